@@ -118,7 +118,7 @@ static void read_kernel(UNUSED struct program *program, struct ptx_failure *fail
 static void complete_info(struct kernel *kernel)
 {
     struct kernel_info *info = &kernel->info;
-    const struct routine *entry = kernel->code->routines;
+    const struct procedure *entry = kernel->code->procedures;
     uint32_t words = (entry->bytes[BANK_32] + entry->bytes[BANK_64]) / ROW_BYTES_32;
     /* ptxas spills rather than make the largest block that the kernel allows impossible. */
     uint32_t most =

@@ -170,7 +170,7 @@ void check_subscribe(struct kernel *kernel)
         .posts = ARENA_NEW(&code->arena, struct post, code->steps.count),
         .short_cuts = short_cuts[usable_simd()],
     };
-    merge_locals(watch, code->routines->fn, &code->arena);
+    merge_locals(watch, code->procedures->fn, &code->arena);
 
     race_find_peeks(code, watch->posts);
     bool follows = follows_values(code, watch->checks);

@@ -5,10 +5,10 @@
 /* Skipping. A thread that has ended is not waited for, so returning early is allowed. Going round a
  * barrier to the code after it is not, though it comes to the same in the end. */
 
-static uint32_t block_of_step(const struct routine *routine, uint32_t step)
+static uint32_t block_of_step(const struct procedure *procedure, uint32_t step)
 {
     uint32_t block = 0;
-    while (routine->block_steps[block + 1] <= step)
+    while (procedure->block_steps[block + 1] <= step)
         block++;
     return block;
 }
@@ -58,7 +58,7 @@ static bool dominates(const struct ir_function *fn, uint32_t ancestor, uint32_t 
 
 static bool has_skipped(struct checker *checker, const struct step *meeting, uint32_t thread)
 {
-    const struct routine *entry = checker->block->code->routines;
+    const struct procedure *entry = checker->block->code->procedures;
     uint32_t steps[] = {step_number(checker, meeting), checker->last_steps[thread]};
     if (steps[1] <= steps[0] || steps[1] >= entry->block_steps[entry->fn->blocks.count] ||
         memcmp(steps, checker->harmless_skip, sizeof steps) == 0)

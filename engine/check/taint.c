@@ -3,9 +3,9 @@
  * or leaves the block. Only the kernel's own frame is followed, with all that is inlined in it. */
 #include "engine/check/checker.h"
 
-static const struct routine *entry_of(const struct checker *checker)
+static const struct procedure *entry_of(const struct checker *checker)
 {
-    return checker->block->code->routines;
+    return checker->block->code->procedures;
 }
 
 /* A step has one origin in a block, which is the first thread to have needed it. */
@@ -46,7 +46,7 @@ static row_ref operand_ref(const struct step *step, unsigned operand)
 static struct taint *taint_of(const struct warp *warp, const struct step *step, unsigned operand)
 {
     const struct checker *checker = checker_of(warp);
-    const struct routine *entry = entry_of(checker);
+    const struct procedure *entry = entry_of(checker);
     if (step_number(checker, step) >= entry->block_steps[entry->fn->blocks.count])
         return NULL;
     struct taint *rows = checker->taints + warp->index * checker->rows_per_warp;

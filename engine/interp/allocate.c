@@ -42,16 +42,16 @@ static uint32_t measure_lifetimes(const struct ir_function *fn, struct lifetime 
     return time;
 }
 
-void allocate_rows(struct routine *routine, bool is_called)
+void allocate_rows(struct procedure *procedure, bool is_called)
 {
-    const struct ir_function *fn = routine->fn;
+    const struct ir_function *fn = procedure->fn;
     struct lifetime *lifetimes = xcalloc(fn->values.count, sizeof *lifetimes);
     uint32_t duration = measure_lifetimes(fn, lifetimes);
 
     /* At each time, the births come before the deaths. */
     ir_pairs events = {0};
     for (ir_value value = 1; value < fn->values.count; value++) {
-        if (lifetimes[value].used && routine->rows[value] == NO_ROW) {
+        if (lifetimes[value].used && procedure->rows[value] == NO_ROW) {
             VEC_PUSH(&events, (struct ir_pair){2 * lifetimes[value].start, value});
             VEC_PUSH(&events, (struct ir_pair){2 * lifetimes[value].end + 1, value});
         }
@@ -60,17 +60,17 @@ void allocate_rows(struct routine *routine, bool is_called)
     struct ir_lists in_order = ir_group(&events, 2 * (size_t)duration);
 
     VEC(row_ref) spare[2] = {0};
-    routine->bytes[BANK_32] = is_called ? ROW_BYTES_32 : 0;
+    procedure->bytes[BANK_32] = is_called ? ROW_BYTES_32 : 0;
     for (size_t i = 0; i < count; i++) {
-        row_ref *row = &routine->rows[in_order.items[i]];
+        row_ref *row = &procedure->rows[in_order.items[i]];
         enum bank bank = ir_class_of(fn, in_order.items[i]) == CLASS_64 ? BANK_64 : BANK_32;
         if (*row != NO_ROW) {
             VEC_PUSH(&spare[bank], *row);
         } else if (spare[bank].count) {
             *row = VEC_POP(&spare[bank]);
         } else {
-            *row = routine->bytes[bank] + bank;
-            routine->bytes[bank] += bank == BANK_64 ? ROW_BYTES_64 : ROW_BYTES_32;
+            *row = procedure->bytes[bank] + bank;
+            procedure->bytes[bank] += bank == BANK_64 ? ROW_BYTES_64 : ROW_BYTES_32;
         }
     }
     VEC_FREE(&spare[BANK_32]);

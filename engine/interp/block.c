@@ -70,7 +70,7 @@ struct warp *block_start_warp(struct block *block, unsigned index)
     warp->resume = NULL;
     /* Without barriers, each warp in turn gets the same registers, still in the cache. */
     warp->file = block->spare_files[--block->spare_file_count];
-    warp_reserve_rows(warp, &(struct frame){0}, block->code->routines);
+    warp_reserve_rows(warp, &(struct frame){0}, block->code->procedures);
     return warp;
 }
 

@@ -10,8 +10,9 @@ static void copy_words(struct warp *warp, uint32_t lanes, const struct frame *to
         target[lane] = source[lane];
 }
 
-/* `direction` is 1 to enter a routine that `caller` calls, and -1 to come back. */
-static struct frame step_frame(struct frame frame, const struct routine *caller, uint32_t direction)
+/* `direction` is 1 to enter a procedure that `caller` calls, and -1 to come back. */
+static struct frame step_frame(struct frame frame, const struct procedure *caller,
+                               uint32_t direction)
 {
     frame.rows[BANK_32] += direction * caller->bytes[BANK_32];
     frame.rows[BANK_64] += direction * caller->bytes[BANK_64];
@@ -20,7 +21,7 @@ static struct frame step_frame(struct frame frame, const struct routine *caller,
     return frame;
 }
 
-static void enter(struct warp *warp, const struct step *step, const struct routine *callee,
+static void enter(struct warp *warp, const struct step *step, const struct procedure *callee,
                   uint32_t lanes)
 {
     enum { MAX_ROW_BYTES = 1 << 30 };
@@ -51,20 +52,20 @@ static uint32_t like_first(const void *row, bool wide, uint32_t lanes)
     return alike;
 }
 
-static const struct routine *routine_at(struct warp *warp, const struct step *step, unsigned lane,
-                                        uint64_t pointer)
+static const struct procedure *procedure_at(struct warp *warp, const struct step *step,
+                                            unsigned lane, uint64_t pointer)
 {
     const struct code *code = warp->block->code;
     for (size_t i = 1; i < code->ir->functions.count && pointer; i++)
-        if (code->routines[i].fn->pointer == pointer)
-            return &code->routines[i];
+        if (code->procedures[i].fn->pointer == pointer)
+            return &code->procedures[i];
     warp_fault(warp, step, lane, FAULT_INVALID_CALL, pointer);
 }
 
 const struct step *run_call(struct warp *warp, const struct step *step)
 {
     if (step->insn->op == OP_CALL) {
-        enter(warp, step, &warp->block->code->routines[step->insn->imm], warp->active);
+        enter(warp, step, &warp->block->code->procedures[step->insn->imm], warp->active);
         return warp_switch(warp);
     }
     for (uint32_t rest = warp->active, lanes; rest; rest &= ~lanes) {
@@ -72,7 +73,7 @@ const struct step *run_call(struct warp *warp, const struct step *step)
             row_in_frame(warp, &warp->frame, step->site->operands[step->insn->dst_count]);
         unsigned lane = __builtin_ctz(rest);
         lanes = like_first(pointers, true, rest);
-        enter(warp, step, routine_at(warp, step, lane, pointers[lane]), lanes);
+        enter(warp, step, procedure_at(warp, step, lane, pointers[lane]), lanes);
     }
     return warp_switch(warp);
 }

@@ -28,7 +28,7 @@ enum bank {
 typedef uint32_t row_ref;
 
 struct call_site {
-    const struct routine *caller;
+    const struct procedure *caller;
     row_ref operands[]; /* results first */
 };
 
@@ -51,8 +51,8 @@ struct step {
 /* As a target: the thread ends. */
 #define NO_STEP UINT32_MAX
 
-/* Row 0 of a called routine's words holds the index of the step that called it. */
-struct routine {
+/* Row 0 of a called procedure's words holds the index of the step that called it. */
+struct procedure {
     const struct ir_function *fn;
     uint32_t entry;
     uint32_t bytes[2];     /* of its rows, in BANK_32 and BANK_64 */
@@ -66,7 +66,7 @@ struct code {
     uint64_t id; /* never used again, unlike its address */
     const struct ir_kernel *ir;
     struct arena arena;
-    struct routine *routines;
+    struct procedure *procedures;
     step_list steps;
     step_list for_launch, for_block; /* these fill the invariant bank */
     VEC(struct constant_row {
@@ -84,6 +84,6 @@ struct code {
 struct code *code_translate(const struct ir_kernel *ir);
 void code_free(struct code *code);
 
-/* Gives a row to each register of the routine that has none yet, that is, whose row is NO_ROW. */
+/* Gives a row to each register of the procedure that has none yet, that is, whose row is NO_ROW. */
 #define NO_ROW UINT32_MAX
-void allocate_rows(struct routine *routine, bool is_called);
+void allocate_rows(struct procedure *procedure, bool is_called);

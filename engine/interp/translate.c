@@ -11,7 +11,7 @@ enum level { EACH_LAUNCH, EACH_THREAD_BLOCK, EACH_WARP };
 
 struct translator {
     struct code *code;
-    struct routine *routine;
+    struct procedure *procedure;
     uint8_t *levels;
     struct names constant_rows;
     struct arena arena;
@@ -64,8 +64,8 @@ static enum level level_of(const struct translator *t, const struct ir_insn *ins
 /* Gives rows to the values that no warp needs to compute. */
 static void place_invariants(struct translator *t)
 {
-    const struct ir_function *fn = t->routine->fn;
-    row_ref *rows = t->routine->rows;
+    const struct ir_function *fn = t->procedure->fn;
+    row_ref *rows = t->procedure->rows;
     for (ir_value value = 1; value < fn->values.count; value++) {
         bool constant = ir_is_constant(fn, value);
         rows[value] = constant ? constant_row(t, &fn->values.items[value]) : NO_ROW;
@@ -73,7 +73,7 @@ static void place_invariants(struct translator *t)
     }
     struct ir_usage *usage = ir_count_usage(fn);
     VEC_EACH (block, &fn->blocks) {
-        bool always_runs = block == fn->blocks.items && t->routine == t->code->routines;
+        bool always_runs = block == fn->blocks.items && t->procedure == t->code->procedures;
         VEC_EACH (insn, &block->insns) {
             if (insn->dst_count != 1 || usage[insn->dst[0]].def_count != 1)
                 continue;
@@ -105,14 +105,14 @@ static struct step make_step(struct translator *t, const struct ir_insn *insn)
         size_t count = (size_t)insn->dst_count + insn->src_count;
         struct call_site *site =
             arena_alloc(&t->code->arena, sizeof *site + count * sizeof(row_ref));
-        site->caller = t->routine;
+        site->caller = t->procedure;
         step.site = site;
         operands = site->operands;
     }
     for (unsigned i = 0; i < insn->dst_count; i++)
-        *operands++ = t->routine->rows[insn->dst[i]];
+        *operands++ = t->procedure->rows[insn->dst[i]];
     for (unsigned i = 0; i < insn->src_count; i++)
-        *operands++ = t->routine->rows[insn->src[i]];
+        *operands++ = t->procedure->rows[insn->src[i]];
     choose_handler(&step);
 
     t->code->polls |= ir_polls(insn);
@@ -126,9 +126,9 @@ static void translate_insn(struct translator *t, const struct ir_insn *insn)
 {
     struct code *code = t->code;
     enum level level = insn->dst_count == 1 ? t->levels[insn->dst[0]] : EACH_WARP;
-    if (insn->dst_count == 1 && t->routine->rows[insn->dst[0]] % BANK_COUNT == BANK_WARP)
+    if (insn->dst_count == 1 && t->procedure->rows[insn->dst[0]] % BANK_COUNT == BANK_WARP)
         return;
-    if (ir_is_move(insn) && t->routine->rows[insn->dst[0]] == t->routine->rows[insn->src[0]])
+    if (ir_is_move(insn) && t->procedure->rows[insn->dst[0]] == t->procedure->rows[insn->src[0]])
         return;
     VEC_PUSH(level == EACH_LAUNCH         ? &code->for_launch
              : level == EACH_THREAD_BLOCK ? &code->for_block
@@ -137,37 +137,37 @@ static void translate_insn(struct translator *t, const struct ir_insn *insn)
 }
 
 /* Lanes that only have to exit do so at once, and hold up nobody. */
-static uint32_t target_step(const struct routine *routine, uint32_t block)
+static uint32_t target_step(const struct procedure *procedure, uint32_t block)
 {
-    return routine->fn->blocks.items[block].insns.items[0].op == OP_EXIT
+    return procedure->fn->blocks.items[block].insns.items[0].op == OP_EXIT
                ? NO_STEP
-               : routine->block_steps[block];
+               : procedure->block_steps[block];
 }
 
-static void translate_routine(struct translator *t)
+static void translate_procedure(struct translator *t)
 {
     struct code *code = t->code;
-    struct routine *routine = t->routine;
-    const struct ir_function *fn = routine->fn;
-    routine->rows = ARENA_NEW(&code->arena, row_ref, fn->values.count);
-    routine->block_steps = ARENA_NEW(&code->arena, uint32_t, fn->blocks.count + 1);
-    routine->entry = (uint32_t)code->steps.count;
+    struct procedure *procedure = t->procedure;
+    const struct ir_function *fn = procedure->fn;
+    procedure->rows = ARENA_NEW(&code->arena, row_ref, fn->values.count);
+    procedure->block_steps = ARENA_NEW(&code->arena, uint32_t, fn->blocks.count + 1);
+    procedure->entry = (uint32_t)code->steps.count;
     t->levels = xcalloc(fn->values.count, 1);
     place_invariants(t);
-    allocate_rows(routine, routine != code->routines);
+    allocate_rows(procedure, procedure != code->procedures);
 
-    routine->block_steps[0] = routine->entry;
+    procedure->block_steps[0] = procedure->entry;
     for (size_t block = 0; block < fn->blocks.count; block++) {
         VEC_EACH (insn, &fn->blocks.items[block].insns)
             translate_insn(t, insn);
-        routine->block_steps[block + 1] = (uint32_t)code->steps.count;
+        procedure->block_steps[block + 1] = (uint32_t)code->steps.count;
     }
     for (size_t index = 0; index < fn->blocks.count; index++) {
         const struct ir_block *block = &fn->blocks.items[index];
-        struct step *last = &code->steps.items[routine->block_steps[index + 1] - 1];
+        struct step *last = &code->steps.items[procedure->block_steps[index + 1] - 1];
         bool goes_back = false;
         for (unsigned i = 0; i < ir_succ_count(block); i++) {
-            *(i ? &last->other_target : &last->target) = target_step(routine, block->succ[i]);
+            *(i ? &last->other_target : &last->target) = target_step(procedure, block->succ[i]);
             goes_back |= block->succ[i] <= index;
         }
         if (goes_back)
@@ -182,13 +182,13 @@ struct code *code_translate(const struct ir_kernel *ir)
     struct code *code = xcalloc(1, sizeof *code);
     code->id = ++last_id;
     code->ir = ir;
-    code->routines = ARENA_NEW(&code->arena, struct routine, ir->functions.count);
+    code->procedures = ARENA_NEW(&code->arena, struct procedure, ir->functions.count);
     struct translator t = {.code = code};
     for (size_t i = 0; i < ir->functions.count; i++) {
-        t.routine = &code->routines[i];
-        t.routine->fn = ir->functions.items[i];
-        if (t.routine->fn->blocks.count)
-            translate_routine(&t);
+        t.procedure = &code->procedures[i];
+        t.procedure->fn = ir->functions.items[i];
+        if (t.procedure->fn->blocks.count)
+            translate_procedure(&t);
     }
     names_free(&t.constant_rows);
     arena_free(&t.arena);

@@ -14,10 +14,12 @@ void buffer_reserve(struct buffer *buffer, size_t size)
     *buffer = (struct buffer){bytes, size};
 }
 
-void warp_reserve_rows(struct warp *warp, const struct frame *frame, const struct routine *routine)
+void warp_reserve_rows(struct warp *warp, const struct frame *frame,
+                       const struct procedure *procedure)
 {
     for (enum bank bank = BANK_32; bank <= BANK_64; bank++)
-        buffer_reserve(&warp->file->banks[bank], (size_t)frame->rows[bank] + routine->bytes[bank]);
+        buffer_reserve(&warp->file->banks[bank],
+                       (size_t)frame->rows[bank] + procedure->bytes[bank]);
 }
 
 void *row_in_frame(const struct warp *warp, const struct frame *frame, row_ref row)

@@ -27,7 +27,7 @@ struct register_file {
 };
 
 struct frame {
-    uint32_t rows[2]; /* where the routine's start, in BANK_32 and BANK_64 */
+    uint32_t rows[2]; /* where the procedure's start, in BANK_32 and BANK_64 */
     uint32_t stack;   /* where its local memory starts, in the thread's */
     uint32_t depth;
 };
@@ -99,8 +99,9 @@ static inline void lane_set(void *row, bool wide, unsigned lane, uint64_t value)
         ((uint32_t *)row)[lane] = (uint32_t)value;
 }
 
-/* Makes room for a routine's rows in `frame`. */
-void warp_reserve_rows(struct warp *warp, const struct frame *frame, const struct routine *routine);
+/* Makes room for a procedure's rows in `frame`. */
+void warp_reserve_rows(struct warp *warp, const struct frame *frame,
+                       const struct procedure *procedure);
 
 static inline void warp_enter_frame(struct warp *warp, const struct frame *frame)
 {

@@ -49,7 +49,7 @@ enum outcome native_run(const struct native *native, struct block *block)
 
 struct handover {
     const struct plan *plan;
-    const struct routine *routine;
+    const struct procedure *procedure;
     const char *record;
     struct warp *warp;
 };
@@ -74,7 +74,7 @@ static void restore_values(const struct handover *h, const struct ir_lists *list
                            uint32_t lanes)
 {
     EACH_MEMBER (reg, lists, key) {
-        row_ref row = h->routine->rows[*reg];
+        row_ref row = h->procedure->rows[*reg];
         if (row % BANK_COUNT > BANK_64) /* the interpreter has worked it out for itself */
             continue;
         EACH_BIT (lane, lanes)
@@ -86,7 +86,7 @@ static void restore_values(const struct handover *h, const struct ir_lists *list
 static const struct step *step_at(const struct handover *h, const struct site *site)
 {
     const struct ir_insn *insn = &h->plan->fn->blocks.items[site->block].insns.items[site->insn];
-    const struct step *step = h->warp->steps + h->routine->block_steps[site->block];
+    const struct step *step = h->warp->steps + h->procedure->block_steps[site->block];
     while (step->insn < insn) /* not every instruction has a step */
         step++;
     return step;
@@ -103,7 +103,7 @@ static void restore_pending(const struct handover *h, const struct site *site)
         uint32_t lanes = *(const uint32_t *)(h->record + h->plan->blocks[*block].slot);
         restore_values(h, &h->plan->live_in, *block, lanes);
         if (lanes)
-            park_at(h, h->warp->steps + h->routine->block_steps[*block], lanes);
+            park_at(h, h->warp->steps + h->procedure->block_steps[*block], lanes);
     }
 }
 
@@ -154,7 +154,7 @@ enum site_kind native_hand_over(const struct native *native, struct block *block
             block->live &= ~(1U << index);
             block->runnable = block->live;
         } else if (site != RECORD_FRESH) {
-            struct handover h = {plan, block->code->routines,
+            struct handover h = {plan, block->code->procedures,
                                  workspace->records + (size_t)index * plan->record_bytes,
                                  block_start_warp(block, index)};
             restore_warp(&h, workspace);
