@@ -51,12 +51,27 @@ static bool is_same_call(const char *a, const char *b)
     return a_length == b_length && memcmp(a, b, a_length) == 0;
 }
 
+/* cuda_runtime.h has C++ overloads that call a function of another name. */
+static bool counts_as(const char *name, const char *written)
+{
+    static const struct {
+        const char *written, *called;
+    } overloads[] = {
+        {"cudaMallocHost", "cudaHostAlloc"},
+        {"cudaLaunchKernelEx", "cudaLaunchKernelExC"},
+    };
+    for (size_t i = 0; i < COUNT_OF(overloads); i++)
+        if (strcmp(written, overloads[i].written) == 0 && is_same_call(name, overloads[i].called))
+            return true;
+    return is_same_call(name, written);
+}
+
 bool call_is_to_fail(const char *name)
 {
     bool fails = false;
     for (unsigned i = 0; i < options()->failure_count; i++) {
         const struct failure *failure = &options()->failures[i];
-        if (is_same_call(name, failure->call) && ++calls_made[i] == failure->number) {
+        if (counts_as(name, failure->call) && ++calls_made[i] == failure->number) {
             log_message("failing call %" PRIu64 " of %s, as --fail asks", failure->number,
                         failure->call);
             fails = true;
@@ -70,8 +85,9 @@ void call_report_unmade(void)
     for (unsigned i = 0; i < options()->failure_count; i++) {
         const struct failure *failure = &options()->failures[i];
         if (calls_made[i] < failure->number)
-            log_message("--fail %s:%" PRIu64 " had no effect: the calls numbered %" PRIu64,
-                        failure->call, failure->number, calls_made[i]);
+            log_message("--fail %s:%" PRIu64 " had no effect: it was called %" PRIu64 " time%s",
+                        failure->call, failure->number, calls_made[i],
+                        calls_made[i] == 1 ? "" : "s");
     }
 }
 
@@ -98,10 +114,11 @@ void call_refuse(const char *name, enum refusal refusal)
 {
     if (refusal == REFUSED_WORK)
         verdict_work_not_done();
-    if (is_first_refusal(name)) {
-        log_message("%s is not supported yet", name);
+    if (!is_first_refusal(name))
+        return;
+    log_message("%s is not supported yet", name);
+    if (refusal == REFUSED_WORK)
         backtrace_log();
-    }
 }
 
 static pthread_rwlock_t acquiring = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;

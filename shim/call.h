@@ -19,7 +19,7 @@ void call_report_unmade(void);
 
 enum refusal { REFUSED_QUERY, REFUSED_WORK };
 
-/* Tells the user, once for each name. */
+/* Tells the user, once for each name. Work fails the run, so it comes with a backtrace. */
 void call_refuse(const char *name, enum refusal refusal);
 
 /* The names refused so far, in order, and then NULL. */

@@ -133,9 +133,7 @@ static void apply(struct hints *hints, enum advice advice, struct location locat
 enum status advice_give(const void *start, size_t size, enum advice advice,
                         struct location location)
 {
-    struct device *device;
     struct span span;
-    TRY(device_enter(&device));
     TRY(find_span(start, size, &span));
     TRY(check_advice(advice, &location));
     HOLD(&lock);
@@ -144,14 +142,9 @@ enum status advice_give(const void *start, size_t size, enum advice advice,
     return STATUS_OK;
 }
 
-enum status advice_prefetch(const void *start, size_t size, struct location location,
-                            unsigned flags, const void *handle)
+enum status advice_prefetch(const void *start, size_t size, struct location location)
 {
-    struct stream *stream;
     struct span span;
-    if (flags)
-        return STATUS_INVALID_VALUE;
-    TRY(stream_enter(handle, &stream));
     TRY(find_span(start, size, &span));
     TRY(location_normalize(&location));
     HOLD(&lock);
@@ -160,14 +153,13 @@ enum status advice_prefetch(const void *start, size_t size, struct location loca
     return STATUS_OK;
 }
 
-enum status advice_attach(const void *start, size_t size, unsigned flags, const void *handle)
+enum status advice_attach(const void *start, size_t size, unsigned flags,
+                          const struct stream *stream)
 {
-    struct stream *stream;
     struct allocation allocation;
-    bool legacy = !handle || handle == STREAM_LEGACY;
+    bool legacy = stream_is_legacy(stream);
     if (flags != ATTACH_GLOBAL && flags != ATTACH_HOST && (flags != ATTACH_SINGLE || legacy))
         return STATUS_INVALID_VALUE;
-    TRY(stream_enter(handle, &stream));
     bool valid = memory_locate(start, 1, &allocation) == PLACE_ALLOCATED &&
                  allocation.kind == MEMORY_MANAGED && (size == 0 || size == allocation.size);
     return valid ? STATUS_OK : STATUS_INVALID_VALUE;
@@ -238,11 +230,11 @@ enum status advice_query(const void *start, size_t size, enum range_attribute at
     return STATUS_OK;
 }
 
-enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags, const void *handle)
+enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags,
+                                 const struct stream *stream)
 {
-    struct stream *stream;
     struct span span;
-    TRY(batch_stream(handle, &stream));
+    TRY(batch_check_stream(stream));
     if (flags || !ranges.starts || !ranges.sizes || !ranges.count)
         return STATUS_INVALID_VALUE;
     for (size_t i = 0; i < ranges.count; i++)
@@ -251,14 +243,14 @@ enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags, c
 }
 
 enum status advice_prefetch_batch(struct managed_ranges ranges, struct range_locations where,
-                                  uint64_t flags, const void *stream)
+                                  uint64_t flags, const struct stream *stream)
 {
     TRY(advice_discard_batch(ranges, flags, stream)); /* which only checks */
     if (!where.locations || !batch_is_partition(where.firsts, where.count, ranges.count))
         return STATUS_INVALID_VALUE;
     for (size_t i = 0, part = 0; i < ranges.count; i++) {
         part += part + 1 < where.count && where.firsts[part + 1] == i;
-        TRY(advice_prefetch(ranges.starts[i], ranges.sizes[i], where.locations[part], 0, stream));
+        TRY(advice_prefetch(ranges.starts[i], ranges.sizes[i], where.locations[part]));
     }
     return STATUS_OK;
 }

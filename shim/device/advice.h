@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shim/device/location.h"
+#include "shim/device/stream.h"
 
 /* Both are numbered as in CUDA. */
 
@@ -28,9 +29,9 @@ enum range_attribute {
 
 enum status advice_give(const void *start, size_t size, enum advice advice,
                         struct location location);
-enum status advice_prefetch(const void *start, size_t size, struct location location,
-                            unsigned flags, const void *stream);
-enum status advice_attach(const void *start, size_t size, unsigned flags, const void *stream);
+enum status advice_prefetch(const void *start, size_t size, struct location location);
+enum status advice_attach(const void *start, size_t size, unsigned flags,
+                          const struct stream *stream);
 
 /* What all the pages of a range have in common. */
 enum status advice_query(const void *start, size_t size, enum range_attribute attribute,
@@ -50,9 +51,10 @@ struct range_locations {
 };
 
 /* Discarding leaves the contents undefined, which they may be by staying as they are. */
-enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags, const void *stream);
+enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags,
+                                 const struct stream *stream);
 enum status advice_prefetch_batch(struct managed_ranges ranges, struct range_locations where,
-                                  uint64_t flags, const void *stream);
+                                  uint64_t flags, const struct stream *stream);
 
 /* For the end of the allocation that begins here. */
 void advice_forget(const void *start);

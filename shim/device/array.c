@@ -110,8 +110,8 @@ static size_t span_of(struct array_shape shape, unsigned level_count)
 /* Gives the array its texels, which for a deferred one are at `next`. */
 static enum status give_texels(struct array *array, uintptr_t next)
 {
-    struct allocation memory = {(void *)next, size_of(&array->shape), MEMORY_DEVICE, OWNER_DEVICE,
-                                .device = array->device};
+    struct allocation memory = {(void *)next, size_of(&array->shape),  MEMORY_DEVICE,
+                                OWNER_DEVICE, .device = array->device, .is_array = true};
     if (!(array->shape.flags & ARRAY_DEFERRED))
         TRY(memory_allocate(&memory));
     struct box box = bytes_of(&array->shape);
@@ -182,8 +182,8 @@ enum status array_map(const void *handle, const void *physical, size_t offset)
     REQUIRE_VALID(array && array->span);
     TRY(physical_map_over(physical, offset, array->span, (uintptr_t)array->texels.start));
     if (!array->mapped)
-        memory_add_view(&(struct allocation){array->texels.start, array->span, MEMORY_DEVICE,
-                                             OWNER_VIEW, .device = array->device});
+        memory_record(&(struct allocation){array->texels.start, array->span, MEMORY_DEVICE,
+                                           OWNER_VIEW, .device = array->device});
     array->mapped = true;
     return STATUS_OK;
 }

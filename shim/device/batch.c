@@ -6,10 +6,9 @@
 enum { SOURCE_IN_STREAM_ORDER = 1, SOURCE_DURING_CALL, SOURCE_ANY_TIME };
 enum { PREFER_OVERLAP = 1 };
 
-enum status batch_stream(const void *handle, struct stream **stream)
+enum status batch_check_stream(const struct stream *stream)
 {
-    TRY(stream_enter(handle, stream));
-    return handle && handle != STREAM_LEGACY ? STATUS_OK : STATUS_INVALID_VALUE;
+    return stream_is_legacy(stream) ? STATUS_INVALID_VALUE : STATUS_OK;
 }
 
 bool batch_is_partition(const size_t *firsts, size_t count, size_t total)
@@ -47,13 +46,12 @@ enum status batch_copy_one(void *to, const void *from, size_t size,
     REQUIRE_VALID(attributes);
     TRY(check_attributes(attributes->source_order, attributes->flags));
     struct copy_command copy = {.to.start = to, .from.start = (char *)from, .box = {size, 1, 1}};
-    return copy_submit(stream, &copy, 0);
+    return copy_submit(stream, &copy, flags_of(attributes->source_order));
 }
 
-enum status batch_copy(const struct batch *batch, const void *handle, size_t *culprit)
+enum status batch_copy(const struct batch *batch, struct stream *stream, size_t *culprit)
 {
-    struct stream *stream;
-    TRY(blame(culprit, SIZE_MAX, batch_stream(handle, &stream)));
+    TRY(blame(culprit, SIZE_MAX, batch_check_stream(stream)));
     if (!batch->to || !batch->from || !batch->sizes || !batch->attributes ||
         !batch_is_partition(batch->firsts, batch->attribute_count, batch->count))
         return STATUS_INVALID_VALUE;
@@ -123,10 +121,9 @@ enum status batch_copy_box(const struct batch_box *box, struct stream *stream)
 }
 
 enum status batch_copy_boxes(const struct batch_box *boxes, size_t count, uint64_t flags,
-                             const void *handle, size_t *culprit)
+                             struct stream *stream, size_t *culprit)
 {
-    struct stream *stream;
-    TRY(blame(culprit, SIZE_MAX, batch_stream(handle, &stream)));
+    TRY(blame(culprit, SIZE_MAX, batch_check_stream(stream)));
     if (!boxes || !count || flags)
         return STATUS_INVALID_VALUE;
     for (size_t i = 0; i < count; i++)

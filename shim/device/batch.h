@@ -44,9 +44,9 @@ struct __attribute__((may_alias)) batch_box {
 };
 
 /* `culprit` may be NULL. It gets the index of the copy that was wrong, or else SIZE_MAX. */
-enum status batch_copy(const struct batch *batch, const void *stream, size_t *culprit);
+enum status batch_copy(const struct batch *batch, struct stream *stream, size_t *culprit);
 enum status batch_copy_boxes(const struct batch_box *boxes, size_t count, uint64_t flags,
-                             const void *stream, size_t *culprit);
+                             struct stream *stream, size_t *culprit);
 
 /* One copy, described as those of a batch are. */
 enum status batch_copy_one(void *to, const void *from, size_t size,
@@ -54,6 +54,6 @@ enum status batch_copy_one(void *to, const void *from, size_t size,
 enum status batch_copy_box(const struct batch_box *box, struct stream *stream);
 
 /* No kind of batch may go in the legacy stream. */
-enum status batch_stream(const void *handle, struct stream **stream);
+enum status batch_check_stream(const struct stream *stream);
 /* Whether `firsts` cuts `total` items into `count` parts, none of them empty. */
 bool batch_is_partition(const size_t *firsts, size_t count, size_t total);

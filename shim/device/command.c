@@ -8,9 +8,9 @@
 #include "shim/device/event.h"
 #include "shim/device/image.h"
 #include "shim/device/launch.h"
-#include "shim/device/memory.h"
 #include "shim/device/operations.h"
 #include "shim/device/output.h"
+#include "shim/device/pool.h"
 #include "shim/device/transfer.h"
 
 static void call_host(struct device *device, const struct host_command *host)
@@ -22,9 +22,16 @@ static void call_host(struct device *device, const struct host_command *host)
         host->function(host->data);
 }
 
+/* A pool outlives the reset that ends a fault, so it must get its memory back. */
+static bool runs_after_fault(const struct command *command)
+{
+    return command->kind == COMMAND_FREE ||
+           (command->kind == COMMAND_HOST_FUNCTION && command->host.callback);
+}
+
 void command_run(struct device *device, const struct command *command)
 {
-    if (device->fault && !(command->kind == COMMAND_HOST_FUNCTION && command->host.callback))
+    if (device->fault && !runs_after_fault(command))
         return;
     if (UNLIKELY(checks_on))
         check_command_begins(command);
@@ -37,7 +44,7 @@ void command_run(struct device *device, const struct command *command)
     case COMMAND_HOST_FUNCTION: call_host(device, &command->host); break;
     case COMMAND_RECORD_EVENT: event_stamp(command->event.handle); break;
     case COMMAND_WAIT_EVENT: break; /* whatever the event stands for has run already */
-    case COMMAND_FREE: memory_free(command->allocation, ANY_KIND); break;
+    case COMMAND_FREE: pool_run_free(command->free); break;
     }
     if (UNLIKELY(checks_on))
         check_command_ends(command);
@@ -45,7 +52,7 @@ void command_run(struct device *device, const struct command *command)
 
 void command_run_kept(struct device *device, const struct command *command)
 {
-    if (transfer_is_stale(command) && !device->fault) {
+    if (!device->fault && transfer_is_stale(command)) {
         log_message("by the time that its turn came, a %s used memory that has been freed",
                     command->kind == COMMAND_COPY ? "memcpy" : "memset");
         device_raise_fault(device, STATUS_ILLEGAL_ADDRESS);

@@ -59,7 +59,7 @@ typedef void (*stream_callback)(void *stream, enum status fault, void *data);
 /* The program's function, in one of its two shapes. */
 struct host_command {
     void (*function)(void *data);
-    stream_callback callback; /* called even after a fault, when all other work is dropped */
+    stream_callback callback; /* called even after a fault, when other work is dropped */
     void *stream, *data;
 };
 
@@ -71,6 +71,11 @@ struct event_command {
 struct operations_command {
     const struct operation *items;
     size_t count;
+};
+
+struct free_command {
+    void *start;
+    uint64_t departure; /* its number among the frees that have yet to run */
 };
 
 struct command {
@@ -93,7 +98,7 @@ struct command {
         struct routine routine;
         struct host_command host;
         struct event_command event;
-        void *allocation;
+        struct free_command free;
     };
     struct backtrace *origin; /* under --check, where it was submitted */
 };

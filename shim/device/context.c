@@ -91,10 +91,14 @@ const struct context *context_in_use(const struct device *device)
     return current && current->device == device ? current : context_primary(device);
 }
 
+void *context_owner(const struct context *context)
+{
+    return (context->green ? context_primary(context->device) : context)->handle;
+}
+
 void *context_owning(const struct device *device)
 {
-    const struct context *context = context_in_use(device);
-    return (context->green ? context_primary(device) : context)->handle;
+    return context_owner(context_in_use(device));
 }
 
 /* With the last context of a device go the things that its contexts share. */
@@ -149,6 +153,7 @@ static bool stream_works_in(const void *stream, const void *context)
 
 enum status context_synchronize(const struct context *context)
 {
+    TRY(check_outside_host_function());
     TRY(capture_forbid_among(stream_works_in, context));
     return device_synchronize(context->device);
 }

@@ -30,6 +30,8 @@ struct context {
 enum status context_find(const void *handle, struct context **context);
 /* The thread's current context if that is of the device, or else the device's primary one. */
 const struct context *context_in_use(const struct device *device);
+/* The handle of the context that owns what is made in this one, as a green one does not. */
+void *context_owner(const struct context *context);
 /* The handle of the context that owns whatever this thread makes on a device now. */
 void *context_owning(const struct device *device);
 

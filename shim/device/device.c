@@ -10,6 +10,7 @@
 #include "shim/device/event.h"
 #include "shim/device/heap.h"
 #include "shim/device/ipc.h"
+#include "shim/device/lock.h"
 #include "shim/device/machine.h"
 #include "shim/device/memory.h"
 #include "shim/device/module.h"
@@ -126,11 +127,25 @@ enum status device_enter(struct device **device)
     return device_sticky_error(*device);
 }
 
+/* The verdict has one mark for the faults of all the devices. */
+static void update_verdict(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    HOLD(&lock);
+    bool has_unread_fault = false;
+    for (int ordinal = 0; ordinal < devices_count(); ordinal++)
+        has_unread_fault |= devices[ordinal].fault && !devices[ordinal].fault_seen;
+    if (has_unread_fault)
+        verdict_fault_raised();
+    else
+        verdict_fault_read();
+}
+
 void device_raise_fault(struct device *device, enum status fault)
 {
     enum status none = STATUS_OK;
     if (atomic_compare_exchange_strong(&device->fault, &none, fault))
-        verdict_fault_raised();
+        update_verdict();
 }
 
 enum status device_sticky_error(const struct device *device)
@@ -155,7 +170,7 @@ enum status device_report(struct device *device)
     pools_release_excess();
     enum status fault = device->fault;
     if (fault && !atomic_exchange(&device->fault_seen, true))
-        verdict_fault_read();
+        update_verdict();
     return fault;
 }
 

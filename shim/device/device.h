@@ -35,7 +35,7 @@ struct device {
 };
 
 /* Counts as using CUDA, and the first call reads CUDA_VISIBLE_DEVICES. It fails if that hides every
- * GPU, and in the child of a process that had used CUDA. So do the next five calls. */
+ * GPU, and in the child of a process that had used CUDA. So do the calls that follow it here. */
 enum status devices_start(void);
 enum status device_get(int ordinal, struct device **device);
 enum status device_select(int ordinal); /* for this thread */

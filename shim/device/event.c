@@ -139,6 +139,7 @@ enum status event_synchronize(const void *handle)
 {
     struct event *event;
     TRY(event_enter(handle, &event));
+    TRY(check_outside_host_function());
     TRY(capture_forbid_for_event(handle));
     struct device *device = event->device; /* another thread may destroy the event meanwhile */
     mark_wait(event_mark(handle));

@@ -45,9 +45,7 @@ static VEC(struct import *) imports;
 
 enum status ipc_export_memory(const void *pointer, void *bytes)
 {
-    struct device *device;
     struct allocation allocation;
-    TRY(device_enter(&device));
     if (!bytes || memory_locate(pointer, 1, &allocation) != PLACE_ALLOCATED ||
         allocation.kind != MEMORY_DEVICE || allocation.owner != OWNER_PROGRAM)
         return STATUS_INVALID_VALUE;
@@ -130,7 +128,7 @@ static enum status find_or_import(const struct ticket *ticket, struct device *de
     }
     struct import import = {.ticket = *ticket, .device = device};
     TRY(map_file(&import));
-    memory_add_view(&(struct allocation){
+    memory_record(&(struct allocation){
         .start = address_of(&import),
         .size = ticket->size,
         .owner = OWNER_VIEW,
@@ -141,12 +139,11 @@ static enum status find_or_import(const struct ticket *ticket, struct device *de
     return STATUS_OK;
 }
 
-enum status ipc_open_memory(const void *bytes, unsigned flags, void **pointer)
+enum status ipc_open_memory(struct device *device, const void *bytes, unsigned flags,
+                            void **pointer)
 {
-    struct device *device;
     struct ticket ticket;
     struct import *import;
-    TRY(device_enter(&device));
     if (!pointer || flags & ~(unsigned)LAZY_PEER_ACCESS)
         return STATUS_INVALID_VALUE;
     TRY(read_ticket(bytes, TICKET_MEMORY, &ticket));
@@ -165,10 +162,8 @@ static void remove_import(struct import *import)
     free(import);
 }
 
-enum status ipc_close_memory(void *pointer)
+enum status ipc_close_memory(struct device *device, void *pointer)
 {
-    struct device *device;
-    TRY(device_current(&device));
     TRY(device_synchronize(device));
     HOLD(&lock);
     VEC_EACH (import, &imports) {
@@ -199,13 +194,11 @@ enum status ipc_export_event(const void *handle, void *bytes)
     return STATUS_OK;
 }
 
-/* The work before an event is finished when the call that records it returns, so no process can
- * ever find one pending, and the two ends need share no state. */
-enum status ipc_open_event(const void *bytes, void **handle)
+/* Recording an exportable event waits for it, so no process can ever find one pending, and the two
+ * ends need share no state. */
+enum status ipc_open_event(struct device *device, const void *bytes, void **handle)
 {
-    struct device *device;
     struct ticket ticket;
-    TRY(device_enter(&device));
     if (!handle)
         return STATUS_INVALID_VALUE;
     TRY(read_ticket(bytes, TICKET_EVENT, &ticket));

@@ -9,10 +9,11 @@ enum { IPC_TICKET_BYTES = 64 };
 /* The ticket is for the whole allocation that holds `pointer`. */
 enum status ipc_export_memory(const void *pointer, void *ticket);
 /* Opening a ticket again gives the same address, and needs another close. */
-enum status ipc_open_memory(const void *ticket, unsigned flags, void **pointer);
-enum status ipc_close_memory(void *pointer);
+enum status ipc_open_memory(struct device *device, const void *ticket, unsigned flags,
+                            void **pointer);
+enum status ipc_close_memory(struct device *device, void *pointer);
 /* Closes what was opened on the device. */
 void ipc_reset(const struct device *device);
 
 enum status ipc_export_event(const void *handle, void *ticket);
-enum status ipc_open_event(const void *ticket, void **handle);
+enum status ipc_open_event(struct device *device, const void *ticket, void **handle);

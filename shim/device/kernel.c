@@ -18,6 +18,7 @@ int kernel_attribute(const struct loaded_kernel *kernel, enum kernel_attribute a
     case KERNEL_BINARY_VERSION: return (int)compute_capability();
     case KERNEL_MAX_DYNAMIC_SHARED_BYTES: return (int)kernel->max_dynamic_shared_bytes;
     case KERNEL_SHARED_CARVEOUT: return kernel->shared_carveout;
+    case KERNEL_CLUSTER_MUST_BE_SET: return info->needs_cluster;
     case KERNEL_CLUSTER_WIDTH: return (int)cluster_required(kernel).x;
     case KERNEL_CLUSTER_HEIGHT: return (int)cluster_required(kernel).y;
     case KERNEL_CLUSTER_DEPTH: return (int)cluster_required(kernel).z;

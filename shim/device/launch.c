@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/verdict.h"
 #include "base/watchdog.h"
+#include "engine/extent.h"
 #include "shim/device/check/hooks.h"
 #include "shim/device/cluster.h"
 #include "shim/device/module.h"
@@ -20,11 +21,6 @@
 #include "shim/device/properties.h"
 #include "shim/device/sharing.h"
 #include "shim/device/solitude.h"
-
-static uint64_t volume(struct extent extent)
-{
-    return (uint64_t)extent.x * extent.y * extent.z;
-}
 
 static bool fits(struct extent extent, struct extent limit)
 {
@@ -37,7 +33,7 @@ static bool device_allows(const struct launch_request *request)
     static const struct extent max_grid = {MAX_GRID_WIDTH, MAX_GRID_HEIGHT, MAX_GRID_HEIGHT};
     static const struct extent max_block = {MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH};
     return fits(request->grid, max_grid) && fits(request->block, max_block) &&
-           volume(request->block) <= MAX_BLOCK_THREADS;
+           extent_volume(request->block) <= MAX_BLOCK_THREADS;
 }
 
 static bool has_required_shape(const struct kernel_info *info, struct extent block)
@@ -76,16 +72,17 @@ enum status launch_describe(const struct device *device, const struct loaded_ker
         return STATUS_LAUNCH_OUT_OF_RESOURCES;
     uint32_t multiprocessors = request->multiprocessors ?: MULTIPROCESSORS;
     uint32_t resident_blocks =
-        multiprocessors *
-        occupancy_blocks(kernel, (uint32_t)volume(request->block), request->dynamic_shared_bytes);
+        multiprocessors * occupancy_blocks(kernel, (uint32_t)extent_volume(request->block),
+                                           request->dynamic_shared_bytes);
     if (!resident_blocks || !has_required_shape(info, request->block))
         return STATUS_INVALID_VALUE;
-    if (request->cooperative && volume(request->grid) > resident_blocks)
+    if (request->cooperative && extent_volume(request->grid) > resident_blocks)
         return STATUS_COOPERATIVE_LAUNCH_TOO_LARGE;
     struct extent cluster;
     TRY(cluster_choose(kernel, request, &cluster));
     /* The engine finishes a cluster before it starts another on the same thread. */
-    if (request->cooperative && volume(cluster) > 1 && volume(cluster) < volume(request->grid)) {
+    if (request->cooperative && extent_volume(cluster) > 1 &&
+        extent_volume(cluster) < extent_volume(request->grid)) {
         log_message("a cooperative launch of several clusters is not supported");
         verdict_work_not_done();
         return STATUS_NOT_SUPPORTED;

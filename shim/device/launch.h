@@ -1,4 +1,4 @@
-/* Kernel launches. After a kernel's first, nothing on this path allocates. */
+/* Kernel launches. After a kernel's first, one that is not queued allocates nothing. */
 #pragma once
 
 #include "shim/device/stream.h"

@@ -1,6 +1,5 @@
 /* The GPUs that the emulated machine has, numbered by index as nvidia-smi numbers them. A process's
- * devices are those of them that CUDA_VISIBLE_DEVICES shows it. Nothing here counts as using CUDA.
- */
+ * devices are those that CUDA_VISIBLE_DEVICES shows it. Nothing here counts as using CUDA. */
 #pragma once
 
 #include "shim/device/device.h"

@@ -11,6 +11,7 @@
 #include "shim/device/context.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/lock.h"
+#include "shim/device/pool.h"
 #include "shim/device/queue.h"
 #include "shim/device/storage.h"
 
@@ -192,7 +193,7 @@ void memory_give_addresses(enum memory_kind kind, uintptr_t start, size_t size)
     storage_give(pool_in(&lenders, kind, OWNER_POOL), start, size);
 }
 
-void memory_lend(const struct allocation *allocation)
+void memory_record(const struct allocation *allocation)
 {
     HOLD(&lock);
     add_record(allocation);
@@ -221,8 +222,11 @@ enum status memory_allocate(struct allocation *allocation)
     if (allocation->owner == OWNER_PROGRAM)
         TRY(capture_forbid_unsafe_call());
     if (allocation->kind == MEMORY_DEVICE &&
-        allocation->size > memory_available(allocation->device))
+        allocation->size > memory_available(allocation->device)) {
+        if (allocation->owner == OWNER_PROGRAM) /* the others may be asked for by a kernel */
+            pools_wait_for_frees(allocation->device);
         pools_trim(allocation->device);
+    }
 
     HOLD(&lock);
     if (!has_room_for(allocation))
@@ -256,12 +260,6 @@ enum status memory_register(const struct allocation *allocation)
         return STATUS_ALREADY_REGISTERED;
     add_record(allocation);
     return STATUS_OK;
-}
-
-void memory_add_view(const struct allocation *allocation)
-{
-    HOLD(&lock);
-    add_record(allocation);
 }
 
 static enum status remove_allocation(void *start, unsigned kinds, struct allocation *removed)

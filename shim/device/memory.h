@@ -17,7 +17,7 @@ const char *memory_kind_name(enum memory_kind kind);
 enum memory_owner {
     OWNER_PROGRAM, /* or a reset of the device */
     OWNER_POOL,    /* the program too, but it outlives a reset */
-    OWNER_DEVICE,  /* we do: it is a module's variable or the heap */
+    OWNER_DEVICE,  /* we do: it is a module's variable, the heap or an array's texels */
     OWNER_VIEW,    /* a mapping of memory that is counted elsewhere; the program's if it is lent */
 };
 
@@ -30,7 +30,7 @@ struct allocation {
     struct device *device;
     const void *context; /* filled in on the record */
     uint64_t id;         /* unique in the process */
-    bool read_only;
+    bool read_only, is_array;
     struct lender *lender; /* of OWNER_POOL memory, and of some views */
 };
 
@@ -39,14 +39,14 @@ struct lender {
     void (*take_back)(struct lender *lender, const struct allocation *allocation);
 };
 
-/* Fills in `id`, and `start`, which is NULL for a size of 0. Only OWNER_DEVICE memory is cleared.
- */
+/* Fills in `id` and `start`, which is NULL for a size of 0. Only OWNER_DEVICE memory is cleared. */
 enum status memory_allocate(struct allocation *allocation);
 /* Records MEMORY_REGISTERED bytes at `start`. */
 enum status memory_register(const struct allocation *allocation);
 
-/* Records an OWNER_VIEW. Views that touch count as one allocation, as far as bounds go. */
-void memory_add_view(const struct allocation *allocation);
+/* Records a view, or an allocation whose lender has set the memory aside. Views that touch count as
+ * one allocation, as far as bounds go. */
+void memory_record(const struct allocation *allocation);
 
 #define KIND_BIT(kind) (1u << (kind))
 #define ANY_KIND (KIND_BIT(MEMORY_KINDS) - 1)
@@ -90,8 +90,6 @@ void memory_unreserve(const struct device *device, size_t size);
 /* A lender's addresses, which are mapped but count for nothing. 0 if the host has no room. */
 uintptr_t memory_take_addresses(enum memory_kind kind, size_t size);
 void memory_give_addresses(enum memory_kind kind, uintptr_t start, size_t size);
-/* Records an allocation that has a lender. Unless it is a view, that has set the memory aside. */
-void memory_lend(const struct allocation *allocation);
 
 /* Counts an allocation that has no address of its own, and later its end. */
 enum status memory_charge(const struct allocation *allocation);

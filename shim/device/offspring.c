@@ -1,54 +1,52 @@
 #include "shim/device/offspring.h"
 
+#include "shim/device/lock.h"
+
 struct child *offspring_create(struct offspring *offspring, size_t param_bytes)
 {
     size_t size = sizeof(struct child) + param_bytes;
     struct child *child = memset(xalloc_aligned(size), 0, size);
     child->param_bytes = param_bytes;
-    pthread_mutex_lock(&offspring->lock);
+    HOLD(&offspring->lock);
     child->next = offspring->unlaunched;
     offspring->unlaunched = child;
-    pthread_mutex_unlock(&offspring->lock);
     return child;
 }
 
 struct child *offspring_claim(struct offspring *offspring, const void *params)
 {
-    pthread_mutex_lock(&offspring->lock);
+    HOLD(&offspring->lock);
     struct child **link = &offspring->unlaunched;
     while (*link && (*link)->params != params)
         link = &(*link)->next;
     struct child *child = *link;
     if (child)
         *link = child->next;
-    pthread_mutex_unlock(&offspring->lock);
     return child;
 }
 
 bool offspring_has_parameters_at(struct offspring *offspring, uintptr_t address)
 {
-    pthread_mutex_lock(&offspring->lock);
+    HOLD(&offspring->lock);
     const struct child *child = offspring->unlaunched;
     while (child && address - (uintptr_t)child->params >= child->param_bytes)
         child = child->next;
-    pthread_mutex_unlock(&offspring->lock);
     return child;
 }
 
 void offspring_enqueue(struct offspring *offspring, struct child *child, bool in_tail)
 {
     struct child_queue *queue = in_tail ? &offspring->tail : &offspring->started;
-    pthread_mutex_lock(&offspring->lock);
+    HOLD(&offspring->lock);
     *(queue->last ? &queue->last->next : &queue->first) = child;
     queue->last = child;
-    pthread_mutex_unlock(&offspring->lock);
 }
 
 enum status offspring_swap_error(struct offspring *offspring, uint64_t thread,
                                  const enum status *status)
 {
     enum status last = STATUS_OK;
-    pthread_mutex_lock(&offspring->lock);
+    HOLD(&offspring->lock);
     VEC_EACH (error, &offspring->errors) {
         if (error->thread != thread)
             continue;
@@ -59,7 +57,6 @@ enum status offspring_swap_error(struct offspring *offspring, uint64_t thread,
     }
     if (status && *status != STATUS_OK)
         VEC_PUSH(&offspring->errors, (struct thread_error){thread, *status});
-    pthread_mutex_unlock(&offspring->lock);
     return last;
 }
 

@@ -13,8 +13,8 @@
 /* Chunks are multiples of this. Each is followed by a guard, so free space never spans two. */
 #define CHUNK_BYTES ((size_t)2 << 20)
 
-/* Numbered as in CUDA. The first three are policies for reusing memory whose free is still
- * queued, which is done only by waiting, when there is no other. */
+/* Numbered as in CUDA. The first three are policies for reusing memory whose free is still queued
+ * in another stream, which is done only by waiting, when there is no other. */
 enum attribute {
     REUSE_AFTER_EVENTS = 1,
     REUSE_WHEN_DONE,
@@ -65,9 +65,20 @@ struct home {
     struct pool *standard, *current;
 };
 
+/* An allocation whose free is queued. If its stream asks for as much again, the free is called off.
+ */
+struct departure {
+    uint64_t number, stream;
+    void *start;
+    size_t size;
+    const struct lender *lender;
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VEC(struct pool *) pools;
 static struct home homes[LOCATIONS][POOL_MANAGED + 1];
+static VEC(struct departure) departures;
+static _Atomic size_t unfinished_frees;
 static _Atomic bool may_have_excess;
 
 static enum status number_location(const struct location *location, int *number)
@@ -420,10 +431,27 @@ enum status pool_trim(pool_handle handle, size_t bytes_to_keep)
 
 /* Allocations. */
 
-static enum status lend(pool_handle handle, size_t size, void **start)
+/* --check must see the old allocation end, and the new one begin. */
+static void *recall(const struct pool *pool, size_t size, const struct stream *stream)
+{
+    VEC_EACH (departure, &departures) {
+        if (departure->lender == &pool->lender && departure->size == size &&
+            departure->stream == stream->id && !checks_on) {
+            void *start = departure->start;
+            *departure = VEC_POP(&departures);
+            return start;
+        }
+    }
+    return NULL;
+}
+
+static enum status lend(pool_handle handle, size_t size, const struct stream *stream, void **start)
 {
     ENTER_POOL(pool, handle);
     REQUIRE_VALID(!pool->imported);
+    *start = recall(pool, size, stream);
+    if (*start)
+        return STATUS_OK;
     if (size > SIZE_MAX / 2)
         return STATUS_OUT_OF_MEMORY;
     size_t footprint = footprint_of(size);
@@ -437,7 +465,7 @@ static enum status lend(pool_handle handle, size_t size, void **start)
     }
     count(pool, USED, USED_PEAK, (ssize_t)size);
     *start = (void *)address;
-    memory_lend(&(struct allocation){
+    memory_record(&(struct allocation){
         .start = *start,
         .size = size,
         .kind = pool->kind,
@@ -461,11 +489,11 @@ enum status pool_allocate_from(void **start, size_t size, pool_handle handle, st
         return capture_allocation(stream, &properties, size, start);
     TRY(capture_forbid_in(stream));
     bool may_be_freeing = !queues_are_empty();
-    enum status status = lend(handle, size, start);
+    enum status status = lend(handle, size, stream, start);
     if (status != STATUS_OUT_OF_MEMORY || !may_be_freeing)
         return status;
-    mark_wait(mark_of_device(stream->device));
-    return lend(handle, size, start);
+    pools_wait_for_frees(stream->device);
+    return lend(handle, size, stream, start);
 }
 
 enum status pool_allocate(void **start, size_t size, struct stream *stream)
@@ -475,23 +503,77 @@ enum status pool_allocate(void **start, size_t size, struct stream *stream)
     return pool_allocate_from(start, size, handle, stream);
 }
 
-static bool can_free_in_stream(const void *start)
+static bool can_free_in_stream(const void *start, struct allocation *allocation)
 {
-    struct allocation allocation;
-    return memory_locate(start, 1, &allocation) == PLACE_ALLOCATED && allocation.start == start &&
-           (allocation.lender ||
-            (allocation.owner == OWNER_PROGRAM && allocation.kind == MEMORY_DEVICE));
+    return memory_locate(start, 1, allocation) == PLACE_ALLOCATED && allocation->start == start &&
+           (allocation->lender ||
+            (allocation->owner == OWNER_PROGRAM && allocation->kind == MEMORY_DEVICE));
+}
+
+bool pool_is_freeing(const void *start)
+{
+    HOLD(&lock);
+    VEC_EACH (departure, &departures)
+        if (departure->start == start)
+            return true;
+    return false;
+}
+
+static uint64_t add_departure(const struct allocation *allocation, const struct stream *stream)
+{
+    static uint64_t last_number;
+    HOLD(&lock);
+    VEC_PUSH(&departures, (struct departure){++last_number, stream->id, allocation->start,
+                                             allocation->size, allocation->lender});
+    return last_number;
+}
+
+/* False if it has been called off. */
+static bool remove_departure(uint64_t number)
+{
+    HOLD(&lock);
+    VEC_EACH (departure, &departures) {
+        if (departure->number == number) {
+            *departure = VEC_POP(&departures);
+            return true;
+        }
+    }
+    return false;
 }
 
 enum status pool_free(void *start, struct stream *stream)
 {
+    struct command command = {.kind = COMMAND_FREE, .free.start = start};
+    struct allocation allocation;
     if (!start)
         return STATUS_OK;
-    if (!stream->capturer && !can_free_in_stream(start)) { /* a node has its own rules */
+    if (stream->capturer) /* a node has its own rules */
+        return submit(stream, &command);
+    if (pool_is_freeing(start) || !can_free_in_stream(start, &allocation)) {
         check_bad_free(start);
         return STATUS_INVALID_VALUE;
     }
-    return submit(stream, &(struct command){.kind = COMMAND_FREE, .allocation = start});
+    command.free.departure = add_departure(&allocation, stream);
+    unfinished_frees++;
+    enum status status = submit(stream, &command);
+    if (status != STATUS_OK) {
+        remove_departure(command.free.departure);
+        unfinished_frees--;
+    }
+    return status;
+}
+
+void pool_run_free(struct free_command command)
+{
+    if (remove_departure(command.departure))
+        memory_free(command.start, ANY_KIND);
+    unfinished_frees--;
+}
+
+void pools_wait_for_frees(const struct device *device)
+{
+    if (unfinished_frees)
+        mark_wait(mark_of_device(device));
 }
 
 pool_handle pool_of_allocation(const struct allocation *allocation)

@@ -53,6 +53,11 @@ enum status pool_allocate(void **start, size_t size, struct stream *stream);
 enum status pool_allocate_from(void **start, size_t size, pool_handle handle,
                                struct stream *stream);
 enum status pool_free(void *start, struct stream *stream);
+void pool_run_free(struct free_command command);
+/* Whether a free of the allocation has yet to run. */
+bool pool_is_freeing(const void *start);
+/* For when memory has run out. */
+void pools_wait_for_frees(const struct device *device);
 
 /* Sharing between processes. `type` is CUDA's for a handle, and a ticket is 64 plain bytes. */
 enum status pool_export(pool_handle handle, unsigned type, int *fd);

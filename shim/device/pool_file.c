@@ -9,14 +9,7 @@
 #include "shim/device/storage.h"
 #include "shim/device/view.h"
 
-/* Has the file's first granule to itself, and tells an importer what it has been given. */
-struct label {
-    uint32_t magic;
-    int32_t gpu; /* or HOST_ID */
-};
-
-enum { LABEL_MAGIC = 0x6c6f6f70 };
-
+/* The file's first granule holds only its label. */
 static enum status adopt(struct pool_file *file, int fd)
 {
     struct stat status;
@@ -27,29 +20,13 @@ static enum status adopt(struct pool_file *file, int fd)
 
 enum status pool_file_create(struct pool_file *file, struct location location)
 {
-    struct label label = {LABEL_MAGIC, HOST_ID};
-    if (location.type == LOCATION_DEVICE) {
-        struct device *device;
-        TRY(device_get(location.id, &device));
-        label.gpu = device->gpu;
-    }
-    SCOPED_FD fd = sharing_create_file(STORAGE_GRANULE);
-    if (fd < 0 || pwrite(fd, &label, sizeof label, 0) != sizeof label)
-        return STATUS_OUT_OF_MEMORY;
-    return adopt(file, fd);
+    SCOPED_FD fd = sharing_create_labelled(FILE_OF_POOL, 0, location);
+    return fd < 0 ? STATUS_OUT_OF_MEMORY : adopt(file, fd);
 }
 
 enum status pool_file_import(struct pool_file *file, int fd, struct location *location)
 {
-    struct label label;
-    REQUIRE_VALID(pread(fd, &label, sizeof label, 0) == sizeof label && label.magic == LABEL_MAGIC);
-    *location = (struct location){LOCATION_NUMA_NODE, 0};
-    if (label.gpu != HOST_ID) {
-        const struct device *device = device_of_gpu(label.gpu);
-        if (!device)
-            return STATUS_NOT_SUPPORTED;
-        *location = location_of_id(device->ordinal);
-    }
+    TRY(sharing_read_label(fd, FILE_OF_POOL, 0, location));
     return adopt(file, fd);
 }
 

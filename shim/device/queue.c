@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/pool.h"
+#include "base/vec.h"
 #include "base/watchdog.h"
 #include "shim/device/lock.h"
 #include "shim/device/stream.h"
@@ -13,8 +14,7 @@
 enum { MAX_QUEUED = 4096, MAX_RUNNERS = 128 }; /* each at least what a GPU has */
 
 /* Late work runs one command at a time, and only when it is asked for. But it may be waiting for
- * other work, or the host for it, in ways that we cannot see: after these times, each rule bends.
- */
+ * other work, or the host for it, in ways that we cannot see. So each rule bends in time. */
 static const uint64_t OVERLAP_NANOSECONDS = SECOND / 5, STALL_NANOSECONDS = 3 * SECOND;
 
 static const uint64_t NEVER = UINT64_MAX;
@@ -22,11 +22,16 @@ static const uint64_t NEVER = UINT64_MAX;
 enum kind { LEGACY = 1, BLOCKING = 2, NON_BLOCKING = 4, ALL_KINDS = 7 };
 
 struct task {
-    struct task *next;
+    struct queue *queue;
+    struct task *previous, *next;
     uint64_t ticket;
     struct mark after;
     struct device *device;
     struct command command;
+
+    /* For late work. */
+    uint64_t newest_work; /* its ticket, or for an event that of the newest work it follows */
+    uint64_t turn;        /* 0 until it is wanted */
 };
 
 /* It is never empty, and may outlive its stream. */
@@ -41,7 +46,8 @@ struct queue {
     uint64_t awaited; /* the lowest ticket whose end a thread must be told of */
 
     /* For late work. */
-    uint64_t wanted, newest_work, newest_exchange; /* tickets */
+    uint64_t newest_exchange; /* a ticket */
+    struct task *cursor;
     bool polled;
 };
 
@@ -83,10 +89,11 @@ static unsigned kinds_ordered_with(enum kind kind)
     return kind == LEGACY ? BLOCKING : kind == BLOCKING ? LEGACY : 0;
 }
 
+/* A per-thread stream's blocking copies and fills go to the legacy stream, so it waits for that. */
 struct mark mark_of_stream(const struct stream *stream)
 {
     return (struct mark){last_ticket, stream->id, stream->device,
-                         stream_is_legacy(stream) ? BLOCKING : 0};
+                         stream->is_default ? kinds_ordered_with(kind_of(stream)) : 0};
 }
 
 struct mark mark_of_device(const struct device *device)
@@ -114,7 +121,7 @@ static bool holds_back(const struct queue *queue, struct mark mark)
 
 static struct queue *queue_before(struct mark mark)
 {
-    if (mark.ticket)
+    if (mark.stream || mark.kinds)
         EACH_QUEUE (queue)
             if (holds_back(queue, mark))
                 return queue;
@@ -126,12 +133,18 @@ static struct queue *queue_of(const struct stream *stream)
     return queue_before((struct mark){.ticket = NEVER, .stream = stream->id});
 }
 
-/* A queue that must advance before this one can. Its head is older, so there are no cycles. */
-static struct queue *obstacle_to(const struct queue *queue)
+/* What a task follows because the legacy stream and the blocking ones keep their order. */
+static struct mark implied_by(const struct task *task)
 {
-    const struct task *task = queue->first;
-    struct mark implicit = {task->ticket, 0, queue->device, kinds_ordered_with(queue->kind)};
-    return queue_before(task->after) ?: queue_before(implicit);
+    const struct queue *queue = task->queue;
+    return (struct mark){task->ticket, 0, queue->device, kinds_ordered_with(queue->kind)};
+}
+
+/* A task follows only older ones, so some queue always can, or is running. */
+static bool can_advance(const struct queue *queue)
+{
+    return !queue->running && !queue_before(queue->first->after) &&
+           !queue_before(implied_by(queue->first));
 }
 
 bool mark_is_reached(struct mark mark)
@@ -148,12 +161,80 @@ bool queue_is_in_the_way(const struct stream *stream)
         (struct mark){NEVER, stream->id, stream->device, kinds_ordered_with(kind_of(stream))});
 }
 
+/* Giving late work its turns. The newest goes first, after only what it truly depends on, which is
+ * ordered by the same rule. So a stream that forgot to wait for another overtakes it. */
+
+/* There is one. Each search starts where the last ended, which is seldom far away. */
+static struct task *last_up_to(struct queue *queue, uint64_t ticket)
+{
+    struct task *task = queue->cursor ?: queue->last;
+    while (task->next && task->next->ticket <= ticket)
+        task = task->next;
+    while (task->ticket > ticket)
+        task = task->previous;
+    return queue->cursor = task;
+}
+
+/* Of `rival` and the tasks that end a mark, the one with the newest work and no turn yet. */
+static struct task *newest_unwanted(struct mark mark, struct task *rival)
+{
+    for (struct queue *queue = queue_before(mark); queue; queue = queue->next) {
+        if (!holds_back(queue, mark))
+            continue;
+        struct task *task = last_up_to(queue, mark.ticket);
+        if (!task->turn && (!rival || task->newest_work > rival->newest_work))
+            rival = task;
+    }
+    return rival;
+}
+
+static struct task *unwanted_prerequisite(const struct task *task)
+{
+    struct task *previous = task->previous && !task->previous->turn ? task->previous : NULL;
+    return newest_unwanted(implied_by(task), newest_unwanted(task->after, previous));
+}
+
+static uint64_t newest_work_of(const struct task *task)
+{
+    if (task->command.kind != COMMAND_RECORD_EVENT && task->command.kind != COMMAND_WAIT_EVENT)
+        return task->ticket;
+    const struct task *prerequisite = unwanted_prerequisite(task);
+    return prerequisite ? prerequisite->newest_work : 0;
+}
+
+/* Depth first, but not by recursion, since the path may hold every task. */
+static void want(struct mark mark)
+{
+    static uint64_t last_turn;
+    VEC(struct task *) path = {0};
+    while (is_late()) {
+        struct task *next =
+            path.count ? unwanted_prerequisite(VEC_LAST(&path)) : newest_unwanted(mark, NULL);
+        if (next) {
+            VEC_PUSH(&path, next);
+        } else if (path.count) {
+            struct task *task = VEC_POP(&path);
+            task->turn = ++last_turn;
+            task->queue->polled = false;
+            last_change = clock_nanoseconds();
+        } else {
+            break;
+        }
+    }
+    VEC_FREE(&path);
+}
+
+static void want_from(const struct queue *queue, uint64_t ticket)
+{
+    want((struct mark){.ticket = ticket, .stream = queue->stream});
+}
+
 /* Choosing what runs. */
 
 static struct queue *choose_any(void)
 {
     EACH_QUEUE (queue)
-        if (!queue->running && !obstacle_to(queue))
+        if (can_advance(queue))
             return queue;
     return NULL;
 }
@@ -166,24 +247,15 @@ static bool may_start_late_work(void)
     return true;
 }
 
-/* The newest work comes first, after only what it truly depends on. So a stream that forgot to wait
- * for another overtakes it. */
 static struct queue *choose_late(void)
 {
-    struct queue *goal = NULL, *chosen = NULL;
+    struct queue *chosen = NULL;
     if (!may_start_late_work())
         return NULL;
     EACH_QUEUE (queue) {
-        if (queue->first->ticket > queue->wanted ||
-            (goal && queue->newest_work <= goal->newest_work))
-            continue;
-        struct queue *source = queue;
-        for (struct queue *obstacle; (obstacle = obstacle_to(source));)
-            source = obstacle;
-        if (!source->running) {
-            goal = queue;
-            chosen = source;
-        }
+        uint64_t turn = queue->first->turn;
+        if (turn && (!chosen || turn < chosen->first->turn) && can_advance(queue))
+            chosen = queue;
     }
     return chosen;
 }
@@ -208,16 +280,6 @@ static void summon_runner(void)
     }
 }
 
-static void want(struct queue *queue, uint64_t ticket)
-{
-    ticket = MIN(ticket, queue->last->ticket);
-    if (is_late() && ticket > queue->wanted) {
-        queue->wanted = ticket;
-        queue->polled = false;
-        last_change = clock_nanoseconds();
-    }
-}
-
 /* Running. */
 
 static void remove_first(struct queue *queue)
@@ -227,11 +289,15 @@ static void remove_first(struct queue *queue)
         queue->awaited = NEVER;
         pthread_cond_broadcast(&reached);
     }
+    if (queue->cursor == task)
+        queue->cursor = task->next;
     queue->first = task->next;
     queue->length--;
     free(task);
-    if (queue->first)
+    if (queue->first) {
+        queue->first->previous = NULL;
         return;
+    }
     if (queues == queue)
         queues = queue->next;
     EACH_QUEUE (other)
@@ -247,7 +313,7 @@ static void run_first(struct queue *queue)
     last_start = last_change = clock_nanoseconds();
     if (command_line(&task->command)) /* the other ranks may be in this process */
         EACH_QUEUE (other)
-            want(other, other->newest_exchange);
+            want_from(other, other->newest_exchange);
     summon_runner();
 
     pthread_mutex_unlock(&lock);
@@ -275,8 +341,7 @@ static void *run_while_needed(UNUSED void *argument)
         } else if (queues && is_late()) {
             wait_until(&runnable, &lock, clock_nanoseconds() + OVERLAP_NANOSECONDS / 4);
             if (clock_nanoseconds() - last_change >= STALL_NANOSECONDS)
-                EACH_QUEUE (stalled)
-                    want(stalled, NEVER);
+                want(mark_of_everything());
         } else {
             needed = wait_for_work(&runnable, &lock);
         }
@@ -293,12 +358,10 @@ static bool await(struct mark mark, uint64_t deadline)
     while (queue_before(mark)) {
         if (runs_commands || clock_nanoseconds() >= deadline)
             return false;
-        EACH_QUEUE (queue) {
-            if (holds_back(queue, mark)) {
-                want(queue, mark.ticket);
+        want(mark);
+        EACH_QUEUE (queue)
+            if (holds_back(queue, mark))
                 queue->awaited = MIN(queue->awaited, mark.ticket);
-            }
-        }
         summon_runner();
         struct queue *unattended = runners ? NULL : choose(); /* no thread was to be had */
         if (unattended)
@@ -331,12 +394,15 @@ bool mark_poll(struct mark mark)
     if (mark_is_reached(mark))
         return true;
     HOLD(&lock);
+    bool asked_before = false;
     EACH_QUEUE (queue) {
-        if (holds_back(queue, mark) && queue->polled)
-            want(queue, mark.ticket);
-        else if (holds_back(queue, mark))
+        if (holds_back(queue, mark)) {
+            asked_before |= queue->polled;
             queue->polled = true;
+        }
     }
+    if (asked_before)
+        want(mark);
     summon_runner();
     return false;
 }
@@ -347,8 +413,7 @@ void queues_finish(void)
         return;
     HOLD(&lock);
     struct mark all = mark_of_everything();
-    EACH_QUEUE (queue)
-        want(queue, all.ticket);
+    want(all);
     while (!await(all, last_change + STALL_NANOSECONDS) &&
            clock_nanoseconds() - last_change < STALL_NANOSECONDS)
         continue;
@@ -399,6 +464,8 @@ struct mark queue_push(const struct stream *stream, struct device *device,
         queue->last->next = task;
     else
         queue = queue_new(stream, task);
+    task->queue = queue;
+    task->previous = queue->last;
     queue->last = task;
     queue->length++;
 
@@ -408,8 +475,8 @@ struct mark queue_push(const struct stream *stream, struct device *device,
         *line = mark;
         queue->newest_exchange = mark.ticket;
     }
-    if (command->kind != COMMAND_RECORD_EVENT && command->kind != COMMAND_WAIT_EVENT)
-        queue->newest_work = mark.ticket;
+    if (is_late())
+        task->newest_work = newest_work_of(task);
     last_change = clock_nanoseconds();
     summon_runner();
     return mark;

@@ -39,13 +39,42 @@ bool sharing_resize_file(int fd, size_t size)
            ftruncate(fd, (off_t)size) == 0;
 }
 
-int sharing_create_file(size_t size)
+static int create_file(size_t size)
 {
     int fd = memfd_create("accel-run", MFD_CLOEXEC);
     if (fd < 0 || sharing_resize_file(fd, size))
         return fd;
     close(fd);
     return -1;
+}
+
+struct label {
+    enum file_kind kind;
+    int32_t gpu; /* or HOST_ID */
+};
+
+int sharing_create_labelled(enum file_kind kind, size_t offset, struct location location)
+{
+    struct label label = {kind, HOST_ID};
+    struct device *device;
+    if (location.type == LOCATION_DEVICE && device_get(location.id, &device) == STATUS_OK)
+        label.gpu = device->gpu;
+    int fd = create_file(offset + sizeof label);
+    if (fd < 0 || pwrite(fd, &label, sizeof label, (off_t)offset) == sizeof label)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+enum status sharing_read_label(int fd, enum file_kind kind, size_t offset,
+                               struct location *location)
+{
+    struct label label;
+    REQUIRE_VALID(pread(fd, &label, sizeof label, (off_t)offset) == sizeof label &&
+                  label.kind == kind);
+    const struct device *device = device_of_gpu(label.gpu);
+    *location = device ? location_of_id(device->ordinal) : (struct location){LOCATION_NUMA_NODE, 0};
+    return device || label.gpu == HOST_ID ? STATUS_OK : STATUS_NOT_SUPPORTED;
 }
 
 /* Zeros are left as holes, so that memory which was never touched still costs nothing. */
@@ -77,7 +106,7 @@ static int file_of(uintptr_t start)
 static int move_to_file(uintptr_t start, size_t size)
 {
     void *bytes = (void *)start;
-    int fd = sharing_create_file(size);
+    int fd = create_file(size);
     if (fd < 0)
         return -1;
     if (!copy_to_file(fd, bytes, size) ||

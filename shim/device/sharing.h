@@ -2,11 +2,18 @@
  * because only private memory gets huge pages on most hosts. */
 #pragma once
 
-#include "base/macros.h"
+#include "shim/device/location.h"
 
-/* An empty file in memory, or -1. */
-int sharing_create_file(size_t size);
 bool sharing_resize_file(int fd, size_t size);
+
+/* A label in a file in memory tells an importer whose memory it has been given. */
+enum file_kind { FILE_OF_POOL = 0x6c6f6f70, FILE_OF_PHYSICAL = 0x6d6d7661 };
+
+/* A file that ends in its label, at `offset`, or -1. The location is valid. */
+int sharing_create_labelled(enum file_kind kind, size_t offset, struct location location);
+/* Gives the location as this process numbers its devices. */
+enum status sharing_read_label(int fd, enum file_kind kind, size_t offset,
+                               struct location *location);
 
 /* The descriptor of a file that holds a whole mapping of the storage, or -1. The contents and the
  * address stay as they were. The first call for a mapping waits for running work. */

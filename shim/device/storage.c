@@ -19,8 +19,8 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
-    uintptr_t start;
-    size_t size;
+    _Atomic uintptr_t start; /* these two are read without the lock */
+    _Atomic size_t size;
     struct ranges unmapped;
 } reservation;
 
@@ -52,7 +52,8 @@ static bool reserve(void)
 
 bool storage_covers(uintptr_t address)
 {
-    return address - reservation.start < reservation.size;
+    size_t size = reservation.size; /* which is written last */
+    return address - reservation.start < size;
 }
 
 static size_t span_with_guard(size_t size)
@@ -159,9 +160,12 @@ static struct {
 
 static void let_out(struct held_block *block)
 {
-    if (block->pool)
-        block->size > LARGEST_SMALL_BLOCK ? storage_give_addresses(block->start, block->size)
-                                          : give_small(block->pool, block->start, block->size);
+    if (!block->pool)
+        return;
+    if (block->size > LARGEST_SMALL_BLOCK)
+        storage_give_addresses(block->start, block->size);
+    else
+        give_small(block->pool, block->start, block->size);
     block->pool = NULL;
 }
 

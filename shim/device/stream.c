@@ -39,12 +39,12 @@ void stream_set_priority(struct stream *stream, int priority)
     stream->hints.priority = MAX(priority, GREATEST_STREAM_PRIORITY);
 }
 
-enum status stream_create_in(const struct context *context, bool non_blocking, int priority,
-                             void **handle)
+enum status stream_create(const struct context *context, bool non_blocking, int priority,
+                          void **handle)
 {
     struct stream *stream = xcalloc(1, sizeof *stream);
     initialize(stream, context->device, false);
-    stream->context = (context->green ? context_primary(context->device) : context)->handle;
+    stream->context = context_owner(context);
     stream->green = context->green ? context->handle : NULL;
     stream->non_blocking = non_blocking;
     stream_set_priority(stream, priority);
@@ -53,11 +53,6 @@ enum status stream_create_in(const struct context *context, bool non_blocking, i
         return STATUS_OK;
     free(stream);
     return STATUS_OUT_OF_MEMORY;
-}
-
-enum status stream_create(struct device *device, bool non_blocking, int priority, void **handle)
-{
-    return stream_create_in(context_in_use(device), non_blocking, priority, handle);
 }
 
 /* Another thread may be in the middle of a command, which CUDA lets finish. So does a queue. */

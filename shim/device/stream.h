@@ -36,10 +36,9 @@ struct stream {
     struct draft *draft;
 };
 
-/* All three clamp the priority. The first is for the context in use on the device. */
-enum status stream_create(struct device *device, bool non_blocking, int priority, void **handle);
-enum status stream_create_in(const struct context *context, bool non_blocking, int priority,
-                             void **handle);
+/* Both clamp the priority. */
+enum status stream_create(const struct context *context, bool non_blocking, int priority,
+                          void **handle);
 void stream_set_priority(struct stream *stream, int priority);
 
 enum status stream_destroy(const void *handle);

@@ -13,11 +13,6 @@ static const enum handle_kind handle_kinds[] = {
     [OBJECT_SURFACE] = HANDLE_SURFACE,
 };
 
-static enum status valid_if(bool condition)
-{
-    return condition ? STATUS_OK : STATUS_INVALID_VALUE;
-}
-
 /* Resources. */
 
 static enum status describe_memory(const struct resource *resource, struct texture *texture)
@@ -27,17 +22,17 @@ static enum status describe_memory(const struct resource *resource, struct textu
     size_t width = resource->width, height = 1, pitch = 0, texel = texel_bytes(resource->format);
     if (resource->kind == RESOURCE_LINEAR) {
         width /= texel;
-        TRY(valid_if(width <= MAX_LINEAR_TEXTURE_WIDTH));
+        REQUIRE_VALID(width <= MAX_LINEAR_TEXTURE_WIDTH);
     } else {
         height = resource->height;
         pitch = resource->pitch;
-        TRY(valid_if(width <= MAX_TEXTURE_WIDTH && height <= MAX_PITCHED_TEXTURE_HEIGHT));
-        TRY(valid_if(width * texel <= pitch && pitch <= MAX_TEXTURE_PITCH &&
-                     pitch % TEXTURE_PITCH_ALIGNMENT == 0));
+        REQUIRE_VALID(width <= MAX_TEXTURE_WIDTH && height <= MAX_PITCHED_TEXTURE_HEIGHT);
+        REQUIRE_VALID(width * texel <= pitch && pitch <= MAX_TEXTURE_PITCH &&
+                      pitch % TEXTURE_PITCH_ALIGNMENT == 0);
     }
-    TRY(valid_if(width && height && (uintptr_t)resource->target % STORAGE_ALIGNMENT == 0));
-    TRY(valid_if(memory_locate(resource->target, texel, &(struct allocation){0}) ==
-                 PLACE_ALLOCATED));
+    REQUIRE_VALID(width && height && (uintptr_t)resource->target % STORAGE_ALIGNMENT == 0);
+    REQUIRE_VALID(memory_locate(resource->target, texel, &(struct allocation){0}) ==
+                  PLACE_ALLOCATED);
     *texture = (struct texture){
         .format = resource->format,
         .layers = 1,
@@ -53,7 +48,7 @@ static enum status describe_arrays(const struct device *device, void *const *han
     for (unsigned level = 0; level < count; level++) {
         const struct array *array;
         TRY(array_enter(handles[level], &array));
-        TRY(valid_if(array->device == device));
+        REQUIRE_VALID(array->device == device);
         const struct array_shape *shape = &array->shape;
         texture->format = shape->format;
         texture->is_layered = shape->flags & ARRAY_LAYERED;
@@ -106,14 +101,14 @@ static struct texel_format view_format(unsigned number)
 static enum status apply_view(const struct resource_view *view, struct texture *texture)
 {
     const uint32_t *size = texture->levels->size;
-    TRY(valid_if(view->format < FIRST_COMPRESSED_VIEW));
+    REQUIRE_VALID(view->format < FIRST_COMPRESSED_VIEW);
     struct texel_format format = view->format ? view_format(view->format) : texture->format;
-    TRY(valid_if(texel_bytes(format) == texel_bytes(texture->format)));
-    TRY(valid_if(view->width == size[0] && MAX(view->height, 1) == size[1] &&
-                 MAX(view->depth, 1) == (size_t)size[2] * texture->layers));
-    TRY(valid_if(view->first_level <= view->last_level && view->last_level < texture->level_count));
-    TRY(valid_if(view->first_layer <= view->last_layer &&
-                 view->last_layer < (texture->is_layered ? texture->layers : 1)));
+    REQUIRE_VALID(texel_bytes(format) == texel_bytes(texture->format));
+    REQUIRE_VALID(view->width == size[0] && MAX(view->height, 1) == size[1] &&
+                  MAX(view->depth, 1) == (size_t)size[2] * texture->layers);
+    REQUIRE_VALID(view->first_level <= view->last_level && view->last_level < texture->level_count);
+    REQUIRE_VALID(view->first_layer <= view->last_layer &&
+                  view->last_layer < (texture->is_layered ? texture->layers : 1));
 
     texture->format = format;
     if (texture->is_layered)
@@ -124,8 +119,9 @@ static enum status apply_view(const struct resource_view *view, struct texture *
         *level = texture->levels[view->first_level + i];
         level->texels += view->first_layer * level->slice_pitch;
     }
-    return valid_if(!texture->is_cube ||
-                    (view->first_layer % CUBE_FACES == 0 && texture->layers % CUBE_FACES == 0));
+    REQUIRE_VALID(!texture->is_cube ||
+                  (view->first_layer % CUBE_FACES == 0 && texture->layers % CUBE_FACES == 0));
+    return STATUS_OK;
 }
 
 /* Sampling. */
@@ -143,10 +139,10 @@ static enum status apply_sampling(const struct sampling_request *request, enum r
         *sampler = (struct sampler){.address = {ADDRESS_BORDER}, .srgb = sampler->srgb};
         return STATUS_OK;
     }
-    TRY(valid_if(texture->is_cube || !sampler->seamless));
+    REQUIRE_VALID(texture->is_cube || !sampler->seamless);
     for (size_t axis = 0; axis < COUNT_OF(sampler->address); axis++) {
         enum address_mode *mode = &sampler->address[axis];
-        TRY(valid_if(*mode <= ADDRESS_BORDER));
+        REQUIRE_VALID(*mode <= ADDRESS_BORDER);
         if (sampler->seamless || (!sampler->normalized_coordinates && *mode != ADDRESS_BORDER))
             *mode = ADDRESS_CLAMP;
     }
@@ -176,7 +172,7 @@ enum status texture_create(struct device *device, const struct resource *resourc
     struct texture_object object = {.device = device, .resource = *resource, .request = *request};
     TRY(describe_resource(device, resource, &object.texture));
     if (view) {
-        TRY(valid_if(resource->kind <= RESOURCE_MIPMAP));
+        REQUIRE_VALID(resource->kind <= RESOURCE_MIPMAP);
         TRY(apply_view(view, &object.texture));
         object.view = *view;
         object.has_view = true;
@@ -190,7 +186,7 @@ enum status surface_create(struct device *device, const struct resource *resourc
                            unsigned long long *handle)
 {
     struct texture_object object = {.device = device, .resource = *resource};
-    TRY(valid_if(resource->kind == RESOURCE_ARRAY));
+    REQUIRE_VALID(resource->kind == RESOURCE_ARRAY);
     TRY(describe_resource(device, resource, &object.texture));
     return publish(OBJECT_SURFACE, &object, handle);
 }

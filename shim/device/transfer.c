@@ -105,10 +105,12 @@ void copy_release(const struct copy_command *copy)
     free(copy->staging);
 }
 
-static bool is_of_kind(struct pitched at, enum memory_kind kind)
+/* NULL unless it is device memory. */
+static struct device *device_holding(struct pitched at)
 {
     struct allocation allocation;
-    return memory_locate(at.start, 1, &allocation) == PLACE_ALLOCATED && allocation.kind == kind;
+    bool known = memory_locate(at.start, 1, &allocation) == PLACE_ALLOCATED;
+    return known && allocation.kind == MEMORY_DEVICE ? allocation.device : NULL;
 }
 
 static bool is_for_graph(const struct stream *stream)
@@ -116,8 +118,24 @@ static bool is_for_graph(const struct stream *stream)
     return stream->capturer || stream->draft;
 }
 
-/* Whatever form a copy has, CUDA is done with pageable memory when the call returns. And no form
- * makes the host wait for a copy that stays on the devices. */
+/* A blocking copy that uses another device's memory takes its place in all the work of the devices
+ * concerned. True if this is such a one, which must then finish before its call does. */
+static bool wait_for_peers(const struct stream *stream, const struct copy_command *copy)
+{
+    if (devices_count() == 1)
+        return false;
+    const struct device *to = device_holding(copy->to) ?: stream->device;
+    const struct device *from = device_holding(copy->from) ?: stream->device;
+    if (to == stream->device && from == stream->device)
+        return false;
+    mark_wait(mark_of_device(to));
+    mark_wait(mark_of_device(from));
+    mark_wait(mark_of_device(stream->device));
+    return true;
+}
+
+/* Whatever form a copy has, CUDA is done with pageable memory when the call returns, and with a
+ * copy from host to host. No form makes the host wait for one that stays on a device. */
 enum status copy_submit(struct stream *stream, const struct copy_command *copy, unsigned flags)
 {
     if (is_empty(copy->box))
@@ -131,22 +149,25 @@ enum status copy_submit(struct stream *stream, const struct copy_command *copy, 
         return flags & COPY_AND_WAIT ? stream_synchronize(stream) : STATUS_OK;
     }
 
-    bool is_queued = stream_would_queue(stream);
-    bool waits = to == PLACE_PAGEABLE ||
-                 (flags & COPY_AND_WAIT && !(is_queued && is_of_kind(copy->to, MEMORY_DEVICE) &&
-                                             is_of_kind(copy->from, MEMORY_DEVICE)));
+    bool waits = to == PLACE_PAGEABLE || flags & COPY_AND_WAIT;
     bool borrows = from == PLACE_PAGEABLE || flags & COPY_SOURCE_NOW;
-    if (borrows && is_queued && !waits && !is_of_kind(copy->from, MEMORY_DEVICE))
-        borrows = !stage(&command.copy);
+    bool must_finish = flags & COPY_AND_WAIT && wait_for_peers(stream, copy);
+    if (stream_would_queue(stream) && !must_finish) {
+        bool from_device = device_holding(copy->from);
+        waits &= !from_device || !device_holding(copy->to);
+        must_finish = memory_is_on_host(copy->to.start) && memory_is_on_host(copy->from.start);
+        if (borrows && !waits && !must_finish && !from_device)
+            borrows = !stage(&command.copy);
+    }
     enum status status = submit(stream, &command);
     copy_release(&command.copy);
     TRY(status);
-    if (borrows)
+    if (borrows || must_finish)
         mark_wait(mark_of_stream(stream));
     return waits ? stream_synchronize(stream) : STATUS_OK;
 }
 
-enum status fill_submit(struct stream *stream, const struct fill_command *fill)
+enum status fill_submit(struct stream *stream, const struct fill_command *fill, bool is_blocking)
 {
     if (is_empty(fill->box))
         return STATUS_OK;
@@ -157,25 +178,23 @@ enum status fill_submit(struct stream *stream, const struct fill_command *fill)
     if (locate_end(fill->to, fill->box, WRITING, true, &to) != STATUS_OK)
         return STATUS_INVALID_VALUE;
     TRY(submit(stream, &(struct command){.kind = COMMAND_FILL, .fill = *fill}));
-    /* The forms that take no stream are done with the host's memory when they return. */
-    if (!queues_are_empty() && stream->is_default && !is_for_graph(stream) &&
-        (is_of_kind(fill->to, MEMORY_PINNED) || is_of_kind(fill->to, MEMORY_REGISTERED)))
+    /* Even these wait only for memory that the host can see. */
+    if (is_blocking && !queues_are_empty() && !device_holding(fill->to))
         mark_wait(mark_of_stream(stream));
     return STATUS_OK;
 }
 
-static bool is_gone(struct pitched at, struct box box)
+static bool is_gone(struct pitched at, struct box box, enum use use)
 {
-    enum place place;
-    return locate(at, box, READING, false, &place) != STATUS_OK;
+    return locate_end(at, box, use, false, &(enum place){0}) != STATUS_OK;
 }
 
 bool transfer_is_stale(const struct command *command)
 {
     const struct copy_command *copy = &command->copy;
     if (command->kind == COMMAND_COPY)
-        return is_gone(copy->to, copy->box) || is_gone(copy->from, copy->box);
-    return command->kind == COMMAND_FILL && is_gone(command->fill.to, command->fill.box);
+        return is_gone(copy->to, copy->box, WRITING) || is_gone(copy->from, copy->box, READING);
+    return command->kind == COMMAND_FILL && is_gone(command->fill.to, command->fill.box, WRITING);
 }
 
 /* Rows with no gap between them are moved as one. */

@@ -14,5 +14,5 @@ void view_lend(const struct allocation *view)
     struct allocation lent = *view;
     lent.owner = OWNER_VIEW;
     lent.lender = &lender;
-    memory_lend(&lent);
+    memory_record(&lent);
 }

@@ -16,14 +16,6 @@
 #include "shim/device/storage.h"
 #include "shim/device/view.h"
 
-/* Follows the contents in the file, and tells an importer what it has been given. */
-struct label {
-    uint32_t magic;
-    int32_t gpu; /* or HOST_ID */
-};
-
-enum { LABEL_MAGIC = 0x6d6d7661 };
-
 struct physical {
     void *handle, *pages;
     int fd; /* -1 unless it is exportable */
@@ -142,14 +134,8 @@ enum status physical_create(size_t size, struct physical_properties properties, 
     TRY(check_properties(&properties));
     if (!size || size % STORAGE_GRANULE)
         return STATUS_INVALID_VALUE;
-    struct label label = {LABEL_MAGIC, HOST_ID};
-    if (properties.location.type == LOCATION_DEVICE) {
-        struct device *device;
-        TRY(device_get(properties.location.id, &device));
-        label.gpu = device->gpu;
-    }
-    SCOPED_FD fd = sharing_create_file(size + sizeof label);
-    if (fd < 0 || pwrite(fd, &label, sizeof label, (off_t)size) != sizeof label)
+    SCOPED_FD fd = sharing_create_labelled(FILE_OF_PHYSICAL, size, properties.location);
+    if (fd < 0)
         return STATUS_OUT_OF_MEMORY;
     return adopt_file(fd, properties, (struct allocation){.size = size}, handle);
 }
@@ -157,21 +143,11 @@ enum status physical_create(size_t size, struct physical_properties properties, 
 enum status physical_import(int fd, void **handle)
 {
     struct stat file;
-    struct label label;
-    if (fstat(fd, &file) != 0)
-        return STATUS_INVALID_VALUE;
+    REQUIRE_VALID(fstat(fd, &file) == 0);
     size_t size = (size_t)file.st_size / STORAGE_GRANULE * STORAGE_GRANULE;
-    if (!size || pread(fd, &label, sizeof label, (off_t)size) != sizeof label ||
-        label.magic != LABEL_MAGIC)
-        return STATUS_INVALID_VALUE;
-
-    struct physical_properties properties = {{LOCATION_NUMA_NODE, 0}, .exportable = true};
-    if (label.gpu != HOST_ID) {
-        const struct device *device = device_of_gpu(label.gpu);
-        if (!device)
-            return STATUS_NOT_SUPPORTED;
-        properties.location = location_of_id(device->ordinal);
-    }
+    struct physical_properties properties = {.exportable = true};
+    REQUIRE_VALID(size);
+    TRY(sharing_read_label(fd, FILE_OF_PHYSICAL, size, &properties.location));
     return adopt_file(fd, properties, (struct allocation){.size = size, .owner = OWNER_VIEW},
                       handle);
 }
@@ -328,7 +304,7 @@ static enum status protect(struct mapping *mapping, enum access widest)
     if (mapping->widest != ACCESS_NONE)
         memory_release(view.start);
     if (widest != ACCESS_NONE)
-        memory_add_view(&view);
+        memory_record(&view);
     mapping->widest = widest;
     return STATUS_OK;
 }

@@ -8,8 +8,10 @@ _Static_assert(sizeof(CUDA_MEMCPY3D_BATCH_OP) == sizeof(struct batch_box), "one 
 
 CUresult drv_cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
                                 CUmemcpyAttributes *attributes, size_t *firsts,
-                                size_t attribute_count, size_t *culprit, CUstream stream)
+                                size_t attribute_count, size_t *culprit, CUstream handle)
 {
+    struct stream *stream;
+    TRY(driver_stream(handle, &stream));
     struct batch batch = {(void *)to,         (void *)from, sizes,          count,
                           (void *)attributes, firsts,       attribute_count};
     return result_of(batch_copy(&batch, stream, culprit));
@@ -24,8 +26,10 @@ CUresult drv_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *s
 }
 
 CUresult drv_cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP *boxes, size_t *culprit,
-                                  unsigned long long flags, CUstream stream)
+                                  unsigned long long flags, CUstream handle)
 {
+    struct stream *stream;
+    TRY(driver_stream(handle, &stream));
     return result_of(batch_copy_boxes((void *)boxes, count, flags, stream, culprit));
 }
 

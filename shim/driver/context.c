@@ -294,6 +294,35 @@ CUresult drv_cuCtxResetPersistingL2Cache(void)
     return driver_check_context();
 }
 
+/* A stream's context. */
+
+CUresult drv_cuStreamGetCtx(CUstream handle, CUcontext *context)
+{
+    struct stream *stream;
+    REQUIRE(context);
+    TRY(driver_stream(handle, &stream));
+    *context = stream_context(stream)->handle;
+    return CUDA_SUCCESS;
+}
+
+CUresult drv_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *green)
+{
+    struct stream *stream;
+    REQUIRE(context || green);
+    TRY(driver_stream(handle, &stream));
+    const struct context *own = stream_context(stream);
+    if (context)
+        *context = context_owner(own);
+    if (green)
+        *green = own->green ? own->handle : NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult drv_cuStreamGetGreenCtx(CUstream handle, CUgreenCtx *green)
+{
+    return drv_cuStreamGetCtx_v2(handle, NULL, green);
+}
+
 /* Waiting. */
 
 CUresult drv_cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,

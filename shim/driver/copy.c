@@ -48,7 +48,7 @@ CUresult drv_cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstr
     return copy_1d(to, pointer_of(from), size, COPY_FROM_DEVICE, stream);
 }
 
-/* CUDA does not make the host wait for copies within or between devices. */
+/* Within and between devices. */
 
 CUresult drv_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
 {
@@ -57,7 +57,7 @@ CUresult drv_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size,
 
 CUresult drv_cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
-    return drv_cuMemcpyDtoDAsync_v2(to, from, size, NULL);
+    return copy_1d(pointer_of(to), pointer_of(from), size, ON_DEVICE | COPY_AND_WAIT, NULL);
 }
 
 static CUresult check_peers(CUcontext to, CUcontext from)
@@ -77,7 +77,8 @@ CUresult drv_cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr
 CUresult drv_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                           CUcontext from_context, size_t size)
 {
-    return drv_cuMemcpyPeerAsync(to, to_context, from, from_context, size, NULL);
+    TRY(check_peers(to_context, from_context));
+    return drv_cuMemcpyDtoD_v2(to, from, size);
 }
 
 /* Two and three dimensions. */
@@ -99,11 +100,6 @@ struct end {
     }
 #define END_3D(copy, side) END_2D(copy, side, .z = (copy)->side##Z, .height = (copy)->side##Height)
 
-static bool fits(size_t offset, size_t size, size_t limit)
-{
-    return offset <= limit && size <= limit - offset;
-}
-
 static CUresult place_box(struct end end, struct box box, struct pitched *place)
 {
     uintptr_t base;
@@ -117,8 +113,8 @@ static CUresult place_box(struct end end, struct box box, struct pitched *place)
     }
     /* Left at 0, these two mean that the box is the whole of the object. */
     size_t pitch = end.pitch ? end.pitch : box.width, height = end.height ? end.height : box.height;
-    REQUIRE(base && (box.height * box.depth <= 1 || fits(end.x, box.width, pitch)));
-    REQUIRE(box.depth <= 1 || fits(end.y, box.height, height));
+    REQUIRE(base && (box.height * box.depth <= 1 || range_fits(end.x, box.width, pitch)));
+    REQUIRE(box.depth <= 1 || range_fits(end.y, box.height, height));
     size_t offset = (end.z * height + end.y) * pitch + end.x;
     *place = (struct pitched){(char *)(base + offset), pitch, pitch * height};
     return CUDA_SUCCESS;
@@ -169,15 +165,20 @@ CUresult drv_cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
     return copy_3d(copy, 0, stream);
 }
 
-CUresult drv_cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *copy, CUstream stream)
+static CUresult copy_3d_between(const CUDA_MEMCPY3D_PEER *copy, unsigned flags, CUstream stream)
 {
     REQUIRE(copy && !copy->srcLOD && !copy->dstLOD);
     TRY(check_peers(copy->dstContext, copy->srcContext));
     struct box box = {copy->WidthInBytes, copy->Height, copy->Depth};
-    return copy_between(END_3D(copy, dst), END_3D(copy, src), box, 0, stream);
+    return copy_between(END_3D(copy, dst), END_3D(copy, src), box, flags, stream);
+}
+
+CUresult drv_cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *copy, CUstream stream)
+{
+    return copy_3d_between(copy, 0, stream);
 }
 
 CUresult drv_cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *copy)
 {
-    return drv_cuMemcpy3DPeerAsync(copy, NULL);
+    return copy_3d_between(copy, COPY_AND_WAIT, NULL);
 }

@@ -90,5 +90,5 @@ CUresult drv_cuGreenCtxStreamCreate(CUstream *stream, CUgreenCtx green, unsigned
     if (!context)
         return CUDA_ERROR_INVALID_CONTEXT;
     REQUIRE(stream && flags == CU_STREAM_NON_BLOCKING);
-    return result_of(stream_create_in(context, true, priority, (void **)stream));
+    return result_of(stream_create(context, true, priority, (void **)stream));
 }

@@ -11,15 +11,19 @@ _Static_assert(sizeof(struct cudaMemcpy3DBatchOp) == sizeof(struct batch_box), "
 
 cudaError_t rt_cudaMemcpyBatchAsync(void *const *to, const void *const *from, const size_t *sizes,
                                     size_t count, struct cudaMemcpyAttributes *attributes,
-                                    size_t *firsts, size_t attribute_count, cudaStream_t stream)
+                                    size_t *firsts, size_t attribute_count, cudaStream_t handle)
 {
+    struct stream *stream;
+    TRY(stream_enter(handle, &stream));
     struct batch batch = {to, from, sizes, count, (void *)attributes, firsts, attribute_count};
     return error_of(batch_copy(&batch, stream, NULL));
 }
 
 cudaError_t rt_cudaMemcpy3DBatchAsync(size_t count, struct cudaMemcpy3DBatchOp *boxes,
-                                      unsigned long long flags, cudaStream_t stream)
+                                      unsigned long long flags, cudaStream_t handle)
 {
+    struct stream *stream;
+    TRY(stream_enter(handle, &stream));
     return error_of(batch_copy_boxes((void *)boxes, count, flags, stream, NULL));
 }
 
@@ -45,8 +49,10 @@ cudaError_t rt_cudaMemcpy3DWithAttributesAsync(struct cudaMemcpy3DBatchOp *box,
 
 cudaError_t rt_cudaMemcpyBatchAsync(void **to, void **from, size_t *sizes, size_t count,
                                     struct cudaMemcpyAttributes *attributes, size_t *firsts,
-                                    size_t attribute_count, size_t *culprit, cudaStream_t stream)
+                                    size_t attribute_count, size_t *culprit, cudaStream_t handle)
 {
+    struct stream *stream;
+    TRY(stream_enter(handle, &stream));
     struct batch batch = {to,     (void *)from,   sizes, count, (void *)attributes,
                           firsts, attribute_count};
     return error_of(batch_copy(&batch, stream, culprit));
@@ -54,8 +60,10 @@ cudaError_t rt_cudaMemcpyBatchAsync(void **to, void **from, size_t *sizes, size_
 
 cudaError_t rt_cudaMemcpy3DBatchAsync(size_t count, struct cudaMemcpy3DBatchOp *boxes,
                                       size_t *culprit, unsigned long long flags,
-                                      cudaStream_t stream)
+                                      cudaStream_t handle)
 {
+    struct stream *stream;
+    TRY(stream_enter(handle, &stream));
     return error_of(batch_copy_boxes((void *)boxes, count, flags, stream, culprit));
 }
 

@@ -137,7 +137,7 @@ cudaError_t rt_cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *parameters, cud
     return copy_3d(parameters, stream, ASYNCHRONOUS);
 }
 
-/* Between devices. CUDA does not make the host wait for these. */
+/* Between devices. */
 
 static cudaError_t check_peers(int to_ordinal, int from_ordinal)
 {
@@ -156,10 +156,12 @@ cudaError_t rt_cudaMemcpyPeerAsync(void *to, int to_ordinal, const void *from, i
 cudaError_t rt_cudaMemcpyPeer(void *to, int to_ordinal, const void *from, int from_ordinal,
                               size_t size)
 {
-    return rt_cudaMemcpyPeerAsync(to, to_ordinal, from, from_ordinal, size, NULL);
+    TRY(check_peers(to_ordinal, from_ordinal));
+    return copy_1d(to, from, size, cudaMemcpyDeviceToDevice, NULL, BLOCKING);
 }
 
-cudaError_t rt_cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *peers, cudaStream_t stream)
+static cudaError_t copy_3d_between(const struct cudaMemcpy3DPeerParms *peers, cudaStream_t stream,
+                                   unsigned mode)
 {
     REQUIRE(peers);
     TRY(check_peers(peers->dstDevice, peers->srcDevice));
@@ -173,12 +175,17 @@ cudaError_t rt_cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *peers, 
         .extent = peers->extent,
         .kind = cudaMemcpyDeviceToDevice,
     };
-    return copy_3d(&parameters, stream, ASYNCHRONOUS);
+    return copy_3d(&parameters, stream, mode);
+}
+
+cudaError_t rt_cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *peers, cudaStream_t stream)
+{
+    return copy_3d_between(peers, stream, ASYNCHRONOUS);
 }
 
 cudaError_t rt_cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *peers)
 {
-    return rt_cudaMemcpy3DPeerAsync(peers, NULL);
+    return copy_3d_between(peers, NULL, BLOCKING);
 }
 
 /* Variables. */
@@ -231,21 +238,33 @@ cudaError_t rt_cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t si
     return rt_cudaMemcpyAsync(to, from, size, kind, stream);
 }
 
-/* Fills. CUDA does not make the host wait for these either. */
+/* Fills. */
 
-cudaError_t rt_cudaMemset3DAsync(struct cudaPitchedPtr object, int value, struct cudaExtent extent,
-                                 cudaStream_t handle)
+static cudaError_t fill_3d(struct cudaPitchedPtr object, int value, struct cudaExtent extent,
+                           cudaStream_t handle, unsigned mode)
 {
     struct stream *stream;
     struct fill_command fill = {.box = box_of(extent), .value = (uint8_t)value, .element_bytes = 1};
     TRY(stream_enter(handle, &stream));
     REQUIRE(place_box(object, (struct cudaPos){0}, extent, &fill.to) == cudaSuccess);
-    return error_of(fill_submit(stream, &fill));
+    return error_of(fill_submit(stream, &fill, mode == BLOCKING));
 }
 
 cudaError_t rt_cudaMemset3D(struct cudaPitchedPtr object, int value, struct cudaExtent extent)
 {
-    return rt_cudaMemset3DAsync(object, value, extent, NULL);
+    return fill_3d(object, value, extent, NULL, BLOCKING);
+}
+
+cudaError_t rt_cudaMemset3DAsync(struct cudaPitchedPtr object, int value, struct cudaExtent extent,
+                                 cudaStream_t stream)
+{
+    return fill_3d(object, value, extent, stream, ASYNCHRONOUS);
+}
+
+cudaError_t rt_cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height)
+{
+    return rt_cudaMemset3D((struct cudaPitchedPtr){to, pitch, width, height}, value,
+                           (struct cudaExtent){width, height, 1});
 }
 
 cudaError_t rt_cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height,
@@ -255,17 +274,12 @@ cudaError_t rt_cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width
                                 (struct cudaExtent){width, height, 1}, stream);
 }
 
-cudaError_t rt_cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height)
+cudaError_t rt_cudaMemset(void *to, int value, size_t size)
 {
-    return rt_cudaMemset2DAsync(to, pitch, value, width, height, NULL);
+    return rt_cudaMemset2D(to, size, value, size, 1);
 }
 
 cudaError_t rt_cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t stream)
 {
     return rt_cudaMemset2DAsync(to, size, value, size, 1, stream);
-}
-
-cudaError_t rt_cudaMemset(void *to, int value, size_t size)
-{
-    return rt_cudaMemsetAsync(to, value, size, NULL);
 }

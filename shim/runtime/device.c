@@ -103,6 +103,7 @@ cudaError_t rt_cudaDeviceSynchronize(void)
 {
     struct device *device;
     TRY(device_enter(&device));
+    TRY(check_outside_host_function());
     TRY(capture_forbid_on(device));
     return error_of(device_synchronize(device));
 }
@@ -206,37 +207,3 @@ cudaError_t rt_cudaProfilerStop(void)
 {
     return check_device();
 }
-
-#if CUDART_VERSION < 13000
-
-cudaError_t rt_cudaThreadSynchronize(void)
-{
-    return rt_cudaDeviceSynchronize();
-}
-
-cudaError_t rt_cudaThreadExit(void)
-{
-    return rt_cudaDeviceReset();
-}
-
-cudaError_t rt_cudaThreadGetLimit(size_t *value, enum cudaLimit limit)
-{
-    return rt_cudaDeviceGetLimit(value, limit);
-}
-
-cudaError_t rt_cudaThreadSetLimit(enum cudaLimit limit, size_t value)
-{
-    return rt_cudaDeviceSetLimit(limit, value);
-}
-
-cudaError_t rt_cudaThreadGetCacheConfig(enum cudaFuncCache *config)
-{
-    return rt_cudaDeviceGetCacheConfig(config);
-}
-
-cudaError_t rt_cudaThreadSetCacheConfig(enum cudaFuncCache config)
-{
-    return rt_cudaDeviceSetCacheConfig(config);
-}
-
-#endif

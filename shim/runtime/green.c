@@ -111,7 +111,7 @@ cudaError_t rt_cudaExecutionCtxStreamCreate(cudaStream_t *stream, void *handle, 
     const struct context *context;
     REQUIRE(stream && only_flags(flags, cudaStreamNonBlocking));
     TRY(find(handle, &context));
-    return error_of(stream_create_in(context, flags || context->green, priority, (void **)stream));
+    return error_of(stream_create(context, flags || context->green, priority, (void **)stream));
 }
 
 cudaError_t rt_cudaExecutionCtxSynchronize(void *handle)

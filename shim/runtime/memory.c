@@ -8,8 +8,7 @@
 static cudaError_t allocate(void **pointer, struct allocation allocation)
 {
     REQUIRE(pointer);
-    if (!allocation.device)
-        TRY(device_enter(&allocation.device));
+    TRY(device_enter(&allocation.device));
     enum status status = memory_allocate(&allocation);
     *pointer = allocation.start;
     return error_of(status);

@@ -65,7 +65,7 @@ api_result ENTRY_V2(StreamUpdateCaptureDependencies)(api_stream handle, node_han
     return result_of(capture_update_dependencies(stream, dependencies, flags));
 }
 
-#ifdef HAS_FORMS_WITHOUT_EDGE_DATA
+#ifdef HAS_OLDER_FORMS
 
 api_result ENTRY_V2(StreamGetCaptureInfo)(api_stream stream, api_state *status, api_uint64 *id,
                                           graph_handle *graph, const node_handle **nodes,

@@ -25,9 +25,9 @@ static inline cudaError_t result_of(enum status status)
 
 #endif
 
-/* The runtime of CUDA 13 gave the plain names to the forms that take edge data. */
+/* The runtime of CUDA 13 gave the plain names to the forms that take edge data or a location. */
 #if defined FOR_DRIVER || !IS_CUDA_13
-#define HAS_FORMS_WITHOUT_EDGE_DATA
+#define HAS_OLDER_FORMS
 #define ENTRY_V2(name) ENTRY(name##_v2)
 #define ENTRY_V3(name) ENTRY(name##_v3)
 #else
@@ -35,6 +35,7 @@ static inline cudaError_t result_of(enum status status)
 #define ENTRY_V3(name) ENTRY(name)
 #endif
 
+#define find_device EITHER(device_enter, driver_device)
 #define find_stream EITHER(stream_enter, driver_stream)
 
 typedef EITHER(cudaError_t, CUresult) api_result;

@@ -91,7 +91,7 @@ api_result ENTRY_V2(GraphNodeGetDependentNodes)(node_handle node, node_handle *n
     return result_of(node_list_dependents(node, nodes, data, count));
 }
 
-#ifdef HAS_FORMS_WITHOUT_EDGE_DATA
+#ifdef HAS_OLDER_FORMS
 
 api_result ENTRY(GraphAddDependencies)(graph_handle graph, const node_handle *from,
                                        const node_handle *to, size_t count)

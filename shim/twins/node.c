@@ -202,7 +202,7 @@ api_result ENTRY(GraphExecNodeSetParams)(exec_handle exec, node_handle node,
     return put_any(to_exec_node(exec, node), parameters);
 }
 
-#ifdef HAS_FORMS_WITHOUT_EDGE_DATA
+#ifdef HAS_OLDER_FORMS
 
 api_result ENTRY(GraphAddNode)(node_handle *node, graph_handle graph, const node_handle *after,
                                size_t count, api_node_parameters *parameters)

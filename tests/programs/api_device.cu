@@ -75,6 +75,8 @@ TEST(properties_agree_with_attributes)
     EXPECT_EQ(p.sharedMemPerBlockOptin + p.reservedSharedMemPerBlock, p.sharedMemPerMultiprocessor);
     EXPECT_EQ(p.major, attribute(cudaDevAttrComputeCapabilityMajor));
     EXPECT_EQ(p.maxBlocksPerMultiProcessor, attribute(cudaDevAttrMaxBlocksPerMultiprocessor));
+    EXPECT_EQ(p.memoryPoolSupportedHandleTypes, cudaMemHandleTypePosixFileDescriptor);
+    EXPECT(p.deferredMappingCudaArraySupported);
     EXPECT(attribute(cudaDevAttrClockRate) > 0);
 #if CUDART_VERSION < 13000
     EXPECT_EQ(p.clockRate, attribute(cudaDevAttrClockRate));

@@ -124,6 +124,25 @@ TEST(peers_copy_and_read_each_others_memory)
     cudaGetLastError();
 }
 
+TEST(a_blocking_copy_is_ordered_with_both_devices)
+{
+    int *values[2], result = 0;
+    cudaStream_t streams[2];
+    for (int ordinal = 0; ordinal < 2; ordinal++) {
+        CUDA_OK(cudaSetDevice(ordinal));
+        CUDA_OK(cudaMalloc(&values[ordinal], 4));
+        CUDA_OK(cudaStreamCreateWithFlags(&streams[ordinal], cudaStreamNonBlocking));
+        CUDA_OK(cudaMemsetAsync(values[ordinal], 1 + ordinal, 4, streams[ordinal]));
+    }
+    CUDA_OK(cudaMemcpyPeer(values[1], 1, values[0], 0, 4));
+    CUDA_OK(cudaMemcpyAsync(&result, values[1], 4, cudaMemcpyDeviceToHost, streams[1]));
+    CUDA_OK(cudaStreamSynchronize(streams[1]));
+    EXPECT_EQ(result, 0x01010101);
+    for (int *value : values)
+        CUDA_OK(cudaFree(value));
+    CUDA_OK(cudaSetDevice(0));
+}
+
 TEST(links_describe_themselves)
 {
     int access = -1, same = -2, native = -1;

@@ -108,6 +108,9 @@ TEST(the_primary_context_ends_with_its_last_holder)
     EXPECT(first == second && !current());
     CU_OK(cuCtxPushCurrent(first));
     CU_OK(cuMemAlloc(&memory, 4));
+    ASK(CUipcMemHandle, cuIpcGetMemHandle(&out, memory));
+    CU_OK(cuMemAllocManaged(&memory, 4, CU_MEM_ATTACH_GLOBAL));
+    CU_OK(cuMemPrefetchAsync(memory, 4, {CU_MEM_LOCATION_TYPE_HOST}, 0, 0));
     CU_OK(cuDevicePrimaryCtxRelease(0));
     CU_OK(cuDevicePrimaryCtxGetState(0, &flags, &active));
     EXPECT(active && flags == CU_CTX_SCHED_YIELD);

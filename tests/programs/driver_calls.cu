@@ -303,6 +303,23 @@ TEST(streams_keep_their_settings)
     CU_OK(cuStreamDestroy(other));
 }
 
+TEST(a_query_does_not_wait)
+{
+    static volatile bool released;
+    CUstream stream = ASK(CUstream, cuStreamCreate(&out, CU_STREAM_NON_BLOCKING));
+    auto hold = [](void *) {
+        while (!released)
+            continue;
+    };
+    bool is_synchronous = strcmp(getenv("ACCEL_STREAMS") ?: "sync", "sync") == 0;
+    released = is_synchronous;
+    CU_OK(cuLaunchHostFunc(stream, hold, nullptr));
+    EXPECT_EQ(cuStreamQuery(stream), is_synchronous ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY);
+    released = true;
+    CU_OK(cuStreamSynchronize(stream));
+    CU_OK(cuStreamDestroy(stream));
+}
+
 TEST(events_order_host_functions)
 {
     CUstream first = ASK(CUstream, cuStreamCreate(&out, CU_STREAM_NON_BLOCKING));

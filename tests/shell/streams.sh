@@ -42,10 +42,11 @@ test_a_kernel_may_wait_for_the_host_or_another_stream() {
 }
 
 test_late_streams_expose_missing_synchronisation() {
-    for scenario in missing_stream_synchronize missing_stream_wait_event; do
-        run 0 $scenario
+    for scenario in missing_{stream_synchronize,stream_wait_event,wait_before_a_blocking_copy} \
+        missing_{wait_at_a_fork,synchronize_after_a_fill,synchronize_after_a_graph}; do
+        run 0 "$scenario"
         expect_match stdout 'read 7'
-        run 0 $scenario --streams=late
+        run 0 "$scenario" --streams=late
         expect_match stdout 'read 0'
     done
 }
@@ -55,12 +56,19 @@ test_queued_work_is_done_at_exit() {
     expect_match stderr 'illegal address'
 }
 
+test_each_devices_fault_must_be_read() {
+    run 99 one_of_two_faults_is_read --devices 2
+    expect_match stdout cudaErrorIllegalAddress
+}
+
 test_chosen_calls_fail() {
     run 0 error_paths --fail cudaMalloc:3 --fail cudaLaunchKernel:2,cudaMaloc:1
     expect_match stdout \
         '^cudaSuccess cudaSuccess cudaErrorMemoryAllocation cudaSuccess cudaErrorUnknown 5$'
     expect_match stderr 'failing call 3 of cudaMalloc'
     expect_match stderr 'cudaMaloc:1 had no effect'
+    run 0 pinned_allocation --fail cudaMallocHost:1
+    expect_match stdout cudaErrorMemoryAllocation
 }
 
 test_wrong_values_are_refused() {

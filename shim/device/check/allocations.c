@@ -7,6 +7,7 @@
 #include "shim/device/check/hooks.h"
 #include "shim/device/check/seal.h"
 #include "shim/device/check/wording.h"
+#include "shim/device/pool.h"
 #include "shim/device/storage.h"
 
 unsigned checks_on;
@@ -49,7 +50,10 @@ void check_allocated(const struct allocation *allocation)
             .kind = allocation->kind,
             .owner = allocation->owner,
             .device = allocation->device,
-            .made = allocation->owner == OWNER_DEVICE ? NULL : backtrace_capture(),
+            .is_array = allocation->is_array,
+            .made = allocation->owner == OWNER_DEVICE && !allocation->is_array
+                        ? NULL
+                        : backtrace_capture(),
         });
 }
 
@@ -103,12 +107,14 @@ void check_bad_free(const void *pointer)
     struct biography allocation = ledger_nearest((uintptr_t)pointer);
     SCOPED_TEXT title = biography_title(&allocation);
     SCOPED_TEXT location = biography_locate(&allocation, (uintptr_t)pointer);
-    report_call(FINDING_BAD_FREE,
-                allocation.start != (uintptr_t)pointer
-                    ? text_format("free of a pointer %s", location)
-                : allocation.is_freed ? text_format("second free of %s", title)
-                                      : text_format("free of %s, by the wrong call", title),
-                allocation);
+    char *message;
+    if (allocation.start != (uintptr_t)pointer)
+        message = text_format("free of a pointer %s", location);
+    else if (allocation.is_freed || pool_is_freeing(pointer))
+        message = text_format("second free of %s", title);
+    else
+        message = text_format("free of %s, by the wrong call", title);
+    report_call(FINDING_BAD_FREE, message, allocation);
 }
 
 void check_bad_range(enum finding_kind kind, const char *action, const void *start, size_t size)
@@ -126,7 +132,8 @@ void check_leaks(const struct device *device)
     if (!(checks_on & CHECK_LEAK))
         return;
     for (struct biography held = {0}; (held = ledger_next(held.start + held.size)).size;) {
-        bool is_to_free = held.owner == OWNER_PROGRAM || (held.owner == OWNER_POOL && !device);
+        bool is_to_free =
+            held.owner == OWNER_PROGRAM || held.is_array || (held.owner == OWNER_POOL && !device);
         /* After a fault nothing can be freed. */
         if (!is_to_free || held.kind == MEMORY_REGISTERED || (device && held.device != device) ||
             held.device->fault)
@@ -142,6 +149,7 @@ void check_finish(void)
 {
     if (!checks_on || devices_lost_in_fork())
         return;
+    queues_finish(); /* destructors may have queued frees */
     check_leaks(NULL);
     findings_publish();
     findings_log_summary();

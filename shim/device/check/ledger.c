@@ -4,6 +4,7 @@
 
 #include "base/demangle.h"
 #include "base/text.h"
+#include "shim/device/check/hooks.h"
 #include "shim/device/lock.h"
 #include "shim/device/storage.h"
 
@@ -74,7 +75,7 @@ static void bury(struct page page)
         forget_freed(&grave->range);
     *grave = page;
     grave->biography.is_freed = true;
-    grave->biography.freed = page.biography.on_heap ? NULL : backtrace_capture();
+    grave->biography.freed = page.biography.on_heap ? NULL : command_backtrace();
     ranges_insert(&freed, &grave->range);
 }
 
@@ -160,6 +161,8 @@ char *biography_title(const struct biography *biography)
     const char *state = biography->is_freed ? "freed " : "";
     if (biography->on_heap)
         return text_format("a %s%zu-byte block of the device's heap", state, biography->size);
+    if (biography->is_array)
+        return text_format("a %s%zu-byte array", state, biography->size);
     if (!biography->name)
         return text_format("a %s%zu-byte %s allocation", state, biography->size,
                            memory_kind_name(biography->kind));

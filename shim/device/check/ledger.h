@@ -11,7 +11,7 @@ struct biography {
     enum memory_kind kind;
     enum memory_owner owner;
     struct device *device;
-    bool on_heap, is_freed;
+    bool on_heap, is_array, is_freed;
     const char *name;               /* of a variable; it lasts as long as the process */
     struct backtrace *made, *freed; /* NULL if a kernel did it */
 };

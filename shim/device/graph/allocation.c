@@ -131,7 +131,7 @@ enum status graph_block_allocate(struct graph_block *block)
     TRY(back(block));
     block->allocated = true;
     block->references++;
-    memory_lend(&(struct allocation){
+    memory_record(&(struct allocation){
         .start = block->parameters.start,
         .size = block->parameters.size,
         .kind = MEMORY_DEVICE,

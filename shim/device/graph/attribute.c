@@ -32,7 +32,7 @@ static enum status enter(node_handle handle, int attribute, const void *value, s
     return node_enter_kind(handle, NODE_KERNEL, node);
 }
 
-static struct kernel_attribute *find(const struct node *node, int id)
+static struct node_attribute *find(const struct node *node, int id)
 {
     VEC_EACH (attribute, &node->attributes)
         if (attribute->id == id)
@@ -49,7 +49,7 @@ static int as_int(const void *value)
 
 int node_priority(const struct node *node)
 {
-    const struct kernel_attribute *priority = find(node, ATTRIBUTE_PRIORITY);
+    const struct node_attribute *priority = find(node, ATTRIBUTE_PRIORITY);
     return priority ? as_int(priority->value) : 0;
 }
 
@@ -57,7 +57,7 @@ enum status node_get_attribute(node_handle handle, int attribute, void *value)
 {
     struct node *node;
     TRY(enter(handle, attribute, value, &node));
-    const struct kernel_attribute *kept = find(node, attribute);
+    const struct node_attribute *kept = find(node, attribute);
     memset(value, 0, ATTRIBUTE_BYTES);
     if (attribute == ATTRIBUTE_COOPERATIVE)
         memcpy(value, &(int){node->work.command.launch.cooperative}, sizeof(int));
@@ -107,9 +107,9 @@ enum status node_set_attribute(node_handle handle, int attribute, const void *va
     if (attribute == ATTRIBUTE_DEVICE_UPDATABLE && as_int(value))
         return STATUS_NOT_SUPPORTED;
 
-    struct kernel_attribute *kept = find(node, attribute);
+    struct node_attribute *kept = find(node, attribute);
     if (!kept)
-        kept = VEC_PUSH(&node->attributes, (struct kernel_attribute){.id = attribute});
+        kept = VEC_PUSH(&node->attributes, (struct node_attribute){.id = attribute});
     memcpy(kept->value, value, ATTRIBUTE_BYTES);
     return STATUS_OK;
 }

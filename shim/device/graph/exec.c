@@ -100,6 +100,21 @@ enum status exec_enter(exec_handle handle, struct exec **exec)
     return *exec ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
+static bool has_body_with_user_objects(struct node *node, void *key UNUSED)
+{
+    VEC_EACH (body, &node->work.bodies)
+        if ((*body)->user_objects.count)
+            return true;
+    return false;
+}
+
+void exec_wait_to_let_go(const struct exec *exec)
+{
+    if (!queues_are_empty() && (exec->stateful || exec->graph->user_objects.count ||
+                                graph_search(exec->graph, has_body_with_user_objects, NULL)))
+        mark_wait(exec->last_launch);
+}
+
 enum status exec_destroy(exec_handle handle)
 {
     struct exec *exec;
@@ -107,7 +122,7 @@ enum status exec_destroy(exec_handle handle)
     REQUIRE_VALID(handle_revoke(HANDLE_EXEC, handle));
     pthread_mutex_lock(&exec->lock); /* another thread's launch is allowed to finish */
     pthread_mutex_unlock(&exec->lock);
-    mark_wait(exec->last_launch); /* its user objects must last that long */
+    exec_wait_to_let_go(exec);
     graph_free(exec->graph);
     free(exec);
     return STATUS_OK;

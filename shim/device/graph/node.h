@@ -34,7 +34,7 @@ struct edge {
 
 enum { ATTRIBUTE_BYTES = 64 };
 
-struct kernel_attribute {
+struct node_attribute {
     int id;
     char value[ATTRIBUTE_BYTES];
 };
@@ -47,7 +47,7 @@ struct node {
     uint64_t origin;    /* the serial of the node that this is a copy of, or 0 */
     VEC(struct edge) before, after;
     struct work work;
-    VEC(struct kernel_attribute) attributes;
+    VEC(struct node_attribute) attributes;
     bool disabled;
 
     /* Scratch for whichever algorithm is running. */
@@ -167,4 +167,6 @@ struct exec {
 };
 
 enum status exec_enter(exec_handle handle, struct exec **exec);
+/* Queued commands own all that they need, but for conditions and user objects. */
+void exec_wait_to_let_go(const struct exec *exec);
 enum status exec_put_work(exec_handle handle, node_handle original, struct work *work);

@@ -81,8 +81,8 @@ static enum update_result judge_work(const struct work *old, const struct work *
     case NODE_COPY: allowed = may_change_copy(&old->command.copy, &new->command.copy); break;
     case NODE_FILL: allowed = may_change_fill(&old->command.fill, &new->command.fill); break;
     case NODE_MEMORY_OPERATIONS:
-        allowed = old->context == new->context &&operations_are_alike(old->command.operations,
-                                                                      new->command.operations);
+        allowed = operations_are_alike(old->command.operations, new->command.operations) &&
+                  old->context == new->context;
         break;
     case NODE_CONDITIONAL:
         allowed = old->conditional_kind == new->conditional_kind &&
@@ -217,6 +217,7 @@ static bool update(const struct exec *exec, struct graph *old, struct graph *new
         return fail(&pairing, UPDATE_TOPOLOGY_CHANGED, in_cycle, NULL);
     if (!pair_graphs(&pairing, old, new))
         return false;
+    exec_wait_to_let_go(exec);
     adopt_graph(old, new);
     *report = (struct update_report){.result = UPDATED};
     return true;

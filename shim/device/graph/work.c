@@ -35,7 +35,7 @@ enum status work_of_command(struct work *work, const struct context *context,
     case COMMAND_HOST_FUNCTION: kind = NODE_HOST; break;
     case COMMAND_RECORD_EVENT: kind = NODE_RECORD_EVENT; break;
     case COMMAND_WAIT_EVENT: kind = NODE_WAIT_EVENT; break;
-    case COMMAND_FREE: return work_of_free(work, command->allocation);
+    case COMMAND_FREE: return work_of_free(work, command->free.start);
     default: return STATUS_CAPTURE_UNSUPPORTED;
     }
     if (kind == NODE_HOST && command->host.callback)
@@ -128,7 +128,7 @@ enum status put_work(struct destination to, struct work *work)
 
 enum status draft_open(struct draft *draft, const struct context *context)
 {
-    TRY(stream_create_in(context, true, 0, &draft->stream));
+    TRY(stream_create(context, true, 0, &draft->stream));
     struct stream *stream = handle_lookup(HANDLE_STREAM, draft->stream);
     stream->draft = draft;
     draft->work = xcalloc(1, sizeof *draft->work);
@@ -182,7 +182,7 @@ enum status put_fill(struct destination to, struct draft *draft, const struct fi
     };
     REQUIRE_VALID(element == 1 || element == 2 || element == 4);
     REQUIRE_VALID(!__builtin_mul_overflow(fill->width, element, &command.box.width));
-    TRY(fill_submit(handle_lookup(HANDLE_STREAM, draft->stream), &command));
+    TRY(fill_submit(handle_lookup(HANDLE_STREAM, draft->stream), &command, false));
     return put_draft(to, draft);
 }
 
