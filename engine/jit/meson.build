@@ -20,6 +20,7 @@ if llvm_config.found()
       check: true,
     ).stdout().split() + ['-l:libstdc++.so.6', '-l:libz.so.1', '-lzstd'],
   )
+  delete_node = '_ZN4llvm12SelectionDAG10DeleteNodeEPNS_6SDNodeE' # see llvm/rescue.c
   emitter_lib = static_library(
     'emitter',
     'llvm/arithmetic.c',
@@ -30,10 +31,12 @@ if llvm_config.found()
     'llvm/memory.c',
     'llvm/module.c',
     'llvm/registers.c',
+    'llvm/rescue.c',
     'llvm/scattered.c',
     'llvm/stops.c',
     'llvm/stretches.c',
     'llvm/values.c',
+    c_args: '-DDELETE_NODE="@0@"'.format(delete_node),
     dependencies: [base_dep, llvm_dep],
   )
   compiler_map = files('llvm/module.map')
@@ -43,7 +46,8 @@ if llvm_config.found()
     dependencies: ir_dep,
     link_args: [
       '-Wl,--version-script=' + meson.current_source_dir() / 'llvm/module.map',
-      '-Wl,--wrap=__cxa_atexit,--gc-sections,--no-undefined,--strip-all',
+      '-Wl,--wrap=__cxa_atexit,--wrap=' + delete_node,
+      '-Wl,--gc-sections,--no-undefined,--strip-all',
       cc.get_supported_link_arguments('-fuse-ld=gold'),
     ],
   )

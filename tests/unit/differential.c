@@ -47,6 +47,8 @@ static bool agree(uint64_t seed, const char *name, const struct outcome *expecte
         fprintf(stderr, "seed %" PRIu64 ", %s: %s\n", seed, name, actual->remark);
     else if (actual->hash != expected->hash)
         fprintf(stderr, "seed %" PRIu64 ", %s: the output differs\n", seed, name);
+    else if (strncmp(actual->remark, "LLVM: ", strlen("LLVM: ")) == 0)
+        fprintf(stderr, "seed %" PRIu64 ", %s gave bad code to %s\n", seed, name, actual->remark);
     else
         return true;
     return false;
@@ -75,16 +77,25 @@ START_TEST(output_matches_the_interpreter_on_one_thread)
 }
 END_TEST
 
-/* These show faults in LLVM's code for AVX-512: a narrow masked load, and a masked copysign. */
-static const uint64_t telling_seeds[] = {1674, 3136};
+static const struct {
+    uint64_t seed;
+    bool may_be_interpreted;
+} telling_seeds[] = {
+    {.seed = 1674}, /* LLVM widens a narrow masked load wrongly, with AVX-512 */
+    {.seed = 3136}, /* and gets a masked copysign wrong */
+    {.seed = 121257, .may_be_interpreted = true}, /* a shared atomic just after a barrier */
+    {.seed = 121021, .may_be_interpreted = true}, /* the code generator never finishes */
+    {.seed = 121790, .may_be_interpreted = true},
+};
 
 START_TEST(telling_seed_matches)
 {
+    uint64_t seed = telling_seeds[_i].seed;
     struct outcome expected = {0}, actual = {0};
-    run_seeds(&reference, telling_seeds[_i], 1, &expected);
-    run_seeds(&(struct configuration){.engine = "jit"}, telling_seeds[_i], 1, &actual);
-    ck_assert(agree(telling_seeds[_i], "jit", &expected, &actual));
-    ck_assert(actual.compiled);
+    run_seeds(&reference, seed, 1, &expected);
+    run_seeds(&(struct configuration){.engine = "jit"}, seed, 1, &actual);
+    ck_assert(agree(seed, "jit", &expected, &actual));
+    ck_assert(actual.compiled || telling_seeds[_i].may_be_interpreted);
 }
 END_TEST
 

@@ -8,11 +8,11 @@
 #include <string.h>
 
 #include "engine/jit/llvm/emitter.h"
+#include "engine/jit/llvm/rescue.h"
 
 /* The code is already vectorised and in SSA form, so a short list does what -O2 would. */
-#define PASSES                                                                                   \
-    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-" \
-    "cse,simplifycfg,adce)"
+static const char passes[] = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+                             "loop-mssa(licm),early-cse,simplifycfg,adce)";
 
 /* LLVM is linked in with its calls to this sent here. Its destructors must not run when the host
  * exits, because our thread may still be compiling, and the host should not have to wait. */
@@ -40,12 +40,10 @@ static void initialise_llvm(void)
     LLVMInitializeX86AsmPrinter();
 }
 
-static LLVMTargetMachineRef target_machine(enum simd simd)
+static LLVMTargetMachineRef new_target_machine(enum simd simd)
 {
     static const char triple[] = "x86_64-unknown-linux-gnu";
-    static LLVMTargetMachineRef machine;
-    if (machine)
-        return machine;
+    LLVMTargetMachineRef machine = NULL;
     char *cpu = LLVMGetHostCPUName(), *own = LLVMGetHostCPUFeatures(), *features;
     if (asprintf(&features, "%s%s", own, simd == SIMD_AVX512 ? "" : ",-avx512f") >= 0) {
         machine = LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), triple, cpu, features,
@@ -79,7 +77,7 @@ static bool optimise(LLVMModuleRef module, LLVMTargetMachineRef machine, struct 
     LLVMDisposeMessage(triple);
 
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    bool ok = succeeded(LLVMRunPasses(module, PASSES, machine, options), diag);
+    bool ok = succeeded(LLVMRunPasses(module, passes, machine, options), diag);
     LLVMDisposePassBuilderOptions(options);
     return ok;
 }
@@ -99,23 +97,48 @@ static bool generate(LLVMModuleRef module, LLVMTargetMachineRef machine, struct 
     return true;
 }
 
+struct translation {
+    LLVMModuleRef module;
+    LLVMTargetMachineRef machine;
+    bool has_avx512, dump, succeeded;
+    struct object_code *object;
+    struct diag *diag;
+};
+
+static void translate(void *argument)
+{
+    struct translation *t = argument;
+    bool is_sound = optimise(t->module, t->machine, t->diag);
+    if (is_sound && t->has_avx512)
+        avoid_masked_ternary_logic(t->module);
+    if (t->dump)
+        LLVMDumpModule(t->module);
+    t->succeeded = is_sound && generate(t->module, t->machine, t->object, t->diag);
+}
+
 static bool compile(const struct plan *plan, enum simd simd, bool dump, struct object_code *object,
                     struct diag *diag)
 {
-    LLVMTargetMachineRef machine = target_machine(simd);
+    static LLVMTargetMachineRef machine;
+    machine = machine ?: new_target_machine(simd);
     if (!machine)
         return diag_fail(diag, "LLVM has no target for this host");
     LLVMContextRef context = LLVMContextCreate();
-    LLVMModuleRef module = emit_kernel(context, plan, simd == SIMD_AVX512);
-    bool ok = optimise(module, machine, diag);
-    if (simd == SIMD_AVX512)
-        avoid_masked_ternary_logic(module);
-    if (dump)
-        LLVMDumpModule(module);
-    ok = ok && generate(module, machine, object, diag);
-    LLVMDisposeModule(module);
+    struct translation translation = {
+        .module = emit_kernel(context, plan, simd == SIMD_AVX512),
+        .machine = machine,
+        .has_avx512 = simd == SIMD_AVX512,
+        .dump = dump,
+        .object = object,
+        .diag = diag,
+    };
+    if (!run_with_rescue(translation.module, translate, &translation, diag)) {
+        machine = NULL;
+        return false;
+    }
+    LLVMDisposeModule(translation.module);
     LLVMContextDispose(context);
-    return ok;
+    return translation.succeeded;
 }
 
 /* Every kernel's function has the same name, so each gets a library of its own, which is used again
@@ -141,8 +164,7 @@ static void ignore_error(UNUSED void *context, LLVMErrorRef error)
     LLVMConsumeError(error);
 }
 
-/* No lock is held while ORC opens the process: a thread that waited for it might hold the loader's.
- */
+/* No lock is held while ORC opens the process: one who waited for it might hold the loader's. */
 static bool start(struct diag *diag)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
