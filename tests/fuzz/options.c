@@ -21,9 +21,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = text_of_input(data, size), *variables[32] = {0}, **outer = environ;
     read_suppressions(text, size);
 
+    /* No entry may be empty, since getenv reads two bytes of each. */
     char *rest = text;
-    for (size_t i = 0; rest && i + 1 < COUNT_OF(variables); i++)
-        variables[i] = strsep(&rest, "\n");
+    for (size_t i = 0; i + 1 < COUNT_OF(variables); i++)
+        variables[i] = strtok_r(NULL, "\n", &rest);
     struct options options = {0};
     environ = variables;
     options_parse(&options, &(struct diag){0});
