@@ -39,11 +39,10 @@ struct region {
     const char *name; /* of a variable, or NULL */
     bool on_heap;
 
-    size_t written; /* so many bytes from the start are known to have been written */
-    uint8_t *marks; /* for each byte; NULL if they all have */
-    union access_record
-        *history;           /* of recent accesses to each word; NULL if races are not looked for */
-    struct read_log *reads; /* that are not in the history of shared memory yet */
+    size_t written;               /* so many bytes from the start are known to have been written */
+    uint8_t *marks;               /* for each byte; NULL if they all have */
+    union access_record *history; /* of each word; NULL if races are not looked for */
+    struct read_log *reads;       /* that are not in the history of shared memory yet */
     size_t marks_bytes, history_bytes;
     uint32_t era; /* of the history */
 };

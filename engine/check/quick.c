@@ -52,15 +52,15 @@ static const struct step *bound_global(struct warp *warp, const struct step *ste
 static const struct step *bound_shared(struct warp *warp, const struct step *step)
 {
     const struct post *post = post_at(warp, step);
-    return (LIKELY(stays(warp, step, post, SPACE_SHARED, false)) ? post->run : watch_access)(warp,
-                                                                                             step);
+    bool is_safe = stays(warp, step, post, SPACE_SHARED, false);
+    return (LIKELY(is_safe) ? post->run : watch_access)(warp, step);
 }
 
 static const struct step *bound_local(struct warp *warp, const struct step *step)
 {
     const struct post *post = post_at(warp, step);
-    return (LIKELY(stays(warp, step, post, SPACE_LOCAL, true)) ? post->run : watch_access)(warp,
-                                                                                           step);
+    bool is_safe = stays(warp, step, post, SPACE_LOCAL, true);
+    return (LIKELY(is_safe) ? post->run : watch_access)(warp, step);
 }
 
 /* A tile is mostly read between two barriers with no write in between. Such a read can only race
@@ -87,8 +87,7 @@ static const struct step *load_shared(struct warp *warp, const struct step *step
     return post->run(warp, step);
 }
 
-/* Whether the record of each lane's word is a read in this launch, which another would not change.
- */
+/* Whether each lane's word has a read in this launch on record, which another would not change. */
 INLINED bool were_all_read(const struct warp *warp, const struct step *step,
                            const struct post *post)
 {
