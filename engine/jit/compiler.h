@@ -10,12 +10,10 @@ enum { TRACKED_STREAMS = 32 };
 /* Compiled code leaves rare instructions to the interpreter's handlers. It puts their operands in
  * these rows, results first, and runs a step on `warp`. */
 struct workspace {
-    struct warp
-        warp; /* `steps` has one for each instruction; `index` is always the running warp's */
+    struct warp warp; /* it has a step for each instruction, and the running warp's index */
     struct register_file unused_file;
-    uint32_t votes; /* counted at the barrier that was last passed */
-    uint32_t
-        holding; /* in this round the barrier stays shut, since some warps are still in a loop */
+    uint32_t votes;   /* counted at the barrier that was last passed */
+    uint32_t holding; /* the barrier stays shut this round, as some warps are still in a loop */
     uint64_t last_addresses[MAX_WARPS][TRACKED_STREAMS]; /* only guides for prefetching */
     _Alignas(64) char rows[MAX_LISTED_OPERANDS][ROW_BYTES_64];
     _Alignas(64) char records[];

@@ -135,8 +135,7 @@ static void restore_warp(const struct handover *h, const struct workspace *works
 static uint32_t site_of_warp(const struct plan *plan, const struct workspace *workspace,
                              unsigned index)
 {
-    /* With only one round, only the warp that stopped has written its record.
-     */
+    /* With only one round, only the warp that stopped has written its record. */
     if (!plan->takes_turns && index != workspace->warp.index)
         return index < workspace->warp.index ? RECORD_FINISHED : RECORD_FRESH;
     return ((const struct record_header *)(workspace->records + (size_t)index * plan->record_bytes))

@@ -24,10 +24,12 @@ if llvm_config.found()
   emitter_lib = static_library(
     'emitter',
     'llvm/arithmetic.c',
+    'llvm/bounds.c',
     'llvm/collectives.c',
     'llvm/errata.c',
     'llvm/flow.c',
     'llvm/kernel.c',
+    'llvm/lanes.c',
     'llvm/memory.c',
     'llvm/module.c',
     'llvm/registers.c',

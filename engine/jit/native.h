@@ -20,8 +20,7 @@ struct native *native_obtain(const struct ir_kernel *kernel, struct specialisati
 /* From any thread. It never waits for the compiler. */
 void native_discard(struct native *native);
 
-/* Loads the module that holds LLVM. False, with the reason, if this host can run no compiled code.
- */
+/* Loads the module that holds LLVM. False, with the reason, if no compiled code can run here. */
 bool native_is_possible(struct diag *diag);
 
 void native_make_steps(struct native *native);

@@ -310,6 +310,31 @@ TEST(narrow_fields_at_computed_places)
     EXPECT_EACH(i, 100 * 32, sums[i], sum(i / 32, i % 32));
 }
 
+HOST_DEVICE uint64_t look_up(const void *table, int64_t i)
+{
+    return ((const int8_t *)table)[i] + 3 * ((const uint16_t *)table)[i] +
+           5 * ((const uint32_t *)table)[i] + 7 * ((const uint64_t *)table)[i];
+}
+
+__global__ void look_up_some(const uint64_t *table, const int64_t *indices, uint64_t *found)
+{
+    if (int64_t i = indices[threadIdx.x]; i >= 0)
+        found[threadIdx.x] = look_up(table, i);
+}
+
+TEST(indices_from_memory_are_followed_only_by_active_lanes)
+{
+    Managed<uint64_t> table(500), found(100);
+    Managed<int64_t> indices(100);
+    for (int i = 0; i < 500; i++)
+        table[i] = scramble(i) * 0x100000001ULL;
+    for (int i = 0; i < 100; i++)
+        indices[i] = i % 3 || i < 32 ? scramble(i) % 500 : INT64_MIN / 64;
+    look_up_some<<<1, 100>>>(table, indices, found);
+    FINISH();
+    EXPECT_EACH(i, 100, found[i], indices[i] < 0 ? 0 : look_up(table, indices[i]));
+}
+
 __device__ uint32_t *heap_blocks[64];
 
 __device__ uint32_t allocate_block(uint32_t i)

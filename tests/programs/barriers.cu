@@ -42,6 +42,41 @@ TEST(tree_reduction_in_blocks_of_any_size)
             6, size, [=](uint32_t i) { return sum_of(i - i % size, i - i % size + size); });
 }
 
+/* Branches on each way of comparing a warp's consecutive numbers with a bound. */
+HOST_DEVICE void note_relations(uint32_t x, uint32_t bound, volatile uint32_t *holds)
+{
+    if (x < bound)
+        holds[0] = 1;
+    if (x > bound)
+        holds[1] = 1;
+    if ((int32_t)x <= (int32_t)bound)
+        holds[2] = 1;
+    if ((int32_t)x >= (int32_t)bound)
+        holds[3] = 1;
+}
+
+__global__ void compare_after_barrier(uint32_t first, uint32_t bound, uint32_t *holds)
+{
+    __syncthreads();
+    note_relations(first + threadIdx.x, bound, holds + 4 * threadIdx.x);
+}
+
+TEST(bounds_that_fall_anywhere_in_a_warp_that_wraps)
+{
+    const uint32_t edges[] = {0, 31, 32, 63, 64, INT32_MAX - 40, 1U << 31, -40U, -32U, -1U};
+    for (uint32_t first : edges) {
+        for (uint32_t bound : edges) {
+            Managed<uint32_t> holds(4 * 64);
+            uint32_t expected[4 * 64] = {};
+            compare_after_barrier<<<1, 64>>>(first, bound, holds);
+            FINISH();
+            for (uint32_t t = 0; t < 64; t++)
+                note_relations(first + t, bound, expected + 4 * t);
+            EXPECT_EACH(i, 4 * 64, holds[i], expected[i]);
+        }
+    }
+}
+
 __global__ void exchange_among_the_rest(uint32_t *out)
 {
     __shared__ uint32_t cells[256];

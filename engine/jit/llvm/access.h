@@ -32,6 +32,10 @@ bool move_lane_by_lane(struct access *a);
 bool move_scattered(const struct access *a);
 bool add_in_shared_memory(const struct access *a);
 
+/* For a vector of global addresses, and for one of offsets into a window. */
+LLVMValueRef load_lane_by_lane(const struct access *a, LLVMValueRef addresses);
+void add_lane_by_lane(const struct access *a, LLVMValueRef window, LLVMValueRef offsets);
+
 enum { CACHE_LINE = 64 };
 
 static inline void prefetch_bytes(struct emitter *e, LLVMValueRef start, unsigned size)

@@ -463,5 +463,7 @@ bool emit_pure(struct emitter *e, const struct ir_insn *insn)
         if (!(value.parts[i] = compute(e, insn, 1, i * form_group_lanes(&form))))
             return false;
     write_register(e, insn->dst[0], &form, value);
+    if (form.varying && ir_class_of(e->fn, insn->dst[0]) == CLASS_PRED)
+        e->verdicts = foresee_comparison(e, insn);
     return true;
 }

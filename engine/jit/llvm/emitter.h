@@ -12,13 +12,19 @@ struct value {
     LLVMValueRef parts[MAX_GROUPS];
 };
 
-/* What flows along the jumps: the registers, then each block's pending lanes, then the live lanes.
- */
+/* What flows along the jumps: the registers, each block's pending lanes, and the live lanes. */
 struct variable_state {
     struct value value;
     uint32_t epoch;     /* it is there only if this is the emitter's */
     bool is_in_slot;    /* as well */
     uint32_t shared_in; /* the block, from 1, whose pending lanes need the register */
+};
+
+/* Scalar tests which, if they pass, show that a predicate is the same in all lanes. */
+struct verdicts {
+    ir_value predicate;
+    uint32_t epoch;
+    LLVMValueRef surely[2]; /* false, true */
 };
 
 struct emitter {
@@ -35,9 +41,9 @@ struct emitter {
 
     LLVMValueRef workspace, thread_block; /* the arguments */
     LLVMValueRef warp, record;
-    LLVMValueRef stray_bits, spins_left, block_spins, votes, any_waiting,
-        any_striding;      /* on the stack */
     LLVMValueRef dispatch; /* the switch on a record's site */
+    /* These are on the stack. */
+    LLVMValueRef stray_bits, spins_left, block_spins, votes, any_waiting, any_striding;
     LLVMBasicBlockRef next_warp, finish_warp, stop;
 
     struct variable_state *variables;
@@ -47,6 +53,7 @@ struct emitter {
     LLVMValueRef mask;          /* of the active lanes, as an i32 */
     ir_value last_address;      /* so that neighbouring accesses can share their overheads */
     int64_t last_offset;
+    struct verdicts verdicts;
     unsigned streams; /* accesses that prefetch, so far */
 };
 
@@ -68,6 +75,10 @@ LLVMValueRef mask_to_lanes(struct emitter *e, LLVMValueRef mask);
 LLVMValueRef lanes_to_mask(struct emitter *e, LLVMValueRef lanes);
 LLVMValueRef is_nonzero(struct emitter *e, LLVMValueRef value);
 LLVMValueRef byte_offset(struct emitter *e, LLVMValueRef pointer, int64_t offset);
+LLVMValueRef element_at(struct emitter *e, LLVMTypeRef type, LLVMValueRef array,
+                        LLVMValueRef index);
+LLVMValueRef at_offset(struct emitter *e, LLVMValueRef pointer, LLVMValueRef offset);
+LLVMValueRef first_lane_of(struct emitter *e, LLVMValueRef mask); /* which is not empty */
 LLVMValueRef load_at(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer, int64_t offset);
 LLVMValueRef load_unchanging(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
                              int64_t offset);
@@ -131,14 +142,16 @@ LLVMValueRef load_special(struct emitter *e, enum ir_special special);
 /* Has the interpreter's handler do the instruction. */
 void call_handler(struct emitter *e, const struct ir_insn *insn);
 
-/* The instructions. Each is false, having emitted nothing of use, for what it leaves to a handler.
- */
+/* Each is false, having emitted nothing of use, for an instruction that it leaves to a handler. */
 bool emit_pure(struct emitter *e, const struct ir_insn *insn);
 bool emit_access(struct emitter *e, const struct ir_insn *insn);
 bool emit_collective(struct emitter *e, const struct ir_insn *insn);
 
 /* The members of a collective that any active lane names. */
 LLVMValueRef wanted_members(struct emitter *e, const struct ir_insn *insn);
+
+/* bounds.c: none, unless it compares a pattern with a uniform bound. */
+struct verdicts foresee_comparison(struct emitter *e, const struct ir_insn *insn);
 
 /* stops.c */
 void emit_site(struct emitter *e, uint32_t site, const struct ir_insn *insn);

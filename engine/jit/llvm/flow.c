@@ -190,6 +190,16 @@ static void go_on(struct emitter *e, uint32_t block, LLVMValueRef lanes)
     e->variables[variable] = before;
 }
 
+/* Goes to `target` if a scalar test shows that the predicate has this value in all lanes. */
+static void leave_early(struct emitter *e, ir_value predicate, bool value, LLVMBasicBlockRef target)
+{
+    if (e->verdicts.predicate != predicate || e->verdicts.epoch != e->epoch)
+        return;
+    LLVMBasicBlockRef unsure = new_block(e);
+    LLVMBuildCondBr(e->b, e->verdicts.surely[value], target, unsure);
+    LLVMPositionBuilderAtEnd(e->b, unsure);
+}
+
 static void emit_branch(struct emitter *e, const struct ir_insn *branch)
 {
     uint32_t next[] = {plan_successor(e->plan, e->block, 0), plan_successor(e->plan, e->block, 1)};
@@ -199,8 +209,10 @@ static void emit_branch(struct emitter *e, const struct ir_insn *branch)
         go_on(e, NO_BLOCK, e->mask);
         return;
     }
+    LLVMBasicBlockRef some = new_block(e), none = new_block(e);
     LLVMValueRef lanes = e->mask, condition;
     if (diverges) {
+        leave_early(e, branch->src[0], first, none);
         LLVMValueRef truth = read_vector(e, branch->src[0]);
         truth = lanes_to_mask(e, first ? LLVMBuildNot(e->b, truth, "") : truth);
         lanes = LLVMBuildAnd(e->b, truth, e->mask, "");
@@ -208,7 +220,6 @@ static void emit_branch(struct emitter *e, const struct ir_insn *branch)
     } else {
         condition = read_lane(e, branch->src[0], 0);
     }
-    LLVMBasicBlockRef some = new_block(e), none = new_block(e);
     LLVMBuildCondBr(e->b, condition, some, none);
     LLVMPositionBuilderAtEnd(e->b, none);
     go_on(e, next[!first], e->mask);

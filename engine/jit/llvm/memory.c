@@ -1,8 +1,8 @@
 /* Loads, stores and atomics: what is known of the addresses chooses the way. */
 #include "engine/jit/llvm/access.h"
 
-/* An offset into a window is taken as signed, because the
- * lane may be inactive and before the start. Windows are guarded on both sides. */
+/* An offset into a window is taken as signed, because the lane may be inactive and before the
+ * start. Windows are guarded on both sides. */
 LLVMValueRef access_address(const struct access *a, unsigned lane)
 {
     struct emitter *e = a->e;

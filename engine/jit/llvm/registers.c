@@ -46,7 +46,7 @@ static struct value thread_id(struct emitter *e, enum ir_special special, const 
         return (struct value){{LLVMBuildMul(e->b, e->warp, word(e, WARP_SIZE), "")}};
 
     LLVMTypeRef rows = LLVMArrayType2(e->i32, sizeof((struct block *)0)->ids[0] / sizeof(uint32_t));
-    LLVMValueRef ids = LLVMBuildGEP2(e->b, rows, e->thread_block, &e->warp, 1, "");
+    LLVMValueRef ids = element_at(e, rows, e->thread_block, e->warp);
     struct value value = {0};
     for (size_t i = 0; i < part_count(form); i++) {
         size_t offset = offsetof(struct block, ids) + (size_t)special * ROW_BYTES_32 +
@@ -188,6 +188,8 @@ void write_register(struct emitter *e, ir_value reg, const struct form *form, st
         save_register(e, reg);
     if (reg == e->last_address)
         e->last_address = 0;
+    if (reg == e->verdicts.predicate)
+        e->verdicts.predicate = 0;
 }
 
 void write_plain(struct emitter *e, ir_value reg, LLVMValueRef value)
@@ -204,11 +206,8 @@ static void take_handler_results(struct emitter *e, const struct ir_insn *insn)
         LLVMTypeRef type = class == CLASS_64 ? e->i64 : e->i32;
         LLVMValueRef row = workspace_row(e, i);
         /* A pure handler computes every lane; any other, only the active ones. */
-        if (!form.varying && !ir_has(insn, OP_PURE)) {
-            LLVMValueRef first = call_intrinsic(e, "llvm.cttz", TYPES(e->i32),
-                                                VALUES(e->mask, constant_of(e->i1, 1)));
-            row = LLVMBuildGEP2(e->b, type, row, &first, 1, "");
-        }
+        if (!form.varying && !ir_has(insn, OP_PURE))
+            row = element_at(e, type, row, first_lane_of(e, e->mask));
         struct value value = {0};
         for (unsigned part = 0; part < part_count(&form); part++) {
             LLVMValueRef bits =

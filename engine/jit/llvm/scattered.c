@@ -1,142 +1,5 @@
-/* Loads and stores whose addresses are far apart, or follow no known pattern. */
+/* Accesses whose addresses follow no pattern that is known before they are made. */
 #include "engine/jit/llvm/access.h"
-
-static LLVMValueRef element_at(struct emitter *e, LLVMTypeRef type, LLVMValueRef array,
-                               LLVMValueRef index)
-{
-    return LLVMBuildGEP2(e->b, type, array, &index, 1, "");
-}
-
-static LLVMValueRef at_offset(struct emitter *e, LLVMValueRef base, LLVMValueRef offset)
-{
-    return element_at(e, LLVMInt8TypeInContext(e->context), base, offset);
-}
-
-static LLVMValueRef first_of(struct emitter *e, LLVMValueRef lanes)
-{
-    return call_intrinsic(e, "llvm.cttz", TYPES(e->i32), VALUES(lanes, constant_of(e->i1, 1)));
-}
-
-static LLVMValueRef offset_table(const struct access *a)
-{
-    struct emitter *e = a->e;
-    LLVMValueRef offsets[WARP_SIZE];
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-        uint64_t offset = (uint64_t)a->form->offsets[lane] - (uint64_t)a->form->offsets[0];
-        offsets[lane] = LLVMConstInt(e->i64, offset, false);
-    }
-    LLVMValueRef contents = LLVMConstArray2(e->i64, offsets, WARP_SIZE);
-    LLVMValueRef table = LLVMAddGlobal(e->module, LLVMTypeOf(contents), "offsets");
-    LLVMSetInitializer(table, contents);
-    LLVMSetGlobalConstant(table, true);
-    LLVMSetLinkage(table, LLVMPrivateLinkage);
-    return table;
-}
-
-/* What a loop over the active lanes does with each one's address, by way of the workspace's rows.
- */
-typedef void lane_action(const struct access *a, LLVMValueRef address, LLVMValueRef lane);
-
-struct lane_loop {
-    const struct access *a;
-    LLVMValueRef start;
-    LLVMTypeRef type;
-    LLVMValueRef offsets; /* an array of `type`, with a distance from `start` for each lane */
-    lane_action *act;
-};
-
-static LLVMValueRef address_in_loop(const struct lane_loop *loop, LLVMValueRef lane)
-{
-    struct emitter *e = loop->a->e;
-    LLVMValueRef offset = load_at(e, loop->type, element_at(e, loop->type, loop->offsets, lane), 0);
-    return at_offset(e, loop->start, LLVMBuildZExt(e->b, offset, e->i64, ""));
-}
-
-/* A batch's addresses are read before any is used. They were stored just now, which teaches the
- * processor to hold such a read back until it knows where every earlier write goes. */
-static void visit_all_lanes(const struct lane_loop *loop, LLVMBasicBlockRef done)
-{
-    enum { BATCH = 8 };
-    struct emitter *e = loop->a->e;
-    unsigned batch = BATCH / loop->a->count;
-    LLVMBasicBlockRef sources[] = {LLVMGetInsertBlock(e->b), new_block(e)};
-    LLVMBuildBr(e->b, sources[1]);
-    LLVMPositionBuilderAtEnd(e->b, sources[1]);
-    LLVMValueRef first = LLVMBuildPhi(e->b, e->i64, ""), lanes[BATCH], addresses[BATCH];
-    for (unsigned i = 0; i < batch; i++) {
-        lanes[i] = LLVMBuildNUWAdd(e->b, first, constant_of(e->i64, i), "");
-        addresses[i] = address_in_loop(loop, lanes[i]);
-    }
-    for (unsigned i = 0; i < batch; i++)
-        loop->act(loop->a, addresses[i], lanes[i]);
-    LLVMValueRef next = LLVMBuildNUWAdd(e->b, first, constant_of(e->i64, batch), "");
-    LLVMAddIncoming(first, VALUES(constant_of(e->i64, 0), next), sources, 2);
-    LLVMBuildCondBr(e->b, LLVMBuildICmp(e->b, LLVMIntNE, next, constant_of(e->i64, WARP_SIZE), ""),
-                    sources[1], done);
-}
-
-static void visit_some_lanes(const struct lane_loop *loop, LLVMBasicBlockRef done)
-{
-    struct emitter *e = loop->a->e;
-    LLVMBasicBlockRef sources[] = {LLVMGetInsertBlock(e->b), new_block(e)};
-    LLVMBuildBr(e->b, sources[1]);
-    LLVMPositionBuilderAtEnd(e->b, sources[1]);
-    LLVMValueRef left = LLVMBuildPhi(e->b, e->i32, ""),
-                 lane = LLVMBuildZExt(e->b, first_of(e, left), e->i64, "");
-    loop->act(loop->a, address_in_loop(loop, lane), lane);
-    LLVMValueRef next = LLVMBuildAnd(e->b, left, LLVMBuildSub(e->b, left, word(e, 1), ""), "");
-    LLVMAddIncoming(left, VALUES(e->mask, next), sources, 2);
-    LLVMBuildCondBr(e->b, is_nonzero(e, next), sources[1], done);
-}
-
-/* `often_full` says that a test for a full warp pays for its second loop. */
-static void for_active_lanes(const struct lane_loop *loop, bool often_full)
-{
-    const struct access *a = loop->a;
-    struct emitter *e = a->e;
-    LLVMBasicBlockRef done = new_block(e);
-    if (often_full && !all_active(e)) {
-        LLVMBasicBlockRef full = new_block(e), partial = new_block(e);
-        LLVMBuildCondBr(e->b, LLVMBuildICmp(e->b, LLVMIntEQ, e->mask, word(e, ALL_LANES), ""), full,
-                        partial);
-        LLVMPositionBuilderAtEnd(e->b, full);
-        visit_all_lanes(loop, done);
-        LLVMPositionBuilderAtEnd(e->b, partial);
-    }
-    (all_active(e) ? visit_all_lanes : visit_some_lanes)(loop, done);
-    LLVMPositionBuilderAtEnd(e->b, done);
-    for (unsigned i = 0; i < a->insn->dst_count; i++)
-        access_write_element(a, i,
-                             load_at(e, lanes_of(a->element, WARP_SIZE), workspace_row(e, i), 0));
-}
-
-static void copy_lane(const struct access *a, LLVMValueRef address, LLVMValueRef lane)
-{
-    struct emitter *e = a->e;
-    for (unsigned i = 0; i < a->count; i++) {
-        LLVMValueRef in_memory = byte_offset(e, address, (int64_t)i * a->size);
-        LLVMValueRef in_row = element_at(e, a->element, workspace_row(e, i), lane);
-        store_at(e, load_at(e, a->element, a->stores ? in_row : in_memory, 0),
-                 a->stores ? in_memory : in_row, 0);
-    }
-}
-
-/* It beats the processor's own gathers when few lanes are active, and on many processors always. */
-bool move_lane_by_lane(struct access *a)
-{
-    enum { NEAR = 1 << 20 };
-    struct emitter *e = a->e;
-    struct span span = form_span(a->form, 0, WARP_SIZE);
-    if (a->form->groups > 1 || (uint64_t)span.high - (uint64_t)span.low > NEAR)
-        return false;
-    a->piece_lanes = WARP_SIZE;
-    access_note_alignment(a, 0);
-    for (unsigned i = 0; i < a->count && a->stores; i++)
-        store_at(e, access_stored_element(a, i), workspace_row(e, i), 0);
-    for_active_lanes(
-        &(struct lane_loop){a, access_address(a, 0), e->i64, offset_table(a), copy_lane}, false);
-    return true;
-}
 
 /* As offsets from `base`, which is a window or null. */
 static LLVMValueRef all_offsets(const struct access *a, LLVMValueRef *base)
@@ -168,34 +31,13 @@ static void note_stray_offsets(const struct access *a, LLVMValueRef offsets)
     access_note_stray(a->e, active_and_nonzero(a->e, low_bits));
 }
 
-static void add_for_lane(const struct access *a, LLVMValueRef address, LLVMValueRef lane)
-{
-    struct emitter *e = a->e;
-    LLVMValueRef in_row = element_at(e, a->element, workspace_row(e, 0), lane),
-                 old = load_at(e, a->element, address, 0);
-    ir_value amounts = a->insn->src[1];
-    LLVMValueRef amount = form_is_uniform(plan_form(e->plan, amounts))
-                              ? read_lane(e, amounts, 0)
-                              : load_at(e, a->element, in_row, 0);
-    store_at(e, LLVMBuildAdd(e->b, old, amount, ""), address, 0);
-    if (a->insn->dst_count)
-        store_at(e, old, in_row, 0);
-}
-
 bool add_in_shared_memory(const struct access *a)
 {
-    struct emitter *e = a->e;
     if (a->insn->access.atomic != ATOMIC_ADD || a->insn->access.space != SPACE_SHARED)
         return false;
     LLVMValueRef window, offsets = all_offsets(a, &window);
     note_stray_offsets(a, offsets);
-    store_at(e, offsets, workspace_row(e, 1), 0);
-    if (form_is_uniform(plan_form(e->plan, a->insn->src[1])))
-        read_lane(e, a->insn->src[1], 0); /* a first read may load it, and both loops need it */
-    else
-        store_at(e, access_stored_element(a, 0), workspace_row(e, 0), 0);
-    for_active_lanes(&(struct lane_loop){a, window, e->i32, workspace_row(e, 1), add_for_lane},
-                     true);
+    add_lane_by_lane(a, window, offsets);
     return true;
 }
 
@@ -253,8 +95,7 @@ static void try_consecutive(const struct access *a, struct ways *ways, LLVMValue
         steps[lane] =
             LLVMConstInt(LLVMGetElementType(LLVMTypeOf(offsets)), (uint64_t)lane * a->size, false);
     LLVMValueRef starts = LLVMBuildSub(e->b, offsets, LLVMConstVector(steps, WARP_SIZE), "");
-    /* Any lane will do for a guess; the first is the cheapest, and seldom goes before the others.
-     */
+    /* Any lane will do for a guess. The first is the cheapest, and seldom leaves early. */
     LLVMValueRef start = LLVMBuildExtractElement(e->b, starts, word(e, 0), "");
     LLVMBasicBlockRef otherwise =
         begin_way(e, LLVMBuildXor(e->b, starts, splat(e, start, WARP_SIZE), ""));
@@ -333,8 +174,7 @@ static LLVMValueRef move_computed(const struct access *a, LLVMValueRef base, LLV
 }
 
 /* Lanes that each walk a short row of their own, as in a sparse matrix, cover one stretch in an
- * order that the host's prefetchers cannot follow. Each step fetches a slice of the next stretch.
- */
+ * order that the host's prefetchers cannot follow. Each step fetches some of the next stretch. */
 static void prefetch_next_rows(const struct access *a, LLVMValueRef addresses)
 {
     enum { SLICES = 8, LINES_IN_SLICE = 4, LONGEST_STRETCH = 16 << 10 };
@@ -357,18 +197,20 @@ bool move_scattered(const struct access *a)
 {
     struct emitter *e = a->e;
     bool from_memory = e->plan->values[a->insn->src[0]].comes_from_memory;
-    bool is_computed = a->form->varying && !from_memory;
-    if (!e->has_avx512 || a->count > 1 || (a->size < 4 && (a->stores || !is_computed)))
+    bool is_computed = a->form->varying && !from_memory,
+         is_indirect = from_memory && a->insn->access.space == SPACE_GLOBAL;
+    bool has_instruction = e->has_avx512 && (a->size >= 4 || (is_computed && !a->stores)),
+         by_hand = is_indirect && !a->stores;
+    if (a->count > 1 || !(has_instruction || by_hand))
         return false;
     LLVMValueRef base, offsets = all_offsets(a, &base),
-                       stored = a->stores ? access_stored_element(a, 0) : NULL, value;
+                       stored = a->stores ? access_stored_element(a, 0) : NULL;
     note_stray_offsets(a, offsets);
-    if (a->insn->access.space == SPACE_GLOBAL && from_memory)
+    if (is_indirect)
         prefetch_next_rows(a, offsets);
-    if (is_computed)
-        value = move_computed(a, base, offsets, stored);
-    else
-        value = move_anywhere(a, base, offsets, stored);
+    LLVMValueRef value = by_hand       ? load_lane_by_lane(a, offsets)
+                         : is_computed ? move_computed(a, base, offsets, stored)
+                                       : move_anywhere(a, base, offsets, stored);
     if (!a->stores)
         access_write_element(a, 0, value);
     return true;

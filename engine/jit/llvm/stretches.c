@@ -73,7 +73,7 @@ static LLVMValueRef recent_stride(struct emitter *e, LLVMValueRef address)
 {
     size_t stream = e->streams++ % TRACKED_STREAMS;
     LLVMValueRef history =
-        LLVMBuildGEP2(e->b, LLVMArrayType2(e->i64, TRACKED_STREAMS), e->workspace, &e->warp, 1, "");
+        element_at(e, LLVMArrayType2(e->i64, TRACKED_STREAMS), e->workspace, e->warp);
     int64_t offset =
         (int64_t)(offsetof(struct workspace, last_addresses) + stream * sizeof(uint64_t));
     LLVMValueRef now = LLVMBuildPtrToInt(e->b, address, e->i64, ""),
@@ -90,9 +90,7 @@ static void prefetch(const struct access *a, const struct piece *piece, LLVMValu
     enum { STRIDES_AHEAD = 4 };
     struct emitter *e = a->e;
     LLVMValueRef distance = LLVMBuildMul(e->b, stride, constant_of(e->i64, STRIDES_AHEAD), "");
-    LLVMValueRef ahead =
-        LLVMBuildGEP2(e->b, LLVMInt8TypeInContext(e->context), start, &distance, 1, "");
-    prefetch_bytes(e, ahead, piece->length * a->size);
+    prefetch_bytes(e, at_offset(e, start, distance), piece->length * a->size);
 }
 
 /* Which of the stretch's places belong to active lanes. */

@@ -108,11 +108,24 @@ LLVMValueRef is_nonzero(struct emitter *e, LLVMValueRef value)
     return LLVMBuildICmp(e->b, LLVMIntNE, value, LLVMConstNull(LLVMTypeOf(value)), "");
 }
 
+LLVMValueRef element_at(struct emitter *e, LLVMTypeRef type, LLVMValueRef array, LLVMValueRef index)
+{
+    return LLVMBuildGEP2(e->b, type, array, &index, 1, "");
+}
+
+LLVMValueRef at_offset(struct emitter *e, LLVMValueRef pointer, LLVMValueRef offset)
+{
+    return element_at(e, LLVMInt8TypeInContext(e->context), pointer, offset);
+}
+
 LLVMValueRef byte_offset(struct emitter *e, LLVMValueRef pointer, int64_t offset)
 {
-    LLVMValueRef index = LLVMConstInt(e->i64, (uint64_t)offset, false);
-    return offset ? LLVMBuildGEP2(e->b, LLVMInt8TypeInContext(e->context), pointer, &index, 1, "")
-                  : pointer;
+    return offset ? at_offset(e, pointer, constant_of(e->i64, (uint64_t)offset)) : pointer;
+}
+
+LLVMValueRef first_lane_of(struct emitter *e, LLVMValueRef mask)
+{
+    return call_intrinsic(e, "llvm.cttz", TYPES(e->i32), VALUES(mask, constant_of(e->i1, 1)));
 }
 
 LLVMValueRef load_at(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer, int64_t offset)
