@@ -39,6 +39,7 @@ libraries += {'cudnn': {
     'compute/normalize.c',
     'compute/pointwise.c',
     'compute/reduce.c',
+    'compute/softmax.c',
     'compute/tensor.c',
     'compute/walk.c',
     'compute/window.c',

@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "shim/backend/parallel.h"
+#include "shim/cudnn/compute/softmax.h"
 #include "shim/cudnn/compute/walk.h"
-#include "shim/cudnn/softmax.h"
 #include "shim/device/routine.h"
 
 struct sample {
@@ -96,7 +96,6 @@ static void align(const void *context, size_t index)
         sum_backward(batch, index, total);
 }
 
-ROW_FUNCTION(difference, IN(0) - IN(1))
 ROW_FUNCTION(logarithm, log(IN(0)))
 ROW_FUNCTION(before_softmax, exp(IN(0)) - IN(1))
 ROW_FUNCTION(before_normalizing, IN(1) == 0 ? 1 : 1 - IN(1) / exp(IN(0)))
@@ -132,12 +131,11 @@ void ctc_loss(const struct ctc *ctc)
         .samples = routine_scratch(count, sizeof(struct sample)),
         .costs = costs.data,
     };
-    if (ctc->takes_softmax) {
-        struct tensor totals = log_sum_exp(&ctc->inputs, 2, 2);
-        tensor_map(&batch.logs, OVERWRITE, FORMULA(difference, &ctc->inputs, &totals));
-    } else {
+    if (ctc->takes_softmax)
+        softmax_forward((struct softmax){2, 2, .logarithmic = true}, &batch.logs, OVERWRITE,
+                        &ctc->inputs);
+    else
         tensor_map(&batch.logs, OVERWRITE, FORMULA(logarithm, &ctc->inputs));
-    }
     if (ctc->gradients.data) {
         batch.occupancy = tensor_doubles(&ctc->inputs);
         tensor_fill(&batch.occupancy, 0);

@@ -113,6 +113,13 @@ TEST(softmax)
             forward();
             CUDA_OK(cudaDeviceSynchronize());
             EXPECT_EQ(y[0], algorithm == CUDNN_SOFTMAX_LOG ? 0.0 : 1.0);
+
+            /* Where a mask hides everything, the shares are equal. */
+            const double share = (double)totals.count() / x.count();
+            for (int i = 0; i < x.count(); i++)
+                x.set(i, -1e30);
+            forward();
+            EXPECT_TENSOR(y, algorithm == CUDNN_SOFTMAX_LOG ? log(share) : share);
         }
     }
 }
