@@ -108,11 +108,11 @@ static bool get_plan(cufftHandle handle, struct plan *plan)
 cufftResult fft_cufftXtFree(cudaLibXtDesc *array)
 {
     REQUIRE(array && array->descriptor, CUFFT_INVALID_VALUE);
-    for (int i = 0; i < array->descriptor->nGPUs; i++) {
-        struct device *device;
-        if (array->descriptor->data[i] && !device_get(array->descriptor->GPUs[i], &device)) {
-            device_synchronize(device);
-            memory_free(array->descriptor->data[i], KIND_BIT(MEMORY_DEVICE));
+    for (int i = 0; i < array->descriptor->nGPUs && !devices_lost_in_fork(); i++) {
+        void *piece = array->descriptor->data[i];
+        if (piece) {
+            memory_wait_for_use(piece);
+            memory_free(piece, KIND_BIT(MEMORY_DEVICE));
         }
     }
     free(array->descriptor);
@@ -207,8 +207,7 @@ cufftResult fft_execute_spread(cufftType type, cufftHandle handle, cudaLibXtDesc
                                cudaLibXtDesc *out, int direction)
 {
     struct plan plan;
-    cufftResult problem = plan_get_to_execute(handle, type, direction, &plan);
-    REQUIRE(!problem, problem);
+    TRY(plan_get_to_execute(handle, type, direction, &plan));
     REQUIRE(plan.gpu_count, CUFFT_INVALID_PLAN);
     REQUIRE(in && out, CUFFT_INVALID_VALUE);
 
@@ -229,11 +228,9 @@ cufftResult fft_execute_spread(cufftType type, cufftHandle handle, cudaLibXtDesc
                          : in->subFormat == CUFFT_XT_FORMAT_INPUT &&
                                out->subFormat == CUFFT_XT_FORMAT_OUTPUT,
                 CUFFT_INVALID_VALUE);
-    problem =
-        submit_on_gpus(&plan, false, ROUTINE("cufftXtExecDescriptor", run_transform, execution));
-    if (!problem)
-        out->subFormat = after.subFormat;
-    return problem;
+    TRY(submit_on_gpus(&plan, false, ROUTINE("cufftXtExecDescriptor", run_transform, execution)));
+    out->subFormat = after.subFormat;
+    return CUFFT_SUCCESS;
 }
 
 cufftResult fft_execute_spread_real(cufftType type, cufftHandle handle, cudaLibXtDesc *in,

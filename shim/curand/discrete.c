@@ -81,9 +81,8 @@ curandStatus_t rand_curandCreatePoissonDistribution(double mean,
 
 curandStatus_t rand_curandDestroyDistribution(curandDiscreteDistribution_t distribution)
 {
-    struct device *device;
-    REQUIRE(distribution && !device_current(&device), CURAND_STATUS_NOT_INITIALIZED);
-    device_synchronize(device);
+    REQUIRE(distribution && !devices_start(), CURAND_STATUS_NOT_INITIALIZED);
+    memory_wait_for_use(distribution);
     REQUIRE(!memory_free(distribution, KIND_BIT(MEMORY_DEVICE)), CURAND_STATUS_NOT_INITIALIZED);
     return CURAND_STATUS_SUCCESS;
 }

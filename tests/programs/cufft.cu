@@ -2,6 +2,10 @@
 //
 // build: -lcufft
 // run: --devices 3
+// run: --devices 3 --check --streams late
+// run: --devices 2 -- freeing_does_not_read_a_fault
+// status: 99
+// stderr: cufftExecC2C: reads 128 bytes at .*, which is not device memory
 // run: -- overrun
 // stderr: ^accel-run: cufftExecC2C: writes 128 bytes at 0x[0-9a-f]+, which is not within one
 // run: -- callback
@@ -353,6 +357,22 @@ SCENARIO(overrun)
     FFT_OK(cufftPlan1d(&plan, 16, CUFFT_C2C, 1));
     FFT_OK(cufftExecC2C(plan, in, out, CUFFT_FORWARD));
     EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+}
+
+SCENARIO(freeing_does_not_read_a_fault)
+{
+    cufftHandle spread, plain;
+    cudaLibXtDesc *array;
+    cufftComplex on_host[16];
+    int gpus[] = {0, 1};
+    size_t sizes[2];
+    FFT_OK(cufftCreate(&spread));
+    FFT_OK(cufftXtSetGPUs(spread, 2, gpus));
+    FFT_OK(cufftMakePlan1d(spread, 64, CUFFT_C2C, 1, sizes));
+    FFT_OK(cufftXtMalloc(spread, &array, CUFFT_XT_FORMAT_INPLACE));
+    FFT_OK(cufftPlan1d(&plain, 16, CUFFT_C2C, 1));
+    FFT_OK(cufftExecC2C(plain, on_host, on_host, CUFFT_FORWARD));
+    FFT_OK(cufftXtFree(array));
 }
 
 SCENARIO(callback)

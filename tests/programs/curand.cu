@@ -1,6 +1,11 @@
 // The cases named host_* need no GPU, so they can be run on NVIDIA's library, where they pass too.
 //
 // build: -lcurand
+// run:
+// run: --check --streams late
+// run: -- destroying_does_not_read_a_fault
+// status: 99
+// stderr: curandGenerate: writes 4 bytes at .*, which is not device memory
 #include <curand_kernel.h>
 
 #include "kernels.cuh"
@@ -260,6 +265,15 @@ TEST(a_graph_goes_on_drawing_after_the_generator_is_destroyed)
         FINISH();
         EXPECT_EACH(i, 4096, drawn[i], expected[launch * 4096 + i]);
     }
+}
+
+SCENARIO(destroying_does_not_read_a_fault)
+{
+    curandDiscreteDistribution_t distribution;
+    unsigned on_host;
+    RAND_OK(curandCreatePoissonDistribution(3, &distribution));
+    RAND_OK(curandGenerate(Generator(CURAND_RNG_PSEUDO_DEFAULT), &on_host, 1));
+    RAND_OK(curandDestroyDistribution(distribution));
 }
 
 int main(int argc, char **argv)
