@@ -12,12 +12,12 @@
 #include "base/cpus.h"
 #include "base/log.h"
 #include "base/pool.h"
-#include "base/verdict.h"
 #include "shim/backend/parallel.h"
+#include "shim/backend/private.h"
 
 enum { SPREAD_OPERATIONS = 1 << 24, MAX_ARGUMENTS = 28 };
 
-static void *library;
+static struct private_library openblas;
 static void (*set_thread_count)(int count);
 
 /* OpenBLAS starts its threads and picks its kernels as it loads, by the environment. Its namespace
@@ -46,7 +46,7 @@ static void *open_threaded(Lmid_t namespace, const char *name)
 static void drop_destructors(void)
 {
     struct link_map *map;
-    if (dlinfo(library, RTLD_DI_LINKMAP, &map))
+    if (dlinfo(openblas.handle, RTLD_DI_LINKMAP, &map))
         return;
     for (ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
         void *page = (void *)((uintptr_t)&entry->d_un & -(uintptr_t)getpagesize());
@@ -55,34 +55,32 @@ static void drop_destructors(void)
     }
 }
 
-static void load(void)
+/* Debian's own path comes first, since its alternatives may give the soname to another build. */
+static void *open_apart(const char *soname)
 {
     Lmid_t namespace;
     void *libc = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_LAZY);
-    if (!libc || dlinfo(libc, RTLD_DI_LMID, &namespace)) {
-        log_message("cannot load OpenBLAS: %s", dlerror());
-        return;
-    }
+    if (!libc || dlinfo(libc, RTLD_DI_LMID, &namespace))
+        return NULL;
     *(char ***)dlsym(libc, "environ") = settings();
     *(FILE **)dlsym(libc, "stdout") = *(FILE **)dlsym(libc, "stderr");
-    library =
-        open_threaded(namespace, "/usr/lib/x86_64-linux-gnu/openblas-pthread/libopenblas.so.0")
-            ?: open_threaded(namespace, "libopenblas.so.0");
-    if (!library) {
-        log_message("this program needs OpenBLAS: install the package libopenblas0-pthread");
-        return;
-    }
-    set_thread_count = dlsym(library, "openblas_set_num_threads");
-    drop_destructors();
+    return open_threaded(namespace, "/usr/lib/x86_64-linux-gnu/openblas-pthread/libopenblas.so.0")
+               ?: open_threaded(namespace, soname);
 }
+
+static struct private_library openblas = {
+    .user = "this program",
+    .needs = "the package libopenblas0-pthread",
+    .file = "libopenblas.so.0",
+    .symbol = "openblas_set_num_threads",
+    .address = &set_thread_count,
+    .open = open_apart,
+    .prepare = drop_destructors,
+};
 
 bool blas_load(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    if (!library)
-        verdict_work_not_done();
-    return library;
+    return private_load(&openblas);
 }
 
 void *blas_find(enum element type, const char *name)
@@ -97,7 +95,7 @@ void *blas_find(enum element type, const char *name)
     char symbol[32];
     snprintf(symbol, sizeof symbol, "%s%.*s_", memchr(name, '?', length) ? "" : "?", length, name);
     *strchr(symbol, '?') = letters[type];
-    void *function = dlsym(library, symbol);
+    void *function = dlsym(openblas.handle, symbol);
     if (!function) {
         log_message("internal error: OpenBLAS has no %s", symbol);
         abort();

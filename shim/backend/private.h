@@ -4,25 +4,16 @@
 
 #include "base/macros.h"
 
-struct private_function {
-    const char *name;
-    void *pointer; /* where its address is to be stored */
-};
-
 struct private_library {
-    const char *user; /* "cuBLAS" */
-    const char *package;
-    /* Tried in order. Paths come first, since a soname would find a copy that the host loaded. */
-    const char *files[4];
-    const struct private_function *functions;
-    size_t function_count;
-    void (*prepare)(void); /* optional; runs once the functions are there */
+    const char *user, *needs; /* for the message "cuFFT needs the package libstdc++6" */
+    const char *file, *symbol;
+    void *address;                   /* where the symbol's is to be stored */
+    void *(*open)(const char *file); /* optional, in place of a deeply bound dlopen() */
+    void (*prepare)(void);           /* optional; runs once the symbol is there */
 
+    void *handle;
     _Atomic enum { PRIVATE_UNTRIED, PRIVATE_LOADED, PRIVATE_MISSING } state;
 };
 
-#define SYSTEM_LIBRARIES "/usr/lib/x86_64-linux-gnu/"
-
-/* If the library or one of its functions is missing, this names the package to install, once, and
- * fails the run. */
+/* If the library or its symbol is missing, this says what it needs, once, and fails the run. */
 bool private_load(struct private_library *library);

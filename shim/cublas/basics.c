@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "shim/backend/blas.h"
+#include "shim/backend/object.h"
 #include "shim/call.h"
 
 cublasStatus_t refuse_work(const char *what)
@@ -25,19 +25,15 @@ cublasStatus_t create_handle(enum handle_kind kind, size_t size, void **handle)
     REQUIRE(handle);
     if (device_enter(&(struct device *){0}))
         return CUBLAS_STATUS_NOT_INITIALIZED;
-    void *object = xcalloc(1, size);
-    if ((*handle = handle_create(kind, object)))
-        return CUBLAS_STATUS_SUCCESS;
-    free(object);
-    return CUBLAS_STATUS_ALLOC_FAILED;
+    return object_create(kind, NULL, size, handle) ? CUBLAS_STATUS_SUCCESS
+                                                   : CUBLAS_STATUS_ALLOC_FAILED;
 }
 
 cublasStatus_t destroy_handle(enum handle_kind kind, const void *handle)
 {
-    void *object = devices_lost_in_fork() ? NULL : handle_revoke(kind, handle);
-    if (!object)
+    if (!object_destroy(kind, handle, free))
         return CUBLAS_STATUS_NOT_INITIALIZED;
-    free(object);
+    await_current_device();
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -82,23 +78,6 @@ cublasStatus_t version_property(libraryPropertyType type, int *value)
     REQUIRE((unsigned)type < COUNT_OF(parts) && value);
     *value = parts[type];
     return CUBLAS_STATUS_SUCCESS;
-}
-
-cublasStatus_t scalar_take(struct scalar *scalar, enum element type, const void *pointer,
-                           bool on_device)
-{
-    REQUIRE(pointer);
-    *scalar = (struct scalar){.type = type, .on_device = on_device ? pointer : NULL};
-    if (!on_device)
-        memcpy(&scalar->value, pointer, element_size(type));
-    return CUBLAS_STATUS_SUCCESS;
-}
-
-number scalar_value(const struct scalar *scalar)
-{
-    if (!scalar->on_device)
-        return element_get(scalar->type, &scalar->value);
-    return element_get(scalar->type, routine_reads(scalar->on_device, element_size(scalar->type)));
 }
 
 /* The variants only allow or forbid short cuts, of which we take none. Programs written before

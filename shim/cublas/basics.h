@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/backend/matrix.h"
+#include "shim/backend/scalar.h"
 #include "shim/cublas/toolkit.h"
 #include "shim/device/handle.h"
 #include "shim/device/routine.h"
@@ -25,17 +26,6 @@ cublasStatus_t destroy_handle(enum handle_kind kind, const void *handle);
 const char *status_name(cublasStatus_t status);
 const char *status_description(cublasStatus_t status);
 cublasStatus_t version_property(libraryPropertyType type, int *value);
-
-/* A factor such as alpha. The host's is read by the call, and the device's by the routine. */
-struct scalar {
-    enum element type;
-    const void *on_device;
-    struct any_element value;
-};
-
-cublasStatus_t scalar_take(struct scalar *scalar, enum element type, const void *pointer,
-                           bool on_device);
-number scalar_value(const struct scalar *scalar);
 
 static inline bool is_operation(cublasOperation_t operation)
 {

@@ -15,7 +15,8 @@ cublasStatus_t caller_of(cublasHandle_t handle, struct caller *caller);
 static inline cublasStatus_t take_scalar(const struct caller *caller, struct scalar *scalar,
                                          enum element type, const void *pointer)
 {
-    return scalar_take(scalar, type, pointer, caller->scalars_on_device);
+    REQUIRE(scalar_take(scalar, type, pointer, caller->scalars_on_device));
+    return CUBLAS_STATUS_SUCCESS;
 }
 
 #define SUBMIT(caller, name, run, arguments) \

@@ -134,8 +134,7 @@ cublasStatus_t blas_gemm_strided_ex(const char *name, cublasHandle_t handle,
                     compute, algorithm);
 }
 
-/* The forms with a type in their name compute in it, which is the older way to name a compute type.
- */
+/* The forms with a type in their name compute in it, which is how programs once named one. */
 
 cublasStatus_t blas_gemm(const char *name, enum element type, cublasHandle_t handle,
                          cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n,

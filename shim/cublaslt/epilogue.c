@@ -140,8 +140,7 @@ static void store_scaled(void *to, enum element type, const double *values, int 
     elements_convert(to, type, scaled, ELEMENT_F64, count);
 }
 
-/* `aux` is at the run's first element. Runs begin at multiples of 8, so none shares a mask's byte.
- */
+/* `aux` is at the run's first element. Runs begin at multiples of 8, so share no byte of a mask. */
 static void activate(const struct epilogue *epilogue, double *values, int count, struct matrix aux)
 {
     uint8_t *mask = aux.start;

@@ -1,5 +1,4 @@
-/* What follows a product: bias, activations and their gradients, and the scaling of 8-bit floats.
- */
+/* What follows a product: bias, activations and their gradients, and scales for 8-bit floats. */
 #pragma once
 
 #include "shim/backend/gemm.h"

@@ -5,27 +5,29 @@
 static cublasStatus_t take_rows(struct factor *factor, enum element type, const void *pointer)
 {
     REQUIRE(pointer);
-    *factor = (struct factor){{type, .value = element_of(type, 1)}, .of_rows = pointer};
+    *factor = (struct factor){scalar_of(type, 1), .of_rows = pointer};
     return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t factors_take(cublasLtPointerMode_t mode, enum element type, const void *alpha,
                             const void *beta, struct factor factors[2])
 {
+    const bool on_device = mode == CUBLASLT_POINTER_MODE_DEVICE;
     factors[0] = factors[1] = (struct factor){.scalar.type = type};
     switch (mode) {
     case CUBLASLT_POINTER_MODE_HOST:
     case CUBLASLT_POINTER_MODE_DEVICE:
-        TRY(scalar_take(&factors[0].scalar, type, alpha, mode == CUBLASLT_POINTER_MODE_DEVICE));
-        return scalar_take(&factors[1].scalar, type, beta, mode == CUBLASLT_POINTER_MODE_DEVICE);
+        REQUIRE(scalar_take(&factors[0].scalar, type, alpha, on_device) &&
+                scalar_take(&factors[1].scalar, type, beta, on_device));
+        return CUBLAS_STATUS_SUCCESS;
     case CUBLASLT_POINTER_MODE_DEVICE_VECTOR:
         TRY(take_rows(&factors[0], type, alpha));
         return take_rows(&factors[1], type, beta);
     case CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_ZERO:
         return take_rows(&factors[0], type, alpha);
     case CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST:
-        TRY(take_rows(&factors[0], type, alpha));
-        return scalar_take(&factors[1].scalar, type, beta, false);
+        REQUIRE(scalar_take(&factors[1].scalar, type, beta, false));
+        return take_rows(&factors[0], type, alpha);
     default: return CUBLAS_STATUS_INVALID_VALUE;
     }
 }

@@ -15,6 +15,5 @@ cublasStatus_t factors_take(cublasLtPointerMode_t mode, enum element type, const
 /* For a routine: the many as a batch of columns, which has no `start` if there is only one. */
 struct matrix factor_open(const struct factor *factor, int64_t rows, size_t batch);
 
-/* Multiplies each row of `values`, which have one of BLAS's types, by its factor, if there are any.
- */
+/* Multiplies each row of `values`, which have one of BLAS's types, by its factor if it has one. */
 void scale_rows(struct matrix values, struct matrix factors, int64_t rows, int64_t columns);

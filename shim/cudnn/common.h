@@ -38,25 +38,26 @@ void report_refusal(const char *format, ...) PRINTF_LIKE(1);
             ANSWER(places[i], (values)[i]);           \
     } while (0)
 
-/* Handles and descriptors. A `kind` is the name of the object's struct, which starts zeroed. */
-cudnnStatus_t object_create(const char *kind, size_t size, void *handle_place);
-void *object_find(const char *kind, const void *handle);
-cudnnStatus_t object_destroy(const char *kind, const void *handle);
+/* Handles and descriptors are objects tagged with a `kind`, the name of their struct. They start
+ * zeroed. */
+cudnnStatus_t tagged_create(const char *kind, size_t size, void *handle_place);
+void *tagged_find(const char *kind, const void *handle);
+cudnnStatus_t tagged_destroy(const char *kind, const void *handle);
 
 /* Declares `name` as the object behind a handle, or returns an error. */
 #define FIND(kind, name, handle)                    \
-    struct kind *name = object_find(#kind, handle); \
+    struct kind *name = tagged_find(#kind, handle); \
     if (!name)                                      \
     return FAILURE(CUDNN_STATUS_BAD_PARAM, #handle " is not a live " #kind)
 
 #define CREATE_AND_DESTROY(Name, kind)                                               \
     cudnnStatus_t dnn_cudnnCreate##Name##Descriptor(cudnn##Name##Descriptor_t *made) \
     {                                                                                \
-        return object_create(#kind, sizeof(struct kind), made);                      \
+        return tagged_create(#kind, sizeof(struct kind), made);                      \
     }                                                                                \
     cudnnStatus_t dnn_cudnnDestroy##Name##Descriptor(cudnn##Name##Descriptor_t old)  \
     {                                                                                \
-        return object_destroy(#kind, old);                                           \
+        return tagged_destroy(#kind, old);                                           \
     }
 
 cudnnStatus_t check_handle(cudnnHandle_t handle);

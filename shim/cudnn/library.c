@@ -3,10 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "shim/backend/object.h"
 #include "shim/call.h"
 #include "shim/cudnn/common.h"
-#include "shim/device/handle.h"
 #include "shim/device/stream.h"
 
 static _Thread_local char last_error[256];
@@ -44,37 +43,31 @@ const char *dnn_cudnnGetErrorString(cudnnStatus_t status)
     return name_of_status(status) ?: "CUDNN_UNKNOWN_STATUS";
 }
 
-struct object {
+struct tagged {
     const char *kind;
     _Alignas(max_align_t) char contents[];
 };
 
-cudnnStatus_t object_create(const char *kind, size_t size, void *handle_place)
+cudnnStatus_t tagged_create(const char *kind, size_t size, void *handle_place)
 {
     REQUIRE(handle_place);
-    struct object *object = xcalloc(1, sizeof *object + size);
-    object->kind = kind;
-    void *handle = handle_create(HANDLE_CUDNN, object);
-    if (!handle) {
-        free(object);
+    if (!object_create(HANDLE_CUDNN, NULL, sizeof(struct tagged) + size, handle_place))
         return FAILURE(CUDNN_STATUS_ALLOC_FAILED, "too many descriptors are live");
-    }
-    memcpy(handle_place, &handle, sizeof handle);
+    struct tagged *object = handle_lookup(HANDLE_CUDNN, *(void **)handle_place);
+    object->kind = kind;
     return CUDNN_STATUS_SUCCESS;
 }
 
-void *object_find(const char *kind, const void *handle)
+void *tagged_find(const char *kind, const void *handle)
 {
-    struct object *object = handle_lookup(HANDLE_CUDNN, handle);
+    struct tagged *object = handle_lookup(HANDLE_CUDNN, handle);
     return object && strcmp(object->kind, kind) == 0 ? object->contents : NULL;
 }
 
-cudnnStatus_t object_destroy(const char *kind, const void *handle)
+cudnnStatus_t tagged_destroy(const char *kind, const void *handle)
 {
-    if (!handle || devices_lost_in_fork())
-        return CUDNN_STATUS_SUCCESS;
-    REQUIRE(object_find(kind, handle));
-    free(handle_revoke(HANDLE_CUDNN, handle));
+    REQUIRE(!handle || tagged_find(kind, handle));
+    object_destroy(HANDLE_CUDNN, handle, free);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -91,17 +84,19 @@ cudnnStatus_t dnn_cudnnCreate(cudnnHandle_t *handle)
 {
     struct device *device;
     REQUIRE_OR(CUDNN_STATUS_NOT_INITIALIZED, device_enter(&device) == STATUS_OK);
-    return object_create("cudnn_handle", sizeof(struct cudnn_handle), handle);
+    return tagged_create("cudnn_handle", sizeof(struct cudnn_handle), handle);
 }
 
 cudnnStatus_t dnn_cudnnDestroy(cudnnHandle_t handle)
 {
-    return object_destroy("cudnn_handle", handle);
+    TRY(tagged_destroy("cudnn_handle", handle));
+    await_current_device();
+    return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t check_handle(cudnnHandle_t handle)
 {
-    REQUIRE(object_find("cudnn_handle", handle));
+    REQUIRE(tagged_find("cudnn_handle", handle));
     return CUDNN_STATUS_SUCCESS;
 }
 

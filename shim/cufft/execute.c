@@ -23,8 +23,7 @@ cufftResult fft_execute(const char *name, cufftType type, cufftHandle handle, vo
                         int direction)
 {
     struct plan plan;
-    cufftResult problem = plan_get_to_execute(handle, type, direction, &plan);
-    REQUIRE(!problem, problem);
+    TRY(plan_get_to_execute(handle, type, direction, &plan));
     REQUIRE(!plan.gpu_count, CUFFT_INVALID_PLAN);
 
     /* Even real numbers must be aligned as complex ones are. */

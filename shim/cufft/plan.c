@@ -179,9 +179,8 @@ cufftResult fft_cufftXtSetWorkArea(cufftHandle handle, UNUSED void **areas)
 cufftResult fft_cufftXtSetWorkAreaPolicy(cufftHandle handle, cufftXtWorkAreaPolicy policy,
                                          UNUSED size_t *limit)
 {
-    return check_handle(handle)
-               ?: policy <= CUFFT_WORKAREA_PERFORMANCE ? CUFFT_SUCCESS
-                                                       : CUFFT_INVALID_VALUE;
+    TRY(check_handle(handle));
+    return policy <= CUFFT_WORKAREA_PERFORMANCE ? CUFFT_SUCCESS : CUFFT_INVALID_VALUE;
 }
 
 /* The version. */

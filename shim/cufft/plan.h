@@ -3,6 +3,7 @@
 
 #include "shim/cufft/entry.h"
 #include "shim/cufft/transform.h"
+#include "shim/device/status.h"
 
 #define REQUIRE(condition, result)  \
     do {                            \

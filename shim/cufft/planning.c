@@ -107,7 +107,7 @@ static cufftResult check_half_precision(const struct transform *transform)
 static cufftResult interpret(const struct description *description, struct transform *transform)
 {
     const size_t max_elements = (size_t)1 << 56; /* so that no packed size overflows */
-    REQUIRE(!description->problem, description->problem);
+    TRY(description->problem);
     unsigned rank = (unsigned)description->rank;
     *transform = (struct transform){rank, .in.type = description->in.type,
                                     .out.type = description->out.type};
@@ -121,9 +121,8 @@ static cufftResult interpret(const struct description *description, struct trans
     }
 
     if (description->embedded) {
-        cufftResult problem = embed(&description->in, rank, &transform->in)
-                                  ?: embed(&description->out, rank, &transform->out);
-        REQUIRE(!problem, problem);
+        TRY(embed(&description->in, rank, &transform->in));
+        TRY(embed(&description->out, rank, &transform->out));
         REQUIRE(transform_bytes(transform, &transform->in) &&
                     transform_bytes(transform, &transform->out),
                 CUFFT_INVALID_SIZE);
@@ -161,9 +160,8 @@ static cufftResult give_work_sizes(const struct plan *plan, size_t *sizes)
 
 static cufftResult fit(struct plan *plan, const struct description *description)
 {
-    return interpret(description, &plan->transform)
-               ?: plan->gpu_count ? check_for_several_gpus(&plan->transform)
-                                  : CUFFT_SUCCESS;
+    TRY(interpret(description, &plan->transform));
+    return plan->gpu_count ? check_for_several_gpus(&plan->transform) : CUFFT_SUCCESS;
 }
 
 static cufftResult estimate(struct description description, size_t *size)
@@ -183,8 +181,7 @@ static cufftResult make(cufftHandle handle, struct description description, size
 {
     struct plan plan;
     REQUIRE(plan_get(handle, &plan) && !plan_is_made(&plan), CUFFT_INVALID_PLAN);
-    cufftResult problem = fit(&plan, &description);
-    REQUIRE(!problem, problem);
+    TRY(fit(&plan, &description));
     REQUIRE(transforms_are_possible(), CUFFT_SETUP_FAILED);
     if (sizes)
         give_work_sizes(&plan, sizes);

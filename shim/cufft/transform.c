@@ -108,13 +108,12 @@ static pass_function *pocketfft_pass;
 
 bool transforms_are_possible(void)
 {
-    static const struct private_function functions[] = {{"accel_fft_pass", &pocketfft_pass}};
     static struct private_library module = {
         .user = "cuFFT",
-        .package = "libstdc++6",
-        .files = {"$ORIGIN/libaccel-fft.so"},
-        .functions = functions,
-        .function_count = COUNT_OF(functions),
+        .needs = "the package libstdc++6, and a build of accel-run that found pocketfft",
+        .file = "$ORIGIN/libaccel-fft.so",
+        .symbol = "accel_fft_pass",
+        .address = &pocketfft_pass,
     };
     return private_load(&module);
 }

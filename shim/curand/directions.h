@@ -1,5 +1,4 @@
-/* What defines each dimension of Sobol's sequence. For 32 bits, take the upper half of each word.
- */
+/* What defines each dimension of Sobol's sequence. 32-bit words are the upper halves. */
 #pragma once
 
 #include "base/macros.h"

@@ -1,13 +1,12 @@
 /* Generators: their options, and the calls that ask them for numbers. */
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "shim/backend/object.h"
 #include "shim/curand/directions.h"
 #include "shim/curand/entry.h"
 #include "shim/curand/poisson.h"
 #include "shim/curand/sequence.h"
 #include "shim/device/device.h"
-#include "shim/device/handle.h"
 
 struct generator {
     const struct algorithm *algorithm;
@@ -49,16 +48,11 @@ static curandStatus_t create(curandGenerator_t *result, curandRngType_t type, bo
     REQUIRE(on_host || !device_enter(&device), CURAND_STATUS_INITIALIZATION_FAILED);
     REQUIRE(!algorithm->quasirandom || dimensions_are_known(), CURAND_STATUS_INTERNAL_ERROR);
 
-    struct generator *generator = xcalloc(1, sizeof *generator);
-    *generator = (struct generator){algorithm, on_host, .here.dimensions = 1};
-    generator->here.ordering =
+    struct generator generator = {algorithm, on_host, .here.dimensions = 1};
+    generator.here.ordering =
         algorithm->quasirandom ? CURAND_ORDERING_QUASI_DEFAULT : CURAND_ORDERING_PSEUDO_DEFAULT;
-    curandGenerator_t handle = handle_create(HANDLE_GENERATOR, generator);
-    if (!handle) {
-        free(generator);
-        return CURAND_STATUS_ALLOCATION_FAILED;
-    }
-    *result = handle;
+    REQUIRE(object_create(HANDLE_GENERATOR, &generator, sizeof generator, result),
+            CURAND_STATUS_ALLOCATION_FAILED);
     return CURAND_STATUS_SUCCESS;
 }
 
@@ -72,14 +66,15 @@ curandStatus_t rand_curandCreateGeneratorHost(curandGenerator_t *result, curandR
     return create(result, type, true);
 }
 
+static void release(void *generator)
+{
+    sequence_release(((struct generator *)generator)->sequence);
+    free(generator);
+}
+
 curandStatus_t rand_curandDestroyGenerator(curandGenerator_t handle)
 {
-    if (devices_lost_in_fork())
-        return CURAND_STATUS_SUCCESS;
-    struct generator *generator = handle_revoke(HANDLE_GENERATOR, handle);
-    REQUIRE(generator, CURAND_STATUS_NOT_INITIALIZED);
-    sequence_release(generator->sequence);
-    free(generator);
+    REQUIRE(object_destroy(HANDLE_GENERATOR, handle, release), CURAND_STATUS_NOT_INITIALIZED);
     return CURAND_STATUS_SUCCESS;
 }
 

@@ -3,8 +3,7 @@
 
 #include "base/macros.h"
 
-/* A normal distribution stands in from the first, where it can. cuRAND takes none above the last.
- */
+/* From the first mean on a normal distribution may stand in. cuRAND takes none above the last. */
 enum { POISSON_NORMAL_MEAN = 2000, POISSON_MAX_MEAN = 400000 };
 
 static inline bool poisson_has_mean(double mean)

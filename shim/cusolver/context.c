@@ -2,31 +2,23 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "shim/backend/object.h"
 #include "shim/device/device.h"
-#include "shim/device/handle.h"
 
 #define REQUIRE(condition) TRY((condition) ? 0 : CUSOLVER_STATUS_INVALID_VALUE)
 #define REQUIRE_LIVE(object) TRY((object) ? 0 : CUSOLVER_STATUS_NOT_INITIALIZED)
 
-/* `handle` points at a handle of any type. */
-static cusolverStatus_t create(enum handle_kind kind, size_t size, void *handle)
+static cusolverStatus_t create(enum handle_kind kind, const void *initial, size_t size,
+                               void *handle)
 {
     REQUIRE(handle);
-    void *object = xcalloc(1, size), *created = handle_create(kind, object);
-    if (!created) {
-        free(object);
-        return CUSOLVER_STATUS_ALLOC_FAILED;
-    }
-    memcpy(handle, &created, sizeof created);
-    return CUSOLVER_STATUS_SUCCESS;
+    return object_create(kind, initial, size, handle) ? CUSOLVER_STATUS_SUCCESS
+                                                      : CUSOLVER_STATUS_ALLOC_FAILED;
 }
 
 static cusolverStatus_t destroy(enum handle_kind kind, const void *handle)
 {
-    void *object = handle_revoke(kind, handle);
-    REQUIRE_LIVE(object);
-    free(object);
+    REQUIRE_LIVE(object_destroy(kind, handle, free));
     return CUSOLVER_STATUS_SUCCESS;
 }
 
@@ -54,12 +46,11 @@ cusolverStatus_t solver_cusolverDnCreate(cusolverDnHandle_t *handle)
 {
     struct device *device;
     REQUIRE_LIVE(device_enter(&device) == STATUS_OK);
-    TRY(create(HANDLE_SOLVER, sizeof(struct context), handle));
-    *context_find(*handle) = (struct context){
+    const struct context initial = {
         .determinism = CUSOLVER_DETERMINISTIC_RESULTS,
         .math = CUSOLVER_DEFAULT_MATH,
     };
-    return CUSOLVER_STATUS_SUCCESS;
+    return create(HANDLE_SOLVER, &initial, sizeof initial, handle);
 }
 
 cusolverStatus_t solver_cusolverDnDestroy(cusolverDnHandle_t handle)
@@ -99,7 +90,7 @@ SETTING(EmulationStrategy, emulation, value <= CUDA_EMULATION_STRATEGY_EAGER)
 
 cusolverStatus_t solver_cusolverDnCreateParams(cusolverDnParams_t *params)
 {
-    return create(HANDLE_SOLVER_PARAMS, 1, params);
+    return create(HANDLE_SOLVER_PARAMS, NULL, 1, params);
 }
 
 cusolverStatus_t solver_cusolverDnDestroyParams(cusolverDnParams_t params)
@@ -126,7 +117,7 @@ struct jacobi *jacobi_find(const void *handle)
 
 cusolverStatus_t solver_create_jacobi(void *handle)
 {
-    return create(HANDLE_JACOBI, sizeof(struct jacobi), handle);
+    return create(HANDLE_JACOBI, NULL, sizeof(struct jacobi), handle);
 }
 
 cusolverStatus_t solver_destroy_jacobi(void *handle)

@@ -1,5 +1,4 @@
-/* The entry point cusolverFoo is implemented by solver_cusolverFoo, and named in implemented.list.
- */
+/* The entry point cusolverFoo is implemented by solver_cusolverFoo, as implemented.list says. */
 #pragma once
 
 #include "shim/cusolver/shared.h"

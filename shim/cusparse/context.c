@@ -1,53 +1,37 @@
 /* The library's handle, and the objects that describe no data. */
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "shim/backend/object.h"
 #include "shim/cusparse/objects.h"
 #include "shim/device/device.h"
 
 #define REQUIRE_LIVE(context) TRY((context) ? 0 : CUSPARSE_STATUS_NOT_INITIALIZED)
 
-cusparseStatus_t object_create(enum handle_kind kind, const void *object, size_t size, void *handle)
+cusparseStatus_t descriptor_create(enum handle_kind kind, const void *initial, size_t size,
+                                   void *handle)
 {
     REQUIRE(handle);
-    void *copy = memcpy(xcalloc(1, size), object, size), *created = handle_create(kind, copy);
-    if (!created) {
-        free(copy);
-        return CUSPARSE_STATUS_ALLOC_FAILED;
-    }
-    memcpy(handle, &created, sizeof created);
-    return CUSPARSE_STATUS_SUCCESS;
+    return object_create(kind, initial, size, handle) ? CUSPARSE_STATUS_SUCCESS
+                                                      : CUSPARSE_STATUS_ALLOC_FAILED;
 }
 
-cusparseStatus_t object_destroy(enum handle_kind kind, const void *handle)
+cusparseStatus_t sparse_destroy(enum handle_kind kind, const void *handle)
 {
-    void *object = handle_revoke(kind, handle);
-    REQUIRE(object || !handle);
-    free(object);
+    REQUIRE(!handle || object_destroy(kind, handle, free));
     return CUSPARSE_STATUS_SUCCESS;
-}
-
-bool scalar_capture(struct scalar *scalar, cusparsePointerMode_t mode)
-{
-    if (!scalar->given)
-        return false;
-    scalar->on_device = mode == CUSPARSE_POINTER_MODE_DEVICE;
-    if (!scalar->on_device)
-        scalar->value = element_get(scalar->type, scalar->given);
-    return true;
 }
 
 cusparseStatus_t sparse_cusparseCreate(cusparseHandle_t *handle)
 {
     struct device *device;
     REQUIRE_LIVE(device_enter(&device) == STATUS_OK);
-    return object_create(HANDLE_SPARSE, &(struct context){0}, sizeof(struct context), handle);
+    return descriptor_create(HANDLE_SPARSE, NULL, sizeof(struct context), handle);
 }
 
 cusparseStatus_t sparse_cusparseDestroy(cusparseHandle_t handle)
 {
-    REQUIRE_LIVE(handle_lookup(HANDLE_SPARSE, handle));
-    return object_destroy(HANDLE_SPARSE, handle);
+    REQUIRE_LIVE(object_destroy(HANDLE_SPARSE, handle, free));
+    return CUSPARSE_STATUS_SUCCESS;
 }
 
 #define SETTING(Name, type, member, valid)                                          \
@@ -116,19 +100,19 @@ const char *sparse_cusparseGetErrorString(cusparseStatus_t status)
 
 cusparseStatus_t sparse_cusparseCreateMatDescr(cusparseMatDescr_t *handle)
 {
-    return object_create(HANDLE_SPARSE_TRAITS, &(struct traits){0}, sizeof(struct traits), handle);
+    return descriptor_create(HANDLE_SPARSE_TRAITS, NULL, sizeof(struct traits), handle);
 }
 
 cusparseStatus_t sparse_cusparseDestroyMatDescr(cusparseMatDescr_t handle)
 {
-    return object_destroy(HANDLE_SPARSE_TRAITS, handle);
+    return sparse_destroy(HANDLE_SPARSE_TRAITS, handle);
 }
 
 #define TRAIT(Name, type, member, last)                                                 \
     cusparseStatus_t sparse_cusparseSetMat##Name(cusparseMatDescr_t handle, type value) \
     {                                                                                   \
         struct traits *traits = handle_lookup(HANDLE_SPARSE_TRAITS, handle);            \
-        REQUIRE(traits &&value <= last);                                                \
+        REQUIRE(value <= last && traits);                                               \
         traits->member = value;                                                         \
         return CUSPARSE_STATUS_SUCCESS;                                                 \
     }                                                                                   \
@@ -145,30 +129,29 @@ TRAIT(DiagType, cusparseDiagType_t, diagonal, CUSPARSE_DIAG_TYPE_UNIT)
 
 cusparseStatus_t sparse_create_phases(void *handle)
 {
-    return object_create(HANDLE_SPARSE_PHASES, &(struct phases){0}, sizeof(struct phases), handle);
+    return descriptor_create(HANDLE_SPARSE_PHASES, NULL, sizeof(struct phases), handle);
 }
 
 cusparseStatus_t sparse_destroy_phases(void *handle)
 {
-    return object_destroy(HANDLE_SPARSE_PHASES, handle);
+    return sparse_destroy(HANDLE_SPARSE_PHASES, handle);
 }
 
 cusparseStatus_t sparse_create_report(void *handle)
 {
-    const struct report report = {.references = 1, .zero_pivot = -1};
-    return object_create(HANDLE_SPARSE_REPORT, &report, sizeof report, handle);
+    const struct report report = {.references = 1, .zero_pivot = -1, .boost_below = NO_BOOST};
+    return descriptor_create(HANDLE_SPARSE_REPORT, &report, sizeof report, handle);
 }
 
-void report_release(struct report *report)
+void report_release(void *object)
 {
+    struct report *report = object;
     if (report && --report->references == 0)
         free(report);
 }
 
 cusparseStatus_t sparse_destroy_report(void *handle)
 {
-    struct report *report = handle_revoke(HANDLE_SPARSE_REPORT, handle);
-    REQUIRE(report || !handle);
-    report_release(report);
+    REQUIRE(!handle || object_destroy(HANDLE_SPARSE_REPORT, handle, report_release));
     return CUSPARSE_STATUS_SUCCESS;
 }

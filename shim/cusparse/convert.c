@@ -189,7 +189,7 @@ static struct rows drop_small(const struct job *job, struct rows rows)
     for (int row = 0; row < rows.count; offsets[++row] = count)
         for (int i = rows.offsets[row]; i < rows.offsets[row + 1]; i++)
             if (!(cabs(element_get(rows.type, (char *)rows.values + i * size)) <=
-                  creal(job->alpha.value)))
+                  creal(job->alpha)))
                 kept[count++] = i;
 
     struct rows result = {
@@ -218,6 +218,13 @@ static void keep_large(const struct job *job)
     rows_store(&job->c, &rows);
 }
 
+static void take_tolerance(struct job *job, const void *given)
+{
+    const number tolerance = element_get(job->compute, given);
+    require(job, creal(tolerance) >= 0);
+    job->scalars[0] = scalar_of(job->compute, tolerance);
+}
+
 static cusparseStatus_t nnz_compress(enum element type, cusparseHandle_t handle, int m,
                                      cusparseMatDescr_t traits, const void *values,
                                      const int *offsets, int *lengths, int *total,
@@ -226,8 +233,7 @@ static cusparseStatus_t nnz_compress(enum element type, cusparseHandle_t handle,
     struct job job = job_begin(handle, "cuSPARSE's nnz_compress", measure_large);
     job.compute = type;
     job.a = take_csr(&job, m, 0, 0, traits, values, offsets, NULL);
-    job.alpha.value = element_get(type, tolerance);
-    require(&job, creal(job.alpha.value) >= 0);
+    take_tolerance(&job, tolerance);
     job.list = lengths;
     take_answer(&job, total);
     return job_submit(job);
@@ -243,8 +249,7 @@ static cusparseStatus_t csr_compress(enum element type, cusparseHandle_t handle,
     job.compute = type;
     job.a = take_csr(&job, m, n, count, traits, values, offsets, indices);
     job.c = take_csr(&job, m, n, 0, traits, c_values, c_offsets, c_indices);
-    job.alpha.value = element_get(type, tolerance);
-    require(&job, creal(job.alpha.value) >= 0);
+    take_tolerance(&job, tolerance);
     return job_submit(job);
 }
 

@@ -43,7 +43,7 @@ cusparseStatus_t sparse_create(cusparseFormat_t format, void *handle, int64_t ro
     matrix.format = format;
     matrix.major.type = major_type;
     matrix.minor.type = minor_type;
-    return object_create(kind_of_sparse(format), &matrix, sizeof matrix, handle);
+    return descriptor_create(kind_of_sparse(format), &matrix, sizeof matrix, handle);
 }
 
 cusparseStatus_t sparse_create_coo(void *handle, int64_t rows, int64_t columns, int64_t count,
@@ -80,11 +80,6 @@ cusparseStatus_t sparse_create_vector(void *handle, int64_t size, int64_t count,
     REQUIRE(count <= size);
     return sparse_create(0, handle, 1, size, count, NULL, indices, values, index_type, index_type,
                          base, type);
-}
-
-cusparseStatus_t sparse_destroy(enum handle_kind kind, const void *handle)
-{
-    return object_destroy(kind, handle);
 }
 
 /* NULL unless it has that format. */
@@ -258,7 +253,7 @@ static cusparseStatus_t create_dense(enum handle_kind kind, void *handle, int64_
         .columns = columns,
         .batch = 1,
     };
-    return object_create(kind, &dense, sizeof dense, handle);
+    return descriptor_create(kind, &dense, sizeof dense, handle);
 }
 
 cusparseStatus_t sparse_create_dense(void *handle, int64_t rows, int64_t columns, int64_t leading,

@@ -1,5 +1,4 @@
-/* The entry point cusparseFoo is implemented by sparse_cusparseFoo, and named in implemented.list.
- */
+/* The entry point cusparseFoo is implemented by sparse_cusparseFoo, as implemented.list says. */
 #pragma once
 
 #include "shim/cusparse/shared.h"

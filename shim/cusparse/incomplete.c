@@ -64,8 +64,8 @@ static void factor(const struct job *job, row_step step)
 
         number missing = 0, *diagonal = f.place[row] ? &f.values[f.place[row] - 1] : &missing;
         *diagonal = step(&f, row, *diagonal);
-        if (job->alpha.given && cabs(*diagonal) <= creal(job->beta.value))
-            *diagonal = job->alpha.value;
+        if (cabs(*diagonal) <= creal(job->beta))
+            *diagonal = job->alpha;
         f.pivots[row] = *diagonal;
 
         for (int i = offsets[row]; i < offsets[row + 1]; i++)
@@ -98,8 +98,8 @@ static struct job incomplete(void (*run)(const struct job *), enum element type,
     take_blocks(&job, &job.a, direction, block, AS_IS);
     take_report(&job, info);
     if (!job.status) {
-        job.alpha = job.report->boost;
-        job.beta = job.report->boost_below;
+        job.scalars[0] = job.report->boost;
+        job.scalars[1] = job.report->boost_below;
     }
     return job;
 }
@@ -149,12 +149,11 @@ cusparseStatus_t sparse_numeric_boost(enum element type, cusparseHandle_t handle
                                       int enabled, const double *tolerance, const void *value)
 {
     struct job job = job_begin(handle, NULL, NULL);
-    struct scalar boost = {.given = enabled ? value : NULL, .type = type};
-    struct scalar below = {.given = enabled ? tolerance : NULL, .type = ELEMENT_D};
+    struct scalar boost = {0}, below = NO_BOOST;
     take_report(&job, info);
     TRY(job.status);
-    REQUIRE(!enabled || (scalar_capture(&boost, job.context.pointer_mode) &&
-                         scalar_capture(&below, job.context.pointer_mode)));
+    REQUIRE(!enabled || (scalar_take(&boost, type, value, scalars_are_on_device(&job)) &&
+                         scalar_take(&below, ELEMENT_D, tolerance, scalars_are_on_device(&job))));
     job.report->boost = boost;
     job.report->boost_below = below;
     return CUSPARSE_STATUS_SUCCESS;

@@ -51,8 +51,7 @@ static struct dense view_dense(struct job *job, struct dense dense, cusparseOper
 {
     require(job, operation <= CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
     if (operation != AS_IS)
-        dense =
-            (struct dense){matrix_transposed(dense.matrix), dense.columns, dense.rows, dense.batch};
+        dense = dense_transposed(dense);
     dense.matrix.conjugated = operation == CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE &&
                               element_is_complex(dense.matrix.type);
     return fits(job, MAX(dense.rows, dense.columns)) && !job->status ? dense : (struct dense){0};
@@ -122,9 +121,9 @@ struct dense take_columns(struct job *job, int64_t rows, int64_t columns, const 
     return view_dense(job, stored, operation);
 }
 
-struct scalar take_scalar(const struct job *job, const void *given)
+void take_scalar(struct job *job, const void *given)
 {
-    return (struct scalar){.taken = true, .given = given, .type = job->compute};
+    job->given[job->given_count++] = given;
 }
 
 void take_report(struct job *job, const void *handle)
@@ -143,7 +142,7 @@ struct phases *take_phases(struct job *job, const void *handle)
 void take_answer(struct job *job, void *answer)
 {
     job->answer = answer;
-    job->answer_on_device = job->context.pointer_mode == CUSPARSE_POINTER_MODE_DEVICE;
+    job->answer_on_device = scalars_are_on_device(job);
 }
 
 static bool can_compute(enum element first, enum element second, enum element output,
@@ -175,18 +174,11 @@ void take_types(struct job *job, enum element first, enum element second, enum e
         job->compute = (int)compute;
 }
 
-static void fetch(struct scalar *scalar)
-{
-    if (scalar->on_device)
-        scalar->value =
-            element_get(scalar->type, routine_reads(scalar->given, element_size(scalar->type)));
-}
-
 static void run(const void *arguments)
 {
     struct job job = *(const struct job *)arguments;
-    fetch(&job.alpha);
-    fetch(&job.beta);
+    job.alpha = scalar_value(&job.scalars[0]);
+    job.beta = scalar_value(&job.scalars[1]);
     job.run(&job);
 }
 
@@ -205,8 +197,9 @@ static void release(const void *arguments)
 cusparseStatus_t job_submit(struct job job)
 {
     TRY(job.status);
-    REQUIRE(!job.alpha.taken || scalar_capture(&job.alpha, job.context.pointer_mode));
-    REQUIRE(!job.beta.taken || scalar_capture(&job.beta, job.context.pointer_mode));
+    for (unsigned i = 0; i < job.given_count; i++)
+        REQUIRE(
+            scalar_take(&job.scalars[i], job.compute, job.given[i], scalars_are_on_device(&job)));
     const struct routine routine = {
         .name = job.name,
         .run = run,

@@ -11,7 +11,10 @@ struct job {
     cusparseStatus_t status;
 
     enum element compute;
-    struct scalar alpha, beta;
+    const void *given[2]; /* where the program has the first `given_count` of the scalars */
+    unsigned given_count;
+    struct scalar scalars[2];
+    number alpha, beta; /* their values, while it runs */
     struct sparse a, b, c;
     struct dense x, y, z;
     struct report *report;
@@ -25,6 +28,11 @@ struct job {
     const void *diagonals[5];
     int half_band;
 };
+
+static inline bool scalars_are_on_device(const struct job *job)
+{
+    return job->context.pointer_mode == CUSPARSE_POINTER_MODE_DEVICE;
+}
 
 struct job job_begin(cusparseHandle_t handle, const char *name, void (*run)(const struct job *));
 
@@ -52,8 +60,8 @@ void take_blocks(struct job *job, struct sparse *matrix, cusparseDirection_t dir
 struct dense take_columns(struct job *job, int64_t rows, int64_t columns, const void *start,
                           int64_t leading, cusparseOperation_t operation);
 
-/* Of the job's `compute` type. It is not read unless the job is submitted. */
-struct scalar take_scalar(const struct job *job, const void *given);
+/* Alpha and then beta, of the job's `compute` type. Neither is read unless the job is submitted. */
+void take_scalar(struct job *job, const void *given);
 void take_report(struct job *job, const void *handle);
 struct phases *take_phases(struct job *job, const void *handle);
 /* The pointer mode says where it is. */

@@ -93,8 +93,8 @@ static struct rows compute_merged(const struct job *job, row_merge merge)
     struct merger m = {
         .a = rows_open(&job->a, 0, ELEMENT_Z, ACCESS_READ),
         .b = rows_open(&job->b, 0, ELEMENT_Z, ACCESS_READ),
-        .alpha = job->alpha.value,
-        .beta = job->beta.value,
+        .alpha = job->alpha,
+        .beta = job->beta,
         .last_row = scratch_zeros(result.columns),
         .sums = routine_scratch(result.columns, sizeof(number)),
     };
@@ -154,8 +154,8 @@ static struct job sum(SUM_PARAMETERS)
     job.a = take_csr(&job, m, n, a_count, a, a_values, a_offsets, a_indices);
     job.b = take_csr(&job, m, n, b_count, b, b_values, b_offsets, b_indices);
     job.c = take_csr(&job, m, n, 0, c, c_values, c_offsets, c_indices);
-    job.alpha = take_scalar(&job, alpha);
-    job.beta = take_scalar(&job, beta);
+    take_scalar(&job, alpha);
+    take_scalar(&job, beta);
     return job;
 }
 
@@ -193,11 +193,11 @@ static void compute_product(const struct job *job)
     if (count != job->c.count)
         routine_fault(STATUS_ILLEGAL_ADDRESS, "the product has %d entries, and C has %lld", count,
                       (long long)job->c.count);
-    if (job->beta.value != 0) {
+    if (job->beta != 0) {
         const void *start = routine_reads(old.start, count * element_size(old.type));
         for (int i = 0; i < count; i++)
             ((number *)result.values)[i] +=
-                job->beta.value * element_get(old.type, element_at(old.type, start, i));
+                job->beta * element_get(old.type, element_at(old.type, start, i));
     }
     rows_store(&job->c, &result);
 }
@@ -225,8 +225,8 @@ static struct job product(void (*run)(const struct job *), SPGEMM_PARAMETERS)
         support(&job, all[i]->format == CUSPARSE_FORMAT_CSR &&
                           all[i]->values.type == (enum element)compute);
     job.compute = job.a.values.type;
-    job.alpha = take_scalar(&job, alpha);
-    job.beta = take_scalar(&job, beta);
+    take_scalar(&job, alpha);
+    take_scalar(&job, beta);
     return job;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/backend/matrix.h"
+#include "shim/backend/scalar.h"
 #include "shim/cusparse/entry.h"
 #include "shim/device/handle.h"
 #include "shim/device/status.h"
@@ -77,13 +78,10 @@ struct dense {
     int batch;
 };
 
-/* A number in host or in device memory, as the pointer mode says. */
-struct scalar {
-    bool taken, on_device;
-    const void *given;
-    enum element type;
-    number value;
-};
+static inline struct dense dense_transposed(struct dense dense)
+{
+    return (struct dense){matrix_transposed(dense.matrix), dense.columns, dense.rows, dense.batch};
+}
 
 /* Any of the classic routines' `info` objects. Work that is yet to run keeps it alive. */
 struct report {
@@ -92,18 +90,16 @@ struct report {
     struct scalar boost, boost_below;
 };
 
+/* No pivot is that small. */
+#define NO_BOOST scalar_of(ELEMENT_D, -1)
+
 /* What one phase of SpGEMM, SpSV or SpSM leaves for the next. */
 struct phases {
     bool analysed;
     int64_t products;
 };
 
-/* Copies `object` to the heap, and stores a handle of any type at `handle`. */
-cusparseStatus_t object_create(enum handle_kind kind, const void *object, size_t size,
-                               void *handle);
-cusparseStatus_t object_destroy(enum handle_kind kind, const void *handle);
-
-void report_release(struct report *report);
-
-/* Reads the scalar now if it is in host memory. False if there is none. */
-bool scalar_capture(struct scalar *scalar, cusparsePointerMode_t mode);
+/* object_create(), with cuSPARSE's statuses. */
+cusparseStatus_t descriptor_create(enum handle_kind kind, const void *initial, size_t size,
+                                   void *handle);
+void report_release(void *report);

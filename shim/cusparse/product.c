@@ -7,7 +7,7 @@ enum { FEW_COLUMNS = 8 };
 
 static enum access output_access(const struct job *job)
 {
-    return job->beta.value == 0 ? ACCESS_WRITE : ACCESS_UPDATE;
+    return job->beta == 0 ? ACCESS_WRITE : ACCESS_UPDATE;
 }
 
 /* An input is either batched like the output, or shared by all its members. */
@@ -19,7 +19,7 @@ static void require_batches(struct job *job, int first, int second, int output)
 static void multiply(const struct job *job)
 {
     const enum element type = element_native(job->compute);
-    struct operands o = {.alpha = job->alpha.value, .beta = job->beta.value};
+    struct operands o = {.alpha = job->alpha, .beta = job->beta};
     struct sparse a = job->a;
     const bool as_stored = rows_are_turned(&a) && job->y.columns <= FEW_COLUMNS;
     a.transposed ^= as_stored;
@@ -47,8 +47,8 @@ static struct job product(cusparseHandle_t handle, enum handle_kind kind, cuspar
                       job.x.columns == job.y.columns);
     require_batches(&job, job.a.batch, job.x.batch, job.y.batch);
     take_types(&job, job.a.values.type, job.x.matrix.type, job.y.matrix.type, compute);
-    job.alpha = take_scalar(&job, alpha);
-    job.beta = take_scalar(&job, beta);
+    take_scalar(&job, alpha);
+    take_scalar(&job, beta);
     return job;
 }
 
@@ -109,8 +109,8 @@ cusparseStatus_t sparse_bsrmm(enum element type, cusparseHandle_t handle,
     support(&job, op_a == AS_IS);
     job.x = take_columns(&job, columns_of(&job.a), n, b, ldb, op_b);
     job.y = take_columns(&job, rows_of(&job.a), n, c, ldc, AS_IS);
-    job.alpha = take_scalar(&job, alpha);
-    job.beta = take_scalar(&job, beta);
+    take_scalar(&job, alpha);
+    take_scalar(&job, beta);
     return job_submit(job);
 }
 
@@ -127,7 +127,7 @@ cusparseStatus_t sparse_bsrmv(enum element type, cusparseHandle_t handle,
 static void sample(const struct job *job)
 {
     const enum element type = element_native(job->compute);
-    struct operands o = {.alpha = job->alpha.value, .beta = job->beta.value};
+    struct operands o = {.alpha = job->alpha, .beta = job->beta};
     for (int member = 0; member < job->c.batch; member++) {
         if (member < job->x.batch)
             o.x = panel_open(&job->x, member, type, ACCESS_READ);
@@ -156,8 +156,8 @@ static struct job sampled_product(SDDMM_PARAMETERS)
                       job.x.columns == job.y.columns);
     require_batches(&job, job.x.batch, job.y.batch, job.c.batch);
     take_types(&job, job.x.matrix.type, job.y.matrix.type, job.c.values.type, compute);
-    job.alpha = take_scalar(&job, alpha);
-    job.beta = take_scalar(&job, beta);
+    take_scalar(&job, alpha);
+    take_scalar(&job, beta);
     return job;
 }
 

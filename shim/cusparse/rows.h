@@ -50,8 +50,3 @@ struct panel {
 struct panel panel_open(const struct dense *dense, int member, enum element type,
                         enum access access);
 void panel_close(const struct dense *dense, int member, const struct panel *panel);
-
-static inline struct dense dense_transposed(struct dense dense)
-{
-    return (struct dense){matrix_transposed(dense.matrix), dense.columns, dense.rows, dense.batch};
-}

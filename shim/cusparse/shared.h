@@ -29,6 +29,7 @@ cusparseStatus_t sparse_gpsv_interleaved(enum banded_call call, enum element typ
                                          void *last);
 
 /* context.c */
+cusparseStatus_t sparse_destroy(enum handle_kind kind, const void *handle);
 cusparseStatus_t sparse_create_phases(void *handle);
 cusparseStatus_t sparse_destroy_phases(void *handle);
 cusparseStatus_t sparse_create_report(void *handle);
@@ -59,7 +60,6 @@ cusparseStatus_t sparse_create_vector(void *handle, int64_t size, int64_t count,
                                       const void *indices, const void *values,
                                       cusparseIndexType_t index_type, cusparseIndexBase_t base,
                                       cudaDataType type);
-cusparseStatus_t sparse_destroy(enum handle_kind kind, const void *handle);
 cusparseStatus_t sparse_get(cusparseFormat_t format, const void *handle, int64_t *rows,
                             int64_t *columns, int64_t *count, void *major, void *minor,
                             void *values, cusparseIndexType_t *major_type,

@@ -8,7 +8,7 @@ static void solve(const struct job *job)
         .a = rows_open(&job->a, 0, job->compute, ACCESS_READ),
         .x = panel_open(&job->x, 0, job->compute, ACCESS_READ),
         .y = panel_open(&job->y, 0, job->compute, ACCESS_WRITE),
-        .alpha = job->alpha.value,
+        .alpha = job->alpha,
         .lower = (job->a.traits.fill == CUSPARSE_FILL_MODE_LOWER) != job->a.transposed,
         .unit_diagonal = job->a.traits.diagonal == CUSPARSE_DIAG_TYPE_UNIT,
     };
@@ -33,7 +33,7 @@ static struct job triangular_system(cusparseHandle_t handle, enum handle_kind ki
                       job.x.columns == job.y.columns);
     take_types(&job, job.a.values.type, job.x.matrix.type, job.y.matrix.type, compute);
     support(&job, job.a.values.type == job.compute && job.a.batch == 1 && job.y.batch == 1);
-    job.alpha = take_scalar(&job, alpha);
+    take_scalar(&job, alpha);
     return job;
 }
 
@@ -131,7 +131,7 @@ static cusparseStatus_t submit_columns(struct job job, const void *alpha, cuspar
     support(&job, op_x != CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
     job.x = take_columns(&job, rows_of(&job.a), n, b, ldb, op_x);
     job.y = take_columns(&job, rows_of(&job.a), n, x, ldx, op_x);
-    job.alpha = take_scalar(&job, alpha);
+    take_scalar(&job, alpha);
     return job_submit(job);
 }
 

@@ -73,7 +73,7 @@ cusparseStatus_t sparse_cusparseScatter(cusparseHandle_t handle, cusparseConstSp
 
 static void add_scaled(const struct job *job)
 {
-    const number alpha = job->alpha.value, beta = job->beta.value;
+    const number alpha = job->alpha, beta = job->beta;
     const struct pair p = open_pair(job, ACCESS_READ, beta == 0 ? ACCESS_WRITE : ACCESS_UPDATE);
     for (int i = 0; i < job->y.rows && beta != 1; i++)
         put(&p, p.y, i, beta == 0 ? 0 : beta * get(&p, p.y, i));
@@ -86,14 +86,14 @@ cusparseStatus_t sparse_cusparseAxpby(cusparseHandle_t handle, const void *alpha
                                       cusparseDnVecDescr_t y)
 {
     struct job job = on_vectors(handle, "cusparseAxpby", add_scaled, x, AS_IS, y);
-    job.alpha = take_scalar(&job, alpha);
-    job.beta = take_scalar(&job, beta);
+    take_scalar(&job, alpha);
+    take_scalar(&job, beta);
     return job_submit(job);
 }
 
 static void rotate(const struct job *job)
 {
-    const number cosine = job->alpha.value, sine = job->beta.value;
+    const number cosine = job->alpha, sine = job->beta;
     const struct pair p = open_pair(job, ACCESS_UPDATE, ACCESS_UPDATE);
     for (int i = 0; i < p.count; i++) {
         const number x = get(&p, p.x, i), y = get(&p, p.y, p.indices[i]);
@@ -106,8 +106,8 @@ cusparseStatus_t sparse_cusparseRot(cusparseHandle_t handle, const void *cosine,
                                     cusparseSpVecDescr_t x, cusparseDnVecDescr_t y)
 {
     struct job job = on_vectors(handle, "cusparseRot", rotate, x, AS_IS, y);
-    job.alpha = take_scalar(&job, cosine);
-    job.beta = take_scalar(&job, sine);
+    take_scalar(&job, cosine);
+    take_scalar(&job, sine);
     return job_submit(job);
 }
 

@@ -12,13 +12,12 @@ static gloo_runner *run_gloo;
 
 bool collectives_load(void)
 {
-    static const struct private_function functions[] = {{GLOO_RUNNER, &run_gloo}};
     static struct private_library gloo = {
         .user = "NCCL",
-        .package = "libgloo0",
-        .files = {"$ORIGIN/libaccel-gloo.so"},
-        .functions = functions,
-        .function_count = COUNT_OF(functions),
+        .needs = "the package libgloo0, and a build of accel-run that found libgloo-dev",
+        .file = "$ORIGIN/libaccel-gloo.so",
+        .symbol = GLOO_RUNNER,
+        .address = &run_gloo,
     };
     return private_load(&gloo);
 }

@@ -13,6 +13,5 @@ ncclResult_t group_end(ncclResult_t result);
 void group_add_exchange(struct communicator *comm, const struct exchange *exchange,
                         const void *stream);
 
-/* If the founding fails while the program waits, the handle is closed and cleared. It may be NULL.
- */
+/* If the founding fails while the program waits, the handle, if any, is closed and cleared. */
 void group_add_founding(struct communicator *comm, ncclComm_t *handle);

@@ -1,6 +1,7 @@
 // cuBLAS and cuBLASLt, against plain loops.
 // build: -x c++ -lcublas -lcublasLt
 // run: --
+// run: --check --streams late
 // run: -- a_short_buffer_is_a_fault
 // stderr: cublasSgemm_v2: writes 64 bytes at .*, which is not within one allocation
 #include "parts/blas/level1.cuh"
@@ -110,6 +111,19 @@ TEST(a_graph_keeps_host_scalars_and_reads_those_on_the_device)
         EXPECT_MATRIX(y, 4 * a0 * x0 + 6 * x0);
         BLAS_OK(cublasSetStream(handle, NULL));
     }
+}
+
+TEST(destroying_a_handle_waits_for_the_device)
+{
+    cublasHandle_t own;
+    float *x, two = 2;
+    CUDA_OK(cudaMallocManaged(&x, sizeof *x));
+    *x = 3;
+    BLAS_OK(cublasCreate(&own));
+    BLAS_OK(cublasSscal(own, 1, &two, x, 1));
+    BLAS_OK(cublasDestroy(own));
+    EXPECT_EQ(*x, 6.0f);
+    CUDA_OK(cudaFree(x));
 }
 
 SCENARIO(a_short_buffer_is_a_fault)

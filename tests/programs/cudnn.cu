@@ -1,6 +1,7 @@
 // cuDNN, against plain loops and finite differences.
 // build: -x c++ -lcudnn
 // run: --
+// run: --check --streams late
 // run: -- a_short_buffer_is_a_fault
 // stderr: cudnnScaleTensor: writes 192 bytes at .*, which is not within one allocation
 // run: -- attention_is_refused
@@ -103,6 +104,16 @@ TEST(a_convolution_starts_no_threads_of_its_own)
     }
     closedir(tasks);
     EXPECT_EQ(namesakes, 1);
+}
+
+TEST(destroying_a_handle_waits_for_the_device)
+{
+    cudnnHandle_t own;
+    Tensor x({1, 1, 1, 1});
+    DNN_OK(cudnnCreate(&own));
+    DNN_OK(cudnnSetTensor(own, DESCRIBED(x), &one));
+    DNN_OK(cudnnDestroy(own));
+    EXPECT_EQ(x[0], one);
 }
 
 SCENARIO(a_short_buffer_is_a_fault)

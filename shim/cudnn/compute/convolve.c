@@ -16,13 +16,12 @@ static void start_onednn(void)
     onednn->start(pool_thread_count(), parallel_for);
 }
 
-static const struct private_function onednn_symbol = {ONEDNN_SYMBOL, &onednn};
 static struct private_library onednn_library = {
     .user = "cuDNN",
-    .package = "libdnnl-dev",
-    .files = {"$ORIGIN/libaccel-onednn.so"},
-    .functions = &onednn_symbol,
-    .function_count = 1,
+    .needs = "the package libdnnl-dev, and a build of accel-run that found it",
+    .file = "$ORIGIN/libaccel-onednn.so",
+    .symbol = ONEDNN_SYMBOL,
+    .address = &onednn,
     .prepare = start_onednn,
 };
 

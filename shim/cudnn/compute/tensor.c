@@ -115,10 +115,7 @@ struct tensor tensor_reach(const struct tensor *tensor, enum access access)
         lowest += MIN((tensor->dims[axis] - 1) * tensor->strides[axis], 0);
     void *start = element_at(tensor->type, tensor->data, lowest);
     size_t size = tensor_span(tensor) * element_size(tensor->type);
-    const void *view = access == ACCESS_READ    ? routine_reads(start, size)
-                       : access == ACCESS_WRITE ? routine_writes(start, size)
-                                                : routine_updates(start, size);
-    reached.data = element_at(tensor->type, view, -lowest);
+    reached.data = element_at(tensor->type, bytes_reach(start, size, access), -lowest);
     reached.on_device = false;
     return reached;
 }

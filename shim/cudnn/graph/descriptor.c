@@ -147,7 +147,7 @@ cudnnStatus_t dnn_cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type
     REQUIRE_SUPPORT(name_of_descriptor_type(type));
     if (!is_supported(type))
         return REFUSAL("cudnnBackendCreateDescriptor with %s", name_of_descriptor_type(type));
-    TRY(object_create("backend_descriptor", sizeof(struct backend_descriptor), handle));
+    TRY(tagged_create("backend_descriptor", sizeof(struct backend_descriptor), handle));
     FIND(backend_descriptor, holder, *handle);
     holder->descriptor = descriptor_create(type);
     return CUDNN_STATUS_SUCCESS;
@@ -155,10 +155,10 @@ cudnnStatus_t dnn_cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type
 
 cudnnStatus_t dnn_cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t handle)
 {
-    struct backend_descriptor *holder = object_find("backend_descriptor", handle);
+    struct backend_descriptor *holder = tagged_find("backend_descriptor", handle);
     if (holder)
         descriptor_release(holder->descriptor);
-    return object_destroy("backend_descriptor", handle);
+    return tagged_destroy("backend_descriptor", handle);
 }
 
 static cudnnStatus_t find_rule(const struct descriptor *descriptor,

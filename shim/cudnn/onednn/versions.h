@@ -1,5 +1,4 @@
-/* What differs between oneDNN 2, where descriptors are structures, and 3, where they are handles.
- */
+/* What differs between oneDNN 2, whose descriptors are structures, and 3, whose are handles. */
 #pragma once
 
 #include <dnnl.h>

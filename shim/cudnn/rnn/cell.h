@@ -28,8 +28,7 @@ void cell_forward(const struct network *net, const struct tape *step,
                   const struct tensor *recurrent, const struct tensor *output,
                   const struct tensor *cell);
 
-/* Writes the gates' gradients, and takes `d_cell` back a step. It also does so with `d_output` for
- * the part that does not pass through the recurrent matrix, and says whether there is such a part.
- */
+/* Writes the gates' gradients, and takes `d_cell` back a step. It does so with `d_output` too, for
+ * the part that bypasses the recurrent matrix, and says whether there is such a part. */
 bool cell_backward(const struct network *net, const struct tape *step,
                    const struct tensor *d_output, const struct tensor *d_cell);

@@ -128,7 +128,7 @@ cudnnStatus_t network_read(cudnnRNNDescriptor_t descriptor, struct network *net)
     net->lowest = clips ? d->clipping.lowest : -INFINITY;
     net->highest = clips ? d->clipping.highest : INFINITY;
     /* If the dropout descriptor is gone, what it held when it was given stands. */
-    if (object_find("dropout", d->dropout))
+    if (tagged_find("dropout", d->dropout))
         TRY(dropout_read(d->dropout, &net->dropout));
     return CUDNN_STATUS_SUCCESS;
 }
@@ -196,15 +196,15 @@ cudnnStatus_t dnn_cudnnGetRNNWeightParams(cudnnHandle_t handle, cudnnRNNDescript
 
 cudnnStatus_t dnn_cudnnCreateRNNDataDescriptor(cudnnRNNDataDescriptor_t *descriptor)
 {
-    return object_create("rnn_data_descriptor", sizeof(struct rnn_data_descriptor), descriptor);
+    return tagged_create("rnn_data_descriptor", sizeof(struct rnn_data_descriptor), descriptor);
 }
 
 cudnnStatus_t dnn_cudnnDestroyRNNDataDescriptor(cudnnRNNDataDescriptor_t descriptor)
 {
-    struct rnn_data_descriptor *d = object_find("rnn_data_descriptor", descriptor);
+    struct rnn_data_descriptor *d = tagged_find("rnn_data_descriptor", descriptor);
     if (d)
         free(d->lengths);
-    return object_destroy("rnn_data_descriptor", descriptor);
+    return tagged_destroy("rnn_data_descriptor", descriptor);
 }
 
 cudnnStatus_t dnn_cudnnSetRNNDataDescriptor(cudnnRNNDataDescriptor_t descriptor,
