@@ -1,6 +1,7 @@
 // Each result is checked by the equation that defines it.
 // build: -lcusolver -lcusparse -DDISABLE_CUSOLVER_DEPRECATED -DDISABLE_CUSPARSE_DEPRECATED
 // run:
+// run: --check --streams late
 // run: -- pivot_out_of_range
 // stderr: cuSOLVER's getrs: a pivot is out of range
 // run: -- matrix_in_host_memory
@@ -764,5 +765,6 @@ int main(int argc, char **argv)
     OK(cusolverDnDestroySyevjInfo(syevj));
     OK(cusolverDnDestroyParams(params));
     OK(cusolverDnDestroy(handle));
+    cudaFree(work.address);
     return TestCase::failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

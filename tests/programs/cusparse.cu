@@ -1,6 +1,7 @@
 // Each result is checked against plain loops over dense matrices.
 // build: -lcusparse -DDISABLE_CUSPARSE_DEPRECATED
 // run:
+// run: --check --streams late
 // run: -- index_out_of_range
 // stderr: cusparseSpMV: index 1 of the array at .* is 3, outside 0 to 2
 // run: -- offsets_that_descend
@@ -690,5 +691,7 @@ int main(int argc, char **argv)
     OK(cusparseCreate(&handle));
     run_tests(argc, argv);
     OK(cusparseDestroy(handle));
+    cudaFree(buffer.address);
+    cudaFree(second_buffer.address);
     return TestCase::failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -17,6 +17,8 @@ test_operations() {
         run '' --streams $mode
         expect_no_match stderr .
     done
+    run '' --check
+    expect_no_match stderr .
     for scenario in collectives_among_processes more_than_a_peer_will_hold nothing_is_left_open; do
         run $scenario
         expect_no_match stderr .
