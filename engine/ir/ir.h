@@ -257,6 +257,16 @@ static inline bool ir_is_move(const struct ir_insn *insn)
     return insn->op == OP_MOV || insn->op == OP_PMOV;
 }
 
+/* Only a pure operation may write a register that it reads. The handler of an atomic or a shuffle
+ * stores some lanes' results before it has read the others' sources. */
+static inline bool ir_may_write(const struct ir_insn *insn, ir_value value)
+{
+    for (unsigned i = 0; i < insn->src_count; i++)
+        if (insn->src[i] == value)
+            return ir_has(insn, OP_PURE);
+    return true;
+}
+
 /* Whether a loop around it may be waiting for another thread. Older code waits with a plain load
  * and a fence. */
 static inline bool ir_polls(const struct ir_insn *insn)

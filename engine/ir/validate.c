@@ -42,9 +42,12 @@ static const char *check_insn(const struct ir_kernel *kernel, const struct ir_fu
     if (!operands_fit(fn, info->dsts, insn->dst, insn->dst_count, insn->wide) ||
         !operands_fit(fn, info->srcs, insn->src, insn->src_count, insn->wide))
         return "the operands do not suit the opcode";
-    for (unsigned i = 0; i < insn->dst_count; i++)
+    for (unsigned i = 0; i < insn->dst_count; i++) {
         if (ir_is_constant(fn, insn->dst[i]))
             return "a constant is written";
+        if (!ir_may_write(insn, insn->dst[i]))
+            return "a result is also a source";
+    }
     if (ir_has(insn, OP_LISTED) && insn->dst_count + insn->src_count > MAX_LISTED_OPERANDS)
         return "too many operands";
     if (insn->rounding && !ir_has(insn, OP_ROUNDS))

@@ -207,8 +207,9 @@ static bool can_write_in_place(struct ptx_function *f, ir_value first_temporary)
     if (f->writes.count != 1 || !block->insns.count)
         return false;
     const struct ir_insn *last = &VEC_LAST(&block->insns);
-    return last->dst_count == 1 && last->dst[0] == f->writes.items[0].value &&
-           last->dst[0] >= first_temporary;
+    const struct deferred_write *write = f->writes.items;
+    return last->dst_count == 1 && last->dst[0] == write->value &&
+           write->value >= first_temporary && ir_may_write(last, write->target);
 }
 
 static void commit_writes(struct ptx_function *f, ir_value guard, ir_value first_temporary)

@@ -278,6 +278,34 @@ TEST(blocks_wait_for_later_blocks_in_a_loop_with_a_barrier)
     }
 }
 
+/* nvcc gives each result the register of its own operand. */
+__global__ void feed_results_back(int *cells, int count, int *sums)
+{
+    __shared__ int total;
+    int carried = 100, amount = 2;
+    total = 1;
+#pragma unroll 1
+    for (int i = 0; i < count; i++) {
+        carried = atomicExch(&cells[i], carried);
+        amount = atomicAdd(&total, amount);
+    }
+    cells[count] = carried;
+    sums[0] = amount;
+    sums[1] = total;
+}
+
+TEST(a_result_becomes_the_next_operand)
+{
+    Managed<int> cells(4), sums(2);
+    for (int i = 0; i < 3; i++)
+        cells[i] = i + 1;
+    feed_results_back<<<1, 1>>>(cells, 3, sums);
+    FINISH();
+    EXPECT_EACH(i, 4, cells[i], i ? i : 100);
+    EXPECT_EQ(sums[0], 4);
+    EXPECT_EQ(sums[1], 7);
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);

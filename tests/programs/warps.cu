@@ -309,6 +309,20 @@ TEST(shuffles_in_a_function_reached_from_different_calls)
     expect_threads<shuffle_in_calls>(1, 32, [](uint32_t i) { return i % 4 ? 496u : ~496u; });
 }
 
+__device__ uint32_t rotate_in_place(uint32_t i)
+{
+    uint32_t value = i;
+#pragma unroll 1
+    for (int turn = opaque(3); turn > 0; turn--)
+        asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(i + 31));
+    return value;
+}
+
+TEST(a_shuffle_writes_the_register_that_it_reads)
+{
+    expect_threads<rotate_in_place>(2, 64, [](uint32_t i) { return i / 32 * 32 + (i - 3) % 32; });
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);

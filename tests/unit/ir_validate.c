@@ -40,7 +40,7 @@ static void free_function(void)
     ir_kernel_free(&kernel);
 }
 
-enum { DAMAGE_COUNT = 17 };
+enum { DAMAGE_COUNT = 18 };
 
 /* Gives the words that the validator should have for it. */
 static const char *damage(int which)
@@ -63,6 +63,7 @@ static const char *damage(int which)
     case 13: fn->blocks.items[0].succ[0] = 0; return "no valid block";
     case 14: fn->blocks.items[0].succ[0] = 2; return "no valid block";
     case 15: ir_add_block(fn); return "empty";
+    case 16: insn(LOAD)->dst[1] = insn(LOAD)->src[0]; return "also a source";
     default: fn->result_count = 1; return "results do not suit";
     }
 }
