@@ -11,12 +11,13 @@ static void copy_words(struct warp *warp, uint32_t lanes, const struct frame *to
 }
 
 /* `direction` is 1 to enter a procedure that `caller` calls, and -1 to come back. */
-static struct frame step_frame(struct frame frame, const struct procedure *caller,
+static struct frame step_frame(const struct warp *warp, const struct procedure *caller,
                                uint32_t direction)
 {
+    struct frame frame = warp->frame;
     frame.rows[BANK_32] += direction * caller->bytes[BANK_32];
     frame.rows[BANK_64] += direction * caller->bytes[BANK_64];
-    frame.stack += direction * (caller->fn->frame_bytes + FRAME_ALIGNMENT);
+    frame.stack += direction * (caller->fn->frame_bytes + warp->block->code->ir->frame_alignment);
     frame.depth += direction;
     return frame;
 }
@@ -26,7 +27,7 @@ static void enter(struct warp *warp, const struct step *step, const struct proce
 {
     enum { MAX_ROW_BYTES = 1 << 30 };
     const struct ir_insn *insn = step->insn;
-    struct frame frame = step_frame(warp->frame, step->site->caller, 1);
+    struct frame frame = step_frame(warp, step->site->caller, 1);
     if (frame.stack + callee->fn->frame_bytes > warp->block->special[SPECIAL_STACK_SIZE] ||
         MAX(frame.rows[BANK_32], frame.rows[BANK_64]) > MAX_ROW_BYTES)
         warp_fault(warp, step, __builtin_ctz(lanes), FAULT_STACK_OVERFLOW, 0);
@@ -84,7 +85,7 @@ const struct step *run_return(struct warp *warp, const struct step *step)
     for (uint32_t rest = warp->active, lanes; rest; rest &= ~lanes) {
         uint32_t call_index = way_back[__builtin_ctz(rest)];
         const struct step *call = warp->steps + call_index;
-        struct frame frame = step_frame(warp->frame, call->site->caller, UINT32_MAX);
+        struct frame frame = step_frame(warp, call->site->caller, UINT32_MAX);
         lanes = like_first(way_back, false, rest);
         for (unsigned i = 0; i < MIN(step->insn->src_count, call->insn->dst_count); i++)
             copy_words(warp, lanes, &frame, call->site->operands[i], step->site->operands[i]);

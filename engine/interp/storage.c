@@ -88,7 +88,7 @@ static bool make_stacks(struct block *block, const struct launch *launch)
     const struct ir_kernel *ir = block->code->ir;
     uint64_t stack =
         ir->stack_bytes + (ir->stack_unbounded ? 2 * (uint64_t)launch->stack_bytes : 0);
-    stack = align_up(stack, FRAME_ALIGNMENT);
+    stack = align_up(stack, ir->frame_alignment);
     uint64_t area =
         ir->uses_alloca ? align_up(launch->stack_bytes, FRAME_ALIGNMENT) + FRAME_ALIGNMENT : 0;
     uint64_t bytes = align_up((stack + area) * block->thread_count, PAGE_BYTES);

@@ -187,7 +187,7 @@ struct ir_position {
     uint32_t caller;       /* the position that it was inlined at, in a checked kernel; else 0 */
 };
 
-/* Frames are aligned to this, and a call takes at least this much stack. */
+/* The least that a kernel's `frame_alignment` can be. */
 enum { FRAME_ALIGNMENT = 16 };
 
 /* An entry point, function 0, with all that it can call. */
@@ -197,7 +197,8 @@ struct ir_kernel {
     VEC(uint64_t) symbols; /* kept apart so that compiled code holds no address */
     VEC(struct ir_position) positions;
     uint32_t shared_bytes, dynamic_shared_offset;
-    uint32_t stack_bytes; /* of the deepest chain of direct calls without recursion */
+    uint32_t frame_alignment; /* of every frame and stack; a call takes this much besides */
+    uint32_t stack_bytes;     /* of the deepest chain of direct calls without recursion */
     bool stack_unbounded;
     bool uses_alloca; /* each thread has an area for it, whose first word starts as zero */
     bool uses_cluster_barrier, uses_dynamic_shared;

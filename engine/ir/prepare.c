@@ -90,7 +90,7 @@ static void measure(struct preparation *p, const struct ir_function *fn, struct 
     EACH_INSN (insn, fn) {
         callee->size++;
         if (insn->op == OP_CALL)
-            deepest = MAX(deepest, FRAME_ALIGNMENT + p->callees[insn->imm].stack_bytes);
+            deepest = MAX(deepest, p->kernel->frame_alignment + p->callees[insn->imm].stack_bytes);
     }
     callee->stack_bytes = MIN(fn->frame_bytes + deepest, (uint32_t)LOCAL_WINDOW_BYTES);
 }

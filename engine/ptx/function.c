@@ -18,13 +18,14 @@ uint32_t ptx_reserve_frame(struct ptx_function *f, uint64_t size, uint32_t align
                            const char *at)
 {
     struct ir_function *fn = f->b.fn;
-    /* Frames promise no more than FRAME_ALIGNMENT, which is all that any access needs. */
+    struct ir_kernel *kernel = f->linker->kernel;
+    kernel->frame_alignment = MAX(kernel->frame_alignment, alignment);
     uint64_t offset = align_up(fn->frame_bytes, alignment);
     if (offset + size > MAX_FRAME_BYTES)
         lex_fail(&f->lex, at, "the function needs more than %d bytes of local memory",
                  MAX_FRAME_BYTES);
     fn->frame_bytes = (uint32_t)align_up(offset + size, FRAME_ALIGNMENT);
-    if (f->linker->kernel->is_checked) {
+    if (kernel->is_checked) {
         VEC_PUSH(&fn->locals, (struct ir_span){(uint32_t)offset, (uint32_t)size, NULL});
         fn->frame_bytes += FRAME_ALIGNMENT;
     }

@@ -136,6 +136,7 @@ void ptx_link_kernel(struct ptx_linker *linker, struct ptx_symbol *entry)
                                      .unit = (uint32_t)(entry->unit - linker->module->units),
                                      .offset = (uint32_t)(entry->header - entry->unit->source.text),
                                  });
+    kernel->frame_alignment = FRAME_ALIGNMENT;
     ptx_link_function(linker, entry);
     lower_from(linker, 0);
     if (linker->calls_indirectly) {
@@ -146,6 +147,9 @@ void ptx_link_kernel(struct ptx_linker *linker, struct ptx_symbol *entry)
     check_calls(linker);
     ptx_initialise_variables(linker->module, linker->failure);
 
+    /* Any frame may come to lie under the one that needs most alignment. */
+    VEC_EACH (fn, &kernel->functions)
+        (*fn)->frame_bytes = (uint32_t)align_up((*fn)->frame_bytes, kernel->frame_alignment);
     kernel->dynamic_shared_offset =
         (uint32_t)align_up(kernel->shared_bytes, MAX(linker->dynamic_shared_alignment, 16U));
     kernel->uses_dynamic_shared = linker->dynamic_shared_alignment;

@@ -104,6 +104,30 @@ SAME_AS_HOST(mutual_recursion_with_pointers_into_callers_frames)
     return result << 32 | top;
 }
 
+HOST_DEVICE __noinline__ uint32_t with_misalignment(const uint32_t *cell, uint32_t alignment)
+{
+    return *cell * 1000 + (uintptr_t)cell % alignment;
+}
+
+HOST_DEVICE __noinline__ uint32_t descend_aligned(uint32_t depth)
+{
+    alignas(64) uint32_t mine = depth;
+    uint32_t below = depth ? descend_aligned(depth - 1) : 0;
+    return below + with_misalignment(&mine, 64);
+}
+
+HOST_DEVICE __noinline__ uint32_t hold_aligned(uint32_t i)
+{
+    alignas(128) uint32_t mine = i;
+    return with_misalignment(&mine, 128);
+}
+
+SAME_AS_HOST(locals_are_as_aligned_as_they_ask)
+{
+    uint32_t mine = i;
+    return with_misalignment(&mine, 4) + hold_aligned(i) + descend_aligned(i % 3);
+}
+
 HOST_DEVICE uint32_t add(uint32_t a, uint32_t b)
 {
     return a + b;
