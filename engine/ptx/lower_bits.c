@@ -45,6 +45,8 @@ static void lower_lop3(struct statement *s)
     ir_value inputs[3];
     for (unsigned i = 0; i < 3; i++)
         inputs[i] = source(s, 1 + i, TYPE_B32);
+    /* ptxas takes the low byte, and a table that was made with C's ~ has ones above it. */
+    s->operands[4].constant.bits &= 0xff;
     ir_value value = from_truth_table(b, require_constant(s, 4, 256), inputs, 3);
     result(s, value, TYPE_B32);
 

@@ -76,11 +76,16 @@ static void skip_parentheses(struct lexer *lex)
     }
 }
 
-/* Stops at the body, or at the ';' of a declaration. */
-static struct slice skip_header(struct lexer *lex)
+static void skip_attributes(struct lexer *lex)
 {
     if (lex_accept_dotted(lex, "attribute"))
         skip_parentheses(lex);
+}
+
+/* Stops at the body, or at the ';' of a declaration. */
+static struct slice skip_header(struct lexer *lex)
+{
+    skip_attributes(lex);
     skip_parentheses(lex);
     struct slice name = lex_expect_kind(lex, TOKEN_NAME, "a name").text;
     skip_parentheses(lex);
@@ -96,6 +101,7 @@ static struct slice skip_header(struct lexer *lex)
 
 static void index_function(struct indexer *x, enum ptx_symbol_kind kind, enum ptx_linkage linkage)
 {
+    skip_attributes(&x->lex);
     const char *header = x->lex.token.at;
     struct slice name = skip_header(&x->lex);
     struct ptx_symbol *symbol = new_symbol(x->module, x->unit, kind, name);

@@ -29,7 +29,7 @@ struct ptx_symbol {
     bool defined;
 
     /* A function or kernel. */
-    const char *header; /* just after .func or .entry */
+    const char *header; /* after .func or .entry, and any .attribute */
     bool address_taken; /* known once ptx_find_address_taken has run */
     void *loaded;       /* for the module's owner */
 
