@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/options.h"
+#include "base/text.h"
 
 static char *trimmed(char *text)
 {
@@ -27,13 +28,19 @@ static bool read_line(suppression_list *list, char *line)
 
 bool suppressions_read(suppression_list *list, FILE *file, struct diag *diag)
 {
-    char line[4096];
-    for (unsigned number = 1; fgets(line, sizeof line, file); number++)
-        if ((!strchr(line, '\n') && !feof(file)) || !read_line(list, line))
-            return diag_fail(diag,
-                             "line %u: expected CHECK:PATTERN, where CHECK is " CHECK_NAMES " or *",
-                             number);
-    return !ferror(file) || diag_fail(diag, "%m");
+    char *line = NULL;
+    const char *problem = NULL;
+    unsigned number = 0;
+    size_t capacity = 0;
+    for (ssize_t length; !problem && (length = getline(&line, &capacity, file)) > 0; number++) {
+        if (strlen(line) < (size_t)length)
+            problem = "it has a NUL byte; save the file as UTF-8";
+        else if (!read_line(list, line + text_byte_order_mark(line)))
+            problem = "expected CHECK:PATTERN, where CHECK is " CHECK_NAMES " or *";
+    }
+    free(line);
+    return problem ? diag_fail(diag, "line %u: %s", number, problem)
+                   : !ferror(file) || diag_fail(diag, "%m");
 }
 
 bool suppressions_load(suppression_list *list, const char *path, struct diag *diag)

@@ -22,5 +22,11 @@ char *text_next_part(const char **list, char separator);
 /* Once the stream is closed, `text` has what was written to it, for the caller to free. */
 FILE *text_open(char **text) __attribute__((returns_nonnull));
 
+/* The length of the mark with which some editors begin a file, or 0 if it is not there. */
+static inline size_t text_byte_order_mark(const char *text)
+{
+    return starts_with(text, "\ufeff") ? strlen("\ufeff") : 0;
+}
+
 /* In bytes of UTF-8, or 0 if it is not well formed. */
 size_t text_character_length(const char *character);

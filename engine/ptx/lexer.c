@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
+
 /* Not <ctype.h>, which follows the host's locale. */
 static bool is_digit(char c)
 {
@@ -172,11 +174,8 @@ static void scan(struct lexer *lex, const char *from)
 
 struct lexer lex_start(const struct ptx_text *source, const char *at, struct ptx_failure *failure)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct lexer lex = {.source = source, .failure = failure};
-    if (strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0)
-        at += strlen(byte_order_mark);
-    scan(&lex, at);
+    scan(&lex, at + text_byte_order_mark(at));
     return lex;
 }
 

@@ -82,6 +82,12 @@ test_suppressions() {
     expect_status 99 accel-run --check --suppressions=rules ./planted one_too_many
     expect_status 0 accel-run --check --suppressions=rules ./planted pool_leak
 
+    printf '\xef\xbb\xbfmemory:number\r\n# %5000s\r\n' long >rules
+    expect_status 0 accel-run --check --suppressions=rules ./planted one_too_many
+    echo memory:number | iconv -t UTF-16 >rules
+    expect_status 125 accel-run --check --suppressions rules ./planted
+    expect_match stderr 'line 1: .*save the file as UTF-8'
+
     printf 'race:a\nnumber\n' >rules
     expect_status 125 accel-run --check --suppressions rules ./planted
     expect_match stderr 'rules: line 2: expected CHECK:PATTERN'
