@@ -331,7 +331,8 @@ static const char *parse_outer_run(struct options *options, const char *text)
 }
 
 static const struct option {
-    const char *name, *variable;
+    const char *name; /* NULL if there is only the variable */
+    const char *variable;
     const char *(*parse)(struct options *options, const char *text);
 } table[] = {
     {"threads", "ACCEL_THREADS", parse_threads},
@@ -352,18 +353,20 @@ static const struct option {
     {"junit", "ACCEL_JUNIT", parse_junit},
     {"check", "ACCEL_CHECK", parse_check},
     {"suppressions", "ACCEL_SUPPRESSIONS", parse_suppressions},
-    {"simd", "ACCEL_SIMD", parse_simd},
-    {"dump-ir", "ACCEL_DUMP_IR", parse_dump_ir},
-    {"perf-map", "ACCEL_PERF_MAP", parse_perf_map},
-    {"compiler", "ACCEL_COMPILER", parse_compiler},
-    {"run", "ACCEL_RUN", parse_run},
-    {"outer-run", "ACCEL_OUTER_RUN", parse_outer_run},
+    {NULL, "ACCEL_SIMD", parse_simd},
+    {NULL, "ACCEL_DUMP_IR", parse_dump_ir},
+    {NULL, "ACCEL_PERF_MAP", parse_perf_map},
+    {NULL, "ACCEL_COMPILER", parse_compiler},
+    {NULL, "ACCEL_RUN", parse_run},
+    {NULL, "ACCEL_OUTER_RUN", parse_outer_run},
 };
 
 static bool read_variable(struct options *options, const struct option *option, struct diag *diag)
 {
     const char *text = getenv(option->variable);
     const char *problem = text && *text ? option->parse(options, text) : NULL;
+    if (problem && !option->name)
+        return diag_fail(diag, "%s '%s': %s", option->variable, text, problem);
     return !problem ||
            diag_fail(diag, "--%s '%s' (%s): %s", option->name, text, option->variable, problem);
 }

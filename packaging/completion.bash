@@ -5,13 +5,11 @@ _accel_run() {
     local word=${COMP_WORDS[COMP_CWORD]} option='' i
     for ((i = 1; i < COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
-        --streams | --fail | --kernel-timeout | --nccl-interface | --nccl-timeout | \
-            --devices | --memory | --arch | --threads | --engine | --gpu | --report | --inspect | --learn)
-            option=${COMP_WORDS[i]}
-            ;;
-        --junit | --suppressions) option=${COMP_WORDS[i]} ;;
+        --unpatched | --trace | --stats | --doctor | --version | --help) ;;
         --check) [[ ${COMP_WORDS[i + 1]} != = ]] || option=--check ;;
+        --?*) option=${COMP_WORDS[i]} ;;
         = | -*) ;; # readline makes three words of --option=value
+        :) option=--fail ;; # and of cudaMalloc:3
         *)
             if [[ ! $option ]]; then
                 # The rest is the program's own command line.
@@ -31,9 +29,8 @@ _accel_run() {
     --check,*) offer=(-W 'all memory race init sync leak') ;;
     --gpu,*) offer=(-W 'never auto') ;;
     --streams,*) offer=(-W 'sync async late') ;;
-    --fail,* | --kernel-timeout,* | --nccl-interface,* | --nccl-timeout,*) return ;;
-    --devices,* | --memory,* | --threads,*) return ;;
-    --*) offer=(-f) ;;
+    --report,* | --junit,* | --suppressions,* | --inspect,* | --learn,*) offer=(-f) ;;
+    --*) return ;;
     ,-*)
         offer=(-W '--devices --memory --arch --threads --engine --gpu --unpatched --trace --stats
             --streams --fail --kernel-timeout --nccl-interface --nccl-timeout

@@ -59,6 +59,7 @@ test_completion() {
     expect_equal "$(completions --trace --engine i)" interp
     expect_equal "$(completions --gpu = a)" auto
     expect_equal "$(completions --memory 8G accel-ru)" accel-run
+    expect_equal "$(completions --fail cudaMalloc : 3 --sta)" --stats
 }
 
 run_tests

@@ -39,6 +39,7 @@ test_wrong_options() {
     refused 'cannot write .*/missing/report.json' --report missing/report.json echo ran
     refused 'does not run a program' --doctor echo ran
     ACCEL_THREADS=many refused ACCEL_THREADS echo ran
+    ACCEL_SIMD=mmx refused "ACCEL_SIMD 'mmx': expected" echo ran
 }
 
 test_programs_that_cannot_start() {
@@ -94,13 +95,18 @@ test_setuid_programs() {
 }
 
 test_every_option_is_documented() {
-    local option page
+    local option variable page
     expect_status 0 accel-run --help
     while read -r option; do
         for page in docs/usage.md packaging/accel-run.1 packaging/completion.bash; do
             tr -d '\134' <"$SOURCE_DIR/$page" | grep -e "$option" >/dev/null || fail "$page lacks $option"
         done
-    done < <(grep -o -e '--[a-z]\+' stdout)
+    done < <(grep -o -e '--[a-z-]\+' stdout)
+    while read -r variable; do
+        for page in docs/usage.md packaging/accel-run.1; do
+            grep -qw "$variable" "$SOURCE_DIR/$page" || fail "$page lacks $variable"
+        done
+    done < <(sed -n '/^    --/s/.*export \(ACCEL_[A-Z_]*\).*/\1/p' "$SOURCE_DIR/scripts/accel-run")
 }
 
 run_tests
