@@ -1,14 +1,13 @@
 #include "base/log.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
+
+#include "base/file.h"
 
 void log_message(const char *format, ...)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     char line[4096] = "accel-run: ";
     size_t length = strlen(line);
 
@@ -19,7 +18,5 @@ void log_message(const char *format, ...)
     length = strlen(line);
     line[length++] = '\n';
 
-    while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
-        ;
-    errno = saved_errno;
+    write_all(STDERR_FILENO, line, length);
 }

@@ -3,14 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static bool holds(uint64_t size, uint64_t offset, uint64_t length)
-{
-    return offset <= size && length <= size - offset;
-}
-
 static const void *file_at(const struct elf *elf, uint64_t offset, uint64_t size)
 {
-    return elf->file && holds(elf->file_size, offset, size) ? elf->file + offset : NULL;
+    return elf->file && range_fits(offset, size, elf->file_size) ? elf->file + offset : NULL;
 }
 
 static const void *if_aligned(const void *pointer, size_t alignment)
@@ -54,7 +49,7 @@ const void *elf_at(const struct elf *elf, uint64_t address, uint64_t size)
 {
     for (const Elf64_Phdr *s = elf->segments; s < elf->segments + elf->segment_count; s++) {
         uint64_t offset = address - s->p_vaddr;
-        if (s->p_type == PT_LOAD && (s->p_flags & PF_R) && holds(s->p_filesz, offset, size))
+        if (s->p_type == PT_LOAD && (s->p_flags & PF_R) && range_fits(offset, size, s->p_filesz))
             return elf->file ? file_at(elf, s->p_offset + offset, size)
                              : (const void *)(elf->bias + address);
     }

@@ -41,10 +41,10 @@ static int conclude(int status)
             verdict & VERDICT_WORK_NOT_DONE ? "CUDA work was not done" : "--check found a bug",
             status);
     }
-    if (is_first)
+    if (is_first) {
         reports_merge(status & 0xff, verdict);
-    if (is_first)
         record_close();
+    }
     return status;
 }
 

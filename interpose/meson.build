@@ -26,6 +26,7 @@ libaccel = shared_library(
   'compilers.c',
   'exit.c',
   'loader.c',
+  'lookout.c',
   'patch.c',
   'registry.c',
   'report.c',

@@ -7,5 +7,5 @@
 bool threads_exist(void);
 
 /* Returns when each has run many instructions or has been seen waiting in a system call, so none
- * is still where it was among a function's first few. Gives up on one after a second. */
+ * is still where it was among a function's first few. Gives up after about five seconds. */
 void threads_wait_for_progress(void);

@@ -42,7 +42,7 @@ bool is_elf(const void *code)
 
 static bool cut(struct slice whole, uint64_t offset, uint64_t length, struct slice *part)
 {
-    if (offset > whole.length || length > whole.length - offset)
+    if (!range_fits(offset, length, whole.length))
         return false;
     *part = (struct slice){whole.start + offset, length};
     return true;

@@ -160,8 +160,7 @@ const struct step *run_atomic(struct warp *warp, const struct step *step)
     return step + 1;
 }
 
-/* An aligned move of up to 16 bytes is atomic on every processor with AVX, and in practice before.
- */
+/* An aligned move of up to 16 bytes is atomic with AVX, and in practice without. */
 static void copy_whole(void *to, const void *from, unsigned size)
 {
     if (size < sizeof(__m128i))

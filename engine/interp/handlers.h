@@ -1,5 +1,4 @@
-/* The handlers, and the choice among them. Those under simd/ are built once for each kind of host.
- */
+/* The handlers, and the choice among them. Those under simd/ are built for each kind of host. */
 #pragma once
 
 #include "engine/interp/block.h"

@@ -1,5 +1,4 @@
 /* What device code asks of the driver and the hardware: output, a heap and the time. */
-
 #include "base/clock.h"
 #include "engine/interp/format.h"
 #include "engine/interp/handlers.h"

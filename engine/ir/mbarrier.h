@@ -9,8 +9,7 @@ union mbarrier {
     struct {
         uint64_t pending : MBARRIER_COUNT_BITS;
         uint64_t expected : MBARRIER_COUNT_BITS;
-        uint64_t
-            bytes : 23; /* still to be copied; it wraps if they come before they are expected */
+        uint64_t bytes : 23; /* still to be copied; it wraps if they come early */
         uint64_t phase : 1;
     };
     uint64_t bits;

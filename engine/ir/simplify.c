@@ -47,7 +47,7 @@ static bool become(struct simplifier *s, struct ir_insn *insn, enum ir_op op, ir
     struct ir_insn new = ir_make(s->fn, op, 1, strlen(ir_ops[op].srcs));
     new.position = insn->position;
     new.dst[0] = insn->dst[0];
-    new.wide = ir_class_of(s->fn, new.dst[0]) == CLASS_64 &&strchr("if", ir_ops[op].dsts[0]);
+    new.wide = strchr("if", ir_ops[op].dsts[0]) && ir_class_of(s->fn, new.dst[0]) == CLASS_64;
     memcpy(new.src, (ir_value[]){a, b, c}, new.src_count * sizeof a);
     *insn = new;
     return true;

@@ -39,8 +39,7 @@ ir_value float_widen(struct ir_builder *b, ir_value bits, enum ptx_type type, bo
                         minifloat_request(format_of(type), ROUND_NEAREST, false));
 }
 
-/* A tf32 is the top of a single, so rounding is a carry into that, if need be as far as infinity.
- */
+/* A tf32 is the top of a single, so rounding is a carry into that, perhaps up to infinity. */
 static ir_value tf32_from_single(struct ir_builder *b, ir_value value, enum rounding rounding,
                                  bool stay_finite)
 {

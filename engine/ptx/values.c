@@ -72,8 +72,7 @@ ir_value variable_address(struct statement *s, const struct operand *operand, en
     return ir_emit_as(b, OP_FRAME, CLASS_32, 0, operand->binding->offset);
 }
 
-/* Checks a register against the instruction's type. `element` is for when the name has no suffix.
- */
+/* Checks a register against the instruction's type. `element` is for a name with no suffix. */
 static ir_value register_value(struct statement *s, const struct operand *operand,
                                enum ptx_type type, int element)
 {

@@ -1,10 +1,9 @@
 #include "interpose/tool/libraries.h"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
-
-#include <fcntl.h>
 
 #include "base/file.h"
 #include "base/text.h"

@@ -146,16 +146,16 @@ INLINED bool move_regular(struct form form, struct half h)
     if ((uintptr_t)first % bytes)
         return false;
     if (has_stride(form, &h, (uint32_t)bytes)) {
-        EACH_IN_HALF(i)
-        move_lane(form, &h, i, first + i * bytes);
+        EACH_IN_HALF (i)
+            move_lane(form, &h, i, first + i * bytes);
         return true;
     }
     if (form.stores)
         return false;
     if (!has_stride(form, &h, 0))
         return form.count == 1 && form.size >= 4 && comes_in_quads(form, &h) && load_quads(form, h);
-    EACH_IN_HALF(i)
-    move_lane(form, &h, i, first);
+    EACH_IN_HALF (i)
+        move_lane(form, &h, i, first);
     return true;
 }
 
@@ -248,8 +248,8 @@ static const struct step *run_global_add(struct warp *warp, const struct step *s
 {
     const uint64_t *addresses = operand_row(warp, step, step->insn->dst_count);
     const uint32_t *amounts = operand_row(warp, step, step->insn->dst_count + 1);
-    if (step->insn->dst_count ||
-        addresses[0] == addresses[1]) /* then lanes may be worth combining */
+    bool may_combine = addresses[0] == addresses[1];
+    if (step->insn->dst_count || may_combine)
         return run_atomic(warp, step);
     warp->accessing = step;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
