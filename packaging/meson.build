@@ -12,3 +12,22 @@ endforeach
 install_man('accel-run.1')
 install_data('completion.bash', rename: 'accel-run', install_dir: 'share/bash-completion/completions')
 install_data('../LICENSE', rename: 'copyright', install_dir: 'share/doc/accel-run')
+
+works = ['libiberty', 'xxhash']
+works += llvm_dep.found() ? ['llvm'] : []
+works += pocketfft_dep.found() ? ['pocketfft'] : []
+works += gloo_dep.found() ? ['gloo'] : []
+works += 'curand' in faces ? ['mtgp', 'sobol'] : []
+custom_target(
+  output: 'third-party-notices',
+  command: [
+    find_program(source_root / 'scripts/gen_notices.py'),
+    '@OUTPUT@',
+    ','.join(works),
+    cc.cmd_array(),
+    library_flags,
+    '-isystem' + pocketfft_include,
+  ],
+  install: true,
+  install_dir: 'share/doc/accel-run',
+)

@@ -31,6 +31,13 @@ test_debian_package() {
     dpkg-deb -f packages/accel-run_*.deb Depends >depends
     expect_match depends 'libzstd1'
     expect_no_match depends 'cuda|nvidia'
+
+    local notices=root/usr/share/doc/accel-run/third-party-notices holder
+    for holder in 'Yann Collet' Max-Planck-Society 'Mutsuo Saito' 'Free Software Foundation'; do
+        expect_match $notices "Copyright .*$holder"
+    done
+    [[ ! -f root/usr/lib/accel-run/libaccel-jit.so ]] || expect_match $notices 'Grant of Patent License'
+    expect_no_match $notices 'NVIDIA'
 }
 
 test_pkg_config() {
