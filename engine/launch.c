@@ -106,6 +106,8 @@ static void time_chunk(struct worker *worker, uint64_t blocks_left)
     if (worker->variant && worker->interpreted)
         variant_note_interpreted(worker->variant, elapsed, worker->interpreted + worker->compiled,
                                  blocks_left);
+    else if (worker->compiled)
+        variant_note_compiled(worker->variant, elapsed, worker->compiled);
     count_blocks(worker);
     if (worker->variant && worker->variant->successor)
         worker->variant = worker->variant->successor;

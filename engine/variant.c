@@ -3,6 +3,7 @@
 #include <fenv.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/pool.h"
 #include "engine/fpmode.h"
@@ -10,18 +11,18 @@
 
 enum {
     MAX_VARIANTS = 64,
-    LOOK_IN_CACHE_NANOSECONDS = 2000000,
-    /* Compiling takes about this, and takes it from the cores that are interpreting. Waiting until
-     * those have spent several times as much bounds the loss, should the program end just then. */
-    COMPILE_NANOSECONDS = 20000000,
-    COMPILE_NANOSECONDS_PER_STEP = 150000,
-    COMPILE_PATIENCE = 4,
+    REVIEW_NANOSECONDS = 2000000, /* of interpreting, between thoughts of compiling */
+    PATIENCE = 2,                 /* times the cost of compiling, that a kernel must have taken */
+    STAKE = 8,                    /* one part in so many of the process's time may be lost */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct variant *queue;
 static bool has_thread;
+
+/* The time that compiled code has saved, less the expected cost of making it. */
+static _Atomic int64_t winnings;
 
 static void decline(struct kernel *kernel, const char *reason)
 {
@@ -53,6 +54,8 @@ static void *compile_while_needed(UNUSED void *argument)
         struct diag declined;
         variant->owned =
             native_obtain(&kernel->ir, variant->specialisation, variant->may_compile, &declined);
+        if (!variant->owned && !variant->may_compile && !declined.text[0])
+            variant->cost = native_expected_cost(&kernel->ir, variant->specialisation, &declined);
         variant->native = variant->owned;
         if (!variant->owned && declined.text[0])
             decline(variant->kernel, declined.text);
@@ -66,14 +69,16 @@ static void *compile_while_needed(UNUSED void *argument)
     return NULL;
 }
 
-static void enqueue(struct variant *variant, bool may_compile)
+/* False if it is on its way already. */
+static bool enqueue(struct variant *variant, bool may_compile)
 {
     pthread_mutex_lock(&lock);
     has_thread = has_thread || start_quiet_thread(compile_while_needed, NULL, "accel-compiler");
-    if (!has_thread) {
+    bool is_new = variant->state == VARIANT_COLD || (variant->state == VARIANT_WARM && may_compile);
+    if (is_new && !has_thread) {
         variant->state = VARIANT_SETTLED;
         decline(variant->kernel, "no thread could be started for the compiler");
-    } else if (variant->state == VARIANT_COLD || (variant->state == VARIANT_WARM && may_compile)) {
+    } else if (is_new) {
         variant->kernel->references++;
         variant->state = VARIANT_QUEUED;
         variant->may_compile = may_compile;
@@ -82,6 +87,7 @@ static void enqueue(struct variant *variant, bool may_compile)
     }
     pthread_mutex_unlock(&lock);
     pthread_cond_broadcast(&changed);
+    return is_new;
 }
 
 static void compile_now(struct variant *variant)
@@ -146,25 +152,43 @@ struct variant *variant_for_block(struct kernel *kernel, const struct block *blo
     return variant;
 }
 
+/* Compiling is a bet that the kernel will run again, and it takes the cores that are interpreting.
+ * Should the program end just as the code arrives, it must have lost little. */
+static bool can_afford(uint64_t cost, uint64_t expected)
+{
+    uint64_t stake = (nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) + expected) / STAKE;
+    return (int64_t)stake + winnings >= (int64_t)cost;
+}
+
 void variant_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
                               uint64_t blocks_left)
 {
     enum variant_state state = variant->state;
     if (state > VARIANT_WARM)
         return;
-    uint64_t spent = atomic_fetch_add(&variant->interpreted_nanoseconds, nanoseconds) + nanoseconds;
-    uint64_t cost =
-        COMPILE_NANOSECONDS + COMPILE_NANOSECONDS_PER_STEP * variant->kernel->code->steps.count;
     /* Blocks that fault pages in or fill the caches say little about the rest, so the fastest so
      * far stand for those. Two workers may race here, and either's figure will do. */
     uint64_t per_block = MIN(nanoseconds / blocks + 1, variant->fastest_block ?: UINT64_MAX);
     atomic_store_explicit(&variant->fastest_block, per_block, memory_order_relaxed);
-    uint64_t expected = MIN(blocks_left, 1U << 24) * per_block;
-    if (spent < LOOK_IN_CACHE_NANOSECONDS)
+    uint64_t before = atomic_fetch_add(&variant->interpreted_nanoseconds, nanoseconds),
+             spent = before + nanoseconds;
+    if (spent / REVIEW_NANOSECONDS == before / REVIEW_NANOSECONDS)
         return;
-    bool is_hot = spent + MIN(expected, 15 * spent) >= COMPILE_PATIENCE * cost;
-    if (is_hot || state == VARIANT_COLD)
-        enqueue(variant, is_hot);
+    if (state == VARIANT_COLD) {
+        enqueue(variant, false);
+        return;
+    }
+    uint64_t expected = MIN(MIN(blocks_left, 1U << 24) * per_block, 15 * spent);
+    if (spent + expected >= PATIENCE * variant->cost && can_afford(variant->cost, expected) &&
+        enqueue(variant, true))
+        winnings -= (int64_t)variant->cost;
+}
+
+void variant_note_compiled(struct variant *variant, uint64_t nanoseconds, uint64_t blocks)
+{
+    uint64_t interpreted = blocks * variant->fastest_block;
+    if (interpreted > nanoseconds)
+        winnings += (int64_t)(interpreted - nanoseconds);
 }
 
 void variant_note_stop(struct variant *variant, enum site_kind why)

@@ -23,6 +23,7 @@ struct variant {
     atomic_uint_fast64_t fastest_block; /* in nanoseconds, interpreted; 0 before the first */
 
     struct native *owned;
+    uint64_t cost;    /* of compiling, in nanoseconds, once it is warm */
     bool may_compile; /* what it is queued for */
     struct variant *next, *next_queued;
 };
@@ -37,6 +38,7 @@ struct variant *variant_for_block(struct kernel *kernel, const struct block *blo
 /* A worker has spent that long on `blocks`, and the launch has `blocks_left`. */
 void variant_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
                               uint64_t blocks_left);
+void variant_note_compiled(struct variant *variant, uint64_t nanoseconds, uint64_t blocks);
 
 /* Compiled code has handed a block over. Code that mostly does is given up. */
 void variant_note_stop(struct variant *variant, enum site_kind why);

@@ -17,6 +17,10 @@ struct native {
 struct native *native_obtain(const struct ir_kernel *kernel, struct specialisation specialisation,
                              bool may_compile, struct diag *declined);
 
+/* About how many nanoseconds compiling would take. It may decline, as native_obtain would. */
+uint64_t native_expected_cost(const struct ir_kernel *kernel, struct specialisation specialisation,
+                              struct diag *declined);
+
 /* From any thread. It never waits for the compiler. */
 void native_discard(struct native *native);
 

@@ -175,3 +175,20 @@ struct native *native_obtain(const struct ir_kernel *kernel, struct specialisati
     destroy(native);
     return NULL;
 }
+
+/* Fitted to CUB's kernels and NVIDIA's samples on a 2 GHz core, where it is within a factor of two
+ * for most. An access with no pattern is dear, since it has code for each way that it may go. */
+uint64_t native_expected_cost(const struct ir_kernel *kernel, struct specialisation specialisation,
+                              struct diag *declined)
+{
+    enum { FIXED = 15000000, PER_INSTRUCTION = 250000, PER_SCATTERED_ACCESS = 8000000 };
+    struct plan *plan = plan_create(kernel, specialisation, declined);
+    if (!plan)
+        return 0;
+    uint64_t cost = FIXED + (uint64_t)plan->insn_count * PER_INSTRUCTION;
+    EACH_INSN (insn, plan->fn)
+        if (ir_has(insn, OP_MEMORY) && plan_form(plan, insn->src[0])->varying)
+            cost += PER_SCATTERED_ACCESS;
+    plan_free(plan);
+    return cost;
+}
