@@ -2,6 +2,8 @@
 
 #include "shim/device/device_runtime.h"
 #include "shim/device/graph/graph.h"
+#include "shim/device/heap.h"
+#include "shim/device/offspring.h"
 
 static uint64_t wide_argument(const struct external_call *call, size_t word)
 {
@@ -13,7 +15,18 @@ static bool set_conditional(const struct external_call *call)
     return condition_set(wide_argument(call, 0), call->arguments[2]);
 }
 
+static bool allocate_aligned(const struct external_call *call)
+{
+    const struct offspring *launch = call->launch;
+    void *block =
+        heap_allocate_aligned(launch->device, wide_argument(call, 0), wide_argument(call, 2));
+    memcpy(call->results, (void *)&block, sizeof block);
+    return true;
+}
+
 static const struct external_function functions[] = {
+    {"__cuda_syscall_aligned_malloc", .argument_words = 4, .result_words = 2,
+     .run = allocate_aligned},
     {"cudaGraphSetConditional", .argument_words = 3, .run = set_conditional},
 };
 

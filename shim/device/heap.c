@@ -32,14 +32,32 @@ static bool create_heap(struct heap *heap, struct device *device)
     return true;
 }
 
+static uintptr_t take_aligned(struct ranges *free_list, size_t size, size_t alignment)
+{
+    size_t slack = alignment - HEAP_ALIGNMENT;
+    uintptr_t taken = ranges_take(free_list, size + slack), start = align_up(taken, alignment);
+    if (start > taken)
+        ranges_give(free_list, taken, start - taken);
+    if (taken && start < taken + slack)
+        ranges_give(free_list, start + size, taken + slack - start);
+    return start;
+}
+
 void *heap_allocate(struct device *device, size_t size)
+{
+    return heap_allocate_aligned(device, size, HEAP_ALIGNMENT);
+}
+
+void *heap_allocate_aligned(struct device *device, size_t size, size_t alignment)
 {
     HOLD(&lock);
     struct heap *heap = &heaps[device->ordinal];
-    if ((!heap->memory.start && !create_heap(heap, device)) || size > heap->memory.size)
+    if (__builtin_popcountll(alignment) != 1 ||
+        (!heap->memory.start && !create_heap(heap, device)) ||
+        MAX(size, alignment) > heap->memory.size)
         return NULL;
     size_t footprint = align_up(MAX(size, 1) + MIN(check_gap_after(size), 1), HEAP_ALIGNMENT);
-    uintptr_t start = ranges_take(&heap->free_list, footprint);
+    uintptr_t start = take_aligned(&heap->free_list, footprint, MAX(alignment, HEAP_ALIGNMENT));
     if (start) {
         struct range *block = xcalloc(1, sizeof *block);
         *block = (struct range){.start = start, .size = footprint};

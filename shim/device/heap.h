@@ -5,6 +5,8 @@
 
 /* NULL when the heap is full. */
 void *heap_allocate(struct device *device, size_t size);
+/* Also if `alignment` is no power of two. */
+void *heap_allocate_aligned(struct device *device, size_t size, size_t alignment);
 /* False if `block` is neither NULL nor a live block. */
 bool heap_free(struct device *device, void *block);
 

@@ -364,6 +364,26 @@ TEST(heap_blocks_are_aligned_and_outlive_their_launch)
     expect_threads<allocate_too_much>(1, 2, [](int) { return false; });
 }
 
+/* Together the rounds ask for more than the heap holds, so what aligning left over must return. */
+__device__ bool allocate_aligned(uint32_t i)
+{
+    bool is_right = !__nv_aligned_device_malloc(8, opaque(48));
+    for (int round = 0; round < 300; round++) {
+        size_t alignment = 1 << (i + round) % 17;
+        char *block = (char *)__nv_aligned_device_malloc(i + 1, alignment);
+        is_right &= block && (uintptr_t)opaque(block) % alignment == 0;
+        if (block)
+            *(volatile char *)&block[i] = 1;
+        free(block);
+    }
+    return is_right;
+}
+
+TEST(heap_blocks_can_be_more_strictly_aligned)
+{
+    expect_threads<allocate_aligned>(1, 32, [](int) { return true; });
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);
