@@ -6,6 +6,7 @@
 #include "shim/device/handle.h"
 #include "shim/device/memory.h"
 #include "shim/device/properties.h"
+#include "shim/device/queue.h"
 #include "shim/device/storage.h"
 
 static const enum handle_kind handle_kinds[] = {
@@ -203,7 +204,9 @@ enum status texture_object_destroy(enum object_kind kind, uint64_t handle)
 {
     if (!handle)
         return devices_start();
-    TRY(texture_object_enter(kind, handle, &(const struct texture_object *){0}));
+    const struct texture_object *object;
+    TRY(texture_object_enter(kind, handle, &object));
+    mark_wait(mark_of_device(object->device)); /* a queued kernel may still need it */
     free(handle_revoke(handle_kinds[kind], (const void *)handle));
     return STATUS_OK;
 }

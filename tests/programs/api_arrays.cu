@@ -239,6 +239,22 @@ TEST(a_reset_frees_arrays)
     EXPECT(after + (1 << 20) > before);
 }
 
+__global__ void fetch_one(cudaTextureObject_t texture, int *texel)
+{
+    *texel = tex1D<int>(texture, 2);
+}
+
+TEST(a_texture_may_be_destroyed_right_after_its_last_launch)
+{
+    Array<int> array({4}, count_up<int>(4, 10));
+    Managed<int> texel(1);
+    cudaTextureObject_t texture = texture_of(array.resource());
+    fetch_one<<<1, 1>>>(texture, texel);
+    CUDA_OK(cudaDestroyTextureObject(texture));
+    CUDA_OK(cudaDeviceSynchronize());
+    EXPECT_EQ(texel[0], 12);
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);
