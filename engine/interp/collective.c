@@ -27,16 +27,29 @@ static void gather(const struct warp *warp, const struct path *path, struct meet
     }
 }
 
-static bool all_have_come(const struct meeting *m, unsigned leader)
+/* Whether the leader's members have all come, with its mask, to the same kind of instruction. */
+static bool all_agree(const struct meeting *m, unsigned leader)
 {
     if (m->members[leader] & ~m->waiting)
         return false;
-    /* Lanes at one instruction are in step, even if their masks disagree. */
     EACH_BIT (lane, m->members[leader])
-        if (m->insn[lane] != m->insn[leader] &&
-            (m->insn[lane]->op != m->insn[leader]->op || m->members[lane] != m->members[leader]))
+        if (m->insn[lane]->op != m->insn[leader]->op || m->members[lane] != m->members[leader])
             return false;
     return true;
+}
+
+/* Lanes at one instruction go on though their masks disagree, as they do on a GPU. This is the last
+ * resort, because such lanes may also be in different rounds of a loop around it. */
+static bool all_are_in_step(const struct meeting *m, unsigned leader)
+{
+    uint32_t here = 0, wanted = 0;
+    EACH_BIT (lane, m->waiting) {
+        if (m->insn[lane] == m->insn[leader]) {
+            here |= 1U << lane;
+            wanted |= m->members[lane];
+        }
+    }
+    return wanted == here;
 }
 
 static uint32_t reduce(const struct meeting *m, uint32_t group, enum ir_op op)
@@ -67,6 +80,20 @@ static void compute(const struct meeting *m, uint32_t group, uint32_t *results)
                                                : common;
 }
 
+/* Gives the lanes that have their results. */
+static uint32_t complete(const struct meeting *m,
+                         bool (*is_ready)(const struct meeting *, unsigned), uint32_t *results)
+{
+    uint32_t done = 0;
+    EACH_BIT (lane, m->waiting) {
+        if (!(done >> lane & 1) && is_ready(m, lane)) {
+            compute(m, m->members[lane], results);
+            done |= m->members[lane];
+        }
+    }
+    return done;
+}
+
 void collectives_complete(struct warp *warp)
 {
     struct meeting m;
@@ -78,14 +105,10 @@ void collectives_complete(struct warp *warp)
             gather(warp, path, &m);
     }
 
-    uint32_t done = 0, results[WARP_SIZE];
-    EACH_BIT (lane, m.waiting) {
-        if (!(done >> lane & 1) && all_have_come(&m, lane)) {
-            compute(&m, m.members[lane], results);
-            done |= m.members[lane];
-        }
-    }
-
+    uint32_t results[WARP_SIZE];
+    uint32_t done = complete(&m, all_agree, results);
+    m.waiting &= ~done;
+    done |= complete(&m, all_are_in_step, results);
     if (done)
         NOTIFY(warp->block, lanes_met, warp, done);
 

@@ -323,6 +323,35 @@ TEST(a_shuffle_writes_the_register_that_it_reads)
     expect_threads<rotate_in_place>(2, 64, [](uint32_t i) { return i / 32 * 32 + (i - 3) % 32; });
 }
 
+/* The upper half of the warp sits out each round's second vote. So it is back for the next round
+ * while the lower half still waits, at the same instruction, for lane 0 on its way out. */
+__global__ void vote_in_rounds(uint32_t *sums)
+{
+    uint32_t lane = threadIdx.x, sum = 0, votes = lane < 16 ? 2 : 1;
+#pragma unroll 1
+    for (int round = opaque(2); round > 0; round--) {
+        uint32_t members = ALL_LANES;
+#pragma unroll 1
+        for (uint32_t vote = 0; vote < votes; vote++) {
+            members = __ballot_sync(members, lane < 16 && vote == 0);
+            sum = sum * 3 + members;
+            if (lane == opaque(0)) {
+                atomicAdd(sums, 1);
+                return;
+            }
+        }
+    }
+    sums[lane] = sum;
+}
+
+TEST(lanes_in_different_rounds_wait_at_one_vote)
+{
+    Managed<uint32_t> sums(32);
+    vote_in_rounds<<<1, 32>>>(sums);
+    FINISH();
+    EXPECT_EACH(i, 32, sums[i], i ? (i < 16 ? 3 : 1) * ((i < 16 ? 9 : 3) * 0xffffu + 0xfffe) : 1);
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);

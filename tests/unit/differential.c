@@ -86,6 +86,7 @@ static const struct {
     {.seed = 121257, .may_be_interpreted = true}, /* a shared atomic just after a barrier */
     {.seed = 121021, .may_be_interpreted = true}, /* the code generator never finishes */
     {.seed = 121790, .may_be_interpreted = true},
+    {.seed = 300212, .may_be_interpreted = true}, /* two rounds of a loop wait at one vote */
 };
 
 START_TEST(telling_seed_matches)
