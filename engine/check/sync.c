@@ -38,12 +38,32 @@ static bool leads_to(const struct ir_function *fn, uint32_t from, uint32_t to)
     return leads;
 }
 
-static bool share_a_loop(const struct ir_function *fn, uint32_t first, uint32_t last)
+struct loop {
+    uint32_t first, last;
+};
+
+/* The outermost around the block. If there is none, `last` is 0. */
+static struct loop loop_around(const struct ir_function *fn, uint32_t block)
 {
-    for (uint32_t index = last; index < fn->blocks.count; index++)
+    struct loop loop = {block, 0};
+    for (uint32_t index = block; index < fn->blocks.count; index++)
         for (unsigned i = 0; i < ir_succ_count(&fn->blocks.items[index]); i++)
-            if (fn->blocks.items[index].succ[i] <= first)
+            if (fn->blocks.items[index].succ[i] <= block)
+                loop = (struct loop){MIN(loop.first, fn->blocks.items[index].succ[i]), index};
+    return loop;
+}
+
+/* Then `end` is the last words of a thread that returns, rather than the code after the loop. */
+static bool has_other_sequel(const struct ir_function *fn, struct loop loop, uint32_t end)
+{
+    for (uint32_t index = loop.first; index <= loop.last; index++) {
+        for (unsigned i = 0; i < ir_succ_count(&fn->blocks.items[index]); i++) {
+            uint32_t next = fn->blocks.items[index].succ[i];
+            if (next > loop.last && fn->blocks.items[next].insns.items[0].op != OP_EXIT &&
+                !leads_to(fn, next, end))
                 return true;
+        }
+    }
     return false;
 }
 
@@ -64,9 +84,11 @@ static bool has_skipped(struct checker *checker, const struct step *meeting, uin
         memcmp(steps, checker->harmless_skip, sizeof steps) == 0)
         return false;
     uint32_t from = block_of_step(entry, steps[0]), to = block_of_step(entry, steps[1]);
+    struct loop loop = loop_around(entry->fn, from);
     /* A thread may end where the others go round again. */
-    if (leads_to(entry->fn, from, to) &&
-        !(share_a_loop(entry->fn, from, to) && dominates(entry->fn, from, to)))
+    bool ends_in_loop =
+        to <= loop.last ? dominates(entry->fn, from, to) : has_other_sequel(entry->fn, loop, to);
+    if (!ends_in_loop && leads_to(entry->fn, from, to))
         return true;
     memcpy(checker->harmless_skip, steps, sizeof steps);
     return false;

@@ -286,6 +286,28 @@ TEST(grid_of_more_blocks_than_host_threads_synchronises)
     EXPECT_EACH(i, 12 * 64, cells[i], (i + 300u) % (12 * 64));
 }
 
+__global__ void drop_out_one_by_one(int rounds, int *last_rounds, int *survivors)
+{
+    int t = threadIdx.x;
+    for (int round = 0; round < rounds; round++) {
+        if (t % 8 == round) {
+            last_rounds[t] = round + 1;
+            return;
+        }
+        __syncthreads();
+    }
+    atomicAdd(survivors, 1);
+}
+
+TEST(threads_store_a_result_and_return_from_a_loop_with_a_barrier)
+{
+    Managed<int> last_rounds(96), survivors(1);
+    drop_out_one_by_one<<<1, 96>>>(5, last_rounds, survivors);
+    FINISH();
+    EXPECT_EACH(t, 96, last_rounds[t], t % 8 < 5 ? t % 8 + 1 : 0);
+    EXPECT_EQ(survivors[0], 36);
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);
