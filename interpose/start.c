@@ -67,7 +67,8 @@ static size_t function_size(const void *function)
     return symbol ? symbol->st_size : 0;
 }
 
-__attribute__((used)) static void (*divert_profiler(void))(void)
+/* No sanitizer has started by then. */
+__attribute__((used, no_sanitize("address", "thread"))) static void (*divert_profiler(void))(void)
 {
     void (*volatile winner)(void) = __gmon_start__;
     if (winner != our_gmon_start && function_size(winner) >= sizeof profiler.bytes) {

@@ -105,8 +105,10 @@ void warp_reserve_rows(struct warp *warp, const struct frame *frame,
 
 static inline void warp_enter_frame(struct warp *warp, const struct frame *frame)
 {
+    /* As integers, since compiled code's warp has no rows here. */
     for (enum bank bank = BANK_32; bank <= BANK_64; bank++)
-        warp->banks[bank] = warp->file->banks[bank].bytes + frame->rows[bank] - bank;
+        warp->banks[bank] =
+            (char *)((uintptr_t)warp->file->banks[bank].bytes + frame->rows[bank] - bank);
     warp->frame = *frame;
 }
 

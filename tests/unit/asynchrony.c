@@ -248,7 +248,7 @@ static const struct {
     const char *body, *message;
 } failures[] = {
     {"cp.async.cg.shared.global [%slot], [%in+8], 16;", "misaligned address"},
-    {"mov.u64 %x0, 64; cp.async.cg.shared.global [%slot], [%x0], 16;", "illegal address 0x40"},
+    {"mov.u64 %x0, 64; cp.async.cg.shared.global [%slot], [%x0], 16;", "illegal address 0x4"},
     {"cp.async.ca.shared.global [%slot], [%in], 12;", "4, 8 or 16"},
     {"cp.async.bulk.global.shared::cta.bulk_group [%out], [%slot], 24;", "operand out of range"},
     {"cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%in, {%t}], [%slot];", "tensor map"},

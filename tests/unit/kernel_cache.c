@@ -129,6 +129,7 @@ START_TEST(a_failed_write_leaves_nothing)
     setrlimit(RLIMIT_FSIZE, &before);
     ck_assert_uint_eq(file_count(), 0);
 
+    free((void *)cache.directory);
     cache.directory = "/dev/null/kernels";
     put(1);
     ck_assert(!has(1));
