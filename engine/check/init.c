@@ -120,13 +120,14 @@ static void store_taint(const struct access *access, struct region *region, unsi
 void init_store(struct access *access, struct region *region, uint32_t lanes)
 {
     if (region->written < region->size) {
-        uint8_t *marks = region->marks - region->start;
+        uint8_t *marks = region->marks;
+        uint64_t start = region->start;
         if (access->size == sizeof(uint32_t))
             EACH_BIT (lane, lanes)
-                memset(marks + access->addresses[lane], MARK_WRITTEN, sizeof(uint32_t));
+                memset(marks + (access->addresses[lane] - start), MARK_WRITTEN, sizeof(uint32_t));
         else
             EACH_BIT (lane, lanes)
-                memset(marks + access->addresses[lane], MARK_WRITTEN, access->size);
+                memset(marks + (access->addresses[lane] - start), MARK_WRITTEN, access->size);
     }
     for (unsigned i = 0; access->step->insn->op != OP_ATOMIC && i < access->element_count; i++)
         if (access->taints[i].lanes & lanes)

@@ -114,11 +114,12 @@ each_word(const struct access *access, const struct region *region, uint32_t lan
 {
     const uint64_t one_thread = (union access_record){.thread = 1}.bits;
     const uint64_t one_byte = (union access_record){.bytes = 1}.bits;
-    union access_record *history = region->history - region->start / WORD * records_per_word;
+    union access_record *history = region->history;
+    uint64_t first_word = region->start / WORD;
     unsigned size = access->size;
     EACH_BIT (lane, lanes) {
         uint64_t address = access->addresses[lane], bits = model.bits + lane * one_thread;
-        union access_record *records = history + address / WORD * records_per_word;
+        union access_record *records = history + (address / WORD - first_word) * records_per_word;
         if (size == WORD && address % WORD == 0) {
             visit(access, lane, records,
                   (union access_record){.bits = bits + WHOLE_WORD * one_byte}, since);

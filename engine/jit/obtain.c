@@ -177,18 +177,21 @@ struct native *native_obtain(const struct ir_kernel *kernel, struct specialisati
 }
 
 /* Fitted to CUB's kernels and NVIDIA's samples on a 2 GHz core, where it is within a factor of two
- * for most. An access with no pattern is dear, since it has code for each way that it may go. */
+ * for most. A computed address with no pattern is dear, as it has code for each that it may have.
+ */
 uint64_t native_expected_cost(const struct ir_kernel *kernel, struct specialisation specialisation,
                               struct diag *declined)
 {
-    enum { FIXED = 15000000, PER_INSTRUCTION = 250000, PER_SCATTERED_ACCESS = 8000000 };
+    enum { FIXED = 15000000, PER_INSTRUCTION = 250000 };
+    enum { PER_INDIRECT_ACCESS = 3000000, PER_COMPUTED_ACCESS = 8000000 };
     struct plan *plan = plan_create(kernel, specialisation, declined);
     if (!plan)
         return 0;
     uint64_t cost = FIXED + (uint64_t)plan->insn_count * PER_INSTRUCTION;
     EACH_INSN (insn, plan->fn)
         if (ir_has(insn, OP_MEMORY) && plan_form(plan, insn->src[0])->varying)
-            cost += PER_SCATTERED_ACCESS;
+            cost += plan->values[insn->src[0]].comes_from_memory ? PER_INDIRECT_ACCESS
+                                                                 : PER_COMPUTED_ACCESS;
     plan_free(plan);
     return cost;
 }
