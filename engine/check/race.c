@@ -65,7 +65,8 @@ static uint64_t stored_element(const struct access *access, unsigned lane, unsig
     return value & UINT64_MAX >> (64 - 8 * size);
 }
 
-/* Threads often store the same value, as to a flag, and then their order does not matter. */
+/* Threads often store the same value, as to a flag, and then their order does not matter. It is no
+ * excuse for the first store after a load, which can only agree with it by the luck of the data. */
 static bool changes_nothing(const struct access *access, unsigned lane, int rival_lane)
 {
     const struct ir_insn *insn = access->step->insn;
@@ -82,14 +83,20 @@ static bool changes_nothing(const struct access *access, unsigned lane, int riva
     return insn->op == OP_STORE;
 }
 
+/* NULL in code with more steps than a record can number. */
+static const struct step *step_of(const struct checker *checker, union access_record record)
+{
+    const step_list *steps = &checker->block->code->steps;
+    return steps->count <= UINT16_MAX ? &steps->items[record.step] : NULL;
+}
+
 static void report_race(const struct access *access, unsigned lane, enum finding_kind kind,
                         union access_record earlier, uint64_t block, const char *remark)
 {
     struct checker *checker = access->checker;
     if (report_is_repeat(checker, access->step, kind))
         return;
-    const step_list *steps = &checker->block->code->steps;
-    const struct step *step = steps->count <= UINT16_MAX ? &steps->items[earlier.step] : NULL;
+    const struct step *step = step_of(checker, earlier);
     unsigned mode = step && step->insn->op != OP_COPY ? mode_of(step->insn) : earlier.mode;
     struct other_party other = {name_of_mode(mode), step, block, earlier.thread};
     struct origin culprit = {access->step, thread_of(access->warp, lane), access->addresses[lane]};
@@ -136,7 +143,8 @@ each_word(const struct access *access, const struct region *region, uint32_t lan
 
 /* False if the two are stores that agree. */
 static bool compare_in_shared(const struct access *access, unsigned lane,
-                              union access_record earlier, union access_record later)
+                              union access_record earlier, union access_record later,
+                              bool follows_store)
 {
     const struct checker *checker = access->checker;
     if (!conflict(earlier, later) || order_precedes(checker->order, earlier, later.thread))
@@ -146,7 +154,7 @@ static bool compare_in_shared(const struct access *access, unsigned lane,
     bool is_pending = earlier.step == later.step && rival < lane &&
                       access->warp->active >> rival & 1 &&
                       access->addresses[rival] == access->addresses[lane];
-    if (changes_nothing(access, lane, is_pending ? (int)rival : -1))
+    if (follows_store && changes_nothing(access, lane, is_pending ? (int)rival : -1))
         return false;
     report_race(access, lane, FINDING_SHARED_RACE, earlier, checker->grid.block,
                 earlier.thread / WARP_SIZE == access->warp->index
@@ -160,7 +168,7 @@ static inline void read_shared(const struct access *access, unsigned lane,
                                uint32_t since)
 {
     if (UNLIKELY(records[LAST_WRITE].time >= since))
-        compare_in_shared(access, lane, records[LAST_WRITE], now);
+        compare_in_shared(access, lane, records[LAST_WRITE], now, true);
     records[records[FIRST_READ].time >= since && records[FIRST_READ].thread != now.thread
                 ? LAST_READ
                 : FIRST_READ] = now;
@@ -172,10 +180,11 @@ static inline void write_shared(const struct access *access, unsigned lane,
 {
     union access_record last = records[LAST_WRITE];
     bool both_atomic = last.mode & now.mode & ACCESS_IS_ATOMIC;
-    bool stands = last.time < since || both_atomic || compare_in_shared(access, lane, last, now);
+    bool stands =
+        last.time < since || both_atomic || compare_in_shared(access, lane, last, now, true);
     for (unsigned i = FIRST_READ; i <= LAST_READ; i++)
         if (records[i].time >= since && records[i].thread != now.thread)
-            compare_in_shared(access, lane, records[i], now);
+            compare_in_shared(access, lane, records[i], now, last.time >= since);
     /* A value that several have stored is safe to read, but not to change. */
     if (!stands)
         now.mode &= ~ACCESS_WRITES;
@@ -246,7 +255,9 @@ static union access_record compare_in_global(const struct access *access, unsign
         return earlier;
     bool races = precedence == CONCURRENT ||
                  (precedence == PRECEDES_UNFENCED && earlier.mode == ACCESS_WRITES);
-    if (races && access->step->insn->op == OP_STORE &&
+    const struct step *step = races ? step_of(access->checker, earlier) : NULL;
+    bool follows_load = step && step->insn->op == OP_LOAD;
+    if (races && !follows_load && access->step->insn->op == OP_STORE &&
         (epoch_is_storing(earlier.time) || changes_nothing(access, lane, -1))) {
         now.mode &= ~ACCESS_WRITES;
         return now;
