@@ -184,9 +184,21 @@ static void hold_back(struct held_block block)
     *place = block;
 }
 
+/* Under --check=memory the first blocks, which in a small program are all, stand well apart, so
+ * that an access far past one does not land in the next. That room is never used again. */
+static size_t extra_room(void)
+{
+    enum { ROOMY_BLOCKS = 64, ROOM = 16 << 10 };
+    static unsigned given;
+    if (!(checks_on & CHECK_MEMORY) || given == ROOMY_BLOCKS)
+        return 0;
+    given++;
+    return ROOM;
+}
+
 static uintptr_t take(struct storage_pool *pool, size_t size)
 {
-    return size <= LARGEST_SMALL_BLOCK ? take_small(pool, small_footprint(size))
+    return size <= LARGEST_SMALL_BLOCK ? take_small(pool, small_footprint(size) + extra_room())
                                        : take_large(pool, size);
 }
 
