@@ -197,6 +197,18 @@ static inline void write_shared(const struct access *access, unsigned lane,
     records[LAST_WRITE] = now;
 }
 
+/* A counter sees one atomic after another, and nothing else. */
+static inline void update_shared(const struct access *access, unsigned lane,
+                                 union access_record *records, union access_record now,
+                                 uint32_t since)
+{
+    if (LIKELY(records[LAST_WRITE].mode & ACCESS_IS_ATOMIC && now.bytes == WHOLE_WORD &&
+               MAX(records[FIRST_READ].time, records[LAST_READ].time) < since))
+        records[LAST_WRITE] = now;
+    else
+        write_shared(access, lane, records, now, since);
+}
+
 static void enter_noted_reads(struct checker *checker, struct region *region)
 {
     struct read_log *log = region->reads;
@@ -235,7 +247,9 @@ void race_in_shared(const struct access *access, struct region *region, uint32_t
         log->capacity = 2 * log->capacity + 16;
         log->items = xreallocarray(log->items, log->capacity, sizeof *log->items);
     }
-    if (access->mode & ACCESS_WRITES)
+    if (access->mode == (ACCESS_WRITES | ACCESS_IS_ATOMIC))
+        each_word(access, region, lanes, model, SHARED_RECORDS, update_shared, order->last_barrier);
+    else if (access->mode & ACCESS_WRITES)
         each_word(access, region, lanes, model, SHARED_RECORDS, write_shared, order->last_barrier);
     else
         each_word(access, region, lanes, model, SHARED_RECORDS, read_shared, order->last_barrier);
