@@ -177,8 +177,7 @@ struct native *native_obtain(const struct ir_kernel *kernel, struct specialisati
 }
 
 /* Fitted to CUB's kernels and NVIDIA's samples on a 2 GHz core, where it is within a factor of two
- * for most. A computed address with no pattern is dear, as it has code for each that it may have.
- */
+ * for most. An access at a computed address is dear, since it has code for several patterns. */
 uint64_t native_expected_cost(const struct ir_kernel *kernel, struct specialisation specialisation,
                               struct diag *declined)
 {

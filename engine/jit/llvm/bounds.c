@@ -1,6 +1,5 @@
 /* Between the barriers of a tree reduction, most warps only find that none of their lanes is within
- * a bound. Their least and greatest values tell that in a fraction of a vector comparison's time.
- */
+ * a bound. Their least and greatest values tell that much sooner than a vector comparison. */
 #include "engine/jit/llvm/emitter.h"
 
 /* A pattern's least and greatest values, in the order of unsigned numbers. */

@@ -150,7 +150,7 @@ bool emit_collective(struct emitter *e, const struct ir_insn *insn);
 /* The members of a collective that any active lane names. */
 LLVMValueRef wanted_members(struct emitter *e, const struct ir_insn *insn);
 
-/* bounds.c: none, unless it compares a pattern with a uniform bound. */
+/* bounds.c: none, unless both sides are a scalar plus constant offsets. */
 struct verdicts foresee_comparison(struct emitter *e, const struct ir_insn *insn);
 
 /* stops.c */

@@ -179,7 +179,7 @@ bool move_lane_by_lane(struct access *a)
     return true;
 }
 
-/* This takes four of the processor's own gathers, and on many those are slow microcode. Inactive
+/* The processor would need four gathers for these, and on many those are slow microcode. Inactive
  * lanes read the workspace, which costs less than the mispredicted end of a loop without them. */
 LLVMValueRef load_lane_by_lane(const struct access *a, LLVMValueRef addresses)
 {
