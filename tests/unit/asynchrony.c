@@ -244,11 +244,19 @@ START_TEST(blocks_reach_each_other)
 }
 END_TEST
 
+/* Of 16 bytes at 0x40. A sanitizer's memcpy reads the second half first. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define FIRST_READ "0x48"
+#else
+#define FIRST_READ "0x40"
+#endif
+
 static const struct {
     const char *body, *message;
 } failures[] = {
     {"cp.async.cg.shared.global [%slot], [%in+8], 16;", "misaligned address"},
-    {"mov.u64 %x0, 64; cp.async.cg.shared.global [%slot], [%x0], 16;", "illegal address 0x4"},
+    {"mov.u64 %x0, 64; cp.async.cg.shared.global [%slot], [%x0], 16;",
+     "illegal address " FIRST_READ},
     {"cp.async.ca.shared.global [%slot], [%in], 12;", "4, 8 or 16"},
     {"cp.async.bulk.global.shared::cta.bulk_group [%out], [%slot], 24;", "operand out of range"},
     {"cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%in, {%t}], [%slot];", "tensor map"},
