@@ -214,6 +214,11 @@ static const char *parse_unpatched(struct options *options, const char *text)
     return parse_switch(&options->unpatched, text);
 }
 
+static const char *parse_pageable_access(struct options *options, const char *text)
+{
+    return parse_switch(&options->pageable_access, text);
+}
+
 static const char *parse_trace(struct options *options, const char *text)
 {
     return parse_switch(&options->trace, text);
@@ -224,7 +229,7 @@ static const char *parse_stats(struct options *options, const char *text)
     return parse_switch(&options->stats, text);
 }
 
-static const char *const check_names[] = {"memory", "race", "init", "sync", "leak"};
+static const char *const check_names[] = {"memory", "race", "init", "sync", "leak", "stream"};
 
 const char *check_name(enum check check)
 {
@@ -340,6 +345,7 @@ static const struct option {
     {"devices", "ACCEL_DEVICES", parse_devices},
     {"memory", "ACCEL_MEMORY", parse_memory},
     {"arch", "ACCEL_ARCH", parse_arch},
+    {"pageable-access", "ACCEL_PAGEABLE_ACCESS", parse_pageable_access},
     {"gpu", "ACCEL_GPU", parse_gpu},
     {"streams", "ACCEL_STREAMS", parse_streams},
     {"fail", "ACCEL_FAIL", parse_fail},

@@ -24,10 +24,11 @@ enum check {
     CHECK_INIT = 1 << 2,
     CHECK_SYNC = 1 << 3,
     CHECK_LEAK = 1 << 4,
-    ALL_CHECKS = 2 * CHECK_LEAK - 1,
+    CHECK_STREAM = 1 << 5,
+    ALL_CHECKS = 2 * CHECK_STREAM - 1,
 };
 
-#define CHECK_NAMES "memory, race, init, sync, leak"
+#define CHECK_NAMES "memory, race, init, sync, leak, stream"
 
 const char *check_name(enum check check);
 /* 0 if there is none of that name. */
@@ -46,6 +47,7 @@ struct options {
     uint64_t kernel_timeout;    /* in nanoseconds; 0: none */
     uint64_t nccl_timeout;      /* in nanoseconds; 0: the default */
     const char *nccl_interface; /* or NULL */
+    bool pageable_access;       /* kernels and library routines may touch any host memory */
     bool unpatched, trace, stats;
     unsigned checks;
     const char *report, *junit, *suppressions; /* paths, or NULL */

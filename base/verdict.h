@@ -9,6 +9,15 @@ enum { EXIT_NOT_GREEN = 99 };
 
 enum verdict { VERDICT_WORK_NOT_DONE = 1, VERDICT_BUG_FOUND = 2 };
 
+/* The one way to leave work undone. It names the work on stderr, fails the run, and gives back
+ * `code`, which is the error for the program. A message is not repeated. */
+int work_not_done(int code, const char *format, ...) PRINTF_LIKE(2);
+
+/* Marks a not-supported code that loses no work, and so does not fail the run: NVIDIA's library
+ * gives the same answer, or the call only asks a question. scripts/lint rejects a bare one. */
+#define NVIDIA_REFUSES_TOO(code) (code)
+#define ONLY_A_QUERY(code) (code)
+
 void verdict_work_not_done(void);
 void verdict_bug_found(void);
 

@@ -21,11 +21,12 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* Not a thread-local variable: in a library that is loaded late, reading one can allocate. */
 static pthread_key_t current_guard;
 
-static host_watcher *watch_host;
+static host_watcher *_Atomic watchers[MAX_HOST_WATCHERS];
+static _Atomic unsigned watcher_count;
 
 void guard_watch_host(host_watcher *watcher)
 {
-    watch_host = watcher;
+    watchers[watcher_count++] = watcher;
 }
 
 static void pass_on(struct sigaction *action, int number, siginfo_t *info, void *context)
@@ -63,10 +64,10 @@ static void on_fault(unsigned layer, int number, siginfo_t *info, void *context)
     }
     enum { FAULT_WAS_WRITE = 2 };
     const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    if (watch_host && info->si_code > 0 &&
-        watch_host((uintptr_t)info->si_addr, registers[REG_ERR] & FAULT_WAS_WRITE,
-                   (const void *)registers[REG_RIP]))
-        return;
+    for (unsigned i = 0; i < MAX_HOST_WATCHERS && watchers[i] && info->si_code > 0; i++)
+        if (watchers[i]((uintptr_t)info->si_addr, registers[REG_ERR] & FAULT_WAS_WRITE,
+                        (const void *)registers[REG_RIP]))
+            return;
     pass_on(&chains[number == SIGBUS].beneath[layer], number, info, context);
 }
 

@@ -18,6 +18,7 @@ void guard_lower(struct guard *guard);
 
 /* Is asked about each fault on a thread that has no guard. True makes the instruction try again. */
 typedef bool host_watcher(uintptr_t address, bool writes, const void *instruction);
+enum { MAX_HOST_WATCHERS = 2 };
 void guard_watch_host(host_watcher *watcher);
 
 /* Puts our handlers on top, as raising a guard does. */

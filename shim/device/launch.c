@@ -223,11 +223,14 @@ static struct child *run_grid(struct device *device, const struct launch_command
     }
 
     struct fault fault;
+    statistics_work_begins();
+    kernel->statistics->running++;
     uint64_t start = clock_nanoseconds();
     bool completed = UNLIKELY(checks_on)
                          ? check_launch(kernel->code, launch, &workspace, sizeof workspace, &fault)
                          : kernel_launch(kernel->code, &launch, &fault);
     uint64_t nanoseconds = clock_nanoseconds() - start;
+    kernel->statistics->running--;
     device->busy_nanoseconds += nanoseconds;
     kernel->statistics->nanoseconds += nanoseconds;
     kernel->statistics->launches++;

@@ -14,6 +14,7 @@
 #include "shim/device/graph/capture.h"
 #include "shim/device/memory.h"
 #include "shim/device/sharing.h"
+#include "shim/device/statistics.h"
 #include "shim/device/stream.h"
 
 enum { CACHE_LINE = 64 };
@@ -45,6 +46,7 @@ void routine_run(struct device *device, const struct routine *routine)
 {
     PIN_PAGES;
     const unsigned host_mode = fpmode_enter();
+    statistics_work_begins();
     running.routine = routine;
     running.device = device;
     if (!setjmp(running.on_fault))

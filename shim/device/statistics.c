@@ -34,6 +34,10 @@ void statistics_count_usage(struct kernel_statistics *statistics, const struct k
     *counted = usage;
 }
 
+void statistics_work_begins(void)
+{
+}
+
 const struct kernel_statistics *statistics_of_all_kernels(void)
 {
     return newest;
