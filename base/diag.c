@@ -9,5 +9,6 @@ bool diag_fail(struct diag *diag, const char *format, ...)
     va_start(args, format);
     vsnprintf(diag->text, sizeof diag->text, format, args);
     va_end(args);
+    diag->invalid = false;
     return false;
 }

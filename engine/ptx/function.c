@@ -243,7 +243,8 @@ static void close_scope(struct ptx_function *f)
             continue;
         }
         if (--use.depth == 0)
-            lex_fail(&f->lex, use.name.at, "label '%.*s' is not defined", SLICE_ARG(use.name.text));
+            lex_invalid(&f->lex, use.name.at, "label '%.*s' is not defined",
+                        SLICE_ARG(use.name.text));
         f->label_uses.items[kept++] = use;
     }
     f->label_uses.count = kept;

@@ -32,6 +32,15 @@ struct line_column lex_locate(const struct ptx_text *source, const char *at)
     return (struct line_column){line, (unsigned)(at - start) + 1};
 }
 
+void lex_fail_as(const struct lexer *lex, bool invalid, const char *at, const char *message)
+{
+    struct line_column where = lex_locate(lex->source, at);
+    diag_fail(lex->failure->diag, "%s:%u:%u: %s", lex->source->name, where.line, where.column,
+              message);
+    lex->failure->diag->invalid = invalid;
+    longjmp(lex->failure->escape, 1);
+}
+
 void lex_fail(const struct lexer *lex, const char *at, const char *format, ...)
 {
     char message[768];
@@ -39,18 +48,24 @@ void lex_fail(const struct lexer *lex, const char *at, const char *format, ...)
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
+    lex_fail_as(lex, false, at, message);
+}
 
-    struct line_column where = lex_locate(lex->source, at);
-    diag_fail(lex->failure->diag, "%s:%u:%u: %s", lex->source->name, where.line, where.column,
-              message);
-    longjmp(lex->failure->escape, 1);
+void lex_invalid(const struct lexer *lex, const char *at, const char *format, ...)
+{
+    char message[768];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    lex_fail_as(lex, true, at, message);
 }
 
 void lex_fail_expected(const struct lexer *lex, const char *what)
 {
     const char *at = lex->token.at;
     if (lex->token.kind == TOKEN_END)
-        lex_fail(lex, at, "expected %s, but the text ends", what);
+        lex_invalid(lex, at, "expected %s, but the text ends", what);
     lex_fail(lex, at, "expected %s, not '%.*s'", what, (int)MIN(lex->next - at, 60), at);
 }
 
@@ -165,7 +180,9 @@ static void scan(struct lexer *lex, const char *from)
         token.kind = TOKEN_STRING;
         end = skip_string(lex, p++);
     } else if (!strchr(",;:()[]{}<>+-*/%!~&|^?=@", *p)) {
-        lex_fail(lex, p, "stray byte 0x%02x", (unsigned char)*p);
+        /* ptxas reads a preprocessor's line markers, and 0x7f starts other kinds of code. */
+        (strchr("#.\x7f", *p) ? lex_fail : lex_invalid)(lex, p, "stray byte 0x%02x",
+                                                        (unsigned char)*p);
     }
     token.text = (struct slice){p, (size_t)(end - p) - (token.kind == TOKEN_STRING)};
     lex->token = token;
@@ -249,7 +266,7 @@ void lex_skip_braces(struct lexer *lex)
     for (size_t depth = 1; depth; p++) {
         p = find_brace(lex, p);
         if (!*p)
-            lex_fail(lex, lex->token.at, "this '{' is never closed");
+            lex_invalid(lex, lex->token.at, "this '{' is never closed");
         depth = *p == '{' ? depth + 1 : depth - 1;
     }
     scan(lex, p);

@@ -62,6 +62,15 @@ struct line_column {
 
 struct line_column lex_locate(const struct ptx_text *source, const char *at);
 
+/* For text that may be valid PTX, of a kind that we lack. */
 _Noreturn void lex_fail(const struct lexer *lex, const char *at, const char *format, ...)
     PRINTF_LIKE(3);
+
+/* For text that ptxas is known to reject too. */
+_Noreturn void lex_invalid(const struct lexer *lex, const char *at, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Either of the two. */
+_Noreturn void lex_fail_as(const struct lexer *lex, bool invalid, const char *at,
+                           const char *message);
 _Noreturn void lex_fail_expected(const struct lexer *lex, const char *what);

@@ -110,7 +110,7 @@ static void check_call(const struct ptx_linker *linker, const struct ir_insn *ca
     const struct ptx_text *source = &linker->module->units[position.unit].source;
     const char *at = source->text + position.offset;
     struct lexer lex = lex_start(source, at, linker->failure);
-    lex_fail(&lex, at, "the call does not match the definition of '%s'", callee->name);
+    lex_invalid(&lex, at, "the call does not match the definition of '%s'", callee->name);
 }
 
 /* A callee's parameters are known only once it has been lowered, which is after its callers. */

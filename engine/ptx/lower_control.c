@@ -142,6 +142,16 @@ static void call_external(struct statement *s, const struct operand *callee,
     ir_append(s->b, call);
 }
 
+/* The driver and the device runtime supply more functions than we do. */
+static bool may_be_nvidias(const char *name)
+{
+    static const char *const marks[] = {"__", "cu", "cnp", "nv", "optix", "printf"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(name, marks[i]))
+            return true;
+    return false;
+}
+
 static void call_directly(struct statement *s, const struct operand *callee, struct ir_insn call)
 {
     struct ptx_symbol *symbol = callee->symbol;
@@ -159,8 +169,10 @@ static void call_directly(struct statement *s, const struct operand *callee, str
         ir_append(s->b, call);
     } else if (builtin_named(symbol->name) != OP_CALL) {
         call_builtin(s, builtin_named(symbol->name), &call);
-    } else {
+    } else if (may_be_nvidias(symbol->name)) {
         reject(s, callee, "'%s' is not defined", symbol->name);
+    } else {
+        reject_invalid(s, callee, "'%s' is not defined", symbol->name);
     }
 }
 

@@ -50,7 +50,7 @@ static bool publish(struct indexer *x, struct ptx_symbol *symbol, struct slice n
 {
     struct ptx_symbol *own = names_get(&x->unit->symbols, name);
     if (own && own->defined && symbol->defined)
-        lex_fail(&x->lex, name.start, "'%s' is defined twice", symbol->name);
+        lex_invalid(&x->lex, name.start, "'%s' is defined twice", symbol->name);
     if (!own || symbol->defined)
         names_set(&x->unit->symbols, name, symbol);
     if (!symbol->defined || symbol->linkage == LINK_INTERNAL)
@@ -58,8 +58,8 @@ static bool publish(struct indexer *x, struct ptx_symbol *symbol, struct slice n
 
     struct ptx_symbol *rival = names_get(&x->module->visible, name);
     if (rival && rival->linkage == LINK_VISIBLE && symbol->linkage == LINK_VISIBLE)
-        lex_fail(&x->lex, name.start, "'%s' is also defined in %s", symbol->name,
-                 rival->unit->source.name);
+        lex_invalid(&x->lex, name.start, "'%s' is also defined in %s", symbol->name,
+                    rival->unit->source.name);
     if (rival && symbol->linkage != LINK_VISIBLE)
         return false;
     names_set(&x->module->visible, name, symbol);
@@ -158,7 +158,7 @@ static void index_target(struct indexer *x)
             x->unit->target = (uint32_t)strtoul(underscore + 1, NULL, 10);
     } while (lex_accept(&x->lex, ','));
     if (!x->unit->target)
-        lex_fail(&x->lex, at, "the target names no architecture");
+        lex_invalid(&x->lex, at, "the target names no architecture");
 }
 
 /* file := number string+ (',' number)* */
@@ -204,10 +204,12 @@ static void index_unit(struct indexer *x)
 {
     struct lexer *lex = &x->lex;
     if (!lex_accept_dotted(lex, "version"))
-        lex_fail_expected(lex, ".version");
-    lex_expect_kind(lex, TOKEN_F64, "a version");
+        lex_invalid(lex, lex->token.at, "expected .version, which PTX starts with");
+    char *point;
+    unsigned long major = strtoul(lex_expect_kind(lex, TOKEN_F64, "a version").at, &point, 10);
+    x->unit->version = (uint32_t)(10 * MIN(major, 1000UL) + MIN(strtoul(point + 1, NULL, 10), 9UL));
     if (!lex_accept_dotted(lex, "target"))
-        lex_fail_expected(lex, ".target");
+        lex_invalid(lex, lex->token.at, "expected .target after .version");
     index_target(x);
 
     while (lex->token.kind != TOKEN_END) {

@@ -13,10 +13,19 @@ struct ptx_source_file {
 
 struct ptx_unit {
     struct ptx_text source;
+    uint32_t version; /* 78 for 7.8 */
     uint32_t target;
     struct names symbols;
     VEC(struct ptx_source_file) files;
 };
+
+/* A later version may allow what this one does not. */
+enum { NEWEST_PTX_VERSION = 91 };
+
+static inline bool ptx_version_is_known(const struct ptx_unit *unit)
+{
+    return unit->version <= NEWEST_PTX_VERSION;
+}
 
 enum ptx_symbol_kind { SYMBOL_VARIABLE, SYMBOL_FUNCTION, SYMBOL_KERNEL };
 enum ptx_linkage { LINK_INTERNAL, LINK_EXTERN, LINK_WEAK, LINK_VISIBLE };

@@ -2,6 +2,16 @@
 
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdio.h>
+
+static _Noreturn void reject_as(const struct statement *s, const struct operand *operand,
+                                bool invalid, const char *reason)
+{
+    char message[768];
+    snprintf(message, sizeof message, "%.*s: %s", (int)MIN(s->spelling.length, 120U),
+             s->spelling.start, reason);
+    lex_fail_as(&s->f->lex, invalid, operand ? operand->at : s->spelling.start, message);
+}
 
 void reject(const struct statement *s, const struct operand *operand, const char *format, ...)
 {
@@ -10,8 +20,18 @@ void reject(const struct statement *s, const struct operand *operand, const char
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    lex_fail(&s->f->lex, operand ? operand->at : s->spelling.start, "%.*s: %s",
-             (int)MIN(s->spelling.length, 120U), s->spelling.start, message);
+    reject_as(s, operand, false, message);
+}
+
+void reject_invalid(const struct statement *s, const struct operand *operand, const char *format,
+                    ...)
+{
+    char message[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    reject_as(s, operand, ptx_version_is_known(s->f->symbol->unit), message);
 }
 
 static bool take_slice(struct statement *s, struct slice modifier)
@@ -147,8 +167,11 @@ static const struct mnemonic *find_mnemonic(const struct statement *s, struct sl
     const struct row *row = names_get(&rows_by_name, name);
     if (!row && index_among(name, "wgmma tcgen05 setmaxnreg tensormap") >= 0)
         reject(s, NULL, ONLY_SPECIFIC);
+    /* NVIDIA's own libraries use instructions that start with '_', and the manual has none. */
+    if (!row && (name.start[0] == '_' || slice_is(name, "istypep")))
+        reject(s, NULL, "unsupported instruction");
     if (!row)
-        reject(s, NULL, "unknown or unsupported instruction");
+        reject_invalid(s, NULL, "unknown instruction");
     for (; row; row = row->next) {
         uint64_t types = row->mnemonic->types ? row->mnemonic->types : T(NONE);
         if (types >> s->type & 1 && s->type_count <= 1U + row->mnemonic->extra_types)
@@ -280,7 +303,7 @@ void ptx_lower_guarded(struct ptx_function *f)
     uint32_t index;
     struct binding *binding = scope_find(&f->scopes, name.text, &index);
     if (!binding || binding->kind != BOUND_REGISTERS || binding->type != TYPE_PRED)
-        lex_fail(lex, name.at, "guard '%.*s' must be declared .pred", SLICE_ARG(name.text));
+        lex_invalid(lex, name.at, "guard '%.*s' must be declared .pred", SLICE_ARG(name.text));
     ir_value guard = ptx_register(f, binding, index, 0);
     ptx_lower_instruction(f, lex_expect_kind(lex, TOKEN_NAME, "an instruction"),
                           negated ? ir_not(&f->b, guard) : guard);

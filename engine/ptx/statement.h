@@ -47,6 +47,10 @@ void ptx_lower_instruction(struct ptx_function *f, struct token name, ir_value g
 _Noreturn void reject(const struct statement *s, const struct operand *operand, const char *format,
                       ...) PRINTF_LIKE(3);
 
+/* The same, for what ptxas is known to reject too. */
+_Noreturn void reject_invalid(const struct statement *s, const struct operand *operand,
+                              const char *format, ...) PRINTF_LIKE(3);
+
 /* Modifiers come in any order, and may be asked for more than once. */
 bool take(struct statement *s, const char *modifier);
 

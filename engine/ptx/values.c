@@ -96,6 +96,15 @@ static ir_value register_value(struct statement *s, const struct operand *operan
     return ptx_register(s->f, binding, operand->index, (uint32_t)element);
 }
 
+/* A name such as %word may be a special register that we lack; one such as %r9 is not. */
+static _Noreturn void reject_undeclared(const struct statement *s, const struct operand *operand)
+{
+    char last = operand->name.start[operand->name.length - 1];
+    if (operand->name.start[0] == '%' && (last < '0' || last > '9'))
+        reject(s, operand, "'%.*s' is not declared, or not supported", SLICE_ARG(operand->name));
+    reject_invalid(s, operand, "'%.*s' is not declared", SLICE_ARG(operand->name));
+}
+
 static ir_value read_plain(struct statement *s, const struct operand *operand, enum ptx_type type)
 {
     uint64_t bits;
@@ -113,7 +122,7 @@ static ir_value read_plain(struct statement *s, const struct operand *operand, e
                          ? special_register(s, operand)
                          : variable_address(s, operand, &(enum ptx_space){0});
     if (!value && operand->kind == OPERAND_UNBOUND)
-        reject(s, operand, "'%.*s' is not declared", SLICE_ARG(operand->name));
+        reject_undeclared(s, operand);
     if (!value || (ir_class_of(s->b->fn, value) == CLASS_PRED) != (type == TYPE_PRED))
         reject(s, operand, "needs a .%s value here", ptx_types[type].name.start);
     return value;
@@ -188,7 +197,7 @@ static void write_element(struct statement *s, const struct operand *operand, in
     if (operand->kind == OPERAND_SINK)
         return;
     if (operand->kind == OPERAND_UNBOUND)
-        reject(s, operand, "'%.*s' is not a declared register", SLICE_ARG(operand->name));
+        reject_invalid(s, operand, "'%.*s' is not a declared register", SLICE_ARG(operand->name));
     if (!operand_is_bound(operand, BOUND_REGISTERS) || operand->negated || operand->offset)
         reject(s, operand, "the result needs a register");
     ir_value target = register_value(s, operand, type, element);

@@ -47,7 +47,7 @@ static uint64_t parse_address(struct initialiser *in)
     }
     struct ptx_symbol *target = ptx_resolve(in->module, in->symbol->unit, name.text);
     if (!target)
-        lex_fail(lex, name.at, "'%.*s' is not declared", SLICE_ARG(name.text));
+        lex_invalid(lex, name.at, "'%.*s' is not declared", SLICE_ARG(name.text));
     return ptx_address_of(in->module, target, lex, name.at) + (uint64_t)ptx_parse_offset(lex);
 }
 

@@ -102,7 +102,7 @@ static void load_kernels(struct census *census, struct program *program)
     for (size_t i = 0; i < program_kernel_count(program); i++) {
         const char *name = program_kernel_name(program, i);
         struct kernel *kernel;
-        struct diag diag = {"its variables do not fit in memory"};
+        struct diag diag = {.text = "its variables do not fit in memory"};
         if (program_kernel(program, name, &kernel, &diag) != LOOKUP_FOUND)
             fail(census, "what is needed by the kernel", name, diag.text);
         char *kept = arena_string(&census->memory, name, strlen(name));
