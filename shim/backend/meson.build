@@ -17,6 +17,7 @@ backend_lib = static_library(
   'object.c',
   'parallel.c',
   'private.c',
+  'refusal.c',
   'scalar.c',
   c_args: ['-O3', '-fno-strict-aliasing'],
   link_with: converter_libs,

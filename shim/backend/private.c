@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "base/log.h"
 #include "base/verdict.h"
 #include "shim/device/lock.h"
 
@@ -18,10 +17,8 @@ static bool load(struct private_library *library)
     library->handle = (library->open ?: open_deeply)(library->file);
     void *address = library->handle ? dlsym(library->handle, library->symbol) : NULL;
     if (!address) {
-        log_message("%s needs %s: %s", library->user, library->needs,
-                    dlerror() ?: "what is installed will not do");
-        verdict_work_not_done();
-        return false;
+        return work_not_done(false, "%s needs %s: %s", library->user, library->needs,
+                             dlerror() ?: "what is installed will not do");
     }
     memcpy(library->address, &address, sizeof address);
     if (library->prepare)

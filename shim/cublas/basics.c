@@ -5,18 +5,12 @@
 
 #include "shim/backend/blas.h"
 #include "shim/backend/object.h"
-#include "shim/call.h"
-
-cublasStatus_t refuse_work(const char *what)
-{
-    call_refuse(what, REFUSED_WORK);
-    return CUBLAS_STATUS_NOT_SUPPORTED;
-}
 
 cublasStatus_t check_fits_int(int64_t size)
 {
     if (size > INT_MAX || size < -INT_MAX)
-        return refuse_work("cuBLAS on a matrix with a side or a stride of 2^31 or more");
+        return refuse_work(CUBLAS_STATUS_NOT_SUPPORTED,
+                           "cuBLAS on a matrix with a side or a stride of 2^31 or more");
     return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/backend/matrix.h"
+#include "shim/backend/refusal.h"
 #include "shim/backend/scalar.h"
 #include "shim/cublas/toolkit.h"
 #include "shim/device/handle.h"
@@ -11,10 +12,7 @@
 #define REQUIRE(condition) TRY((condition) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE)
 /* Rejects what NVIDIA's library does not do either. */
 #define REQUIRE_SUPPORTED(condition) \
-    TRY((condition) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED)
-
-/* Refuses what NVIDIA's library does and we do not, and fails the run. */
-cublasStatus_t refuse_work(const char *what);
+    TRY((condition) ? CUBLAS_STATUS_SUCCESS : NVIDIA_REFUSES_TOO(CUBLAS_STATUS_NOT_SUPPORTED))
 
 /* OpenBLAS counts the sides of a matrix in an `int`. */
 cublasStatus_t check_fits_int(int64_t size);

@@ -39,7 +39,8 @@ cublasStatus_t layout_check(const struct layout *layout)
     TRY(check_fits_int(MAX(MAX(layout->rows, layout->columns), layout->leading)));
     REQUIRE(layout->leading >= line_length(layout));
     if (layout->plane_offset)
-        return refuse_work("cuBLASLt with real and imaginary parts in separate planes");
+        return refuse_work(CUBLAS_STATUS_NOT_SUPPORTED,
+                           "cuBLASLt with real and imaginary parts in separate planes");
     return CUBLAS_STATUS_SUCCESS;
 }
 

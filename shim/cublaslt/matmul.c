@@ -34,7 +34,8 @@ static cublasStatus_t check_scale_modes(const struct matmul *matmul)
         if (mode == CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F)
             REQUIRE(i <= SCALE_B);
         else if (mode != CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F)
-            return refuse_work("cublasLtMatmul with a scale for each block");
+            return refuse_work(CUBLAS_STATUS_NOT_SUPPORTED,
+                               "cublasLtMatmul with a scale for each block");
     }
     REQUIRE(!matmul->scales[SCALE_D_OUT]);
     return CUBLAS_STATUS_SUCCESS;
@@ -64,7 +65,7 @@ cublasStatus_t matmul_describe(cublasLtHandle_t handle, cublasLtMatmulDesc_t des
     REQUIRE(columns_after(&problem->b, matmul->transb) == n && problem->c.columns == n);
     REQUIRE(columns_after(&problem->a, matmul->transa) == rows_after(&problem->b, matmul->transb));
     if (matmul->fill != CUBLAS_FILL_MODE_FULL)
-        return refuse_work("cublasLtMatmul on one triangle");
+        return refuse_work(CUBLAS_STATUS_NOT_SUPPORTED, "cublasLtMatmul on one triangle");
     TRY(check_scale_modes(matmul));
     REQUIRE_SUPPORTED(matmul_has_types(matmul->compute, matmul->scale_type, problem->a.type,
                                        problem->b.type, problem->c.type, problem->d.type));

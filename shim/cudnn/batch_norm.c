@@ -20,7 +20,7 @@ static cudnnStatus_t parameter_shape(struct tensor *shape, const struct tensor *
                                      cudnnBatchNormMode_t mode)
 {
     REQUIRE(AT_MOST(mode, CUDNN_BATCHNORM_SPATIAL_PERSISTENT));
-    REQUIRE(x->rank == 4 || x->rank == 5);
+
     struct tensor order = *x;
     for (int axis = 0; axis < x->rank; axis++)
         if (axis == 0 || (axis > 1 && mode != CUDNN_BATCHNORM_PER_ACTIVATION))
@@ -47,6 +47,7 @@ static cudnnStatus_t prepare(struct normalization *n, cudnnBatchNormMode_t mode,
 {
     struct tensor shape;
     TRY(tensor_bind(&n->x, x_desc, x));
+    REQUIRE(n->x.rank == 4 || n->x.rank == 5);
     TRY(parameter_shape(&shape, &n->x, mode));
     TRY(tensor_bind_like(&n->scale, &shape, parameter_desc, scale));
     REQUIRE(epsilon >= CUDNN_BN_MIN_EPSILON);

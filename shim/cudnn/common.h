@@ -1,18 +1,23 @@
 /* What every entry point uses: checks, handles and the way to a stream. */
 #pragma once
 
+#include "shim/backend/refusal.h"
 #include "shim/cudnn/compute/tensor.h"
 #include "shim/cudnn/entry.h"
 #include "shim/cudnn/names.h"
 #include "shim/device/routine.h"
 
 /* Gives `status`, and keeps the reason for cudnnGetLastErrorString. */
-#define FAILURE(status, ...) (keep_reason(status, __VA_ARGS__), status)
+#define FAILURE(status, ...)                \
+    ({                                      \
+        cudnnStatus_t failure_ = (status);  \
+        keep_reason(failure_, __VA_ARGS__); \
+        failure_;                           \
+    })
 void keep_reason(cudnnStatus_t status, const char *format, ...) PRINTF_LIKE(2);
 
 /* For what cuDNN does and we do not. It tells the user, and fails the run. */
-#define REFUSAL(...) (report_refusal(__VA_ARGS__), CUDNN_STATUS_NOT_SUPPORTED)
-void report_refusal(const char *format, ...) PRINTF_LIKE(1);
+#define REFUSAL(...) FAILURE(refuse_work(CUDNN_STATUS_NOT_SUPPORTED, __VA_ARGS__), __VA_ARGS__)
 
 #define REQUIRE_OR(status, condition)                          \
     do {                                                       \
@@ -21,7 +26,8 @@ void report_refusal(const char *format, ...) PRINTF_LIKE(1);
     } while (0)
 #define REQUIRE(condition) REQUIRE_OR(CUDNN_STATUS_BAD_PARAM, condition)
 /* For what cuDNN does not support either. */
-#define REQUIRE_SUPPORT(condition) REQUIRE_OR(CUDNN_STATUS_NOT_SUPPORTED, condition)
+#define REQUIRE_SUPPORT(condition) \
+    REQUIRE_OR(NVIDIA_REFUSES_TOO(CUDNN_STATUS_NOT_SUPPORTED), condition)
 #define REQUIRE_LOADED(load) REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, load)
 
 /* Whether an enumeration that starts at 0 has such a value. */

@@ -20,8 +20,8 @@ cudnnStatus_t check_window_axis(const struct window_axis *axis)
 {
     REQUIRE(axis->before >= 0 && axis->after >= 0);
     REQUIRE(axis->size > 0 && axis->stride > 0 && axis->dilation > 0);
-    REQUIRE_SUPPORT((axis->before | axis->after | axis->size | axis->stride | axis->dilation) <=
-                    INT32_MAX);
+    if ((axis->before | axis->after | axis->size | axis->stride | axis->dilation) > INT32_MAX)
+        return REFUSAL("cuDNN with a window, a stride or a padding of 2^31 or more");
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -33,7 +33,8 @@ cudnnStatus_t dnn_cudnnSetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t d
 {
     FIND(convolution_descriptor, d, descriptor);
     REQUIRE(rank > 0 && pads && strides && dilations);
-    REQUIRE(AT_MOST(mode, CUDNN_CROSS_CORRELATION) && name_of_data_type(compute_type));
+    REQUIRE(AT_MOST(mode, CUDNN_CROSS_CORRELATION));
+    REQUIRE(AT_MOST(compute_type, CUDNN_DATA_HALF) || compute_type == CUDNN_DATA_INT32);
     REQUIRE_SUPPORT(rank <= MAX_WINDOW_RANK);
     struct window window = {.rank = rank};
     for (int i = 0; i < rank; i++) {

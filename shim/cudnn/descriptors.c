@@ -92,6 +92,17 @@ cudnnStatus_t tensor_describe(cudnnTensorDescriptor_t descriptor, const struct t
     return CUDNN_STATUS_SUCCESS;
 }
 
+/* The limits that cuDNN puts on a tensor of the legacy calls. */
+static cudnnStatus_t describe_within_limits(cudnnTensorDescriptor_t descriptor,
+                                            const struct tensor *shape)
+{
+    REQUIRE(shape->rank >= 2);
+    for (int axis = 0; axis < shape->rank; axis++)
+        REQUIRE(shape->strides[axis] > 0 || shape->dims[axis] == 1);
+    REQUIRE_SUPPORT(tensor_span(shape) <= INT32_MAX);
+    return tensor_describe(descriptor, shape);
+}
+
 cudnnStatus_t dnn_cudnnSetTensorNdDescriptor(cudnnTensorDescriptor_t descriptor,
                                              cudnnDataType_t type, int rank, const int dims[],
                                              const int strides[])
@@ -99,7 +110,7 @@ cudnnStatus_t dnn_cudnnSetTensorNdDescriptor(cudnnTensorDescriptor_t descriptor,
     struct tensor shape;
     REQUIRE(strides);
     TRY(read_shape(&shape, type, rank, dims, strides));
-    return tensor_describe(descriptor, &shape);
+    return describe_within_limits(descriptor, &shape);
 }
 
 cudnnStatus_t dnn_cudnnSetTensorNdDescriptorEx(cudnnTensorDescriptor_t descriptor,
@@ -108,7 +119,7 @@ cudnnStatus_t dnn_cudnnSetTensorNdDescriptorEx(cudnnTensorDescriptor_t descripto
 {
     struct tensor shape;
     TRY(read_packed_shape(&shape, format, type, rank, dims));
-    return tensor_describe(descriptor, &shape);
+    return describe_within_limits(descriptor, &shape);
 }
 
 cudnnStatus_t dnn_cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t descriptor,

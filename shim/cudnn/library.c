@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "shim/backend/object.h"
-#include "shim/call.h"
 #include "shim/cudnn/common.h"
 #include "shim/device/stream.h"
 
@@ -18,17 +17,6 @@ void keep_reason(cudnnStatus_t status, const char *format, ...)
     vsnprintf(reason, sizeof reason, format, args);
     va_end(args);
     snprintf(last_error, sizeof last_error, "%s: %s", dnn_cudnnGetErrorString(status), reason);
-}
-
-void report_refusal(const char *format, ...)
-{
-    char what[160];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(what, sizeof what, format, args);
-    va_end(args);
-    call_refuse(what, REFUSED_WORK);
-    keep_reason(CUDNN_STATUS_NOT_SUPPORTED, "%s", what);
 }
 
 void dnn_cudnnGetLastErrorString(char *message, size_t size)

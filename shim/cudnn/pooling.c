@@ -76,9 +76,11 @@ cudnnStatus_t dnn_cudnnGetPoolingNdForwardOutputDim(cudnnPoolingDescriptor_t des
     struct tensor x;
     TRY(tensor_shape(x_desc, &x));
     REQUIRE(rank == x.rank && rank == 2 + d->window.rank && dims);
-    for (int axis = 0; axis < rank; axis++)
+    for (int axis = 0; axis < rank; axis++) {
         dims[axis] =
             axis < 2 ? x.dims[axis] : window_places(&d->window.axes[axis - 2], x.dims[axis]);
+        REQUIRE(dims[axis] > 0);
+    }
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -220,7 +222,8 @@ static cudnnStatus_t choose(struct pooling *work, cudnnPoolingDescriptor_t descr
     double taps = 1;
     for (int i = 0; i < d->window.rank; i++)
         taps *= (double)d->window.axes[i].size;
-    REQUIRE_SUPPORT(taps <= INT32_MAX);
+    if (taps > INT32_MAX)
+        return REFUSAL("cuDNN's pooling with a window of 2^31 or more elements");
     work->settings = *d;
     return CUDNN_STATUS_SUCCESS;
 }

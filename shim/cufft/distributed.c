@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/verdict.h"
 #include "shim/cufft/plan.h"
 #include "shim/device/memory.h"
 #include "shim/device/routine.h"
@@ -212,7 +213,7 @@ cufftResult fft_execute_spread(cufftType type, cufftHandle handle, cudaLibXtDesc
     REQUIRE(in && out, CUFFT_INVALID_VALUE);
 
     bool batched = plan.transform.shape[0] > 1, in_place = in == out;
-    REQUIRE(batched || in_place, CUFFT_NOT_SUPPORTED);
+    REQUIRE(batched || in_place, NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED));
     cudaLibXtDesc after = *out;
     if (!batched)
         after.subFormat = in->subFormat == CUFFT_XT_FORMAT_INPLACE

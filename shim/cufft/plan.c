@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/vec.h"
+#include "base/verdict.h"
 #include "shim/device/device.h"
 #include "shim/device/lock.h"
 
@@ -134,7 +135,7 @@ cufftResult fft_cufftSetPlanPropertyInt64(cufftHandle handle, cufftProperty prop
     struct plan plan;
     REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
     REQUIRE(is_property(property), CUFFT_INVALID_VALUE);
-    REQUIRE(!plan_is_made(&plan), CUFFT_NOT_SUPPORTED);
+    REQUIRE(!plan_is_made(&plan), NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED));
     plan.properties[property] = value;
     return plan_put(&plan);
 }

@@ -1,4 +1,5 @@
 /* The many ways to describe a transform, each of which can make a plan or ask for its size. */
+#include "base/verdict.h"
 #include "shim/cufft/plan.h"
 
 struct side_description {
@@ -100,7 +101,7 @@ static cufftResult check_half_precision(const struct transform *transform)
     const struct layout *real =
         element_is_complex(transform->in.type) ? &transform->out : &transform->in;
     REQUIRE(element_is_complex(real->type) || real->strides[transform->rank] == 1,
-            CUFFT_NOT_SUPPORTED);
+            NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED));
     return CUFFT_SUCCESS;
 }
 
@@ -141,11 +142,12 @@ static cufftResult check_for_several_gpus(struct transform *transform)
     for (unsigned axis = transform->shape[0] == 1; axis <= transform->rank; axis++)
         REQUIRE(transform->in.strides[axis] == packed.in.strides[axis] &&
                     transform->out.strides[axis] == packed.out.strides[axis],
-                CUFFT_NOT_SUPPORTED);
+                NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED));
     *transform = packed;
-    REQUIRE(transform->in.type == element_native(transform->in.type), CUFFT_NOT_SUPPORTED);
+    REQUIRE(transform->in.type == element_native(transform->in.type),
+            NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED));
     REQUIRE(transform->shape[0] > 1 || transform->rank > 1 || !transform_is_real(transform),
-            CUFFT_NOT_SUPPORTED);
+            NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED));
     return CUFFT_SUCCESS;
 }
 

@@ -165,10 +165,10 @@ static void run_pass(enum pass_kind kind, unsigned axis, const struct view *in,
     atomic_bool failed = false;
     parallel_for(slices, nanoseconds / (double)slices, run_slice,
                  &(struct sliced_pass){pass, longest, thickness, &failed});
-    if (failed) {
-        verdict_work_not_done();
-        routine_fault(STATUS_LAUNCH_FAILED, "the host lacks the memory to work in");
-    }
+    if (failed)
+        routine_fault(
+            work_not_done(STATUS_LAUNCH_FAILED, "the host lacks the memory for cuFFT to work in"),
+            "was not done");
 }
 
 static void run_passes(unsigned rank, const struct view *in, const struct view *out, bool inverse)

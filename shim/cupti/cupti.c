@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/log.h"
+#include "base/verdict.h"
 #include "shim/cupti/entry.h"
 
 CUptiResult cupti_decline(void)
@@ -10,7 +11,7 @@ CUptiResult cupti_decline(void)
     static atomic_flag told;
     if (!atomic_flag_test_and_set(&told))
         log_message("CUPTI has no GPU to profile; --stats gives the time of each kernel");
-    return CUPTI_ERROR_NOT_SUPPORTED;
+    return ONLY_A_QUERY(CUPTI_ERROR_NOT_SUPPORTED);
 }
 
 CUptiResult pti_cuptiActivityGetNextRecord(UNUSED uint8_t *buffer, UNUSED size_t size,

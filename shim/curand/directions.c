@@ -1,19 +1,18 @@
 #include "shim/curand/directions.h"
 
 #include "base/alloc.h"
-#include "shim/call.h"
 #include "shim/curand/entry.h"
 #include "shim/curand/philox.h"
 #include "shim/device/lock.h"
 
 /* From scripts/gen_directions.py, which says what is in each row. */
+#include "shim/backend/refusal.h"
 #include "shim/curand/joe_kuo.h"
 
 bool dimensions_are_known(void)
 {
-    if (COUNT_OF(joe_kuo) < MAX_DIMENSIONS)
-        call_refuse("Sobol's sequence, in a build made without cuRAND's library,", REFUSED_WORK);
-    return COUNT_OF(joe_kuo) == MAX_DIMENSIONS;
+    return COUNT_OF(joe_kuo) == MAX_DIMENSIONS ||
+           refuse_work(false, "Sobol's sequence, in a build made without cuRAND's library,");
 }
 
 static uint64_t take_bits(const unsigned char *row, unsigned *position, unsigned count)

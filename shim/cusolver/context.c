@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/verdict.h"
 #include "shim/backend/object.h"
 #include "shim/device/device.h"
 
@@ -136,7 +137,8 @@ static cusolverStatus_t check_report(cusolverDnHandle_t handle, void *info, cons
     const struct jacobi *jacobi = jacobi_find(info);
     REQUIRE_LIVE(context_find(handle));
     REQUIRE(jacobi && answer);
-    return jacobi->last_was_batched ? CUSOLVER_STATUS_NOT_SUPPORTED : CUSOLVER_STATUS_SUCCESS;
+    return jacobi->last_was_batched ? NVIDIA_REFUSES_TOO(CUSOLVER_STATUS_NOT_SUPPORTED)
+                                    : CUSOLVER_STATUS_SUCCESS;
 }
 
 cusolverStatus_t solver_jacobi_residual(cusolverDnHandle_t handle, void *info, double *residual)

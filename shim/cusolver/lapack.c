@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <math.h>
 
+#include "shim/backend/refusal.h"
+
 enum { MAX_ARGUMENTS = 24, WORKSPACE_KINDS = 3 };
 
 const char lapack_markers[4];
@@ -20,7 +22,9 @@ static void provide(const struct task *task, struct workspace *workspace, enum e
     /* A length that came as a float may have been rounded down. */
     double length = creal(element_get(type, &workspace->answer)) * (1 + FLT_EPSILON);
     if (length < 0 || length > INT_MAX)
-        task_abandon(task, STATUS_LAUNCH_FAILED, "the problem is too large for LAPACK's integers");
+        task_abandon(task,
+                     refuse_work(STATUS_LAUNCH_FAILED, "a problem too large for LAPACK's integers"),
+                     "was not done");
     workspace->length = MAX((int)length, 1);
     *workspace->argument = task_scratch(task, workspace->length, element_size(type));
 }

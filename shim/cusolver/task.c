@@ -4,10 +4,9 @@
 #include <setjmp.h>
 
 #include "base/vec.h"
-#include "base/verdict.h"
 #include "shim/backend/blas.h"
 #include "shim/backend/parallel.h"
-#include "shim/call.h"
+#include "shim/backend/refusal.h"
 #include "shim/cusolver/context.h"
 #include "shim/cusolver/lapack.h"
 #include "shim/device/memory.h"
@@ -151,10 +150,11 @@ void task_abandon(const struct task *task, enum status fault, const char *why)
 void *task_scratch(const struct task *task, size_t count, size_t size)
 {
     void *block = reallocarray(NULL, MAX(count, 1), size);
-    if (!block) {
-        verdict_work_not_done();
-        task_abandon(task, STATUS_LAUNCH_FAILED, "the host lacks the memory to work in");
-    }
+    if (!block)
+        task_abandon(task,
+                     work_not_done(STATUS_LAUNCH_FAILED,
+                                   "the host lacks the memory for cuSOLVER to work in"),
+                     "was not done");
     VEC_PUSH(&task->attempt->scratch, block);
     return block;
 }
@@ -256,10 +256,9 @@ cusolverStatus_t task_submit(cusolverDnHandle_t handle, struct task *task, const
     }
     if (task->wrong)
         return CUSOLVER_STATUS_INVALID_VALUE;
-    if (task->too_large) {
-        call_refuse("cuSOLVER with a dimension of 2^31 or more", REFUSED_WORK);
-        return CUSOLVER_STATUS_NOT_SUPPORTED;
-    }
+    if (task->too_large)
+        return refuse_work(CUSOLVER_STATUS_NOT_SUPPORTED,
+                           "cuSOLVER with a dimension of 2^31 or more");
     if (!task->batch)
         return CUSOLVER_STATUS_SUCCESS;
     if (!blas_load())

@@ -14,8 +14,11 @@ static struct job conversion(cusparseHandle_t handle, const char *name,
     job.a = take_sparse(&job, HANDLE_SPMAT, sparse, AS_IS);
     job.x = take_dense(&job, HANDLE_DNMAT, dense, AS_IS);
     require(&job, job.x.rows == rows_of(&job.a) && job.x.columns == columns_of(&job.a));
-    support(&job, job.a.format != CUSPARSE_FORMAT_BSR && job.a.values.type == job.x.matrix.type);
-    support(&job, job.a.batch == 1 && job.x.batch == 1);
+    support(&job, job.a.values.type == job.x.matrix.type);
+    if (job.a.format == CUSPARSE_FORMAT_BSR)
+        job_refuse(&job, "cuSPARSE's conversion between BSR and a dense matrix");
+    if (job.a.batch > 1 || job.x.batch > 1)
+        job_refuse(&job, "cuSPARSE's conversion of a batch");
     if (job.a.format == CUSPARSE_FORMAT_CSC) {
         job.a.transposed = true;
         job.x = dense_transposed(job.x);
@@ -79,7 +82,7 @@ static struct rows count_nonzeros(const struct panel *panel, int count)
     for (int row = 0; row < count; row++)
         if (__builtin_add_overflow(offsets[row], find_nonzeros(panel, row, columns),
                                    &offsets[row + 1]))
-            routine_fault(STATUS_LAUNCH_FAILED, "a result of 2^31 entries is not supported yet");
+            job_refuse_large_result();
     return (struct rows){.count = count, .columns = panel->width, .offsets = offsets};
 }
 

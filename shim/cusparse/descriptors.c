@@ -10,9 +10,10 @@ static void give_address(void *pointer, void *address)
     GIVE((void **)pointer, address);
 }
 
-static cusparseStatus_t check_type(cudaDataType type)
+static bool is_value_type(cudaDataType type)
 {
-    return element_size((int)type) ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_NOT_SUPPORTED;
+    return (unsigned)type <= CUDA_C_16F || type == CUDA_R_32I || type == CUDA_R_16BF ||
+           type == CUDA_C_16BF;
 }
 
 static bool is_index_type(cusparseIndexType_t type)
@@ -38,7 +39,7 @@ cusparseStatus_t sparse_create(cusparseFormat_t format, void *handle, int64_t ro
 {
     REQUIRE(rows >= 0 && columns >= 0 && count >= 0 && base <= CUSPARSE_INDEX_BASE_ONE);
     REQUIRE(is_index_type(major_type) && is_index_type(minor_type));
-    TRY(check_type(type));
+    REQUIRE(is_value_type(type));
     struct sparse matrix = sparse_csr(rows, columns, count, base, major, minor, values, (int)type);
     matrix.format = format;
     matrix.major.type = major_type;
@@ -161,8 +162,10 @@ cusparseStatus_t sparse_cusparseSpMatGetSize(cusparseConstSpMatDescr_t handle, i
 {
     const struct sparse *matrix = handle_lookup(HANDLE_SPMAT, handle);
     REQUIRE(matrix);
-    return sparse_get(matrix->format, handle, rows, columns, count, NULL, NULL, NULL, NULL, NULL,
-                      NULL, NULL);
+    GIVE(rows, matrix->rows * matrix->block_rows);
+    GIVE(columns, matrix->columns * matrix->block_columns);
+    GIVE(count, matrix->count * matrix->block_rows * matrix->block_columns);
+    return CUSPARSE_STATUS_SUCCESS;
 }
 
 cusparseStatus_t sparse_cusparseSpMatGetStridedBatch(cusparseConstSpMatDescr_t handle, int *batch)
@@ -243,7 +246,7 @@ static cusparseStatus_t create_dense(enum handle_kind kind, void *handle, int64_
 {
     const bool by_rows = order == CUSPARSE_ORDER_ROW;
     REQUIRE(rows >= 0 && columns >= 0 && is_order(order) && leading >= (by_rows ? columns : rows));
-    TRY(check_type(type));
+    REQUIRE(is_value_type(type));
     const struct dense dense = {
         .matrix = {.start = (void *)values,
                    .type = (int)type,

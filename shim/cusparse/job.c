@@ -2,7 +2,6 @@
 
 #include <limits.h>
 
-#include "shim/call.h"
 #include "shim/device/routine.h"
 
 /* Some calls tell a query from the real thing by whether they are given a buffer. */
@@ -24,13 +23,24 @@ void job_fail(struct job *job, cusparseStatus_t status)
     job->status = job->status ?: status;
 }
 
+void job_refuse(struct job *job, const char *what)
+{
+    if (!job->status)
+        job->status = refuse_work(CUSPARSE_STATUS_NOT_SUPPORTED, "%s", what);
+}
+
+void job_refuse_large_result(void)
+{
+    routine_fault(
+        refuse_work(STATUS_LAUNCH_FAILED, "cuSPARSE with a result of 2^31 or more entries"),
+        "was not done");
+}
+
 /* We index with `int`. */
 static bool fits(struct job *job, __int128 size)
 {
-    if (size >= INT_MAX && !job->status) {
-        call_refuse("cuSPARSE with 2^31 or more rows, columns or entries", REFUSED_WORK);
-        job->status = CUSPARSE_STATUS_NOT_SUPPORTED;
-    }
+    if (size >= INT_MAX)
+        job_refuse(job, "cuSPARSE with 2^31 or more rows, columns or entries");
     return size < INT_MAX;
 }
 
@@ -94,7 +104,7 @@ struct sparse take_csr(struct job *job, int rows, int columns, int count, cuspar
     if (found)
         matrix.traits = *found;
     if (matrix.traits.kind != CUSPARSE_MATRIX_TYPE_GENERAL)
-        job_fail(job, CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED);
+        job_fail(job, NVIDIA_REFUSES_TOO(CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED));
     return matrix;
 }
 

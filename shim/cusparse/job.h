@@ -2,6 +2,7 @@
  * argument that was wrong, so a call takes them all and then submits, or answers a query. */
 #pragma once
 
+#include "shim/backend/refusal.h"
 #include "shim/cusparse/objects.h"
 
 struct job {
@@ -39,7 +40,10 @@ struct job job_begin(cusparseHandle_t handle, const char *name, void (*run)(cons
 void job_fail(struct job *job, cusparseStatus_t status);
 #define require(job, valid) job_fail(job, (valid) ? 0 : CUSPARSE_STATUS_INVALID_VALUE)
 /* For a combination that NVIDIA's library lacks too. */
-#define support(job, known) job_fail(job, (known) ? 0 : CUSPARSE_STATUS_NOT_SUPPORTED)
+#define support(job, known) \
+    job_fail(job, (known) ? 0 : NVIDIA_REFUSES_TOO(CUSPARSE_STATUS_NOT_SUPPORTED))
+/* For a limit of our own, which fails the run unless the job was wrong already. */
+void job_refuse(struct job *job, const char *what);
 
 /* Each gives its operand as the operation makes it look. After a failure it is empty. */
 struct sparse take_sparse(struct job *job, enum handle_kind kind, const void *handle,
@@ -78,6 +82,7 @@ cusparseStatus_t job_size(struct job job, size_t *bytes);
 cusparseStatus_t job_small_size(struct job job, int *bytes);
 
 /* For `run`. */
+_Noreturn void job_refuse_large_result(void);
 void job_answer(const struct job *job, enum element type, number value);
 
 /* In single entries, as the job sees it. */

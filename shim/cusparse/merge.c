@@ -79,7 +79,7 @@ static struct rows count_merged(const struct job *job, row_merge merge)
         m.found = 0;
         merge(&m);
         if (m.found >= INT_MAX - offsets[m.row])
-            routine_fault(STATUS_LAUNCH_FAILED, "a result of 2^31 entries is not supported yet");
+            job_refuse_large_result();
         offsets[m.row + 1] = offsets[m.row] + m.found;
     }
     return (struct rows){.count = m.a.count, .columns = m.b.columns, .offsets = offsets};

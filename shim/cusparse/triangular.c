@@ -32,7 +32,9 @@ static struct job triangular_system(cusparseHandle_t handle, enum handle_kind ki
     require(&job, columns_of(&job.a) == order && job.x.rows == order && job.y.rows == order &&
                       job.x.columns == job.y.columns);
     take_types(&job, job.a.values.type, job.x.matrix.type, job.y.matrix.type, compute);
-    support(&job, job.a.values.type == job.compute && job.a.batch == 1 && job.y.batch == 1);
+    support(&job, job.a.values.type == job.compute);
+    if (job.a.batch > 1 || job.x.batch > 1 || job.y.batch > 1)
+        job_refuse(&job, "cuSPARSE's triangular solve of a batch");
     take_scalar(&job, alpha);
     return job;
 }

@@ -1,6 +1,7 @@
 /* Making communicators. Each is founded on a thread of its own, which lets one thread of the
  * program found several in a group, or go on without waiting. */
 #include "base/pool.h"
+#include "shim/backend/refusal.h"
 #include "shim/device/context.h"
 #include "shim/nccl/entry.h"
 #include "shim/nccl/group.h"
@@ -142,7 +143,9 @@ static ncclResult_t join(ncclComm_t *handle, struct device *device, int size, in
     bool is_blocking = true;
     REQUIRE_POINTER(handle);
     *handle = NULL;
-    REQUIRE(rank >= 0 && rank < size && size <= MAX_RANKS, "there is no rank %d of %d", rank, size);
+    REQUIRE(rank >= 0 && rank < size, "there is no rank %d of %d", rank, size);
+    if (size > MAX_RANKS)
+        return refuse_work(ncclInvalidUsage, "NCCL with more than %d ranks", MAX_RANKS);
     REQUIRE(id && rendezvous_is_id(id), "the id did not come from ncclGetUniqueId");
     TRY(read_config(config, &is_blocking));
     if (!device)

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/verdict.h"
 #include "shim/nvml/common.h"
 
 /* For the many calls whose answer is one number. */
@@ -16,7 +17,7 @@
 nvmlReturn_t ml_no_such_part(nvmlDevice_t handle, ...)
 {
     REQUIRE(is_gpu(handle));
-    return NVML_ERROR_NOT_SUPPORTED;
+    return ONLY_A_QUERY(NVML_ERROR_NOT_SUPPORTED);
 }
 
 nvmlReturn_t ml_nvmlDeviceGetName(nvmlDevice_t handle, char *text, unsigned capacity)
@@ -137,5 +138,5 @@ nvmlReturn_t ml_nvmlDeviceGetP2PStatus(nvmlDevice_t handle, nvmlDevice_t peer,
 {
     REQUIRE(is_gpu(peer) && capability < NVML_P2P_CAPS_INDEX_UNKNOWN);
     bool able = capability != NVML_P2P_CAPS_INDEX_NVLINK;
-    ANSWER(handle, status, able ? NVML_P2P_STATUS_OK : NVML_P2P_STATUS_NOT_SUPPORTED);
+    ANSWER(handle, status, able ? NVML_P2P_STATUS_OK : ONLY_A_QUERY(NVML_P2P_STATUS_NOT_SUPPORTED));
 }

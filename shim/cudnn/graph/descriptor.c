@@ -1,5 +1,7 @@
 #include "shim/cudnn/graph/descriptor.h"
 
+#include "shim/call.h"
+
 enum { MAX_VALUES = 1 << 16, ANY_CHILD = -1 };
 
 static const struct rule {
@@ -163,7 +165,7 @@ cudnnStatus_t dnn_cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t handle)
 
 static cudnnStatus_t find_rule(const struct descriptor *descriptor,
                                cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
-                               const struct rule **found)
+                               bool is_query, const struct rule **found)
 {
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
         if (rule->name != name)
@@ -175,7 +177,10 @@ static cudnnStatus_t find_rule(const struct descriptor *descriptor,
         return CUDNN_STATUS_SUCCESS;
     }
     REQUIRE(name_of_attribute(name));
-    return REFUSAL("cuDNN's graph API with %s", name_of_attribute(name));
+    if (!is_query)
+        return REFUSAL("cuDNN's graph API with %s", name_of_attribute(name));
+    call_refuse(name_of_attribute(name), REFUSED_QUERY);
+    return FAILURE(ONLY_A_QUERY(CUDNN_STATUS_NOT_SUPPORTED), "%s", name_of_attribute(name));
 }
 
 cudnnStatus_t dnn_cudnnBackendSetAttribute(cudnnBackendDescriptor_t handle,
@@ -187,7 +192,7 @@ cudnnStatus_t dnn_cudnnBackendSetAttribute(cudnnBackendDescriptor_t handle,
     const struct rule *rule;
     TRY(descriptor_find(handle, &descriptor));
     REQUIRE_OR(CUDNN_STATUS_NOT_INITIALIZED, !descriptor->finalized);
-    TRY(find_rule(descriptor, name, type, &rule));
+    TRY(find_rule(descriptor, name, type, false, &rule));
     REQUIRE(rule->need != ANSWERED);
     REQUIRE(count == 0 || (count > 0 && count <= rule->max_count && values));
 
@@ -225,7 +230,7 @@ cudnnStatus_t dnn_cudnnBackendGetAttribute(cudnnBackendDescriptor_t handle,
     const struct rule *rule;
     TRY(descriptor_find(handle, &descriptor));
     REQUIRE_OR(CUDNN_STATUS_NOT_INITIALIZED, descriptor->finalized);
-    TRY(find_rule(descriptor, name, type, &rule));
+    TRY(find_rule(descriptor, name, type, true, &rule));
     REQUIRE(room >= 0);
 
     struct attribute attribute = descriptor_get(descriptor, name);

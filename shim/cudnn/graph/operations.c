@@ -26,7 +26,9 @@ cudnnStatus_t read_operand(const struct descriptor *d, struct operand *operand)
         .alignment = integer_or(d, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 0),
         .tensor.rank = dims.count,
     };
-    REQUIRE(dims.count <= MAX_RANK && strides.count == dims.count);
+    REQUIRE(strides.count == dims.count);
+    if (dims.count > MAX_RANK)
+        return REFUSAL("cuDNN's graph API with more than %d dimensions", MAX_RANK);
     REQUIRE(operand->alignment > 0 && !(is_virtual && by_value));
     if (integer_or(d, CUDNN_ATTR_TENSOR_VECTOR_COUNT, 1) > 1 ||
         integer_or(d, CUDNN_ATTR_TENSOR_REORDERING_MODE, 0) != CUDNN_TENSOR_REORDERING_NONE)
@@ -275,7 +277,8 @@ static cudnnStatus_t read_matmul(const struct descriptor *operation, struct step
     for (int axis = 0; axis < row; axis++)
         REQUIRE((a->dims[axis] == 1 || a->dims[axis] == c->dims[axis]) &&
                 (b->dims[axis] == 1 || b->dims[axis] == c->dims[axis]));
-    REQUIRE_SUPPORT((c->dims[row] | c->dims[column] | a->dims[column]) <= INT32_MAX);
+    if ((c->dims[row] | c->dims[column] | a->dims[column]) > INT32_MAX)
+        return REFUSAL("cuDNN's graph API on a matrix with a side of 2^31 or more");
     REQUIRE_LOADED(blas_load());
     step->run = run_matmul;
     return CUDNN_STATUS_SUCCESS;

@@ -8,7 +8,8 @@
 static cudnnStatus_t check_input(const struct network *net, const struct rnn_data_descriptor *x)
 {
     REQUIRE(x->batch > 0 && x->type == net->type && x->series.width == net->input_size);
-    REQUIRE_SUPPORT((double)reserve_size(net, 1) * (double)x->tokens < 0x1p60);
+    if ((double)reserve_size(net, 1) * (double)x->tokens >= 0x1p60)
+        return REFUSAL("a recurrent network whose reserve space is 2^60 bytes or more");
     return CUDNN_STATUS_SUCCESS;
 }
 

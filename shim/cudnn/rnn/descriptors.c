@@ -51,7 +51,9 @@ cudnnStatus_t dnn_cudnnSetRNNDescriptor_v8(
     REQUIRE(input_size > 0 && layers > 0 && output_size > 0 && output_size <= hidden_size);
     REQUIRE(!net.skips_input || input_size == hidden_size);
     REQUIRE_SUPPORT(cell == CUDNN_LSTM || output_size == hidden_size);
-    REQUIRE_SUPPORT(input_size <= MAX_WIDTH && hidden_size <= MAX_WIDTH && layers <= MAX_LAYERS);
+    if (input_size > MAX_WIDTH || hidden_size > MAX_WIDTH || layers > MAX_LAYERS)
+        return REFUSAL("a recurrent network wider than %d or deeper than %d", MAX_WIDTH,
+                       MAX_LAYERS);
     TRY(element_for(type, &net.type));
     REQUIRE_SUPPORT(is_floating(net.type));
     if (dropout)
@@ -216,7 +218,8 @@ cudnnStatus_t dnn_cudnnSetRNNDataDescriptor(cudnnRNNDataDescriptor_t descriptor,
     struct rnn_data_descriptor set = {{NULL, layout, max_length, width, 0}, .batch = batch};
     REQUIRE(AT_MOST(layout, CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED));
     REQUIRE(max_length > 0 && batch > 0 && width > 0 && lengths);
-    REQUIRE_SUPPORT((int64_t)max_length * batch <= INT32_MAX);
+    if ((int64_t)max_length * batch > INT32_MAX)
+        return REFUSAL("a recurrent network on 2^31 or more tokens");
     TRY(element_for(type, &set.type));
     REQUIRE_SUPPORT(is_floating(set.type));
     for (int i = 0; i < batch; i++) {
