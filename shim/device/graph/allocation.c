@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/lock.h"
 #include "shim/device/ranges.h"
@@ -194,7 +195,7 @@ enum status work_of_free(struct work *work, void *start)
 enum status graph_block_admit(const struct work *work, struct graph *graph)
 {
     if (graph->cloned_into_parent)
-        return STATUS_NOT_SUPPORTED;
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     struct graph_block *block = work->block;
     graph_handle handle = handle_of_graph(graph);
     HOLD(&lock);

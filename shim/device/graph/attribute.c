@@ -1,4 +1,5 @@
 /* The launch attributes of kernel nodes. Most are hints, kept for the program to read back. */
+#include "base/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/image.h"
 #include "shim/device/launch.h"
@@ -105,7 +106,8 @@ enum status node_set_attribute(node_handle handle, int attribute, const void *va
     if (attribute == ATTRIBUTE_CLUSTER)
         return reshape(&node->work, command->cooperative, *(const struct extent *)value);
     if (attribute == ATTRIBUTE_DEVICE_UPDATABLE && as_int(value))
-        return STATUS_NOT_SUPPORTED;
+        return work_not_done(STATUS_NOT_SUPPORTED,
+                             "a kernel node that the device can update is not supported");
 
     struct node_attribute *kept = find(node, attribute);
     if (!kept)

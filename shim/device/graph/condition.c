@@ -1,5 +1,6 @@
 /* Conditional nodes, and the values that kernels set to steer them. A graph with any has one
  * instance at a time, so the graph and that instance can share each value. */
+#include "base/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
 
@@ -69,12 +70,13 @@ enum status put_conditional(struct destination to, struct conditional_parameters
     enum conditional_kind kind = parameters->kind;
     unsigned body_count = parameters->body_count;
     if (to.kind != TO_NEW_NODE)
-        return STATUS_NOT_SUPPORTED;
+        return work_not_done(STATUS_NOT_SUPPORTED,
+                             "changing the parameters of a conditional node is not supported");
     TRY(graph_enter(to.graph, &graph));
     REQUIRE_VALID(kind < COUNT_OF(most_bodies) && body_count && body_count <= most_bodies[kind]);
     REQUIRE_VALID(tested && !tested->in_use && is_in_scope(tested, graph));
     if (graph->cloned_into_parent)
-        return STATUS_NOT_SUPPORTED;
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
 
     graph_handle *handles = xcalloc(body_count, sizeof(graph_handle));
     struct work work = {

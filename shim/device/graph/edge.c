@@ -1,4 +1,5 @@
 /* Dependencies between nodes, and the order that they imply. */
+#include "base/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
 #include "shim/device/operations.h"
@@ -112,7 +113,7 @@ enum status graph_remove_edges(graph_handle handle, const node_handle *from, con
     TRY(graph_enter(handle, &graph));
     REQUIRE_VALID((from && to) || !count);
     if (count && graph_find_kind(graph, MEMORY_NODES))
-        return STATUS_NOT_SUPPORTED;
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     for (size_t i = 0; i < count; i++) {
         const struct node *target = member(graph, to[i]);
         const struct edge *edge = target ? edge_between(member(graph, from[i]), target) : NULL;

@@ -1,4 +1,5 @@
 /* Executable graphs: instantiating and launching them. */
+#include "base/verdict.h"
 #include "base/watchdog.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/graph/node.h"
@@ -57,7 +58,7 @@ static enum status check(struct graph *graph, struct instantiation *how)
             return reject(how, INSTANTIATION_UNUSED_CONDITION, NULL);
     if (graph_find_kind(graph, STATEFUL_NODES) &&
         (graph->parent || handle_lookup(HANDLE_EXEC, graph->instance)))
-        return STATUS_NOT_SUPPORTED;
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     return how->flags & EXEC_DEVICE_LAUNCH ? check_for_device_launch(graph, how) : STATUS_OK;
 }
 

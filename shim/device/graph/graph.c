@@ -1,4 +1,5 @@
 /* Graphs and their nodes: making, copying, finding and destroying them. */
+#include "base/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
 
@@ -162,7 +163,7 @@ enum status graph_clone(graph_handle *clone, graph_handle original)
     REQUIRE_VALID(clone);
     TRY(graph_enter(original, &graph));
     if (graph_find_kind(graph, STATEFUL_NODES))
-        return STATUS_NOT_SUPPORTED;
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     graph = graph_copy(graph);
     graph->cloned_into_parent = false;
     *clone = handle_of_graph(graph);
@@ -192,7 +193,7 @@ enum status node_destroy(node_handle handle)
     TRY(node_enter(handle, &node));
     struct graph *graph = node->graph;
     if (graph_find_kind(graph, MEMORY_NODES))
-        return STATUS_NOT_SUPPORTED;
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     if (node->work.condition)
         node->work.condition->in_use = false;
 

@@ -1,4 +1,5 @@
 /* What nodes do: making that of commands, and putting it in a node. */
+#include "base/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
 #include "shim/device/image.h"
@@ -96,7 +97,7 @@ static enum status add_node(struct destination to, struct work *work)
 enum status node_exchange_work(struct node *node, struct work *work)
 {
     if (work->block)
-        return STATUS_NOT_SUPPORTED;
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     struct work old = node->work;
     if (work->kind == NODE_KERNEL) /* attributes outlast the parameters */
         TRY(kernel_inherit_shape(work, &old));
@@ -233,7 +234,7 @@ enum status put_child(struct destination to, graph_handle child, bool move)
     struct graph *graph;
     TRY(graph_enter(child, &graph));
     if (graph_find_kind(graph, move ? NODE_BIT(NODE_CONDITIONAL) : STATEFUL_NODES))
-        return STATUS_NOT_SUPPORTED;
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     if (move)
         return move_child(to, graph);
     struct work work = {.kind = NODE_CHILD};
