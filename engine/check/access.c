@@ -1,6 +1,7 @@
 /* Turns each instruction that touches memory into accesses to regions, checking their bounds on the
  * way, and passes those on to the other checks. */
 #include "engine/check/checker.h"
+#include "engine/check/tracking.h"
 #include "engine/ir/matrix.h"
 
 unsigned access_size(const struct ir_insn *insn)
@@ -38,6 +39,9 @@ static void visit(struct access *access, struct region *region, uint32_t lanes)
                 region_mark_written(region, access->addresses[lane] - region->start, access->size);
         return;
     }
+    /* The heap hands a block from one kernel to another under a lock of its own. */
+    if (checker->launch->tracker && region->space == REGION_GLOBAL && !region->on_heap)
+        tracking_note(access, lanes);
     if (region->history)
         (region->space == REGION_SHARED ? race_in_shared : race_in_global)(access, region, lanes);
     if (region->written < region->size &&

@@ -23,6 +23,8 @@ enum finding_kind {
     FINDING_WRONG_MASK,
     FINDING_DEADLOCK,
     FINDING_LEAK,
+    FINDING_STREAM_RACE,
+    FINDING_HOST_RACE,
     FINDING_KINDS,
 };
 
@@ -106,6 +108,8 @@ struct checked_launch {
     /* Gives a counter for the repeats. */
     atomic_uint_fast64_t *(*report)(struct checked_launch *launch,
                                     const struct kernel_finding *finding);
+
+    struct tracker *tracker; /* is told the footprint, unless it is NULL */
 
     uint64_t first_epoch; /* the engine's */
 };

@@ -58,6 +58,7 @@ struct watch {
     size_t local_count;
     bool makes_calls;
     const struct short_cuts *short_cuts;
+    const struct tracked_kernel *tracked; /* NULL unless streams are checked */
 };
 
 /* Where a checker stands watch: one for each step. */
@@ -123,6 +124,7 @@ struct checker {
 
     struct block_order *order; /* NULL unless shared memory is watched for races */
     struct grid_order grid;
+    struct tracked_blocks *tracked;
 
     struct arrival first_arrivals[BARRIER_COUNT];
     uint32_t *last_steps;         /* of each thread that has ended */
@@ -248,6 +250,8 @@ struct other_party {
     uint32_t thread;
 };
 
+struct code_place report_place(const struct checker *checker, const struct step *step,
+                               uint64_t block, uint32_t thread);
 /* Counts a finding that the step has had already. If it is new, the caller must report it. */
 bool report_is_repeat(struct checker *checker, const struct step *step, enum finding_kind kind);
 void report_access(struct checker *checker, enum finding_kind kind, struct origin access,

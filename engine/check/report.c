@@ -37,8 +37,8 @@ static void find_lines(const struct kernel *kernel, uint32_t first, struct code_
         slice_of(ptx->name), lex_locate(ptx, ptx->text + positions[first].offset).line};
 }
 
-static struct code_place place_of(const struct checker *checker, const struct step *step,
-                                  uint64_t block, uint32_t thread)
+struct code_place report_place(const struct checker *checker, const struct step *step,
+                               uint64_t block, uint32_t thread)
 {
     const uint64_t *size = &checker->block->special[SPECIAL_NCTAID_X];
     struct extent grid = {(uint32_t)size[0], (uint32_t)size[1], (uint32_t)size[2]};
@@ -61,10 +61,10 @@ bool report_is_repeat(struct checker *checker, const struct step *step, enum fin
 static void send(struct checker *checker, struct kernel_finding *finding, const struct step *step,
                  uint32_t thread, const struct other_party *other)
 {
-    finding->place = place_of(checker, step, checker->grid.block, thread);
+    finding->place = report_place(checker, step, checker->grid.block, thread);
     if (other) {
         finding->other_action = other->action;
-        finding->other = place_of(checker, other->step, other->block, other->thread);
+        finding->other = report_place(checker, other->step, other->block, other->thread);
     }
     struct post *post = &checker->posts[step_number(checker, step)];
     post->repeats = checker->launch->report(checker->launch, finding);

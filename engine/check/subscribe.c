@@ -3,6 +3,7 @@
 
 #include "base/cpus.h"
 #include "engine/check/checker.h"
+#include "engine/check/tracking.h"
 
 static const struct step *watch_flow(struct warp *warp, const struct step *step)
 {
@@ -42,6 +43,8 @@ static handler *watcher_of(const struct watch *watch, const struct step *step,
     unsigned checks = watch->checks;
     handler *plain = follows_values ? watch_flow : NULL;
     if (ir_has(insn, OP_MEMORY)) {
+        if (watch->tracked && insn->access.space == SPACE_GLOBAL)
+            return watch_access;
         if (!follows_values && !(checks & CHECK_RACE))
             return checks & CHECK_MEMORY ? watch->short_cuts->bound[insn->access.space] : NULL;
         bool is_plain_load = !mode_of(insn) && !post->peeks;
@@ -64,7 +67,7 @@ static handler *watcher_of(const struct watch *watch, const struct step *step,
     case OP_CLUSTER_ARRIVE:
     case OP_CLUSTER_TEST: return checks & CHECK_RACE ? watch_cluster_barrier : plain;
     default:
-        return ir_has(insn, OP_COLLECTIVE) && checks != CHECK_MEMORY ? watch_collective : plain;
+        return ir_has(insn, OP_COLLECTIVE) && checks & ~CHECK_MEMORY ? watch_collective : plain;
     }
 }
 
@@ -86,6 +89,7 @@ static void create_checker(struct block *block, const struct launch *launch)
 static void destroy_checker(struct block *block)
 {
     struct checker *checker = block->subscription;
+    tracking_finish(checker);
     regions_destroy(checker);
     free(checker->origins);
     free(checker->taints);
@@ -103,7 +107,7 @@ static void start_block(struct block *block)
         order_create(checker);
     }
     epoch_start_block(checker);
-    if (checker->checks == CHECK_MEMORY)
+    if (!(checker->checks & ~CHECK_MEMORY))
         return;
     regions_start_block(checker);
     taint_start_block(checker);
@@ -166,11 +170,13 @@ void check_subscribe(struct kernel *kernel)
                 .lanes_ended = sync_lanes_ended,
             },
         .kernel = kernel,
-        .checks = kernel->program->module.host.checks,
+        .checks = kernel->program->module.host.checks & ~(unsigned)CHECK_STREAM,
         .posts = ARENA_NEW(&code->arena, struct post, code->steps.count),
         .short_cuts = short_cuts[usable_simd()],
     };
     merge_locals(watch, code->procedures->fn, &code->arena);
+    if (kernel->program->module.host.checks & CHECK_STREAM)
+        tracking_prepare(watch);
 
     race_find_peeks(code, watch->posts);
     bool follows = follows_values(code, watch->checks);

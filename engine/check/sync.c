@@ -285,7 +285,7 @@ static void hold(struct warp *warp, const struct meeting *m)
 
 void sync_lanes_met(struct warp *warp, uint32_t lanes)
 {
-    if (checker_of(warp)->checks == CHECK_MEMORY)
+    if (!(checker_of(warp)->checks & ~CHECK_MEMORY))
         return;
     struct meeting m = {0};
     for (const struct path *path = warp->parked; path < warp->parked + warp->parked_count; path++)

@@ -28,6 +28,8 @@ static const struct {
     [FINDING_WRONG_MASK] = {"wrong-mask", CHECK_SYNC},
     [FINDING_DEADLOCK] = {"deadlock", CHECK_SYNC},
     [FINDING_LEAK] = {"leak", CHECK_LEAK},
+    [FINDING_STREAM_RACE] = {"stream-race", CHECK_STREAM},
+    [FINDING_HOST_RACE] = {"host-race", CHECK_STREAM},
 };
 
 unsigned finding_check(const struct finding *finding)

@@ -1,0 +1,55 @@
+/* The bytes of global memory that one piece of work has touched, and how. */
+#pragma once
+
+#include "base/macros.h"
+
+enum { PATCH_BYTES = 4096, PATCH_WORDS = PATCH_BYTES / 64 };
+
+enum access_use {
+    USE_READ,
+    USE_WRITE,
+    USE_REDUCE,   /* an atomic whose result is unused, and which publishes nothing */
+    USE_EXCHANGE, /* an atomic whose result is used */
+    USE_VOLATILE_READ,
+    USE_VOLATILE_WRITE,
+
+    /* These are not a kernel's. A copy or a fill of a few bytes may be meant as a signal. */
+    USE_SMALL_READ,
+    USE_SMALL_WRITE,
+    USE_AWAIT, /* a stream's wait for a value */
+    USE_ALLOCATE,
+    USE_FREE,
+    USE_COUNT,
+};
+
+/* The bytes of one page that one place in the code has used in one way. */
+struct patch {
+    struct patch *next;
+    uintptr_t page;
+    const struct access_site *site; /* the device's; NULL if it is not known */
+    enum access_use use;
+    uint64_t bytes[PATCH_WORDS]; /* a bit for each */
+};
+
+/* A hash table of patches, by page. A zeroed one is empty. */
+struct footprint {
+    struct patch **buckets;
+    size_t count, capacity;
+};
+
+/* Finds or adds a patch. A page keeps only a few sites apart, so the patch may have none. */
+struct patch *footprint_patch(struct footprint *footprint, uintptr_t page, enum access_use use,
+                              const struct access_site *site);
+void footprint_add(struct footprint *footprint, uintptr_t start, size_t size, enum access_use use);
+/* Both leave `from` empty. The second gives a list, whose patches the caller must free. */
+void footprint_merge(struct footprint *to, struct footprint *from);
+struct patch *footprint_take(struct footprint *from);
+
+/* Sets `count` bits, which lie within the page. */
+static inline void page_bits_set(uint64_t bits[PATCH_WORDS], size_t first, size_t count)
+{
+    for (size_t some; count; first += some, count -= some) {
+        some = MIN(count, 64 - first % 64);
+        bits[first / 64] |= UINT64_MAX >> (64 - some) << first % 64;
+    }
+}
