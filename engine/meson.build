@@ -57,6 +57,7 @@ subdir('jit')
 
 engine_lib = static_library(
   'engine',
+  'address_space.c',
   'check/access.c',
   'check/epoch.c',
   'check/footprint.c',

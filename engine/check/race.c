@@ -1,6 +1,7 @@
 /* Conflicting accesses that nothing puts in order: between threads in shared memory, and between
  * blocks in global memory. Each word has records of recent accesses to it. Volatile accesses count
  * as atomic, as they do in PTX. */
+#include "engine/address_space.h"
 #include "engine/check/checker.h"
 
 enum { WORD = sizeof(uint32_t), WHOLE_WORD = 0xf, MAX_NOTED_READS = 8192 };
@@ -75,7 +76,7 @@ static bool changes_nothing(const struct access *access, unsigned lane, int riva
         if (rival_lane >= 0)
             present = stored_element(access, (unsigned)rival_lane, i);
         else
-            memcpy(&present, (char *)access->addresses[lane] + i * insn->access.size,
+            memcpy(&present, (char *)backing_of(access->addresses[lane]) + i * insn->access.size,
                    insn->access.size);
         if (stored_element(access, lane, i) != present)
             return false;

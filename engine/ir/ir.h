@@ -109,7 +109,7 @@ enum ir_barrier { BARRIER_ALIGNED, BARRIER_UNALIGNED };
 
 enum ir_clock { CLOCK_CYCLES, CLOCK_NANOSECONDS };
 
-/* A global address is a host pointer, and so is a generic one. Shared and local addresses are
+/* Global and generic addresses are those of engine/address_space.h. Shared and local addresses are
  * 32-bit offsets, which wrap, in a block's two windows. */
 enum ir_space { SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL };
 
@@ -140,7 +140,8 @@ struct ir_access {
     bool is_signed : 1;
     bool is_volatile : 1; /* other threads may watch: the whole vector moves at once */
     bool is_bfloat : 1;
-    bool releases : 1; /* as if a fence came first, which only the checks need to know */
+    bool must_be_global : 1; /* the PTX says .global, so a generic address will not do */
+    bool releases : 1;       /* as if a fence came first, which only the checks need to know */
 };
 
 struct ir_insn {
@@ -197,8 +198,9 @@ struct ir_kernel {
     VEC(uint64_t) symbols; /* kept apart so that compiled code holds no address */
     VEC(struct ir_position) positions;
     uint32_t shared_bytes, dynamic_shared_offset;
-    uint32_t frame_alignment; /* of every frame and stack; a call takes this much besides */
-    uint32_t stack_bytes;     /* of the deepest chain of direct calls without recursion */
+    uint32_t shared_alignment; /* the most that a shared variable asks for, or 0 */
+    uint32_t frame_alignment;  /* of every frame and stack; a call takes this much besides */
+    uint32_t stack_bytes;      /* of the deepest chain of direct calls without recursion */
     bool stack_unbounded;
     bool uses_alloca; /* each thread has an area for it, whose first word starts as zero */
     bool uses_cluster_barrier, uses_dynamic_shared;

@@ -19,6 +19,7 @@ static void print_access(FILE *out, const struct ir_insn *insn)
 {
     static const char *const spaces[] = {"global", "shared", "local"};
     const struct ir_access *access = &insn->access;
+    fputs(access->must_be_global ? ".only" : "", out);
     fprintf(out, ".%s.%c%d%s", spaces[access->space], access->is_signed ? 's' : 'u',
             8 * access->size, access->is_volatile ? ".volatile" : "");
     if (insn->op == OP_ATOMIC)

@@ -209,6 +209,9 @@ static bool fold_address(struct simplifier *s, struct ir_insn *insn)
     if (!(base = made_by(s, sum->src[0], OP_SPECIAL)) ||
         (base->imm != SPECIAL_SHARED_WINDOW && base->imm != SPECIAL_LOCAL_WINDOW))
         return false;
+    /* An address in the wrong state space stays as it is, and faults. */
+    if (insn->access.must_be_global || (insn->op == OP_ATOMIC && base->imm == SPECIAL_LOCAL_WINDOW))
+        return false;
     if (!(offset = made_by(s, sum->src[1], OP_ZEXT)))
         return false;
     insn->access.space = base->imm == SPECIAL_SHARED_WINDOW ? SPACE_SHARED : SPACE_LOCAL;

@@ -52,7 +52,8 @@ struct place place_of(struct statement *s, const struct operand *operand, enum p
     enum ir_space in = space == IN_SHARED  ? SPACE_SHARED
                        : space == IN_LOCAL ? SPACE_LOCAL
                                            : SPACE_GLOBAL;
-    return (struct place){in, resize(s->b, base, in == SPACE_GLOBAL, false), operand->offset};
+    return (struct place){in, resize(s->b, base, in == SPACE_GLOBAL, false), operand->offset,
+                          space == IN_GLOBAL};
 }
 
 ir_value generic_operand(struct statement *s, const struct operand *operand, enum ptx_space space)
@@ -70,6 +71,7 @@ struct ir_insn make_access(struct ir_builder *b, enum ir_op op, struct place pla
     struct ir_insn insn = ir_make(b->fn, op, dst_count, 1 + value_count);
     insn.access = access;
     insn.access.space = place.space;
+    insn.access.must_be_global = place.must_be_global;
     insn.imm = place.offset;
     insn.src[0] = place.base;
     for (unsigned i = 0; i < dst_count; i++)

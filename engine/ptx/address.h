@@ -7,6 +7,7 @@ struct place {
     enum ir_space space;
     ir_value base;
     int64_t offset;
+    bool must_be_global;
 };
 
 /* The instruction's state space; IN_NONE for generic addressing. */

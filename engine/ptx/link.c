@@ -63,6 +63,8 @@ uint32_t ptx_link_shared(struct ptx_linker *linker, struct ptx_symbol *variable,
             lex_fail(lex, at, "the kernel needs more than %d bytes of shared memory",
                      MAX_SHARED_BYTES);
         assign(offset, start);
+        linker->kernel->shared_alignment =
+            MAX(linker->kernel->shared_alignment, (uint32_t)alignment);
         linker->kernel->shared_bytes = (uint32_t)(start + size);
         linker->info->shared_bytes =
             (uint32_t)(align_up(linker->info->shared_bytes, alignment) + size);
@@ -152,6 +154,7 @@ void ptx_link_kernel(struct ptx_linker *linker, struct ptx_symbol *entry)
         (*fn)->frame_bytes = (uint32_t)align_up((*fn)->frame_bytes, kernel->frame_alignment);
     kernel->dynamic_shared_offset =
         (uint32_t)align_up(kernel->shared_bytes, MAX(linker->dynamic_shared_alignment, 16U));
+    kernel->shared_alignment = MAX(kernel->shared_alignment, linker->dynamic_shared_alignment);
     kernel->uses_dynamic_shared = linker->dynamic_shared_alignment;
 }
 

@@ -90,8 +90,8 @@ static void move_element(struct ir_builder *b, struct copy copy, ir_value offset
                          struct ir_access access)
 {
     offset = EMIT(b, OP_ZEXT, offset);
-    struct place from = {SPACE_GLOBAL, EMIT(b, OP_ADD, copy.from, offset), 0};
-    struct place to = {SPACE_GLOBAL, EMIT(b, OP_ADD, copy.to, offset), 0};
+    struct place from = {SPACE_GLOBAL, EMIT(b, OP_ADD, copy.from, offset), .offset = 0};
+    struct place to = {SPACE_GLOBAL, EMIT(b, OP_ADD, copy.to, offset), .offset = 0};
     struct ir_insn load =
         make_access(b, OP_LOAD, from, (struct ir_access){.size = access.size}, 1, 0);
     struct ir_insn put = make_access(b, op, to, access, 0, 1);

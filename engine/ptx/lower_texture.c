@@ -233,7 +233,7 @@ static struct surface_place enter_surface(struct statement *s, const struct oper
     ir_value slice = geometry.layered ? at.layer : at.coordinates[2];
     ir_value sources[] = {at.handle, at.coordinates[0], at.coordinates[1], slice};
     ir_value address = *emit_operation(b, OP_SURFACE, access.imm, 1, sources, COUNT_OF(sources));
-    struct surface_place surface = {at.handle, {SPACE_GLOBAL, address, 0}, 0};
+    struct surface_place surface = {at.handle, {SPACE_GLOBAL, address, .offset = 0}, 0};
     if (access.bounds == BOUNDS_ZERO) {
         uint32_t inside = ir_add_block(b->fn);
         surface.after = ir_add_block(b->fn);

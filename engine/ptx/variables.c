@@ -1,4 +1,5 @@
 /* Gives a module's variables their storage and first values. */
+#include "engine/address_space.h"
 #include "engine/ptx/constant.h"
 #include "engine/ptx/module.h"
 
@@ -109,7 +110,8 @@ void ptx_initialise_variables(struct ptx_module *module, struct ptx_failure *fai
         struct initialiser in = {
             module, symbol,
             lex_start(&symbol->unit->source, symbol->declaration.initializer, failure)};
-        parse_initialiser(&in, 0, symbol->variable.address, symbol->variable.size);
+        parse_initialiser(&in, 0, backing_of((uintptr_t)symbol->variable.address),
+                          symbol->variable.size);
         if (!lex_is(&in.lex, ','))
             lex_expect(&in.lex, ';');
     }

@@ -1,0 +1,137 @@
+#include "engine/address_space.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/vec.h"
+
+#define PREFERRED_HALF ((uint64_t)8 << 40)
+#define SMALLEST_HALF ((uint64_t)64 << 30)
+
+/* Linux maps downwards from near 128 TiB and loads programs at 85 TiB, so it never comes here. */
+#define UNFREQUENTED_START ((uint64_t)32 << 40)
+
+enum { PARTS = 64 };
+
+/* The first and the last part of a half are margins: compiled code tests only one lane's address
+ * when it knows the others' distances, and that lane may be inactive and a little outside. */
+static const struct {
+    unsigned first_part, end_part;
+    uint64_t slot_bytes;
+} zones[ZONE_COUNT] = {
+    [ZONE_GLOBAL] = {1, 16},
+    [ZONE_PARAMS] = {16, 17, PARAMS_SLOT_BYTES},
+    /* A window's offsets may be taken as negative, and it may start a little after the middle. */
+    [ZONE_SHARED] = {17, 20, (uint64_t)64 << 20},
+    /* A signed offset of 32 bits cannot leave the slot, so a rank that does not exist faults. */
+    [ZONE_CLUSTER] = {20, 32, (uint64_t)4 << 30},
+    [ZONE_LOCAL] = {32, PARTS - 1, (uint64_t)2 << 30},
+};
+
+struct address_space address_space;
+
+static bool holds_addresses;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    uint64_t made;
+    VEC(uint64_t) spare;
+} slots[ZONE_COUNT];
+
+/* Takes twice what is needed, and keeps the part that is aligned to its own size. */
+static uint64_t reserve_aligned(uint64_t size)
+{
+    char *taken = mmap(NULL, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (taken == MAP_FAILED)
+        return 0;
+    uint64_t lead = align_up((uintptr_t)taken, size) - (uintptr_t)taken;
+    if (lead)
+        munmap(taken, lead);
+    munmap(taken + lead + size, size - lead);
+    return (uintptr_t)taken + lead;
+}
+
+static void reserve(void)
+{
+    /* Even inaccessible mappings count against `ulimit -v`, so under it only pages are mapped. */
+    struct rlimit limit;
+    holds_addresses = getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY;
+    for (uint64_t half = PREFERRED_HALF; half >= SMALLEST_HALF && !address_space.half; half /= 2) {
+        address_space.start = holds_addresses ? reserve_aligned(2 * half) : UNFREQUENTED_START;
+        address_space.half = address_space.start ? half : 0;
+    }
+}
+
+bool address_space_reserve(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, reserve);
+    return address_space.half;
+}
+
+struct interval zone_interval(enum zone zone)
+{
+    uint64_t part = address_space.half / PARTS;
+    return (struct interval){address_space.start + (PARTS + zones[zone].first_part) * part,
+                             (zones[zone].end_part - zones[zone].first_part) * part};
+}
+
+static bool map_fresh(uint64_t start, size_t size, int protection)
+{
+    return mmap((void *)start, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
+           MAP_FAILED;
+}
+
+bool pages_open(uint64_t start, size_t size)
+{
+    if (map_fresh(start, size, PROT_READ | PROT_WRITE))
+        return true;
+    pages_close(start, size); /* the failure may have left a hole that others could map into */
+    return false;
+}
+
+bool pages_close(uint64_t start, size_t size)
+{
+    return holds_addresses ? map_fresh(start, size, PROT_NONE) : munmap((void *)start, size) == 0;
+}
+
+static uint64_t slot_address(enum zone zone, uint64_t index)
+{
+    uint64_t bytes = zones[zone].slot_bytes;
+    return zone_interval(zone).start + index * bytes + (zone == ZONE_PARAMS ? 0 : bytes / 2);
+}
+
+uint64_t slot_unused(enum zone zone)
+{
+    return slot_address(zone, 0);
+}
+
+static uint64_t make_slot(enum zone zone)
+{
+    uint64_t index = slots[zone].made + 1, address = slot_address(zone, index);
+    if (index >= zone_interval(zone).size / zones[zone].slot_bytes ||
+        (zone == ZONE_PARAMS && !pages_open(address, PARAMS_SLOT_BYTES)))
+        return 0;
+    slots[zone].made++;
+    return address;
+}
+
+uint64_t slot_take(enum zone zone)
+{
+    if (!address_space_reserve())
+        return 0;
+    pthread_mutex_lock(&lock);
+    uint64_t address = slots[zone].spare.count ? VEC_POP(&slots[zone].spare) : make_slot(zone);
+    pthread_mutex_unlock(&lock);
+    return address;
+}
+
+void slot_give(enum zone zone, uint64_t address)
+{
+    uint64_t bytes = zones[zone].slot_bytes;
+    if (!address || (zone != ZONE_PARAMS && !pages_close(address - bytes / 2, bytes)))
+        return;
+    pthread_mutex_lock(&lock);
+    VEC_PUSH(&slots[zone].spare, address);
+    pthread_mutex_unlock(&lock);
+}
