@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/event.h"
 #include "shim/device/image.h"
 #include "shim/device/launch.h"
@@ -29,7 +29,7 @@ static bool runs_after_fault(const struct command *command)
            (command->kind == COMMAND_HOST_FUNCTION && command->host.callback);
 }
 
-void command_run(struct device *device, const struct command *command)
+static void perform(struct device *device, const struct command *command)
 {
     if (device->fault && !runs_after_fault(command))
         return;
@@ -48,6 +48,15 @@ void command_run(struct device *device, const struct command *command)
     }
     if (UNLIKELY(checks_on))
         check_command_ends(command);
+}
+
+void command_run(struct device *device, const struct command *command)
+{
+    if (UNLIKELY(command->activity))
+        check_activity_begins(command);
+    perform(device, command);
+    if (UNLIKELY(command->activity))
+        check_activity_ends(command);
 }
 
 void command_run_kept(struct device *device, const struct command *command)

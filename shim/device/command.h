@@ -100,7 +100,8 @@ struct command {
         struct event_command event;
         struct free_command free;
     };
-    struct backtrace *origin; /* under --check, where it was submitted */
+    struct backtrace *origin;  /* under --check, where it was submitted */
+    struct activity *activity; /* under --check=stream, its place in the order of work */
 };
 
 /* Does the work, on the calling thread. */

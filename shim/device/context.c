@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/event.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
@@ -104,6 +105,7 @@ void *context_owning(const struct device *device)
 /* With the last context of a device go the things that its contexts share. */
 static void end(const struct context *context, bool is_last)
 {
+    check_host_follows_device(context->device);
     mark_wait(mark_of_device(context->device));
     libraries_end_with(context->handle);
     if (is_last) {
@@ -176,7 +178,7 @@ enum status context_wait_event(const struct context *context, const void *event)
 {
     struct stream *stream;
     TRY(stream_for_all(context, &stream));
-    mark_wait(event_mark(event)); /* which holds back every stream, and those yet to be made */
+    event_await(event); /* which holds back every stream, and those yet to be made */
     return event_wait(event, stream, false);
 }
 

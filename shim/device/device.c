@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/verdict.h"
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/context.h"
 #include "shim/device/event.h"
 #include "shim/device/heap.h"
@@ -160,6 +160,7 @@ enum status device_current_sticky_error(void)
 
 enum status device_synchronize(struct device *device)
 {
+    check_host_follows_device(device);
     mark_wait(mark_of_device(device));
     return device_report(device);
 }
@@ -176,6 +177,7 @@ enum status device_report(struct device *device)
 
 void device_reset(struct device *device)
 {
+    check_host_follows_device(device);
     mark_wait(mark_of_device(device));
     output_flush();
     if (device->fault && !device->fault_seen) /* now it never can be */

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/context.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
@@ -16,6 +17,7 @@ struct event {
     _Atomic bool recorded;
     _Atomic uint64_t nanoseconds; /* 0 until a timed event is recorded */
     struct mark mark;             /* of its latest record */
+    struct vector_clock clock[];  /* likewise; there is one under --check=stream */
 };
 
 /* Guards the marks, and keeps an event alive while a queue's thread stamps it. */
@@ -23,7 +25,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 enum status event_create(struct device *device, bool timed, void **handle)
 {
-    struct event *event = xcalloc(1, sizeof *event);
+    struct event *event = xcalloc(1, sizeof *event + (checks_streams() ? sizeof *event->clock : 0));
     event->device = device;
     event->context = context_owning(device);
     event->timed = timed;
@@ -91,7 +93,7 @@ enum status event_record(const void *handle, struct stream *stream, bool externa
         return STATUS_INVALID_HANDLE;
     TRY(submit(stream, &(struct command){COMMAND_RECORD_EVENT, .event = {handle, external}}));
     if (event->exportable) /* other processes take it to be done */
-        mark_wait(event_mark(handle));
+        event_await(handle);
     return STATUS_OK;
 }
 
@@ -122,6 +124,45 @@ struct mark event_mark(const void *handle)
     return event ? event->mark : (struct mark){0};
 }
 
+void event_set_clock(const void *handle, const struct vector_clock *clock)
+{
+    HOLD(&lock);
+    struct event *event = handle_lookup(HANDLE_EVENT, handle);
+    if (event)
+        *event->clock = *clock;
+}
+
+void event_join_clock(const void *handle, struct vector_clock *clock)
+{
+    HOLD(&lock);
+    const struct event *event = handle_lookup(HANDLE_EVENT, handle);
+    if (event)
+        clock_join(clock, event->clock);
+}
+
+static void host_follows(const void *handle)
+{
+    if (!checks_streams())
+        return;
+    struct vector_clock clock = {0};
+    event_join_clock(handle, &clock);
+    check_host_follows(&clock);
+}
+
+void event_await(const void *handle)
+{
+    host_follows(handle);
+    mark_wait(event_mark(handle));
+}
+
+static bool poll_event(const void *handle)
+{
+    if (!mark_poll(event_mark(handle)))
+        return false;
+    host_follows(handle);
+    return true;
+}
+
 bool event_was_recorded(const void *handle)
 {
     const struct event *event = handle_lookup(HANDLE_EVENT, handle);
@@ -142,7 +183,7 @@ enum status event_synchronize(const void *handle)
     TRY(check_outside_host_function());
     TRY(capture_forbid_for_event(handle));
     struct device *device = event->device; /* another thread may destroy the event meanwhile */
-    mark_wait(event_mark(handle));
+    event_await(handle);
     return device_report(device);
 }
 
@@ -152,7 +193,7 @@ enum status event_query(const void *handle)
     struct event *event;
     TRY(event_enter(handle, &event));
     TRY(capture_forbid_for_event(handle));
-    return mark_poll(event_mark(handle)) ? device_report(event->device) : STATUS_NOT_READY;
+    return poll_event(handle) ? device_report(event->device) : STATUS_NOT_READY;
 }
 
 enum status event_elapsed(const void *start, const void *end, float *milliseconds)
@@ -161,7 +202,7 @@ enum status event_elapsed(const void *start, const void *end, float *millisecond
     TRY(event_enter(start, &first));
     TRY(event_enter(end, &last));
     bool is_timed = first->timed && last->timed && first->recorded && last->recorded;
-    if (is_timed && !(mark_poll(event_mark(end)) && mark_poll(event_mark(start))))
+    if (is_timed && !(poll_event(end) && poll_event(start)))
         return STATUS_NOT_READY;
     if (last->device->fault) /* which may be why an event has no time */
         return device_report(last->device);

@@ -26,5 +26,12 @@ bool event_was_recorded(const void *handle);
 struct mark event_mark(const void *handle);
 void event_set_mark(const void *handle, struct mark mark);
 
+/* The same for --check=stream. The second adds the event's clock to another. */
+void event_set_clock(const void *handle, const struct vector_clock *clock);
+void event_join_clock(const void *handle, struct vector_clock *clock);
+
+/* Waits for what the event stands for, but reports no fault. */
+void event_await(const void *handle);
+
 /* Runs COMMAND_RECORD_EVENT. */
 void event_stamp(const void *handle);

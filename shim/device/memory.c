@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/options.h"
 #include "shim/device/advice.h"
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/context.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/lock.h"
@@ -130,7 +130,7 @@ static void destroy_record(struct record *record)
     check_freed(allocation->start);
     if (allocation->kind != MEMORY_REGISTERED && allocation->owner != OWNER_VIEW &&
         !allocation->lender)
-        storage_give(pool_of(allocation), record->range.start, record->range.size);
+        storage_give(pool_of(allocation), record->range.start, check_padded_size(allocation));
     if (allocation->kind == MEMORY_MANAGED)
         advice_forget(allocation->start);
     ranges_remove(&records, &record->range);
@@ -232,7 +232,8 @@ enum status memory_allocate(struct allocation *allocation)
     if (!has_room_for(allocation))
         return STATUS_OUT_OF_MEMORY;
     bool zeroed = allocation->owner == OWNER_DEVICE;
-    allocation->start = (void *)storage_take(pool_of(allocation), allocation->size, zeroed);
+    allocation->start =
+        (void *)storage_take(pool_of(allocation), check_padded_size(allocation), zeroed);
     if (!allocation->start)
         return STATUS_OUT_OF_MEMORY;
     allocation->id = add_record(allocation);
@@ -388,6 +389,8 @@ void memory_restart_counts(const struct device *device)
 void memory_wait_for_use(const void *start)
 {
     struct allocation allocation;
+    if (checks_streams() && memory_locate(start, 1, &allocation) == PLACE_ALLOCATED)
+        check_host_follows_device(allocation.device);
     if (!queues_are_empty() && memory_locate(start, 1, &allocation) == PLACE_ALLOCATED)
         mark_wait(mark_of_device(allocation.device));
 }

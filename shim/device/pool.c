@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/vec.h"
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
 #include "shim/device/lock.h"
@@ -445,7 +445,7 @@ static void *recall(const struct pool *pool, size_t size, const struct stream *s
     return NULL;
 }
 
-static enum status lend(pool_handle handle, size_t size, const struct stream *stream, void **start)
+static enum status lend(pool_handle handle, size_t size, struct stream *stream, void **start)
 {
     ENTER_POOL(pool, handle);
     REQUIRE_VALID(!pool->imported);
@@ -473,6 +473,7 @@ static enum status lend(pool_handle handle, size_t size, const struct stream *st
         .device = pool->device,
         .lender = &pool->lender,
     });
+    check_place_memory(stream, NULL, USE_ALLOCATE, *start, size);
     return STATUS_OK;
 }
 

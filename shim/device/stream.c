@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/context.h"
 #include "shim/device/event.h"
 #include "shim/device/graph/capture.h"
@@ -193,10 +193,15 @@ static void end_turn(struct stream *stream)
         pthread_mutex_unlock(&stream->turn);
 }
 
-bool stream_would_queue(const struct stream *stream)
+static bool must_queue(const struct stream *stream)
 {
     return options()->streams != STREAMS_SYNC ||
            (!queues_are_empty() && queue_is_in_the_way(stream));
+}
+
+bool stream_would_queue(const struct stream *stream)
+{
+    return checks_streams() || must_queue(stream);
 }
 
 uint64_t streams_patience(void)
@@ -218,23 +223,40 @@ static bool may_wait_for_host(const struct command *command)
 static void linger(const struct command *command, struct mark done)
 {
     static atomic_flag explained = ATOMIC_FLAG_INIT;
-    uint64_t limit = streams_patience();
+    uint64_t limit = check_watches_host() ? patience : streams_patience();
     if (!limit || command_line(command) || mark_wait_for(done, limit))
         return;
     streams_lose_patience();
-    if (may_wait_for_host(command) && limit >= SECOND && !atomic_flag_test_and_set(&explained))
+    if (options()->streams == STREAMS_SYNC && may_wait_for_host(command) && limit >= SECOND &&
+        !atomic_flag_test_and_set(&explained))
         log_message("a %s has not returned, and may be waiting for the thread that "
                     "enqueued it, which now goes on; --streams async avoids this delay",
                     command->kind == COMMAND_HOST_FUNCTION ? "host function" : "wait for a value");
 }
 
+/* A free that overtook another stream's work would leave --check=stream nothing to compare. */
+static void let_work_precede_free(const struct device *device)
+{
+    if (!queues_are_empty() && !mark_wait_for(mark_of_device(device), patience))
+        streams_lose_patience();
+}
+
 static void dispatch(struct stream *stream, struct device *device, const struct command *command,
-                     struct mark after, void (*run)(struct device *, const struct command *))
+                     struct mark after, struct vector_clock *branch,
+                     void (*run)(struct device *, const struct command *))
 {
     bool may_block = may_wait_for_host(command) || command_line(command);
     struct mark done = {0};
+    struct command placed;
+    if (checks_streams() && command->kind == COMMAND_FREE)
+        let_work_precede_free(device);
     take_turn(stream);
-    if (may_block || stream_would_queue(stream) || !mark_is_reached(after))
+    if (checks_streams()) {
+        placed = *command;
+        check_place_command(stream, branch, &placed);
+        command = &placed;
+    }
+    if (may_block || must_queue(stream) || !mark_is_reached(after))
         done = queue_push(stream, device, command, after);
     else
         run(device, command);
@@ -255,15 +277,18 @@ static struct mark prerequisite_of(const struct command *command)
                                                : (struct mark){0};
 }
 
-void stream_run_kept(struct stream *stream, struct device *device, const struct command *command)
+void stream_run_kept(struct stream *stream, struct device *device, const struct command *command,
+                     struct vector_clock *branch)
 {
-    dispatch(stream, device, command, prerequisite_of(command), command_run_kept);
+    dispatch(stream, device, command, prerequisite_of(command), branch, command_run_kept);
 }
 
 void stream_hold_until(struct stream *stream, struct mark mark)
 {
+    if (!mark.stream && mark.device)
+        check_stream_follows_device(stream, mark.device);
     if (mark.stream != stream->id && !mark_is_reached(mark))
-        dispatch(stream, stream->device, &(struct command){.kind = COMMAND_WAIT_EVENT}, mark,
+        dispatch(stream, stream->device, &(struct command){.kind = COMMAND_WAIT_EVENT}, mark, NULL,
                  command_run);
 }
 
@@ -286,8 +311,15 @@ enum status submit(struct stream *stream, const struct command *command)
     bool captured = false;
     TRY(capture_submit(stream, command, &captured));
     if (!captured)
-        dispatch(stream, stream->device, command, prerequisite_of(command), command_run);
+        dispatch(stream, stream->device, command, prerequisite_of(command), NULL, command_run);
     return STATUS_OK;
+}
+
+void stream_wait(const struct stream *stream)
+{
+    struct mark end = mark_of_stream(stream);
+    check_host_follows_stream(stream);
+    mark_wait(end);
 }
 
 enum status stream_synchronize(struct stream *stream)
@@ -295,7 +327,7 @@ enum status stream_synchronize(struct stream *stream)
     TRY(check_outside_host_function());
     TRY(capture_forbid_in(stream));
     struct device *device = stream->device; /* another thread may destroy the stream meanwhile */
-    mark_wait(mark_of_stream(stream));
+    stream_wait(stream);
     return device_report(device);
 }
 
@@ -304,5 +336,8 @@ enum status stream_query(struct stream *stream)
 {
     TRY(check_outside_host_function());
     TRY(capture_forbid_in(stream));
-    return mark_poll(mark_of_stream(stream)) ? device_report(stream->device) : STATUS_NOT_READY;
+    if (!mark_poll(mark_of_stream(stream)))
+        return STATUS_NOT_READY;
+    check_host_follows_stream(stream);
+    return device_report(stream->device);
 }

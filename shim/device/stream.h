@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "shim/device/check/vector_clock.h"
 #include "shim/device/command.h"
 #include "shim/device/context.h"
 
@@ -34,6 +35,8 @@ struct stream {
     /* With either of these, commands are kept for a graph in place of being run. */
     struct capturer *_Atomic capturer;
     struct draft *draft;
+
+    struct vector_clock clock; /* after its work, which only --check=stream keeps up */
 };
 
 /* Both clamp the priority. */
@@ -66,10 +69,13 @@ const struct context *stream_context(const struct stream *stream);
  * next synchronising call reports it. */
 enum status submit(struct stream *stream, const struct command *command);
 
-/* The same for a graph's node, which may be on another device than the stream's. */
-void stream_run_kept(struct stream *stream, struct device *device, const struct command *command);
+/* The same for a graph's node, which may be on another device than the stream's. Under
+ * --check=stream, `branch` has what the node follows, and is moved past it. */
+void stream_run_kept(struct stream *stream, struct device *device, const struct command *command,
+                     struct vector_clock *branch);
 
-/* Whether `submit` would queue a command now. Another thread can change that. */
+/* Whether `submit` would queue a command now. Another thread can change that. Under
+ * --check=stream it says yes, so that a call waits only where CUDA promises that it does. */
 bool stream_would_queue(const struct stream *stream);
 
 /* Keeps the stream's later work from starting before the mark is reached. */
@@ -80,6 +86,8 @@ void stream_hold_until(struct stream *stream, struct mark mark);
 uint64_t streams_patience(void);
 void streams_lose_patience(void);
 
+/* Waits as CUDA promises to, but reports no fault. */
+void stream_wait(const struct stream *stream);
 enum status stream_synchronize(struct stream *stream);
 enum status stream_query(struct stream *stream);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/graph/graph.h"
 #include "shim/device/memory.h"
 #include "shim/device/properties.h"
@@ -128,6 +128,9 @@ static bool wait_for_peers(const struct stream *stream, const struct copy_comman
     const struct device *from = device_holding(copy->from) ?: stream->device;
     if (to == stream->device && from == stream->device)
         return false;
+    check_host_follows_device(to);
+    check_host_follows_device(from);
+    check_host_follows_device(stream->device);
     mark_wait(mark_of_device(to));
     mark_wait(mark_of_device(from));
     mark_wait(mark_of_device(stream->device));
@@ -163,7 +166,7 @@ enum status copy_submit(struct stream *stream, const struct copy_command *copy, 
     copy_release(&command.copy);
     TRY(status);
     if (borrows || must_finish)
-        mark_wait(mark_of_stream(stream));
+        stream_wait(stream);
     return waits ? stream_synchronize(stream) : STATUS_OK;
 }
 
@@ -179,8 +182,8 @@ enum status fill_submit(struct stream *stream, const struct fill_command *fill, 
         return STATUS_INVALID_VALUE;
     TRY(submit(stream, &(struct command){.kind = COMMAND_FILL, .fill = *fill}));
     /* Even these wait only for memory that the host can see. */
-    if (is_blocking && !queues_are_empty() && !device_holding(fill->to))
-        mark_wait(mark_of_stream(stream));
+    if (is_blocking && stream_would_queue(stream) && !device_holding(fill->to))
+        stream_wait(stream);
     return STATUS_OK;
 }
 

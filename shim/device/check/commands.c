@@ -1,8 +1,8 @@
 /* The checks on work: copies, fills, library routines and launches. */
 #include "base/text.h"
 #include "shim/device/check/findings.h"
-#include "shim/device/check/hooks.h"
 #include "shim/device/check/seal.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/offspring.h"
 #include "shim/device/storage.h"
 
@@ -78,6 +78,7 @@ void check_command_begins(const struct command *command)
         seal_enter();
         ledger_enter();
     }
+    check_activity_runs(command);
     if (command->kind == COMMAND_COPY)
         follow_transfer(command->copy.to, command->copy.from, command->copy.box);
     else if (command->kind == COMMAND_FILL)
@@ -98,6 +99,7 @@ void check_command_ends(const struct command *command)
 
 void check_work_reads(const char *name, const void *start, size_t size)
 {
+    check_activity_spans(start, size, USE_READ);
     struct region *region = size ? marked_region(start, size) : NULL;
     if (!region)
         return;
@@ -107,6 +109,7 @@ void check_work_reads(const char *name, const void *start, size_t size)
 
 void check_work_writes(void *start, size_t size)
 {
+    check_activity_spans(start, size, USE_WRITE);
     struct region *region = marked_region(start, size);
     if (region)
         region_mark_written(region, (uintptr_t)start - region->start, size);
@@ -156,15 +159,6 @@ static struct region *find_region(struct checked_launch *checked, uint64_t addre
     return NULL;
 }
 
-static struct party party_at(const struct code_place *place, const char *action)
-{
-    struct party party = {action, place->block, place->thread, {0}};
-    for (const struct source_line *at = place->lines; at < place->lines + place->line_count; at++)
-        VEC_PUSH(&party.lines,
-                 (struct line_of_code){text_format("%.*s", SLICE_ARG(at->file)), at->line});
-    return party;
-}
-
 static atomic_uint_fast64_t *report(struct checked_launch *checked,
                                     const struct kernel_finding *found)
 {
@@ -203,6 +197,7 @@ bool check_launch(struct kernel *kernel, struct launch launch, void *workspace,
         .workspace = {(uintptr_t)workspace, workspace_bytes, .space = REGION_PRIVATE,
                       .written = workspace_bytes},
     };
+    grid.checked.tracker = check_activity_launches(grid.symbol);
     checked_launch_begin(&grid.checked);
     launch.checked = &grid.checked;
     bool completed = kernel_launch(kernel, &launch, fault);

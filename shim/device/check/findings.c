@@ -1,5 +1,7 @@
 #include "shim/device/check/findings.h"
 
+#include <signal.h>
+
 #include "base/demangle.h"
 #include "base/log.h"
 #include "base/suppressions.h"
@@ -17,6 +19,15 @@ static struct names by_place;
 static finding_list unpublished, published;
 static size_t suppressed_count;
 
+struct party party_at(const struct code_place *place, const char *action)
+{
+    struct party party = {action, place->block, place->thread, {0}};
+    for (const struct source_line *at = place->lines; at < place->lines + place->line_count; at++)
+        VEC_PUSH(&party.lines,
+                 (struct line_of_code){text_format("%.*s", SLICE_ARG(at->file)), at->line});
+    return party;
+}
+
 /* For the caller to free. */
 static char *place_of(const struct finding *finding)
 {
@@ -29,6 +40,13 @@ static char *place_of(const struct finding *finding)
         fprintf(out, " %p", (void *)(finding->backtrace ?: finding->allocation.made));
     VEC_EACH (line, &finding->party.lines)
         fprintf(out, " %s:%u", line->file, line->line);
+    if (finding->other_symbol) {
+        fprintf(out, " %s", finding->other_symbol);
+        VEC_EACH (line, &finding->other.lines)
+            fprintf(out, " %s:%u", line->file, line->line);
+    } else {
+        fprintf(out, " %p", (void *)finding->other_backtrace);
+    }
     fclose(out);
     return text;
 }
@@ -83,15 +101,13 @@ static bool party_is_suppressed(unsigned check, const struct party *party)
     return false;
 }
 
-static bool is_suppressed(const struct finding *finding)
+static bool work_is_suppressed(unsigned check, const char *symbol, const struct party *party,
+                               const struct backtrace *trace)
 {
-    unsigned check = finding_check(finding);
-    SCOPED_TEXT kernel = finding->symbol ? demangle(finding->symbol) : NULL;
+    SCOPED_TEXT kernel = symbol ? demangle(symbol) : NULL;
     if (suppressions_match(&suppressions, check, kernel) ||
-        suppressions_match(&suppressions, check, finding->symbol) ||
-        party_is_suppressed(check, &finding->party) || party_is_suppressed(check, &finding->other))
+        suppressions_match(&suppressions, check, symbol) || party_is_suppressed(check, party))
         return true;
-    const struct backtrace *trace = finding_backtrace(finding);
     for (size_t i = 0; trace && i < trace->frames.count; i++) {
         SCOPED_TEXT text = host_frame_text(&trace->frames.items[i]);
         if (suppressions_match(&suppressions, check, text) ||
@@ -99,6 +115,15 @@ static bool is_suppressed(const struct finding *finding)
             return true;
     }
     return false;
+}
+
+static bool is_suppressed(const struct finding *finding)
+{
+    unsigned check = finding_check(finding);
+    return work_is_suppressed(check, finding->symbol, &finding->party,
+                              finding_backtrace(finding)) ||
+           work_is_suppressed(check, finding->other_symbol, &finding->other,
+                              finding->other_backtrace);
 }
 
 static void log_finding(const struct finding *finding)
@@ -137,6 +162,7 @@ void findings_publish(void)
     VEC(struct backtrace *) traces = {0};
     VEC_EACH (finding, &fresh) {
         VEC_PUSH(&traces, (*finding)->backtrace);
+        VEC_PUSH(&traces, (*finding)->other_backtrace);
         VEC_PUSH(&traces, (*finding)->allocation.made);
         VEC_PUSH(&traces, (*finding)->allocation.freed);
     }
@@ -146,6 +172,14 @@ void findings_publish(void)
         publish(*finding);
     VEC_FREE(&traces);
     VEC_FREE(&fresh);
+}
+
+/* A stack for signals is too small to read debug information on. */
+void findings_publish_in_handler(void)
+{
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && !(stack.ss_flags & SS_ONSTACK))
+        findings_publish();
 }
 
 const struct finding *findings_get(size_t index)

@@ -4,7 +4,7 @@
 
 #include "base/demangle.h"
 #include "base/text.h"
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/lock.h"
 #include "shim/device/storage.h"
 
@@ -48,7 +48,7 @@ static void forget_freed(struct range *range)
     range->size = 0;
 }
 
-void ledger_add(struct biography biography)
+static void add_entry(struct biography biography)
 {
     struct entry *entry = xcalloc(1, sizeof *entry);
     entry->page = (struct page){{.start = biography.start, .size = biography.size}, biography};
@@ -64,6 +64,13 @@ void ledger_add(struct biography biography)
                             old->start < biography.start + biography.size;)
         forget_freed(old);
     ranges_insert(&live, &entry->page.range);
+}
+
+void ledger_add(struct biography biography)
+{
+    add_entry(biography);
+    if (!biography.on_heap)
+        check_memory_changes(biography.start, biography.size, biography.kind, false);
 }
 
 static void bury(struct page page)
@@ -88,18 +95,27 @@ static void collect(void)
     }
 }
 
-void ledger_remove(uintptr_t start, bool is_remembered)
+static struct biography remove_entry(uintptr_t start, bool is_remembered)
 {
     HOLD(&lock);
     struct entry *entry = entry_at(start);
     if (!entry)
-        return;
+        return (struct biography){0};
+    struct biography removed = entry->page.biography;
     ranges_remove(&live, &entry->page.range);
     if (is_remembered)
         bury(entry->page);
     entry->region.size = 0;
     VEC_PUSH(&retired, entry);
     collect();
+    return removed;
+}
+
+void ledger_remove(uintptr_t start, bool is_remembered)
+{
+    struct biography removed = remove_entry(start, is_remembered);
+    if (removed.size && !removed.on_heap)
+        check_memory_changes(removed.start, removed.size, removed.kind, true);
 }
 
 void ledger_enter(void)

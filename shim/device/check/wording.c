@@ -57,24 +57,34 @@ static struct line_of_code line_of_party(const struct party *party)
     return (struct line_of_code){0};
 }
 
-static struct line_of_code line_of(const struct finding *finding)
+/* In the kernel if there is one, and else on the host. */
+static struct line_of_code line_of_work(const char *symbol, const struct party *party,
+                                        const struct backtrace *trace)
 {
-    const struct backtrace *trace = finding_backtrace(finding);
-    for (size_t i = 0; !finding->symbol && trace && i < trace->frames.count; i++) {
+    for (size_t i = 0; !symbol && trace && i < trace->frames.count; i++) {
         const struct host_frame *frame = &trace->frames.items[i];
         if (frame->file && !is_library_header(frame->file))
             return (struct line_of_code){frame->file, (uint32_t)frame->line};
     }
-    return line_of_party(&finding->party);
+    return line_of_party(party);
+}
+
+static struct line_of_code line_of(const struct finding *finding)
+{
+    return line_of_work(finding->symbol, &finding->party, finding_backtrace(finding));
+}
+
+static bool names_threads(const struct finding *finding)
+{
+    return finding_check(finding) != CHECK_STREAM;
 }
 
 /* Text. */
 
-static void print_party(FILE *out, const char *introduction, const struct party *party)
+/* Ends the line of text that has introduced the party. */
+static void print_lines(FILE *out, const struct party *party)
 {
     struct line_of_code own = line_of_party(party);
-    fprintf(out, "  %s block (%u,%u,%u), thread (%u,%u,%u)", introduction, party->block.x,
-            party->block.y, party->block.z, party->thread.x, party->thread.y, party->thread.z);
     if (own.file)
         fprintf(out, " at %s:%u", own.file, own.line);
     fputc('\n', out);
@@ -87,6 +97,13 @@ static void print_party(FILE *out, const char *introduction, const struct party 
     }
 }
 
+static void print_party(FILE *out, const char *introduction, const struct party *party)
+{
+    fprintf(out, "  %s block (%u,%u,%u), thread (%u,%u,%u)", introduction, party->block.x,
+            party->block.y, party->block.z, party->thread.x, party->thread.y, party->thread.z);
+    print_lines(out, party);
+}
+
 static void print_backtrace(FILE *out, const char *heading, const struct backtrace *trace)
 {
     for (size_t i = 0; trace && i < trace->frames.count; i++) {
@@ -97,11 +114,27 @@ static void print_backtrace(FILE *out, const char *heading, const struct backtra
     }
 }
 
-char *finding_text(const struct finding *finding)
+static void print_kernel(FILE *out, const char *introduction, const char *symbol,
+                         const struct party *party)
 {
-    char *text;
-    FILE *out = text_open(&text);
-    fprintf(out, "%s: %s\n", kinds[finding->kind].name, finding->message);
+    SCOPED_TEXT kernel = demangle(symbol);
+    fprintf(out, "  %s kernel %s", introduction, kernel);
+    print_lines(out, party);
+}
+
+static void print_both_works(FILE *out, const struct finding *finding)
+{
+    if (finding->symbol)
+        print_kernel(out, "in", finding->symbol, &finding->party);
+    print_backtrace(out, finding->symbol ? "launched from" : "on the host at", finding->backtrace);
+    if (finding->other_symbol)
+        print_kernel(out, "the other: in", finding->other_symbol, &finding->other);
+    print_backtrace(out, finding->other_symbol ? "launched from" : "the other: submitted at",
+                    finding->other_backtrace);
+}
+
+static void print_threads(FILE *out, const struct finding *finding)
+{
     if (finding->symbol) {
         SCOPED_TEXT kernel = demangle(finding->symbol);
         fprintf(out, "  in kernel %s\n", kernel);
@@ -112,6 +145,14 @@ char *finding_text(const struct finding *finding)
         print_party(out, introduction, &finding->other);
     }
     print_backtrace(out, finding->symbol ? "launched from" : "on the host at", finding->backtrace);
+}
+
+char *finding_text(const struct finding *finding)
+{
+    char *text;
+    FILE *out = text_open(&text);
+    fprintf(out, "%s: %s\n", kinds[finding->kind].name, finding->message);
+    (names_threads(finding) ? print_threads : print_both_works)(out, finding);
     print_backtrace(out, "freed at", finding->allocation.freed);
     print_backtrace(out, "allocated at", finding->allocation.made);
     fclose(out);
@@ -166,11 +207,19 @@ static void write_line(FILE *out, const char *before, struct line_of_code line)
     fprintf(out, line.file ? ", \"line\": %u" : ", \"line\": null", line.line);
 }
 
-static void write_party(FILE *out, const struct party *party)
+static void write_kernel(FILE *out, const char *symbol)
 {
-    fprintf(out, ", \"block\": [%u, %u, %u], \"thread\": [%u, %u, %u], \"inlining\": [",
-            party->block.x, party->block.y, party->block.z, party->thread.x, party->thread.y,
-            party->thread.z);
+    SCOPED_TEXT kernel = demangle(symbol);
+    write_text(out, ", ", "kernel", kernel);
+    write_text(out, ", ", "symbol", symbol);
+}
+
+static void write_party(FILE *out, const struct party *party, bool with_thread)
+{
+    if (with_thread)
+        fprintf(out, ", \"block\": [%u, %u, %u], \"thread\": [%u, %u, %u]", party->block.x,
+                party->block.y, party->block.z, party->thread.x, party->thread.y, party->thread.z);
+    fputs(", \"inlining\": [", out);
     VEC_EACH (line, &party->lines) {
         write_line(out, line == party->lines.items ? "{" : ", {", *line);
         fputc('}', out);
@@ -212,15 +261,18 @@ static void write_finding(FILE *out, const struct finding *finding)
     fprintf(out, ", \"count\": %" PRIu64, (uint64_t)finding->count);
     write_line(out, ", ", line_of(finding));
     if (finding->symbol) {
-        SCOPED_TEXT kernel = demangle(finding->symbol);
-        write_text(out, ", ", "kernel", kernel);
-        write_text(out, ", ", "symbol", finding->symbol);
-        write_party(out, &finding->party);
+        write_kernel(out, finding->symbol);
+        write_party(out, &finding->party, names_threads(finding));
     }
     if (finding->other.action) {
         write_text(out, ", \"other\": {", "action", finding->other.action);
-        write_line(out, ", ", line_of_party(&finding->other));
-        write_party(out, &finding->other);
+        write_line(out, ", ",
+                   line_of_work(finding->other_symbol, &finding->other, finding->other_backtrace));
+        if (finding->other_symbol)
+            write_kernel(out, finding->other_symbol);
+        write_party(out, &finding->other, names_threads(finding));
+        if (finding->other_backtrace)
+            write_backtrace(out, "backtrace", finding->other_backtrace);
         fputc('}', out);
     }
     if (finding->leaked_bytes)

@@ -1,6 +1,7 @@
 /* Executable graphs: instantiating and launching them. */
 #include "base/verdict.h"
 #include "base/watchdog.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
@@ -111,8 +112,13 @@ static bool has_body_with_user_objects(struct node *node, void *key UNUSED)
 
 void exec_wait_to_let_go(const struct exec *exec)
 {
-    if (!queues_are_empty() && (exec->stateful || exec->graph->user_objects.count ||
-                                graph_search(exec->graph, has_body_with_user_objects, NULL)))
+    if (queues_are_empty() && !checks_streams())
+        return;
+    bool has_user_objects = exec->graph->user_objects.count ||
+                            graph_search(exec->graph, has_body_with_user_objects, NULL);
+    if (has_user_objects && checks_streams()) /* whose destructors say that the launch is over */
+        check_host_follows(&exec->after_last_launch);
+    if (exec->stateful || has_user_objects)
         mark_wait(exec->last_launch);
 }
 
@@ -153,13 +159,15 @@ struct run {
     struct stream *stream;
     struct device *device; /* of the last command */
     bool faulted;
+    /* Under --check=stream, what the node or graph at hand follows. Running it moves this on. */
+    struct vector_clock *clock;
 };
 
 static enum status run_graph(struct run *run, const struct graph *graph);
 
 static void run_command(struct run *run, const struct work *work)
 {
-    stream_run_kept(run->stream, work->device, &work->command);
+    stream_run_kept(run->stream, work->device, &work->command, run->clock);
     run->device = work->device;
     run->faulted |= work->device->fault != STATUS_OK;
 }
@@ -185,16 +193,54 @@ static enum status run_conditional(struct run *run, const struct work *work)
     return chosen < work->bodies.count ? run_graph(run, work->bodies.items[chosen]) : STATUS_OK;
 }
 
+static void place_block(const struct run *run, const struct work *work, enum access_use use)
+{
+    const struct allocation_parameters *block = graph_block_parameters(work->block);
+    check_place_memory(run->stream, run->clock, use, block->start, block->size);
+}
+
 static enum status run_work(struct run *run, const struct work *work)
 {
     switch (work->kind) {
     case NODE_EMPTY: return STATUS_OK;
     case NODE_CHILD: return run_graph(run, work->bodies.items[0]);
     case NODE_CONDITIONAL: return run_conditional(run, work);
-    case NODE_ALLOCATE: return graph_block_allocate(work->block);
-    case NODE_FREE: catch_up(run); return graph_block_free(work->block);
+    case NODE_ALLOCATE:
+        TRY(graph_block_allocate(work->block));
+        place_block(run, work, USE_ALLOCATE);
+        return STATUS_OK;
+    case NODE_FREE:
+        catch_up(run);
+        place_block(run, work, USE_FREE);
+        return graph_block_free(work->block);
     default: run_command(run, work); return STATUS_OK;
     }
+}
+
+static enum status run_node(struct run *run, const struct node *node)
+{
+    return node->disabled || run->faulted ? STATUS_OK : run_work(run, &node->work);
+}
+
+/* The nodes run one after another all the same, but each follows only what its edges say. */
+static enum status run_with_clocks(struct run *run, const struct graph *graph)
+{
+    struct vector_clock *whole = run->clock, start = *whole;
+    struct vector_clock *after = xcalloc(graph->order.count + 1, sizeof *after);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < graph->order.count && status == STATUS_OK; i++) {
+        struct node *node = graph->order.items[i];
+        node->mark = i;
+        after[i] = start;
+        VEC_EACH (edge, &node->before)
+            clock_join(&after[i], &after[edge->node->mark]);
+        run->clock = &after[i];
+        status = run_node(run, node);
+        clock_join(whole, &after[i]);
+    }
+    free(after);
+    run->clock = whole;
+    return status;
 }
 
 static enum status run_graph(struct run *run, const struct graph *graph)
@@ -202,9 +248,10 @@ static enum status run_graph(struct run *run, const struct graph *graph)
     VEC_EACH (condition, &graph->conditions)
         if ((*condition)->reset_on_launch)
             (*condition)->value = (*condition)->initial;
+    if (run->clock)
+        return run_with_clocks(run, graph);
     VEC_EACH (node, &graph->order)
-        if (!(*node)->disabled && !run->faulted)
-            TRY(run_work(run, &(*node)->work));
+        TRY(run_node(run, *node));
     return STATUS_OK;
 }
 
@@ -230,7 +277,13 @@ enum status exec_launch(exec_handle handle, struct stream *stream)
         REQUIRE_VALID(!graph_search(exec->graph, stays_allocated, exec));
     }
     stream_hold_until(stream, exec->last_launch);
+    if (checks_streams()) {
+        run.clock = &exec->after_last_launch;
+        check_graph_begins(stream, run.clock);
+    }
     enum status status = run_graph(&run, exec->graph);
+    if (run.clock)
+        check_graph_ends(stream, run.clock);
     exec->last_launch = mark_of_stream(stream);
     return status;
 }

@@ -163,7 +163,8 @@ struct exec {
     struct graph *graph;
     uint64_t flags;
     bool stateful;
-    struct mark last_launch; /* which the next must follow, in whatever stream */
+    struct mark last_launch;               /* which the next must follow, in whatever stream */
+    struct vector_clock after_last_launch; /* the same, under --check=stream */
 };
 
 enum status exec_enter(exec_handle handle, struct exec **exec);

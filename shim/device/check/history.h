@@ -1,0 +1,54 @@
+/* For each page, the accesses that later work or the host may yet race with. Not thread-safe. */
+#pragma once
+
+#include "base/vec.h"
+#include "engine/check/footprint.h"
+#include "shim/device/check/stream_order.h"
+#include "shim/device/ranges.h"
+
+#define USE_BIT(use) (1U << (use))
+
+struct past_access {
+    struct activity *activity;
+    struct patch *patch;
+};
+
+struct page_history {
+    struct range range;
+    VEC(struct past_access) accesses; /* oldest first */
+
+    /* For host_watch.c, and cleared whenever the accesses change. */
+    struct page_verdict {
+        bool is_known, is_excused;
+        int protection;
+        uint64_t version;
+    } verdict;
+};
+
+/* One side of a race. */
+struct contender {
+    const struct activity *activity; /* NULL for the host */
+    const struct access_site *site;
+    enum access_use use;
+};
+
+struct stream_race {
+    struct contender later, earlier; /* as they were submitted */
+    uintptr_t address;
+};
+
+bool use_writes(enum access_use use);
+/* The set of uses whose writes this one may be waiting for. */
+unsigned uses_heard_by(enum access_use use);
+
+/* Settles the work whose signals may have been read by the patches in this list. */
+void history_hear(const struct activity *activity, const struct patch *patches);
+/* Takes the list. Reports each pair of places that race once, and says whether there was any. */
+bool history_add(struct activity *activity, struct patch *patches);
+/* For memory that is allocated or freed. */
+void history_forget(uintptr_t start, size_t size);
+
+/* Of the pages that the host can reach, the first that ends above an address, or NULL. */
+struct page_history *history_on_host_from(uintptr_t address);
+/* Counts the changes to those pages. */
+uint64_t history_on_host_version(void);

@@ -1,0 +1,196 @@
+#include "shim/device/check/host_watch.h"
+
+#include <sys/mman.h>
+
+#include "engine/guard.h"
+#include "shim/device/check/ledger.h"
+
+/* Each costs two system calls for each command, and splits a mapping. */
+enum { MAX_SPANS = 256 };
+
+enum { OPEN = PROT_READ | PROT_WRITE };
+
+/* Neighbouring pages that have the same protection. */
+struct span {
+    uintptr_t start, end;
+    int protection;
+};
+
+static VEC(struct span) spans;
+static uint64_t version_of_spans, openings;
+static size_t pauses;
+static bool is_applied;
+
+static void apply(bool protect)
+{
+    if (protect == is_applied || !spans.count)
+        return;
+    KEEP_ERRNO;
+    if (protect)
+        guard_install();
+    VEC_EACH (span, &spans)
+        mprotect((void *)span->start, span->end - span->start, protect ? span->protection : OPEN);
+    is_applied = protect;
+    openings += !protect;
+}
+
+/* The host may use the bytes of a flag at any time. */
+static bool is_flag(enum access_use use)
+{
+    return use == USE_VOLATILE_READ || use == USE_VOLATILE_WRITE || use == USE_AWAIT;
+}
+
+static bool conflicts_with_host(const struct past_access *access, bool host_writes)
+{
+    enum access_use use = access->patch->use;
+    return !is_flag(use) && (host_writes || use_writes(use)) &&
+           !order_precedes_host(access->activity);
+}
+
+/* Registered memory shares its pages with whatever else the program has. */
+static void find_bytes_in_use(uintptr_t page, uint64_t bytes[PATCH_WORDS])
+{
+    const uintptr_t end = page + PATCH_BYTES;
+    struct biography next;
+    for (uintptr_t at = page; at < end && (next = ledger_next(at)).size && next.start < end;) {
+        uintptr_t first = next.kind == MEMORY_REGISTERED ? page : MAX(next.start, page);
+        at = next.kind == MEMORY_REGISTERED ? end : MIN(next.start + next.size, end);
+        page_bits_set(bytes, first - page, at - first);
+    }
+}
+
+static bool is_all_forbidden(const struct page_history *page, const uint64_t in_use[PATCH_WORDS],
+                             bool host_writes)
+{
+    uint64_t forbidden[PATCH_WORDS] = {0}, flags[PATCH_WORDS] = {0}, any = 0;
+    VEC_EACH (access, &page->accesses) {
+        uint64_t *sum = is_flag(access->patch->use)                ? flags
+                        : conflicts_with_host(access, host_writes) ? forbidden
+                                                                   : NULL;
+        for (unsigned i = 0; sum && i < PATCH_WORDS; i++)
+            sum[i] |= access->patch->bytes[i];
+    }
+    for (unsigned i = 0; i < PATCH_WORDS; i++) {
+        if (in_use[i] & (~forbidden[i] | flags[i]))
+            return false;
+        any |= in_use[i];
+    }
+    return any;
+}
+
+static int protection_of(struct page_history *page)
+{
+    struct page_verdict *verdict = &page->verdict;
+    if (verdict->is_excused)
+        return OPEN;
+    /* More order never closes a page. */
+    if (verdict->is_known && (verdict->protection == OPEN || verdict->version == order_version()))
+        return verdict->protection;
+    uint64_t in_use[PATCH_WORDS] = {0};
+    find_bytes_in_use(page->range.start, in_use);
+    int protection = is_all_forbidden(page, in_use, false)  ? PROT_NONE
+                     : is_all_forbidden(page, in_use, true) ? PROT_READ
+                                                            : OPEN;
+    *verdict = (struct page_verdict){true, false, protection, order_version()};
+    return protection;
+}
+
+static void find_spans(void)
+{
+    spans.count = 0;
+    struct page_history *page;
+    for (uintptr_t at = 0; (page = history_on_host_from(at));) {
+        at = range_end(&page->range);
+        struct span span = {page->range.start, at, protection_of(page)};
+        if (spans.count && VEC_LAST(&spans).end == span.start &&
+            VEC_LAST(&spans).protection == span.protection)
+            VEC_LAST(&spans).end = span.end;
+        else if (span.protection != OPEN && spans.count < MAX_SPANS)
+            VEC_PUSH(&spans, span);
+    }
+}
+
+void host_watch_update(void)
+{
+    uint64_t version = order_version() + history_on_host_version();
+    if (pauses)
+        return;
+    if (version != version_of_spans) {
+        apply(false);
+        find_spans();
+        version_of_spans = version;
+    }
+    apply(true);
+}
+
+void host_watch_pause(void)
+{
+    pauses++;
+    apply(false);
+}
+
+void host_watch_resume(void)
+{
+    pauses--;
+    host_watch_update();
+}
+
+static struct contender find_rival(uintptr_t address, bool writes)
+{
+    struct contender rival = {0};
+    const struct page_history *page = history_on_host_from(address);
+    size_t offset = address % PATCH_BYTES;
+    if (!page || page->range.start > address)
+        return rival;
+    VEC_EACH (access, &page->accesses)
+        if (conflicts_with_host(access, writes) &&
+            access->patch->bytes[offset / 64] >> offset % 64 & 1)
+            rival = (struct contender){access->activity, access->patch->site, access->patch->use};
+    return rival;
+}
+
+/* Opens all the allocation's part of the span, so that a loop over a buffer faults only once. */
+static void excuse(struct span span, uintptr_t address)
+{
+    struct biography allocation;
+    uintptr_t start = address, end = address + 1;
+    if (ledger_find(address, &allocation)) {
+        start = MAX(span.start, allocation.start);
+        end = MIN(span.end, allocation.start + allocation.size);
+    }
+    struct page_history *page;
+    for (uintptr_t at = start; (page = history_on_host_from(at)) && page->range.start < end;) {
+        at = range_end(&page->range);
+        page->verdict.is_excused = true;
+    }
+    apply(false);
+    find_spans();
+    apply(true);
+}
+
+/* Another thread may have opened the page since the fault. If not, the same fault comes again. */
+static bool deserves_another_try(uintptr_t address)
+{
+    static uintptr_t last_address;
+    static uint64_t last_openings;
+    struct biography allocation;
+    if (!openings || (address == last_address && openings == last_openings) ||
+        !ledger_find(address, &allocation) || allocation.kind == MEMORY_DEVICE)
+        return false;
+    last_address = address;
+    last_openings = openings;
+    return true;
+}
+
+bool host_watch_explain(uintptr_t address, bool writes, struct contender *rival)
+{
+    VEC_EACH (span, &spans) {
+        if (!is_applied || address < span->start || address >= span->end)
+            continue;
+        *rival = find_rival(address, writes);
+        /* An access that only begins outside the program's bytes must still get through. */
+        excuse(*span, address);
+        return true;
+    }
+    return deserves_another_try(address);
+}

@@ -1,0 +1,128 @@
+#include "shim/device/check/stream_order.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "shim/device/stream.h"
+
+static struct device_order {
+    struct vector_clock blocking, legacy, all; /* after the work in its streams of each kind */
+} devices[MAX_DEVICES];
+
+static struct vector_clock chain_ends, host, settled;
+static uint64_t last_time, version;
+static size_t holds;
+
+/* Of the chains that `clock` follows to their ends, the newest, which is most often the stream's
+ * own. If there is none, the work is taken to follow the oldest. */
+static unsigned choose_chain(const struct vector_clock *clock)
+{
+    unsigned newest = CHAINS, oldest = 0;
+    for (unsigned i = 0; i < CHAINS; i++) {
+        uint64_t end = chain_ends.of[i];
+        if (clock->of[i] == end && (newest == CHAINS || end > chain_ends.of[newest]))
+            newest = i;
+        if (end < chain_ends.of[oldest])
+            oldest = i;
+    }
+    return newest == CHAINS ? oldest : newest;
+}
+
+struct activity *activity_create(struct vector_clock *clock)
+{
+    struct activity *activity = xcalloc(1, sizeof *activity);
+    activity->references = 1;
+    activity->chain = choose_chain(clock);
+    clock->of[activity->chain] = chain_ends.of[activity->chain] = ++last_time;
+    activity->clock = *clock;
+    return activity;
+}
+
+void activity_release(struct activity *activity)
+{
+    if (!--activity->references)
+        free(activity);
+}
+
+static void join_implied(const struct stream *stream, struct vector_clock *clock)
+{
+    const struct device_order *device = &devices[stream->device->ordinal];
+    if (!stream->non_blocking)
+        clock_join(clock, stream_is_legacy(stream) ? &device->blocking : &device->legacy);
+}
+
+void order_before_work(const struct stream *stream, struct vector_clock *clock)
+{
+    clock_join(clock, &stream->clock);
+    clock_join(clock, &host);
+    join_implied(stream, clock);
+}
+
+void order_at_end_of(const struct stream *stream, struct vector_clock *clock)
+{
+    clock_join(clock, &stream->clock);
+    if (stream->is_default)
+        join_implied(stream, clock);
+}
+
+void order_after_work(struct stream *stream, const struct vector_clock *clock)
+{
+    struct device_order *device = &devices[stream->device->ordinal];
+    clock_join(&stream->clock, clock);
+    clock_join(&device->all, clock);
+    if (!stream->non_blocking)
+        clock_join(stream_is_legacy(stream) ? &device->legacy : &device->blocking, clock);
+}
+
+const struct vector_clock *order_of_device(const struct device *device)
+{
+    return &devices[device->ordinal].all;
+}
+
+bool order_host_learns(const struct vector_clock *clock)
+{
+    if (clock_includes(&host, clock))
+        return false;
+    clock_join(&host, clock);
+    if (!holds)
+        clock_join(&settled, &host);
+    version++;
+    return true;
+}
+
+const struct vector_clock *order_of_host(void)
+{
+    return &host;
+}
+
+void order_settle(const struct vector_clock *clock)
+{
+    version += !clock_includes(&settled, clock);
+    clock_join(&settled, clock);
+}
+
+bool order_is_settled(const struct activity *activity)
+{
+    return clock_follows(&settled, activity);
+}
+
+bool order_precedes_host(const struct activity *activity)
+{
+    return clock_follows(&host, activity) || order_is_settled(activity);
+}
+
+uint64_t order_version(void)
+{
+    return version;
+}
+
+void order_hold(void)
+{
+    holds++;
+}
+
+void order_let_go(void)
+{
+    if (!--holds)
+        clock_join(&settled, &host);
+}
