@@ -245,6 +245,7 @@ enum status device_enable_peer(struct device *device, const struct device *peer)
 {
     if (!device_can_access_peer(device, peer))
         return STATUS_INVALID_DEVICE;
+    check_host_follows_device(peer); /* mapping its memory may wait for it, so assume that */
     uint32_t bit = 1u << peer->ordinal;
     return atomic_fetch_or(&device->peers, bit) & bit ? STATUS_PEER_ALREADY_ENABLED : STATUS_OK;
 }
