@@ -254,21 +254,14 @@ void check_activity_runs(const struct command *command)
     }
 }
 
-/* Routines declare a strided array as one span, whose gaps may belong to another stream. A span
- * that is all of an allocation is very seldom such a one, and the host's watch needs whole pages.
- */
+/* Routines declare a strided array as one span, whose gaps may belong to another stream. */
 void check_activity_spans(const void *start, size_t size, enum access_use use)
 {
-    struct biography allocation;
     uintptr_t first = (uintptr_t)start;
-    if (!current || !current->is_routine || !size || !ledger_find(first, &allocation))
+    if (!current || !current->is_routine || !size || !ledger_find(first, NULL))
         return;
-    if (allocation.kind != MEMORY_DEVICE && first == allocation.start && size == allocation.size) {
-        footprint_add(&current->footprint, first, size, use);
-    } else {
-        footprint_add(&current->footprint, first, 1, use);
-        footprint_add(&current->footprint, first + size - 1, 1, use);
-    }
+    footprint_add(&current->footprint, first, 1, use);
+    footprint_add(&current->footprint, first + size - 1, 1, use);
 }
 
 /* Running. */
