@@ -37,12 +37,16 @@ struct place place_of(struct statement *s, const struct operand *operand, enum p
     if (base && space != IN_NONE && space != declared &&
         (space != IN_PARAM || declared != IN_LOCAL) &&
         (space != IN_CLUSTER || declared != IN_SHARED))
-        reject(s, operand, "'%.*s' is in another state space", SLICE_ARG(operand->name));
+        reject_invalid(s, operand, "'%.*s' is in another state space", SLICE_ARG(operand->name));
     if (base) {
         space = declared;
     } else {
         struct operand plain = *operand;
         plain.offset = 0;
+        if (operand_bits(operand) == 8 || operand_bits(operand) == 16)
+            reject(s, operand, "so narrow an address is not supported");
+        if (operand_bits(operand) && !type_classes_agree(operand->binding->type, TYPE_U64))
+            reject_invalid(s, operand, "an address must be an integer");
         base = read_operand(s, &plain, operand_bits(operand) == 32 ? TYPE_U32 : TYPE_U64);
         if (space == IN_CLUSTER)
             base = generic_address(s->b, base, space);

@@ -21,7 +21,7 @@ static uint32_t parse_alignment(struct lexer *lex)
     const char *at = lex->token.at;
     uint64_t alignment = lex_count(lex, 1 << 20, "an alignment");
     if (__builtin_popcountll(alignment) != 1)
-        lex_fail(lex, at, "an alignment must be a power of two");
+        lex_invalid(lex, at, "an alignment must be a power of two");
     return (uint32_t)alignment;
 }
 
@@ -119,8 +119,9 @@ void ptx_parse_declarator(struct lexer *lex, struct ptx_declaration *declaration
     }
     parse_dimensions(lex, declaration);
 
-    if ((declaration->space == IN_GLOBAL || declaration->space == IN_CONST) &&
-        lex_accept(lex, '=')) {
+    if (lex_accept(lex, '=')) {
+        if (declaration->space != IN_GLOBAL && declaration->space != IN_CONST)
+            lex_invalid(lex, lex->token.at, "only .global and .const variables have initialisers");
         declaration->initializer = lex->token.at;
         if (declaration->rank && !declaration->dimensions[0])
             declaration->dimensions[0] = count_items(*lex);

@@ -1,10 +1,11 @@
 #include "engine/ptx/function.h"
 
 #include "engine/ptx/constant.h"
+#include "engine/ptx/features.h"
 #include "engine/ptx/statement.h"
 #include "engine/ptx/words.h"
 
-enum { MAX_SCOPE_DEPTH = 1024, MAX_DECLARED_VALUES = 1 << 24 };
+enum { MAX_SCOPE_DEPTH = 1024, MAX_DECLARED_VALUES = 1 << 24, OLD_MAX_PARAM_BYTES = 4352 };
 
 static struct binding *add_binding(struct ptx_function *f, struct binding binding)
 {
@@ -58,12 +59,15 @@ static struct binding *declare(struct ptx_function *f, const struct ptx_declarat
         .range = declaration->range,
         .size = (uint32_t)declaration->size,
         .alignment = declaration->alignment,
+        .is_array = declaration->rank > 0,
     };
     switch (declaration->space) {
     case IN_REG:
         if (declaration->rank)
             lex_fail(&f->lex, at, "registers cannot form an array");
         if (binding.type == TYPE_B128) {
+            ptx_require_level(f->symbol->unit, &f->lex, declaration->name,
+                              (struct ptx_level){83, 70});
             binding.type = TYPE_B64;
             binding.vector = 2;
         }
@@ -110,9 +114,13 @@ static void add_kernel_param(struct ptx_function *f, const struct ptx_declaratio
 {
     struct kernel_info *info = f->linker->info;
     uint64_t offset = align_up(info->param_bytes, declaration->alignment);
-    if (offset + declaration->size > MAX_PARAM_BYTES)
-        lex_fail(&f->lex, declaration->name.start, "parameters have at most %d bytes",
-                 MAX_PARAM_BYTES);
+    const struct ptx_unit *unit = f->symbol->unit;
+    unsigned most =
+        ptx_unit_has(unit, (struct ptx_level){81, 70}) ? MAX_PARAM_BYTES : OLD_MAX_PARAM_BYTES;
+    if (offset + declaration->size > most)
+        (ptx_version_is_known(unit) ? lex_invalid : lex_fail)(
+            &f->lex, declaration->name.start,
+            "parameters have at most %u bytes for this .version and .target", most);
     info->param_bytes = (uint32_t)(offset + declaration->size);
     VEC_PUSH(&f->kernel_params,
              (struct kernel_param){(uint32_t)offset, (uint32_t)declaration->size});
@@ -199,6 +207,7 @@ static void parse_header(struct ptx_function *f)
     parse_parameters(f, ptx_in_kernel(f) ? add_kernel_param : add_function_param);
 
     while (lex->token.kind == TOKEN_DOTTED) {
+        ptx_require_directive(f->symbol->unit, lex, lex->token.text);
         if (lex_accept_dotted(lex, "maxntid")) {
             info->max_threads = threads_in(parse_extent(lex));
         } else if (lex_accept_dotted(lex, "reqntid")) {
@@ -258,7 +267,7 @@ static void skip_through_semicolon(struct lexer *lex)
     lex_expect(lex, ';');
 }
 
-/* After `name ':'`. Calls need no prototype here, since all arguments travel as words. */
+/* After `name ':'`. */
 static void parse_label(struct ptx_function *f, struct slice name)
 {
     struct lexer *lex = &f->lex;
@@ -267,7 +276,11 @@ static void parse_label(struct ptx_function *f, struct slice name)
         label.kind = BOUND_TARGETS;
         label.targets = lex->token.at;
         skip_through_semicolon(lex);
-    } else if (lex_accept_dotted(lex, "callprototype") || lex_accept_dotted(lex, "calltargets")) {
+    } else if (lex_accept_dotted(lex, "callprototype")) {
+        label.kind = BOUND_CALLEES;
+        label.targets = lex->token.at;
+        skip_through_semicolon(lex);
+    } else if (lex_accept_dotted(lex, "calltargets")) {
         label.kind = BOUND_CALLEES;
         skip_through_semicolon(lex);
     } else {

@@ -52,6 +52,25 @@ static void set_apart(struct ptx_linker *linker, const struct ptx_symbol *variab
         kernel->shared_bytes += GAP;
 }
 
+/* Only an "a" target may have more without asking at the launch. What indirect calls reach is
+ * not counted, since we take in every function whose address is known, and ptxas may take fewer. */
+static void count_shared(struct ptx_linker *linker, struct ptx_symbol *variable,
+                         const struct lexer *lex, const char *at)
+{
+    enum { MAX_STATIC_SHARED_BYTES = 48 << 10 };
+    const struct ptx_unit *unit = linker->functions.items[0]->unit;
+    if (linker->links_address_taken || unit->is_specific || !ptx_version_is_known(unit))
+        return;
+    /* ptxas may count two functions' variables of the same name as one. */
+    if (names_get(&linker->counted_shared, variable->declaration.name))
+        return;
+    names_set(&linker->counted_shared, variable->declaration.name, variable);
+    if ((linker->static_shared_bytes += variable->variable.size) > MAX_STATIC_SHARED_BYTES)
+        lex_invalid(lex, at,
+                    "the kernel has %llu bytes of static shared memory, and the limit is %d",
+                    (unsigned long long)linker->static_shared_bytes, MAX_STATIC_SHARED_BYTES);
+}
+
 uint32_t ptx_link_shared(struct ptx_linker *linker, struct ptx_symbol *variable,
                          const struct lexer *lex, const char *at)
 {
@@ -59,6 +78,7 @@ uint32_t ptx_link_shared(struct ptx_linker *linker, struct ptx_symbol *variable,
     if (!offset->assigned) {
         uint64_t size = variable->variable.size, alignment = variable->variable.alignment;
         uint64_t start = align_up(linker->kernel->shared_bytes, alignment);
+        count_shared(linker, variable, lex, at);
         if (start + size > MAX_SHARED_BYTES)
             lex_fail(lex, at, "the kernel needs more than %d bytes of shared memory",
                      MAX_SHARED_BYTES);
@@ -88,6 +108,7 @@ uint32_t ptx_link_address(struct ptx_linker *linker, struct ptx_symbol *symbol,
 /* A pointer may come from another kernel or from the host, so it can be to any of these. */
 static void link_address_taken(struct ptx_linker *linker)
 {
+    linker->links_address_taken = true;
     ptx_find_address_taken(linker->module, linker->failure);
     VEC_EACH (function, &linker->module->functions) {
         if ((*function)->address_taken) {
@@ -112,7 +133,7 @@ static void check_call(const struct ptx_linker *linker, const struct ir_insn *ca
     const struct ptx_text *source = &linker->module->units[position.unit].source;
     const char *at = source->text + position.offset;
     struct lexer lex = lex_start(source, at, linker->failure);
-    lex_invalid(&lex, at, "the call does not match the definition of '%s'", callee->name);
+    lex_fail(&lex, at, "the call does not match the definition of '%s'", callee->name);
 }
 
 /* A callee's parameters are known only once it has been lowered, which is after its callers. */
@@ -163,6 +184,7 @@ void ptx_linker_free(struct ptx_linker *linker)
     if (linker->current)
         ptx_function_free(linker->current);
     names_free(&linker->numbers);
+    names_free(&linker->counted_shared);
     VEC_FREE(&linker->functions);
     arena_free(&linker->arena);
 }

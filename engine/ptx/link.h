@@ -17,7 +17,9 @@ struct ptx_linker {
     struct names numbers; /* from a symbol's identity to its function, offset or index */
     ptx_symbols functions;
     uint32_t dynamic_shared_alignment;
-    bool calls_indirectly;
+    struct names counted_shared;
+    uint64_t static_shared_bytes; /* without padding, which ptxas may do better than we do */
+    bool calls_indirectly, links_address_taken;
     struct ptx_function *current; /* what is being lowered */
 };
 

@@ -126,7 +126,7 @@ static void lower_bfind(struct statement *s)
 static void lower_fns(struct statement *s)
 {
     ir_value mask = source(s, 1, TYPE_B32), base = source(s, 2, TYPE_B32);
-    result(s, EMIT(s->b, OP_FNS, mask, base, source(s, 3, TYPE_S32)), TYPE_B32);
+    result(s, EMIT(s->b, OP_FNS, mask, base, source(s, 3, TYPE_B32)), TYPE_B32);
 }
 
 static ir_value low_ones(struct ir_builder *b, ir_value model, ir_value count)

@@ -1,6 +1,6 @@
 /* Branches, calls, and the functions that the driver supplies. */
 #include "engine/ptx/grid.h"
-#include "engine/ptx/statement.h"
+#include "engine/ptx/prototype.h"
 #include "engine/ptx/words.h"
 
 /* What follows a jump is unreachable, unless a label comes first. */
@@ -155,8 +155,6 @@ static bool may_be_nvidias(const char *name)
 static void call_directly(struct statement *s, const struct operand *callee, struct ir_insn call)
 {
     struct ptx_symbol *symbol = callee->symbol;
-    if (symbol->kind != SYMBOL_FUNCTION)
-        reject(s, callee, "'%s' is not a device function", symbol->name);
     if (lower_grid_call(s->b, symbol->name, &call))
         return;
     const struct program_host *host = &s->f->linker->module->host;
@@ -176,6 +174,20 @@ static void call_directly(struct statement *s, const struct operand *callee, str
     }
 }
 
+/* NULL for a call that lists its targets instead. */
+static const char *prototype_of(const struct statement *s, const struct operand *callee)
+{
+    const struct operand *last = &s->operands[s->operand_count - 1];
+    if (callee->kind == OPERAND_SYMBOL) {
+        if (callee->symbol->kind != SYMBOL_FUNCTION)
+            reject_invalid(s, callee, "'%s' is not a device function", callee->symbol->name);
+        return require_declared(s, callee)->header;
+    }
+    if (callee->kind == OPERAND_BOUND && (last == callee || last->kind == OPERAND_LIST))
+        reject_invalid(s, callee, "an indirect call needs a prototype or a list of targets");
+    return operand_is_bound(last, BOUND_CALLEES) ? last->binding->targets : NULL;
+}
+
 /* call := (results ',')? callee (',' arguments)? (',' prototype)? */
 static void lower_call(struct statement *s)
 {
@@ -189,6 +201,9 @@ static void lower_call(struct statement *s)
     const struct operand *arguments = next < end && next->kind == OPERAND_LIST ? next : &nothing;
     bool indirect = callee->kind != OPERAND_SYMBOL;
     ignore(s, "uni");
+    const char *prototype = prototype_of(s, callee);
+    if (prototype)
+        ptx_match_prototype(s, prototype, results, arguments);
 
     struct ir_insn call =
         ir_make(s->b->fn, indirect ? OP_CALL_INDIRECT : OP_CALL, ptx_list_words(f, results),

@@ -119,7 +119,7 @@ static void lower_st(struct statement *s)
     uint32_t offset;
     const struct binding *param = direct_param(s, &s->operands[0], &t, &offset);
     if (t.space == IN_CONST || (param && param->kind == BOUND_KERNEL_PARAM))
-        reject(s, &s->operands[0], "this memory is read-only");
+        reject_invalid(s, &s->operands[0], "this memory is read-only");
     for (unsigned i = 0; param && i < t.count; i++)
         ptx_store_to_words(s->b, param, offset + i * t.access.size, t.access.size, values[i]);
     if (!param)

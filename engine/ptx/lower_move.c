@@ -138,7 +138,8 @@ static void lower_isspacep(struct statement *s)
     struct ir_builder *b = s->b;
     enum ptx_space space =
         take(s, "param") || take(s, "param::entry") ? IN_PARAM : require_space(s);
-    ir_value address = source(s, 1, TYPE_U64), answer;
+    enum ptx_type type = operand_bits(&s->operands[1]) == 32 ? TYPE_U32 : TYPE_U64;
+    ir_value address = resize(b, source(s, 1, type), true, false), answer;
     if (space == IN_SHARED || space == IN_CLUSTER || space == IN_LOCAL) {
         answer = is_in_window(b, address, space);
     } else if (space == IN_PARAM) {

@@ -1,5 +1,9 @@
 #include "engine/ptx/module.h"
 
+#include "engine/ptx/features.h"
+
+enum { MAX_CONSTANT_BYTES = 64 << 10 };
+
 struct indexer {
     struct ptx_module *module;
     struct ptx_unit *unit;
@@ -51,6 +55,7 @@ static bool publish(struct indexer *x, struct ptx_symbol *symbol, struct slice n
     struct ptx_symbol *own = names_get(&x->unit->symbols, name);
     if (own && own->defined && symbol->defined)
         lex_invalid(&x->lex, name.start, "'%s' is defined twice", symbol->name);
+    symbol->first_declared = own ? own->first_declared : name.start;
     if (!own || symbol->defined)
         names_set(&x->unit->symbols, name, symbol);
     if (!symbol->defined || symbol->linkage == LINK_INTERNAL)
@@ -116,6 +121,21 @@ static void index_function(struct indexer *x, enum ptx_symbol_kind kind, enum pt
         VEC_PUSH(kind == SYMBOL_KERNEL ? &x->module->kernels : &x->module->functions, symbol);
 }
 
+static void check_variable(struct indexer *x, const struct ptx_symbol *symbol)
+{
+    const struct ptx_declaration *declaration = &symbol->declaration;
+    const char *at = declaration->name.start;
+    if (declaration->initializer && !symbol->defined)
+        lex_invalid(&x->lex, at, "an .extern variable cannot have an initialiser");
+    if (declaration->initializer)
+        ptx_check_initialiser(x->module, symbol, &x->lex);
+    if (declaration->space == IN_CONST && symbol->defined &&
+        (x->unit->constant_bytes += declaration->size) > MAX_CONSTANT_BYTES &&
+        ptx_version_is_known(x->unit))
+        lex_invalid(&x->lex, at, "constant variables take %llu bytes, and the limit is %d",
+                    (unsigned long long)x->unit->constant_bytes, MAX_CONSTANT_BYTES);
+}
+
 static void index_variables(struct indexer *x, enum ptx_space space, enum ptx_linkage linkage)
 {
     struct ptx_declaration declaration = ptx_parse_specifiers(&x->lex, space);
@@ -124,6 +144,7 @@ static void index_variables(struct indexer *x, enum ptx_space space, enum ptx_li
         struct ptx_symbol *symbol = new_variable(x->module, x->unit, &declaration);
         symbol->linkage = linkage;
         symbol->defined = linkage != LINK_EXTERN;
+        check_variable(x, symbol);
         if (publish(x, symbol, declaration.name) && space == IN_CONST)
             VEC_PUSH(&x->module->constants, symbol);
     } while (lex_accept(&x->lex, ','));
@@ -153,9 +174,12 @@ static void index_target(struct indexer *x)
     do {
         struct slice name = lex_expect_kind(&x->lex, TOKEN_NAME, "a target").text;
         const char *underscore = memchr(name.start, '_', name.length);
-        if (underscore &&
-            (strncmp(name.start, "sm_", 3) == 0 || strncmp(name.start, "compute_", 8) == 0))
-            x->unit->target = (uint32_t)strtoul(underscore + 1, NULL, 10);
+        if (!underscore ||
+            (strncmp(name.start, "sm_", 3) != 0 && strncmp(name.start, "compute_", 8) != 0))
+            continue;
+        x->unit->target = (uint32_t)strtoul(underscore + 1, NULL, 10);
+        x->unit->is_specific = name.start[name.length - 1] == 'a';
+        ptx_require_target(x->unit, &x->lex, name, x->unit->target);
     } while (lex_accept(&x->lex, ','));
     if (!x->unit->target)
         lex_invalid(&x->lex, at, "the target names no architecture");
@@ -214,6 +238,8 @@ static void index_unit(struct indexer *x)
 
     while (lex->token.kind != TOKEN_END) {
         const char *at = lex->token.at;
+        if (lex->token.kind == TOKEN_DOTTED)
+            ptx_require_directive(x->unit, lex, lex->token.text);
         if (lex_accept_dotted(lex, "target")) {
             index_target(x);
         } else if (lex_accept_dotted(lex, "address_size")) {

@@ -15,6 +15,8 @@ struct ptx_unit {
     struct ptx_text source;
     uint32_t version; /* 78 for 7.8 */
     uint32_t target;
+    bool is_specific; /* the target ends in "a" */
+    uint64_t constant_bytes;
     struct names symbols;
     VEC(struct ptx_source_file) files;
 };
@@ -36,6 +38,7 @@ struct ptx_symbol {
     const char *name;
     struct ptx_unit *unit;
     bool defined;
+    const char *first_declared; /* in its unit */
 
     /* A function or kernel. */
     const char *header; /* after .func or .entry, and any .attribute */
@@ -83,6 +86,10 @@ void ptx_find_address_taken(struct ptx_module *module, struct ptx_failure *failu
 uint64_t ptx_address_of(struct ptx_module *module, struct ptx_symbol *symbol,
                         const struct lexer *lex, const char *at);
 void ptx_initialise_variables(struct ptx_module *module, struct ptx_failure *failure);
+
+/* Reads a short initialiser without storing anything, and fails only if it is invalid. */
+void ptx_check_initialiser(struct ptx_module *module, const struct ptx_symbol *symbol,
+                           const struct lexer *lex);
 
 /* After a failed load: its variables will be initialised again when next needed. */
 void ptx_abandon_variables(struct ptx_module *module);

@@ -83,6 +83,7 @@ static struct operand parse_items(struct ptx_function *f, enum operand_kind kind
         group.items[group.count] = kind == OPERAND_ADDRESS && lex_is(lex, '{')
                                        ? parse_items(f, OPERAND_VECTOR, '}')
                                        : parse_scalar(f);
+        group.items[group.count].is_nested = true;
     }
     if (!group.count && kind != OPERAND_LIST)
         lex_fail(lex, group.at, "the brackets are empty");

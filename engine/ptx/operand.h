@@ -26,6 +26,7 @@ struct operand {
     struct ptx_symbol *symbol;
     int64_t offset;
     bool negated;          /* !p, or -a */
+    bool is_nested;        /* in brackets, where ptxas is lenient about types */
     struct operand *items; /* within brackets of any kind */
     uint32_t count;
     struct operand *second; /* the q of p|q */

@@ -25,9 +25,9 @@ struct binding {
     uint32_t size, alignment;
     uint32_t offset; /* in the frame or the kernel's parameters; or a label's block */
     bool in_frame;   /* words whose address has been taken, which live at `offset` */
-    bool is_result;
+    bool is_result, is_array;
     struct ptx_symbol *symbol;
-    const char *targets; /* the text of the list */
+    const char *targets; /* the text of the list, or of a .callprototype */
 
     uint32_t depth;
     struct binding *shadowed;

@@ -1,5 +1,6 @@
 /* The special registers. */
 #include "engine/ptx/cluster.h"
+#include "engine/ptx/features.h"
 
 enum { RESIDENT_WARPS = 64 };
 
@@ -105,7 +106,7 @@ static ir_value read_single(struct statement *s, struct slice name)
                : 0;
 }
 
-ir_value special_register(struct statement *s, const struct operand *operand)
+static ir_value read_special(struct statement *s, const struct operand *operand)
 {
     static const char axes[] = "xyzw";
     if (!operand->suffix.length)
@@ -114,4 +115,40 @@ ir_value special_register(struct statement *s, const struct operand *operand)
     return axis && operand->suffix.length == 1
                ? read_triple(s->b, operand->name, (unsigned)(axis - axes))
                : 0;
+}
+
+static void require_level(const struct statement *s, struct slice name)
+{
+    static const struct {
+        const char *prefix;
+        struct ptx_level level;
+    } levels[] = {
+        {"%cluster", {78, 90}},
+        {"%nclusterid", {78, 90}},
+        {"%is_explicit_cluster", {78, 90}},
+        {"%aggr_smem_size", {81, 90}},
+        {"%reserved_smem", {76, 80}},
+        {"%total_smem_size", {41, 0}},
+        {"%dynamic_smem_size", {41, 0}},
+        {"%globaltimer", {31, 30}},
+        {"%clock_hi", {50, 0}},
+    };
+    const struct ptx_unit *unit = s->f->symbol->unit;
+    for (size_t i = 0; i < COUNT_OF(levels); i++)
+        if (!ptx_unit_has(unit, levels[i].level) &&
+            strip_prefix(&(struct slice){name.start, name.length}, levels[i].prefix))
+            ptx_require_level(unit, &s->f->lex, name, levels[i].level);
+}
+
+ir_value special_register(struct statement *s, const struct operand *operand)
+{
+    ir_value value = read_special(s, operand);
+    if (!value)
+        return 0;
+    require_level(s, operand->name);
+    bool moves = strcmp(s->mnemonic->name, "mov") == 0;
+    if (!moves && strcmp(s->mnemonic->name, "cvt") != 0 && !operand->is_nested &&
+        ir_class_of(s->b->fn, value) != CLASS_PRED)
+        reject_invalid(s, operand, "only mov and cvt can read a special register");
+    return value;
 }

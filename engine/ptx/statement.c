@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "engine/ptx/features.h"
+
 static _Noreturn void reject_as(const struct statement *s, const struct operand *operand,
                                 bool invalid, const char *reason)
 {
@@ -136,6 +138,7 @@ uint32_t require_constant(const struct statement *s, unsigned index, uint64_t li
 
 struct row {
     const struct mnemonic *mnemonic;
+    const struct ptx_rules *rules;
     struct row *next;
 };
 
@@ -154,13 +157,14 @@ static void index_mnemonics(void)
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         for (const struct mnemonic *mnemonic = families[i]; mnemonic->name; mnemonic++) {
             struct slice name = slice_of(mnemonic->name);
-            struct row row = {mnemonic, names_get(&rows_by_name, name)};
+            struct row row = {mnemonic, NULL, names_get(&rows_by_name, name)};
+            row.rules = row.next ? row.next->rules : ptx_rules_for(name, &arena);
             names_set(&rows_by_name, name, arena_copy(&arena, &row, sizeof row));
         }
     }
 }
 
-static const struct mnemonic *find_mnemonic(const struct statement *s, struct slice name)
+static const struct row *find_row(const struct statement *s, struct slice name)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, index_mnemonics);
@@ -175,8 +179,14 @@ static const struct mnemonic *find_mnemonic(const struct statement *s, struct sl
     for (; row; row = row->next) {
         uint64_t types = row->mnemonic->types ? row->mnemonic->types : T(NONE);
         if (types >> s->type & 1 && s->type_count <= 1U + row->mnemonic->extra_types)
-            return row->mnemonic;
+            return row;
     }
+    /* We have every form of these on the basic types. */
+    static const char complete[] = "add sub mul mad fma div rem abs neg min max rcp sqrt and or "
+                                   "xor not shl shr popc clz setp selp";
+    if (index_among(name, complete) >= 0 && s->type_count == 1 &&
+        (T(PRED) | T_BYTE | T_BITS | T_INTEGER | T_FLOAT) >> s->type & 1)
+        reject_invalid(s, NULL, "has no form for this type");
     reject(s, NULL, s->type ? "these types are not supported" : "needs a type");
 }
 
@@ -210,7 +220,7 @@ static void parse_operands(struct statement *s)
         s->operands[s->operand_count++] = ptx_parse_operand(s->f, mnemonic->op == OP_CALL);
     }
     if (s->operand_count < mnemonic->operands)
-        require_operands(s, mnemonic->operands);
+        reject_invalid(s, NULL, "takes %u operands, not %u", mnemonic->operands, s->operand_count);
 }
 
 static void check_all_understood(const struct statement *s)
@@ -272,8 +282,10 @@ void ptx_lower_instruction(struct ptx_function *f, struct token name, ir_value g
 {
     struct statement s = {.f = f, .b = &f->b, .spelling = name.text};
     parse_modifiers(&s);
-    s.mnemonic = find_mnemonic(&s, name.text);
+    const struct row *row = find_row(&s, name.text);
+    s.mnemonic = row->mnemonic;
     parse_operands(&s);
+    ptx_require_instruction(&s, row->rules);
     mark_position(f, name.at);
 
     uint32_t after = 0;

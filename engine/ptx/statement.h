@@ -111,6 +111,9 @@ void result(struct statement *s, ir_value value, enum ptx_type type);
 /* The q of a first operand p|q, which is left alone if it is not there. */
 void second_result(struct statement *s, ir_value predicate);
 
+/* An OPERAND_SYMBOL as the instruction's own unit declares it, or NULL if its function does. */
+const struct ptx_symbol *require_declared(const struct statement *s, const struct operand *operand);
+
 /* The address of a variable in its own space, which is also given; 0 if it is not a variable. */
 ir_value variable_address(struct statement *s, const struct operand *operand,
                           enum ptx_space *space);

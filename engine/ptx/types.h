@@ -84,6 +84,16 @@ static inline unsigned type_element_count(enum ptx_type type)
     return type_element(type) == type ? 1 : 2;
 }
 
+/* Whether a register of one type may stand for the other, widths apart. Untyped bits suit anything,
+ * and ptxas takes an f16x2 register for an integer. */
+static inline bool type_classes_agree(enum ptx_type declared, enum ptx_type wanted)
+{
+    if (ptx_types[declared].kind == KIND_BITS || ptx_types[wanted].kind == KIND_BITS)
+        return true;
+    return type_is_float(wanted) ? declared == wanted
+                                 : !type_is_float(declared) || declared == TYPE_F16X2;
+}
+
 /* Sets of types. */
 #define T(name) (1ULL << TYPE_##name)
 #define T_BITS (T(B16) | T(B32) | T(B64))

@@ -49,11 +49,23 @@ static ir_value shared_address(struct statement *s, const struct operand *operan
     return ir_special(s->b, SPECIAL_DYNAMIC_SHARED_OFFSET);
 }
 
+const struct ptx_symbol *require_declared(const struct statement *s, const struct operand *operand)
+{
+    const struct ptx_symbol *own = operand->binding || !operand->name.length
+                                       ? NULL
+                                       : names_get(&s->f->symbol->unit->symbols, operand->name);
+    /* An alias stands for a function of another name, which may come later. */
+    if (own && own->first_declared > operand->at && slice_is(operand->name, own->name))
+        reject_invalid(s, operand, "'%s' is used before it is declared", own->name);
+    return own;
+}
+
 ir_value variable_address(struct statement *s, const struct operand *operand, enum ptx_space *space)
 {
     struct ir_builder *b = s->b;
     if (operand->kind == OPERAND_SYMBOL) {
         struct ptx_symbol *symbol = operand->symbol;
+        require_declared(s, operand);
         *space = symbol->kind == SYMBOL_VARIABLE ? symbol->declaration.space : IN_GLOBAL;
         if (*space == IN_SHARED)
             return shared_address(s, operand);
@@ -70,6 +82,24 @@ ir_value variable_address(struct statement *s, const struct operand *operand, en
         return 0;
     *space = IN_LOCAL;
     return ir_emit_as(b, OP_FRAME, CLASS_32, 0, operand->binding->offset);
+}
+
+/* ptxas hardly checks the registers of bf16 values, and lets some predicates pass for words. */
+static void require_suitable(const struct statement *s, const struct operand *operand,
+                             enum ptx_type type)
+{
+    enum ptx_type declared = operand->binding->type;
+    unsigned has = type_bits(declared), needs = type_bits(type);
+    bool fits = has == needs || (has > needs && type != TYPE_PRED && s->mnemonic->relaxed);
+    if (fits &&
+        (type_classes_agree(declared, type) || operand->is_nested || operand->binding->vector > 1 ||
+         type_element(s->types[0]) == TYPE_BF16 || type_element(s->types[1]) == TYPE_BF16))
+        return;
+    bool is_certain = !operand->is_nested && declared != TYPE_F16X2 &&
+                      (declared != TYPE_PRED || (T_INTEGER | T_FLOAT) >> type & 1);
+    (is_certain ? reject_invalid : reject)(s, operand, "'%.*s' is .%s, which does not suit .%s",
+                                           SLICE_ARG(operand->name), ptx_types[declared].name.start,
+                                           ptx_types[type].name.start);
 }
 
 /* Checks a register against the instruction's type. `element` is for a name with no suffix. */
@@ -89,10 +119,7 @@ static ir_value register_value(struct statement *s, const struct operand *operan
     if ((uint32_t)element >= binding->vector)
         reject(s, operand, "'%.*s' has no such element", SLICE_ARG(operand->name));
 
-    unsigned has = type_bits(binding->type), needs = type_bits(type);
-    if (has != needs && (has < needs || type == TYPE_PRED || !s->mnemonic->relaxed))
-        reject(s, operand, "'%.*s' is .%s, which does not suit .%s", SLICE_ARG(operand->name),
-               ptx_types[binding->type].name.start, ptx_types[type].name.start);
+    require_suitable(s, operand, type);
     return ptx_register(s->f, binding, operand->index, (uint32_t)element);
 }
 
@@ -111,6 +138,9 @@ static ir_value read_plain(struct statement *s, const struct operand *operand, e
     if (operand_is_bound(operand, BOUND_REGISTERS))
         return register_value(s, operand, type, -1);
     if (operand->kind == OPERAND_CONSTANT) {
+        if (!operand->is_nested && !ptx_constant_has_class(operand->constant, type))
+            reject_invalid(s, operand, "the constant does not suit .%s",
+                           ptx_types[type].name.start);
         if (!ptx_constant_as(operand->constant, type, &bits))
             reject(s, operand, "the constant does not suit .%s", ptx_types[type].name.start);
         return ir_constant(s->b->fn, ptx_class(type), bits);
@@ -197,7 +227,7 @@ static void write_element(struct statement *s, const struct operand *operand, in
     if (operand->kind == OPERAND_SINK)
         return;
     if (operand->kind == OPERAND_UNBOUND)
-        reject_invalid(s, operand, "'%.*s' is not a declared register", SLICE_ARG(operand->name));
+        reject_undeclared(s, operand);
     if (!operand_is_bound(operand, BOUND_REGISTERS) || operand->negated || operand->offset)
         reject(s, operand, "the result needs a register");
     ir_value target = register_value(s, operand, type, element);

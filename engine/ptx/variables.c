@@ -35,10 +35,11 @@ struct initialiser {
     struct ptx_module *module;
     const struct ptx_symbol *symbol;
     struct lexer lex;
+    bool only_checks;
 };
 
 /* address := ('generic' '(' name ')' | name) offset? */
-static uint64_t parse_address(struct initialiser *in)
+static uint64_t parse_address(struct initialiser *in, enum ptx_type type)
 {
     struct lexer *lex = &in->lex;
     struct token name = lex_take(lex);
@@ -49,18 +50,27 @@ static uint64_t parse_address(struct initialiser *in)
     struct ptx_symbol *target = ptx_resolve(in->module, in->symbol->unit, name.text);
     if (!target)
         lex_invalid(lex, name.at, "'%.*s' is not declared", SLICE_ARG(name.text));
-    return ptx_address_of(in->module, target, lex, name.at) + (uint64_t)ptx_parse_offset(lex);
+    if (target->kind == SYMBOL_VARIABLE && target->declaration.space == IN_SHARED)
+        lex_invalid(lex, name.at, "'%s' is shared, and has no one address", target->name);
+    if (type_is_float(type) || type_bits(type) < 32)
+        lex_invalid(lex, name.at, "an address does not suit the variable's type");
+    uint64_t address = in->only_checks ? 0 : ptx_address_of(in->module, target, lex, name.at);
+    return address + (uint64_t)ptx_parse_offset(lex);
 }
 
 static uint64_t parse_unmasked(struct initialiser *in, enum ptx_type type)
 {
     struct lexer *lex = &in->lex;
     if (lex->token.kind == TOKEN_NAME && !ptx_at_constant(lex))
-        return parse_address(in);
+        return parse_address(in, type);
     const char *at = lex->token.at;
     uint64_t bits;
-    if (!ptx_constant_as(ptx_parse_constant(lex), type, &bits))
-        lex_fail(lex, at, "the constant does not suit the variable's type");
+    if (lex_is(lex, '{'))
+        lex_invalid(lex, at, "expected a single value");
+    struct ptx_constant constant = ptx_parse_constant(lex);
+    bool is_invalid = !ptx_constant_has_class(constant, type);
+    if (is_invalid || !ptx_constant_as(constant, type, &bits))
+        lex_fail_as(lex, is_invalid, at, "the constant does not suit the variable's type");
     return bits;
 }
 
@@ -78,14 +88,16 @@ static uint64_t parse_scalar(struct initialiser *in)
 
 /* initializer := scalar | '{' (initializer (',' initializer)*)? '}'
  * A vector is one more dimension. What is left out stays zero. */
-static void parse_initialiser(struct initialiser *in, unsigned depth, char *start, uint64_t size)
+static void parse_initialiser(struct initialiser *in, unsigned depth, uint64_t start, uint64_t size)
 {
     const struct ptx_declaration *declaration = &in->symbol->declaration;
     struct lexer *lex = &in->lex;
     uint64_t scalar_size = type_bits(declaration->type) / 8;
     if (depth == declaration->rank + (declaration->vector > 1)) {
         uint64_t bits = parse_scalar(in);
-        memcpy(start, &bits, MIN(scalar_size, sizeof bits));
+        if (!in->only_checks)
+            memcpy(backing_of((uintptr_t)in->symbol->variable.address + start), &bits,
+                   MIN(scalar_size, sizeof bits));
         return;
     }
     uint64_t count =
@@ -95,7 +107,7 @@ static void parse_initialiser(struct initialiser *in, unsigned depth, char *star
         if (i > 0)
             lex_expect(lex, ',');
         if (i >= count || !size)
-            lex_fail(lex, lex->token.at, "too many values for '%s'", in->symbol->name);
+            lex_invalid(lex, lex->token.at, "too many values for '%s'", in->symbol->name);
         parse_initialiser(in, depth + 1, start + i * (size / count), size / count);
     }
 }
@@ -109,15 +121,31 @@ void ptx_initialise_variables(struct ptx_module *module, struct ptx_failure *fai
             continue;
         struct initialiser in = {
             module, symbol,
-            lex_start(&symbol->unit->source, symbol->declaration.initializer, failure)};
-        parse_initialiser(&in, 0, backing_of((uintptr_t)symbol->variable.address),
-                          symbol->variable.size);
+            lex_start(&symbol->unit->source, symbol->declaration.initializer, failure), false};
+        parse_initialiser(&in, 0, 0, symbol->variable.size);
         if (!lex_is(&in.lex, ','))
             lex_expect(&in.lex, ';');
     }
     VEC_EACH (symbol, &module->uninitialised)
         (*symbol)->initialised = true;
     module->uninitialised.count = 0;
+}
+
+void ptx_check_initialiser(struct ptx_module *module, const struct ptx_symbol *symbol,
+                           const struct lexer *lex)
+{
+    /* Long tables wait until a kernel needs them. */
+    enum { LONGEST_TEXT = 200 };
+    const char *text = symbol->declaration.initializer;
+    if (lex->token.at - text > LONGEST_TEXT)
+        return;
+    struct ptx_failure failure = {.diag = lex->failure->diag};
+    if (!setjmp(failure.escape)) {
+        struct initialiser in = {module, symbol, lex_start(lex->source, text, &failure), true};
+        parse_initialiser(&in, 0, 0, symbol->variable.size);
+    } else if (lex->failure->diag->invalid) {
+        longjmp(lex->failure->escape, 1);
+    }
 }
 
 void ptx_abandon_variables(struct ptx_module *module)

@@ -33,8 +33,10 @@ static const struct {
      "", "", "", "", 1 << 21, "16777216 registers"},
     {".entry k() { .local .b8 a[%d]; }", "", "", "", "", 512 << 10, "524288 bytes of local"},
     {".entry k(.param .b8 a[%d]) {}", "", "", "", "", 32764, "32764 bytes"},
-    {".entry k() { .shared .b8 a[%d]; st.shared.b8 [a], 0; }", "", "", "", "", 228 << 10,
-     "233472 bytes of shared"},
+    {".entry k() { .shared .b8 a[%d]; st.shared.b8 [a], 0; }", "", "", "", "", 48 << 10,
+     "limit is 49152"},
+    {".target sm_100a .entry k() { .shared .b8 a[%d]; st.shared.b8 [a], 0; }", "", "", "", "",
+     228 << 10, "233472 bytes of shared"},
     {".entry k() ", "{", "ret;", "}", "", 1024, "1024 deep"},
     {".entry k() { .reg .b32 r; mov.b32 r, 1 + ", "(", "1", ")", "; }", 62, "nested"},
 };

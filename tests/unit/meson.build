@@ -28,6 +28,7 @@ unit_tests = {
   'rewrite': [rewrite_dep],
   'switching': [harness_dep],
   'syntax': [generator_dep],
+  'validity': [harness_dep],
 }
 
 suite_main = static_library('suite', 'suite.c', dependencies: check_dep, build_by_default: false)

@@ -95,8 +95,9 @@ static const struct {
     {KERNEL("mov.b32 %r0, 1 + 2 * (3 << 2) - 8 / 4;"), 23},
     {KERNEL("mov.b32 %r0, (0xf0 & 0xcc) | ~0xffffffaa;"), 0xd5},
     {KERNEL("lop3.b32 %r0, 0xc, 0xa, 0, ~(0xf0 & 0xcc);"), ~8U},
-    {KERNEL(
-         "call (%r0), f;") ".func .attribute(.unified(1, 2)) (.reg .b32 r) f() { mov.b32 r, 5; }",
+    {PTX_HEADER ".func .attribute(.unified(1, 2)) (.reg .b32 r) f() { mov.b32 r, 5; }\n"
+                ".entry k(.param .u64 out) { .reg .b32 r; .reg .b64 l; call (r), f; "
+                "ld.param.u64 l, [out]; st.global.b32 [l], r; }",
      5},
     {KERNEL("mov.b32 %r0, 0F3f800001;"), 0x3f800001},
     {KERNEL("mov.f32 %r0, 1.5;"), 0x3fc00000},

@@ -1,0 +1,343 @@
+/* The "PTX ISA notes" and "Target ISA notes" of NVIDIA's manual, for what came after PTX ISA 3.0
+ * and sm_30. Where ptxas is more lenient than the manual, so are these tables. */
+#include "engine/ptx/features.h"
+
+#include "engine/ptx/statement.h"
+
+/* A form is a list of terms, which must all hold. A term holds if any of its words does:
+ *
+ *   name    the instruction has this modifier or type
+ *   >name   its first type is this          <name   a later type is
+ *   #N      it has N operands               =       its first operand has a second result
+ *
+ * A '!' before a term negates it. */
+struct rule {
+    const char *mnemonics, *form;
+    struct ptx_level level;
+};
+
+#define F16 "f16|f16x2"
+#define BF16 "bf16|bf16x2"
+#define FP8 "e4m3|e5m2"
+#define INT64 "b64|u64|s64"
+#define ROUNDING "rn|rz|rm|rp"
+#define L1_EVICTION \
+    "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"
+#define L2_EVICTION "L2::evict_normal|L2::evict_first|L2::evict_last"
+#define ADDRESSING "ld st atom red cvta isspacep mbarrier ldmatrix wmma"
+
+/* clang-format off */
+static const struct rule rules[] = {
+    /* Integers. */
+    {"add min max",             "u16x2|s16x2",                  {80, 90}},
+    {"min max",                 "relu",                         {80, 90}},
+    {"add sub mad addc subc madc", "cc " INT64,                 {43, 0}},
+    {"fns",                     "",                             {60, 0}},
+    {"szext bmsk",              "",                             {76, 70}},
+    {"dp4a dp2a",               "",                             {50, 61}},
+    {"shf",                     "",                             {31, 32}},
+    {"lop3",                    "",                             {43, 50}},
+    {"lop3",                    "and|or",                       {82, 70}},
+
+    /* Floating point. */
+    {"add sub mul fma",         "f32x2",                        {86, 100}},
+    {"add sub fma",             ">f32 f16|bf16",                {86, 100}},
+    {"add sub mul fma set setp", F16,                           {42, 53}},
+    {"add sub mul set setp ex2 tanh", BF16,                     {78, 90}},
+    {"fma neg abs",             BF16,                           {70, 80}},
+    {"fma",                     "relu",                         {70, 80}},
+    {"neg",                     F16,                            {60, 53}},
+    {"abs",                     F16,                            {65, 53}},
+    {"set",                     ">u16|>s16|>u32|>s32 " F16,     {65, 53}},
+    {"min max",                 "NaN|" F16 "|" BF16,            {70, 80}},
+    {"min max",                 "xorsign",                      {72, 86}},
+    {"min max",                 "#4",                           {88, 100}},
+    {"tanh",                    "",                             {70, 75}},
+    {"ex2",                     F16,                            {70, 75}},
+    {"rsqrt",                   "ftz f64",                      {40, 0}},
+
+    /* Conversions. */
+    {"cvt",                     "relu|>f16x2|>bf16|>bf16x2|>tf32", {70, 80}},
+    {"cvt",                     "<bf16",                        {71, 80}},
+    {"cvt",                     "bf16 !f32",                    {78, 90}},
+    {"cvt",                     "tf32 rn|rz",                   {78, 90}},
+    {"cvt",                     "e4m3x2|e5m2x2",                {78, 89}},
+    {"cvt",                     "satfinite !e4m3x2|e5m2x2",     {81, 70}},
+    {"cvt",                     "satfinite tf32 rn|rz",         {86, 100}},
+    {"cvt",                     "pack",                         {65, 72}},
+    {"cvt",                     "u4|s4|u2|s2",                  {65, 75}},
+
+    /* Memory. */
+    {"ld ldu st mov",           "b128",                         {83, 70}},
+    {"ld st atom",              "b128 sys",                     {84, 0}},
+    {"ld",                      "nc",                           {31, 32}},
+    {"ld st",                   "weak",                         {60, 70}},
+    {"ld st atom red",          "relaxed|acquire|release|acq_rel", {60, 70}},
+    {"ld st",                   "mmio",                         {82, 70}},
+    {"ld st",                   L1_EVICTION,                    {74, 70}},
+    {"ld st",                   "v8 b32|u32|s32|f32",           {88, 100}},
+    {"ld st",                   "v4 f64|" INT64 " global",      {88, 100}},
+    {"ld st",                   L2_EVICTION,                    {88, 100}},
+    {"ld cp",                   "L2::64B|L2::128B",             {74, 75}},
+    {"ld cp",                   "L2::256B",                     {74, 80}},
+    {"ld st atom red cp",       "L2::cache_hint",               {74, 80}},
+    {"ld st atom red fence",    "cluster",                      {78, 90}},
+    {ADDRESSING,                "shared::cta",                  {78, 0}},
+    {ADDRESSING,                "shared::cluster",              {78, 90}},
+    {"ld st cvta isspacep",     "param::entry|param::func",     {83, 0}},
+    {"cvta isspacep",           "const",                        {31, 0}},
+    {"cvta isspacep",           "param|param::entry",           {77, 70}},
+    {"prefetch",                L2_EVICTION,                    {74, 80}},
+    {"prefetch",                "tensormap",                    {80, 90}},
+    {"applypriority discard createpolicy", "",                  {74, 80}},
+    {"mapa getctarank",         "",                             {78, 90}},
+    {"multimem",                "",                             {81, 90}},
+    {"multimem",                "acc::f32",                     {82, 0}},
+    {"stacksave stackrestore alloca", "",                       {73, 52}},
+
+    /* Atomics and fences. */
+    {"atom red",                "and|or|xor|min|max " INT64,    {31, 32}},
+    {"atom red",                "f64|cta|gpu|sys",              {50, 60}},
+    {"atom red",                "f16x2",                        {62, 60}},
+    {"atom red",                "f16|b16",                      {63, 70}},
+    {"atom red",                BF16,                           {78, 90}},
+    {"atom red",                "v2|v4|v8",                     {81, 90}},
+    {"atom",                    "b128",                         {83, 90}},
+    {"fence",                   "",                             {60, 70}},
+    {"fence membar",            "proxy",                        {75, 60}},
+    {"fence",                   "async|mbarrier_init",          {80, 90}},
+
+    /* Asynchronous operations. */
+    {"cp mbarrier",             "",                             {70, 80}},
+    {"cp",                      "bulk",                         {80, 90}},
+    {"cp",                      "cp_mask",                      {86, 100}},
+    {"cp",                      "bulk shared::cta mbarrier::complete_tx::bytes !shared::cluster", {86, 90}},
+    {"st red",                  "async",                        {81, 90}},
+    {"st red",                  "async mmio|release|global|gpu|sys", {87, 100}},
+    {"st",                      "bulk",                         {86, 100}},
+    {"mbarrier",                "parity",                       {71, 0}},
+    {"mbarrier",                "try_wait",                     {78, 90}},
+    {"mbarrier",                "arrive|arrive_drop #3 !noComplete", {78, 90}},
+    {"mbarrier",                "cta|acquire|release",          {80, 0}},
+    {"mbarrier",                "expect_tx|complete_tx|cluster|shared::cluster", {80, 90}},
+    {"mbarrier",                "relaxed !expect_tx|complete_tx", {86, 90}},
+    {"clusterlaunchcontrol",    "",                             {86, 100}},
+
+    /* Warps, blocks and control. */
+    {"shfl vote",               "sync",                         {60, 0}},
+    {"barrier brx",             "",                             {60, 0}},
+    {"bar",                     "warp",                         {60, 0}},
+    {"bar barrier",             "cta",                          {78, 0}},
+    {"barrier",                 "cluster",                      {78, 90}},
+    {"barrier",                 "acquire|release|relaxed",      {80, 0}},
+    {"match",                   "",                             {60, 70}},
+    {"activemask",              "",                             {62, 0}},
+    {"nanosleep",               "",                             {62, 70}},
+    {"redux",                   "",                             {70, 80}},
+    {"griddepcontrol",          "",                             {78, 90}},
+    {"elect",                   "",                             {80, 90}},
+
+    /* Matrices. */
+    {"wmma",                    "",                             {60, 70}},
+    {"wmma",                    "m8n32k16|m32n8k16",            {61, 0}},
+    {"wmma",                    "aligned",                      {63, 0}},
+    {"wmma",                    "s8|u8|s32",                    {63, 72}},
+    {"wmma",                    "m8n8k32|m8n8k128",             {63, 75}},
+    {"wmma",                    "bf16|m16n16k8|m8n8k4",         {70, 80}},
+    {"mma",                     "",                             {64, 70}},
+    {"mma",                     "m16n8k8|m8n8k16|m8n8k32",      {65, 75}},
+    {"mma",                     "m8n8k128",                     {70, 75}},
+    {"mma",                     "f64|bf16|tf32|m16n8k16|m16n8k32|m16n8k64|m16n8k128|m16n8k256", {70, 80}},
+    {"mma wmma",                "and",                          {71, 80}},
+    {"mma",                     "f64 !m8n8k4",                  {78, 90}},
+    {"mma",                     FP8,                            {84, 89}},
+    {"mma",                     FP8 " m16n8k16|f16",            {87, 89}},
+    {"mma",                     "sp",                           {71, 80}},
+    {"mma",                     "sp::ordered_metadata",         {85, 80}},
+    {"ldmatrix",                "",                             {65, 75}},
+    {"movmatrix",               "",                             {78, 75}},
+    {"stmatrix",                "",                             {78, 90}},
+
+    /* Textures and surfaces. */
+    {"tex",                     F16,                            {42, 53}},
+    {"tex",                     "grad cube|acube",              {43, 0}},
+    {"tex tld4",                "=",                            {71, 60}},
+    {"tld4",                    "a2d|cube|acube",               {43, 0}},
+    {"txq suq",                 "array_size|num_mipmap_levels|num_samples", {41, 0}},
+    {"txq",                     "level",                        {43, 0}},
+    {"suq",                     "memory_layout",                {42, 0}},
+    {"sured",                   "min|max " INT64,               {81, 50}},
+};
+
+/* Here the level is the first to lack the form. */
+static const struct {
+    struct rule rule;
+    const char *remedy;
+} withdrawals[] = {
+    {{"mad", "f32|f64 !" ROUNDING, {32, 20}}, "needs a rounding modifier"},
+    {{"fma", "!" ROUNDING, {14, 0}}, "needs a rounding modifier"},
+    {{"div rcp sqrt", "f32|f64 !approx|full|" ROUNDING, {14, 0}}, "needs .approx or a rounding modifier"},
+    {{"rsqrt sin cos lg2 ex2 tanh", "!approx", {14, 0}}, "needs .approx"},
+    {{"shfl vote", "!sync", {64, 70}}, "needs .sync"},
+    {{"wmma", "!aligned", {63, 0}}, "needs .aligned"},
+};
+
+static const struct {
+    const char *name;
+    struct ptx_level level;
+} directives[] = {
+    {"weak", {31, 0}},                  {"common", {50, 0}},
+    {"alias", {63, 0}},                 {"noreturn", {64, 0}},
+    {"reqnctapercluster", {78, 90}}, {"explicitcluster", {78, 90}},
+    {"maxclusterrank", {78, 90}},    {"abi_preserve", {90, 80}},
+    {"abi_preserve_control", {90, 80}},
+};
+
+static const struct ptx_level targets[] = {
+    {30, 30}, {40, 32}, {31, 35}, {41, 37}, {40, 50},  {41, 52},  {42, 53},  {50, 60},  {50, 61},
+    {50, 62}, {51, 70}, {61, 72}, {63, 75}, {70, 80},  {71, 86},  {74, 87},  {73, 88},  {78, 89},
+    {78, 90}, {86, 100}, {86, 101}, {88, 103}, {90, 110}, {87, 120}, {88, 121},
+};
+/* clang-format on */
+
+void ptx_require_level(const struct ptx_unit *unit, const struct lexer *lex, struct slice feature,
+                       struct ptx_level level)
+{
+    if (unit->target < level.target)
+        lex_invalid(lex, feature.start, "%.*s needs .target sm_%u or later, and this is for sm_%u",
+                    SLICE_ARG(feature), level.target, unit->target);
+    if (unit->version < level.version)
+        lex_invalid(lex, feature.start, "%.*s needs .version %u.%u or later, and this is %u.%u",
+                    SLICE_ARG(feature), level.version / 10, level.version % 10, unit->version / 10,
+                    unit->version % 10);
+}
+
+void ptx_require_target(const struct ptx_unit *unit, const struct lexer *lex, struct slice name,
+                        uint32_t number)
+{
+    char suffix = name.start[name.length - 1];
+    uint8_t for_suffix = suffix == 'a' ? 80 : suffix == 'f' ? 88 : 0;
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        if (targets[i].target == number)
+            ptx_require_level(unit, lex, name,
+                              (struct ptx_level){MAX(targets[i].version, for_suffix), 0});
+}
+
+void ptx_require_directive(const struct ptx_unit *unit, const struct lexer *lex, struct slice name)
+{
+    for (size_t i = 0; i < COUNT_OF(directives); i++)
+        if (slice_is(name, directives[i].name))
+            ptx_require_level(unit, lex, (struct slice){name.start - 1, name.length + 1},
+                              directives[i].level);
+}
+
+/* The rules are taken apart once, so that most words cost one comparison of lengths or of bits. */
+
+struct word {
+    struct slice text;
+    enum ptx_type type;
+    bool starts_term, negates_term;
+};
+
+struct ptx_rules {
+    const struct rule *rule;
+    const struct word *words, *end;
+    const char *remedy; /* NULL unless the form is withdrawn */
+    const struct ptx_rules *next;
+};
+
+static struct slice next_word(const char **text)
+{
+    struct slice word = {*text, strcspn(*text, " |")};
+    *text += word.length + (word.start[word.length] != '\0');
+    return word;
+}
+
+static struct ptx_rules split_form(const struct rule *rule, struct arena *arena)
+{
+    size_t count = 0;
+    for (const char *text = rule->form; *text; next_word(&text))
+        count++;
+    struct word *words = ARENA_NEW(arena, struct word, count), *word = words;
+    for (const char *text = rule->form; *text; word++) {
+        word->starts_term = text == rule->form || text[-1] == ' ';
+        word->negates_term = *text == '!';
+        text += word->negates_term;
+        word->text = next_word(&text);
+        size_t mark = *word->text.start == '<' || *word->text.start == '>';
+        word->type =
+            ptx_type_named((struct slice){word->text.start + mark, word->text.length - mark});
+    }
+    return (struct ptx_rules){.rule = rule, .words = words, .end = word};
+}
+
+static void add_rule(const struct ptx_rules **list, struct slice mnemonic, const struct rule *rule,
+                     const char *remedy, struct arena *arena)
+{
+    for (const char *names = rule->mnemonics; *names;) {
+        if (!slice_equal(next_word(&names), mnemonic))
+            continue;
+        struct ptx_rules first = split_form(rule, arena);
+        first.remedy = remedy;
+        first.next = *list;
+        *list = arena_copy(arena, &first, sizeof first);
+    }
+}
+
+const struct ptx_rules *ptx_rules_for(struct slice mnemonic, struct arena *arena)
+{
+    const struct ptx_rules *list = NULL;
+    for (size_t i = 0; i < COUNT_OF(withdrawals); i++)
+        add_rule(&list, mnemonic, &withdrawals[i].rule, withdrawals[i].remedy, arena);
+    /* A mnemonic's later rules mostly ask for more, so they go to the front of the list. */
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        add_rule(&list, mnemonic, &rules[i], NULL, arena);
+    return list;
+}
+
+static bool has_word(const struct statement *s, const struct word *word)
+{
+    char mark = *word->text.start;
+    if (mark == '#')
+        return s->operand_count == (unsigned)(word->text.start[1] - '0');
+    if (mark == '=')
+        return s->operands[0].second;
+    if (mark == '>')
+        return s->type == word->type;
+    for (unsigned i = mark == '<'; word->type && i < s->type_count; i++)
+        if (s->types[i] == word->type)
+            return true;
+    for (unsigned i = 0; !word->type && i < s->modifier_count; i++)
+        if (slice_equal(s->modifiers[i], word->text))
+            return true;
+    return false;
+}
+
+static bool has_form(const struct statement *s, const struct ptx_rules *form)
+{
+    for (const struct word *word = form->words; word < form->end;) {
+        bool negated = word->negates_term, holds = false;
+        do {
+            holds = holds || has_word(s, word);
+            word++;
+        } while (word < form->end && !word->starts_term);
+        if (holds == negated)
+            return false;
+    }
+    return true;
+}
+
+void ptx_require_instruction(const struct statement *s, const struct ptx_rules *list)
+{
+    const struct ptx_unit *unit = s->f->symbol->unit;
+    for (; list; list = list->next) {
+        const struct rule *rule = list->rule;
+        if (ptx_unit_has(unit, rule->level) != (list->remedy != NULL) || !has_form(s, list))
+            continue;
+        if (list->remedy)
+            lex_invalid(&s->f->lex, s->spelling.start, "%.*s %s in PTX ISA %u.%u for sm_%u",
+                        SLICE_ARG(s->spelling), list->remedy, unit->version / 10,
+                        unit->version % 10, unit->target);
+        ptx_require_level(unit, &s->f->lex, s->spelling, rule->level);
+    }
+}

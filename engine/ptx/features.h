@@ -1,0 +1,29 @@
+/* What a unit's .version and .target allow it to use. */
+#pragma once
+
+#include "engine/ptx/module.h"
+
+/* The first version and target to have a feature: {78, 90} for PTX ISA 7.8 and sm_90. */
+struct ptx_level {
+    uint8_t version, target;
+};
+
+static inline bool ptx_unit_has(const struct ptx_unit *unit, struct ptx_level level)
+{
+    return unit->version >= level.version && unit->target >= level.target;
+}
+
+/* Each of these fails, as ptxas does, if the unit is too old for what it is given. */
+void ptx_require_level(const struct ptx_unit *unit, const struct lexer *lex, struct slice feature,
+                       struct ptx_level level);
+void ptx_require_target(const struct ptx_unit *unit, const struct lexer *lex, struct slice name,
+                        uint32_t number);
+/* `name` omits the dot. Those that every version has, and unknown ones, pass. */
+void ptx_require_directive(const struct ptx_unit *unit, const struct lexer *lex, struct slice name);
+
+/* The rules for all the forms of one mnemonic. NULL if it has none. */
+struct ptx_rules;
+const struct ptx_rules *ptx_rules_for(struct slice mnemonic, struct arena *arena);
+
+struct statement;
+void ptx_require_instruction(const struct statement *s, const struct ptx_rules *rules);
