@@ -4,9 +4,30 @@
 #include <libiberty/demangle.h>
 
 #include "base/alloc.h"
+#include "base/macros.h"
 
 char *demangle(const char *name)
 {
     char *demangled = cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI);
     return demangled ? demangled : xstrdup(name);
+}
+
+struct output {
+    char *buffer;
+    size_t size, length;
+};
+
+static void append(const char *text, size_t length, void *context)
+{
+    struct output *output = context;
+    if (output->length + length < output->size)
+        *(char *)mempcpy(output->buffer + output->length, text, length) = '\0';
+    output->length += length;
+}
+
+const char *demangle_into(char *buffer, size_t size, const char *name)
+{
+    struct output output = {buffer, size, 0};
+    bool is_mangled = cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI, append, &output);
+    return is_mangled && output.length < size ? buffer : name;
 }

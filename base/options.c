@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 
 enum { MAX_THREADS = 1024 };
 static const uint64_t MIN_MEMORY = 1ull << 20, MAX_MEMORY = 1ull << 40;
@@ -209,6 +210,13 @@ static const char *parse_switch(bool *value, const char *text)
     return NULL;
 }
 
+bool options_switch_is_on(const char *text)
+{
+    bool is_on = false;
+    parse_switch(&is_on, text);
+    return is_on;
+}
+
 static const char *parse_unpatched(struct options *options, const char *text)
 {
     return parse_switch(&options->unpatched, text);
@@ -227,6 +235,11 @@ static const char *parse_trace(struct options *options, const char *text)
 static const char *parse_stats(struct options *options, const char *text)
 {
     return parse_switch(&options->stats, text);
+}
+
+static const char *parse_expect_kernels(struct options *options, const char *text)
+{
+    return parse_switch(&options->expect_kernels, text);
 }
 
 static const char *const check_names[] = {"memory", "race", "init", "sync", "leak", "stream"};
@@ -315,24 +328,40 @@ static const char *parse_compiler(struct options *options, const char *text)
     return NULL;
 }
 
-static const char *parse_any_run(pid_t *first_process, const char **record, const char *text)
+static bool take_character(const char **text, char character)
 {
-    uint64_t pid;
-    if (!take_number(&text, &pid) || pid > INT_MAX || !starts_with(text, ":/"))
-        return "expected PID:DIRECTORY, as accel-run sets it";
-    *first_process = (pid_t)pid;
-    *record = xstrdup(text + 1);
-    return NULL;
+    bool found = **text == character;
+    *text += found;
+    return found;
 }
 
+/* Gives NULL if there is no such path. */
+static const char *take_record_path(const char **text)
+{
+    const char *start = *text;
+    size_t length = strcspn(start, ":;");
+    if (*start != '/' || length >= MAX_RECORD_PATH)
+        return NULL;
+    *text += length;
+    return text_format("%.*s", (int)length, start);
+}
+
+/* runs := pid ':' namespace ':' path? ':' path (';' runs)? */
 static const char *parse_run(struct options *options, const char *text)
 {
-    return parse_any_run(&options->first_process, &options->record, text);
-}
-
-static const char *parse_outer_run(struct options *options, const char *text)
-{
-    return parse_any_run(&(pid_t){0}, &options->outer_record, text);
+    static const char *const problem = "expected what accel-run sets it to";
+    do {
+        struct run_identity *run = &options->runs[options->run_count];
+        uint64_t pid;
+        if (!take_number(&text, &pid) || !pid || pid > INT_MAX || !take_character(&text, ':') ||
+            !take_number(&text, &run->pid_namespace) || !take_character(&text, ':'))
+            return problem;
+        run->first_process = (pid_t)pid;
+        run->record = take_record_path(&text);
+        if (!take_character(&text, ':') || !(run->spare_record = take_record_path(&text)))
+            return problem;
+    } while (++options->run_count < MAX_NESTED_RUNS && take_character(&text, ';'));
+    return NULL;
 }
 
 static const struct option {
@@ -355,6 +384,7 @@ static const struct option {
     {"unpatched", "ACCEL_UNPATCHED", parse_unpatched},
     {"trace", "ACCEL_TRACE", parse_trace},
     {"stats", "ACCEL_STATS", parse_stats},
+    {"expect-kernels", "ACCEL_EXPECT_KERNELS", parse_expect_kernels},
     {"report", "ACCEL_REPORT", parse_report},
     {"junit", "ACCEL_JUNIT", parse_junit},
     {"check", "ACCEL_CHECK", parse_check},
@@ -364,12 +394,17 @@ static const struct option {
     {NULL, "ACCEL_PERF_MAP", parse_perf_map},
     {NULL, "ACCEL_COMPILER", parse_compiler},
     {NULL, "ACCEL_RUN", parse_run},
-    {NULL, "ACCEL_OUTER_RUN", parse_outer_run},
 };
+
+/* Each of our libraries reads the options as it is loaded, and by then the program may have emptied
+ * its environment. libaccel has kept them, if it is there. */
+EXPORT __attribute__((weak)) const char *accel_private_initial_value(const char *variable);
 
 static bool read_variable(struct options *options, const struct option *option, struct diag *diag)
 {
     const char *text = getenv(option->variable);
+    if (!text && accel_private_initial_value)
+        text = accel_private_initial_value(option->variable);
     const char *problem = text && *text ? option->parse(options, text) : NULL;
     if (problem && !option->name)
         return diag_fail(diag, "%s '%s': %s", option->variable, text, problem);

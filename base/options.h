@@ -5,7 +5,7 @@
 
 #include "base/diag.h"
 
-enum { MAX_DEVICES = 16, MAX_FAILURES = 16 };
+enum { MAX_DEVICES = 16, MAX_FAILURES = 16, MAX_NESTED_RUNS = 8, MAX_RECORD_PATH = 256 };
 
 enum engine_choice { ENGINE_AUTO, ENGINE_INTERP, ENGINE_JIT };
 enum simd { SIMD_PORTABLE, SIMD_AVX2, SIMD_AVX512 };
@@ -34,6 +34,14 @@ const char *check_name(enum check check);
 /* 0 if there is none of that name. */
 enum check check_named(const char *name, size_t length);
 
+/* One use of accel-run. See record.h. */
+struct run_identity {
+    pid_t first_process;
+    uint64_t pid_namespace; /* of that process; 0 if it is not known */
+    const char *record;     /* NULL if it could not be made */
+    const char *spare_record;
+};
+
 struct options {
     unsigned threads; /* 0: as many as the affinity mask and the cgroup quota allow */
     enum engine_choice engine;
@@ -48,7 +56,7 @@ struct options {
     uint64_t nccl_timeout;      /* in nanoseconds; 0: the default */
     const char *nccl_interface; /* or NULL */
     bool pageable_access;       /* kernels and library routines may touch any host memory */
-    bool unpatched, trace, stats;
+    bool unpatched, trace, stats, expect_kernels;
     unsigned checks;
     const char *report, *junit, *suppressions; /* paths, or NULL */
 
@@ -58,14 +66,17 @@ struct options {
     bool dump_ir, perf_map;
     const char *compiler; /* the path of the compiler's module, or NULL */
 
-    /* From ACCEL_RUN and ACCEL_OUTER_RUN, which accel-run sets for itself. */
-    pid_t first_process;
-    const char *record;       /* see record.h; NULL outside accel-run */
-    const char *outer_record; /* that of an accel-run which this one is running under, or NULL */
+    /* From ACCEL_RUN, which accel-run sets for itself. The innermost comes first. */
+    struct run_identity runs[MAX_NESTED_RUNS];
+    unsigned run_count;
 };
 
-/* A variable with a wrong value is reported and ignored. */
+/* A variable with a wrong value is reported and ignored. One that the program has removed still
+ * has the value that the process started with. */
 const struct options *options(void);
+
+/* Whether a switch with this value is on. Async-signal-safe. */
+bool options_switch_is_on(const char *text);
 
 /* Reads the variables afresh, and stops at the first with a wrong value. */
 bool options_parse(struct options *options, struct diag *diag);

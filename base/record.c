@@ -1,76 +1,154 @@
 #include "base/record.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/options.h"
+#include "base/random.h"
 
 static const char *const prefixes[] = {
-    [RECORD_UNDONE] = "undone.", [RECORD_FAULT] = "fault.", [RECORD_BUG] = "bug.",
+    [RECORD_UNDONE] = "undone",  [RECORD_BUG] = "bug",          [RECORD_DEVICE_USED] = "used",
+    [RECORD_FAULT] = "fault.",   [RECORD_DROPPED] = "dropped.", [RECORD_SUMMARY_DUE] = "due.",
     [RECORD_REPORT] = "report.", [RECORD_JUNIT] = "junit.",
 };
 
-struct file_name {
-    char text[32];
+#define EACH_RUN(run)                                      \
+    for (const struct run_identity *run = options()->runs; \
+         run < options()->runs + options()->run_count; run++)
+
+uint64_t pid_namespace(void)
+{
+    KEEP_ERRNO;
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+bool run_has_ended(const struct run_identity *run)
+{
+    KEEP_ERRNO;
+    return run->pid_namespace && kill(run->first_process, 0) != 0 && errno == ESRCH &&
+           run->pid_namespace == pid_namespace();
+}
+
+bool record_is_ours(void)
+{
+    const struct run_identity *run = options()->runs;
+    if (!options()->run_count || run->first_process != getpid())
+        return false;
+    uint64_t ours = pid_namespace();
+    return !ours || !run->pid_namespace || ours == run->pid_namespace;
+}
+
+/* Names. */
+
+struct path {
+    char text[MAX_RECORD_PATH + 64];
 };
 
-static struct file_name own_file(const char *prefix)
+static struct path parent_of(const char *path)
 {
-    struct file_name name;
-    snprintf(name.text, sizeof name.text, "%s%d", prefix, getpid());
-    return name;
+    struct path parent;
+    snprintf(parent.text, sizeof parent.text, "%.*s", (int)(strrchr(path, '/') - path), path);
+    return parent;
 }
 
-static int open_record(const char *path)
+/* A process id is not enough: it is used again in other namespaces, in time, and after an exec. */
+static uint64_t own_number(void)
 {
-    return path ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    static _Atomic uint64_t number;
+    if (!number)
+        atomic_compare_exchange_strong(&number, &(uint64_t){0}, random_number());
+    return number;
 }
 
-static int create_record(const char *path)
+static struct path own_file(const char *record, enum record_kind kind)
 {
-    if (path)
-        mkdir(path, 0700);
-    return open_record(path);
+    struct path path;
+    if (kind < RECORD_FAULT)
+        snprintf(path.text, sizeof path.text, "%s/%s", record, prefixes[kind]);
+    else
+        snprintf(path.text, sizeof path.text, "%s/%s%d.%" PRIx64, record, prefixes[kind], getpid(),
+                 own_number());
+    return path;
 }
 
-static bool write_then_rename(int directory, const char *name, const char *text, size_t length)
+/* Writing. */
+
+/* The mode is set apart, because of the umask. */
+static bool make_own_directory(const char *path, mode_t mode)
 {
-    char draft[32];
-    snprintf(draft, sizeof draft, "draft.%d", gettid());
-    int fd = openat(directory, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return false;
-    bool written = write_all(fd, text, length);
-    close(fd);
-    return written && renameat(directory, draft, directory, name) == 0;
+    struct stat status;
+    mkdir(path, 0700);
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           chmod(path, mode) == 0;
+}
+
+bool record_create_at(const char *path)
+{
+    KEEP_ERRNO;
+    return make_own_directory(parent_of(path).text, 0711) && make_own_directory(path, 0777);
+}
+
+static bool put(const char *record, enum record_kind kind, const char *text, size_t length)
+{
+    struct path path = own_file(record, kind), draft;
+    if (!text)
+        return mknod(path.text, S_IFREG | 0644, 0) == 0 || errno == EEXIST;
+
+    snprintf(draft.text, sizeof draft.text, "%s/draft.%" PRIx64, record, random_number());
+    SCOPED_FD fd = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0 && fchmod(fd, 0644) == 0 && write_all(fd, text, length) &&
+        rename(draft.text, path.text) == 0)
+        return true;
+    KEEP_ERRNO;
+    unlink(draft.text);
+    unlink(path.text); /* which is out of date */
+    return false;
 }
 
 void record_write(enum record_kind kind, const char *text, size_t length)
 {
     KEEP_ERRNO;
-    const char *path = options()->record;
-    if (!path)
-        return;
-    SCOPED_FD directory = create_record(path);
-    if (directory < 0 || !write_then_rename(directory, own_file(prefixes[kind]).text, text, length))
-        log_message("cannot write to %s (%m), so this process is missing from the run's exit "
-                    "status and report; set TMPDIR to a writable directory",
-                    path);
+    static atomic_flag told;
+    EACH_RUN(run)
+    {
+        if ((run->record && put(run->record, kind, text, length)) || run_has_ended(run))
+            continue;
+        record_create_at(run->spare_record);
+        if (!put(run->spare_record, kind, text, length) && !atomic_flag_test_and_set(&told))
+            log_message("cannot write to %s (%m), so this process is missing from the run's exit "
+                        "status and report; let it write to the run's /dev/shm or TMPDIR",
+                        parent_of(run->spare_record).text);
+    }
+}
+
+void record_mark(enum record_kind kind)
+{
+    record_write(kind, NULL, 0);
 }
 
 void record_remove(enum record_kind kind)
 {
     KEEP_ERRNO;
-    SCOPED_FD directory = open_record(options()->record);
-    if (directory >= 0)
-        unlinkat(directory, own_file(prefixes[kind]).text, 0);
+    EACH_RUN(run)
+    {
+        if (run->record)
+            unlink(own_file(run->record, kind).text);
+        unlink(own_file(run->spare_record, kind).text);
+    }
+}
+
+/* Reading. */
+
+static int open_record(const char *path)
+{
+    return path ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
 }
 
 /* readdir() without its malloc(). */
@@ -93,33 +171,58 @@ static const char *next_name(struct listing *listing)
     return entry->d_name;
 }
 
-size_t record_each(enum record_kind kind, void (*visit)(int fd, void *context), void *context)
+static size_t each_in(const char *record, enum record_kind kind,
+                      void (*visit)(int fd, void *context), void *context)
 {
-    KEEP_ERRNO;
-    SCOPED_FD directory = open_record(options()->record);
+    if (kind < RECORD_FAULT)
+        return record && access(own_file(record, kind).text, F_OK) == 0;
+    SCOPED_FD directory = open_record(record);
     struct listing listing = {.directory = directory};
     size_t count = 0;
     for (const char *name; directory >= 0 && (name = next_name(&listing));) {
         if (!starts_with(name, prefixes[kind]))
             continue;
         count++;
-        SCOPED_FD fd = visit ? openat(directory, name, O_RDONLY | O_CLOEXEC) : -1;
+        SCOPED_FD fd = visit ? openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
         if (fd >= 0)
             visit(fd, context);
     }
     return count;
 }
 
-void record_close(void)
+size_t record_each(enum record_kind kind, void (*visit)(int fd, void *context), void *context)
 {
     KEEP_ERRNO;
-    SCOPED_FD directory = open_record(options()->record);
+    const struct run_identity *run = options()->runs;
+    return each_in(run->record, kind, visit, context) +
+           each_in(run->spare_record, kind, visit, context);
+}
+
+bool record_is_lost(void)
+{
+    KEEP_ERRNO;
+    const char *record = options()->runs->record;
+    return record && access(record, F_OK) != 0 && errno == ENOENT;
+}
+
+/* Removing. */
+
+void record_erase_at(const char *path)
+{
+    KEEP_ERRNO;
+    SCOPED_FD directory = open_record(path);
     if (directory < 0)
         return;
-    SCOPED_FD outer = create_record(options()->outer_record);
     struct listing listing = {.directory = directory};
     for (const char *name; (name = next_name(&listing));)
-        if (outer < 0 || renameat(directory, name, outer, name) != 0)
+        if (*name != '.')
             unlinkat(directory, name, 0);
-    rmdir(options()->record);
+    rmdir(path);
+    rmdir(parent_of(path).text);
+}
+
+void record_close(void)
+{
+    record_erase_at(options()->runs->record);
+    record_erase_at(options()->runs->spare_record);
 }

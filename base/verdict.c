@@ -9,13 +9,19 @@
 #include "base/record.h"
 
 /* Process ids rather than flags, so that the child of a fork starts with a clean slate. */
-static _Atomic pid_t left_work_undone, has_unread_fault, has_bug;
+static _Atomic pid_t left_work_undone, has_unread_fault, dropped_work, has_bug;
 
 static void mark(_Atomic pid_t *flag, enum record_kind kind)
 {
     pid_t self = getpid();
     if (atomic_exchange(flag, self) != self)
-        record_write(kind, "", 0);
+        record_mark(kind);
+}
+
+static void unmark(_Atomic pid_t *flag, enum record_kind kind)
+{
+    if (*flag && atomic_exchange(flag, 0) == getpid())
+        record_remove(kind);
 }
 
 void verdict_work_not_done(void)
@@ -23,15 +29,24 @@ void verdict_work_not_done(void)
     mark(&left_work_undone, RECORD_UNDONE);
 }
 
-/* A loop can make the same failing call millions of times. The latest messages are known by their
- * hashes, which needs neither a lock nor memory. */
+/* A loop can make the same failing call millions of times. Messages are known by their hashes,
+ * which needs neither a lock nor memory. Once a row is full, a new hash takes the place of an old
+ * one. */
 static bool is_repeated(const char *message)
 {
-    static _Atomic uint64_t hashes[64];
+    enum { ROWS = 64, COLUMNS = 8 };
+    static _Atomic uint64_t hashes[ROWS][COLUMNS];
     uint64_t hash = (uint64_t)getpid();
     for (const char *c = message; *c; c++)
-        hash = hash * 1099511628211 + (unsigned char)*c;
-    return atomic_exchange(&hashes[hash % COUNT_OF(hashes)], hash) == hash;
+        hash = (hash ^ (unsigned char)*c) * 1099511628211;
+    _Atomic uint64_t *row = hashes[(hash >> 16) % ROWS];
+    for (int column = 0; column < COLUMNS; column++) {
+        uint64_t found = 0;
+        if (atomic_compare_exchange_strong(&row[column], &found, hash) || found == hash)
+            return found == hash;
+    }
+    row[(hash >> 32) % COLUMNS] = hash;
+    return false;
 }
 
 int work_not_done(int code, const char *format, ...)
@@ -59,23 +74,36 @@ void verdict_fault_raised(void)
 
 void verdict_fault_read(void)
 {
-    if (has_unread_fault && atomic_exchange(&has_unread_fault, 0) == getpid())
-        record_remove(RECORD_FAULT);
+    unmark(&has_unread_fault, RECORD_FAULT);
 }
 
-static unsigned verdict(bool left_undone, bool bug_found)
+void verdict_set_work_dropped(bool dropped)
 {
-    return (left_undone ? VERDICT_WORK_NOT_DONE : 0) | (bug_found ? VERDICT_BUG_FOUND : 0);
+    (dropped ? mark : unmark)(&dropped_work, RECORD_DROPPED);
 }
 
 unsigned verdict_of_process(void)
 {
     pid_t self = getpid();
-    return verdict(left_work_undone == self || has_unread_fault == self, has_bug == self);
+    bool undone = left_work_undone == self || has_unread_fault == self || dropped_work == self;
+    return (undone ? VERDICT_WORK_NOT_DONE : 0) | (has_bug == self ? VERDICT_BUG_FOUND : 0);
+}
+
+static bool run_has(enum record_kind kind)
+{
+    return record_each(kind, NULL, NULL);
 }
 
 unsigned verdict_of_run(void)
 {
-    return verdict(record_each(RECORD_UNDONE, NULL, NULL) || record_each(RECORD_FAULT, NULL, NULL),
-                   record_each(RECORD_BUG, NULL, NULL));
+    unsigned verdict = 0;
+    if (run_has(RECORD_UNDONE) || run_has(RECORD_FAULT) || run_has(RECORD_DROPPED))
+        verdict |= VERDICT_WORK_NOT_DONE;
+    if (run_has(RECORD_BUG))
+        verdict |= VERDICT_BUG_FOUND;
+    if (record_is_lost())
+        verdict |= VERDICT_RECORD_LOST;
+    else if (options()->expect_kernels && !run_has(RECORD_DEVICE_USED))
+        verdict |= VERDICT_NO_KERNELS;
+    return verdict;
 }

@@ -7,7 +7,13 @@
 
 enum { EXIT_NOT_GREEN = 99 };
 
-enum verdict { VERDICT_WORK_NOT_DONE = 1, VERDICT_BUG_FOUND = 2 };
+enum verdict {
+    VERDICT_WORK_NOT_DONE = 1,
+    VERDICT_BUG_FOUND = 2,
+    /* Only a whole run has these. */
+    VERDICT_NO_KERNELS = 4,
+    VERDICT_RECORD_LOST = 8,
+};
 
 /* The one way to leave work undone. It names the work on stderr, fails the run, and gives back
  * `code`, which is the error for the program. A message is not repeated. */
@@ -25,6 +31,10 @@ void verdict_bug_found(void);
  * may be repeated, and verdict_fault_read() is cheap when there is nothing to read. */
 void verdict_fault_raised(void);
 void verdict_fault_read(void);
+
+/* Queued work is dropped as the process ends, and so is undone. If an exec fails, it is not dropped
+ * after all. */
+void verdict_set_work_dropped(bool dropped);
 
 /* These two give a set of verdicts, and are async-signal-safe. */
 unsigned verdict_of_process(void);

@@ -162,12 +162,14 @@ struct elf_symbols elf_symtab(const struct elf *elf)
     return symbols;
 }
 
+struct gnu_hash {
+    uint32_t bucket_count, first_symbol, bloom_words, bloom_shift;
+};
+
 /* The table does not hold its length: that is where the last chain ends. */
 static size_t count_by_gnu_hash(const struct elf *elf, uint64_t table)
 {
-    const struct header {
-        uint32_t bucket_count, first_symbol, bloom_words, bloom_shift;
-    } *header = ARRAY_AT(elf, table, struct header, 1);
+    const struct gnu_hash *header = ARRAY_AT(elf, table, struct gnu_hash, 1);
     if (!header)
         return 0;
     uint64_t first_bucket = table + sizeof *header + header->bloom_words * sizeof(uint64_t);
@@ -206,6 +208,32 @@ struct elf_symbols elf_dynsym(const struct elf *elf)
 const char *elf_symbol_name(const struct elf_symbols *symbols, const Elf64_Sym *symbol)
 {
     return string_at(symbols, symbol->st_name);
+}
+
+/* Asks the hash table's Bloom filter. */
+static bool may_export(const struct elf *elf, const char *name)
+{
+    uint64_t table = dynamic_value(elf, DT_GNU_HASH) ? dynamic_address(elf, DT_GNU_HASH) : 0;
+    const struct gnu_hash *header = table ? ARRAY_AT(elf, table, struct gnu_hash, 1) : NULL;
+    const uint64_t *bloom =
+        header ? ARRAY_AT(elf, table + sizeof *header, uint64_t, header->bloom_words) : NULL;
+    if (!bloom || !header->bloom_words || header->bloom_shift >= 32)
+        return true;
+    uint32_t hash = 5381;
+    for (const char *c = name; *c; c++)
+        hash = hash * 33 + (unsigned char)*c;
+    uint64_t word = bloom[hash / 64 % header->bloom_words];
+    return word >> hash % 64 & word >> (hash >> header->bloom_shift) % 64 & 1;
+}
+
+bool elf_exports(const struct elf *elf, const char *name)
+{
+    struct elf_symbols symbols = may_export(elf, name) ? elf_dynsym(elf) : (struct elf_symbols){0};
+    for (size_t i = 0; i < symbols.count; i++)
+        if (symbols.items[i].st_shndx != SHN_UNDEF &&
+            strcmp(elf_symbol_name(&symbols, &symbols.items[i]), name) == 0)
+            return true;
+    return false;
 }
 
 bool elf_find_import(const struct elf *elf,

@@ -46,6 +46,8 @@ struct elf_symbols {
 struct elf_symbols elf_symtab(const struct elf *elf);
 /* Holds every export, though not always every import. */
 struct elf_symbols elf_dynsym(const struct elf *elf);
+/* By the hash table if there is one, so it is cheap to ask of every object. */
+bool elf_exports(const struct elf *elf, const char *name);
 /* Empty rather than NULL. */
 const char *elf_symbol_name(const struct elf_symbols *symbols, const Elf64_Sym *symbol);
 

@@ -4,8 +4,10 @@
 #include <link.h>
 
 #include "base/log.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "interpose/paths.h"
+#include "interpose/sigterm.h"
 
 /* The loader calls us with its lock held, and we call the loader, so a lock of our own would
  * deadlock against it. We use the loader's instead. There is no call that takes it, but dlsym()
@@ -112,6 +114,8 @@ const struct core *loader_core(void)
         core = library ? dlsym(library, "accel_core") : NULL;
         if (!core)
             log_message("the installation is incomplete: %s", dlerror());
+        else if (options()->stats || options()->report || options()->junit)
+            sigterm_watch();
     }
     return core;
 }

@@ -4,7 +4,6 @@
 #include <execinfo.h>
 #include <link.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "base/verdict.h"
 #include "interpose/compilers.h"
@@ -59,15 +58,15 @@ static void denounce(void *context)
     if (!request->denied || known || (may_look_early && is_in_constructor(linked)))
         return;
     if (needs_gpu)
-        log_message("%s is not supported yet", soname);
+        work_not_done(0, "%s is not supported yet", soname);
     else if (linked)
-        log_message("%s is kept from the driver: %s", path, linked->reason);
+        work_not_done(0, "%s is kept from the driver: %s", path, linked->reason);
     else
-        log_message("%s has a stripped CUDA runtime of a release that is not known, so its calls "
-                    "cannot be emulated; " UNKNOWN_RUNTIME_ADVICE,
-                    path);
+        work_not_done(0,
+                      "%s has a stripped CUDA runtime of a release that is not known, so its calls "
+                      "cannot be emulated; " UNKNOWN_RUNTIME_ADVICE,
+                      path);
     last_denounced = object.elf.segments;
-    verdict_work_not_done();
 }
 
 void *watched_dlopen(const char *name, int flags)

@@ -10,6 +10,7 @@ survey_lib = static_library(
   'layout.c',
   'learn.c',
   'paths.c',
+  'program.c',
   'refusals.c',
   'survey.c',
   dependencies: base_dep,
@@ -24,12 +25,19 @@ rewrite_dep = declare_dependency(link_with: rewrite_lib, dependencies: base_dep)
 libaccel = shared_library(
   'accel',
   'compilers.c',
+  'environment.c',
+  'exec.c',
   'exit.c',
+  'exit_stubs.S',
+  'go_exit.c',
   'loader.c',
   'lookout.c',
+  'next.c',
   'patch.c',
   'registry.c',
   'report.c',
+  'shell_command.c',
+  'sigterm.c',
   'start.c',
   'table.c',
   'target.c',
@@ -168,8 +176,17 @@ configure_file(
 
 executable(
   'accel-preflight',
+  'tool/new_run.c',
   'tool/preflight.c',
   dependencies: survey_dep,
+  install: true,
+  install_dir: private_dir,
+)
+
+executable(
+  'accel-supervisor',
+  'tool/supervisor.c',
+  dependencies: base_dep,
   install: true,
   install_dir: private_dir,
 )

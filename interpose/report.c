@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/options.h"
+#include "base/random.h"
 #include "base/record.h"
 #include "base/verdict.h"
 
@@ -47,10 +48,11 @@ static void put_json(struct merge *merge)
     PUT_FORMATTED(merge,
                   "{\n  \"format\": %d,\n  \"accel_run\": \"" ACCEL_VERSION "\",\n"
                   "  \"exit_status\": %d,\n  \"work_not_done\": %s,\n  \"bug_found\": %s,\n"
-                  "  \"processes\": [",
+                  "  \"device_used\": %s,\n  \"processes\": [",
                   REPORT_FORMAT, merge->exit_status,
                   merge->verdict & VERDICT_WORK_NOT_DONE ? "true" : "false",
-                  merge->verdict & VERDICT_BUG_FOUND ? "true" : "false");
+                  merge->verdict & VERDICT_BUG_FOUND ? "true" : "false",
+                  record_each(RECORD_DEVICE_USED, NULL, NULL) ? "true" : "false");
     merge->separator = "\n";
     merge->next_separator = ",\n";
     record_each(RECORD_REPORT, put_process, merge);
@@ -73,22 +75,43 @@ static void put_junit(struct merge *merge)
     PUT_FORMATTED(merge, "</testcase>\n  </testsuite>\n</testsuites>\n");
 }
 
+/* For a path such as /dev/stdout. Opening that afresh would empty a log, or write over it. */
+static int duplicate_if_open(const char *path)
+{
+    enum { SHELL_DESCRIPTORS = 10 };
+    struct stat wanted, status;
+    if (stat(path, &wanted) != 0)
+        return -1;
+    for (int fd = STDOUT_FILENO; fd < SHELL_DESCRIPTORS; fd++)
+        if (fstat(fd, &status) == 0 && status.st_dev == wanted.st_dev &&
+            status.st_ino == wanted.st_ino && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+            return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return -1;
+}
+
+static int open_in_place(const char *path)
+{
+    int fd = duplicate_if_open(path);
+    return fd >= 0 ? fd : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+}
+
 /* A file appears whole or not at all. A link or a device must not be replaced. */
 static void write_report(const char *path, void (*put_all)(struct merge *), struct merge merge)
 {
     struct stat status;
     bool in_place = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
     char draft[PATH_MAX];
-    snprintf(draft, sizeof draft, "%s.%d", path, getpid());
+    snprintf(draft, sizeof draft, "%s.%08x", path, (unsigned)random_number());
 
-    SCOPED_FD fd = open(in_place ? path : draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    SCOPED_FD fd =
+        in_place ? open_in_place(path) : open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     merge.fd = fd;
     merge.sound = fd >= 0;
     put_all(&merge);
     if (merge.sound && (in_place || rename(draft, path) == 0))
         return;
     log_message("cannot write the report to %s: %m", path);
-    if (!in_place)
+    if (!in_place && fd >= 0)
         unlink(draft);
 }
 

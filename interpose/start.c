@@ -9,9 +9,13 @@
 
 #include "base/log.h"
 #include "base/options.h"
+#include "base/record.h"
 #include "interpose/compilers.h"
+#include "interpose/environment.h"
 #include "interpose/exit.h"
+#include "interpose/next.h"
 #include "interpose/paths.h"
+#include "interpose/sigterm.h"
 #include "interpose/table.h"
 
 static void on_load(void);
@@ -93,7 +97,11 @@ static void update(UNUSED void *context)
     }
     started = true;
     start_diverted_profiler();
+    next_look_up();
+    environment_keep();
     exit_watch();
+    if ((options()->report || options()->junit) && record_is_ours())
+        sigterm_watch();
     free(path_beside_us("")); /* before the program can change directory */
     if (options()->unpatched)
         registry_switch(SIDE_REAL);

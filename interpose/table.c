@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/verdict.h"
 #include "interpose/compilers.h"
+#include "interpose/go_exit.h"
 
 static VEC(struct target *) targets;
 
@@ -16,9 +17,7 @@ static bool cover(struct target *target, enum coverage coverage, enum traffic tr
     struct diag diag;
     if (target_cover(target, coverage, traffic, &diag))
         return true;
-    log_message("cannot patch %s: %s", target->symbols[0].object, diag.text);
-    verdict_work_not_done();
-    return false;
+    return work_not_done(false, "cannot patch %s: %s", target->symbols[0].object, diag.text);
 }
 
 bool table_cover(enum coverage coverage)
@@ -74,10 +73,13 @@ static void add_runtime(const struct loaded_object *object, const char *path,
                         copy->release ? ", release " : "", copy->release ? copy->release : "", path,
                         target->count, target->symbols[0].method);
     } else {
-        log_message("cannot take over the CUDA %u runtime in %s: %s", copy->major, path,
-                    face ? diag.text : "this installation lacks the code for it");
+        SCOPED_TEXT message =
+            text_format("cannot take over the CUDA %u runtime in %s: %s", copy->major, path,
+                        face ? diag.text : "this installation lacks the code for it");
         if (registry_side() == SIDE_EMULATED)
-            verdict_work_not_done();
+            work_not_done(0, "%s", message);
+        else
+            log_message("%s", message);
     }
 }
 
@@ -88,8 +90,7 @@ static void add_or_explain(struct target *target, const struct loaded_object *ob
         add(target, traffic);
     } else if (registry_side() == SIDE_EMULATED) {
         SCOPED_TEXT path = loader_path_of(object);
-        log_message("cannot take over %s: %s", path, diag->text);
-        verdict_work_not_done();
+        work_not_done(0, "cannot take over %s: %s", path, diag->text);
     }
 }
 
@@ -134,6 +135,7 @@ static void examine(const struct loaded_object *object, enum traffic traffic)
         add(watch, traffic);
     survey_free(&survey);
     compilers_wrap(object);
+    go_exit_divert(object);
 }
 
 /* Even unpatched, we must hear what a new object registers, or a later patch would lack it. */

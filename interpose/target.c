@@ -1,9 +1,7 @@
 #include "interpose/target.h"
 
-#include <stdatomic.h>
 #include <sys/mman.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "base/verdict.h"
 #include "interpose/lookout.h"
@@ -115,18 +113,11 @@ struct target *target_for_runtime(const struct loaded_object *object,
 
 /* Functions that must not run. */
 
-struct refused_call {
-    struct refusal refusal;
-    atomic_flag told;
-};
-
-static long refuse(struct refused_call *call)
+static long refuse(const struct refusal *refusal)
 {
     KEEP_ERRNO;
-    if (!atomic_flag_test_and_set(&call->told))
-        log_message("%s is not supported: %s", call->refusal.name, call->refusal.reason);
-    verdict_work_not_done();
-    return call->refusal.result;
+    work_not_done(0, "%s is not supported: %s", refusal->name, refusal->reason);
+    return refusal->result;
 }
 
 struct target *target_for_refusing(const struct loaded_object *object, const refusals *refused,
@@ -142,14 +133,13 @@ struct target *target_for_refusing(const struct loaded_object *object, const ref
     target->protection = PROT_READ | PROT_EXEC;
     if (thunks_create(&target->thunks, refused->count, base + elf_segment(elf, PT_LOAD)->p_vaddr,
                       base + first, diag)) {
-        struct refused_call *calls =
-            ARENA_NEW(&target->memory, struct refused_call, refused->count);
+        struct refusal *kept = ARENA_NEW(&target->memory, struct refusal, refused->count);
         for (size_t i = 0; i < refused->count; i++) {
-            struct refusal *refusal = &calls[i].refusal;
+            struct refusal *refusal = &kept[i];
             *refusal = refused->items[i];
             refusal->name = arena_string(&target->memory, refusal->name, strlen(refusal->name));
             unsigned char *entry = base + refusal->address;
-            target->sites[i] = thunks_add(&target->thunks, entry, refuse, EXTRA_FIRST, &calls[i]);
+            target->sites[i] = thunks_add(&target->thunks, entry, refuse, EXTRA_FIRST, refusal);
             target->symbols[i].name = refusal->name;
             target->symbols[i].original = entry;
             target->symbols[i].replacement = refuse;

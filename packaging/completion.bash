@@ -5,7 +5,8 @@ _accel_run() {
     local word=${COMP_WORDS[COMP_CWORD]} option='' i
     for ((i = 1; i < COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
-        --unpatched | --trace | --stats | --doctor | --version | --help) ;;
+        --unpatched | --trace | --stats | --pageable-access | --expect-kernels) ;;
+        --doctor | --version | --help) ;;
         --check) [[ ${COMP_WORDS[i + 1]} != = ]] || option=--check ;;
         --?*) option=${COMP_WORDS[i]} ;;
         = | -*) ;; # readline makes three words of --option=value
@@ -26,15 +27,16 @@ _accel_run() {
     case $option,$word in
     --arch,*) offer=(-W 'sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120') ;;
     --engine,*) offer=(-W 'auto interp jit') ;;
-    --check,*) offer=(-W 'all memory race init sync leak') ;;
+    --check,*) offer=(-W 'all memory race init sync leak stream') ;;
     --gpu,*) offer=(-W 'never auto') ;;
     --streams,*) offer=(-W 'sync async late') ;;
     --report,* | --junit,* | --suppressions,* | --inspect,* | --learn,*) offer=(-f) ;;
     --*) return ;;
     ,-*)
         offer=(-W '--devices --memory --arch --threads --engine --gpu --unpatched --trace --stats
-            --streams --fail --kernel-timeout --nccl-interface --nccl-timeout
-            --report --check --suppressions --junit --inspect --doctor --learn --version --help')
+            --streams --fail --kernel-timeout --nccl-interface --nccl-timeout --pageable-access
+            --expect-kernels --report --check --suppressions --junit
+            --inspect --doctor --learn --version --help')
         ;;
     *) offer=(-c) ;;
     esac

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/backtrace.h"
 #include "base/log.h"
 #include "base/options.h"
-#include "base/vec.h"
 #include "base/verdict.h"
 #include "shim/device/lock.h"
 
@@ -91,33 +91,42 @@ void call_report_unmade(void)
     }
 }
 
-static pthread_mutex_t refused_lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(const char *) refused;
+/* It is read without the lock, since a signal handler may end the process. */
+static struct refused {
+    const char *name;
+    struct refused *_Atomic next;
+} * _Atomic first_refused;
 
 static bool is_first_refusal(const char *name)
 {
-    HOLD(&refused_lock);
-    VEC_EACH (earlier, &refused)
-        if (strcmp(*earlier, name) == 0)
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    HOLD(&lock);
+    struct refused *_Atomic *link = &first_refused;
+    for (; *link; link = &(*link)->next)
+        if (strcmp((*link)->name, name) == 0)
             return false;
-    VEC_PUSH(&refused, xstrdup(name));
+    struct refused *refused = xcalloc(1, sizeof *refused);
+    refused->name = xstrdup(name);
+    *link = refused;
     return true;
 }
 
 const char *call_refused(size_t index)
 {
-    HOLD(&refused_lock);
-    return index < refused.count ? refused.items[index] : NULL;
+    const struct refused *refused = first_refused;
+    while (refused && index--)
+        refused = refused->next;
+    return refused ? refused->name : NULL;
 }
 
 void call_refuse(const char *name, enum refusal refusal)
 {
+    bool is_first = is_first_refusal(name);
     if (refusal == REFUSED_WORK)
-        verdict_work_not_done();
-    if (!is_first_refusal(name))
-        return;
-    log_message("%s is not supported yet", name);
-    if (refusal == REFUSED_WORK)
+        work_not_done(0, "%s is not supported yet", name);
+    else if (is_first)
+        log_message("%s is not supported yet", name);
+    if (refusal == REFUSED_WORK && is_first)
         backtrace_log();
 }
 

@@ -1,11 +1,15 @@
 #include "shim/core.h"
 
+#include "base/clock.h"
+#include "base/deadline.h"
 #include "base/verdict.h"
 #include "shim/call.h"
+#include "shim/device/check/findings.h"
 #include "shim/device/check/hooks.h"
 #include "shim/device/handle.h"
 #include "shim/device/memory.h"
 #include "shim/device/pool.h"
+#include "shim/device/queue.h"
 #include "shim/libraries.h"
 #include "shim/summary.h"
 
@@ -90,13 +94,32 @@ static bool act_on_memory(int ordinal, enum core_memory_action action)
     return true;
 }
 
-static unsigned finish(void)
+static void publish_findings(UNUSED void *context)
 {
-    if (devices_count() && !devices_lost_in_fork())
+    findings_publish();
+}
+
+static void finish(enum ending ending, bool is_interrupted)
+{
+    if (devices_lost_in_fork()) /* then all that is here is the parent's */
+        return;
+    /* A killed process is no more to blame for its queues than it would be with no handler. */
+    if (ending != ENDING_SIGTERM && queues_abandon())
+        verdict_set_work_dropped(true);
+    if (devices_count())
         call_report_unmade();
-    check_finish();
-    summary_publish();
-    return verdict_of_process();
+    if (!is_interrupted)
+        check_finish();
+    else if (checks_on)
+        run_with_deadline(publish_findings, NULL, 2 * SECOND);
+    summary_publish(ending, is_interrupted);
+}
+
+static void carry_on(void)
+{
+    verdict_set_work_dropped(false);
+    queues_resume();
+    summary_reopen();
 }
 
 const struct core accel_core = {
@@ -108,5 +131,8 @@ const struct core accel_core = {
     .device_count = count_devices,
     .memory = describe_memory,
     .act_on_memory = act_on_memory,
+    .drain = queues_finish,
     .finish = finish,
+    .carry_on = carry_on,
+    .verdict = verdict_of_process,
 };

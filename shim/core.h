@@ -4,6 +4,7 @@
 
 #include "base/diag.h"
 #include "shim/compilers.h"
+#include "shim/ending.h"
 #include "shim/face.h"
 
 #define CORE_LIBRARY "libaccel-core.so"
@@ -33,8 +34,15 @@ struct core {
     bool (*memory)(int device, struct core_memory *memory);
     bool (*act_on_memory)(int device, enum core_memory_action action);
 
-    /* Prints and records what the options ask for. Gives verdict_of_process(). */
-    unsigned (*finish)(void);
+    /* Waits for queued work, as a normal exit does. */
+    void (*drain)(void);
+    /* Names the work that is dropped, and prints and records what the options ask for. If a signal
+     * may have interrupted this thread, it does not count on getting any lock. */
+    void (*finish)(enum ending ending, bool is_interrupted);
+    /* Takes that back, after an exec that failed. */
+    void (*carry_on)(void);
+    /* The core has its own copy of base/, and so of verdict_of_process(). */
+    unsigned (*verdict)(void);
 };
 
 extern EXPORT const struct core accel_core;

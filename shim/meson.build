@@ -154,6 +154,7 @@ core_lib = static_library(
   'driver_symbols.c',
   'error_words.c',
   'jit_options.c',
+  'progress.c',
   'summary.c',
   driver_forms,
   dependencies: [device_dep, cuda_headers[newest]],

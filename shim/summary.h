@@ -1,4 +1,15 @@
+/* What a process that has used CUDA tells of itself, for --stats, --report and --junit. */
 #pragma once
 
-/* Prints what --stats asks for and records what --report does, if this process has used CUDA. */
-void summary_publish(void);
+#include "base/macros.h"
+#include "shim/ending.h"
+
+/* Prints and records it. A signal handler may call this, and says so. */
+void summary_publish(enum ending ending, bool is_interrupted);
+
+/* The process goes on after all. */
+void summary_reopen(void);
+
+/* Records the figures so far, to stand in the report if the process never publishes its own. For
+ * one thread at a time. */
+void summary_record_progress(void);

@@ -1,9 +1,8 @@
 /* Behaves as a program from nvcc would, so that it needs no compiler and tests the whole path. */
 #include <dlfcn.h>
-#include <libgen.h>
 
 #include "base/file.h"
-#include "base/options.h"
+#include "base/record.h"
 #include "base/text.h"
 #include "engine/fatbin/fatbin.h"
 #include "engine/fatbin/format.h"
@@ -125,9 +124,10 @@ static void check_layouts(void)
 
 static void check_record(void)
 {
-    SCOPED_TEXT record = xstrdup(options()->record ? options()->record : "/nonexistent/record");
-    require("a directory where a child can record its failure", access(dirname(record), W_OK) == 0,
-            "set TMPDIR to one that is writable");
+    const struct run_identity *run = options()->runs;
+    bool has_record = options()->run_count && (run->record || record_create_at(run->spare_record));
+    require("a directory where a child can record its failure", has_record,
+            "make /dev/shm or TMPDIR writable");
 }
 
 static void check_compiler(void)

@@ -1,4 +1,5 @@
-/* Run by accel-run before it starts a program, for the checks that a shell cannot make.
+/* Run by accel-run before it starts a program, for the checks that a shell cannot make. It
+ * prints the commands with which accel-run is to go on.
  *
  * usage: accel-preflight PROGRAM */
 #include <ctype.h>
@@ -6,7 +7,6 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -16,6 +16,8 @@
 #include "base/text.h"
 #include "interpose/elf_reader.h"
 #include "interpose/paths.h"
+#include "interpose/program.h"
+#include "interpose/tool/new_run.h"
 
 enum { GO = 0, STEP_ASIDE = 3, FAILED = 125, CANNOT_RUN = 126, NOT_FOUND = 127 };
 
@@ -81,39 +83,38 @@ static int check_runnable(const char *program, const char *path, struct stat *st
     return errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
 }
 
-/* Such a program may only be there to start others, so it is refused only if it holds kernels. */
-static int object_to(const char *path, const struct elf *elf, const char *obstacle)
+static void warn_of_damage(const char *path)
 {
-    bool has_kernels = elf_section_named(elf, ".nv_fatbin");
-    log_message("%s %s, so nothing can be preloaded into it and %s", path, obstacle,
-                has_kernels ? "its kernels cannot be run" : "any CUDA in it is not emulated");
-    return has_kernels ? CANNOT_RUN : GO;
-}
-
-static int check_preloadable(const char *path, const struct stat *status)
-{
-    struct mapped_file file;
+    struct mapped_file file = {0};
     struct elf elf;
     struct diag diag;
-    if (!file_map(path, &file) || file.size < SELFMAG || memcmp(file.data, ELFMAG, SELFMAG) != 0)
-        return GO; /* a script, or a program that may be run but not read */
-    if (!elf_open(&elf, file.data, file.size, &diag)) {
+    if (file_map(path, &file) && file.size >= SELFMAG && memcmp(file.data, ELFMAG, SELFMAG) == 0 &&
+        !elf_open(&elf, file.data, file.size, &diag))
         log_message("%s: %s", path, diag.text);
-        return GO;
-    }
-    bool is_the_loader = elf_dynamic_string(&elf, DT_SONAME, 0);
-    if (!elf_segment(&elf, PT_INTERP) && !is_the_loader)
-        return object_to(path, &elf, "is statically linked");
-    if ((status->st_mode & S_ISUID) && status->st_uid != getuid())
-        return object_to(path, &elf, "is setuid");
-    if ((status->st_mode & S_ISGID) && status->st_gid != getgid())
-        return object_to(path, &elf, "is setgid");
-    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
-        return object_to(path, &elf, "has file capabilities");
-    if (status->st_mode & (S_ISUID | S_ISGID))
+    file_unmap(&file);
+}
+
+/* A program that we cannot get into may only be there to start others, so it is refused only if it
+ * holds kernels. */
+static bool check_preloadable(const char *path, const struct stat *status, struct program program)
+{
+    warn_of_damage(path);
+    if (program.obstacle)
+        log_message("%s %s, so nothing can be preloaded into it and %s", path, program.obstacle,
+                    program.has_kernels ? "its kernels cannot be run"
+                                        : "any CUDA in it is not emulated");
+    else if (status->st_mode & (S_ISUID | S_ISGID))
         log_message("%s is setuid or setgid: it can be preloaded into only when its owner runs it",
                     path);
-    return GO;
+    return !program.obstacle || !program.has_kernels;
+}
+
+static void print_quoted(const char *text)
+{
+    putchar('\'');
+    for (const char *c = text; *c; c++)
+        *c == '\'' ? fputs("'\\''", stdout) : putchar(*c);
+    putchar('\'');
 }
 
 static bool is_shell_name(const char *name)
@@ -125,21 +126,23 @@ static bool is_shell_name(const char *name)
 }
 
 /* Some shells drop the variables whose names they could not use themselves, such as bash's exported
- * functions. Prints them, quoted, for accel-run to put back. */
+ * functions. This has env put them back. */
 static void print_lost_variables(void)
 {
     SCOPED_TEXT path = text_format("/proc/%d/environ", getppid()); /* what the shell was given */
     FILE *file = fopen(path, "r");
     char *entry = NULL;
+    bool has_lost = false;
     for (size_t capacity = 0; file && getdelim(&entry, &capacity, '\0', file) > 0;) {
         SCOPED_TEXT name = text_format("%.*s", (int)strcspn(entry, "="), entry);
         if (!*name || *name == '-' || !entry[strlen(name)] || is_shell_name(name) || getenv(name))
             continue;
-        fputs(" '", stdout);
-        for (const char *c = entry; *c; c++)
-            *c == '\'' ? fputs("'\\''", stdout) : putchar(*c);
-        putchar('\'');
+        fputs(has_lost ? " " : "set -- /usr/bin/env ", stdout);
+        print_quoted(entry);
+        has_lost = true;
     }
+    if (has_lost)
+        puts(" \"$@\"");
     free(entry);
     if (file)
         fclose(file);
@@ -173,5 +176,15 @@ int main(int argc, char **argv)
         log_message("a GPU is present, so %s runs on it", argv[1]);
         return STEP_ASIDE;
     }
-    return check_preloadable(path, &status);
+    struct program program = program_examine(path);
+    if (!check_preloadable(path, &status, program))
+        return CANNOT_RUN;
+    if (program.needs_supervisor)
+        puts("set -- \"$accel_lib/" SUPERVISOR "\" \"$1\" \"$@\"");
+
+    SCOPED_TEXT run = new_run(getppid());
+    fputs("export ACCEL_RUN=", stdout);
+    print_quoted(run);
+    putchar('\n');
+    return GO;
 }

@@ -1,13 +1,16 @@
 #include "shim/device/queue.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/demangle.h"
 #include "base/log.h"
 #include "base/pool.h"
 #include "base/vec.h"
 #include "base/watchdog.h"
+#include "shim/device/image.h"
 #include "shim/device/lock.h"
 #include "shim/device/stream.h"
 
@@ -28,6 +31,7 @@ struct task {
     struct mark after;
     struct device *device;
     struct command command;
+    atomic_bool is_done; /* after which the command is released */
 
     /* For late work. */
     uint64_t newest_work; /* its ticket, or for an event that of the newest work it follows */
@@ -60,6 +64,10 @@ static struct mark last_awaited;         /* with no limit */
 static uint64_t last_start, last_change; /* times */
 static _Thread_local bool runs_commands;
 
+/* These need no lock, for the sake of a process that ends in a signal handler. */
+static atomic_uint work_left, work_running; /* tasks for which is_work() holds */
+static atomic_bool abandoned;
+
 #define EACH_QUEUE(each) for (struct queue *each = queues; each; each = each->next)
 
 static bool is_late(void)
@@ -75,6 +83,13 @@ bool queues_are_empty(void)
 bool queue_runs_on_this_thread(void)
 {
     return runs_commands;
+}
+
+/* The other commands only keep order or tidy up, so nothing is lost if they never run. */
+static bool is_work(const struct command *command)
+{
+    return command->kind != COMMAND_RECORD_EVENT && command->kind != COMMAND_WAIT_EVENT &&
+           command->kind != COMMAND_FREE;
 }
 
 /* Order. */
@@ -318,7 +333,11 @@ static void run_first(struct queue *queue)
 
     pthread_mutex_unlock(&lock);
     runs_commands = true;
+    work_running += is_work(&task->command);
     command_run_kept(task->device, &task->command);
+    task->is_done = true;
+    work_left -= is_work(&task->command);
+    work_running -= is_work(&task->command);
     command_release(&task->command);
     runs_commands = false;
     pthread_mutex_lock(&lock);
@@ -409,7 +428,7 @@ bool mark_poll(struct mark mark)
 
 void queues_finish(void)
 {
-    if (!queues || devices_lost_in_fork() || runs_commands)
+    if (!queues || devices_lost_in_fork() || runs_commands || abandoned)
         return;
     HOLD(&lock);
     struct mark all = mark_of_everything();
@@ -417,13 +436,6 @@ void queues_finish(void)
     while (!await(all, last_change + STALL_NANOSECONDS) &&
            clock_nanoseconds() - last_change < STALL_NANOSECONDS)
         continue;
-}
-
-static void finish_at_exit(void)
-{
-    queues_finish();
-    if (queues && !devices_lost_in_fork())
-        log_message("the program is ending with work unfinished in its streams");
 }
 
 bool queues_are_awaited_and_blocked(void)
@@ -437,7 +449,7 @@ bool queues_are_awaited_and_blocked(void)
 static struct queue *queue_new(const struct stream *stream, struct task *first)
 {
     static bool finishes_at_exit;
-    finishes_at_exit = finishes_at_exit || atexit(finish_at_exit) == 0;
+    finishes_at_exit = finishes_at_exit || atexit(queues_finish) == 0;
     struct queue *queue = xcalloc(1, sizeof *queue);
     *queue = (struct queue){
         .next = queues,
@@ -468,6 +480,7 @@ struct mark queue_push(const struct stream *stream, struct device *device,
     task->previous = queue->last;
     queue->last = task;
     queue->length++;
+    work_left += is_work(command);
 
     struct mark *line = command_line(command);
     if (line) {
@@ -498,4 +511,64 @@ static struct mark mark_of_room(const struct stream *stream)
 void queue_make_room(const struct stream *stream)
 {
     mark_wait(mark_of_room(stream));
+}
+
+/* Dropping. */
+
+static void log_dropped(const struct command *command)
+{
+    char name[1024];
+    switch (command->kind) {
+    case COMMAND_LAUNCH:
+        log_message("  kernel %s",
+                    demangle_into(name, sizeof name, command->launch.kernel->statistics->name));
+        break;
+    case COMMAND_ROUTINE: log_message("  %s", command->routine.name); break;
+    case COMMAND_COPY: log_message("  a memcpy"); break;
+    case COMMAND_FILL: log_message("  a memset"); break;
+    case COMMAND_OPERATIONS: log_message("  a stream memory operation"); break;
+    default: log_message("  a host function"); break;
+    }
+}
+
+/* A signal may have interrupted this thread while it held the lock. */
+static void name_dropped_work(void)
+{
+    enum { MAX_NAMED = 8 };
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    if (pthread_mutex_timedlock(&lock, &deadline) != 0)
+        return;
+    unsigned count = 0;
+    EACH_QUEUE (queue)
+        for (const struct task *task = queue->first; task; task = task->next)
+            if (is_work(&task->command) && !task->is_done && count++ < MAX_NAMED)
+                log_dropped(&task->command);
+    pthread_mutex_unlock(&lock);
+    if (count > MAX_NAMED)
+        log_message("  and %u more", count - MAX_NAMED);
+}
+
+bool queues_abandon(void)
+{
+    if (!queues || devices_lost_in_fork())
+        return false;
+    /* A host function may itself be ending the process. */
+    const unsigned own = runs_commands;
+    /* The host may have seen a command's last store, or its signal, just before it returns. */
+    for (uint64_t start = clock_nanoseconds();
+         work_left > own && work_left <= work_running && clock_nanoseconds() - start < SECOND / 2;)
+        usleep(1000);
+    if (work_left <= own)
+        return false;
+    abandoned = true;
+    log_message("the program is ending with work unfinished in its streams:");
+    name_dropped_work();
+    return true;
+}
+
+void queues_resume(void)
+{
+    abandoned = false;
 }

@@ -48,6 +48,11 @@ bool mark_wait_for(struct mark mark, uint64_t nanoseconds);
 /* For when code is unloaded or the process ends. It gives up on work that has stalled. */
 void queues_finish(void);
 
+/* The process is about to end. If that drops work, this names it and gives true, and
+ * queues_finish() waits no more until queues_resume(). A signal handler may call it. */
+bool queues_abandon(void);
+void queues_resume(void);
+
 bool queue_runs_on_this_thread(void);
 
 /* For a command that is running: whether no other can run, and some thread is waiting, without a

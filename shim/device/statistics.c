@@ -1,5 +1,7 @@
 #include "shim/device/statistics.h"
 
+#include <stdatomic.h>
+
 #include "base/alloc.h"
 #include "base/names.h"
 #include "shim/device/lock.h"
@@ -34,8 +36,20 @@ void statistics_count_usage(struct kernel_statistics *statistics, const struct k
     *counted = usage;
 }
 
+static void (*_Atomic work_observer)(void);
+
 void statistics_work_begins(void)
 {
+    if (LIKELY(!work_observer))
+        return;
+    void (*observer)(void) = atomic_exchange(&work_observer, NULL);
+    if (observer)
+        observer();
+}
+
+void statistics_on_next_work(void (*observer)(void))
+{
+    work_observer = observer;
 }
 
 const struct kernel_statistics *statistics_of_all_kernels(void)

@@ -24,5 +24,8 @@ void statistics_count_usage(struct kernel_statistics *statistics, const struct k
 /* Is told as each grid and each library routine starts. */
 void statistics_work_begins(void);
 
+/* Has `observer` called once, as the next of them starts. */
+void statistics_on_next_work(void (*observer)(void));
+
 /* The list of every kernel that was loaded, newest first. It can be walked at any time. */
 const struct kernel_statistics *statistics_of_all_kernels(void);

@@ -29,11 +29,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     environ = variables;
     options_parse(&options, &(struct diag){0});
     environ = outer;
-    const char *kept[] = {options.report,      options.junit,          options.suppressions,
-                          options.compiler,    options.nccl_interface, options.record,
-                          options.outer_record};
+    const char *kept[] = {options.report, options.junit, options.suppressions, options.compiler,
+                          options.nccl_interface};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         free((void *)kept[i]);
+    for (size_t i = 0; i < COUNT_OF(options.runs); i++) {
+        free((void *)options.runs[i].record);
+        free((void *)options.runs[i].spare_record);
+    }
     free(text);
     return 0;
 }

@@ -50,6 +50,7 @@ test_exports_of_our_own_libraries() {
 _Exit
 __asan_default_options
 __gmon_start__
+__sysv_signal
 _exit
 accel_device_count
 accel_empty_cache
@@ -57,11 +58,28 @@ accel_is_patched
 accel_memory_stats
 accel_patch_cuda
 accel_private_exclusively
+accel_private_initial_value
 accel_reset_accumulated_memory_stats
 accel_reset_peak_memory_stats
 accel_symbols
 accel_unpatch_cuda
+execl
+execle
+execlp
+execv
+execve
+execveat
+execvp
+execvpe
+fexecve
+popen
+posix_spawn
+posix_spawnp
 quick_exit
+sigaction
+signal
+syscall
+system
 END
     expect_equal "$(objdump -p "$libraries/libaccel.so.0" | awk '$1 == "NEEDED" && $2 !~ /^ld-/ { print $2 }')" libc.so.6
 }

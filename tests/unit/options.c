@@ -65,6 +65,8 @@ static const struct {
     {"ACCEL_ENGINE", "fast", "auto, interp or jit"},
     {"ACCEL_GPU", "always", "never or auto"},
     {"ACCEL_TRACE", "maybe", "1 or 0"},
+    {"ACCEL_EXPECT_KERNELS", "2", "1 or 0"},
+    {"ACCEL_RUN", "12:/tmp/record", "what accel-run sets"},
 };
 
 START_TEST(mistakes_name_their_cause)

@@ -1,0 +1,38 @@
+#include "interpose/go_exit.h"
+
+#include "base/log.h"
+#include "interpose/exit.h"
+#include "interpose/program.h"
+#include "interpose/rewrite.h"
+
+static void divert(void *context)
+{
+    exit_at_once((int)(intptr_t)context);
+}
+
+/* Go keeps the stack neither aligned nor large. */
+__attribute__((force_align_arg_pointer)) static void on_go_exit(int status)
+{
+    call_on_new_stack(divert, (void *)(intptr_t)status);
+}
+
+void go_exit_divert(const struct loaded_object *object)
+{
+    const struct elf *elf = &object->elf;
+    unsigned char *call = (unsigned char *)program_cgo_exit(elf);
+    if (!call)
+        return;
+    struct thunks thunks;
+    struct diag diag;
+    if (thunks_create(&thunks, 1, (void *)(elf->bias + elf_segment(elf, PT_LOAD)->p_vaddr), call,
+                      &diag)) {
+        struct site site = thunks_add(&thunks, call, on_go_exit, EXTRA_NONE, NULL);
+        site.wanted = true;
+        int protection = elf_protection_at(elf, (uintptr_t)call - elf->bias);
+        if (thunks_seal(&thunks, &diag) && rewrite(&site, 1, protection, TRAFFIC_NONE, &diag))
+            return;
+    }
+    thunks_destroy(&thunks);
+    log_message("cannot see how the Go code in %s exits: %s",
+                *object->name ? object->name : program_invocation_name, diag.text);
+}
