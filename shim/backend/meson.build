@@ -19,6 +19,7 @@ backend_lib = static_library(
   'private.c',
   'refusal.c',
   'scalar.c',
+  'workspace.c',
   c_args: ['-O3', '-fno-strict-aliasing'],
   link_with: converter_libs,
   dependencies: device_dep,

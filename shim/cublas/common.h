@@ -1,6 +1,7 @@
 /* What the files of this face share. */
 #pragma once
 
+#include "shim/backend/workspace.h"
 #include "shim/cublas/basics.h"
 #include "shim/cublas/entry.h"
 
@@ -8,6 +9,8 @@
 struct caller {
     cudaStream_t stream;
     bool scalars_on_device;
+    void *workspace; /* from cublasSetWorkspace */
+    size_t workspace_size;
 };
 
 cublasStatus_t caller_of(cublasHandle_t handle, struct caller *caller);
@@ -17,6 +20,14 @@ static inline cublasStatus_t take_scalar(const struct caller *caller, struct sca
 {
     REQUIRE(scalar_take(scalar, type, pointer, caller->scalars_on_device));
     return CUBLAS_STATUS_SUCCESS;
+}
+
+/* The part of the handle's workspace that a product or a reduction would work in. */
+static inline struct workspace workspace_of(const struct caller *caller, double elements)
+{
+    return (struct workspace){caller->workspace,
+                              MIN(workspace_size_for(elements), caller->workspace_size),
+                              caller->workspace_size};
 }
 
 #define SUBMIT(caller, name, run, arguments) \

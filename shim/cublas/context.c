@@ -6,6 +6,8 @@
 struct context {
     cudaStream_t stream;
     cublasPointerMode_t pointer_mode;
+    void *workspace;
+    size_t workspace_size;
 
     /* Choices of speed over precision, which change nothing here. */
     cublasAtomicsMode_t atomics;
@@ -24,7 +26,8 @@ cublasStatus_t caller_of(cublasHandle_t handle, struct caller *caller)
 {
     struct context *context;
     TRY(find_context(handle, &context));
-    *caller = (struct caller){context->stream, context->pointer_mode == CUBLAS_POINTER_MODE_DEVICE};
+    *caller = (struct caller){context->stream, context->pointer_mode == CUBLAS_POINTER_MODE_DEVICE,
+                              context->workspace, context->workspace_size};
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -63,7 +66,6 @@ static bool is_math_mode(unsigned mode)
     return (mode & ~flags) <= CUBLAS_FP32_EMULATED_BF16X9_MATH;
 }
 
-SETTING(Stream_v2, cudaStream_t, stream, true)
 SETTING(PointerMode_v2, cublasPointerMode_t, pointer_mode, value <= CUBLAS_POINTER_MODE_DEVICE)
 SETTING(AtomicsMode, cublasAtomicsMode_t, atomics, value <= CUBLAS_ATOMICS_ALLOWED)
 SETTING(MathMode, cublasMath_t, math, is_math_mode(value))
@@ -71,12 +73,31 @@ SETTING(SmCountTarget, int, multiprocessors, value >= 0)
 SETTING(EmulationStrategy, cublasEmulationStrategy_t, emulation,
         value <= CUBLAS_EMULATION_STRATEGY_EAGER)
 
-/* No routine needs any. */
-cublasStatus_t blas_cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace,
-                                          UNUSED size_t size)
+/* As in cuBLAS, this goes back to the library's own workspace. */
+cublasStatus_t blas_cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream)
 {
-    TRY(find_context(handle, &(struct context *){0}));
+    struct context *context;
+    TRY(find_context(handle, &context));
+    context->stream = stream;
+    return blas_cublasSetWorkspace_v2(handle, NULL, 0);
+}
+
+cublasStatus_t blas_cublasGetStream_v2(cublasHandle_t handle, cudaStream_t *stream)
+{
+    struct context *context;
+    TRY(find_context(handle, &context));
+    REQUIRE(stream);
+    *stream = context->stream;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t blas_cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace, size_t size)
+{
+    struct context *context;
+    TRY(find_context(handle, &context));
     REQUIRE((uintptr_t)workspace % 256 == 0);
+    context->workspace = workspace;
+    context->workspace_size = workspace ? size : 0;
     return CUBLAS_STATUS_SUCCESS;
 }
 

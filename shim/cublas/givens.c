@@ -45,7 +45,20 @@ static cublasStatus_t submit_construction(const char *name, cublasHandle_t handl
         REQUIRE_SUPPORTED(element_size(job->operands[i].type));
     }
     job->on_device = caller.scalars_on_device;
-    return submit_routine(caller.stream, ROUTINE(name, run_construction, *job), !job->on_device);
+    if (job->on_device)
+        return SUBMIT(caller, name, run_construction, *job);
+
+    /* The caller's own thread touches host memory, and so is the one that a bad pointer stops. */
+    struct construction on_copies = *job;
+    struct any_element copies[MAX_OPERANDS];
+    for (unsigned i = 0; i < job->count; i++)
+        on_copies.operands[i].start =
+            memcpy(&copies[i], job->operands[i].start, element_size(job->operands[i].type));
+    TRY(submit_routine(caller.stream, ROUTINE(name, run_construction, on_copies), true));
+    for (unsigned i = 0; i < job->count; i++)
+        if (job->operands[i].access != ACCESS_READ)
+            memcpy(job->operands[i].start, &copies[i], element_size(job->operands[i].type));
+    return CUBLAS_STATUS_SUCCESS;
 }
 
 /* From a and b, gives r in place of a, then z in place of a real b, and the cosine and sine. */

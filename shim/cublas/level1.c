@@ -242,6 +242,12 @@ cublasStatus_t blas_norm(const char *name, enum element type, bool euclidean, cu
                         type);
 }
 
+/* A NaN loses to any number, so that it cannot hide the rest of its chunk. */
+static inline bool beats(double next, double best)
+{
+    return next > best || (isnan(best) && !isnan(next));
+}
+
 /* The first of the greatest magnitudes, each times `sign`. */
 static inline struct partial find_extreme(const struct chunk *chunk, double sign)
 {
@@ -254,7 +260,7 @@ static inline struct partial find_extreme(const struct chunk *chunk, double sign
                            : chunk->type == ELEMENT_C
                                ? fabsf(floats[2 * i]) + fabsf(floats[2 * i + 1])
                                : fabs(doubles[2 * i]) + fabs(doubles[2 * i + 1]);
-        if (!i || sign * magnitude > creal(best.value))
+        if (!i || beats(sign * magnitude, creal(best.value)))
             best = (struct partial){sign * magnitude, i + 1};
     }
     return best;
@@ -272,7 +278,7 @@ static struct partial find_least(const struct chunk *chunk)
 
 static void keep_extreme(struct partial *total, struct partial next)
 {
-    if (creal(next.value) > creal(total->value))
+    if (beats(creal(next.value), creal(total->value)))
         *total = next;
 }
 

@@ -8,6 +8,8 @@ struct product {
     struct gemm gemm;
     struct scalar alpha, beta;
     bool x_backwards, y_backwards;
+    const char *name;
+    struct workspace workspace;
 };
 
 /* A vector with a negative increment begins at its highest address. */
@@ -23,6 +25,7 @@ static void run_product(const void *arguments)
 {
     const struct product *product = arguments;
     struct gemm gemm = product->gemm;
+    workspace_use(product->name, product->workspace);
     gemm.alpha = scalar_value(&product->alpha);
     gemm.beta = scalar_value(&product->beta);
     gemm_reach(&gemm);
@@ -43,6 +46,8 @@ static cublasStatus_t submit_product(const char *name, const struct caller *call
     TRY(take_scalar(caller, &product->alpha, gemm->compute, alpha));
     TRY(take_scalar(caller, &product->beta, gemm->compute, beta));
     REQUIRE(gemm->d.start);
+    product->name = name;
+    product->workspace = workspace_of(caller, (double)gemm->m * gemm->n);
     return SUBMIT(*caller, name, run_product, *product);
 }
 

@@ -54,6 +54,7 @@ static void run_sweep(const void *arguments)
     const struct sweep *sweep = arguments;
     enum element stored = sweep->vectors[0].type;
     struct pass pass = {.sweep = sweep, .type = sweep->as_stored ? stored : element_native(stored)};
+    workspace_use(sweep->name, sweep->workspace);
     pass.chunk_length = CHUNK_BYTES / element_size(pass.type);
     for (unsigned i = 0; i < sweep->scalar_count; i++)
         pass.scalars[i] = scalar_value(&sweep->scalars[i]);
@@ -88,5 +89,17 @@ cublasStatus_t sweep_submit(const char *name, const struct caller *caller, struc
         return CUBLAS_STATUS_SUCCESS;
     REQUIRE(!sweep->combine || sweep->result);
     sweep->result_on_host = sweep->combine && !caller->scalars_on_device;
-    return submit_routine(caller->stream, ROUTINE(name, run_sweep, *sweep), sweep->result_on_host);
+    sweep->name = name;
+    if (sweep->combine)
+        sweep->workspace = workspace_of(caller, 0);
+    if (!sweep->result_on_host)
+        return SUBMIT(*caller, name, run_sweep, *sweep);
+
+    /* The caller's own thread stores the result, and so is the one that a bad pointer stops. */
+    struct any_element result;
+    void *destination = sweep->result;
+    sweep->result = &result;
+    TRY(submit_routine(caller->stream, ROUTINE(name, run_sweep, *sweep), true));
+    memcpy(destination, &result, result_size(sweep));
+    return CUBLAS_STATUS_SUCCESS;
 }

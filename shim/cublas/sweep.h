@@ -41,6 +41,10 @@ struct sweep {
     enum element result_type; /* of a value */
     size_t place_size;        /* if the result is a place instead */
     bool result_on_host;
+
+    /* sweep_submit() fills these in. */
+    const char *name;
+    struct workspace workspace;
 };
 
 cublasStatus_t sweep_submit(const char *name, const struct caller *caller, struct sweep *sweep);

@@ -1,4 +1,4 @@
-/* There is one algorithm, which does everything and needs no workspace. */
+/* There is one algorithm, which does everything. It asks for a workspace if it is allowed one. */
 #include "shim/cublaslt/matmul.h"
 
 enum { ONLY_ID = 0 };
@@ -9,6 +9,7 @@ struct algorithm {
     int32_t id, splits;
     uint32_t tile, reduction, swizzling, option, stages;
     uint16_t inner_shape, cluster_shape;
+    uint32_t workspace_size;
 };
 
 static const struct attribute configuration_attributes[] = {
@@ -26,12 +27,23 @@ static const struct attribute configuration_attributes[] = {
 static const struct attributes configuration = {MARK_ALGORITHM, configuration_attributes,
                                                 COUNT_OF(configuration_attributes)};
 
-static cublasLtMatmulAlgo_t only_algorithm(void)
+static cublasLtMatmulAlgo_t only_algorithm(size_t workspace_size)
 {
     cublasLtMatmulAlgo_t opaque = {0};
-    memcpy(&opaque, &(struct algorithm){MARK_ALGORITHM, ONLY_ID, .splits = 1},
-           sizeof(struct algorithm));
+    memcpy(
+        &opaque,
+        &(struct algorithm){MARK_ALGORITHM, ONLY_ID, .splits = 1, .workspace_size = workspace_size},
+        sizeof(struct algorithm));
     return opaque;
+}
+
+cublasStatus_t algorithm_workspace_size(const cublasLtMatmulAlgo_t *opaque, size_t *size)
+{
+    struct algorithm algorithm;
+    TRY(check_mark(opaque, MARK_ALGORITHM));
+    memcpy(&algorithm, opaque, sizeof algorithm);
+    *size = algorithm.workspace_size;
+    return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t lt_cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
@@ -44,9 +56,12 @@ cublasStatus_t lt_cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
 {
     REQUIRE(wanted > 0 && results && found);
     *found = 0;
-    TRY(matmul_describe(handle, descriptor, a, b, c, d, &(struct problem){0}));
-    TRY(check_mark(preference, MARK_PREFERENCE));
-    results[0] = (cublasLtMatmulHeuristicResult_t){only_algorithm(), .wavesCount = 1};
+    struct problem problem;
+    size_t size;
+    TRY(matmul_describe(handle, descriptor, a, b, c, d, &problem));
+    TRY(read_workspace_limit(preference, &size));
+    size = MIN(size, matmul_workspace_size(&problem));
+    results[0] = (cublasLtMatmulHeuristicResult_t){only_algorithm(size), size, .wavesCount = 1};
     *found = 1;
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -57,10 +72,11 @@ cublasStatus_t lt_cublasLtMatmulAlgoCheck(cublasLtHandle_t handle, cublasLtMatmu
                                           const cublasLtMatmulAlgo_t *algorithm,
                                           cublasLtMatmulHeuristicResult_t *result)
 {
+    size_t size;
     TRY(matmul_describe(handle, descriptor, a, b, c, d, &(struct problem){0}));
-    TRY(check_mark(algorithm, MARK_ALGORITHM));
+    TRY(algorithm_workspace_size(algorithm, &size));
     REQUIRE(result);
-    *result = (cublasLtMatmulHeuristicResult_t){result->algo, .wavesCount = 1};
+    *result = (cublasLtMatmulHeuristicResult_t){result->algo, size, .wavesCount = 1};
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -86,7 +102,7 @@ cublasStatus_t lt_cublasLtMatmulAlgoInit(cublasLtHandle_t handle, cublasComputeT
     /* Programs name the algorithms that they know from a GPU, and this one stands for each. */
     REQUIRE(algorithm && id >= 0);
     REQUIRE_SUPPORTED(matmul_has_types(compute, (int)scale, (int)a, (int)b, (int)c, (int)d));
-    *algorithm = only_algorithm();
+    *algorithm = only_algorithm(0);
     return set_attribute(&configuration, algorithm, CUBLASLT_ALGO_CONFIG_ID, &id, sizeof id);
 }
 

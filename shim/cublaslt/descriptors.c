@@ -4,7 +4,8 @@
 
 #include "base/alloc.h"
 
-/* The one algorithm meets them all, so they are kept only to be read back. */
+/* Only the limit on the workspace matters to the one algorithm. The rest is kept to be read back.
+ */
 struct preference {
     enum descriptor_mark mark;
     uint32_t search_mode, reduction_schemes, alignments[4];
@@ -252,4 +253,10 @@ cublasStatus_t read_transform(cublasLtMatrixTransformDesc_t descriptor, struct t
     TRY(check_mark(descriptor, MARK_TRANSFORM));
     memcpy(transform, descriptor, sizeof *transform);
     return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t read_workspace_limit(cublasLtMatmulPreference_t descriptor, size_t *limit)
+{
+    return get_attribute(&of_preference, descriptor, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                         limit, sizeof *limit, NULL);
 }

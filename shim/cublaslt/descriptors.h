@@ -61,6 +61,7 @@ cublasStatus_t read_layout(cublasLtMatrixLayout_t descriptor, struct layout *lay
 cublasStatus_t read_matmul(cublasLtMatmulDesc_t descriptor, struct matmul *matmul);
 cublasStatus_t read_transform(cublasLtMatrixTransformDesc_t descriptor,
                               struct transform *transform);
+cublasStatus_t read_workspace_limit(cublasLtMatmulPreference_t descriptor, size_t *limit);
 cublasStatus_t check_mark(const void *descriptor, enum descriptor_mark mark);
 
 /* Where each attribute of a kind of descriptor is kept, indexed by its number. */

@@ -69,6 +69,8 @@ cublasStatus_t matmul_describe(cublasLtHandle_t handle, cublasLtMatmulDesc_t des
     TRY(check_scale_modes(matmul));
     REQUIRE_SUPPORTED(matmul_has_types(matmul->compute, matmul->scale_type, problem->a.type,
                                        problem->b.type, problem->c.type, problem->d.type));
+    for (int i = 0; i < SCALES; i++)
+        REQUIRE(!matmul->scales[i] || element_size(problem->a.type) == 1);
     return epilogue_check(matmul, &problem->a, &problem->c, &problem->d);
 }
 
@@ -77,6 +79,7 @@ struct job {
     struct factor factors[2];
     const void *a, *b, *c;
     void *d;
+    struct workspace workspace;
 };
 
 /* Factors for each row or column of the product, and for each row of C. Any may have no `start`. */
@@ -121,6 +124,7 @@ static void run_job(const void *arguments)
     const struct job *job = arguments;
     const struct problem *problem = &job->problem;
     const struct matmul *matmul = &problem->matmul;
+    workspace_use("cublasLtMatmul", job->workspace);
     struct gemm gemm = {
         .m = problem->d.rows,
         .n = problem->d.columns,
@@ -159,15 +163,18 @@ cublasStatus_t lt_cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t d
                                  const void *b, cublasLtMatrixLayout_t b_layout, const void *beta,
                                  const void *c, cublasLtMatrixLayout_t c_layout, void *d,
                                  cublasLtMatrixLayout_t d_layout,
-                                 const cublasLtMatmulAlgo_t *algorithm, UNUSED void *workspace,
-                                 UNUSED size_t workspace_size, cudaStream_t stream)
+                                 const cublasLtMatmulAlgo_t *algorithm, void *workspace,
+                                 size_t workspace_size, cudaStream_t stream)
 {
     struct job job = {.a = a, .b = b, .c = c, .d = d};
     const struct matmul *matmul = &job.problem.matmul;
     const struct layout *result = &job.problem.d;
     TRY(matmul_describe(handle, descriptor, a_layout, b_layout, c_layout, d_layout, &job.problem));
+    size_t needed = MIN(matmul_workspace_size(&job.problem), workspace ? workspace_size : 0);
     if (algorithm)
-        TRY(check_mark(algorithm, MARK_ALGORITHM));
+        TRY(algorithm_workspace_size(algorithm, &needed));
+    REQUIRE(!needed || (workspace && workspace_size >= needed));
+    job.workspace = (struct workspace){workspace, needed, workspace ? workspace_size : 0};
     if (!result->rows || !result->columns || !result->batch)
         return CUBLAS_STATUS_SUCCESS;
     REQUIRE(d && ((a && b) || !columns_after(&job.problem.a, matmul->transa)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shim/backend/workspace.h"
 #include "shim/cublaslt/descriptors.h"
 
 /* A matmul apart from its data. */
@@ -16,3 +17,12 @@ cublasStatus_t matmul_describe(cublasLtHandle_t handle, cublasLtMatmulDesc_t des
                                cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
                                cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
                                struct problem *problem);
+
+/* What the matmul would use of a workspace that is large enough. */
+static inline size_t matmul_workspace_size(const struct problem *problem)
+{
+    return workspace_size_for((double)problem->d.rows * problem->d.columns);
+}
+
+/* The workspace that the heuristic gave this algorithm, without which it does not run. */
+cublasStatus_t algorithm_workspace_size(const cublasLtMatmulAlgo_t *algorithm, size_t *size);

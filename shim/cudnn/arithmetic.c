@@ -211,8 +211,10 @@ cudnnStatus_t dnn_cudnnGetReductionWorkspaceSize(cudnnHandle_t handle,
                                                  cudnnTensorDescriptor_t x_desc,
                                                  cudnnTensorDescriptor_t y_desc, size_t *size)
 {
+    struct tensor x;
     TRY(dnn_cudnnGetReductionIndicesSize(handle, descriptor, x_desc, y_desc, size));
-    *size = 0;
+    TRY(tensor_shape(x_desc, &x));
+    *size = workspace_size_for((double)tensor_count(&x));
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -222,23 +224,27 @@ static void run_reduction(const void *work)
 }
 
 cudnnStatus_t dnn_cudnnReduceTensor(cudnnHandle_t handle, cudnnReduceTensorDescriptor_t descriptor,
-                                    void *indices, size_t indices_size, UNUSED void *workspace,
-                                    UNUSED size_t workspace_size, const void *alpha,
+                                    void *indices, size_t indices_size, void *workspace,
+                                    size_t workspace_size, const void *alpha,
                                     cudnnTensorDescriptor_t x_desc, const void *x, const void *beta,
                                     cudnnTensorDescriptor_t y_desc, void *y)
 {
     FIND(reduce_descriptor, d, descriptor);
     struct reduction work = {.operation = d->operation,
                              .propagates_nan = d->nan == CUDNN_PROPAGATE_NAN};
-    size_t needed;
+    size_t needed, workspace_needed;
+    TRY(dnn_cudnnGetReductionWorkspaceSize(handle, descriptor, x_desc, y_desc, &workspace_needed));
     TRY(dnn_cudnnGetReductionIndicesSize(handle, descriptor, x_desc, y_desc, &needed));
     TRY(tensor_bind(&work.x, x_desc, x));
     TRY(tensor_bind(&work.y, y_desc, y));
     TRY(read_blend(&work.blend, &work.y, alpha, beta));
+    REQUIRE_OR(CUDNN_STATUS_INVALID_VALUE,
+               workspace_size >= workspace_needed && indices_size >= needed);
     if (needed) {
-        REQUIRE(indices && indices_size >= needed);
+        REQUIRE(indices);
         work.indices =
             tensor_on_device(tensor_row_major(ELEMENT_I32, work.y.rank, work.y.dims), indices);
     }
-    return SUBMIT(handle, run_reduction, work);
+    return SUBMIT_WITH(handle, run_reduction, work,
+                       lent(workspace, workspace_size, workspace_needed));
 }

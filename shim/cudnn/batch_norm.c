@@ -14,6 +14,7 @@ struct batch_norm {
     cudnnBatchNormOps_t fusion;
     struct pointwise activation;
     struct tensor z; /* or its gradient */
+    struct workspace reserve;
 };
 
 static cudnnStatus_t parameter_shape(struct tensor *shape, const struct tensor *x,
@@ -73,6 +74,20 @@ static cudnnStatus_t prepare_fusion(struct batch_norm *work, cudnnBatchNormOps_t
     return CUDNN_STATUS_SUCCESS;
 }
 
+/* Of the workspace and of the reserve space alike. As in cuDNN, the plain form runs without them.
+ */
+static size_t space_size(cudnnBatchNormOps_t fusion, const struct tensor *x)
+{
+    return fusion == CUDNN_BATCHNORM_OPS_BN ? 0 : workspace_size_for((double)tensor_count(x) / 8);
+}
+
+static cudnnStatus_t take_reserve(struct batch_norm *work, void *reserve, size_t size)
+{
+    work->reserve = lent(reserve, size, space_size(work->fusion, &work->normalization.x));
+    REQUIRE(work->reserve.stated >= work->reserve.needed);
+    return CUDNN_STATUS_SUCCESS;
+}
+
 static struct tensor intermediate(const struct batch_norm *work)
 {
     const struct tensor *x = &work->normalization.x;
@@ -88,6 +103,7 @@ static void run_inference(const void *arguments)
 static void run_training(const void *arguments)
 {
     const struct batch_norm *work = arguments;
+    workspace_use("cudnnBatchNormalizationForwardTrainingEx", work->reserve);
     if (work->fusion == CUDNN_BATCHNORM_OPS_BN) {
         normalize_training(&work->normalization, &work->running, &work->y, work->blend);
         return;
@@ -103,6 +119,7 @@ static void run_backward(const void *arguments)
 {
     const struct batch_norm *work = arguments;
     struct normalization_gradients gradients = work->gradients;
+    workspace_use("cudnnBatchNormalizationBackwardEx", work->reserve);
     if (work->fusion != CUDNN_BATCHNORM_OPS_BN) {
         gradients.dy = intermediate(work);
         activation_backward(&work->activation, &gradients.dy, OVERWRITE, &work->gradients.dy,
@@ -135,8 +152,7 @@ cudnnStatus_t dnn_cudnnBatchNormalizationForwardTrainingEx(
     const void *z, cudnnTensorDescriptor_t y_desc, void *y, cudnnTensorDescriptor_t parameter_desc,
     const void *scale, const void *bias, double factor, void *running_mean, void *running_variance,
     double epsilon, void *mean, void *inverse_deviation, cudnnActivationDescriptor_t activation,
-    UNUSED void *workspace, UNUSED size_t workspace_size, UNUSED void *reserve,
-    UNUSED size_t reserve_size)
+    void *workspace, size_t workspace_size, void *reserve, size_t reserve_size)
 {
     struct batch_norm work = {.running.factor = factor};
     struct normalization *n = &work.normalization;
@@ -147,7 +163,9 @@ cudnnStatus_t dnn_cudnnBatchNormalizationForwardTrainingEx(
     TRY(read_blend(&work.blend, &work.y, alpha, beta));
     work.running.old_mean = work.running.new_mean = tensor_at(n->scale, running_mean);
     work.running.old_variance = work.running.new_variance = tensor_at(n->scale, running_variance);
-    return SUBMIT(handle, run_training, work);
+    TRY(take_reserve(&work, reserve, reserve_size));
+    return SUBMIT_WITH(handle, run_training, work,
+                       lent(workspace, workspace_size, space_size(fusion, &n->x)));
 }
 
 cudnnStatus_t dnn_cudnnBatchNormalizationForwardTraining(
@@ -170,8 +188,8 @@ cudnnStatus_t dnn_cudnnBatchNormalizationBackwardEx(
     cudnnTensorDescriptor_t dz_desc, void *dz, cudnnTensorDescriptor_t dx_desc, void *dx,
     cudnnTensorDescriptor_t parameter_desc, const void *scale, UNUSED const void *bias,
     void *dscale, void *dbias, double epsilon, const void *mean, const void *inverse_deviation,
-    cudnnActivationDescriptor_t activation, UNUSED void *workspace, UNUSED size_t workspace_size,
-    UNUSED void *reserve, UNUSED size_t reserve_size)
+    cudnnActivationDescriptor_t activation, void *workspace, size_t workspace_size, void *reserve,
+    size_t reserve_size)
 {
     struct batch_norm work = {0};
     struct normalization *n = &work.normalization;
@@ -187,7 +205,9 @@ cudnnStatus_t dnn_cudnnBatchNormalizationBackwardEx(
     TRY(read_blend(&g->parameter_blend, &n->x, parameter_alpha, parameter_beta));
     g->dscale = tensor_at(n->scale, dscale);
     g->dbias = tensor_at(n->scale, dbias);
-    return SUBMIT(handle, run_backward, work);
+    TRY(take_reserve(&work, reserve, reserve_size));
+    return SUBMIT_WITH(handle, run_backward, work,
+                       lent(workspace, workspace_size, space_size(fusion, &n->x)));
 }
 
 cudnnStatus_t dnn_cudnnBatchNormalizationBackward(
@@ -203,7 +223,6 @@ cudnnStatus_t dnn_cudnnBatchNormalizationBackward(
         dscale, dbias, epsilon, mean, inverse_deviation, NULL, NULL, 0, NULL, 0);
 }
 
-/* Neither a workspace nor a reserve is needed. */
 cudnnStatus_t dnn_cudnnGetBatchNormalizationTrainingExReserveSpaceSize(
     cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t fusion,
     UNUSED cudnnActivationDescriptor_t activation, cudnnTensorDescriptor_t x_desc, size_t *size)
@@ -213,7 +232,7 @@ cudnnStatus_t dnn_cudnnGetBatchNormalizationTrainingExReserveSpaceSize(
     TRY(tensor_shape(x_desc, &x));
     TRY(parameter_shape(&parameters, &x, mode));
     REQUIRE(AT_MOST(fusion, CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION) && size);
-    *size = 0;
+    *size = space_size(fusion, &x);
     return CUDNN_STATUS_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/backend/refusal.h"
+#include "shim/backend/workspace.h"
 #include "shim/cudnn/compute/tensor.h"
 #include "shim/cudnn/entry.h"
 #include "shim/cudnn/names.h"
@@ -68,11 +69,24 @@ cudnnStatus_t tagged_destroy(const char *kind, const void *handle);
 
 cudnnStatus_t check_handle(cudnnHandle_t handle);
 cudnnStatus_t submit_routine(cudnnHandle_t handle, const struct routine *routine);
+/* Less than is needed is a bad parameter. */
+cudnnStatus_t submit_with_workspace(cudnnHandle_t handle, const struct routine *routine,
+                                    struct workspace workspace);
 cudnnStatus_t wait_for_stream(cudnnHandle_t handle);
 
 /* In an entry point, its public name. */
 #define CALL_NAME (__func__ + sizeof "dnn_" - 1)
 #define SUBMIT(handle, run, work) submit_routine(handle, ROUTINE(CALL_NAME, run, work))
+
+#define SUBMIT_WITH(handle, run, work, workspace) \
+    submit_with_workspace(handle, ROUTINE(CALL_NAME, run, work), workspace)
+
+/* The program's workspace for a call that needs so many bytes. NULL holds none, whatever its size
+ * is said to be. */
+static inline struct workspace lent(const void *start, size_t size, size_t needed)
+{
+    return (struct workspace){start, needed, start ? size : 0};
+}
 
 /* Frees heap memory at the end of the scope. */
 #define FREED __attribute__((cleanup(free_at_scope_end)))

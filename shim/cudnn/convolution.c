@@ -242,41 +242,44 @@ cudnnStatus_t dnn_cudnnConvolutionForward(cudnnHandle_t handle, const void *alph
                                           cudnnTensorDescriptor_t x_desc, const void *x,
                                           cudnnFilterDescriptor_t w_desc, const void *w,
                                           cudnnConvolutionDescriptor_t descriptor,
-                                          cudnnConvolutionFwdAlgo_t algorithm,
-                                          UNUSED void *workspace, UNUSED size_t workspace_size,
-                                          const void *beta, cudnnTensorDescriptor_t y_desc, void *y)
+                                          cudnnConvolutionFwdAlgo_t algorithm, void *workspace,
+                                          size_t workspace_size, const void *beta,
+                                          cudnnTensorDescriptor_t y_desc, void *y)
 {
     struct convolution work;
-    REQUIRE(AT_MOST(algorithm, CUDNN_CONVOLUTION_FWD_ALGO_COUNT - 1));
+    size_t needed;
     TRY(describe_convolution(&work, x_desc, w_desc, descriptor, y_desc));
+    TRY(algorithm_workspace_size(&work, ROLE_Y, algorithm, &needed));
     TRY(give_data(&work, ROLE_Y, x, w, y, alpha, beta));
-    return SUBMIT(handle, run_convolution, work);
+    return SUBMIT_WITH(handle, run_convolution, work, lent(workspace, workspace_size, needed));
 }
 
 cudnnStatus_t dnn_cudnnConvolutionBackwardData(
     cudnnHandle_t handle, const void *alpha, cudnnFilterDescriptor_t w_desc, const void *w,
     cudnnTensorDescriptor_t dy_desc, const void *dy, cudnnConvolutionDescriptor_t descriptor,
-    cudnnConvolutionBwdDataAlgo_t algorithm, UNUSED void *workspace, UNUSED size_t workspace_size,
+    cudnnConvolutionBwdDataAlgo_t algorithm, void *workspace, size_t workspace_size,
     const void *beta, cudnnTensorDescriptor_t dx_desc, void *dx)
 {
     struct convolution work;
-    REQUIRE(AT_MOST(algorithm, CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT - 1));
+    size_t needed;
     TRY(describe_convolution(&work, dx_desc, w_desc, descriptor, dy_desc));
+    TRY(algorithm_workspace_size(&work, ROLE_X, algorithm, &needed));
     TRY(give_data(&work, ROLE_X, dx, w, dy, alpha, beta));
-    return SUBMIT(handle, run_convolution, work);
+    return SUBMIT_WITH(handle, run_convolution, work, lent(workspace, workspace_size, needed));
 }
 
 cudnnStatus_t dnn_cudnnConvolutionBackwardFilter(
     cudnnHandle_t handle, const void *alpha, cudnnTensorDescriptor_t x_desc, const void *x,
     cudnnTensorDescriptor_t dy_desc, const void *dy, cudnnConvolutionDescriptor_t descriptor,
-    cudnnConvolutionBwdFilterAlgo_t algorithm, UNUSED void *workspace, UNUSED size_t workspace_size,
+    cudnnConvolutionBwdFilterAlgo_t algorithm, void *workspace, size_t workspace_size,
     const void *beta, cudnnFilterDescriptor_t dw_desc, void *dw)
 {
     struct convolution work;
-    REQUIRE(AT_MOST(algorithm, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT - 1));
+    size_t needed;
     TRY(describe_convolution(&work, x_desc, dw_desc, descriptor, dy_desc));
+    TRY(algorithm_workspace_size(&work, ROLE_W, algorithm, &needed));
     TRY(give_data(&work, ROLE_W, x, dw, dy, alpha, beta));
-    return SUBMIT(handle, run_convolution, work);
+    return SUBMIT_WITH(handle, run_convolution, work, lent(workspace, workspace_size, needed));
 }
 
 struct bias_gradient {
@@ -335,19 +338,20 @@ static void run_fused(const void *arguments)
 cudnnStatus_t dnn_cudnnConvolutionBiasActivationForward(
     cudnnHandle_t handle, const void *alpha, cudnnTensorDescriptor_t x_desc, const void *x,
     cudnnFilterDescriptor_t w_desc, const void *w, cudnnConvolutionDescriptor_t descriptor,
-    cudnnConvolutionFwdAlgo_t algorithm, UNUSED void *workspace, UNUSED size_t workspace_size,
-    const void *beta, cudnnTensorDescriptor_t z_desc, const void *z,
-    cudnnTensorDescriptor_t bias_desc, const void *bias, cudnnActivationDescriptor_t activation,
-    cudnnTensorDescriptor_t y_desc, void *y)
+    cudnnConvolutionFwdAlgo_t algorithm, void *workspace, size_t workspace_size, const void *beta,
+    cudnnTensorDescriptor_t z_desc, const void *z, cudnnTensorDescriptor_t bias_desc,
+    const void *bias, cudnnActivationDescriptor_t activation, cudnnTensorDescriptor_t y_desc,
+    void *y)
 {
     struct fused work;
     const struct tensor *output = &work.convolution.tensors[ROLE_Y];
-    REQUIRE(AT_MOST(algorithm, CUDNN_CONVOLUTION_FWD_ALGO_COUNT - 1));
+    size_t needed;
     TRY(describe_convolution(&work.convolution, x_desc, w_desc, descriptor, y_desc));
+    TRY(algorithm_workspace_size(&work.convolution, ROLE_Y, algorithm, &needed));
     TRY(give_data(&work.convolution, ROLE_Y, x, w, y, alpha, beta));
     TRY(tensor_bind_like(&work.z, output, z_desc, z));
     TRY(tensor_bind(&work.bias, bias_desc, bias));
     REQUIRE(is_per_channel(&work.bias, output));
     TRY(activation_function(activation, &work.activation));
-    return SUBMIT(handle, run_fused, work);
+    return SUBMIT_WITH(handle, run_fused, work, lent(workspace, workspace_size, needed));
 }

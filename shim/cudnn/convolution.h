@@ -13,3 +13,7 @@ cudnnStatus_t describe_convolution(struct convolution *convolution, cudnnTensorD
                                    cudnnFilterDescriptor_t w,
                                    cudnnConvolutionDescriptor_t descriptor,
                                    cudnnTensorDescriptor_t y);
+
+/* The workspace that the legacy algorithm of that number needs to compute `result`. */
+cudnnStatus_t algorithm_workspace_size(const struct convolution *convolution, enum role result,
+                                       int algorithm, size_t *size);

@@ -90,6 +90,11 @@ cudnnStatus_t dnn_cudnnGetCTCLossDescriptor(cudnnCTCLossDescriptor_t descriptor,
     return dnn_cudnnGetCTCLossDescriptorEx(descriptor, type, NULL, NULL);
 }
 
+static size_t workspace_needed(const struct tensor *inputs)
+{
+    return workspace_size_for((double)tensor_count(inputs));
+}
+
 cudnnStatus_t dnn_cudnnGetCTCLossWorkspaceSize_v8(cudnnHandle_t handle,
                                                   cudnnCTCLossAlgo_t algorithm,
                                                   cudnnCTCLossDescriptor_t descriptor,
@@ -102,7 +107,7 @@ cudnnStatus_t dnn_cudnnGetCTCLossWorkspaceSize_v8(cudnnHandle_t handle,
     TRY(check_handle(handle));
     TRY(tensor_shape(inputs_desc, &inputs));
     REQUIRE(AT_MOST(algorithm, CUDNN_CTC_LOSS_ALGO_NON_DETERMINISTIC) && inputs.rank == 3 && size);
-    *size = 0;
+    *size = workspace_needed(&inputs);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -171,13 +176,14 @@ cudnnStatus_t dnn_cudnnCTCLoss_v8(cudnnHandle_t handle, cudnnCTCLossAlgo_t algor
                                   const int labels[], const int label_lengths[],
                                   const int input_lengths[], void *costs,
                                   cudnnTensorDescriptor_t gradients_desc, void *gradients,
-                                  UNUSED size_t workspace_size, UNUSED void *workspace)
+                                  size_t workspace_size, void *workspace)
 {
     struct ctc work = {
         .labels = labels, .label_lengths = label_lengths, .input_lengths = input_lengths};
     TRY(prepare(&work, algorithm, descriptor, inputs_desc, inputs, costs, gradients_desc,
                 gradients));
-    return SUBMIT(handle, run_with_device_labels, work);
+    return SUBMIT_WITH(handle, run_with_device_labels, work,
+                       lent(workspace, workspace_size, workspace_needed(&work.inputs)));
 }
 
 struct ctc_with_labels {
@@ -200,7 +206,7 @@ cudnnStatus_t dnn_cudnnCTCLoss(cudnnHandle_t handle, cudnnTensorDescriptor_t inp
                                const int input_lengths[], void *costs,
                                cudnnTensorDescriptor_t gradients_desc, void *gradients,
                                cudnnCTCLossAlgo_t algorithm, cudnnCTCLossDescriptor_t descriptor,
-                               UNUSED void *workspace, UNUSED size_t workspace_size)
+                               void *workspace, size_t workspace_size)
 {
     struct ctc ctc = {
         .labels = labels, .label_lengths = label_lengths, .input_lengths = input_lengths};
@@ -216,6 +222,7 @@ cudnnStatus_t dnn_cudnnCTCLoss(cudnnHandle_t handle, cudnnTensorDescriptor_t inp
     memcpy(work->lists + samples, input_lengths, samples * sizeof(int32_t));
     if (count)
         memcpy(work->lists + 2 * samples, labels, count * sizeof(int32_t));
-    return submit_routine(handle,
-                          &(struct routine){CALL_NAME, run_with_copied_labels, work, .size = size});
+    return submit_with_workspace(
+        handle, &(struct routine){CALL_NAME, run_with_copied_labels, work, .size = size},
+        lent(workspace, workspace_size, workspace_needed(&ctc.inputs)));
 }

@@ -5,6 +5,15 @@
 
 CREATE_AND_DESTROY(Dropout, dropout)
 
+/* Only the first word of the states and of a reserve space is used. */
+enum { STATES_SIZE = 4096 };
+
+/* cuDNN's answer: a bit for each element, in words of 32. Ours has room for a key too. */
+static size_t reserve_needed(const struct tensor *x)
+{
+    return MAX(align_up(tensor_count(x), 32) / 8, sizeof(uint64_t));
+}
+
 /* SplitMix64, whose Nth number can be had without the earlier ones. */
 #define GOLDEN_STEP 0x9e3779b97f4a7c15u
 
@@ -59,15 +68,16 @@ cudnnStatus_t dnn_cudnnDropoutGetStatesSize(cudnnHandle_t handle, size_t *size)
 {
     TRY(check_handle(handle));
     REQUIRE(size);
-    *size = sizeof(uint64_t);
+    *size = STATES_SIZE;
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t dnn_cudnnDropoutGetReserveSpaceSize(cudnnTensorDescriptor_t x, size_t *size)
 {
-    TRY(tensor_shape(x, &(struct tensor){0}));
+    struct tensor shape;
+    TRY(tensor_shape(x, &shape));
     REQUIRE(size);
-    *size = sizeof(uint64_t);
+    *size = reserve_needed(&shape);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -78,7 +88,7 @@ cudnnStatus_t dnn_cudnnRestoreDropoutDescriptor(cudnnDropoutDescriptor_t descrip
     FIND(dropout, d, descriptor);
     TRY(check_handle(handle));
     REQUIRE(probability >= 0 && probability <= 1);
-    REQUIRE_OR(CUDNN_STATUS_INVALID_VALUE, !state || size >= sizeof(uint64_t));
+    REQUIRE_OR(CUDNN_STATUS_INVALID_VALUE, !state || size >= STATES_SIZE);
     /* With no state, only the probability changes. */
     *d = (struct dropout){probability, state ?: d->state, state ? seed : d->seed};
     return CUDNN_STATUS_SUCCESS;
@@ -96,7 +106,8 @@ cudnnStatus_t dnn_cudnnSetDropoutDescriptor(cudnnDropoutDescriptor_t descriptor,
 {
     struct dropout work = {probability, state, seed};
     TRY(dnn_cudnnRestoreDropoutDescriptor(descriptor, handle, probability, state, size, seed));
-    return state ? SUBMIT(handle, run_seeding, work) : CUDNN_STATUS_SUCCESS;
+    return state ? SUBMIT_WITH(handle, run_seeding, work, lent(state, size, STATES_SIZE))
+                 : CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t dnn_cudnnGetDropoutDescriptor(cudnnDropoutDescriptor_t descriptor,
@@ -137,6 +148,8 @@ cudnnStatus_t dnn_dropout(const char *name, bool forward, cudnnHandle_t handle,
     TRY(dropout_read(descriptor, &work.dropout));
     TRY(tensor_bind(&work.from, from_desc, from));
     TRY(tensor_bind_like(&work.to, &work.from, to_desc, to));
-    REQUIRE(reserve && reserve_size >= sizeof(uint64_t));
-    return submit_routine(handle, ROUTINE(name, run_masking, work));
+    size_t needed = reserve_needed(&work.from);
+    REQUIRE(reserve && reserve_size >= needed);
+    return submit_with_workspace(handle, ROUTINE(name, run_masking, work),
+                                 lent(reserve, reserve_size, forward ? needed : 0));
 }

@@ -107,8 +107,17 @@ cudnnStatus_t dnn_cudnnGetStream(cudnnHandle_t handle, cudaStream_t *stream)
 
 cudnnStatus_t submit_routine(cudnnHandle_t handle, const struct routine *routine)
 {
+    return submit_with_workspace(handle, routine, (struct workspace){0});
+}
+
+cudnnStatus_t submit_with_workspace(cudnnHandle_t handle, const struct routine *routine,
+                                    struct workspace workspace)
+{
     FIND(cudnn_handle, library, handle);
-    if (routine_submit(library->stream, routine) != STATUS_OK)
+    if (workspace.stated < workspace.needed)
+        return FAILURE(CUDNN_STATUS_BAD_PARAM, "the workspace has %zu bytes, and %s needs %zu",
+                       workspace.stated, routine->name, workspace.needed);
+    if (workspace_submit(library->stream, routine, workspace) != STATUS_OK)
         return FAILURE(CUDNN_STATUS_EXECUTION_FAILED, "the stream takes no work");
     return CUDNN_STATUS_SUCCESS;
 }

@@ -192,11 +192,14 @@ struct execution {
     struct transform transform;
     struct spread in, out;
     bool in_place, inverse;
+    struct workspace work_areas[MAX_GPUS];
 };
 
 static void run_transform(const void *arguments)
 {
     const struct execution *execution = arguments;
+    for (unsigned i = 0; i < execution->in.parts; i++)
+        workspace_use("cufftXtExecDescriptor", execution->work_areas[i]);
     char *in = routine_scratch(total_bytes(&execution->in), 1);
     char *out = execution->in_place ? in : routine_scratch(total_bytes(&execution->out), 1);
     gather(in, &execution->in);
@@ -229,6 +232,10 @@ cufftResult fft_execute_spread(cufftType type, cufftHandle handle, cudaLibXtDesc
                          : in->subFormat == CUFFT_XT_FORMAT_INPUT &&
                                out->subFormat == CUFFT_XT_FORMAT_OUTPUT,
                 CUFFT_INVALID_VALUE);
+    /* Only their bounds are checked, since the routine runs on one of the GPUs. */
+    for (unsigned i = 0; i < plan.gpu_count; i++)
+        execution.work_areas[i] =
+            (struct workspace){plan.work_areas[i], .stated = plan_work_area(&plan, i).needed};
     TRY(submit_on_gpus(&plan, false, ROUTINE("cufftXtExecDescriptor", run_transform, execution)));
     out->subFormat = after.subFormat;
     return CUFFT_SUCCESS;

@@ -32,8 +32,9 @@ cufftResult fft_execute(const char *name, cufftType type, cufftHandle handle, vo
 
     struct execution execution = {in == out ? transform_in_place(&plan.transform) : plan.transform,
                                   in, out, direction == CUFFT_INVERSE};
-    return routine_submit(plan.stream, ROUTINE(name, run, execution)) ? CUFFT_EXEC_FAILED
-                                                                      : CUFFT_SUCCESS;
+    return workspace_submit(plan.stream, ROUTINE(name, run, execution), plan_work_area(&plan, 0))
+               ? CUFFT_EXEC_FAILED
+               : CUFFT_SUCCESS;
 }
 
 cufftResult fft_execute_real(const char *name, cufftType type, cufftHandle handle, void *in,

@@ -98,6 +98,9 @@ cufftResult plan_get_to_execute(cufftHandle handle, cufftType type, int directio
         REQUIRE(transform->in.type == in && transform->out.type == out, CUFFT_INVALID_VALUE);
     if (!transform_is_real(transform))
         REQUIRE(direction == CUFFT_FORWARD || direction == CUFFT_INVERSE, CUFFT_INVALID_VALUE);
+    for (unsigned i = 0; plan->needs_work_areas && plan->work_size && i < MAX(plan->gpu_count, 1);
+         i++)
+        REQUIRE(plan->work_areas[i], CUFFT_NO_WORKSPACE);
     return CUFFT_SUCCESS;
 }
 
@@ -155,33 +158,42 @@ cufftResult fft_cufftGetPlanPropertyInt64(cufftHandle handle, cufftProperty prop
     return CUFFT_SUCCESS;
 }
 
-/* No plan needs a work area, so there is nothing to keep. */
-
-static cufftResult check_handle(cufftHandle handle)
+cufftResult fft_cufftSetAutoAllocation(cufftHandle handle, int automatic)
 {
-    return plan_get(handle, &(struct plan){0}) ? CUFFT_SUCCESS : CUFFT_INVALID_PLAN;
+    struct plan plan;
+    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
+    plan.may_not_allocate = !automatic;
+    return plan_put(&plan);
 }
 
-cufftResult fft_cufftSetAutoAllocation(cufftHandle handle, UNUSED int automatic)
+cufftResult fft_cufftSetWorkArea(cufftHandle handle, void *area)
 {
-    return check_handle(handle);
+    struct plan plan;
+    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
+    plan.work_areas[0] = area;
+    return plan_put(&plan);
 }
 
-cufftResult fft_cufftSetWorkArea(cufftHandle handle, UNUSED void *area)
+cufftResult fft_cufftXtSetWorkArea(cufftHandle handle, void **areas)
 {
-    return check_handle(handle);
-}
-
-cufftResult fft_cufftXtSetWorkArea(cufftHandle handle, UNUSED void **areas)
-{
-    return check_handle(handle);
+    struct plan plan;
+    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
+    REQUIRE(areas, CUFFT_INVALID_VALUE);
+    memcpy(plan.work_areas, areas, MAX(plan.gpu_count, 1) * sizeof *areas);
+    return plan_put(&plan);
 }
 
 cufftResult fft_cufftXtSetWorkAreaPolicy(cufftHandle handle, cufftXtWorkAreaPolicy policy,
-                                         UNUSED size_t *limit)
+                                         size_t *limit)
 {
-    TRY(check_handle(handle));
-    return policy <= CUFFT_WORKAREA_PERFORMANCE ? CUFFT_SUCCESS : CUFFT_INVALID_VALUE;
+    struct plan plan;
+    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
+    REQUIRE(policy <= CUFFT_WORKAREA_PERFORMANCE, CUFFT_INVALID_VALUE);
+    if (policy == CUFFT_WORKAREA_MINIMAL)
+        plan.work_size = 0;
+    else if (policy == CUFFT_WORKAREA_USER && limit)
+        plan.work_size = MIN(plan.work_size, *limit);
+    return plan_put(&plan);
 }
 
 /* The version. */

@@ -1,6 +1,7 @@
 /* Plans, by their handles. A plan owns nothing, so calls work on copies. */
 #pragma once
 
+#include "shim/backend/workspace.h"
 #include "shim/cufft/entry.h"
 #include "shim/cufft/transform.h"
 #include "shim/device/status.h"
@@ -20,6 +21,11 @@ struct plan {
     int gpus[MAX_GPUS];
     unsigned gpu_count; /* 0 unless it works on descriptors */
 
+    /* Plans that were not allowed to allocate their own work areas need the program's. */
+    bool may_not_allocate, needs_work_areas;
+    size_t work_size; /* on each GPU */
+    void *work_areas[MAX_GPUS];
+
     /* Tuning that changes nothing here, kept for the program to read back. */
     long long properties[PROPERTIES];
 };
@@ -35,6 +41,13 @@ static inline bool plan_is_made(const struct plan *plan)
 /* False if cuFFT has no such type. */
 bool elements_of_type(cufftType type, enum element *in, enum element *out);
 
-/* Gets a plan that is made, and is of this type. */
+/* The program's work area on one of the plan's GPUs, if it has given one. */
+static inline struct workspace plan_work_area(const struct plan *plan, unsigned gpu)
+{
+    return (struct workspace){plan->work_areas[gpu],
+                              .needed = plan->work_areas[gpu] ? plan->work_size : 0};
+}
+
+/* Gets a plan that is made, is of this type, and has its work areas. */
 cufftResult plan_get_to_execute(cufftHandle handle, cufftType type, int direction,
                                 struct plan *plan);

@@ -156,13 +156,19 @@ static cufftResult check_for_several_gpus(struct transform *transform)
 static cufftResult give_work_sizes(const struct plan *plan, size_t *sizes)
 {
     REQUIRE(sizes, CUFFT_INVALID_VALUE);
-    memset(sizes, 0, MAX(plan->gpu_count, 1) * sizeof *sizes);
+    for (unsigned i = 0; i < MAX(plan->gpu_count, 1); i++)
+        sizes[i] = plan->work_size;
     return CUFFT_SUCCESS;
 }
 
 static cufftResult fit(struct plan *plan, const struct description *description)
 {
     TRY(interpret(description, &plan->transform));
+    double elements = 1;
+    for (unsigned axis = 0; axis < AXES; axis++)
+        elements *= (double)plan->transform.shape[axis];
+    plan->work_size = workspace_size_for(elements);
+    plan->needs_work_areas = plan->may_not_allocate;
     return plan->gpu_count ? check_for_several_gpus(&plan->transform) : CUFFT_SUCCESS;
 }
 

@@ -28,18 +28,21 @@ static void write_block(const void *arguments)
 {
     const struct upload *upload = arguments;
     const struct poisson *table = &upload->table;
-    struct block *block = routine_writes(upload->block, upload->size);
+
+    /* Kernels follow the pointers in the block, so those are made from the program's address. */
+    struct block *block = routine_writes(upload->block, upload->size), *seen = upload->block;
+    unsigned *aliases = (unsigned *)(block->limits + upload->columns);
     *block = (struct block){
-        .distribution = {.M2 = &block->columns,
+        .distribution = {.M2 = &seen->columns,
                          .stddev = upload->deviation,
                          .mean = upload->mean,
                          .method = upload->columns ? CURAND_M2 : CURAND_DISCRETE_GAUSS},
-        .columns = {.histogram = &block->histogram, .shift = table->first, .length = table->count},
-        .histogram = {.V = block->limits, .K = (unsigned *)(block->limits + upload->columns)},
+        .columns = {.histogram = &seen->histogram, .shift = table->first, .length = table->count},
+        .histogram = {.V = seen->limits, .K = (unsigned *)(seen->limits + upload->columns)},
     };
     for (size_t i = 0; i < upload->columns; i++) {
-        block->histogram.V[i] = table->limits[i];
-        block->histogram.K[i] = table->aliases[i];
+        block->limits[i] = table->limits[i];
+        aliases[i] = table->aliases[i];
     }
 }
 

@@ -32,7 +32,8 @@ cusolverStatus_t solver_potrf(enum element type, cusolverDnHandle_t handle, cubl
                               int n, void *a, int lda, void *work, int lwork, int *info)
 {
     struct task task = potrf(type, uplo, n, a, lda);
-    return task_submit(handle, &task, "uplo n a lda", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "uplo n a lda work lwork", info);
 }
 
 cusolverStatus_t solver_potrf_batched(enum element type, cusolverDnHandle_t handle,
@@ -62,7 +63,9 @@ cusolverStatus_t solver_cusolverDnXpotrf(cusolverDnHandle_t handle, cusolverDnPa
 {
     struct task task = potrf((int)type, uplo, n, a, lda);
     REQUIRE_TYPE(&task, compute, type);
-    return task_submit(handle, &task, "params uplo n type a lda compute", info);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
+    return task_submit(handle, &task, "params uplo n type a lda compute device_work device_bytes",
+                       info);
 }
 
 static int solve(const struct task *task)
@@ -127,7 +130,8 @@ cusolverStatus_t solver_potri(enum element type, cusolverDnHandle_t handle, cubl
                               int n, void *a, int lda, void *work, int lwork, int *info)
 {
     struct task task = task_on_triangle("cuSOLVER's potri", type, invert, uplo, n, a, lda);
-    return task_submit(handle, &task, "uplo n a lda", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "uplo n a lda work lwork", info);
 }
 
 cusolverStatus_t solver_lauum(enum element type, cusolverDnHandle_t handle, cublasFillMode_t uplo,
@@ -135,7 +139,8 @@ cusolverStatus_t solver_lauum(enum element type, cusolverDnHandle_t handle, cubl
 {
     struct task task =
         task_on_triangle("cuSOLVER's lauum", type, multiply_by_adjoint, uplo, n, a, lda);
-    return task_submit(handle, &task, "uplo n a lda", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "uplo n a lda work lwork", info);
 }
 
 static struct task trtri(cublasFillMode_t uplo, cublasDiagType_t diag, int64_t n, cudaDataType type,
@@ -162,5 +167,6 @@ cusolverStatus_t solver_cusolverDnXtrtri(cusolverDnHandle_t handle, cublasFillMo
                                          void *a, int64_t lda, WORKSPACES, int *info)
 {
     struct task task = trtri(uplo, diag, n, type, a, lda);
-    return task_submit(handle, &task, "uplo diag n type a lda", info);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
+    return task_submit(handle, &task, "uplo diag n type a lda device_work device_bytes", info);
 }

@@ -94,7 +94,8 @@ cusolverStatus_t solver_syevd(enum element type, cusolverDnHandle_t handle, cuso
                               int lwork, int *info)
 {
     struct task task = syevd(type, jobz, uplo, n, a, lda, w);
-    return task_submit(handle, &task, "jobz uplo n a lda w", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "jobz uplo n a lda w work lwork", info);
 }
 
 cusolverStatus_t solver_syevj(enum element type, cusolverDnHandle_t handle, cusolverEigMode_t jobz,
@@ -103,6 +104,7 @@ cusolverStatus_t solver_syevj(enum element type, cusolverDnHandle_t handle, cuso
 {
     struct task task = syevd(type, jobz, uplo, n, a, lda, w);
     take_jacobi(&task, params, false);
+    WORKSPACE(&task, work, lwork);
     return task_submit(handle, &task, "jobz uplo n a lda w work lwork info params", info);
 }
 
@@ -114,6 +116,7 @@ cusolverStatus_t solver_syevj_batched(enum element type, cusolverDnHandle_t hand
     struct task task = syevd(type, jobz, uplo, n, a, lda, w);
     take_batch(&task, batch);
     take_jacobi(&task, params, true);
+    WORKSPACE(&task, work, lwork);
     return task_submit(handle, &task, "jobz uplo n a lda w work lwork info params batch", info);
 }
 
@@ -136,6 +139,7 @@ cusolverStatus_t solver_cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolv
     struct task task = syevd((int)type, jobz, uplo, n, a, lda, w);
     require_types(&task, w_type, compute);
     take_batch(&task, batch);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
     return task_submit(handle, &task,
                        "params jobz uplo n type a lda w_type w compute device_work device_bytes "
                        "host_work host_bytes info batch",
@@ -178,7 +182,8 @@ cusolverStatus_t solver_sygvd(enum element type, cusolverDnHandle_t handle,
                               void *w, void *work, int lwork, int *info)
 {
     struct task task = sygvd(type, problem, jobz, uplo, n, a, lda, b, ldb, w);
-    return task_submit(handle, &task, "problem jobz uplo n a lda b ldb w", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "problem jobz uplo n a lda b ldb w work lwork", info);
 }
 
 cusolverStatus_t solver_sygvj(enum element type, cusolverDnHandle_t handle,
@@ -188,6 +193,7 @@ cusolverStatus_t solver_sygvj(enum element type, cusolverDnHandle_t handle,
 {
     struct task task = sygvd(type, problem, jobz, uplo, n, a, lda, b, ldb, w);
     take_jacobi(&task, params, false);
+    WORKSPACE(&task, work, lwork);
     return task_submit(handle, &task, "problem jobz uplo n a lda b ldb w work lwork info params",
                        info);
 }
@@ -241,8 +247,10 @@ cusolverStatus_t solver_syevdx(enum element type, cusolverDnHandle_t handle, cus
 {
     struct task task = syevd(type, jobz, uplo, n, a, lda, w);
     take_range(&task, range, low, high, first, last);
-    return submit_counting(handle, &task, "jobz range uplo n a lda low high first last found w",
-                           found, info);
+    WORKSPACE(&task, work, lwork);
+    return submit_counting(handle, &task,
+                           "jobz range uplo n a lda low high first last found w work lwork", found,
+                           info);
 }
 
 cusolverStatus_t solver_sygvdx_size(enum element type, cusolverDnHandle_t handle,
@@ -263,9 +271,11 @@ cusolverStatus_t solver_sygvdx(enum element type, cusolverDnHandle_t handle,
 {
     struct task task = sygvd(type, problem, jobz, uplo, n, a, lda, b, ldb, w);
     take_range(&task, range, low, high, first, last);
-    return submit_counting(handle, &task,
-                           "problem jobz range uplo n a lda b ldb low high first last found w",
-                           found, info);
+    WORKSPACE(&task, work, lwork);
+    return submit_counting(
+        handle, &task,
+        "problem jobz range uplo n a lda b ldb low high first last found w work lwork", found,
+        info);
 }
 
 cusolverStatus_t solver_cusolverDnXsyevdx_bufferSize(
@@ -294,10 +304,11 @@ cusolverStatus_t solver_cusolverDnXsyevdx(cusolverDnHandle_t handle, cusolverDnP
     require(&task, "found", found);
     require_types(&task, w_type, compute);
     int count;
-    TRY(submit_counting(
-        handle, &task,
-        "params jobz range uplo n type a lda low high first last found w_type w compute", &count,
-        info));
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
+    TRY(submit_counting(handle, &task,
+                        "params jobz range uplo n type a lda low high first last found w_type w "
+                        "compute device_work device_bytes",
+                        &count, info));
     *found = count;
     return CUSOLVER_STATUS_SUCCESS;
 }
@@ -373,7 +384,9 @@ cusolverStatus_t solver_cusolverDnXgeev(cusolverDnHandle_t handle, cusolverDnPar
 {
     struct task task = geev(jobvl, jobvr, n, type, a, lda, w_type, w, vr_type, vr, ldvr);
     REQUIRE_TYPE(&task, compute, type);
-    return task_submit(
-        handle, &task,
-        "params jobvl jobvr n type a lda w_type w vl_type vl ldvl vr_type vr ldvr compute", info);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
+    return task_submit(handle, &task,
+                       "params jobvl jobvr n type a lda w_type w vl_type vl ldvl vr_type vr ldvr "
+                       "compute device_work device_bytes",
+                       info);
 }

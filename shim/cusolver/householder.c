@@ -28,7 +28,8 @@ cusolverStatus_t solver_geqrf(enum element type, cusolverDnHandle_t handle, int 
                               int lda, void *tau, void *work, int lwork, int *info)
 {
     struct task task = geqrf(type, m, n, a, lda, tau);
-    return task_submit(handle, &task, "m n a lda tau", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "m n a lda tau work lwork", info);
 }
 
 cusolverStatus_t solver_cusolverDnXgeqrf_bufferSize(cusolverDnHandle_t handle,
@@ -49,7 +50,9 @@ cusolverStatus_t solver_cusolverDnXgeqrf(cusolverDnHandle_t handle, cusolverDnPa
     struct task task = geqrf((int)type, m, n, a, lda, tau);
     REQUIRE_TYPE(&task, tau_type, type);
     REQUIRE_TYPE(&task, compute, type);
-    return task_submit(handle, &task, "params m n type a lda tau_type tau compute", info);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
+    return task_submit(handle, &task,
+                       "params m n type a lda tau_type tau compute device_work device_bytes", info);
 }
 
 static int form_q(const struct task *task)
@@ -80,7 +83,8 @@ cusolverStatus_t solver_orgqr(enum element type, cusolverDnHandle_t handle, int 
                               void *a, int lda, const void *tau, void *work, int lwork, int *info)
 {
     struct task task = orgqr(type, m, n, k, a, lda, tau);
-    return task_submit(handle, &task, "m n k a lda tau", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "m n k a lda tau work lwork", info);
 }
 
 /* Takes the parameters from `trans` to `n` of a product with Q, and returns the order of Q. */
@@ -127,7 +131,8 @@ cusolverStatus_t solver_ormqr(enum element type, cusolverDnHandle_t handle, cubl
                               const void *tau, void *c, int ldc, void *work, int lwork, int *info)
 {
     struct task task = ormqr(type, side, trans, m, n, k, a, lda, tau, c, ldc);
-    return task_submit(handle, &task, "side trans m n k a lda tau c ldc", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "side trans m n k a lda tau c ldc work lwork", info);
 }
 
 static int form_block_reflector(const struct task *task)
@@ -174,6 +179,7 @@ cusolverStatus_t solver_cusolverDnXlarft(cusolverDnHandle_t handle, cusolverDnPa
     REQUIRE_TYPE(&task, tau_type, type);
     REQUIRE_TYPE(&task, t_type, type);
     REQUIRE_TYPE(&task, compute, type);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
     return task_submit(handle, &task, "", NULL);
 }
 
@@ -205,7 +211,8 @@ cusolverStatus_t solver_sytrd(enum element type, cusolverDnHandle_t handle, cubl
                               int lwork, int *info)
 {
     struct task task = sytrd(type, uplo, n, a, lda, d, e, tau);
-    return task_submit(handle, &task, "uplo n a lda d e tau", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "uplo n a lda d e tau work lwork", info);
 }
 
 static int form_tridiagonal_q(const struct task *task)
@@ -235,7 +242,8 @@ cusolverStatus_t solver_orgtr(enum element type, cusolverDnHandle_t handle, cubl
                               int *info)
 {
     struct task task = orgtr(type, uplo, n, a, lda, tau);
-    return task_submit(handle, &task, "uplo n a lda tau", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "uplo n a lda tau work lwork", info);
 }
 
 static int apply_tridiagonal_q(const struct task *task)
@@ -273,7 +281,8 @@ cusolverStatus_t solver_ormtr(enum element type, cusolverDnHandle_t handle, cubl
                               int *info)
 {
     struct task task = ormtr(type, side, uplo, trans, m, n, a, lda, tau, c, ldc);
-    return task_submit(handle, &task, "side uplo trans m n a lda tau c ldc", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "side uplo trans m n a lda tau c ldc work lwork", info);
 }
 
 static int bidiagonalise(const struct task *task)
@@ -307,7 +316,8 @@ cusolverStatus_t solver_gebrd(enum element type, cusolverDnHandle_t handle, int 
     task.off_diagonal = REAL_VECTOR(&task, ACCESS_WRITE, e, task.a.columns - 1);
     task.tau = VECTOR(&task, ACCESS_WRITE, tauq, n);
     task.right_tau = VECTOR(&task, ACCESS_WRITE, taup, n);
-    return task_submit(handle, &task, "m n a lda d e tauq taup", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "m n a lda d e tauq taup work lwork", info);
 }
 
 static int form_bidiagonal_factor(const struct task *task)
@@ -343,5 +353,6 @@ cusolverStatus_t solver_orgbr(enum element type, cusolverDnHandle_t handle, cubl
                               int lwork, int *info)
 {
     struct task task = orgbr(type, side, m, n, k, a, lda, tau);
-    return task_submit(handle, &task, "side m n k a lda tau", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "side m n k a lda tau work lwork", info);
 }

@@ -11,13 +11,13 @@ enum { MAX_ARGUMENTS = 24, WORKSPACE_KINDS = 3 };
 
 const char lapack_markers[4];
 
-struct workspace {
+struct lapack_work {
     const void **argument; /* NULL if the routine takes none of this kind */
     int length;
     struct any_element answer;
 };
 
-static void provide(const struct task *task, struct workspace *workspace, enum element type)
+static void provide(const struct task *task, struct lapack_work *workspace, enum element type)
 {
     /* A length that came as a float may have been rounded down. */
     double length = creal(element_get(type, &workspace->answer)) * (1 + FLT_EPSILON);
@@ -32,13 +32,13 @@ static void provide(const struct task *task, struct workspace *workspace, enum e
 int lapack_call(const struct task *task, void *function, const void *const *arguments, size_t count)
 {
     const enum element types[] = {task->type, element_part(task->type), ELEMENT_I32};
-    struct workspace workspaces[WORKSPACE_KINDS] = {0};
+    struct lapack_work workspaces[WORKSPACE_KINDS] = {0};
     const void *passed[MAX_ARGUMENTS], **next = passed;
     int info = 0;
     for (size_t i = 0; i < count; i++) {
         uintptr_t kind = (uintptr_t)arguments[i] - (uintptr_t)lapack_markers;
         if (kind < WORKSPACE_KINDS) {
-            workspaces[kind] = (struct workspace){.argument = next, .length = -1};
+            workspaces[kind] = (struct lapack_work){.argument = next, .length = -1};
             *next++ = &workspaces[kind].answer;
             *next++ = &workspaces[kind].length;
         } else if (arguments[i] != OMITTED) {

@@ -56,6 +56,7 @@ cusolverStatus_t solver_getrf(enum element type, cusolverDnHandle_t handle, int 
 {
     struct task task = getrf(type, m, n, a, lda);
     task.pivots = INTEGERS(ACCESS_WRITE, pivots, pivots ? MIN(m, n) : 0);
+    take_unsized_workspace(&task, work);
     return task_submit(handle, &task, "m n a lda", info);
 }
 
@@ -76,7 +77,9 @@ cusolverStatus_t solver_cusolverDnXgetrf(cusolverDnHandle_t handle, cusolverDnPa
     struct task task = getrf((int)type, m, n, a, lda);
     task.pivots = INTEGERS(ACCESS_WRITE, pivots, pivots ? MIN(task.a.rows, task.a.columns) : 0);
     REQUIRE_TYPE(&task, compute, type);
-    return task_submit(handle, &task, "params m n type a lda pivots compute", info);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
+    return task_submit(handle, &task,
+                       "params m n type a lda pivots compute device_work device_bytes", info);
 }
 
 static int solve_by_lu(const struct task *task)
@@ -188,7 +191,8 @@ cusolverStatus_t solver_sytrf(enum element type, cusolverDnHandle_t handle, cubl
 {
     struct task task = sytrf(type, uplo, n, a, lda);
     task.pivots = INTEGERS(ACCESS_WRITE, pivots, pivots ? n : 0);
-    return task_submit(handle, &task, "uplo n a lda", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "uplo n a lda pivots work lwork", info);
 }
 
 static int solve_by_ldl(const struct task *task)
@@ -225,7 +229,9 @@ cusolverStatus_t solver_cusolverDnXsytrs(cusolverDnHandle_t handle, cublasFillMo
 {
     struct task task = sytrs(uplo, n, nrhs, type, a, lda, b_type, b, ldb);
     task.pivots = INTEGERS(ACCESS_READ, pivots, pivots ? task.a.rows : 0);
-    return task_submit(handle, &task, "uplo n nrhs type a lda pivots b_type b ldb", info);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
+    return task_submit(handle, &task,
+                       "uplo n nrhs type a lda pivots b_type b ldb device_work device_bytes", info);
 }
 
 static int invert_by_ldl(const struct task *task)
@@ -254,5 +260,6 @@ cusolverStatus_t solver_sytri(enum element type, cusolverDnHandle_t handle, cubl
                               int *info)
 {
     struct task task = sytri(type, uplo, n, a, lda, pivots);
-    return task_submit(handle, &task, "uplo n a lda", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "uplo n a lda pivots work lwork", info);
 }

@@ -73,6 +73,7 @@ cusolverStatus_t solver_gesv(enum element type, cusolverDnHandle_t handle, int n
 {
     struct task task = gesv(type, n, nrhs, a, lda, b, ldb, x, ldx);
     task.pivots = INTEGERS(ACCESS_WRITE, pivots, pivots ? n : 0);
+    WORKSPACE_BYTES(&task, work, bytes);
     return submit_counting(handle, &task, "n nrhs a lda pivots b ldb x ldx work bytes iterations",
                            iterations, info);
 }
@@ -99,6 +100,7 @@ cusolverStatus_t solver_gels(enum element type, cusolverDnHandle_t handle, int m
                              size_t bytes, int *iterations, int *info)
 {
     struct task task = gels(type, m, n, nrhs, a, lda, b, ldb, x, ldx);
+    WORKSPACE_BYTES(&task, work, bytes);
     return submit_counting(handle, &task, "m n nrhs a lda b ldb x ldx work bytes iterations",
                            iterations, info);
 }

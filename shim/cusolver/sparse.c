@@ -84,8 +84,11 @@ cusolverStatus_t solver_sparse_system(enum sparse_method method, enum element ty
     task.indices = INTEGERS(ACCESS_READ, indices, count);
     task.b = VECTOR(&task, ACCESS_READ, b, n);
     task.x = VECTOR(&task, ACCESS_WRITE, x, n);
-    task.answer = singularity;
-    return task_submit((cusolverDnHandle_t)handle, &task, "", NULL);
+    int found;
+    task.answer = &found;
+    TRY(task_submit((cusolverDnHandle_t)handle, &task, "", NULL));
+    *singularity = found;
+    return CUSOLVER_STATUS_SUCCESS;
 }
 
 /* Its handle is a dense one under another type. */

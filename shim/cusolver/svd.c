@@ -173,7 +173,8 @@ cusolverStatus_t solver_gesvd(enum element type, cusolverDnHandle_t handle, sign
 {
     struct task task = gesvd(type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt);
     require(&task, "n", n <= m);
-    return task_submit(handle, &task, "jobu jobvt m n a lda s u ldu vt ldvt", info);
+    WORKSPACE(&task, work, lwork);
+    return task_submit(handle, &task, "jobu jobvt m n a lda s u ldu vt ldvt work lwork", info);
 }
 
 cusolverStatus_t solver_cusolverDnXgesvd_bufferSize(
@@ -196,9 +197,11 @@ cusolverStatus_t solver_cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnPa
     struct task task = gesvd((int)type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt);
     require(&task, "n", n <= m);
     require_types(&task, s_type, u_type, v_type, compute);
-    return task_submit(
-        handle, &task,
-        "params jobu jobvt m n type a lda s_type s u_type u ldu v_type vt ldvt compute", info);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
+    return task_submit(handle, &task,
+                       "params jobu jobvt m n type a lda s_type s u_type u ldu v_type vt ldvt "
+                       "compute device_work device_bytes",
+                       info);
 }
 
 static struct task gesvdj(enum element type, cusolverEigMode_t jobz, bool economy, int64_t m,
@@ -229,6 +232,7 @@ cusolverStatus_t solver_gesvdj(enum element type, cusolverDnHandle_t handle, cus
 {
     struct task task = gesvdj(type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv);
     take_jacobi(&task, params, false);
+    WORKSPACE(&task, work, lwork);
     return task_submit(handle, &task, "jobz economy m n a lda s u ldu v ldv work lwork info params",
                        info);
 }
@@ -252,6 +256,7 @@ cusolverStatus_t solver_gesvdj_batched(enum element type, cusolverDnHandle_t han
     require(&task, "n", n <= JACOBI_BATCH_LIMIT);
     take_batch(&task, batch);
     take_jacobi(&task, params, true);
+    WORKSPACE(&task, work, lwork);
     return task_submit(handle, &task, "jobz m n a lda s u ldu v ldv work lwork info params batch",
                        info);
 }
@@ -277,8 +282,10 @@ cusolverStatus_t solver_cusolverDnXgesvdp(cusolverDnHandle_t handle, cusolverDnP
     struct task task = gesvdj((int)type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv);
     task.name = "cuSOLVER's gesvdp";
     require_types(&task, s_type, u_type, v_type, compute);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
     TRY(task_submit(handle, &task,
-                    "params jobz economy m n type a lda s_type s u_type u ldu v_type v ldv compute",
+                    "params jobz economy m n type a lda s_type s u_type u ldu v_type v ldv compute "
+                    "device_work device_bytes",
                     info));
     if (perturbation)
         *perturbation = 0; /* only the polar method has to move A away from singularity */
@@ -328,9 +335,10 @@ cusolverStatus_t solver_cusolverDnXgesvdr(cusolverDnHandle_t handle, cusolverDnP
 {
     struct task task = gesvdr(jobu, jobv, m, n, rank, type, a, lda, s, u, ldu, v, ldv);
     require_types(&task, s_type, u_type, v_type, compute);
+    WORKSPACE_BYTES(&task, device_work, device_bytes);
     return task_submit(handle, &task,
                        "params jobu jobv m n rank oversampling iterations type a lda s_type s "
-                       "u_type u ldu v_type v ldv compute",
+                       "u_type u ldu v_type v ldv compute device_work device_bytes",
                        info);
 }
 
@@ -380,6 +388,7 @@ cusolverStatus_t solver_gesvda(enum element type, cusolverDnHandle_t handle, cus
     take_stride(&task, "u_stride", &task.u, u_stride);
     take_stride(&task, "v_stride", &task.v, v_stride);
     task.answer = residuals;
+    WORKSPACE(&task, work, lwork);
     return task_submit(handle, &task,
                        "jobz rank m n a lda a_stride s s_stride u ldu u_stride v ldv v_stride work "
                        "lwork info residuals batch",

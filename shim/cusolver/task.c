@@ -12,8 +12,8 @@
 #include "shim/device/memory.h"
 #include "shim/device/routine.h"
 
-/* We work in host memory, but programs expect to allocate something. */
-enum { WORKSPACE_SIZE = 256 };
+/* The workspace is a panel of so many columns, as LAPACK's blocked routines would ask for. */
+enum { PANEL_WIDTH = 32 };
 
 static void require_sense(struct task *task, const char *argument, bool valid)
 {
@@ -128,6 +128,26 @@ void take_jacobi(struct task *task, void *params, bool batched)
         jacobi->last_was_batched = batched;
 }
 
+/* It depends only on the longer side of A, which every query is told. */
+static size_t workspace_needed(const struct task *task)
+{
+    double elements = (double)PANEL_WIDTH * MAX(task->a.rows, task->a.columns);
+    return workspace_size_for(elements * (double)element_size(task->type));
+}
+
+void take_unsized_workspace(struct task *task, const void *start)
+{
+    bool has_work = task->a.rows && task->a.columns && task->batch;
+    task->workspace = (struct workspace){start, .needed = has_work ? workspace_needed(task) : 0};
+}
+
+void take_workspace(struct task *task, const char *size_name, const void *start, int64_t bytes)
+{
+    take_unsized_workspace(task, start);
+    require(task, size_name, bytes >= (int64_t)task->workspace.needed || task->too_large);
+    task->workspace.stated = task->workspace.needed ? (size_t)bytes : 0;
+}
+
 struct batch {
     struct task task; /* with addresses that we may use */
     _Atomic enum status fault;
@@ -204,6 +224,7 @@ static void run(const void *arguments)
 {
     struct batch batch = {.task = *(const struct task *)arguments};
     struct task *task = &batch.task;
+    workspace_use(task->name, task->workspace);
     for (struct operand *o = task->operands; o < task->operands + COUNT_OF(task->operands); o++)
         if (!is_empty(o))
             o->start = o->listed ? reach_listed(o, task->batch) : reach(o, o->start, task->batch);
@@ -277,7 +298,7 @@ cusolverStatus_t task_bytes(cusolverDnHandle_t handle, struct task task, size_t 
         return CUSOLVER_STATUS_NOT_INITIALIZED;
     if (task.senseless || !bytes)
         return CUSOLVER_STATUS_INVALID_VALUE;
-    *bytes = WORKSPACE_SIZE;
+    *bytes = workspace_needed(&task);
     return CUSOLVER_STATUS_SUCCESS;
 }
 
@@ -286,7 +307,7 @@ cusolverStatus_t task_size(cusolverDnHandle_t handle, struct task task, int *ele
     size_t size;
     require_sense(&task, "elements", elements);
     TRY(task_bytes(handle, task, &size));
-    *elements = (int)size;
+    *elements = (int)(size / element_size(task.type));
     return CUSOLVER_STATUS_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "shim/backend/matrix.h"
+#include "shim/backend/workspace.h"
 #include "shim/cusolver/entry.h"
 #include "shim/device/status.h"
 
@@ -37,6 +38,7 @@ struct task {
         };
         struct operand operands[12];
     };
+    struct workspace workspace;
     int *info;
     bool one_info; /* for the whole batch */
     void *answer;  /* in host memory, so the call waits for it */
@@ -88,6 +90,16 @@ void take_system(struct task *task, int64_t n, int64_t nrhs, const void *a, int6
 void take_batch(struct task *task, int64_t batch);
 /* Takes a syevjInfo_t or a gesvdjInfo_t. */
 void take_jacobi(struct task *task, void *params, bool batched);
+
+/* Takes the workspace, whose size the classic forms count in elements and the others in bytes. */
+#define WORKSPACE(task, start, elements)   \
+    take_workspace(task, #elements, start, \
+                   (int64_t)(elements) * (int64_t)element_size((task)->type))
+#define WORKSPACE_BYTES(task, start, bytes) \
+    take_workspace(task, #bytes, start, (int64_t)MIN(bytes, INT64_MAX))
+void take_workspace(struct task *task, const char *size_name, const void *start, int64_t bytes);
+/* For getrf, which is not told the size. */
+void take_unsized_workspace(struct task *task, const void *start);
 
 /* Finishing. `signature` names the call's parameters after the handle, as far as the last that may
  * be wrong: cuSOLVER reports a bad one by its position. */

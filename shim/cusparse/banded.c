@@ -60,10 +60,11 @@ static struct job banded(enum element type, cusparseHandle_t handle, const void 
 
 static cusparseStatus_t finish(struct job job, enum banded_call call, void *buffer_or_size)
 {
+    job.extent = job.y.rows * job.y.columns;
     if (call == BANDED_SIZE)
         return job_size(job, buffer_or_size);
     TRY(job.status);
-    return blas_load() ? job_submit(job) : CUSPARSE_STATUS_NOT_INITIALIZED;
+    return blas_load() ? job_submit_with(job, buffer_or_size) : CUSPARSE_STATUS_NOT_INITIALIZED;
 }
 
 cusparseStatus_t sparse_gtsv(enum banded_call call, enum element type, cusparseHandle_t handle,

@@ -19,6 +19,7 @@ static struct job conversion(cusparseHandle_t handle, const char *name,
         job_refuse(&job, "cuSPARSE's conversion between BSR and a dense matrix");
     if (job.a.batch > 1 || job.x.batch > 1)
         job_refuse(&job, "cuSPARSE's conversion of a batch");
+    job.extent = 1 + job.x.rows + job.x.columns;
     if (job.a.format == CUSPARSE_FORMAT_CSC) {
         job.a.transposed = true;
         job.x = dense_transposed(job.x);
@@ -56,7 +57,8 @@ cusparseStatus_t sparse_cusparseSparseToDense(cusparseHandle_t handle,
                                               cusparseDnMatDescr_t to,
                                               cusparseSparseToDenseAlg_t algorithm, void *buffer)
 {
-    return job_submit(conversion(handle, "cusparseSparseToDense", spread_out, from, to));
+    return job_submit_with(conversion(handle, "cusparseSparseToDense", spread_out, from, to),
+                           buffer);
 }
 
 /* Writes the columns of a row that are not zero, and counts them. */
@@ -138,8 +140,8 @@ cusparseStatus_t sparse_cusparseDenseToSparse_analysis(cusparseHandle_t handle,
 {
     struct job job = conversion(handle, "cusparseDenseToSparse_analysis", measure_dense, to, from);
     TRY(job.status);
-    job.answer = &((struct sparse *)handle_lookup(HANDLE_SPMAT, to))->count;
-    return job_submit(job);
+    TAKE_HOST_ANSWER(&job, ((struct sparse *)handle_lookup(HANDLE_SPMAT, to))->count);
+    return job_submit_with(job, buffer);
 }
 
 cusparseStatus_t sparse_cusparseDenseToSparse_convert(cusparseHandle_t handle,
@@ -148,7 +150,8 @@ cusparseStatus_t sparse_cusparseDenseToSparse_convert(cusparseHandle_t handle,
                                                       cusparseDenseToSparseAlg_t algorithm,
                                                       void *buffer)
 {
-    return job_submit(conversion(handle, "cusparseDenseToSparse_convert", pack_dense, to, from));
+    return job_submit_with(
+        conversion(handle, "cusparseDenseToSparse_convert", pack_dense, to, from), buffer);
 }
 
 static void report_lengths(const struct job *job, const struct rows *rows)
@@ -178,7 +181,7 @@ cusparseStatus_t sparse_nnz(enum element type, cusparseHandle_t handle,
     if (direction == CUSPARSE_DIRECTION_COLUMN)
         job.x = dense_transposed(job.x);
     job.list = lengths;
-    take_answer(&job, total);
+    take_answer(&job, total, sizeof *total);
     return job_submit(job);
 }
 
@@ -238,7 +241,7 @@ static cusparseStatus_t nnz_compress(enum element type, cusparseHandle_t handle,
     job.a = take_csr(&job, m, 0, 0, traits, values, offsets, NULL);
     take_tolerance(&job, tolerance);
     job.list = lengths;
-    take_answer(&job, total);
+    take_answer(&job, total, sizeof *total);
     return job_submit(job);
 }
 
@@ -316,7 +319,7 @@ cusparseStatus_t sparse_cusparseCsr2cscEx2(CSR2CSC_PARAMETERS, void *buffer)
 {
     struct job job = CSR2CSC;
     require(&job, c_values || !count || action == CUSPARSE_ACTION_SYMBOLIC);
-    return job_submit(job);
+    return job_submit_with(job, buffer);
 }
 
 /* For these two, `major` is the offsets and `minor` each entry's row. */

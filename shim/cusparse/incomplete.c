@@ -134,7 +134,7 @@ cusparseStatus_t sparse_incomplete(enum incomplete_phase phase, enum element typ
                                    cusparseHandle_t handle, MATRIX_PARAMETERS, void *info,
                                    cusparseSolvePolicy_t policy, void *buffer)
 {
-    return job_submit(INCOMPLETE(phase_runs[phase], CUSPARSE_DIRECTION_ROW, 1));
+    return job_submit_with(INCOMPLETE(phase_runs[phase], CUSPARSE_DIRECTION_ROW, 1), buffer);
 }
 
 cusparseStatus_t sparse_incomplete_blocks(enum incomplete_phase phase, enum element type,
@@ -142,7 +142,7 @@ cusparseStatus_t sparse_incomplete_blocks(enum incomplete_phase phase, enum elem
                                           MATRIX_PARAMETERS, int block, void *info,
                                           cusparseSolvePolicy_t policy, void *buffer)
 {
-    return job_submit(INCOMPLETE(phase_runs[phase], direction, block));
+    return job_submit_with(INCOMPLETE(phase_runs[phase], direction, block), buffer);
 }
 
 cusparseStatus_t sparse_numeric_boost(enum element type, cusparseHandle_t handle, void *info,

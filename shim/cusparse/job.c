@@ -4,9 +4,6 @@
 
 #include "shim/device/routine.h"
 
-/* Some calls tell a query from the real thing by whether they are given a buffer. */
-enum { BUFFER_BYTES = 256 };
-
 struct job job_begin(cusparseHandle_t handle, const char *name, void (*run)(const struct job *))
 {
     const struct context *context = handle_lookup(HANDLE_SPARSE, handle);
@@ -149,9 +146,10 @@ struct phases *take_phases(struct job *job, const void *handle)
     return phases;
 }
 
-void take_answer(struct job *job, void *answer)
+void take_answer(struct job *job, void *answer, size_t size)
 {
     job->answer = answer;
+    job->answer_size = size;
     job->answer_on_device = scalars_are_on_device(job);
 }
 
@@ -187,6 +185,7 @@ void take_types(struct job *job, enum element first, enum element second, enum e
 static void run(const void *arguments)
 {
     struct job job = *(const struct job *)arguments;
+    workspace_use(job.name, job.buffer);
     job.alpha = scalar_value(&job.scalars[0]);
     job.beta = scalar_value(&job.scalars[1]);
     job.run(&job);
@@ -210,6 +209,14 @@ cusparseStatus_t job_submit(struct job job)
     for (unsigned i = 0; i < job.given_count; i++)
         REQUIRE(
             scalar_take(&job.scalars[i], job.compute, job.given[i], scalars_are_on_device(&job)));
+
+    /* The caller's own thread stores an answer on the host, and so is the one that a bad pointer
+     * stops. */
+    struct any_element answer;
+    void *destination = job.answer_on_device ? NULL : job.answer;
+    if (destination)
+        job.answer = &answer;
+
     const struct routine routine = {
         .name = job.name,
         .run = run,
@@ -218,17 +225,36 @@ cusparseStatus_t job_submit(struct job job)
         .retain = retain,
         .release = release,
     };
-    enum status status = job.answer && !job.answer_on_device
-                             ? routine_submit_and_wait(job.context.stream, &routine)
-                             : routine_submit(job.context.stream, &routine);
-    return status ? CUSPARSE_STATUS_EXECUTION_FAILED : CUSPARSE_STATUS_SUCCESS;
+    enum status status = destination ? routine_submit_and_wait(job.context.stream, &routine)
+                                     : routine_submit(job.context.stream, &routine);
+    if (status)
+        return CUSPARSE_STATUS_EXECUTION_FAILED;
+    if (destination)
+        memcpy(destination, &answer, job.answer_size);
+    return CUSPARSE_STATUS_SUCCESS;
+}
+
+static size_t buffer_size(const struct job *job)
+{
+    return workspace_size_for((double)(job->extent ?: job->a.count + job->b.count));
+}
+
+struct workspace job_buffer(const struct job *job, const void *start)
+{
+    return (struct workspace){start, .needed = buffer_size(job)};
+}
+
+cusparseStatus_t job_submit_with(struct job job, const void *buffer)
+{
+    job.buffer = job_buffer(&job, buffer);
+    return job_submit(job);
 }
 
 cusparseStatus_t job_size(struct job job, size_t *bytes)
 {
     require(&job, bytes);
     TRY(job.status);
-    *bytes = BUFFER_BYTES;
+    *bytes = buffer_size(&job);
     return CUSPARSE_STATUS_SUCCESS;
 }
 
@@ -236,7 +262,7 @@ cusparseStatus_t job_small_size(struct job job, int *bytes)
 {
     require(&job, bytes);
     TRY(job.status);
-    *bytes = BUFFER_BYTES;
+    *bytes = (int)buffer_size(&job);
     return CUSPARSE_STATUS_SUCCESS;
 }
 

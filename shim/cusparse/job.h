@@ -23,7 +23,11 @@ struct job {
 
     /* One number that the job finds. The call waits for it unless it goes to device memory. */
     void *answer;
+    size_t answer_size;
     bool answer_on_device;
+
+    struct workspace buffer;
+    int64_t extent; /* what the size of the buffer grows with, if not the entries of A and B */
 
     /* Banded systems. */
     const void *diagonals[5];
@@ -69,7 +73,10 @@ void take_scalar(struct job *job, const void *given);
 void take_report(struct job *job, const void *handle);
 struct phases *take_phases(struct job *job, const void *handle);
 /* The pointer mode says where it is. */
-void take_answer(struct job *job, void *answer);
+void take_answer(struct job *job, void *answer, size_t size);
+/* An answer for our own use, whatever the pointer mode. */
+#define TAKE_HOST_ANSWER(job, variable) \
+    ((job)->answer = &(variable), (job)->answer_size = sizeof(variable))
 
 /* Sets `compute`, if inputs and an output of these types can be computed in it. */
 void take_types(struct job *job, enum element first, enum element second, enum element output,
@@ -77,7 +84,11 @@ void take_types(struct job *job, enum element first, enum element second, enum e
 
 cusparseStatus_t job_submit(struct job job);
 
-/* These answer a query for the size of the buffer, which we do not use. */
+/* The program's buffer, which has to be as large as a query about this job would answer. */
+struct workspace job_buffer(const struct job *job, const void *start);
+cusparseStatus_t job_submit_with(struct job job, const void *buffer);
+
+/* These answer a query for the size of the buffer. */
 cusparseStatus_t job_size(struct job job, size_t *bytes);
 cusparseStatus_t job_small_size(struct job job, int *bytes);
 

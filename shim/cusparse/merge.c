@@ -133,8 +133,8 @@ cusparseStatus_t sparse_cusparseXcsrgeam2Nnz(
     job.a = take_csr(&job, m, n, a_count, a, NULL, a_offsets, a_indices);
     job.b = take_csr(&job, m, n, b_count, b, NULL, b_offsets, b_indices);
     job.c = take_csr(&job, m, n, 0, c, NULL, c_offsets, NULL);
-    take_answer(&job, c_count);
-    return job_submit(job);
+    take_answer(&job, c_count, sizeof *c_count);
+    return job_submit_with(job, buffer);
 }
 
 #define SUM_PARAMETERS                                                                          \
@@ -166,7 +166,7 @@ cusparseStatus_t sparse_csrgeam_size(SUM_PARAMETERS, size_t *bytes)
 
 cusparseStatus_t sparse_csrgeam(SUM_PARAMETERS, void *buffer)
 {
-    return job_submit(SUM);
+    return job_submit_with(SUM, buffer);
 }
 
 static void count_multiplications(const struct job *job)
@@ -230,13 +230,23 @@ static struct job product(void (*run)(const struct job *), SPGEMM_PARAMETERS)
     return job;
 }
 
+static cusparseStatus_t take_sized_buffer(struct job *job, const void *buffer, const size_t *bytes)
+{
+    REQUIRE(bytes);
+    job->buffer = job_buffer(job, buffer);
+    job->buffer.stated = *bytes;
+    return *bytes < job->buffer.needed ? CUSPARSE_STATUS_INSUFFICIENT_RESOURCES
+                                       : CUSPARSE_STATUS_SUCCESS;
+}
+
 cusparseStatus_t sparse_cusparseSpGEMM_workEstimation(SPGEMM_PARAMETERS, size_t *bytes,
                                                       void *buffer)
 {
     struct job job = SPGEMM(count_multiplications);
     if (!buffer || job.status)
         return job_size(job, bytes);
-    job.answer = &take_phases(&job, descriptor)->products;
+    TRY(take_sized_buffer(&job, buffer, bytes));
+    TAKE_HOST_ANSWER(&job, take_phases(&job, descriptor)->products);
     return job_submit(job);
 }
 
@@ -261,9 +271,12 @@ cusparseStatus_t sparse_cusparseSpGEMM_compute(SPGEMM_PARAMETERS, size_t *bytes,
     struct job job = SPGEMM(count_product);
     if (!buffer || job.status)
         return job_size(job, bytes);
-    job.answer = &((struct sparse *)handle_lookup(HANDLE_SPMAT, c))->count;
+    TRY(take_sized_buffer(&job, buffer, bytes));
+    TAKE_HOST_ANSWER(&job, ((struct sparse *)handle_lookup(HANDLE_SPMAT, c))->count);
     TRY(job_submit(job));
-    take_phases(&job, descriptor)->analysed = true;
+    struct phases *phases = take_phases(&job, descriptor);
+    phases->analysed = true;
+    phases->buffer = job.buffer;
     return CUSPARSE_STATUS_SUCCESS;
 }
 
@@ -271,6 +284,8 @@ cusparseStatus_t sparse_cusparseSpGEMM_copy(SPGEMM_PARAMETERS)
 {
     struct job job = SPGEMM(compute_product);
     TRY(job.status);
-    require(&job, take_phases(&job, descriptor)->analysed);
+    const struct phases *phases = take_phases(&job, descriptor);
+    require(&job, phases->analysed);
+    job.buffer = phases->buffer;
     return job_submit(job);
 }

@@ -3,6 +3,7 @@
 
 #include "shim/backend/matrix.h"
 #include "shim/backend/scalar.h"
+#include "shim/backend/workspace.h"
 #include "shim/cusparse/entry.h"
 #include "shim/device/handle.h"
 #include "shim/device/status.h"
@@ -97,6 +98,7 @@ struct report {
 struct phases {
     bool analysed;
     int64_t products;
+    struct workspace buffer; /* which must last until the final phase */
 };
 
 /* object_create(), with cuSPARSE's statuses. */

@@ -24,9 +24,9 @@ cusparseStatus_t sparse_zero_pivot(cusparseHandle_t handle, void *info, int *pos
     require(&job, position);
     /* The status needs it on the host, wherever the program does. */
     int pivot;
-    job.answer = &pivot;
+    TAKE_HOST_ANSWER(&job, pivot);
     TRY(job_submit(job));
-    take_answer(&job, position);
+    take_answer(&job, position, sizeof *position);
     TRY(job_submit(job));
     return pivot < 0 ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_ZERO_PIVOT;
 }

@@ -70,7 +70,7 @@ cusparseStatus_t sparse_cusparseSpMV_preprocess(SPMV_PARAMETERS, void *buffer)
 
 cusparseStatus_t sparse_cusparseSpMV(SPMV_PARAMETERS, void *buffer)
 {
-    return job_submit(SPMV);
+    return job_submit_with(SPMV, buffer);
 }
 
 #define SPMM_PARAMETERS                                                              \
@@ -92,7 +92,7 @@ cusparseStatus_t sparse_cusparseSpMM_preprocess(SPMM_PARAMETERS, void *buffer)
 
 cusparseStatus_t sparse_cusparseSpMM(SPMM_PARAMETERS, void *buffer)
 {
-    return job_submit(SPMM);
+    return job_submit_with(SPMM, buffer);
 }
 
 cusparseStatus_t sparse_bsrmm(enum element type, cusparseHandle_t handle,
@@ -155,6 +155,7 @@ static struct job sampled_product(SDDMM_PARAMETERS)
     require(&job, job.x.rows == rows_of(&job.c) && job.y.rows == columns_of(&job.c) &&
                       job.x.columns == job.y.columns);
     require_batches(&job, job.x.batch, job.y.batch, job.c.batch);
+    job.extent = job.c.count;
     take_types(&job, job.x.matrix.type, job.y.matrix.type, job.c.values.type, compute);
     take_scalar(&job, alpha);
     take_scalar(&job, beta);
@@ -173,5 +174,5 @@ cusparseStatus_t sparse_cusparseSDDMM_preprocess(SDDMM_PARAMETERS, void *buffer)
 
 cusparseStatus_t sparse_cusparseSDDMM(SDDMM_PARAMETERS, void *buffer)
 {
-    return job_submit(SDDMM);
+    return job_submit_with(SDDMM, buffer);
 }

@@ -198,7 +198,8 @@ struct panel panel_open(const struct dense *dense, int member, enum element type
 
 void panel_close(const struct dense *dense, int member, const struct panel *panel)
 {
-    const struct matrix given = matrix_of(dense, member);
+    const struct matrix given =
+        matrix_reach(matrix_of(dense, member), dense->rows, dense->columns, 1, ACCESS_WRITE);
     if (panel->start != given.start)
         matrix_copy(given, view_of(panel), dense->rows, dense->columns);
 }

@@ -66,7 +66,7 @@ cusparseStatus_t sparse_sort_size(cusparseHandle_t handle, int m, int n, int cou
                                   const int *major, const int *minor, size_t *bytes)
 {
     struct job job = job_begin(handle, NULL, NULL);
-    take_arrays(&job, m, n, count, 0, NULL, major, minor);
+    job.a = take_arrays(&job, m, n, count, 0, NULL, major, minor);
     return job_size(job, bytes);
 }
 
@@ -77,7 +77,7 @@ cusparseStatus_t sparse_cusparseXcsrsort(cusparseHandle_t handle, int m, int n, 
     struct job job = job_begin(handle, "cuSPARSE's sort", sort);
     job.a = take_csr(&job, m, n, count, traits, NULL, offsets, indices);
     job.list = permutation;
-    return job_submit(job);
+    return job_submit_with(job, buffer);
 }
 
 cusparseStatus_t sparse_cusparseXcscsort(cusparseHandle_t handle, int m, int n, int count,
@@ -96,7 +96,7 @@ cusparseStatus_t sparse_cusparseXcoosortByRow(cusparseHandle_t handle, int m, in
     job.a = take_arrays(&job, m, n, count, 0, NULL, rows, columns);
     job.a.format = CUSPARSE_FORMAT_COO;
     job.list = permutation;
-    return job_submit(job);
+    return job_submit_with(job, buffer);
 }
 
 cusparseStatus_t sparse_cusparseXcoosortByColumn(cusparseHandle_t handle, int m, int n, int count,

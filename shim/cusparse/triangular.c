@@ -50,11 +50,12 @@ static struct job unsolved(cusparseHandle_t handle, cusparseOperation_t op_a, co
     return job;
 }
 
-static cusparseStatus_t analyse(struct job job, const void *descriptor)
+static cusparseStatus_t analyse(struct job job, const void *descriptor, const void *buffer)
 {
     struct phases *phases = take_phases(&job, descriptor);
     TRY(job.status);
     phases->analysed = true;
+    phases->buffer = job_buffer(&job, buffer);
     return CUSPARSE_STATUS_SUCCESS;
 }
 
@@ -62,6 +63,8 @@ static cusparseStatus_t submit_analysed(struct job job, const void *descriptor)
 {
     const struct phases *phases = take_phases(&job, descriptor);
     require(&job, phases && phases->analysed);
+    if (phases)
+        job.buffer = phases->buffer;
     return job_submit(job);
 }
 
@@ -77,7 +80,7 @@ cusparseStatus_t sparse_cusparseSpSV_bufferSize(SPSV_PARAMETERS, size_t *bytes)
 
 cusparseStatus_t sparse_cusparseSpSV_analysis(SPSV_PARAMETERS, void *buffer)
 {
-    return analyse(unsolved(handle, op_a, a, descriptor), descriptor);
+    return analyse(unsolved(handle, op_a, a, descriptor), descriptor, buffer);
 }
 
 cusparseStatus_t sparse_cusparseSpSV_solve(SPSV_PARAMETERS)
@@ -99,7 +102,7 @@ cusparseStatus_t sparse_cusparseSpSM_bufferSize(SPSM_PARAMETERS, size_t *bytes)
 
 cusparseStatus_t sparse_cusparseSpSM_analysis(SPSM_PARAMETERS, void *buffer)
 {
-    return analyse(unsolved(handle, op_a, a, descriptor), descriptor);
+    return analyse(unsolved(handle, op_a, a, descriptor), descriptor, buffer);
 }
 
 cusparseStatus_t sparse_cusparseSpSM_solve(SPSM_PARAMETERS)
@@ -128,13 +131,14 @@ static struct job block_system(void (*run)(const struct job *), enum element typ
 }
 
 static cusparseStatus_t submit_columns(struct job job, const void *alpha, cusparseOperation_t op_x,
-                                       int n, const void *b, int ldb, void *x, int ldx)
+                                       int n, const void *b, int ldb, void *x, int ldx,
+                                       const void *buffer)
 {
     support(&job, op_x != CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
     job.x = take_columns(&job, rows_of(&job.a), n, b, ldb, op_x);
     job.y = take_columns(&job, rows_of(&job.a), n, x, ldx, op_x);
     take_scalar(&job, alpha);
-    return job_submit(job);
+    return job_submit_with(job, buffer);
 }
 
 cusparseStatus_t sparse_bsrsv_size(enum element type, cusparseHandle_t handle,
@@ -149,7 +153,7 @@ cusparseStatus_t sparse_bsrsv_analysis(enum element type, cusparseHandle_t handl
                                        int order, int count, BLOCKS_PARAMETERS,
                                        cusparseSolvePolicy_t policy, void *buffer)
 {
-    return job_submit(BLOCKS(pivots_analyse));
+    return job_submit_with(BLOCKS(pivots_analyse), buffer);
 }
 
 cusparseStatus_t sparse_bsrsv(enum element type, cusparseHandle_t handle,
@@ -157,7 +161,7 @@ cusparseStatus_t sparse_bsrsv(enum element type, cusparseHandle_t handle,
                               int count, const void *alpha, BLOCKS_PARAMETERS, const void *b,
                               void *x, cusparseSolvePolicy_t policy, void *buffer)
 {
-    return submit_columns(BLOCKS(solve), alpha, AS_IS, 1, b, INT32_MAX, x, INT32_MAX);
+    return submit_columns(BLOCKS(solve), alpha, AS_IS, 1, b, INT32_MAX, x, INT32_MAX, buffer);
 }
 
 cusparseStatus_t sparse_bsrsm_size(enum element type, cusparseHandle_t handle,
@@ -174,7 +178,7 @@ cusparseStatus_t sparse_bsrsm_analysis(enum element type, cusparseHandle_t handl
                                        BLOCKS_PARAMETERS, cusparseSolvePolicy_t policy,
                                        void *buffer)
 {
-    return job_submit(BLOCKS(pivots_analyse));
+    return job_submit_with(BLOCKS(pivots_analyse), buffer);
 }
 
 cusparseStatus_t sparse_bsrsm(enum element type, cusparseHandle_t handle,
@@ -183,5 +187,5 @@ cusparseStatus_t sparse_bsrsm(enum element type, cusparseHandle_t handle,
                               const void *alpha, BLOCKS_PARAMETERS, const void *b, int ldb, void *x,
                               int ldx, cusparseSolvePolicy_t policy, void *buffer)
 {
-    return submit_columns(BLOCKS(solve), alpha, op_x, n, b, ldb, x, ldx);
+    return submit_columns(BLOCKS(solve), alpha, op_x, n, b, ldb, x, ldx, buffer);
 }

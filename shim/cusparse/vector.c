@@ -144,6 +144,6 @@ cusparseStatus_t sparse_cusparseSpVV(cusparseHandle_t handle, cusparseOperation_
 {
     struct job job = dot_product(handle, op_x, x, y, compute);
     require(&job, result);
-    take_answer(&job, result);
-    return job_submit(job);
+    take_answer(&job, result, element_size(job.compute));
+    return job_submit_with(job, buffer);
 }

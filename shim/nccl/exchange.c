@@ -143,14 +143,14 @@ static void prepare_terms(const struct collective *collective, void *terms, size
     move(terms, exchange->in, count * size_of_type(exchange->type));
     if (exchange->has_factor)
         multiply(exchange->type, terms, count, &exchange->factor.value);
-    if (exchange->op == ncclAvg && has_little_range(exchange->type))
+    if (exchange->op == ncclAvg && is_floating_type(exchange->type))
         divide(exchange->type, terms, count, collective->comm->size);
 }
 
 static void finish_reduction(const struct collective *collective, void *results)
 {
     const struct exchange *exchange = collective->exchange;
-    if (exchange->op == ncclAvg && !has_little_range(exchange->type))
+    if (exchange->op == ncclAvg && !is_floating_type(exchange->type))
         divide(exchange->type, results, exchange->count, collective->comm->size);
 }
 

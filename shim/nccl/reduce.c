@@ -64,9 +64,9 @@ size_t size_of_type(ncclDataType_t type)
     return (size_t)type < COUNT_OF(types) ? types[type].size : 0;
 }
 
-bool has_little_range(ncclDataType_t type)
+bool is_floating_type(ncclDataType_t type)
 {
-    return !types[type].native && type != ncclBfloat16;
+    return !types[type].native || type == ncclFloat32 || type == ncclFloat64;
 }
 
 void combine(ncclDataType_t type, ncclRedOp_t op, void *to, const void *a, const void *b,

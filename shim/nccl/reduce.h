@@ -15,5 +15,5 @@ void combine(ncclDataType_t type, ncclRedOp_t op, void *to, const void *a, const
 void multiply(ncclDataType_t type, void *elements, size_t count, const void *factor);
 void divide(ncclDataType_t type, void *elements, size_t count, int divisor);
 
-/* Whether a sum would easily overflow, so that an average must divide first. */
-bool has_little_range(ncclDataType_t type);
+/* As in NCCL, an average of floats divides each term, so that their sum cannot overflow. */
+bool is_floating_type(ncclDataType_t type);

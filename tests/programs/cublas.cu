@@ -1,9 +1,23 @@
 // cuBLAS and cuBLASLt, against plain loops.
 // build: -x c++ -lcublas -lcublasLt
 // run: --
-// run: --check --streams late
+// run: --check --streams late -- all_in_managed_memory
 // run: -- a_short_buffer_is_a_fault
 // stderr: cublasSgemm_v2: writes 64 bytes at .*, which is not within one allocation
+// run: -- a_matrix_in_host_memory
+// stderr: cublasSgemm_v2: writes 4 bytes at .*, which is not device memory
+// run: -- a_list_in_host_memory
+// stderr: cublasSgemmBatched: reads 8 bytes at .*, which is not device memory
+// run: -- a_factor_in_host_memory
+// stderr: cublasSscal_v2: reads 4 bytes at .*, which is not device memory
+// run: --check=stream -- two_streams_share_a_workspace
+// status: 99
+// stderr: cublasSgemm_v2
+// run: -- short_workspaces
+// run: --check -- short_workspaces
+// status: 99
+// stderr: cublasSgemm_v2 uses a workspace of 4096 bytes
+// stderr: cublasLtMatmul uses a workspace of
 #include "parts/blas/level1.cuh"
 #include "parts/blas/lt.cuh"
 
@@ -134,6 +148,156 @@ SCENARIO(a_short_buffer_is_a_fault)
     CUDA_OK(cudaMalloc(&c, 60));
     BLAS_OK(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 4, 4, 4, &one, a, 4, a, 4, &zero, c, 4));
     EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+}
+
+TEST(a_nan_does_not_hide_the_greatest)
+{
+    TRIALS (1) {
+        int place = 0;
+        Stored x(MATRIX(9000, 1, i == 4096 ? NAN : i == 5000 ? 9 : 1));
+        BLAS_OK(cublasIsamax(handle, 9000, x, 1, &place));
+        EXPECT_EQ(place, 5001);
+    }
+}
+
+TEST(plain_floats_take_no_scale)
+{
+    TRIALS (1) {
+        Stored a(drawn(2, 2));
+        cublasLtMatmulDesc_t matmul = matmul_of(CUBLAS_COMPUTE_32F);
+        SET(matmul, CUBLASLT_MATMUL_DESC_D_SCALE_POINTER, void *, a);
+        INVALID(run_matmul(matmul, scalar(1), a, a, scalar(0), a, a));
+    }
+}
+
+static cublasStatus_t square(const float *a, float *c)
+{
+    const float one = 1, zero = 0;
+    return cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, 1, &one, a, 1, a, 1, &zero, c, 1);
+}
+
+/* Each workspace lacks so many bytes of what is stated. */
+static void use_workspaces(size_t missing)
+{
+    TRIALS (1) {
+        Stored a(drawn(8, 8)), d(Matrix(8, 8));
+        BLAS_OK(cublasSetWorkspace(handle, allocate(4096 - missing, true), 4096));
+        BLAS_OK(square(a, d));
+        BLAS_OK(cublasSetStream(handle, NULL)); /* which gives the workspace back */
+
+        const cublasLtHandle_t lt = (cublasLtHandle_t)handle;
+        const size_t limit = 1 << 20;
+        cublasLtMatmulDesc_t matmul = matmul_of(CUBLAS_COMPUTE_32F);
+        cublasLtMatrixLayout_t in = layout_of(a), out = layout_of(d);
+        cublasLtMatmulPreference_t preference;
+        cublasLtMatmulHeuristicResult_t best;
+        int found;
+        BLAS_OK(cublasLtMatmulPreferenceCreate(&preference));
+        BLAS_OK(cublasLtMatmulPreferenceSetAttribute(
+            preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit, sizeof limit));
+        BLAS_OK(cublasLtMatmulAlgoGetHeuristic(lt, matmul, in, in, out, out, preference, 1, &best,
+                                               &found));
+        BLAS_OK(cublasLtMatmulPreferenceDestroy(preference));
+        void *workspace = allocate(best.workspaceSize - missing, true);
+        auto multiply = [&](size_t stated) {
+            return cublasLtMatmul(lt, matmul, scalar(1), a, in, a, in, scalar(0), d, out, d, out,
+                                  &best.algo, workspace, stated, 0);
+        };
+        INVALID(multiply(best.workspaceSize - 1));
+        BLAS_OK(multiply(best.workspaceSize));
+        EXPECT_MATRIX(d, a.value() * a.value());
+    }
+}
+
+TEST(workspaces_of_the_size_stated)
+{
+    use_workspaces(0);
+    const DeviceBuffer a(4), c(4);
+    BLAS_OK(square(a, c)); /* the workspace has been freed, and is not the handle's any more */
+}
+
+SCENARIO(short_workspaces)
+{
+    use_workspaces(1);
+}
+
+static void square_on_two_streams(size_t apart)
+{
+    const DeviceBuffer workspaces(8192), values(12);
+    CUDA_OK(cudaDeviceSynchronize());
+    if (!handle)
+        BLAS_OK(cublasCreate(&handle));
+    for (int i = 0; i < 2; i++) {
+        cudaStream_t stream;
+        CUDA_OK(cudaStreamCreate(&stream));
+        BLAS_OK(cublasSetStream(handle, stream));
+        BLAS_OK(cublasSetWorkspace(handle, (char *)workspaces + i * apart, 4096));
+        BLAS_OK(square(values, (float *)values + 1 + i));
+    }
+    BLAS_OK(cublasSetStream(handle, NULL));
+}
+
+TEST(two_streams_have_a_workspace_each)
+{
+    square_on_two_streams(4096);
+}
+
+SCENARIO(two_streams_share_a_workspace)
+{
+    square_on_two_streams(0);
+}
+
+SCENARIO(a_matrix_in_host_memory)
+{
+    float c = 7;
+    BLAS_OK(cublasCreate(&handle));
+    BLAS_OK(square(DeviceBuffer(4), &c));
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+    EXPECT_EQ(c, 7.0f);
+}
+
+SCENARIO(a_list_in_host_memory)
+{
+    const DeviceBuffer a(4);
+    float *list[] = {a}, one = 1;
+    BLAS_OK(cublasCreate(&handle));
+    BLAS_OK(cublasSgemmBatched(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, 1, &one, list, 1, list, 1,
+                               &one, list, 1, 1));
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+}
+
+SCENARIO(a_factor_in_host_memory)
+{
+    const float two = 2;
+    BLAS_OK(cublasCreate(&handle));
+    BLAS_OK(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE));
+    BLAS_OK(cublasSscal(handle, 1, &two, DeviceBuffer(4), 1));
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+}
+
+SCENARIO(host_memory_where_the_gpu_reaches_it)
+{
+    float a = 3, c = 0;
+    BLAS_OK(cublasCreate(&handle));
+    BLAS_OK(square(&a, &c));
+    CUDA_OK(cudaDeviceSynchronize());
+    EXPECT_EQ(c, 9.0f);
+}
+
+SCENARIO(a_factor_in_device_memory)
+{
+    const DeviceBuffer x(4);
+    BLAS_OK(cublasCreate(&handle));
+    leave_no_core();
+    cublasSscal(handle, 1, x, x, 1);
+}
+
+SCENARIO(a_result_in_device_memory)
+{
+    const DeviceBuffer x(4);
+    BLAS_OK(cublasCreate(&handle));
+    leave_no_core();
+    cublasSdot(handle, 1, x, 1, x, 1, x);
 }
 
 int main(int argc, char **argv)

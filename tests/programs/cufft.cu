@@ -11,11 +11,18 @@
 // run: -- callback
 // status: 99
 // stderr: ^accel-run: cufftXtSetJITCallback is not supported yet
+// run: -- a_result_in_host_memory
+// stderr: cufftExecC2C: writes 128 bytes at .*, which is not device memory
+// run: -- a_short_work_area
+// run: --check -- a_short_work_area
+// status: 99
+// stderr: cufftExecC2C uses a workspace of
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cufftXt.h>
 
 #include "kernels.cuh"
+#include "parts/device_memory.cuh"
 
 #define FFT_OK(call) EXPECT_EQ(call, CUFFT_SUCCESS)
 
@@ -131,8 +138,14 @@ static void check(Shape shape, Kind kind, bool in_place, Layout from = PACKED, L
                                basic ? NULL : out.embed + 3 - shape.rank, out.stride, out.distance,
                                out.complex ? Traits<Real>::complex : Traits<Real>::real,
                                shape.batch, &work, Traits<Real>::complex));
-    FFT_OK(cufftXtExec(plan, source, target, kind == INVERSE ? CUFFT_INVERSE : CUFFT_FORWARD));
+    const DeviceBuffer device_first(size * sizeof(Real)), device_second(device_first.size);
+    copy_bytes(device_first, first, device_first.size);
+    copy_bytes(device_second, second, device_first.size);
+    FFT_OK(cufftXtExec(plan, device_first, in_place ? device_first : device_second,
+                       kind == INVERSE ? CUFFT_INVERSE : CUFFT_FORWARD));
     FFT_OK(cufftDestroy(plan));
+    copy_bytes(first, device_first, device_first.size);
+    copy_bytes(second, device_second, device_first.size);
     FINISH();
 
     const double count = whole.count();
@@ -381,6 +394,52 @@ SCENARIO(callback)
     FFT_OK(cufftCreate(&plan));
     EXPECT_EQ(cufftXtSetJITCallback(plan, "load", "", 1, CUFFT_CB_LD_COMPLEX, NULL),
               CUFFT_NOT_SUPPORTED);
+}
+
+/* The work area lacks so many bytes of what the plan asks for. */
+static void use_work_area(size_t missing)
+{
+    const DeviceBuffer data(64 * sizeof(cufftComplex));
+    cufftHandle plan;
+    size_t size, smaller;
+    FFT_OK(cufftCreate(&plan));
+    FFT_OK(cufftSetAutoAllocation(plan, false));
+    FFT_OK(cufftMakePlan1d(plan, 64, CUFFT_C2C, 1, &size));
+    FFT_OK(cufftEstimate1d(8, CUFFT_C2C, 1, &smaller));
+    EXPECT(smaller < size);
+    EXPECT_EQ(cufftExecC2C(plan, data, data, CUFFT_FORWARD), CUFFT_NO_WORKSPACE);
+    const DeviceBuffer area(size - missing);
+    FFT_OK(cufftSetWorkArea(plan, area));
+    FFT_OK(cufftExecC2C(plan, data, data, CUFFT_FORWARD));
+    FINISH();
+    FFT_OK(cufftDestroy(plan));
+}
+
+TEST(a_work_area_of_the_size_asked_for)
+{
+    use_work_area(0);
+}
+
+SCENARIO(a_short_work_area)
+{
+    use_work_area(1);
+}
+
+SCENARIO(a_result_in_host_memory)
+{
+    cufftComplex on_host[16] = {{7, 7}};
+    cufftHandle plan;
+    FFT_OK(cufftPlan1d(&plan, 16, CUFFT_C2C, 1));
+    FFT_OK(cufftExecC2C(plan, DeviceBuffer(sizeof on_host), on_host, CUFFT_FORWARD));
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+    EXPECT_EQ(on_host[0].x, 7.0f);
+}
+
+SCENARIO(lengths_in_device_memory)
+{
+    cufftHandle plan;
+    leave_no_core();
+    cufftPlanMany(&plan, 1, DeviceBuffer(sizeof(int)), NULL, 1, 1, NULL, 1, 1, CUFFT_C2C, 1);
 }
 
 int main(int argc, char **argv)

@@ -6,9 +6,12 @@
 // run: -- destroying_does_not_read_a_fault
 // status: 99
 // stderr: curandGenerate: writes 4 bytes at .*, which is not device memory
+// run: -- a_device_generator_is_given_host_memory
+// stderr: curandGenerate: writes 4 bytes at .*, which is not device memory
 #include <curand_kernel.h>
 
 #include "kernels.cuh"
+#include "parts/device_memory.cuh"
 
 #define RAND_OK(call) EXPECT_EQ(call, CURAND_STATUS_SUCCESS)
 
@@ -274,6 +277,29 @@ SCENARIO(destroying_does_not_read_a_fault)
     RAND_OK(curandCreatePoissonDistribution(3, &distribution));
     RAND_OK(curandGenerate(Generator(CURAND_RNG_PSEUDO_DEFAULT), &on_host, 1));
     RAND_OK(curandDestroyDistribution(distribution));
+}
+
+TEST(a_device_generator_fills_device_memory)
+{
+    const DeviceBuffer drawn(sizeof(unsigned));
+    unsigned expected;
+    RAND_OK(curandGenerate(Generator(CURAND_RNG_PSEUDO_DEFAULT), drawn, 1));
+    RAND_OK(curandGenerate(Generator(CURAND_RNG_PSEUDO_DEFAULT, true), &expected, 1));
+    EXPECT_EQ(fetch<unsigned>(drawn), expected);
+}
+
+SCENARIO(a_device_generator_is_given_host_memory)
+{
+    unsigned on_host = 7;
+    RAND_OK(curandGenerate(Generator(CURAND_RNG_PSEUDO_DEFAULT), &on_host, 1));
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+    EXPECT_EQ(on_host, 7u);
+}
+
+SCENARIO(a_host_generator_is_given_device_memory)
+{
+    leave_no_core();
+    curandGenerate(Generator(CURAND_RNG_PSEUDO_DEFAULT, true), DeviceBuffer(sizeof(unsigned)), 1);
 }
 
 int main(int argc, char **argv)

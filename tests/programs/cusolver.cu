@@ -1,7 +1,7 @@
 // Each result is checked by the equation that defines it.
 // build: -lcusolver -lcusparse -DDISABLE_CUSOLVER_DEPRECATED -DDISABLE_CUSPARSE_DEPRECATED
 // run:
-// run: --check --streams late
+// run: --check --streams late -- all_in_managed_memory
 // run: -- pivot_out_of_range
 // stderr: cuSOLVER's getrs: a pivot is out of range
 // run: -- matrix_in_host_memory
@@ -9,6 +9,14 @@
 // run: -- dimension_beyond_32_bits
 // status: 99
 // stderr: cuSOLVER with a dimension of 2\^31 or more is not supported
+// run: -- info_in_host_memory
+// stderr: cuSOLVER's potrf: writes 4 bytes at .*, which is not device memory
+// run: -- short_workspaces
+// run: --check -- short_workspaces
+// status: 99
+// stderr: cuSOLVER's getrf uses a workspace of
+// stderr: cuSOLVER's potrf uses a workspace of
+// stderr: cuSOLVER's geqrf uses a workspace of
 #include <cusolverDn.h>
 #include <cusolverSp.h>
 
@@ -25,7 +33,7 @@
 #define QUERY(call) \
     (OK(call) && EXPECT(lwork * 16 <= ROOM && device_bytes <= ROOM && host_bytes <= ROOM))
 
-#define SOLVED(call) (*(int *)info = 77, OK(call) && EXPECT_EQ((*info_memory)(), 0))
+#define SOLVED(call) (store((int *)info, 77), OK(call) && EXPECT_EQ((*info_memory)(), 0))
 
 constexpr size_t ROOM = 1 << 25;
 constexpr auto LOWER = CUBLAS_FILL_MODE_LOWER, UPPER = CUBLAS_FILL_MODE_UPPER;
@@ -214,7 +222,8 @@ TEST(batched_cholesky)
             const Memory factors(BATCH * sizeof(void *)), sides(BATCH * sizeof(void *));
             const Integers infos(BATCH);
             for (int k = 0; k < BATCH; k++)
-                ((void **)factors)[k] = f.at(0, k * N), ((void **)sides)[k] = x.at(0, k);
+                store((void **)factors + k, f.at(0, k * N).address),
+                    store((void **)sides + k, x.at(0, k).address);
             OK(TYPED(potrfBatched, uplo, N, factors, f.ld, infos, BATCH));
             EXPECT_EACH(k, BATCH, infos(k), k == BAD);
             SOLVED(TYPED(potrsBatched, uplo, N, 1, factors, f.ld, sides, x.ld, info, BATCH));
@@ -619,8 +628,16 @@ TEST(sparse_systems)
     OK(cusolverSpDestroy(sparse));
 }
 
+/* For the cases that make no query. */
+static void lend_all_the_room()
+{
+    lwork = ROOM / 16;
+    device_bytes = ROOM;
+}
+
 TEST(failures_are_told_in_info)
 {
+    lend_all_the_room();
     const Integers &told = *info_memory, pivots(N);
     EACH_TYPE () {
         const Matrix singular = TABULATE(N, N, i == j && i != 4);
@@ -656,6 +673,7 @@ TEST(failures_are_told_in_info)
 
 TEST(empty_sizes)
 {
+    lend_all_the_room();
     EACH_TYPE () {
         const Pointer none{nullptr};
         const Stored a(identity(3));
@@ -675,6 +693,7 @@ TEST(empty_sizes)
 
 TEST(bad_arguments_leave_the_outputs_alone)
 {
+    lend_all_the_room();
     type = CUDA_C_64F;
     const Matrix before = positive(N);
     const Stored a(before);
@@ -705,6 +724,7 @@ TEST(bad_arguments_leave_the_outputs_alone)
 
 TEST(a_graph_keeps_the_work)
 {
+    lend_all_the_room();
     type = CUDA_R_64F;
     cudaStream_t stream, told;
     cudaGraph_t graph;
@@ -737,9 +757,11 @@ SCENARIO(pivot_out_of_range)
 
 SCENARIO(matrix_in_host_memory)
 {
-    double a[] = {1, 0, 0, 1};
+    lend_all_the_room();
+    double a[] = {4, 0, 0, 4};
     OK(cusolverDnDpotrf(handle, LOWER, 2, a, 2, WORK, info));
     EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+    EXPECT(a[0] == 4 && a[3] == 4);
 }
 
 SCENARIO(dimension_beyond_32_bits)
@@ -747,6 +769,65 @@ SCENARIO(dimension_beyond_32_bits)
     EXPECT_EQ(cusolverDnXgetrf(handle, params, 1LL << 31, 1, type, work, 1LL << 31, nullptr, type,
                                WORKSPACES, info),
               CUSOLVER_STATUS_NOT_SUPPORTED);
+}
+
+/* Each workspace lacks so many bytes of what its query answers. */
+static void use_workspaces(size_t missing)
+{
+    type = CUDA_R_64F;
+    const Stored a(identity(N)), tau(N, 1);
+    OK(cusolverDnDgetrf_bufferSize(handle, N, N, a, a.ld, &lwork));
+    SOLVED(cusolverDnDgetrf(handle, N, N, a, a.ld, DeviceBuffer(lwork * sizeof(double) - missing),
+                            nullptr, info));
+    OK(cusolverDnDpotrf_bufferSize(handle, LOWER, N, a, a.ld, &lwork));
+    SOLVED(cusolverDnDpotrf(handle, LOWER, N, a, a.ld,
+                            DeviceBuffer(lwork * sizeof(double) - missing), lwork, info));
+#define QR handle, params, N, N, type, a, a.ld, type, tau, type
+    OK(cusolverDnXgeqrf_bufferSize(QR, SIZES));
+    SOLVED(cusolverDnXgeqrf(QR, DeviceBuffer(device_bytes - missing), device_bytes, host_work,
+                            host_bytes, info));
+}
+
+TEST(workspaces_of_the_size_asked_for)
+{
+    use_workspaces(0);
+}
+
+SCENARIO(short_workspaces)
+{
+    use_workspaces(1);
+}
+
+TEST(a_stated_size_below_the_query_is_a_bad_argument)
+{
+    type = CUDA_R_64F;
+    const Stored a(4 * identity(N)), tau(N, 1);
+    const Integers &told = *info_memory;
+    OK(cusolverDnDpotrf_bufferSize(handle, LOWER, N - 1, a, a.ld, &lwork));
+    BLAMES(6, cusolverDnDpotrf(handle, LOWER, N, a, a.ld, WORK, info));
+    OK(cusolverDnXgeqrf_bufferSize(QR, SIZES));
+    device_bytes--;
+    BLAMES(11, cusolverDnXgeqrf(QR, WORKSPACES, info));
+    EXPECT_CLOSE(a(), 4 * identity(N));
+}
+
+SCENARIO(info_in_host_memory)
+{
+    lend_all_the_room();
+    const Stored a(identity(2));
+    int on_host = 77;
+    OK(cusolverDnDpotrf(handle, LOWER, 2, a, a.ld, WORK, &on_host));
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+    EXPECT_EQ(on_host, 77);
+}
+
+SCENARIO(count_in_device_memory)
+{
+    lend_all_the_room();
+    const Stored a(identity(2)), w(2, 1);
+    leave_no_core();
+    cusolverDnDsyevdx(handle, VECTORS, CUSOLVER_EIG_RANGE_V, LOWER, 2, a, a.ld, 0, 2, 0, 0,
+                      Integers(1), w, WORK, info);
 }
 
 int main(int argc, char **argv)

@@ -1,11 +1,22 @@
 // Each result is checked against plain loops over dense matrices.
 // build: -lcusparse -DDISABLE_CUSPARSE_DEPRECATED
 // run:
-// run: --check --streams late
+// run: --check --streams late -- all_in_managed_memory
 // run: -- index_out_of_range
 // stderr: cusparseSpMV: index 1 of the array at .* is 3, outside 0 to 2
 // run: -- offsets_that_descend
 // stderr: cusparseSpMV: the offsets at .* do not ascend from 0
+// run: -- a_result_in_host_memory
+// stderr: cusparseSpMV: writes 24 bytes at .*, which is not device memory
+// run: -- short_buffers
+// run: --check -- short_buffers
+// status: 99
+// stderr: cusparseSpMV uses a workspace of
+// stderr: cusparseSpSV_solve uses a workspace of
+// stderr: cuSPARSE's sort uses a workspace of
+// run: -- blocks_to_dense
+// status: 99
+// stderr: cuSPARSE's conversion between BSR and a dense matrix is not supported
 #include "parts/sparse.cuh"
 
 #define INVALID(call) EXPECT_EQ(call, CUSPARSE_STATUS_INVALID_VALUE)
@@ -62,12 +73,15 @@ TEST(products_with_dense)
                     const Sparse sparse(operated(op_a, a), layout);
                     const Dense in(operated(op_b, b)), out(start);
                     const Vector x(part(b, k, 1)), y(part(start, m, 1));
-                    OK(cusparseSetPointerMode(handle, cusparsePointerMode_t(flip())));
-#define SPMM                                                                                 \
-    handle, op_a, op_b, alpha, sparse.descriptor, in.descriptor, beta, out.descriptor, type, \
+                    const bool device_mode = flip();
+                    const Pointer first = alpha.in_mode(device_mode),
+                                  second = beta.in_mode(device_mode);
+                    OK(cusparseSetPointerMode(handle, cusparsePointerMode_t(device_mode)));
+#define SPMM                                                                                   \
+    handle, op_a, op_b, first, sparse.descriptor, in.descriptor, second, out.descriptor, type, \
         CUSPARSE_SPMM_ALG_DEFAULT
-#define SPMV                                                                        \
-    handle, op_a, alpha, sparse.descriptor, x.descriptor, beta, y.descriptor, type, \
+#define SPMV                                                                          \
+    handle, op_a, first, sparse.descriptor, x.descriptor, second, y.descriptor, type, \
         CUSPARSE_SPMV_ALG_DEFAULT
                     QUERY(cusparseSpMM_bufferSize(SPMM, &bytes));
                     OK(cusparseSpMM_preprocess(SPMM, buffer));
@@ -186,8 +200,8 @@ TEST(mixed_precision)
         const Sparse pattern(triangle(TABULATE(2, 2, 1), false), {CSR, 0});
         const Memory a(16), x(16), y(16);
         for (int i = 0; i < 3; i++)
-            memcpy((char *)a + i * c.in_bytes, &c.a[i], c.in_bytes),
-                memcpy((char *)x + i * c.in_bytes, &c.x[i % 2], c.in_bytes);
+            copy_bytes((char *)a + i * c.in_bytes, &c.a[i], c.in_bytes),
+                copy_bytes((char *)x + i * c.in_bytes, &c.x[i % 2], c.in_bytes);
         const uint32_t one = c.compute == CUDA_R_32I ? 1 : 0x3f800000, zero = 0;
         cusparseConstSpMatDescr_t matrix;
         cusparseConstDnVecDescr_t in;
@@ -200,7 +214,9 @@ TEST(mixed_precision)
         OK(cusparseSpMV(handle, AS_IS, &one, matrix, in, &zero, out, c.compute,
                         CUSPARSE_SPMV_ALG_DEFAULT, buffer));
         CUDA_OK(cudaDeviceSynchronize());
-        EXPECT_EACH(i, 2, memcmp((char *)y + i * c.out_bytes, &c.y[i], c.out_bytes), 0);
+        char result[16];
+        copy_bytes(result, y, sizeof result);
+        EXPECT_EACH(i, 2, memcmp(result + i * c.out_bytes, &c.y[i], c.out_bytes), 0);
     }
 }
 
@@ -525,7 +541,8 @@ TEST(sparse_vectors)
     EACH_TYPE () {
         const Matrix x = transpose(random_sparse(1, N)), y = random_matrix(N, 1);
         const Sparse s(transpose(x), {CSR, flip(), flip()});
-        const Scalar alpha, beta, result;
+        const Scalar alpha, beta;
+        Scalar result;
         const Vector scaled(y), rotated(y), scattered(Matrix(N, 1)), fixed(y);
         cusparseSpVecDescr_t vector;
         OK(cusparseCreateSpVec(&vector, N, s.count, s.minor, s.values,
@@ -534,8 +551,14 @@ TEST(sparse_vectors)
         for (auto op : {AS_IS, OPERATIONS[2]}) {
             QUERY(cusparseSpVV_bufferSize(handle, op, vector, fixed.descriptor, result, type,
                                           &bytes));
-            OK(cusparseSpVV(handle, op, vector, fixed.descriptor, result, type, buffer));
-            EXPECT_CLOSE(result(), (op ? adjoint(x) : transpose(x)) * y);
+            const bool device_mode = flip();
+            OK(cusparseSetPointerMode(handle, cusparsePointerMode_t(device_mode)));
+            OK(cusparseSpVV(handle, op, vector, fixed.descriptor, result.in_mode(device_mode), type,
+                            buffer));
+            OK(cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST));
+            if (!device_mode)
+                copy_bytes(result.on_device, result, Stored::size_of(type));
+            EXPECT_CLOSE(result.on_device(), (op ? adjoint(x) : transpose(x)) * y);
         }
         OK(cusparseScatter(handle, vector, scattered.descriptor));
         EXPECT_CLOSE(scattered(), x);
@@ -682,6 +705,98 @@ SCENARIO(index_out_of_range)
 SCENARIO(offsets_that_descend)
 {
     multiply_spoilt(&Sparse::major);
+}
+
+TEST(the_size_of_a_matrix_of_blocks_is_in_entries)
+{
+    const Sparse s(part(identity(6), 4, 6), {BSR, 0, false, 2});
+    int64_t rows, columns, count;
+    OK(cusparseSpMatGetSize(s.descriptor, &rows, &columns, &count));
+    EXPECT(rows == 4 && columns == 6 && count == 8);
+}
+
+/* Each buffer lacks so many bytes of what its query answers. */
+static void use_buffers(size_t missing)
+{
+    type = CUDA_R_64F;
+    const Sparse a(identity(40), {CSR, 0});
+    const Vector x(Matrix(40, 1)), y(Matrix(40, 1));
+    const Scalar one(1);
+#define PRODUCT                                                              \
+    handle, AS_IS, one, a.descriptor, x.descriptor, one, y.descriptor, type, \
+    {                                                                        \
+    }
+    OK(cusparseSpMV_bufferSize(PRODUCT, &bytes));
+    OK(cusparseSpMV(PRODUCT, DeviceBuffer(bytes - missing)));
+
+    cusparseSpSVDescr_t phases;
+#define SYSTEM handle, AS_IS, one, a.descriptor, x.descriptor, y.descriptor, type, {}, phases
+    OK(cusparseSpSV_createDescr(&phases));
+    OK(cusparseSpSV_bufferSize(SYSTEM, &bytes));
+    const DeviceBuffer kept(bytes - missing);
+    OK(cusparseSpSV_analysis(SYSTEM, kept));
+    OK(cusparseSpSV_solve(SYSTEM));
+    OK(cusparseSpSV_destroyDescr(phases));
+
+    OK(cusparseXcsrsort_bufferSizeExt(handle, 40, 40, 40, a.major, a.minor, &bytes));
+    OK(cusparseXcsrsort(handle, 40, 40, 40, a.traits, a.major, a.minor, nullptr,
+                        DeviceBuffer(bytes - missing)));
+    CUDA_OK(cudaDeviceSynchronize());
+}
+
+TEST(buffers_of_the_size_asked_for)
+{
+    use_buffers(0);
+}
+
+SCENARIO(short_buffers)
+{
+    use_buffers(1);
+}
+
+TEST(a_product_of_sparse_matrices_needs_the_size_that_it_asked_for)
+{
+    type = CUDA_R_64F;
+    const Sparse left(identity(3), {CSR, 0}), right(identity(3), {CSR, 0}),
+        product(Matrix(3, 3), {CSR, 0});
+    const Scalar alpha, zero(0);
+    cusparseSpGEMMDescr_t phases;
+    OK(cusparseSpGEMM_createDescr(&phases));
+    OK(cusparseSpGEMM_workEstimation(SPGEMM(zero), &bytes, nullptr));
+    bytes--;
+    EXPECT_EQ(cusparseSpGEMM_workEstimation(SPGEMM(zero), &bytes, buffer),
+              CUSPARSE_STATUS_INSUFFICIENT_RESOURCES);
+    OK(cusparseSpGEMM_destroyDescr(phases));
+}
+
+SCENARIO(a_result_in_host_memory)
+{
+    const Sparse a(identity(3));
+    const Vector x(TABULATE(3, 1, 1)), y(Matrix(3, 1));
+    double on_host[] = {7, 7, 7};
+    OK(cusparseDnVecSetValues(y.descriptor, on_host));
+    OK(cusparseSpMV(handle, AS_IS, Scalar(1), a.descriptor, x.descriptor, Scalar(0), y.descriptor,
+                    type, {}, buffer));
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+    EXPECT_EACH(i, 3, on_host[i], 7.0);
+}
+
+SCENARIO(a_factor_in_device_memory)
+{
+    const Sparse a(identity(3));
+    const Vector x(Matrix(3, 1)), y(Matrix(3, 1));
+    const Scalar one(1);
+    leave_no_core();
+    cusparseSpMV(handle, AS_IS, one.on_device, a.descriptor, x.descriptor, one, y.descriptor, type,
+                 {}, buffer);
+}
+
+SCENARIO(blocks_to_dense)
+{
+    const Sparse from(identity(4), {BSR, 0, false, 2});
+    const Dense to(Matrix(4, 4));
+    EXPECT_EQ(cusparseSparseToDense(handle, from.descriptor, to.descriptor, {}, buffer),
+              CUSPARSE_STATUS_NOT_SUPPORTED);
 }
 
 int main(int argc, char **argv)

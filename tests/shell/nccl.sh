@@ -50,6 +50,11 @@ test_calls_that_differ_are_an_error() {
     expect_match stderr 'made a different call'
 }
 
+test_memory_of_the_wrong_kind() {
+    run a_buffer_in_host_memory
+    expect_match stderr 'NCCL: writes 4 bytes at .*, which is not device memory'
+}
+
 test_abort() {
     run abort_ends_a_wait --streams async
     expect_no_match stderr .

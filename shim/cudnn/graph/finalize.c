@@ -1,4 +1,4 @@
-/* Every graph that we can run has one engine. It has no knobs, no notes and no workspace. */
+/* Every graph that we can run has one engine. It has no knobs and no notes. */
 #include "shim/cudnn/graph/program.h"
 
 static cudnnStatus_t finalize(struct descriptor *descriptor);
@@ -39,6 +39,12 @@ static cudnnStatus_t check_pack(const struct descriptor *pack)
     return CUDNN_STATUS_SUCCESS;
 }
 
+static int64_t workspace_size_of(const struct descriptor *config)
+{
+    const struct descriptor *engine = child_of(config, CUDNN_ATTR_ENGINECFG_ENGINE);
+    return (int64_t)child_of(engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH)->program->workspace_size;
+}
+
 static cudnnStatus_t check_and_answer(struct descriptor *d)
 {
     switch (d->type) {
@@ -55,12 +61,13 @@ static cudnnStatus_t check_and_answer(struct descriptor *d)
         REQUIRE(integer_or(d, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, 0) >= 0);
         return CUDNN_STATUS_SUCCESS;
     case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR:
-        set_integer(d, CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE, 0);
+        set_integer(d, CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE, workspace_size_of(d));
         descriptor_set(d, CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED, CUDNN_TYPE_INT32, 1,
                        &(int32_t){0});
         return CUDNN_STATUS_SUCCESS;
     case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR:
-        set_integer(d, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, 0);
+        set_integer(d, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                    workspace_size_of(child_of(d, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG)));
         return CUDNN_STATUS_SUCCESS;
     default: return is_operation(d->type) ? read_step(d, &(struct step){0}) : CUDNN_STATUS_SUCCESS;
     }

@@ -67,8 +67,13 @@ cudnnStatus_t compile_graph(struct descriptor *graph)
     free(graph->program);
     struct program *program = graph->program = xcalloc(1, program_size(operations.count));
     program->step_count = operations.count;
-    for (size_t i = 0; i < program->step_count; i++)
+    double largest = 0;
+    for (size_t i = 0; i < program->step_count; i++) {
         TRY(read_step(((struct descriptor **)operations.values)[i], &program->steps[i]));
+        EACH_OPERAND(operand, &program->steps[i])
+        largest = MAX(largest, (double)tensor_count(&operand->tensor));
+    }
+    program->workspace_size = workspace_size_for(largest);
     return put_in_order(program->steps, program->steps + program->step_count);
 }
 
@@ -138,5 +143,11 @@ cudnnStatus_t dnn_cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescript
         EACH_OPERAND(operand, &program->steps[i])
     if (operand->kind == IN_MEMORY || operand->kind == BY_VALUE)
         TRY(bind(operand, pack));
-    return submit_routine(handle, &(struct routine){CALL_NAME, run_program, program, .size = size});
+
+    /* The pack does not say how large its workspace is. */
+    struct attribute workspace = descriptor_get(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
+    return submit_with_workspace(
+        handle, &(struct routine){CALL_NAME, run_program, program, .size = size},
+        (struct workspace){workspace.count ? *(void **)workspace.values : NULL,
+                           program->workspace_size, program->workspace_size});
 }

@@ -36,6 +36,7 @@ struct step {
 };
 
 struct program {
+    size_t workspace_size;
     size_t step_count;
     struct step steps[];
 };

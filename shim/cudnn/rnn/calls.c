@@ -13,6 +13,11 @@ static cudnnStatus_t check_input(const struct network *net, const struct rnn_dat
     return CUDNN_STATUS_SUCCESS;
 }
 
+static size_t workspace_needed(const struct network *net, const struct rnn_data_descriptor *x)
+{
+    return workspace_size_for((double)x->tokens * net->hidden_size);
+}
+
 cudnnStatus_t dnn_cudnnGetRNNTempSpaceSizes(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor,
                                             cudnnForwardMode_t mode,
                                             cudnnRNNDataDescriptor_t x_desc, size_t *workspace_size,
@@ -24,7 +29,7 @@ cudnnStatus_t dnn_cudnnGetRNNTempSpaceSizes(cudnnHandle_t handle, cudnnRNNDescri
     TRY(network_read(descriptor, &net));
     TRY(check_input(&net, x));
     REQUIRE(AT_MOST(mode, CUDNN_FWD_MODE_TRAINING));
-    ANSWER(workspace_size, 0);
+    ANSWER(workspace_size, workspace_needed(&net, x));
     ANSWER(reserve, mode == CUDNN_FWD_MODE_TRAINING ? reserve_size(&net, x->tokens) : 0);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -62,6 +67,8 @@ static cudnnStatus_t prepare(struct rnn_call **made, cudnnRNNDescriptor_t descri
     call->weights = (void *)weights.data;
     call->training = reserve;
     call->reserve = reserve ? (void *)reserve->data : NULL;
+    call->reserve_stated = reserve ? reserve->size : 0;
+    call->workspace_needed = workspace_needed(net, x);
     call->batch = x->batch;
     memcpy(call->lengths, x->lengths, lengths_size);
     return CUDNN_STATUS_SUCCESS;
@@ -100,10 +107,12 @@ static cudnnStatus_t give_states(struct rnn_call *call, cudnnTensorDescriptor_t 
 }
 
 static cudnnStatus_t submit_call(cudnnHandle_t handle, const char *name, void (*run)(const void *),
-                                 const struct rnn_call *call)
+                                 const struct rnn_call *call, void *workspace,
+                                 size_t workspace_size)
 {
     size_t size = sizeof *call + call->batch * sizeof *call->lengths;
-    return submit_routine(handle, &(struct routine){name, run, call, .size = size});
+    return submit_with_workspace(handle, &(struct routine){name, run, call, .size = size},
+                                 lent(workspace, workspace_size, call->workspace_needed));
 }
 
 cudnnStatus_t dnn_cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor,
@@ -112,16 +121,15 @@ cudnnStatus_t dnn_cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t des
                                   cudnnRNNDataDescriptor_t y_desc, void *y,
                                   cudnnTensorDescriptor_t h_desc, const void *hx, void *hy,
                                   cudnnTensorDescriptor_t c_desc, const void *cx, void *cy,
-                                  size_t weights_size, const void *weights,
-                                  UNUSED size_t workspace_size, UNUSED void *workspace,
-                                  size_t reserve_bytes, void *reserve)
+                                  size_t weights_size, const void *weights, size_t workspace_size,
+                                  void *workspace, size_t reserve_bytes, void *reserve)
 {
     FREED struct rnn_call *call = NULL;
     REQUIRE(AT_MOST(mode, CUDNN_FWD_MODE_TRAINING));
     TRY(prepare(&call, descriptor, x_desc, x, y_desc, y, (struct buffer){weights, weights_size},
                 mode == CUDNN_FWD_MODE_TRAINING ? &(struct buffer){reserve, reserve_bytes} : NULL));
     TRY(give_states(call, h_desc, hx, hy, c_desc, cx, cy));
-    return submit_call(handle, CALL_NAME, rnn_forward, call);
+    return submit_call(handle, CALL_NAME, rnn_forward, call, workspace, workspace_size);
 }
 
 cudnnStatus_t dnn_cudnnRNNBackwardData_v8(
@@ -130,14 +138,14 @@ cudnnStatus_t dnn_cudnnRNNBackwardData_v8(
     cudnnRNNDataDescriptor_t x_desc, void *dx, cudnnTensorDescriptor_t h_desc,
     UNUSED const void *hx, const void *dhy, void *dhx, cudnnTensorDescriptor_t c_desc,
     UNUSED const void *cx, const void *dcy, void *dcx, size_t weights_size, const void *weights,
-    UNUSED size_t workspace_size, UNUSED void *workspace, size_t reserve_bytes, void *reserve)
+    size_t workspace_size, void *workspace, size_t reserve_bytes, void *reserve)
 {
     FREED struct rnn_call *call = NULL;
     TRY(prepare(&call, descriptor, x_desc, dx, y_desc, dy, (struct buffer){weights, weights_size},
                 &(struct buffer){reserve, reserve_bytes}));
     TRY(give_states(call, h_desc, dhx, dhy, c_desc, dcx, dcy));
     call->x.padding = 0;
-    return submit_call(handle, CALL_NAME, rnn_backward_data, call);
+    return submit_call(handle, CALL_NAME, rnn_backward_data, call, workspace, workspace_size);
 }
 
 cudnnStatus_t dnn_cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor,
@@ -146,7 +154,7 @@ cudnnStatus_t dnn_cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescr
                                              UNUSED cudnnTensorDescriptor_t h_desc,
                                              UNUSED const void *hx, cudnnRNNDataDescriptor_t y_desc,
                                              const void *y, size_t weights_size, void *dweights,
-                                             UNUSED size_t workspace_size, UNUSED void *workspace,
+                                             size_t workspace_size, void *workspace,
                                              size_t reserve_bytes, void *reserve)
 {
     FREED struct rnn_call *call = NULL;
@@ -154,5 +162,5 @@ cudnnStatus_t dnn_cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescr
     TRY(prepare(&call, descriptor, x_desc, x, y_desc, y, (struct buffer){dweights, weights_size},
                 &(struct buffer){reserve, reserve_bytes}));
     call->adds_gradients = mode == CUDNN_WGRAD_MODE_ADD;
-    return submit_call(handle, CALL_NAME, rnn_backward_weights, call);
+    return submit_call(handle, CALL_NAME, rnn_backward_weights, call, workspace, workspace_size);
 }

@@ -1,5 +1,6 @@
 /* The forward pass and the two backward ones. What does not depend on the step before is one large
  * product over all the tokens. Half and bf16 are computed, and kept between layers, in float. */
+#include "shim/backend/workspace.h"
 #include "shim/cudnn/compute/multiply.h"
 #include "shim/cudnn/compute/walk.h"
 #include "shim/cudnn/rnn/cell.h"
@@ -69,6 +70,8 @@ static struct pass start_pass(const struct rnn_call *call, enum access to_reserv
     struct pass p = {call, net, working_type(net->type), .packing = packing_of(call)};
     int64_t tokens = p.packing.tokens;
     p.weights = tensor_on_device(weight_space_shape(net), call->weights);
+    workspace_use("a recurrent network",
+                  (struct workspace){call->reserve, .stated = call->reserve_stated});
     p.reserve = call->training
                     ? bytes_reach(call->reserve, reserve_size(net, tokens), to_reserve)
                     : routine_scratch(MAX(tape_size(net, tokens, 0), tape_size(net, tokens, 1)), 1);

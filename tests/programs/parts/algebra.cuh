@@ -4,7 +4,7 @@
 
 #include <initializer_list>
 
-#include "../harness.cuh"
+#include "device_memory.cuh"
 
 struct Number {
     double re, im;
@@ -193,13 +193,13 @@ struct Pointer {
     }
 };
 
-/* Managed memory, filled with a byte that makes a NaN of every real number. */
+/* Device memory, filled with a byte that makes a NaN of every real number. */
 struct Memory : Pointer {
     explicit Memory(size_t bytes)
     {
-        if (!CUDA_OK(cudaMallocManaged(&address, bytes + 1)))
+        if (!CUDA_OK(allocate_operand(&address, bytes + 1)))
             exit(EXIT_FAILURE);
-        memset(address, 0xff, bytes);
+        fill_bytes(address, 0xff, bytes);
     }
     Memory(const Memory &) = delete;
     ~Memory()
@@ -216,12 +216,12 @@ struct Integers : Memory {
     }
     void set(int i, int value) const
     {
-        wide ? ((int64_t *)address)[i] = value : ((int *)address)[i] = value;
+        wide ? store((int64_t *)address + i, value) : store((int *)address + i, value);
     }
     int operator()(int i = 0) const
     {
         CUDA_OK(cudaDeviceSynchronize());
-        return wide ? ((int64_t *)address)[i] : ((int *)address)[i];
+        return wide ? fetch((int64_t *)address + i) : fetch((int *)address + i);
     }
 };
 
@@ -241,8 +241,8 @@ struct Stored : Memory {
         EACH_ENTRY (i, j, matrix)
             for (int k = 0; k <= is_complex(element); k++) {
                 const double value = k ? matrix(i, j).im : matrix(i, j).re;
-                is_single(element) ? ((float *)at(i, j))[k] = value
-                                   : ((double *)at(i, j))[k] = value;
+                is_single(element) ? store((float *)at(i, j) + k, value)
+                                   : store((double *)at(i, j) + k, value);
             }
     }
 
@@ -260,14 +260,14 @@ struct Stored : Memory {
         CUDA_OK(cudaDeviceSynchronize());
         for (int j = 0; j < columns; j++)
             for (const char *byte = at(rows, j); byte != at(ld, j); byte++)
-                if (!EXPECT(*byte == '\xff'))
+                if (!EXPECT(fetch(byte) == '\xff'))
                     break;
         return TABULATE(rows, columns,
                         Number(component(i, j, 0), is_complex(element) ? component(i, j, 1) : 0));
     }
     double component(int i, int j, int k) const
     {
-        return is_single(element) ? ((float *)at(i, j))[k] : ((double *)at(i, j))[k];
+        return is_single(element) ? fetch((float *)at(i, j) + k) : fetch((double *)at(i, j) + k);
     }
 };
 

@@ -16,11 +16,20 @@ inline bool flip()
     return lrand48() % 2;
 }
 
-struct Scalar : Stored {
+/* It passes as a pointer to the host, and has a copy on the device for the other pointer mode. */
+struct Scalar : Pointer {
     Number value;
+    Stored on_device;
+    double on_host[2];
 
-    Scalar(Number value = random_number()) : Stored(TABULATE(1, 1, value)), value(value)
+    Scalar(Number value = random_number())
+        : Pointer{on_host}, value(value), on_device(TABULATE(1, 1, value))
     {
+        copy_bytes(on_host, on_device, Stored::size_of(type));
+    }
+    Pointer in_mode(bool device_mode) const
+    {
+        return {device_mode ? on_device.address : address};
     }
 };
 

@@ -60,7 +60,8 @@ TEST(vectors_are_reduced)
         Stored x = vector(x0, 1 + draw(2), of), y = vector(y0, draw_step(), of);
         Stored dot = scalar(7, of), dotc = scalar(7, of), sum = scalar(7, real),
                norm = scalar(7, real);
-        int64_t *places = (int64_t *)memset(allocate(16, on_device), 0, 16);
+        int64_t *places = (int64_t *)allocate(16, on_device);
+        store(places, 0), store(places + 1, 0);
         Pointer greatest{places}, least{places + 1};
         if (ex) {
             BLAS_OK(EITHER(DotEx, handle, n, x, of, x.step, y, of, y.step, dot, of, type));
@@ -88,7 +89,7 @@ TEST(vectors_are_reduced)
         EXPECT_MATRIX(dotc, op(CUBLAS_OP_C, x0) * y0);
         EXPECT_MATRIX(sum, MATRIX(1, 1, total));
         EXPECT_MATRIX(norm, MATRIX(1, 1, sqrt(__real__(op(CUBLAS_OP_C, x0) * x0)(0))));
-        EXPECT(places[0] == (n ? high + 1 : 0) && places[1] == (n ? low + 1 : 0));
+        EXPECT(fetch(places) == (n ? high + 1 : 0) && fetch(places + 1) == (n ? low + 1 : 0));
     }
 }
 

@@ -120,7 +120,7 @@ TEST(gemm_in_groups)
         auto join = [](const Batch &first, const Batch &second) {
             void **list = (void **)allocate(4 * sizeof(void *), true);
             for (int i = 0; i < 4; i++)
-                list[i] = i < 3 ? first.members[i].start : second.first.start;
+                store(list + i, i < 3 ? first.members[i].start : second.first.start);
             return Pointer{list};
         };
         Stored alpha(MATRIX(2, 1, i ? q.alpha : p.alpha), {}, type, 1, false),
@@ -266,7 +266,9 @@ static Matrix needing_pivots(int rows, int columns, cudaDataType of)
 
 static int *integers(int count)
 {
-    return (int *)memset(allocate(count * sizeof(int), true), 0xff, count * sizeof(int));
+    void *start = allocate(count * sizeof(int), true);
+    fill_bytes(start, 0xff, count * sizeof(int));
+    return (int *)start;
 }
 
 TEST(batches_are_factored_solved_and_inverted)
@@ -287,8 +289,8 @@ TEST(batches_are_factored_solved_and_inverted)
             for (int i = 0; pivots && i < n; i++)
                 for (int j = 0; j < n; j++) {
                     Number held = permuted(i, j);
-                    permuted(i, j) = permuted(pivots[k * n + i] - 1, j);
-                    permuted(pivots[k * n + i] - 1, j) = held;
+                    permuted(i, j) = permuted(fetch(pivots + k * n + i) - 1, j);
+                    permuted(fetch(pivots + k * n + i) - 1, j) = held;
                 }
             EXPECT_MATRIX(with_diagonal(masked(lu, triangle(CUBLAS_FILL_MODE_LOWER)), 1) *
                               masked(lu, triangle(CUBLAS_FILL_MODE_UPPER)),
@@ -298,7 +300,7 @@ TEST(batches_are_factored_solved_and_inverted)
             EXPECT_MATRIX(op(trans, a.given[k]) * b.members[k].value(), b.given[k]);
         }
         EXPECT_EQ(info, 0);
-        EXPECT_EACH(i, 3 * count, infos[i], 0);
+        EXPECT_EACH(i, 3 * count, fetch(infos + i), 0);
     }
 }
 
@@ -312,7 +314,7 @@ TEST(a_singular_member_is_named)
         CALL_NARROW(getrfBatched, 3, a.list, a.ld, pivots, infos, 3);
         CALL_NARROW(getriBatched, 3, a.list, a.ld, pivots, inverse.list, inverse.ld, infos + 3, 3);
         CUDA_OK(cudaDeviceSynchronize());
-        EXPECT_EACH(i, 6, infos[i], i % 3 == 1 ? 2 : 0);
+        EXPECT_EACH(i, 6, fetch(infos + i), i % 3 == 1 ? 2 : 0);
     }
 }
 
@@ -336,7 +338,7 @@ TEST(batches_are_made_orthogonal_and_fitted)
             Matrix fitted = b.members[k].value(), adjoint = op(CUBLAS_OP_C, system.given[k]);
             EXPECT_MATRIX(adjoint * system.given[k] * MATRIX(n, nrhs, fitted(i, j)),
                           adjoint * b.given[k]);
-            EXPECT(!info[0] && !info[1] && !infos[k]);
+            EXPECT(!info[0] && !info[1] && !fetch(infos + k));
         }
     }
 }

@@ -4,7 +4,7 @@
 #include <cublasLt.h>
 #include <cublas_v2.h>
 
-#include "../../harness.cuh"
+#include "../device_memory.cuh"
 
 #define BLAS_OK(call) EXPECT_EQ(call, CUBLAS_STATUS_SUCCESS)
 #define INVALID(call) EXPECT_EQ(call, CUBLAS_STATUS_INVALID_VALUE)
@@ -94,16 +94,16 @@ static int trial;
 /* Memory that lasts as long as the trial. Each block is just large enough. */
 static struct Block {
     void *start;
-    bool managed;
+    bool in_device;
 } blocks[4096];
 static int block_count;
 
-static void *allocate(size_t size, bool managed)
+static void *allocate(size_t size, bool in_device)
 {
     void *start = NULL;
-    if (managed)
-        CUDA_OK(cudaMallocManaged(&start, size ? size : 1));
-    blocks[block_count++] = {start ? start : calloc(size + 1, 1), managed};
+    if (in_device)
+        CUDA_OK(allocate_operand(&start, size ? size : 1));
+    blocks[block_count++] = {start ? start : calloc(size + 1, 1), in_device};
     return blocks[block_count - 1].start;
 }
 
@@ -136,8 +136,8 @@ static bool begin_trial()
     if (!handle)
         BLAS_OK(cublasCreate(&handle));
     while (block_count--)
-        blocks[block_count].managed ? (void)cudaFree(blocks[block_count].start)
-                                    : free(blocks[block_count].start);
+        blocks[block_count].in_device ? (void)cudaFree(blocks[block_count].start)
+                                      : free(blocks[block_count].start);
     block_count = 0;
     const cudaDataType types[] = {S, D, C, Z};
     type = types[trial % 4];
@@ -251,7 +251,7 @@ struct Stored : Pointer {
     int rows, columns, ld, step, count = 0;
 
     Stored(Matrix a = {}, Shape shape = {}, cudaDataType of = type, int step = 1,
-           bool managed = true)
+           bool in_device = true)
         : of(of), shape(shape), rows(a.rows), columns(a.columns), step(step)
     {
         ld = shape.packing == Shape::BAND ? shape.below + shape.above + 1 : max(rows, 1);
@@ -259,7 +259,7 @@ struct Stored : Pointer {
         count = shape.packing == Shape::BAND ? ld * columns
                 : rows && columns            ? max(place(0, 0), place(rows - 1, columns - 1)) + 1
                                              : 0;
-        start = allocate(count * size_of(of), managed);
+        start = allocate(count * size_of(of), in_device);
         for (int k = 0; k < count; k++)
             write(k, 96);
         EACH_ELEMENT (a)
@@ -283,15 +283,19 @@ struct Stored : Pointer {
 
     void write(int k, Number value) const
     {
-        write_real(real_type(of), at(k), __real__ value);
+        alignas(double) char bytes[16];
+        write_real(real_type(of), bytes, __real__ value);
         if (is_complex(of))
-            write_real(real_type(of), at(k) + size_of(of) / 2, __imag__ value);
+            write_real(real_type(of), bytes + size_of(of) / 2, __imag__ value);
+        copy_bytes(at(k), bytes, size_of(of));
     }
 
     Number read(int k) const
     {
-        return number(read_real(real_type(of), at(k)),
-                      is_complex(of) ? read_real(real_type(of), at(k) + size_of(of) / 2) : 0);
+        alignas(double) char bytes[16];
+        copy_bytes(bytes, at(k), size_of(of));
+        return number(read_real(real_type(of), bytes),
+                      is_complex(of) ? read_real(real_type(of), bytes + size_of(of) / 2) : 0);
     }
 
     Matrix value() const
@@ -364,7 +368,8 @@ struct Batch {
         for (int k = 0; k < count; k++) {
             Stored &member = members[k] = model;
             member.start = (char *)first.start + k * stride * size_of(of);
-            ((void **)list.start)[k] = memcpy(member.start, model.start, model.count * size_of(of));
+            copy_bytes(member.start, model.start, model.count * size_of(of));
+            store((void **)list.start + k, member.start);
             given[k] = make(rows, columns, of);
             EACH_ELEMENT (member)
                 member.write(member.place(i, j), given[k](i, j));

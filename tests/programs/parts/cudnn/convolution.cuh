@@ -87,9 +87,9 @@ template <typename T> void try_a_convolution(cudnnDataType_t type)
     int found;
     DNN_OK(cudnnGetConvolutionForwardAlgorithm_v7(handle, x.desc, c.filter, c.desc, y.desc, 1,
                                                   &found, &best));
-    EXPECT(found == 1 && best.status == CUDNN_STATUS_SUCCESS && best.memory == 0);
+    EXPECT(found == 1 && best.status == CUDNN_STATUS_SUCCESS && best.memory <= ROOM);
     DNN_OK(cudnnConvolutionForward(handle, &alpha, DESCRIBED(x), c.filter, w.data, c.desc,
-                                   best.algo, NULL, 0, &beta, DESCRIBED(y)));
+                                   best.algo, workspace, best.memory, &beta, DESCRIBED(y)));
     DNN_OK(cudnnConvolutionBackwardData(handle, &alpha, c.filter, w.data, DESCRIBED(dy), c.desc,
                                         CUDNN_CONVOLUTION_BWD_DATA_ALGO_0, NULL, 0, &beta,
                                         DESCRIBED(dx)));
@@ -119,7 +119,7 @@ TEST(convolution_with_bias_and_activation)
     const double alpha = 2, beta = 3;
     DNN_OK(cudnnConvolutionBiasActivationForward(
         handle, &alpha, DESCRIBED(x), c.filter, w.data, c.desc,
-        CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, NULL, 0, &beta, DESCRIBED(z),
+        CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, workspace, ROOM, &beta, DESCRIBED(z),
         DESCRIBED(bias), relu, DESCRIBED(y)));
     DNN_OK(cudnnConvolutionBackwardBias(handle, &alpha, DESCRIBED(z), &zero, DESCRIBED(dbias)));
     CUDA_OK(cudaDeviceSynchronize());
@@ -145,8 +145,8 @@ TEST(convolution_of_bytes_saturates)
                                            CUDNN_DATA_INT32));
     const float alpha = 1.25f, beta = 0;
     DNN_OK(cudnnConvolutionForward(handle, &alpha, x, bytes, w, bytes + 6, c,
-                                   CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, NULL, 0, &beta,
-                                   y, bytes + 8));
+                                   CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, workspace,
+                                   ROOM, &beta, y, bytes + 8));
     CUDA_OK(cudaDeviceSynchronize());
     EXPECT(bytes[8] == 127 && bytes[9] == -128 && bytes[10] == 9);
     CUDA_OK(cudaFree(bytes));

@@ -46,6 +46,16 @@ struct Node {
 
 enum Place { IN_MEMORY, VIRTUAL, BY_VALUE };
 
+/* A tensor that is passed by value is read by the host. */
+struct HostScalar : Tensor {
+    HostScalar() : Tensor({1, 1, 1, 1})
+    {
+        CUDA_OK(cudaFree(data));
+        CUDA_OK(cudaMallocManaged(&data, sizeof(double)));
+        set(0, 2 * drand48() - 1);
+    }
+};
+
 /* A tensor's address is its id. */
 inline Node node_of(const Tensor &t, Place place = IN_MEMORY)
 {
@@ -90,11 +100,13 @@ inline Node plan_of(std::initializer_list<cudnnBackendDescriptor_t> operations)
     return NODE(EXECUTION_PLAN).link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config).done();
 }
 
-inline cudnnStatus_t execute(const Node &plan, std::initializer_list<void *> data)
+inline cudnnStatus_t execute(const Node &plan, std::initializer_list<void *> data,
+                             void *lent = workspace)
 {
     Node pack = NODE(VARIANT_PACK)
                     .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, data)
                     .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, data)
+                    .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, {lent})
                     .done();
     return cudnnBackendExecute(handle, plan.desc, pack.desc);
 }
@@ -102,7 +114,8 @@ inline cudnnStatus_t execute(const Node &plan, std::initializer_list<void *> dat
 TEST(a_graph_given_out_of_order)
 {
     const cudnnDataType_t type = CUDNN_DATA_FLOAT;
-    Tensor x({2, 6, 5, 4}, NHWC, type), w({4, 3, 3, 3}, NHWC, type), gain({1, 1, 1, 1});
+    Tensor x({2, 6, 5, 4}, NHWC, type), w({4, 3, 3, 3}, NHWC, type);
+    HostScalar gain;
     Tensor y({2, 4, 3, 4}, NHWC, type), sum(y.dims, NHWC, type), scaled(y.dims, NHWC, type);
     Node settings = NODE(CONVOLUTION)
                         .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, {type})
@@ -219,7 +232,8 @@ TEST(activations_in_a_graph_and_their_derivatives)
 
 inline void try_normalization(cudnnBackendNormMode_t mode, Index statistics, Index parameters)
 {
-    Tensor x({3, 2, 4, 5}, NHWC), y(x.dims), dx(x.dims), dy(x.dims), epsilon({1, 1, 1, 1});
+    Tensor x({3, 2, 4, 5}, NHWC), y(x.dims), dx(x.dims), dy(x.dims);
+    HostScalar epsilon;
     Tensor mean(statistics), inverse(statistics), scale(parameters), dscale(parameters);
     epsilon.set(0, 0.01);
     Node forward =

@@ -42,8 +42,8 @@ TEST(reductions)
         DNN_OK(cudnnSetReduceTensorDescriptor(reduction, op, x.type, CUDNN_NOT_PROPAGATE_NAN,
                                               CUDNN_REDUCE_TENSOR_FLATTENED_INDICES,
                                               CUDNN_32BIT_INDICES));
-        DNN_OK(cudnnReduceTensor(handle, reduction, indices.data, 12, NULL, 0, &one, DESCRIBED(x),
-                                 &zero, DESCRIBED(y)));
+        DNN_OK(cudnnReduceTensor(handle, reduction, indices.data, 12, workspace, ROOM, &one,
+                                 DESCRIBED(x), &zero, DESCRIBED(y)));
     };
     reduce(CUDNN_REDUCE_TENSOR_AVG);
     EXPECT_TENSOR(y, sum_into(y, i, x, [&](Index at) { return x(at) / 24000; }));
@@ -56,7 +56,7 @@ TEST(reductions)
     EXPECT_TENSOR(y, -2 - i);
     reduce(CUDNN_REDUCE_TENSOR_AMAX);
     EXPECT_TENSOR(y, 2 + i);
-    EXPECT_EACH(c, 3, ((int *)indices.data)[c], (7 * 20 + 5) * 30 + c);
+    EXPECT_EACH(c, 3, fetch((int *)indices.data + c), (7 * 20 + 5) * 30 + c);
 }
 
 TEST(activations)
@@ -192,13 +192,13 @@ TEST(batch_normalization_with_a_sum_and_relu)
             DNN_OK(cudnnBatchNormalizationForwardTrainingEx(
                 handle, mode, fusion, &one, &zero, DESCRIBED(x), DESCRIBED(z), DESCRIBED(y),
                 DESCRIBED(scale), bias.data, 1, mean.data, variance.data, 0.01, NULL, NULL, relu,
-                NULL, 0, NULL, 0));
+                workspace, ROOM, reserve_space, ROOM));
         };
         forward();
         DNN_OK(cudnnBatchNormalizationBackwardEx(
             handle, mode, fusion, &one, &zero, &one, &zero, DESCRIBED(x), DESCRIBED(y),
             DESCRIBED(dy), DESCRIBED(dz), DESCRIBED(dx), DESCRIBED(scale), bias.data, dscale.data,
-            dbias.data, 0.01, NULL, NULL, relu, NULL, 0, NULL, 0));
+            dbias.data, 0.01, NULL, NULL, relu, workspace, ROOM, reserve_space, ROOM));
         double count = x.count() / mean.count();
         auto square = [&](Index at) { return pow(x(at) - mean(at), 2); };
         EXPECT_TENSOR(mean, sum_into(mean, i, x, [&](Index at) { return x(at); }) / count);

@@ -14,7 +14,8 @@ TEST(ctc_loss_counts_every_alignment)
                                         CUDNN_CTC_ZERO_OOB_GRADIENTS, 8));
     auto run = [&](const int *given, void *gradients) {
         return cudnnCTCLoss(handle, DESCRIBED(x), given, label_lengths, lengths, costs.data,
-                            dx.desc, gradients, CUDNN_CTC_LOSS_ALGO_DETERMINISTIC, ctc, NULL, 0);
+                            dx.desc, gradients, CUDNN_CTC_LOSS_ALGO_DETERMINISTIC, ctc, workspace,
+                            ROOM);
     };
     /* `spelling` has the labels as decimal digits. */
     auto cost = [&](int sample, int spelling) {
@@ -90,7 +91,7 @@ TEST(a_clipped_lstm_that_skips_its_input_matrix)
     Tensor x({1, 3, 4, 3}), y({1, 3, 4, 6}), expected(y.dims), w(net.weights());
     DNN_OK(cudnnRNNForward(handle, net.desc, CUDNN_FWD_MODE_INFERENCE, NULL, net.x_desc, x.data,
                            net.y_desc, y.data, NULL, NULL, NULL, NULL, NULL, NULL, net.weights_size,
-                           w.data, 0, NULL, 0, NULL));
+                           w.data, ROOM, workspace, 0, NULL));
     CUDA_OK(cudaDeviceSynchronize());
     for (int i = 0; i < y.count(); i++)
         expected.set(i, 7);
@@ -109,8 +110,8 @@ TEST(a_clipped_lstm_that_skips_its_input_matrix)
                                                w.data, 4 + g, NULL, (void **)&matrix, NULL,
                                                (void **)&bias));
                 for (int j = 0; j < 3; j++, matrix += 3)
-                    gates[g][j] = x({0, sample, t, j}) + bias[j] + matrix[0] * h[0] +
-                                  matrix[1] * h[1] + matrix[2] * h[2];
+                    gates[g][j] = x({0, sample, t, j}) + fetch(bias + j) + fetch(matrix) * h[0] +
+                                  fetch(matrix + 1) * h[1] + fetch(matrix + 2) * h[2];
             }
             for (int j = 0; j < 3; j++) {
                 c[j] = sigmoid(gates[1][j]) * c[j] + sigmoid(gates[0][j]) * tanh(gates[2][j]);
@@ -139,17 +140,18 @@ inline void try_gradients(cudnnRNNMode_t cell, cudnnRNNBiasMode_t biases, cudnnR
         DNN_OK(cudnnSetDropoutDescriptor(dropout, handle, 0.3f, state, state_size, 1));
         DNN_OK(cudnnRNNForward(handle, net.desc, CUDNN_FWD_MODE_TRAINING, NULL, net.x_desc, x.data,
                                net.y_desc, y.data, DESCRIBED(hx), hy.data, DESCRIBED(cx), cy.data,
-                               net.weights_size, w.data, 0, NULL, net.reserve_size, net.reserve));
+                               net.weights_size, w.data, ROOM, workspace, net.reserve_size,
+                               net.reserve));
         return dot(y, dy) + dot(hy, dhy) + dot(cy, dcy);
     };
     loss();
     DNN_OK(cudnnRNNBackwardData_v8(handle, net.desc, NULL, net.y_desc, y.data, dy.data, net.x_desc,
                                    dx.data, DESCRIBED(hx), dhy.data, dhx.data, DESCRIBED(cx),
-                                   dcy.data, dcx.data, net.weights_size, w.data, 0, NULL,
+                                   dcy.data, dcx.data, net.weights_size, w.data, ROOM, workspace,
                                    net.reserve_size, net.reserve));
     DNN_OK(cudnnRNNBackwardWeights_v8(handle, net.desc, CUDNN_WGRAD_MODE_SET, NULL, net.x_desc,
                                       x.data, DESCRIBED(hx), net.y_desc, y.data, net.weights_size,
-                                      dw.data, 0, NULL, net.reserve_size, net.reserve));
+                                      dw.data, ROOM, workspace, net.reserve_size, net.reserve));
     expect_gradient(x, dx, loss);
     expect_gradient(hx, dhx, loss);
     expect_gradient(w, dw, loss);

@@ -1,16 +1,20 @@
-/* Tensors in managed memory, and ways to compare what cuDNN leaves in them. */
+/* Tensors in device memory, and ways to compare what cuDNN leaves in them. */
 #pragma once
 
 #include <cudnn.h>
 #include <initializer_list>
 
-#include "../../harness.cuh"
+#include "../device_memory.cuh"
 
 #define DNN_OK(call) EXPECT_EQ(call, CUDNN_STATUS_SUCCESS)
 #define BAD(call) EXPECT_EQ(CUDNN_STATUS_CATEGORY(call), CUDNN_STATUS_BAD_PARAM)
 
 static cudnnHandle_t handle;
 static const double one = 1, zero = 0;
+
+/* More than any query here answers. */
+static void *workspace, *reserve_space;
+constexpr size_t ROOM = 1 << 20;
 
 inline int draw(int lowest, int highest)
 {
@@ -39,7 +43,7 @@ struct Tensor {
             strides = {strides.n, 1, d.w * d.c, d.c};
         DNN_OK(cudnnCreateTensorDescriptor(&desc));
         DNN_OK(cudnnSetTensorNdDescriptor(desc, type, 4, &dims.n, &strides.n));
-        CUDA_OK(cudaMallocManaged(&data, sizeof(double) * d.n * strides.n));
+        CUDA_OK(allocate_operand(&data, sizeof(double) * d.n * strides.n));
         for (int i = 0; i < count(); i++)
             set(i, 2 * drand48() - 1);
     }
@@ -73,7 +77,8 @@ struct Tensor {
     }
     double operator[](int i) const
     {
-        return type == CUDNN_DATA_DOUBLE ? ((double *)data)[offset(i)] : ((float *)data)[offset(i)];
+        return type == CUDNN_DATA_DOUBLE ? fetch((double *)data + offset(i))
+                                         : fetch((float *)data + offset(i));
     }
     double operator()(Index at) const
     {
@@ -82,9 +87,9 @@ struct Tensor {
     void set(int i, double value)
     {
         if (type == CUDNN_DATA_DOUBLE)
-            ((double *)data)[offset(i)] = value;
+            store((double *)data + offset(i), value);
         else
-            ((float *)data)[offset(i)] = value;
+            store((float *)data + offset(i), value);
     }
     void assign(const Tensor &other, double factor = 1)
     {
