@@ -21,8 +21,8 @@
 #include "shim/device/memory.h"
 #include "shim/device/statistics.h"
 
-/* A process can end in a signal handler, whose thread may hold any lock, the heap's included. So
- * nothing here uses the heap, and what needs a lock is left out if it cannot be had in time. */
+/* A process can end in a signal handler, whose thread may hold any lock, the heap's included. Only
+ * the findings need the heap, and what needs a lock is left out if it cannot be had in time. */
 
 enum { MAX_NAME = 64 << 10 };
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "interpose/paths.h"
 #include "interpose/stand_in/absence.h"
 
@@ -66,6 +67,17 @@ static void *real_library(void)
     return library;
 }
 
+/* A launcher that bypasses the C library can pass on LD_LIBRARY_PATH and drop the rest. The program
+ * then finds no GPU, and may quietly skip its tests. */
+static void warn_unless_preloaded(void)
+{
+    static atomic_flag told;
+    if (!atomic_flag_test_and_set(&told) && !dlsym(RTLD_DEFAULT, "accel_patch_cuda"))
+        log_message("%s has our " SONAME " but not libaccel, so it is not emulated; pass "
+                    "LD_PRELOAD and ACCEL_* on to it",
+                    program_invocation_short_name);
+}
+
 /* Called by stubs.S. */
 
 struct slot {
@@ -77,6 +89,8 @@ void stand_in_resolve(struct slot *slot)
 {
     KEEP_ERRNO;
     void *library = real_library();
+    if (!library)
+        warn_unless_preloaded();
     void *function = library ? dlsym(library, slot->name) : NULL;
     slot->function = function ? function : answer_for_absence(slot->name);
 }

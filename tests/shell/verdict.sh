@@ -156,7 +156,12 @@ test_children_with_a_cleared_environment_stay_in_the_run() {
     expect_status 99 accel-run sh -c 'LD_PRELOAD=libm.so.6 LD_LIBRARY_PATH=/nowhere ./acts work; true'
 }
 
-test_what_such_a_child_is_given() {
+test_child_that_has_lost_the_preload_says_so() {
+    LD_LIBRARY_PATH=$BUILD_DIR/interpose expect_status 0 ./acts check
+    expect_match stderr '^accel-run: acts has our libcuda.so.1 but not libaccel'
+}
+
+test_what_a_cleared_environment_is_given() {
     OWN=1 expect_status 0 accel-run --devices 2 --trace env -i PATH=/usr/bin ACCEL_DEVICES=3 LD_PRELOAD=libm.so.6 env
     expect_match stdout '^ACCEL_DEVICES=3$'
     expect_match stdout '^ACCEL_TRACE=1$'
