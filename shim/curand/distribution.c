@@ -16,12 +16,19 @@ static inline uint32_t bits_of(enum word_kind kind, const void *words, size_t i)
     return kind == WORDS_MODULAR ? (uint32_t)(word * modular_stretch) : word;
 }
 
+static inline double middle_of(uint32_t bits)
+{
+    return (bits + 0.5) * 0x1p-32;
+}
+
 /* Uniform numbers are above 0, and may be 1. */
 
 static inline float uniform_float(enum word_kind kind, const void *words, size_t i)
 {
     if (kind == WORDS_MODULAR)
         return (float)(((const uint32_t *)words)[i] * modular_unit);
+    if (kind == WORDS_CENTRED)
+        return (float)middle_of(bits_of(kind, words, i));
     return (float)bits_of(kind, words, i) * 0x1p-32f + 0x1p-33f;
 }
 
@@ -42,6 +49,7 @@ static inline double uniform_double(enum word_kind kind, const void *words, size
     case WORDS_PAIRED: return from_53_bits(narrow[2 * i] ^ (uint64_t)narrow[2 * i + 1] << 21);
     case WORDS_MODULAR: return narrow[i] * modular_unit;
     case WORDS_SINGLE: return from_32_bits(narrow[i]);
+    case WORDS_CENTRED: return middle_of(narrow[i]);
     default: return from_53_bits(((const uint64_t *)words)[i] >> 11);
     }
 }
@@ -114,7 +122,7 @@ static double normal_by_inversion(enum word_kind kind, const void *words, size_t
     static void normal_##real##s(const struct distribution *distribution, enum word_kind kind, \
                                  const void *words, real *results, size_t count)               \
     {                                                                                          \
-        if (kind == WORDS_SINGLE || kind == WORDS_LONG)                                        \
+        if (kind >= WORDS_SINGLE)                                                              \
             for (size_t i = 0; i < count; i++)                                                 \
                 results[i] = (real)normal_by_inversion(kind, words, i, sizeof(real) == 8);     \
         else                                                                                   \
@@ -136,7 +144,7 @@ DEFINE_NORMALS(double, log, sqrt, sincos, exp)
 static void rounded_normals(const struct distribution *distribution, enum word_kind kind,
                             const uint32_t *words, uint32_t *results, size_t count)
 {
-    if (kind == WORDS_SINGLE || kind == WORDS_LONG) {
+    if (kind >= WORDS_SINGLE) {
         for (size_t i = 0; i < count; i++)
             results[i] = round_normal(distribution, normal_by_inversion(kind, words, i, false));
         return;
@@ -187,6 +195,7 @@ void distribute(const struct distribution *distribution, enum word_kind kind, co
     case WORDS_PAIRED: return distribute_kind(distribution, WORDS_PAIRED, words, results, count);
     case WORDS_MODULAR: return distribute_kind(distribution, WORDS_MODULAR, words, results, count);
     case WORDS_SINGLE: return distribute_kind(distribution, WORDS_SINGLE, words, results, count);
+    case WORDS_CENTRED: return distribute_kind(distribution, WORDS_CENTRED, words, results, count);
     case WORDS_LONG: return distribute_kind(distribution, WORDS_LONG, words, results, count);
     }
 }

@@ -8,7 +8,8 @@ enum word_kind {
     WORDS_PAIRED,  /* 32 bits. Two make a double, and normal numbers come in pairs */
     WORDS_MODULAR, /* from 1 to MRG32k3a's modulus. Normal numbers come in pairs */
     WORDS_SINGLE,  /* 32 bits. Each makes one number, as a quasirandom sequence needs */
-    WORDS_LONG,    /* the same with 64 */
+    WORDS_CENTRED, /* the same, but a uniform number is the exact middle of its word's interval */
+    WORDS_LONG,    /* 64 bits. Each makes one number */
 };
 
 #define MRG_MODULUS 4294967087u

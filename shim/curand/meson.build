@@ -24,11 +24,12 @@ libraries += {'curand': {
     'generator.c',
     'lanes.c',
     'mrg32k3a.c',
+    'mt19937.c',
+    'mtgp32.c',
     'philox.c',
     'poisson.c',
     'sequence.c',
     'sobol.c',
-    'twisters.c',
     'xorwow.c',
   ),
 }}

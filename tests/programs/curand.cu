@@ -3,6 +3,7 @@
 // build: -lcurand
 // run:
 // run: --check --streams late
+// run: -- host_mt19937_gives_nvidias_numbers
 // run: -- destroying_does_not_read_a_fault
 // status: 99
 // stderr: curandGenerate: writes 4 bytes at .*, which is not device memory
@@ -204,16 +205,24 @@ TEST(inversion_is_accurate_into_the_tails)
     }
 }
 
-/* The C++ standard gives this number for std::mt19937. */
-TEST(mt19937_is_in_its_own_order)
+/* It takes seconds to start, and so is run apart. */
+SCENARIO(host_mt19937_gives_nvidias_numbers)
 {
-    Generator generator(CURAND_RNG_PSEUDO_MT19937);
-    Managed<unsigned> words(9001);
-    RAND_OK(curandSetPseudoRandomGeneratorSeed(generator, 5489));
-    RAND_OK(curandGenerate(generator, words, 999));
-    RAND_OK(curandGenerate(generator, words, 9001));
-    FINISH();
-    EXPECT_EQ(words[9000], 4123659995u);
+    static unsigned words[11101161];
+    Generator generator(CURAND_RNG_PSEUDO_MT19937, true);
+    RAND_OK(curandSetPseudoRandomGeneratorSeed(generator, 0x123456789abcdef));
+    RAND_OK(curandGenerate(generator, words, 29));
+    RAND_OK(curandGenerate(generator, words + 29, 11101161 - 29));
+    const unsigned expected[][2] = {
+        {0, 2183920094},     {7, 1607596846},      {8, 2661983911},       {28, 1774533364},
+        {70029, 2723236923}, {101161, 3252191239}, {11101160, 3950532077}};
+    EXPECT_EACH(i, 7, words[expected[i][0]], expected[i][1]);
+
+    double uniform;
+    Generator again(CURAND_RNG_PSEUDO_MT19937, true);
+    RAND_OK(curandSetPseudoRandomGeneratorSeed(again, 0x123456789abcdef));
+    RAND_OK(curandGenerateUniformDouble(again, &uniform, 1));
+    EXPECT_EQ(uniform, (words[0] + 0.5) * 0x1p-32);
 }
 
 __global__ void draw_discrete(curandDiscreteDistribution_t distribution, unsigned *results)

@@ -1,17 +1,14 @@
-/* The two Mersenne Twisters. Neither can start at an offset. */
+/* The Mersenne Twister for graphics processors. */
 #include "base/alloc.h"
 #include "shim/curand/lanes.h"
+#include "shim/curand/twister.h"
 
 /* The 200 sets of parameters that MTGP's authors published. */
 #include <curand_mtgp32dc_p_11213.h>
 
-enum { HISTOGRAM_BELOW = 32, NORMAL_ABOVE = 8000 };
 
-/* Knuth's recurrence, with which both fill their state. */
-static uint32_t seed_word(uint32_t previous, uint32_t index)
-{
-    return 1812433253u * (previous ^ previous >> 30) + index;
-}
+
+enum { HISTOGRAM_BELOW = 32, NORMAL_ABOVE = 8000 };
 
 /* Saito and Matsumoto's MTGP, from "Variants of Mersenne Twister suitable for graphic processors"
  * (2013), with the period 2^11213 - 1. Each lane has its own parameters. */
@@ -90,60 +87,4 @@ const struct algorithm mtgp32 = {
     .normal_above = NORMAL_ABOVE,
     .start = mtgp_start,
     .generate = lanes_generate,
-};
-
-/* Matsumoto and Nishimura's MT19937 (1998), in its own order. cuRAND interleaves 8192 stretches of
- * the same sequence. */
-
-enum { MT_WORDS = 624, MT_MIDDLE = 397 };
-
-struct mt {
-    uint32_t words[MT_WORDS], tempered[MT_WORDS];
-    size_t unused; /* at the end of `tempered` */
-};
-
-static void mt_refill(struct mt *state)
-{
-    uint32_t x[2 * MT_WORDS];
-    memcpy(x, state->words, sizeof state->words);
-    for (int i = 0; i < MT_WORDS; i++) {
-        uint32_t y = (x[i] & 0x80000000) | (x[i + 1] & 0x7fffffff);
-        y = x[i + MT_WORDS] = x[i + MT_MIDDLE] ^ y >> 1 ^ (-(y & 1) & 0x9908b0df);
-        y ^= y >> 11;
-        y ^= y << 7 & 0x9d2c5680;
-        y ^= y << 15 & 0xefc60000;
-        state->tempered[i] = y ^ y >> 18;
-    }
-    memcpy(state->words, x + MT_WORDS, sizeof state->words);
-    state->unused = MT_WORDS;
-}
-
-static void mt_generate(void *generator, const struct request *request)
-{
-    struct mt *state = generator;
-    for (size_t done = 0, count; done < request->count; done += count) {
-        if (!state->unused)
-            mt_refill(state);
-        count = MIN(state->unused, request->count - done);
-        distribute(&request->distribution, WORDS_SINGLE, state->tempered + MT_WORDS - state->unused,
-                   (char *)request->results + done * result_size(&request->distribution), count);
-        state->unused -= count;
-    }
-}
-
-static void *mt_start(const struct origin *origin)
-{
-    struct mt *state = xcalloc(1, sizeof *state);
-    state->words[0] = (uint32_t)(origin->seed ^ origin->seed >> 32);
-    for (uint32_t i = 1; i < MT_WORDS; i++)
-        state->words[i] = seed_word(state->words[i - 1], i);
-    return state;
-}
-
-const struct algorithm mt19937 = {
-    .words = WORDS_SINGLE,
-    .histogram_below = HISTOGRAM_BELOW,
-    .normal_above = NORMAL_ABOVE,
-    .start = mt_start,
-    .generate = mt_generate,
 };
