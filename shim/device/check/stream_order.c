@@ -44,25 +44,20 @@ void activity_release(struct activity *activity)
         free(activity);
 }
 
-static void join_implied(const struct stream *stream, struct vector_clock *clock)
+/* CUDA describes work in the legacy stream as making each blocking one wait for it, even an empty
+ * one. */
+void order_at_end_of(const struct stream *stream, struct vector_clock *clock)
 {
     const struct device_order *device = &devices[stream->device->ordinal];
+    clock_join(clock, &stream->clock);
     if (!stream->non_blocking)
         clock_join(clock, stream_is_legacy(stream) ? &device->blocking : &device->legacy);
 }
 
 void order_before_work(const struct stream *stream, struct vector_clock *clock)
 {
-    clock_join(clock, &stream->clock);
+    order_at_end_of(stream, clock);
     clock_join(clock, &host);
-    join_implied(stream, clock);
-}
-
-void order_at_end_of(const struct stream *stream, struct vector_clock *clock)
-{
-    clock_join(clock, &stream->clock);
-    if (stream->is_default)
-        join_implied(stream, clock);
 }
 
 void order_after_work(struct stream *stream, const struct vector_clock *clock)
