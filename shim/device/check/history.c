@@ -28,7 +28,13 @@ static const unsigned tolerated[USE_COUNT] = {
 
 typedef VEC(struct stream_race) race_list;
 
-static struct ranges on_device, on_host;
+/* A stream-ordered allocation, for as long as it lives. */
+struct birth {
+    struct range range;
+    struct activity *activity;
+};
+
+static struct ranges on_device, on_host, births;
 static size_t page_count, pages_after_sweep;
 static uint64_t on_host_version;
 
@@ -63,6 +69,23 @@ static bool subtract(struct patch *from, const struct patch *patch)
     for (unsigned i = 0; i < PATCH_WORDS; i++)
         left |= from->bytes[i] &= ~patch->bytes[i];
     return left;
+}
+
+/* The part of a page that lies between two addresses. */
+static struct patch patch_between(uintptr_t page, uintptr_t start, uintptr_t end,
+                                  enum access_use use)
+{
+    struct patch patch = {.page = page, .use = use};
+    uintptr_t first = MAX(start, page);
+    page_bits_set(patch.bytes, first - page, MIN(end, page + PATCH_BYTES) - first);
+    return patch;
+}
+
+/* The first that has any of the bytes between two addresses, or NULL. */
+static struct birth *birth_between(uintptr_t start, uintptr_t end)
+{
+    struct range *range = start < end ? ranges_from(&births, start) : NULL;
+    return range && range->start < end ? CONTAINER_OF(range, struct birth, range) : NULL;
 }
 
 /* Pages. */
@@ -145,10 +168,8 @@ static void forget_in(struct ranges *pages, uintptr_t start, uintptr_t end)
     struct page_history *page;
     for (uintptr_t at = start;
          (page = page_of(ranges_from(pages, at))) && page->range.start < end;) {
-        struct patch gone = {0};
-        uintptr_t first = MAX(start, page->range.start);
+        struct patch gone = patch_between(page->range.start, start, end, USE_FREE);
         at = range_end(&page->range);
-        page_bits_set(gone.bytes, first % PATCH_BYTES, MIN(end, at) - first);
         for (size_t i = page->accesses.count; i--;)
             if (!subtract(page->accesses.items[i].patch, &gone))
                 drop_access(page, i);
@@ -162,6 +183,11 @@ void history_forget(uintptr_t start, size_t size)
 {
     forget_in(&on_device, start, start + size);
     forget_in(&on_host, start, start + size);
+    for (struct birth *birth; (birth = birth_between(start, start + size));) {
+        ranges_remove(&births, &birth->range);
+        activity_release(birth->activity);
+        free(birth);
+    }
 }
 
 /* The host's pages are walked often, so those that are finished with go at once. */
@@ -244,6 +270,59 @@ static void find_races(race_list *races, struct past_access now)
     }
 }
 
+static void find_races_with_births(race_list *races, struct past_access now)
+{
+    const uintptr_t page = now.patch->page;
+    const struct birth *birth;
+    for (uintptr_t at = page; (birth = birth_between(at, page + PATCH_BYTES));) {
+        at = range_end(&birth->range);
+        if (!are_unordered(now.activity, birth->activity))
+            continue;
+        struct patch allocated = patch_between(page, birth->range.start, at, USE_ALLOCATE);
+        uintptr_t address = first_in_common(now.patch, &allocated);
+        if (address)
+            note_race(races, now, (struct past_access){birth->activity, &allocated}, address);
+    }
+}
+
+static void report_races(race_list *races)
+{
+    VEC_EACH (race, races)
+        report_stream_race(race);
+    VEC_FREE(races);
+}
+
+void history_add_allocation(struct activity *activity, uintptr_t start, size_t size)
+{
+    struct birth *birth = xcalloc(1, sizeof *birth);
+    *birth = (struct birth){{.start = start, .size = size}, activity};
+    activity->references++;
+    history_forget(start, size);
+    ranges_insert(&births, &birth->range);
+}
+
+static void find_races_of_free(race_list *races, const struct ranges *pages,
+                               struct activity *activity, uintptr_t start, uintptr_t end)
+{
+    const struct range *page;
+    for (uintptr_t at = start; (page = ranges_from(pages, at)) && page->start < end;
+         at = range_end(page)) {
+        struct patch freed = patch_between(page->start, start, end, USE_FREE);
+        find_races(races, (struct past_access){activity, &freed});
+    }
+}
+
+/* Nothing is kept, since the memory's history ends here. */
+void history_add_free(struct activity *activity, uintptr_t start, size_t size)
+{
+    race_list races = {0};
+    struct patch first = patch_between(start - start % PATCH_BYTES, start, start + size, USE_FREE);
+    find_races_with_births(&races, (struct past_access){activity, &first});
+    find_races_of_free(&races, &on_device, activity, start, start + size);
+    find_races_of_free(&races, &on_host, activity, start, start + size);
+    report_races(&races);
+}
+
 /* Whatever would race with the past access races with the new one too. */
 static bool supersedes(struct past_access now, struct past_access past)
 {
@@ -279,15 +358,14 @@ static void keep(struct past_access now)
     VEC_PUSH(&page->accesses, now);
 }
 
-bool history_add(struct activity *activity, struct patch *patches)
+void history_add(struct activity *activity, struct patch *patches)
 {
     race_list races = {0};
-    for (struct patch *patch = patches; patch; patch = patch->next)
+    for (struct patch *patch = patches; patch; patch = patch->next) {
         find_races(&races, (struct past_access){activity, patch});
-    VEC_EACH (race, &races)
-        report_stream_race(race);
-    bool has_raced = races.count;
-    VEC_FREE(&races);
+        find_races_with_births(&races, (struct past_access){activity, patch});
+    }
+    report_races(&races);
 
     for (struct patch *patch = patches, *next; patch; patch = next) {
         next = patch->next;
@@ -297,5 +375,4 @@ bool history_add(struct activity *activity, struct patch *patches)
         sweep(&on_device);
         pages_after_sweep = page_count;
     }
-    return has_raced;
 }

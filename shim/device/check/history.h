@@ -43,8 +43,11 @@ unsigned uses_heard_by(enum access_use use);
 
 /* Settles the work whose signals may have been read by the patches in this list. */
 void history_hear(const struct activity *activity, const struct patch *patches);
-/* Takes the list. Reports each pair of places that race once, and says whether there was any. */
-bool history_add(struct activity *activity, struct patch *patches);
+/* Takes the list. Reports each pair of places that race once. */
+void history_add(struct activity *activity, struct patch *patches);
+/* The same for a stream-ordered allocation or free, at a cost that does not grow with its size. */
+void history_add_allocation(struct activity *activity, uintptr_t start, size_t size);
+void history_add_free(struct activity *activity, uintptr_t start, size_t size);
 /* For memory that is allocated or freed. */
 void history_forget(uintptr_t start, size_t size);
 

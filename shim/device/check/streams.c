@@ -225,16 +225,6 @@ static void touch_flag(const struct operation *operation)
         may_signal(&current->tracker, address, USE_VOLATILE_WRITE, true);
 }
 
-/* This comes before the free, which takes the history with it. */
-static void touch_all(struct activity *activity, uintptr_t start, size_t size, enum access_use use)
-{
-    struct footprint footprint = {0};
-    footprint_add(&footprint, start, size, use);
-    HOLD(&lock);
-    history_add(activity, footprint_take(&footprint));
-    host_watch_update();
-}
-
 void check_activity_runs(const struct command *command)
 {
     struct biography allocation;
@@ -250,7 +240,8 @@ void check_activity_runs(const struct command *command)
             touch_flag(&command->operations.items[i]);
     } else if (command->kind == COMMAND_FREE &&
                ledger_find((uintptr_t)command->free.start, &allocation)) {
-        touch_all(current->activity, allocation.start, allocation.size, USE_FREE);
+        HOLD(&lock);
+        history_add_free(current->activity, allocation.start, allocation.size);
     }
 }
 
@@ -279,8 +270,8 @@ void check_place_memory(struct stream *stream, struct vector_clock *branch, enum
         return;
     const char *title = use == USE_FREE ? "a stream-ordered free" : "its stream-ordered allocation";
     struct activity *activity = place(stream, branch, site_of_work(title), backtrace_capture());
-    touch_all(activity, (uintptr_t)start, size, use);
     HOLD(&lock);
+    (use == USE_FREE ? history_add_free : history_add_allocation)(activity, (uintptr_t)start, size);
     finish(activity);
 }
 

@@ -1,5 +1,6 @@
 #include "shim/device/graph/capture.h"
 
+#include "shim/device/check/streams.h"
 #include "shim/device/event.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
@@ -232,6 +233,9 @@ enum status capture_end(struct stream *stream, graph_handle *graph)
     if (graph && status == STATUS_OK)
         *graph = capture->graph;
     finish(capture);
+    /* PyTorch clears a graph's random state in the stream just before capturing it, and replays in
+     * another with no wait. Its users can do nothing about that, so it is not reported. */
+    check_host_follows_stream(stream);
     return status;
 }
 
