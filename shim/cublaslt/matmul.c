@@ -53,7 +53,12 @@ cublasStatus_t matmul_describe(cublasLtHandle_t handle, cublasLtMatmulDesc_t des
     TRY(read_layout(b, &problem->b));
     TRY(read_layout(c ?: d, &problem->c));
     TRY(read_layout(d, &problem->d));
-    const struct layout *layouts[] = {&problem->a, &problem->b, &problem->c, &problem->d};
+
+    /* With a leading dimension of 0, one column or row of C stands for all. */
+    struct layout c_line = problem->c;
+    if (!c_line.leading && c_line.order <= CUBLASLT_ORDER_ROW)
+        c_line.leading = MAX(c_line.rows, c_line.columns);
+    const struct layout *layouts[] = {&problem->a, &problem->b, &c_line, &problem->d};
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         TRY(layout_check(layouts[i]));
         REQUIRE(layouts[i]->batch == problem->d.batch);

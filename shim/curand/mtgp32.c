@@ -6,8 +6,6 @@
 /* The 200 sets of parameters that MTGP's authors published. */
 #include <curand_mtgp32dc_p_11213.h>
 
-
-
 enum { HISTOGRAM_BELOW = 32, NORMAL_ABOVE = 8000 };
 
 /* Saito and Matsumoto's MTGP, from "Variants of Mersenne Twister suitable for graphic processors"

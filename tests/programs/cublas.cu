@@ -160,6 +160,17 @@ TEST(a_nan_does_not_hide_the_greatest)
     }
 }
 
+TEST(one_column_of_c_can_stand_for_all)
+{
+    TRIALS (1) {
+        Matrix a0 = drawn(3, 3), c0 = drawn(3);
+        Stored a(a0), c(c0), d(Matrix(3, 3));
+        c.columns = 3, c.ld = 0;
+        BLAS_OK(run_matmul(matmul_of(CUBLAS_COMPUTE_32F), scalar(1), a, a, scalar(1), c, d));
+        EXPECT_MATRIX(d, a0 * a0 + MATRIX(3, 3, c0(i)));
+    }
+}
+
 TEST(plain_floats_take_no_scale)
 {
     TRIALS (1) {
