@@ -128,19 +128,20 @@ static void take_stored_taints(struct access *access)
     }
 }
 
-/* When every lane reads the same written word of global memory, one stands for all. */
+/* When every lane reads the same written word of global memory, two stand for all. Any thread
+ * that writes it is other than one of them. */
 static uint32_t without_repeats(const struct access *access, uint32_t lanes)
 {
     const struct region *last = post_at(access->warp, access->step)->region;
-    unsigned first = __builtin_ctz(lanes);
+    unsigned first = __builtin_ctz(lanes), final = WARP_SIZE - 1 - __builtin_clz(lanes);
     uint64_t address = access->addresses[first];
-    if (address != access->addresses[WARP_SIZE - 1 - __builtin_clz(lanes)] ||
-        last->space != REGION_GLOBAL || address - last->start >= last->written)
+    if (address != access->addresses[final] || last->space != REGION_GLOBAL ||
+        address - last->start >= last->written)
         return lanes;
     struct region one = {.start = address, .size = 1};
     uint32_t same =
         access->checker->watch->short_cuts->lanes_in(access->warp, &one, access->addresses, 1);
-    return (lanes & ~same) | 1U << first;
+    return (lanes & ~same) | 1U << first | 1U << final;
 }
 
 const struct step *watch_access(struct warp *warp, const struct step *step)

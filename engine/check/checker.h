@@ -11,10 +11,15 @@ enum { MARK_UNWRITTEN = 0, MARK_WRITTEN = 0xff, MAX_ORIGINS = 254 };
 
 enum { ACCESS_WRITES = 1, ACCESS_IS_ATOMIC = 2 };
 
+enum { WHOLE_WORD = 0xf };
+
+/* The time of an asynchronous copy's access, until it has been waited for. */
+#define IN_FLIGHT UINT32_MAX
+
 /* An access to a word. */
 union access_record {
     struct {
-        uint32_t time; /* by the block's clock in shared memory, and an epoch in global */
+        uint32_t time; /* by the block's clock, or in the history of global memory an epoch */
         uint16_t step;
         uint16_t thread : 10, bytes : 4, mode : 2;
     };
@@ -33,8 +38,35 @@ struct noted_read {
 
 struct read_log {
     uint32_t last_write; /* its time */
+    uint32_t in_flight;  /* asynchronous copies */
     uint32_t count, capacity;
     struct noted_read *items;
+};
+
+/* A warp's load from a global region that its block has not written. */
+struct noted_load {
+    uint64_t addresses[WARP_SIZE];
+    int64_t offset; /* to add to each */
+    const struct region *region;
+    const struct step *step;
+    uint32_t time, warp, lanes;
+};
+
+enum { LINE_WORDS = 16 };
+
+/* Aligned words of global memory, with the records that shared memory has. */
+struct recent_line {
+    union access_record records[LINE_WORDS][SHARED_RECORDS];
+};
+
+/* recent.c says what this is. */
+struct recent {
+    struct line_slot *slots; /* a hash table */
+    struct recent_line *lines;
+    uint32_t slot_count, line_count, cleared_lines;
+    struct noted_load *loads;
+    uint32_t load_count, load_capacity;
+    VEC(const struct region *) written; /* by any block that this checker has watched */
 };
 
 /* From quick.c. */
@@ -122,8 +154,10 @@ struct checker {
     struct taint *taints; /* by warp and row */
     size_t rows_per_warp;
 
-    struct block_order *order; /* NULL unless shared memory is watched for races */
+    struct block_order *order; /* NULL unless races are looked for */
     struct grid_order grid;
+    struct recent recent;
+    struct copies *copies; /* NULL until there has been one */
     struct tracked_blocks *tracked;
 
     struct arrival first_arrivals[BARRIER_COUNT];
@@ -229,9 +263,29 @@ void race_in_shared(const struct access *access, struct region *region, uint32_t
 void race_in_global(const struct access *access, struct region *region, uint32_t lanes);
 void race_find_peeks(const struct code *code, struct post *posts);
 void race_pass_barrier(struct checker *checker);
+/* `earlier` is by another thread of the block, or is a copy in flight. */
+void race_report_in_block(const struct access *access, unsigned lane, enum finding_kind kind,
+                          union access_record earlier);
 /* Around an access by which threads may signal to each other. */
 void race_signal(struct warp *warp, bool beyond_block, bool with_fence);
 void race_hear(struct warp *warp, bool beyond_block);
+
+/* recent.c */
+/* Valid until the next call. NULL if there is no room. */
+struct recent_line *recent_find_line(struct checker *checker, uint64_t line);
+/* If true, the caller must enter the region's noted loads. */
+bool recent_first_write(struct checker *checker, const struct region *region);
+/* If false, the caller must enter the load now. */
+bool recent_note_load(struct warp *warp, const struct step *step, const struct region *region,
+                      uint32_t lanes, const uint64_t *addresses, int64_t offset);
+void recent_pass_barrier(struct checker *checker);
+void recent_free(struct checker *checker);
+
+/* copies.c */
+handler watch_async;
+void copies_check_global(const struct access *access, uint32_t lanes);
+void copies_land_all(struct checker *checker);
+void copies_free(struct checker *checker);
 
 /* sync.c */
 handler watch_collective;

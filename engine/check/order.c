@@ -10,16 +10,16 @@ static size_t order_bytes(const struct checker *checker)
 
 void order_create(struct checker *checker)
 {
-    VEC_EACH (region, &checker->regions)
-        if (region->history && !checker->order)
-            checker->order = xcalloc(1, order_bytes(checker));
+    if (checker->checks & CHECK_RACE)
+        checker->order = xcalloc(1, order_bytes(checker));
 }
 
 /* When the clock runs out, all is forgotten. */
 static uint32_t tick(struct checker *checker)
 {
     struct block_order *order = checker->order;
-    if (UNLIKELY(order->now == UINT32_MAX)) {
+    if (UNLIKELY(order->now == IN_FLIGHT - 1)) {
+        recent_free(checker);
         memset(order, 0, order_bytes(checker));
         order->last_barrier = 1;
         VEC_EACH (region, &checker->regions)
@@ -78,6 +78,8 @@ void order_meet(struct checker *checker, const struct warp *warp, uint32_t lanes
 bool order_precedes(const struct block_order *order, union access_record earlier, uint32_t thread)
 {
     unsigned warp = thread / WARP_SIZE, earlier_warp = earlier.thread / WARP_SIZE;
+    if (earlier.time == IN_FLIGHT)
+        return false;
     return earlier.thread == thread || earlier.time < order->last_barrier ||
            earlier.time < order->known[warp].of[earlier_warp] ||
            (warp == earlier_warp &&

@@ -72,7 +72,8 @@ static const struct step *load_shared(struct warp *warp, const struct step *step
     const struct region *region = post->region;
     struct read_log *log = region->reads;
     if (region->written < region->size || !stays(warp, step, post, SPACE_SHARED, false) ||
-        (log && (log->last_write >= checker->order->last_barrier || log->count == log->capacity)))
+        (log && (log->last_write >= checker->order->last_barrier || log->in_flight ||
+                 log->count == log->capacity)))
         return watch_access(warp, step);
     if (log) {
         struct noted_read *read = &log->items[log->count++];
@@ -111,10 +112,13 @@ static const struct step *load_global(struct warp *warp, const struct step *step
 {
     const struct post *post = post_at(warp, step);
     const struct region *region = post->region;
-    bool is_known = warp->active == ALL_LANES && region->space == REGION_GLOBAL &&
-                    region->written >= region->size && !checker_of(warp)->origin_count &&
-                    stays(warp, step, post, SPACE_GLOBAL, false) &&
-                    (!region->history || were_all_read(warp, step, post));
+    bool is_known =
+        warp->active == ALL_LANES && region->space == REGION_GLOBAL &&
+        region->written >= region->size && !checker_of(warp)->origin_count &&
+        stays(warp, step, post, SPACE_GLOBAL, false) &&
+        (!region->history || (were_all_read(warp, step, post) &&
+                              recent_note_load(warp, step, region, ALL_LANES,
+                                               row_at(warp, post->addresses), step->imm)));
     return (is_known ? post->run : watch_access)(warp, step);
 }
 

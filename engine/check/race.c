@@ -1,10 +1,10 @@
-/* Conflicting accesses that nothing puts in order: between threads in shared memory, and between
+/* Conflicting accesses that nothing puts in order: between the threads of a block, and between
  * blocks in global memory. Each word has records of recent accesses to it. Volatile accesses count
  * as atomic, as they do in PTX. */
 #include "engine/address_space.h"
 #include "engine/check/checker.h"
 
-enum { WORD = sizeof(uint32_t), WHOLE_WORD = 0xf, MAX_NOTED_READS = 8192 };
+enum { WORD = sizeof(uint32_t), MAX_NOTED_READS = 8192 };
 
 void race_signal(struct warp *warp, bool beyond_block, bool with_fence)
 {
@@ -98,8 +98,10 @@ static void report_race(const struct access *access, unsigned lane, enum finding
     if (report_is_repeat(checker, access->step, kind))
         return;
     const struct step *step = step_of(checker, earlier);
+    bool is_copy = earlier.time == IN_FLIGHT || (step && step->insn->op == OP_ASYNC);
     unsigned mode = step && step->insn->op != OP_COPY ? mode_of(step->insn) : earlier.mode;
-    struct other_party other = {name_of_mode(mode), step, block, earlier.thread};
+    struct other_party other = {is_copy ? "asynchronous copy" : name_of_mode(mode), step, block,
+                                earlier.thread};
     struct origin culprit = {access->step, thread_of(access->warp, lane), access->addresses[lane]};
     report_access(checker, kind, culprit, access->size, access->mode, remark, &other);
 }
@@ -112,40 +114,78 @@ static inline union access_record record_of(const struct access *access, uint32_
                                  .mode = access->mode};
 }
 
+/* Where the records of a word are. */
+enum history { OF_SHARED, OF_GLOBAL, OF_BLOCK_IN_GLOBAL };
+
+struct cursor {
+    union access_record *history;
+    uint64_t first_word;
+    uint64_t line_number;
+    struct recent_line *line;
+};
+
+/* NULL if there is no room for them. */
+static inline __attribute__((always_inline)) union access_record *
+records_of(const struct access *access, enum history history, struct cursor *cursor, uint64_t word)
+{
+    if (history != OF_BLOCK_IN_GLOBAL)
+        return cursor->history +
+               (word - cursor->first_word) * (history == OF_SHARED ? SHARED_RECORDS : 1);
+    if (word / LINE_WORDS != cursor->line_number) {
+        cursor->line_number = word / LINE_WORDS;
+        cursor->line = recent_find_line(access->checker, cursor->line_number);
+    }
+    return cursor->line ? cursor->line->records[word % LINE_WORDS] : NULL;
+}
+
 /* Calls `visit` for each word of each lane. */
 static inline __attribute__((always_inline)) void
 each_word(const struct access *access, const struct region *region, uint32_t lanes,
-          union access_record model, size_t records_per_word,
+          union access_record model, enum history history,
           void (*visit)(const struct access *, unsigned, union access_record *, union access_record,
                         uint32_t),
           uint32_t since)
 {
     const uint64_t one_thread = (union access_record){.thread = 1}.bits;
     const uint64_t one_byte = (union access_record){.bytes = 1}.bits;
-    union access_record *history = region->history;
-    uint64_t first_word = region->start / WORD;
+    struct cursor cursor = {.history = region->history, .first_word = region->start / WORD};
     unsigned size = access->size;
     EACH_BIT (lane, lanes) {
         uint64_t address = access->addresses[lane], bits = model.bits + lane * one_thread;
-        union access_record *records = history + (address / WORD - first_word) * records_per_word;
+        uint64_t word = address / WORD;
+        union access_record *records;
         if (size == WORD && address % WORD == 0) {
-            visit(access, lane, records,
-                  (union access_record){.bits = bits + WHOLE_WORD * one_byte}, since);
+            records = records_of(access, history, &cursor, word);
+            if (history != OF_BLOCK_IN_GLOBAL || records)
+                visit(access, lane, records,
+                      (union access_record){.bits = bits + WHOLE_WORD * one_byte}, since);
             continue;
         }
-        for (uint64_t bytes = ((1ULL << size) - 1) << address % WORD; bytes;
-             bytes >>= WORD, records += records_per_word)
-            visit(access, lane, records,
-                  (union access_record){.bits = bits + (bytes & WHOLE_WORD) * one_byte}, since);
+        for (uint64_t bytes = ((1ULL << size) - 1) << address % WORD; bytes; bytes >>= WORD) {
+            records = records_of(access, history, &cursor, word++);
+            if (history != OF_BLOCK_IN_GLOBAL || records)
+                visit(access, lane, records,
+                      (union access_record){.bits = bits + (bytes & WHOLE_WORD) * one_byte}, since);
+        }
     }
 }
 
-/* Shared memory. */
+/* Within a block, in either memory. */
+
+void race_report_in_block(const struct access *access, unsigned lane, enum finding_kind kind,
+                          union access_record earlier)
+{
+    report_race(access, lane, kind, earlier, access->checker->grid.block,
+                earlier.time == IN_FLIGHT ? ", before the wait for an asynchronous copy"
+                : earlier.thread / WARP_SIZE == access->warp->index
+                    ? ", with no __syncwarp() since another lane's access"
+                    : ", with no barrier since another thread's access");
+}
 
 /* False if the two are stores that agree. */
-static bool compare_in_shared(const struct access *access, unsigned lane,
-                              union access_record earlier, union access_record later,
-                              bool follows_store)
+static bool compare_in_block(const struct access *access, unsigned lane,
+                             union access_record earlier, union access_record later,
+                             bool follows_store)
 {
     const struct checker *checker = access->checker;
     if (!conflict(earlier, later) || order_precedes(checker->order, earlier, later.thread))
@@ -157,35 +197,38 @@ static bool compare_in_shared(const struct access *access, unsigned lane,
                       access->addresses[rival] == access->addresses[lane];
     if (follows_store && changes_nothing(access, lane, is_pending ? (int)rival : -1))
         return false;
-    report_race(access, lane, FINDING_SHARED_RACE, earlier, checker->grid.block,
-                earlier.thread / WARP_SIZE == access->warp->index
-                    ? ", with no __syncwarp() since another lane's access"
-                    : ", with no barrier since another thread's access");
+    bool in_shared = post_at(access->warp, access->step)->region->space == REGION_SHARED;
+    race_report_in_block(access, lane, in_shared ? FINDING_SHARED_RACE : FINDING_GLOBAL_RACE,
+                         earlier);
     return true;
 }
 
-static inline void read_shared(const struct access *access, unsigned lane,
-                               union access_record *records, union access_record now,
-                               uint32_t since)
+/* Whether program order and the last barrier leave the two unordered. */
+static inline bool is_rival(union access_record earlier, union access_record now, uint32_t since)
 {
-    if (UNLIKELY(records[LAST_WRITE].time >= since))
-        compare_in_shared(access, lane, records[LAST_WRITE], now, true);
-    records[records[FIRST_READ].time >= since && records[FIRST_READ].thread != now.thread
-                ? LAST_READ
-                : FIRST_READ] = now;
+    return earlier.time >= since && (earlier.thread != now.thread || earlier.time == IN_FLIGHT);
 }
 
-static inline void write_shared(const struct access *access, unsigned lane,
-                                union access_record *records, union access_record now,
-                                uint32_t since)
+static inline void read_in_block(const struct access *access, unsigned lane,
+                                 union access_record *records, union access_record now,
+                                 uint32_t since)
+{
+    if (UNLIKELY(records[LAST_WRITE].time >= since))
+        compare_in_block(access, lane, records[LAST_WRITE], now, true);
+    records[is_rival(records[FIRST_READ], now, since) ? LAST_READ : FIRST_READ] = now;
+}
+
+static inline void write_in_block(const struct access *access, unsigned lane,
+                                  union access_record *records, union access_record now,
+                                  uint32_t since)
 {
     union access_record last = records[LAST_WRITE];
     bool both_atomic = last.mode & now.mode & ACCESS_IS_ATOMIC;
     bool stands =
-        last.time < since || both_atomic || compare_in_shared(access, lane, last, now, true);
+        last.time < since || both_atomic || compare_in_block(access, lane, last, now, true);
     for (unsigned i = FIRST_READ; i <= LAST_READ; i++)
-        if (records[i].time >= since && records[i].thread != now.thread)
-            compare_in_shared(access, lane, records[i], now, last.time >= since);
+        if (is_rival(records[i], now, since))
+            compare_in_block(access, lane, records[i], now, last.time >= since);
     /* A value that several have stored is safe to read, but not to change. */
     if (!stands)
         now.mode &= ~ACCESS_WRITES;
@@ -199,38 +242,63 @@ static inline void write_shared(const struct access *access, unsigned lane,
 }
 
 /* A counter sees one atomic after another, and nothing else. */
-static inline void update_shared(const struct access *access, unsigned lane,
-                                 union access_record *records, union access_record now,
-                                 uint32_t since)
+static inline void update_in_block(const struct access *access, unsigned lane,
+                                   union access_record *records, union access_record now,
+                                   uint32_t since)
 {
     if (LIKELY(records[LAST_WRITE].mode & ACCESS_IS_ATOMIC && now.bytes == WHOLE_WORD &&
                MAX(records[FIRST_READ].time, records[LAST_READ].time) < since))
         records[LAST_WRITE] = now;
     else
-        write_shared(access, lane, records, now, since);
+        write_in_block(access, lane, records, now, since);
 }
+
+static inline __attribute__((always_inline)) void enter_in_block(const struct access *access,
+                                                                 const struct region *region,
+                                                                 uint32_t lanes, uint32_t time,
+                                                                 enum history history)
+{
+    union access_record model = record_of(access, time);
+    uint32_t since = access->checker->order->last_barrier;
+    if (access->mode == (ACCESS_WRITES | ACCESS_IS_ATOMIC))
+        each_word(access, region, lanes, model, history, update_in_block, since);
+    else if (access->mode & ACCESS_WRITES)
+        each_word(access, region, lanes, model, history, write_in_block, since);
+    else
+        each_word(access, region, lanes, model, history, read_in_block, since);
+}
+
+/* All but the addresses of a plain load that was noted down. */
+static void recall_load(struct access *access, struct checker *checker, const struct step *step,
+                        uint32_t warp)
+{
+    access->checker = checker;
+    access->warp = &checker->block->warps[warp];
+    access->step = step;
+    access->mode = 0;
+    access->size = access_size(step->insn);
+}
+
+/* Shared memory. */
 
 static void enter_noted_reads(struct checker *checker, struct region *region)
 {
     struct read_log *log = region->reads;
     for (const struct noted_read *read = log->items; log->count; log->count--, read++) {
         struct access access;
-        access.checker = checker;
-        access.warp = &checker->block->warps[read->warp];
-        access.step = read->step;
-        access.mode = 0;
-        access.size = access_size(read->step->insn);
+        recall_load(&access, checker, read->step, read->warp);
         for (unsigned lane = 0; lane < WARP_SIZE; lane++)
             access.addresses[lane] = (uintptr_t)lane_address(checker->block, SPACE_SHARED,
                                                              read->offsets, lane, read->step->imm);
-        each_word(&access, region, read->lanes, record_of(&access, read->time), SHARED_RECORDS,
-                  read_shared, checker->order->last_barrier);
+        each_word(&access, region, read->lanes, record_of(&access, read->time), OF_SHARED,
+                  read_in_block, checker->order->last_barrier);
     }
 }
 
 void race_pass_barrier(struct checker *checker)
 {
     order_pass_barrier(checker);
+    recent_pass_barrier(checker);
     VEC_EACH (region, &checker->regions)
         if (region->reads)
             region->reads->count = 0;
@@ -239,7 +307,6 @@ void race_pass_barrier(struct checker *checker)
 void race_in_shared(const struct access *access, struct region *region, uint32_t lanes)
 {
     const struct block_order *order = access->checker->order;
-    union access_record model = record_of(access, order->now);
     struct read_log *log = region->reads;
     if (access->mode & ACCESS_WRITES) {
         enter_noted_reads(access->checker, region);
@@ -248,16 +315,43 @@ void race_in_shared(const struct access *access, struct region *region, uint32_t
         log->capacity = 2 * log->capacity + 16;
         log->items = xreallocarray(log->items, log->capacity, sizeof *log->items);
     }
-    if (access->mode == (ACCESS_WRITES | ACCESS_IS_ATOMIC))
-        each_word(access, region, lanes, model, SHARED_RECORDS, update_shared, order->last_barrier);
-    else if (access->mode & ACCESS_WRITES)
-        each_word(access, region, lanes, model, SHARED_RECORDS, write_shared, order->last_barrier);
-    else
-        each_word(access, region, lanes, model, SHARED_RECORDS, read_shared, order->last_barrier);
+    enter_in_block(access, region, lanes, order->now, OF_SHARED);
 }
 
-/* Global memory. A word's one record is of the last write in this launch, or else the first read.
- * Other threads change it meanwhile, which at worst hides a race. */
+/* Global memory, within a block. */
+
+static void enter_noted_loads(struct checker *checker, const struct region *region)
+{
+    const struct recent *recent = &checker->recent;
+    for (uint32_t i = 0; i < recent->load_count; i++) {
+        const struct noted_load *load = &recent->loads[i];
+        if (load->region != region)
+            continue;
+        struct access access;
+        recall_load(&access, checker, load->step, load->warp);
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+            access.addresses[lane] = load->addresses[lane] + (uint64_t)load->offset;
+        each_word(&access, region, load->lanes, record_of(&access, load->time), OF_BLOCK_IN_GLOBAL,
+                  read_in_block, checker->order->last_barrier);
+    }
+}
+
+static void race_with_own_block(const struct access *access, const struct region *region,
+                                uint32_t lanes)
+{
+    struct checker *checker = access->checker;
+    if (!access->mode && access->size == access_size(access->step->insn) &&
+        recent_note_load(access->warp, access->step, region, lanes, access->addresses, 0))
+        return;
+    if (access->mode & ACCESS_WRITES && recent_first_write(checker, region))
+        enter_noted_loads(checker, region);
+    if (checker->copies)
+        copies_check_global(access, lanes);
+    enter_in_block(access, region, lanes, checker->order->now, OF_BLOCK_IN_GLOBAL);
+}
+
+/* Global memory, between blocks. A word's one record is of the last write in this launch, or else
+ * the first read. Other threads change it meanwhile, which at worst hides a race. */
 
 /* Gives the record that is to stand. */
 static union access_record compare_in_global(const struct access *access, unsigned lane,
@@ -305,9 +399,12 @@ static inline void access_global(const struct access *access, unsigned lane,
 void race_in_global(const struct access *access, struct region *region, uint32_t lanes)
 {
     struct checker *checker = access->checker;
+    /* The heap hands an address from one thread to another under a lock of its own. */
+    if (!region->on_heap)
+        race_with_own_block(access, region, lanes);
     union access_record model = record_of(access, epoch_open(checker));
     if (access->mode == ACCESS_WRITES)
         epoch_set_storing(checker, true);
-    each_word(access, region, lanes, model, 1, access_global,
+    each_word(access, region, lanes, model, OF_GLOBAL, access_global,
               (uint32_t)checker->launch->first_epoch);
 }

@@ -55,6 +55,7 @@ static handler *watcher_of(const struct watch *watch, const struct step *step,
     }
     switch (insn->op) {
     case OP_COPY: return watch_copy;
+    case OP_ASYNC: return watch_async;
     case OP_MBARRIER: return watch_mbarrier;
     case OP_LOAD_TILES:
     case OP_STORE_TILES: return watch_tiles;
@@ -90,6 +91,8 @@ static void destroy_checker(struct block *block)
 {
     struct checker *checker = block->subscription;
     tracking_finish(checker);
+    copies_free(checker);
+    recent_free(checker);
     regions_destroy(checker);
     free(checker->origins);
     free(checker->taints);
@@ -111,6 +114,7 @@ static void start_block(struct block *block)
         return;
     regions_start_block(checker);
     taint_start_block(checker);
+    copies_land_all(checker);
     race_pass_barrier(checker);
     memset(checker->first_arrivals, 0, sizeof checker->first_arrivals);
     checker->warps_with_new_ends = 0;

@@ -107,6 +107,22 @@ enum ir_special {
 /* Whether all of a block's threads must come to the same instruction. */
 enum ir_barrier { BARRIER_ALIGNED, BARRIER_UNALIGNED };
 
+/* The events of OP_ASYNC, with the sources that each uses. A copy's comes just after the copy. */
+enum ir_async {
+    ASYNC_COPY, /* cp.async: target, size */
+    ASYNC_COMMIT,
+    ASYNC_WAIT,       /* -, groups that may stay pending */
+    ASYNC_ARRIVE,     /* the mbarrier that will track the thread's copies so far */
+    ASYNC_TEST,       /* an mbarrier, and whether a wait at it has succeeded */
+    ASYNC_BULK_LOAD,  /* target, size, mbarrier */
+    ASYNC_BULK_STORE, /* these three: target, size, source */
+    ASYNC_BULK_REDUCE,
+    ASYNC_BULK_MASKED,
+    ASYNC_BULK_COMMIT,
+    ASYNC_BULK_WAIT, /* these two: as ASYNC_WAIT */
+    ASYNC_BULK_WAIT_READ,
+};
+
 enum ir_clock { CLOCK_CYCLES, CLOCK_NANOSECONDS };
 
 /* Global and generic addresses are those of engine/address_space.h. Shared and local addresses are

@@ -1,5 +1,5 @@
 /* cp.async and its kin. Every copy is over before the next instruction, so there is never anything
- * to wait for. */
+ * to wait for. Only the check for races is told what a GPU would still be doing. */
 #include "engine/ptx/address.h"
 #include "engine/ptx/async.h"
 #include "engine/ptx/cluster.h"
@@ -10,6 +10,16 @@ enum { BULK_UNIT = 16 };
 struct copy {
     ir_value to, from, size;
 };
+
+void note_async(struct statement *s, enum ir_async event, ir_value address, ir_value amount,
+                ir_value other)
+{
+    struct ir_builder *b = s->b;
+    if (!checks_races(s))
+        return;
+    EMIT(b, OP_ASYNC, address ?: ir_long(b, 0), amount ?: ir_word(b, 0), other ?: ir_long(b, 0));
+    ir_last(b)->imm = event;
+}
 
 static void emit_copy(struct ir_builder *b, struct copy copy, ir_value source_size,
                       unsigned alignment)
@@ -42,6 +52,7 @@ static void copy_small(struct statement *s)
     else if (limited)
         source_size = source(s, 3, TYPE_U32);
     emit_copy(b, copy, source_size, size);
+    note_async(s, ASYNC_COPY, copy.to, copy.size, 0);
 }
 
 /* A loop over the offsets below a limit. */
@@ -116,13 +127,16 @@ static void copy_masked(struct ir_builder *b, struct copy copy, ir_value mask)
     end_loop(b, loop, 1);
 }
 
-static void copy_to_blocks(struct ir_builder *b, struct copy copy, ir_value barrier, ir_value mask)
+static void copy_to_blocks(struct statement *s, struct copy copy, ir_value barrier, ir_value mask)
 {
+    struct ir_builder *b = s->b;
     struct loop ranks = begin_loop(b, cluster_size(b));
     uint32_t after = begin_if_bit(b, mask, ranks.offset);
     copy.to = generic_in_block(b, copy.to, ranks.offset);
     emit_copy(b, copy, copy.size, BULK_UNIT);
-    complete_bytes(b, generic_in_block(b, barrier, ranks.offset), copy.size);
+    barrier = generic_in_block(b, barrier, ranks.offset);
+    note_async(s, ASYNC_BULK_LOAD, copy.to, copy.size, barrier);
+    complete_bytes(b, barrier, copy.size);
     end_if(b, after);
     end_loop(b, ranks, 1);
 }
@@ -144,15 +158,23 @@ static void copy_bulk(struct statement *s)
                         generic_operand(s, &s->operands[1], from), source(s, 2, TYPE_U32)};
     ir_value barrier = signals ? generic_operand(s, &s->operands[3], to) : 0;
     if (multicasts)
-        copy_to_blocks(s->b, copy, barrier, source(s, 4, TYPE_B16));
+        copy_to_blocks(s, copy, barrier, source(s, 4, TYPE_B16));
     else if (masked)
         copy_masked(s->b, copy, source(s, s->operand_count - 1, TYPE_B16));
     else if (reduces)
         reduce_bulk(s, copy);
     else
         emit_copy(s->b, copy, copy.size, BULK_UNIT);
-    if (signals && !multicasts)
+    if (!signals) {
+        note_async(s,
+                   masked    ? ASYNC_BULK_MASKED
+                   : reduces ? ASYNC_BULK_REDUCE
+                             : ASYNC_BULK_STORE,
+                   copy.to, copy.size, copy.from);
+    } else if (!multicasts) {
+        note_async(s, ASYNC_BULK_LOAD, copy.to, copy.size, barrier);
         complete_bytes(s->b, barrier, copy.size);
+    }
 }
 
 /* Without .noinc it adds an arrival to those that are awaited, and at once makes it. */
@@ -162,8 +184,23 @@ static void arrive_after_copies(struct statement *s)
     require_type(s, 0, T(B64));
     require_operands(s, 1);
     ir_value barrier = generic_operand(s, &s->operands[0], take_space(s)), none = ir_word(s->b, 0);
+    note_async(s, ASYNC_ARRIVE, barrier, 0, 0);
     if (take(s, "noinc"))
         EMIT(s->b, OP_MBARRIER, barrier, ir_word(s->b, 1), none, none);
+}
+
+static void commit_or_wait(struct statement *s, bool bulk)
+{
+    bool counts = take(s, "wait_group"), only_reads = take(s, "read");
+    require_operands(s, counts);
+    if (!counts)
+        note_async(s, bulk ? ASYNC_BULK_COMMIT : ASYNC_COMMIT, 0, 0, 0);
+    if (counts || take(s, "wait_all"))
+        note_async(s,
+                   !bulk        ? ASYNC_WAIT
+                   : only_reads ? ASYNC_BULK_WAIT_READ
+                                : ASYNC_BULK_WAIT,
+                   0, counts ? source(s, 0, TYPE_U32) : 0, 0);
 }
 
 static void lower_cp(struct statement *s)
@@ -173,8 +210,7 @@ static void lower_cp(struct statement *s)
         reject(s, NULL, "copies through a tensor map are not supported");
     bool bulk = take(s, "bulk");
     if (take_one_of(s, "commit_group wait_group wait_all") >= 0) {
-        require_operands(s, take(s, "wait_group"));
-        ignore(s, "read");
+        commit_or_wait(s, bulk);
     } else if (take(s, "prefetch")) {
         ignore(s, "L2 global L2::cache_hint");
     } else if (take(s, "mbarrier")) {

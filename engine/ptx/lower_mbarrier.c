@@ -55,7 +55,11 @@ static void test_phase(struct statement *s, enum ptx_space space)
                                          : phase_of(b, source(s, 2, TYPE_B64));
     struct ir_insn load = make_access(b, OP_LOAD, place_of(s, &s->operands[1], space),
                                       (struct ir_access){.size = 8, .is_volatile = true}, 1, 0);
-    result(s, EMIT(b, OP_NE, phase_of(b, ir_append(b, load)->dst[0]), awaited), TYPE_PRED);
+    ir_value passed = EMIT(b, OP_NE, phase_of(b, ir_append(b, load)->dst[0]), awaited);
+    if (checks_races(s))
+        note_async(s, ASYNC_TEST, generic_operand(s, &s->operands[1], space),
+                   ir_select(b, passed, ir_word(b, 1), ir_word(b, 0)), 0);
+    result(s, passed, TYPE_PRED);
 }
 
 static void lower_mbarrier(struct statement *s)

@@ -29,10 +29,13 @@ static struct transfer take_transfer(struct statement *s)
     if (type_bits(t.type) > 64 || type_bits(t.type) * t.count > 256)
         reject(s, NULL, "the vector is too long");
     bool releases = take_one_of(s, "release acq_rel") >= 0;
+    /* Accesses that bypass the first cache were how threads signalled before .relaxed. */
+    bool may_signal = s->f->linker->kernel->is_checked && take_one_of(s, "cg wt") >= 0;
     t.access = (struct ir_access){
         .size = (uint8_t)(type_bits(t.type) / 8),
         .is_signed = type_is_signed(t.type) && type_bits(t.type) < 32,
-        .is_volatile = releases || take_one_of(s, "volatile relaxed acquire") >= 0 || take(s, "cv"),
+        .is_volatile = releases || may_signal || take_one_of(s, "volatile relaxed acquire") >= 0 ||
+                       take(s, "cv"),
         .releases = releases,
     };
     ignore(s, SCOPES " mmio " CACHE_HINTS);

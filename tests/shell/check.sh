@@ -2,7 +2,7 @@
 # --check, --suppressions and --junit.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
-"$NVCC" -g -lineinfo -gencode arch=compute_80,code=compute_80 "$FIXTURES/planted/main.cu" -o planted
+"$NVCC" -g -lineinfo -gencode arch=compute_90,code=compute_90 "$FIXTURES/planted/main.cu" -o planted
 
 test_each_planted_bug_is_found_at_its_line_and_no_twin_is() {
     python3 "$FIXTURES/planted/judge.py" ./planted --threads 3
@@ -67,7 +67,7 @@ test_a_child_fails_the_run_and_odd_names_are_escaped() {
 
 test_junit_of_a_clean_run() {
     expect_status 0 accel-run --check --devices 2 --junit junit.xml ./planted
-    expect_equal "$(query junit.xml 'len(root.findall(".//testcase")), root.findall(".//failure")')" "(7, [])"
+    expect_equal "$(query junit.xml 'len(root.findall(".//testcase")), root.findall(".//failure")')" "(8, [])"
 }
 
 test_suppressions() {
