@@ -197,15 +197,20 @@ char *host_frame_text(const struct host_frame *frame)
                : text_format("%.500s in %s+%#zx", frame->function, frame->object, frame->offset);
 }
 
-void backtrace_log(void)
+void backtrace_log_from(const void *instruction)
 {
     static _Atomic unsigned logged;
     if (logged++ >= MAX_BACKTRACES)
         return;
-    struct backtrace *trace = backtrace_capture();
+    struct backtrace *trace = backtrace_capture_from(instruction);
     backtraces_resolve(&trace, 1);
     VEC_EACH (frame, &trace->frames) {
         SCOPED_TEXT text = host_frame_text(frame);
         log_message("  #%td %s", frame - trace->frames.items, text);
     }
+}
+
+void backtrace_log(void)
+{
+    backtrace_log_from(NULL);
 }

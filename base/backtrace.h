@@ -36,3 +36,4 @@ char *host_frame_text(const struct host_frame *frame);
 
 /* Logs the calling thread's stack. Only the first few calls in a process log anything. */
 void backtrace_log(void);
+void backtrace_log_from(const void *instruction);

@@ -12,6 +12,7 @@ base_lib = static_library(
   'diag.c',
   'file.c',
   'json.c',
+  'large_stack.c',
   'log.c',
   'names.c',
   'options.c',

@@ -24,11 +24,6 @@ static void unmark(_Atomic pid_t *flag, enum record_kind kind)
         record_remove(kind);
 }
 
-void verdict_work_not_done(void)
-{
-    mark(&left_work_undone, RECORD_UNDONE);
-}
-
 /* A loop can make the same failing call millions of times. Messages are known by their hashes,
  * which needs neither a lock nor memory. Once a row is full, a new hash takes the place of an old
  * one. */
@@ -58,7 +53,7 @@ int work_not_done(int code, const char *format, ...)
     va_end(args);
     if (!is_repeated(message))
         log_message("%s", message);
-    verdict_work_not_done();
+    mark(&left_work_undone, RECORD_UNDONE);
     return code;
 }
 

@@ -24,11 +24,11 @@ int work_not_done(int code, const char *format, ...) PRINTF_LIKE(2);
 #define NVIDIA_REFUSES_TOO(code) (code)
 #define ONLY_A_QUERY(code) (code)
 
-void verdict_work_not_done(void);
 void verdict_bug_found(void);
 
-/* A device fault counts as undone work until the program has been given its error. Both calls
- * may be repeated, and verdict_fault_read() is cheap when there is nothing to read. */
+/* A device fault or a rejected launch counts as undone work until the program has been given its
+ * error. Both calls may be repeated, and verdict_fault_read() is cheap when there is nothing to
+ * read. */
 void verdict_fault_raised(void);
 void verdict_fault_read(void);
 

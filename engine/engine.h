@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/diag.h"
+#include "engine/address_space.h"
 
 enum { WARP_SIZE = 32, MAX_BLOCK_THREADS = 1024, MAX_SHARED_BYTES = 228 << 10 };
 enum { MAX_CLUSTER_BLOCKS = 16 };
@@ -37,6 +38,8 @@ struct external_call {
     uint64_t thread; /* no other in the grid has the same */
     const uint32_t *arguments;
     uint32_t *results; /* zeroed */
+    /* Where the bytes at one of the thread's pointers are. */
+    void *(*follow)(const struct external_call *call, const void *pointer);
 };
 
 /* A function that the device supplies, in place of any that the PTX defines. If `run` follows a
@@ -122,6 +125,10 @@ const struct kernel_info *kernel_info(const struct kernel *kernel);
 
 /* Launches. */
 
+/* Whether a grid may use an address that is not in a block's own memory. If so, it gives a range
+ * around the address for which the same holds. `context` is the launch's. */
+typedef bool access_judge(void *context, uint64_t address, bool writes, struct interval *allowed);
+
 /* The caller has checked the shape against the device's and the kernel's limits. */
 struct launch {
     struct extent grid, block;
@@ -136,6 +143,11 @@ struct launch {
     void *context;            /* for external functions */
     struct checked_launch *checked; /* if the program has checks */
 
+    /* The grid may use the whole global zone of the address space, and with `reaches_host` all
+     * that is outside it. If there is a `may_access`, which is slower, that decides instead. */
+    bool reaches_host;
+    access_judge *may_access;
+
     /* Under --kernel-timeout, the grid ends with FAULT_TIMEOUT once this is not 0. May be NULL. */
     const _Atomic unsigned *expired;
     /* Optional. Every thread has been reading the same values from memory for this long: is it
@@ -147,6 +159,7 @@ enum fault_kind {
     FAULT_NONE,
     FAULT_ILLEGAL_ADDRESS,
     FAULT_MISALIGNED_ADDRESS,
+    FAULT_WRONG_SPACE, /* such as an atomic on local memory */
     FAULT_TRAP,
     FAULT_ASSERT,
     FAULT_STACK_OVERFLOW,
@@ -166,6 +179,7 @@ struct fault {
     uint64_t address;
     /* "4-byte store to illegal address 0x10; block (3,0,0), thread (17,0,0), app.ptx:42" */
     char description[1024];
+    char explanation[256]; /* of what the program did wrong, if more can be said; else empty */
 };
 
 /* Runs the whole grid. False if a thread faulted; `fault` is written only then. The caller's

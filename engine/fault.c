@@ -23,7 +23,7 @@ void locate_fault(struct block *block, bool in_compiled_code)
         struct fault_site roughly = {
             .kind = guard->tripped ? FAULT_ILLEGAL_ADDRESS : FAULT_MISALIGNED_ADDRESS,
             .thread = native_running_warp(block) * WARP_SIZE,
-            .address = guard->tripped ? guard->address : 0,
+            .address = guard->tripped ? guard->address & ~FORBIDDEN_BITS : 0,
         };
         if (!replay(block)) {
             block->fault = roughly;
@@ -53,7 +53,7 @@ static void describe_access(FILE *out, const struct block *block)
     uint64_t shared = site->address - block->special[SPECIAL_SHARED_WINDOW];
     uint64_t local = site->address - block->special[SPECIAL_LOCAL_WINDOW];
     fprintf(out, " %s %saddress 0x%" PRIx64,
-            site->kind == FAULT_ILLEGAL_ADDRESS ? "illegal" : "misaligned",
+            site->kind == FAULT_MISALIGNED_ADDRESS ? "misaligned" : "illegal",
             shared < SHARED_WINDOW_BYTES ? "shared "
             : local < LOCAL_WINDOW_BYTES ? "local "
                                          : "",
@@ -79,7 +79,8 @@ static void describe_cause(FILE *out, const struct block *block)
         fprintf(out, "access to illegal address 0x%" PRIx64, block->fault.address);
     else if (!block->fault.insn)
         fputs("access to a misaligned address", out);
-    else if (kind == FAULT_ILLEGAL_ADDRESS || kind == FAULT_MISALIGNED_ADDRESS)
+    else if (kind == FAULT_ILLEGAL_ADDRESS || kind == FAULT_MISALIGNED_ADDRESS ||
+             kind == FAULT_WRONG_SPACE)
         describe_access(out, block);
     else if (kind == FAULT_INVALID_CALL)
         fprintf(out, "call to 0x%" PRIx64 ", which is no device function", block->fault.address);
@@ -164,6 +165,25 @@ static void describe_threads(FILE *out, const struct kernel *kernel, const struc
     VEC_FREE(&crowds);
 }
 
+static void explain(const struct kernel *kernel, const struct block *block, struct fault *fault)
+{
+    const struct ir_insn *insn = block->fault.insn;
+    uint64_t shared = fault->address - block->special[SPECIAL_SHARED_WINDOW];
+    if (fault->kind == FAULT_WRONG_SPACE)
+        snprintf(fault->explanation, sizeof fault->explanation,
+                 "that address is in the wrong state space: %s",
+                 insn->access.must_be_global ? "the instruction works only on global memory"
+                 : insn->op == OP_MBARRIER   ? "an mbarrier must be in shared memory"
+                 : insn->op == OP_ATOMIC
+                     ? "an atomic cannot work on a thread's local memory"
+                     : "an asynchronous copy cannot use a thread's local memory");
+    else if (fault->kind == FAULT_ILLEGAL_ADDRESS && shared < SHARED_WINDOW_BYTES)
+        snprintf(fault->explanation, sizeof fault->explanation,
+                 "that is beyond the block's shared memory: the kernel declares %" PRIu32
+                 " bytes, and the launch asked for %" PRIu64 " dynamic ones",
+                 kernel->info.shared_bytes, block->special[SPECIAL_DYNAMIC_SHARED_SIZE]);
+}
+
 void describe_fault(const struct kernel *kernel, const struct block *block, struct fault *fault)
 {
     const struct fault_site *site = &block->fault;
@@ -174,6 +194,7 @@ void describe_fault(const struct kernel *kernel, const struct block *block, stru
         .thread = extent_position(block->shape, site->thread),
         .address = site->address,
     };
+    explain(kernel, block, fault);
     FILE *out = fmemopen(fault->description, sizeof fault->description - 1, "w");
     if (!out)
         return;

@@ -84,6 +84,7 @@ engine_lib = static_library(
   'interp/collective.c',
   'interp/format.c',
   'interp/handlers.c',
+  'interp/reach.c',
   'interp/services.c',
   'interp/storage.c',
   'interp/texture.c',

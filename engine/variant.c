@@ -143,8 +143,9 @@ struct variant *variant_for_block(struct kernel *kernel, const struct block *blo
     if (kernel->ir.uses_cluster_barrier)
         return NULL;
     struct variant *variant = find_variant(
-        kernel, (struct specialisation){block->shape, (uint32_t)block->special[SPECIAL_STACK_SIZE],
-                                        true, options()->kernel_timeout != 0});
+        kernel,
+        (struct specialisation){block->shape, (uint32_t)block->special[SPECIAL_STACK_SIZE], true,
+                                options()->kernel_timeout != 0, block->reach.may_access != NULL});
     if (variant && variant->successor)
         variant = variant->successor;
     if (variant && options()->engine == ENGINE_JIT && variant->state != VARIANT_SETTLED)

@@ -12,6 +12,7 @@ from entry_points import Header, Listed, Parameter, Prototype, read_list
 BANNER = "/* Written by scripts/gen_face.py. */\n"
 
 SOURCE = """{banner}#include "shim/call.h"
+#include "shim/device/unread.h"
 #include "shim/face.h"
 #include "shim/{face}/entry.h"
 
@@ -36,6 +37,9 @@ static const struct face_entry entries[] = {{
 
 const struct face {face}_face_{major} = {{{major}, entries, COUNT_OF(entries), refuse_unknown}};
 """
+
+# The calls that give something back. A fault that only these return counts as unread.
+CLEANS_UP = re.compile("Free(?!Node)|Destroy|Unregister|Release|Unload|Unmap|IpcClose|Reset(_v2)?$")
 
 
 class Tracer:
@@ -164,6 +168,8 @@ def wrapper(
 ) -> str:
     api = tracer.api
     lines = ["KEEP_ERRNO;"]
+    if CLEANS_UP.search(listed.name):
+        lines.append("RESULT_IS_IGNORED;")
     if symbol.endswith("_ptsz"):
         lines += default_to_per_thread_stream(api, prototype)
     lines += work

@@ -3,13 +3,12 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include "shim/call.h"
 #include "shim/device/event.h"
+#include "shim/refusal.h"
 
 static enum status refuse(const char *what)
 {
-    call_refuse(what, REFUSED_WORK);
-    return STATUS_NOT_SUPPORTED;
+    return refuse_work(STATUS_NOT_SUPPORTED, "%s", what);
 }
 
 static enum status read_attribute(const cudaLaunchAttribute *attribute,

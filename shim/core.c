@@ -10,6 +10,7 @@
 #include "shim/device/memory.h"
 #include "shim/device/pool.h"
 #include "shim/device/queue.h"
+#include "shim/device/unread.h"
 #include "shim/libraries.h"
 #include "shim/summary.h"
 
@@ -101,7 +102,8 @@ static void publish_findings(UNUSED void *context)
 
 static void finish(enum ending ending, bool is_interrupted)
 {
-    if (devices_lost_in_fork()) /* then all that is here is the parent's */
+    unread_report();
+    if (devices_lost_in_fork()) /* then all else that is here is the parent's */
         return;
     /* A killed process is no more to blame for its queues than it would be with no handler. */
     if (ending != ENDING_SIGTERM && queues_abandon())

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include "base/verdict.h"
 #include "shim/core.h"
 
 #define DRIVER_SONAME "libcuda.so.1"
@@ -32,7 +33,7 @@ enum status driver_symbol_find(const char *name, void **function, unsigned versi
 {
     const struct face *face = accel_core.library_face(DRIVER_SONAME);
     if (!face)
-        return STATUS_NOT_SUPPORTED;
+        return ONLY_A_QUERY(STATUS_NOT_SUPPORTED);
     /* Later minor releases are let through: bindings ask with the one that they were built for. */
     if (!name || !function || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ||
         version / 1000 > face->major)

@@ -48,6 +48,8 @@ const char *error_words(const struct error_name *error)
     case cudaErrorHostMemoryNotRegistered:
         return "pointer does not correspond to a registered memory region";
     case cudaErrorIllegalInstruction: return "an illegal instruction was encountered";
+    case cudaErrorInvalidAddressSpace:
+        return "operation not supported on global/shared address space";
     case cudaErrorInvalidPc: return "invalid program counter";
     case cudaErrorLaunchFailure: return "unspecified launch failure";
     case cudaErrorCooperativeLaunchTooLarge: return "too many blocks in cooperative launch";

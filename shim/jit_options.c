@@ -3,8 +3,9 @@
 #include <cuda.h>
 #include <stdio.h>
 
-#include "shim/call.h"
 #include "shim/device/library.h"
+#include "shim/device/registers.h"
+#include "shim/refusal.h"
 
 static void **value_of(struct jit_options options, CUjit_option name)
 {
@@ -21,11 +22,12 @@ enum status jit_options_check(struct jit_options options)
     for (unsigned i = 0; i < options.count; i++)
         if (options.names[i] >= CU_JIT_NUM_OPTIONS)
             return STATUS_INVALID_VALUE;
+    if (value_of(options, CU_JIT_MAX_REGISTERS) || value_of(options, CU_JIT_THREADS_PER_BLOCK))
+        registers_note_jit_limit();
     void **bindings = value_of(options, CU_JIT_GLOBAL_SYMBOL_COUNT);
     if (!bindings || !(unsigned)(uintptr_t)*bindings)
         return STATUS_OK;
-    call_refuse("CU_JIT_GLOBAL_SYMBOL_NAMES", REFUSED_WORK);
-    return STATUS_NOT_SUPPORTED;
+    return refuse_work(STATUS_NOT_SUPPORTED, "CU_JIT_GLOBAL_SYMBOL_NAMES");
 }
 
 /* The size goes in as the buffer's, and comes out as the text's. */

@@ -155,6 +155,7 @@ core_lib = static_library(
   'error_words.c',
   'jit_options.c',
   'progress.c',
+  'refusal.c',
   'summary.c',
   driver_forms,
   dependencies: [device_dep, cuda_headers[newest]],

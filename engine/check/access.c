@@ -259,7 +259,6 @@ const struct step *watch_external(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;
     struct checker *checker = checker_of(warp);
-    checker->launch->expose_memory();
     if (checker->origin_count)
         taint_follow(warp, step);
     EACH_BIT (lane, insn->src_count >= 2 && checker->checks & CHECK_INIT ? warp->active : 0) {

@@ -103,8 +103,6 @@ struct checked_launch {
     /* The region stays valid until the launch ends. If there is none, says why. */
     struct region *(*find_region)(struct checked_launch *launch, uint64_t address,
                                   enum finding_kind *why);
-    /* Memory is about to be read that has not been asked for. */
-    void (*expose_memory)(void);
     /* Gives a counter for the repeats. */
     atomic_uint_fast64_t *(*report)(struct checked_launch *launch,
                                     const struct kernel_finding *finding);

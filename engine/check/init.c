@@ -139,7 +139,6 @@ void init_store(struct access *access, struct region *region, uint32_t lanes)
 const struct step *watch_printf(struct warp *warp, const struct step *step)
 {
     struct checker *checker = checker_of(warp);
-    checker->launch->expose_memory();
     const struct step *next = post_at(warp, step)->run(warp, step);
     if (!checker->origin_count)
         return next;

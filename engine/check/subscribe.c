@@ -12,13 +12,6 @@ static const struct step *watch_flow(struct warp *warp, const struct step *step)
     return post_at(warp, step)->run(warp, step);
 }
 
-/* For what reads memory in a way that is not checked. */
-static const struct step *watch_reader(struct warp *warp, const struct step *step)
-{
-    checker_of(warp)->launch->expose_memory();
-    return watch_flow(warp, step);
-}
-
 static const struct step *watch_fence(struct warp *warp, const struct step *step)
 {
     epoch_fence(checker_of(warp));
@@ -63,7 +56,7 @@ static handler *watcher_of(const struct watch *watch, const struct step *step,
     case OP_FREE: return checks & CHECK_MEMORY ? watch_free : NULL;
     case OP_PRINTF: return watch_printf;
     case OP_ASSERT:
-    case OP_TEXTURE: return watch_reader;
+    case OP_TEXTURE: return plain;
     case OP_FENCE: return checks & CHECK_RACE ? watch_fence : NULL;
     case OP_CLUSTER_ARRIVE:
     case OP_CLUSTER_TEST: return checks & CHECK_RACE ? watch_cluster_barrier : plain;

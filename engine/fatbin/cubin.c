@@ -2,8 +2,8 @@
 
 #include <ar.h>
 #include <ctype.h>
-#include <elf.h>
 
+#include "engine/fatbin/elf_file.h"
 #include "engine/fatbin/fatbin.h"
 #include "engine/fatbin/format.h"
 
@@ -29,23 +29,23 @@ void ptx_list_free(ptx_list *list)
     VEC_FREE(list);
 }
 
-/* Safe on a shorter text, which ends in a NUL. */
-static bool begins_with(struct slice code, const char *magic)
-{
-    return code.length >= strlen(magic) && strncmp(code.start, magic, strlen(magic)) == 0;
-}
-
 bool is_elf(const void *code)
 {
     return starts_with(code, ELFMAG);
 }
 
-static bool cut(struct slice whole, uint64_t offset, uint64_t length, struct slice *part)
+bool is_packaged(struct slice code)
 {
-    if (!range_fits(offset, length, whole.length))
-        return false;
-    *part = (struct slice){whole.start + offset, length};
-    return true;
+    return begins_with(code, ELFMAG) || has_magic(code, FATBIN_MAGIC) ||
+           has_magic(code, FATBIN_WRAPPER_MAGIC);
+}
+
+/* For what a GPU's driver refuses too. */
+static bool reject_as_invalid(struct extraction extraction, const char *why)
+{
+    diag_fail(extraction.diag, "%s", why);
+    extraction.diag->invalid = true;
+    return false;
 }
 
 static bool make_room(struct extraction extraction, uint64_t size)
@@ -68,36 +68,10 @@ static char *add_unit(ptx_list *list, struct slice text)
     return *VEC_PUSH(list, memcpy(xcalloc(text.length + 1, 1), text.start, text.length));
 }
 
-/* ELF files, which need not be aligned. */
-
-struct elf_file {
-    struct slice bytes, section_table;
-    Elf64_Ehdr header;
-};
-
-static bool open_elf(struct slice bytes, struct elf_file *file)
-{
-    file->bytes = bytes;
-    if (!begins_with(bytes, ELFMAG) || bytes.length < sizeof file->header)
-        return false;
-    const Elf64_Ehdr *header = memcpy(&file->header, bytes.start, sizeof file->header);
-    return header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_shentsize == sizeof(Elf64_Shdr) &&
-           header->e_shstrndx < header->e_shnum &&
-           cut(bytes, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), &file->section_table);
-}
-
-static Elf64_Shdr section_at(const struct elf_file *file, size_t index)
-{
-    Elf64_Shdr section;
-    memcpy(&section, file->section_table.start + index * sizeof section, sizeof section);
-    return section;
-}
-
 static bool is_named(const struct elf_file *file, const Elf64_Shdr *section, const char *start)
 {
-    Elf64_Shdr table = section_at(file, file->header.e_shstrndx);
     struct slice names, name;
-    return cut(file->bytes, table.sh_offset, table.sh_size, &names) &&
+    return section_contents(file, file->header.e_shstrndx, &names) &&
            cut(names, section->sh_name, strlen(start), &name) && slice_is(name, start);
 }
 
@@ -128,7 +102,7 @@ static bool extract_from_elf(struct slice code, struct extraction extraction)
 {
     struct elf_file file;
     if (!open_elf(code, &file))
-        return diag_fail(extraction.diag, "its ELF header is damaged");
+        return reject_as_invalid(extraction, "its ELF header is damaged");
     for (enum holder holder = 0; holder < HOLDER_NONE; holder++) {
         size_t before = extraction.list->count;
         for (size_t i = 0; i < file.header.e_shnum; i++) {
@@ -136,7 +110,7 @@ static bool extract_from_elf(struct slice code, struct extraction extraction)
             struct slice contents;
             if (holder_of(&file, &section) != holder)
                 continue;
-            if (!cut(code, section.sh_offset, section.sh_size, &contents))
+            if (!section_contents(&file, i, &contents))
                 return diag_fail(extraction.diag, "section %zu runs past its end", i);
             if (holder <= HOLDER_LINE_INFO && !make_room(extraction, contents.length))
                 return false;
@@ -246,18 +220,14 @@ static bool extract_from_text(struct slice code, struct extraction extraction)
 {
     code.length =
         code.length == SIZE_UNKNOWN ? strlen(code.start) : strnlen(code.start, code.length);
+    if (begins_with(code, "\x7fTileIR"))
+        return diag_fail(extraction.diag, "it is Tile IR, which is not supported");
     if (!code.length || (iscntrl((unsigned char)*code.start) && !isspace(*code.start)))
-        return diag_fail(extraction.diag, "it is not PTX, a cubin or a fatbin");
+        return reject_as_invalid(extraction, "it is not PTX, a cubin or a fatbin");
     if (!make_room(extraction, code.length))
         return false;
     add_unit(extraction.list, code);
     return true;
-}
-
-static bool has_magic(struct slice code, uint32_t magic)
-{
-    char text[sizeof magic + 1] = {0};
-    return begins_with(code, memcpy(text, &magic, sizeof magic));
 }
 
 static bool extract(struct slice code, struct extraction extraction)

@@ -18,6 +18,9 @@ bool is_elf(const void *code);
 /* For code that comes with no size, which is then taken from its headers. */
 #define SIZE_UNKNOWN ((size_t)PTRDIFF_MAX)
 
+/* Whether it is a cubin, a fatbin or its wrapper, rather than text. */
+bool is_packaged(struct slice code);
+
 /* Adds the PTX of text, a cubin, a fatbin, a host object or an archive of them. Where there is a
  * choice, it is what a GPU of this capability would take. False if the code is damaged or none of
  * these; having no PTX is no failure. */

@@ -34,6 +34,18 @@ static const char *variant_of(const struct fatbin_entry_header *header)
     return header->flags & FATBIN_FLAG_FAMILY_SPECIFIC ? "f" : "";
 }
 
+/* `options_offset` leads to an offset and a length, and all of it lies in the header. */
+static struct slice options_of(const char *start, const struct fatbin_entry_header *header)
+{
+    uint32_t place[2] = {0, 0};
+    if (header->options_offset &&
+        range_fits(header->options_offset, sizeof place, header->header_size))
+        memcpy(place, start + header->options_offset, sizeof place);
+    return range_fits(place[0], place[1], header->header_size)
+               ? (struct slice){start + place[0], place[1]}
+               : (struct slice){0};
+}
+
 /* Gives what is wrong with the entry at `offset`, or NULL. */
 static const char *read_entry(const struct fatbin *fatbin, size_t offset,
                               struct fatbin_entry *entry)
@@ -60,6 +72,7 @@ static const char *read_entry(const struct fatbin *fatbin, size_t offset,
         .arch = header.arch,
         .variant = variant_of(&header),
         .source = {start + header.source_offset, header.source_length},
+        .options = options_of(start, &header),
         .payload = {start + header.header_size,
                     plain ? header.payload_size : header.compressed_size},
         .compression = compression,
@@ -106,9 +119,10 @@ unsigned fatbin_lowest_ptx(const struct fatbin *fatbin)
     return fatbin_choose_ptx(fatbin, 0, &lowest) ? lowest.arch : 0;
 }
 
-static bool runs_on(const struct fatbin_entry *entry, unsigned capability)
+bool fatbin_runs_on(const struct fatbin_entry *entry, unsigned capability)
 {
-    switch (entry->variant[0]) {
+    bool is_for_family = entry->kind == FATBIN_CUBIN && !entry->variant[0];
+    switch (is_for_family ? 'f' : entry->variant[0]) {
     case 'a': return entry->arch == capability;
     case 'f': return entry->arch <= capability && entry->arch / 10 == capability / 10;
     default: return entry->arch <= capability;
@@ -120,7 +134,7 @@ static bool runs_on(const struct fatbin_entry *entry, unsigned capability)
 static int64_t preference(const struct fatbin_entry *entry, unsigned capability)
 {
     int64_t demands = 2 * (int64_t)entry->arch + (entry->variant[0] != '\0') + 1;
-    return runs_on(entry, capability) ? demands : -demands;
+    return fatbin_runs_on(entry, capability) ? demands : -demands;
 }
 
 bool fatbin_choose_ptx(const struct fatbin *fatbin, unsigned capability,

@@ -26,9 +26,10 @@ enum fatbin_compression { FATBIN_PLAIN, FATBIN_LZ4, FATBIN_ZSTD, FATBIN_UNKNOWN_
 
 struct fatbin_entry {
     enum fatbin_kind kind;
-    unsigned arch;       /* 80 for sm_80 */
-    const char *variant; /* "a" for compute_90a, "f" for compute_100f, else "" */
-    struct slice source; /* the file's name; empty without -lineinfo or -G */
+    unsigned arch;        /* 80 for sm_80 */
+    const char *variant;  /* "a" for compute_90a, "f" for compute_100f, else "" */
+    struct slice source;  /* the file's name; empty without -lineinfo or -G */
+    struct slice options; /* of PTX, for the driver's compiler; may be empty */
     struct slice payload;
     enum fatbin_compression compression;
     uint64_t uncompressed_size;
@@ -37,6 +38,9 @@ struct fatbin_entry {
 
 /* Steps to the next entry. A zeroed one is before the first. */
 bool fatbin_next(const struct fatbin *fatbin, struct fatbin_entry *entry);
+
+/* Whether a GPU of this capability can run the entry. */
+bool fatbin_runs_on(const struct fatbin_entry *entry, unsigned capability);
 
 /* The lowest architecture that has PTX, or 0 if none has. */
 unsigned fatbin_lowest_ptx(const struct fatbin *fatbin);

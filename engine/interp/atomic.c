@@ -8,7 +8,7 @@
 
 static const void *begin_access(struct warp *warp, const struct step *step)
 {
-    warp->accessing = step;
+    begin_warp_access(warp, step, step->insn->access.space == SPACE_GLOBAL);
     check_alignment(warp, step);
     return operand_row(warp, step, step->insn->dst_count);
 }
@@ -132,8 +132,7 @@ const struct step *run_atomic(struct warp *warp, const struct step *step)
     bool wide = access.size == 8;
 
     for (uint32_t rest = warp->active, lanes; rest; rest &= ~lanes) {
-        char *address =
-            lane_address(warp->block, access.space, addresses, __builtin_ctz(rest), step->imm);
+        char *address = lane_pointer(warp->block, insn, addresses, __builtin_ctz(rest));
         bool is_shared =
             (uintptr_t)address - warp->block->special[SPECIAL_SHARED_WINDOW] < SHARED_WINDOW_BYTES;
         lanes = run_of_lanes(addresses, access.space == SPACE_GLOBAL, rest);
@@ -177,7 +176,7 @@ const struct step *run_whole_access(struct warp *warp, const struct step *step)
     const void *addresses = begin_access(warp, step);
     size_t size = insn->access.size, count = ir_element_count(insn);
     EACH_BIT (lane, warp->active) {
-        char *address = lane_address(warp->block, insn->access.space, addresses, lane, step->imm);
+        char *address = lane_pointer(warp->block, insn, addresses, lane);
         _Alignas(16) char bytes[32];
         if (insn->op == OP_LOAD)
             copy_whole(bytes, address, (unsigned)(size * count));

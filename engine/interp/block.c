@@ -44,20 +44,25 @@ void block_explain_signal(struct block *block)
 {
     struct warp *warp = block->running;
     const struct step *step = warp->accessing;
-    uint64_t address = block->guard->address;
+    const struct ir_insn *insn = step->insn;
+    uint64_t address = block->guard->address & ~FORBIDDEN_BITS;
     unsigned culprit = warp->accessing_lane;
-    if (ir_has(step->insn, OP_MEMORY)) {
+    if (ir_has(insn, OP_MEMORY)) {
+        const void *addresses = operand_row(warp, step, insn->dst_count);
         culprit = __builtin_ctz(warp->active);
         EACH_BIT (lane, warp->active) {
-            if (explains(address_of(warp, step, lane), address)) {
+            if (explains((uintptr_t)lane_pointer(block, insn, addresses, lane),
+                         block->guard->address)) {
                 culprit = lane;
                 break;
             }
         }
         address = address_of(warp, step, culprit);
     }
-    block->fault = (struct fault_site){FAULT_ILLEGAL_ADDRESS, step->insn,
-                                       warp->index * WARP_SIZE + culprit, address};
+    bool is_in_window = ir_has(insn, OP_MEMORY) && insn->access.space != SPACE_GLOBAL;
+    block->fault =
+        (struct fault_site){is_in_window ? FAULT_ILLEGAL_ADDRESS : reach_fault_kind(insn, address),
+                            insn, warp->index * WARP_SIZE + culprit, address};
 }
 
 struct warp *block_start_warp(struct block *block, unsigned index)

@@ -5,6 +5,7 @@
 #include "engine/extent.h"
 #include "engine/guard.h"
 #include "engine/interp/events.h"
+#include "engine/interp/reach.h"
 #include "engine/interp/warp.h"
 
 enum { MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16 };
@@ -30,6 +31,7 @@ struct block {
     const uint64_t *symbols;
     uint32_t thread_count;
     const _Atomic unsigned *expired;
+    struct reach reach;
 
     const struct code *code;
     const struct program_host *host;
@@ -63,7 +65,8 @@ struct block {
     uint64_t invariants_code; /* whose constants are there */
     struct extent shape;      /* that `ids` is for */
     _Alignas(64) uint32_t ids[MAX_WARPS][SPECIAL_WARP + 1][WARP_SIZE];
-    size_t local_bytes; /* of the window, that can be accessed */
+    uint64_t shared_slot, local_slot; /* of the address space; the latter 0 until it is needed */
+    size_t local_bytes;               /* of the window, that can be accessed */
     struct block *next;
 };
 
@@ -71,6 +74,10 @@ struct block {
 struct block *block_acquire(const struct code *code, const struct program_host *host,
                             const struct launch *launch, uint32_t param_bytes);
 void block_release(struct block *block);
+
+/* Opens as much of a closed slot as the block's shared memory needs, and gives the window. 0 if
+ * the host has no memory. */
+uint64_t block_open_shared(const struct block *block, uint64_t slot);
 
 /* Makes it the block at `index` in the grid. */
 void block_assign(struct block *block, struct extent index, uint32_t multiprocessor);
@@ -105,7 +112,7 @@ void barriers_release(struct block *block);
 /* None of the warp's lanes can run. It has arrived if they all wait at the same barrier. */
 void barrier_arrive(struct warp *warp);
 
-/* The host's address for one lane of a memory instruction. */
+/* The generic address for one lane of a memory instruction. */
 static inline char *lane_address(const struct block *block, enum ir_space space, const void *row,
                                  unsigned lane, int64_t offset)
 {
@@ -115,4 +122,14 @@ static inline char *lane_address(const struct block *block, enum ir_space space,
     return space == SPACE_SHARED
                ? (char *)block->special[SPECIAL_SHARED_WINDOW] + in_window % SHARED_WINDOW_BYTES
                : (char *)block->special[SPECIAL_LOCAL_WINDOW] + in_window % LOCAL_WINDOW_BYTES;
+}
+
+/* Where that lane's bytes are. */
+static inline char *lane_pointer(const struct block *block, const struct ir_insn *insn,
+                                 const void *row, unsigned lane)
+{
+    char *address = lane_address(block, insn->access.space, row, lane, insn->imm);
+    return insn->access.space == SPACE_GLOBAL
+               ? reach_translate(&block->reach, reach_kind_of(insn), (uintptr_t)address)
+               : address;
 }

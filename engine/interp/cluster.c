@@ -1,43 +1,35 @@
 #include "engine/interp/cluster.h"
 
-#include <sys/mman.h>
-
 #include "engine/interp/handlers.h"
-
-/* A signed offset of 32 bits cannot leave this, so a rank that does not exist faults. */
-#define RESERVED_BYTES (1ULL << 32)
 
 struct cluster {
     struct extent shape;
     unsigned size;
     struct block *blocks[MAX_CLUSTER_BLOCKS]; /* by rank */
-    uint64_t own_windows[MAX_CLUSTER_BLOCKS]; /* which the blocks get back afterwards */
-    char *reserved;
+    uint64_t slot;                            /* of the address space, for their shared memory */
 };
 
 /* Moves its shared window to its place beside the others. */
 static bool add_block(struct cluster *cluster, struct block *block, struct guard *guard)
 {
     size_t rank = cluster->size++;
-    char *window = cluster->reserved + RESERVED_BYTES / 2 + rank * SHARED_WINDOW_BYTES;
     cluster->blocks[rank] = block;
-    cluster->own_windows[rank] = block->special[SPECIAL_SHARED_WINDOW];
-    block->special[SPECIAL_SHARED_WINDOW] = (uintptr_t)window;
+    block->special[SPECIAL_SHARED_WINDOW] =
+        block_open_shared(block, cluster->slot + rank * SHARED_WINDOW_BYTES);
     block->cluster = cluster;
     block->guard = guard;
-    return !mprotect(window, MAX_SHARED_BYTES + RESERVED_SHARED_BYTES, PROT_READ | PROT_WRITE);
+    return block->special[SPECIAL_SHARED_WINDOW];
 }
 
 struct cluster *cluster_acquire(const struct code *code, const struct program_host *host,
                                 const struct launch *launch, uint32_t param_bytes,
                                 struct guard *guard)
 {
-    char *reserved =
-        mmap(NULL, RESERVED_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (reserved == MAP_FAILED)
+    uint64_t slot = slot_take(ZONE_CLUSTER);
+    if (!slot)
         return NULL;
     struct cluster *cluster = xcalloc(1, sizeof *cluster);
-    *cluster = (struct cluster){launch->cluster, .reserved = reserved};
+    *cluster = (struct cluster){launch->cluster, .slot = slot};
     while (cluster->size < extent_volume(cluster->shape)) {
         struct block *block = block_acquire(code, host, launch, param_bytes);
         if (!block || !add_block(cluster, block, guard)) {
@@ -52,11 +44,10 @@ void cluster_release(struct cluster *cluster)
 {
     for (unsigned rank = 0; rank < cluster->size; rank++) {
         struct block *block = cluster->blocks[rank];
-        block->special[SPECIAL_SHARED_WINDOW] = cluster->own_windows[rank];
         block->cluster = NULL;
         block_release(block);
     }
-    munmap(cluster->reserved, RESERVED_BYTES);
+    slot_give(ZONE_CLUSTER, cluster->slot);
     free(cluster);
 }
 

@@ -38,6 +38,7 @@ struct step {
     union {
         uint32_t target; /* of a jump, or of a branch that is taken */
         uint32_t window; /* the special that holds the base of a shared or local access */
+        uint32_t reach;  /* the reach_kind of any other */
     };
     union {
         int64_t imm;

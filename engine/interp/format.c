@@ -22,7 +22,8 @@ void printout_append(struct printout *out, const char *format, ...)
 }
 
 struct arguments {
-    const char *start;
+    const struct follower *follower;
+    uint64_t start;
     size_t offset;
     int used;
 };
@@ -31,7 +32,7 @@ static uint64_t next_argument(struct arguments *arguments, size_t size)
 {
     uint64_t value = 0;
     arguments->offset = align_up(arguments->offset, size);
-    memcpy(&value, arguments->start + arguments->offset, size);
+    memcpy(&value, follow(arguments->follower, arguments->start + arguments->offset), size);
     arguments->offset += size;
     arguments->used++;
     return value;
@@ -82,8 +83,11 @@ static const char *convert(struct printout *out, const char *start, struct argum
             (long long)next_integer(arguments, size, size_length, letter == 'd' || letter == 'i'));
     } else if (letter == 'c') {
         printout_append(out, format, width, precision, (int)next_argument(arguments, 4));
-    } else if (letter == 's' || letter == 'p') {
-        printout_append(out, format, width, precision, (const char *)next_argument(arguments, 8));
+    } else if (letter == 's') {
+        printout_append(out, format, width, precision,
+                        follow(arguments->follower, next_argument(arguments, 8)));
+    } else if (letter == 'p') {
+        printout_append(out, format, width, precision, (void *)next_argument(arguments, 8));
     } else if (letter && strchr("aAeEfFgG", letter)) {
         double value;
         memcpy(&value, &(uint64_t){next_argument(arguments, 8)}, sizeof value);
@@ -96,9 +100,11 @@ static const char *convert(struct printout *out, const char *start, struct argum
     return size + size_length + (letter != 0);
 }
 
-int format_device_printf(struct printout *out, const char *format, const char *arguments)
+int format_device_printf(struct printout *out, const struct follower *follower,
+                         uint64_t format_address, uint64_t arguments)
 {
-    struct arguments cursor = {.start = arguments};
+    const char *format = follow(follower, format_address);
+    struct arguments cursor = {follower, .start = arguments};
     while (*format) {
         const char *percent = strchrnul(format, '%');
         printout_append(out, "%.*s", (int)(percent - format), format);

@@ -101,7 +101,9 @@ void choose_handler(struct step *step)
                          avx512_sample},
     };
     const struct ir_insn *insn = step->insn;
-    if (ir_has(insn, OP_MEMORY))
+    if (ir_has(insn, OP_MEMORY) && insn->access.space == SPACE_GLOBAL)
+        step->reach = reach_kind_of(insn);
+    else if (ir_has(insn, OP_MEMORY))
         step->window =
             insn->access.space == SPACE_SHARED ? SPECIAL_SHARED_WINDOW : SPECIAL_LOCAL_WINDOW;
     step->run = scalar_handler(insn);

@@ -31,9 +31,9 @@ uint64_t stable_value(const struct block *block, const struct ir_insn *insn);
 void check_alignment(struct warp *warp, const struct step *step);
 handler run_misaligned; /* for when one is known not to be */
 
-/* For an OP_INDIRECT operation that is about to use one lane's pointer. */
-static inline void *follow_pointer(struct warp *warp, const struct step *step, unsigned lane,
-                                   void *pointer, size_t alignment)
+/* For an OP_INDIRECT operation that is about to use a pointer of its own for one lane. */
+static inline void *begin_lane_access(struct warp *warp, const struct step *step, unsigned lane,
+                                      void *pointer, size_t alignment)
 {
     if (UNLIKELY((uintptr_t)pointer & (alignment - 1)))
         warp_fault(warp, step, lane, FAULT_MISALIGNED_ADDRESS, (uintptr_t)pointer);
@@ -41,6 +41,44 @@ static inline void *follow_pointer(struct warp *warp, const struct step *step, u
     warp->accessing_lane = lane;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     return pointer;
+}
+
+/* The same for a generic address of the lane's. Gives where its bytes are. */
+static inline void *follow_pointer(struct warp *warp, const struct step *step, unsigned lane,
+                                   void *pointer, size_t alignment)
+{
+    const struct reach *reach = &warp->block->reach;
+    uint64_t address = (uintptr_t)begin_lane_access(warp, step, lane, pointer, alignment);
+    if (UNLIKELY(reach->may_access))
+        reach_check(warp, step, lane, address);
+    if (step->insn->op == OP_MBARRIER &&
+        interval_has(zone_interval(ZONE_GLOBAL), (uintptr_t)backing_of(address)))
+        warp_fault(warp, step, lane, FAULT_WRONG_SPACE, address);
+    return reach_translate(reach, reach_kind_of(step->insn), address);
+}
+
+/* A lane whose pointers are followed by code that knows nothing of warps. */
+struct follower {
+    struct warp *warp;
+    const struct step *step;
+    unsigned lane;
+};
+
+/* Null stays null. */
+static inline char *follow(const struct follower *follower, uint64_t address)
+{
+    return address
+               ? follow_pointer(follower->warp, follower->step, follower->lane, (void *)address, 1)
+               : NULL;
+}
+
+/* For a load, a store or an atomic, before it touches memory. */
+static inline void begin_warp_access(struct warp *warp, const struct step *step, bool is_global)
+{
+    if (is_global && UNLIKELY(warp->block->reach.may_access))
+        reach_check_step(warp, step);
+    warp->accessing = step;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 /* Counting is the commonest atomic by far, and has handlers of its own. */

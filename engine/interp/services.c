@@ -16,10 +16,10 @@ const struct step *run_printf(struct warp *warp, const struct step *step)
 {
     struct block *block = warp->block;
     EACH_BIT (lane, warp->active) {
-        const char *format = (const char *)long_source(warp, step, 0, lane);
+        uint64_t format = long_source(warp, step, 0, lane);
         struct printout out = {.buffer = &block->text};
-        int count = format ? format_device_printf(&out, format,
-                                                  (const char *)long_source(warp, step, 1, lane))
+        int count = format ? format_device_printf(&out, &(struct follower){warp, step, lane},
+                                                  format, long_source(warp, step, 1, lane))
                            : -1;
         if (out.length && !block->is_quiet)
             block->host->print(block->host->context, block->text.bytes, out.length);
@@ -34,15 +34,16 @@ const struct step *run_assert(struct warp *warp, const struct step *step)
     uint32_t(*ids)[WARP_SIZE] = block->ids[warp->index];
     EACH_BIT (lane, warp->active) {
         struct printout out = {.buffer = &block->text};
+        const struct follower follower = {warp, step, lane};
         printout_append(
             &out, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
-            (const char *)long_source(warp, step, 1, lane),
+            follow(&follower, long_source(warp, step, 1, lane)),
             (unsigned)lane_get(operand_row(warp, step, 2), false, lane),
-            (const char *)long_source(warp, step, 3, lane),
+            follow(&follower, long_source(warp, step, 3, lane)),
             (unsigned)block->special[SPECIAL_CTAID_X], (unsigned)block->special[SPECIAL_CTAID_Y],
             (unsigned)block->special[SPECIAL_CTAID_Z], ids[SPECIAL_TID_X][lane],
             ids[SPECIAL_TID_Y][lane], ids[SPECIAL_TID_Z][lane],
-            (const char *)long_source(warp, step, 0, lane));
+            follow(&follower, long_source(warp, step, 0, lane)));
         block->host->print_assertion(block->host->context, block->text.bytes, out.length);
     }
     warp_fault(warp, step, __builtin_ctz(warp->active), FAULT_ASSERT, 0);
@@ -74,6 +75,16 @@ static uint64_t thread_in_grid(const struct warp *warp, unsigned lane)
     return (block * MAX_WARPS + warp->index) * WARP_SIZE + lane;
 }
 
+struct lane_call {
+    struct external_call call;
+    struct follower follower;
+};
+
+static void *follow_argument(const struct external_call *call, const void *pointer)
+{
+    return follow(&CONTAINER_OF(call, struct lane_call, call)->follower, (uintptr_t)pointer);
+}
+
 const struct step *run_external(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;
@@ -82,16 +93,21 @@ const struct step *run_external(struct warp *warp, const struct step *step)
         uint32_t words[MAX_LISTED_OPERANDS] = {0};
         for (unsigned i = insn->dst_count; i < insn->dst_count + insn->src_count; i++)
             words[i] = (uint32_t)lane_get(listed_row(warp, step, i), false, lane);
-        struct external_call call = {
-            .context = warp->block->host->context,
-            .launch = warp->block->launch_context,
-            .thread = thread_in_grid(warp, lane),
-            .arguments = words + insn->dst_count,
-            .results = words,
+        struct lane_call call = {
+            .call =
+                {
+                    .context = warp->block->host->context,
+                    .launch = warp->block->launch_context,
+                    .thread = thread_in_grid(warp, lane),
+                    .arguments = words + insn->dst_count,
+                    .results = words,
+                    .follow = follow_argument,
+                },
+            .follower = {warp, step, lane},
         };
         warp->accessing = step;
         warp->accessing_lane = lane;
-        if (!function->run(&call))
+        if (!function->run(&call.call))
             warp_fault(warp, step, lane, FAULT_TRAP, 0);
         for (unsigned i = 0; i < insn->dst_count; i++)
             lane_set(listed_row(warp, step, i), false, lane, words[i]);

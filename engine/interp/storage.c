@@ -1,49 +1,61 @@
 /* The memory that blocks run in. It is kept between launches. */
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/pool.h"
 #include "engine/interp/block.h"
 
-/* A PARAM reads a whole long, and nvcc's accesses may overshoot the last parameter. */
-enum { PARAM_SLACK = 32, PAGE_BYTES = 4096 };
+/* A GPU hands out shared memory in units of 128 or 256 bytes, and checks against what it gave. */
+enum { SHARED_UNIT = 256, PAGE_BYTES = 4096 };
+
+#define SHARED_PAGES_BYTES align_up(MAX_SHARED_BYTES, PAGE_BYTES)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct block *spare_blocks;
 static unsigned spare_count;
 
-/* Only the start of a window can be accessed, so that an address far astray faults. Compiled code
- * takes the second half's offsets as negative, so as much again is reserved before the start. */
-static bool open_window(uint64_t *window, size_t size, size_t accessible)
+/* The window is placed so that the launch's shared memory ends where the open pages do. An access
+ * beyond it then faults, at no cost to the others. */
+static uint64_t shared_window(const struct block *block, uint64_t slot)
 {
-    if (!*window) {
-        char *start = mmap(NULL, size + size / 2, PROT_NONE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (start == MAP_FAILED)
-            return false;
-        *window = (uintptr_t)start + size / 2;
-    }
-    return accessible <= size / 2 &&
-           mprotect((void *)*window, accessible, PROT_READ | PROT_WRITE) == 0;
+    const struct ir_kernel *ir = block->code->ir;
+    uint64_t dynamic = block->special[SPECIAL_DYNAMIC_SHARED_SIZE];
+    uint64_t bytes = dynamic ? ir->dynamic_shared_offset + dynamic : ir->shared_bytes;
+    bytes = align_up(bytes, MAX(ir->shared_alignment, (uint32_t)SHARED_UNIT));
+    return slot + SHARED_PAGES_BYTES - MIN(bytes, SHARED_PAGES_BYTES);
 }
 
-static void close_window(uint64_t window, size_t size)
+/* The pages that hold the reserved bytes, which few kernels use. */
+static struct interval reserved_pages(const struct block *block, uint64_t slot)
 {
-    if (window)
-        munmap((char *)window - size / 2, size + size / 2);
+    uint64_t start = shared_window(block, slot) + MAX_SHARED_BYTES;
+    uint64_t first = start / PAGE_BYTES * PAGE_BYTES;
+    return (struct interval){first, align_up(start + RESERVED_SHARED_BYTES, PAGE_BYTES) - first};
+}
+
+static bool open_reserved(const struct block *block, uint64_t slot)
+{
+    struct interval pages = reserved_pages(block, slot);
+    return !block->code->ir->uses_reserved_shared || pages_open(pages.start, pages.size);
+}
+
+uint64_t block_open_shared(const struct block *block, uint64_t slot)
+{
+    return pages_open(slot, SHARED_PAGES_BYTES) && open_reserved(block, slot)
+               ? shared_window(block, slot)
+               : 0;
 }
 
 static void destroy(struct block *block)
 {
-    close_window(block->special[SPECIAL_SHARED_WINDOW], SHARED_WINDOW_BYTES);
-    close_window(block->special[SPECIAL_LOCAL_WINDOW], LOCAL_WINDOW_BYTES);
+    slot_give(ZONE_SHARED, block->shared_slot);
+    slot_give(ZONE_LOCAL, block->local_slot);
+    slot_give(ZONE_PARAMS, (uintptr_t)block->params.bytes);
     for (unsigned i = 0; i < MAX_WARPS; i++) {
         free(block->files[i].banks[BANK_32].bytes);
         free(block->files[i].banks[BANK_64].bytes);
     }
     free(block->invariants.bytes);
-    free(block->params.bytes);
     free(block->text.bytes);
     free(block->workspace.bytes);
     free(block);
@@ -57,9 +69,11 @@ static struct block *create(void)
         block->warps[i].index = i;
         block->warps[i].banks[BANK_WARP] = (char *)block->ids[i] - BANK_WARP;
     }
-    if (open_window(&block->special[SPECIAL_SHARED_WINDOW], SHARED_WINDOW_BYTES,
-                    align_up(MAX_SHARED_BYTES + RESERVED_SHARED_BYTES, PAGE_BYTES)) &&
-        open_window(&block->special[SPECIAL_LOCAL_WINDOW], LOCAL_WINDOW_BYTES, 0))
+    block->shared_slot = slot_take(ZONE_SHARED);
+    block->params = (struct buffer){(char *)slot_take(ZONE_PARAMS), PARAMS_SLOT_BYTES};
+    block->special[SPECIAL_LOCAL_WINDOW] = slot_unused(ZONE_LOCAL);
+    if (block->shared_slot && block->params.bytes &&
+        pages_open(block->shared_slot, SHARED_PAGES_BYTES))
         return block;
     destroy(block);
     return NULL;
@@ -97,8 +111,13 @@ static bool make_stacks(struct block *block, const struct launch *launch)
     block->special[SPECIAL_ALLOCA_SIZE] = area;
     if (bytes <= block->local_bytes)
         return true;
-    if (!open_window(&block->special[SPECIAL_LOCAL_WINDOW], LOCAL_WINDOW_BYTES, bytes))
+    /* Compiled code takes the offsets of the window's second half as negative. */
+    block->local_bytes = 0;
+    block->local_slot = block->local_slot ?: slot_take(ZONE_LOCAL);
+    if (!block->local_slot || bytes > LOCAL_WINDOW_BYTES / 2 ||
+        !pages_open(block->local_slot, bytes))
         return false;
+    block->special[SPECIAL_LOCAL_WINDOW] = block->local_slot;
     block->local_bytes = bytes;
     return true;
 }
@@ -119,6 +138,7 @@ static void set_specials(struct block *block, const struct launch *launch)
     special[SPECIAL_NSMID] = MAX(launch->multiprocessors, 1U);
     special[SPECIAL_DYNAMIC_SHARED_OFFSET] = block->code->ir->dynamic_shared_offset;
     special[SPECIAL_DYNAMIC_SHARED_SIZE] = launch->dynamic_shared_bytes;
+    special[SPECIAL_SHARED_WINDOW] = shared_window(block, block->shared_slot);
     special[SPECIAL_GRID_ID] = launch->grid_id;
     special[SPECIAL_PARAMS] = (uintptr_t)block->params.bytes;
     for (size_t i = 0; i < COUNT_OF(launch->environment); i++)
@@ -149,14 +169,14 @@ struct block *block_acquire(const struct code *code, const struct program_host *
         for (block->spare_file_count = 0; block->spare_file_count < MAX_WARPS;
              block->spare_file_count++)
             block->spare_files[block->spare_file_count] = &block->files[block->spare_file_count];
-    buffer_reserve(&block->params, param_bytes + PARAM_SLACK);
+    reach_prepare(&block->reach, launch);
     if (param_bytes)
         memcpy(block->params.bytes, launch->params, param_bytes);
     number_threads(block, launch->block);
     set_specials(block, launch);
     block->subscriber = code->subscriber;
     NOTIFY(block, acquired, block, launch);
-    if (make_stacks(block, launch))
+    if (make_stacks(block, launch) && open_reserved(block, block->shared_slot))
         return block;
     block_release(block);
     return NULL;
@@ -165,6 +185,10 @@ struct block *block_acquire(const struct code *code, const struct program_host *
 void block_release(struct block *block)
 {
     NOTIFY(block, released, block);
+    if (block->code->ir->uses_reserved_shared) {
+        struct interval pages = reserved_pages(block, block->shared_slot);
+        pages_close(pages.start, pages.size);
+    }
     pthread_mutex_lock(&lock);
     bool keep = spare_count < 2 * pool_thread_count();
     if (keep) {

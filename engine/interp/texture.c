@@ -14,7 +14,7 @@ const struct texture *lane_texture(struct warp *warp, const struct step *step, u
         host->find_texture ? host->find_texture(host->context, handle, is_surface) : NULL;
     if (!texture)
         warp_fault(warp, step, lane, FAULT_INVALID_TEXTURE, handle);
-    follow_pointer(warp, step, lane, texture->levels->texels, 1);
+    begin_lane_access(warp, step, lane, texture->levels->texels, 1);
     return texture;
 }
 

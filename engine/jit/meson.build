@@ -32,6 +32,7 @@ if llvm_config.found()
     'llvm/lanes.c',
     'llvm/memory.c',
     'llvm/module.c',
+    'llvm/reach.c',
     'llvm/registers.c',
     'llvm/rescue.c',
     'llvm/scattered.c',

@@ -13,8 +13,9 @@
 struct specialisation {
     struct extent shape;
     uint32_t stack_bytes;
-    uint32_t speculates; /* that indices do not wrap around within a warp */
-    uint32_t is_timed;   /* by --kernel-timeout */
+    uint32_t speculates;   /* that indices do not wrap around within a warp */
+    uint32_t is_timed;     /* by --kernel-timeout */
+    uint32_t checks_reach; /* the launch has a `may_access` */
 };
 
 enum site_kind {

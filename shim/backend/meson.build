@@ -17,7 +17,6 @@ backend_lib = static_library(
   'object.c',
   'parallel.c',
   'private.c',
-  'refusal.c',
   'scalar.c',
   'workspace.c',
   c_args: ['-O3', '-fno-strict-aliasing'],

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "shim/device/check/streams.h"
 #include "shim/device/device.h"
 #include "shim/device/queue.h"
 
@@ -32,6 +33,8 @@ bool object_destroy(enum handle_kind kind, const void *handle, void (*release)(v
 void await_current_device(void)
 {
     struct device *device;
-    if (!queues_are_empty() && device_current(&device) == STATUS_OK)
-        mark_wait(mark_of_device(device));
+    if ((queues_are_empty() && !checks_streams()) || device_current(&device) != STATUS_OK)
+        return;
+    check_host_follows_device(device);
+    mark_wait(mark_of_device(device));
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "shim/backend/matrix.h"
-#include "shim/backend/refusal.h"
 #include "shim/backend/scalar.h"
 #include "shim/cublas/toolkit.h"
 #include "shim/device/handle.h"
 #include "shim/device/routine.h"
+#include "shim/refusal.h"
 
 /* Rejects a bad argument. */
 #define REQUIRE(condition) TRY((condition) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE)

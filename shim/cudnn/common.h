@@ -1,12 +1,12 @@
 /* What every entry point uses: checks, handles and the way to a stream. */
 #pragma once
 
-#include "shim/backend/refusal.h"
 #include "shim/backend/workspace.h"
 #include "shim/cudnn/compute/tensor.h"
 #include "shim/cudnn/entry.h"
 #include "shim/cudnn/names.h"
 #include "shim/device/routine.h"
+#include "shim/refusal.h"
 
 /* Gives `status`, and keeps the reason for cudnnGetLastErrorString. */
 #define FAILURE(status, ...)                \

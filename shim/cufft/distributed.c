@@ -93,9 +93,11 @@ static cufftResult submit_on_gpus(const struct plan *plan, bool touches_host,
     for (unsigned i = 0; !plan->stream && i < plan->gpu_count; i++)
         REQUIRE(!device_get(plan->gpus[i], &device) && !device_synchronize(device),
                 CUFFT_EXEC_FAILED);
+    struct routine spread = *routine;
+    spread.uses_all_devices = true;
     enum status status = plan->stream && !touches_host
-                             ? routine_submit(plan->stream, routine)
-                             : routine_submit_and_wait(plan->stream, routine);
+                             ? routine_submit(plan->stream, &spread)
+                             : routine_submit_and_wait(plan->stream, &spread);
     return status ? CUFFT_EXEC_FAILED : CUFFT_SUCCESS;
 }
 

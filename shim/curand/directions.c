@@ -6,8 +6,8 @@
 #include "shim/device/lock.h"
 
 /* From scripts/gen_directions.py, which says what is in each row. */
-#include "shim/backend/refusal.h"
 #include "shim/curand/joe_kuo.h"
+#include "shim/refusal.h"
 
 bool dimensions_are_known(void)
 {

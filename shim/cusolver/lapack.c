@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <math.h>
 
-#include "shim/backend/refusal.h"
+#include "shim/refusal.h"
 
 enum { MAX_ARGUMENTS = 24, WORKSPACE_KINDS = 3 };
 

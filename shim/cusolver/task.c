@@ -6,11 +6,11 @@
 #include "base/vec.h"
 #include "shim/backend/blas.h"
 #include "shim/backend/parallel.h"
-#include "shim/backend/refusal.h"
 #include "shim/cusolver/context.h"
 #include "shim/cusolver/lapack.h"
 #include "shim/device/memory.h"
 #include "shim/device/routine.h"
+#include "shim/refusal.h"
 
 /* The workspace is a panel of so many columns, as LAPACK's blocked routines would ask for. */
 enum { PANEL_WIDTH = 32 };

@@ -2,8 +2,8 @@
  * argument that was wrong, so a call takes them all and then submits, or answers a query. */
 #pragma once
 
-#include "shim/backend/refusal.h"
 #include "shim/cusparse/objects.h"
+#include "shim/refusal.h"
 
 struct job {
     const char *name;

@@ -38,6 +38,15 @@ static struct run *run_of(struct range *range)
     return range ? CONTAINER_OF(range, struct run, range) : NULL;
 }
 
+/* A device that can reach the host's own memory takes hints about that too. None are kept. */
+static bool is_system_memory(const void *start, size_t size)
+{
+    struct allocation allocation;
+    return options()->pageable_access && size &&
+           memory_locate(start, size, &allocation) == PLACE_PAGEABLE &&
+           memory_is_mapped((uintptr_t)start, size);
+}
+
 static enum status find_span(const void *start, size_t size, struct span *span)
 {
     struct allocation allocation;
@@ -133,6 +142,8 @@ static void apply(struct hints *hints, enum advice advice, struct location locat
 enum status advice_give(const void *start, size_t size, enum advice advice,
                         struct location location)
 {
+    if (is_system_memory(start, size))
+        return check_advice(advice, &location);
     struct span span;
     TRY(find_span(start, size, &span));
     TRY(check_advice(advice, &location));
@@ -144,6 +155,8 @@ enum status advice_give(const void *start, size_t size, enum advice advice,
 
 enum status advice_prefetch(const void *start, size_t size, struct location location)
 {
+    if (is_system_memory(start, size))
+        return location_normalize(&location);
     struct span span;
     TRY(find_span(start, size, &span));
     TRY(location_normalize(&location));
@@ -160,6 +173,8 @@ enum status advice_attach(const void *start, size_t size, unsigned flags,
     bool legacy = stream_is_legacy(stream);
     if (flags != ATTACH_GLOBAL && flags != ATTACH_HOST && (flags != ATTACH_SINGLE || legacy))
         return STATUS_INVALID_VALUE;
+    if (is_system_memory(start, size))
+        return STATUS_OK;
     bool valid = memory_locate(start, 1, &allocation) == PLACE_ALLOCATED &&
                  allocation.kind == MEMORY_MANAGED && (size == 0 || size == allocation.size);
     return valid ? STATUS_OK : STATUS_INVALID_VALUE;

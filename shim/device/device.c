@@ -4,13 +4,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/verdict.h"
 #include "shim/device/check/streams.h"
 #include "shim/device/context.h"
 #include "shim/device/event.h"
 #include "shim/device/heap.h"
 #include "shim/device/ipc.h"
-#include "shim/device/lock.h"
 #include "shim/device/machine.h"
 #include "shim/device/memory.h"
 #include "shim/device/module.h"
@@ -19,6 +17,7 @@
 #include "shim/device/properties.h"
 #include "shim/device/stream.h"
 #include "shim/device/texture.h"
+#include "shim/device/unread.h"
 
 enum { MAX_STACK_BYTES = 512 << 10, MAX_SYNC_DEPTH = 24, MAX_L2_FETCH_BYTES = 128 };
 
@@ -127,30 +126,26 @@ enum status device_enter(struct device **device)
     return device_sticky_error(*device);
 }
 
-/* The verdict has one mark for the faults of all the devices. */
-static void update_verdict(void)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    HOLD(&lock);
-    bool has_unread_fault = false;
-    for (int ordinal = 0; ordinal < devices_count(); ordinal++)
-        has_unread_fault |= devices[ordinal].fault && !devices[ordinal].fault_seen;
-    if (has_unread_fault)
-        verdict_fault_raised();
-    else
-        verdict_fault_read();
-}
-
 void device_raise_fault(struct device *device, enum status fault)
 {
     enum status none = STATUS_OK;
     if (atomic_compare_exchange_strong(&device->fault, &none, fault))
-        update_verdict();
+        unread_fault_raised(device);
 }
 
 enum status device_sticky_error(const struct device *device)
 {
-    return device->fault_seen ? device->fault : STATUS_OK;
+    if (LIKELY(!device->fault_seen))
+        return STATUS_OK;
+    unread_fault_returned(device);
+    return device->fault;
+}
+
+void devices_note_error_read(enum status error)
+{
+    for (int ordinal = 0; ordinal < devices_count(); ordinal++)
+        if (devices[ordinal].fault_seen && devices[ordinal].fault == error)
+            unread_fault_returned(&devices[ordinal]);
 }
 
 enum status device_current_sticky_error(void)
@@ -169,10 +164,9 @@ enum status device_report(struct device *device)
 {
     output_flush();
     pools_release_excess();
-    enum status fault = device->fault;
-    if (fault && !atomic_exchange(&device->fault_seen, true))
-        update_verdict();
-    return fault;
+    if (device->fault)
+        device->fault_seen = true;
+    return device_sticky_error(device);
 }
 
 void device_reset(struct device *device)
@@ -180,8 +174,7 @@ void device_reset(struct device *device)
     check_host_follows_device(device);
     mark_wait(mark_of_device(device));
     output_flush();
-    if (device->fault && !device->fault_seen) /* now it never can be */
-        verdict_work_not_done();
+    unread_fault_discarded(device);
     streams_reset(device);
     check_leaks(device);
     events_reset(device);
@@ -209,6 +202,15 @@ enum status device_limit(const struct device *device, enum limit limit, size_t *
     return STATUS_OK;
 }
 
+enum status device_check_stack(const struct device *device, size_t bytes)
+{
+    size_t reserved = device->limits[LIMIT_STACK_BYTES];
+    return bytes <= reserved || (bytes - reserved) * MULTIPROCESSORS * multiprocessor()->threads <=
+                                    memory_available(device)
+               ? STATUS_OK
+               : STATUS_OUT_OF_MEMORY;
+}
+
 enum status device_set_limit(struct device *device, enum limit limit, size_t value)
 {
     TRY(check_limit(limit));
@@ -217,6 +219,7 @@ enum status device_set_limit(struct device *device, enum limit limit, size_t val
         if (value > MAX_STACK_BYTES)
             return STATUS_INVALID_VALUE;
         value = align_up(value, 16);
+        TRY(device_check_stack(device, value));
         break;
     case LIMIT_HEAP_BYTES:
         if (heap_in_use(device))

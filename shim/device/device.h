@@ -60,6 +60,8 @@ void device_raise_fault(struct device *device, enum status fault);
 enum status device_sticky_error(const struct device *device);
 /* The same for this thread's device, without starting CUDA. */
 enum status device_current_sticky_error(void);
+/* The program has read a thread's last error, which may be some device's fault. */
+void devices_note_error_read(enum status error);
 
 /* Prints the device's output and reports its fault, as every synchronising call ends by doing. */
 enum status device_report(struct device *device);
@@ -71,6 +73,10 @@ void device_reset(struct device *device);
 
 enum status device_limit(const struct device *device, enum limit limit, size_t *value);
 enum status device_set_limit(struct device *device, enum limit limit, size_t value);
+
+/* A GPU sets local memory aside for as many threads as it can run at once, however few there are.
+ */
+enum status device_check_stack(const struct device *device, size_t bytes);
 
 bool device_can_access_peer(const struct device *device, const struct device *peer);
 enum status device_enable_peer(struct device *device, const struct device *peer);

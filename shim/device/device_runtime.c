@@ -21,6 +21,9 @@ static enum status note(const struct external_call *call, enum status status)
     return status;
 }
 
+/* What one of the thread's pointers points at. */
+#define POINTEE(call, pointer) (*(__typeof__(pointer))(call)->follow(call, pointer))
+
 /* Begins a function of a call and its arguments `a`, which are given as a structure's fields. */
 #define DEFINE(type, name, fields)                                                 \
     struct __attribute__((packed)) name##_arguments {                              \
@@ -73,10 +76,12 @@ DEFINE(void *, GetParameterBufferV2,
     if (choose_kernel(call, a.kernel, &kernel) != STATUS_OK)
         return NULL;
     struct child *child = offspring_create(call->launch, kernel->info->param_bytes);
+    if (!child)
+        return NULL;
     child->command.launch.kernel = kernel;
     child->request = (struct launch_request){
         .grid = a.grid, .block = a.block, .dynamic_shared_bytes = a.shared_bytes};
-    return child->params;
+    return child->buffer;
 }
 
 DEFINE(enum status, LaunchDeviceV2, void *params; uint64_t stream;)
@@ -87,12 +92,8 @@ DEFINE(enum status, LaunchDeviceV2, void *params; uint64_t stream;)
 
 DEFINE(void *, GetParameterBuffer, size_t alignment; size_t size;)
 {
-    return a.size <= MAX_PARAM_BYTES ? offspring_create(call->launch, a.size)->params : NULL;
-}
-
-static struct child *bare_child(const struct external_call *call)
-{
-    return offspring_claim(call->launch, offspring_create(call->launch, 0)->params);
+    struct child *child = a.size <= MAX_PARAM_BYTES ? offspring_create(call->launch, a.size) : NULL;
+    return child ? child->buffer : NULL;
 }
 
 DEFINE(enum status, LaunchDevice,
@@ -101,7 +102,7 @@ DEFINE(enum status, LaunchDevice,
 {
     struct loaded_kernel *kernel;
     TRY(choose_kernel(call, a.kernel, &kernel));
-    struct child *child = a.params ? offspring_claim(call->launch, a.params) : bare_child(call);
+    struct child *child = a.params ? offspring_claim(call->launch, a.params) : child_create(0);
     if (!child)
         return note(call, STATUS_INVALID_VALUE);
     child->command.launch.kernel = kernel;
@@ -122,7 +123,7 @@ static enum status transfer(const struct external_call *call, struct command com
     TRY(note(call, transfer_check(copies ? command.copy.to : command.fill.to, box)));
     if (copies)
         TRY(note(call, transfer_check(command.copy.from, box)));
-    struct child *child = bare_child(call);
+    struct child *child = child_create(0);
     child->command = command;
     offspring_enqueue(call->launch, child, stream == STREAM_TAIL_LAUNCH);
     return STATUS_OK;
@@ -158,7 +159,7 @@ DEFINE(enum status, MemsetAsync, char *to; uint32_t value; size_t size; uint64_t
 DEFINE(enum status, Malloc, void **block; size_t size;)
 {
     void *block = heap_allocate(device_of(call), a.size);
-    *a.block = block;
+    POINTEE(call, a.block) = block;
     return note(call, block || !a.size ? STATUS_OK : STATUS_OUT_OF_MEMORY);
 }
 
@@ -174,7 +175,7 @@ static enum status create_handle(const struct external_call *call, uint64_t *han
     static _Atomic uint64_t next = 0x100; /* past the named streams */
     if (!allowed)
         return note(call, STATUS_INVALID_VALUE);
-    *handle = next++;
+    POINTEE(call, handle) = next++;
     return STATUS_OK;
 }
 
@@ -232,13 +233,13 @@ DEFINE(enum status, PeekAtLastError, )
 
 DEFINE(enum status, GetDevice, int *ordinal;)
 {
-    *a.ordinal = device_of(call)->ordinal;
+    POINTEE(call, a.ordinal) = device_of(call)->ordinal;
     return STATUS_OK;
 }
 
 DEFINE(enum status, GetDeviceCount, int *count;)
 {
-    *a.count = devices_count();
+    POINTEE(call, a.count) = devices_count();
     return STATUS_OK;
 }
 
@@ -248,7 +249,7 @@ DEFINE(enum status, DeviceGetAttribute, int *value; int attribute; int ordinal;)
     int value;
     TRY(note(call, device_get(a.ordinal, &device)));
     TRY(note(call, device_attribute(device, a.attribute, &value)));
-    *a.value = value;
+    POINTEE(call, a.value) = value;
     return STATUS_OK;
 }
 
@@ -256,13 +257,13 @@ DEFINE(enum status, DeviceGetLimit, size_t *value; enum limit limit;)
 {
     size_t value;
     TRY(note(call, device_limit(device_of(call), a.limit, &value)));
-    *a.value = value;
+    POINTEE(call, a.value) = value;
     return STATUS_OK;
 }
 
 DEFINE(enum status, DeviceGetCacheConfig, unsigned *config;)
 {
-    *a.config = device_of(call)->cache_config;
+    POINTEE(call, a.config) = device_of(call)->cache_config;
     return STATUS_OK;
 }
 
@@ -273,7 +274,7 @@ DEFINE(enum status, OccupancyMaxActiveBlocksPerMultiprocessor,
     TRY(choose_kernel(call, a.kernel, &kernel));
     if (a.threads <= 0)
         return note(call, STATUS_INVALID_VALUE);
-    *a.blocks = (int)occupancy_blocks(kernel, (uint32_t)a.threads, a.shared_bytes);
+    POINTEE(call, a.blocks) = (int)occupancy_blocks(kernel, (uint32_t)a.threads, a.shared_bytes);
     return STATUS_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/verdict.h"
+#include "engine/fatbin/cubin.h"
 #include "shim/device/binary.h"
 #include "shim/device/check/hooks.h"
 #include "shim/device/externals.h"
@@ -28,7 +29,9 @@ struct image {
     struct image *lender;          /* of the managed variables, or NULL */
     VEC(void *) variables;         /* their allocations */
     kernel_list kernels, children; /* as the host and as device code launch them */
-    bool child_failed;
+    const void *wrapper;
+    const struct register_counts *counts; /* NULL until they are needed */
+    struct register_counts own_counts;
 };
 
 static void *place_variable(void *context, const struct variable *variable)
@@ -118,6 +121,7 @@ enum status image_load(const void *wrapper, unsigned capability, struct device *
     struct image *loaded = xcalloc(1, sizeof *loaded);
     loaded->references = 1;
     loaded->device = device;
+    loaded->wrapper = wrapper;
     enum status status = binary_read(wrapper, capability, &loaded->units, diag);
     if (status == STATUS_OK)
         status = create_program(loaded, diag);
@@ -132,6 +136,29 @@ void image_borrow_managed(struct image *image, struct image *lender)
 {
     image->lender = lender->lender ? lender->lender : lender;
     image_retain(image->lender);
+}
+
+void image_set_register_counts(struct image *image, const struct register_counts *counts)
+{
+    image->counts = counts;
+}
+
+const struct register_counts *image_register_counts(struct image *image)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    unsigned capability = compute_capability();
+    HOLD(&lock);
+    if (!image->counts) {
+        register_counts_read((struct slice){image->wrapper, SIZE_UNKNOWN}, capability,
+                             &image->own_counts);
+        image->counts = &image->own_counts;
+    }
+    return image->counts;
+}
+
+const char *image_only_ptx(const struct image *image)
+{
+    return image->units.texts.count == 1 ? image->units.texts.items[0].text : NULL;
 }
 
 void image_retain(struct image *image)
@@ -159,6 +186,7 @@ void image_release(struct image *image)
     if (image->lender)
         image_release(image->lender);
     VEC_FREE(&image->variables);
+    register_counts_free(&image->own_counts);
     ptx_units_free(&image->units);
     free(image);
 }
@@ -186,17 +214,12 @@ static enum status explain(const struct image *image, enum lookup lookup, struct
 static struct loaded_kernel *describe_kernel(struct image *image, struct kernel *code)
 {
     const struct kernel_info *info = kernel_info(code);
-    /* The engine's count is an estimate, so it must never be what stops a block from fitting. */
-    uint32_t threads = (uint32_t)align_up(MAX(info->max_threads, 1), 4 * WARP_SIZE);
-    uint32_t register_budget = MULTIPROCESSOR_REGISTERS / threads / 8 * 8;
-
     struct loaded_kernel *kernel = xcalloc(1, sizeof *kernel);
     *kernel = (struct loaded_kernel){
         .image = image,
         .code = code,
         .info = info,
         .statistics = statistics_of_kernel(info->name),
-        .registers = MIN(info->registers, register_budget),
         .max_dynamic_shared_bytes =
             DEFAULT_BLOCK_SHARED_BYTES - MIN(info->shared_bytes, DEFAULT_BLOCK_SHARED_BYTES),
         .shared_carveout = -1,
@@ -244,11 +267,9 @@ enum status image_kernel_at(struct image *image, uint64_t address, struct loaded
         /* What the host has opted in to is not known here. */
         uint32_t most = max_block_shared_bytes();
         (*kernel)->max_dynamic_shared_bytes = most - MIN((*kernel)->info->shared_bytes, most);
-    } else if (!image->child_failed) { /* every thread may try */
+    } else {
         SCOPED_TEXT readable = demangle(name);
-        log_message("cannot load kernel %s: %s", readable, diag.text);
-        verdict_work_not_done();
-        image->child_failed = true;
+        work_not_done(status, "cannot load kernel %s: %s", readable, diag.text);
     }
     return status;
 }

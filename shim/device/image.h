@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/fatbin/registers.h"
 #include "shim/device/device.h"
 #include "shim/device/statistics.h"
 
@@ -14,7 +15,7 @@ struct loaded_kernel {
     const struct kernel_info *info;
     struct kernel_statistics *statistics;
     struct kernel_usage counted; /* what `statistics` has been told of, under its lock */
-    uint32_t registers;          /* for a thread, as reported */
+    _Atomic uint32_t registers;  /* for kernel_registers(); 0 until that is called */
     _Atomic uint32_t max_dynamic_shared_bytes; /* the program can raise it */
     _Atomic int shared_carveout;               /* a preference in percent, or -1 */
     _Atomic uint32_t required_cluster[3];      /* as the program has set it */
@@ -28,6 +29,13 @@ enum status image_load(const void *wrapper, unsigned capability, struct device *
                        struct image **image, struct diag *diag);
 /* Makes a new image use the managed variables of another of the same module, which it retains. */
 void image_borrow_managed(struct image *image, struct image *lender);
+/* For code that was taken out of its cubin. The counts last as long as the module does. */
+void image_set_register_counts(struct image *image, const struct register_counts *counts);
+/* Those, or else what its binary records. It takes a lock of its own. */
+const struct register_counts *image_register_counts(struct image *image);
+/* NULL if it has several units. */
+const char *image_only_ptx(const struct image *image);
+
 void image_retain(struct image *image);
 void image_release(struct image *image);
 

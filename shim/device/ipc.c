@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "base/vec.h"
 #include "shim/device/check/hooks.h"
-#include "shim/device/check/seal.h"
 #include "shim/device/event.h"
 #include "shim/device/lock.h"
 #include "shim/device/memory.h"
@@ -55,10 +54,7 @@ enum status ipc_export_memory(const void *pointer, void *bytes)
     size_t size = MAX(align_up(allocation.size, STORAGE_GRANULE),
                       align_up(offset + allocation.size, STORAGE_PAGE));
     check_shared_with_others(&allocation);
-    seal_enter();
-    seal_open(start);
-    int fd = sharing_begin(start - offset, size);
-    seal_leave();
+    int fd = sharing_begin((uintptr_t)backing_of(start - offset), size);
     struct stat file;
     if (fd < 0 || fstat(fd, &file) != 0)
         return STATUS_MAP_FAILED;
@@ -115,7 +111,7 @@ static enum status map_file(struct import *import)
 
 static void *address_of(const struct import *import)
 {
-    return (void *)(import->file_start + import->ticket.offset);
+    return (void *)closed_to_host(import->file_start + import->ticket.offset);
 }
 
 static enum status find_or_import(const struct ticket *ticket, struct device *device,

@@ -2,6 +2,7 @@
 
 #include "shim/device/cluster.h"
 #include "shim/device/properties.h"
+#include "shim/device/registers.h"
 
 enum { CARVEOUT_DEFAULT = -1, CARVEOUT_MAX = 100, LAST_CLUSTER_SCHEDULING = 2 };
 
@@ -9,11 +10,11 @@ int kernel_attribute(const struct loaded_kernel *kernel, enum kernel_attribute a
 {
     const struct kernel_info *info = kernel->info;
     switch (attribute) {
-    case KERNEL_MAX_THREADS: return (int)info->max_threads;
+    case KERNEL_MAX_THREADS: return (int)kernel_max_threads(kernel);
     case KERNEL_SHARED_BYTES: return (int)info->shared_bytes;
     case KERNEL_CONSTANT_BYTES: return (int)info->constant_bytes;
     case KERNEL_LOCAL_BYTES: return (int)info->local_bytes;
-    case KERNEL_REGISTERS: return (int)kernel->registers;
+    case KERNEL_REGISTERS: return (int)kernel_registers(kernel);
     case KERNEL_PTX_VERSION: return (int)info->target; /* CUB picks its tuning by this */
     case KERNEL_BINARY_VERSION: return (int)compute_capability();
     case KERNEL_MAX_DYNAMIC_SHARED_BYTES: return (int)kernel->max_dynamic_shared_bytes;

@@ -19,6 +19,8 @@
 #include "shim/device/occupancy.h"
 #include "shim/device/offspring.h"
 #include "shim/device/properties.h"
+#include "shim/device/reach.h"
+#include "shim/device/registers.h"
 #include "shim/device/sharing.h"
 #include "shim/device/solitude.h"
 
@@ -71,22 +73,26 @@ enum status launch_describe(const struct device *device, const struct loaded_ker
     if (info->param_bytes > MAX_PARAM_BYTES)
         return STATUS_LAUNCH_OUT_OF_RESOURCES;
     uint32_t multiprocessors = request->multiprocessors ?: MULTIPROCESSORS;
+    uint32_t threads = (uint32_t)extent_volume(request->block);
+    bool registers_matter = threads > THREADS_THAT_ALWAYS_FIT || request->cooperative;
+    uint32_t registers = registers_matter ? kernel_registers(kernel) : registers_estimate(info);
+    if (threads <= info->max_threads && threads > occupancy_warps(registers) * WARP_SIZE)
+        return STATUS_LAUNCH_OUT_OF_RESOURCES;
     uint32_t resident_blocks =
-        multiprocessors * occupancy_blocks(kernel, (uint32_t)extent_volume(request->block),
-                                           request->dynamic_shared_bytes);
+        multiprocessors *
+        occupancy_blocks_with(kernel, registers, threads, request->dynamic_shared_bytes);
     if (!resident_blocks || !has_required_shape(info, request->block))
         return STATUS_INVALID_VALUE;
+    TRY(device_check_stack(device, info->local_bytes));
     if (request->cooperative && extent_volume(request->grid) > resident_blocks)
         return STATUS_COOPERATIVE_LAUNCH_TOO_LARGE;
     struct extent cluster;
     TRY(cluster_choose(kernel, request, &cluster));
     /* The engine finishes a cluster before it starts another on the same thread. */
     if (request->cooperative && extent_volume(cluster) > 1 &&
-        extent_volume(cluster) < extent_volume(request->grid)) {
-        log_message("a cooperative launch of several clusters is not supported");
-        verdict_work_not_done();
-        return STATUS_NOT_SUPPORTED;
-    }
+        extent_volume(cluster) < extent_volume(request->grid))
+        return work_not_done(STATUS_NOT_SUPPORTED,
+                             "a cooperative launch of several clusters is not supported");
 
     static _Atomic uint64_t last_grid_id;
     *launch = (struct launch){
@@ -102,18 +108,28 @@ enum status launch_describe(const struct device *device, const struct loaded_ker
     return STATUS_OK;
 }
 
-/* Libraries compile a kernel to nothing for the GPUs that they would never give it to. One with no
- * parameters is empty on purpose. */
-static void warn_if_empty(struct loaded_kernel *kernel)
+/* Libraries compile a kernel to nothing for the GPUs that they would never give it to. If this GPU
+ * would have run other code than that PTX, the work is lost. One with no parameters is empty on
+ * purpose. */
+static void check_if_empty(struct loaded_kernel *kernel)
 {
     const struct kernel_info *info = kernel->info;
     if (!info->empty || !info->param_count || atomic_exchange(&kernel->found_empty, true))
         return;
-    char *name = demangle(info->name);
-    log_message("warning: kernel %s is empty in its PTX for compute_%u, so launching it on this "
-                "sm_%u device does nothing",
-                name, info->target, compute_capability());
-    free(name);
+    SCOPED_TEXT name = demangle(info->name);
+    unsigned capability = compute_capability(),
+             built_for = image_register_counts(kernel->image)->arch;
+    if (info->target > capability || (built_for && built_for != info->target))
+        work_not_done(
+            0,
+            "kernel %s is empty in its PTX, which is for compute_%u and not for this sm_%u device; "
+            "use --arch sm_%u, or add -gencode arch=compute_%u,code=compute_%u to its build",
+            name, info->target, capability, info->target, capability, capability);
+    else
+        log_message(
+            "warning: kernel %s is empty in its PTX for compute_%u, so launching it on this "
+            "sm_%u device does nothing, as on a GPU",
+            name, info->target, capability);
 }
 
 static enum status submit_kernel(struct stream *stream, struct loaded_kernel *kernel,
@@ -126,7 +142,7 @@ static enum status submit_kernel(struct stream *stream, struct loaded_kernel *ke
     _Alignas(64) char params[kernel->info->param_bytes + 1]; /* an array cannot be empty */
     TRY(pack_arguments(kernel->info, request, params));
     launch.params = params;
-    warn_if_empty(kernel);
+    check_if_empty(kernel);
     return submit(stream, &(struct command){
                               .kind = COMMAND_LAUNCH,
                               .launch = {kernel, launch, request->cooperative, request->function}});
@@ -148,6 +164,7 @@ static enum status status_of_fault(enum fault_kind kind)
     case FAULT_OUTSIDE_SURFACE:
     case FAULT_ILLEGAL_ADDRESS: return STATUS_ILLEGAL_ADDRESS;
     case FAULT_MISALIGNED_ADDRESS: return STATUS_MISALIGNED_ADDRESS;
+    case FAULT_WRONG_SPACE: return STATUS_INVALID_ADDRESS_SPACE;
     case FAULT_ASSERT: return STATUS_ASSERT;
     case FAULT_STACK_OVERFLOW: return STATUS_STACK_ERROR;
     case FAULT_INVALID_CALL: return STATUS_INVALID_PC;
@@ -167,10 +184,15 @@ static void report_fault(struct device *device, const struct kernel_info *info,
                          const struct fault *fault)
 {
     device_raise_fault(device, status_of_fault(fault->kind));
-    if (fault->kind == FAULT_NO_MEMORY) /* our failure, not the program's */
-        verdict_work_not_done();
     char *name = demangle(info->name);
-    log_message("kernel %s: %s", name, fault->description);
+    if (fault->kind == FAULT_NO_MEMORY) /* our failure, not the program's */
+        work_not_done(0, "kernel %s: %s", name, fault->description);
+    else
+        log_message("kernel %s: %s", name, fault->description);
+    if (fault->explanation[0])
+        log_message("%s", fault->explanation);
+    else if (fault->kind == FAULT_ILLEGAL_ADDRESS)
+        reach_explain(device, fault->address);
     if (fault->kind == FAULT_ENDLESS_WAIT && !queue_runs_on_this_thread())
         log_message("%s", ADVICE);
     if (!queue_runs_on_this_thread())
@@ -197,6 +219,28 @@ static bool is_beyond_help(void *context, uint64_t nanoseconds)
            host_is_alone();
 }
 
+static bool may_access(void *context, uint64_t address, bool writes, struct interval *allowed)
+{
+    return reach_allows(((const struct offspring *)context)->device, address, writes, allowed);
+}
+
+/* cooperative_groups keeps the grid's barrier here, and finds it by %envreg1 and %envreg2. */
+struct grid_workspace {
+    uint32_t size, barrier;
+};
+
+/* If there is no room, a kernel that needs it faults. */
+static struct grid_workspace *add_workspace(struct launch *launch)
+{
+    uint64_t address = slot_take(ZONE_PARAMS);
+    struct grid_workspace *workspace = (struct grid_workspace *)address;
+    if (workspace)
+        *workspace = (struct grid_workspace){.size = sizeof *workspace};
+    launch->environment[1] = (uint32_t)(address >> 32);
+    launch->environment[2] = (uint32_t)address;
+    return workspace;
+}
+
 /* Gives the work that the grid has started, followed by `rest`. */
 static struct child *run_grid(struct device *device, const struct launch_command *command,
                               const struct watch *watch, struct child *rest)
@@ -212,23 +256,17 @@ static struct child *run_grid(struct device *device, const struct launch_command
     launch.context = &grid.offspring;
     launch.expired = watch->limit ? &watch->expired : NULL;
     launch.is_beyond_help = is_beyond_help;
-
-    /* cooperative_groups keeps the grid's barrier here, and finds it by %envreg1 and %envreg2. */
-    struct {
-        uint32_t size, barrier;
-    } workspace = {.size = sizeof workspace};
-    if (command->cooperative) {
-        launch.environment[1] = (uint32_t)((uintptr_t)&workspace >> 32);
-        launch.environment[2] = (uint32_t)(uintptr_t)&workspace;
-    }
+    launch.reaches_host = options()->pageable_access;
+    launch.may_access = reach_is_selective() ? may_access : NULL;
+    struct grid_workspace *workspace = command->cooperative ? add_workspace(&launch) : NULL;
 
     struct fault fault;
     statistics_work_begins();
     kernel->statistics->running++;
     uint64_t start = clock_nanoseconds();
-    bool completed = UNLIKELY(checks_on)
-                         ? check_launch(kernel->code, launch, &workspace, sizeof workspace, &fault)
-                         : kernel_launch(kernel->code, &launch, &fault);
+    bool completed = UNLIKELY(checks_on) ? check_launch(kernel->code, launch, workspace,
+                                                        workspace ? sizeof *workspace : 0, &fault)
+                                         : kernel_launch(kernel->code, &launch, &fault);
     uint64_t nanoseconds = clock_nanoseconds() - start;
     kernel->statistics->running--;
     device->busy_nanoseconds += nanoseconds;
@@ -236,6 +274,7 @@ static struct child *run_grid(struct device *device, const struct launch_command
     kernel->statistics->launches++;
     if (options()->stats || options()->report)
         statistics_count_usage(kernel->statistics, kernel->code, &kernel->counted);
+    slot_give(ZONE_PARAMS, (uintptr_t)workspace);
     if (!completed)
         report_fault(device, kernel->info, &fault);
     return offspring_finish(&grid.offspring, rest);

@@ -19,10 +19,13 @@ bool code_was_refused(void)
     return refused_any;
 }
 
+/* A program may expect what a GPU refuses too, and then has lost no work. */
 static enum status refuse(enum status status, const struct diag *diag)
 {
-    log_message("cannot load device code: %s", diag->text);
     refused_any = true;
+    if (!diag->invalid)
+        return work_not_done(status, "cannot load device code: %s", diag->text);
+    log_message("cannot load device code: %s", diag->text);
     return status;
 }
 
@@ -35,38 +38,47 @@ enum status code_read(struct slice code, ptx_list *units, struct diag *diag)
         return STATUS_OK;
     diag_fail(diag, "it has only machine code; build it with nvcc -ptx, or add -lineinfo, which "
                     "keeps the PTX in a cubin");
-    verdict_work_not_done();
     return refuse(STATUS_NO_IMAGE_FOR_DEVICE, diag);
+}
+
+static enum status map_code(const char *path, struct mapped_file *file, struct diag *diag)
+{
+    if (file_map(path, file))
+        return STATUS_OK;
+    diag_fail(diag, "%s: %m", path);
+    diag->invalid = true;
+    return refuse(access(path, R_OK) ? STATUS_FILE_NOT_FOUND : STATUS_INVALID_IMAGE, diag);
 }
 
 enum status code_read_file(const char *path, ptx_list *units, struct diag *diag)
 {
     struct mapped_file file;
-    if (!file_map(path, &file)) {
-        diag_fail(diag, "%s: %m", path);
-        return refuse(access(path, R_OK) ? STATUS_FILE_NOT_FOUND : STATUS_INVALID_IMAGE, diag);
-    }
+    TRY(map_code(path, &file, diag));
     enum status status = code_read((struct slice){(const char *)file.data, file.size}, units, diag);
     file_unmap(&file);
     return status;
 }
 
-/* A GPU would reject the whole of a module for one bad kernel. But we cannot tell a bad kernel
- * from one that we do not support, and such a one should fail only if it is used. So a module is
- * refused only if none of its kernels will load. */
-enum strictness { ANY_KERNEL, EVERY_KERNEL };
+/* A GPU rejects the whole of a module for one bad kernel. But one that we merely do not support
+ * should fail only if it is used, so a module is refused for that only if none of its kernels will
+ * load. What has been through ptxas has no bad kernel, and is not searched for one. */
+enum strictness { ANY_KERNEL, NO_INVALID_KERNEL, EVERY_KERNEL };
 
 static enum status check_kernels(struct image *image, enum strictness strictness, struct diag *diag)
 {
-    enum status status = STATUS_OK;
+    enum status failure = STATUS_OK;
+    bool loaded_any = false;
     const char *name;
     for (size_t i = 0; (name = image_kernel_name(image, i)); i++) {
         struct loaded_kernel *kernel;
-        status = image_kernel(image, i, name, &kernel, diag);
-        if ((status == STATUS_OK) == (strictness == ANY_KERNEL))
-            break;
+        enum status status = image_kernel(image, i, name, &kernel, diag);
+        if (status == STATUS_OK ? strictness == ANY_KERNEL
+                                : strictness == EVERY_KERNEL || diag->invalid)
+            return status;
+        loaded_any |= status == STATUS_OK;
+        failure = status ?: failure;
     }
-    return status;
+    return loaded_any ? STATUS_OK : failure;
 }
 
 /* The caller releases the image. */
@@ -109,29 +121,42 @@ static struct library *create(struct slice cubin, const struct image *image, con
     return *VEC_PUSH(&libraries, library);
 }
 
-enum status library_load(struct load_request request, struct library **library, struct diag *diag)
+static enum status load(struct slice code, const void *context, struct library **library,
+                        struct diag *diag)
 {
-    diag->text[0] = '\0';
-    TRY(devices_start());
-    if (!request.code && !request.path)
-        return STATUS_INVALID_VALUE;
     ptx_list units = {0};
-    enum status status = request.path
-                             ? code_read_file(request.path, &units, diag)
-                             : code_read((struct slice){request.code, SIZE_UNKNOWN}, &units, diag);
+    enum status status = code_read(code, &units, diag);
     struct slice cubin = cubin_with_ptx((struct slice){0}, &units);
     ptx_list_free(&units);
 
     struct image *image;
     if (status == STATUS_OK)
-        status = try_cubin(cubin, ANY_KERNEL, &image, diag);
+        status = try_cubin(cubin, is_packaged(code) ? ANY_KERNEL : NO_INVALID_KERNEL, &image, diag);
     if (status != STATUS_OK) {
         free((void *)cubin.start);
         return status;
     }
-    *library = create(cubin, image, request.context);
+    *library = create(cubin, image, context);
+    register_counts_read(code, compute_capability(), &(*library)->registers);
+    module_set_register_counts((*library)->module, &(*library)->registers);
     image_release(image);
     return STATUS_OK;
+}
+
+enum status library_load(struct load_request request, struct library **library, struct diag *diag)
+{
+    diag->text[0] = '\0';
+    TRY(devices_start());
+    if (!request.path)
+        return request.code ? load((struct slice){request.code, SIZE_UNKNOWN}, request.context,
+                                   library, diag)
+                            : STATUS_INVALID_VALUE;
+    struct mapped_file file;
+    TRY(map_code(request.path, &file, diag));
+    enum status status =
+        load((struct slice){(const char *)file.data, file.size}, request.context, library, diag);
+    file_unmap(&file);
+    return status;
 }
 
 static void destroy(struct library *library)
@@ -143,6 +168,7 @@ static void destroy(struct library *library)
     VEC_EACH (kernel, &library->kernels)
         free((void *)kernel->name);
     VEC_FREE(&library->kernels);
+    register_counts_free(&library->registers);
     free((void *)library->cubin.start);
     free(library);
 }

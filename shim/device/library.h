@@ -15,6 +15,7 @@ struct library {
     const void *context;
     struct module *module;
     VEC(struct library_kernel) kernels;
+    struct register_counts registers;
     struct slice cubin; /* our copy of the PTX */
 };
 

@@ -41,6 +41,9 @@ static inline enum status location_normalize(struct location *location)
     }
 }
 
+/* What may be done from a location. Numbered as in CUDA. */
+enum protection { PROTECTION_NONE = 0, PROTECTION_READ = 1, PROTECTION_READ_WRITE = 3 };
+
 /* A number below LOCATION_SLOTS for each device, and one more for the host. */
 enum { HOST_SLOT = MAX_DEVICES, LOCATION_SLOTS };
 

@@ -24,14 +24,15 @@ struct record {
 
 /* One kind of memory on one device. */
 struct account {
-    struct storage_pool pool, sealed_pool;
+    struct storage_pool pool;
     struct memory_usage usage, recent_usage;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranges records;
 static size_t held_by_program;
-static struct account lenders;
+static _Atomic size_t registered_count;
+static struct storage_pool lenders[MEMORY_KINDS];
 static struct account accounts[MAX_DEVICES][MEMORY_KINDS];
 
 const char *memory_kind_name(enum memory_kind kind)
@@ -50,19 +51,9 @@ static struct account *account_of(const struct allocation *allocation)
     return &accounts[allocation->device->ordinal][allocation->kind];
 }
 
-/* Under --check=memory, the device memory that the program allocates is closed to the host. */
-static struct storage_pool *pool_in(struct account *account, enum memory_kind kind,
-                                    enum memory_owner owner)
-{
-    account->sealed_pool.is_sealed = true;
-    return checks_on & CHECK_MEMORY && kind == MEMORY_DEVICE && owner != OWNER_DEVICE
-               ? &account->sealed_pool
-               : &account->pool;
-}
-
 static struct storage_pool *pool_of(const struct allocation *allocation)
 {
-    return pool_in(account_of(allocation), allocation->kind, allocation->owner);
+    return &account_of(allocation)->pool;
 }
 
 static struct record *record_of(struct range *range)
@@ -106,6 +97,8 @@ static void count_allocation(const struct allocation *allocation, enum change ch
         adjust_account(account_of(allocation), bytes, was_set_aside ? -bytes : 0);
     if (allocation->owner != OWNER_DEVICE)
         held_by_program += (size_t)change;
+    if (allocation->kind == MEMORY_REGISTERED)
+        registered_count += (size_t)change;
 }
 
 /* Gives the allocation's id. */
@@ -141,6 +134,11 @@ size_t memory_count_held(void)
 {
     HOLD(&lock);
     return held_by_program;
+}
+
+bool memory_is_any_registered(void)
+{
+    return registered_count;
 }
 
 size_t memory_total(void)
@@ -184,13 +182,13 @@ void memory_unreserve(const struct device *device, size_t size)
 uintptr_t memory_take_addresses(enum memory_kind kind, size_t size)
 {
     HOLD(&lock);
-    return storage_take(pool_in(&lenders, kind, OWNER_POOL), size, false);
+    return memory_address(kind, storage_take(&lenders[kind], size, false));
 }
 
 void memory_give_addresses(enum memory_kind kind, uintptr_t start, size_t size)
 {
     HOLD(&lock);
-    storage_give(pool_in(&lenders, kind, OWNER_POOL), start, size);
+    storage_give(&lenders[kind], start, size);
 }
 
 void memory_record(const struct allocation *allocation)
@@ -232,8 +230,8 @@ enum status memory_allocate(struct allocation *allocation)
     if (!has_room_for(allocation))
         return STATUS_OUT_OF_MEMORY;
     bool zeroed = allocation->owner == OWNER_DEVICE;
-    allocation->start =
-        (void *)storage_take(pool_of(allocation), check_padded_size(allocation), zeroed);
+    uintptr_t storage = storage_take(pool_of(allocation), check_padded_size(allocation), zeroed);
+    allocation->start = (void *)memory_address(allocation->kind, storage);
     if (!allocation->start)
         return STATUS_OUT_OF_MEMORY;
     allocation->id = add_record(allocation);
@@ -350,6 +348,16 @@ enum place memory_locate(const void *start, size_t size, struct allocation *allo
             return PLACE_ALLOCATED;
     }
     return storage_covers(address) ? PLACE_INVALID : PLACE_PAGEABLE;
+}
+
+bool memory_find_in(uintptr_t start, size_t size, struct allocation *allocation)
+{
+    HOLD(&lock);
+    const struct record *record = record_of(ranges_from(&records, start));
+    if (!record || record->range.start > start + (size - 1))
+        return false;
+    *allocation = record->allocation;
+    return true;
 }
 
 bool memory_is_on_host(const void *start)

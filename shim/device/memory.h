@@ -1,7 +1,10 @@
-/* The record of every allocation. Pointers of all kinds are host pointers. */
+/* The record of every allocation, by the address that the program has. That of device memory is
+ * closed to the host: our code reaches its bytes through backing_of(). */
 #pragma once
 
+#include "engine/address_space.h"
 #include "shim/device/device.h"
+#include "shim/device/location.h"
 
 enum memory_kind {
     MEMORY_DEVICE,
@@ -12,6 +15,12 @@ enum memory_kind {
 };
 
 const char *memory_kind_name(enum memory_kind kind);
+
+/* The address that the program gets for some of the storage. */
+static inline uintptr_t memory_address(enum memory_kind kind, uintptr_t storage)
+{
+    return kind == MEMORY_DEVICE ? closed_to_host(storage) : storage;
+}
 
 /* Who frees an allocation. */
 enum memory_owner {
@@ -37,6 +46,8 @@ struct allocation {
 /* A pool or a graph, which has addresses of its own and gets them back when they are freed. */
 struct lender {
     void (*take_back)(struct lender *lender, const struct allocation *allocation);
+    /* Optional: what a device may do with them. Without it, any device may do anything. */
+    enum protection (*access_of)(struct lender *lender, const struct device *device);
 };
 
 /* Fills in `id` and `start`, which is NULL for a size of 0. Only OWNER_DEVICE memory is cleared. */
@@ -69,6 +80,9 @@ enum place {
 /* Says where `size` bytes lie, and for PLACE_ALLOCATED in what. */
 enum place memory_locate(const void *start, size_t size, struct allocation *allocation);
 
+/* Finds the first allocation that has any of these bytes. */
+bool memory_find_in(uintptr_t start, size_t size, struct allocation *allocation);
+
 /* Whether it is pageable, pinned or registered. */
 bool memory_is_on_host(const void *start);
 /* Whether the process has pages there, of whatever kind. */
@@ -76,6 +90,9 @@ bool memory_is_mapped(uintptr_t start, size_t size);
 
 /* How many allocations are the program's to free, on all devices. */
 size_t memory_count_held(void);
+
+/* Whether any of the program's own bytes are registered. */
+bool memory_is_any_registered(void);
 
 /* Bytes of MEMORY_DEVICE on each device. The other kinds are limited only by the host. */
 size_t memory_total(void);

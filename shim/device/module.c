@@ -1,7 +1,7 @@
 #include "shim/device/module.h"
 
 #include "base/demangle.h"
-#include "base/log.h"
+#include "base/text.h"
 #include "base/verdict.h"
 #include "shim/device/binary.h"
 #include "shim/device/handle.h"
@@ -24,7 +24,8 @@ struct managed {
 
 struct module {
     const void *wrapper;
-    struct image *images[MAX_DEVICES]; /* NULL until used */
+    const struct register_counts *counts; /* NULL if the wrapper has them */
+    struct image *images[MAX_DEVICES];    /* NULL until used */
     enum status failure;
     struct arena functions;
     VEC(void *) handles;
@@ -42,6 +43,11 @@ struct module *module_create(const void *wrapper)
     HOLD(&lock);
     VEC_PUSH(&modules, module);
     return module;
+}
+
+void module_set_register_counts(struct module *module, const struct register_counts *counts)
+{
+    module->counts = counts;
 }
 
 static void unload(struct module *module, int ordinal)
@@ -113,11 +119,8 @@ static enum status finish(const struct attempt *attempt, const char *what, enum 
 {
     if (LIKELY(status == STATUS_OK) || !attempt->diag.text[0])
         return status;
-    char *name = demangle(attempt->name);
-    log_message("cannot load %s %s: %s", what, name, attempt->diag.text);
-    free(name);
-    verdict_work_not_done();
-    return status;
+    SCOPED_TEXT name = demangle(attempt->name);
+    return work_not_done(status, "cannot load %s %s: %s", what, name, attempt->diag.text);
 }
 
 /* Only a lack of memory is worth trying again. */
@@ -147,6 +150,7 @@ static enum status load_image(struct module *module, struct attempt *attempt, st
     if (!*slot) {
         TRY(remember(&module->failure, image_load(module->wrapper, attempt->capability,
                                                   attempt->device, slot, &attempt->diag)));
+        image_set_register_counts(*slot, module->counts);
         share_managed(module, *slot);
     }
     *image = *slot;

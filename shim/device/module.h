@@ -10,6 +10,8 @@ struct module;
 
 /* A module borrows the fatbin wrapper, or cubin, and every name that it is given. */
 struct module *module_create(const void *wrapper);
+/* Before it is used. It borrows them. */
+void module_set_register_counts(struct module *module, const struct register_counts *counts);
 void module_destroy(struct module *module);
 
 /* Gives a HANDLE_FUNCTION that is good on every device while the module lives. */

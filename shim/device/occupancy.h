@@ -10,3 +10,10 @@ uint32_t occupancy_blocks(const struct loaded_kernel *kernel, uint32_t threads,
 /* The most dynamic shared memory that still lets `blocks` fit. Neither count is 0. */
 enum status occupancy_shared_bytes(const struct loaded_kernel *kernel, uint32_t threads,
                                    uint32_t blocks, size_t *dynamic_shared_bytes);
+
+/* occupancy_blocks() for a kernel that is taken to have so many registers. */
+uint32_t occupancy_blocks_with(const struct loaded_kernel *kernel, uint32_t registers,
+                               uint32_t threads, size_t dynamic_shared_bytes);
+
+/* How many warps a multiprocessor has registers for. */
+uint32_t occupancy_warps(uint32_t registers);

@@ -2,26 +2,40 @@
 
 #include "shim/device/lock.h"
 
-struct child *offspring_create(struct offspring *offspring, size_t param_bytes)
+struct child *child_create(size_t param_bytes)
 {
     size_t size = sizeof(struct child) + param_bytes;
     struct child *child = memset(xalloc_aligned(size), 0, size);
     child->param_bytes = param_bytes;
+    return child;
+}
+
+struct child *offspring_create(struct offspring *offspring, size_t param_bytes)
+{
+    char *buffer = (char *)slot_take(ZONE_PARAMS);
+    if (!buffer)
+        return NULL;
+    struct child *child = child_create(param_bytes);
+    child->buffer = memset(buffer, 0, param_bytes);
     HOLD(&offspring->lock);
     child->next = offspring->unlaunched;
     offspring->unlaunched = child;
     return child;
 }
 
-struct child *offspring_claim(struct offspring *offspring, const void *params)
+struct child *offspring_claim(struct offspring *offspring, const void *buffer)
 {
     HOLD(&offspring->lock);
     struct child **link = &offspring->unlaunched;
-    while (*link && (*link)->params != params)
+    while (*link && (*link)->buffer != buffer)
         link = &(*link)->next;
     struct child *child = *link;
-    if (child)
+    if (child) {
         *link = child->next;
+        child->next = NULL;
+        memcpy(child->params, buffer, child->param_bytes);
+        slot_give(ZONE_PARAMS, (uintptr_t)buffer);
+    }
     return child;
 }
 
@@ -29,7 +43,7 @@ bool offspring_has_parameters_at(struct offspring *offspring, uintptr_t address)
 {
     HOLD(&offspring->lock);
     const struct child *child = offspring->unlaunched;
-    while (child && address - (uintptr_t)child->params >= child->param_bytes)
+    while (child && address - (uintptr_t)child->buffer >= child->param_bytes)
         child = child->next;
     return child;
 }
@@ -72,6 +86,7 @@ struct child *offspring_finish(struct offspring *offspring, struct child *rest)
 {
     for (struct child *child = offspring->unlaunched, *next; child; child = next) {
         next = child->next;
+        slot_give(ZONE_PARAMS, (uintptr_t)child->buffer);
         free(child);
     }
     VEC_FREE(&offspring->errors);

@@ -13,6 +13,7 @@ struct child {
     struct child *next;
     struct command command;
     struct launch_request request; /* until it is launched */
+    char *buffer;                  /* likewise: where the kernel writes the parameters */
     size_t param_bytes;
     _Alignas(64) char params[];
 };
@@ -34,9 +35,12 @@ struct offspring {
     errors;
 };
 
-/* Gives a zeroed child, which waits to be claimed by the address of its parameters. */
+/* A zeroed child. */
+struct child *child_create(size_t param_bytes);
+
+/* The same with a buffer, by whose address it waits to be claimed. NULL if there is no room. */
 struct child *offspring_create(struct offspring *offspring, size_t param_bytes);
-struct child *offspring_claim(struct offspring *offspring, const void *params);
+struct child *offspring_claim(struct offspring *offspring, const void *buffer);
 bool offspring_has_parameters_at(struct offspring *offspring, uintptr_t address);
 void offspring_enqueue(struct offspring *offspring, struct child *child, bool in_tail);
 

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/verdict.h"
 #include "shim/device/check/hooks.h"
 #include "shim/device/graph/graph.h"
 #include "shim/device/sharing.h"
@@ -40,14 +41,14 @@ static enum status check(const struct operation *operation)
     case OPERATION_WAIT_32:
     case OPERATION_WAIT_64:
         if (operation->flags & WAIT_AND_FLUSH)
-            return STATUS_NOT_SUPPORTED; /* as the device's attributes say */
+            return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED); /* as the device's attributes say */
         REQUIRE_VALID(operation->flags <= WAIT_ANY_CLEAR_BIT);
         break;
     case OPERATION_WRITE_32:
     case OPERATION_WRITE_64: REQUIRE_VALID(operation->flags <= WRITE_WITHOUT_BARRIER); break;
     case OPERATION_BARRIER:
         return operation->barrier_flags <= BARRIER_WITHIN_DEVICE ? STATUS_OK : STATUS_INVALID_VALUE;
-    case OPERATION_FLUSH: return STATUS_NOT_SUPPORTED;
+    case OPERATION_FLUSH: return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     default: return STATUS_INVALID_VALUE;
     }
     size_t width = width_of(operation);
@@ -68,7 +69,8 @@ static bool is_satisfied(const struct operation *wait)
 {
     /* In the upper half, 32 bits wrap and have their sign as 64 do. */
     unsigned shift = width_of(wait) == sizeof(uint32_t) ? 32 : 0;
-    uint64_t seen = shift ? *(_Atomic uint32_t *)wait->address : *(_Atomic uint64_t *)wait->address;
+    void *bytes = backing_of((uintptr_t)wait->address);
+    uint64_t seen = shift ? *(_Atomic uint32_t *)bytes : *(_Atomic uint64_t *)bytes;
     switch (wait->flags) {
     case WAIT_AT_LEAST: return (int64_t)((seen - wait->value) << shift) >= 0;
     case WAIT_EQUAL: return !((seen ^ wait->value) << shift);
@@ -105,10 +107,11 @@ static void write_value(const struct operation *write)
 {
     PIN_PAGES;
     check_work_writes(write->address, width_of(write));
+    void *bytes = backing_of((uintptr_t)write->address);
     if (width_of(write) == sizeof(uint32_t))
-        *(_Atomic uint32_t *)write->address = (uint32_t)write->value;
+        *(_Atomic uint32_t *)bytes = (uint32_t)write->value;
     else
-        *(_Atomic uint64_t *)write->address = write->value;
+        *(_Atomic uint64_t *)bytes = write->value;
 }
 
 void operations_run(struct device *device, struct operations_command batch)

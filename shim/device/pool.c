@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/vec.h"
+#include "base/verdict.h"
 #include "shim/device/check/streams.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
@@ -53,7 +54,7 @@ struct pool {
     enum memory_kind kind;
     struct device *device;
     uint64_t attributes[ATTRIBUTES];
-    enum access protections[LOCATIONS];
+    enum protection protections[LOCATIONS];
     VEC(struct chunk) chunks;
     struct ranges free_list;
     struct pool_file file;
@@ -115,8 +116,10 @@ static void count(struct pool *pool, enum attribute figure, enum attribute peak,
 static struct chunk map_chunk(struct pool *pool, size_t size)
 {
     struct chunk chunk = {.size = size};
-    chunk.start = pool->file.fd < 0 ? memory_take_addresses(pool->kind, size)
-                                    : pool_file_add_chunk(&pool->file, size, &chunk.offset);
+    chunk.start =
+        pool->file.fd < 0
+            ? memory_take_addresses(pool->kind, size)
+            : memory_address(pool->kind, pool_file_add_chunk(&pool->file, size, &chunk.offset));
     return chunk;
 }
 
@@ -219,12 +222,19 @@ static void take_back(struct lender *lender, const struct allocation *allocation
     free_if_finished(pool);
 }
 
+static enum protection access_of(struct lender *lender, const struct device *device)
+{
+    const struct pool *pool = CONTAINER_OF(lender, struct pool, lender);
+    HOLD(&lock);
+    return pool->kind == MEMORY_DEVICE ? pool->protections[device->ordinal] : PROTECTION_READ_WRITE;
+}
+
 static struct pool *pool_new(const struct pool_properties *properties, int location)
 {
     bool on_device = location < MAX_DEVICES;
     struct pool *pool = xcalloc(1, sizeof *pool);
     *pool = (struct pool){
-        .lender = {take_back},
+        .lender = {take_back, access_of},
         .handle = handle_create(HANDLE_POOL, pool),
         .properties = *properties,
         .home = &homes[location][properties->type],
@@ -236,7 +246,7 @@ static struct pool *pool_new(const struct pool_properties *properties, int locat
     if (properties->type == POOL_MANAGED)
         pool->kind = MEMORY_MANAGED;
     device_get(on_device ? location : 0, &pool->device);
-    pool->protections[location] = ACCESS_READ_WRITE;
+    pool->protections[location] = PROTECTION_READ_WRITE;
     VEC_PUSH(&pools, pool);
     return pool;
 }
@@ -251,7 +261,7 @@ enum status pool_create(pool_handle *handle, const struct pool_properties *prope
     REQUIRE_VALID(!managed || !properties->max_bytes);
     REQUIRE_VALID(!properties->handle_types || (!managed && location != ON_HOST));
     if (properties->handle_types > SHARED_BY_DESCRIPTOR || properties->usage)
-        return STATUS_NOT_SUPPORTED; /* as the device's attributes say */
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED); /* as the device's attributes say */
     struct pool_file file = {.fd = -1};
     if (properties->handle_types)
         TRY(pool_file_create(&file, properties->location));
@@ -387,21 +397,21 @@ enum status grants_check(const struct access_grant *grants, size_t count)
     for (size_t i = 0; i < count; i++) {
         int number;
         TRY(number_location(&grants[i].location, &number));
-        enum access protection = grants[i].access;
+        enum protection protection = grants[i].access;
         REQUIRE_VALID(number != NOWHERE &&
-                      (protection <= ACCESS_READ || protection == ACCESS_READ_WRITE));
+                      (protection <= PROTECTION_READ || protection == PROTECTION_READ_WRITE));
     }
     return STATUS_OK;
 }
 
 enum status pool_get_access(pool_handle handle, const struct location *location,
-                            enum access *protection)
+                            enum protection *protection)
 {
     int number;
     TRY(number_location(location, &number));
     REQUIRE_VALID(protection && number != NOWHERE);
     ENTER_POOL(pool, handle);
-    *protection = pool->kind == MEMORY_MANAGED ? ACCESS_READ_WRITE : pool->protections[number];
+    *protection = pool->kind == MEMORY_MANAGED ? PROTECTION_READ_WRITE : pool->protections[number];
     return STATUS_OK;
 }
 
@@ -409,14 +419,14 @@ enum status pool_set_access(pool_handle handle, const struct access_grant *grant
 {
     TRY(grants_check(grants, count));
     ENTER_POOL(pool, handle);
-    enum access protections[LOCATIONS];
+    enum protection protections[LOCATIONS];
     memcpy(protections, pool->protections, sizeof protections);
     for (size_t i = 0; i < count; i++) {
         int number;
         TRY(number_location(&grants[i].location, &number));
         protections[number] = grants[i].access;
     }
-    if (protections[pool->location] != ACCESS_READ_WRITE)
+    if (protections[pool->location] != PROTECTION_READ_WRITE)
         return STATUS_INVALID_DEVICE;
     memcpy(pool->protections, protections, sizeof protections);
     return STATUS_OK;

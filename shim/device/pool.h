@@ -44,7 +44,7 @@ enum status pool_get_properties(pool_handle handle, struct pool_properties *prop
 enum status pool_get_attribute(pool_handle handle, int attribute, void *value);
 enum status pool_set_attribute(pool_handle handle, int attribute, const void *value);
 enum status pool_get_access(pool_handle handle, const struct location *location,
-                            enum access *protection);
+                            enum protection *protection);
 enum status pool_set_access(pool_handle handle, const struct access_grant *grants, size_t count);
 enum status pool_trim(pool_handle handle, size_t bytes_to_keep);
 

@@ -77,6 +77,6 @@ enum status pool_file_open(const struct pool_file *file, const struct pool_ticke
         return STATUS_OUT_OF_MEMORY;
     view->start = (void *)(start + lead);
     view->size = ticket->size;
-    view_lend(view);
+    view->start = view_lend(view);
     return STATUS_OK;
 }

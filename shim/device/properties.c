@@ -106,6 +106,8 @@ enum status device_attribute(const struct device *device, int attribute, int *va
         [91] = true,                            /* at the host's own address */
         [83] = true,                            /* managed memory, */
         [89] = true,                            /* which the host may use at any time */
+        [88] = options()->pageable_access,      /* pageable host memory, */
+        [100] = options()->pageable_access,     /* through the host's page tables */
         [102] = true, true,                     /* virtual memory management, with descriptors, */
         [141] = true,                           /* also of a NUMA node's memory */
         [145] = true,                           /* or the host's */

@@ -13,6 +13,7 @@
 #include "shim/device/check/hooks.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/memory.h"
+#include "shim/device/reach.h"
 #include "shim/device/sharing.h"
 #include "shim/device/statistics.h"
 #include "shim/device/stream.h"
@@ -57,6 +58,18 @@ void routine_run(struct device *device, const struct routine *routine)
     fpmode_leave(host_mode);
 }
 
+static void raise_fault(enum status fault, const char *description)
+{
+    device_raise_fault(running.device, fault);
+    log_message("%s: %s", running.routine->name, description);
+}
+
+static _Noreturn void abandon(void)
+{
+    backtrace_log();
+    longjmp(running.on_fault, 1);
+}
+
 void routine_fault(enum status fault, const char *format, ...)
 {
     char description[256];
@@ -64,30 +77,48 @@ void routine_fault(enum status fault, const char *format, ...)
     va_start(args, format);
     vsnprintf(description, sizeof description, format, args);
     va_end(args);
-    device_raise_fault(running.device, fault);
-    log_message("%s: %s", running.routine->name, description);
-    backtrace_log();
-    longjmp(running.on_fault, 1);
+    raise_fault(fault, description);
+    abandon();
+}
+
+/* NULL if the routine may use the bytes. */
+static const char *find_problem(const void *start, size_t size, bool writing,
+                                enum finding_kind *kind)
+{
+    struct allocation allocation;
+    enum place place = memory_locate(start, size, &allocation);
+    *kind = place == PLACE_PAGEABLE ? FINDING_HOST_POINTER : FINDING_OUT_OF_BOUNDS;
+    if (place == PLACE_PAGEABLE)
+        return options()->pageable_access && memory_is_mapped((uintptr_t)start, size)
+                   ? NULL
+                   : "which is not device memory";
+    if (place == PLACE_INVALID)
+        return "which is not within one allocation";
+    enum protection access = running.routine->uses_all_devices
+                                 ? PROTECTION_READ_WRITE
+                                 : reach_access(running.device, &allocation, (uintptr_t)start);
+    if (access == PROTECTION_NONE) {
+        *kind = FINDING_NO_PEER_ACCESS;
+        return "which is another device's";
+    }
+    return writing && (access == PROTECTION_READ || allocation.read_only) ? "which is read-only"
+                                                                          : NULL;
 }
 
 static void *reach(const void *start, size_t size, bool writing)
 {
-    struct allocation allocation;
-    if (!size)
-        return (void *)start;
-    enum place place = memory_locate(start, size, &allocation);
-    const char *problem = place == PLACE_PAGEABLE           ? "which is not device memory"
-                          : place == PLACE_INVALID          ? "which is not within one allocation"
-                          : writing && allocation.read_only ? "which is read-only"
-                                                            : NULL;
+    enum finding_kind kind;
+    const char *problem = size ? find_problem(start, size, writing, &kind) : NULL;
     if (!problem)
-        return (void *)start;
-    char action[128];
-    snprintf(action, sizeof action, "%s %s", running.routine->name, writing ? "writes" : "reads");
-    check_bad_range(place == PLACE_PAGEABLE ? FINDING_HOST_POINTER : FINDING_OUT_OF_BOUNDS, action,
-                    start, size);
-    routine_fault(STATUS_ILLEGAL_ADDRESS, "%s %zu bytes at %p, %s", writing ? "writes" : "reads",
-                  size, start, problem);
+        return backing_of((uintptr_t)start);
+    const char *verb = writing ? "writes" : "reads";
+    char text[256];
+    snprintf(text, sizeof text, "%s %s", running.routine->name, verb);
+    check_bad_range(kind, text, start, size);
+    snprintf(text, sizeof text, "%s %zu bytes at %p, %s", verb, size, start, problem);
+    raise_fault(STATUS_ILLEGAL_ADDRESS, text);
+    reach_explain(running.device, (uintptr_t)start);
+    abandon();
 }
 
 const void *routine_reads(const void *start, size_t size)
@@ -114,9 +145,11 @@ void *routine_scratch(size_t count, size_t size)
     void *block;
     if (__builtin_mul_overflow(count, size, &bytes) ||
         posix_memalign(&block, CACHE_LINE, MAX(bytes, 1))) {
-        verdict_work_not_done(); /* our failure, not the program's */
-        routine_fault(STATUS_LAUNCH_FAILED, "the host lacks %zu x %zu bytes to work in", count,
-                      size);
+        device_raise_fault(running.device,
+                           work_not_done(STATUS_LAUNCH_FAILED,
+                                         "%s: the host lacks %zu x %zu bytes to work in",
+                                         running.routine->name, count, size));
+        abandon();
     }
     VEC_PUSH(&running.scratch, block);
     return block;

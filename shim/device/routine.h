@@ -22,11 +22,13 @@ struct routine {
     /* Optional, for work that waits for other ranks. It is always queued, since they may be waiting
      * for the caller, and it runs after the last that named the same mark, in whatever stream. */
     struct mark *line;
+
+    bool uses_all_devices; /* it stands for work on several, so it needs no peer access */
 };
 
 /* The common case: `arguments` is a struct that owns nothing. */
 #define ROUTINE(name, run, arguments) \
-    (&(struct routine){name, run, &(arguments), sizeof(arguments), NULL, NULL, NULL})
+    (&(struct routine){name, run, &(arguments), sizeof(arguments), NULL, NULL, NULL, false})
 
 /* `stream` is the program's handle. As with a launch, a fault does not show in the result. */
 enum status routine_submit(const void *stream, const struct routine *routine);
@@ -41,7 +43,7 @@ void routine_run(struct device *device, const struct routine *routine);
  * not return, so a routine asks for its memory first, and holds nothing that needs releasing. */
 
 /* The only way to the program's memory. Each gives the address to use for `size` bytes, which must
- * lie in one allocation unless there are none. */
+ * lie in one allocation that the device can reach, unless there are none. */
 const void *routine_reads(const void *start, size_t size);
 void *routine_writes(void *start, size_t size);
 void *routine_updates(void *start, size_t size);

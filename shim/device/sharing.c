@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/verdict.h"
 #include "shim/device/lock.h"
 #include "shim/device/ranges.h"
 
@@ -74,7 +75,7 @@ enum status sharing_read_label(int fd, enum file_kind kind, size_t offset,
                   label.kind == kind);
     const struct device *device = device_of_gpu(label.gpu);
     *location = device ? location_of_id(device->ordinal) : (struct location){LOCATION_NUMA_NODE, 0};
-    return device || label.gpu == HOST_ID ? STATUS_OK : STATUS_NOT_SUPPORTED;
+    return device || label.gpu == HOST_ID ? STATUS_OK : NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
 }
 
 /* Zeros are left as holes, so that memory which was never touched still costs nothing. */

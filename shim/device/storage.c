@@ -6,54 +6,31 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
+#include "engine/address_space.h"
 #include "shim/device/check/hooks.h"
-#include "shim/device/check/seal.h"
+#include "shim/device/host_access.h"
 #include "shim/device/lock.h"
 #include "shim/device/sharing.h"
 
 #define GRANULE STORAGE_GRANULE
 #define LARGEST_SMALL_BLOCK (GRANULE / 2)
-#define PREFERRED_RESERVATION ((size_t)1 << 40)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
-    _Atomic uintptr_t start; /* these two are read without the lock */
-    _Atomic size_t size;
-    struct ranges unmapped;
-} reservation;
+static struct ranges unmapped;
 
-static void *map_inaccessible(uintptr_t address, size_t size)
+static void claim_zone(void)
 {
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0);
-    return mmap((void *)address, size, PROT_NONE, flags, -1, 0);
-}
-
-static bool reserve(void)
-{
-    size_t size = PREFERRED_RESERVATION;
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur / 2 < size)
-        size = limit.rlim_cur / 2; /* the other half is the program's */
-
-    for (; size >= 4 * GRANULE; size /= 2) {
-        void *start = map_inaccessible(0, size);
-        if (start == MAP_FAILED)
-            continue;
-        reservation.start = (uintptr_t)start;
-        reservation.size = size;
-        uintptr_t first = align_up(reservation.start + 1, GRANULE); /* a guard comes first too */
-        ranges_give(&reservation.unmapped, first, (size / GRANULE - 1) * GRANULE);
-        return true;
-    }
-    return false;
+    if (!address_space_reserve())
+        return;
+    struct interval zone = zone_interval(ZONE_GLOBAL);
+    ranges_give(&unmapped, zone.start + GRANULE, zone.size - GRANULE); /* a guard comes first too */
 }
 
 bool storage_covers(uintptr_t address)
 {
-    size_t size = reservation.size; /* which is written last */
-    return address - reservation.start < size;
+    return address_space_covers(address) &&
+           interval_has(zone_interval(ZONE_GLOBAL), (uintptr_t)backing_of(address));
 }
 
 static size_t span_with_guard(size_t size)
@@ -63,32 +40,34 @@ static size_t span_with_guard(size_t size)
 
 uintptr_t storage_take_addresses(size_t size)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, claim_zone);
+    host_access_watch();
     HOLD(&lock);
-    if ((!reservation.size && !reserve()) || size > reservation.size)
-        return 0;
-    return ranges_take(&reservation.unmapped, span_with_guard(size));
+    return size > zone_interval(ZONE_GLOBAL).size ? 0
+                                                  : ranges_take(&unmapped, span_with_guard(size));
 }
 
 bool storage_drop_pages(uintptr_t start, size_t size)
 {
-    return map_inaccessible(start, align_up(size, GRANULE)) != MAP_FAILED;
+    return pages_close((uintptr_t)backing_of(start), align_up(size, GRANULE));
 }
 
 void storage_give_addresses(uintptr_t start, size_t size)
 {
+    start = (uintptr_t)backing_of(start);
     sharing_end(start);
-    seal_remove(start);
     /* Losing the addresses is better than handing them out dirty. */
     if (!storage_drop_pages(start, size))
         return;
     HOLD(&lock);
-    ranges_give(&reservation.unmapped, start, span_with_guard(size));
+    ranges_give(&unmapped, start, span_with_guard(size));
 }
 
 static uintptr_t map_granules(size_t size)
 {
     uintptr_t start = storage_take_addresses(size);
-    if (start && mprotect((void *)start, align_up(size, GRANULE), PROT_READ | PROT_WRITE) != 0) {
+    if (start && !pages_open(start, align_up(size, GRANULE))) {
         storage_give_addresses(start, size);
         return 0;
     }
@@ -103,8 +82,6 @@ static uintptr_t take_small(struct storage_pool *pool, size_t size)
     start = map_granules(GRANULE);
     if (start) {
         pool->slabs++;
-        if (pool->is_sealed)
-            seal_add(start, GRANULE);
         ranges_give(&pool->free_list, start + size, GRANULE - size);
     }
     return start;
@@ -113,20 +90,18 @@ static uintptr_t take_small(struct storage_pool *pool, size_t size)
 /* Large blocks start at different places in a page, and so end in the first page of their guards.
  * Kernels index several arrays alike, and a load stalls behind a store that has the same low bits:
  * a stencil took up to three times as long without this. */
-static uintptr_t take_large(const struct storage_pool *pool, size_t size)
+static uintptr_t take_large(size_t size)
 {
     static atomic_uint taken;
     uintptr_t start = map_granules(size), end = start + align_up(size, GRANULE);
     if (!start)
         return 0;
-    if (mprotect((void *)end, STORAGE_PAGE, PROT_READ | PROT_WRITE) != 0) {
+    if (!pages_open(end, STORAGE_PAGE)) {
         storage_give_addresses(start, size);
         return 0;
     }
     /* Huge pages make the first touch several times cheaper. They are only a hint. */
     madvise((void *)start, end + STORAGE_PAGE - start, MADV_HUGEPAGE);
-    if (pool->is_sealed)
-        seal_add(start, end + STORAGE_PAGE - start);
     return start + taken++ * 3 * STORAGE_ALIGNMENT % STORAGE_PAGE;
 }
 
@@ -199,7 +174,7 @@ static size_t extra_room(void)
 static uintptr_t take(struct storage_pool *pool, size_t size)
 {
     return size <= LARGEST_SMALL_BLOCK ? take_small(pool, small_footprint(size) + extra_room())
-                                       : take_large(pool, size);
+                                       : take_large(size);
 }
 
 uintptr_t storage_take(struct storage_pool *pool, size_t size, bool zeroed)
@@ -217,10 +192,10 @@ uintptr_t storage_take(struct storage_pool *pool, size_t size, bool zeroed)
 
 void storage_give(struct storage_pool *pool, uintptr_t start, size_t size)
 {
+    start = (uintptr_t)backing_of(start);
     if (size > LARGEST_SMALL_BLOCK) {
         start -= start % GRANULE;
-        seal_remove(start);
-        if (map_inaccessible(start + align_up(size, GRANULE), STORAGE_PAGE) == MAP_FAILED)
+        if (!pages_close(start + align_up(size, GRANULE), STORAGE_PAGE))
             return;
     }
     struct held_block block = {pool, start, size};

@@ -1,5 +1,6 @@
-/* The bytes behind allocations, all from one reserved range of addresses. The caller holds one
- * lock over all its pools. */
+/* The bytes behind allocations, all from the global zone of the address space. Addresses are
+ * given out as the host can use them, and taken back in either form. The caller holds one lock
+ * over all its pools. */
 #pragma once
 
 #include "shim/device/ranges.h"
@@ -12,7 +13,6 @@ enum { STORAGE_ALIGNMENT = 512, STORAGE_PAGE = 4096 };
 struct storage_pool {
     struct ranges free_list;
     size_t slabs;
-    bool is_sealed; /* see check/seal.h */
 };
 
 /* 0 if the host has no room. `size` is not 0. */
@@ -25,5 +25,5 @@ void storage_give_addresses(uintptr_t start, size_t size);
 /* Makes some of them inaccessible again. */
 bool storage_drop_pages(uintptr_t start, size_t size);
 
-/* Whether an address is in the reserved range, in use or not. */
+/* Whether an address is in that zone, in use or not. */
 bool storage_covers(uintptr_t address);

@@ -38,7 +38,9 @@ static enum status describe_memory(const struct resource *resource, struct textu
         .format = resource->format,
         .layers = 1,
         .level_count = 1,
-        .levels = {{resource->target, {(uint32_t)width, (uint32_t)height, 1}, (uint32_t)pitch}},
+        .levels = {{backing_of((uintptr_t)resource->target),
+                    {(uint32_t)width, (uint32_t)height, 1},
+                    (uint32_t)pitch}},
     };
     return STATUS_OK;
 }
@@ -57,7 +59,7 @@ static enum status describe_arrays(const struct device *device, void *const *han
         uint32_t slices = (uint32_t)MAX(shape->depth, 1);
         texture->layers = texture->is_layered || texture->is_cube ? slices : 1;
         texture->levels[level] = (struct texture_level){
-            array->texels.start,
+            backing_of((uintptr_t)array->texels.start),
             {(uint32_t)shape->width, (uint32_t)MAX(shape->height, 1), slices / texture->layers},
             (uint32_t)array->texels.row_pitch,
             array->texels.slice_pitch,

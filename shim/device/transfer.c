@@ -207,13 +207,20 @@ static struct box join_rows(struct box box, size_t pitch, size_t other_pitch)
     return dense ? (struct box){box.width * box.height, 1, box.depth} : box;
 }
 
+static struct pitched bytes_of(struct pitched at)
+{
+    at.start = backing_of((uintptr_t)at.start);
+    return at;
+}
+
 void copy_run(const struct copy_command *copy)
 {
     PIN_PAGES;
     struct box box = join_rows(copy->box, copy->to.row_pitch, copy->from.row_pitch);
+    struct pitched to = bytes_of(copy->to), from = bytes_of(copy->from);
     for (size_t z = 0; z < box.depth; z++)
         for (size_t y = 0; y < box.height; y++)
-            memmove(row_start(copy->to, y, z), row_start(copy->from, y, z), box.width);
+            memmove(row_start(to, y, z), row_start(from, y, z), box.width);
 }
 
 static void fill_row(void *row, size_t bytes, const struct fill_command *fill)
@@ -235,5 +242,5 @@ void fill_run(const struct fill_command *fill)
     struct box box = join_rows(fill->box, fill->to.row_pitch, fill->to.row_pitch);
     for (size_t z = 0; z < box.depth; z++)
         for (size_t y = 0; y < box.height; y++)
-            fill_row(row_start(fill->to, y, z), box.width, fill);
+            fill_row(row_start(bytes_of(fill->to), y, z), box.width, fill);
 }

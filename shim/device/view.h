@@ -4,5 +4,5 @@
 #include "shim/device/memory.h"
 
 /* Records one, and takes over its addresses: those of the storage from the granule that it begins
- * in to its end. */
-void view_lend(const struct allocation *view);
+ * in to its end. Gives the address that the program is to have. */
+void *view_lend(const struct allocation *view);

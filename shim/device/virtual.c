@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/verdict.h"
 #include "shim/device/handle.h"
 #include "shim/device/lock.h"
 #include "shim/device/memory.h"
@@ -33,8 +34,8 @@ struct reservation {
 struct mapping {
     struct range range;
     struct physical *physical;
-    enum access access[LOCATION_SLOTS];
-    enum access widest; /* what the pages allow, since all the devices share them */
+    enum protection access[LOCATION_SLOTS];
+    enum protection widest; /* what the pages allow, since all the devices share them */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -51,7 +52,7 @@ enum status virtual_reserve(size_t size, size_t alignment, uintptr_t *start)
     if (__builtin_add_overflow(size, alignment - STORAGE_GRANULE, &taken.padded_size) ||
         !(taken.padded_start = storage_take_addresses(taken.padded_size)))
         return STATUS_OUT_OF_MEMORY;
-    *start = align_up(taken.padded_start, alignment);
+    *start = closed_to_host(align_up(taken.padded_start, alignment));
     taken.range = (struct range){.start = *start, .size = size};
 
     struct reservation *reservation = xcalloc(1, sizeof *reservation);
@@ -226,7 +227,8 @@ enum status virtual_map(uintptr_t start, size_t size, const void *handle)
     if (!reserved || size > range_end(reserved) - start || has_mappings(start, size))
         return STATUS_INVALID_VALUE;
     /* An old size of 0 asks for a second mapping of the same pages. */
-    if (mremap(physical->pages, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED)
+    if (mremap(physical->pages, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, backing_of(start)) ==
+        MAP_FAILED)
         return STATUS_OUT_OF_MEMORY;
 
     struct mapping *mapping = xcalloc(1, sizeof *mapping);
@@ -268,9 +270,9 @@ enum status physical_lend(const void *handle, size_t offset, size_t size, void *
         return STATUS_OUT_OF_MEMORY;
     }
     struct allocation view = physical->allocation;
-    view.start = *start = (void *)(first + lead);
+    view.start = (void *)(first + lead);
     view.size = size;
-    view_lend(&view);
+    *start = view_lend(&view);
     return STATUS_OK;
 }
 
@@ -286,8 +288,27 @@ static bool is_whole_mappings(uintptr_t start, size_t size)
     }
 }
 
+static int protection_for(enum protection access)
+{
+    return access == PROTECTION_NONE
+               ? PROT_NONE
+               : PROT_READ | (access == PROTECTION_READ_WRITE ? PROT_WRITE : 0);
+}
+
+/* Memory of the host's is mapped a second time, at the address that the program has. */
+static bool protect_for_host(const struct mapping *mapping, enum protection access)
+{
+    void *start = (void *)mapping->range.start;
+    size_t size = mapping->range.size;
+    if (access == PROTECTION_NONE)
+        return pages_close(mapping->range.start, size);
+    return mremap(mapping->physical->pages, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) ==
+               start &&
+           mprotect(start, size, protection_for(access)) == 0;
+}
+
 /* Copies are checked against the record of allocations, so it has only what can be accessed. */
-static enum status protect(struct mapping *mapping, enum access widest)
+static enum status protect(struct mapping *mapping, enum protection widest)
 {
     if (widest == mapping->widest)
         return STATUS_OK;
@@ -295,15 +316,13 @@ static enum status protect(struct mapping *mapping, enum access widest)
     view.start = (void *)mapping->range.start;
     view.size = mapping->range.size;
     view.owner = OWNER_VIEW;
-    view.read_only = widest == ACCESS_READ;
+    view.read_only = widest == PROTECTION_READ;
 
-    int protection = widest == ACCESS_NONE ? PROT_NONE : PROT_READ;
-    if (mprotect(view.start, view.size,
-                 protection | (widest == ACCESS_READ_WRITE ? PROT_WRITE : 0)))
+    if (mprotect(backing_of(mapping->range.start), view.size, protection_for(widest)))
         return STATUS_OUT_OF_MEMORY;
-    if (mapping->widest != ACCESS_NONE)
+    if (mapping->widest != PROTECTION_NONE)
         memory_release(view.start);
-    if (widest != ACCESS_NONE)
+    if (widest != PROTECTION_NONE)
         memory_record(&view);
     mapping->widest = widest;
     return STATUS_OK;
@@ -317,8 +336,9 @@ enum status virtual_unmap(uintptr_t start, size_t size)
         return STATUS_INVALID_VALUE;
     for (uintptr_t address = start; address < start + size;) {
         struct mapping *mapping = mapping_at(address);
-        TRY(protect(mapping, ACCESS_NONE));
-        if (!storage_drop_pages(address, mapping->range.size))
+        TRY(protect(mapping, PROTECTION_NONE));
+        if (!protect_for_host(mapping, PROTECTION_NONE) ||
+            !storage_drop_pages(address, mapping->range.size))
             return STATUS_OUT_OF_MEMORY;
         address = range_end(&mapping->range);
         mapping->physical->mappings--;
@@ -334,9 +354,9 @@ static enum status check_grant(struct access_grant grant, const struct mapping *
     TRY(location_normalize(&grant.location));
     if (grant.location.type != LOCATION_DEVICE &&
         mapping->physical->properties.location.type == LOCATION_DEVICE)
-        return STATUS_NOT_SUPPORTED;
-    bool known = grant.access == ACCESS_NONE || grant.access == ACCESS_READ ||
-                 grant.access == ACCESS_READ_WRITE;
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
+    bool known = grant.access == PROTECTION_NONE || grant.access == PROTECTION_READ ||
+                 grant.access == PROTECTION_READ_WRITE;
     return known ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
@@ -345,9 +365,13 @@ static enum status grant_access(struct mapping *mapping, const struct access_gra
 {
     for (size_t i = 0; i < count; i++)
         TRY(check_grant(grants[i], mapping));
-    for (size_t i = 0; i < count; i++)
-        mapping->access[location_slot(grants[i].location)] = grants[i].access;
-    enum access widest = ACCESS_NONE;
+    for (size_t i = 0; i < count; i++) {
+        int slot = location_slot(grants[i].location);
+        if (slot == HOST_SLOT && !protect_for_host(mapping, grants[i].access))
+            return STATUS_OUT_OF_MEMORY;
+        mapping->access[slot] = grants[i].access;
+    }
+    enum protection widest = PROTECTION_NONE;
     for (int slot = 0; slot < LOCATION_SLOTS; slot++)
         widest = MAX(widest, mapping->access[slot]);
     return protect(mapping, widest);
@@ -368,7 +392,7 @@ enum status virtual_set_access(uintptr_t start, size_t size, const struct access
     return STATUS_OK;
 }
 
-enum status virtual_access(uintptr_t address, struct location location, enum access *access)
+enum status virtual_access(uintptr_t address, struct location location, enum protection *access)
 {
     TRY(location_normalize(&location));
     HOLD(&lock);

@@ -32,13 +32,10 @@ enum status physical_export(const void *handle, int *fd);
 enum status physical_map_over(const void *handle, size_t offset, size_t size, uintptr_t start);
 enum status physical_lend(const void *handle, size_t offset, size_t size, void **start);
 
-/* Numbered as in CUDA. */
-enum access { ACCESS_NONE = 0, ACCESS_READ = 1, ACCESS_READ_WRITE = 3 };
-
 /* Laid out as in CUDA. */
 struct __attribute__((may_alias)) access_grant {
     struct location location;
-    enum access access;
+    enum protection access;
 };
 
 /* A new mapping allows no access. The other two take any run of whole mappings. */
@@ -46,6 +43,6 @@ enum status virtual_map(uintptr_t start, size_t size, const void *handle);
 enum status virtual_unmap(uintptr_t start, size_t size);
 enum status virtual_set_access(uintptr_t start, size_t size, const struct access_grant *grants,
                                size_t count);
-enum status virtual_access(uintptr_t address, struct location location, enum access *access);
+enum status virtual_access(uintptr_t address, struct location location, enum protection *access);
 /* Whether the address is in a mapping of such memory. */
 bool virtual_is_exportable(uintptr_t address);

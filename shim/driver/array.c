@@ -1,9 +1,9 @@
 /* Arrays and mipmapped arrays, with their formats and their copies of one dimension. */
 #include "shim/driver/array.h"
 
-#include "shim/call.h"
 #include "shim/device/virtual.h"
 #include "shim/driver/common.h"
+#include "shim/refusal.h"
 
 /* A normalized format fixes the number of channels too. */
 static const struct {
@@ -35,10 +35,8 @@ static const struct {
 
 CUresult format_from_driver(CUarray_format type, unsigned channels, struct texel_format *format)
 {
-    if (type >= CU_AD_FORMAT_BC1_UNORM && type <= CU_AD_FORMAT_YUV444_16bit_SemiPlanar) {
-        call_refuse("a block-compressed or YUV array format", REFUSED_WORK);
-        return CUDA_ERROR_NOT_SUPPORTED;
-    }
+    if (type >= CU_AD_FORMAT_BC1_UNORM && type <= CU_AD_FORMAT_YUV444_16bit_SemiPlanar)
+        return refuse_work(CUDA_ERROR_NOT_SUPPORTED, "a block-compressed or YUV array format");
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (formats[i].type == type) {
             *format = formats[i].format;
@@ -64,10 +62,8 @@ CUarray_format driver_type_of(struct texel_format format)
 static CUresult make_shape(const CUDA_ARRAY3D_DESCRIPTOR *given, struct array_shape *shape)
 {
     REQUIRE(given);
-    if (given->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_VIDEO_ENCODE_DECODE)) {
-        call_refuse("a sparse or video array", REFUSED_WORK);
-        return CUDA_ERROR_NOT_SUPPORTED;
-    }
+    if (given->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_VIDEO_ENCODE_DECODE))
+        return refuse_work(CUDA_ERROR_NOT_SUPPORTED, "a sparse or video array");
     *shape = (struct array_shape){given->Width, given->Height, given->Depth, .flags = given->Flags};
     return format_from_driver(given->Format, given->NumChannels, &shape->format);
 }

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/verdict.h"
 #include "shim/device/links.h"
 #include "shim/device/properties.h"
 #include "shim/driver/common.h"
@@ -62,7 +63,7 @@ CUresult drv_cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters, u
     if (!parameters)
         return drv_cuCtxCreate_v2(context, flags, ordinal);
     if (parameters->cigParams) /* sharing with graphics, which the device's attributes deny */
-        return CUDA_ERROR_NOT_SUPPORTED;
+        return NVIDIA_REFUSES_TOO(CUDA_ERROR_NOT_SUPPORTED);
     return drv_cuCtxCreate_v3(context, parameters->execAffinityParams,
                               parameters->numExecAffinityParams, flags, ordinal);
 }

@@ -2,6 +2,7 @@
 #include "shim/device/kernel.h"
 #include "shim/device/occupancy.h"
 #include "shim/device/properties.h"
+#include "shim/device/registers.h"
 #include "shim/driver/common.h"
 
 static CUresult acquire_on(const void *function, CUdevice ordinal, struct loaded_kernel **kernel)
@@ -153,7 +154,7 @@ CUresult drv_cuOccupancyMaxPotentialBlockSizeWithFlags(int *best_grid, int *best
     REQUIRE(best_grid && best_block && limit >= 0);
     REQUIRE(only_flags(flags, CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE));
     TRY(acquire(function, &kernel));
-    int most = (int)kernel->info->max_threads;
+    int most = (int)kernel_max_threads(kernel);
     *best_grid = *best_block = 0;
     for (int threads = limit ? MIN(limit, most) : most; threads > 0;
          threads = (threads - 1) / WARP_SIZE * WARP_SIZE) {

@@ -27,7 +27,7 @@ CUresult drv_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
     TRY(launch_read_extra(&request, extra));
     enum status status = launch_with_attributes(stream, request, config->attrs, config->numAttrs);
     if (status == STATUS_INVALID_HANDLE && code_was_refused()) /* and that was ignored */
-        verdict_work_not_done();
+        work_not_done(status, "a kernel was launched although its code had been refused");
     return result_of(status);
 }
 

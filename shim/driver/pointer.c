@@ -1,4 +1,5 @@
 /* What is known of a pointer. */
+#include "base/verdict.h"
 #include "shim/device/pool.h"
 #include "shim/driver/common.h"
 
@@ -47,7 +48,7 @@ static CUresult describe(const struct allocation *in, CUdeviceptr address,
     case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return ANSWER(bool, false);
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return ANSWER(uint64_t, handle_types_of(in));
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return ANSWER(CUmemoryPool, pool_of_allocation(in));
-    case CU_POINTER_ATTRIBUTE_P2P_TOKENS: return CUDA_ERROR_NOT_SUPPORTED;
+    case CU_POINTER_ATTRIBUTE_P2P_TOKENS: return ONLY_A_QUERY(CUDA_ERROR_NOT_SUPPORTED);
     default: return CUDA_ERROR_INVALID_VALUE;
     }
 }

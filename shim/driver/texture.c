@@ -1,10 +1,10 @@
 /* Texture and surface objects. */
 #include "shim/device/texture.h"
 
-#include "shim/call.h"
 #include "shim/device/properties.h"
 #include "shim/driver/array.h"
 #include "shim/driver/common.h"
+#include "shim/refusal.h"
 
 static CUresult read_resource(const CUDA_RESOURCE_DESC *given, struct resource *resource)
 {
@@ -96,10 +96,8 @@ CUresult drv_cuTexObjectCreate(CUtexObject *texture, const CUDA_RESOURCE_DESC *g
     TRY(read_sampling(sampling, &request));
     if (!view)
         return result_of(texture_create(device, &resource, &request, NULL, texture));
-    if (view_is_compressed(view->format)) {
-        call_refuse("a block-compressed resource view", REFUSED_WORK);
-        return CUDA_ERROR_NOT_SUPPORTED;
-    }
+    if (view_is_compressed(view->format))
+        return refuse_work(CUDA_ERROR_NOT_SUPPORTED, "a block-compressed resource view");
     struct resource_view part = {
         view->format,           view->width,           view->height,     view->depth,
         view->firstMipmapLevel, view->lastMipmapLevel, view->firstLayer, view->lastLayer,

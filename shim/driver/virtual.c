@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "base/verdict.h"
 #include "shim/device/storage.h"
 #include "shim/driver/common.h"
 
@@ -27,8 +28,9 @@ CUresult drv_cuMemAddressFree(CUdeviceptr start, size_t size)
 static CUresult check_handle_type(CUmemAllocationHandleType type)
 {
     REQUIRE(type != CU_MEM_HANDLE_TYPE_NONE);
-    return type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR ? CUDA_SUCCESS
-                                                            : CUDA_ERROR_NOT_SUPPORTED;
+    return type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+               ? CUDA_SUCCESS
+               : NVIDIA_REFUSES_TOO(CUDA_ERROR_NOT_SUPPORTED);
 }
 
 static CUresult read_properties(const CUmemAllocationProp *given,
@@ -46,7 +48,7 @@ static CUresult read_properties(const CUmemAllocationProp *given,
     REQUIRE(given->allocFlags.compressionType <= CU_MEM_ALLOCATION_COMP_GENERIC);
     return only_flags(given->allocFlags.usage, CU_MEM_CREATE_USAGE_TILE_POOL)
                ? CUDA_SUCCESS
-               : CUDA_ERROR_NOT_SUPPORTED;
+               : NVIDIA_REFUSES_TOO(CUDA_ERROR_NOT_SUPPORTED);
 }
 
 CUresult drv_cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *given,
@@ -139,7 +141,7 @@ CUresult drv_cuMemSetAccess(CUdeviceptr start, size_t size, const CUmemAccessDes
 CUresult drv_cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
                             CUdeviceptr address)
 {
-    enum access access;
+    enum protection access;
     REQUIRE(flags && location);
     TRY(virtual_access(address, LOCATION_OF(*location), &access));
     *flags = access;

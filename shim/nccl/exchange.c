@@ -313,8 +313,8 @@ enum status exchanges_submit(struct communicator *comm, const struct exchange *e
     struct batch *batch = xcalloc(1, size);
     *batch = (struct batch){comm, count};
     memcpy(batch->exchanges, exchanges, count * sizeof *exchanges);
-    struct routine routine = {"NCCL",       run_batch,     batch,      size,
-                              retain_batch, release_batch, &comm->line};
+    struct routine routine = {"NCCL",        run_batch,          batch, size, retain_batch,
+                              release_batch, .line = &comm->line};
     enum status status =
         submit(stream, &(struct command){.kind = COMMAND_ROUTINE, .routine = routine});
     free(batch);

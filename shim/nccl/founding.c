@@ -1,11 +1,11 @@
 /* Making communicators. Each is founded on a thread of its own, which lets one thread of the
  * program found several in a group, or go on without waiting. */
 #include "base/pool.h"
-#include "shim/backend/refusal.h"
 #include "shim/device/context.h"
 #include "shim/nccl/entry.h"
 #include "shim/nccl/group.h"
 #include "shim/nccl/rendezvous.h"
+#include "shim/refusal.h"
 
 /* What each rank of a parent tells the others as they regroup. */
 struct intention {

@@ -1,17 +1,15 @@
 /* Arrays and mipmapped arrays. Their copies are in array_copy.c. */
 #include "shim/device/array.h"
 
-#include "shim/call.h"
+#include "shim/refusal.h"
 #include "shim/runtime/channel.h"
 #include "shim/runtime/common.h"
 
 static cudaError_t make_shape(const struct cudaChannelFormatDesc *channels,
                               struct cudaExtent extent, unsigned flags, struct array_shape *shape)
 {
-    if (flags & cudaArraySparse) {
-        call_refuse("an array with cudaArraySparse", REFUSED_WORK);
-        return cudaErrorNotSupported;
-    }
+    if (flags & cudaArraySparse)
+        return refuse_work(cudaErrorNotSupported, "an array with cudaArraySparse");
     *shape = (struct array_shape){extent.width, extent.height, extent.depth, .flags = flags};
     return format_from_channels(channels, &shape->format);
 }

@@ -1,7 +1,7 @@
 #include "shim/runtime/channel.h"
 
-#include "shim/call.h"
 #include "shim/device/array.h"
+#include "shim/refusal.h"
 #include "shim/runtime/common.h"
 
 static const enum cudaChannelFormatKind plain_kinds[] = {
@@ -40,10 +40,8 @@ cudaError_t format_from_channels(const struct cudaChannelFormatDesc *channels,
     enum cudaChannelFormatKind kind = channels->f;
     if (kind == cudaChannelFormatKindNV12 ||
         (kind >= cudaChannelFormatKindUnsignedBlockCompressed1 &&
-         kind <= cudaChannelFormatKindUnsignedBlockCompressed7SRGB)) {
-        call_refuse("a block-compressed or planar channel format", REFUSED_WORK);
-        return cudaErrorNotSupported;
-    }
+         kind <= cudaChannelFormatKindUnsignedBlockCompressed7SRGB))
+        return refuse_work(cudaErrorNotSupported, "a block-compressed or planar channel format");
     bool is_signed =
         kind == cudaChannelFormatKindSigned || (kind >= cudaChannelFormatKindSignedNormalized8X1 &&
                                                 kind <= cudaChannelFormatKindSignedNormalized16X4);

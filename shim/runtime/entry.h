@@ -14,4 +14,6 @@
 /* Sees every cudaError_t on its way to the program, but for those of cudaGetLastError and
  * cudaPeekAtLastError, and gives the one to return. */
 cudaError_t runtime_record(cudaError_t error);
+/* For a <<<>>> launch, whose error the program can learn only as its last one. */
+void runtime_record_refused_launch(cudaError_t error, const char *description);
 void runtime_log_failure(const char *call, cudaError_t error);

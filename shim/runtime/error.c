@@ -1,5 +1,6 @@
 /* The thread's last error, and the words for each code. */
 #include "shim/device/journal.h"
+#include "shim/device/unread.h"
 #include "shim/error_words.h"
 #include "shim/runtime/common.h"
 
@@ -7,14 +8,27 @@ static _Thread_local cudaError_t last_error;
 
 cudaError_t runtime_record(cudaError_t error)
 {
-    if (UNLIKELY(error != cudaSuccess) && error != cudaErrorNotReady)
-        last_error = error;
+    if (LIKELY(error == cudaSuccess) || error == cudaErrorNotReady)
+        return error;
+    if (error != last_error)
+        unread_last_error_replaced();
+    last_error = error;
     return error;
+}
+
+void runtime_record_refused_launch(cudaError_t error, const char *description)
+{
+    unread_launch_refused(description);
+    last_error = error;
 }
 
 cudaError_t rt_cudaPeekAtLastError(void)
 {
-    return last_error ? last_error : error_of(device_current_sticky_error());
+    if (!last_error)
+        return error_of(device_current_sticky_error());
+    unread_last_error_read();
+    devices_note_error_read((enum status)last_error);
+    return last_error;
 }
 
 cudaError_t rt_cudaGetLastError(void)

@@ -3,6 +3,7 @@
 #include "shim/device/kernel.h"
 #include "shim/device/occupancy.h"
 #include "shim/device/properties.h"
+#include "shim/device/registers.h"
 #include "shim/runtime/common.h"
 
 static cudaError_t acquire(const void *stub, struct loaded_kernel **kernel)
@@ -61,8 +62,8 @@ cudaError_t rt_cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, cons
         .sharedSizeBytes = info->shared_bytes,
         .constSizeBytes = info->constant_bytes,
         .localSizeBytes = info->local_bytes,
-        .maxThreadsPerBlock = (int)info->max_threads,
-        .numRegs = (int)kernel->registers,
+        .maxThreadsPerBlock = (int)kernel_max_threads(kernel),
+        .numRegs = (int)kernel_registers(kernel),
         .ptxVersion = (int)info->target, /* CUB picks its tuning by this */
         .binaryVersion = (int)compute_capability(),
         .maxDynamicSharedSizeBytes = (int)kernel->max_dynamic_shared_bytes,

@@ -1,5 +1,6 @@
 /* The calls on graphs that the driver has no twin of. Each kind of node has a `put_` function,
  * which serves the calls that add one, change one, and change one in an executable graph. */
+#include "base/verdict.h"
 #include "shim/attributes.h"
 #include "shim/twins/node.h"
 
@@ -327,7 +328,7 @@ cudaError_t rt_cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNode
     case NODE_ALLOCATE: return rt_cudaGraphMemAllocNodeGetParams(node, (void *)&any->alloc);
     case NODE_FREE: return rt_cudaGraphMemFreeNodeGetParams(node, &any->free.dptr);
     case NODE_CONDITIONAL: return error_of(node_get_conditional(node, (void *)&any->conditional));
-    default: return cudaErrorNotSupported; /* a kind that only the driver has */
+    default: return ONLY_A_QUERY(cudaErrorNotSupported); /* a kind that only the driver has */
     }
 }
 

@@ -2,7 +2,11 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/demangle.h"
+#include "base/text.h"
 #include "shim/attributes.h"
+#include "shim/device/module.h"
+#include "shim/device/unread.h"
 #include "shim/runtime/common.h"
 
 /* What is between <<< and >>>. It is pushed before the arguments are evaluated, and they may
@@ -16,6 +20,9 @@ struct configuration {
 };
 
 static _Thread_local struct configuration innermost;
+
+/* The launch that follows a pop is the stub's, which throws its result away. */
+static _Thread_local bool stub_is_launching;
 
 unsigned rt___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                         cudaStream_t stream)
@@ -41,6 +48,7 @@ cudaError_t rt___cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *share
 
     struct configuration *outer = innermost.outer;
     innermost.pushed = false;
+    stub_is_launching = true;
     if (UNLIKELY(outer)) {
         innermost = *outer;
         free(outer);
@@ -76,11 +84,47 @@ cudaError_t rt_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void 
     return error_of(launch_with_attributes(stream, request, config->attrs, config->numAttrs));
 }
 
+/* A fault is accounted for by itself, and an error of a capture is returned again when it ends. */
+static bool is_told_otherwise(cudaError_t error)
+{
+    return error == error_of(device_current_sticky_error()) ||
+           (error >= cudaErrorStreamCaptureUnsupported &&
+            error <= cudaErrorStreamCaptureWrongThread);
+}
+
+static void note_refusal(const cudaLaunchConfig_t *config, const void *stub, cudaError_t error)
+{
+    const void *function;
+    const char *symbol =
+        !devices_lost_in_fork() && registry_function(stub, &function) == cudaSuccess
+            ? function_name(function)
+            : NULL;
+    SCOPED_TEXT name = demangle(symbol ?: "a kernel");
+    dim3 grid = config->gridDim, block = config->blockDim;
+    SCOPED_TEXT description =
+        text_format("the launch <<<(%u,%u,%u), (%u,%u,%u), %zu>>> of %.700s was rejected with %s",
+                    grid.x, grid.y, grid.z, block.x, block.y, block.z, config->dynamicSmemBytes,
+                    name, rt_cudaGetErrorName(error));
+    runtime_record_refused_launch(error, description);
+}
+
+static cudaError_t launch_for_stub(const cudaLaunchConfig_t *config, const void *stub,
+                                   void **arguments)
+{
+    RESULT_IS_IGNORED;
+    cudaError_t error = rt_cudaLaunchKernelExC(config, stub, arguments);
+    if (UNLIKELY(error != cudaSuccess) && !is_told_otherwise(error))
+        note_refusal(config, stub, error);
+    return error;
+}
+
 cudaError_t rt_cudaLaunchKernel(const void *stub, dim3 grid, dim3 block, void **arguments,
                                 size_t shared_bytes, cudaStream_t stream)
 {
     cudaLaunchConfig_t config = {grid, block, shared_bytes, stream, NULL, 0};
-    return rt_cudaLaunchKernelExC(&config, stub, arguments);
+    bool is_for_stub = stub_is_launching;
+    stub_is_launching = false;
+    return (is_for_stub ? launch_for_stub : rt_cudaLaunchKernelExC)(&config, stub, arguments);
 }
 
 cudaError_t rt_cudaLaunchCooperativeKernel(const void *stub, dim3 grid, dim3 block,

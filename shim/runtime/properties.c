@@ -56,6 +56,8 @@ static const struct field fields[] = {
     FIELD(hostRegisterSupported, HostRegisterSupported),
     FIELD(hostRegisterReadOnlySupported, HostRegisterReadOnlySupported),
     FIELD(canUseHostPointerForRegisteredMem, CanUseHostPointerForRegisteredMem),
+    FIELD(pageableMemoryAccess, PageableMemoryAccess),
+    FIELD(pageableMemoryAccessUsesHostPageTables, PageableMemoryAccessUsesHostPageTables),
     FIELD(managedMemory, ManagedMemory),
     FIELD(concurrentManagedAccess, ConcurrentManagedAccess),
     FIELD(ipcEventSupported, IpcEventSupport),

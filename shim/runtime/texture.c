@@ -1,8 +1,8 @@
 /* Texture and surface objects. */
 #include "shim/device/texture.h"
 
-#include "shim/call.h"
 #include "shim/device/properties.h"
+#include "shim/refusal.h"
 #include "shim/runtime/channel.h"
 #include "shim/runtime/common.h"
 
@@ -91,10 +91,8 @@ cudaError_t rt_cudaCreateTextureObject(cudaTextureObject_t *texture,
     TRY(read_sampling(sampling, &request));
     if (!view)
         return error_of(texture_create(device, &resource, &request, NULL, texture));
-    if (view_is_compressed(view->format)) {
-        call_refuse("a block-compressed resource view", REFUSED_WORK);
-        return cudaErrorNotSupported;
-    }
+    if (view_is_compressed(view->format))
+        return refuse_work(cudaErrorNotSupported, "a block-compressed resource view");
     struct resource_view part = {
         view->format,           view->width,           view->height,     view->depth,
         view->firstMipmapLevel, view->lastMipmapLevel, view->firstLayer, view->lastLayer,

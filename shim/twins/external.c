@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "shim/call.h"
 #include "shim/device/array.h"
 #include "shim/device/virtual.h"
+#include "shim/refusal.h"
 #include "shim/twins/dialect.h"
 
 typedef EITHER(cudaExternalMemory_t, CUexternalMemory) api_memory;
@@ -27,10 +27,9 @@ api_result ENTRY(ImportExternalMemory)(api_memory *memory, const api_source *sou
     bool is_descriptor = (int)source->type == OPAQUE_DESCRIPTOR;
     REQUIRE(!is_descriptor || fcntl(source->handle.fd, F_GETFD) >= 0);
     TRY(devices_start());
-    if (!is_descriptor || physical_import(source->handle.fd, &handle) != STATUS_OK) {
-        call_refuse("importing the memory of a graphics API", REFUSED_WORK);
-        return result_of(STATUS_NOT_SUPPORTED);
-    }
+    if (!is_descriptor || physical_import(source->handle.fd, &handle) != STATUS_OK)
+        return result_of(
+            refuse_work(STATUS_NOT_SUPPORTED, "importing the memory of a graphics API"));
     TRY(physical_describe(handle, &properties));
     if (source->size > properties.size) {
         physical_release(handle);

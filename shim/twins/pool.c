@@ -66,7 +66,7 @@ api_result ENTRY(MemPoolSetAttribute)(pool_handle pool, api_attribute attribute,
 
 api_result ENTRY(MemPoolGetAccess)(api_access *flags, pool_handle pool, api_location *location)
 {
-    return result_of(pool_get_access(pool, (struct location *)location, (enum access *)flags));
+    return result_of(pool_get_access(pool, (struct location *)location, (enum protection *)flags));
 }
 
 api_result ENTRY(MemPoolSetAccess)(pool_handle pool, const api_grant *grants, size_t count)

@@ -64,7 +64,10 @@ def run_series(path, name):
 def test_gives_nvidias_numbers(name):
     real = next(DEPS.glob("cuda-13/lib/libcurand.so.10"), DEPS / "libraries/lib/libcurand.so.10")
     oracle = subprocess.run(
-        [sys.executable, __file__, real, name], env={}, check=True, stdout=subprocess.PIPE
+        [sys.executable, __file__, real, name],
+        env={"ACCEL_DISABLE": "1"},
+        check=True,
+        stdout=subprocess.PIPE,
     )
     expected = pickle.loads(oracle.stdout)
     for ours, theirs in zip(run_series("libcurand.so.10", name), expected, strict=True):

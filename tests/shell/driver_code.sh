@@ -28,6 +28,72 @@ test_empty_kernel_is_warned_of() {
     expect_match stderr '^accel-run: warning: kernel k is empty in its PTX for compute_80'
 }
 
+# build_for_80 FILE FLAG...: a kernel that does something only on that GPU.
+build_for_80() {
+    printf '%s\n' 'extern "C" __global__ void k(int *p) {' '#if __CUDA_ARCH__ == 800' '*p = 7;' \
+        '#endif' '}' >only_80.cu
+    "$NVCC" -fatbin only_80.cu -o "$@"
+}
+
+test_kernel_that_is_empty_in_another_gpus_ptx_fails_the_run() {
+    local ptx
+    for ptx in 75 120; do
+        build_for_80 k.fatbin -gencode arch=compute_80,code=sm_80 -gencode "arch=compute_$ptx,code=compute_$ptx"
+        ACCEL_ARCH=80 expect_status 99 run_file k.fatbin
+        expect_match stderr "kernel k is empty in its PTX, which is for compute_$ptx and not for this sm_80"
+    done
+    # This one does nothing on a GPU either.
+    build_for_80 k.fatbin -arch=sm_75
+    expect_status 0 run_file k.fatbin
+    build_for_80 k.fatbin -arch=sm_80
+    expect_status 0 run_file k.fatbin
+    expect_equal "$(<stdout)" 7
+}
+
+test_code_that_only_we_cannot_load_fails_the_run() {
+    write_ptx
+    sed 's/sm_80/sm_90a/; s/^ret;/wgmma.fence.sync.aligned;/' k.ptx >hopper.ptx
+    ACCEL_ARCH=90 expect_status 99 run_file hopper.ptx
+    expect_match stderr 'cannot load device code: .*wgmma'
+
+    # A GPU refuses a whole module for one bad kernel, and a program may expect that.
+    { cat k.ptx && echo '.entry bad() { .reg .b32 a; .reg .b64 q; add.u32 a, a, q; }'; } >bad.ptx
+    expect_status 0 run_file bad.ptx
+    expect_equal "$(<stdout)" 218
+    expect_status 0 run_file missing.ptx
+    expect_equal "$(<stdout)" 301
+}
+
+# Prints what a launch of 1,024 threads gives, with no ptxas to ask.
+launch_widely() {
+    accel-run env PATH=/nowhere "$(python3 -c 'import sys; print(sys.executable)')" -c '
+import sys
+from ctypes import CDLL, byref, c_void_p, pointer
+cuda, context, module, kernel, out = CDLL("libcuda.so.1"), *(c_void_p() for _ in range(4))
+print(cuda.cuInit(0) or cuda.cuCtxCreate_v2(byref(context), 0, 0)
+    or cuda.cuModuleLoad(byref(module), sys.argv[1].encode())
+    or cuda.cuModuleGetFunction(byref(kernel), module, b"k") or cuda.cuMemAlloc_v2(byref(out), 1 << 20)
+    or cuda.cuLaunchKernel(kernel, 1, 1, 1, 1024, 1, 1, 0, None, pointer(pointer(out)), None))' "$1"
+}
+
+test_only_a_recorded_count_of_registers_refuses_a_launch() {
+    cat >heavy.cu <<'END'
+extern "C" __global__ void k(volatile double *p) {
+    double a[60];
+    for (int i = 0; i < 60; i++) a[i] = p[i * 1024 + threadIdx.x];
+    for (int i = 0; i < 60; i++) p[i * 1024 + threadIdx.x] = a[59 - i];
+}
+END
+    local case
+    for case in '701 -fatbin -arch=sm_80' '701 -cubin -lineinfo -arch=sm_80' '0 -ptx -arch=sm_80' \
+        '0 -fatbin -arch=sm_80 -maxrregcount=64'; do
+        # shellcheck disable=SC2086 # these are several flags
+        "$NVCC" ${case#* } heavy.cu -o heavy.code
+        expect_status 0 launch_widely heavy.code
+        expect_equal "$(<stdout)" "${case%% *}"
+    done
+}
+
 test_what_triton_is_given_for_a_cubin_runs() {
     write_ptx
     # shellcheck disable=SC2016 # accel-run sets the variable

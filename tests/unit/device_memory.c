@@ -96,18 +96,19 @@ START_TEST(variables_are_cleared_even_in_reused_memory)
 {
     static const size_t sizes[] = {100, MIB, 3 * MIB};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        char *dirty = memset(allocate(sizes[i], OWNER_PROGRAM), 1, sizes[i]);
+        char *dirty = allocate(sizes[i], OWNER_PROGRAM);
+        memset(backing_of((uintptr_t)dirty), 1, sizes[i]);
         free_device(dirty);
         char *variable = allocate(sizes[i], OWNER_DEVICE);
         ck_assert_int_lt(labs(variable - dirty), PAGE); /* large blocks are staggered */
-        ck_assert_ptr_null(memchr(variable, 1, sizes[i]));
+        ck_assert_ptr_null(memchr(backing_of((uintptr_t)variable), 1, sizes[i]));
     }
 }
 END_TEST
 
 START_TEST(running_a_page_off_a_large_block_faults)
 {
-    volatile char *block = allocate(4 * MIB, OWNER_PROGRAM);
+    volatile char *block = backing_of((uintptr_t)allocate(4 * MIB, OWNER_PROGRAM));
     allocate(4 * MIB, OWNER_PROGRAM);
     block[4 * MIB + PAGE] = 1;
 }

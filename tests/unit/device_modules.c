@@ -57,9 +57,12 @@ static enum status launch(const void *function, int *result)
 
 static int result_of(const void *function)
 {
-    int result = 0;
-    ck_assert_int_eq(launch(function, &result), STATUS_OK);
-    return result;
+    struct allocation result = {
+        .size = sizeof(int), .kind = MEMORY_PINNED, .device = stream->device};
+    ck_assert_int_eq(memory_allocate(&result), STATUS_OK);
+    *(int *)result.start = 0;
+    ck_assert_int_eq(launch(function, result.start), STATUS_OK);
+    return *(int *)result.start;
 }
 
 static void expect_refusal(enum status status, const char *words)
@@ -139,7 +142,7 @@ START_TEST(a_module_leaves_only_its_statistics_behind)
     void *function = module_add_function(module, KERNEL_NAME);
     struct variable answer;
     ck_assert_int_eq(module_variable(module, stream->device, "answer", &answer), STATUS_OK);
-    ck_assert_int_eq(*(int *)answer.address, 42);
+    ck_assert_int_eq(*(int *)backing_of((uintptr_t)answer.address), 42);
     ck_assert_int_eq(result_of(function) + result_of(function), 2);
 
     module_destroy(module);

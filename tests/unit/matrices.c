@@ -503,10 +503,10 @@ static const struct {
      "\"a\" and \"f\""},
     {"wgmma.fence.sync.aligned;", "wgmma.fence.sync.aligned: only the \"a\" and \"f\""},
     {"tcgen05.fence::before_thread_sync;", "tcgen05"},
-    {"mad.lo.u32 %r, %lane, 8, 0;" LOAD_D,
+    {"mov.u32 %r, tiles; mad.lo.u32 %r, %lane, 8, %r;" LOAD_D,
      "misaligned shared address 0x18; block (0,0,0), thread (1,"},
-    {"mad.lo.u32 %r, %lane, 0x20000, 0;" LOAD_D,
-     "illegal shared address 0x40010; block (0,0,0), thread (2,"},
+    {"mov.u32 %r, tiles; mad.lo.u32 %r, %lane, 0x200, %r;" LOAD_D,
+     "illegal shared address 0x410; block (0,0,0), thread (2,"},
 };
 
 START_TEST(failures_are_explained)

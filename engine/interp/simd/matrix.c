@@ -273,9 +273,9 @@ static const struct step *run_transpose(struct warp *warp, const struct step *st
 INLINED __m128i *line_at(struct warp *warp, const struct step *step, const void *addresses,
                          unsigned lane)
 {
-    return follow_pointer(warp, step, lane,
-                          lane_address(warp->block, SPACE_SHARED, addresses, lane, step->insn->imm),
-                          TILE_LINE_BYTES);
+    return begin_lane_access(
+        warp, step, lane, lane_address(warp->block, SPACE_SHARED, addresses, lane, step->insn->imm),
+        TILE_LINE_BYTES);
 }
 
 static const struct step *run_load_tiles(struct warp *warp, const struct step *step)

@@ -18,14 +18,17 @@ struct form {
 struct half {
     const void *addresses;
     char *base;
-    uint32_t offset, wrap; /* in a window */
+    uint32_t offset, wrap;                 /* in a window */
+    uint64_t start, span, inside, outside; /* otherwise; a copy of the block's reach */
     void *rows[4];
 };
 
 INLINED char *address_at(struct form form, const struct half *h, size_t i)
 {
-    return form.in_window ? h->base + ((((const uint32_t *)h->addresses)[i] + h->offset) & h->wrap)
-                          : (char *)((uintptr_t)h->base + ((const uint64_t *)h->addresses)[i]);
+    if (form.in_window)
+        return h->base + ((((const uint32_t *)h->addresses)[i] + h->offset) & h->wrap);
+    uint64_t address = (uintptr_t)h->base + ((const uint64_t *)h->addresses)[i];
+    return (char *)(address | (LIKELY(address - h->start < h->span) ? h->inside : h->outside));
 }
 
 INLINED bool has_stride(struct form form, const struct half *h, uint32_t stride)
@@ -113,6 +116,12 @@ INLINED struct half find_half(const struct warp *warp, const struct step *step, 
         h.wrap = step->window == SPECIAL_SHARED_WINDOW ? SHARED_WINDOW_BYTES - 1
                                                        : LOCAL_WINDOW_BYTES - 1;
         h.offset = (uint32_t)step->imm;
+    } else {
+        const struct reach *reach = &warp->block->reach;
+        h.start = reach->start;
+        h.span = reach->spans[step->reach];
+        h.inside = reach->inside;
+        h.outside = reach->outside;
     }
 #pragma GCC unroll 4
     for (unsigned e = 0; e < form.count; e++)
@@ -174,8 +183,7 @@ INLINED bool move_lanes(struct form form, struct half h, uint32_t lanes)
 INLINED const struct step *move(struct warp *warp, const struct step *step, struct form form)
 {
     uint32_t lanes = warp->active;
-    warp->accessing = step;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    begin_warp_access(warp, step, !form.in_window);
     struct half low = find_half(warp, step, form, 0), high = find_half(warp, step, form, 1);
     if ((lanes & HALF_LANES) == HALF_LANES && move_regular(form, low))
         lanes &= ~(uint32_t)HALF_LANES;
@@ -224,8 +232,7 @@ static const struct step *run_shared_add(struct warp *warp, const struct step *s
     uint32_t all_bits = 0;
     EACH_LANE (i)
         all_bits |= offsets[i] = (addresses[i] + (uint32_t)step->imm) % SHARED_WINDOW_BYTES;
-    warp->accessing = step;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    begin_warp_access(warp, step, false);
     if (all_bits % sizeof(uint32_t))
         check_alignment(warp, step);
 
@@ -251,13 +258,13 @@ static const struct step *run_global_add(struct warp *warp, const struct step *s
     bool may_combine = addresses[0] == addresses[1];
     if (step->insn->dst_count || may_combine)
         return run_atomic(warp, step);
-    warp->accessing = step;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    begin_warp_access(warp, step, true);
     EACH_BIT (i, warp->active) {
         uint64_t address = addresses[i] + (uint64_t)step->imm;
         if (UNLIKELY(address % sizeof(uint32_t)))
             return run_misaligned(warp, step);
-        __atomic_fetch_add((uint32_t *)address, amounts[i], __ATOMIC_SEQ_CST);
+        __atomic_fetch_add((uint32_t *)reach_translate(&warp->block->reach, step->reach, address),
+                           amounts[i], __ATOMIC_SEQ_CST);
     }
     return step + 1;
 }

@@ -13,7 +13,13 @@ struct access {
     unsigned piece_lanes; /* how many are moved together */
 };
 
-/* Where one lane of a pattern points. */
+/* Where the bytes are, for one address or a vector. Offsets into a window stay as they are. */
+LLVMValueRef access_translate(const struct access *a, LLVMValueRef addresses);
+
+/* In code for launches that have a `may_access`, faults unless that agrees. */
+void access_check_reach(const struct access *a);
+
+/* Where the bytes of one lane of a pattern are. */
 LLVMValueRef access_address(const struct access *a, unsigned lane);
 
 /* Misalignment does the host no harm, so it is only noted, without a branch. */

@@ -139,6 +139,9 @@ struct value stable_instruction(struct emitter *e, const struct ir_insn *insn,
                                 const struct form *form);
 LLVMValueRef load_special(struct emitter *e, enum ir_special special);
 
+/* Calls a handler for the instruction's step and the active lanes. */
+void call_on_step(struct emitter *e, LLVMValueRef function);
+
 /* Has the interpreter's handler do the instruction. */
 void call_handler(struct emitter *e, const struct ir_insn *insn);
 

@@ -7,16 +7,20 @@ LLVMValueRef access_address(const struct access *a, unsigned lane)
 {
     struct emitter *e = a->e;
     LLVMValueRef address = read_lane(e, a->insn->src[0], lane);
-    if (a->insn->access.space == SPACE_GLOBAL)
-        return byte_offset(e, LLVMBuildIntToPtr(e->b, address, e->pointer, ""), a->insn->imm);
-
-    enum { SMALL_OFFSET = 1 << 20 };
+    bool is_global = a->insn->access.space == SPACE_GLOBAL;
     bool is_shared = a->insn->access.space == SPACE_SHARED;
-    int64_t offset = (int32_t)a->insn->imm;
+
+    /* A small offset is added last, so that neighbouring accesses share the rest of the work. */
+    enum { SMALL_OFFSET = 1 << 20 };
+    int64_t offset = is_global ? a->insn->imm : (int32_t)a->insn->imm;
     if (offset < -SMALL_OFFSET || offset > SMALL_OFFSET) {
-        address = LLVMBuildAdd(e->b, address, word(e, (uint32_t)offset), "");
+        address =
+            LLVMBuildAdd(e->b, address, constant_of(LLVMTypeOf(address), (uint64_t)offset), "");
         offset = 0;
     }
+    if (is_global)
+        return byte_offset(e, LLVMBuildIntToPtr(e->b, access_translate(a, address), e->pointer, ""),
+                           offset);
     LLVMValueRef spare = constant_of(
         e->i64, 64 - (unsigned)__builtin_ctz(is_shared ? SHARED_WINDOW_BYTES : LOCAL_WINDOW_BYTES));
     address = LLVMBuildAShr(
@@ -85,6 +89,7 @@ static bool add_to_one_address(const struct access *a)
     amount = LLVMBuildSelect(e->b, mask_to_lanes(e, e->mask), amount,
                              LLVMConstNull(LLVMTypeOf(amount)), "");
     amount = call_intrinsic(e, "llvm.vector.reduce.add", TYPES(LLVMTypeOf(amount)), VALUES(amount));
+    access_check_reach(a);
     LLVMValueRef address = access_address(a, 0);
     access_note_alignment(a, 0);
     if (insn->access.space == SPACE_SHARED)
@@ -118,6 +123,7 @@ bool emit_access(struct emitter *e, const struct ir_insn *insn)
         return add_to_one_address(&a) || add_in_shared_memory(&a);
     if (insn->access.is_volatile && a.count > 1)
         return false;
+    access_check_reach(&a);
     keep_in_order(&a);
     bool done = (is_evenly_spaced(&a) && (move_stretches(&a) || move_lane_by_lane(&a))) ||
                 move_scattered(&a);

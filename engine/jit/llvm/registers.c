@@ -219,6 +219,20 @@ static void take_handler_results(struct emitter *e, const struct ir_insn *insn)
     }
 }
 
+static LLVMValueRef current_step(struct emitter *e)
+{
+    LLVMValueRef steps =
+        load_unchanging(e, e->pointer, e->workspace, offsetof(struct workspace, warp.steps));
+    return byte_offset(e, steps, (int64_t)(e->insn_index * sizeof(struct step)));
+}
+
+void call_on_step(struct emitter *e, LLVMValueRef function)
+{
+    store_at(e, e->mask, e->workspace, offsetof(struct workspace, warp.active));
+    LLVMTypeRef type = LLVMFunctionType(e->pointer, TYPES(e->pointer, e->pointer), 2, false);
+    LLVMBuildCall2(e->b, type, function, VALUES(e->workspace, current_step(e)), 2, "");
+}
+
 void call_handler(struct emitter *e, const struct ir_insn *insn)
 {
     for (unsigned i = 0; i < insn->src_count; i++) {
@@ -227,15 +241,8 @@ void call_handler(struct emitter *e, const struct ir_insn *insn)
             row = LLVMBuildSExt(e->b, row, lanes_of(e->i32, WARP_SIZE), "");
         store_at(e, row, workspace_row(e, insn->dst_count + i), 0);
     }
-    store_at(e, e->mask, e->workspace, offsetof(struct workspace, warp.active));
     if (ir_has(insn, OP_COLLECTIVE))
         store_at(e, e->mask, e->workspace, offsetof(struct workspace, warp.live));
-
-    LLVMValueRef steps =
-        load_unchanging(e, e->pointer, e->workspace, offsetof(struct workspace, warp.steps));
-    LLVMValueRef step = byte_offset(e, steps, (int64_t)(e->insn_index * sizeof(struct step)));
-    LLVMTypeRef type = LLVMFunctionType(e->pointer, TYPES(e->pointer, e->pointer), 2, false);
-    LLVMBuildCall2(e->b, type, load_at(e, e->pointer, step, offsetof(struct step, run)),
-                   VALUES(e->workspace, step), 2, "");
+    call_on_step(e, load_at(e, e->pointer, current_step(e), offsetof(struct step, run)));
     take_handler_results(e, insn);
 }

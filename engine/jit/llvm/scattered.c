@@ -99,7 +99,8 @@ static void try_consecutive(const struct access *a, struct ways *ways, LLVMValue
     LLVMValueRef start = LLVMBuildExtractElement(e->b, starts, word(e, 0), "");
     LLVMBasicBlockRef otherwise =
         begin_way(e, LLVMBuildXor(e->b, starts, splat(e, start, WARP_SIZE), ""));
-    end_way(e, ways, move_masked(a, at_offset(e, base, start), stored), otherwise);
+    end_way(e, ways, move_masked(a, at_offset(e, base, access_translate(a, start)), stored),
+            otherwise);
 }
 
 /* Each lane's element, out of the aligned word that holds it. */
@@ -130,6 +131,7 @@ static void try_nearby(const struct access *a, struct ways *ways, LLVMValueRef b
 
     distances = LLVMBuildTrunc(e->b, distances, type, "");
     LLVMValueRef indices = with_constant(e, LLVMLShr, distances, 2), words = LLVMConstNull(type);
+    start = access_translate(a, start);
     LLVMValueRef slabs = with_constant(e, LLVMAnd, distances, -SLAB);
     for (int64_t slab = 0; slab < SLAB * SLABS; slab += SLAB) {
         LLVMValueRef in_slab = LLVMBuildICmp(e->b, LLVMIntEQ, slabs, constant_of(type, slab), "");
@@ -148,6 +150,7 @@ static LLVMValueRef move_anywhere(const struct access *a, LLVMValueRef base, LLV
                                   LLVMValueRef stored)
 {
     struct emitter *e = a->e;
+    offsets = access_translate(a, offsets);
     if (a->size >= 4)
         return move_masked(a, at_offset(e, base, offsets), stored);
     struct access wider = *a;
@@ -190,6 +193,7 @@ static void prefetch_next_rows(const struct access *a, LLVMValueRef addresses)
                  distance = LLVMBuildUDiv(e->b, LLVMBuildMul(e->b, slice, length, ""),
                                           constant_of(e->i64, SLICES), "");
     LLVMValueRef start = LLVMBuildAdd(e->b, LLVMBuildAdd(e->b, last, length, ""), distance, "");
+    start = access_translate(a, start);
     prefetch_bytes(e, LLVMBuildIntToPtr(e->b, start, e->pointer, ""), LINES_IN_SLICE * CACHE_LINE);
 }
 
@@ -208,7 +212,7 @@ bool move_scattered(const struct access *a)
     note_stray_offsets(a, offsets);
     if (is_indirect)
         prefetch_next_rows(a, offsets);
-    LLVMValueRef value = by_hand       ? load_lane_by_lane(a, offsets)
+    LLVMValueRef value = by_hand       ? load_lane_by_lane(a, access_translate(a, offsets))
                          : is_computed ? move_computed(a, base, offsets, stored)
                                        : move_anywhere(a, base, offsets, stored);
     if (!a->stores)

@@ -1,22 +1,17 @@
 /* The checks on allocating and freeing, and on the host's own use of device memory. */
-#include <signal.h>
 
 #include "base/text.h"
-#include "engine/guard.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/hooks.h"
-#include "shim/device/check/seal.h"
+#include "shim/device/check/host_copies.h"
 #include "shim/device/check/wording.h"
 #include "shim/device/pool.h"
 #include "shim/device/storage.h"
 
 unsigned checks_on;
 
-static bool on_host_fault(uintptr_t address, bool writes, const void *instruction)
+bool check_host_access(uintptr_t address, bool writes, const void *instruction)
 {
-    if (!storage_covers(address) || devices_lost_in_fork())
-        return false;
-    KEEP_ERRNO;
     struct biography allocation = ledger_nearest(address);
     SCOPED_TEXT location = biography_locate(&allocation, address);
     findings_add((struct finding){
@@ -25,11 +20,11 @@ static bool on_host_fault(uintptr_t address, bool writes, const void *instructio
         .allocation = allocation,
         .backtrace = backtrace_capture_from(instruction),
     });
-    /* A stack for signals is too small to read debug information on. */
-    stack_t stack;
-    if (sigaltstack(NULL, &stack) == 0 && !(stack.ss_flags & SS_ONSTACK))
-        findings_publish();
-    return seal_open(address);
+    findings_publish();
+    struct allocation near;
+    uintptr_t page = address - address % STORAGE_PAGE;
+    return is_closed_to_host(address) && memory_find_in(page, STORAGE_PAGE, &near) &&
+           !(writes && near.read_only) && host_copy_make(address, writes);
 }
 
 __attribute__((constructor)) static void start_checks(void)
@@ -37,8 +32,6 @@ __attribute__((constructor)) static void start_checks(void)
     checks_on = options()->checks;
     if (checks_on)
         backtrace_prepare();
-    if (checks_on & CHECK_MEMORY)
-        guard_watch_host(on_host_fault);
 }
 
 void check_allocated(const struct allocation *allocation)
@@ -59,6 +52,7 @@ void check_allocated(const struct allocation *allocation)
 
 void check_freed(const void *start)
 {
+    host_copies_end();
     if (checks_on)
         ledger_remove((uintptr_t)start, checks_on & CHECK_MEMORY);
 }

@@ -1,9 +1,10 @@
 /* The checks on work: copies, fills, library routines and launches. */
 #include "base/text.h"
 #include "shim/device/check/findings.h"
-#include "shim/device/check/seal.h"
+#include "shim/device/check/host_copies.h"
 #include "shim/device/check/streams.h"
 #include "shim/device/offspring.h"
+#include "shim/device/reach.h"
 #include "shim/device/storage.h"
 
 static _Thread_local struct {
@@ -46,8 +47,6 @@ static struct region *marked_region(const void *start, size_t size)
  * that has nothing else is a finding. */
 static void follow_transfer(struct pitched to, struct pitched from, struct box box)
 {
-    seal_open((uintptr_t)to.start);
-    seal_open((uintptr_t)from.start);
     struct region *target = marked_region(to.start, box_span(to, box));
     struct region *source = marked_region(from.start, box_span(from, box));
     if (source)
@@ -75,7 +74,7 @@ void check_command_begins(const struct command *command)
         return;
     if (!running.depth++) {
         running.origin = command->origin;
-        seal_enter();
+        host_copies_end();
         ledger_enter();
     }
     check_activity_runs(command);
@@ -83,8 +82,6 @@ void check_command_begins(const struct command *command)
         follow_transfer(command->copy.to, command->copy.from, command->copy.box);
     else if (command->kind == COMMAND_FILL)
         follow_transfer(command->fill.to, (struct pitched){0}, command->fill.box);
-    else if (command->kind != COMMAND_LAUNCH && command->kind != COMMAND_FREE)
-        seal_open_all();
 }
 
 void check_command_ends(const struct command *command)
@@ -93,7 +90,6 @@ void check_command_ends(const struct command *command)
         return;
     running.origin = NULL;
     ledger_leave();
-    seal_leave();
     findings_publish();
 }
 
@@ -126,36 +122,55 @@ struct watched_grid {
     struct region workspace;
 };
 
-static bool is_beyond_reach(const struct device *device, const struct biography *allocation)
+static bool is_beyond_reach(const struct device *device, uintptr_t address)
 {
-    return allocation->kind == MEMORY_DEVICE && allocation->owner == OWNER_PROGRAM &&
-           allocation->device != device && !(device->peers >> allocation->device->ordinal & 1);
+    return devices_count() > 1 && !reach_allows(device, address, false, &(struct interval){0});
+}
+
+/* Nothing is known of what these hold. */
+static struct region unknown_region(struct interval interval)
+{
+    return (struct region){interval.start, interval.size, .space = REGION_PRIVATE,
+                           .written = interval.size};
+}
+
+static struct region child_parameters, host_below, host_above;
+
+static void make_unknown_regions(void)
+{
+    address_space_reserve();
+    child_parameters = unknown_region(zone_interval(ZONE_PARAMS));
+    host_below = unknown_region(reach_host_side(0));
+    host_above = unknown_region(reach_host_side(UINTPTR_MAX));
 }
 
 static struct region *find_region(struct checked_launch *checked, uint64_t address,
                                   enum finding_kind *why)
 {
-    static struct region anywhere = {0, SIZE_MAX, .space = REGION_PRIVATE, .written = SIZE_MAX};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_unknown_regions);
     struct watched_grid *grid = CONTAINER_OF(checked, struct watched_grid, checked);
     struct biography allocation;
     struct region *region = ledger_find(address, &allocation);
-    seal_open(address); /* even a stray access goes ahead */
     if (region) {
         *why = FINDING_NO_PEER_ACCESS;
         bool is_refused =
-            checks_on & CHECK_MEMORY && is_beyond_reach(grid->offspring->device, &allocation);
+            checks_on & CHECK_MEMORY && is_beyond_reach(grid->offspring->device, address);
         return is_refused ? NULL : region;
     }
     if (address - grid->workspace.start < grid->workspace.size)
         return &grid->workspace;
     if (offspring_has_parameters_at(grid->offspring, address))
-        return &anywhere;
+        return &child_parameters;
+    if (options()->pageable_access && !address_space_covers(address) &&
+        memory_is_mapped(address, 1))
+        return address < host_below.size ? &host_below : &host_above;
 
     allocation = ledger_nearest(address);
-    *why = allocation.is_freed                                        ? FINDING_USE_AFTER_FREE
-           : allocation.size                                          ? FINDING_OUT_OF_BOUNDS
-           : !storage_covers(address) && memory_is_mapped(address, 1) ? FINDING_HOST_POINTER
-                                                                      : FINDING_WILD_POINTER;
+    *why = allocation.is_freed                                              ? FINDING_USE_AFTER_FREE
+           : allocation.size                                                ? FINDING_OUT_OF_BOUNDS
+           : !address_space_covers(address) && memory_is_mapped(address, 1) ? FINDING_HOST_POINTER
+                                                                            : FINDING_WILD_POINTER;
     return NULL;
 }
 
@@ -189,7 +204,7 @@ bool check_launch(struct kernel *kernel, struct launch launch, void *workspace,
                   size_t workspace_bytes, struct fault *fault)
 {
     struct watched_grid grid = {
-        .checked = {find_region, seal_open_all, report},
+        .checked = {find_region, report},
         .offspring = launch.context,
         .symbol = kernel_info(kernel)->name,
         .origin = command_backtrace(),

@@ -1,8 +1,7 @@
 #include "shim/device/check/findings.h"
 
-#include <signal.h>
-
 #include "base/demangle.h"
+#include "base/large_stack.h"
 #include "base/log.h"
 #include "base/suppressions.h"
 #include "base/text.h"
@@ -174,12 +173,15 @@ void findings_publish(void)
     VEC_FREE(&fresh);
 }
 
+static void publish_all(UNUSED void *argument)
+{
+    findings_publish();
+}
+
 /* A stack for signals is too small to read debug information on. */
 void findings_publish_in_handler(void)
 {
-    stack_t stack;
-    if (sigaltstack(NULL, &stack) == 0 && !(stack.ss_flags & SS_ONSTACK))
-        findings_publish();
+    call_on_large_stack(publish_all, NULL);
 }
 
 const struct finding *findings_get(size_t index)

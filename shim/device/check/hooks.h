@@ -28,7 +28,10 @@ void check_heap_allocated(struct device *device, void *start, size_t size);
 void check_bad_free(const void *pointer);
 void check_bad_range(enum finding_kind kind, const char *action, const void *start, size_t size);
 
-/* Only while checks are on. Device memory is open to a command between the two. */
+/* Host code has faulted in the storage. True if it can carry on. It needs a large stack. */
+bool check_host_access(uintptr_t address, bool writes, const void *instruction);
+
+/* Only while checks are on. */
 void check_command_begins(const struct command *command);
 void check_command_ends(const struct command *command);
 

@@ -245,14 +245,21 @@ void check_activity_runs(const struct command *command)
     }
 }
 
-/* Routines declare a strided array as one span, whose gaps may belong to another stream. */
+/* Routines declare a strided array as one span, whose gaps may belong to another stream. A span
+ * that is all of an allocation is very seldom such a one, and the host's watch needs whole pages.
+ */
 void check_activity_spans(const void *start, size_t size, enum access_use use)
 {
+    struct biography allocation;
     uintptr_t first = (uintptr_t)start;
-    if (!current || !current->is_routine || !size || !ledger_find(first, NULL))
+    if (!current || !current->is_routine || !size || !ledger_find(first, &allocation))
         return;
-    footprint_add(&current->footprint, first, 1, use);
-    footprint_add(&current->footprint, first + size - 1, 1, use);
+    if (allocation.kind != MEMORY_DEVICE && first == allocation.start && size == allocation.size) {
+        footprint_add(&current->footprint, first, size, use);
+    } else {
+        footprint_add(&current->footprint, first, 1, use);
+        footprint_add(&current->footprint, first + size - 1, 1, use);
+    }
 }
 
 /* Running. */

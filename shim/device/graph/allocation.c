@@ -49,7 +49,7 @@ static void unback(struct graph_block *block)
     size_t page = (size_t)getpagesize();
     uintptr_t first = align_up(block->range.start, page), end = range_end(&block->range) & -page;
     if (first < end)
-        madvise((void *)first, end - first, MADV_DONTNEED);
+        madvise(backing_of(first), end - first, MADV_DONTNEED);
     memory_unreserve(block->device, block->range.size);
     set_backed(block, false);
 }
@@ -93,6 +93,16 @@ static void take_back(struct lender *lender, const struct allocation *allocation
     HOLD(&lock);
     block->allocated = false;
     release(block);
+}
+
+static enum protection access_of(struct lender *lender, const struct device *device)
+{
+    const struct graph_block *block = CONTAINER_OF(lender, struct graph_block, lender);
+    enum protection access = device == block->device ? PROTECTION_READ_WRITE : PROTECTION_NONE;
+    for (size_t i = 0; i < block->parameters.grant_count; i++)
+        if (location_slot(block->parameters.grants[i].location) == device->ordinal)
+            access = MAX(access, block->parameters.grants[i].access);
+    return access;
 }
 
 void graph_block_retain(struct graph_block *block)
@@ -169,7 +179,7 @@ enum status work_of_allocation(struct work *work, const struct allocation_parame
     struct graph_block *block = xcalloc(1, sizeof *block);
     *block = (struct graph_block){
         .range = {.start = start, .size = size},
-        .lender = {take_back},
+        .lender = {take_back, access_of},
         .parameters = {*properties, grants, parameters->grant_count, parameters->size,
                        (void *)start},
         .device = device,

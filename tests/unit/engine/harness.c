@@ -96,6 +96,7 @@ bool harness_launch(struct harness *harness, struct extent grid, struct extent b
         .stack_bytes = STACK_BYTES,
         .multiprocessors = MULTIPROCESSORS,
         .resident_blocks = MULTIPROCESSORS,
+        .reaches_host = true,
     };
     harness->fault.kind = FAULT_NONE;
     return kernel_launch(harness->kernel, &launch, &harness->fault);

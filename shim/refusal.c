@@ -1,4 +1,4 @@
-#include "shim/backend/refusal.h"
+#include "shim/refusal.h"
 
 #include <stdarg.h>
 #include <stdio.h>

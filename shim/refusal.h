@@ -1,4 +1,4 @@
-/* How a library's face declines what NVIDIA's library does and we do not. */
+/* How a face declines what NVIDIA's does and we do not. */
 #pragma once
 
 #include "base/verdict.h"

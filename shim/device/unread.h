@@ -1,0 +1,33 @@
+/* Errors that stand for lost work, and that the program has not been given yet: a device's fault,
+ * and the refusal of a <<<>>> launch, which has no result to look at. While there is one, the run
+ * is not green. */
+#pragma once
+
+#include "shim/device/device.h"
+
+void unread_fault_raised(const struct device *device);
+/* A call is about to return the fault. */
+void unread_fault_returned(const struct device *device);
+/* The device is being reset. */
+void unread_fault_discarded(const struct device *device);
+
+/* Programs seldom look at what a free or a destructor returns, and cannot look at what a <<<>>>
+ * launch does. A fault that such a call returns stays unread. */
+extern _Thread_local unsigned results_are_ignored;
+
+static inline void unread_end_ignoring(UNUSED const unsigned *depth)
+{
+    results_are_ignored--;
+}
+
+#define RESULT_IS_IGNORED                                                          \
+    UNUSED __attribute__((cleanup(unread_end_ignoring))) const unsigned ignored_ = \
+        ++results_are_ignored
+
+/* These are about the calling thread, whose last error is the only way to learn of a refusal. */
+void unread_launch_refused(const char *description);
+void unread_last_error_read(void);
+void unread_last_error_replaced(void);
+
+/* Names what is still unread. It is async-signal-safe. */
+void unread_report(void);
