@@ -234,10 +234,8 @@ cufftResult fft_execute_spread(cufftType type, cufftHandle handle, cudaLibXtDesc
                          : in->subFormat == CUFFT_XT_FORMAT_INPUT &&
                                out->subFormat == CUFFT_XT_FORMAT_OUTPUT,
                 CUFFT_INVALID_VALUE);
-    /* Only their bounds are checked, since the routine runs on one of the GPUs. */
     for (unsigned i = 0; i < plan.gpu_count; i++)
-        execution.work_areas[i] =
-            (struct workspace){plan.work_areas[i], .stated = plan_work_area(&plan, i).needed};
+        execution.work_areas[i] = plan_work_area(&plan, i);
     TRY(submit_on_gpus(&plan, false, ROUTINE("cufftXtExecDescriptor", run_transform, execution)));
     out->subFormat = after.subFormat;
     return CUFFT_SUCCESS;

@@ -2,7 +2,9 @@
  * calls differ in how many vectors they want, and in whether V comes as its adjoint. */
 #include <complex.h>
 #include <math.h>
+#include <stdlib.h>
 
+#include "base/alloc.h"
 #include "shim/cusolver/lapack.h"
 
 enum { JACOBI_BATCH_LIMIT = 32 };
@@ -387,10 +389,17 @@ cusolverStatus_t solver_gesvda(enum element type, cusolverDnHandle_t handle, cus
     take_stride(&task, "s_stride", &task.values, s_stride);
     take_stride(&task, "u_stride", &task.u, u_stride);
     take_stride(&task, "v_stride", &task.v, v_stride);
-    task.answer = residuals;
+
+    /* The caller's own thread stores the residuals, and so is the one that a bad pointer stops. */
+    task.answer = residuals ? xcalloc(MAX(task.batch, 1), sizeof *residuals) : NULL;
     WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task,
-                       "jobz rank m n a lda a_stride s s_stride u ldu u_stride v ldv v_stride work "
-                       "lwork info residuals batch",
-                       info);
+    cusolverStatus_t status =
+        task_submit(handle, &task,
+                    "jobz rank m n a lda a_stride s s_stride u ldu u_stride v ldv v_stride work "
+                    "lwork info residuals batch",
+                    info);
+    if (!status && residuals)
+        memcpy(residuals, task.answer, task.batch * sizeof *residuals);
+    free(task.answer);
+    return status;
 }

@@ -10,6 +10,13 @@
 // stderr: cublasSgemmBatched: reads 8 bytes at .*, which is not device memory
 // run: -- a_factor_in_host_memory
 // stderr: cublasSscal_v2: reads 4 bytes at .*, which is not device memory
+// run: --pageable-access -- host_memory_where_the_gpu_reaches_it
+// run: -- a_factor_in_device_memory
+// status: -11
+// stderr: host code (reads|writes) device memory
+// run: --streams async -- a_result_in_device_memory
+// status: -11
+// stderr: host code (reads|writes) device memory
 // run: --check=stream -- two_streams_share_a_workspace
 // status: 99
 // stderr: cublasSgemm_v2

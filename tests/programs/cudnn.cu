@@ -14,6 +14,9 @@
 // stderr: cudnnSetTensor: writes 8 bytes at .*, which is not device memory
 // run: -- a_workspace_in_host_memory
 // stderr: cudnnConvolutionForward: writes .* bytes at .*, which is not device memory
+// run: -- a_factor_in_device_memory
+// status: -11
+// stderr: host code (reads|writes) device memory
 // run: -- short_workspaces
 // run: --check -- short_workspaces
 // status: 99

@@ -13,6 +13,9 @@
 // stderr: ^accel-run: cufftXtSetJITCallback is not supported yet
 // run: -- a_result_in_host_memory
 // stderr: cufftExecC2C: writes 128 bytes at .*, which is not device memory
+// run: -- lengths_in_device_memory
+// status: -11
+// stderr: host code (reads|writes) device memory
 // run: -- a_short_work_area
 // run: --check -- a_short_work_area
 // status: 99

@@ -9,6 +9,9 @@
 // stderr: curandGenerate: writes 4 bytes at .*, which is not device memory
 // run: -- a_device_generator_is_given_host_memory
 // stderr: curandGenerate: writes 4 bytes at .*, which is not device memory
+// run: -- a_host_generator_is_given_device_memory
+// status: -11
+// stderr: host code (reads|writes) device memory
 #include <curand_kernel.h>
 
 #include "kernels.cuh"

@@ -11,6 +11,9 @@
 // stderr: cuSOLVER with a dimension of 2\^31 or more is not supported
 // run: -- info_in_host_memory
 // stderr: cuSOLVER's potrf: writes 4 bytes at .*, which is not device memory
+// run: -- count_in_device_memory
+// status: -11
+// stderr: host code (reads|writes) device memory
 // run: -- short_workspaces
 // run: --check -- short_workspaces
 // status: 99

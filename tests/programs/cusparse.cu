@@ -8,6 +8,9 @@
 // stderr: cusparseSpMV: the offsets at .* do not ascend from 0
 // run: -- a_result_in_host_memory
 // stderr: cusparseSpMV: writes 24 bytes at .*, which is not device memory
+// run: -- a_factor_in_device_memory
+// status: -11
+// stderr: host code (reads|writes) device memory
 // run: -- short_buffers
 // run: --check -- short_buffers
 // status: 99

@@ -53,6 +53,10 @@ test_calls_that_differ_are_an_error() {
 test_memory_of_the_wrong_kind() {
     run a_buffer_in_host_memory
     expect_match stderr 'NCCL: writes 4 bytes at .*, which is not device memory'
+    run a_buffer_on_another_device
+    expect_match stderr 'NCCL: writes 4 bytes at .*, which is another device'
+    expect_status 139 accel-run ./ranks a_host_factor_in_device_memory
+    expect_match stderr 'host code reads device memory'
 }
 
 test_abort() {
