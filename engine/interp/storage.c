@@ -5,8 +5,10 @@
 #include "base/pool.h"
 #include "engine/interp/block.h"
 
-/* A GPU hands out shared memory in units of 128 or 256 bytes, and checks against what it gave. */
-enum { SHARED_UNIT = 256, PAGE_BYTES = 4096 };
+/* A GPU hands out shared memory in units, and its test of the bound is coarser still: GROMACS reads
+ * 128 bytes past the end. The slack also keeps the inactive lanes of most vector accesses off the
+ * closed page, where they would cost a thousand cycles. */
+enum { SHARED_UNIT = 128, SHARED_SLACK = 256, PAGE_BYTES = 4096 };
 
 #define SHARED_PAGES_BYTES align_up(MAX_SHARED_BYTES, PAGE_BYTES)
 
@@ -21,7 +23,8 @@ static uint64_t shared_window(const struct block *block, uint64_t slot)
     const struct ir_kernel *ir = block->code->ir;
     uint64_t dynamic = block->special[SPECIAL_DYNAMIC_SHARED_SIZE];
     uint64_t bytes = dynamic ? ir->dynamic_shared_offset + dynamic : ir->shared_bytes;
-    bytes = align_up(bytes, MAX(ir->shared_alignment, (uint32_t)SHARED_UNIT));
+    bytes = bytes ? align_up(bytes + SHARED_SLACK, MAX(ir->shared_alignment, (uint32_t)SHARED_UNIT))
+                  : 0;
     return slot + SHARED_PAGES_BYTES - MIN(bytes, SHARED_PAGES_BYTES);
 }
 

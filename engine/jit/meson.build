@@ -1,5 +1,6 @@
 plan_lib = static_library(
   'plan',
+  'bases.c',
   'form.c',
   'frontiers.c',
   'plan.c',

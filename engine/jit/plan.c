@@ -189,6 +189,7 @@ struct plan *plan_create(const struct ir_kernel *kernel, struct specialisation s
     plan->live_in = ir_live_in(fn);
     analyse(plan);
     plan_find_sites(plan);
+    plan_find_bases(plan);
     return plan;
 }
 

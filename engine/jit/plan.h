@@ -60,6 +60,7 @@ struct value_plan {
     enum storage storage;
     uint32_t slot;             /* its offset in the record, or 0 */
     const struct ir_insn *def; /* if there is only one */
+    ir_value base;             /* a parameter or a symbol that it is a small offset from, or 0 */
     bool blended;              /* written while other lanes still need what it held */
     bool scales_with_grid;     /* computed from the grid's size */
     bool comes_from_memory;    /* computed from what lanes loaded each for itself */
@@ -124,6 +125,12 @@ static inline uint32_t plan_first_pending(const struct plan *plan, uint32_t bloc
 /* The bytes of a slot: a scalar for each group, a vector, or a predicate's mask. */
 uint32_t plan_slot_bytes(const struct plan *plan, ir_value value);
 
+static inline bool is_small_offset(int64_t offset)
+{
+    return offset == (int32_t)offset;
+}
+
 /* The steps of plan_create. */
 void plan_find_frontiers(struct plan *plan);
 void plan_find_sites(struct plan *plan);
+void plan_find_bases(struct plan *plan);

@@ -45,7 +45,7 @@
 // run: -- shared_memory_ends_with_the_launchs
 // stderr: illegal shared address 0x0;
 // stderr: ^accel-run: that is beyond the block's shared memory: the kernel declares 0 bytes, and the launch asked for 0 dynamic
-// stderr: illegal shared address 0x100;.*thread \(64,0,0\)
+// stderr: illegal shared address 0x200;.*thread \(128,0,0\)
 // stderr: the launch asked for 256 dynamic
 // run: -- wrong_state_spaces
 // stderr: an atomic cannot work on a thread's local memory

@@ -506,7 +506,7 @@ static const struct {
     {"mov.u32 %r, tiles; mad.lo.u32 %r, %lane, 8, %r;" LOAD_D,
      "misaligned shared address 0x18; block (0,0,0), thread (1,"},
     {"mov.u32 %r, tiles; mad.lo.u32 %r, %lane, 0x200, %r;" LOAD_D,
-     "illegal shared address 0x410; block (0,0,0), thread (2,"},
+     "illegal shared address 0x610; block (0,0,0), thread (3,"},
 };
 
 START_TEST(failures_are_explained)

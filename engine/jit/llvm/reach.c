@@ -9,11 +9,9 @@ static LLVMValueRef load_field(const struct access *a, size_t offset, unsigned l
     return lanes == 1 ? field : splat(e, field, lanes);
 }
 
-LLVMValueRef access_translate(const struct access *a, LLVMValueRef addresses)
+static LLVMValueRef translate(const struct access *a, LLVMValueRef addresses)
 {
     struct emitter *e = a->e;
-    if (a->insn->access.space != SPACE_GLOBAL)
-        return addresses;
     unsigned lanes = lane_count(addresses);
     size_t span = offsetof(struct reach, spans) + reach_kind_of(a->insn) * sizeof(uint64_t);
     LLVMValueRef distance =
@@ -23,6 +21,21 @@ LLVMValueRef access_translate(const struct access *a, LLVMValueRef addresses)
         load_field(a, offsetof(struct reach, inside), lanes),
         load_field(a, offsetof(struct reach, outside), lanes), "");
     return LLVMBuildOr(e->b, addresses, bits, "");
+}
+
+LLVMValueRef access_translate(const struct access *a, LLVMValueRef addresses)
+{
+    struct emitter *e = a->e;
+    if (a->insn->access.space != SPACE_GLOBAL)
+        return addresses;
+    ir_value known = e->plan->values[a->insn->src[0]].base;
+    if (!known || !is_small_offset(a->insn->imm))
+        return translate(a, addresses);
+    /* The distance is the same throughout the launch, so it moves out of every loop. */
+    LLVMValueRef base = stable_instruction(e, e->plan->values[known].def, &uniform_form).parts[0];
+    LLVMValueRef distance = LLVMBuildSub(e->b, translate(a, base), base, "");
+    unsigned lanes = lane_count(addresses);
+    return LLVMBuildAdd(e->b, addresses, lanes == 1 ? distance : splat(e, distance, lanes), "");
 }
 
 /* Whether each of the addresses, plus an offset, is outside the range. */

@@ -1,0 +1,86 @@
+/* Which addresses are a parameter or a variable's address plus a small offset: one that is made of
+ * 32-bit indices and the sizes of elements. The zones of the address space are terabytes wide, so
+ * such an address is in the same zone as its base, and compiled code translates only that. */
+#include "engine/jit/plan.h"
+
+enum { LARGEST_ELEMENT_BITS = 10 };
+
+/* What a value is known to be, if it is not a base plus an offset. These are no registers. */
+#define NOT_REACHED 0
+#define SMALL_OFFSET (UINT32_MAX - 1)
+#define ANYTHING UINT32_MAX
+
+static ir_value join(ir_value a, ir_value b)
+{
+    return a == NOT_REACHED || a == b ? b : b == NOT_REACHED ? a : ANYTHING;
+}
+
+static ir_value add(ir_value a, ir_value b)
+{
+    if (a == NOT_REACHED || b == NOT_REACHED)
+        return NOT_REACHED;
+    return a == SMALL_OFFSET ? b : b == SMALL_OFFSET ? a : ANYTHING;
+}
+
+/* An offset may be scaled or negated, and a base may not. */
+static ir_value scale(ir_value a, bool is_by_little)
+{
+    return a == NOT_REACHED ? a : a == SMALL_OFFSET && is_by_little ? a : ANYTHING;
+}
+
+static bool is_at_most(const struct ir_function *fn, ir_value value, uint64_t most)
+{
+    return ir_is_constant(fn, value) && ir_bits(fn, value) <= most;
+}
+
+static ir_value derive(const struct plan *plan, const struct ir_insn *insn, const ir_value *known)
+{
+    const ir_value *src = insn->src;
+    bool is_by_element =
+        insn->src_count >= 2 && is_at_most(plan->fn, src[1], 1 << LARGEST_ELEMENT_BITS);
+    switch (insn->op) {
+    case OP_PARAM:
+    case OP_SYMBOL:
+        return plan->values[insn->dst[0]].storage == STORAGE_REMADE ? insn->dst[0] : ANYTHING;
+    case OP_SEXT:
+    case OP_ZEXT: return SMALL_OFFSET;
+    case OP_MOV: return known[src[0]];
+    case OP_SELECT: return join(known[src[1]], known[src[2]]);
+    case OP_ADD: return add(known[src[0]], known[src[1]]);
+    case OP_SUB: return add(known[src[0]], scale(known[src[1]], true));
+    case OP_SHL: return scale(known[src[0]], is_at_most(plan->fn, src[1], LARGEST_ELEMENT_BITS));
+    case OP_MUL: return scale(known[src[0]], is_by_element);
+    case OP_MAD: return add(scale(known[src[0]], is_by_element), known[src[2]]);
+    case OP_MAD_WIDE_U:
+    case OP_MAD_WIDE_S: return add(scale(SMALL_OFFSET, is_by_element), known[src[2]]);
+    default: return ANYTHING;
+    }
+}
+
+static bool spread(const struct plan *plan, ir_value *known)
+{
+    bool changed = false;
+    EACH_INSN (insn, plan->fn) {
+        for (unsigned i = 0; i < insn->dst_count; i++) {
+            ir_value *value = &known[insn->dst[i]], before = *value;
+            bool is_wide = ir_class_of(plan->fn, insn->dst[i]) == CLASS_64;
+            *value = join(before, is_wide ? derive(plan, insn, known) : ANYTHING);
+            changed |= *value != before;
+        }
+    }
+    return changed;
+}
+
+void plan_find_bases(struct plan *plan)
+{
+    const struct ir_function *fn = plan->fn;
+    ir_value *known = xcalloc(fn->values.count, sizeof *known);
+    for (ir_value value = 1; value < fn->values.count; value++)
+        if (ir_is_constant(fn, value))
+            known[value] = is_small_offset((int64_t)ir_bits(fn, value)) ? SMALL_OFFSET : ANYTHING;
+    while (spread(plan, known))
+        ;
+    for (ir_value value = 1; value < fn->values.count; value++)
+        plan->values[value].base = known[value] < SMALL_OFFSET ? known[value] : 0;
+    free(known);
+}
