@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/demangle.h"
+#include "base/large_stack.h"
 #include "base/log.h"
 #include "base/names.h"
 #include "base/text.h"
@@ -175,19 +176,36 @@ static void resolve(const struct symbolizer *dw, struct backtrace *trace)
     VEC_FREE(&frames);
 }
 
-void backtraces_resolve(struct backtrace *const *traces, size_t count)
+struct trace_list {
+    struct backtrace *const *traces;
+    size_t count;
+};
+
+static bool needs_resolving(const struct backtrace *trace)
 {
-    KEEP_ERRNO;
+    return trace && !trace->is_resolved;
+}
+
+static void resolve_all(void *argument)
+{
+    const struct trace_list *list = argument;
     struct symbolizer dw = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (!traces[i] || traces[i]->is_resolved)
-            continue;
-        if (!dw.session)
-            symbolizer_open(&dw);
-        resolve(&dw, traces[i]);
-    }
+    symbolizer_open(&dw);
+    for (size_t i = 0; i < list->count; i++)
+        if (needs_resolving(list->traces[i]))
+            resolve(&dw, list->traces[i]);
     if (dw.session)
         dw.dwfl_end(dw.session);
+}
+
+/* The process may be ending on any stack, and libdw needs 160 KiB. */
+void backtraces_resolve(struct backtrace *const *traces, size_t count)
+{
+    size_t first = 0;
+    while (first < count && !needs_resolving(traces[first]))
+        first++;
+    if (first < count)
+        call_on_large_stack(resolve_all, &(struct trace_list){traces, count});
 }
 
 char *host_frame_text(const struct host_frame *frame)

@@ -26,19 +26,32 @@ static bool read_line(suppression_list *list, char *line)
     return true;
 }
 
+/* getline() ends only at a line feed, so what it gives may be several lines that end in a carriage
+ * return. Gives what is wrong with the line that `number` then counts, or NULL. */
+static const char *read_lines(suppression_list *list, char *text, unsigned *number)
+{
+    do {
+        char *line = strsep(&text, "\r");
+        ++*number;
+        if (!read_line(list, line + text_byte_order_mark(line)))
+            return "expected CHECK:PATTERN, where CHECK is " CHECK_NAMES " or *";
+    } while (text && *text && *text != '\n');
+    return NULL;
+}
+
 bool suppressions_read(suppression_list *list, FILE *file, struct diag *diag)
 {
-    char *line = NULL;
+    char *text = NULL;
     const char *problem = NULL;
     unsigned number = 0;
     size_t capacity = 0;
-    for (ssize_t length; !problem && (length = getline(&line, &capacity, file)) > 0; number++) {
-        if (strlen(line) < (size_t)length)
-            problem = "it has a NUL byte; save the file as UTF-8";
-        else if (!read_line(list, line + text_byte_order_mark(line)))
-            problem = "expected CHECK:PATTERN, where CHECK is " CHECK_NAMES " or *";
+    for (ssize_t length; !problem && (length = getline(&text, &capacity, file)) > 0;) {
+        bool has_nul = strlen(text) < (size_t)length;
+        number += has_nul;
+        problem =
+            has_nul ? "it has a NUL byte; save the file as UTF-8" : read_lines(list, text, &number);
     }
-    free(line);
+    free(text);
     return problem ? diag_fail(diag, "line %u: %s", number, problem)
                    : !ferror(file) || diag_fail(diag, "%m");
 }

@@ -1,6 +1,7 @@
 #include "base/watchdog.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -118,7 +119,13 @@ void watch_begin(struct watch *watch)
     watch->next = watches;
     watches = watch;
     has_thread = has_thread || start_quiet_thread(watch_while_needed, NULL, "accel-watchdog");
+    bool is_unwatched = watch->limit && !has_thread;
     pthread_mutex_unlock(&lock);
+
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    if (is_unwatched && !atomic_flag_test_and_set(&told))
+        log_message("--kernel-timeout cannot end kernels: no thread can be started to watch them "
+                    "(see ulimit -u)");
 }
 
 void watch_end(struct watch *watch)

@@ -11,7 +11,9 @@ from entry_points import Header, Listed, Parameter, Prototype, read_list
 
 BANNER = "/* Written by scripts/gen_face.py. */\n"
 
-SOURCE = """{banner}#include "shim/call.h"
+SOURCE = """{banner}#include "base/cancel.h"
+#include "base/large_stack.h"
+#include "shim/call.h"
 #include "shim/device/unread.h"
 #include "shim/face.h"
 #include "shim/{face}/entry.h"
@@ -40,6 +42,8 @@ const struct face {face}_face_{major} = {{{major}, entries, COUNT_OF(entries), r
 
 # The calls that give something back. A fault that only these return counts as unread.
 CLEANS_UP = re.compile("Free(?!Node)|Destroy|Unregister|Release|Unload|Unmap|IpcClose|Reset(_v2)?$")
+# These come with every launch, and neither wait nor need room.
+TRIVIAL = {"__cudaPushCallConfiguration", "__cudaPopCallConfiguration"}
 
 
 class Tracer:
@@ -163,11 +167,20 @@ def do_the_work(api: Api, listed: Listed, prototype: Prototype, function: str | 
     return [f"{prototype.result} result = {work};"]
 
 
+def enter_as_guest(symbol: str, prototype: Prototype) -> list[str]:
+    """Statements that make a call safe on a small stack, and on a thread that may be cancelled."""
+    names = [parameter.name for parameter in prototype.parameters]
+    sizes = " + ".join(f"align_up(sizeof(__typeof__((void)0, {name})), 8)" for name in names)
+    arguments = ", ".join([f"entry_{symbol}", sizes or "0", *names])
+    return [f"MOVE_TO_LARGE_STACK({arguments})", "POSTPONE_CANCELLATION;"]
+
+
 def wrapper(
     symbol: str, listed: Listed, prototype: Prototype, work: list[str], tracer: Tracer
 ) -> str:
     api = tracer.api
-    lines = ["KEEP_ERRNO;"]
+    lines = [] if listed.name in TRIVIAL else enter_as_guest(symbol, prototype)
+    lines.append("KEEP_ERRNO;")
     if CLEANS_UP.search(listed.name):
         lines.append("RESULT_IS_IGNORED;")
     if symbol.endswith("_ptsz"):

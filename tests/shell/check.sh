@@ -84,6 +84,11 @@ test_suppressions() {
 
     printf '\xef\xbb\xbfmemory:number\r\n# %5000s\r\n' long >rules
     expect_status 0 accel-run --check --suppressions=rules ./planted one_too_many
+    printf '# From an old Mac.\rmemory:number\rrace:a\r' >rules
+    expect_status 0 accel-run --check --suppressions=rules ./planted one_too_many
+    printf 'race:a\r\n\r\nrace:b\rnumber\r' >rules
+    expect_status 125 accel-run --check --suppressions rules ./planted
+    expect_match stderr 'rules: line 4: expected CHECK:PATTERN'
     echo memory:number | iconv -t UTF-16 >rules
     expect_status 125 accel-run --check --suppressions rules ./planted
     expect_match stderr 'line 1: .*save the file as UTF-8'
