@@ -9,6 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DEBIAN_DOCS = Path("/usr/share/doc")
+DEPS = Path(__file__).resolve().parent.parent / ".deps"
+
+# scripts/package looks for these words, and makes no package if it finds them.
+MISSING = "MISSING LICENCE TEXT"
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class Work:
     credit: str
     header: str = ""  # one of whose comments is the notice
     package: str = ""  # whose copyright file is, in Debian and Ubuntu
+    file: str = ""  # which is the notice
 
 
 WORKS = {
@@ -31,13 +36,9 @@ WORKS = {
         header="pocketfft_hdronly.h",
     ),
     "gloo": Work("Gloo's inline code, by Facebook, under a BSD licence", package="libgloo-dev"),
-    "mtgp": Work(
-        "The parameters of MTGP, by Mutsuo Saito and Makoto Matsumoto, under a BSD licence",
-        header="curand_mtgp32dc_p_11213.h",
-    ),
     "sobol": Work(
-        "Sobol's direction numbers, by Stephen Joe and Frances Kuo, under a BSD licence:"
-        " https://web.maths.unsw.edu.au/~fkuo/sobol/"
+        "Sobol's direction numbers, by Stephen Joe and Frances Kuo, under a BSD licence",
+        file=str(DEPS / "sobol/LICENSE"),
     ),
 }
 
@@ -52,6 +53,11 @@ def read(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
 
 
+def missing(source: str) -> str:
+    print(f"warning: found no notice for {source}, so no package can be made", file=sys.stderr)
+    return f"{MISSING}: {source}\n"
+
+
 def notice_in_header(name: str, compiler: list[str]) -> str:
     for directory in include_directories(compiler):
         for comment in re.findall(r"/\*.*?\*/", read(directory / name), re.DOTALL):
@@ -64,17 +70,16 @@ def notice_of_package(name: str) -> str:
     """With the licences that it only refers to, since a tarball may go where they are not."""
     text = read(DEBIAN_DOCS / name / "copyright")
     referred = sorted(set(re.findall(r"/usr/share/common-licenses/[\w.-]*\w", text)))
-    return text + "".join(f"\n{path}:\n\n{read(Path(path))}" for path in referred)
+    return text + "".join(f"\n{path}:\n\n{read(Path(path)) or missing(path)}" for path in referred)
 
 
 def section(work: Work, compiler: list[str]) -> str:
-    text = ""
     if work.header:
-        text = notice_in_header(work.header, compiler)
+        text = notice_in_header(work.header, compiler) or missing(work.header)
     elif work.package:
-        text = notice_of_package(work.package)
-    if not text and (source := work.header or work.package):
-        print(f"warning: found no notice for {source}, so it is only credited", file=sys.stderr)
+        text = notice_of_package(work.package) or missing(work.package)
+    else:
+        text = read(Path(work.file)) or missing(work.file)
     return f"\n{'=' * 80}\n{work.credit}\n\n{text}"
 
 

@@ -34,5 +34,5 @@ struct algorithm {
     void (*generate)(void *state, const struct request *request);
 };
 
-extern const struct algorithm xorwow, mrg32k3a, philox, mtgp32, mt19937;
+extern const struct algorithm xorwow, mrg32k3a, philox, mt19937;
 extern const struct algorithm sobol32, sobol64, scrambled_sobol32, scrambled_sobol64;

@@ -4,15 +4,15 @@
 #include "shim/curand/entry.h"
 #include "shim/curand/philox.h"
 #include "shim/device/lock.h"
+#include "shim/refusal.h"
 
 /* From scripts/gen_directions.py, which says what is in each row. */
 #include "shim/curand/joe_kuo.h"
-#include "shim/refusal.h"
 
 bool dimensions_are_known(void)
 {
     return COUNT_OF(joe_kuo) == MAX_DIMENSIONS ||
-           refuse_work(false, "Sobol's sequence, in a build made without cuRAND's library,");
+           refuse_work(false, "Sobol's sequence, in a build made without Joe and Kuo's numbers,");
 }
 
 static uint64_t take_bits(const unsigned char *row, unsigned *position, unsigned count)

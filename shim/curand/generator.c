@@ -7,6 +7,7 @@
 #include "shim/curand/poisson.h"
 #include "shim/curand/sequence.h"
 #include "shim/device/device.h"
+#include "shim/refusal.h"
 
 struct generator {
     const struct algorithm *algorithm;
@@ -27,7 +28,6 @@ static const struct algorithm *algorithm_of(curandRngType_t type)
     case CURAND_RNG_PSEUDO_DEFAULT:
     case CURAND_RNG_PSEUDO_XORWOW: return &xorwow;
     case CURAND_RNG_PSEUDO_MRG32K3A: return &mrg32k3a;
-    case CURAND_RNG_PSEUDO_MTGP32: return &mtgp32;
     case CURAND_RNG_PSEUDO_MT19937: return &mt19937;
     case CURAND_RNG_PSEUDO_PHILOX4_32_10: return &philox;
     case CURAND_RNG_QUASI_DEFAULT:
@@ -44,6 +44,9 @@ static curandStatus_t create(curandGenerator_t *result, curandRngType_t type, bo
     const struct algorithm *algorithm = algorithm_of(type);
     struct device *device;
     REQUIRE(result, CURAND_STATUS_NOT_INITIALIZED);
+    /* cuRAND's sets of parameters for it are to be had only from NVIDIA's own header. */
+    if (type == CURAND_RNG_PSEUDO_MTGP32)
+        return refuse_work(CURAND_STATUS_TYPE_ERROR, "cuRAND's host API with MTGP32");
     REQUIRE(algorithm, CURAND_STATUS_TYPE_ERROR);
     REQUIRE(on_host || !device_enter(&device), CURAND_STATUS_INITIALIZATION_FAILED);
     REQUIRE(!algorithm->quasirandom || dimensions_are_known(), CURAND_STATUS_INTERNAL_ERROR);

@@ -3,7 +3,7 @@
 #include "shim/backend/parallel.h"
 
 /* Lanes are worked on in tiles, whose words for one round of turns stay in the nearest cache. */
-enum { TILE_RESULTS = 2 * MAX_TURN };
+enum { TILE_RESULTS = 512 };
 
 struct job {
     struct lanes *lanes;

@@ -4,8 +4,6 @@
 
 #include "shim/curand/algorithm.h"
 
-enum { MAX_TURN = 256 };
-
 /* The start of an algorithm's state. */
 struct lanes {
     enum word_kind words;

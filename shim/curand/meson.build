@@ -1,12 +1,14 @@
+# Without Joe and Kuo's numbers, Sobol's sequence is refused.
+sobol_source = meson.project_source_root() / '.deps/sobol/new-joe-kuo-6.21201'
+has_sobol = import('fs').is_file(sobol_source)
+summary('Sobol', has_sobol ? 'built' : 'not built (scripts/setup fetches it)', section: 'Libraries')
 joe_kuo = custom_target(
+  input: has_sobol ? [sobol_source] : [],
   output: 'joe_kuo.h',
   command: [
     find_program(meson.project_source_root() / 'scripts/gen_directions.py'),
     '@OUTPUT@',
-    meson.project_source_root() / '.deps/libraries/lib/libcurand.so.10',
-    meson.project_source_root() / '.deps/cuda-13/lib/libcurand.so.10',
-    '/usr/local/cuda/lib64/libcurand.so.10',
-    'libcurand.so.10',
+    has_sobol ? ['@INPUT@'] : [],
   ],
 )
 
@@ -25,7 +27,6 @@ libraries += {'curand': {
     'lanes.c',
     'mrg32k3a.c',
     'mt19937.c',
-    'mtgp32.c',
     'philox.c',
     'poisson.c',
     'sequence.c',

@@ -10,7 +10,6 @@
 #include "shim/backend/parallel.h"
 #include "shim/curand/algorithm.h"
 #include "shim/curand/poisson.h"
-#include "shim/curand/twister.h"
 
 enum {
     DEGREE = 19937,
@@ -26,6 +25,12 @@ enum {
 static const uint32_t TWIST = 0x9908b0df;
 
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
+
+/* Knuth's recurrence, which fills the state. */
+static uint32_t seed_word(uint32_t previous, uint32_t index)
+{
+    return 1812433253u * (previous ^ previous >> 30) + index;
+}
 
 /* Continues the sequence from the state at the start of `x`. */
 VECTORISED static void extend(uint32_t *x, size_t count)

@@ -15,7 +15,7 @@ import pytest
 
 DEPS = Path(__file__).parents[2] / ".deps"
 SERIES = 12
-TYPES = {"xorwow": 101, "mrg": 121, "mtgp": 141, "philox": 161, "sobol32": 201, "sobol64": 203}
+TYPES = {"xorwow": 101, "mrg": 121, "philox": 161, "sobol32": 201, "sobol64": 203}
 LEGACY = 103
 
 OPTIONS = {

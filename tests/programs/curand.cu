@@ -7,6 +7,9 @@
 // run: -- destroying_does_not_read_a_fault
 // status: 99
 // stderr: curandGenerate: writes 4 bytes at .*, which is not device memory
+// run: -- mtgp32_is_refused
+// status: 99
+// stderr: MTGP32 is not supported
 // run: -- a_device_generator_is_given_host_memory
 // stderr: curandGenerate: writes 4 bytes at .*, which is not device memory
 // run: -- a_host_generator_is_given_device_memory
@@ -59,10 +62,6 @@ const struct Digest {
      -56.7177},
     {CURAND_RNG_PSEUDO_MRG32K3A, CURAND_ORDERING_PSEUDO_LEGACY, 123456789, 4500, 0x50ce8f7a43ec33fa,
      26.2828},
-    {CURAND_RNG_PSEUDO_MTGP32, CURAND_ORDERING_PSEUDO_DEFAULT, 0, 51000, 0x2b8c8639e84f713b,
-     36.5430},
-    {CURAND_RNG_PSEUDO_MTGP32, CURAND_ORDERING_PSEUDO_LEGACY, 0, 18000, 0x14b8d7daccfd199c,
-     -37.2808},
     {CURAND_RNG_QUASI_SOBOL32, CURAND_ORDERING_QUASI_DEFAULT, 0xfffffc00, 4500, 0xcb4e04509dbd0d1c,
      -20.7644},
     {CURAND_RNG_QUASI_SOBOL64, CURAND_ORDERING_QUASI_DEFAULT, 1ull << 40, 4500, 0xddec77d008594d81,
@@ -145,9 +144,16 @@ TEST(host_directions_are_joe_and_kuos)
     EXPECT_EQ(exact, 0xd77f3cebb634f224u);
 }
 
+SCENARIO(mtgp32_is_refused)
+{
+    curandGenerator_t generator;
+    EXPECT_EQ(curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_MTGP32),
+              CURAND_STATUS_TYPE_ERROR);
+}
+
 TEST(host_bad_arguments)
 {
-    Generator xorwow(CURAND_RNG_PSEUDO_XORWOW, true), twister(CURAND_RNG_PSEUDO_MTGP32, true);
+    Generator xorwow(CURAND_RNG_PSEUDO_XORWOW, true), twister(CURAND_RNG_PSEUDO_MT19937, true);
     Generator sobol(CURAND_RNG_QUASI_SOBOL64, true);
     curandGenerator_t none;
     curandDirectionVectors32_t *directions;
