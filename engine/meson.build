@@ -39,6 +39,7 @@ ir_lib = static_library(
   'ir/build.c',
   'ir/dead.c',
   'ir/evaluate.c',
+  'ir/fuse.c',
   'ir/inline.c',
   'ir/ir.c',
   'ir/minifloat.c',

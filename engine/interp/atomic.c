@@ -35,10 +35,8 @@ static uint64_t combine_floats(struct ir_access access, bool is_shared, uint64_t
 {
     if (access.size == 2)
         return combine_halves(access, old, operand);
-    if (access.size == 8) {
-        F64 sum = AS(F64, old) + AS(F64, operand);
-        return sum != sum ? CANONICAL_NAN_64 : AS(U64, sum);
-    }
+    if (access.size == 8)
+        return AS(U64, quiet_if_nan(AS(F64, old), AS(F64, old) + AS(F64, operand)));
     F32 sum = flushed(AS(F32, (U32)old), !is_shared) + flushed(AS(F32, (U32)operand), !is_shared);
     return sum != sum ? CANONICAL_NAN_32 : AS(U32, flushed(sum, !is_shared));
 }

@@ -123,6 +123,17 @@ enum ir_async {
     ASYNC_BULK_WAIT_READ,
 };
 
+/* Of OP_PRODUCT and OP_SUM, which are fused only if they have the same `format`. */
+union ir_fusible {
+    int64_t imm;
+    struct {
+        uint16_t format; /* PTX's type, and whether subnormals are flushed */
+        uint8_t element;
+        bool subtracts;
+        bool is_half; /* the sum will be rounded again, to 16 bits */
+    };
+};
+
 enum ir_clock { CLOCK_CYCLES, CLOCK_NANOSECONDS };
 
 /* Global and generic addresses are those of engine/address_space.h. Shared and local addresses are
@@ -269,6 +280,20 @@ static inline uint64_t ir_all_ones(enum ir_class class)
 static inline bool ir_has(const struct ir_insn *insn, unsigned flags)
 {
     return ir_ops[insn->op].flags & flags;
+}
+
+/* Whether the result is a double, or a single made from one: its NaN then has definite bits. */
+static inline bool ir_keeps_nan(const struct ir_insn *insn)
+{
+    char result = ir_ops[insn->op].dsts[0];
+    return result == 'd' || (result == 'f' && insn->wide) || insn->op == OP_F32_FROM_F64;
+}
+
+/* Whether the result may be whatever NaN the host makes. */
+static inline bool ir_makes_any_nan(const struct ir_insn *insn)
+{
+    return ir_has(insn, OP_PURE) && !ir_has(insn, OP_NO_NAN) && !ir_keeps_nan(insn) &&
+           ir_letter_is_float(ir_ops[insn->op].dsts[0]);
 }
 
 static inline bool ir_is_move(const struct ir_insn *insn)

@@ -1,6 +1,6 @@
 /* Hosts and compilers differ in which NaN an operation gives, and the two executors must not.
  * Making every result canonical would triple the cost of arithmetic, so it is done only on the way
- * to something that can see bits. */
+ * to something that can see bits. This concerns only singles: a double's NaN keeps its payload. */
 #include "engine/ir/passes.h"
 
 struct facts {
@@ -8,12 +8,6 @@ struct facts {
     bool foreign : 1; /* may hold bits that are not the result of arithmetic, and must stay */
     bool seen : 1;    /* its bits may reach a store, an integer operation or the like */
 };
-
-static bool makes_nan(const struct ir_insn *insn)
-{
-    return ir_has(insn, OP_PURE) && !ir_has(insn, OP_NO_NAN) &&
-           ir_letter_is_float(ir_ops[insn->op].dsts[0]);
-}
 
 static bool passes_through(const struct ir_insn *insn, unsigned source)
 {
@@ -26,15 +20,16 @@ static bool only_copies(const struct ir_insn *insn)
     return passes_through(insn, 1);
 }
 
+/* Whether all NaNs are alike to the instruction. */
 static bool reads_as_float(const struct ir_insn *insn, unsigned source)
 {
-    return ir_has(insn, OP_PURE) && ir_letter_is_float(ir_ops[insn->op].srcs[source]);
+    return ir_has(insn, OP_PURE) && !ir_keeps_nan(insn) &&
+           ir_letter_is_float(ir_ops[insn->op].srcs[source]);
 }
 
 static bool is_nan(const struct ir_value_info *constant)
 {
-    return constant->class == CLASS_64 ? constant->bits << 1 > 0x7ffULL << 53
-                                       : (uint32_t)constant->bits << 1 > 0xffU << 24;
+    return constant->class == CLASS_32 && (uint32_t)constant->bits << 1 > 0xffU << 24;
 }
 
 static void seed(const struct ir_function *fn, struct facts *facts)
@@ -45,9 +40,9 @@ static void seed(const struct ir_function *fn, struct facts *facts)
         facts[*param].foreign = true;
     EACH_INSN (insn, fn) {
         for (unsigned i = 0; i < insn->dst_count; i++) {
-            facts[insn->dst[i]].raw |= makes_nan(insn);
+            facts[insn->dst[i]].raw |= ir_makes_any_nan(insn);
             facts[insn->dst[i]].foreign |=
-                !makes_nan(insn) && !only_copies(insn) && !ir_has(insn, OP_NO_NAN);
+                !ir_makes_any_nan(insn) && !only_copies(insn) && !ir_has(insn, OP_NO_NAN);
         }
         for (unsigned i = 0; i < insn->src_count; i++)
             facts[insn->src[i]].seen |= !reads_as_float(insn, i) && !passes_through(insn, i);
@@ -105,7 +100,7 @@ static void clean_block(struct ir_function *fn, struct ir_block *block, const st
             }
         }
         VEC_PUSH(&block->insns, *insn);
-        if (makes_nan(insn) && cleaned_when_written(facts[insn->dst[0]])) {
+        if (ir_makes_any_nan(insn) && cleaned_when_written(facts[insn->dst[0]])) {
             ir_value raw = ir_register(fn, ir_class_of(fn, insn->dst[0]));
             VEC_PUSH(&block->insns, make_canon(fn, insn->dst[0], raw));
             insn->dst[0] = raw;

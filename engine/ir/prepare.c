@@ -1,7 +1,7 @@
 /* The pipeline from lowered functions to executable ones. */
 #include "engine/ir/passes.h"
 
-/* In instructions. The compiler takes only kernels without calls, so these are generous. */
+/* In instructions. Compiled code hands its block over at a call, so these are generous. */
 enum { ALWAYS_INLINED = 24, INLINING_BUDGET = 60000 };
 
 struct callee {
@@ -71,6 +71,8 @@ static void optimise(struct ir_function *fn)
         ir_tidy_blocks(fn);
         ir_order_blocks(fn);
         ir_split_registers(fn);
+        if (round == 0)
+            ir_fuse_products(fn);
         ir_simplify(fn);
         ir_remove_dead_code(fn);
     }

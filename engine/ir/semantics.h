@@ -27,10 +27,8 @@ typedef double F64;
     __builtin_choose_expr(BITS == 32, __builtin_##function##f, __builtin_##function)
 #define SMALLEST_NORMAL __builtin_choose_expr(BITS == 32, FLT_MIN, DBL_MIN)
 
-/* What NVIDIA's GPUs give for an invalid operation. */
+/* What NVIDIA's GPUs give for every NaN of arithmetic on singles. */
 #define CANONICAL_NAN_32 0x7fffffffU
-#define CANONICAL_NAN_64 0xfff8000000000000ULL
-#define CANONICAL_NAN ((U)(BITS == 32 ? CANONICAL_NAN_32 : CANONICAL_NAN_64))
 
 /* The same bits as another type. */
 #define AS(type, value)              \
@@ -42,6 +40,26 @@ typedef double F64;
         }){from_})                   \
             .to;                     \
     })
+
+/* The processor passes on its first NaN operand, but a compiler may put operands in any order.
+ * These three settle which NaN a double gets, and do nothing at 32 bits. */
+#define UNLESS_NAN(a, b) (BITS == 64 && (a) != (a) ? (a) : (b))
+#define NAN_OR(a, b, c, value) (BITS == 64 ? (F)first_nan_or(a, b, c, value) : (value))
+#define QUIET(value) (BITS == 64 ? (F)quiet_if_nan(value, value) : (value))
+
+#define QUIET_BIT_32 (1U << 22)
+#define QUIET_BIT_64 (1ULL << 51)
+
+static inline F64 quiet_if_nan(F64 a, F64 otherwise)
+{
+    return a != a ? AS(F64, AS(U64, a) | QUIET_BIT_64) : otherwise;
+}
+
+static inline F64 first_nan_or(F64 a, F64 b, F64 c, F64 otherwise)
+{
+    F64 later = b != b ? b : c;
+    return quiet_if_nan(a != a ? a : later, otherwise);
+}
 
 static inline U32 mulhi_u32(U32 a, U32 b)
 {

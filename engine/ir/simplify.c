@@ -77,8 +77,8 @@ static bool fold_constants(struct simplifier *s, struct ir_insn *insn)
     }
     uint64_t result = ir_evaluate(insn->op, insn->wide, sources);
     enum ir_class class = ir_class_of(s->fn, insn->dst[0]);
-    if (ir_letter_is_float(ir_ops[insn->op].dsts[0]))
-        result = ir_evaluate(OP_CANON, class == CLASS_64, &result);
+    if (ir_makes_any_nan(insn))
+        result = ir_evaluate(OP_CANON, false, &result);
     return become_copy(s, insn, ir_constant(s->fn, class, result));
 }
 
@@ -272,7 +272,8 @@ static void swap(uint32_t *pair)
 
 static bool fold_pure(struct simplifier *s, struct ir_insn *insn)
 {
-    if (ir_has(insn, OP_COMMUTES) && ir_is_constant(s->fn, insn->src[0]))
+    /* The order of two doubles decides which NaN is kept. */
+    if (ir_has(insn, OP_COMMUTES) && !ir_keeps_nan(insn) && ir_is_constant(s->fn, insn->src[0]))
         swap(insn->src);
     return fold_constants(s, insn) || fold_identity(s, insn) || fold_idiom(s, insn);
 }

@@ -17,7 +17,7 @@ if llvm_config.found()
   llvm_dep = declare_dependency(
     compile_args: ['-isystem', run_command(llvm_config, '--includedir', check: true).stdout().strip()],
     link_args: run_command(
-      llvm_config, '--link-static', '--ldflags', '--libs', 'orcjit', 'passes', 'x86codegen',
+      llvm_config, '--link-static', '--ldflags', '--libs', 'orcjit', 'passes', 'x86codegen', 'x86asmparser',
       check: true,
     ).stdout().split() + ['-l:libstdc++.so.6', '-l:libz.so.1', '-lzstd'],
   )
@@ -27,6 +27,7 @@ if llvm_config.found()
     'llvm/arithmetic.c',
     'llvm/bounds.c',
     'llvm/collectives.c',
+    'llvm/doubles.c',
     'llvm/errata.c',
     'llvm/flow.c',
     'llvm/kernel.c',

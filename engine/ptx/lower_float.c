@@ -26,25 +26,32 @@ static enum ptx_type source_type(const struct statement *s, unsigned index)
     return require_type(s, 1, T(F16) | T(BF16));
 }
 
+/* One element of source `index`, whose bits are given, as a single or a double. */
+static ir_value element_of(struct statement *s, unsigned index, ir_value bits, unsigned element)
+{
+    enum ptx_type type = source_type(s, index);
+    return float_widen(s->b, unpack_element(s->b, bits, type, element), type_element(type),
+                       flushes(s));
+}
+
+static ir_value finish_element(struct statement *s, ir_value value)
+{
+    enum ptx_type element = type_element(s->type);
+    value = float_narrow(s->b, value, element, ROUND_NEAREST, false);
+    return flushes(s) ? float_flush(s->b, value, element) : value;
+}
+
 static void for_each_element(struct statement *s, computation *compute)
 {
-    struct ir_builder *b = s->b;
-    enum ptx_type element = type_element(s->type);
-    bool flush = flushes(s);
     ir_value results[2];
     for (unsigned e = 0; e < type_element_count(s->type); e++) {
         ir_value x[3] = {0};
         s->element = e;
-        for (unsigned i = 1; i < s->operand_count; i++) {
-            enum ptx_type type = source_type(s, i);
-            x[i - 1] = float_widen(b, unpack_element(b, source(s, i, type), type, e),
-                                   type_element(type), flush);
-        }
-        results[e] = float_narrow(b, compute(s, x), element, ROUND_NEAREST, false);
-        if (flush)
-            results[e] = float_flush(b, results[e], element);
+        for (unsigned i = 1; i < s->operand_count; i++)
+            x[i - 1] = element_of(s, i, source(s, i, source_type(s, i)), e);
+        results[e] = finish_element(s, compute(s, x));
     }
-    result(s, pack_elements(b, results, s->type), s->type);
+    result(s, pack_elements(s->b, results, s->type), s->type);
 }
 
 static enum rounding take_rounding(struct statement *s)
@@ -53,12 +60,17 @@ static enum rounding take_rounding(struct statement *s)
     return index < 0 ? ROUND_NEAREST : (enum rounding)index;
 }
 
+static bool saturates(struct statement *s)
+{
+    return s->type != TYPE_F64 && take(s, "sat");
+}
+
 static ir_value arithmetic(struct statement *s, const ir_value *x)
 {
     struct ir_builder *b = s->b;
     enum ir_op op = s->mnemonic->op == OP_FMA && is_half(s) ? OP_FMA_ODD : s->mnemonic->op;
     ir_value value = ir_rounded(b, take_rounding(s), EMIT(b, op, x[0], x[1], x[2]));
-    if (s->type != TYPE_F64 && take(s, "sat"))
+    if (saturates(s))
         return EMIT(b, OP_FSAT, value);
     return op == OP_FMA_ODD && take(s, "relu") ? float_relu(b, value) : value;
 }
@@ -177,6 +189,81 @@ ELEMENTWISE(transcendental)
 ELEMENTWISE(sign_change)
 ELEMENTWISE(extreme)
 
+/* Whether the unit's .target says "debug", as it does after nvcc -G. */
+static bool is_built_for_debugging(const struct statement *s)
+{
+    const struct ptx_text *text = &s->f->symbol->unit->source;
+    struct lexer lex = lex_start(text, text->text, s->f->lex.failure);
+    while (lex.token.kind != TOKEN_END && !lex_accept_dotted(&lex, "target"))
+        lex_take(&lex);
+    do {
+        if (slice_is(lex_take(&lex).text, "debug"))
+            return true;
+    } while (lex_accept(&lex, ','));
+    return false;
+}
+
+/* PTX leaves fusing to the optimiser, which a rounding modifier or a debug build turns off. */
+static bool may_fuse(struct statement *s)
+{
+    return s->type_count == 1 && take_one_of(s, is_half(s) ? "rn" : "rn rz rm rp") < 0 &&
+           !is_built_for_debugging(s);
+}
+
+static union ir_fusible fusible(struct statement *s, unsigned element)
+{
+    union ir_fusible fusible = {0};
+    fusible.format = (uint16_t)(2 * s->type + flushes(s));
+    fusible.element = (uint8_t)element;
+    fusible.subtracts = s->mnemonic->op == OP_FSUB;
+    fusible.is_half = is_half(s);
+    return fusible;
+}
+
+/* A copy is written only once, and counts as one use of the source however often it is read. */
+static ir_value copy_of_source(struct statement *s, unsigned index)
+{
+    return EMIT(s->b, OP_MOV, source(s, index, s->type));
+}
+
+static void lower_mul(struct statement *s)
+{
+    if (!may_fuse(s) || saturates(s)) {
+        lower_arithmetic(s);
+        return;
+    }
+    struct ir_builder *b = s->b;
+    unsigned count = type_element_count(s->type);
+    ir_value left = copy_of_source(s, 1), right = copy_of_source(s, 2), results[2];
+    struct ir_insn product = ir_make(b->fn, OP_PRODUCT, 1, 1 + 2 * count);
+    for (unsigned e = 0; e < count; e++) {
+        ir_value x = product.src[1 + 2 * e] = element_of(s, 1, left, e);
+        ir_value y = product.src[2 + 2 * e] = element_of(s, 2, right, e);
+        results[e] = finish_element(s, EMIT(b, OP_FMUL, x, y));
+    }
+    product.src[0] = pack_elements(b, results, s->type);
+    product.dst[0] = ir_register(b->fn, ptx_class(s->type));
+    product.imm = fusible(s, 0).imm;
+    result(s, ir_append(b, product)->dst[0], s->type);
+}
+
+static void lower_sum(struct statement *s)
+{
+    if (!may_fuse(s)) {
+        lower_arithmetic(s);
+        return;
+    }
+    struct ir_builder *b = s->b;
+    ir_value left = copy_of_source(s, 1), right = copy_of_source(s, 2), results[2];
+    for (unsigned e = 0; e < type_element_count(s->type); e++) {
+        ir_value x = element_of(s, 1, left, e), y = element_of(s, 2, right, e);
+        ir_value sum = EMIT(b, OP_SUM, left, right, x, y);
+        ir_last(b)->imm = fusible(s, e).imm;
+        results[e] = finish_element(s, saturates(s) ? EMIT(b, OP_FSAT, sum) : sum);
+    }
+    result(s, pack_elements(b, results, s->type), s->type);
+}
+
 static void lower_copysign(struct statement *s)
 {
     ir_value sign = source(s, 1, s->type);
@@ -204,9 +291,9 @@ static void lower_testp(struct statement *s)
 
 /* clang-format off */
 const struct mnemonic float_mnemonics[] = {
-    {"add",      lower_arithmetic,      T_SCALAR_OR_PACKED, .operands = 3, .pure = true, .op = OP_FADD, .extra_types = 1},
-    {"sub",      lower_arithmetic,      T_SCALAR_OR_PACKED, .operands = 3, .pure = true, .op = OP_FSUB, .extra_types = 1},
-    {"mul",      lower_arithmetic,      T_SCALAR_OR_PACKED, .operands = 3, .pure = true, .op = OP_FMUL},
+    {"add",      lower_sum,             T_SCALAR_OR_PACKED, .operands = 3, .pure = true, .op = OP_FADD, .extra_types = 1},
+    {"sub",      lower_sum,             T_SCALAR_OR_PACKED, .operands = 3, .pure = true, .op = OP_FSUB, .extra_types = 1},
+    {"mul",      lower_mul,             T_SCALAR_OR_PACKED, .operands = 3, .pure = true, .op = OP_FMUL},
     {"fma",      lower_arithmetic,      T_SCALAR_OR_PACKED, .operands = 4, .pure = true, .op = OP_FMA, .extra_types = 1},
     {"mad",      lower_arithmetic,      T_FLOAT,            .operands = 4, .pure = true, .op = OP_FMA},
     {"div",      lower_quotient,        T_FLOAT,            .operands = 3, .pure = true},

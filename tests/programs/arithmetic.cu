@@ -152,6 +152,35 @@ DEVICE_TEST(conversions_saturate)
     OBSERVE(__saturatef(opaque(NAN)), 0);
 }
 
+DEVICE_TEST(a_double_nan_keeps_its_sign_and_payload)
+{
+    const uint64_t first = 0x7ff80000000007a2, second = 0xfff8123400000000;
+    double a = opaque(bit_cast<double>(first)), b = opaque(bit_cast<double>(second));
+    OBSERVE(bit_cast<uint64_t>(a + 1), first);
+    OBSERVE(bit_cast<uint64_t>(opaque(1.0) - b), second);
+    OBSERVE(bit_cast<uint64_t>(sqrt(opaque(2.0) / a * 3)), first);
+    OBSERVE(bit_cast<uint64_t>(floor(b)), second);
+    OBSERVE(bit_cast<uint64_t>((double)opaque(NAN)), 0x7ff8000000000000);
+    OBSERVE(bit_cast<uint64_t>((double)opaque((float)b)), second);
+    OBSERVE(bit_cast<uint64_t>(opaque(0.0) * opaque((double)INFINITY)), 0xfff8000000000000);
+    OBSERVE(bit_cast<uint32_t>(opaque(NAN) + 1), 0x7fffffff);
+}
+
+/* nvcc leaves the fusing of a subtraction to ptxas, which does none in a debug build. */
+DEVICE_TEST(a_product_is_fused_with_its_only_use)
+{
+#ifdef __CUDACC_DEBUG__
+    const float error = 0;
+#else
+    const float error = 0x1p-26f;
+#endif
+    const float factor = 1 + 0x1p-13f, rounded = 1 + 0x1p-12f;
+    OBSERVE(opaque(factor) * opaque(factor) - opaque(rounded), error);
+    OBSERVE(opaque(rounded) - opaque(factor) * opaque(factor), 0 - error);
+    OBSERVE(__fmul_rn(opaque(factor), opaque(factor)) - opaque(rounded), 0);
+    OBSERVE(__fsub_rn(opaque(factor) * opaque(factor), opaque(rounded)), 0);
+}
+
 __device__ float multiply_flushing(float a, float b)
 {
     asm("mul.ftz.f32 %0, %0, %1;" : "+f"(a) : "f"(b));

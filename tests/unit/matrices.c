@@ -491,6 +491,20 @@ START_TEST(invalid_products_give_the_canonical_nan)
 }
 END_TEST
 
+START_TEST(a_double_product_keeps_a_nan)
+{
+    const uint64_t in_a = 0x7ff80000000007a2, in_c = 0xfff8123400000000;
+    start(_i);
+    data.registers[0][0][1] = in_a; /* in the row of lanes 0 to 3 */
+    data.registers[2][1][2] = data.registers[2][1][9] = in_c;
+    ck_assert(run_body("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 "
+                       "{%d0, %d1}, {%a0}, {%b0}, {%c0, %c1};",
+                       64));
+    for (int lane = 0; lane < WARP_SIZE; lane++)
+        ck_assert_uint_eq(data.registers[3][1][lane], lane < 4 ? in_a : lane == 9 ? in_c : 0);
+}
+END_TEST
+
 static const struct {
     const char *body, *message;
 } failures[] = {
@@ -528,6 +542,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, wmma_products, 0, SIMD_SETS * COUNT_OF(wmma_forms));
     tcase_add_loop_test(tests, tiles_move, 0, SIMD_SETS * COUNT_OF(movements));
     tcase_add_loop_test(tests, invalid_products_give_the_canonical_nan, 0, SIMD_SETS);
+    tcase_add_loop_test(tests, a_double_product_keeps_a_nan, 0, SIMD_SETS);
     tcase_add_loop_test(tests, failures_are_explained, 0, COUNT_OF(failures));
 
     Suite *suite = suite_create("matrices");

@@ -233,6 +233,23 @@ INLINED void multiply_doubles(double_quad *sums, const F64 *a, const F64 *b)
             add_double_product(&sums[line], a[4 * line + k], &columns[k]);
 }
 
+/* One lane of accumulator `r` again, term by term, since vector code may pass on any of its NaNs.
+ */
+static F64 sum_with_nan(struct warp *warp, const struct step *step, unsigned r, unsigned lane)
+{
+    union product_form form = {.imm = step->insn->imm};
+    F64 sum = ((const F64 *)listed_row(warp, step, FIRST_C + r))[lane];
+    for (unsigned chunk = 0; chunk < form.chunks; chunk++) {
+        const F64 *a = listed_row(warp, step, FIRST_A + 2 * chunk + r / 2);
+        const F64 *b = listed_row(warp, step, FIRST_A + 2 * form.chunks + chunk);
+        for (unsigned k = 0; k < 4; k++) {
+            F64 x = a[lane / 4 * 4 + k], y = b[lane % 4 * 8 + r % 2 * 4 + k];
+            sum = first_nan_or(x, y, sum, __builtin_fma(x, y, sum));
+        }
+    }
+    return sum;
+}
+
 static const struct step *run_double_mma(struct warp *warp, const struct step *step)
 {
     union product_form form = {.imm = step->insn->imm};
@@ -247,10 +264,14 @@ static const struct step *run_double_mma(struct warp *warp, const struct step *s
                              r % 2 ? b + 4 : b);
         }
         memcpy(sums[r], d, sizeof d);
+        uint32_t nans = 0;
+        EACH_LANE (i)
+            nans |= sums[r][i] != sums[r][i] ? lane_bits[i] : 0;
+        EACH_BIT (lane, nans)
+            sums[r][lane] = sum_with_nan(warp, step, r, lane);
     }
     for (unsigned r = 0; r < count; r++)
-        WRITE_ROW(warp, listed_row(warp, step, r), U64,
-                  sums[r][i] != sums[r][i] ? CANONICAL_NAN_64 : AS(U64, sums[r][i]));
+        WRITE_ROW(warp, listed_row(warp, step, r), F64, sums[r][i]);
     return step + 1;
 }
 

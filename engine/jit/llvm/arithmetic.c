@@ -386,6 +386,27 @@ static LLVMValueRef narrow_to_16(const struct operation *o, bool is_bfloat)
     return resized(o, bits, 32, false);
 }
 
+/* As fma_to_odd() in semantics.h. */
+static LLVMValueRef fma_rounded_to_odd(const struct operation *o)
+{
+    LLVMBuilderRef b = o->b;
+    LLVMTypeRef doubles = floats(o, 64);
+    LLVMValueRef x = LLVMBuildFPExt(b, o->x, doubles, ""), y = LLVMBuildFPExt(b, o->y, doubles, ""),
+                 z = LLVMBuildFPExt(b, o->z, doubles, ""), zero = LLVMConstNull(doubles);
+    LLVMValueRef product = LLVMBuildFMul(b, x, y, ""), sum = LLVMBuildFAdd(b, product, z, "");
+    LLVMValueRef z_part = LLVMBuildFSub(b, sum, product, "");
+    LLVMValueRef product_error = LLVMBuildFSub(b, product, LLVMBuildFSub(b, sum, z_part, ""), "");
+    LLVMValueRef sum_error = LLVMBuildFAdd(b, product_error, LLVMBuildFSub(b, z, z_part, ""), "");
+    LLVMValueRef rounded = LLVMBuildFPTrunc(b, sum, floats(o, 32), "");
+    LLVMValueRef error = LLVMBuildFAdd(
+        b, LLVMBuildFSub(b, sum, LLVMBuildFPExt(b, rounded, doubles, ""), ""), sum_error, "");
+    LLVMValueRef outwards =
+        choose(o, compare(o, LLVMRealOLT, sum, zero), LLVMBuildFNeg(b, error, ""), error);
+    LLVMValueRef overshot = resized(o, compare(o, LLVMRealOLT, outwards, zero), 32, false);
+    LLVMValueRef inexact = resized(o, compare(o, LLVMRealONE, outwards, zero), 32, false);
+    return LLVMBuildOr(b, LLVMBuildSub(b, as_bits(o, rounded, 32), overshot, ""), inexact, "");
+}
+
 static LLVMValueRef float_op(const struct operation *o)
 {
     LLVMBuilderRef b = o->b;
@@ -393,6 +414,9 @@ static LLVMValueRef float_op(const struct operation *o)
     enum ir_op op = o->insn->op;
     switch (op) {
     case OP_FNEG: return LLVMBuildFNeg(b, o->x, "");
+    case OP_FMS: return INTRINSIC(o, "fma", o->x, o->y, LLVMBuildFNeg(b, o->z, ""));
+    case OP_FNMA: return INTRINSIC(o, "fma", LLVMBuildFNeg(b, o->x, ""), o->y, o->z);
+    case OP_FMA_ODD: return fma_rounded_to_odd(o);
     case OP_FMIN:
     case OP_FMAX: return extreme(o, op == OP_FMAX);
     case OP_FCLAMP:
@@ -404,8 +428,7 @@ static LLVMValueRef float_op(const struct operation *o)
     case OP_FLUSH: return flush(o);
     case OP_CANON:
         part = as_bits(o, o->x, o->bits);
-        return choose(o, compare(o, LLVMRealUNO, o->x, o->x),
-                      like(part, o->bits == 64 ? CANONICAL_NAN_64 : CANONICAL_NAN_32), part);
+        return choose(o, compare(o, LLVMRealUNO, o->x, o->x), like(part, CANONICAL_NAN_32), part);
     case OP_FSCALE: return scale(o);
     case OP_F_FROM_S32: return LLVMBuildSIToFP(b, o->x, floats(o, o->bits), "");
     case OP_F_FROM_U32: return LLVMBuildUIToFP(b, o->x, floats(o, o->bits), "");
@@ -429,6 +452,30 @@ static LLVMValueRef float_op(const struct operation *o)
     }
 }
 
+/* LLVM is free to leave a signalling NaN as it is, as when it cancels two conversions. */
+static LLVMValueRef quiet(const struct operation *o, LLVMValueRef value)
+{
+    unsigned width = ir_class_of(o->e->fn, o->insn->dst[0]) == CLASS_64 ? 64 : 32;
+    LLVMValueRef bits = as_bits(o, value, width), number = as_float(o, value, width);
+    LLVMValueRef quieted =
+        LLVMBuildOr(o->b, bits, like(bits, width == 64 ? QUIET_BIT_64 : QUIET_BIT_32), "");
+    return choose(o, compare(o, LLVMRealUNO, number, number), quieted, bits);
+}
+
+static LLVMValueRef any_op(const struct operation *o)
+{
+    const struct ir_insn *insn = o->insn;
+    LLVMValueRef value =
+        insn->wide ? double_arithmetic(o->e, insn, VALUES(o->x, o->y, o->z)) : NULL;
+    if (value)
+        return value;
+    value = insn->rounding ? directed(o) : direct(o) ?: integer_op(o) ?: float_op(o);
+    bool only_moves_bits = insn->op == OP_FNEG || insn->op == OP_FABS || insn->op == OP_FLUSH;
+    return value && ir_keeps_nan(insn) && !ir_has(insn, OP_NO_NAN) && !only_moves_bits
+               ? quiet(o, value)
+               : value;
+}
+
 /* On whole vectors, or for `lanes` of 1 on the values of `lane`. */
 static LLVMValueRef compute(struct emitter *e, const struct ir_insn *insn, unsigned lanes,
                             unsigned lane)
@@ -442,7 +489,7 @@ static LLVMValueRef compute(struct emitter *e, const struct ir_insn *insn, unsig
             *sources[i] =
                 as_float(&o, *sources[i], ir_class_of(e->fn, insn->src[i]) == CLASS_64 ? 64 : 32);
     }
-    LLVMValueRef value = insn->rounding ? directed(&o) : direct(&o) ?: integer_op(&o) ?: float_op(&o);
+    LLVMValueRef value = any_op(&o);
     return value
                ? LLVMBuildBitCast(e->b, value,
                                   lanes_of(class_type(e, ir_class_of(e->fn, insn->dst[0])), lanes),

@@ -150,6 +150,10 @@ bool emit_pure(struct emitter *e, const struct ir_insn *insn);
 bool emit_access(struct emitter *e, const struct ir_insn *insn);
 bool emit_collective(struct emitter *e, const struct ir_insn *insn);
 
+/* doubles.c: arithmetic on scalars or vectors of doubles, or NULL if it has none for `insn`. */
+LLVMValueRef double_arithmetic(struct emitter *e, const struct ir_insn *insn,
+                               LLVMValueRef *sources);
+
 /* The members of a collective that any active lane names. */
 LLVMValueRef wanted_members(struct emitter *e, const struct ir_insn *insn);
 

@@ -38,6 +38,7 @@ static void initialise_llvm(void)
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
 }
 
 static LLVMTargetMachineRef new_target_machine(enum simd simd)

@@ -56,7 +56,7 @@ static uint64_t approximate(const struct sample *s)
     if (!tabulated &&
         is_within(type, flushes, real_actual(s), exact, tolerance(s, type, operands[0], exact)))
         return s->actual;
-    return real_encode(type, flushes ? real_flush(type, rounded) : rounded);
+    return real_result(s, flushes ? real_flush(type, rounded) : rounded);
 }
 
 /* It multiplies by a reciprocal, which is zero for a huge divisor and unbounded for a subnormal. */

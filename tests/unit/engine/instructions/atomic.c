@@ -10,6 +10,9 @@ static uint64_t update_real(const struct sample *s, uint64_t old, uint64_t opera
     if (!has(s, "add"))
         return real_encode(type, real_extremum(has(s, "max"), a, b));
 
+    if (type->bits == 64 && (isnan(a) || isnan(b)))
+        return real_convert_nan(type, type, isnan(a) ? old : operand);
+
     /* Single precision flushes subnormals in global memory, but not in shared. */
     if (type->bits != 32 || has(s, "shared"))
         return real_encode(type, real_compute(type, MPFR_RNDN, REAL_ADD, (double[3]){a, b}));

@@ -61,11 +61,16 @@ static double round_ties_away(const struct type *type, double value)
     return reaches_half ? real_round(type, MPFR_RNDA, value) : inner;
 }
 
+static bool rounds_to_whole(const struct sample *s)
+{
+    return has(s, "rni") || has(s, "rzi") || has(s, "rmi") || has(s, "rpi");
+}
+
 static double convert_real(const struct sample *s)
 {
     const struct type *type = target(s);
     double d = real_source(s);
-    if (has(s, "rni") || has(s, "rzi") || has(s, "rmi") || has(s, "rpi"))
+    if (rounds_to_whole(s))
         d = real_to_integral(rounding_of(s), d);
     else if (has(s, "rna") && isfinite(d))
         d = round_ties_away(type, d);
@@ -77,10 +82,15 @@ static double convert_real(const struct sample *s)
     return real_clamp(s, flush_single(s, type, d));
 }
 
-/* A conversion may keep a NaN's payload, but with .relu it must give the canonical one. */
+/* Between a double and a single or a double, a NaN keeps its payload. Any other conversion may keep
+ * it, but with .relu must give the canonical NaN. */
 static uint64_t real_to_real(const struct sample *s)
 {
     double d = convert_real(s);
+    bool keeps_payload = target(s)->bits + source(s)->bits >= 96 && !has(s, "ftz");
+    bool only_copies = target(s) == source(s) && !rounds_to_whole(s);
+    if (isnan(d) && keeps_payload && !only_copies)
+        return real_convert_nan(target(s), source(s), s->in[0]);
     if (isnan(d) && !has(s, "relu") && isnan(real_actual(s)))
         return s->actual;
     return real_encode(target(s), d);

@@ -1,6 +1,11 @@
 /* Floating-point instructions that have one right answer. */
 #include "tests/unit/engine/instructions/form.h"
 
+static double flushed_if_asked(const struct sample *s, double value)
+{
+    return has(s, "ftz") ? real_flush(result_type(s), value) : value;
+}
+
 static uint64_t arithmetic(const struct sample *s)
 {
     const struct type *type = result_type(s);
@@ -8,16 +13,38 @@ static uint64_t arithmetic(const struct sample *s)
     for (unsigned i = 0; i < s->spelling->input_count; i++)
         operands[i] = real_in(s, i);
     double d = real_compute(type, rounding_of(s), operation_of(s), operands);
-    return real_encode(type, real_clamp(s, has(s, "ftz") ? real_flush(type, d) : d));
+    return real_result(s, real_clamp(s, flushed_if_asked(s, d)));
 }
 
-/* The product is rounded before the sum, even where PTX would let the two be fused. */
-static uint64_t multiply_then_add(const struct sample *s)
+enum sum { PRODUCT_PLUS_C, PRODUCT_MINUS_C, C_MINUS_PRODUCT };
+
+/* A mul of the first two inputs, and then an add or a sub with the third. */
+static uint64_t product_and_sum(const struct sample *s, bool is_fused)
 {
     const struct type *type = result_type(s);
-    double d = real_compute(type, MPFR_RNDN, REAL_MUL, (double[3]){real_in(s, 0), real_in(s, 1)});
-    return real_encode(type,
-                       real_compute(type, MPFR_RNDN, REAL_ADD, (double[3]){d, real_in(s, 2)}));
+    double x[3] = {real_in(s, 0), real_in(s, 1), real_in(s, 2)};
+    if (operation_of(s) != PRODUCT_PLUS_C)
+        x[operation_of(s) == C_MINUS_PRODUCT ? 0 : 2] *= -1;
+    if (!is_fused) {
+        x[0] = flushed_if_asked(s, real_compute(type, MPFR_RNDN, REAL_MUL, x));
+        x[1] = 1;
+    }
+    /* Unfused, the sum's own first operand decides which NaN a double gets. */
+    if (!is_fused && type->bits == 64 && isnan(x[0]) && isnan(x[2]) && isnan(real_actual(s)))
+        return s->actual;
+    double d = real_compute(type, MPFR_RNDN, REAL_FMA, x);
+    return real_result(s, real_clamp(s, flushed_if_asked(s, d)));
+}
+
+/* A guarded mul may leave its register as it was, so the sum cannot take its factors. */
+static uint64_t fused(const struct sample *s)
+{
+    return product_and_sum(s, !s->is_guarded);
+}
+
+static uint64_t unfused(const struct sample *s)
+{
+    return product_and_sum(s, false);
 }
 
 static uint64_t change_sign(const struct sample *s)
@@ -45,7 +72,7 @@ static uint64_t extremum(const struct sample *s)
     }
     if (has(s, "xorsign") && (s->in[0] ^ s->in[1]) & sign_bit(result_type(s)))
         d = -d;
-    return real_encode(result_type(s), d);
+    return real_result(s, d);
 }
 
 static uint64_t classify(const struct sample *s)
@@ -81,6 +108,12 @@ static uint64_t classify(const struct sample *s)
     ARITHMETIC(opcode MAY_ROUND ".f64" BINARY, operation),         \
     ARITHMETIC(opcode "(|.rn)" FTZ SAT HALVES BINARY, operation),  \
     ARITHMETIC(opcode "(|.rn)" BRAINS BINARY, operation)
+#define MUL(type, product) "mul" type " " product ", $T, $T; "
+#define FUSED(type, product)                                                              \
+    {MUL(type, product) "add" type " =T, " product ", $T", fused, .operation = PRODUCT_PLUS_C},        \
+    {MUL(type, product) "add" type " =T, $T, " product, fused, .operation = PRODUCT_PLUS_C},           \
+    {MUL(type, product) "sub" type " =T, " product ", $T", fused, .operation = PRODUCT_MINUS_C},       \
+    {MUL(type, product) "sub" type " =T, $T, " product, fused, .operation = C_MINUS_PRODUCT}
 /* clang-format on */
 
 const struct form float_forms[] = {
@@ -100,7 +133,22 @@ const struct form float_forms[] = {
     ARITHMETIC("sub" MAY_ROUND SAT ".f32.(f16|bf16) =T, $S, $T", REAL_SUB),
     ARITHMETIC("fma" ROUND SAT ".f32.(f16|bf16) =T, $S, $S, $T", REAL_FMA),
 
-    {"mul.f32 %word, $T, $T; add.f32 =T, %word, $T", .oracle = multiply_then_add},
+    FUSED(".f32", "%word"),
+    FUSED(".ftz.f32", "%word"),
+    FUSED(".f32x2", "%long"),
+    FUSED(".f64", "%long"),
+    FUSED(".f16", "%short"),
+    FUSED(".bf16", "%short"),
+    FUSED(".ftz.f16x2", "%word"),
+    FUSED(".bf16x2", "%word"),
+    {MUL(".f32", "%word") "add.sat.f32 =T, %word, $T", .oracle = fused},
+    {MUL(".f32", "%word") "mov.b32 %word, %word; add.f32 =T, %word, $T", .oracle = fused},
+    {MUL(".f32", "%word") "st.global.b32 [%global], %word; add.f32 =T, %word, $T",
+     .oracle = unfused},
+    {MUL(".f32", "%word") "add.rn.f32 =T, %word, $T", .oracle = unfused},
+    {MUL(".rn.f32", "%word") "add.f32 =T, %word, $T", .oracle = unfused},
+    {MUL(".rn.f64", "%long") "sub.f64 =T, %long, $T", unfused, .operation = PRODUCT_MINUS_C},
+    {MUL(".f16x2", "%word") "add.rn.f16x2 =T, %word, $T", .oracle = unfused},
 
     {"(abs|neg)" FTZ ".(f32|f16|f16x2)" UNARY, .oracle = change_sign},
     {"(abs|neg).(f64|bf16|bf16x2)" UNARY, .oracle = change_sign},

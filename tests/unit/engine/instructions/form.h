@@ -8,8 +8,9 @@
  *     ;        separates the instructions of a sequence
  *
  * TYPE is a name from type.c, or T or S for the first or second type in the spelling, W for T at
- * twice the width, or B for the bit type that holds a T. A sequence may also use the 32-bit %word,
- * the 128-bit %wide, and 16 bytes of its own at each of [%global], [%shared] and [%generic]. */
+ * twice the width, or B for the bit type that holds a T. A sequence may also use the registers
+ * %short, %word, %long and %wide, of 16 to 128 bits, and 16 bytes of its own at each of [%global],
+ * [%shared] and [%generic]. */
 #pragma once
 
 #include "tests/unit/engine/instructions/real.h"
@@ -23,6 +24,7 @@ struct sample {
     unsigned part;             /* counts elements, on through all the results */
     uint64_t in[MAX_OPERANDS]; /* a packed input gives the element for this part */
     uint64_t actual;           /* what the engine gave */
+    bool is_guarded;           /* each instruction has a predicate */
 };
 
 /* The element's right value, of which only the low bits count. Where PTX allows several, it is
@@ -97,6 +99,16 @@ static inline double real_in(const struct sample *sample, unsigned index)
 static inline double real_actual(const struct sample *sample)
 {
     return real_decode(result_type(sample), sample->actual);
+}
+
+/* The bits of a result. A double that is a NaN is the first NaN among the inputs, made quiet. */
+static inline uint64_t real_result(const struct sample *sample, double value)
+{
+    const struct type *type = result_type(sample);
+    for (unsigned i = 0; type->bits == 64 && isnan(value) && i < sample->spelling->input_count; i++)
+        if (isnan(real_decode(type, sample->in[i])))
+            return real_convert_nan(type, type, sample->in[i]);
+    return real_encode(type, value);
 }
 
 static inline mpfr_rnd_t rounding_of(const struct sample *sample)

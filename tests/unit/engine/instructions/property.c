@@ -138,11 +138,13 @@ static void read_outcome(const struct run *run, const struct trial *trial, unsig
         outcome->results[i] = get(run, result_offset(trial, i), spelling->results[i], thread);
 }
 
-static uint64_t ask_oracle(const struct spelling *spelling, const struct outcome *outcome,
+static uint64_t ask_oracle(const struct trial *trial, const struct outcome *outcome,
                            unsigned result)
 {
+    const struct spelling *spelling = trial->spelling;
     const struct type *type = spelling->results[result];
-    struct sample sample = {.spelling = spelling, .result = result};
+    struct sample sample = {
+        .spelling = spelling, .result = result, .is_guarded = trial->masking == MASK_GUARD};
     uint64_t expected = 0;
     for (unsigned element = 0; element < type->elements; element++) {
         sample.part = result * type->elements + element;
@@ -177,7 +179,7 @@ static bool check_thread(struct run *run, const struct trial *trial, unsigned th
     const struct spelling *spelling = trial->spelling;
     bool active = trial->masking == MASK_NONE || is_active(thread);
     for (unsigned result = 0; result < spelling->result_count; result++) {
-        uint64_t expected = active ? ask_oracle(spelling, outcome, result)
+        uint64_t expected = active ? ask_oracle(trial, outcome, result)
                             : trial->overwritten >= 0
                                 ? outcome->inputs[trial->overwritten]
                                 : stale_value(spelling->results[result], thread);

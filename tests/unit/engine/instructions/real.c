@@ -59,6 +59,13 @@ uint64_t real_encode(const struct type *type, double value)
     return sign | ((exponent << type->fraction_bits) + significand);
 }
 
+uint64_t real_convert_nan(const struct type *to, const struct type *from, uint64_t bits)
+{
+    uint64_t payload = bits << (64 - from->fraction_bits) | UINT64_C(1) << 63;
+    return (bits & sign_bit(from) ? sign_bit(to) : 0) | infinity_bits(to) |
+           payload >> (64 - to->fraction_bits);
+}
+
 double real_largest(const struct type *type)
 {
     return real_decode(type, type->no_infinity ? sign_bit(type) - 2 : infinity_bits(type) - 1);

@@ -29,6 +29,9 @@ double real_decode(const struct type *type, uint64_t bits);
 /* `value` is one of the format's. Every NaN becomes the canonical one. */
 uint64_t real_encode(const struct type *type, double value);
 
+/* A quiet NaN with the sign of the given one, and as much of its payload as fits. */
+uint64_t real_convert_nan(const struct type *to, const struct type *from, uint64_t bits);
+
 /* These round once. A format with no infinity overflows to a double's. */
 double real_compute(const struct type *type, mpfr_rnd_t mode, enum real_operation operation,
                     const double operands[3]);
