@@ -51,22 +51,24 @@ static uint64_t reserve_aligned(uint64_t size)
     return (uintptr_t)taken + lead;
 }
 
+/* Even inaccessible mappings count against `ulimit -v`, and Valgrind allows no large one. There the
+ * addresses are only used, and nothing is mapped but pages. */
 static void reserve(void)
 {
-    /* Even inaccessible mappings count against `ulimit -v`, so under it only pages are mapped. */
     struct rlimit limit;
-    holds_addresses = getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY;
-    for (uint64_t half = PREFERRED_HALF; half >= SMALLEST_HALF && !address_space.half; half /= 2) {
-        address_space.start = holds_addresses ? reserve_aligned(2 * half) : UNFREQUENTED_START;
-        address_space.half = address_space.start ? half : 0;
-    }
+    bool is_limited = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    uint64_t half = PREFERRED_HALF, start = 0;
+    while (!is_limited && half >= SMALLEST_HALF && !(start = reserve_aligned(2 * half)))
+        half /= 2;
+    holds_addresses = start;
+    address_space.start = start ?: UNFREQUENTED_START;
+    address_space.half = start ? half : PREFERRED_HALF;
 }
 
-bool address_space_reserve(void)
+void address_space_reserve(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, reserve);
-    return address_space.half;
 }
 
 struct interval zone_interval(enum zone zone)
@@ -118,8 +120,7 @@ static uint64_t make_slot(enum zone zone)
 
 uint64_t slot_take(enum zone zone)
 {
-    if (!address_space_reserve())
-        return 0;
+    address_space_reserve();
     pthread_mutex_lock(&lock);
     uint64_t address = slots[zone].spare.count ? VEC_POP(&slots[zone].spare) : make_slot(zone);
     pthread_mutex_unlock(&lock);

@@ -27,8 +27,8 @@ extern struct address_space {
     _Atomic uint64_t start, half;
 } address_space;
 
-/* The rest of this file's functions need it to have succeeded, unless they say otherwise. */
-bool address_space_reserve(void);
+/* This comes before the rest of this file's functions, unless they say otherwise. */
+void address_space_reserve(void);
 
 /* These three can be called at any time. */
 

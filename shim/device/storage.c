@@ -21,8 +21,7 @@ static struct ranges unmapped;
 
 static void claim_zone(void)
 {
-    if (!address_space_reserve())
-        return;
+    address_space_reserve();
     struct interval zone = zone_interval(ZONE_GLOBAL);
     ranges_give(&unmapped, zone.start + GRANULE, zone.size - GRANULE); /* a guard comes first too */
 }
