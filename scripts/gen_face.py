@@ -14,6 +14,7 @@ BANNER = "/* Written by scripts/gen_face.py. */\n"
 SOURCE = """{banner}#include "base/cancel.h"
 #include "base/large_stack.h"
 #include "shim/call.h"
+#include "shim/device/default_stream.h"
 #include "shim/device/unread.h"
 #include "shim/face.h"
 #include "shim/{face}/entry.h"
@@ -185,6 +186,8 @@ def wrapper(
         lines.append("RESULT_IS_IGNORED;")
     if symbol.endswith("_ptsz"):
         lines += default_to_per_thread_stream(api, prototype)
+    if symbol.endswith("_ptds"):
+        lines.append("USE_PER_THREAD_STREAM;")
     lines += work
     if api.record and prototype.result == api.result and listed.name not in api.unrecorded:
         lines.append(f"result = {api.record}(result);")

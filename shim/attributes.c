@@ -4,6 +4,8 @@
 #include <cuda_runtime_api.h>
 
 #include "shim/device/event.h"
+#include "shim/device/graph/capture.h"
+#include "shim/device/properties.h"
 #include "shim/refusal.h"
 
 static enum status refuse(const char *what)
@@ -11,11 +13,57 @@ static enum status refuse(const char *what)
     return refuse_work(STATUS_NOT_SUPPORTED, "%s", what);
 }
 
+/* The number of cudaLaunchAttributeNvlinkUtilCentricScheduling, which CUDA 12 lacks. */
+enum { LINK_SCHEDULING = 16 };
+
+static bool is_valid_window(const struct cudaAccessPolicyWindow *window)
+{
+    return window->hitRatio >= 0 && window->hitRatio <= 1 &&
+           window->num_bytes <= MAX_CACHE_WINDOW_BYTES &&
+           window->hitProp <= cudaAccessPropertyPersisting &&
+           window->missProp <= cudaAccessPropertyStreaming;
+}
+
+static unsigned as_unsigned(const void *value)
+{
+    unsigned number;
+    memcpy(&number, value, sizeof number);
+    return number;
+}
+
+enum status attribute_check_value(int attribute, const void *given)
+{
+    const cudaLaunchAttributeValue *value = given;
+    REQUIRE_VALID(value);
+    switch (attribute) {
+    case cudaLaunchAttributeAccessPolicyWindow:
+        REQUIRE_VALID(is_valid_window(&value->accessPolicyWindow));
+        break;
+    case cudaLaunchAttributeSynchronizationPolicy:
+        REQUIRE_VALID(value->syncPolicy >= cudaSyncPolicyAuto &&
+                      value->syncPolicy <= cudaSyncPolicyBlockingSync);
+        break;
+    case cudaLaunchAttributeClusterSchedulingPolicyPreference:
+        REQUIRE_VALID(as_unsigned(value) <= cudaClusterSchedulingPolicyLoadBalancing);
+        break;
+    case cudaLaunchAttributePreferredSharedMemoryCarveout:
+        REQUIRE_VALID(as_unsigned(value) <= cudaSharedmemCarveoutMaxShared ||
+                      (int)as_unsigned(value) == cudaSharedmemCarveoutDefault);
+        break;
+    case cudaLaunchAttributeMemSyncDomain:
+    case cudaLaunchAttributeDeviceUpdatableKernelNode:
+    case LINK_SCHEDULING: REQUIRE_VALID(as_unsigned(value) <= 1); break;
+    default: break;
+    }
+    return STATUS_OK;
+}
+
 static enum status read_attribute(const cudaLaunchAttribute *attribute,
                                   struct launch_request *request)
 {
     const cudaLaunchAttributeValue *value = &attribute->val;
-    switch (attribute->id) {
+    TRY(attribute_check_value((int)attribute->id, value));
+    switch ((int)attribute->id) {
     case cudaLaunchAttributeCooperative:
         request->cooperative = value->cooperative;
         return STATUS_OK;
@@ -37,26 +85,51 @@ static enum status read_attribute(const cudaLaunchAttribute *attribute,
     case cudaLaunchAttributeMemSyncDomain:
     case cudaLaunchAttributePreferredClusterDimension:
     case cudaLaunchAttributePreferredSharedMemoryCarveout:
-#if CUDART_VERSION >= 13000
-    case cudaLaunchAttributeNvlinkUtilCentricScheduling:
-#endif
-        return STATUS_OK;
+    case LINK_SCHEDULING:
+    /* It matters only to the node of a captured launch. */
+    case cudaLaunchAttributeDeviceUpdatableKernelNode: return STATUS_OK;
 
-    case cudaLaunchAttributeSynchronizationPolicy:     /* for streams only */
-    case cudaLaunchAttributeDeviceUpdatableKernelNode: /* for graphs only */
-        return STATUS_INVALID_VALUE;
+    case cudaLaunchAttributeSynchronizationPolicy: return STATUS_INVALID_VALUE; /* for streams */
     default: return refuse("a launch with an unknown attribute");
     }
 }
 
-static enum status record_attached_event(const cudaLaunchAttribute *attribute,
-                                         struct stream *stream)
+/* NULL unless the attribute has one. */
+static const void *attached_event(const cudaLaunchAttribute *attribute)
 {
-    if (attribute->id == cudaLaunchAttributeProgrammaticEvent)
-        return event_record(attribute->val.programmaticEvent.event, stream, false);
-    if (attribute->id == cudaLaunchAttributeLaunchCompletionEvent)
-        return event_record(attribute->val.launchCompletionEvent.event, stream, false);
-    return STATUS_OK;
+    switch (attribute->id) {
+    case cudaLaunchAttributeProgrammaticEvent: return attribute->val.programmaticEvent.event;
+    case cudaLaunchAttributeLaunchCompletionEvent:
+        return attribute->val.launchCompletionEvent.event;
+    default: return NULL;
+    }
+}
+
+static enum status check_for_stream(const cudaLaunchAttribute *attribute,
+                                    const struct stream *stream)
+{
+    REQUIRE_VALID(attribute->id != cudaLaunchAttributeDeviceUpdatableKernelNode ||
+                  stream->capturer);
+    return attached_event(attribute) ? event_check_for_launch(attached_event(attribute))
+                                     : STATUS_OK;
+}
+
+/* The node of a launch that has just been captured keeps the hints that a node can have. */
+static enum status pass_to_node(struct stream *stream, const cudaLaunchAttribute *attribute)
+{
+    switch ((int)attribute->id) {
+    case cudaLaunchAttributeAccessPolicyWindow:
+    case cudaLaunchAttributeClusterSchedulingPolicyPreference:
+    case cudaLaunchAttributePriority:
+    case cudaLaunchAttributeMemSyncDomainMap:
+    case cudaLaunchAttributeMemSyncDomain:
+    case cudaLaunchAttributePreferredClusterDimension:
+    case cudaLaunchAttributeDeviceUpdatableKernelNode:
+    case cudaLaunchAttributePreferredSharedMemoryCarveout:
+    case LINK_SCHEDULING:
+        return node_set_attribute(capture_last_node(stream), (int)attribute->id, &attribute->val);
+    default: return STATUS_OK;
+    }
 }
 
 enum status launch_read_attributes(struct launch_request *request, const void *attributes,
@@ -75,9 +148,15 @@ enum status launch_with_attributes(struct stream *stream, struct launch_request 
 {
     const cudaLaunchAttribute *list = attributes;
     TRY(launch_read_attributes(&request, attributes, count));
-    TRY(launch_submit(stream, &request));
     for (unsigned i = 0; i < count; i++)
-        TRY(record_attached_event(&list[i], stream));
+        TRY(check_for_stream(&list[i], stream));
+    TRY(launch_submit(stream, &request));
+    for (unsigned i = 0; i < count; i++) {
+        if (stream->capturer)
+            TRY(pass_to_node(stream, &list[i]));
+        if (attached_event(&list[i]))
+            TRY(event_record(attached_event(&list[i]), stream, false));
+    }
     return STATUS_OK;
 }
 
@@ -107,6 +186,13 @@ enum status stream_attribute(const struct stream *stream, int attribute, void *r
     case cudaStreamAttributeSynchronizationPolicy:
         value->syncPolicy = hints->wait_policy ? hints->wait_policy : cudaSyncPolicyAuto;
         return STATUS_OK;
+    case cudaStreamAttributeMemSyncDomain: value->memSyncDomain = hints->domain; return STATUS_OK;
+    case cudaStreamAttributeMemSyncDomainMap:
+        value->memSyncDomainMap.default_ = hints->domain_map[0];
+        value->memSyncDomainMap.remote =
+            hints->has_domain_map ? hints->domain_map[1] : default_remote_domain();
+        return STATUS_OK;
+    case LINK_SCHEDULING: memcpy(value, &hints->link_scheduling, sizeof(int)); return STATUS_OK;
     case cudaStreamAttributeAccessPolicyWindow:
         value->accessPolicyWindow = (struct cudaAccessPolicyWindow){
             .base_ptr = hints->cache_window.start,
@@ -120,34 +206,35 @@ enum status stream_attribute(const struct stream *stream, int attribute, void *r
     }
 }
 
-static enum status set_cache_window(struct stream_hints *hints,
-                                    const struct cudaAccessPolicyWindow *window)
+static void set_cache_window(struct stream_hints *hints,
+                             const struct cudaAccessPolicyWindow *window)
 {
-    if (!(window->hitRatio >= 0 && window->hitRatio <= 1))
-        return STATUS_INVALID_VALUE;
     hints->cache_window.start = window->base_ptr;
     hints->cache_window.size = window->num_bytes;
     hints->cache_window.hit_ratio = window->hitRatio;
     hints->cache_window.on_hit = window->hitProp;
     hints->cache_window.on_miss = window->missProp;
-    return STATUS_OK;
 }
 
 enum status stream_set_attribute(struct stream *stream, int attribute, const void *given)
 {
     const cudaStreamAttrValue *value = given;
+    struct stream_hints *hints = &stream->hints;
+    TRY(attribute_check_value(attribute, value));
     switch (attribute) {
-    case cudaStreamAttributePriority:
-        stream_set_priority(stream, value->priority);
-        return STATUS_OK;
-    case cudaStreamAttributeSynchronizationPolicy:
-        if (value->syncPolicy < cudaSyncPolicyAuto ||
-            value->syncPolicy > cudaSyncPolicyBlockingSync)
-            return STATUS_INVALID_VALUE;
-        stream->hints.wait_policy = value->syncPolicy;
-        return STATUS_OK;
+    case cudaStreamAttributePriority: stream_set_priority(stream, value->priority); break;
+    case cudaStreamAttributeSynchronizationPolicy: hints->wait_policy = value->syncPolicy; break;
+    case cudaStreamAttributeMemSyncDomain: hints->domain = value->memSyncDomain; break;
+    case cudaStreamAttributeMemSyncDomainMap:
+        hints->has_domain_map = true;
+        hints->domain_map[0] = value->memSyncDomainMap.default_;
+        hints->domain_map[1] = value->memSyncDomainMap.remote;
+        break;
+    case LINK_SCHEDULING: hints->link_scheduling = (int)as_unsigned(value); break;
     case cudaStreamAttributeAccessPolicyWindow:
-        return set_cache_window(&stream->hints, &value->accessPolicyWindow);
+        set_cache_window(hints, &value->accessPolicyWindow);
+        break;
     default: return STATUS_INVALID_VALUE;
     }
+    return STATUS_OK;
 }

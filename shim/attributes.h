@@ -4,6 +4,9 @@
 
 #include "shim/device/launch.h"
 
+/* Whether a value is in range for an attribute of a launch, a stream or a kernel node. */
+enum status attribute_check_value(int attribute, const void *given);
+
 /* These take an array of cudaLaunchAttribute or of CUlaunchAttribute. */
 enum status launch_read_attributes(struct launch_request *request, const void *attributes,
                                    unsigned count);

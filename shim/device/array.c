@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
 #include "shim/device/memory.h"
 #include "shim/device/properties.h"
@@ -144,6 +145,7 @@ static enum status allocate_levels(struct device *device, struct array_shape sha
 enum status array_create(struct device *device, const struct array_shape *shape, void **handle)
 {
     TRY(check_shape(shape, false));
+    TRY(capture_forbid_unsafe_call());
     return allocate_levels(device, *shape, 1, false, handle);
 }
 
@@ -160,6 +162,7 @@ enum status array_destroy(const void *handle)
     TRY(array_enter(handle, &array));
     if (array->in_mipmap)
         return STATUS_INVALID_VALUE;
+    TRY(capture_forbid_unsafe_call());
     TRY(device_synchronize(array->device));
     free_array(handle_revoke(HANDLE_ARRAY, handle));
     return STATUS_OK;
@@ -207,6 +210,7 @@ enum status mipmap_create(struct device *device, const struct array_shape *shape
                           unsigned level_count, void **handle)
 {
     TRY(check_shape(shape, true));
+    TRY(capture_forbid_unsafe_call());
     struct mipmap *mipmap = xcalloc(1, sizeof *mipmap);
     mipmap->device = device;
     mipmap->level_count = MIN(MAX(level_count, 1), most_levels(shape));
@@ -240,6 +244,7 @@ enum status mipmap_destroy(const void *handle)
 {
     const struct mipmap *mipmap;
     TRY(mipmap_enter(handle, &mipmap));
+    TRY(capture_forbid_unsafe_call());
     TRY(device_synchronize(mipmap->device));
     free_mipmap(handle_revoke(HANDLE_MIPMAP, handle));
     return STATUS_OK;

@@ -178,6 +178,7 @@ enum status context_wait_event(const struct context *context, const void *event)
 {
     struct stream *stream;
     TRY(stream_for_all(context, &stream));
+    TRY(capture_forbid_event(event, STATUS_CAPTURE_UNSUPPORTED));
     event_await(event); /* which holds back every stream, and those yet to be made */
     return event_wait(event, stream, false);
 }

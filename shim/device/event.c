@@ -15,6 +15,7 @@ struct event {
     const void *context;
     bool timed, exportable;
     _Atomic bool recorded;
+    _Atomic bool captured;        /* its latest record was, and so stands for no work */
     _Atomic uint64_t nanoseconds; /* 0 until a timed event is recorded */
     struct mark mark;             /* of its latest record */
     struct vector_clock clock[];  /* likewise; there is one under --check=stream */
@@ -85,12 +86,35 @@ void events_end_with(const void *context)
     handle_revoke_all(HANDLE_EVENT, event_is_in, context, free);
 }
 
+enum status event_check_for_launch(const void *handle)
+{
+    struct event *event;
+    TRY(event_enter(handle, &event));
+    return event->timed || event->exportable ? STATUS_INVALID_VALUE : STATUS_OK;
+}
+
+void event_note_captured(const void *handle)
+{
+    HOLD(&lock);
+    struct event *event = handle_lookup(HANDLE_EVENT, handle);
+    if (event)
+        event->captured = true;
+}
+
+static enum status forbid_captured(const void *handle, const struct event *event)
+{
+    TRY(capture_forbid_event(handle, STATUS_CAPTURED_EVENT));
+    return event->captured ? STATUS_CAPTURED_EVENT : STATUS_OK;
+}
+
 enum status event_record(const void *handle, struct stream *stream, bool external)
 {
     struct event *event;
     TRY(event_enter(handle, &event));
     if (event->device != stream->device)
         return STATUS_INVALID_HANDLE;
+    if (external && !stream->capturer)
+        return STATUS_ILLEGAL_STATE;
     TRY(submit(stream, &(struct command){COMMAND_RECORD_EVENT, .event = {handle, external}}));
     if (event->exportable) /* other processes take it to be done */
         event_await(handle);
@@ -111,6 +135,7 @@ void event_set_mark(const void *handle, struct mark mark)
     struct event *event = handle_lookup(HANDLE_EVENT, handle);
     if (event) {
         event->recorded = true;
+        event->captured = false;
         event->mark = mark;
     }
 }
@@ -173,6 +198,8 @@ enum status event_wait(const void *handle, struct stream *stream, bool external)
 {
     struct event *event;
     TRY(event_enter(handle, &event));
+    if (external && !stream->capturer)
+        return STATUS_ILLEGAL_STATE;
     return submit(stream, &(struct command){COMMAND_WAIT_EVENT, .event = {handle, external}});
 }
 
@@ -181,7 +208,8 @@ enum status event_synchronize(const void *handle)
     struct event *event;
     TRY(event_enter(handle, &event));
     TRY(check_outside_host_function());
-    TRY(capture_forbid_for_event(handle));
+    TRY(forbid_captured(handle, event));
+    TRY(capture_forbid_unsafe_call());
     struct device *device = event->device; /* another thread may destroy the event meanwhile */
     event_await(handle);
     return device_report(device);
@@ -192,7 +220,8 @@ enum status event_query(const void *handle)
 {
     struct event *event;
     TRY(event_enter(handle, &event));
-    TRY(capture_forbid_for_event(handle));
+    TRY(forbid_captured(handle, event));
+    TRY(capture_forbid_unsafe_call());
     return poll_event(handle) ? device_report(event->device) : STATUS_NOT_READY;
 }
 
@@ -201,6 +230,8 @@ enum status event_elapsed(const void *start, const void *end, float *millisecond
     struct event *first, *last;
     TRY(event_enter(start, &first));
     TRY(event_enter(end, &last));
+    TRY(forbid_captured(start, first));
+    TRY(forbid_captured(end, last));
     bool is_timed = first->timed && last->timed && first->recorded && last->recorded;
     if (is_timed && !(poll_event(end) && poll_event(start)))
         return STATUS_NOT_READY;

@@ -12,7 +12,8 @@ enum status event_check_exportable(const void *handle);
 void events_reset(const struct device *device);
 void events_end_with(const void *context);
 
-/* Under capture, an `external` record or wait becomes a node, where the others become edges. */
+/* Under capture, an `external` record or wait becomes a node, where the others become edges.
+ * It is an error elsewhere. */
 enum status event_record(const void *handle, struct stream *stream, bool external);
 /* Holds the stream's later work until what the event last recorded is done. */
 enum status event_wait(const void *handle, struct stream *stream, bool external);
@@ -20,6 +21,11 @@ enum status event_synchronize(const void *handle);
 enum status event_query(const void *handle);
 enum status event_elapsed(const void *start, const void *end, float *milliseconds);
 
+/* Whether a launch may record it through an attribute. */
+enum status event_check_for_launch(const void *handle);
+
+/* From now until its next real record, the host can neither wait for it nor time it. */
+void event_note_captured(const void *handle);
 bool event_was_recorded(const void *handle);
 
 /* What the event stands for, which each record changes as it joins a stream. */

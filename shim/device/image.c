@@ -217,6 +217,7 @@ static struct loaded_kernel *describe_kernel(struct image *image, struct kernel 
     struct loaded_kernel *kernel = xcalloc(1, sizeof *kernel);
     *kernel = (struct loaded_kernel){
         .image = image,
+        .device = image->device,
         .code = code,
         .info = info,
         .statistics = statistics_of_kernel(info->name),

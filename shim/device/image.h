@@ -11,14 +11,16 @@ struct image;
 /* Lives as long as its image. */
 struct loaded_kernel {
     struct image *image;
+    const struct device *device;
     struct kernel *code;
     const struct kernel_info *info;
     struct kernel_statistics *statistics;
     struct kernel_usage counted; /* what `statistics` has been told of, under its lock */
     _Atomic uint32_t registers;  /* for kernel_registers(); 0 until that is called */
-    _Atomic uint32_t max_dynamic_shared_bytes; /* the program can raise it */
-    _Atomic int shared_carveout;               /* a preference in percent, or -1 */
-    _Atomic uint32_t required_cluster[3];      /* as the program has set it */
+    _Atomic uint32_t max_dynamic_shared_bytes;    /* the program can raise it */
+    _Atomic int shared_carveout;                  /* a preference in percent, or -1 */
+    _Atomic int cache_config, cluster_scheduling; /* preferences, numbered as in CUDA */
+    _Atomic uint32_t required_cluster[3];         /* as the program has set it */
     _Atomic bool allows_large_clusters;
     _Atomic bool found_empty;
 };

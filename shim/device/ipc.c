@@ -11,6 +11,7 @@
 #include "base/vec.h"
 #include "shim/device/check/hooks.h"
 #include "shim/device/event.h"
+#include "shim/device/graph/capture.h"
 #include "shim/device/lock.h"
 #include "shim/device/memory.h"
 #include "shim/device/sharing.h"
@@ -160,6 +161,7 @@ static void remove_import(struct import *import)
 
 enum status ipc_close_memory(struct device *device, void *pointer)
 {
+    TRY(capture_forbid_unsafe_call());
     TRY(device_synchronize(device));
     HOLD(&lock);
     VEC_EACH (import, &imports) {

@@ -24,6 +24,7 @@ int kernel_attribute(const struct loaded_kernel *kernel, enum kernel_attribute a
     case KERNEL_CLUSTER_HEIGHT: return (int)cluster_required(kernel).y;
     case KERNEL_CLUSTER_DEPTH: return (int)cluster_required(kernel).z;
     case KERNEL_LARGE_CLUSTERS_ALLOWED: return kernel->allows_large_clusters;
+    case KERNEL_CLUSTER_SCHEDULING: return kernel->cluster_scheduling;
     default: return 0;
     }
 }
@@ -47,8 +48,10 @@ enum status kernel_set_attribute(struct loaded_kernel *kernel, enum kernel_attri
     case KERNEL_CLUSTER_DEPTH:
         return cluster_require(kernel, attribute - KERNEL_CLUSTER_WIDTH, value);
     case KERNEL_LARGE_CLUSTERS_ALLOWED: kernel->allows_large_clusters = value; return STATUS_OK;
-    case KERNEL_CLUSTER_SCHEDULING: /* a hint */
-        return value >= 0 && value <= LAST_CLUSTER_SCHEDULING ? STATUS_OK : STATUS_INVALID_VALUE;
+    case KERNEL_CLUSTER_SCHEDULING:
+        REQUIRE_VALID(value >= 0 && value <= LAST_CLUSTER_SCHEDULING);
+        kernel->cluster_scheduling = value;
+        return STATUS_OK;
     default: return STATUS_INVALID_VALUE;
     }
 }

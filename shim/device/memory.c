@@ -250,6 +250,7 @@ enum status memory_register(const struct allocation *allocation)
     uintptr_t start = (uintptr_t)allocation->start, end = start + allocation->size;
     if (!start || end <= start || !memory_is_mapped(start, allocation->size))
         return STATUS_INVALID_VALUE;
+    TRY(capture_forbid_unsafe_call());
 
     HOLD(&lock);
     if (storage_covers(start) || storage_covers(end - 1))

@@ -15,6 +15,7 @@ struct function {
     const char *name;
     size_t number; /* in its module */
     enum status failure;
+    uint8_t next_cache_configs[MAX_DEVICES]; /* 1 more than each that the kernel has yet to get */
 };
 
 struct managed {
@@ -225,6 +226,16 @@ const char *function_name(const void *handle)
     return function ? function->name : NULL;
 }
 
+enum status function_prefer_cache(const void *handle, const struct device *device, int config)
+{
+    HOLD(&lock);
+    struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
+    if (!function)
+        return STATUS_INVALID_HANDLE;
+    function->next_cache_configs[device->ordinal] = (uint8_t)(config + 1);
+    return STATUS_OK;
+}
+
 static enum status load_kernel(const void *handle, struct attempt *attempt,
                                struct loaded_kernel **kernel)
 {
@@ -237,6 +248,11 @@ static enum status load_kernel(const void *handle, struct attempt *attempt,
     TRY(load_image(function->module, attempt, &image));
     TRY(remember(&function->failure,
                  image_kernel(image, function->number, function->name, kernel, &attempt->diag)));
+    uint8_t *next_cache_config = &function->next_cache_configs[attempt->device->ordinal];
+    if (UNLIKELY(*next_cache_config)) {
+        (*kernel)->cache_config = *next_cache_config - 1;
+        *next_cache_config = 0;
+    }
     image_retain(image);
     return STATUS_OK;
 }

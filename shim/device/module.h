@@ -36,6 +36,9 @@ void modules_reset(struct device *device);
 /* The mangled name, or NULL for a bad handle. */
 const char *function_name(const void *handle);
 
+/* It does not load the kernel, since programs set this for many that they never launch. */
+enum status function_prefer_cache(const void *handle, const struct device *device, int config);
+
 /* Keeps the kernel loaded until it is released. */
 enum status function_acquire(const void *handle, struct device *device,
                              struct loaded_kernel **kernel);

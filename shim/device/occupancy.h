@@ -11,7 +11,8 @@ uint32_t occupancy_blocks(const struct loaded_kernel *kernel, uint32_t threads,
 enum status occupancy_shared_bytes(const struct loaded_kernel *kernel, uint32_t threads,
                                    uint32_t blocks, size_t *dynamic_shared_bytes);
 
-/* occupancy_blocks() for a kernel that is taken to have so many registers. */
+/* The most that a launch can have resident, if its kernel has so many registers. A preferred
+ * carveout is only a hint, so it does not count here. */
 uint32_t occupancy_blocks_with(const struct loaded_kernel *kernel, uint32_t registers,
                                uint32_t threads, size_t dynamic_shared_bytes);
 

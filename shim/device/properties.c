@@ -33,8 +33,11 @@ const struct multiprocessor *multiprocessor(void)
         {.since = 80, .threads = 2048, .blocks = 32, .shared_bytes = 164 << 10, 1024},
         {.since = 86, .threads = 1536, .blocks = 16, .shared_bytes = 100 << 10, 1024},
         {.since = 87, .threads = 1536, .blocks = 16, .shared_bytes = 164 << 10, 1024},
+        {.since = 88, .threads = 1536, .blocks = 16, .shared_bytes = 100 << 10, 1024},
         {.since = 89, .threads = 1536, .blocks = 24, .shared_bytes = 100 << 10, 1024},
         {.since = 90, .threads = 2048, .blocks = 32, .shared_bytes = 228 << 10, 1024},
+        {.since = 101, .threads = 1536, .blocks = 24, .shared_bytes = 228 << 10, 1024},
+        {.since = 103, .threads = 2048, .blocks = 32, .shared_bytes = 228 << 10, 1024},
         {.since = 110, .threads = 1536, .blocks = 24, .shared_bytes = 228 << 10, 1024},
         {.since = 120, .threads = 1536, .blocks = 24, .shared_bytes = 100 << 10, 1024},
     };
@@ -60,7 +63,7 @@ enum status device_attribute(const struct device *device, int attribute, int *va
         [75] = capability / 10, capability % 10,
         [33] = gpu_pci_bus(device->gpu),
         [131] = -1,                             /* NUMA node of the device */
-        [134] = -1,                             /* and of its host */
+        [134] = 0,                              /* and of its host, which has only that one */
 
         /* Launches */
         [1] = MAX_BLOCK_THREADS,
@@ -87,9 +90,9 @@ enum status device_attribute(const struct device *device, int attribute, int *va
         [36] = CLOCK_KILOHERTZ, MEMORY_BUS_BITS,
         [38] = 4 << 20,                         /* L2 cache */
         [108] = MAX_PERSISTING_L2_BYTES,
-        [109] = 128 << 20,                      /* access policy window */
+        [109] = MAX_CACHE_WINDOW_BYTES,         /* access policy window */
         [40] = 2,                               /* copy engines */
-        [126] = 1,                              /* synchronisation domains */
+        [126] = domain_count(),                 /* synchronisation domains */
 
         /* Features */
         [15] = true,                            /* copies beside kernels */
@@ -116,7 +119,9 @@ enum status device_attribute(const struct device *device, int attribute, int *va
         [117] = 1,                              /* flushing remote writes, from the host */
         [125] = true,                           /* events between processes */
         [115] = true,                           /* stream-ordered allocation, */
-        [119] = 1,                              /* with pools shared by descriptor */
+        [119] = 1,                              /* with pools shared by descriptor, */
+        [142] = true,                           /* pools of a NUMA node's memory */
+        [144] = true,                           /* and of the host's */
         [92] = true, true, true,                /* stream memory operations, 64-bit and NOR, */
         [122] = true, true,                     /* and their second versions */
 

@@ -20,6 +20,7 @@ enum {
     MAX_PARAM_BYTES = 32764,
     MAX_PITCH = INT32_MAX,
     MAX_PERSISTING_L2_BYTES = 3 << 20,
+    MAX_CACHE_WINDOW_BYTES = 128 << 20,
     LEAST_STREAM_PRIORITY = 0,
     GREATEST_STREAM_PRIORITY = -5,
 };
@@ -41,6 +42,17 @@ enum {
  * far needs. Host code picks kernels by it, and PTX built for a newer GPU has empty bodies for
  * the kernels that such a GPU would never be given. */
 unsigned compute_capability(void);
+
+/* Fences are the same in every memory synchronisation domain, so these are only numbers. */
+static inline int domain_count(void)
+{
+    return compute_capability() >= CLUSTER_CAPABILITY ? 4 : 1;
+}
+
+static inline uint8_t default_remote_domain(void)
+{
+    return domain_count() > 1;
+}
 
 /* The limits that differ between compute capabilities. */
 struct multiprocessor {

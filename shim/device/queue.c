@@ -104,11 +104,10 @@ static unsigned kinds_ordered_with(enum kind kind)
     return kind == LEGACY ? BLOCKING : kind == BLOCKING ? LEGACY : 0;
 }
 
-/* A per-thread stream's blocking copies and fills go to the legacy stream, so it waits for that. */
 struct mark mark_of_stream(const struct stream *stream)
 {
     return (struct mark){last_ticket, stream->id, stream->device,
-                         stream->is_default ? kinds_ordered_with(kind_of(stream)) : 0};
+                         stream_is_legacy(stream) ? BLOCKING : 0};
 }
 
 struct mark mark_of_device(const struct device *device)

@@ -7,7 +7,7 @@
 #include "shim/device/command.h"
 #include "shim/device/context.h"
 
-/* Handles that CUDA gives a meaning. A null one is the legacy stream too. */
+/* Handles that CUDA gives a meaning. For a null one, see default_stream.h. */
 #define STREAM_LEGACY ((void *)1)
 #define STREAM_PER_THREAD ((void *)2)
 
@@ -15,7 +15,10 @@
 struct stream_hints {
     int priority;
     int wait_policy;
-    struct {
+    int domain, link_scheduling;
+    bool has_domain_map;
+    uint8_t domain_map[2]; /* for the default domain and the remote one */
+    struct {               /* laid out as in CUDA */
         void *start;
         size_t size;
         float hit_ratio;
@@ -28,7 +31,7 @@ struct stream {
     void *context; /* NULL for a default stream */
     void *green;   /* the green context that it was made in, or NULL */
     uint64_t id;   /* unique in the process */
-    bool non_blocking, is_default;
+    bool non_blocking;
     struct stream_hints hints;
     pthread_mutex_t turn; /* held while a command runs */
 

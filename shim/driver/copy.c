@@ -1,4 +1,4 @@
-/* Copies. Each form is a box between pitched places; the blocking ones use the legacy stream. */
+/* Copies. Each form is a box between pitched places; the blocking ones use the default stream. */
 #include "shim/device/array.h"
 #include "shim/device/transfer.h"
 #include "shim/driver/common.h"
@@ -113,7 +113,8 @@ static CUresult place_box(struct end end, struct box box, struct pitched *place)
     }
     /* Left at 0, these two mean that the box is the whole of the object. */
     size_t pitch = end.pitch ? end.pitch : box.width, height = end.height ? end.height : box.height;
-    REQUIRE(base && (box.height * box.depth <= 1 || range_fits(end.x, box.width, pitch)));
+    bool has_pitch = end.pitch || box.height * box.depth > 1;
+    REQUIRE(base && (!has_pitch || range_fits(end.x, box.width, pitch)));
     REQUIRE(box.depth <= 1 || range_fits(end.y, box.height, height));
     size_t offset = (end.z * height + end.y) * pitch + end.x;
     *place = (struct pitched){(char *)(base + offset), pitch, pitch * height};

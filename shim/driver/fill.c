@@ -1,4 +1,4 @@
-/* Fills. The blocking ones use the legacy stream. */
+/* Fills. The blocking ones use the default stream. */
 #include "shim/device/transfer.h"
 #include "shim/driver/common.h"
 

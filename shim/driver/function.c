@@ -94,17 +94,20 @@ CUresult drv_cuFuncSetAttribute(CUfunction function, CUfunction_attribute attrib
 
 /* These three are preferences that CUDA is free to ignore, and cannot be read back. */
 
-CUresult drv_cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config)
-{
-    REQUIRE(config <= CU_FUNC_CACHE_PREFER_EQUAL);
-    return drv_cuFuncLoad(function);
-}
-
 CUresult drv_cuKernelSetCacheConfig(CUkernel function, CUfunc_cache config, CUdevice ordinal)
 {
     SCOPED_KERNEL kernel = NULL;
     REQUIRE(config <= CU_FUNC_CACHE_PREFER_EQUAL);
-    return acquire_on(function, ordinal, &kernel);
+    TRY(acquire_on(function, ordinal, &kernel));
+    kernel->cache_config = (int)config;
+    return CUDA_SUCCESS;
+}
+
+CUresult drv_cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config)
+{
+    struct device *device;
+    TRY(driver_device(&device));
+    return drv_cuKernelSetCacheConfig((CUkernel)function, config, device->ordinal);
 }
 
 CUresult drv_cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig config)

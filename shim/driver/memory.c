@@ -1,6 +1,7 @@
 /* Allocating and freeing memory. */
 #include "shim/device/memory.h"
 
+#include "shim/device/graph/capture.h"
 #include "shim/device/storage.h"
 #include "shim/driver/common.h"
 
@@ -66,6 +67,7 @@ static CUresult free_memory(void *pointer, unsigned kinds)
     struct allocation allocation;
     if (!pointer)
         return CUDA_SUCCESS;
+    TRY(capture_forbid_unsafe_call());
     if (memory_locate(pointer, 1, &allocation) == PLACE_ALLOCATED)
         TRY(device_synchronize(allocation.device));
     return result_of(memory_free(pointer, kinds));

@@ -1,7 +1,8 @@
-/* Copies and fills. Each form is a box between pitched places; the blocking ones use the legacy
+/* Copies and fills. Each form is a box between pitched places; the blocking ones use the default
  * stream. */
 #include "shim/device/array.h"
 #include "shim/device/check/hooks.h"
+#include "shim/device/properties.h"
 #include "shim/device/transfer.h"
 #include "shim/runtime/common.h"
 
@@ -24,6 +25,7 @@ static cudaError_t copy_box(const struct copy_command *copy, enum cudaMemcpyKind
     return error_of(copy_submit(stream, copy, device_ends[kind] | mode));
 }
 
+/* The limits on a pitch hold even for one row. */
 static cudaError_t copy_2d(void *to, size_t to_pitch, const void *from, size_t from_pitch,
                            size_t width, size_t height, enum cudaMemcpyKind kind,
                            cudaStream_t stream, unsigned mode)
@@ -33,13 +35,18 @@ static cudaError_t copy_2d(void *to, size_t to_pitch, const void *from, size_t f
         .from = {.start = (char *)from, .row_pitch = from_pitch},
         .box = {width, height, 1},
     };
+    if (width && height &&
+        (width > MIN(to_pitch, from_pitch) || to_pitch > MAX_PITCH || from_pitch > MAX_PITCH))
+        return cudaErrorInvalidPitchValue;
     return copy_box(&copy, kind, stream, mode);
 }
 
 static cudaError_t copy_1d(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
                            cudaStream_t stream, unsigned mode)
 {
-    return copy_2d(to, size, from, size, size, 1, kind, stream, mode);
+    struct copy_command copy = {
+        .to = {to, size}, .from = {(char *)from, size}, .box = {size, 1, 1}};
+    return copy_box(&copy, kind, stream, mode);
 }
 
 cudaError_t rt_cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind)
@@ -106,6 +113,8 @@ static cudaError_t place_end(cudaArray_t array, struct cudaPitchedPtr object,
                              struct cudaPos position, size_t element_bytes,
                              struct cudaExtent extent, struct pitched *place)
 {
+    if (!array && object.pitch && !range_fits(position.x, extent.width, object.pitch))
+        return cudaErrorInvalidPitchValue;
     if (!array)
         return place_box(object, position, extent, place);
     struct corner corner = {0, position.y, position.z};

@@ -72,6 +72,7 @@ cudaError_t rt_cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, cons
         .requiredClusterWidth = (int)cluster.x,
         .requiredClusterHeight = (int)cluster.y,
         .requiredClusterDepth = (int)cluster.z,
+        .clusterSchedulingPolicyPreference = kernel->cluster_scheduling,
         .nonPortableClusterSizeAllowed = kernel->allows_large_clusters,
     };
     return cudaSuccess;
@@ -88,9 +89,12 @@ cudaError_t rt_cudaFuncSetAttribute(const void *stub, enum cudaFuncAttribute att
 
 cudaError_t rt_cudaFuncSetCacheConfig(const void *stub, enum cudaFuncCache config)
 {
+    struct device *device;
     const void *function;
     REQUIRE(config <= cudaFuncCachePreferEqual);
-    return registry_function(stub, &function);
+    TRY(registry_function(stub, &function));
+    TRY(device_current(&device));
+    return error_of(function_prefer_cache(function, device, (int)config));
 }
 
 cudaError_t rt_cudaFuncSetSharedMemConfig(const void *stub, enum cudaSharedMemConfig config)

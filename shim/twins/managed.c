@@ -1,5 +1,6 @@
 /* Hints about where managed memory should live. */
 #include "shim/device/advice.h"
+#include "shim/device/graph/capture.h"
 #include "shim/twins/dialect.h"
 
 typedef EITHER(const void *, CUdeviceptr) api_start;
@@ -77,6 +78,7 @@ api_result ENTRY(StreamAttachMemAsync)(api_stream handle, api_address start, siz
 {
     struct stream *stream;
     TRY(find_stream(handle, &stream));
+    TRY(capture_forbid_in(stream));
     return result_of(advice_attach((void *)start, size, flags, stream));
 }
 

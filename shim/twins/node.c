@@ -1,6 +1,7 @@
 /* The nodes that both APIs describe alike. Each kind has a `put_` function, which serves the calls
  * that add one, change one, and change one in an executable graph. */
 #include "shim/twins/node.h"
+#include "shim/attributes.h"
 
 typedef EITHER(cudaKernelNodeAttrID, CUkernelNodeAttrID) api_attribute;
 typedef EITHER(cudaKernelNodeAttrValue, CUkernelNodeAttrValue) api_attribute_value;
@@ -20,6 +21,7 @@ api_result ENTRY(GraphKernelNodeGetAttribute)(node_handle node, api_attribute at
 api_result ENTRY(GraphKernelNodeSetAttribute)(node_handle node, api_attribute attribute,
                                               const api_attribute_value *value)
 {
+    TRY(attribute_check_value((int)attribute, value));
     return result_of(node_set_attribute(node, attribute, value));
 }
 

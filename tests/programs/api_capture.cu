@@ -382,6 +382,143 @@ TEST(host_pools_and_access)
     CUDA_OK(cudaFreeAsync(number, nullptr));
 }
 
+TEST(external_flags_need_a_capture)
+{
+    Stream stream;
+    Event event;
+    EXPECT_ERROR(cudaEventRecordWithFlags(event, stream, cudaEventRecordExternal),
+                 cudaErrorIllegalState);
+    EXPECT_ERROR(cudaStreamWaitEvent(stream, event, cudaEventWaitExternal), cudaErrorIllegalState);
+    begin(stream);
+    CUDA_OK(cudaEventRecordWithFlags(event, stream, cudaEventRecordExternal));
+    CUDA_OK(cudaStreamWaitEvent(stream, event, cudaEventWaitExternal));
+    Exec(Graph(stream)).run();
+    EXPECT_EQ(ASK(float, cudaEventElapsedTime(&out, event, event)), 0.0f);
+}
+
+TEST(a_captured_event_stands_for_no_work_until_it_is_recorded_again)
+{
+    Stream stream;
+    Event event;
+    float milliseconds;
+    CUDA_OK(cudaEventRecord(event, stream));
+    begin(stream);
+    CUDA_OK(cudaEventRecord(event, stream));
+    EXPECT_ERROR(cudaEventElapsedTime(&milliseconds, event, event), cudaErrorCapturedEvent);
+    expect_end(stream, cudaErrorStreamCaptureInvalidated);
+    EXPECT_ERROR(cudaEventElapsedTime(&milliseconds, event, event), cudaErrorCapturedEvent);
+    EXPECT_ERROR(cudaEventSynchronize(event), cudaErrorCapturedEvent);
+    CUDA_OK(cudaEventRecord(event, stream));
+    CUDA_OK(cudaEventSynchronize(event));
+    CUDA_OK(cudaEventElapsedTime(&milliseconds, event, event));
+}
+
+TEST(arrays_and_registering_are_unsafe_unless_the_capture_is_relaxed)
+{
+    static const cudaChannelFormatDesc channels = cudaCreateChannelDesc<float>();
+    static cudaArray_t array;
+    static cudaMipmappedArray_t mipmap;
+    static char bytes[64];
+    cudaError_t (*const calls[])() = {
+        [] { return cudaMallocArray(&array, &channels, 4, 4); },
+        [] { return cudaFreeArray(array); },
+        [] {
+            return cudaMallocMipmappedArray(&mipmap, &channels, {4, 4, 0}, 2);
+        },
+        [] { return cudaFreeMipmappedArray(mipmap); },
+        [] { return cudaHostRegister(bytes, sizeof bytes, 0); },
+        [] { return cudaHostUnregister(bytes); },
+    };
+    Stream stream;
+    for (auto call : calls) {
+        begin(stream);
+        EXPECT_ERROR(call(), cudaErrorStreamCaptureUnsupported);
+        expect_end(stream, cudaErrorStreamCaptureInvalidated);
+        begin(stream, cudaStreamCaptureModeRelaxed);
+        CUDA_OK(call());
+        expect_end(stream, cudaSuccess);
+    }
+}
+
+TEST(attaching_memory_cannot_be_captured)
+{
+    Managed<int> number(1);
+    Stream stream;
+    begin(stream, cudaStreamCaptureModeRelaxed);
+    EXPECT_ERROR(cudaStreamAttachMemAsync(stream, (int *)number),
+                 cudaErrorStreamCaptureUnsupported);
+    expect_end(stream, cudaErrorStreamCaptureInvalidated);
+}
+
+TEST(a_graph_that_is_captured_into_keeps_its_nodes_and_has_no_instance)
+{
+    Managed<int> number(1);
+    Stream stream;
+    Graph graph;
+    cudaGraphExec_t exec;
+    cudaGraphNode_t node = add_digit(graph, number, 1);
+    CUDA_OK(cudaStreamBeginCaptureToGraph(stream, graph, nullptr, nullptr, 0,
+                                          cudaStreamCaptureModeGlobal));
+    append_digit<<<1, 1, 0, stream>>>(number, 2);
+    EXPECT_ERROR(cudaGraphDestroyNode(node), cudaErrorIllegalState);
+    EXPECT_ERROR(cudaGraphInstantiate(&exec, graph), cudaErrorIllegalState);
+    EXPECT(ASK(cudaGraph_t, cudaStreamEndCapture(stream, &out)) == graph);
+    CUDA_OK(cudaGraphDestroyNode(node));
+    EXPECT_EQ(Exec(graph).digits(number), 2);
+}
+
+TEST(a_captured_kernel_keeps_the_attributes_of_its_stream_and_its_launch)
+{
+    Managed<int> number(1);
+    Stream stream;
+    cudaLaunchAttributeValue urgent = {};
+    urgent.priority = -2;
+    CUDA_OK(cudaStreamSetAttribute(stream, cudaStreamAttributePriority, &urgent));
+    cudaLaunchAttribute attributes[] = {{cudaLaunchAttributeDeviceUpdatableKernelNode},
+                                        {cudaLaunchAttributeMemSyncDomain}};
+    attributes[0].val.deviceUpdatableKernelNode.deviceUpdatable = 1;
+    attributes[1].val.memSyncDomain = cudaLaunchMemSyncDomainRemote;
+    cudaLaunchConfig_t config = {1, 1, 0, stream, attributes, 2};
+    EXPECT_ERROR(cudaLaunchKernelEx(&config, append_digit, number, 7), cudaErrorInvalidValue);
+    begin(stream);
+    CUDA_OK(cudaLaunchKernelEx(&config, append_digit, number, 7));
+    Graph graph(stream);
+    EXPECT(attributes[0].val.deviceUpdatableKernelNode.devNode);
+
+    size_t count = 1;
+    cudaGraphNode_t node = ASK(cudaGraphNode_t, cudaGraphGetNodes(graph, &out, &count));
+    auto attribute = [&](cudaLaunchAttributeID id) {
+        return ASK(cudaLaunchAttributeValue, cudaGraphKernelNodeGetAttribute(node, id, &out));
+    };
+    EXPECT_EQ(attribute(cudaLaunchAttributePriority).priority, -2);
+    EXPECT_EQ(attribute(cudaLaunchAttributeMemSyncDomain).memSyncDomain,
+              cudaLaunchMemSyncDomainRemote);
+    Exec exec(graph);
+    EXPECT_EQ(exec.digits(number), 7);
+
+    cudaLaunchAttributeValue off = {};
+    cudaGraphExec_t second;
+    cudaGraphExecUpdateResultInfo report;
+    EXPECT_ERROR(cudaGraphKernelNodeSetAttribute(node, attributes[0].id, &off),
+                 cudaErrorInvalidValue);
+    EXPECT_ERROR(cudaGraphDestroyNode(node), cudaErrorInvalidValue);
+    EXPECT_ERROR(cudaGraphInstantiate(&second, graph), cudaErrorNotSupported);
+    EXPECT_ERROR(cudaGraphExecUpdate(exec, graph, &report), cudaErrorGraphExecUpdateFailure);
+}
+
+TEST(pools_of_host_memory_are_claimed_and_work)
+{
+    for (bool numa : {false, true}) {
+        cudaMemPoolProps properties = {cudaMemAllocationTypePinned};
+        properties.location = {numa ? cudaMemLocationTypeHostNuma : cudaMemLocationTypeHost,
+                               ASK(int, cudaDeviceGetAttribute(&out, cudaDevAttrHostNumaId, 0))};
+        cudaDeviceAttr claim =
+            numa ? cudaDevAttrHostNumaMemoryPoolsSupported : cudaDevAttrHostMemoryPoolsSupported;
+        EXPECT_EQ(ASK(int, cudaDeviceGetAttribute(&out, claim, 0)), 1);
+        CUDA_OK(cudaMemPoolDestroy(ASK(cudaMemPool_t, cudaMemPoolCreate(&out, &properties))));
+    }
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);

@@ -194,6 +194,26 @@ TEST(a_reset_frees_memory_and_restores_variables)
     EXPECT_EQ(total, 100);
 }
 
+TEST(even_one_row_must_fit_in_its_pitch)
+{
+    char host[64] = {};
+    void *device = ASK(void *, cudaMalloc(&out, sizeof host));
+    CUDA_OK(cudaMemcpy2D(device, 16, host, 16, 16, 1, cudaMemcpyDefault));
+    EXPECT_EQ(cudaMemcpy2D(device, 8, host, 16, 16, 1, cudaMemcpyDefault),
+              cudaErrorInvalidPitchValue);
+    EXPECT_EQ(cudaMemcpy2DAsync(device, 16, host, 8, 16, 1, cudaMemcpyDefault),
+              cudaErrorInvalidPitchValue);
+    cudaMemcpy3DParms copy = {};
+    copy.srcPtr = {host, 8, 8, 1};
+    copy.dstPtr = {device, 16, 16, 1};
+    copy.extent = {16, 1, 1};
+    copy.kind = cudaMemcpyDefault;
+    EXPECT_EQ(cudaMemcpy3D(&copy), cudaErrorInvalidPitchValue);
+    CUDA_OK(cudaMemset2D(device, 0, 1, 16, 1)); /* whose pitch is unused, by the reference */
+    cudaGetLastError();
+    CUDA_OK(cudaFree(device));
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);

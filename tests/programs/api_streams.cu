@@ -164,6 +164,76 @@ SCENARIO(stale_handles_are_errors)
     EXPECT_EQ(cudaGetLastError(), cudaErrorInvalidResourceHandle);
 }
 
+TEST(blocking_calls_use_the_default_stream_of_the_build)
+{
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+    const cudaError_t copied = cudaSuccess, ended = cudaSuccess;
+#else
+    const cudaError_t copied = cudaErrorStreamCaptureImplicit;
+    const cudaError_t ended = cudaErrorStreamCaptureInvalidated;
+#endif
+    static int *counter = new_counter();
+    cudaGraph_t graph;
+    pthread_t thread;
+    CUDA_OK(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeThreadLocal));
+    auto copy = [](void *expected) -> void * {
+        int value;
+        cudaError_t status = *(const cudaError_t *)expected;
+        EXPECT_EQ(cudaMemset(counter, 1, sizeof value), status);
+        EXPECT_EQ(cudaMemcpy(&value, counter, sizeof value, cudaMemcpyDefault), status);
+        EXPECT(status || value == 0x01010101);
+        return nullptr;
+    };
+    pthread_create(&thread, nullptr, copy, (void *)&copied);
+    pthread_join(thread, nullptr);
+    EXPECT_EQ(cudaStreamEndCapture(cudaStreamPerThread, &graph), ended);
+    cudaGetLastError();
+}
+
+TEST(stream_attributes_read_back_and_have_ranges)
+{
+    cudaStream_t stream = ASK(cudaStream_t, cudaStreamCreate(&out));
+    cudaStream_t copy = ASK(cudaStream_t, cudaStreamCreate(&out));
+    cudaStreamAttrValue domain = {}, map = {}, window = {};
+    domain.memSyncDomain = cudaLaunchMemSyncDomainRemote;
+    map.memSyncDomainMap = {1, 0};
+    CUDA_OK(cudaStreamSetAttribute(stream, cudaStreamAttributeMemSyncDomain, &domain));
+    CUDA_OK(cudaStreamSetAttribute(stream, cudaStreamAttributeMemSyncDomainMap, &map));
+    CUDA_OK(cudaStreamCopyAttributes(copy, stream));
+    domain = ASK(cudaStreamAttrValue,
+                 cudaStreamGetAttribute(copy, cudaStreamAttributeMemSyncDomain, &out));
+    map = ASK(cudaStreamAttrValue,
+              cudaStreamGetAttribute(copy, cudaStreamAttributeMemSyncDomainMap, &out));
+    EXPECT_EQ(domain.memSyncDomain, cudaLaunchMemSyncDomainRemote);
+    EXPECT(map.memSyncDomainMap.default_ == 1 && map.memSyncDomainMap.remote == 0);
+
+    domain.memSyncDomain = (cudaLaunchMemSyncDomain)2;
+    window.accessPolicyWindow.missProp = cudaAccessPropertyPersisting;
+    EXPECT_EQ(cudaStreamSetAttribute(stream, cudaStreamAttributeMemSyncDomain, &domain),
+              cudaErrorInvalidValue);
+    EXPECT_EQ(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &window),
+              cudaErrorInvalidValue);
+    cudaGetLastError();
+    CUDA_OK(cudaStreamDestroy(stream));
+    CUDA_OK(cudaStreamDestroy(copy));
+}
+
+TEST(a_launch_records_only_an_untimed_event)
+{
+    int *counter = new_counter();
+    for (unsigned flags : {cudaEventDefault, cudaEventDisableTiming}) {
+        cudaLaunchAttribute attribute = {cudaLaunchAttributeLaunchCompletionEvent};
+        cudaEvent_t event = ASK(cudaEvent_t, cudaEventCreateWithFlags(&out, flags));
+        attribute.val.launchCompletionEvent.event = event;
+        cudaLaunchConfig_t config = {1, 1, 0, nullptr, &attribute, 1};
+        EXPECT_EQ(cudaLaunchKernelEx(&config, count_slowly, counter),
+                  flags ? cudaSuccess : cudaErrorInvalidValue);
+        cudaGetLastError();
+        CUDA_OK(cudaEventDestroy(event));
+    }
+    EXPECT_EQ(ASK(int, cudaMemcpy(&out, counter, sizeof out, cudaMemcpyDefault)), 100);
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);

@@ -585,6 +585,29 @@ SCENARIO(an_operation_on_freed_memory_faults)
     exit(TestCase::failures);
 }
 
+TEST(freeing_and_waiting_in_a_context_spoil_a_capture)
+{
+    Stream stream;
+    CUgraph graph;
+    CUdeviceptr memory = ASK(CUdeviceptr, cuMemAlloc(&out, 4));
+    CUevent event = ASK(CUevent, cuEventCreate(&out, 0));
+    EXPECT_EQ(cuEventRecordWithFlags(event, stream, CU_EVENT_RECORD_EXTERNAL),
+              CUDA_ERROR_ILLEGAL_STATE);
+    EXPECT_EQ(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
+    EXPECT_EQ(cuMemFree(memory), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    EXPECT_EQ(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+
+    CUcontext other = ASK(CUcontext, cuCtxCreate(&out, nullptr, 0, 0));
+    EXPECT_EQ(cuCtxPopCurrent(nullptr), CUDA_SUCCESS);
+    EXPECT_EQ(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED), CUDA_SUCCESS);
+    EXPECT_EQ(cuMemFree(memory), CUDA_SUCCESS);
+    EXPECT_EQ(cuEventRecord(event, stream), CUDA_SUCCESS);
+    EXPECT_EQ(cuCtxWaitEvent(other, event), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    EXPECT_EQ(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    EXPECT_EQ(cuCtxDestroy(other), CUDA_SUCCESS);
+    EXPECT_EQ(cuEventDestroy(event), CUDA_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
     CUDA_OK(cudaGetFuncBySymbol(&append, (void *)append_digit));

@@ -1,8 +1,8 @@
 /* The launch attributes of kernel nodes. Most are hints, kept for the program to read back. */
-#include "base/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/image.h"
 #include "shim/device/launch.h"
+#include "shim/device/properties.h"
 
 /* Numbered as in CUDA. */
 enum {
@@ -54,6 +54,63 @@ int node_priority(const struct node *node)
     return priority ? as_int(priority->value) : 0;
 }
 
+/* Laid out as in CUDA. Such a node is kept under CUDA's rules for one, but a kernel that calls the
+ * functions that would update it is refused when it is loaded. */
+struct device_updatable {
+    int is_on;
+    node_handle device_handle;
+};
+
+bool node_is_device_updatable(const struct node *node)
+{
+    return find(node, ATTRIBUTE_DEVICE_UPDATABLE);
+}
+
+static bool matches_device_updatable(struct node *node, void *key UNUSED)
+{
+    return node_is_device_updatable(node);
+}
+
+bool graph_is_device_updatable(const struct graph *graph)
+{
+    return graph_search(graph, matches_device_updatable, NULL);
+}
+
+static void keep(struct node *node, int id, const void *value, size_t size)
+{
+    struct node_attribute *kept =
+        find(node, id) ?: VEC_PUSH(&node->attributes, (struct node_attribute){.id = id});
+    memcpy(kept->value, value, size);
+}
+
+/* CUDA answers through the value, although it is declared constant. */
+static enum status set_device_updatable(struct node *node, struct device_updatable *value)
+{
+    REQUIRE_VALID(value->is_on == 1 || (!value->is_on && !node_is_device_updatable(node)));
+    if (value->is_on) {
+        value->device_handle = handle_of_node(node);
+        keep(node, ATTRIBUTE_DEVICE_UPDATABLE, value, sizeof *value);
+    }
+    return STATUS_OK;
+}
+
+void node_inherit_hints(node_handle handle, const struct stream_hints *hints)
+{
+    struct node *node;
+    if (node_enter(handle, &node) != STATUS_OK)
+        return;
+    if (hints->priority)
+        keep(node, ATTRIBUTE_PRIORITY, &hints->priority, sizeof hints->priority);
+    if (hints->cache_window.size)
+        keep(node, ATTRIBUTE_CACHE_WINDOW, &hints->cache_window, sizeof hints->cache_window);
+    if (hints->domain)
+        keep(node, ATTRIBUTE_DOMAIN, &hints->domain, sizeof hints->domain);
+    if (hints->has_domain_map)
+        keep(node, ATTRIBUTE_DOMAIN_MAP, hints->domain_map, sizeof hints->domain_map);
+    if (hints->link_scheduling)
+        keep(node, ATTRIBUTE_LINK_SCHEDULING, &hints->link_scheduling, sizeof(int));
+}
+
 enum status node_get_attribute(node_handle handle, int attribute, void *value)
 {
     struct node *node;
@@ -66,6 +123,8 @@ enum status node_get_attribute(node_handle handle, int attribute, void *value)
         memcpy(value, &node->work.command.launch.launch.cluster, sizeof(struct extent));
     else if (kept)
         memcpy(value, kept->value, ATTRIBUTE_BYTES);
+    else if (attribute == ATTRIBUTE_DOMAIN_MAP)
+        ((uint8_t *)value)[1] = default_remote_domain();
     return STATUS_OK;
 }
 
@@ -105,14 +164,9 @@ enum status node_set_attribute(node_handle handle, int attribute, const void *va
         return reshape(&node->work, as_int(value), command->launch.cluster);
     if (attribute == ATTRIBUTE_CLUSTER)
         return reshape(&node->work, command->cooperative, *(const struct extent *)value);
-    if (attribute == ATTRIBUTE_DEVICE_UPDATABLE && as_int(value))
-        return work_not_done(STATUS_NOT_SUPPORTED,
-                             "a kernel node that the device can update is not supported");
-
-    struct node_attribute *kept = find(node, attribute);
-    if (!kept)
-        kept = VEC_PUSH(&node->attributes, (struct node_attribute){.id = attribute});
-    memcpy(kept->value, value, ATTRIBUTE_BYTES);
+    if (attribute == ATTRIBUTE_DEVICE_UPDATABLE)
+        return set_device_updatable(node, (void *)value);
+    keep(node, attribute, value, ATTRIBUTE_BYTES);
     return STATUS_OK;
 }
 
@@ -129,6 +183,7 @@ enum status node_copy_attributes(node_handle to, node_handle from)
     TRY(node_enter_kind(to, NODE_KERNEL, &target));
     TRY(node_enter_kind(from, NODE_KERNEL, &source));
     REQUIRE_VALID(target->work.device == source->work.device);
+    REQUIRE_VALID(!node_is_device_updatable(target) && !node_is_device_updatable(source));
     TRY(kernel_inherit_shape(&target->work, &source->work));
     if (target != source)
         attributes_copy(target, source);

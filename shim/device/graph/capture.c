@@ -110,8 +110,10 @@ static void leave(struct capturer *capturer)
 static void finish(struct capture *capture)
 {
     struct graph *graph = handle_lookup(HANDLE_GRAPH, capture->graph);
-    if (graph)
+    if (graph) {
         graph->captures--;
+        graph->captures_into -= !capture->owns_graph;
+    }
     if (graph && capture->spoiled && capture->owns_graph)
         graph_destroy(capture->graph);
     while (capture->capturers.count)
@@ -141,6 +143,7 @@ static enum status begin(struct stream *stream, struct graph *graph, struct depe
 
     struct graph *target = graph ? graph : graph_new();
     target->captures++;
+    target->captures_into += graph != NULL;
     struct capture *capture = xcalloc(1, sizeof *capture);
     *capture = (struct capture){
         .id = ++last_id,
@@ -366,19 +369,13 @@ static struct captured_event *find_event(const void *handle, struct capture **ow
     return NULL;
 }
 
-static enum status forbid_captured_event(const void *event)
-{
-    struct capture *capture;
-    HOLD(&lock);
-    return find_event(event, &capture) ? spoil(capture, STATUS_CAPTURED_EVENT) : STATUS_OK;
-}
-
-enum status capture_forbid_for_event(const void *event)
+enum status capture_forbid_event(const void *event, enum status why)
 {
     if (!any_capture)
         return STATUS_OK;
-    TRY(forbid_captured_event(event));
-    return capture_forbid_unsafe_call();
+    struct capture *capture;
+    HOLD(&lock);
+    return find_event(event, &capture) ? spoil(capture, why) : STATUS_OK;
 }
 
 static void record_event(const struct capturer *capturer, const void *handle)
@@ -390,6 +387,7 @@ static void record_event(const struct capturer *capturer, const void *handle)
         *event = VEC_POP(&capture->events);
     }
     if (capturer) {
+        event_note_captured(handle);
         event = VEC_PUSH(&capturer->capture->events, (struct captured_event){.handle = handle});
         frontier_add(&event->frontier, dependencies_of(&capturer->frontier));
     }
@@ -431,7 +429,10 @@ static enum status add_command(struct capturer *capturer, const struct command *
 {
     struct work work;
     TRY(work_of_command(&work, stream_context(capturer->stream), command));
-    return add_node(capturer, &work);
+    TRY(add_node(capturer, &work));
+    if (command->kind == COMMAND_LAUNCH)
+        node_inherit_hints(capturer->frontier.nodes.items[0], &capturer->stream->hints);
+    return STATUS_OK;
 }
 
 enum status capture_submit(struct stream *stream, const struct command *command, bool *taken)
@@ -454,6 +455,13 @@ enum status capture_submit(struct stream *stream, const struct command *command,
     }
     enum status status = capturer ? add_command(capturer, command) : STATUS_OK;
     return status == STATUS_OK ? status : spoil(capturer->capture, status);
+}
+
+node_handle capture_last_node(struct stream *stream)
+{
+    HOLD(&lock);
+    const struct capturer *capturer = stream->capturer;
+    return capturer && capturer->frontier.nodes.count ? capturer->frontier.nodes.items[0] : NULL;
 }
 
 static enum status check_active(const struct capturer *capturer)

@@ -34,6 +34,8 @@ enum status capture_exchange_thread_mode(enum capture_mode *mode);
 
 /* `taken` is set if the command is not to run. */
 enum status capture_submit(struct stream *stream, const struct command *command, bool *taken);
+/* The node that a capturing stream has just added, or NULL. */
+node_handle capture_last_node(struct stream *stream);
 /* The stream is capturing. */
 enum status capture_allocation(struct stream *stream, const struct pool_properties *properties,
                                size_t size, void **start);
@@ -41,11 +43,11 @@ enum status capture_allocation(struct stream *stream, const struct pool_properti
 typedef bool (*stream_filter)(const void *stream, const void *key);
 
 /* These precede a call that a graph could not replay: one on a stream or on several, one that waits
- * for a whole device, one that waits for an event, and one that CUDA calls potentially unsafe. */
+ * for a whole device, one that needs a real event, and one that CUDA calls potentially unsafe. */
 enum status capture_forbid_in(struct stream *stream);
 enum status capture_forbid_among(stream_filter match, const void *key);
 enum status capture_forbid_on(const struct device *device);
-enum status capture_forbid_for_event(const void *event);
+enum status capture_forbid_event(const void *event, enum status why);
 enum status capture_forbid_unsafe_call(void);
 
 /* These precede destroying one stream, and all those that `match`. */

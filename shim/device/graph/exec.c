@@ -49,6 +49,8 @@ static enum status check_for_device_launch(const struct graph *graph, struct ins
 static enum status check(struct graph *graph, struct instantiation *how)
 {
     REQUIRE_VALID(how->flags < 2 * EXEC_NODE_PRIORITIES);
+    if (graph->captures_into)
+        return STATUS_ILLEGAL_STATE;
     struct node *culprit = graph_sort(graph);
     if (culprit)
         return reject(how, INSTANTIATION_INVALID_STRUCTURE, culprit);
@@ -59,6 +61,8 @@ static enum status check(struct graph *graph, struct instantiation *how)
             return reject(how, INSTANTIATION_UNUSED_CONDITION, NULL);
     if (graph_find_kind(graph, STATEFUL_NODES) &&
         (graph->parent || handle_lookup(HANDLE_EXEC, graph->instance)))
+        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
+    if (handle_lookup(HANDLE_EXEC, graph->instance) && graph_is_device_updatable(graph))
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     return how->flags & EXEC_DEVICE_LAUNCH ? check_for_device_launch(graph, how) : STATUS_OK;
 }

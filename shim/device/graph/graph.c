@@ -192,6 +192,9 @@ enum status node_destroy(node_handle handle)
     struct node *node;
     TRY(node_enter(handle, &node));
     struct graph *graph = node->graph;
+    if (graph->captures)
+        return STATUS_ILLEGAL_STATE;
+    REQUIRE_VALID(!node_is_device_updatable(node));
     if (graph_find_kind(graph, MEMORY_NODES))
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     if (node->work.condition)

@@ -217,7 +217,8 @@ struct __attribute__((may_alias)) update_report {
         UPDATE_TOPOLOGY_CHANGED,
         UPDATE_KIND_CHANGED,
         UPDATE_PARAMETERS_CHANGED = 5,
-        UPDATE_FUNCTION_CHANGED = 7,
+        UPDATE_NOT_SUPPORTED,
+        UPDATE_FUNCTION_CHANGED,
         UPDATE_ATTRIBUTES_CHANGED,
     } result;
     node_handle culprit, culprit_dependency;

@@ -68,8 +68,9 @@ struct graph {
     VEC(struct node *) order; /* to run them in, as of the last `graph_sort` */
     VEC(struct condition *) conditions;
     VEC(struct user_reference) user_objects;
-    exec_handle instance; /* the latest, which may be gone */
-    unsigned captures;    /* that are adding to it */
+    exec_handle instance;   /* the latest, which may be gone */
+    unsigned captures;      /* that are adding to it */
+    unsigned captures_into; /* those of them that the program gave it to */
     bool cloned_into_parent;
 };
 
@@ -130,6 +131,10 @@ void attributes_copy(struct node *to, const struct node *from);
 /* Whether the launch is cooperative, and its clusters. */
 enum status kernel_inherit_shape(struct work *heir, const struct work *from);
 int node_priority(const struct node *node);
+/* A captured kernel starts out with its stream's attributes. */
+void node_inherit_hints(node_handle handle, const struct stream_hints *hints);
+bool node_is_device_updatable(const struct node *node);
+bool graph_is_device_updatable(const struct graph *graph);
 
 /* condition.c */
 

@@ -232,6 +232,10 @@ enum status exec_update(exec_handle handle, graph_handle graph, struct update_re
     TRY(exec_enter(handle, &exec));
     TRY(graph_enter(graph, &new));
     HOLD(&exec->lock);
+    if (graph_is_device_updatable(exec->graph) || graph_is_device_updatable(new)) {
+        report->result = UPDATE_NOT_SUPPORTED;
+        return STATUS_UPDATE_FAILED;
+    }
     return update(exec, exec->graph, new, report) ? STATUS_OK : STATUS_UPDATE_FAILED;
 }
 
