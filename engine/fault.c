@@ -1,19 +1,15 @@
 /* Where a fault was, and the same in words. */
 #include <inttypes.h>
 
+#include "engine/interp/replay.h"
 #include "engine/kernel.h"
 
-/* Compiled code keeps no track of which thread and instruction it is at, so the block is run again
+/* Compiled code keeps no track of which thread and instruction it is at, so the block is replayed
  * on the interpreter. What the first run wrote can change the second, but seldom does. */
 static bool replay(struct block *block)
 {
-    block->guard->tripped = false;
-    if (sigsetjmp(block->guard->escape, false))
-        return block->guard->tripped || block->fault.kind == FAULT_MISALIGNED_ADDRESS;
-    block->is_quiet = true;
-    block_start(block);
-    block_run(block);
-    return false;
+    return block_replay(block) &&
+           (block->guard->tripped || block->fault.kind == FAULT_MISALIGNED_ADDRESS);
 }
 
 void locate_fault(struct block *block, bool in_compiled_code)

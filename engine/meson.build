@@ -86,6 +86,7 @@ engine_lib = static_library(
   'interp/format.c',
   'interp/handlers.c',
   'interp/reach.c',
+  'interp/replay.c',
   'interp/services.c',
   'interp/storage.c',
   'interp/texture.c',

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/interp/handlers.h"
+#include "engine/interp/replay.h"
 #include "engine/ir/semantics.h"
 
 static const void *begin_access(struct warp *warp, const struct step *step)
@@ -11,6 +12,13 @@ static const void *begin_access(struct warp *warp, const struct step *step)
     begin_warp_access(warp, step, step->insn->access.space == SPACE_GLOBAL);
     check_alignment(warp, step);
     return operand_row(warp, step, step->insn->dst_count);
+}
+
+static char *lane_bytes(const struct block *block, const struct ir_insn *insn,
+                        const void *addresses, unsigned lane)
+{
+    char *bytes = lane_pointer(block, insn, addresses, lane);
+    return UNLIKELY(block->replay) ? replay_redirect(block, bytes, reach_writes(insn)) : bytes;
 }
 
 static uint64_t combine_halves(struct ir_access access, uint64_t old, uint64_t operand)
@@ -66,6 +74,7 @@ static uint64_t combine(struct ir_access access, bool is_shared, uint64_t old, u
 static uint64_t load_sized(const void *address, unsigned size)
 {
     switch (size) {
+    case 1: return __atomic_load_n((const uint8_t *)address, __ATOMIC_ACQUIRE);
     case 2: return __atomic_load_n((const uint16_t *)address, __ATOMIC_ACQUIRE);
     case 4: return __atomic_load_n((const uint32_t *)address, __ATOMIC_ACQUIRE);
     default: return __atomic_load_n((const uint64_t *)address, __ATOMIC_ACQUIRE);
@@ -75,6 +84,7 @@ static uint64_t load_sized(const void *address, unsigned size)
 static void store_sized(void *address, unsigned size, uint64_t value)
 {
     switch (size) {
+    case 1: __atomic_store_n((uint8_t *)address, (uint8_t)value, __ATOMIC_RELEASE); break;
     case 2: __atomic_store_n((uint16_t *)address, (uint16_t)value, __ATOMIC_RELEASE); break;
     case 4: __atomic_store_n((uint32_t *)address, (uint32_t)value, __ATOMIC_RELEASE); break;
     default: __atomic_store_n((uint64_t *)address, value, __ATOMIC_RELEASE); break;
@@ -130,7 +140,7 @@ const struct step *run_atomic(struct warp *warp, const struct step *step)
     bool wide = access.size == 8;
 
     for (uint32_t rest = warp->active, lanes; rest; rest &= ~lanes) {
-        char *address = lane_pointer(warp->block, insn, addresses, __builtin_ctz(rest));
+        char *address = lane_bytes(warp->block, insn, addresses, __builtin_ctz(rest));
         bool is_shared =
             (uintptr_t)address - warp->block->special[SPECIAL_SHARED_WINDOW] < SHARED_WINDOW_BYTES;
         lanes = run_of_lanes(addresses, access.space == SPACE_GLOBAL, rest);
@@ -167,14 +177,14 @@ static void copy_whole(void *to, const void *from, unsigned size)
             ((volatile __m128i *)to)[i] = ((const volatile __m128i *)from)[i];
 }
 
-/* A volatile vector. CUB publishes a flag and its value in one. */
+/* A volatile vector, in which CUB publishes a flag with its value, or any access of a replay. */
 const struct step *run_whole_access(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;
     const void *addresses = begin_access(warp, step);
     size_t size = insn->access.size, count = ir_element_count(insn);
     EACH_BIT (lane, warp->active) {
-        char *address = lane_pointer(warp->block, insn, addresses, lane);
+        char *address = lane_bytes(warp->block, insn, addresses, lane);
         _Alignas(16) char bytes[32];
         if (insn->op == OP_LOAD)
             copy_whole(bytes, address, (unsigned)(size * count));

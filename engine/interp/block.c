@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/interp/handlers.h"
+#include "engine/interp/replay.h"
 
 void warp_fault(struct warp *warp, const struct step *step, unsigned lane, enum fault_kind kind,
                 uint64_t address)
@@ -174,6 +175,8 @@ static bool take_turn(struct block *block, unsigned index)
     warp->patience = FULL_PATIENCE;
     while (UNLIKELY(block->hashes_inputs) && step)
         step = run_hashing_inputs(warp, step);
+    while (UNLIKELY(block->replay) && step)
+        step = replay_step(warp, step);
     while (step)
         step = step->run(warp, step);
 

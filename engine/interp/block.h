@@ -40,8 +40,8 @@ struct block {
     void *subscription;                  /* what that keeps */
     struct guard *guard;                 /* a fault fills in `fault`, and jumps to its escape */
     struct fault_site fault;
+    struct replay *replay; /* while it is being run a second time */
     bool interpreted_this_launch;
-    bool is_quiet;      /* it is being run a second time, and must not print again */
     bool hashes_inputs; /* all that its threads read goes into `inputs` */
     uint64_t inputs;
 

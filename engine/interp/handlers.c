@@ -25,15 +25,20 @@ static const struct step *run_rounded(struct warp *warp, const struct step *step
     return step + 1;
 }
 
-static const struct step *run_poll(struct warp *warp, const struct step *step)
+void note_polled_value(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;
     unsigned lane = __builtin_ctz(warp->active);
-    step->inner(warp, step);
     uint64_t found = lane_get(operand_row(warp, step, 0), insn->access.size == 8, lane);
     const char *address = lane_address(warp->block, insn->access.space,
                                        operand_row(warp, step, insn->dst_count), lane, step->imm);
     warp_note_poll(warp, (found << 20) ^ (uintptr_t)address ^ ((uint64_t)warp->active << 32));
+}
+
+static const struct step *run_poll(struct warp *warp, const struct step *step)
+{
+    step->inner(warp, step);
+    note_polled_value(warp, step);
     return step + 1;
 }
 

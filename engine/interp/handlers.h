@@ -27,6 +27,9 @@ handler run_printf, run_assert, run_malloc, run_free, run_clock, run_sleep, run_
 /* What a PARAM, SYMBOL or SPECIAL that is the same in all lanes gives. */
 uint64_t stable_value(const struct block *block, const struct ir_insn *insn);
 
+/* After a volatile load or an atomic, so that a loop that keeps finding the same soon yields. */
+void note_polled_value(struct warp *warp, const struct step *step);
+
 /* Faults if an active lane's address is not a multiple of the access's size. */
 void check_alignment(struct warp *warp, const struct step *step);
 handler run_misaligned; /* for when one is known not to be */

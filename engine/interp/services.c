@@ -21,7 +21,7 @@ const struct step *run_printf(struct warp *warp, const struct step *step)
         int count = format ? format_device_printf(&out, &(struct follower){warp, step, lane},
                                                   format, long_source(warp, step, 1, lane))
                            : -1;
-        if (out.length && !block->is_quiet)
+        if (out.length && !block->replay)
             block->host->print(block->host->context, block->text.bytes, out.length);
         lane_set(operand_row(warp, step, 0), false, lane, (uint32_t)count);
     }
@@ -44,7 +44,8 @@ const struct step *run_assert(struct warp *warp, const struct step *step)
             (unsigned)block->special[SPECIAL_CTAID_Z], ids[SPECIAL_TID_X][lane],
             ids[SPECIAL_TID_Y][lane], ids[SPECIAL_TID_Z][lane],
             follow(&follower, long_source(warp, step, 0, lane)));
-        block->host->print_assertion(block->host->context, block->text.bytes, out.length);
+        if (!block->replay)
+            block->host->print_assertion(block->host->context, block->text.bytes, out.length);
     }
     warp_fault(warp, step, __builtin_ctz(warp->active), FAULT_ASSERT, 0);
 }

@@ -167,7 +167,7 @@ struct block *block_acquire(const struct code *code, const struct program_host *
     static const _Atomic unsigned never;
     block->expired = launch->expired ? launch->expired : &never;
     block->symbols = code->ir->symbols.items;
-    block->interpreted_this_launch = block->is_quiet = false;
+    block->interpreted_this_launch = false;
     if (block->spare_file_count != MAX_WARPS) /* it is new, or was left in the middle */
         for (block->spare_file_count = 0; block->spare_file_count < MAX_WARPS;
              block->spare_file_count++)

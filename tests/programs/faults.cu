@@ -27,6 +27,14 @@
 // stderr: ^accel-run: .*trap_in_one_thread.*block \(2,0,0\), thread \(70,0,0\)
 // run: -- fault_while_other_blocks_spin
 // stderr: ^accel-run: .*fault_before_release
+// run: -- effects_before_a_stray_store
+// stdout: ^before the fault$
+// stderr: ^accel-run: .*change_then_store.*illegal address 0x40; block \(0,0,0\), thread \(37,0,0\)
+// run: -- effects_before_a_misaligned_store
+// stderr: ^accel-run: .*change_then_store.*misaligned address.*thread \(37,0,0\)
+// run: -- fault_through_a_pointer_that_the_block_stored
+// stderr: ^accel-run: .*follow_own_store.*illegal address 0x80; block \(0,0,0\), thread \(41,0,0\)
+// run: -- effects_without_a_fault
 //
 // run: -- unread_fault
 // status: 99
@@ -223,6 +231,89 @@ SCENARIO(fault_while_other_blocks_spin)
 {
     Managed<int> tickets(1), released(1);
     fault_before_release<<<1000, 1>>>(tickets, released, nullptr);
+    expect_sticky(cudaErrorIllegalAddress);
+}
+
+constexpr int CHANGING_THREADS = 64;
+
+struct Changes {
+    int count, tickets, spare[2];
+    float sum;
+    char bytes[CHANGING_THREADS];
+    int4 vectors[CHANGING_THREADS];
+};
+
+/* Doing any of these twice would show. */
+__global__ void change_then_store(Changes *changes, int *target)
+{
+    atomicAdd(&changes->count, 1);
+    atomicAdd(&changes->sum, 1);
+    sink = atomicAdd(&changes->tickets, 1);
+    changes->bytes[threadIdx.x]++;
+    int4 old = changes->vectors[threadIdx.x];
+    changes->vectors[threadIdx.x] = make_int4(old.w + 1, 0, 0, old.x + 1);
+    free(malloc(16));
+    if (threadIdx.x == 0)
+        printf("before the fault\n");
+    __syncthreads();
+    if (threadIdx.x == 37)
+        *target = 1;
+}
+
+/* Pinned memory can still be read after a fault. */
+template <typename T> static T *zeroed_pinned()
+{
+    T *memory;
+    CUDA_OK(cudaMallocHost(&memory, sizeof *memory));
+    *memory = {};
+    return memory;
+}
+
+static void expect_changed_once(Changes *changes, int *target, cudaError_t error)
+{
+    change_then_store<<<1, CHANGING_THREADS>>>(changes, target);
+    EXPECT_EQ(cudaDeviceSynchronize(), error);
+    EXPECT_EQ(changes->count, CHANGING_THREADS);
+    EXPECT_EQ(changes->tickets, CHANGING_THREADS);
+    EXPECT_EQ(changes->sum, CHANGING_THREADS);
+    EXPECT_EACH(i, CHANGING_THREADS, changes->bytes[i], 1);
+    EXPECT_EACH(i, CHANGING_THREADS, changes->vectors[i].w, 1);
+}
+
+SCENARIO(effects_before_a_stray_store)
+{
+    expect_changed_once(zeroed_pinned<Changes>(), (int *)0x40, cudaErrorIllegalAddress);
+}
+
+SCENARIO(effects_before_a_misaligned_store)
+{
+    Changes *changes = zeroed_pinned<Changes>();
+    expect_changed_once(changes, (int *)((char *)changes->spare + 2), cudaErrorMisalignedAddress);
+}
+
+SCENARIO(effects_without_a_fault)
+{
+    Changes *changes = zeroed_pinned<Changes>();
+    expect_changed_once(changes, changes->spare, cudaSuccess);
+}
+
+/* The first pointer is gone from memory by the time of the fault. */
+__global__ void follow_own_store(int *volatile *mailbox, int *bad)
+{
+    if (threadIdx.x == 0)
+        *mailbox = bad;
+    __syncthreads();
+    int *received = *mailbox;
+    __syncthreads();
+    *mailbox = &sink;
+    __syncthreads();
+    if (threadIdx.x == 41)
+        *received = 1;
+}
+
+SCENARIO(fault_through_a_pointer_that_the_block_stored)
+{
+    follow_own_store<<<1, 64>>>(zeroed_pinned<int *>(), (int *)0x80);
     expect_sticky(cudaErrorIllegalAddress);
 }
 
