@@ -11,7 +11,7 @@
 #include "tests/unit/engine/random.h"
 #include "tests/unit/suite.h"
 
-enum { QUICK_COUNT = 50, MAX_DECLINES_SHOWN = 10 };
+enum { QUICK_COUNT = 50 };
 
 static const struct configuration reference = {.engine = "interp", .threads = "1"};
 
@@ -31,72 +31,118 @@ static size_t kernel_count(void)
     return count ? strtoul(count, NULL, 0) : QUICK_COUNT;
 }
 
-static struct outcome *run(const struct configuration *configuration)
+static const char *const fates[] = {
+    [FATE_INTERPRETED] = "interpreted",
+    [FATE_ABANDONED] = "abandoned",
+    [FATE_HANDED_OVER] = "handed over",
+    [FATE_COMPILED] = "compiled",
+};
+
+/* Not usable_simd(), since the options must stay unread until a child has set them. */
+static bool host_has_avx512(void)
 {
-    struct outcome *outcomes = xcalloc(kernel_count(), sizeof *outcomes);
-    run_seeds(configuration, test_seed(), kernel_count(), outcomes);
-    return outcomes;
+    return __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq");
 }
 
-static bool agree(uint64_t seed, const char *name, const struct outcome *expected,
-                  const struct outcome *actual)
+static bool agree(const char *label, const struct report *expected, const struct report *actual)
 {
     if (!expected->ran)
-        fprintf(stderr, "seed %" PRIu64 ", reference: %s\n", seed, expected->remark);
+        fprintf(stderr, "%s, reference: %s\n", label, expected->remark);
     else if (!actual->ran)
-        fprintf(stderr, "seed %" PRIu64 ", %s: %s\n", seed, name, actual->remark);
+        fprintf(stderr, "%s: %s\n", label, actual->remark);
     else if (actual->hash != expected->hash)
-        fprintf(stderr, "seed %" PRIu64 ", %s: the output differs\n", seed, name);
+        fprintf(stderr, "%s: the output differs\n", label);
     else if (strncmp(actual->remark, "LLVM: ", strlen("LLVM: ")) == 0)
-        fprintf(stderr, "seed %" PRIu64 ", %s gave bad code to %s\n", seed, name, actual->remark);
+        fprintf(stderr, "%s gave bad code to %s\n", label, actual->remark);
     else
         return true;
     return false;
 }
 
+/* Of the first QUICK_COUNT seeds, those of which compiled code finishes no block, because they
+ * recurse, wrap an index or do something else that it leaves to the interpreter. */
+static const uint64_t handed_over[] = {8, 12, 15, 16, 17, 19, 22, 25, 32, 34, 36, 40, 41, 48};
+
+static bool has_its_known_fate(uint64_t seed, enum fate fate)
+{
+    /* Nothing is known of other seeds, but that the compiler must have had its try. */
+    if (seed == 0 || seed > QUICK_COUNT)
+        return fate != FATE_INTERPRETED;
+    for (size_t i = 0; i < COUNT_OF(handed_over); i++)
+        if (handed_over[i] == seed)
+            return fate == FATE_HANDED_OVER;
+    return fate == FATE_COMPILED;
+}
+
 START_TEST(output_matches_the_interpreter_on_one_thread)
 {
-    const char *name = rivals[_i].name;
-    struct outcome *expected = run(&reference), *actual = run(&rivals[_i].configuration);
-    size_t count = kernel_count(), failures = 0, compiled = 0, declined = 0;
+    const struct configuration *rival = &rivals[_i].configuration;
+    size_t count = kernel_count(), failures = 0;
+    ck_assert_uint_gt(count, 0);
+    struct generated *kernels = xcalloc(count, sizeof *kernels);
+    struct report *expected = xcalloc(count, sizeof *expected),
+                  *actual = xcalloc(count, sizeof *actual);
+    for (size_t i = 0; i < count; i++)
+        kernels[i] = generate_kernel(test_seed() + i);
+    run_kernels(&reference, kernels, count, expected);
+    run_kernels(rival, kernels, count, actual);
+
     for (size_t i = 0; i < count; i++) {
-        uint64_t seed = test_seed() + i;
-        failures += !agree(seed, name, &expected[i], &actual[i]);
-        compiled += actual[i].compiled;
-        if (actual[i].ran && actual[i].remark[0] && declined++ < MAX_DECLINES_SHOWN)
-            printf("# seed %" PRIu64 " was declined: %s\n", seed, actual[i].remark);
+        char label[64];
+        snprintf(label, sizeof label, "seed %" PRIu64 ", %s", test_seed() + i, rivals[_i].name);
+        if (!agree(label, &expected[i], &actual[i])) {
+            failures++;
+        } else if (strcmp(rival->engine, "jit") == 0 &&
+                   !has_its_known_fate(test_seed() + i, actual[i].fate)) {
+            fprintf(stderr, "%s was unexpectedly %s. %s\n", label, fates[actual[i].fate],
+                    actual[i].remark);
+            failures++;
+        }
+        text_free(&kernels[i].ptx);
     }
-    printf("# %s: %zu kernels, %zu compiled, %zu declined\n", name, count, compiled, declined);
-    fflush(stdout);
+    free(kernels);
     free(expected);
     free(actual);
-    ck_assert_uint_gt(count, 0);
-    if (strcmp(rivals[_i].configuration.engine, "jit") == 0)
-        ck_assert_uint_ge(compiled, count / 2);
     ck_assert_msg(failures == 0, "%zu of %zu kernels failed", failures, count);
 }
 END_TEST
 
+/* Generated kernels that once showed a fault. They are kept as PTX, in REGRESSIONS, so that they
+ * outlast changes to the generator. */
+#define REGRESSIONS "tests/unit/engine/differential/regressions"
+
 static const struct {
-    uint64_t seed;
-    bool may_be_interpreted;
-} telling_seeds[] = {
-    {.seed = 1674}, /* LLVM widens a narrow masked load wrongly, with AVX-512 */
-    {.seed = 3136}, /* and gets a masked copysign wrong */
-    {.seed = 121257, .may_be_interpreted = true}, /* a shared atomic just after a barrier */
-    {.seed = 121021, .may_be_interpreted = true}, /* the code generator never finishes */
-    {.seed = 121790, .may_be_interpreted = true},
-    {.seed = 300212, .may_be_interpreted = true}, /* two rounds of a loop wait at one vote */
+    const char *name;
+    enum fate with_avx2, with_avx512;
+} regressions[] = {
+    {"narrow_masked_load", FATE_COMPILED, FATE_COMPILED}, /* LLVM widens it wrongly */
+    {"masked_copysign", FATE_COMPILED, FATE_COMPILED},    /* LLVM gets vpternlog wrong */
+    {"shared_atomic_after_barrier", FATE_HANDED_OVER, FATE_HANDED_OVER},
+    {"two_rounds_at_one_vote", FATE_HANDED_OVER, FATE_HANDED_OVER},
+    {"endless_code_generation_1", FATE_COMPILED, FATE_ABANDONED},
+    {"endless_code_generation_2", FATE_COMPILED, FATE_ABANDONED},
 };
 
-START_TEST(telling_seed_matches)
+START_TEST(regression_matches_and_has_its_fate)
 {
-    uint64_t seed = telling_seeds[_i].seed;
-    struct outcome expected = {0}, actual = {0};
-    run_seeds(&reference, seed, 1, &expected);
-    run_seeds(&(struct configuration){.engine = "jit"}, seed, 1, &actual);
-    ck_assert(agree(seed, "jit", &expected, &actual));
-    ck_assert(actual.compiled || telling_seeds[_i].may_be_interpreted);
+    size_t index = _i / 2;
+    bool uses_avx512 = _i % 2 && host_has_avx512();
+    const char *name = regressions[index].name;
+    struct text path = {0};
+    text_add(&path, "%s/" REGRESSIONS "/%s.ptx", getenv("SOURCE_DIR") ?: ".", name);
+    struct generated kernel = read_generated(path.chars);
+    struct report expected = {0}, actual = {0};
+    run_kernels(&reference, &kernel, 1, &expected);
+    run_kernels(&(struct configuration){.engine = "jit", .simd = uses_avx512 ? NULL : "avx2"},
+                &kernel, 1, &actual);
+    text_free(&kernel.ptx);
+    text_free(&path);
+
+    enum fate fate = uses_avx512 ? regressions[index].with_avx512 : regressions[index].with_avx2;
+    ck_assert(agree(name, &expected, &actual));
+    ck_assert_msg(actual.fate == fate, "%s was %s, not %s. %s", name, fates[actual.fate],
+                  fates[fate], actual.remark);
 }
 END_TEST
 
@@ -109,6 +155,8 @@ Suite *test_suite(void)
         exit(EXIT_SUCCESS);
     }
 
+    if (!host_has_avx512())
+        fputs("differential: this host lacks AVX-512, so the code for it is not tested\n", stderr);
     Suite *suite = suite_create("differential");
     for (size_t i = 0; i < COUNT_OF(rivals); i++) {
         TCase *rival = tcase_create(rivals[i].name);
@@ -116,9 +164,9 @@ Suite *test_suite(void)
         tcase_add_loop_test(rival, output_matches_the_interpreter_on_one_thread, i, i + 1);
         suite_add_tcase(suite, rival);
     }
-    TCase *telling = tcase_create("telling");
-    tcase_set_timeout(telling, 0);
-    tcase_add_loop_test(telling, telling_seed_matches, 0, COUNT_OF(telling_seeds));
-    suite_add_tcase(suite, telling);
+    TCase *stored = tcase_create("regressions");
+    tcase_set_timeout(stored, 0);
+    tcase_add_loop_test(stored, regression_matches_and_has_its_fate, 0, 2 * COUNT_OF(regressions));
+    suite_add_tcase(suite, stored);
     return suite;
 }

@@ -1,5 +1,8 @@
 /* Every instruction that computes, against wide integers and MPFR. CK_RUN_CASE=float runs one
  * family, TEST_SEED draws other operands, and ACCEL_ENGINE and ACCEL_SIMD choose what is tested. */
+#include <stdio.h>
+
+#include "base/cpus.h"
 #include "tests/unit/engine/instructions/property.h"
 #include "tests/unit/engine/random.h"
 #include "tests/unit/suite.h"
@@ -25,6 +28,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
+    if (!getenv("ACCEL_SIMD") && usable_simd() != SIMD_AVX512)
+        fputs("instructions: this host lacks AVX-512, so the code for it is not tested\n", stderr);
     Suite *suite = suite_create("instructions");
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         TCase *family = tcase_create(families[i].name);

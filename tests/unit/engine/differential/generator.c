@@ -1,5 +1,7 @@
 /* The frame around the random statements: shapes, declarations, first values and results. */
+#include <err.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "tests/unit/engine/differential/writer.h"
 
@@ -252,5 +254,27 @@ struct generated generate_kernel(uint64_t seed)
     text_add(&kernel.ptx, ".visible .entry generated(.param .u64 input, .param .u64 output, "
                           ".param .u64 window, .param .u32 salt, .param .u32 near_wrap)\n");
     write_definition(&writer, write_kernel_body);
+    return kernel;
+}
+
+/* The numbers of the launch are in the comment on the first line. */
+struct generated read_generated(const char *path)
+{
+    struct generated kernel = {0};
+    FILE *file = fopen(path, "re");
+    if (!file)
+        err(EXIT_FAILURE, "%s", path);
+    for (char line[256]; fgets(line, sizeof line, file);)
+        text_add(&kernel.ptx, "%s", line);
+    fclose(file);
+
+    uint32_t *numbers[] = {&kernel.grid.x,  &kernel.grid.y,  &kernel.grid.z, &kernel.block.x,
+                           &kernel.block.y, &kernel.block.z, &kernel.salt,   &kernel.near_wrap};
+    char *cursor = kernel.ptx.chars;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (!cursor || !(cursor = strpbrk(cursor, "0123456789\n")) || *cursor == '\n')
+            errx(EXIT_FAILURE, "%s does not say how it is launched", path);
+        *numbers[i] = (uint32_t)strtoul(cursor, &cursor, 0);
+    }
     return kernel;
 }

@@ -42,3 +42,6 @@ struct generated {
 
 /* The caller frees `ptx`. */
 struct generated generate_kernel(uint64_t seed);
+
+/* The same, from a file that holds the PTX of one. Ends the process if it cannot be read. */
+struct generated read_generated(const char *path);

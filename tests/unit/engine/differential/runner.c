@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "engine/kernel.h"
 #include "tests/unit/engine/random.h"
 
 enum { HANG_SECONDS = 60 };
@@ -15,7 +16,7 @@ enum { HANG_SECONDS = 60 };
 /* Shared with the child. */
 struct progress {
     size_t done;
-    struct outcome outcomes[];
+    struct report reports[];
 };
 
 static void *map(size_t size, int protection, int flags)
@@ -63,29 +64,38 @@ static uint64_t hash_output(const struct output *output)
     return hash;
 }
 
-static struct outcome run_seed(uint64_t seed, struct arguments arguments)
+static enum fate fate_of(const struct kernel *kernel)
 {
-    struct generated kernel = generate_kernel(seed);
+    struct kernel_usage usage = kernel_usage(kernel);
+    if (usage.compiled_blocks)
+        return FATE_COMPILED;
+    for (const struct variant *variant = kernel->variants; variant; variant = variant->next)
+        if (variant->stopped_blocks)
+            return FATE_HANDED_OVER;
+    return usage.declined && strstr(usage.declined, "went round in circles") ? FATE_ABANDONED
+                                                                             : FATE_INTERPRETED;
+}
+
+static struct report run_kernel(struct generated kernel, struct arguments arguments)
+{
     struct harness harness = {0};
-    struct outcome outcome = {0};
+    struct report report = {0};
     arguments.salt = kernel.salt;
     arguments.near_wrap = kernel.near_wrap;
     memset(arguments.output, 0, sizeof *arguments.output);
 
-    outcome.ran = harness_load(&harness, kernel.ptx.chars) &&
-                  harness_find(&harness, "generated") == LOOKUP_FOUND &&
-                  harness_launch(&harness, kernel.grid, kernel.block, &arguments);
+    report.ran = harness_load(&harness, kernel.ptx.chars) &&
+                 harness_find(&harness, "generated") == LOOKUP_FOUND &&
+                 harness_launch(&harness, kernel.grid, kernel.block, &arguments);
     const char *remark = harness_error(&harness);
-    if (outcome.ran) {
-        struct kernel_usage usage = kernel_usage(harness.kernel);
-        outcome.hash = hash_output(arguments.output);
-        outcome.compiled = usage.compiled_blocks > 0;
-        remark = usage.declined ?: "";
+    if (report.ran) {
+        report.hash = hash_output(arguments.output);
+        report.fate = fate_of(harness.kernel);
+        remark = kernel_usage(harness.kernel).declined ?: "";
     }
-    snprintf(outcome.remark, sizeof outcome.remark, "%.*s", (int)sizeof outcome.remark - 1, remark);
+    snprintf(report.remark, sizeof report.remark, "%.*s", (int)sizeof report.remark - 1, remark);
     harness_free(&harness);
-    text_free(&kernel.ptx);
-    return outcome;
+    return report;
 }
 
 static void set_option(const char *name, const char *value)
@@ -96,8 +106,9 @@ static void set_option(const char *name, const char *value)
         unsetenv(name);
 }
 
-static _Noreturn void run_child(const struct configuration *configuration, uint64_t first_seed,
-                                size_t count, struct progress *progress)
+static _Noreturn void run_child(const struct configuration *configuration,
+                                const struct generated *kernels, size_t count,
+                                struct progress *progress)
 {
     set_option("ACCEL_ENGINE", configuration->engine);
     set_option("ACCEL_THREADS", configuration->threads);
@@ -107,31 +118,31 @@ static _Noreturn void run_child(const struct configuration *configuration, uint6
     struct arguments arguments = make_arguments();
     for (; progress->done < count; progress->done++) {
         alarm(HANG_SECONDS);
-        progress->outcomes[progress->done] = run_seed(first_seed + progress->done, arguments);
+        progress->reports[progress->done] = run_kernel(kernels[progress->done], arguments);
     }
     _exit(EXIT_SUCCESS);
 }
 
-void run_seeds(const struct configuration *configuration, uint64_t first_seed, size_t count,
-               struct outcome *outcomes)
+void run_kernels(const struct configuration *configuration, const struct generated *kernels,
+                 size_t count, struct report *reports)
 {
-    size_t size = sizeof(struct progress) + count * sizeof *outcomes;
+    size_t size = sizeof(struct progress) + count * sizeof *reports;
     struct progress *progress = map(size, PROT_READ | PROT_WRITE, MAP_SHARED);
     while (progress->done < count) {
         fflush(NULL);
         pid_t child = fork();
         if (child == 0)
-            run_child(configuration, first_seed, count, progress);
+            run_child(configuration, kernels, count, progress);
 
         int status;
         if (child < 0 || waitpid(child, &status, 0) < 0)
             err(EXIT_FAILURE, "cannot run a child");
         if (progress->done < count) {
-            struct outcome *lost = &progress->outcomes[progress->done++];
+            struct report *lost = &progress->reports[progress->done++];
             snprintf(lost->remark, sizeof lost->remark, "the process ended: %s",
                      WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exit");
         }
     }
-    memcpy(outcomes, progress->outcomes, count * sizeof *outcomes);
+    memcpy(reports, progress->reports, count * sizeof *reports);
     munmap(progress, size);
 }

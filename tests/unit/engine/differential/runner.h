@@ -7,12 +7,21 @@ struct configuration {
     const char *engine, *threads, *simd; /* ACCEL_* values; NULL for the default */
 };
 
-struct outcome {
+/* What came of compiling a kernel. */
+enum fate {
+    FATE_INTERPRETED,
+    FATE_ABANDONED,   /* LLVM would never have finished */
+    FATE_HANDED_OVER, /* compiled code ran, but left the end of every block to the interpreter */
+    FATE_COMPILED,
+};
+
+struct report {
     uint64_t hash; /* of all that the kernel wrote */
-    bool ran, compiled;
+    bool ran;
+    enum fate fate;
     char remark[254]; /* why it did not run, or else why it was not compiled */
 };
 
-/* Fills one outcome for each seed. A crash or a hang costs only the seed that caused it. */
-void run_seeds(const struct configuration *configuration, uint64_t first_seed, size_t count,
-               struct outcome *outcomes);
+/* Fills one report for each kernel. A crash or a hang costs only the kernel that caused it. */
+void run_kernels(const struct configuration *configuration, const struct generated *kernels,
+                 size_t count, struct report *reports);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/options.h"
 #include "tests/unit/engine/instructions/spelling.h"
 #include "tests/unit/engine/instructions/trial.h"
 
@@ -212,6 +213,15 @@ static void check_trial(struct run *run, const struct trial *trial)
     }
 }
 
+/* Under ACCEL_ENGINE=jit, a block that the interpreter finished proves nothing of the compiler. */
+static bool used_the_chosen_engine(struct harness *harness)
+{
+    struct kernel_usage usage = kernel_usage(harness->kernel);
+    return options()->engine != ENGINE_JIT || !usage.interpreted_blocks ||
+           diag_fail(&harness->diag, "it was not compiled: %s",
+                     usage.declined ?: "a block was handed over");
+}
+
 /* A kernel that will not run is taken apart, to find the spellings at fault. */
 static void run_trials(struct run *run, const struct trial *trials, size_t count)
 {
@@ -223,7 +233,8 @@ static void run_trials(struct run *run, const struct trial *trials, size_t count
 
     struct extent grid = EXTENT(thread_count(run->style) / WARP_SIZE);
     bool ran = harness_load(&harness, ptx.chars) &&
-               harness_run(&harness, "trials", grid, EXTENT(WARP_SIZE), run->rows);
+               harness_run(&harness, "trials", grid, EXTENT(WARP_SIZE), run->rows) &&
+               used_the_chosen_engine(&harness);
     for (size_t i = 0; i < count; i++) {
         if (ran)
             check_trial(run, &trials[i]);
