@@ -115,6 +115,24 @@ static void read_kernel(UNUSED struct program *program, struct ptx_failure *fail
     ptx_link_kernel(&load->linker, load->symbol);
 }
 
+static enum lookup link_kernel(struct kernel *kernel, struct ptx_symbol *symbol,
+                               struct kernel_facts assumed, struct diag *diag)
+{
+    struct ptx_module *module = &kernel->program->module;
+    kernel->ir = (struct ir_kernel){.is_checked = module->host.checks};
+    struct kernel_load load = {
+        {.module = module, .kernel = &kernel->ir, .info = &kernel->info, .assumed = assumed},
+        symbol};
+    enum lookup result = attempt(kernel->program, diag, read_kernel, &load);
+    bool is_final = result != LOOKUP_FOUND || ptx_assumptions_held(&load.linker);
+    struct kernel_facts found = load.linker.found;
+    ptx_linker_free(&load.linker);
+    if (is_final)
+        return result;
+    ir_kernel_free(&kernel->ir);
+    return link_kernel(kernel, symbol, found, diag);
+}
+
 static void complete_info(struct kernel *kernel)
 {
     struct kernel_info *info = &kernel->info;
@@ -136,11 +154,7 @@ static enum lookup load_kernel(struct program *program, struct ptx_symbol *symbo
     struct kernel *kernel = xcalloc(1, sizeof *kernel);
     kernel->references = 1;
     kernel->program = program;
-    kernel->ir.is_checked = program->module.host.checks;
-    struct kernel_load load = {
-        {.module = &program->module, .kernel = &kernel->ir, .info = &kernel->info}, symbol};
-    enum lookup result = attempt(program, diag, read_kernel, &load);
-    ptx_linker_free(&load.linker);
+    enum lookup result = link_kernel(kernel, symbol, (struct kernel_facts){0}, diag);
     if (result == LOOKUP_FOUND && !ir_prepare(&kernel->ir, diag))
         result = LOOKUP_INVALID;
     if (result != LOOKUP_FOUND) {

@@ -1,5 +1,7 @@
 #include "engine/ptx/address.h"
 
+#include "engine/ptx/cluster.h"
+
 enum ptx_space take_space(struct statement *s)
 {
     static const enum ptx_space spaces[] = {IN_NONE,  IN_GLOBAL, IN_SHARED,  IN_PARAM, IN_LOCAL,
@@ -15,21 +17,36 @@ unsigned take_vector_length(struct statement *s)
     return 1U << (1 + take_one_of(s, "v2 v4 v8"));
 }
 
-ir_value generic_address(struct ir_builder *b, ir_value address, enum ptx_space space)
+ir_value space_origin(struct statement *s, enum ptx_space space)
 {
+    return space == IN_LOCAL ? ir_special(s->b, SPECIAL_LOCAL_WINDOW) : shared_origin(s, space);
+}
+
+ir_value generic_address(struct statement *s, ir_value address, enum ptx_space space)
+{
+    struct ir_builder *b = s->b;
     if (space != IN_SHARED && space != IN_LOCAL && space != IN_CLUSTER)
         return resize(b, address, true, false);
-    ir_value window =
-        ir_special(b, space == IN_LOCAL ? SPECIAL_LOCAL_WINDOW : SPECIAL_SHARED_WINDOW);
-    return EMIT(b, OP_ADD, window,
-                resize(b, resize(b, address, false, false), true, space == IN_CLUSTER));
+    ir_value origin = space_origin(s, space);
+    return EMIT(b, OP_ADD, origin, EMIT(b, OP_ZEXT, resize(b, address, false, false)));
+}
+
+static enum ptx_type address_type(const struct operand *operand)
+{
+    switch (operand_bits(operand)) {
+    case 8: return TYPE_U8;
+    case 16: return TYPE_U16;
+    case 32: return TYPE_U32;
+    default: return TYPE_U64;
+    }
 }
 
 struct place place_of(struct statement *s, const struct operand *operand, enum ptx_space space)
 {
     if (operand->kind == OPERAND_ADDRESS && operand->count == 1)
         operand = &operand->items[0];
-    else if (operand->kind != OPERAND_SYMBOL && !operand_is_bound(operand, BOUND_FRAME))
+    else if (operand->kind != OPERAND_SYMBOL &&
+             (operand->kind != OPERAND_BOUND || operand_bits(operand)))
         reject(s, operand, "needs an address here");
 
     enum ptx_space declared;
@@ -43,13 +60,12 @@ struct place place_of(struct statement *s, const struct operand *operand, enum p
     } else {
         struct operand plain = *operand;
         plain.offset = 0;
-        if (operand_bits(operand) == 8 || operand_bits(operand) == 16)
-            reject(s, operand, "so narrow an address is not supported");
         if (operand_bits(operand) && !type_classes_agree(operand->binding->type, TYPE_U64))
             reject_invalid(s, operand, "an address must be an integer");
-        base = read_operand(s, &plain, operand_bits(operand) == 32 ? TYPE_U32 : TYPE_U64);
+        enum ptx_type type = address_type(operand);
+        base = extend(s->b, read_operand(s, &plain, type), type);
         if (space == IN_CLUSTER)
-            base = generic_address(s->b, base, space);
+            base = generic_address(s, base, space);
         if (space == IN_PARAM && !ptx_in_kernel(s->f))
             space = IN_LOCAL;
     }
@@ -65,8 +81,11 @@ ir_value generic_operand(struct statement *s, const struct operand *operand, enu
     static const enum ptx_space spaces[] = {
         [SPACE_GLOBAL] = IN_GLOBAL, [SPACE_SHARED] = IN_SHARED, [SPACE_LOCAL] = IN_LOCAL};
     struct place place = place_of(s, operand, space);
-    return generic_address(s->b, ir_emit_with(s->b, OP_ADD, place.base, (uint64_t)place.offset),
-                           spaces[place.space]);
+    ir_value address = ir_emit_with(s->b, OP_ADD, place.base, (uint64_t)place.offset);
+    if (place.space == SPACE_SHARED && s->f->linker->assumed.addresses_cluster)
+        address =
+            own_shared_address(s, ir_emit_with(s->b, OP_AND, address, SHARED_WINDOW_BYTES - 1));
+    return generic_address(s, address, spaces[place.space]);
 }
 
 struct ir_insn make_access(struct ir_builder *b, enum ir_op op, struct place place,

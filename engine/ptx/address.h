@@ -19,7 +19,10 @@ unsigned take_vector_length(struct statement *s);
 /* Where an operand in brackets points. */
 struct place place_of(struct statement *s, const struct operand *operand, enum ptx_space space);
 
-ir_value generic_address(struct ir_builder *b, ir_value address, enum ptx_space space);
+/* The generic address that address 0 of shared or local memory has. */
+ir_value space_origin(struct statement *s, enum ptx_space space);
+
+ir_value generic_address(struct statement *s, ir_value address, enum ptx_space space);
 
 /* The generic address of an operand in brackets. */
 ir_value generic_operand(struct statement *s, const struct operand *operand, enum ptx_space space);

@@ -45,6 +45,35 @@ ir_value read_cluster_triple(struct ir_builder *b, struct slice name, unsigned a
     return EMIT(b, OP_DIV_U, blocks, cluster_extent(b, axis));
 }
 
+ir_value is_explicit_cluster(struct ir_builder *b)
+{
+    return ir_emit_with(b, OP_NE, ir_special(b, SPECIAL_EXPLICIT_CLUSTER), 0);
+}
+
+static ir_value own_window(struct ptx_function *f)
+{
+    if (!f->own_window)
+        f->own_window =
+            ir_emit_with(&f->prologue, OP_MUL, cluster_rank(&f->prologue), SHARED_WINDOW_BYTES);
+    return f->own_window;
+}
+
+ir_value own_shared_address(struct statement *s, ir_value offset)
+{
+    return s->f->linker->assumed.addresses_cluster ? EMIT(s->b, OP_ADD, own_window(s->f), offset)
+                                                   : offset;
+}
+
+ir_value shared_origin(struct statement *s, enum ptx_space space)
+{
+    struct ptx_linker *linker = s->f->linker;
+    ir_value window = ir_special(s->b, SPECIAL_SHARED_WINDOW);
+    linker->found.addresses_cluster |= space == IN_CLUSTER;
+    return linker->assumed.addresses_cluster
+               ? EMIT(s->b, OP_SUB, window, EMIT(s->b, OP_ZEXT, own_window(s->f)))
+               : window;
+}
+
 ir_value offset_in_cluster(struct ir_builder *b, ir_value generic)
 {
     ir_value in_window = EMIT(b, OP_SUB, generic, ir_special(b, SPECIAL_SHARED_WINDOW));
@@ -65,7 +94,8 @@ ir_value generic_in_block(struct ir_builder *b, ir_value generic, ir_value rank)
 static ir_value generic_source(struct statement *s)
 {
     ir_value address = source(s, 1, s->type);
-    return generic_address(s->b, address, take(s, "shared::cluster") ? IN_CLUSTER : IN_NONE);
+    s->f->linker->found.addresses_cluster = true;
+    return generic_address(s, address, take(s, "shared::cluster") ? IN_CLUSTER : IN_NONE);
 }
 
 static void lower_mapa(struct statement *s)
@@ -74,7 +104,7 @@ static void lower_mapa(struct statement *s)
     ir_value address = generic_source(s);
     address = generic_in_block(b, address, source(s, 2, TYPE_U32));
     if (take(s, "shared::cluster"))
-        address = EMIT(b, OP_SUB, address, ir_special(b, SPECIAL_SHARED_WINDOW));
+        address = EMIT(b, OP_SUB, address, shared_origin(s, IN_CLUSTER));
     result(s, resize(b, address, s->type == TYPE_U64, false), s->type);
 }
 

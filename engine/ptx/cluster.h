@@ -1,5 +1,8 @@
 /* Clusters. The shared windows of a cluster's blocks lie side by side in the order of their ranks,
- * and a .shared::cluster address is a signed offset from the start of the block's own. */
+ * and a shared address is an offset from the start of the first. So it means the same in every
+ * block, and a block's own addresses are among its cluster's. An access to .shared::cta wraps
+ * around in the block's window. A kernel that never addresses its cluster cannot tell which window
+ * that is, and is spared the sums: its offsets are from the start of its own. */
 #pragma once
 
 #include "engine/ptx/statement.h"
@@ -7,6 +10,14 @@
 /* In blocks. */
 ir_value cluster_size(struct ir_builder *b);
 ir_value cluster_rank(struct ir_builder *b);
+
+ir_value is_explicit_cluster(struct ir_builder *b);
+
+/* The shared address of an offset in the block's own window. */
+ir_value own_shared_address(struct statement *s, ir_value offset);
+
+/* The generic address that shared address 0 has. `space` is IN_SHARED or IN_CLUSTER. */
+ir_value shared_origin(struct statement *s, enum ptx_space space);
 
 /* A generic address less that of the cluster's first window. */
 ir_value offset_in_cluster(struct ir_builder *b, ir_value generic);

@@ -11,6 +11,11 @@ static struct ptx_constant integer(uint64_t bits, bool is_unsigned)
     return (struct ptx_constant){TOKEN_INTEGER, bits, is_unsigned};
 }
 
+static struct ptx_constant real(double value)
+{
+    return (struct ptx_constant){.kind = TOKEN_F64, .bits = AS(U64, value)};
+}
+
 static double real_value(struct ptx_constant constant)
 {
     if (constant.kind == TOKEN_INTEGER)
@@ -21,14 +26,12 @@ static double real_value(struct ptx_constant constant)
 bool ptx_at_constant(const struct lexer *lex)
 {
     const struct token *token = &lex->token;
-    if (token->kind == TOKEN_NAME)
-        return slice_is(token->text, "WARP_SZ");
     if (token->kind == TOKEN_PUNCTUATION)
         return strchr("+-~!(", *token->at);
     return token->kind == TOKEN_INTEGER || token->kind == TOKEN_F32 || token->kind == TOKEN_F64;
 }
 
-/* unary := number | 'WARP_SZ' | '(' conditional ')' | ('+' | '-' | '~' | '!' | cast) unary */
+/* unary := number | '(' conditional ')' | ('+' | '-' | '~' | '!' | cast) unary */
 static struct ptx_constant parse_unary(struct lexer *lex, unsigned depth)
 {
     if (!ptx_at_constant(lex))
@@ -36,8 +39,6 @@ static struct ptx_constant parse_unary(struct lexer *lex, unsigned depth)
     struct token token = lex_take(lex);
     if (depth > MAX_DEPTH)
         lex_fail(lex, token.at, "the expression is nested more than %d deep", MAX_DEPTH);
-    if (token.kind == TOKEN_NAME)
-        return integer(WARP_SIZE, false);
     if (token.kind != TOKEN_PUNCTUATION)
         return (struct ptx_constant){token.kind, token.bits,
                                      token.at[token.text.length - 1] == 'U' ||
@@ -87,9 +88,20 @@ static const struct binary *binary_at(const struct lexer *lex)
 
 static bool apply_real(char code, double a, double b, struct ptx_constant *result)
 {
-    double value = code == '+' ? a + b : code == '-' ? a - b : code == '*' ? a * b : a / b;
-    *result = (struct ptx_constant){.kind = TOKEN_F64, .bits = AS(U64, value)};
-    return strchr("+-*/", code);
+    switch (code) {
+    case '+': *result = real(a + b); break;
+    case '-': *result = real(a - b); break;
+    case '*': *result = real(a * b); break;
+    case '/': *result = real(a / b); break;
+    case '<': *result = integer(a < b, false); break;
+    case '[': *result = integer(a <= b, false); break;
+    case '>': *result = integer(a > b, false); break;
+    case ']': *result = integer(a >= b, false); break;
+    case '=': *result = integer(a == b, false); break;
+    case '!': *result = integer(a != b, false); break;
+    default: return false;
+    }
+    return true;
 }
 
 static bool apply(char code, struct ptx_constant x, struct ptx_constant y, struct ptx_constant *out)

@@ -1,10 +1,12 @@
 #include "engine/ptx/declaration.h"
 
+#include <stdio.h>
+
 #include "engine/ptx/constant.h"
 
 #define MAX_VARIABLE_BYTES (1ULL << 40)
 
-enum ptx_space ptx_accept_space(struct lexer *lex)
+static enum ptx_space accept_space(struct lexer *lex)
 {
     static const char *const names[] = {
         [IN_REG] = "reg",       [IN_GLOBAL] = "global", [IN_CONST] = "const",
@@ -14,6 +16,13 @@ enum ptx_space ptx_accept_space(struct lexer *lex)
         if (lex_accept_dotted(lex, names[space]))
             return space;
     return IN_NONE;
+}
+
+bool ptx_at_declaration(const struct lexer *lex)
+{
+    struct lexer ahead = *lex;
+    return accept_space(&ahead) || lex_accept_dotted(&ahead, "align") ||
+           lex_accept_dotted(&ahead, "attribute");
 }
 
 static uint32_t parse_alignment(struct lexer *lex)
@@ -45,16 +54,29 @@ static void parse_attributes(struct lexer *lex, struct ptx_declaration *declarat
     lex_expect(lex, ')');
 }
 
-/* specifiers := ('.attribute' attributes | '.align' number | vector | type)*
- *               ('.ptr' space? ('.align' number)?)? */
-struct ptx_declaration ptx_parse_specifiers(struct lexer *lex, enum ptx_space space)
+/* pointee := (space | '.texref' | '.samplerref' | '.surfref')? ('.align' number)? */
+static void skip_pointee(struct lexer *lex)
 {
-    struct ptx_declaration declaration = {.space = space, .vector = 1};
+    if (!accept_space(lex) && !lex_accept_dotted(lex, "texref") &&
+        !lex_accept_dotted(lex, "samplerref"))
+        lex_accept_dotted(lex, "surfref");
+    if (lex_accept_dotted(lex, "align"))
+        parse_alignment(lex);
+}
+
+/* specifiers := (space | '.attribute' attributes | '.align' number | vector | type)*
+ *               ('.ptr' pointee)? */
+struct ptx_declaration ptx_parse_specifiers(struct lexer *lex)
+{
+    struct ptx_declaration declaration = {.vector = 1};
+    const char *at = lex->token.at;
     while (lex->token.kind == TOKEN_DOTTED) {
+        if (!declaration.space && (declaration.space = accept_space(lex)))
+            continue;
         struct token token = lex_take(lex);
         enum ptx_type type = ptx_type_named(token.text);
         if (type && !declaration.type &&
-            (type_bits(type) >= 8 || (type == TYPE_PRED && space == IN_REG))) {
+            (type_bits(type) >= 8 || (type == TYPE_PRED && declaration.space == IN_REG))) {
             declaration.type = type;
         } else if (slice_is(token.text, "align")) {
             declaration.alignment = parse_alignment(lex);
@@ -63,15 +85,15 @@ struct ptx_declaration ptx_parse_specifiers(struct lexer *lex, enum ptx_space sp
             declaration.vector = (unsigned)(token.text.start[1] - '0');
         } else if (slice_is(token.text, "attribute")) {
             parse_attributes(lex, &declaration);
-        } else if (slice_is(token.text, "ptr")) { /* describes what is pointed at */
-            ptx_accept_space(lex);
-            if (lex_accept_dotted(lex, "align"))
-                parse_alignment(lex);
+        } else if (slice_is(token.text, "ptr")) {
+            skip_pointee(lex);
         } else {
             lex_fail(lex, token.at, "'.%.*s' is not supported in a declaration",
                      SLICE_ARG(token.text));
         }
     }
+    if (!declaration.space)
+        lex_fail(lex, at, "expected a state space, such as .param");
     if (!declaration.type)
         lex_fail_expected(lex, "a type");
     if (!declaration.alignment)
@@ -113,8 +135,11 @@ void ptx_parse_declarator(struct lexer *lex, struct ptx_declaration *declaration
     declaration->name = lex_expect_kind(lex, TOKEN_NAME, "a name").text;
     declaration->range = 0;
     declaration->initializer = NULL;
-    if (declaration->space == IN_REG && lex_accept(lex, '<')) {
-        declaration->range = (uint32_t)lex_count(lex, MAX_REGISTER_RANGE, "a number of registers");
+    if (lex_accept(lex, '<')) {
+        declaration->range =
+            (uint32_t)(declaration->space == IN_REG
+                           ? lex_count(lex, MAX_REGISTER_RANGE, "a number of registers")
+                           : lex_count(lex, MAX_VARIABLE_RANGE, "a number of variables"));
         lex_expect(lex, '>');
     }
     parse_dimensions(lex, declaration);
@@ -137,6 +162,14 @@ void ptx_parse_declarator(struct lexer *lex, struct ptx_declaration *declaration
                                    &declaration->size) ||
             declaration->size > MAX_VARIABLE_BYTES)
             lex_fail(lex, declaration->name.start, "the variable is too large");
+}
+
+struct slice ptx_numbered_name(struct arena *arena, struct slice name, uint32_t number)
+{
+    size_t room = name.length + sizeof "4294967295";
+    char *text = ARENA_NEW(arena, char, room);
+    snprintf(text, room, "%.*s%u", SLICE_ARG(name), number);
+    return slice_of(text);
 }
 
 void ptx_skip_pragma(struct lexer *lex)

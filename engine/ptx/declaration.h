@@ -7,7 +7,7 @@
 /* Nothing is declared IN_CLUSTER, which is the shared memory of all its blocks. */
 enum ptx_space { IN_NONE, IN_REG, IN_GLOBAL, IN_CONST, IN_SHARED, IN_LOCAL, IN_PARAM, IN_CLUSTER };
 
-enum { MAX_DIMENSIONS = 8, MAX_REGISTER_RANGE = 1 << 22 };
+enum { MAX_DIMENSIONS = 8, MAX_REGISTER_RANGE = 1 << 22, MAX_VARIABLE_RANGE = 1 << 12 };
 
 struct ptx_declaration {
     enum ptx_space space;
@@ -17,19 +17,27 @@ struct ptx_declaration {
     bool managed;
 
     struct slice name;
-    uint32_t range;                      /* the N of name<N>, else 0 */
+    uint32_t range;  /* the N of name<N>, else 0 */
+    uint32_t member; /* which of those N this is, once they have been taken apart */
     uint64_t dimensions[MAX_DIMENSIONS]; /* the first may be 0, for [] */
     unsigned rank;
     uint64_t size;           /* in bytes */
     const char *initializer; /* or NULL */
 };
 
-/* Takes the state space that begins a declaration, if one does. */
-enum ptx_space ptx_accept_space(struct lexer *lex);
+static inline bool ptx_is_unsized(const struct ptx_declaration *declaration)
+{
+    return declaration->rank && !declaration->size;
+}
 
-/* The two halves of a declaration: what follows the space, and then each name in its list. */
-struct ptx_declaration ptx_parse_specifiers(struct lexer *lex, enum ptx_space space);
+bool ptx_at_declaration(const struct lexer *lex);
+
+/* The two halves of a declaration: its space and type, and then each name in its list. */
+struct ptx_declaration ptx_parse_specifiers(struct lexer *lex);
 void ptx_parse_declarator(struct lexer *lex, struct ptx_declaration *declaration);
+
+/* The name of one member of name<N>. */
+struct slice ptx_numbered_name(struct arena *arena, struct slice name, uint32_t number);
 
 /* Passes over the rest of a .pragma. None changes what code does. */
 void ptx_skip_pragma(struct lexer *lex);

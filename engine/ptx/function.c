@@ -49,14 +49,24 @@ static ir_value *reserve_values(struct ptx_function *f, uint64_t count, const ch
     return ARENA_NEW(&f->arena, ir_value, count);
 }
 
-static struct binding *declare(struct ptx_function *f, const struct ptx_declaration *declaration)
+static struct ptx_symbol *last_variable_in_scope(const struct ptx_function *f)
+{
+    for (size_t i = f->scopes.bindings.count; i-- > 0;)
+        if (f->scopes.bindings.items[i]->kind == BOUND_SYMBOL)
+            return f->scopes.bindings.items[i]->symbol;
+    return NULL;
+}
+
+static struct binding make_binding(struct ptx_function *f,
+                                   const struct ptx_declaration *declaration)
 {
     const char *at = declaration->name.start;
     struct binding binding = {
         .name = declaration->name,
         .type = declaration->type,
         .vector = declaration->vector,
-        .range = declaration->range,
+        .range = declaration->space == IN_REG ? declaration->range : 0,
+        .depth = f->scopes.depth,
         .size = (uint32_t)declaration->size,
         .alignment = declaration->alignment,
         .is_array = declaration->rank > 0,
@@ -70,6 +80,7 @@ static struct binding *declare(struct ptx_function *f, const struct ptx_declarat
                               (struct ptx_level){83, 70});
             binding.type = TYPE_B64;
             binding.vector = 2;
+            binding.is_b128 = true;
         }
         binding.kind = BOUND_REGISTERS;
         binding.values = reserve_values(f, (uint64_t)MAX(binding.range, 1U) * binding.vector, at);
@@ -89,8 +100,20 @@ static struct binding *declare(struct ptx_function *f, const struct ptx_declarat
     default:
         binding.kind = BOUND_SYMBOL;
         binding.symbol = ptx_static_variable(f->linker->module, f->symbol->unit, declaration);
+        binding.symbol->earlier = last_variable_in_scope(f);
     }
-    return add_binding(f, binding);
+    return binding;
+}
+
+static struct binding *declare(struct ptx_function *f, const struct ptx_declaration *declaration)
+{
+    return add_binding(f, make_binding(f, declaration));
+}
+
+struct binding *ptx_temporary(struct ptx_function *f, const struct ptx_declaration *declaration)
+{
+    struct binding binding = make_binding(f, declaration);
+    return arena_copy(&f->arena, &binding, sizeof binding);
 }
 
 /* Parameters are written piecemeal, so they start as zeros rather than as whatever came before. */
@@ -100,14 +123,17 @@ static void clear_words(struct ir_builder *b, const struct binding *binding)
         ir_move(b, binding->values[i], ir_word(b, 0));
 }
 
-static void parse_declarations(struct ptx_function *f, enum ptx_space space)
+static void declare_set(struct ptx_function *f, struct ptx_declaration declaration)
 {
-    struct ptx_declaration declaration = ptx_parse_specifiers(&f->lex, space);
-    do {
-        ptx_parse_declarator(&f->lex, &declaration);
-        clear_words(&f->b, declare(f, &declaration));
-    } while (lex_accept(&f->lex, ','));
-    lex_expect(&f->lex, ';');
+    struct binding *members = ARENA_NEW(&f->arena, struct binding, declaration.range);
+    for (; declaration.member < declaration.range; declaration.member++) {
+        members[declaration.member] = make_binding(f, &declaration);
+        clear_words(&f->b, &members[declaration.member]);
+    }
+    add_binding(f, (struct binding){.kind = BOUND_SET,
+                                    .name = declaration.name,
+                                    .range = declaration.range,
+                                    .members = members});
 }
 
 static void add_kernel_param(struct ptx_function *f, const struct ptx_declaration *declaration)
@@ -127,12 +153,44 @@ static void add_kernel_param(struct ptx_function *f, const struct ptx_declaratio
     add_binding(f, (struct binding){.kind = BOUND_KERNEL_PARAM,
                                     .name = declaration->name,
                                     .type = declaration->type,
+                                    .vector = declaration->vector,
                                     .offset = (uint32_t)offset,
                                     .size = (uint32_t)declaration->size});
 }
 
+static void parse_declarations(struct ptx_function *f)
+{
+    struct ptx_declaration declaration = ptx_parse_specifiers(&f->lex);
+    /* Before calls had parameters, a kernel could declare its own in its body. */
+    bool of_kernel =
+        declaration.space == IN_PARAM && ptx_in_kernel(f) && f->symbol->unit->version < 20;
+    do {
+        ptx_parse_declarator(&f->lex, &declaration);
+        if (declaration.range && declaration.space != IN_REG)
+            declare_set(f, declaration);
+        else if (of_kernel)
+            add_kernel_param(f, &declaration);
+        else
+            clear_words(&f->b, declare(f, &declaration));
+    } while (lex_accept(&f->lex, ','));
+    lex_expect(&f->lex, ';');
+}
+
+static void add_unsized_param(struct ptx_function *f, const struct ptx_declaration *declaration)
+{
+    struct binding *binding = declare(f, declaration);
+    binding->kind = BOUND_UNSIZED;
+    binding->values = reserve_values(f, 1, declaration->name.start);
+    *binding->values = ir_register(f->b.fn, CLASS_32);
+    VEC_PUSH(&f->b.fn->params, *binding->values);
+}
+
 static void add_function_param(struct ptx_function *f, const struct ptx_declaration *declaration)
 {
+    if (ptx_is_unsized(declaration)) {
+        add_unsized_param(f, declaration);
+        return;
+    }
     struct operand param = {.kind = OPERAND_BOUND, .binding = declare(f, declaration)};
     struct operand list = {
         .kind = OPERAND_LIST, .at = declaration->name.start, .items = &param, .count = 1};
@@ -151,7 +209,7 @@ static void add_result(struct ptx_function *f, const struct ptx_declaration *dec
     VEC_PUSH(&f->results, (struct operand){.kind = OPERAND_BOUND, .binding = binding});
 }
 
-/* parameters := ('(' (space specifiers declarator ','?)* ')')? */
+/* parameters := ('(' (specifiers declarator ','?)* ')')? */
 static void parse_parameters(struct ptx_function *f,
                              void (*add)(struct ptx_function *, const struct ptx_declaration *))
 {
@@ -160,11 +218,14 @@ static void parse_parameters(struct ptx_function *f,
         return;
     do {
         const char *at = lex->token.at;
-        enum ptx_space space = ptx_accept_space(lex);
-        if (space != IN_PARAM && (space != IN_REG || ptx_in_kernel(f)))
+        if (!ptx_at_declaration(lex))
             lex_fail(lex, at, "expected .param");
-        struct ptx_declaration declaration = ptx_parse_specifiers(lex, space);
+        struct ptx_declaration declaration = ptx_parse_specifiers(lex);
+        if (declaration.space != IN_PARAM && (declaration.space != IN_REG || ptx_in_kernel(f)))
+            lex_fail(lex, at, "expected .param");
         ptx_parse_declarator(lex, &declaration);
+        if (declaration.range)
+            lex_fail(lex, at, "a parameter cannot be a numbered set");
         add(f, &declaration);
     } while (lex_accept(lex, ','));
     lex_expect(lex, ')');
@@ -186,8 +247,8 @@ static uint32_t threads_in(struct extent extent)
 
 static bool accept_tuning_hint(struct lexer *lex)
 {
-    static const char *const hints[] = {"minnctapersm", "maxnctapersm", "maxnreg", "abi_preserve",
-                                        "abi_preserve_control"};
+    static const char *const hints[] = {"minnctapersm",  "maxnctapersm", "maxnreg",
+                                        "local_maxnreg", "abi_preserve", "abi_preserve_control"};
     for (size_t i = 0; i < COUNT_OF(hints); i++) {
         if (lex_accept_dotted(lex, hints[i])) {
             lex_count(lex, UINT32_MAX, "a number");
@@ -225,11 +286,14 @@ static void parse_header(struct ptx_function *f)
             lex_fail(lex, lex->token.at, "'.%.*s' is not supported", SLICE_ARG(lex->token.text));
         }
     }
-    if (ptx_in_kernel(f)) {
-        info->param_count = (uint32_t)f->kernel_params.count;
-        info->params = arena_copy(&f->linker->kernel->arena, f->kernel_params.items,
-                                  info->param_count * sizeof *info->params);
-    }
+}
+
+static void publish_kernel_params(struct ptx_function *f)
+{
+    struct kernel_info *info = f->linker->info;
+    info->param_count = (uint32_t)f->kernel_params.count;
+    info->params = arena_copy(&f->linker->kernel->arena, f->kernel_params.items,
+                              info->param_count * sizeof *info->params);
 }
 
 uint32_t ptx_label_block(struct ptx_function *f, struct token name)
@@ -350,13 +414,12 @@ static void parse_loc(struct ptx_function *f)
 static void parse_directive(struct ptx_function *f)
 {
     struct lexer *lex = &f->lex;
-    enum ptx_space space;
     if (lex_accept_dotted(lex, "loc"))
         parse_loc(f);
     else if (lex_accept_dotted(lex, "pragma"))
         ptx_skip_pragma(lex);
-    else if ((space = ptx_accept_space(lex)))
-        parse_declarations(f, space);
+    else if (ptx_at_declaration(lex))
+        parse_declarations(f);
     else
         lex_fail(lex, lex->token.at, "'.%.*s' is not supported here", SLICE_ARG(lex->token.text));
 }
@@ -416,6 +479,8 @@ void ptx_lower_function(struct ptx_linker *linker, struct ptx_symbol *symbol,
 
     parse_header(f);
     parse_body(f);
+    if (ptx_in_kernel(f))
+        publish_kernel_params(f);
     ir_jump(&f->b, f->epilogue.block);
     ir_jump(&f->prologue, start);
     finish_epilogue(f);

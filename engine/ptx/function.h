@@ -29,6 +29,7 @@ struct ptx_function {
     VEC(struct deferred_write) writes; /* of the instruction being lowered */
     VEC(struct kernel_param) kernel_params;
     size_t declared_values;
+    ir_value own_window; /* the shared address of the block's window; 0 until it is needed */
     bool uses_alloca;
     ir_value carry;              /* the flag of add.cc and its kin, as 0 or 1 */
     uint32_t file, line, caller; /* from the last .loc */
@@ -43,6 +44,9 @@ static inline bool ptx_in_kernel(const struct ptx_function *f)
 {
     return f->symbol->kind == SYMBOL_KERNEL;
 }
+
+/* A variable that has no name, in the state space that the declaration gives. */
+struct binding *ptx_temporary(struct ptx_function *f, const struct ptx_declaration *declaration);
 
 /* A block that leads to the label. */
 uint32_t ptx_label_block(struct ptx_function *f, struct token name);

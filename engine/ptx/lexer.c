@@ -69,10 +69,19 @@ void lex_fail_expected(const struct lexer *lex, const char *what)
     lex_fail(lex, at, "expected %s, not '%.*s'", what, (int)MIN(lex->next - at, 60), at);
 }
 
+/* A preprocessor leaves these, as # 1 "a.cu" or #line 1 "a.cu". */
+static bool is_line_marker(const char *at)
+{
+    if (*at++ != '#')
+        return false;
+    at += strspn(at, " \t");
+    return is_digit(*at) || starts_with(at, "line");
+}
+
 /* `at` itself if no comment starts there. */
 static const char *skip_comment(const struct lexer *lex, const char *at)
 {
-    if (at[0] == '/' && at[1] == '/')
+    if ((at[0] == '/' && at[1] == '/') || is_line_marker(at))
         return at + strcspn(at, "\r\n");
     if (at[0] != '/' || at[1] != '*')
         return at;
@@ -85,9 +94,11 @@ static const char *skip_comment(const struct lexer *lex, const char *at)
 static const char *skip_string(const struct lexer *lex, const char *at)
 {
     const char *p = at + 1;
-    for (; *p != '"'; p += *p == '\\' && p[1] ? 2 : 1)
-        if (!*p || *p == '\n')
-            lex_fail(lex, at, "the string does not end");
+    while (*p && *p != '\n' && *p != '"')
+        p += *p == '\\' && p[1] ? 2 : 1;
+    /* ptxas knows no escapes, so a string may end in a backslash. */
+    if (*p != '"' && !(p = memchr(at + 1, '"', (size_t)(p - at - 1))))
+        lex_fail(lex, at, "the string does not end");
     return p + 1;
 }
 
@@ -126,6 +137,18 @@ static const char *scan_decimal_float(const char *p, struct token *token)
     return end;
 }
 
+static bool is_exponent(const char *p)
+{
+    return (*p | 0x20) == 'e' && is_digit(p[1 + (p[1] == '+' || p[1] == '-')]);
+}
+
+/* Whether a '.' is a decimal point, and not the start of a modifier such as .2d. */
+static bool is_fraction(const char *point)
+{
+    const char *end = point + 1 + strspn(point + 1, "0123456789");
+    return !is_name_part(*end) || is_exponent(end);
+}
+
 static const char *scan_number(const struct lexer *lex, const char *p, struct token *token)
 {
     int prefix = p[0] == '0' ? p[1] | 0x20 : 0;
@@ -138,9 +161,7 @@ static const char *scan_number(const struct lexer *lex, const char *p, struct to
             lex_fail(lex, p, "a float needs exactly %d hex digits", prefix == 'f' ? 8 : 16);
     } else if (prefix == 'x' || prefix == 'b') {
         end = scan_digits(lex, p + 2, prefix == 'x' ? 16 : 2, &token->bits);
-    } else if ((*after_digits | 0x20) == 'e' ||
-               (*after_digits == '.' &&
-                (is_digit(after_digits[1]) || !is_name_part(after_digits[1])))) {
+    } else if (is_exponent(after_digits) || (*after_digits == '.' && is_fraction(after_digits))) {
         end = scan_decimal_float(p, token);
     } else {
         end = scan_digits(lex, p, p[0] == '0' ? 8 : 10, &token->bits);
@@ -168,11 +189,13 @@ static void scan(struct lexer *lex, const char *from)
     if (!*p) {
         token.kind = TOKEN_END;
         end = p;
-    } else if (is_digit(*p)) {
+    } else if (is_digit(*p) || (*p == '.' && is_digit(p[1]) && is_fraction(p))) {
         end = scan_number(lex, p, &token);
     } else if (is_name_part(*p) || (*p == '%' && is_name_part(p[1]))) {
         token.kind = TOKEN_NAME;
         end = scan_word(p + 1);
+        if (*p == 'W' && slice_is((struct slice){p, (size_t)(end - p)}, "WARP_SZ"))
+            token = (struct token){.kind = TOKEN_INTEGER, .at = p, .bits = WARP_SIZE};
     } else if (*p == '.' && is_name_part(p[1])) {
         token.kind = TOKEN_DOTTED;
         end = scan_word(++p);
@@ -180,7 +203,7 @@ static void scan(struct lexer *lex, const char *from)
         token.kind = TOKEN_STRING;
         end = skip_string(lex, p++);
     } else if (!strchr(",;:()[]{}<>+-*/%!~&|^?=@", *p)) {
-        /* ptxas reads a preprocessor's line markers, and 0x7f starts other kinds of code. */
+        /* ptxas may know other uses of '#' and '.', and 0x7f starts other kinds of code. */
         (strchr("#.\x7f", *p) ? lex_fail : lex_invalid)(lex, p, "stray byte 0x%02x",
                                                         (unsigned char)*p);
     }
@@ -243,6 +266,29 @@ uint64_t lex_count(struct lexer *lex, uint64_t limit, const char *what)
     if (token.bits > limit)
         lex_fail(lex, token.at, "%s is over the limit of %llu", what, (unsigned long long)limit);
     return token.bits;
+}
+
+struct slice lex_unescape(struct slice string, struct arena *arena)
+{
+    static const char letters[] = "abfnrtv", controls[] = "\a\b\f\n\r\t\v";
+    char *bytes = ARENA_NEW(arena, char, string.length + 1), *out = bytes;
+    for (const char *p = string.start, *end = p + string.length; p < end; out++) {
+        *out = *p++;
+        if (*out != '\\' || p == end)
+            continue;
+        size_t digits = MIN(strspn(p, "01234567"), 3U);
+        const char *letter = strchr(letters, *p);
+        if (digits) {
+            for (*out = 0; digits; digits--)
+                *out = (char)(8 * *out + *p++ - '0');
+        } else if (letter) {
+            *out = controls[letter - letters];
+            p++;
+        } else if (strchr("\\\"'?", *p)) {
+            *out = *p++;
+        }
+    }
+    return (struct slice){bytes, (size_t)(out - bytes)};
 }
 
 static const char *find_brace(const struct lexer *lex, const char *p)

@@ -3,6 +3,7 @@
 
 #include <setjmp.h>
 
+#include "base/arena.h"
 #include "base/names.h"
 #include "engine/engine.h"
 
@@ -52,6 +53,9 @@ struct token lex_expect_kind(struct lexer *lex, enum token_kind kind, const char
 
 /* An integer literal no greater than `limit`. */
 uint64_t lex_count(struct lexer *lex, uint64_t limit, const char *what);
+
+/* The bytes that a TOKEN_STRING's text stands for. Compilers write it with C's escapes. */
+struct slice lex_unescape(struct slice string, struct arena *arena);
 
 /* Passes over a whole { ... }, much faster than its tokens could be read. */
 void lex_skip_braces(struct lexer *lex);

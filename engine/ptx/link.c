@@ -62,9 +62,9 @@ static void count_shared(struct ptx_linker *linker, struct ptx_symbol *variable,
     if (linker->links_address_taken || unit->is_specific || !ptx_version_is_known(unit))
         return;
     /* ptxas may count two functions' variables of the same name as one. */
-    if (names_get(&linker->counted_shared, variable->declaration.name))
+    if (names_get(&linker->counted_shared, slice_of(variable->name)))
         return;
-    names_set(&linker->counted_shared, variable->declaration.name, variable);
+    names_set(&linker->counted_shared, slice_of(variable->name), variable);
     if ((linker->static_shared_bytes += variable->variable.size) > MAX_STATIC_SHARED_BYTES)
         lex_invalid(lex, at,
                     "the kernel has %llu bytes of static shared memory, and the limit is %d",
@@ -177,6 +177,14 @@ void ptx_link_kernel(struct ptx_linker *linker, struct ptx_symbol *entry)
         (uint32_t)align_up(kernel->shared_bytes, MAX(linker->dynamic_shared_alignment, 16U));
     kernel->shared_alignment = MAX(kernel->shared_alignment, linker->dynamic_shared_alignment);
     kernel->uses_dynamic_shared = linker->dynamic_shared_alignment;
+    if (linker->found.reads_shared_size)
+        linker->found.shared_bytes = linker->info->shared_bytes;
+}
+
+bool ptx_assumptions_held(const struct ptx_linker *linker)
+{
+    return linker->assumed.addresses_cluster == linker->found.addresses_cluster &&
+           linker->assumed.shared_bytes == linker->found.shared_bytes;
 }
 
 void ptx_linker_free(struct ptx_linker *linker)

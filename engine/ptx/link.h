@@ -6,13 +6,22 @@
 
 enum { MAX_PARAM_BYTES = 32764, MAX_FRAME_BYTES = 512 << 10 };
 
-/* Starts zeroed but for the first four fields. Free it after success and after failure. */
+/* What an instruction may need to know of the whole kernel, which only lowering it finds out. */
+struct kernel_facts {
+    bool addresses_cluster; /* it has .shared::cluster addresses, mapa or getctarank */
+    bool reads_shared_size;
+    uint32_t shared_bytes; /* static ones; only if it reads their size */
+};
+
+/* Starts zeroed but for the first five fields. Free it after success and after failure. */
 struct ptx_linker {
     struct ptx_module *module;
     struct ptx_failure *failure;
     struct ir_kernel *kernel;
     struct kernel_info *info;
+    struct kernel_facts assumed;
 
+    struct kernel_facts found;
     struct arena arena;
     struct names numbers; /* from a symbol's identity to its function, offset or index */
     ptx_symbols functions;
@@ -24,6 +33,9 @@ struct ptx_linker {
 };
 
 void ptx_link_kernel(struct ptx_linker *linker, struct ptx_symbol *entry);
+
+/* If not, the kernel must be linked afresh, assuming what was found. */
+bool ptx_assumptions_held(const struct ptx_linker *linker);
 void ptx_linker_free(struct ptx_linker *linker);
 
 /* Where a symbol is in this kernel, which gains it if need be: a function's index, a shared

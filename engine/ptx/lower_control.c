@@ -52,6 +52,21 @@ static void branch_by_index(struct ir_builder *b, ir_value index, const uint32_t
     branch_by_index(b, index, targets, middle, end);
 }
 
+/* target := name ('<' number '>')? */
+static void use_targets(struct ptx_function *f, struct lexer *list)
+{
+    struct token label = lex_expect_kind(list, TOKEN_NAME, "a label");
+    if (!lex_accept(list, '<')) {
+        ptx_label_block(f, label);
+        return;
+    }
+    uint32_t count = (uint32_t)lex_count(list, MAX_VARIABLE_RANGE, "a number of labels");
+    lex_expect(list, '>');
+    for (uint32_t i = 0; i < count; i++)
+        ptx_label_block(
+            f, (struct token){.at = label.at, .text = ptx_numbered_name(&f->arena, label.text, i)});
+}
+
 static void lower_brx(struct statement *s)
 {
     struct ptx_function *f = s->f;
@@ -64,7 +79,7 @@ static void lower_brx(struct statement *s)
     size_t first = f->label_uses.count;
     struct lexer list = lex_start(f->lex.source, s->operands[1].binding->targets, f->lex.failure);
     do
-        ptx_label_block(f, lex_expect_kind(&list, TOKEN_NAME, "a label"));
+        use_targets(f, &list);
     while (lex_accept(&list, ','));
     lex_expect(&list, ';');
 
@@ -191,14 +206,14 @@ static const char *prototype_of(const struct statement *s, const struct operand 
 /* call := (results ',')? callee (',' arguments)? (',' prototype)? */
 static void lower_call(struct statement *s)
 {
-    static const struct operand nothing = {.kind = OPERAND_LIST};
+    struct operand no_results = {.kind = OPERAND_LIST}, no_arguments = no_results;
     struct ptx_function *f = s->f;
-    const struct operand *next = s->operands, *end = next + s->operand_count;
-    const struct operand *results = next->kind == OPERAND_LIST ? next++ : &nothing;
+    struct operand *next = s->operands, *end = next + s->operand_count;
+    struct operand *results = next->kind == OPERAND_LIST ? next++ : &no_results;
     if (next == end)
         reject(s, NULL, "needs a function");
     const struct operand *callee = next++;
-    const struct operand *arguments = next < end && next->kind == OPERAND_LIST ? next : &nothing;
+    struct operand *arguments = next < end && next->kind == OPERAND_LIST ? next : &no_arguments;
     bool indirect = callee->kind != OPERAND_SYMBOL;
     ignore(s, "uni");
     const char *prototype = prototype_of(s, callee);

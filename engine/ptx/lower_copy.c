@@ -148,6 +148,7 @@ static void copy_bulk(struct statement *s)
     enum ptx_space from = spaces[require_next_of(s, "global shared::cta")];
     bool signals = to != IN_GLOBAL, reduces = take(s, "reduce");
     require_one_of(s, signals ? COMPLETES_BYTES : "bulk_group");
+    ignore(s, "cta cluster gpu sys");
     bool multicasts = signals && !reduces && take(s, "multicast::cluster");
     bool masked = !signals && !reduces && take(s, "cp_mask");
     unsigned needed = 3 + signals + multicasts + masked;

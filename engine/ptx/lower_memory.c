@@ -49,7 +49,8 @@ static const struct binding *direct_param(const struct statement *s, const struc
     if (address->kind != OPERAND_ADDRESS || address->count != 1 || t->space != IN_PARAM)
         return NULL;
     const struct operand *name = &address->items[0];
-    if (!operand_is_bound(name, BOUND_WORDS) && !operand_is_bound(name, BOUND_KERNEL_PARAM))
+    if (name->subscript ||
+        (!operand_is_bound(name, BOUND_WORDS) && !operand_is_bound(name, BOUND_KERNEL_PARAM)))
         return NULL;
     const struct binding *param = name->binding;
     /* nvcc rounds its accesses to the ends of small structures up. */
@@ -113,10 +114,37 @@ static void finish_async(struct statement *s, const struct transfer *t)
     complete_bytes(s->b, barrier, ir_word(s->b, t->count * t->access.size));
 }
 
+static bool has_sink(const struct operand *operand)
+{
+    for (uint32_t i = 0; operand->kind == OPERAND_VECTOR && i < operand->count; i++)
+        if (operand->items[i].kind == OPERAND_SINK)
+            return true;
+    return false;
+}
+
+/* Where a vector has a sink, memory is left as it is. */
+static void store_around_sinks(struct statement *s, struct transfer t)
+{
+    const struct operand *vector = &s->operands[1];
+    if (vector->count != t.count)
+        reject(s, vector, "needs %u elements here", t.count);
+    struct place place = place_of(s, &s->operands[0], t.space);
+    t.count = 1;
+    VEC_EACH (item, vector) {
+        if (item->kind != OPERAND_SINK)
+            emit_transfer(s->b, OP_STORE, place, &t, &(ir_value){read_operand(s, item, t.type)});
+        place.offset = (int64_t)((uint64_t)place.offset + t.access.size);
+    }
+}
+
 static void lower_st(struct statement *s)
 {
     struct transfer t = take_transfer(s);
     t.access.is_signed = false;
+    if (t.count * type_bits(t.type) == 256 && has_sink(&s->operands[1])) {
+        store_around_sinks(s, t);
+        return;
+    }
     ir_value values[MAX_VECTOR];
     read_vector(s, &s->operands[1], t.type, t.count, values);
     uint32_t offset;
@@ -228,10 +256,11 @@ static void lower_fence(struct statement *s)
     bool is_for_block = take(s, "cta");
     if (!crosses_blocks && !is_for_block && !take(s, "proxy")) /* there are no other proxies */
         reject(s, NULL, "needs a scope");
-    ignore(
-        s,
-        "sc acq_rel acquire release proxy alias async global shared::cta shared::cluster "
-        "mbarrier_init async::generic sync_restrict::shared::cta sync_restrict::shared::cluster");
+    ignore(s, "sc acq_rel acquire release proxy alias async global shared::cta shared::cluster "
+              "mbarrier_init async::generic tensormap::generic sync_restrict::shared::cta "
+              "sync_restrict::shared::cluster");
+    if (!take(s, "tensormap::generic"))
+        require_operands(s, 0);
     if (crosses_blocks || is_for_block)
         EMIT(s->b, crosses_blocks ? OP_FENCE : OP_BLOCK_FENCE, 0);
 }
@@ -260,7 +289,7 @@ const struct mnemonic memory_mnemonics[] = {
     {"red",           lower_atomic,       T_TRANSFERABLE, .operands = 2, .optional_operands = 1},
     {"multimem",      lower_multimem,     T_TRANSFERABLE, .operands = 2},
     {"membar",        lower_fence,        T(NONE),        .operands = 0},
-    {"fence",         lower_fence,        T(NONE),        .operands = 0},
+    {"fence",         lower_fence,        T(NONE),        .operands = 0, .optional_operands = 2},
     {"prefetch",      lower_cache_hint,   T(NONE),        .operands = 1, .pure = true},
     {"prefetchu",     lower_cache_hint,   T(NONE),        .operands = 1, .pure = true},
     {"applypriority", lower_cache_hint,   T(NONE),        .operands = 2, .pure = true},

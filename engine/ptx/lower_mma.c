@@ -177,6 +177,7 @@ static struct ir_insn make_tile_access(struct statement *s, enum ir_op op, unsig
     *count = 1U << require_one_of(s, "x1 x2 x4");
     bool is_shared = take_one_of(s, "shared shared::cta") >= 0;
     struct place place = place_of(s, &s->operands[loads], is_shared ? IN_SHARED : IN_NONE);
+    ignore(s, "row");
     if (place.space != SPACE_SHARED) {
         ir_value window = ir_special(s->b, SPECIAL_SHARED_WINDOW);
         place.base =
@@ -221,6 +222,7 @@ static void lower_movmatrix(struct statement *s)
 {
     require_one_of(s, "m8n8");
     require_one_of(s, "trans");
+    ignore(s, "row");
     ir_value members = gather_warp(s);
     result(s, EMIT(s->b, OP_TRANSPOSE, members, source(s, 1, TYPE_B32)), TYPE_B32);
 }

@@ -97,9 +97,9 @@ static void lower_cvta(struct statement *s)
     enum ptx_space space = require_space(s);
     ir_value address = source(s, 1, s->type);
     if (!take(s, "to"))
-        address = generic_address(b, address, space);
+        address = generic_address(s, address, space);
     else if (space == IN_SHARED || space == IN_CLUSTER || space == IN_LOCAL)
-        address = window_offset(b, resize(b, address, true, false), space);
+        address = EMIT(b, OP_SUB, resize(b, address, true, false), space_origin(s, space));
     result(s, resize(b, address, s->type == TYPE_U64, false), s->type);
 }
 

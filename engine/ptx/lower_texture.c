@@ -131,6 +131,7 @@ static void lower_fetch(struct statement *s, union texture_fetch fetch, enum lev
         reject(s, NULL, "needs a geometry of two dimensions");
     if (geometry.cube)
         require_type(s, 1, T(F32));
+    ignore(s, "uni");
     unsigned operands = 2 + mode;
     fetch.dimensions = (uint8_t)geometry.dimensions;
     fetch.cube = geometry.cube;
@@ -351,7 +352,7 @@ const struct mnemonic texture_mnemonics[] = {
     {"suq",   lower_suq,   T(B32),                               .operands = 2},
     {"suld",  lower_suld,  T(B8) | T_BITS,                       .operands = 2, .relaxed = true},
     {"sust",  lower_sust,  T(B8) | T_BITS,                       .operands = 2, .relaxed = true},
-    {"sured", lower_sured, T_INT32 | T_INT64 | T(B32) | T(B64),  .operands = 2},
+    {"sured", lower_sured, T_INT32 | T_INT64 | T(B32) | T(B64),  .operands = 2, .relaxed = true},
     {0},
 };
 /* clang-format on */

@@ -150,7 +150,8 @@ static void lower_scalar(struct statement *s)
     struct ir_builder *b = s->b;
     struct selector to = take_scalar_selector(s, D);
     int second = to.count ? -1 : take_one_of(s, "add min max");
-    require_operands(s, to.count || second >= 0 ? 4 : 3);
+    if (to.count || second >= 0)
+        require_operands(s, 4);
 
     ir_value x = scalar_source(s, A), y = scalar_source(s, B);
     ir_value value = limited(s, operate(s, x, y), to.bits);

@@ -4,10 +4,16 @@
 
 enum { MAX_CONSTANT_BYTES = 64 << 10 };
 
+struct alias {
+    struct token name, target;
+    struct alias *next;
+};
+
 struct indexer {
     struct ptx_module *module;
     struct ptx_unit *unit;
     struct lexer lex;
+    struct alias *aliases; /* they wait for the unit's end, as a target may be defined later */
 };
 
 static struct ptx_symbol *new_symbol(struct ptx_module *module, struct ptx_unit *unit,
@@ -23,7 +29,10 @@ static struct ptx_symbol *new_symbol(struct ptx_module *module, struct ptx_unit 
 static struct ptx_symbol *new_variable(struct ptx_module *module, struct ptx_unit *unit,
                                        const struct ptx_declaration *declaration)
 {
-    struct ptx_symbol *symbol = new_symbol(module, unit, SYMBOL_VARIABLE, declaration->name);
+    struct slice name = declaration->name;
+    if (declaration->range)
+        name = ptx_numbered_name(&module->arena, name, declaration->member);
+    struct ptx_symbol *symbol = new_symbol(module, unit, SYMBOL_VARIABLE, name);
     symbol->defined = true;
     symbol->declaration = *declaration;
     symbol->variable = (struct variable){
@@ -39,23 +48,25 @@ static struct ptx_symbol *new_variable(struct ptx_module *module, struct ptx_uni
 struct ptx_symbol *ptx_static_variable(struct ptx_module *module, struct ptx_unit *unit,
                                        const struct ptx_declaration *declaration)
 {
-    struct slice key = {(const char *)&declaration->name.start, sizeof declaration->name.start};
+    uintptr_t identity[] = {(uintptr_t)declaration->name.start, declaration->member};
+    struct slice key = {(const char *)identity, sizeof identity};
     struct ptx_symbol *symbol = names_get(&module->statics, key);
     if (!symbol) {
         symbol = new_variable(module, unit, declaration);
-        key.start = (const char *)&symbol->declaration.name.start;
+        key.start = arena_copy(&module->arena, identity, sizeof identity);
         names_set(&module->statics, key, symbol);
     }
     return symbol;
 }
 
 /* Gives whether this definition is the one that the name now has. */
-static bool publish(struct indexer *x, struct ptx_symbol *symbol, struct slice name)
+static bool publish(struct indexer *x, struct ptx_symbol *symbol, const char *at)
 {
+    struct slice name = slice_of(symbol->name);
     struct ptx_symbol *own = names_get(&x->unit->symbols, name);
     if (own && own->defined && symbol->defined)
-        lex_invalid(&x->lex, name.start, "'%s' is defined twice", symbol->name);
-    symbol->first_declared = own ? own->first_declared : name.start;
+        lex_invalid(&x->lex, at, "'%s' is defined twice", symbol->name);
+    symbol->first_declared = own ? own->first_declared : at;
     if (!own || symbol->defined)
         names_set(&x->unit->symbols, name, symbol);
     if (!symbol->defined || symbol->linkage == LINK_INTERNAL)
@@ -63,7 +74,7 @@ static bool publish(struct indexer *x, struct ptx_symbol *symbol, struct slice n
 
     struct ptx_symbol *rival = names_get(&x->module->visible, name);
     if (rival && rival->linkage == LINK_VISIBLE && symbol->linkage == LINK_VISIBLE)
-        lex_invalid(&x->lex, name.start, "'%s' is also defined in %s", symbol->name,
+        lex_invalid(&x->lex, at, "'%s' is also defined in %s", symbol->name,
                     rival->unit->source.name);
     if (rival && symbol->linkage != LINK_VISIBLE)
         return false;
@@ -117,7 +128,7 @@ static void index_function(struct indexer *x, enum ptx_symbol_kind kind, enum pt
         lex_skip_braces(&x->lex);
     else
         lex_expect(&x->lex, ';');
-    if (publish(x, symbol, name))
+    if (publish(x, symbol, name.start))
         VEC_PUSH(kind == SYMBOL_KERNEL ? &x->module->kernels : &x->module->functions, symbol);
 }
 
@@ -136,17 +147,29 @@ static void check_variable(struct indexer *x, const struct ptx_symbol *symbol)
                     (unsigned long long)x->unit->constant_bytes, MAX_CONSTANT_BYTES);
 }
 
-static void index_variables(struct indexer *x, enum ptx_space space, enum ptx_linkage linkage)
+static void index_variable(struct indexer *x, const struct ptx_declaration *declaration,
+                           enum ptx_linkage linkage)
 {
-    struct ptx_declaration declaration = ptx_parse_specifiers(&x->lex, space);
+    struct ptx_symbol *symbol = new_variable(x->module, x->unit, declaration);
+    symbol->linkage = linkage;
+    symbol->defined = linkage != LINK_EXTERN;
+    check_variable(x, symbol);
+    if (publish(x, symbol, declaration->name.start) && declaration->space == IN_CONST)
+        VEC_PUSH(&x->module->constants, symbol);
+}
+
+static void index_variables(struct indexer *x, enum ptx_linkage linkage)
+{
+    const char *at = x->lex.token.at;
+    struct ptx_declaration declaration = ptx_parse_specifiers(&x->lex);
+    enum ptx_space space = declaration.space;
+    if (space != IN_GLOBAL && space != IN_CONST && space != IN_SHARED)
+        lex_fail(&x->lex, at, "this state space cannot be declared outside a function");
     do {
         ptx_parse_declarator(&x->lex, &declaration);
-        struct ptx_symbol *symbol = new_variable(x->module, x->unit, &declaration);
-        symbol->linkage = linkage;
-        symbol->defined = linkage != LINK_EXTERN;
-        check_variable(x, symbol);
-        if (publish(x, symbol, declaration.name) && space == IN_CONST)
-            VEC_PUSH(&x->module->constants, symbol);
+        for (declaration.member = 0; declaration.member < MAX(declaration.range, 1U);
+             declaration.member++)
+            index_variable(x, &declaration, linkage);
     } while (lex_accept(&x->lex, ','));
     lex_expect(&x->lex, ';');
 }
@@ -154,10 +177,16 @@ static void index_variables(struct indexer *x, enum ptx_space space, enum ptx_li
 /* alias := name ',' name ';' */
 static void index_alias(struct indexer *x)
 {
-    struct slice name = lex_expect_kind(&x->lex, TOKEN_NAME, "a name").text;
+    struct alias alias = {.name = lex_expect_kind(&x->lex, TOKEN_NAME, "a name"),
+                          .next = x->aliases};
     lex_expect(&x->lex, ',');
-    struct token target = lex_expect_kind(&x->lex, TOKEN_NAME, "a name");
+    alias.target = lex_expect_kind(&x->lex, TOKEN_NAME, "a name");
     lex_expect(&x->lex, ';');
+    x->aliases = arena_copy(&x->module->arena, &alias, sizeof alias);
+}
+
+static void resolve_alias(struct indexer *x, struct slice name, struct token target)
+{
     struct ptx_symbol *declared = names_get(&x->unit->symbols, name);
     struct ptx_symbol *aliased = names_get(&x->unit->symbols, target.text);
     if (!aliased || !aliased->defined)
@@ -195,6 +224,7 @@ static void index_file(struct indexer *x)
     while (x->lex.token.kind == TOKEN_STRING);
     while (lex_accept(&x->lex, ','))
         lex_count(&x->lex, UINT64_MAX, "a number");
+    file.name = lex_unescape(file.name, &x->module->arena);
     VEC_PUSH(&x->unit->files, file);
 }
 
@@ -210,12 +240,8 @@ static void index_definition(struct indexer *x)
 {
     struct lexer *lex = &x->lex;
     enum ptx_linkage linkage = accept_linkage(lex);
-    const char *at = lex->token.at;
-    enum ptx_space space = ptx_accept_space(lex);
-    if (space == IN_GLOBAL || space == IN_CONST || space == IN_SHARED)
-        index_variables(x, space, linkage);
-    else if (space)
-        lex_fail(lex, at, "this state space cannot be declared outside a function");
+    if (ptx_at_declaration(lex))
+        index_variables(x, linkage);
     else if (lex_accept_dotted(lex, "entry"))
         index_function(x, SYMBOL_KERNEL, linkage);
     else if (lex_accept_dotted(lex, "func"))
@@ -258,6 +284,8 @@ static void index_unit(struct indexer *x)
             index_definition(x);
         }
     }
+    for (const struct alias *alias = x->aliases; alias; alias = alias->next)
+        resolve_alias(x, alias->name.text, alias->target);
 }
 
 void ptx_index(struct ptx_module *module, const struct ptx_text *units, size_t unit_count,
@@ -268,8 +296,8 @@ void ptx_index(struct ptx_module *module, const struct ptx_text *units, size_t u
     for (size_t i = 0; i < unit_count; i++) {
         struct ptx_unit *unit = &module->units[i];
         unit->source = units[i];
-        index_unit(
-            &(struct indexer){module, unit, lex_start(&unit->source, units[i].text, failure)});
+        index_unit(&(struct indexer){module, unit, lex_start(&unit->source, units[i].text, failure),
+                                     NULL});
     }
 }
 

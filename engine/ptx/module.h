@@ -48,6 +48,7 @@ struct ptx_symbol {
     /* A variable. */
     struct ptx_declaration declaration;
     struct variable variable;
+    struct ptx_symbol *earlier; /* in a function, the last variable in scope before this one */
     bool initialised, awaits_initialiser;
 };
 

@@ -2,15 +2,18 @@
 
 enum { MAX_ITEMS = 4096 };
 
-static enum ptx_type element_type(const struct operand *operand)
+uint64_t operand_element_bytes(const struct operand *operand)
 {
-    return operand->symbol    ? operand->symbol->declaration.type
-           : operand->binding ? operand->binding->type
-                              : TYPE_NONE;
+    if (operand->symbol) {
+        const struct ptx_declaration *declaration = &operand->symbol->declaration;
+        return (uint64_t)type_bits(declaration->type) / 8 * declaration->vector;
+    }
+    const struct binding *binding = operand->binding;
+    return binding ? (uint64_t)type_bits(binding->type) / 8 * binding->vector : 0;
 }
 
-/* name := identifier dotted? ('[' constant ']')? offset? */
-static struct operand parse_name(struct ptx_function *f)
+/* component := identifier dotted? */
+static struct operand parse_component(struct ptx_function *f)
 {
     struct lexer *lex = &f->lex;
     struct token token = lex_expect_kind(lex, TOKEN_NAME, "an operand");
@@ -26,10 +29,31 @@ static struct operand parse_name(struct ptx_function *f)
     }
     if (lex->token.kind == TOKEN_DOTTED)
         operand.suffix = lex_take(lex).text;
+    return operand;
+}
 
+/* subscript := constant | component offset?
+ * Gives its constant part. */
+static uint64_t parse_subscript(struct ptx_function *f, struct operand *array)
+{
+    if (ptx_at_constant(&f->lex))
+        return ptx_parse_constant(&f->lex).bits;
+    if (array->kind == OPERAND_UNBOUND || operand_is_bound(array, BOUND_REGISTERS))
+        lex_fail(&f->lex, array->at, "'%.*s' is not an array", SLICE_ARG(array->name));
+    array->subscript = ARENA_NEW(&f->arena, struct operand, 1);
+    *array->subscript = parse_component(f);
+    array->subscript->is_nested = true;
+    return (uint64_t)ptx_parse_offset(&f->lex);
+}
+
+/* name := component ('[' subscript ']')? offset? */
+static struct operand parse_name(struct ptx_function *f)
+{
+    struct lexer *lex = &f->lex;
+    struct operand operand = parse_component(f);
     uint64_t offset = 0;
     if (lex_accept(lex, '[')) {
-        offset = ptx_parse_constant(lex).bits * (type_bits(element_type(&operand)) / 8);
+        offset = parse_subscript(f, &operand) * operand_element_bytes(&operand);
         lex_expect(lex, ']');
     }
     operand.offset = (int64_t)(offset + (uint64_t)ptx_parse_offset(lex));
@@ -42,7 +66,7 @@ static bool at_negated_name(const struct lexer *lex)
         return false;
     struct lexer ahead = *lex;
     lex_take(&ahead);
-    return ahead.token.kind == TOKEN_NAME && !ptx_at_constant(&ahead);
+    return ahead.token.kind == TOKEN_NAME;
 }
 
 /* scalar := ('!' | '-')? name | constant */

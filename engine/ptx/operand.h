@@ -25,9 +25,10 @@ struct operand {
     uint32_t index; /* in a range of registers */
     struct ptx_symbol *symbol;
     int64_t offset;
-    bool negated;          /* !p, or -a */
-    bool is_nested;        /* in brackets, where ptxas is lenient about types */
-    struct operand *items; /* within brackets of any kind */
+    struct operand *subscript; /* the register of name[register], whose constant is in `offset` */
+    bool negated;              /* !p, or -a */
+    bool is_nested;            /* in brackets, where ptxas is lenient about types */
+    struct operand *items;     /* within brackets of any kind */
     uint32_t count;
     struct operand *second; /* the q of p|q */
 };
@@ -36,6 +37,9 @@ struct ptx_function;
 
 /* Parentheses mean a list if `in_call`, and otherwise a constant expression. */
 struct operand ptx_parse_operand(struct ptx_function *f, bool in_call);
+
+/* The size of one element of the variable that the operand names. */
+uint64_t operand_element_bytes(const struct operand *operand);
 
 static inline bool operand_is_bound(const struct operand *operand, enum binding_kind kind)
 {

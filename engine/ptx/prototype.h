@@ -4,6 +4,7 @@
 #include "engine/ptx/statement.h"
 
 /* `prototype` is the text of a function's header, or of a .callprototype. The lists are
- * OPERAND_LISTs, whose constants are converted to the types of their parameters. */
-void ptx_match_prototype(const struct statement *s, const char *prototype,
-                         const struct operand *results, const struct operand *arguments);
+ * OPERAND_LISTs, whose constants are converted to the types of their parameters. A sink gets a
+ * variable, and the argument of an unsized array is replaced by its address. */
+void ptx_match_prototype(struct statement *s, const char *prototype, struct operand *results,
+                         struct operand *arguments);

@@ -36,7 +36,7 @@ struct binding *scope_find(const struct scopes *scopes, struct slice name, uint3
             *index = number;
         }
     }
-    return best;
+    return best && best->kind == BOUND_SET ? &best->members[*index] : best;
 }
 
 void scope_open(struct scopes *scopes)

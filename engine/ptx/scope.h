@@ -8,7 +8,9 @@ enum binding_kind {
     BOUND_REGISTERS, /* one, or a numbered range */
     BOUND_FRAME,     /* a local variable */
     BOUND_WORDS,     /* a parameter of a function or of a call */
+    BOUND_UNSIZED,   /* a parameter name[], whose one word is the argument's local address */
     BOUND_KERNEL_PARAM,
+    BOUND_SET,    /* name<N>, of anything but registers */
     BOUND_SYMBOL, /* a variable outside the thread, or a function */
     BOUND_LABEL,
     BOUND_TARGETS, /* .branchtargets */
@@ -26,8 +28,10 @@ struct binding {
     uint32_t offset; /* in the frame or the kernel's parameters; or a label's block */
     bool in_frame;   /* words whose address has been taken, which live at `offset` */
     bool is_result, is_array;
+    bool is_b128; /* a register that is held as a vector of two */
     struct ptx_symbol *symbol;
-    const char *targets; /* the text of the list, or of a .callprototype */
+    struct binding *members; /* of a set */
+    const char *targets;     /* the text of the list, or of a .callprototype */
 
     uint32_t depth;
     struct binding *shadowed;

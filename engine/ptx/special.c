@@ -1,4 +1,5 @@
 /* The special registers. */
+#include "base/options.h"
 #include "engine/ptx/cluster.h"
 #include "engine/ptx/features.h"
 
@@ -59,10 +60,22 @@ static ir_value read_reserved_shared(struct statement *s, struct slice which)
     if (slice_is(which, "cap"))
         return ir_word(s->b, RESERVED_SHARED_BYTES);
     if (slice_is(which, "end"))
-        return ir_word(s->b, MAX_SHARED_BYTES + RESERVED_SHARED_BYTES);
+        return own_shared_address(s, ir_word(s->b, MAX_SHARED_BYTES + RESERVED_SHARED_BYTES));
     if (slice_is(which, "begin") || slice_is(which, "0") || slice_is(which, "1"))
-        return ir_word(s->b, MAX_SHARED_BYTES + (slice_is(which, "1") ? 256 : 0));
+        return own_shared_address(
+            s, ir_word(s->b, MAX_SHARED_BYTES + (slice_is(which, "1") ? 256 : 0)));
     return 0;
+}
+
+/* The block's static and dynamic bytes, in whole units of allocation. */
+static ir_value total_shared_size(struct statement *s)
+{
+    struct ptx_linker *linker = s->f->linker;
+    uint64_t unit = options()->arch && options()->arch < 80 ? 256 : 128;
+    linker->found.reads_shared_size = true;
+    ir_value dynamic = ir_special(s->b, SPECIAL_DYNAMIC_SHARED_SIZE);
+    ir_value padded = ir_emit_with(s->b, OP_ADD, dynamic, linker->assumed.shared_bytes + unit - 1);
+    return ir_emit_with(s->b, OP_AND, padded, -unit);
 }
 
 static ir_value read_single(struct statement *s, struct slice name)
@@ -83,12 +96,12 @@ static ir_value read_single(struct statement *s, struct slice name)
             return ir_special(b, singles[i].special);
     if (slice_is(name, "%nwarpid"))
         return ir_word(b, RESIDENT_WARPS);
-    if (slice_is(name, "%total_smem_size") || slice_is(name, "%aggr_smem_size")) {
-        ir_value fixed = ir_special(b, SPECIAL_DYNAMIC_SHARED_OFFSET);
-        return EMIT(b, OP_ADD, fixed, ir_special(b, SPECIAL_DYNAMIC_SHARED_SIZE));
-    }
+    if (slice_is(name, "%total_smem_size"))
+        return total_shared_size(s);
+    if (slice_is(name, "%aggr_smem_size"))
+        return ir_emit_with(b, OP_ADD, total_shared_size(s), RESERVED_SHARED_BYTES);
     if (slice_is(name, "%is_explicit_cluster"))
-        return ir_emit_with(b, OP_NE, ir_special(b, SPECIAL_EXPLICIT_CLUSTER), 0);
+        return is_explicit_cluster(b);
     if (slice_is(name, "%cluster_ctarank") || slice_is(name, "%cluster_nctarank"))
         return slice_is(name, "%cluster_ctarank") ? cluster_rank(b) : cluster_size(b);
     if (strip_prefix(&name, "%lanemask_"))
@@ -108,12 +121,12 @@ static ir_value read_single(struct statement *s, struct slice name)
 
 static ir_value read_special(struct statement *s, const struct operand *operand)
 {
-    static const char axes[] = "xyzw";
+    static const char axes[] = "xyzwrgba";
     if (!operand->suffix.length)
         return read_single(s, operand->name);
     const char *axis = strchr(axes, operand->suffix.start[0]);
     return axis && operand->suffix.length == 1
-               ? read_triple(s->b, operand->name, (unsigned)(axis - axes))
+               ? read_triple(s->b, operand->name, (unsigned)(axis - axes) % 4)
                : 0;
 }
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "engine/ptx/cluster.h"
 #include "engine/ptx/features.h"
 
 static _Noreturn void reject_as(const struct statement *s, const struct operand *operand,
@@ -223,8 +224,19 @@ static void parse_operands(struct statement *s)
         reject_invalid(s, NULL, "takes %u operands, not %u", mnemonic->operands, s->operand_count);
 }
 
-static void check_all_understood(const struct statement *s)
+/* A modifier that has been understood may be said again. */
+static void take_repetitions(struct statement *s)
 {
+    for (unsigned i = 0; i < s->modifier_count; i++)
+        for (unsigned j = 0; j < i; j++)
+            if (slice_equal(s->modifiers[i], s->modifiers[j]))
+                s->taken |= (s->taken >> j & 1) << i;
+}
+
+static void check_all_understood(struct statement *s)
+{
+    if (!all_taken(s))
+        take_repetitions(s);
     if (!all_taken(s))
         reject(s, NULL, "'.%.*s' is not supported here",
                SLICE_ARG(s->modifiers[__builtin_ctz(~s->taken)]));
@@ -277,11 +289,20 @@ static void mark_position(struct ptx_function *f, const char *at)
                                   (uint32_t)(at - unit->source.text), f->file, f->line, f->caller});
 }
 
+/* Until PTX ISA 1.4 gave a choice, .approx went without saying. */
+static void imply_approx(struct statement *s, struct slice name)
+{
+    if (s->f->symbol->unit->version < 14 && s->modifier_count < MAX_MODIFIERS &&
+        index_among(name, "sin cos lg2 ex2 rsqrt") >= 0 && !take(s, "approx"))
+        s->modifiers[s->modifier_count++] = slice_of("approx");
+}
+
 /* instruction := name modifier* (operand (',' operand)*)? ';' */
 void ptx_lower_instruction(struct ptx_function *f, struct token name, ir_value guard)
 {
     struct statement s = {.f = f, .b = &f->b, .spelling = name.text};
     parse_modifiers(&s);
+    imply_approx(&s, name.text);
     const struct row *row = find_row(&s, name.text);
     s.mnemonic = row->mnemonic;
     parse_operands(&s);
@@ -305,18 +326,24 @@ void ptx_lower_instruction(struct ptx_function *f, struct token name, ir_value g
     }
 }
 
+static ir_value read_guard(struct ptx_function *f, struct token name)
+{
+    uint32_t index;
+    struct binding *binding = scope_find(&f->scopes, name.text, &index);
+    if (!binding && slice_is(name.text, "%is_explicit_cluster"))
+        return is_explicit_cluster(&f->b);
+    if (!binding || binding->kind != BOUND_REGISTERS || binding->type != TYPE_PRED)
+        lex_invalid(&f->lex, name.at, "guard '%.*s' must be declared .pred", SLICE_ARG(name.text));
+    return ptx_register(f, binding, index, 0);
+}
+
 /* guarded := '@' '!'? name instruction */
 void ptx_lower_guarded(struct ptx_function *f)
 {
     struct lexer *lex = &f->lex;
     lex_expect(lex, '@');
     bool negated = lex_accept(lex, '!');
-    struct token name = lex_expect_kind(lex, TOKEN_NAME, "a predicate");
-    uint32_t index;
-    struct binding *binding = scope_find(&f->scopes, name.text, &index);
-    if (!binding || binding->kind != BOUND_REGISTERS || binding->type != TYPE_PRED)
-        lex_invalid(lex, name.at, "guard '%.*s' must be declared .pred", SLICE_ARG(name.text));
-    ir_value guard = ptx_register(f, binding, index, 0);
+    ir_value guard = read_guard(f, lex_expect_kind(lex, TOKEN_NAME, "a predicate"));
     ptx_lower_instruction(f, lex_expect_kind(lex, TOKEN_NAME, "an instruction"),
                           negated ? ir_not(&f->b, guard) : guard);
 }

@@ -1,5 +1,5 @@
 /* From operands to values, and back. */
-#include "engine/ptx/statement.h"
+#include "engine/ptx/cluster.h"
 #include "engine/ptx/words.h"
 
 ir_value extend(struct ir_builder *b, ir_value value, enum ptx_type type)
@@ -38,7 +38,7 @@ ir_value pack_elements(struct ir_builder *b, const ir_value *elements, enum ptx_
     return EMIT(b, OP_OR, low, ir_emit_with(b, OP_SHL, elements[1], bits));
 }
 
-static ir_value shared_address(struct statement *s, const struct operand *operand)
+static ir_value shared_offset(struct statement *s, const struct operand *operand)
 {
     struct ptx_linker *linker = s->f->linker;
     struct ptx_symbol *symbol = operand->symbol;
@@ -60,7 +60,8 @@ const struct ptx_symbol *require_declared(const struct statement *s, const struc
     return own;
 }
 
-ir_value variable_address(struct statement *s, const struct operand *operand, enum ptx_space *space)
+static ir_value start_of_variable(struct statement *s, const struct operand *operand,
+                                  enum ptx_space *space)
 {
     struct ir_builder *b = s->b;
     if (operand->kind == OPERAND_SYMBOL) {
@@ -68,7 +69,7 @@ ir_value variable_address(struct statement *s, const struct operand *operand, en
         require_declared(s, operand);
         *space = symbol->kind == SYMBOL_VARIABLE ? symbol->declaration.space : IN_GLOBAL;
         if (*space == IN_SHARED)
-            return shared_address(s, operand);
+            return own_shared_address(s, shared_offset(s, operand));
         return ir_emit_as(b, OP_SYMBOL, CLASS_64, 0,
                           ptx_link_address(s->f->linker, symbol, &s->f->lex, operand->at));
     }
@@ -76,12 +77,29 @@ ir_value variable_address(struct statement *s, const struct operand *operand, en
         *space = IN_PARAM;
         return ir_emit_with(b, OP_ADD, ir_special(b, SPECIAL_PARAMS), operand->binding->offset);
     }
+    if (operand_is_bound(operand, BOUND_UNSIZED)) {
+        *space = IN_LOCAL;
+        return *operand->binding->values;
+    }
     if (operand_is_bound(operand, BOUND_WORDS))
         ptx_move_words_to_frame(s->f, operand->binding, operand->at);
     else if (!operand_is_bound(operand, BOUND_FRAME))
         return 0;
     *space = IN_LOCAL;
     return ir_emit_as(b, OP_FRAME, CLASS_32, 0, operand->binding->offset);
+}
+
+ir_value variable_address(struct statement *s, const struct operand *operand, enum ptx_space *space)
+{
+    struct ir_builder *b = s->b;
+    ir_value start = start_of_variable(s, operand, space);
+    if (!start || !operand->subscript)
+        return start;
+    const struct operand *subscript = operand->subscript;
+    enum ptx_type type = operand_bits(subscript) > 1 ? subscript->binding->type : TYPE_U32;
+    ir_value index = resize(b, extend(b, read_operand(s, subscript, type), type),
+                            ir_is_wide(b, start), ptx_types[type].kind != KIND_UNSIGNED);
+    return EMIT(b, OP_ADD, start, ir_emit_with(b, OP_MUL, index, operand_element_bytes(operand)));
 }
 
 /* ptxas hardly checks the registers of bf16 values, and lets some predicates pass for words. */
@@ -102,6 +120,13 @@ static void require_suitable(const struct statement *s, const struct operand *op
                                            ptx_types[type].name.start);
 }
 
+/* ld, st and cvt take a register that is wider than their type, even one of 128 bits. */
+static bool is_oversized_b128(const struct statement *s, const struct operand *operand)
+{
+    return operand_is_bound(operand, BOUND_REGISTERS) && operand->binding->is_b128 &&
+           s->mnemonic->relaxed && s->type != TYPE_B128;
+}
+
 /* Checks a register against the instruction's type. `element` is for a name with no suffix. */
 static ir_value register_value(struct statement *s, const struct operand *operand,
                                enum ptx_type type, int element)
@@ -114,7 +139,7 @@ static ir_value register_value(struct statement *s, const struct operand *operan
                       ? (int)(component - components) % 4
                       : MAX_VECTOR;
     } else if (element < 0) {
-        element = binding->vector > 1 ? MAX_VECTOR : 0;
+        element = binding->vector > 1 && !is_oversized_b128(s, operand) ? MAX_VECTOR : 0;
     }
     if ((uint32_t)element >= binding->vector)
         reject(s, operand, "'%.*s' has no such element", SLICE_ARG(operand->name));
@@ -211,6 +236,10 @@ void read_vector(struct statement *s, const struct operand *operand, enum ptx_ty
         }
         return;
     }
+    if (count == 1 && is_oversized_b128(s, operand)) {
+        *values = read_operand(s, operand, type);
+        return;
+    }
     require_length(s, operand, count);
     for (unsigned i = 0; i < count; i++)
         values[i] =
@@ -235,11 +264,21 @@ static void write_element(struct statement *s, const struct operand *operand, in
         value =
             resize(s->b, extend(s->b, value, type), ir_is_wide(s->b, target), type_is_signed(type));
     VEC_PUSH(&s->f->writes, (struct deferred_write){target, value});
+    if (element < 0 && is_oversized_b128(s, operand)) {
+        ir_value upper = type_is_signed(type) ? EMIT(s->b, OP_SHR_S, value, ir_word(s->b, 63))
+                                              : ir_long(s->b, 0);
+        VEC_PUSH(&s->f->writes,
+                 (struct deferred_write){register_value(s, operand, type, 1), upper});
+    }
 }
 
 void write_vector(struct statement *s, const struct operand *operand, enum ptx_type type,
                   unsigned count, const ir_value *values)
 {
+    if (count == 1 && is_oversized_b128(s, operand)) {
+        write_element(s, operand, -1, *values, type);
+        return;
+    }
     require_length(s, operand, count);
     for (unsigned i = 0; i < count; i++) {
         if (operand->kind == OPERAND_VECTOR)

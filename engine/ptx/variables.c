@@ -38,6 +38,14 @@ struct initialiser {
     bool only_checks;
 };
 
+static struct ptx_symbol *resolve(const struct initialiser *in, struct slice name)
+{
+    for (struct ptx_symbol *symbol = in->symbol->earlier; symbol; symbol = symbol->earlier)
+        if (slice_is(name, symbol->name))
+            return symbol;
+    return ptx_resolve(in->module, in->symbol->unit, name);
+}
+
 /* address := ('generic' '(' name ')' | name) offset? */
 static uint64_t parse_address(struct initialiser *in, enum ptx_type type)
 {
@@ -47,7 +55,7 @@ static uint64_t parse_address(struct initialiser *in, enum ptx_type type)
         name = lex_expect_kind(lex, TOKEN_NAME, "a name");
         lex_expect(lex, ')');
     }
-    struct ptx_symbol *target = ptx_resolve(in->module, in->symbol->unit, name.text);
+    struct ptx_symbol *target = resolve(in, name.text);
     if (!target)
         lex_invalid(lex, name.at, "'%.*s' is not declared", SLICE_ARG(name.text));
     if (target->kind == SYMBOL_VARIABLE && target->declaration.space == IN_SHARED)
@@ -61,13 +69,15 @@ static uint64_t parse_address(struct initialiser *in, enum ptx_type type)
 static uint64_t parse_unmasked(struct initialiser *in, enum ptx_type type)
 {
     struct lexer *lex = &in->lex;
-    if (lex->token.kind == TOKEN_NAME && !ptx_at_constant(lex))
+    if (lex->token.kind == TOKEN_NAME)
         return parse_address(in, type);
     const char *at = lex->token.at;
     uint64_t bits;
     if (lex_is(lex, '{'))
         lex_invalid(lex, at, "expected a single value");
     struct ptx_constant constant = ptx_parse_constant(lex);
+    if (type == TYPE_B8 || type == TYPE_B16 || type == TYPE_B128)
+        return constant.bits; /* even a float's, of which ptxas keeps those that fit */
     bool is_invalid = !ptx_constant_has_class(constant, type);
     if (is_invalid || !ptx_constant_as(constant, type, &bits))
         lex_fail_as(lex, is_invalid, at, "the constant does not suit the variable's type");

@@ -222,6 +222,19 @@ static const char *const exchanges[] = {
               "cp.async.bulk.shared::cluster.global." COUNTED
               ".multicast::cluster [%slot], [%out], 16, [bar], %mask;" EXPECT_BYTES("1024")
                   AWAIT("bar", "0") SHOW_SLOT,
+    /* An address means the same to every block: each tells the one before it where to write. */
+    "mov.u32 %r0, %cluster_ctarank; mov.u32 %r1, %cluster_nctarank; add.u32 %r0, %r0, %r1;"
+    "sub.u32 %r0, %r0, 1; rem.u32 %r0, %r0, %r1;" CLUSTER_SYNC
+    "mapa.shared::cluster.u32 %r1, %slot, %r0; st.shared::cluster.u32 [%r1+4], %slot;" CLUSTER_SYNC
+    "ld.shared.u32 %r2, [%slot+4];" NEXT_RANK
+    "mapa.shared::cluster.u32 %r1, %slot, %r0; setp.ne.u32 %p, %r1, %r2; @%p trap;"
+    "getctarank.shared::cluster.u32 %r1, %r2; setp.ne.u32 %p, %r1, %r0; @%p trap;"
+    "st.shared::cluster.u32 [%r2], %block;" CLUSTER_SYNC SHOW_SLOT,
+    /* It keeps its block on the way to a generic address and back. */
+    NEXT_RANK "cvt.u64.u32 %x0, %slot; cvta.shared.u64 %x0, %x0; mapa.u64 %x0, %x0, %r0;"
+              "cvta.to.shared.u64 %x1, %x0; cvta.shared::cluster.u64 %x1, %x1;"
+              "setp.ne.u64 %p, %x0, %x1; @%p trap; cvta.to.shared::cluster.u64 %x1, %x0;"
+              "st.shared::cluster.u32 [%x1], %block;" CLUSTER_SYNC SHOW_SLOT,
     /* Threads that have exited are not waited for, and an arrival does not wait. */
     NEXT_RANK "mapa.shared::cluster.u32 %r1, %slot, %r0; setp.ge.u32 %p, %t, 5; @%p exit;"
               "st.shared::cluster.u32 [%r1], %block; barrier.cluster.arrive; bar.sync 0; "

@@ -16,6 +16,7 @@ unit_tests = {
   'device_modules': [device_dep],
   'differential': [generator_dep],
   'fatbin': [fatbin_dep],
+  'grammar': [harness_dep],
   'instructions': [oracle_dep],
   'ir_validate': [ir_dep],
   'kernel_cache': [engine_dep],

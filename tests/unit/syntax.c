@@ -99,6 +99,42 @@ static const struct {
                 ".entry k(.param .u64 out) { .reg .b32 r; .reg .b64 l; call (r), f; "
                 "ld.param.u64 l, [out]; st.global.b32 [l], r; }",
      5},
+    {KERNEL("mov.f32 %r0, .5;"), 0x3f000000},
+    {KERNEL("mov.f32 %r0, 1.e1 - .2E+1;"), 0x41000000},
+    {KERNEL("mov.u32 %r0, (1.0 < 2.0) + 2 * (1.5 >= 2.5) + 4 * (.5 != 1.);"), 5},
+    {KERNEL("\n# 1 \"{a.cu\"\nmov.b32 %r0, 3;\n#line 2 \"b.cu\"\n"), 3},
+    {KERNEL(".local .u32 a[4]; mov.b32 %r1, -1; st.local.u32 a[%r1+3], 7; ld.u32 %r0, [a+8];"), 7},
+    {KERNEL(".global .v2 .u16 a[2] = {{1, 2}, {3, 4}}; mov.b64 %l1, 1; ld.u16 %r0, a[%l1];"), 3},
+    {KERNEL(".param .u32 a[2]; mov.b32 %r1, 1; st.param.u32 a[%r1], 7; ld.param.u32 %r0, [a+4];"),
+     7},
+    {KERNEL(".shared .u32 a<2>; st.u32 [a0], 1; st.u32 [a1], 2; ld.u32 %r0, [a0];"), 1},
+    {KERNEL(".local .u32 a<2>; st.u32 [a1], 1; st.u32 [a0], 2; ld.u32 %r0, [a1];"), 1},
+    {KERNEL(".shared .u32 a[2]; mov.u32 %r1, a; add.u32 %r1, %r1, 0x10000; cvt.u16.u32 %h0, %r1;"
+            "st.shared.u32 [%h0+4], 9; ld.u32 %r0, a[1];"),
+     9},
+    {KERNEL(".global .u32 a = 6; .global .u64 b = a; ld.u64 %l1, [b]; ld.u32 %r0, [%l1];"), 6},
+    {KERNEL("t: .branchtargets z, t<2>; brx.idx 2, t; z: t0: trap; t1: mov.b32 %r0, 4;"), 4},
+    {KERNEL(".global .align 32 .u64 a[4] = {1, 2, 3, 4}; st.global.v4.b64 [a], {10, _, 30, 40};"
+            "ld.u32 %r0, a[1]; ld.u32 %r1, a[2]; add.u32 %r0, %r0, %r1;"),
+     32},
+    {KERNEL(".reg .b128 o; cvt.s16.s32 o, -2; mov.b128 {%r1, %r2, %r3, %r0}, o;"), 0xffffffff},
+    {KERNEL(".reg .b128 o; mov.b128 o, {5, 6, 7, 8}; cvt.u32.u16 %r0, o;"), 5},
+    {KERNEL(".shared .b8 a[130]; st.u8 [a], 0; mov.u32 %r0, %total_smem_size;"), 256},
+    {KERNEL("mov.u32 %r0, %aggr_smem_size; .shared .b8 a[20]; st.u8 [a], 0;"), 128 + 1024},
+    {KERNEL("@!%is_explicit_cluster mov.b32 %r0, 2;"), 2},
+    {PTX_HEADER ".func (.reg .b32 r) f(.param .b32 a, .param .b32 b) { ld.param.b32 r, [b]; }\n"
+                ".entry k(.param .u64 out) { .reg .b32 r; .reg .b64 l; .param .b32 %P<2>;"
+                "st.param.b32 [%P1], 8; st.param.b32 [%P0], 9; call (r), f, (%P0, %P1);"
+                "call (_), f, (1, 2); ld.param.u64 l, [out]; st.global.b32 [l], r; }",
+     8},
+    {PTX_HEADER ".func (.reg .b32 r) f(.param .align 4 .b8 a[]) { ld.param.b32 r, [a+4]; }\n"
+                ".entry k(.param .u64 out) { .reg .b32 r; .reg .b64 l; .param .align 4 .b8 z[8];"
+                "st.param.b32 [z+4], 8; call (r), f, (z); ld.param.u64 l, [out]; st.b32 [l], r; }",
+     8},
+    {".version 1.3\n.target sm_13\n.align 4 .global .u32 unused<2>;\n"
+     ".entry k { .param .u64 out; .reg .b32 r; .reg .b64 l; ex2.f32 r, 1.0; mov.u64 l, unused1;"
+     "ld.param.u64 l, [out]; st.global.b32 [l], r; exit; }",
+     0x40000000},
     {KERNEL("mov.b32 %r0, 0F3f800001;"), 0x3f800001},
     {KERNEL("mov.f32 %r0, 1.5;"), 0x3fc00000},
     {KERNEL("mov.f32 %r0, -2.5e-1;"), 0xbe800000},
@@ -117,6 +153,17 @@ static const struct {
 START_TEST(notation_is_understood)
 {
     expect_result(accepted[_i].ptx, accepted[_i].result);
+}
+END_TEST
+
+START_TEST(a_source_path_is_unescaped)
+{
+    static const char ptx[] =
+        KERNEL(".loc 1 2 3\ntrap;") ".file 1 \"jos\\303\\251/a\\\\b\\\"\\tc\\d.cu\"\n";
+    ck_assert_msg(harness_load(&harness, ptx), "%s", harness_error(&harness));
+    ck_assert(!harness_run(&harness, "k", EXTENT(1), EXTENT(1), NULL));
+    ck_assert_msg(strstr(harness_error(&harness), "josé/a\\b\"\tc\\d.cu:2"), "%s",
+                  harness_error(&harness));
 }
 END_TEST
 
@@ -389,6 +436,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, modifiers_come_in_any_order, 0, COUNT_OF(reorderings));
     tcase_add_loop_test(tests, malformed_text_is_refused_with_its_position, 0, COUNT_OF(malformed));
     tcase_add_test(tests, a_bad_kernel_spares_its_neighbours);
+    tcase_add_test(tests, a_source_path_is_unescaped);
     tcase_add_loop_test(tests, endless_repetition_loads_or_is_refused, 0, COUNT_OF(nestings));
     tcase_add_test(tests, mutants_load_or_are_refused);
 

@@ -1,17 +1,14 @@
 /* We refuse PTX as invalid where ptxas rejects it, and nowhere else. ptxas is asked about each
  * case. */
-#include <stdio.h>
-#include <sys/wait.h>
-
 #include "tests/unit/engine/harness.h"
-#include "tests/unit/scratch.h"
+#include "tests/unit/ptxas.h"
 #include "tests/unit/suite.h"
 
 #define REGISTERS                                                                     \
     ".reg .pred p; .reg .b16 h; .reg .b32 r; .reg .b64 l; .reg .u32 u; .reg .s32 s; " \
     ".reg .f32 f; .reg .f64 d; "
 
-enum { HEADER_LINES = 3, MAX_LINES = 512 };
+enum { HEADER_LINES = 3 };
 
 struct level {
     unsigned version;
@@ -22,34 +19,6 @@ static void add_header(struct text *ptx, struct level level)
 {
     text_add(ptx, ".version %u.%u\n.target sm_%s\n.address_size 64\n", level.version / 10,
              level.version % 10, level.target);
-}
-
-/* Marks the lines that have errors, counting from 0 after the header. */
-static bool ptxas_accepts(const char *ptx, const char *target, bool bad_lines[MAX_LINES])
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/case.ptx", root);
-    FILE *file = fopen(path, "w");
-    ck_assert_ptr_nonnull(file);
-    fputs(ptx, file);
-    fclose(file);
-
-    ck_assert_msg(getenv("CUDA_13"), "CUDA_13 must name the toolkit");
-    struct text command = {0};
-    text_add(&command, "\"$CUDA_13/bin/ptxas\" -O0 -arch sm_%s -o /dev/null '%s' 2>&1",
-             strchr(target, 'a') ? target : "121", path);
-    FILE *output = popen(command.chars, "r"); /* NOLINT(cert-env33-c) */
-    ck_assert_ptr_nonnull(output);
-    for (char message[1024]; fgets(message, sizeof message, output);) {
-        const char *place = strstr(message, ", line ");
-        size_t line = place ? strtoul(place + strlen(", line "), NULL, 10) - 1 - HEADER_LINES : 0;
-        if (place && (strstr(place, "; error") || strstr(place, "; fatal")) && line < MAX_LINES)
-            bad_lines[line] = true;
-    }
-    int status = pclose(output);
-    text_free(&command);
-    ck_assert_msg(WIFEXITED(status) && WEXITSTATUS(status) != 127, "ptxas did not run");
-    return status == 0;
 }
 
 /* Versions and targets. */
@@ -178,13 +147,13 @@ static const struct level levels[] = {
 
 START_TEST(versions_and_targets_have_the_features_that_ptxas_gives_them)
 {
-    _Static_assert(COUNT_OF(features) <= MAX_LINES, "each has a line");
     struct text ptx = {0}, wrong = {0};
     add_header(&ptx, levels[_i]);
     for (size_t i = 0; i < COUNT_OF(features); i++)
         text_add(&ptx, ".entry k%zu(.param .u32 a) { " REGISTERS "%s }\n", i, features[i]);
-    bool bad_lines[MAX_LINES] = {0};
-    ptxas_accepts(ptx.chars, levels[_i].target, bad_lines);
+    bool bad_lines[COUNT_OF(features)] = {0};
+    ptxas_accepts(ptx.chars,
+                  &(struct ptxas_errors){HEADER_LINES, COUNT_OF(features), bad_lines, 0});
 
     struct harness harness = {0};
     ck_assert_msg(harness_load(&harness, ptx.chars), "%s", harness_error(&harness));
@@ -319,7 +288,7 @@ static void expect_outcome(const char *ptx, enum outcome expected)
 
 static void expect_with_ptxas(const char *ptx, enum outcome expected)
 {
-    bool accepted = ptxas_accepts(ptx, strstr(ptx, "sm_90a") ? "90a" : "", (bool[MAX_LINES]){0});
+    bool accepted = ptxas_accepts(ptx, &(struct ptxas_errors){0});
     ck_assert_msg(accepted == (expected != INVALID), "ptxas disagrees on\n%s", ptx);
     expect_outcome(ptx, expected);
 }
@@ -337,10 +306,7 @@ END_TEST
 static const char *const lacking[] = {
     AT(8.0, 90a) ENTRY("wgmma.fence.sync.aligned;"),
     KERNEL("mov.u64 l, %current_graph_exec;"),
-    KERNEL("ld.shared.u32 r, [h];"),
     MODULE(".global .texref t;", "istypep.texref p, l;"),
-    CALL(".param .b32 x, .param .align 4 .b8 y[]", ".param .align 4 .b8 z[8]; call g, (r, z);"),
-    "# 1 \"a.cu\"\n" KERNEL(""),
 };
 
 START_TEST(valid_text_that_we_lack_is_not_called_invalid)
