@@ -39,6 +39,12 @@ foreach suite, kind : {
   'shell': {'pattern': '*.sh', 'runner': find_program('bash')},
 }
   found = run_command('find', suite, '-maxdepth', '1', '-name', kind['pattern'], check: true)
+  test(
+    'all-@0@-listed'.format(suite),
+    find_program('check_listing.sh'),
+    args: [meson.current_source_dir(), suite, kind['pattern'], found.stdout().split()],
+    suite: suite,
+  )
   foreach path : found.stdout().split()
     test(
       fs.stem(path),

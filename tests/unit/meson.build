@@ -1,6 +1,14 @@
 check_dep = dependency('check', required: false)
 mpfr_dep = dependency('mpfr', required: false)
 if not check_dep.found() or not mpfr_dep.found()
+  # The product builds without them, but a run of the tests must not pass without these.
+  complain = [
+    'sh',
+    '-c',
+    'echo "The unit tests need Check and MPFR: run scripts/setup test, then scripts/build" >&2; exit 1',
+  ]
+  test('unit-tests-are-built', env_program, args: complain, suite: 'unit')
+  run_target('unit-tests', command: [env_program, complain])
   subdir_done()
 endif
 
