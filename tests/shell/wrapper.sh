@@ -22,6 +22,27 @@ print(size.value >> 20, major.value, minor.value)'
     expect_equal "$(<stdout)" "1536 8 6"
 }
 
+homeless_cache() {
+    env -u HOME -u XDG_CACHE_HOME -u TRITON_CACHE_DIR TMPDIR="$PWD/temporary" \
+        accel-run printenv TRITON_CACHE_DIR | sed 's|/triton$||'
+}
+
+test_caches_are_private_with_no_home() {
+    local usual other
+    mkdir -m 1777 temporary
+    usual=$(homeless_cache)
+    expect_equal "$(stat -c '%u %a' "$usual") $(homeless_cache)" "$EUID 700 $usual"
+
+    chmod 777 "$usual"
+    other=$(homeless_cache)
+    [[ $other != "$usual" ]] || fail "a folder that anyone can write to was used"
+    expect_equal "$(stat -c '%u %a' "$other")" "$EUID 700"
+
+    rmdir "$usual"
+    ln -s "$other" "$usual"
+    [[ $(homeless_cache) != "$usual" ]] || fail "a link, which its owner could change, was followed"
+}
+
 # refused MESSAGE ARG...
 refused() {
     expect_status 125 accel-run "${@:2}"
