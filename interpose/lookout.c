@@ -69,12 +69,12 @@ static void denounce(void *context)
     last_denounced = object.elf.segments;
 }
 
-void *watched_dlopen(const char *name, int flags)
+/* Called by watched_dlopen.S. */
+const char *name_to_open(const char *name, void *caller)
 {
-    struct request request = {__builtin_return_address(0), false};
+    struct request request = {caller, false};
     if (name && starts_with(name, "libcuda.so") && registry_side() == SIDE_EMULATED)
         loader_exclusively(denounce, &request);
-    if (request.denied) /* NVIDIA's code is never run on top of our driver */
-        name = "/dev/null/libcuda.so.1";
-    return dlopen(name, flags); /* a tail call, so that the caller's RUNPATH is searched */
+    /* NVIDIA's code is never run on top of our driver. */
+    return request.denied ? "/dev/null/libcuda.so.1" : name;
 }

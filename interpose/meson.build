@@ -41,6 +41,7 @@ libaccel = shared_library(
   'start.c',
   'table.c',
   'target.c',
+  'watched_dlopen.S',
   dependencies: [rewrite_dep, survey_dep],
   link_args: [
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
