@@ -42,18 +42,3 @@ entry_points entry_points_among(const struct elf_symbols *symbols, struct arena 
 {
     return entry_points_with_prefix(symbols, "cuda", names);
 }
-
-static bool has(const entry_points *entries, const char *name)
-{
-    VEC_EACH (entry, entries)
-        if (strcmp(entry->name, name) == 0)
-            return true;
-    return false;
-}
-
-unsigned entry_points_major(const entry_points *entries)
-{
-    if (has(entries, "__cudaRegisterTexture"))
-        return 11;
-    return has(entries, "cudaThreadSynchronize") ? 12 : 13;
-}

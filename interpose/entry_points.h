@@ -18,7 +18,4 @@ entry_points entry_points_among(const struct elf_symbols *symbols, struct arena 
 entry_points entry_points_with_prefix(const struct elf_symbols *symbols, const char *prefix,
                                       struct arena *names);
 
-/* The major version of a static runtime, which shows only in the functions that it has. */
-unsigned entry_points_major(const entry_points *entries);
-
 bool is_runtime_name(const char *name);

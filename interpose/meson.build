@@ -12,6 +12,7 @@ survey_lib = static_library(
   'paths.c',
   'program.c',
   'refusals.c',
+  'release.c',
   'survey.c',
   dependencies: base_dep,
 )

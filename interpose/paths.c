@@ -108,3 +108,28 @@ bool paths_in_loader_cache(const char *soname, path_visitor *visit, void *contex
     file_unmap(&cache);
     return found;
 }
+
+/* The RPATH, LD_LIBRARY_PATH, RUNPATH and system directories of one object. */
+static bool search_as(struct link_map *object, const char *soname, path_visitor *visit,
+                      void *context)
+{
+    Dl_serinfo size;
+    if (dlinfo(object, RTLD_DI_SERINFOSIZE, &size) != 0)
+        return false;
+    Dl_serinfo *search = memcpy(xcalloc(MAX(size.dls_size, sizeof size), 1), &size, sizeof size);
+    const Dl_serpath *directories = search->dls_serpath;
+    unsigned count = dlinfo(object, RTLD_DI_SERINFO, search) == 0 ? search->dls_cnt : 0;
+    bool found = false;
+    for (unsigned i = 0; !found && i < count; i++)
+        found = paths_in_list(directories[i].dls_name, soname, visit, context);
+    free(search);
+    return found;
+}
+
+bool paths_as_loader(const char *soname, path_visitor *visit, void *context)
+{
+    for (struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+        if (search_as(object, soname, visit, context))
+            return true;
+    return paths_in_loader_cache(soname, visit, context);
+}

@@ -19,5 +19,8 @@ bool paths_in_toolkits(const char *library, path_visitor *visit, void *context);
 /* Copies of a library that ldconfig knows of. */
 bool paths_in_loader_cache(const char *soname, path_visitor *visit, void *context);
 
+/* Copies of a library that the loader could find for any of the objects that it has loaded. */
+bool paths_as_loader(const char *soname, path_visitor *visit, void *context);
+
 /* Copies in the directories of a list such as LD_LIBRARY_PATH. */
 bool paths_in_list(const char *list, const char *name, path_visitor *visit, void *context);

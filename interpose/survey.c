@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "interpose/layout.h"
 #include "interpose/paths.h"
+#include "interpose/release.h"
 #include "shim/libraries.h"
 
 /* Every release has about 400. Far fewer are a program's own wrappers. */
@@ -78,7 +79,7 @@ static void add_copies_of(const struct layout *layout, const struct search *sear
         }
         const char *release =
             arena_string(&survey->strings, layout->release, strlen(layout->release));
-        VEC_PUSH(&survey->copies, (struct runtime_copy){METHOD_LAYOUT, entry_points_major(&entries),
+        VEC_PUSH(&survey->copies, (struct runtime_copy){METHOD_LAYOUT, release_major(&entries),
                                                         *release ? release : NULL, entries});
     }
 }
@@ -152,7 +153,7 @@ static void add_named_copy(struct survey *survey, const entry_points *run,
 {
     if (run->count < MIN_ENTRY_POINTS)
         return;
-    unsigned major = entry_points_major(run);
+    unsigned major = release_major(run);
     const struct face *face = face_of(major);
     size_t first = 0, end = run->count;
     while (face && first < end && !face_find(face, run->items[first].name))

@@ -6,6 +6,7 @@
 #include "base/verdict.h"
 #include "interpose/compilers.h"
 #include "interpose/go_exit.h"
+#include "interpose/release.h"
 
 static VEC(struct target *) targets;
 
@@ -60,12 +61,25 @@ static void add(struct target *target, enum traffic traffic)
         cover(target, target->shared ? COVER_NOTHING : COVER_HOOKS, traffic);
 }
 
+static unsigned version_of(const struct loaded_object *object, const struct runtime_copy *copy)
+{
+    return copy->method == METHOD_EXPORT
+               ? release_of_shared(copy->major, &object->elf)
+               : release_of_static(copy->major, &copy->entries, copy->release);
+}
+
 static void add_runtime(const struct loaded_object *object, const char *path,
                         const struct runtime_copy *copy, enum traffic traffic)
 {
     struct diag diag;
     const struct face *face = runtime_face(copy->major);
-    struct target *target = face ? target_for_runtime(object, copy, face, &diag) : NULL;
+    struct target *target = NULL;
+    if (face)
+        target = target_for_runtime(object, copy, version_of(object, copy), face, &diag);
+    else if (copy->major > NEWEST_MAJOR)
+        diag_fail(&diag, "this accel-run knows no major version after %d", NEWEST_MAJOR);
+    else
+        diag_fail(&diag, "this installation lacks the code for it");
     if (target) {
         add(target, traffic);
         if (options()->trace)
@@ -73,9 +87,8 @@ static void add_runtime(const struct loaded_object *object, const char *path,
                         copy->release ? ", release " : "", copy->release ? copy->release : "", path,
                         target->count, target->symbols[0].method);
     } else {
-        SCOPED_TEXT message =
-            text_format("cannot take over the CUDA %u runtime in %s: %s", copy->major, path,
-                        face ? diag.text : "this installation lacks the code for it");
+        SCOPED_TEXT message = text_format("cannot take over the CUDA %u runtime in %s: %s",
+                                          copy->major, path, diag.text);
         if (registry_side() == SIDE_EMULATED)
             work_not_done(0, "%s", message);
         else
@@ -104,7 +117,8 @@ static void add_library(const struct loaded_object *object, const struct survey 
     const struct face *face = core->library_face(survey->library);
     struct runtime_copy copy = {METHOD_EXPORT, face->major, NULL, survey->exports};
     struct diag diag;
-    add_or_explain(target_for_runtime(object, &copy, face, &diag), object, &diag, traffic);
+    unsigned version = (unsigned)strtoul(strrchr(survey->library, '.') + 1, NULL, 10);
+    add_or_explain(target_for_runtime(object, &copy, version, face, &diag), object, &diag, traffic);
 }
 
 static bool has_target(const struct loaded_object *object)

@@ -31,23 +31,18 @@ void target_destroy(struct target *target)
 
 /* A runtime that we know. */
 
-/* The face for CUDA 12 also serves 11, except where 12 gave an old name new parameters. */
-static const struct face_entry *find_entry(const struct face *face, unsigned major,
-                                           const char *name)
-{
-    bool changed = major < face->major && (strcmp(name, "cudaGraphInstantiate") == 0 ||
-                                           strcmp(name, "cudaGraphExecUpdate") == 0 ||
-                                           starts_with(name, "cudaGetDriverEntryPoint"));
-    return changed ? NULL : face_find(face, name);
-}
-
 static void redirect(struct target *target, size_t index, unsigned char *entry, const char *name,
-                     const struct face_entry *known, const struct face *face)
+                     unsigned version, const struct face *face)
 {
+    const struct face_entry *known = face_find(face, name);
     void *replacement = known ? known->function : (void *)face->refuse_unknown;
     name = known ? known->name : arena_string(&target->memory, name, strlen(name));
     enum extra_argument position = known ? EXTRA_NONE : EXTRA_FIRST;
     const void *argument = name;
+    if (known && known->takes_version) {
+        position = EXTRA_INSERTED;
+        argument = (const void *)(uintptr_t)version;
+    }
 
     enum registration_call call;
     void *hook = known ? registry_hook(name, &call) : NULL;
@@ -59,10 +54,11 @@ static void redirect(struct target *target, size_t index, unsigned char *entry, 
         position = call == CALL_FAT_BINARY ? EXTRA_SECOND : EXTRA_NONE;
         argument = &target->registrar;
     }
+    void *thunk = target->thunks.next;
     target->sites[index] = thunks_add(&target->thunks, entry, replacement, position, argument);
     target->symbols[index].name = name;
     target->symbols[index].original = entry;
-    target->symbols[index].replacement = replacement;
+    target->symbols[index].replacement = position == EXTRA_INSERTED ? thunk : replacement;
 }
 
 static bool is_one_piece(const struct elf *elf, uint64_t first, uint64_t last, struct diag *diag)
@@ -83,8 +79,8 @@ static bool has_room_for_jumps(const struct elf *elf, const entry_points *entrie
 }
 
 struct target *target_for_runtime(const struct loaded_object *object,
-                                  const struct runtime_copy *copy, const struct face *face,
-                                  struct diag *diag)
+                                  const struct runtime_copy *copy, unsigned version,
+                                  const struct face *face, struct diag *diag)
 {
     static const char *const methods[] = {
         [METHOD_EXPORT] = "export", [METHOD_SYMTAB] = "symtab", [METHOD_LAYOUT] = "layout"};
@@ -101,8 +97,7 @@ struct target *target_for_runtime(const struct loaded_object *object,
                       base + entries->items[0].address, diag)) {
         for (size_t i = 0; i < entries->count; i++) {
             const struct entry_point *entry = &entries->items[i];
-            redirect(target, i, base + entry->address, entry->name,
-                     find_entry(face, copy->major, entry->name), face);
+            redirect(target, i, base + entry->address, entry->name, version, face);
         }
         if (thunks_seal(&target->thunks, diag))
             return target;

@@ -29,10 +29,10 @@ struct target {
     struct arena memory;
 };
 
-/* None changes the object yet. NULL on failure. */
+/* None changes the object yet. NULL on failure. `version` is for the entries that take one. */
 struct target *target_for_runtime(const struct loaded_object *object,
-                                  const struct runtime_copy *copy, const struct face *face,
-                                  struct diag *diag);
+                                  const struct runtime_copy *copy, unsigned version,
+                                  const struct face *face, struct diag *diag);
 struct target *target_for_refusing(const struct loaded_object *object, const refusals *refused,
                                    struct diag *diag);
 struct target *target_for_watching(const struct loaded_object *object);

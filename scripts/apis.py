@@ -1,5 +1,6 @@
 """What the generated wrappers need to know of each library, by the name of its folder in shim/."""
 
+import re
 from dataclasses import dataclass, field
 
 
@@ -18,8 +19,10 @@ class Api:
     per_thread_stream: str = ""
     # For each type of parameter that points at a stream's holder, the member that holds it.
     stream_members: dict[str, str] = field(default_factory=dict)
-    # A face may also answer for earlier releases, whose functions it kept under their old names.
-    also_serves: dict[int, list[int]] = field(default_factory=dict)
+    # For each call whose `flags` of 0 mean the caller's default stream, what they become.
+    per_thread_flags: dict[str, str] = field(default_factory=dict)
+    # A build may also answer for an earlier major version, with the functions that it kept.
+    also_serves: dict[int, int] = field(default_factory=dict)
     # Pointers may be the device's, which a trace must not follow.
     takes_device_pointers: bool = False
 
@@ -29,6 +32,12 @@ def library(prefix: str, result: str, stem: str, *codes: str) -> Api:
     not_supported, no_memory, failure = (stem + code for code in codes)
     return Api(prefix, result, not_supported, (no_memory, failure), takes_device_pointers=True)
 
+
+# The calls whose answer depends on the copy that was called. See `takes_version` in shim/face.h.
+TAKES_VERSION = re.compile(
+    r"cudaRuntimeGetVersion|cudaGetDriverEntryPoint"
+    r"|(cublas|cublasLt|cufft|cupti|cusolver)Get(Version(_v2)?|CudartVersion|Property)"
+)
 
 USUAL = ("NOT_SUPPORTED", "ALLOC_FAILED", "EXECUTION_FAILED")
 
@@ -45,7 +54,11 @@ APIS = {
         stream="cudaStream_t",
         per_thread_stream="cudaStreamPerThread",
         stream_members={"const cudaLaunchConfig_t *": "stream"},
-        also_serves={12: [11]},
+        per_thread_flags=dict.fromkeys(
+            ["cudaGetDriverEntryPoint", "cudaGetDriverEntryPointByVersion"],
+            "cudaEnablePerThreadDefaultStream",
+        ),
+        also_serves={12: 11},
     ),
     "driver": Api(
         prefix="drv_",

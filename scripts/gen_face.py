@@ -4,9 +4,10 @@
 import argparse
 import re
 import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from apis import APIS, Api
+from apis import APIS, TAKES_VERSION, Api
 from entry_points import Header, Listed, Parameter, Prototype, read_list
 
 BANNER = "/* Written by scripts/gen_face.py. */\n"
@@ -35,16 +36,31 @@ static int refuse_unknown(const char *name)
 }}
 
 {functions}
-static const struct face_entry entries[] = {{
+{tables}"""
+
+TABLE = """static const struct face_entry entries_{major}[] = {{
 {rows}}};
 
-const struct face {face}_face_{major} = {{{major}, entries, COUNT_OF(entries), refuse_unknown}};
+const struct face {face}_face_{major} = {{
+    {major}, entries_{major}, COUNT_OF(entries_{major}), refuse_unknown, {earlier}
+}};
 """
+
+OWN_VERSION = Parameter("unsigned", "own_version")
 
 # The calls that give something back. A fault that only these return counts as unread.
 CLEANS_UP = re.compile("Free(?!Node)|Destroy|Unregister|Release|Unload|Unmap|IpcClose|Reset(_v2)?$")
 # These come with every launch, and neither wait nor need room.
 TRIVIAL = {"__cudaPushCallConfiguration", "__cudaPopCallConfiguration"}
+
+
+@dataclass(frozen=True)
+class Call:
+    """An export, and the function that does its work, or None if it refuses."""
+
+    listed: Listed
+    prototype: Prototype
+    function: str | None
 
 
 class Tracer:
@@ -98,6 +114,8 @@ class Tracer:
     def call(self, symbol: str, prototype: Prototype) -> str:
         shown, arguments = [], []
         for parameter in prototype.parameters:
+            if parameter == OWN_VERSION:
+                continue
             pieces = [self.value(parameter.type, parameter.name)]
             if prototype.result == self.api.result:
                 pieces.append(self.output(parameter))
@@ -168,27 +186,27 @@ def do_the_work(api: Api, listed: Listed, prototype: Prototype, function: str | 
     return [f"{prototype.result} result = {work};"]
 
 
-def enter_as_guest(symbol: str, prototype: Prototype) -> list[str]:
+def enter_as_guest(function: str, prototype: Prototype) -> list[str]:
     """Statements that make a call safe on a small stack, and on a thread that may be cancelled."""
     names = [parameter.name for parameter in prototype.parameters]
     sizes = " + ".join(f"align_up(sizeof(__typeof__((void)0, {name})), 8)" for name in names)
-    arguments = ", ".join([f"entry_{symbol}", sizes or "0", *names])
+    arguments = ", ".join([function, sizes or "0", *names])
     return [f"MOVE_TO_LARGE_STACK({arguments})", "POSTPONE_CANCELLATION;"]
 
 
-def wrapper(
-    symbol: str, listed: Listed, prototype: Prototype, work: list[str], tracer: Tracer
-) -> str:
-    api = tracer.api
-    lines = [] if listed.name in TRIVIAL else enter_as_guest(symbol, prototype)
+def wrapper(name: str, symbol: str, call: Call, tracer: Tracer) -> str:
+    api, listed, prototype = tracer.api, call.listed, call.prototype
+    lines = [] if listed.name in TRIVIAL else enter_as_guest(name, prototype)
     lines.append("KEEP_ERRNO;")
     if CLEANS_UP.search(listed.name):
         lines.append("RESULT_IS_IGNORED;")
     if symbol.endswith("_ptsz"):
         lines += default_to_per_thread_stream(api, prototype)
+        if flags := api.per_thread_flags.get(listed.name):
+            lines.append(f"if (!flags) flags = {flags};")
     if symbol.endswith("_ptds"):
         lines.append("USE_PER_THREAD_STREAM;")
-    lines += work
+    lines += do_the_work(api, listed, prototype, call.function)
     if api.record and prototype.result == api.result and listed.name not in api.unrecorded:
         lines.append(f"result = {api.record}(result);")
         if api.log_failure:
@@ -197,47 +215,79 @@ def wrapper(
     if prototype.result != "void":
         lines.append("return result;")
     body = "".join(f"    {line}\n" for line in lines)
-    return f"static {prototype.declare(f'entry_{symbol}')}\n{{\n{body}}}\n"
+    return f"static {prototype.declare(name)}\n{{\n{body}}}\n"
+
+
+def read_functions(folder: Path, major: int) -> dict[str, str]:
+    return {
+        listed.name: APIS[folder.name].prefix + listed.implementation
+        for listed in read_list(folder / "implemented.list", major)
+    }
+
+
+def read_calls(folder: Path, major: int, served: int, header: Header) -> list[Call]:
+    """The calls of the major version `served`, in the build for `major`."""
+    api = APIS[folder.name]
+    functions = read_functions(folder, major) | read_functions(folder, served)
+    undeclared = Prototype(api.result, (), declared=False)  # all that a refusal needs to know
+    calls = []
+    for listed in read_list(folder / "exports.list", served):
+        function, own = functions.get(listed.name), api.prefix + listed.name
+        sources = [own, listed.name]
+        if function and served != major:  # whose own headers are not at hand
+            sources = [function, *sources, function.removeprefix(api.prefix)]
+        prototype = next(filter(None, map(header.prototypes.get, sources)), undeclared)
+        if function and not prototype.declared:
+            sys.exit(f"release {major}'s headers lack {listed.name}: declare {own} in toolkit.h")
+        if not function and api.takes_device_pointers and prototype.result == api.result:
+            prototype = undeclared  # there are hundreds, and their traces are slow to compile
+        if function and TAKES_VERSION.fullmatch(listed.name):
+            rest = (parameter for parameter in prototype.parameters if parameter != OWN_VERSION)
+            prototype = replace(prototype, parameters=(OWN_VERSION, *rest))
+        calls.append(Call(listed, prototype, function))
+    return calls
 
 
 def generate(folder: Path, major: int, header: Header) -> tuple[str, str]:
     api = APIS[folder.name]
-    exports = {
-        listed.name: listed
-        for served in [major, *api.also_serves.get(major, [])]
-        for listed in read_list(folder / "exports.list", served)
-    }
-    functions = {
-        listed.name: api.prefix + listed.implementation
-        for listed in read_list(folder / "implemented.list", major)
-    }
-    if strays := functions.keys() - exports.keys():
+    calls = read_calls(folder, major, major, header)
+    if strays := read_functions(folder, major).keys() - {call.listed.name for call in calls}:
         sys.exit(f"implemented.list: release {major} does not export {', '.join(sorted(strays))}")
+    declarations = [
+        call.prototype.declare(own) + ";\n"
+        for call in calls
+        if (own := api.prefix + call.listed.name) == call.function and own not in header.prototypes
+    ]
 
     tracer = Tracer(api, header)
-    undeclared = Prototype(api.result, (), declared=False)  # all that a refusal needs to know
-    declarations, wrappers, rows = [], [], {}
-    for name, listed in exports.items():
-        function, own = functions.get(name), api.prefix + name
-        prototype = header.prototypes.get(own) or header.prototypes.get(name, undeclared)
-        if function and not prototype.declared:
-            sys.exit(f"release {major}'s headers lack {name}: declare {own} in toolkit.h")
-        if not function and api.takes_device_pointers and prototype.result == api.result:
-            prototype = undeclared  # there are hundreds, and their traces are slow to compile
-        if function == own and own not in header.prototypes:
-            declarations.append(prototype.declare(own) + ";\n")
-        work = do_the_work(api, listed, prototype, function)
-        for symbol in listed.symbols:
-            wrappers.append(wrapper(symbol, listed, prototype, work, tracer))
-            rows[symbol] = f'    {{"{symbol}", entry_{symbol}, {str(bool(function)).lower()}}},\n'
+    wrappers, tables = [], []
+    names: dict[tuple[str, str | None], str] = {}  # two major versions share most wrappers
+    earlier = api.also_serves.get(major)
+    for served in filter(None, [major, earlier]):
+        rows = {}
+        for call in read_calls(folder, major, served, header):
+            facts = f"{bool(call.function)}, {OWN_VERSION in call.prototype.parameters}".lower()
+            for symbol in call.listed.symbols:
+                if (symbol, call.function) not in names:
+                    name = f"entry_{symbol}" if served == major else f"entry_{served}_{symbol}"
+                    names[symbol, call.function] = name
+                    wrappers.append(wrapper(name, symbol, call, tracer))
+                rows[symbol] = f'    {{"{symbol}", {names[symbol, call.function]}, {facts}}},\n'
+        tables.append(
+            TABLE.format(
+                face=folder.name,
+                major=served,
+                rows="".join(rows[symbol] for symbol in sorted(rows)),
+                earlier=f"&{folder.name}_face_{earlier}" if earlier and served == major else "NULL",
+            )
+        )
 
     source = SOURCE.format(
         banner=BANNER,
         face=folder.name,
         api=api,
         functions="\n".join(tracer.enum_namers() + wrappers),
-        rows="".join(rows[symbol] for symbol in sorted(rows)),
-        major=major,
+        tables="\n".join(reversed(tables)),
     )
     return source, f"{BANNER}#pragma once\n\n{''.join(declarations)}"
 

@@ -21,7 +21,7 @@ extern const struct face runtime_face_13 __attribute__((weak, visibility("hidden
 static const struct face *runtime_face(unsigned major)
 {
     switch (major) {
-    case 11:
+    case 11: return runtime_face(12) ? runtime_face_12.earlier : NULL;
     case 12: return &runtime_face_12;
     case 13: return &runtime_face_13;
     default: return NULL;

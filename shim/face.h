@@ -10,6 +10,9 @@ struct face_entry {
     const char *name;
     void *function;
     bool implemented; /* otherwise it refuses */
+    /* Before its own parameters it takes the version of the copy that was called: a runtime's
+     * CUDART_VERSION, or 0 if that is not known; or the number in a library's soname. */
+    bool takes_version;
 };
 
 struct face {
@@ -18,6 +21,8 @@ struct face {
     size_t entry_count;
     /* Answers for a function of a later release than we know. */
     int (*refuse_unknown)(const char *name);
+    /* The face for the major version before, if that is built along with this one. */
+    const struct face *earlier;
 };
 
 static inline int face_compare_name(const void *name, const void *entry)

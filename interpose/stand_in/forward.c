@@ -2,11 +2,9 @@
  * loads where that is not installed. Unpatched, it forwards to the real library, or answers as
  * that would on a machine with no driver. */
 #include <dlfcn.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "base/log.h"
 #include "interpose/paths.h"
 #include "interpose/stand_in/absence.h"
@@ -27,30 +25,11 @@ static bool open_unless_stand_in(const char *path, void *library)
     return *(void **)library;
 }
 
-/* The RPATH, LD_LIBRARY_PATH, RUNPATH and system directories of one object. */
-static bool search_as(struct link_map *object, void **library)
-{
-    Dl_serinfo size;
-    if (dlinfo(object, RTLD_DI_SERINFOSIZE, &size) != 0)
-        return false;
-    Dl_serinfo *search = memcpy(xcalloc(MAX(size.dls_size, sizeof size), 1), &size, sizeof size);
-    const Dl_serpath *directories = search->dls_serpath;
-    unsigned count = dlinfo(object, RTLD_DI_SERINFO, search) == 0 ? search->dls_cnt : 0;
-    for (unsigned i = 0; !*library && i < count; i++)
-        paths_in_list(directories[i].dls_name, SONAME, open_unless_stand_in, library);
-    free(search);
-    return *library;
-}
-
 /* By path, since the loader would answer the soname with us. */
 static void *open_real_library(void)
 {
     void *library = NULL;
-    struct link_map *object = NULL;
-    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &object);
-    while (object && !search_as(object, &library))
-        object = object->l_next;
-    if (!library && !paths_in_loader_cache(SONAME, open_unless_stand_in, &library))
+    if (!paths_as_loader(SONAME, open_unless_stand_in, &library))
         paths_in_toolkits(SONAME, open_unless_stand_in, &library);
     return library;
 }

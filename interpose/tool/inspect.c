@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "interpose/paths.h"
+#include "interpose/release.h"
 #include "interpose/survey.h"
 #include "interpose/tool/libraries.h"
 #include "interpose/tool/tool.h"
@@ -31,7 +32,9 @@ void inspect_fact(struct inspection *inspection, const char *topic, const char *
 static const struct face *require_face(struct inspection *inspection, unsigned major)
 {
     const struct face *face = accel_core.runtime_face(major);
-    if (!face)
+    if (major > NEWEST_MAJOR)
+        INSPECT_OBSTACLE(inspection, "CUDA %u, which is newer than this accel-run", major);
+    else if (!face)
         INSPECT_OBSTACLE(inspection, "CUDA %u, which this accel-run was built without", major);
     return face;
 }

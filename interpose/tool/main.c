@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "interpose/layout.h"
+#include "interpose/release.h"
 #include "interpose/tool/tool.h"
 
 static bool learn_from(const char *path, struct layout *layout, struct arena *names)
@@ -57,12 +58,12 @@ static int learn(const char *archive)
     }
     /* The archive does not say which release it is. */
     snprintf(layout.release, sizeof layout.release, "%u-%016" PRIx64,
-             entry_points_major(&layout.entries), layout.spacing_hash ^ layout.code_hash);
+             release_major(&layout.entries), layout.spacing_hash ^ layout.code_hash);
     SCOPED_TEXT path = text_format("%s/%s" LAYOUT_SUFFIX, directory, layout.release);
     if (!save(&layout, path))
         return TOOL_FAILED;
     printf("learned %zu functions of a CUDA %u runtime: %s\n", layout.entries.count,
-           entry_points_major(&layout.entries), path);
+           release_major(&layout.entries), path);
     return TOOL_YES;
 }
 

@@ -5,6 +5,7 @@
 
 #include "shim/backend/blas.h"
 #include "shim/backend/object.h"
+#include "shim/library_versions.h"
 
 cublasStatus_t check_fits_int(int64_t size)
 {
@@ -64,13 +65,20 @@ const char *status_description(cublasStatus_t status)
     return words_for(status).description;
 }
 
-cublasStatus_t version_property(libraryPropertyType type, int *value)
+int version_of_library(unsigned own_version)
 {
-    static const int parts[] = {[MAJOR_VERSION] = CUBLAS_VER_MAJOR,
-                                [MINOR_VERSION] = CUBLAS_VER_MINOR,
-                                [PATCH_LEVEL] = CUBLAS_VER_PATCH};
-    REQUIRE((unsigned)type < COUNT_OF(parts) && value);
-    *value = parts[type];
+    return own_version == CUDA_12_CUBLAS_SONAME ? CUDA_12_CUBLAS_VERSION : CUBLAS_VERSION;
+}
+
+size_t version_of_runtime(unsigned own_version)
+{
+    return own_version == CUDA_12_CUBLAS_SONAME ? CUDA_12_CUDART_VERSION : CUDART_VERSION;
+}
+
+cublasStatus_t version_property(unsigned own_version, libraryPropertyType type, int *value)
+{
+    REQUIRE((unsigned)type <= PATCH_LEVEL && value);
+    *value = version_part(version_of_library(own_version), 10000, type);
     return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -23,7 +23,10 @@ cublasStatus_t destroy_handle(enum handle_kind kind, const void *handle);
 
 const char *status_name(cublasStatus_t status);
 const char *status_description(cublasStatus_t status);
-cublasStatus_t version_property(libraryPropertyType type, int *value);
+/* `own_version` is the number in the soname that was called. */
+int version_of_library(unsigned own_version);
+size_t version_of_runtime(unsigned own_version);
+cublasStatus_t version_property(unsigned own_version, libraryPropertyType type, int *value);
 
 static inline bool is_operation(cublasOperation_t operation)
 {

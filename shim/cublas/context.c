@@ -101,21 +101,22 @@ cublasStatus_t blas_cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t blas_cublasGetVersion_v2(UNUSED cublasHandle_t handle, int *version)
+cublasStatus_t blas_cublasGetVersion_v2(unsigned own_version, UNUSED cublasHandle_t handle,
+                                        int *version)
 {
     REQUIRE(version);
-    *version = CUBLAS_VERSION;
+    *version = version_of_library(own_version);
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t blas_cublasGetProperty(libraryPropertyType type, int *value)
+cublasStatus_t blas_cublasGetProperty(unsigned own_version, libraryPropertyType type, int *value)
 {
-    return version_property(type, value);
+    return version_property(own_version, type, value);
 }
 
-size_t blas_cublasGetCudartVersion(void)
+size_t blas_cublasGetCudartVersion(unsigned own_version)
 {
-    return CUDART_VERSION;
+    return version_of_runtime(own_version);
 }
 
 const char *blas_cublasGetStatusName(cublasStatus_t status)

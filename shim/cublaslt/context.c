@@ -22,19 +22,19 @@ cublasStatus_t lt_cublasLtDestroy(cublasLtHandle_t handle)
     return destroy_handle(HANDLE_BLAS_LT, handle);
 }
 
-size_t lt_cublasLtGetVersion(void)
+size_t lt_cublasLtGetVersion(unsigned own_version)
 {
-    return CUBLAS_VERSION;
+    return (size_t)version_of_library(own_version);
 }
 
-size_t lt_cublasLtGetCudartVersion(void)
+size_t lt_cublasLtGetCudartVersion(unsigned own_version)
 {
-    return CUDART_VERSION;
+    return version_of_runtime(own_version);
 }
 
-cublasStatus_t lt_cublasLtGetProperty(libraryPropertyType type, int *value)
+cublasStatus_t lt_cublasLtGetProperty(unsigned own_version, libraryPropertyType type, int *value)
 {
-    return version_property(type, value);
+    return version_property(own_version, type, value);
 }
 
 const char *lt_cublasLtGetStatusName(cublasStatus_t status)

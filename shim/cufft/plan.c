@@ -6,6 +6,7 @@
 #include "base/verdict.h"
 #include "shim/device/device.h"
 #include "shim/device/lock.h"
+#include "shim/library_versions.h"
 
 /* A handle is only an int, too small for those of shim/device. They count up, so that a stale one
  * is never taken for a new plan, and the table stays sorted. */
@@ -198,18 +199,22 @@ cufftResult fft_cufftXtSetWorkAreaPolicy(cufftHandle handle, cufftXtWorkAreaPoli
 
 /* The version. */
 
-cufftResult fft_cufftGetVersion(int *version)
+static int version_of_library(unsigned own_version)
+{
+    return own_version == CUDA_12_CUFFT_SONAME ? CUDA_12_CUFFT_VERSION : CUFFT_VERSION;
+}
+
+cufftResult fft_cufftGetVersion(unsigned own_version, int *version)
 {
     if (version)
-        *version = CUFFT_VERSION;
+        *version = version_of_library(own_version);
     return CUFFT_SUCCESS;
 }
 
-cufftResult fft_cufftGetProperty(libraryPropertyType type, int *value)
+cufftResult fft_cufftGetProperty(unsigned own_version, libraryPropertyType type, int *value)
 {
-    static const int parts[] = {CUFFT_VER_MAJOR, CUFFT_VER_MINOR, CUFFT_VER_PATCH};
     REQUIRE(value, CUFFT_INVALID_VALUE);
-    REQUIRE(type < COUNT_OF(parts), CUFFT_INVALID_TYPE);
-    *value = parts[type];
+    REQUIRE(type <= PATCH_LEVEL, CUFFT_INVALID_TYPE);
+    *value = version_part(version_of_library(own_version), 1000, type);
     return CUFFT_SUCCESS;
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/verdict.h"
 #include "shim/cupti/entry.h"
+#include "shim/library_versions.h"
 
 CUptiResult cupti_decline(void)
 {
@@ -29,11 +30,11 @@ CUptiResult pti_cuptiActivityGetNumDroppedRecords(UNUSED CUcontext context, UNUS
     return CUPTI_SUCCESS;
 }
 
-CUptiResult pti_cuptiGetVersion(uint32_t *version)
+CUptiResult pti_cuptiGetVersion(unsigned own_version, uint32_t *version)
 {
     if (!version)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    *version = CUPTI_API_VERSION;
+    *version = own_version == CUDA_12_CUPTI_SONAME ? CUDA_12_CUPTI_VERSION : CUPTI_API_VERSION;
     return CUPTI_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #include "base/verdict.h"
 #include "shim/backend/object.h"
 #include "shim/device/device.h"
+#include "shim/library_versions.h"
 
 #define REQUIRE(condition) TRY((condition) ? 0 : CUSOLVER_STATUS_INVALID_VALUE)
 #define REQUIRE_LIVE(object) TRY((object) ? 0 : CUSOLVER_STATUS_NOT_INITIALIZED)
@@ -23,18 +24,23 @@ static cusolverStatus_t destroy(enum handle_kind kind, const void *handle)
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t solver_cusolverGetVersion(int *version)
+static int version_of_library(unsigned own_version)
+{
+    return own_version == CUDA_12_CUSOLVER_SONAME ? CUDA_12_CUSOLVER_VERSION : CUSOLVER_VERSION;
+}
+
+cusolverStatus_t solver_cusolverGetVersion(unsigned own_version, int *version)
 {
     REQUIRE(version);
-    *version = CUSOLVER_VERSION;
+    *version = version_of_library(own_version);
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t solver_cusolverGetProperty(libraryPropertyType type, int *value)
+cusolverStatus_t solver_cusolverGetProperty(unsigned own_version, libraryPropertyType type,
+                                            int *value)
 {
-    static const int parts[] = {CUSOLVER_VER_MAJOR, CUSOLVER_VER_MINOR, CUSOLVER_VER_PATCH};
-    REQUIRE(value && type < COUNT_OF(parts));
-    *value = parts[type];
+    REQUIRE(value && type <= PATCH_LEVEL);
+    *value = version_part(version_of_library(own_version), 1000, type);
     return CUSOLVER_STATUS_SUCCESS;
 }
 

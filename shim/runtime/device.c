@@ -15,10 +15,10 @@ cudaError_t rt_cudaDriverGetVersion(int *version)
     return cudaSuccess;
 }
 
-cudaError_t rt_cudaRuntimeGetVersion(int *version)
+cudaError_t rt_cudaRuntimeGetVersion(unsigned own_version, int *version)
 {
     REQUIRE(version);
-    *version = CUDART_VERSION;
+    *version = own_version ? (int)own_version : CUDART_VERSION;
     return cudaSuccess;
 }
 

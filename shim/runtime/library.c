@@ -131,8 +131,10 @@ cudaError_t rt_cudaGetDriverEntryPointByVersion(const char *name, void **functio
     return error_of(driver_symbol_find(name, function, version, flags, outcome));
 }
 
-cudaError_t rt_cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags,
+cudaError_t rt_cudaGetDriverEntryPoint(unsigned own_version, const char *name, void **function,
+                                       unsigned long long flags,
                                        enum cudaDriverEntryPointQueryResult *outcome)
 {
-    return rt_cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, outcome);
+    return rt_cudaGetDriverEntryPointByVersion(name, function, own_version ?: CUDART_VERSION, flags,
+                                               outcome);
 }

@@ -4,6 +4,7 @@ runtime_sources = twin_sources + files(
   'batch.c',
   'channel.c',
   'copy.c',
+  'cuda11.c',
   'device.c',
   'error.c',
   'function.c',

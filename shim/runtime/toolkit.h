@@ -74,4 +74,19 @@ cudaError_t rt_cudaMemcpy3DWithAttributesAsync(struct cudaMemcpy3DBatchOp *box,
 cudaError_t rt_cudaGetDeviceProperties(struct cudaDeviceProp *properties, int ordinal);
 cudaError_t rt_cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
                                         unsigned long long *id);
+
+/* CUDA 11's forms. These headers lack its structures. */
+cudaError_t rt_cudaFuncGetAttributes_cuda11(void *attributes, const void *stub);
+cudaError_t rt_cudaCreateTextureObject_cuda11(cudaTextureObject_t *texture,
+                                              const struct cudaResourceDesc *resource,
+                                              const void *sampling,
+                                              const struct cudaResourceViewDesc *view);
+cudaError_t rt_cudaGetTextureObjectTextureDesc_cuda11(void *sampling, cudaTextureObject_t texture);
+cudaError_t rt_cudaGraphInstantiate_cuda11(cudaGraphExec_t *exec, cudaGraph_t graph,
+                                           cudaGraphNode_t *culprit, char *log, size_t capacity);
+cudaError_t rt_cudaGraphExecUpdate_cuda11(cudaGraphExec_t exec, cudaGraph_t graph,
+                                          cudaGraphNode_t *culprit,
+                                          enum cudaGraphExecUpdateResult *outcome);
+cudaError_t rt_cudaGetDriverEntryPoint_cuda11(unsigned own_version, const char *name,
+                                              void **function, unsigned long long flags);
 #endif

@@ -3,7 +3,12 @@
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 implemented() {
-    cat "$SOURCE_DIR"/shim/{runtime,driver}/implemented.list | grep -vw 12 | grep -o '^cu\w*'
+    cat "$SOURCE_DIR"/shim/{runtime,driver}/implemented.list
+}
+
+# calls_in ARG...: the functions that the files which grep is given call, as they spell them.
+calls_in() {
+    grep -rhoE '\bcu\w+\(' "$@" | tr -d '('
 }
 
 test_the_list_of_calls_is_current() {
@@ -12,15 +17,19 @@ test_the_list_of_calls_is_current() {
 }
 
 test_each_is_called_by_a_test() {
-    implemented | sed 's/_v[0-9]$//' | sort -u >wanted
-    grep -rhoE '\bcu\w+\(' "$SOURCE_DIR"/tests/{programs,shell} | sed -E 's/(_v[0-9])?\($//' |
-        sort -u >called
+    implemented | grep -o '^cu\w*' | sort -u >wanted
+    {
+        # The headers turn a plain name into that of one form, such as cuMemAlloc_v2.
+        calls_in "$SOURCE_DIR"/tests/{programs,shell} --exclude-dir releases |
+            cc -E -P -xc - -imacros cuda.h -imacros cuda_runtime_api.h -isystem "$CUDA_13/include"
+        calls_in "$FIXTURES/releases"
+    } | sort -u >called
     expect_match wanted '^cuGraphLaunch$'
     expect_equal "$(comm -23 wanted called | paste -sd' ')" ""
 }
 
 test_each_rejects_null_arguments() {
-    implemented >names
+    implemented | grep -vw '1[12]' | grep -o '^cu\w*' >names
     expect_status 0 accel-run python3 "$SOURCE_DIR/tests/shell/fixtures/call_with_nulls.py" names
 }
 

@@ -29,10 +29,10 @@ link_with() {
         -lstdc++ -ldl -lrt -pthread
 }
 
-# unknown_release ARCHIVE: makes a static runtime that no layout describes, by changing the operand
+# unknown_release ARCHIVE [KNOWN]: makes a static runtime that no layout describes, by changing the operand
 # of every long no-op in a known one.
 unknown_release() {
-    python3 - "$CUDA_13/lib/libcudart_static.a" "$1" <<'END'
+    python3 - "${2-$CUDA_13/lib/libcudart_static.a}" "$1" <<'END'
 import pathlib, sys
 code = pathlib.Path(sys.argv[1]).read_bytes()
 for nop in b"\x0f\x1f\x80\0\0\0\0", b"\x0f\x1f\x84\0\0\0\0\0", b"\x66\x0f\x1f\x44\0\0":

@@ -46,6 +46,37 @@ test_unpatched_stand_ins_forward() {
     done
 }
 
+test_sonames_of_cuda_12() {
+    cc -isystem "$CUDA_13/include" "$FIXTURES/cuda_12_libraries.c" -o app \
+        "$BUILD_DIR"/interpose/{lib{cudart,cublas,cublasLt,cupti}.so.12,lib{cufft,cusolver}.so.11}
+    expect_status 0 accel-run ./app
+    expect_equal "$(<stderr)" ''
+}
+
+test_both_sonames_in_one_process() {
+    expect_status 0 accel-run python3 -c '
+import ctypes
+print(*(ctypes.CDLL(f"libcublasLt.so.{major}").cublasLtGetVersion() // 10000 for major in (12, 13)))'
+    expect_equal "$(<stdout)" '12 13'
+}
+
+# It opens libnvrtc-builtins by name, and only its own RPATH leads to the one of its version.
+test_nvrtc_from_a_wheel() {
+    expect_status 0 env -u LD_LIBRARY_PATH accel-run python3 -c '
+import ctypes, sys
+nvrtc, program = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p()
+nvrtc.nvrtcCreateProgram(ctypes.byref(program), b"__global__ void k() {}", b"k.cu", 0, None, None)
+assert nvrtc.nvrtcCompileProgram(program, 1, (ctypes.c_char_p * 1)(b"-arch=sm_80")) == 0
+cubin, module, kernel = ctypes.create_string_buffer(1 << 20), ctypes.c_void_p(), ctypes.c_void_p()
+assert nvrtc.nvrtcGetCUBIN(program, cubin) == 0
+driver = ctypes.CDLL("libcuda.so.1")
+assert ctypes.CDLL("libcudart.so.13").cudaFree(None) == 0
+assert driver.cuModuleLoadData(ctypes.byref(module), cubin) == 0
+assert driver.cuModuleGetFunction(ctypes.byref(kernel), module, b"_Z1kv") == 0
+assert driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None) == 0
+assert driver.cuCtxSynchronize() == 0' "$SOURCE_DIR/.deps/nvrtc/lib/libnvrtc.so.13"
+}
+
 exports() {
     nm -D --defined-only "$1" | grep -oE ' [TW] (cu|nccl)[a-z]*[A-Z].*' | cut -c 4- | sort
 }

@@ -1,0 +1,23 @@
+/* What the libraries report under their sonames of CUDA 12: the versions that came with 12.9. Under
+ * the others they report those of the headers that they were built with. */
+#pragma once
+
+enum {
+    CUDA_12_CUDART_VERSION = 12090,
+    CUDA_12_CUBLAS_SONAME = 12,
+    CUDA_12_CUBLAS_VERSION = 120902,
+    CUDA_12_CUFFT_SONAME = 11,
+    CUDA_12_CUFFT_VERSION = 11401,
+    CUDA_12_CUPTI_SONAME = 12,
+    CUDA_12_CUPTI_VERSION = 28,
+    CUDA_12_CUSOLVER_SONAME = 11,
+    CUDA_12_CUSOLVER_VERSION = 11705,
+};
+
+/* The major version, minor version or patch level, as libraryPropertyType numbers them, of a
+ * version in which one major version counts for `major_unit`. */
+static inline int version_part(int version, int major_unit, unsigned part)
+{
+    const int parts[] = {version / major_unit, version % major_unit / 100, version % 100};
+    return parts[part];
+}

@@ -1,0 +1,93 @@
+#!/bin/bash
+# Each release of CUDA gets its own structures, version and entry points.
+source "$SOURCE_DIR/tests/shell/harness.bash"
+source "$SOURCE_DIR/tests/shell/cuda.bash"
+
+sources=$FIXTURES/releases
+others=$SOURCE_DIR/.deps/releases
+[[ -d $others/11.8.89 ]] || fail "$others is missing: run scripts/setup test"
+
+# compile ROOT ARG...: with that release's headers, which lack crt/ in a wheel.
+compile() {
+    cc -D_GNU_SOURCE -Wno-deprecated-declarations -isystem "$1/include" -idirafter "$CUDA_12/include" "${@:2}"
+}
+
+# passes ARG...: links app.o with those, and runs it.
+passes() {
+    cc app.o "$@" "$BUILD_DIR/interpose/libcuda.so.1" -ldl -lrt -pthread -o app
+    expect_status 0 accel-run ./app
+    expect_equal "$(<stderr)" ""
+}
+
+release() {
+    local shared=("$1"/lib/libcudart.so.*)
+    compile "$1" -c "$sources/runtime.c" -o app.o
+    passes "${shared[0]}" "-Wl,--disable-new-dtags,-rpath,$1/lib" # which loads NVIDIA's
+    passes "${shared[0]}" "-Wl,--enable-new-dtags,-rpath,$1/lib"  # and this our stand-in
+    # Wheels have the archive since 12.9.
+    [[ ! -f $1/lib/libcudart_static.a ]] || passes "$1/lib/libcudart_static.a" -s
+}
+
+for root in "$others"/* "$CUDA_12" "$CUDA_13"; do
+    eval "test_release_$(basename "$root" | tr .- _)() { release '$root'; }"
+done
+
+test_per_thread_default_streams() {
+    local root
+    for root in "$others/11.8.89" "$others/12.0.107"; do
+        compile "$root" -DCUDA_API_PER_THREAD_DEFAULT_STREAM -c "$sources/runtime.c" -o app.o
+        passes "$root"/lib/libcudart.so.* "-Wl,-rpath,$root/lib"
+    done
+}
+
+test_older_forms_of_the_drivers_functions() {
+    compile "$CUDA_13" -c "$sources/driver.c" -o app.o
+    passes
+}
+
+# differs_as_listed LABEL ARG...
+differs_as_listed() {
+    expect_status 0 python3 "$sources/compare_interfaces.py" "${@:2}"
+    sed -n "s/^$1 //p" "$sources/differences.txt" | diff - stdout
+}
+
+test_the_runtime_against_each_releases_headers() {
+    differs_as_listed 11 runtime 11 "$CUDA_12/include" "$others"/11.*/include
+    differs_as_listed 12 runtime 12 "$CUDA_12/include" "$others"/12.*/include
+    differs_as_listed 13 runtime 13 "$CUDA_13/include" "$others"/13.*/include
+}
+
+test_the_driver_against_each_releases_headers() {
+    differs_as_listed driver driver 13 "$CUDA_13/include" "$others"/*/include "$CUDA_12/include"
+}
+
+# altered ARCHIVE OBJCOPY_OPTION...: makes altered.a, which no layout describes.
+altered() {
+    unknown_release altered.a "$1"
+    objcopy "${@:2}" altered.a
+}
+
+test_static_release_with_no_layout() {
+    altered "$others/13.2.86/lib/libcudart_static.a"
+    compile "$others/13.2.86" -c "$sources/runtime.c" -o app.o
+    passes altered.a
+}
+
+test_static_runtime_of_a_later_major_version() {
+    altered "$CUDA_13/lib/libcudart_static.a" --redefine-sym cudaMemcpyToArray=cudaSomethingNew
+    echo 'int cudaFree(void *); int main(void) { cudaFree(0); }' |
+        cc -xc - -xnone altered.a -ldl -lrt -pthread -o app
+    expect_status 99 accel-run ./app
+    expect_match stderr 'CUDA 14 runtime in .*/app: .* no major version after 13'
+    expect_status 1 accel-run --inspect app
+    expect_match stdout 'LACKING .*CUDA 14'
+}
+
+test_shared_runtime_of_a_later_major_version() {
+    echo 'int cudaFree(void *p) { return 0; }' |
+        cc -xc - -shared -Wl,-soname,libcudart.so.14 -o libcudart.so.14
+    expect_status 99 accel-run python3 -c 'import ctypes; ctypes.CDLL("./libcudart.so.14").cudaFree(0)'
+    expect_match stderr 'CUDA 14 runtime in .*libcudart.so.14: .* no major version after 13'
+}
+
+run_tests
