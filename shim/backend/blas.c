@@ -3,12 +3,14 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/cpus.h"
 #include "base/log.h"
 #include "base/pool.h"
@@ -19,6 +21,10 @@ enum { SPREAD_OPERATIONS = 1 << 24, MAX_ARGUMENTS = 28 };
 
 static struct private_library openblas;
 static void (*set_thread_count)(int count);
+
+/* OpenBLAS has two buffers for each thread that it was built for, and crashes or corrupts its table
+ * when they run out. Its own threads may hold half, and each caller holds one. */
+static sem_t caller_places;
 
 /* OpenBLAS starts its threads and picks its kernels as it loads, by the environment. Its namespace
  * has a C library of its own, so it can be given one without touching the host's. */
@@ -55,6 +61,17 @@ static void drop_destructors(void)
     }
 }
 
+static void prepare(void)
+{
+    enum { FEWEST_IN_ANY_BUILD = 16 };
+    static const char key[] = "MAX_THREADS=";
+    const char *(*configuration)(void) = dlsym(openblas.handle, "openblas_get_config");
+    const char *limit = configuration ? strstr(configuration(), key) : NULL;
+    unsigned long places = limit ? strtoul(limit + strlen(key), NULL, 10) : 0;
+    sem_init(&caller_places, 0, places ?: FEWEST_IN_ANY_BUILD);
+    drop_destructors();
+}
+
 /* Debian's own path comes first, since its alternatives may give the soname to another build. */
 static void *open_apart(const char *soname)
 {
@@ -75,7 +92,7 @@ static struct private_library openblas = {
     .symbol = "openblas_set_num_threads",
     .address = &set_thread_count,
     .open = open_apart,
-    .prepare = drop_destructors,
+    .prepare = prepare,
 };
 
 bool blas_load(void)
@@ -83,7 +100,7 @@ bool blas_load(void)
     return private_load(&openblas);
 }
 
-void *blas_find(enum element type, const char *name)
+static void *look_up(enum element type, const char *name)
 {
     static const char letters[] = {
         [ELEMENT_S] = 's', [ELEMENT_D] = 'd', [ELEMENT_C] = 'c', [ELEMENT_Z] = 'z'};
@@ -103,19 +120,71 @@ void *blas_find(enum element type, const char *name)
     return function;
 }
 
+void *blas_find(enum element type, const char *name)
+{
+    enum { SLOTS = 1021 }; /* several times the names in the source */
+    static struct {
+        const char *_Atomic name;
+        void *_Atomic functions[ELEMENT_Z + 1];
+    } found[SLOTS];
+    size_t i = (uintptr_t)name % SLOTS;
+    for (const char *held = NULL; found[i].name != name; held = NULL)
+        if (!atomic_compare_exchange_strong(&found[i].name, &held, name) && held != name)
+            i = (i + 1) % SLOTS;
+    return found[i].functions[type] ?: (found[i].functions[type] = look_up(type, name));
+}
+
+static void *stand_by(void *release)
+{
+    while (sem_wait(release)) {
+    }
+    return NULL;
+}
+
+/* OpenBLAS does not notice that one of its threads has failed to start, and waits for it for ever.
+ * So it is given only as many as can be seen to start. This counts the caller too. */
+static int count_startable_threads(void)
+{
+    unsigned wanted = pool_thread_count() - 1, started = 0;
+    pthread_t *threads = xcalloc(wanted + 1, sizeof *threads);
+    sem_t release;
+    sem_init(&release, 0, 0);
+    while (started < wanted && !pthread_create(&threads[started], NULL, stand_by, &release))
+        started++;
+    for (unsigned i = 0; i < started; i++)
+        sem_post(&release);
+    for (unsigned i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+    /* At the very limit, leave room for threads that start meanwhile or have not quite ended. */
+    return 1 + (int)(started == wanted ? started : started / 2);
+}
+
 /* The count is global, so while one caller spreads its work others may too. That is harmless. */
 static void count_spreaders(int change)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static int spreaders;
+    static int spreaders, thread_count;
     sigset_t all, callers;
     sigfillset(&all);
     pthread_mutex_lock(&lock);
     spreaders += change;
     pthread_sigmask(SIG_SETMASK, &all, &callers); /* which new threads inherit */
-    set_thread_count(spreaders ? (int)pool_thread_count() : 1);
+    thread_count = thread_count ?: count_startable_threads();
+    set_thread_count(spreaders ? thread_count : 1);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     pthread_mutex_unlock(&lock);
+}
+
+void blas_enter(void)
+{
+    while (sem_wait(&caller_places)) { /* a signal came */
+    }
+}
+
+void blas_leave(void)
+{
+    sem_post(&caller_places);
 }
 
 void blas_call(void *function, double operations, const void *const *arguments, size_t count)
@@ -127,6 +196,7 @@ void blas_call(void *function, double operations, const void *const *arguments, 
 
     bool spread =
         operations >= SPREAD_OPERATIONS && parallel_width(blas_nanoseconds(operations)) > 1;
+    blas_enter();
     if (spread)
         count_spreaders(1);
     ((void (*)(uintptr_t, ...))function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
@@ -135,4 +205,5 @@ void blas_call(void *function, double operations, const void *const *arguments, 
                                          a[26], a[27]);
     if (spread)
         count_spreaders(-1);
+    blas_leave();
 }

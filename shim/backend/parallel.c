@@ -1,5 +1,8 @@
 #include "shim/backend/parallel.h"
 
+#include <sched.h>
+
+#include "base/clock.h"
 #include "base/pool.h"
 #include "engine/fpmode.h"
 
@@ -54,4 +57,78 @@ void parallel_for(size_t count, double nanoseconds, void (*run)(const void *cont
     pool_offer(&loop.job);
     take_part(&loop.job);
     pool_withdraw(&loop.job);
+}
+
+/* Helpers that have not come by then are busy with other work, or could not be started. */
+enum { GATHERING_NANOSECONDS = 20000000 };
+
+struct team {
+    struct pool_job job;
+    void (*run)(const void *context, size_t index);
+    const void *context;
+    size_t count;
+    atomic_size_t arrived, extra_threads;
+    _Atomic enum { TEAM_GATHERING, TEAM_COMPLETE, TEAM_DISBANDED } state;
+};
+
+static void run_member(const struct team *team, size_t index)
+{
+    unsigned mode = fpmode_enter();
+    inside_loop = true;
+    team->run(team->context, index);
+    inside_loop = false;
+    fpmode_leave(mode);
+}
+
+static void join_team(struct pool_job *job)
+{
+    struct team *team = CONTAINER_OF(job, struct team, job);
+    size_t index = team->arrived++;
+    while (team->state == TEAM_GATHERING)
+        sched_yield();
+    if (team->state == TEAM_COMPLETE && index < team->count)
+        run_member(team, index);
+}
+
+static void *join_as_extra(void *argument)
+{
+    struct team *team = argument;
+    join_team(&team->job);
+    team->extra_threads--;
+    return NULL;
+}
+
+static bool gather(struct team *team)
+{
+    uint64_t deadline = clock_nanoseconds() + GATHERING_NANOSECONDS;
+    while (team->arrived < team->count && clock_nanoseconds() < deadline)
+        sched_yield();
+    for (size_t promised = team->arrived; promised < team->count; promised++) {
+        team->extra_threads++;
+        if (!start_quiet_thread(join_as_extra, team, "accel-worker")) {
+            team->extra_threads--;
+            return false;
+        }
+    }
+    return true;
+}
+
+bool parallel_team(size_t count, void (*run)(const void *context, size_t index),
+                   const void *context)
+{
+    if (count == 1) {
+        run(context, 0);
+        return true;
+    }
+    struct team team = {
+        {.help = join_team, .wanted = count - 1}, run, context, count, .arrived = 1};
+    pool_offer(&team.job);
+    bool complete = gather(&team);
+    team.state = complete ? TEAM_COMPLETE : TEAM_DISBANDED;
+    if (complete)
+        run_member(&team, 0);
+    while (team.extra_threads)
+        sched_yield();
+    pool_withdraw(&team.job);
+    return complete;
 }

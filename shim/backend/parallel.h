@@ -11,3 +11,8 @@ unsigned parallel_width(double nanoseconds);
  * standard floating-point mode on any thread, and so must not call routine_reads() and the like. */
 void parallel_for(size_t count, double nanoseconds, void (*run)(const void *context, size_t index),
                   const void *context);
+
+/* The same for calls that wait for each other, so each is given a thread of its own. If there are
+ * not that many to be had, it makes none of the calls and returns false. */
+bool parallel_team(size_t count, void (*run)(const void *context, size_t index),
+                   const void *context);

@@ -148,7 +148,7 @@ cublasStatus_t blas_axpy(const char *name, enum element type, cublasHandle_t han
 }
 
 /* Calls a Fortran function of one or two vectors, whose result has the given type. */
-static number evaluate(void *function, enum element type, const struct chunk *chunk)
+static number call_for_result(void *function, enum element type, const struct chunk *chunk)
 {
 #define RETURNING(result)                                                                     \
     ((result(*)(const int *, const void *, const int *, const void *, const int *))function)( \
@@ -161,16 +161,24 @@ static number evaluate(void *function, enum element type, const struct chunk *ch
     }
 }
 
+static number evaluate(void *function, enum element type, const struct chunk *chunk)
+{
+    blas_enter();
+    number result = call_for_result(function, type, chunk);
+    blas_leave();
+    return result;
+}
+
 static struct partial dot(const struct chunk *chunk)
 {
-    return (struct partial){
-        .value = evaluate(BLAS_FUNCTION(chunk->type, "dot/dotu"), chunk->type, chunk)};
+    return (struct partial){.value =
+                                evaluate(blas_find(chunk->type, "dot/dotu"), chunk->type, chunk)};
 }
 
 static struct partial dot_conjugated(const struct chunk *chunk)
 {
-    return (struct partial){
-        .value = evaluate(BLAS_FUNCTION(chunk->type, "dot/dotc"), chunk->type, chunk)};
+    return (struct partial){.value =
+                                evaluate(blas_find(chunk->type, "dot/dotc"), chunk->type, chunk)};
 }
 
 static void add_partial(struct partial *total, struct partial next)
@@ -203,20 +211,20 @@ cublasStatus_t blas_dot(const char *name, enum element type, bool conjugates, cu
 static struct partial sum_magnitudes(const struct chunk *whole)
 {
     struct chunk chunk = real_view(*whole);
-    return (struct partial){.value =
-                                evaluate(BLAS_FUNCTION(chunk.type, "asum"), chunk.type, &chunk)};
+    return (struct partial){.value = evaluate(blas_find(chunk.type, "asum"), chunk.type, &chunk)};
 }
 
 static struct partial find_length(const struct chunk *whole)
 {
     struct chunk chunk = real_view(*whole);
-    return (struct partial){.value =
-                                evaluate(BLAS_FUNCTION(chunk.type, "nrm2"), chunk.type, &chunk)};
+    return (struct partial){.value = evaluate(blas_find(chunk.type, "nrm2"), chunk.type, &chunk)};
 }
 
 static void add_length(struct partial *total, struct partial next)
 {
-    total->value = hypot(creal(total->value), creal(next.value));
+    /* hypot() would let an infinity hide a NaN. */
+    double a = creal(total->value), b = creal(next.value);
+    total->value = isunordered(a, b) ? NAN : hypot(a, b);
 }
 
 cublasStatus_t blas_norm_ex(const char *name, bool euclidean, cublasHandle_t handle, int64_t n,

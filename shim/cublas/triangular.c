@@ -38,8 +38,8 @@ static void run_member(const void *context, size_t index)
     const void *arguments[] = {&job->side,     &job->uplo,  &job->trans,   &job->diag,
                                INT(job->m),    INT(job->n), &alpha,        a.start,
                                INT(a.leading), c.start,     INT(c.leading)};
-    blas_call(job->solves ? BLAS_FUNCTION(a.type, "trsm") : BLAS_FUNCTION(a.type, "trmm"),
-              operations(job), arguments, COUNT_OF(arguments));
+    blas_call(job->solves ? blas_find(a.type, "trsm") : blas_find(a.type, "trmm"), operations(job),
+              arguments, COUNT_OF(arguments));
 }
 
 static void run_triangular(const void *arguments)

@@ -5,8 +5,8 @@
 #include "shim/cusolver/task.h"
 
 /* Calls a routine as BLAS() does, with `info` after the arguments given, and returns that. */
-#define LAPACK(task, name, ...)                                                         \
-    lapack_call(task, BLAS_FUNCTION((task)->type, name), (const void *[]){__VA_ARGS__}, \
+#define LAPACK(task, name, ...)                                                     \
+    lapack_call(task, blas_find((task)->type, name), (const void *[]){__VA_ARGS__}, \
                 sizeof((const void *[]){__VA_ARGS__}) / sizeof(void *))
 
 /* Each of the first three stands for a workspace and its length, which the routine is asked for. */

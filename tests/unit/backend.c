@@ -6,9 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/pool.h"
 #include "engine/ir/minifloat.h"
 #include "shim/backend/blas.h"
 #include "shim/backend/gemm.h"
+#include "shim/backend/parallel.h"
 #include "suite.h"
 
 static const struct {
@@ -168,6 +170,59 @@ START_TEST(a_child_exits_without_the_threads_of_openblas)
 }
 END_TEST
 
+/* Stands in for a routine, and notes how many threads were ever in it at once. */
+static atomic_int callers, most_callers;
+
+static void linger(void)
+{
+    int now = ++callers;
+    for (int most = most_callers; most < now;)
+        atomic_compare_exchange_weak(&most_callers, &most, now);
+    usleep(50000);
+    callers--;
+}
+
+static void *call_linger(UNUSED void *argument)
+{
+    blas_call(linger, 0, NULL, 0);
+    return NULL;
+}
+
+START_TEST(callers_stay_within_the_limit_of_openblas)
+{
+    ck_assert(blas_load());
+    Dl_info library;
+    ck_assert(dladdr(blas_find(ELEMENT_D, "scal"), &library));
+    const char *(*configuration)(void) =
+        dlsym(dlopen(library.dli_fname, RTLD_LAZY), "openblas_get_config");
+    long limit = strtol(strstr(configuration(), "MAX_THREADS=") + strlen("MAX_THREADS="), NULL, 10);
+
+    pthread_t threads[3 * limit];
+    for (int i = 0; i < 3 * limit; i++)
+        ck_assert(!pthread_create(&threads[i], NULL, call_linger, NULL));
+    for (int i = 0; i < 3 * limit; i++)
+        pthread_join(threads[i], NULL);
+    ck_assert(most_callers > 1 && most_callers <= limit);
+}
+END_TEST
+
+static void meet(const void *barrier, UNUSED size_t index)
+{
+    pthread_barrier_wait((pthread_barrier_t *)barrier);
+    callers++;
+}
+
+START_TEST(a_team_is_whole_even_if_the_pool_is_too_small)
+{
+    unsigned size = pool_thread_count() + 3;
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, size);
+    callers = 0;
+    ck_assert(parallel_team(size, meet, &barrier));
+    ck_assert_int_eq(callers, size);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("backend");
@@ -179,6 +234,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(cases, products_agree_with_loops, 0, COUNT_OF(product_types));
     tcase_add_test(cases, openblas_is_hidden_from_the_host);
     tcase_add_test(cases, a_child_exits_without_the_threads_of_openblas);
+    tcase_add_test(cases, callers_stay_within_the_limit_of_openblas);
+    tcase_add_test(cases, a_team_is_whole_even_if_the_pool_is_too_small);
     suite_add_tcase(suite, cases);
     return suite;
 }

@@ -43,9 +43,9 @@ static char *workspace;               /* kept, since fresh pages cost as much as
 static size_t workspace_bytes;
 
 /* Fields that oneDNN failed to make stay NULL, and the calls that are given them fail in turn. */
-static void start(unsigned threads, parallel_loop *loop)
+static void start(unsigned threads, team_runner *runner)
 {
-    openmp_start(threads, loop);
+    openmp_start(threads, runner);
     dnnl_engine_create(&engine, dnnl_cpu, 0);
     dnnl_stream_create(&stream, engine, dnnl_stream_default_flags);
     dnnl_primitive_attr_create(&attributes);
@@ -259,6 +259,8 @@ static bool reorder(const struct plan *plan, enum role role)
 static bool convolve_packed(const struct onednn_problem *problem, void *const data[ROLE_COUNT])
 {
     HOLD(&lock);
+    if (openmp_has_failed())
+        return false;
     const struct plan *plan = find_plan(problem);
     if (!plan || !plan->usable || !reserve_workspace(plan->operand_bytes + plan->scratchpad_bytes))
         return false;
@@ -275,7 +277,7 @@ static bool convolve_packed(const struct onednn_problem *problem, void *const da
             return false;
     }
     return run_step(plan, &plan->convolution, arguments, COUNT_OF(arguments)) &&
-           reorder(plan, problem->result);
+           reorder(plan, problem->result) && !openmp_has_failed();
 }
 
 const struct onednn accel_onednn = {start, has_bf16, convolve_packed};

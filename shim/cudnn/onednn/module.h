@@ -17,15 +17,16 @@ struct onednn_problem {
     int64_t dims[ROLE_COUNT][ONEDNN_RANK], strides[ROLE_COUNT][ONEDNN_RANK];
 };
 
-typedef void parallel_loop(size_t count, double nanoseconds,
-                           void (*run)(const void *context, size_t index), const void *context);
+/* As parallel_team(). */
+typedef bool team_runner(size_t count, void (*run)(const void *context, size_t index),
+                         const void *context);
 
 struct onednn {
-    /* oneDNN has no threads but those of `loop`. */
-    void (*start)(unsigned threads, parallel_loop *loop);
+    /* oneDNN has no threads but those of `runner`. */
+    void (*start)(unsigned threads, team_runner *runner);
     /* Whether the processor computes in it. Emulation is slower than widening. */
     bool (*has_bf16)(void);
-    /* False if oneDNN has no fast code for the problem, or no memory. */
+    /* False if oneDNN has no fast code for the problem, no memory or no threads. */
     bool (*convolve)(const struct onednn_problem *problem, void *const data[ROLE_COUNT]);
 };
 

@@ -4,14 +4,12 @@
  * A real runtime's threads would spin after each convolution, on the cores that the next kernel
  * needs, and would take their settings from the host's use of OpenMP.
  *
- * Members of a team may wait for each other. So there must be one team at a time, or two could each
- * hold a part of the pool for ever. */
+ * Members of a team may wait for each other, also in oneDNN's own code, and count on the size that
+ * was asked for. So a team runs whole or not at all. */
 #include "shim/cudnn/onednn/openmp.h"
 
 #include <sched.h>
 #include <stdatomic.h>
-
-enum { MEMBER_NANOSECONDS = 1000000 }; /* enough to be given a thread each */
 
 struct team {
     void (*run)(void *data);
@@ -21,16 +19,22 @@ struct team {
 };
 
 static unsigned thread_count;
-static parallel_loop *spread;
+static team_runner *run_team;
+static atomic_bool has_failed;
 static _Thread_local struct member {
     struct team *team;
     unsigned number;
 } self;
 
-void openmp_start(unsigned threads, parallel_loop *loop)
+void openmp_start(unsigned threads, team_runner *runner)
 {
     thread_count = threads;
-    spread = loop;
+    run_team = runner;
+}
+
+bool openmp_has_failed(void)
+{
+    return has_failed;
 }
 
 static void run_member(const void *context, size_t number)
@@ -45,7 +49,8 @@ EXPORT void GOMP_parallel(void (*run)(void *), void *data, unsigned wanted, UNUS
 {
     unsigned size = wanted ? MIN(wanted, thread_count) : thread_count;
     struct team team = {.run = run, .data = data, .size = self.team ? 1 : size};
-    spread(team.size, MEMBER_NANOSECONDS, run_member, &team);
+    if (!has_failed && !run_team(team.size, run_member, &team))
+        has_failed = true;
 }
 
 EXPORT void GOMP_barrier(void)
