@@ -37,18 +37,42 @@ static void keep_range(const struct task *task)
         *(int *)task->answer = kept;
 }
 
-static int solve_hermitian(const struct task *task)
+static int solve_standard(const struct task *task)
+{
+    const struct operand *a = &task->a;
+    int info = is_finite(task, a, task->uplo)
+                   ? LAPACK(task, "syevd/heevd", &task->job, &task->uplo, &a->rows, WITH_LD(*a),
+                            task->values.start, WORK, IF_COMPLEX(task, REAL_WORK), INTEGER_WORK)
+                   : a->rows;
+    /* Above n, `info` would blame B. */
+    return info ? fail_to_converge(task, element_part(task->type), a, MIN(info, a->rows)) : 0;
+}
+
+/* LAPACK's sygvd has the same steps, but would go on with a matrix that has overflowed. */
+static int solve_generalised(const struct task *task)
 {
     const struct operand *a = &task->a, *b = &task->b;
-    /* Above n, `info` would blame B. */
-    if (!is_finite(task, a, task->uplo) || !is_finite(task, b, task->uplo))
+    if (!is_finite(task, b, task->uplo))
         return fail_to_converge(task, element_part(task->type), a, a->rows);
-    int info = task->problem
-                   ? LAPACK(task, "sygvd/hegvd", &task->problem, &task->job, &task->uplo, &a->rows,
-                            WITH_LD(*a), WITH_LD(*b), task->values.start, WORK,
-                            IF_COMPLEX(task, REAL_WORK), INTEGER_WORK)
-                   : LAPACK(task, "syevd/heevd", &task->job, &task->uplo, &a->rows, WITH_LD(*a),
-                            task->values.start, WORK, IF_COMPLEX(task, REAL_WORK), INTEGER_WORK);
+    int minor = LAPACK(task, "potrf", &task->uplo, &b->rows, WITH_LD(*b));
+    if (minor)
+        return a->rows + minor;
+    LAPACK(task, "sygst/hegst", &task->problem, &task->uplo, &a->rows, WITH_LD(*a), WITH_LD(*b));
+    int info = solve_standard(task);
+    if (info || task->job != 'V')
+        return info;
+
+    const bool multiplies = task->problem == CUSOLVER_EIG_TYPE_3;
+    const struct any_element one = element_of(task->type, 1);
+    const char *operation = (task->uplo == 'U') == multiplies ? "C" : "N";
+    BLAS_SPREAD(lapack_operations(task), task->type, multiplies ? "trmm" : "trsm", "L", &task->uplo,
+                operation, "N", &a->rows, &a->rows, &one, WITH_LD(*b), WITH_LD(*a));
+    return 0;
+}
+
+static int solve_hermitian(const struct task *task)
+{
+    int info = task->problem ? solve_generalised(task) : solve_standard(task);
     if (!info && task->range)
         keep_range(task);
     return info;

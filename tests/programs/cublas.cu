@@ -167,6 +167,61 @@ TEST(a_nan_does_not_hide_the_greatest)
     }
 }
 
+TEST(lengths_neither_overflow_nor_lose_a_nan)
+{
+    TRIALS (1) {
+        float length = 0;
+        for (double each : {1e30, 1e-30}) {
+            Stored x(MATRIX(10000, 1, each));
+            BLAS_OK(cublasSnrm2(handle, 10000, x, 1, &length));
+            EXPECT_NEAR(length / each, 100, 1e-3);
+        }
+        Stored infinite(MATRIX(9000, 1, i % 5000 == 7 ? INFINITY : 1));
+        BLAS_OK(cublasSnrm2(handle, 9000, infinite, 1, &length));
+        EXPECT(isinf(length));
+        Stored both(MATRIX(9000, 1, i == 7 ? INFINITY : i == 5000 ? NAN : 1));
+        BLAS_OK(cublasSnrm2(handle, 9000, both, 1, &length));
+        EXPECT(isnan(length));
+    }
+}
+
+TEST(a_factor_of_zero_discards_nans)
+{
+    TRIALS (4) {
+        const int n = 20;
+        const auto N = CUBLAS_OP_N;
+        const auto L = CUBLAS_FILL_MODE_LOWER;
+        const auto LEFT = CUBLAS_SIDE_LEFT;
+        Stored zeros(Matrix(n, n)), nans(MATRIX(n, n, NAN)), one = scalar(1), zero = scalar(0);
+        for (int routine = 0; routine < 9; routine++) {
+            const int columns = routine < 5 ? 1 : n;
+            Stored y(MATRIX(n, columns, NAN));
+            switch (routine) {
+            case 0: CALL(gbmv, N, n, n, 1, 1, one, zeros, zeros.ld, zeros, 1, zero, y, 1); break;
+            case 1: CALL(gbmv, N, n, n, 1, 1, zero, nans, nans.ld, nans, 1, zero, y, 1); break;
+            case 2: CALL(gemv, N, n, n, zero, nans, nans.ld, nans, 1, zero, y, 1); break;
+            case 3: CALL(symv, L, n, zero, nans, nans.ld, nans, 1, zero, y, 1); break;
+            case 4: CALL(symv, L, n, one, zeros, zeros.ld, zeros, 1, zero, y, 1); break;
+            case 5:
+                CALL(trsm, LEFT, L, N, CUBLAS_DIAG_NON_UNIT, n, n, zero, nans, nans.ld, y, y.ld);
+                break;
+            case 6:
+                CALL(trmm, LEFT, L, N, CUBLAS_DIAG_NON_UNIT, n, n, zero, nans, nans.ld, nans,
+                     nans.ld, y, y.ld);
+                break;
+            case 7:
+                CALL(symm, LEFT, L, n, n, zero, nans, nans.ld, nans, nans.ld, zero, y, y.ld);
+                break;
+            case 8: CALL(geam, N, N, n, n, zero, nans, nans.ld, one, zeros, zeros.ld, y, y.ld);
+            }
+            EXPECT_MATRIX(y, Matrix(n, columns));
+        }
+        Stored y(Matrix(n, 1));
+        CALL(axpy, n, zero, nans, 1, y, 1);
+        EXPECT_MATRIX(y, Matrix(n, 1));
+    }
+}
+
 TEST(one_column_of_c_can_stand_for_all)
 {
     TRIALS (1) {

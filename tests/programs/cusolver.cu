@@ -674,6 +674,41 @@ TEST(failures_are_told_in_info)
     }
 }
 
+/* Large enough for LAPACK's blocked code. It must end, say nothing, and give pivots that are rows.
+ */
+TEST(nans_infinities_and_overflow)
+{
+    lend_all_the_room();
+    const int n = 70;
+    EACH_TYPE () {
+        const double huge = type == CUDA_R_32F || type == CUDA_C_32F ? 3e38 : 1.7e308;
+        for (double bad : {(double)NAN, (double)INFINITY, huge}) {
+            for (int spacing : {1, 23}) {
+                const Matrix good = hermitian(n);
+                const Matrix a = TABULATE(n, n, (i + j) % spacing ? good(i, j) : bad);
+                for (int routine = 0; routine < 3; routine++) {
+                    const Stored f(a);
+                    const Integers pivots(n);
+                    OK(routine
+                           ? TYPED(sytrf, TRIANGLES[routine - 1], n, f, f.ld, pivots, WORK, info)
+                           : TYPED(getrf, n, n, f, f.ld, work, pivots, info));
+                    EXPECT((*info_memory)() >= 0 && (*info_memory)() <= n);
+                    for (int i = 0; i < n; i++)
+                        EXPECT(pivots(i) && abs(pivots(i)) <= n);
+                }
+                const Stored f(a), g(a), h(a), b(1e-20 * positive(n)), w(n, 1), u(n, n), v(n, n);
+                OK(TYPED(potrf, LOWER, n, f, f.ld, WORK, info));
+                EXPECT((*info_memory)() > 0);
+                OK(NAMED(sygvd, hegvd, CUSOLVER_EIG_TYPE_1, VECTORS, LOWER, n, g, g.ld, b, b.ld, w,
+                         WORK, info));
+                EXPECT((*info_memory)() > 0 && (*info_memory)() <= n);
+                OK(TYPED(gesvd, 'A', 'A', n, n, h, h.ld, w, u, u.ld, v, v.ld, WORK, nullptr, info));
+                EXPECT(bad == huge ? (*info_memory)() >= 0 : (*info_memory)() > 0);
+            }
+        }
+    }
+}
+
 TEST(empty_sizes)
 {
     lend_all_the_room();

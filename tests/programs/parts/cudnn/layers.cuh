@@ -59,6 +59,43 @@ TEST(reductions)
     EXPECT_EACH(c, 3, fetch((int *)indices.data + c), (7 * 20 + 5) * 30 + c);
 }
 
+TEST(a_nan_is_propagated_only_if_asked)
+{
+    DESCRIPTOR(Activation, relu);
+    DESCRIPTOR(Pooling, pooling);
+    DESCRIPTOR(OpTensor, operation);
+    DESCRIPTOR(ReduceTensor, reduction);
+    for (auto nan : {CUDNN_NOT_PROPAGATE_NAN, CUDNN_PROPAGATE_NAN}) {
+        for (int place = 0; place < 4; place++) {
+            Tensor x({1, 1, 2, 2}), y(x.dims), threes(x.dims), greatest({1, 1, 1, 1});
+            for (int i = 0; i < 4; i++)
+                x.set(i, i == place ? NAN : 2), threes.set(i, 3);
+            auto expect = [&](const Tensor &result, int i, double otherwise) {
+                CUDA_OK(cudaDeviceSynchronize());
+                EXPECT(nan == CUDNN_PROPAGATE_NAN ? isnan(result[i]) : result[i] == otherwise);
+            };
+            DNN_OK(cudnnSetActivationDescriptor(relu, CUDNN_ACTIVATION_RELU, nan, 0));
+            DNN_OK(cudnnActivationForward(handle, relu, &one, DESCRIBED(x), &zero, DESCRIBED(y)));
+            expect(y, place, 0);
+            DNN_OK(cudnnSetOpTensorDescriptor(operation, CUDNN_OP_TENSOR_MIN, x.type, nan));
+            DNN_OK(cudnnOpTensor(handle, operation, &one, DESCRIBED(x), &one, DESCRIBED(threes),
+                                 &zero, DESCRIBED(y)));
+            expect(y, place, 3);
+            DNN_OK(cudnnSetPooling2dDescriptor(pooling, CUDNN_POOLING_MAX, nan, 2, 2, 0, 0, 1, 1));
+            DNN_OK(cudnnPoolingForward(handle, pooling, &one, DESCRIBED(x), &zero,
+                                       DESCRIBED(greatest)));
+            expect(greatest, 0, 2);
+            greatest.set(0, 7);
+            DNN_OK(cudnnSetReduceTensorDescriptor(reduction, CUDNN_REDUCE_TENSOR_MAX, x.type, nan,
+                                                  CUDNN_REDUCE_TENSOR_NO_INDICES,
+                                                  CUDNN_32BIT_INDICES));
+            DNN_OK(cudnnReduceTensor(handle, reduction, NULL, 0, workspace, ROOM, &one,
+                                     DESCRIBED(x), &zero, DESCRIBED(greatest)));
+            expect(greatest, 0, 2);
+        }
+    }
+}
+
 TEST(activations)
 {
     DESCRIPTOR(Activation, activation);
