@@ -56,6 +56,6 @@ cublasStatus_t lt_cublasLtHeuristicsCacheGetCapacity(size_t *capacity)
 
 cublasStatus_t lt_cublasLtHeuristicsCacheSetCapacity(size_t capacity)
 {
-    cache_capacity = capacity;
+    cache_capacity = align_up(capacity, 32); /* as cuBLASLt rounds it */
     return CUBLAS_STATUS_SUCCESS;
 }

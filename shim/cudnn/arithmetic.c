@@ -82,7 +82,7 @@ cudnnStatus_t dnn_cudnnSetOpTensorDescriptor(cudnnOpTensorDescriptor_t descripto
 {
     FIND(op_descriptor, d, descriptor);
     REQUIRE(AT_MOST(operation, CUDNN_OP_TENSOR_NOT) && AT_MOST(nan, CUDNN_PROPAGATE_NAN));
-    REQUIRE(name_of_data_type(compute_type));
+    REQUIRE(AT_MOST(compute_type, CUDNN_DATA_HALF) || compute_type == CUDNN_DATA_BFLOAT16);
     *d = (struct op_descriptor){operation, compute_type, nan};
     return CUDNN_STATUS_SUCCESS;
 }
@@ -165,7 +165,7 @@ cudnnStatus_t dnn_cudnnSetReduceTensorDescriptor(cudnnReduceTensorDescriptor_t d
 {
     FIND(reduce_descriptor, d, descriptor);
     REQUIRE(AT_MOST(operation, CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS) &&
-            name_of_data_type(compute_type));
+            AT_MOST(compute_type, CUDNN_DATA_HALF));
     REQUIRE(AT_MOST(nan, CUDNN_PROPAGATE_NAN) && AT_MOST(index_type, CUDNN_8BIT_INDICES));
     REQUIRE(AT_MOST(indices, CUDNN_REDUCE_TENSOR_FLATTENED_INDICES));
     *d = (struct reduce_descriptor){operation, compute_type, nan, indices, index_type};

@@ -26,7 +26,8 @@ static cudnnStatus_t parameter_shape(struct tensor *shape, const struct tensor *
     for (int axis = 0; axis < x->rank; axis++)
         if (axis == 0 || (axis > 1 && mode != CUDNN_BATCHNORM_PER_ACTIVATION))
             order.dims[axis] = 1;
-    *shape = tensor_row_major(working_type(x->type), x->rank, order.dims);
+    bool keeps_type = x->type == ELEMENT_I32 || x->type == ELEMENT_U8;
+    *shape = tensor_row_major(keeps_type ? x->type : working_type(x->type), x->rank, order.dims);
     return CUDNN_STATUS_SUCCESS;
 }
 

@@ -32,10 +32,10 @@ cudnnStatus_t dnn_cudnnSetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t d
                                                   cudnnDataType_t compute_type)
 {
     FIND(convolution_descriptor, d, descriptor);
-    REQUIRE(rank > 0 && pads && strides && dilations);
+    REQUIRE(rank >= 0 && pads && strides && dilations);
     REQUIRE(AT_MOST(mode, CUDNN_CROSS_CORRELATION));
     REQUIRE(AT_MOST(compute_type, CUDNN_DATA_HALF) || compute_type == CUDNN_DATA_INT32);
-    REQUIRE_SUPPORT(rank <= MAX_WINDOW_RANK);
+    REQUIRE_SUPPORT(rank <= MAX_DESCRIBED_WINDOW_RANK);
     struct window window = {.rank = rank};
     for (int i = 0; i < rank; i++) {
         window.axes[i] = (struct window_axis){1, strides[i], dilations[i], pads[i], pads[i]};
@@ -65,7 +65,8 @@ cudnnStatus_t dnn_cudnnGetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t d
 {
     FIND(convolution_descriptor, d, descriptor);
     REQUIRE(room == 0 || (room > 0 && pads && strides && dilations));
-    for (int i = 0; i < MIN(room, d->window.rank); i++) {
+    REQUIRE_SUPPORT(room <= MAX_DESCRIBED_WINDOW_RANK);
+    for (int i = 0; i < room; i++) {
         pads[i] = d->window.axes[i].before;
         strides[i] = d->window.axes[i].stride;
         dilations[i] = d->window.axes[i].dilation;
@@ -146,13 +147,11 @@ static cudnnStatus_t shape_of_output(struct convolution *convolution, struct ten
     struct window *window = &convolution->window;
     REQUIRE(window->rank > 0 && x->rank == 2 + window->rank && w->rank == x->rank);
     REQUIRE(x->dims[1] == w->dims[1] * convolution->groups);
-    REQUIRE(w->dims[0] % convolution->groups == 0);
     *y = (struct tensor){.rank = x->rank, .dims = {x->dims[0], w->dims[0]}};
     for (int i = 0; i < window->rank; i++) {
         window->axes[i].size = w->dims[2 + i];
         TRY(check_window_axis(&window->axes[i]));
         y->dims[2 + i] = window_places(&window->axes[i], x->dims[2 + i]);
-        REQUIRE(y->dims[2 + i] > 0);
     }
     return CUDNN_STATUS_SUCCESS;
 }
@@ -161,6 +160,8 @@ cudnnStatus_t complete_convolution(struct convolution *convolution)
 {
     struct tensor output;
     TRY(shape_of_output(convolution, &output));
+    REQUIRE_SUPPORT(convolution->window.rank <= MAX_WINDOW_RANK);
+    REQUIRE(output.dims[1] % convolution->groups == 0);
     REQUIRE(tensor_same_shape(&convolution->tensors[ROLE_Y], &output));
     return CUDNN_STATUS_SUCCESS;
 }
@@ -202,9 +203,11 @@ cudnnStatus_t dnn_cudnnGetConvolutionNdForwardOutputDim(cudnnConvolutionDescript
     struct tensor y;
     TRY(describe_inputs(&convolution, x, w, descriptor));
     TRY(shape_of_output(&convolution, &y));
-    REQUIRE(rank == y.rank && dims);
-    for (int axis = 0; axis < rank; axis++)
+    REQUIRE(AT_MOST(rank, y.rank) && dims);
+    for (int axis = 0; axis < rank; axis++) {
+        REQUIRE(y.dims[axis] > 0);
         dims[axis] = y.dims[axis];
+    }
     return CUDNN_STATUS_SUCCESS;
 }
 

@@ -3,8 +3,6 @@
 #include "base/alloc.h"
 #include "shim/cudnn/descriptors.h"
 
-enum { DEFAULT_MAX_LABELS = 256 };
-
 struct ctc_descriptor {
     cudnnDataType_t compute_type;
     cudnnLossNormalizationMode_t normalization;
@@ -20,8 +18,7 @@ cudnnStatus_t dnn_cudnnSetCTCLossDescriptor_v9(cudnnCTCLossDescriptor_t descript
                                                cudnnCTCGradMode_t impossible, int max_labels)
 {
     FIND(ctc_descriptor, d, descriptor);
-    REQUIRE(name_of_data_type(type) && AT_MOST(normalization, CUDNN_LOSS_NORMALIZATION_SOFTMAX));
-    REQUIRE(AT_MOST(impossible, CUDNN_CTC_SKIP_OOB_GRADIENTS) && max_labels >= 0);
+    REQUIRE_SUPPORT(type == CUDNN_DATA_FLOAT || type == CUDNN_DATA_DOUBLE);
     *d = (struct ctc_descriptor){type, normalization, impossible, max_labels};
     return CUDNN_STATUS_SUCCESS;
 }
@@ -41,8 +38,7 @@ cudnnStatus_t dnn_cudnnSetCTCLossDescriptorEx(cudnnCTCLossDescriptor_t descripto
                                               cudnnLossNormalizationMode_t normalization,
                                               cudnnNanPropagation_t impossible)
 {
-    return dnn_cudnnSetCTCLossDescriptor_v8(descriptor, type, normalization, impossible,
-                                            DEFAULT_MAX_LABELS);
+    return dnn_cudnnSetCTCLossDescriptor_v8(descriptor, type, normalization, impossible, 0);
 }
 
 cudnnStatus_t dnn_cudnnSetCTCLossDescriptor(cudnnCTCLossDescriptor_t descriptor,
@@ -127,6 +123,8 @@ static cudnnStatus_t prepare(struct ctc *ctc, cudnnCTCLossAlgo_t algorithm,
 {
     FIND(ctc_descriptor, d, descriptor);
     REQUIRE(AT_MOST(algorithm, CUDNN_CTC_LOSS_ALGO_NON_DETERMINISTIC));
+    REQUIRE(AT_MOST(d->normalization, CUDNN_LOSS_NORMALIZATION_SOFTMAX));
+    REQUIRE(AT_MOST(d->impossible, CUDNN_CTC_SKIP_OOB_GRADIENTS) && d->max_labels >= 0);
     REQUIRE(ctc->label_lengths && ctc->input_lengths && costs);
     TRY(tensor_bind(&ctc->inputs, inputs_desc, inputs));
     REQUIRE(ctc->inputs.rank == 3);

@@ -56,11 +56,17 @@ cudnnStatus_t check_extent(const struct tensor *tensor)
     return CUDNN_STATUS_SUCCESS;
 }
 
+/* The legacy calls know no type that is newer than bf16. */
+static bool is_legacy_type(cudnnDataType_t type)
+{
+    return AT_MOST(type, CUDNN_DATA_BFLOAT16);
+}
+
 /* Without `strides`, they are left at 0. */
 static cudnnStatus_t read_shape(struct tensor *shape, cudnnDataType_t type, int rank,
                                 const int *dims, const int *strides)
 {
-    REQUIRE(rank > 0 && dims);
+    REQUIRE(rank > 0 && dims && is_legacy_type(type));
     REQUIRE_SUPPORT(rank <= CUDNN_DIM_MAX);
     *shape = (struct tensor){.rank = rank};
     TRY(element_for(type, &shape->type));
@@ -75,10 +81,10 @@ static cudnnStatus_t read_packed_shape(struct tensor *shape, cudnnTensorFormat_t
                                        cudnnDataType_t type, int rank, const int *dims)
 {
     struct tensor order;
-    TRY(read_shape(&order, type, rank, dims, NULL));
+    REQUIRE(AT_MOST(format, CUDNN_TENSOR_NCHW_VECT_C));
     if (format == CUDNN_TENSOR_NCHW_VECT_C)
         return REFUSAL("cuDNN with CUDNN_TENSOR_NCHW_VECT_C");
-    REQUIRE(format == CUDNN_TENSOR_NCHW || format == CUDNN_TENSOR_NHWC);
+    TRY(read_shape(&order, type, rank, dims, NULL));
     for (int axis = 0; axis < rank; axis++)
         order.strides[axis] = format == CUDNN_TENSOR_NHWC && axis == 1 ? 0 : rank - axis;
     *shape = tensor_like(order.type, &order);
@@ -134,7 +140,6 @@ cudnnStatus_t dnn_cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t descripto
                                                int n_stride, int c_stride, int h_stride,
                                                int w_stride)
 {
-    REQUIRE(n_stride > 0 && c_stride > 0 && h_stride > 0 && w_stride > 0);
     return dnn_cudnnSetTensorNdDescriptor(descriptor, type, 4, (int[]){n, c, h, w},
                                           (int[]){n_stride, c_stride, h_stride, w_stride});
 }
@@ -157,7 +162,6 @@ cudnnStatus_t dnn_cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t descriptor,
                                              int strides[])
 {
     FIND(tensor_descriptor, tensor, descriptor);
-    REQUIRE(room >= 0);
     answer_shape(&tensor->shape, room, type, rank, dims, strides);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -177,15 +181,14 @@ cudnnStatus_t dnn_cudnnGetTensor4dDescriptor(cudnnTensorDescriptor_t descriptor,
 static cudnnStatus_t answer_bytes(const struct tensor *shape, size_t *size)
 {
     REQUIRE(size);
-    *size = tensor_span(shape) * element_size(shape->type);
+    *size = shape->rank ? tensor_span(shape) * element_size(shape->type) : 0;
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t dnn_cudnnGetTensorSizeInBytes(cudnnTensorDescriptor_t descriptor, size_t *size)
 {
-    struct tensor shape;
-    TRY(tensor_shape(descriptor, &shape));
-    return answer_bytes(&shape, size);
+    FIND(tensor_descriptor, tensor, descriptor);
+    return answer_bytes(&tensor->shape, size);
 }
 
 cudnnStatus_t dnn_cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t descriptor,
@@ -193,6 +196,7 @@ cudnnStatus_t dnn_cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t descriptor,
                                              int rank, const int dims[])
 {
     FIND(filter_descriptor, filter, descriptor);
+    REQUIRE(rank > 2 && type != CUDNN_DATA_INT32);
     TRY(read_packed_shape(&filter->shape, format, type, rank, dims));
     filter->shape.on_device = true;
     filter->format = format;
@@ -211,8 +215,11 @@ cudnnStatus_t dnn_cudnnGetFilterNdDescriptor(cudnnFilterDescriptor_t descriptor,
                                              int *rank, int dims[])
 {
     FIND(filter_descriptor, filter, descriptor);
-    REQUIRE(room >= 0);
+    REQUIRE(room > 0);
+    REQUIRE_SUPPORT(room <= CUDNN_DIM_MAX);
     ANSWER(format, filter->format);
+    if (dims)
+        memset(dims, 0, room * sizeof *dims);
     answer_shape(&filter->shape, room, type, rank, dims, NULL);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -229,9 +236,8 @@ cudnnStatus_t dnn_cudnnGetFilter4dDescriptor(cudnnFilterDescriptor_t descriptor,
 
 cudnnStatus_t dnn_cudnnGetFilterSizeInBytes(cudnnFilterDescriptor_t descriptor, size_t *size)
 {
-    struct tensor shape;
-    TRY(filter_shape(descriptor, &shape));
-    return answer_bytes(&shape, size);
+    FIND(filter_descriptor, filter, descriptor);
+    return answer_bytes(&filter->shape, size);
 }
 
 cudnnStatus_t tensor_shape(cudnnTensorDescriptor_t descriptor, struct tensor *shape)

@@ -8,10 +8,10 @@ CREATE_AND_DESTROY(Dropout, dropout)
 /* Only the first word of the states and of a reserve space is used. */
 enum { STATES_SIZE = 4096 };
 
-/* cuDNN's answer: a bit for each element, in words of 32. Ours has room for a key too. */
+/* cuDNN's answer: a bit for each element, in words of 32. */
 static size_t reserve_needed(const struct tensor *x)
 {
-    return MAX(align_up(tensor_count(x), 32) / 8, sizeof(uint64_t));
+    return align_up(tensor_count(x), 32) / 8;
 }
 
 /* SplitMix64, whose Nth number can be had without the earlier ones. */
@@ -77,6 +77,7 @@ cudnnStatus_t dnn_cudnnDropoutGetReserveSpaceSize(cudnnTensorDescriptor_t x, siz
     struct tensor shape;
     TRY(tensor_shape(x, &shape));
     REQUIRE(size);
+    REQUIRE_SUPPORT(shape.type != ELEMENT_I8);
     *size = reserve_needed(&shape);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -133,9 +134,9 @@ static void run_masking(const void *arguments)
 {
     const struct masking *work = arguments;
     if (work->forward)
-        *(uint64_t *)routine_writes(work->reserve, sizeof(uint64_t)) =
+        *(uint32_t *)routine_writes(work->reserve, sizeof(uint32_t)) =
             dropout_draw_key(&work->dropout);
-    const uint64_t *key = routine_reads(work->reserve, sizeof *key);
+    const uint32_t *key = routine_reads(work->reserve, sizeof *key);
     dropout_apply(&work->dropout, *key, &work->to, &work->from);
 }
 

@@ -17,7 +17,7 @@ cudnnStatus_t dnn_cudnnSetLRNDescriptor(cudnnLRNDescriptor_t descriptor, unsigne
 {
     FIND(lrn_descriptor, d, descriptor);
     REQUIRE(width >= CUDNN_LRN_MIN_N && width <= CUDNN_LRN_MAX_N);
-    REQUIRE(k >= CUDNN_LRN_MIN_K && beta >= CUDNN_LRN_MIN_BETA);
+    REQUIRE(!(k < CUDNN_LRN_MIN_K || beta < CUDNN_LRN_MIN_BETA)); /* cuDNN lets a NaN pass */
     *d = (struct lrn_descriptor){width, alpha, beta, k};
     return CUDNN_STATUS_SUCCESS;
 }

@@ -19,13 +19,13 @@ cudnnStatus_t dnn_cudnnSetPoolingNdDescriptor(cudnnPoolingDescriptor_t descripto
                                               const int strides[])
 {
     FIND(pooling_descriptor, d, descriptor);
+    REQUIRE_SUPPORT(rank <= MAX_DESCRIBED_WINDOW_RANK);
     REQUIRE(AT_MOST(mode, CUDNN_POOLING_MAX_DETERMINISTIC) && AT_MOST(nan, CUDNN_PROPAGATE_NAN));
     REQUIRE(rank > 0 && sizes && pads && strides);
-    REQUIRE_SUPPORT(rank <= MAX_WINDOW_RANK);
     struct window window = {.rank = rank};
     for (int i = 0; i < rank; i++) {
         window.axes[i] = (struct window_axis){sizes[i], strides[i], 1, pads[i], pads[i]};
-        TRY(check_window_axis(&window.axes[i]));
+        REQUIRE(sizes[i] > 0 && strides[i] > 0);
     }
     *d = (struct pooling_descriptor){window, mode, nan};
     return CUDNN_STATUS_SUCCESS;
@@ -45,11 +45,12 @@ cudnnStatus_t dnn_cudnnGetPoolingNdDescriptor(cudnnPoolingDescriptor_t descripto
                                               int *rank, int sizes[], int pads[], int strides[])
 {
     FIND(pooling_descriptor, d, descriptor);
-    REQUIRE(room == 0 || (room > 0 && sizes && pads && strides));
+    REQUIRE(room <= 0 || (sizes && pads && strides));
+    REQUIRE_SUPPORT(room <= MAX_DESCRIBED_WINDOW_RANK);
     ANSWER(mode, d->mode);
     ANSWER(nan, d->nan);
     ANSWER(rank, d->window.rank);
-    for (int i = 0; i < MIN(room, d->window.rank); i++) {
+    for (int i = 0; i < room; i++) {
         sizes[i] = d->window.axes[i].size;
         pads[i] = d->window.axes[i].before;
         strides[i] = d->window.axes[i].stride;
@@ -219,9 +220,12 @@ static cudnnStatus_t choose(struct pooling *work, cudnnPoolingDescriptor_t descr
     const struct tensor *x = &work->layer.x, *y = &work->layer.y;
     REQUIRE(d->window.rank > 0 && x->rank == 2 + d->window.rank && y->rank == x->rank);
     REQUIRE(x->dims[0] == y->dims[0] && x->dims[1] == y->dims[1]);
+    REQUIRE_SUPPORT(d->window.rank <= MAX_WINDOW_RANK);
     double taps = 1;
-    for (int i = 0; i < d->window.rank; i++)
+    for (int i = 0; i < d->window.rank; i++) {
+        TRY(check_window_axis(&d->window.axes[i]));
         taps *= (double)d->window.axes[i].size;
+    }
     if (taps > INT32_MAX)
         return REFUSAL("cuDNN's pooling with a window of 2^31 or more elements");
     work->settings = *d;

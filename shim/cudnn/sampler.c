@@ -18,13 +18,22 @@ dnn_cudnnSetSpatialTransformerNdDescriptor(cudnnSpatialTransformerDescriptor_t d
                                            int rank, const int dims[])
 {
     FIND(transformer_descriptor, d, descriptor);
-    REQUIRE(sampler == CUDNN_SAMPLER_BILINEAR && dims);
-    REQUIRE_SUPPORT(rank == 4);
-    struct tensor output = {.rank = 4, .dims = {dims[0], dims[1], dims[2], dims[3]}};
+    REQUIRE_SUPPORT(type != CUDNN_DATA_INT8);
+    REQUIRE(sampler == CUDNN_SAMPLER_BILINEAR && dims && AT_MOST(type, CUDNN_DATA_HALF));
+    /* cuDNN checks the shape only when it is used. */
+    struct tensor output = {.rank = rank};
+    for (int axis = 0; axis < MIN(rank, MAX_RANK); axis++)
+        output.dims[axis] = dims[axis];
     TRY(element_for(type, &output.type));
-    TRY(check_extent(&output));
     d->output = output;
     return CUDNN_STATUS_SUCCESS;
+}
+
+static cudnnStatus_t check_output(const struct transformer_descriptor *d)
+{
+    REQUIRE(d->output.rank > 0);
+    REQUIRE_SUPPORT(d->output.rank == 4);
+    return check_extent(&d->output);
 }
 
 /* Both are batch, row, column, coordinate, term, with size 1 for the axes that they lack. */
@@ -60,7 +69,8 @@ static cudnnStatus_t submit_grid(const char *name, bool forward, cudnnHandle_t h
                                  const void *grid)
 {
     FIND(transformer_descriptor, d, descriptor);
-    REQUIRE(d->output.rank && theta && grid);
+    TRY(check_output(d));
+    REQUIRE(theta && grid);
     const int64_t *dims = d->output.dims;
     struct affine_grid work = {
         tensor_on_device(TENSOR_OF(d->output.type, dims[0], 1, 1, 2, 3), theta),
@@ -200,7 +210,8 @@ static cudnnStatus_t bind_grid(struct sampling *work,
 {
     FIND(transformer_descriptor, d, descriptor);
     const struct tensor *x = &work->layer.x, *y = &work->layer.y;
-    REQUIRE(d->output.rank && grid && x->rank == 4 && y->rank == 4);
+    TRY(check_output(d));
+    REQUIRE(grid && x->rank == 4 && y->rank == 4);
     REQUIRE(x->dims[0] == y->dims[0] && x->dims[1] == y->dims[1]);
     work->grid = tensor_on_device(TENSOR_OF(y->type, y->dims[0], y->dims[2], y->dims[3], 2), grid);
     return CUDNN_STATUS_SUCCESS;

@@ -102,7 +102,7 @@ cusolverStatus_t solver_cusolverDnCreateParams(cusolverDnParams_t *params)
 
 cusolverStatus_t solver_cusolverDnDestroyParams(cusolverDnParams_t params)
 {
-    return destroy(HANDLE_SOLVER_PARAMS, params);
+    return params ? destroy(HANDLE_SOLVER_PARAMS, params) : CUSOLVER_STATUS_SUCCESS;
 }
 
 cusolverStatus_t solver_cusolverDnSetAdvOptions(cusolverDnParams_t params,
@@ -129,7 +129,7 @@ cusolverStatus_t solver_create_jacobi(void *handle)
 
 cusolverStatus_t solver_destroy_jacobi(void *handle)
 {
-    return destroy(HANDLE_JACOBI, handle);
+    return handle ? destroy(HANDLE_JACOBI, handle) : CUSOLVER_STATUS_SUCCESS;
 }
 
 cusolverStatus_t solver_tune_jacobi(void *handle, double value)

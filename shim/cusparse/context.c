@@ -112,7 +112,8 @@ cusparseStatus_t sparse_cusparseDestroyMatDescr(cusparseMatDescr_t handle)
     cusparseStatus_t sparse_cusparseSetMat##Name(cusparseMatDescr_t handle, type value) \
     {                                                                                   \
         struct traits *traits = handle_lookup(HANDLE_SPARSE_TRAITS, handle);            \
-        REQUIRE(value <= last && traits);                                               \
+        REQUIRE_LIVE(traits);                                                           \
+        REQUIRE(value <= last);                                                         \
         traits->member = value;                                                         \
         return CUSPARSE_STATUS_SUCCESS;                                                 \
     }                                                                                   \

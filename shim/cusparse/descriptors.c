@@ -1,14 +1,15 @@
 /* The generic API's vectors and matrices. A function with no cuSPARSE name serves the plain and
  * the `Const` form of a call, for each kind of descriptor that has it. */
+#include "base/verdict.h"
 #include "shim/cusparse/objects.h"
 
-/* Stores through a pointer that the program may have left out. */
-#define GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
-
-static void give_address(void *pointer, void *address)
-{
-    GIVE((void **)pointer, address);
-}
+/* cuSPARSE lets a program leave out no answer. */
+#define GIVE(pointer, value)  \
+    do {                      \
+        REQUIRE(pointer);     \
+        *(pointer) = (value); \
+    } while (0)
+#define GIVE_ADDRESS(pointer, address) GIVE((void **)(pointer), address)
 
 static bool is_value_type(cudaDataType type)
 {
@@ -24,6 +25,24 @@ static bool is_index_type(cusparseIndexType_t type)
 static bool is_order(cusparseOrder_t order)
 {
     return order == CUSPARSE_ORDER_COL || order == CUSPARSE_ORDER_ROW;
+}
+
+static bool holds_values(const void *address, enum element type)
+{
+    return (uintptr_t)address % element_size(type) == 0;
+}
+
+static bool holds_indices(const void *address, cusparseIndexType_t type)
+{
+    return (uintptr_t)address % ((size_t)1 << type) == 0; /* the types are numbered by size */
+}
+
+static cusparseStatus_t check_alignment(const struct sparse *matrix)
+{
+    REQUIRE(holds_indices(matrix->major.start, matrix->major.type));
+    REQUIRE(!matrix->count || (holds_indices(matrix->minor.start, matrix->minor.type) &&
+                               holds_values(matrix->values.start, matrix->values.type)));
+    return CUSPARSE_STATUS_SUCCESS;
 }
 
 static enum handle_kind kind_of_sparse(cusparseFormat_t format)
@@ -44,6 +63,11 @@ cusparseStatus_t sparse_create(cusparseFormat_t format, void *handle, int64_t ro
     matrix.format = format;
     matrix.major.type = major_type;
     matrix.minor.type = minor_type;
+    REQUIRE(count <= (__int128)rows * columns);
+    REQUIRE(major_type != CUSPARSE_INDEX_32I || MAX(rows, columns) <= INT32_MAX - (int64_t)base);
+    TRY(check_alignment(&matrix));
+    if (major_type != minor_type)
+        return NVIDIA_REFUSES_TOO(CUSPARSE_STATUS_NOT_SUPPORTED);
     return descriptor_create(kind_of_sparse(format), &matrix, sizeof matrix, handle);
 }
 
@@ -63,7 +87,7 @@ cusparseStatus_t sparse_create_bsr(void *handle, int64_t rows, int64_t columns, 
                                    cusparseIndexBase_t base, cudaDataType type,
                                    cusparseOrder_t order)
 {
-    REQUIRE(block_rows >= 1 && block_columns >= 1 && is_order(order));
+    REQUIRE(block_rows >= 1 && block_columns == block_rows && is_order(order));
     TRY(sparse_create(CUSPARSE_FORMAT_BSR, handle, rows, columns, count, major, minor, values,
                       major_type, minor_type, base, type));
     struct sparse *matrix = handle_lookup(HANDLE_SPMAT, *(void **)handle);
@@ -78,7 +102,6 @@ cusparseStatus_t sparse_create_vector(void *handle, int64_t size, int64_t count,
                                       cusparseIndexType_t index_type, cusparseIndexBase_t base,
                                       cudaDataType type)
 {
-    REQUIRE(count <= size);
     return sparse_create(0, handle, 1, size, count, NULL, indices, values, index_type, index_type,
                          base, type);
 }
@@ -101,9 +124,9 @@ cusparseStatus_t sparse_get(cusparseFormat_t format, const void *handle, int64_t
     GIVE(rows, matrix->rows);
     GIVE(columns, matrix->columns);
     GIVE(count, matrix->count);
-    give_address(major, matrix->major.start);
-    give_address(minor, matrix->minor.start);
-    give_address(values, matrix->values.start);
+    GIVE_ADDRESS(major, matrix->major.start);
+    GIVE_ADDRESS(minor, matrix->minor.start);
+    GIVE_ADDRESS(values, matrix->values.start);
     GIVE(major_type, matrix->major.type);
     GIVE(minor_type, matrix->minor.type);
     GIVE(base, matrix->traits.base);
@@ -116,16 +139,16 @@ cusparseStatus_t sparse_get_coo(const void *handle, int64_t *rows, int64_t *colu
                                 cusparseIndexType_t *index_type, cusparseIndexBase_t *base,
                                 cudaDataType *type)
 {
-    return sparse_get(CUSPARSE_FORMAT_COO, handle, rows, columns, count, major, minor, values, NULL,
-                      index_type, base, type);
+    return sparse_get(CUSPARSE_FORMAT_COO, handle, rows, columns, count, major, minor, values,
+                      index_type, index_type, base, type);
 }
 
 cusparseStatus_t sparse_get_vector(const void *handle, int64_t *size, int64_t *count, void *indices,
                                    void *values, cusparseIndexType_t *index_type,
                                    cusparseIndexBase_t *base, cudaDataType *type)
 {
-    return sparse_get(0, handle, NULL, size, count, NULL, indices, values, NULL, index_type, base,
-                      type);
+    return sparse_get(0, handle, &(int64_t){0}, size, count, &(void *){0}, indices, values,
+                      index_type, index_type, base, type);
 }
 
 cusparseStatus_t sparse_set_pointers(cusparseFormat_t format, void *handle, void *major,
@@ -133,9 +156,12 @@ cusparseStatus_t sparse_set_pointers(cusparseFormat_t format, void *handle, void
 {
     struct sparse *matrix = find_as(format, handle);
     REQUIRE(matrix);
-    matrix->major.start = major;
-    matrix->minor.start = minor;
-    matrix->values.start = values;
+    struct sparse moved = *matrix;
+    moved.major.start = major;
+    moved.minor.start = minor;
+    moved.values.start = values;
+    TRY(check_alignment(&moved));
+    *matrix = moved;
     return CUSPARSE_STATUS_SUCCESS;
 }
 
@@ -176,10 +202,21 @@ cusparseStatus_t sparse_cusparseSpMatGetStridedBatch(cusparseConstSpMatDescr_t h
     return CUSPARSE_STATUS_SUCCESS;
 }
 
+/* Members of a batch share an array, or do not overlap in it. */
+static bool is_batch_stride(int64_t stride, __int128 length)
+{
+    return stride == 0 || (stride > 0 && stride >= length);
+}
+
 static cusparseStatus_t set_batch(struct sparse *matrix, int batch, int64_t major_stride,
                                   int64_t minor_stride, int64_t value_stride)
 {
-    REQUIRE(matrix && batch >= 1 && major_stride >= 0 && minor_stride >= 0 && value_stride >= 0);
+    REQUIRE(matrix && batch >= 1);
+    const __int128 lines = matrix->rows; /* cuSPARSE counts them even for CSC */
+    const __int128 block = (__int128)matrix->block_rows * matrix->block_columns;
+    REQUIRE(matrix->format == CUSPARSE_FORMAT_COO || is_batch_stride(major_stride, lines + 1));
+    REQUIRE(is_batch_stride(minor_stride, matrix->count) &&
+            is_batch_stride(value_stride, matrix->count * block));
     matrix->batch = batch;
     matrix->major.stride = major_stride;
     matrix->minor.stride = minor_stride;
@@ -235,7 +272,7 @@ cusparseStatus_t sparse_cusparseSpMatSetAttribute(cusparseSpMatDescr_t handle,
                                                   size_t size)
 {
     void *kept = find_attribute(handle, attribute, data, size);
-    REQUIRE(kept && *(const unsigned *)data <= 1);
+    REQUIRE(kept);
     memcpy(kept, data, size);
     return CUSPARSE_STATUS_SUCCESS;
 }
@@ -246,7 +283,7 @@ static cusparseStatus_t create_dense(enum handle_kind kind, void *handle, int64_
 {
     const bool by_rows = order == CUSPARSE_ORDER_ROW;
     REQUIRE(rows >= 0 && columns >= 0 && is_order(order) && leading >= (by_rows ? columns : rows));
-    REQUIRE(is_value_type(type));
+    REQUIRE(is_value_type(type) && holds_values(values, (int)type));
     const struct dense dense = {
         .matrix = {.start = (void *)values,
                    .type = (int)type,
@@ -280,7 +317,7 @@ cusparseStatus_t sparse_get_dense(const void *handle, int64_t *rows, int64_t *co
     GIVE(rows, dense->rows);
     GIVE(columns, dense->columns);
     GIVE(leading, dense->matrix.leading);
-    give_address(values, dense->matrix.start);
+    GIVE_ADDRESS(values, dense->matrix.start);
     GIVE(type, (int)dense->matrix.type);
     GIVE(order, dense->matrix.transposed ? CUSPARSE_ORDER_ROW : CUSPARSE_ORDER_COL);
     return CUSPARSE_STATUS_SUCCESS;
@@ -292,7 +329,7 @@ cusparseStatus_t sparse_get_dense_vector(const void *handle, int64_t *size, void
     const struct dense *dense = handle_lookup(HANDLE_DNVEC, handle);
     REQUIRE(dense);
     GIVE(size, dense->rows);
-    give_address(values, dense->matrix.start);
+    GIVE_ADDRESS(values, dense->matrix.start);
     GIVE(type, (int)dense->matrix.type);
     return CUSPARSE_STATUS_SUCCESS;
 }
@@ -301,7 +338,9 @@ cusparseStatus_t sparse_cusparseDnMatSetStridedBatch(cusparseDnMatDescr_t handle
                                                      int64_t stride)
 {
     struct dense *dense = handle_lookup(HANDLE_DNMAT, handle);
-    REQUIRE(dense && batch >= 1 && stride >= 0);
+    REQUIRE(dense && batch >= 1);
+    const __int128 lines = dense->matrix.transposed ? dense->rows : dense->columns;
+    REQUIRE(batch == 1 || is_batch_stride(stride, lines * dense->matrix.leading));
     dense->batch = batch;
     dense->matrix.stride = stride;
     return CUSPARSE_STATUS_SUCCESS;
@@ -317,29 +356,32 @@ cusparseStatus_t sparse_cusparseDnMatGetStridedBatch(cusparseConstDnMatDescr_t h
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-/* Where a descriptor of any kind keeps the address of its values. */
-static void **find_values(enum handle_kind kind, const void *handle)
+/* Where a descriptor of any kind keeps the address of its values, and their type. */
+static void **find_values(enum handle_kind kind, const void *handle, enum element *type)
 {
     void *object = handle_lookup(kind, handle);
     if (!object)
         return NULL;
+    struct dense *dense = object;
+    struct sparse *sparse = object;
     bool is_dense = kind == HANDLE_DNMAT || kind == HANDLE_DNVEC;
-    return is_dense ? &((struct dense *)object)->matrix.start
-                    : &((struct sparse *)object)->values.start;
+    *type = is_dense ? dense->matrix.type : sparse->values.type;
+    return is_dense ? &dense->matrix.start : &sparse->values.start;
 }
 
 cusparseStatus_t sparse_get_values(enum handle_kind kind, const void *handle, void *values)
 {
-    void **kept = find_values(kind, handle);
-    REQUIRE(kept && values);
-    give_address(values, *kept);
+    void **kept = find_values(kind, handle, &(enum element){0});
+    REQUIRE(kept);
+    GIVE_ADDRESS(values, *kept);
     return CUSPARSE_STATUS_SUCCESS;
 }
 
 cusparseStatus_t sparse_set_values(enum handle_kind kind, void *handle, void *values)
 {
-    void **kept = find_values(kind, handle);
-    REQUIRE(kept);
+    enum element type;
+    void **kept = find_values(kind, handle, &type);
+    REQUIRE(kept && holds_values(values, type));
     *kept = values;
     return CUSPARSE_STATUS_SUCCESS;
 }

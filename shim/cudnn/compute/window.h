@@ -3,7 +3,8 @@
 
 #include "shim/cudnn/compute/tensor.h"
 
-enum { MAX_WINDOW_RANK = 3 };
+/* A descriptor takes more axes than any call computes with. */
+enum { MAX_WINDOW_RANK = 3, MAX_DESCRIBED_WINDOW_RANK = 6 };
 
 struct window_axis {
     int64_t size, stride, dilation;
@@ -12,7 +13,7 @@ struct window_axis {
 
 struct window {
     int64_t rank;
-    struct window_axis axes[MAX_WINDOW_RANK];
+    struct window_axis axes[MAX_DESCRIBED_WINDOW_RANK];
 };
 
 /* How many places the window has along an input of that size. */

@@ -171,8 +171,9 @@ static cudnnStatus_t find_rule(const struct descriptor *descriptor,
         if (rule->name != name)
             continue;
         REQUIRE(rule->owner == descriptor->type);
-        REQUIRE(type == rule->type ||
-                (type == CUDNN_TYPE_FLOAT && rule->type == CUDNN_TYPE_DOUBLE));
+        REQUIRE_OR(CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE,
+                   type == rule->type ||
+                       (type == CUDNN_TYPE_FLOAT && rule->type == CUDNN_TYPE_DOUBLE));
         *found = rule;
         return CUDNN_STATUS_SUCCESS;
     }
@@ -191,9 +192,10 @@ cudnnStatus_t dnn_cudnnBackendSetAttribute(cudnnBackendDescriptor_t handle,
     struct descriptor *descriptor;
     const struct rule *rule;
     TRY(descriptor_find(handle, &descriptor));
-    REQUIRE_OR(CUDNN_STATUS_NOT_INITIALIZED, !descriptor->finalized);
+    REQUIRE(!descriptor->finalized);
     TRY(find_rule(descriptor, name, type, false, &rule));
     REQUIRE(rule->need != ANSWERED);
+    REQUIRE(count || rule->need == OPTIONAL);
     REQUIRE(count == 0 || (count > 0 && count <= rule->max_count && values));
 
     FREED struct descriptor **children = NULL;
@@ -230,8 +232,8 @@ cudnnStatus_t dnn_cudnnBackendGetAttribute(cudnnBackendDescriptor_t handle,
     const struct rule *rule;
     TRY(descriptor_find(handle, &descriptor));
     REQUIRE_OR(CUDNN_STATUS_NOT_INITIALIZED, descriptor->finalized);
+    REQUIRE(room >= 0 || !values);
     TRY(find_rule(descriptor, name, type, true, &rule));
-    REQUIRE(room >= 0);
 
     struct attribute attribute = descriptor_get(descriptor, name);
     int64_t given = values ? MIN(room, attribute.count) : 0;
@@ -244,6 +246,6 @@ cudnnStatus_t dnn_cudnnBackendGetAttribute(cudnnBackendDescriptor_t handle,
         *(double *)values = real_or(descriptor, name, 0);
     else if (given)
         memcpy(values, attribute.values, given * size_of(type));
-    ANSWER(count, given ?: attribute.count);
+    ANSWER(count, values && type == CUDNN_TYPE_INT64 ? given : given ?: attribute.count);
     return CUDNN_STATUS_SUCCESS;
 }

@@ -39,6 +39,14 @@ static cudnnStatus_t check_pack(const struct descriptor *pack)
     return CUDNN_STATUS_SUCCESS;
 }
 
+static cudnnStatus_t check_reduction(const struct descriptor *reduction)
+{
+    int64_t operation = integer_or(reduction, CUDNN_ATTR_REDUCTION_OPERATOR, 0);
+    REQUIRE(AT_MOST(operation, CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS));
+    REQUIRE_SUPPORT(operation <= CUDNN_REDUCE_TENSOR_AMAX);
+    return CUDNN_STATUS_SUCCESS;
+}
+
 static int64_t workspace_size_of(const struct descriptor *config)
 {
     const struct descriptor *engine = child_of(config, CUDNN_ATTR_ENGINECFG_ENGINE);
@@ -51,6 +59,7 @@ static cudnnStatus_t check_and_answer(struct descriptor *d)
     case CUDNN_BACKEND_TENSOR_DESCRIPTOR: return read_operand(d, &(struct operand){0});
     case CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR: return read_window(d, &(struct window){0});
     case CUDNN_BACKEND_POINTWISE_DESCRIPTOR: return read_pointwise(d, &(struct pointwise){0});
+    case CUDNN_BACKEND_REDUCTION_DESCRIPTOR: return check_reduction(d);
     case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR: return check_pack(d);
     case CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR: return suggest_engine(d);
     case CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR:

@@ -12,6 +12,8 @@
 
 #define ATTR(name) CUDNN_ATTR_OPERATION_##name
 
+enum { MAX_DESCRIBED_RANK = 12 };
+
 cudnnStatus_t read_operand(const struct descriptor *d, struct operand *operand)
 {
     struct attribute dims = descriptor_get(d, CUDNN_ATTR_TENSOR_DIMENSIONS);
@@ -26,10 +28,10 @@ cudnnStatus_t read_operand(const struct descriptor *d, struct operand *operand)
         .alignment = integer_or(d, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 0),
         .tensor.rank = dims.count,
     };
-    REQUIRE(strides.count == dims.count);
+    REQUIRE(strides.count == dims.count && dims.count <= MAX_DESCRIBED_RANK);
     if (dims.count > MAX_RANK)
         return REFUSAL("cuDNN's graph API with more than %d dimensions", MAX_RANK);
-    REQUIRE(operand->alignment > 0 && !(is_virtual && by_value));
+    REQUIRE(operand->alignment > 0);
     if (integer_or(d, CUDNN_ATTR_TENSOR_VECTOR_COUNT, 1) > 1 ||
         integer_or(d, CUDNN_ATTR_TENSOR_REORDERING_MODE, 0) != CUDNN_TENSOR_REORDERING_NONE)
         return REFUSAL("cuDNN's graph API with vectorised or reordered tensors");
@@ -38,10 +40,17 @@ cudnnStatus_t read_operand(const struct descriptor *d, struct operand *operand)
     memcpy(tensor->dims, dims.values, dims.count * sizeof *tensor->dims);
     memcpy(tensor->strides, strides.values, dims.count * sizeof *tensor->strides);
     TRY(check_extent(tensor));
-    REQUIRE(!by_value || tensor_count(tensor) == 1);
+    int long_axes = 0;
+    for (int axis = 0; axis < tensor->rank; axis++)
+        long_axes += tensor->dims[axis] > 1;
+    REQUIRE(!by_value || long_axes <= 1);
+    if (operand->kind == BY_VALUE && long_axes)
+        return REFUSAL("cuDNN's graph API with a vector that is passed by value");
     cudnnDataType_t type = integer_or(d, CUDNN_ATTR_TENSOR_DATA_TYPE, 0);
-    return element_for(type == CUDNN_DATA_BOOLEAN && is_virtual ? CUDNN_DATA_UINT8 : type,
-                       &tensor->type);
+    TRY(element_for(type == CUDNN_DATA_BOOLEAN && is_virtual ? CUDNN_DATA_UINT8 : type,
+                    &tensor->type));
+    REQUIRE(operand->alignment % element_size(tensor->type) == 0);
+    return CUDNN_STATUS_SUCCESS;
 }
 
 /* The step's operands, in order. Bit N of `outputs` is set if it writes the Nth. */
@@ -80,7 +89,7 @@ cudnnStatus_t read_window(const struct descriptor *d, struct window *window)
         CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_ATTR_CONVOLUTION_DILATIONS,
         CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_ATTR_CONVOLUTION_POST_PADDINGS};
     *window = (struct window){.rank = integer_or(d, CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, 0)};
-    REQUIRE_SUPPORT(window->rank <= MAX_WINDOW_RANK);
+    REQUIRE(window->rank <= MAX_DESCRIBED_WINDOW_RANK);
     REQUIRE(AT_MOST(integer_or(d, CUDNN_ATTR_CONVOLUTION_CONV_MODE, 0), CUDNN_CROSS_CORRELATION));
     const int64_t *lists[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -231,7 +240,6 @@ static cudnnStatus_t read_reduction(const struct descriptor *operation, struct s
     const struct descriptor *d = child_of(operation, ATTR(REDUCTION_DESC));
     step->reduction = integer_or(d, CUDNN_ATTR_REDUCTION_OPERATOR, 0);
     step->run = run_reduction;
-    REQUIRE(AT_MOST(step->reduction, CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS));
     REQUIRE(tensor_broadcasts_to(SHAPE(0), SHAPE(1)));
     return CUDNN_STATUS_SUCCESS;
 }
@@ -271,12 +279,16 @@ static cudnnStatus_t read_matmul(const struct descriptor *operation, struct step
     READ_OPERANDS(BIT(0), ATTR(MATMUL_CDESC), ATTR(MATMUL_ADESC), ATTR(MATMUL_BDESC));
     const struct tensor *c = SHAPE(0), *a = SHAPE(1), *b = SHAPE(2);
     int row = c->rank - 2, column = c->rank - 1;
-    REQUIRE(c->rank >= 2 && a->rank == c->rank && b->rank == c->rank);
+    REQUIRE_SUPPORT(a->rank == c->rank && b->rank == c->rank);
+    REQUIRE(c->rank >= 2);
     REQUIRE(a->dims[row] == c->dims[row] && b->dims[column] == c->dims[column] &&
             a->dims[column] == b->dims[row]);
-    for (int axis = 0; axis < row; axis++)
-        REQUIRE((a->dims[axis] == 1 || a->dims[axis] == c->dims[axis]) &&
-                (b->dims[axis] == 1 || b->dims[axis] == c->dims[axis]));
+    for (int axis = 0; axis < row; axis++) {
+        int64_t fewer = MIN(a->dims[axis], b->dims[axis]), more = MAX(a->dims[axis], b->dims[axis]);
+        REQUIRE(c->dims[axis] == more && more % fewer == 0);
+        if (fewer != 1 && fewer != more)
+            return REFUSAL("cuDNN's graph API on batches of matrices that are shared in groups");
+    }
     if ((c->dims[row] | c->dims[column] | a->dims[column]) > INT32_MAX)
         return REFUSAL("cuDNN's graph API on a matrix with a side of 2^31 or more");
     REQUIRE_LOADED(blas_load());

@@ -43,7 +43,14 @@ static inline double tanh_slope(double y)
 
 static inline double clipped(const struct network *net, double x)
 {
+    if (net->clips_nan && isnan(x))
+        return net->lowest;
     return x < net->lowest ? net->lowest : x > net->highest ? net->highest : x;
+}
+
+static inline bool is_clipped(const struct network *net, double x)
+{
+    return isnan(x) ? net->clips_nan : clipped(net, x) != x;
 }
 
 #define SET(to, function, ...) tensor_map(to, OVERWRITE, FORMULA_WITH(net, function, __VA_ARGS__))
@@ -78,9 +85,8 @@ static void lstm_forward(const struct network *net, const struct tensor *tracks,
 }
 
 ROW_FUNCTION(lstm_squashed, quick_tanh(clipped(context, IN(0))))
-ROW_FUNCTION(lstm_d_state, clipped(context, IN(0)) != IN(0) && !isnan(IN(0))
-                               ? 0
-                               : IN(1) + IN(2) * IN(3) * tanh_slope(IN(4)))
+ROW_FUNCTION(lstm_d_state,
+             is_clipped(context, IN(0)) ? 0 : IN(1) + IN(2) * IN(3) * tanh_slope(IN(4)))
 
 static void lstm_backward(const struct network *net, const struct tensor *tracks,
                           const struct tensor *d_output, const struct tensor *d_cell)

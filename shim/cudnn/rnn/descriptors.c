@@ -27,6 +27,11 @@ struct rnn_descriptor {
 
 CREATE_AND_DESTROY(RNN, rnn_descriptor)
 
+static bool is_16_bit(cudnnDataType_t type)
+{
+    return type == CUDNN_DATA_HALF || type == CUDNN_DATA_BFLOAT16;
+}
+
 cudnnStatus_t dnn_cudnnSetRNNDescriptor_v8(
     cudnnRNNDescriptor_t descriptor, cudnnRNNAlgo_t algorithm, cudnnRNNMode_t cell,
     cudnnRNNBiasMode_t biases, cudnnDirectionMode_t direction, cudnnRNNInputMode_t input,
@@ -48,14 +53,15 @@ cudnnStatus_t dnn_cudnnSetRNNDescriptor_v8(
     REQUIRE(AT_MOST(algorithm, CUDNN_RNN_ALGO_COUNT - 1) && AT_MOST(cell, CUDNN_GRU));
     REQUIRE(AT_MOST(biases, CUDNN_RNN_SINGLE_REC_BIAS) && AT_MOST(direction, CUDNN_BIDIRECTIONAL));
     REQUIRE(AT_MOST(input, CUDNN_SKIP_INPUT) && AT_MOST(math_type, CUDNN_FMA_MATH));
-    REQUIRE(input_size > 0 && layers > 0 && output_size > 0 && output_size <= hidden_size);
-    REQUIRE(!net.skips_input || input_size == hidden_size);
-    REQUIRE_SUPPORT(cell == CUDNN_LSTM || output_size == hidden_size);
+    REQUIRE(input_size > 0 && layers > 0 && output_size > 0 && hidden_size > 0);
+    REQUIRE(AT_MOST(flags, CUDNN_RNN_PADDED_IO_ENABLED));
+    REQUIRE_SUPPORT(cell == CUDNN_LSTM ? output_size <= hidden_size : output_size == hidden_size);
+    REQUIRE_SUPPORT(compute_type == type ? AT_MOST(type, CUDNN_DATA_HALF)
+                                         : compute_type == CUDNN_DATA_FLOAT && is_16_bit(type));
     if (input_size > MAX_WIDTH || hidden_size > MAX_WIDTH || layers > MAX_LAYERS)
         return REFUSAL("a recurrent network wider than %d or deeper than %d", MAX_WIDTH,
                        MAX_LAYERS);
     TRY(element_for(type, &net.type));
-    REQUIRE_SUPPORT(is_floating(net.type));
     if (dropout)
         TRY(dropout_read(dropout, &net.dropout));
     *d = (struct rnn_descriptor){net,       dropout, algorithm,  compute_type,
@@ -92,7 +98,6 @@ cudnnStatus_t dnn_cudnnRNNSetClip_v8(cudnnRNNDescriptor_t descriptor, cudnnRNNCl
                                      cudnnNanPropagation_t nan, double lowest, double highest)
 {
     FIND(rnn_descriptor, d, descriptor);
-    REQUIRE(AT_MOST(mode, CUDNN_RNN_CLIP_MINMAX) && AT_MOST(nan, CUDNN_PROPAGATE_NAN));
     REQUIRE(lowest <= highest);
     d->clipping = (struct clipping){mode, nan, lowest, highest};
     return CUDNN_STATUS_SUCCESS;
@@ -124,11 +129,13 @@ cudnnStatus_t dnn_cudnnRNNGetClip_v9(cudnnRNNDescriptor_t descriptor, cudnnRNNCl
 cudnnStatus_t network_read(cudnnRNNDescriptor_t descriptor, struct network *net)
 {
     FIND(rnn_descriptor, d, descriptor);
-    REQUIRE(d->network.layers > 0);
+    REQUIRE(d->network.layers > 0 && AT_MOST(d->clipping.mode, CUDNN_RNN_CLIP_MINMAX));
+    REQUIRE(!d->network.skips_input || d->network.input_size == d->network.hidden_size);
     bool clips = d->clipping.mode == CUDNN_RNN_CLIP_MINMAX;
     *net = d->network;
     net->lowest = clips ? d->clipping.lowest : -INFINITY;
     net->highest = clips ? d->clipping.highest : INFINITY;
+    net->clips_nan = clips && d->clipping.nan == CUDNN_NOT_PROPAGATE_NAN;
     /* If the dropout descriptor is gone, what it held when it was given stands. */
     if (tagged_find("dropout", d->dropout))
         TRY(dropout_read(d->dropout, &net->dropout));
@@ -216,16 +223,18 @@ cudnnStatus_t dnn_cudnnSetRNNDataDescriptor(cudnnRNNDataDescriptor_t descriptor,
 {
     FIND(rnn_data_descriptor, d, descriptor);
     struct rnn_data_descriptor set = {{NULL, layout, max_length, width, 0}, .batch = batch};
+    REQUIRE(name_of_data_type(type));
+    REQUIRE_SUPPORT(AT_MOST(type, CUDNN_DATA_HALF) || is_16_bit(type));
     REQUIRE(AT_MOST(layout, CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED));
     REQUIRE(max_length > 0 && batch > 0 && width > 0 && lengths);
+    REQUIRE_SUPPORT(max_length <= UINT16_MAX);
     if ((int64_t)max_length * batch > INT32_MAX)
         return REFUSAL("a recurrent network on 2^31 or more tokens");
     TRY(element_for(type, &set.type));
-    REQUIRE_SUPPORT(is_floating(set.type));
     for (int i = 0; i < batch; i++) {
         REQUIRE(AT_MOST(lengths[i], max_length));
-        if (layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED && i > 0)
-            REQUIRE(lengths[i] <= lengths[i - 1]);
+        if (layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED)
+            REQUIRE(i ? lengths[i] > 0 && lengths[i] <= lengths[i - 1] : lengths[0] == max_length);
         set.tokens += lengths[i];
     }
     if (padding)
@@ -242,13 +251,13 @@ cudnnStatus_t dnn_cudnnGetRNNDataDescriptor(cudnnRNNDataDescriptor_t descriptor,
                                             int lengths[], void *padding)
 {
     FIND(rnn_data_descriptor, d, descriptor);
-    REQUIRE(d->batch > 0 && (room == 0 || (room >= d->batch && lengths)));
+    REQUIRE(room == 0 || (room > 0 && lengths));
     const int64_t sizes[] = {d->series.max_length, d->batch, d->series.width};
     ANSWER_EACH(sizes, max_length, batch, width);
     ANSWER(type, data_type_of(d->type));
     ANSWER(layout, d->series.layout);
-    if (room)
-        memcpy(lengths, d->lengths, d->batch * sizeof *lengths);
+    for (int i = 0; i < room; i++)
+        lengths[i] = i < d->batch ? d->lengths[i] : 0;
     if (padding)
         element_put(d->type, padding, d->series.padding);
     return CUDNN_STATUS_SUCCESS;

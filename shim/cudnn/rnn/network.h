@@ -11,6 +11,7 @@ struct network {
     int64_t input_size, hidden_size, output_size; /* the last is smaller with a projection */
     bool skips_input;                             /* the first layer adds its input as it is */
     double lowest, highest;                       /* where an LSTM's cell state is clipped */
+    bool clips_nan;                               /* to the lowest */
     struct dropout dropout;                       /* between layers */
 };
 

@@ -157,7 +157,7 @@ TEST(a_graph_given_out_of_order)
 
 TEST(a_graph_that_multiplies_and_reduces)
 {
-    Tensor a({2, 3, 4, 5}, GAPS), b({1, 3, 5, 6}, NHWC), c({2, 3, 4, 6}), norms({2, 1, 4, 1});
+    Tensor a({2, 3, 4, 5}, GAPS), b({1, 3, 5, 6}, NHWC), c({2, 3, 4, 6}), sums({2, 1, 4, 1});
     Node plan = plan_of({
         NODE(OPERATION_MATMUL)
             .link(OF(MATMUL_DESC),
@@ -173,15 +173,15 @@ TEST(a_graph_that_multiplies_and_reduces)
             .link(OF(REDUCTION_DESC),
                   NODE(REDUCTION)
                       .set(CUDNN_ATTR_REDUCTION_OPERATOR, CUDNN_TYPE_REDUCTION_OPERATOR_TYPE,
-                           {CUDNN_REDUCE_TENSOR_NORM2})
+                           {CUDNN_REDUCE_TENSOR_ADD})
                       .set(CUDNN_ATTR_REDUCTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, {a.type})
                       .done())
             .link(OF(REDUCTION_XDESC), node_of(c))
-            .link(OF(REDUCTION_YDESC), node_of(norms))
+            .link(OF(REDUCTION_YDESC), node_of(sums))
             .done()
             .desc,
     });
-    DNN_OK(execute(plan, {a.data, b.data, c.data, norms.data}));
+    DNN_OK(execute(plan, {a.data, b.data, c.data, sums.data}));
     auto element = [&](Index at) {
         double sum = 0;
         for (int k = 0; k < 5; k++)
@@ -189,7 +189,7 @@ TEST(a_graph_that_multiplies_and_reduces)
         return sum;
     };
     EXPECT_TENSOR(c, element(at));
-    EXPECT_TENSOR(norms, sqrt(sum_into(norms, i, c, [&](Index at) { return c(at) * c(at); })));
+    EXPECT_TENSOR(sums, sum_into(sums, i, c, [&](Index at) { return c(at); }));
 }
 
 TEST(activations_in_a_graph_and_their_derivatives)
@@ -299,7 +299,7 @@ TEST(descriptors_of_a_graph_are_checked)
                                  1, &unfinished.desc));
     EXPECT_EQ(cudnnBackendSetAttribute(finished.desc, CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64,
                                        1, dims),
-              CUDNN_STATUS_NOT_INITIALIZED);
+              CUDNN_STATUS_BAD_PARAM);
     BAD(cudnnBackendFinalize(
         operation.link(OF(POINTWISE_XDESC), finished).link(OF(POINTWISE_YDESC), finished).desc));
     DNN_OK(cudnnBackendGetAttribute(finished.desc, CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64,

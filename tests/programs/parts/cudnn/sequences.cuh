@@ -124,6 +124,24 @@ TEST(a_clipped_lstm_that_skips_its_input_matrix)
     EXPECT_TENSOR(y, expected[i]);
 }
 
+TEST(clipping_propagates_a_nan_only_if_asked)
+{
+    for (auto nan : {CUDNN_NOT_PROPAGATE_NAN, CUDNN_PROPAGATE_NAN}) {
+        Network net(CUDNN_LSTM, CUDNN_RNN_SINGLE_REC_BIAS, CUDNN_SKIP_INPUT, 3, NULL, 1);
+        Tensor x({1, 3, 4, 3}), y({1, 3, 4, 6}), cell({1, 2, 3, 3}), w(net.weights());
+        cell.set(0, NAN);
+        DESCRIPTOR(Tensor, states);
+        const int dims[] = {2, 3, 3}, strides[] = {9, 3, 1};
+        DNN_OK(cudnnSetTensorNdDescriptor(states, x.type, 3, dims, strides));
+        DNN_OK(cudnnRNNSetClip_v8(net.desc, CUDNN_RNN_CLIP_MINMAX, nan, -1, 1));
+        DNN_OK(cudnnRNNForward(handle, net.desc, CUDNN_FWD_MODE_INFERENCE, NULL, net.x_desc, x.data,
+                               net.y_desc, y.data, NULL, NULL, NULL, states, cell.data, NULL,
+                               net.weights_size, w.data, ROOM, workspace, 0, NULL));
+        CUDA_OK(cudaDeviceSynchronize());
+        EXPECT_EQ(isnan(y[0]), nan == CUDNN_PROPAGATE_NAN);
+    }
+}
+
 inline void try_gradients(cudnnRNNMode_t cell, cudnnRNNBiasMode_t biases, cudnnRNNInputMode_t input,
                           int output = 3)
 {
