@@ -51,9 +51,11 @@ static ir_value *reserve_values(struct ptx_function *f, uint64_t count, const ch
 
 static struct ptx_symbol *last_variable_in_scope(const struct ptx_function *f)
 {
-    for (size_t i = f->scopes.bindings.count; i-- > 0;)
-        if (f->scopes.bindings.items[i]->kind == BOUND_SYMBOL)
-            return f->scopes.bindings.items[i]->symbol;
+    for (size_t i = f->scopes.bindings.count; i-- > 0;) {
+        const struct binding *binding = f->scopes.bindings.items[i];
+        if (binding->kind == BOUND_SYMBOL && !binding->targets)
+            return binding->symbol;
+    }
     return NULL;
 }
 
@@ -411,6 +413,23 @@ static void parse_loc(struct ptx_function *f)
         remember_place(f, place, f->caller);
 }
 
+static void parse_extern(struct ptx_function *f)
+{
+    struct lexer *lex = &f->lex;
+    if (!lex_accept_dotted(lex, "func"))
+        lex_fail_expected(lex, ".func");
+    struct binding binding = {.kind = BOUND_SYMBOL, .targets = lex->token.at};
+    binding.symbol = ptx_extern_function(f->linker->module, f->symbol->unit, lex, &binding.name);
+    add_binding(f, binding);
+}
+
+static void skip_target(struct lexer *lex)
+{
+    do
+        lex_expect_kind(lex, TOKEN_NAME, "a target");
+    while (lex_accept(lex, ','));
+}
+
 static void parse_directive(struct ptx_function *f)
 {
     struct lexer *lex = &f->lex;
@@ -418,6 +437,10 @@ static void parse_directive(struct ptx_function *f)
         parse_loc(f);
     else if (lex_accept_dotted(lex, "pragma"))
         ptx_skip_pragma(lex);
+    else if (lex_accept_dotted(lex, "extern"))
+        parse_extern(f);
+    else if (lex_accept_dotted(lex, "target"))
+        skip_target(lex);
     else if (ptx_at_declaration(lex))
         parse_declarations(f);
     else

@@ -196,7 +196,7 @@ static const char *prototype_of(const struct statement *s, const struct operand 
     if (callee->kind == OPERAND_SYMBOL) {
         if (callee->symbol->kind != SYMBOL_FUNCTION)
             reject_invalid(s, callee, "'%s' is not a device function", callee->symbol->name);
-        return require_declared(s, callee)->header;
+        return callee->binding ? callee->binding->targets : require_declared(s, callee)->header;
     }
     if (callee->kind == OPERAND_BOUND && (last == callee || last->kind == OPERAND_LIST))
         reject_invalid(s, callee, "an indirect call needs a prototype or a list of targets");

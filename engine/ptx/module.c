@@ -132,6 +132,15 @@ static void index_function(struct indexer *x, enum ptx_symbol_kind kind, enum pt
         VEC_PUSH(kind == SYMBOL_KERNEL ? &x->module->kernels : &x->module->functions, symbol);
 }
 
+struct ptx_symbol *ptx_extern_function(struct ptx_module *module, struct ptx_unit *unit,
+                                       struct lexer *lex, struct slice *name)
+{
+    *name = skip_header(lex);
+    lex_expect(lex, ';');
+    return ptx_resolve(module, unit, *name) ?: names_get(&module->visible, *name)
+               ?: new_symbol(module, unit, SYMBOL_FUNCTION, *name);
+}
+
 static void check_variable(struct indexer *x, const struct ptx_symbol *symbol)
 {
     const struct ptx_declaration *declaration = &symbol->declaration;

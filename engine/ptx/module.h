@@ -80,6 +80,10 @@ struct ptx_symbol *ptx_resolve(const struct ptx_module *module, const struct ptx
 struct ptx_symbol *ptx_static_variable(struct ptx_module *module, struct ptx_unit *unit,
                                        const struct ptx_declaration *declaration);
 
+/* Reads a declaration inside a function, after its .extern .func, and gives what it names. */
+struct ptx_symbol *ptx_extern_function(struct ptx_module *module, struct ptx_unit *unit,
+                                       struct lexer *lex, struct slice *name);
+
 void ptx_find_address_taken(struct ptx_module *module, struct ptx_failure *failure);
 
 /* The address of a function or of a global or constant variable, which is placed if it has not

@@ -31,7 +31,7 @@ struct binding {
     bool is_b128; /* a register that is held as a vector of two */
     struct ptx_symbol *symbol;
     struct binding *members; /* of a set */
-    const char *targets;     /* the text of the list, or of a .callprototype */
+    const char *targets; /* the text of the list, of a .callprototype, or of a function's header */
 
     uint32_t depth;
     struct binding *shadowed;

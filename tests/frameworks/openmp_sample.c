@@ -16,7 +16,7 @@ enum { COUNT = 1000 };
 static int numbers[COUNT];
 
 #pragma omp declare target
-int calls;
+__attribute__((visibility("default"))) int calls;
 
 static __attribute__((noinline)) int fibonacci(int n)
 {

@@ -315,7 +315,7 @@ static void compare_with_ptxas(const char *name)
     free(contents);
 }
 
-static const char *const files[] = {"declarations", "instructions"};
+static const char *const files[] = {"declarations", "instructions", "matrices"};
 
 START_TEST(what_ptxas_accepts_loads)
 {

@@ -121,6 +121,9 @@ static const struct {
     {KERNEL(".reg .b128 o; mov.b128 o, {5, 6, 7, 8}; cvt.u32.u16 %r0, o;"), 5},
     {KERNEL(".shared .b8 a[130]; st.u8 [a], 0; mov.u32 %r0, %total_smem_size;"), 256},
     {KERNEL("mov.u32 %r0, %aggr_smem_size; .shared .b8 a[20]; st.u8 [a], 0;"), 128 + 1024},
+    {KERNEL(".extern .func (.reg .b32 r) f(); call (%r0), f;") ".visible .func (.reg .b32 r) f() { "
+                                                               "mov.b32 r, 3; }",
+     3},
     {KERNEL("@!%is_explicit_cluster mov.b32 %r0, 2;"), 2},
     {PTX_HEADER ".func (.reg .b32 r) f(.param .b32 a, .param .b32 b) { ld.param.b32 r, [b]; }\n"
                 ".entry k(.param .u64 out) { .reg .b32 r; .reg .b64 l; .param .b32 %P<2>;"
