@@ -14,6 +14,7 @@ base_lib = static_library(
   'json.c',
   'large_stack.c',
   'log.c',
+  'map.c',
   'names.c',
   'options.c',
   'pool.c',

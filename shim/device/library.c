@@ -11,7 +11,7 @@
 #include "shim/device/properties.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(struct library *) libraries;
+static struct list libraries;
 static atomic_bool refused_any;
 
 bool code_was_refused(void)
@@ -114,11 +114,15 @@ static struct library *create(struct slice cubin, const struct image *image, con
     };
     for (size_t i = 0; image_kernel_name(image, i); i++) {
         const char *name = xstrdup(image_kernel_name(image, i));
-        VEC_PUSH(&library->kernels,
-                 (struct library_kernel){name, module_add_function(library->module, name)});
+        void *function = module_add_function(library->module, name, NULL);
+        VEC_PUSH(&library->kernels, (struct library_kernel){name, function});
+        if (!names_get(&library->functions, slice_of(name)))
+            names_set(&library->functions, slice_of(name), function);
     }
+    module_set_library(library->module, library);
     HOLD(&lock);
-    return *VEC_PUSH(&libraries, library);
+    list_append(&libraries, &library->link);
+    return library;
 }
 
 static enum status load(struct slice code, const void *context, struct library **library,
@@ -161,13 +165,14 @@ enum status library_load(struct load_request request, struct library **library, 
 
 static void destroy(struct library *library)
 {
-    VEC_REMOVE(&libraries, library);
+    list_remove(&libraries, &library->link);
     handle_revoke(HANDLE_LIBRARY, library->handle);
     handle_revoke(HANDLE_MODULE, library->module_handle);
     module_destroy(library->module);
     VEC_EACH (kernel, &library->kernels)
         free((void *)kernel->name);
     VEC_FREE(&library->kernels);
+    names_free(&library->functions);
     register_counts_free(&library->registers);
     free((void *)library->cubin.start);
     free(library);
@@ -182,9 +187,9 @@ void library_unload(struct library *library)
 void libraries_end_with(const void *context)
 {
     HOLD(&lock);
-    for (size_t i = libraries.count; i-- > 0;)
-        if (libraries.items[i]->context == context)
-            destroy(libraries.items[i]);
+    LIST_EACH (library, &libraries, struct library, link)
+        if (library->context == context)
+            destroy(library);
 }
 
 static enum status find(enum handle_kind kind, const void *handle, struct library **library)
@@ -204,29 +209,13 @@ enum status library_find_module(const void *handle, struct library **library)
     return find(HANDLE_MODULE, handle, library);
 }
 
-enum status library_of_function(const void *function, struct library **library)
-{
-    if (!function_name(function))
-        return STATUS_INVALID_HANDLE;
-    HOLD(&lock);
-    VEC_EACH (candidate, &libraries) {
-        *library = *candidate;
-        VEC_EACH (kernel, &(*library)->kernels)
-            if (kernel->function == function)
-                return STATUS_OK;
-    }
-    return STATUS_NOT_FOUND;
-}
-
 enum status library_function(const struct library *library, const char *name, void **function)
 {
-    VEC_EACH (kernel, &library->kernels) {
-        if (strcmp(kernel->name, name) == 0) {
-            *function = kernel->function;
-            return STATUS_OK;
-        }
-    }
-    return STATUS_NOT_FOUND;
+    void *found = names_get(&library->functions, slice_of(name));
+    if (!found)
+        return STATUS_NOT_FOUND;
+    *function = found;
+    return STATUS_OK;
 }
 
 void library_functions(const struct library *library, void **functions, size_t capacity)

@@ -2,6 +2,8 @@
  * context that loaded them. */
 #pragma once
 
+#include "base/list.h"
+#include "base/names.h"
 #include "engine/fatbin/cubin.h"
 #include "shim/device/module.h"
 
@@ -15,6 +17,8 @@ struct library {
     const void *context;
     struct module *module;
     VEC(struct library_kernel) kernels;
+    struct names functions; /* their handles */
+    struct list_link link;
     struct register_counts registers;
     struct slice cubin; /* our copy of the PTX */
 };
@@ -42,8 +46,6 @@ void libraries_end_with(const void *context);
 
 enum status library_find(const void *handle, struct library **library);
 enum status library_find_module(const void *handle, struct library **library);
-/* Fails with STATUS_NOT_FOUND for a kernel that a constructor registered. */
-enum status library_of_function(const void *function, struct library **library);
 
 enum status library_function(const struct library *library, const char *name, void **function);
 void library_functions(const struct library *library, void **functions, size_t capacity);

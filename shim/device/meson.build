@@ -3,6 +3,7 @@ device_lib = static_library(
   'device',
   'advice.c',
   'array.c',
+  'backlog.c',
   'batch.c',
   'binary.c',
   'check/allocations.c',

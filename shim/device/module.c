@@ -1,6 +1,7 @@
 #include "shim/device/module.h"
 
 #include "base/demangle.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "base/verdict.h"
 #include "shim/device/binary.h"
@@ -13,7 +14,8 @@
 struct function {
     struct module *module;
     const char *name;
-    size_t number; /* in its module */
+    const void *stub; /* or NULL */
+    size_t number;    /* in its module */
     enum status failure;
     uint8_t next_cache_configs[MAX_DEVICES]; /* 1 more than each that the kernel has yet to get */
 };
@@ -24,6 +26,8 @@ struct managed {
 };
 
 struct module {
+    struct list_link link;
+    struct library *library; /* or NULL */
     const void *wrapper;
     const struct register_counts *counts; /* NULL if the wrapper has them */
     struct image *images[MAX_DEVICES];    /* NULL until used */
@@ -35,20 +39,25 @@ struct module {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(struct module *) modules;
+static struct list modules;
 
 struct module *module_create(const void *wrapper)
 {
     struct module *module = xcalloc(1, sizeof *module);
     module->wrapper = wrapper;
     HOLD(&lock);
-    VEC_PUSH(&modules, module);
+    list_append(&modules, &module->link);
     return module;
 }
 
 void module_set_register_counts(struct module *module, const struct register_counts *counts)
 {
     module->counts = counts;
+}
+
+void module_set_library(struct module *module, struct library *library)
+{
+    module->library = library;
 }
 
 static void unload(struct module *module, int ordinal)
@@ -63,7 +72,7 @@ void module_destroy(struct module *module)
     queues_finish();
     output_flush();
     HOLD(&lock);
-    VEC_REMOVE(&modules, module);
+    list_remove(&modules, &module->link);
     for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
         unload(module, ordinal);
     VEC_EACH (handle, &module->handles)
@@ -74,11 +83,11 @@ void module_destroy(struct module *module)
     free(module);
 }
 
-void *module_add_function(struct module *module, const char *name)
+void *module_add_function(struct module *module, const char *name, const void *stub)
 {
     HOLD(&lock);
     struct function *function = ARENA_NEW(&module->functions, struct function, 1);
-    *function = (struct function){.module = module, .name = name, .number = module->handles.count};
+    *function = (struct function){module, name, stub, .number = module->handles.count};
     return *VEC_PUSH(&module->handles, handle_create(HANDLE_FUNCTION, function));
 }
 
@@ -92,8 +101,8 @@ unsigned modules_needed_capability(void)
 {
     HOLD(&lock);
     unsigned needed = 0;
-    VEC_EACH (module, &modules) {
-        unsigned own = binary_needed_capability((*module)->wrapper);
+    LIST_EACH (module, &modules, struct module, link) {
+        unsigned own = binary_needed_capability(module->wrapper);
         needed = MAX(needed, own);
     }
     return needed;
@@ -212,10 +221,10 @@ void modules_reset(struct device *device)
     struct attempt attempt;
     begin(&attempt, device, NULL);
     HOLD(&lock);
-    VEC_EACH (module, &modules) {
-        unload(*module, device->ordinal);
-        if ((*module)->managed_home == device)
-            bind_managed(*module, &attempt);
+    LIST_EACH (module, &modules, struct module, link) {
+        unload(module, device->ordinal);
+        if (module->managed_home == device)
+            bind_managed(module, &attempt);
     }
 }
 
@@ -224,6 +233,23 @@ const char *function_name(const void *handle)
     HOLD(&lock);
     const struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
     return function ? function->name : NULL;
+}
+
+const void *function_stub(const void *handle)
+{
+    HOLD(&lock);
+    const struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
+    return function && function->stub ? function->stub : handle;
+}
+
+enum status library_of_function(const void *handle, struct library **library)
+{
+    HOLD(&lock);
+    const struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
+    if (!function)
+        return STATUS_INVALID_HANDLE;
+    *library = function->module->library;
+    return *library ? STATUS_OK : STATUS_NOT_FOUND;
 }
 
 enum status function_prefer_cache(const void *handle, const struct device *device, int config)

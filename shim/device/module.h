@@ -6,16 +6,19 @@
 
 #include "shim/device/image.h"
 
+struct library;
 struct module;
 
 /* A module borrows the fatbin wrapper, or cubin, and every name that it is given. */
 struct module *module_create(const void *wrapper);
 /* Before it is used. It borrows them. */
 void module_set_register_counts(struct module *module, const struct register_counts *counts);
+void module_set_library(struct module *module, struct library *library);
 void module_destroy(struct module *module);
 
-/* Gives a HANDLE_FUNCTION that is good on every device while the module lives. */
-void *module_add_function(struct module *module, const char *name);
+/* Gives a HANDLE_FUNCTION that is good on every device while the module lives. `stub` is the
+ * function by which host code names the kernel, or NULL. */
+void *module_add_function(struct module *module, const char *name, const void *stub);
 
 enum status module_variable(struct module *module, struct device *device, const char *name,
                             struct variable *variable);
@@ -35,6 +38,10 @@ void modules_reset(struct device *device);
 
 /* The mangled name, or NULL for a bad handle. */
 const char *function_name(const void *handle);
+/* A kernel that has no stub goes by its handle. */
+const void *function_stub(const void *handle);
+/* Fails with STATUS_NOT_FOUND for a kernel that a constructor registered. */
+enum status library_of_function(const void *handle, struct library **library);
 
 /* It does not load the kernel, since programs set this for many that they never launch. */
 enum status function_prefer_cache(const void *handle, const struct device *device, int config);

@@ -1,8 +1,11 @@
 #include "shim/device/pool.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 
-#include "base/vec.h"
+#include "base/alloc.h"
+#include "base/list.h"
+#include "base/map.h"
 #include "base/verdict.h"
 #include "shim/device/check/streams.h"
 #include "shim/device/graph/capture.h"
@@ -40,9 +43,9 @@ enum { SHARED_BY_DESCRIPTOR = 1 };
 enum { ON_HOST = MAX_DEVICES, ON_HOST_NODE, NOWHERE, LOCATIONS };
 
 struct chunk {
-    uintptr_t start;
-    size_t size;
+    struct range range;
     uint64_t offset; /* in the pool's file, if it has one */
+    struct list_link in_emptied;
 };
 
 struct pool {
@@ -55,8 +58,9 @@ struct pool {
     struct device *device;
     uint64_t attributes[ATTRIBUTES];
     enum protection protections[LOCATIONS];
-    VEC(struct chunk) chunks;
-    struct ranges free_list;
+    struct ranges chunks, free_list;
+    struct list emptied; /* the chunks that were left empty, and may still be */
+    struct list_link in_pools, in_unchecked;
     struct pool_file file;
     bool imported;
 };
@@ -73,12 +77,15 @@ struct departure {
     void *start;
     size_t size;
     const struct lender *lender;
+    struct list_link in_alike;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(struct pool *) pools;
+static struct list pools;
+static struct list unchecked; /* the pools that may have gone over their release thresholds */
 static struct home homes[LOCATIONS][POOL_MANAGED + 1];
-static VEC(struct departure) departures;
+static struct map departures;       /* by start */
+static struct map alike_departures; /* lists of them, by `likeness` */
 static _Atomic size_t unfinished_frees;
 static _Atomic bool may_have_excess;
 
@@ -113,47 +120,69 @@ static void count(struct pool *pool, enum attribute figure, enum attribute peak,
     pool->attributes[peak] = MAX(pool->attributes[peak], pool->attributes[figure]);
 }
 
+static struct chunk *chunk_at(const struct pool *pool, uintptr_t address)
+{
+    struct range *range = ranges_find(&pool->chunks, address);
+    return range ? CONTAINER_OF(range, struct chunk, range) : NULL;
+}
+
 static struct chunk map_chunk(struct pool *pool, size_t size)
 {
-    struct chunk chunk = {.size = size};
-    chunk.start =
+    struct chunk chunk = {.range.size = size};
+    chunk.range.start =
         pool->file.fd < 0
             ? memory_take_addresses(pool->kind, size)
             : memory_address(pool->kind, pool_file_add_chunk(&pool->file, size, &chunk.offset));
     return chunk;
 }
 
-static void unmap_chunk(const struct pool *pool, struct chunk chunk)
+static void unmap_chunk(const struct pool *pool, const struct chunk *chunk)
 {
     if (pool->file.fd < 0)
-        memory_give_addresses(pool->kind, chunk.start, chunk.size);
+        memory_give_addresses(pool->kind, chunk->range.start, chunk->range.size);
     else
-        pool_file_drop_chunk(&pool->file, chunk.start, chunk.size, chunk.offset);
+        pool_file_drop_chunk(&pool->file, chunk->range.start, chunk->range.size, chunk->offset);
+}
+
+static void release_chunk(struct pool *pool, struct chunk *chunk)
+{
+    unmap_chunk(pool, chunk);
+    if (pool->kind == MEMORY_DEVICE)
+        memory_unreserve(pool->device, chunk->range.size);
+    count(pool, RESERVED, RESERVED_PEAK, -(ssize_t)chunk->range.size);
+    ranges_remove(&pool->chunks, &chunk->range);
+    free(chunk);
 }
 
 static void trim(struct pool *pool, uint64_t bytes_to_keep)
 {
-    for (size_t i = pool->chunks.count; i--;) {
-        struct chunk chunk = pool->chunks.items[i];
-        struct range *gap = ranges_find(&pool->free_list, chunk.start);
-        if (!gap || gap->size != chunk.size ||
-            pool->attributes[RESERVED] - chunk.size < bytes_to_keep)
+    LIST_EACH (chunk, &pool->emptied, struct chunk, in_emptied) {
+        if (pool->attributes[RESERVED] - CHUNK_BYTES < bytes_to_keep)
+            break;
+        struct range *gap = ranges_find(&pool->free_list, chunk->range.start);
+        bool is_empty = gap && gap->size == chunk->range.size;
+        if (is_empty && pool->attributes[RESERVED] - chunk->range.size < bytes_to_keep)
             continue;
-        ranges_discard(&pool->free_list, gap);
-        unmap_chunk(pool, chunk);
-        if (pool->kind == MEMORY_DEVICE)
-            memory_unreserve(pool->device, chunk.size);
-        count(pool, RESERVED, RESERVED_PEAK, -(ssize_t)chunk.size);
-        struct chunk last = VEC_POP(&pool->chunks);
-        pool->chunks.items[i] = last;
+        list_remove(&pool->emptied, &chunk->in_emptied);
+        if (is_empty) {
+            ranges_discard(&pool->free_list, gap);
+            release_chunk(pool, chunk);
+        }
     }
 }
 
 static void trim_all(const struct device *device)
 {
-    VEC_EACH (pool, &pools)
-        if ((*pool)->device == device)
-            trim(*pool, 0);
+    LIST_EACH (pool, &pools, struct pool, in_pools)
+        if (pool->device == device)
+            trim(pool, 0);
+}
+
+static void check_threshold_later(struct pool *pool)
+{
+    if (!list_has(&unchecked, &pool->in_unchecked))
+        list_append(&unchecked, &pool->in_unchecked);
+    may_have_excess = true;
 }
 
 static enum status grow(struct pool *pool, size_t size)
@@ -163,14 +192,16 @@ static enum status grow(struct pool *pool, size_t size)
     if (limit && pool->attributes[RESERVED] + size > limit)
         return STATUS_OUT_OF_MEMORY;
     struct chunk chunk = map_chunk(pool, size);
-    if (!chunk.start)
+    if (!chunk.range.start)
         return STATUS_OUT_OF_MEMORY;
     if (pool->kind == MEMORY_DEVICE && memory_reserve(pool->device, size) != STATUS_OK) {
-        unmap_chunk(pool, chunk);
+        unmap_chunk(pool, &chunk);
         return STATUS_OUT_OF_MEMORY;
     }
-    VEC_PUSH(&pool->chunks, chunk);
-    ranges_give(&pool->free_list, chunk.start, size);
+    struct chunk *kept = xcalloc(1, sizeof *kept);
+    *kept = chunk;
+    ranges_insert(&pool->chunks, &kept->range);
+    ranges_give(&pool->free_list, chunk.range.start, size);
     count(pool, RESERVED, RESERVED_PEAK, (ssize_t)size);
     return STATUS_OK;
 }
@@ -181,8 +212,10 @@ void pools_release_excess(void)
         return;
     HOLD(&lock);
     may_have_excess = false;
-    VEC_EACH (pool, &pools)
-        trim(*pool, (*pool)->attributes[RELEASE_THRESHOLD]);
+    LIST_EACH (pool, &unchecked, struct pool, in_unchecked) {
+        list_remove(&unchecked, &pool->in_unchecked);
+        trim(pool, pool->attributes[RELEASE_THRESHOLD]);
+    }
 }
 
 void pools_trim(const struct device *device)
@@ -200,8 +233,9 @@ static void free_if_finished(struct pool *pool)
         return;
     trim(pool, 0);
     pool_file_close(&pool->file);
-    VEC_FREE(&pool->chunks);
-    VEC_REMOVE(&pools, pool);
+    list_remove(&pools, &pool->in_pools);
+    if (list_has(&unchecked, &pool->in_unchecked))
+        list_remove(&unchecked, &pool->in_unchecked);
     free(pool);
 }
 
@@ -216,9 +250,13 @@ static void take_back(struct lender *lender, const struct allocation *allocation
 {
     struct pool *pool = CONTAINER_OF(lender, struct pool, lender);
     HOLD(&lock);
-    ranges_give(&pool->free_list, (uintptr_t)allocation->start, footprint_of(allocation->size));
+    const struct range *gap =
+        ranges_give(&pool->free_list, (uintptr_t)allocation->start, footprint_of(allocation->size));
+    struct chunk *chunk = chunk_at(pool, gap->start);
+    if (gap->size == chunk->range.size && !list_has(&pool->emptied, &chunk->in_emptied))
+        list_append(&pool->emptied, &chunk->in_emptied);
     count(pool, USED, USED_PEAK, -(ssize_t)allocation->size);
-    may_have_excess = true;
+    check_threshold_later(pool);
     free_if_finished(pool);
 }
 
@@ -247,7 +285,7 @@ static struct pool *pool_new(const struct pool_properties *properties, int locat
         pool->kind = MEMORY_MANAGED;
     device_get(on_device ? location : 0, &pool->device);
     pool->protections[location] = PROTECTION_READ_WRITE;
-    VEC_PUSH(&pools, pool);
+    list_append(&pools, &pool->in_pools);
     return pool;
 }
 
@@ -380,7 +418,7 @@ enum status pool_set_attribute(pool_handle handle, int attribute, const void *va
     case REUSE_BY_WAITING: attributes[attribute] = *(const int *)value != 0; return STATUS_OK;
     case RELEASE_THRESHOLD:
         attributes[attribute] = *(const uint64_t *)value;
-        may_have_excess = true;
+        check_threshold_later(pool);
         return STATUS_OK;
     case RESERVED_PEAK:
     case USED_PEAK:
@@ -441,14 +479,38 @@ enum status pool_trim(pool_handle handle, size_t bytes_to_keep)
 
 /* Allocations. */
 
+/* A hash of what an allocation must share with a departure to call it off. */
+static uint64_t likeness(const struct lender *lender, size_t size, uint64_t stream)
+{
+    const uint64_t odd = 0x9E3779B97F4A7C15u;
+    return ((uintptr_t)lender * odd + size) * odd + stream;
+}
+
+static void forget_departure(struct departure *departure)
+{
+    uint64_t key = likeness(departure->lender, departure->size, departure->stream);
+    struct list *alike = map_get(&alike_departures, key);
+    list_remove(alike, &departure->in_alike);
+    if (!alike->count) {
+        map_remove(&alike_departures, key);
+        free(alike);
+    }
+    map_remove(&departures, (uintptr_t)departure->start);
+    free(departure);
+}
+
 /* --check must see the old allocation end, and the new one begin. */
 static void *recall(const struct pool *pool, size_t size, const struct stream *stream)
 {
-    VEC_EACH (departure, &departures) {
+    const struct list *alike =
+        map_get(&alike_departures, likeness(&pool->lender, size, stream->id));
+    if (!alike || checks_on)
+        return NULL;
+    LIST_EACH (departure, alike, struct departure, in_alike) {
         if (departure->lender == &pool->lender && departure->size == size &&
-            departure->stream == stream->id && !checks_on) {
+            departure->stream == stream->id) {
             void *start = departure->start;
-            *departure = VEC_POP(&departures);
+            forget_departure(departure);
             return start;
         }
     }
@@ -524,32 +586,36 @@ static bool can_free_in_stream(const void *start, struct allocation *allocation)
 bool pool_is_freeing(const void *start)
 {
     HOLD(&lock);
-    VEC_EACH (departure, &departures)
-        if (departure->start == start)
-            return true;
-    return false;
+    return map_get(&departures, (uintptr_t)start);
 }
 
+/* Gives its number, or 0 if the allocation is departing already. */
 static uint64_t add_departure(const struct allocation *allocation, const struct stream *stream)
 {
     static uint64_t last_number;
     HOLD(&lock);
-    VEC_PUSH(&departures, (struct departure){++last_number, stream->id, allocation->start,
-                                             allocation->size, allocation->lender});
+    if (map_get(&departures, (uintptr_t)allocation->start))
+        return 0;
+    struct departure *departure = xcalloc(1, sizeof *departure);
+    *departure = (struct departure){++last_number, stream->id, allocation->start, allocation->size,
+                                    .lender = allocation->lender};
+    map_set(&departures, (uintptr_t)departure->start, departure);
+    uint64_t key = likeness(departure->lender, departure->size, departure->stream);
+    struct list *alike = map_get(&alike_departures, key) ?: xcalloc(1, sizeof *alike);
+    map_set(&alike_departures, key, alike);
+    list_append(alike, &departure->in_alike);
     return last_number;
 }
 
 /* False if it has been called off. */
-static bool remove_departure(uint64_t number)
+static bool remove_departure(struct free_command command)
 {
     HOLD(&lock);
-    VEC_EACH (departure, &departures) {
-        if (departure->number == number) {
-            *departure = VEC_POP(&departures);
-            return true;
-        }
-    }
-    return false;
+    struct departure *departure = map_get(&departures, (uintptr_t)command.start);
+    if (!departure || departure->number != command.departure)
+        return false;
+    forget_departure(departure);
+    return true;
 }
 
 enum status pool_free(void *start, struct stream *stream)
@@ -560,15 +626,16 @@ enum status pool_free(void *start, struct stream *stream)
         return STATUS_OK;
     if (stream->capturer) /* a node has its own rules */
         return submit(stream, &command);
-    if (pool_is_freeing(start) || !can_free_in_stream(start, &allocation)) {
+    if (can_free_in_stream(start, &allocation))
+        command.free.departure = add_departure(&allocation, stream);
+    if (!command.free.departure) {
         check_bad_free(start);
         return STATUS_INVALID_VALUE;
     }
-    command.free.departure = add_departure(&allocation, stream);
     unfinished_frees++;
     enum status status = submit(stream, &command);
     if (status != STATUS_OK) {
-        remove_departure(command.free.departure);
+        remove_departure(command.free);
         unfinished_frees--;
     }
     return status;
@@ -576,7 +643,7 @@ enum status pool_free(void *start, struct stream *stream)
 
 void pool_run_free(struct free_command command)
 {
-    if (remove_departure(command.departure))
+    if (remove_departure(command))
         memory_free(command.start, ANY_KIND);
     unfinished_frees--;
 }
@@ -628,17 +695,15 @@ enum status pool_export_allocation(const void *start, void *ticket)
     REQUIRE_VALID(ticket && memory_locate(start, 1, &allocation) == PLACE_ALLOCATED);
     pool_handle handle = pool_of_allocation(&allocation);
     ENTER_POOL(pool, handle);
-    VEC_EACH (chunk, &pool->chunks) {
-        size_t offset = (uintptr_t)allocation.start - chunk->start;
-        if (pool->file.fd >= 0 && offset < chunk->size) {
-            *(struct pool_ticket *)ticket = (struct pool_ticket){.inode = pool->file.inode,
-                                                                 .offset = chunk->offset + offset,
-                                                                 .size = allocation.size};
-            check_shared_with_others(&allocation);
-            return STATUS_OK;
-        }
-    }
-    return STATUS_INVALID_VALUE;
+    const struct chunk *chunk = chunk_at(pool, (uintptr_t)allocation.start);
+    REQUIRE_VALID(chunk && pool->file.fd >= 0);
+    *(struct pool_ticket *)ticket = (struct pool_ticket){
+        .inode = pool->file.inode,
+        .offset = chunk->offset + ((uintptr_t)allocation.start - chunk->range.start),
+        .size = allocation.size,
+    };
+    check_shared_with_others(&allocation);
+    return STATUS_OK;
 }
 
 enum status pool_import_allocation(pool_handle handle, const void *ticket, void **start)

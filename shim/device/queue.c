@@ -8,8 +8,8 @@
 #include "base/demangle.h"
 #include "base/log.h"
 #include "base/pool.h"
-#include "base/vec.h"
 #include "base/watchdog.h"
+#include "shim/device/backlog.h"
 #include "shim/device/image.h"
 #include "shim/device/lock.h"
 #include "shim/device/stream.h"
@@ -22,53 +22,19 @@ static const uint64_t OVERLAP_NANOSECONDS = SECOND / 5, STALL_NANOSECONDS = 3 * 
 
 static const uint64_t NEVER = UINT64_MAX;
 
-enum kind { LEGACY = 1, BLOCKING = 2, NON_BLOCKING = 4, ALL_KINDS = 7 };
-
-struct task {
-    struct queue *queue;
-    struct task *previous, *next;
-    uint64_t ticket;
-    struct mark after;
-    struct device *device;
-    struct command command;
-    atomic_bool is_done; /* after which the command is released */
-
-    /* For late work. */
-    uint64_t newest_work; /* its ticket, or for an event that of the newest work it follows */
-    uint64_t turn;        /* 0 until it is wanted */
-};
-
-/* It is never empty, and may outlive its stream. */
-struct queue {
-    struct queue *next;
-    uint64_t stream;
-    const struct device *device;
-    enum kind kind;
-    struct task *first, *last;
-    unsigned length;
-    bool running;     /* `first` is */
-    uint64_t awaited; /* the lowest ticket whose end a thread must be told of */
-
-    /* For late work. */
-    uint64_t newest_exchange; /* a ticket */
-    struct task *cursor;
-    bool polled;
-};
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t runnable = PTHREAD_COND_INITIALIZER, reached = PTHREAD_COND_INITIALIZER;
-static struct queue *_Atomic queues;
+static _Atomic size_t queued; /* tasks, with those that are running */
 static _Atomic uint64_t last_ticket;
 static unsigned runners, idle_runners;
-static struct mark last_awaited;         /* with no limit */
+static unsigned running_alone;   /* tasks but for exchanges, which need other ranks to run */
+static struct mark last_awaited; /* with no limit */
 static uint64_t last_start, last_change; /* times */
 static _Thread_local bool runs_commands;
 
 /* These need no lock, for the sake of a process that ends in a signal handler. */
 static atomic_uint work_left, work_running; /* tasks for which is_work() holds */
 static atomic_bool abandoned;
-
-#define EACH_QUEUE(each) for (struct queue *each = queues; each; each = each->next)
 
 static bool is_late(void)
 {
@@ -77,7 +43,7 @@ static bool is_late(void)
 
 bool queues_are_empty(void)
 {
-    return !queues;
+    return !queued;
 }
 
 bool queue_runs_on_this_thread(void)
@@ -94,25 +60,17 @@ static bool is_work(const struct command *command)
 
 /* Order. */
 
-static enum kind kind_of(const struct stream *stream)
-{
-    return stream_is_legacy(stream) ? LEGACY : stream->non_blocking ? NON_BLOCKING : BLOCKING;
-}
-
-static unsigned kinds_ordered_with(enum kind kind)
-{
-    return kind == LEGACY ? BLOCKING : kind == BLOCKING ? LEGACY : 0;
-}
-
+/* A per-thread stream follows the legacy one even while it is empty, since a program that is built
+ * for it still gives libraries a null stream, which to them is the legacy one. */
 struct mark mark_of_stream(const struct stream *stream)
 {
     return (struct mark){last_ticket, stream->id, stream->device,
-                         stream_is_legacy(stream) ? BLOCKING : 0};
+                         stream->is_default ? kinds_ordered_with(stream_kind(stream)) : 0};
 }
 
 struct mark mark_of_device(const struct device *device)
 {
-    return (struct mark){.ticket = last_ticket, .device = device, .kinds = ALL_KINDS};
+    return (struct mark){.ticket = last_ticket, .device = device, .kinds = ALL_STREAM_KINDS};
 }
 
 struct mark mark_of_line(const struct mark *line)
@@ -126,157 +84,30 @@ static struct mark mark_of_everything(void)
     return mark_of_device(NULL);
 }
 
-static bool holds_back(const struct queue *queue, struct mark mark)
-{
-    bool on_device = !mark.device || mark.device == queue->device;
-    return queue->first->ticket <= mark.ticket &&
-           (queue->stream == mark.stream || (on_device && queue->kind & mark.kinds));
-}
-
-static struct queue *queue_before(struct mark mark)
-{
-    if (mark.stream || mark.kinds)
-        EACH_QUEUE (queue)
-            if (holds_back(queue, mark))
-                return queue;
-    return NULL;
-}
-
-static struct queue *queue_of(const struct stream *stream)
-{
-    return queue_before((struct mark){.ticket = NEVER, .stream = stream->id});
-}
-
-/* What a task follows because the legacy stream and the blocking ones keep their order. */
-static struct mark implied_by(const struct task *task)
-{
-    const struct queue *queue = task->queue;
-    return (struct mark){task->ticket, 0, queue->device, kinds_ordered_with(queue->kind)};
-}
-
-/* A task follows only older ones, so some queue always can, or is running. */
-static bool can_advance(const struct queue *queue)
-{
-    return !queue->running && !queue_before(queue->first->after) &&
-           !queue_before(implied_by(queue->first));
-}
-
 bool mark_is_reached(struct mark mark)
 {
-    if (!queues || !mark.ticket)
+    if (!queued || !mark.ticket)
         return true;
     HOLD(&lock);
-    return !queue_before(mark);
+    return !backlog_blocker(mark);
 }
 
 bool queue_is_in_the_way(const struct stream *stream)
 {
     return !mark_is_reached(
-        (struct mark){NEVER, stream->id, stream->device, kinds_ordered_with(kind_of(stream))});
+        (struct mark){NEVER, stream->id, stream->device, kinds_ordered_with(stream_kind(stream))});
 }
 
-/* Giving late work its turns. The newest goes first, after only what it truly depends on, which is
- * ordered by the same rule. So a stream that forgot to wait for another overtakes it. */
-
-/* There is one. Each search starts where the last ended, which is seldom far away. */
-static struct task *last_up_to(struct queue *queue, uint64_t ticket)
-{
-    struct task *task = queue->cursor ?: queue->last;
-    while (task->next && task->next->ticket <= ticket)
-        task = task->next;
-    while (task->ticket > ticket)
-        task = task->previous;
-    return queue->cursor = task;
-}
-
-/* Of `rival` and the tasks that end a mark, the one with the newest work and no turn yet. */
-static struct task *newest_unwanted(struct mark mark, struct task *rival)
-{
-    for (struct queue *queue = queue_before(mark); queue; queue = queue->next) {
-        if (!holds_back(queue, mark))
-            continue;
-        struct task *task = last_up_to(queue, mark.ticket);
-        if (!task->turn && (!rival || task->newest_work > rival->newest_work))
-            rival = task;
-    }
-    return rival;
-}
-
-static struct task *unwanted_prerequisite(const struct task *task)
-{
-    struct task *previous = task->previous && !task->previous->turn ? task->previous : NULL;
-    return newest_unwanted(implied_by(task), newest_unwanted(task->after, previous));
-}
-
-static uint64_t newest_work_of(const struct task *task)
-{
-    if (task->command.kind != COMMAND_RECORD_EVENT && task->command.kind != COMMAND_WAIT_EVENT)
-        return task->ticket;
-    const struct task *prerequisite = unwanted_prerequisite(task);
-    return prerequisite ? prerequisite->newest_work : 0;
-}
-
-/* Depth first, but not by recursion, since the path may hold every task. */
 static void want(struct mark mark)
 {
-    static uint64_t last_turn;
-    VEC(struct task *) path = {0};
-    while (is_late()) {
-        struct task *next =
-            path.count ? unwanted_prerequisite(VEC_LAST(&path)) : newest_unwanted(mark, NULL);
-        if (next) {
-            VEC_PUSH(&path, next);
-        } else if (path.count) {
-            struct task *task = VEC_POP(&path);
-            task->turn = ++last_turn;
-            task->queue->polled = false;
-            last_change = clock_nanoseconds();
-        } else {
-            break;
-        }
-    }
-    VEC_FREE(&path);
+    if (backlog_want(mark))
+        last_change = clock_nanoseconds();
 }
 
-static void want_from(const struct queue *queue, uint64_t ticket)
+static bool may_start_work(void)
 {
-    want((struct mark){.ticket = ticket, .stream = queue->stream});
-}
-
-/* Choosing what runs. */
-
-static struct queue *choose_any(void)
-{
-    EACH_QUEUE (queue)
-        if (can_advance(queue))
-            return queue;
-    return NULL;
-}
-
-static bool may_start_late_work(void)
-{
-    EACH_QUEUE (queue)
-        if (queue->running && !command_line(&queue->first->command))
-            return clock_nanoseconds() - last_start >= OVERLAP_NANOSECONDS;
-    return true;
-}
-
-static struct queue *choose_late(void)
-{
-    struct queue *chosen = NULL;
-    if (!may_start_late_work())
-        return NULL;
-    EACH_QUEUE (queue) {
-        uint64_t turn = queue->first->turn;
-        if (turn && (!chosen || turn < chosen->first->turn) && can_advance(queue))
-            chosen = queue;
-    }
-    return chosen;
-}
-
-static struct queue *choose(void)
-{
-    return is_late() ? choose_late() : choose_any();
+    return backlog_has_runnable() && (!is_late() || !running_alone ||
+                                      clock_nanoseconds() - last_start >= OVERLAP_NANOSECONDS);
 }
 
 static void *run_while_needed(void *argument);
@@ -284,7 +115,7 @@ static void *run_while_needed(void *argument);
 /* Late work keeps one runner idle, to watch the time. */
 static void summon_runner(void)
 {
-    bool has_work = choose();
+    bool has_work = may_start_work();
     if (idle_runners && has_work) {
         pthread_cond_signal(&runnable);
     } else if (!idle_runners && (has_work || is_late()) && runners < MAX_RUNNERS &&
@@ -296,38 +127,14 @@ static void summon_runner(void)
 
 /* Running. */
 
-static void remove_first(struct queue *queue)
+static void run_next(void)
 {
-    struct task *task = queue->first;
-    if (!task->next || task->next->ticket > queue->awaited) {
-        queue->awaited = NEVER;
-        pthread_cond_broadcast(&reached);
-    }
-    if (queue->cursor == task)
-        queue->cursor = task->next;
-    queue->first = task->next;
-    queue->length--;
-    free(task);
-    if (queue->first) {
-        queue->first->previous = NULL;
-        return;
-    }
-    if (queues == queue)
-        queues = queue->next;
-    EACH_QUEUE (other)
-        if (other->next == queue)
-            other->next = queue->next;
-    free(queue);
-}
-
-static void run_first(struct queue *queue)
-{
-    struct task *task = queue->first;
-    queue->running = true;
+    struct task *task = backlog_take();
+    const bool is_exchange = command_line(&task->command);
+    running_alone += !is_exchange;
     last_start = last_change = clock_nanoseconds();
-    if (command_line(&task->command)) /* the other ranks may be in this process */
-        EACH_QUEUE (other)
-            want_from(other, other->newest_exchange);
+    if (is_exchange) /* the other ranks may be in this process */
+        backlog_want_exchanges();
     summon_runner();
 
     pthread_mutex_unlock(&lock);
@@ -342,21 +149,23 @@ static void run_first(struct queue *queue)
     pthread_mutex_lock(&lock);
 
     last_change = clock_nanoseconds();
-    queue->running = false;
-    remove_first(queue);
+    running_alone -= !is_exchange;
+    if (task->is_awaited)
+        pthread_cond_broadcast(&reached);
+    backlog_remove(task);
+    queued--;
 }
 
 static void *run_while_needed(UNUSED void *argument)
 {
     HOLD(&lock);
-    for (bool needed = true; needed || queues;) {
-        struct queue *queue = choose();
-        if (queue) {
+    for (bool needed = true; needed || queued;) {
+        if (may_start_work()) {
             idle_runners--;
-            run_first(queue);
+            run_next();
             idle_runners++;
             needed = true;
-        } else if (queues && is_late()) {
+        } else if (queued && is_late()) {
             wait_until(&runnable, &lock, clock_nanoseconds() + OVERLAP_NANOSECONDS / 4);
             if (clock_nanoseconds() - last_change >= STALL_NANOSECONDS)
                 want(mark_of_everything());
@@ -373,17 +182,14 @@ static void *run_while_needed(UNUSED void *argument)
 
 static bool await(struct mark mark, uint64_t deadline)
 {
-    while (queue_before(mark)) {
+    for (struct task *blocker; (blocker = backlog_blocker(mark));) {
         if (runs_commands || clock_nanoseconds() >= deadline)
             return false;
         want(mark);
-        EACH_QUEUE (queue)
-            if (holds_back(queue, mark))
-                queue->awaited = MIN(queue->awaited, mark.ticket);
+        blocker->is_awaited = true;
         summon_runner();
-        struct queue *unattended = runners ? NULL : choose(); /* no thread was to be had */
-        if (unattended)
-            run_first(unattended);
+        if (!runners && may_start_work()) /* no thread was to be had */
+            run_next();
         else
             wait_until(&reached, &lock, deadline);
     }
@@ -412,14 +218,8 @@ bool mark_poll(struct mark mark)
     if (mark_is_reached(mark))
         return true;
     HOLD(&lock);
-    bool asked_before = false;
-    EACH_QUEUE (queue) {
-        if (holds_back(queue, mark)) {
-            asked_before |= queue->polled;
-            queue->polled = true;
-        }
-    }
-    if (asked_before)
+    const struct task *blocker = backlog_blocker(mark);
+    if (blocker && backlog_note_poll(blocker))
         want(mark);
     summon_runner();
     return false;
@@ -427,7 +227,7 @@ bool mark_poll(struct mark mark)
 
 void queues_finish(void)
 {
-    if (!queues || devices_lost_in_fork() || runs_commands || abandoned)
+    if (!queued || devices_lost_in_fork() || runs_commands || abandoned)
         return;
     HOLD(&lock);
     struct mark all = mark_of_everything();
@@ -440,55 +240,28 @@ void queues_finish(void)
 bool queues_are_awaited_and_blocked(void)
 {
     HOLD(&lock);
-    return queue_before(last_awaited) && runners - idle_runners == 1 && !choose_any();
+    return backlog_blocker(last_awaited) && runners - idle_runners == 1 && !backlog_can_advance();
 }
 
 /* Adding. */
-
-static struct queue *queue_new(const struct stream *stream, struct task *first)
-{
-    static bool finishes_at_exit;
-    finishes_at_exit = finishes_at_exit || atexit(queues_finish) == 0;
-    struct queue *queue = xcalloc(1, sizeof *queue);
-    *queue = (struct queue){
-        .next = queues,
-        .stream = stream->id,
-        .device = stream->device,
-        .kind = kind_of(stream),
-        .first = first,
-        .awaited = NEVER,
-    };
-    return queues = queue;
-}
 
 struct mark queue_push(const struct stream *stream, struct device *device,
                        const struct command *command, struct mark after)
 {
     struct task *task = xcalloc(1, sizeof *task);
-    *task = (struct task){.after = after, .device = device, .command = *command};
+    *task = (struct task){.device = device, .command = *command};
     command_keep(&task->command);
 
     HOLD(&lock);
-    struct mark mark = {.ticket = task->ticket = ++last_ticket, .stream = stream->id};
-    struct queue *queue = queue_of(stream);
-    if (queue)
-        queue->last->next = task;
-    else
-        queue = queue_new(stream, task);
-    task->queue = queue;
-    task->previous = queue->last;
-    queue->last = task;
-    queue->length++;
+    static bool finishes_at_exit;
+    finishes_at_exit = finishes_at_exit || atexit(queues_finish) == 0;
+    queued++; /* before the ticket, so that no mark that covers this task is taken to be reached */
     work_left += is_work(command);
-
+    struct mark mark = {.ticket = task->ticket = ++last_ticket, .stream = stream->id};
     struct mark *line = command_line(command);
-    if (line) {
-        task->after = *line;
+    backlog_add(task, stream, line ? *line : after);
+    if (line)
         *line = mark;
-        queue->newest_exchange = mark.ticket;
-    }
-    if (is_late())
-        task->newest_work = newest_work_of(task);
     last_change = clock_nanoseconds();
     summon_runner();
     return mark;
@@ -498,13 +271,9 @@ struct mark queue_push(const struct stream *stream, struct device *device,
 static struct mark mark_of_room(const struct stream *stream)
 {
     HOLD(&lock);
-    const struct queue *queue = queue_of(stream);
-    if (!queue || queue->length < MAX_QUEUED)
+    if (backlog_length(stream) < MAX_QUEUED)
         return (struct mark){0};
-    const struct task *task = queue->first;
-    for (unsigned i = 0; i < MAX_QUEUED / 4; i++)
-        task = task->next;
-    return (struct mark){.ticket = task->ticket, .stream = stream->id};
+    return (struct mark){backlog_ticket_at(stream, MAX_QUEUED / 4), .stream = stream->id};
 }
 
 void queue_make_room(const struct stream *stream)
@@ -530,20 +299,24 @@ static void log_dropped(const struct command *command)
     }
 }
 
+enum { MAX_NAMED = 8 };
+
+static void count_dropped(const struct task *task, void *count)
+{
+    if (is_work(&task->command) && !task->is_done && (*(unsigned *)count)++ < MAX_NAMED)
+        log_dropped(&task->command);
+}
+
 /* A signal may have interrupted this thread while it held the lock. */
 static void name_dropped_work(void)
 {
-    enum { MAX_NAMED = 8 };
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec++;
     if (pthread_mutex_timedlock(&lock, &deadline) != 0)
         return;
     unsigned count = 0;
-    EACH_QUEUE (queue)
-        for (const struct task *task = queue->first; task; task = task->next)
-            if (is_work(&task->command) && !task->is_done && count++ < MAX_NAMED)
-                log_dropped(&task->command);
+    backlog_visit(count_dropped, &count);
     pthread_mutex_unlock(&lock);
     if (count > MAX_NAMED)
         log_message("  and %u more", count - MAX_NAMED);
@@ -551,7 +324,7 @@ static void name_dropped_work(void)
 
 bool queues_abandon(void)
 {
-    if (!queues || devices_lost_in_fork())
+    if (!queued || devices_lost_in_fork())
         return false;
     /* A host function may itself be ending the process. */
     const unsigned own = runs_commands;

@@ -27,10 +27,13 @@ _Thread_local bool default_stream_is_per_thread;
 static pthread_key_t per_thread_streams; /* an array by device, freed with its thread */
 static _Atomic uint64_t patience = 2 * SECOND;
 
-static void initialize(struct stream *stream, struct device *device)
+static void initialize(struct stream *stream, struct device *device, bool is_default)
 {
     static _Atomic uint64_t last_id;
-    *stream = (struct stream){.device = device, .id = ++last_id, .turn = PTHREAD_MUTEX_INITIALIZER};
+    *stream = (struct stream){.device = device,
+                              .id = ++last_id,
+                              .is_default = is_default,
+                              .turn = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void stream_set_priority(struct stream *stream, int priority)
@@ -43,7 +46,7 @@ enum status stream_create(const struct context *context, bool non_blocking, int 
                           void **handle)
 {
     struct stream *stream = xcalloc(1, sizeof *stream);
-    initialize(stream, context->device);
+    initialize(stream, context->device, false);
     stream->context = context_owner(context);
     stream->green = context->green ? context->handle : NULL;
     stream->non_blocking = non_blocking;
@@ -116,7 +119,7 @@ static void create_default_streams(void)
     pthread_key_create(&per_thread_streams, free_per_thread_streams);
     struct device *device;
     for (int ordinal = 0; device_get(ordinal, &device) == STATUS_OK; ordinal++) {
-        initialize(&legacy_streams[ordinal].stream, device);
+        initialize(&legacy_streams[ordinal].stream, device, true);
         /* Writers first, or busy streams could keep the legacy one waiting for ever. */
         legacy_streams[ordinal].exclusion =
             (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
@@ -131,7 +134,7 @@ static struct stream *per_thread_stream(struct device *device)
         pthread_setspecific(per_thread_streams, streams);
     }
     if (!streams[device->ordinal].device)
-        initialize(&streams[device->ordinal], device);
+        initialize(&streams[device->ordinal], device, true);
     return &streams[device->ordinal];
 }
 

@@ -31,7 +31,7 @@ struct stream {
     void *context; /* NULL for a default stream */
     void *green;   /* the green context that it was made in, or NULL */
     uint64_t id;   /* unique in the process */
-    bool non_blocking;
+    bool non_blocking, is_default;
     struct stream_hints hints;
     pthread_mutex_t turn; /* held while a command runs */
 

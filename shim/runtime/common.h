@@ -21,9 +21,6 @@ static inline cudaError_t error_of(enum status status)
  * which is what a cudaKernel_t or a cudaFunction_t is. */
 cudaError_t registry_function(const void *stub, const void **handle);
 
-/* The way back. A kernel that has no stub goes by its handle. */
-const void *registry_stub(const void *handle);
-
 /* A variable on the current device, which the program names by its shadow on the host. */
 cudaError_t registry_variable(const void *shadow, struct variable *variable);
 

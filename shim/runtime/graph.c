@@ -78,7 +78,7 @@ cudaError_t rt_cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
     TRY(node_get_command(node, NODE_KERNEL, &command));
     const struct launch *launch = &command->launch.launch;
     *kernel = (struct cudaKernelNodeParams){
-        .func = (void *)registry_stub(command->launch.function),
+        .func = (void *)function_stub(command->launch.function),
         .gridDim = {launch->grid.x, launch->grid.y, launch->grid.z},
         .blockDim = {launch->block.x, launch->block.y, launch->block.z},
         .sharedMemBytes = launch->dynamic_shared_bytes,

@@ -82,16 +82,6 @@ cudaError_t registry_function(const void *stub, const void **handle)
     return cudaSuccess;
 }
 
-const void *registry_stub(const void *handle)
-{
-    HOLD(&lock);
-    VEC_EACH (registration, &registrations)
-        VEC_EACH (symbol, &(*registration)->symbols)
-            if (symbol->function == handle)
-                return symbol->host_address;
-    return handle;
-}
-
 /* A managed variable has no shadow: the program passes the variable's own address. */
 static cudaError_t find_managed_variable(const void *address, struct variable *variable)
 {
@@ -167,7 +157,7 @@ void rt___cudaRegisterFunction(void **handle, const char *host_function,
     struct registration *registration = registration_of(handle);
     if (!registration)
         return;
-    const void *function = module_add_function(registration->module, name);
+    const void *function = module_add_function(registration->module, name, host_function);
     add_symbol(registration, (struct symbol){.host_address = host_function, .function = function});
 }
 

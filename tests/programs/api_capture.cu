@@ -519,6 +519,37 @@ TEST(pools_of_host_memory_are_claimed_and_work)
     }
 }
 
+/* Enough streams that a frontier is indexed, and enough turns that late ones are ordered. */
+TEST(many_streams_fork_and_join)
+{
+    constexpr int COUNT = 40;
+    Managed<int> numbers(COUNT);
+    Stream origin, sides[COUNT];
+    Event fork, join;
+    auto enqueue = [&] {
+        CUDA_OK(cudaMemsetAsync(numbers, 0, COUNT * sizeof(int), origin));
+        for (int i = 0; i < COUNT; i++) {
+            follow(sides[i], origin, fork);
+            append_digit<<<1, 1, 0, sides[i]>>>(&numbers[i], 1);
+        }
+        for (int i = 0; i < 2 * COUNT; i++)
+            follow(origin, sides[i % COUNT], join);
+        for (int i = 0; i < COUNT; i++)
+            append_digit<<<1, 1, 0, origin>>>(&numbers[i], 2);
+    };
+    enqueue();
+    CUDA_OK(cudaStreamSynchronize(origin));
+    EXPECT_EACH(i, COUNT, numbers[i], 12);
+
+    begin(origin);
+    enqueue();
+    Graph graph(origin);
+    EXPECT_EQ(ASK(size_t, cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &out)), 3u * COUNT);
+    numbers[0] = 0;
+    Exec(graph).run();
+    EXPECT_EACH(i, COUNT, numbers[i], 12);
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);

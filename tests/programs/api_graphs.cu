@@ -430,6 +430,33 @@ SCENARIO(copy_of_freed_memory)
     CUDA_OK(cudaDeviceReset());
 }
 
+TEST(edges_and_copies_are_found_after_changes)
+{
+    Managed<int> number(1);
+    Graph graph, child;
+    cudaGraphNode_t first = add_digit(graph, number, 1),
+                    second = add_digit(graph, number, 2, first);
+    cudaGraphNode_t inner = add_digit(child, number, 4), found;
+    EXPECT_ERROR(cudaGraphAddDependencies(graph, &first, &second, nullptr, 1),
+                 cudaErrorInvalidValue);
+    cudaGraphNode_t third = add_digit(graph, number, 3, second);
+    CUDA_OK(cudaGraphRemoveDependencies(graph, &second, &third, nullptr, 1));
+    EXPECT_ERROR(cudaGraphRemoveDependencies(graph, &second, &third, nullptr, 1),
+                 cudaErrorInvalidValue);
+    CUDA_OK(cudaGraphAddDependencies(graph, &third, &first, nullptr, 1));
+    EXPECT_EQ(Exec(graph).digits(number), 312);
+
+    cudaGraph_t clone = ASK(cudaGraph_t, cudaGraphClone(&out, graph));
+    CUDA_OK(
+        cudaGraphDestroyNode(ASK(cudaGraphNode_t, cudaGraphNodeFindInClone(&out, first, clone))));
+    EXPECT_ERROR(cudaGraphNodeFindInClone(&found, first, clone), cudaErrorInvalidValue);
+    CUDA_OK(cudaGraphAddChildGraphNode(&found, clone, nullptr, 0, child));
+    CUDA_OK(cudaGraphNodeFindInClone(&inner, inner, clone));
+    EXPECT_EQ(Exec(clone).digits(number), 234);
+    CUDA_OK(cudaGraphDestroyNode(found));
+    CUDA_OK(cudaGraphDestroy(clone));
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);

@@ -30,6 +30,7 @@ unit_tests = {
   'kernel_cache': [engine_dep],
   'limits': [harness_dep, fatbin_dep],
   'linking': [harness_dep],
+  'map': [base_dep],
   'matrices': [harness_dep],
   'options': [base_dep],
   'pool': [base_dep],

@@ -17,7 +17,7 @@ struct graph_block {
     size_t references; /* of nodes, and one while it is allocated */
     bool backed, allocated;
     graph_handle owner;
-    VEC(graph_handle) freers;
+    struct map freers; /* a set of graphs' handles */
 };
 
 /* Numbered as in CUDA. */
@@ -82,7 +82,7 @@ static void release(struct graph_block *block)
     unback(block);
     ranges_remove(&blocks, &block->range);
     memory_give_addresses(MEMORY_DEVICE, block->range.start, block->range.size);
-    VEC_FREE(&block->freers);
+    map_free(&block->freers);
     free((void *)block->parameters.grants);
     free(block);
 }
@@ -213,9 +213,10 @@ enum status graph_block_admit(const struct work *work, struct graph *graph)
         block->owner = handle;
         return STATUS_OK;
     }
-    VEC_EACH (freer, &block->freers)
-        REQUIRE_VALID(*freer != handle && *freer != block->owner && handle != block->owner);
-    VEC_PUSH(&block->freers, handle);
+    REQUIRE_VALID(!map_get(&block->freers, (uintptr_t)handle));
+    REQUIRE_VALID(!block->freers.count ||
+                  (handle != block->owner && !map_get(&block->freers, (uintptr_t)block->owner)));
+    map_set(&block->freers, (uintptr_t)handle, handle);
     return STATUS_OK;
 }
 

@@ -12,6 +12,7 @@ enum { REPLACE_DEPENDENCIES = 1 };
 struct frontier {
     VEC(node_handle) nodes;
     VEC(struct edge_data) data;
+    struct map members; /* the first of the nodes, as a set, once there are many */
 };
 
 /* A stream's part in a capture. */
@@ -19,10 +20,13 @@ struct capturer {
     struct stream *stream;
     struct capture *capture;
     struct frontier frontier;
+    struct list_link in_capture, in_blocking;
 };
 
 struct captured_event {
     const void *handle;
+    struct capture *capture;
+    struct list_link link;
     struct frontier frontier;
 };
 
@@ -33,13 +37,16 @@ struct capture {
     graph_handle graph;
     bool owns_graph, spoiled;
     struct stream *origin;
-    VEC(struct capturer *) capturers;
-    VEC(struct captured_event) events;
+    struct list capturers, events;
+    struct list_link in_captures, in_strict;
     struct frontier dropped; /* by the program, which then need not join them */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(struct capture *) captures;
+static struct list captures;
+static struct list strict_captures;                 /* those that are not relaxed */
+static struct list blocking_capturers[MAX_DEVICES]; /* which the legacy stream would wait for */
+static struct map captured_events;                  /* by handle */
 static _Atomic bool any_capture;
 static _Thread_local enum capture_mode thread_mode;
 
@@ -51,8 +58,14 @@ static struct dependencies dependencies_of(const struct frontier *frontier)
                                  frontier->nodes.count};
 }
 
-static bool frontier_has(const struct frontier *frontier, node_handle node)
+static bool frontier_has(struct frontier *frontier, node_handle node)
 {
+    enum { MOST_SEARCHED = 8 };
+    if (frontier->nodes.count > MOST_SEARCHED) {
+        for (size_t i = frontier->members.count; i < frontier->nodes.count; i++)
+            map_set(&frontier->members, (uintptr_t)frontier->nodes.items[i], frontier);
+        return map_get(&frontier->members, (uintptr_t)node);
+    }
     VEC_EACH (member, &frontier->nodes)
         if (*member == node)
             return true;
@@ -73,6 +86,7 @@ static void frontier_add(struct frontier *frontier, struct dependencies more)
 static void frontier_set(struct frontier *frontier, struct dependencies dependencies)
 {
     frontier->nodes.count = frontier->data.count = 0;
+    map_free(&frontier->members);
     frontier_add(frontier, dependencies);
 }
 
@@ -80,6 +94,7 @@ static void frontier_free(struct frontier *frontier)
 {
     VEC_FREE(&frontier->nodes);
     VEC_FREE(&frontier->data);
+    map_free(&frontier->members);
 }
 
 /* Beginning and ending. */
@@ -95,16 +110,28 @@ static void join(struct capture *capture, struct stream *stream, struct dependen
     struct capturer *capturer = xcalloc(1, sizeof *capturer);
     *capturer = (struct capturer){.capture = capture, .stream = stream};
     frontier_add(&capturer->frontier, after);
-    VEC_PUSH(&capture->capturers, capturer);
+    list_append(&capture->capturers, &capturer->in_capture);
+    if (!stream->non_blocking)
+        list_append(&blocking_capturers[stream->device->ordinal], &capturer->in_blocking);
     stream->capturer = capturer;
 }
 
 static void leave(struct capturer *capturer)
 {
-    VEC_REMOVE(&capturer->capture->capturers, capturer);
+    list_remove(&capturer->capture->capturers, &capturer->in_capture);
+    if (!capturer->stream->non_blocking)
+        list_remove(&blocking_capturers[capturer->stream->device->ordinal], &capturer->in_blocking);
     capturer->stream->capturer = NULL;
     frontier_free(&capturer->frontier);
     free(capturer);
+}
+
+static void forget_event(struct captured_event *event)
+{
+    map_remove(&captured_events, (uintptr_t)event->handle);
+    list_remove(&event->capture->events, &event->link);
+    frontier_free(&event->frontier);
+    free(event);
 }
 
 static void finish(struct capture *capture)
@@ -116,14 +143,14 @@ static void finish(struct capture *capture)
     }
     if (graph && capture->spoiled && capture->owns_graph)
         graph_destroy(capture->graph);
-    while (capture->capturers.count)
-        leave(VEC_LAST(&capture->capturers));
-    VEC_EACH (event, &capture->events)
-        frontier_free(&event->frontier);
-    VEC_FREE(&capture->capturers);
-    VEC_FREE(&capture->events);
+    LIST_EACH (capturer, &capture->capturers, struct capturer, in_capture)
+        leave(capturer);
+    LIST_EACH (event, &capture->events, struct captured_event, link)
+        forget_event(event);
     frontier_free(&capture->dropped);
-    VEC_REMOVE(&captures, capture);
+    list_remove(&captures, &capture->in_captures);
+    if (capture->mode != CAPTURE_RELAXED)
+        list_remove(&strict_captures, &capture->in_strict);
     any_capture = captures.count;
     free(capture);
 }
@@ -154,7 +181,9 @@ static enum status begin(struct stream *stream, struct graph *graph, struct depe
         .origin = stream,
     };
     join(capture, stream, after);
-    VEC_PUSH(&captures, capture);
+    list_append(&captures, &capture->in_captures);
+    if (mode != CAPTURE_RELAXED)
+        list_append(&strict_captures, &capture->in_strict);
     any_capture = true;
     return STATUS_OK;
 }
@@ -172,39 +201,43 @@ enum status capture_begin_into(struct stream *stream, graph_handle graph, struct
     return begin(stream, target, after, mode);
 }
 
-static void mark_with_ancestors(const struct frontier *frontier)
+typedef VEC(struct node *) node_list;
+
+static void push_nodes(node_list *nodes, const struct frontier *frontier)
 {
-    VEC(struct node *) pending = {0};
-    VEC_EACH (handle, &frontier->nodes)
-        VEC_PUSH(&pending, handle_lookup(HANDLE_NODE, *handle));
-    while (pending.count) {
-        struct node *node = VEC_POP(&pending);
-        if (!node || node->mark)
-            continue;
-        node->mark = true;
-        VEC_EACH (edge, &node->before)
-            VEC_PUSH(&pending, edge->node);
+    VEC_EACH (handle, &frontier->nodes) {
+        struct node *node = handle_lookup(HANDLE_NODE, *handle);
+        if (node)
+            VEC_PUSH(nodes, node);
     }
-    VEC_FREE(&pending);
 }
 
-/* Whether the stream that began it has waited for the work of all the others. */
-static bool is_joined(const struct capture *capture, const struct graph *graph)
+/* Whether the stream that began it has waited for the work of all the others. The search is
+ * breadth first and stops once it has found that work, since the graph may hold far more. */
+static bool is_joined(const struct capture *capture)
 {
-    if (capture->capturers.count == 1)
-        return true;
-    VEC_EACH (node, &graph->nodes)
-        (*node)->mark = false;
-    mark_with_ancestors(&capture->origin->capturer->frontier);
-    mark_with_ancestors(&capture->dropped);
-    VEC_EACH (capturer, &capture->capturers) {
-        VEC_EACH (handle, &(*capturer)->frontier.nodes) {
-            const struct node *node = handle_lookup(HANDLE_NODE, *handle);
-            if (node && !node->mark)
-                return false;
-        }
+    node_list ends = {0}, ancestors = {0};
+    struct map sought = {0}, seen = {0};
+    LIST_EACH (capturer, &capture->capturers, struct capturer, in_capture)
+        push_nodes(capturer->stream == capture->origin ? &ancestors : &ends, &capturer->frontier);
+    push_nodes(&ancestors, &capture->dropped);
+    VEC_EACH (end, &ends)
+        map_set(&sought, (*end)->serial, *end);
+    for (size_t i = 0; sought.count && i < ancestors.count; i++) {
+        struct node *node = ancestors.items[i];
+        if (map_get(&seen, node->serial))
+            continue;
+        map_set(&seen, node->serial, node);
+        map_remove(&sought, node->serial);
+        EACH_EDGE_TO (edge, node)
+            VEC_PUSH(&ancestors, edge->from);
     }
-    return true;
+    bool found_all = !sought.count;
+    VEC_FREE(&ends);
+    VEC_FREE(&ancestors);
+    map_free(&sought);
+    map_free(&seen);
+    return found_all;
 }
 
 static bool is_this_threads(const struct capture *capture)
@@ -219,7 +252,7 @@ static enum status judge_end(struct capture *capture)
         return spoil(capture, STATUS_CAPTURE_WRONG_THREAD);
     if (capture->spoiled || !graph)
         return STATUS_CAPTURE_INVALIDATED;
-    return is_joined(capture, graph) ? STATUS_OK : spoil(capture, STATUS_CAPTURE_UNJOINED);
+    return is_joined(capture) ? STATUS_OK : spoil(capture, STATUS_CAPTURE_UNJOINED);
 }
 
 enum status capture_end(struct stream *stream, graph_handle *graph)
@@ -262,40 +295,35 @@ void capture_forget_stream(struct stream *stream)
         forget(stream);
 }
 
-static struct stream *find_stream(stream_filter match, const void *key)
-{
-    VEC_EACH (capture, &captures)
-        VEC_EACH (capturer, &(*capture)->capturers)
-            if (match((*capturer)->stream, key))
-                return (*capturer)->stream;
-    return NULL;
-}
-
 void captures_forget_streams(stream_filter match, const void *key)
 {
     HOLD(&lock);
-    for (struct stream *stream; (stream = find_stream(match, key));)
-        forget(stream);
+    LIST_EACH (capture, &captures, struct capture, in_captures) {
+        if (match(capture->origin, key)) {
+            forget(capture->origin);
+            continue;
+        }
+        LIST_EACH (capturer, &capture->capturers, struct capturer, in_capture)
+            if (match(capturer->stream, key))
+                leave(capturer);
+    }
 }
 
 /* Rules. */
 
-/* Whether work in the legacy stream would wait for the capture's streams. */
-static bool blocks_legacy(const struct capture *capture, const struct stream *stream)
+/* Whether it is the legacy stream, and its work would wait for a stream that is capturing. */
+static bool depends_on_capture(const struct stream *stream)
 {
-    VEC_EACH (capturer, &capture->capturers)
-        if ((*capturer)->stream->device == stream->device && !(*capturer)->stream->non_blocking)
-            return stream_is_legacy(stream);
-    return false;
+    return stream_is_legacy(stream) && blocking_capturers[stream->device->ordinal].count;
 }
 
 static enum status forbid_implicit_dependency(const struct stream *stream)
 {
-    enum status status = STATUS_OK;
-    VEC_EACH (capture, &captures)
-        if (blocks_legacy(*capture, stream))
-            status = spoil(*capture, STATUS_CAPTURE_IMPLICIT);
-    return status;
+    if (!depends_on_capture(stream))
+        return STATUS_OK;
+    LIST_EACH (capturer, &blocking_capturers[stream->device->ordinal], struct capturer, in_blocking)
+        capturer->capture->spoiled = true;
+    return STATUS_CAPTURE_IMPLICIT;
 }
 
 enum status capture_forbid_in(struct stream *stream)
@@ -316,10 +344,10 @@ enum status capture_forbid_among(stream_filter match, const void *key)
         return STATUS_OK;
     HOLD(&lock);
     enum status status = STATUS_OK;
-    VEC_EACH (capture, &captures)
-        VEC_EACH (capturer, &(*capture)->capturers)
-            if (match((*capturer)->stream, key))
-                status = spoil(*capture, STATUS_CAPTURE_UNSUPPORTED);
+    LIST_EACH (capture, &captures, struct capture, in_captures)
+        LIST_EACH (capturer, &capture->capturers, struct capturer, in_capture)
+            if (match(capturer->stream, key))
+                status = spoil(capture, STATUS_CAPTURE_UNSUPPORTED);
     return status;
 }
 
@@ -330,9 +358,8 @@ enum status capture_forbid_on(const struct device *device)
 
 static bool forbids_unsafe_calls(const struct capture *capture)
 {
-    if (is_this_threads(capture))
-        return capture->mode != CAPTURE_RELAXED;
-    return capture->mode == CAPTURE_GLOBAL && thread_mode == CAPTURE_GLOBAL;
+    return is_this_threads(capture) ||
+           (capture->mode == CAPTURE_GLOBAL && thread_mode == CAPTURE_GLOBAL);
 }
 
 enum status capture_forbid_unsafe_call(void)
@@ -341,9 +368,9 @@ enum status capture_forbid_unsafe_call(void)
         return STATUS_OK;
     HOLD(&lock);
     enum status status = STATUS_OK;
-    VEC_EACH (capture, &captures)
-        if (forbids_unsafe_calls(*capture))
-            status = spoil(*capture, STATUS_CAPTURE_UNSUPPORTED);
+    LIST_EACH (capture, &strict_captures, struct capture, in_strict)
+        if (forbids_unsafe_calls(capture))
+            status = spoil(capture, STATUS_CAPTURE_UNSUPPORTED);
     return status;
 }
 
@@ -358,50 +385,44 @@ enum status capture_exchange_thread_mode(enum capture_mode *mode)
 
 /* Events. One that was last recorded in a capture stands for nodes, not for work. */
 
-static struct captured_event *find_event(const void *handle, struct capture **owner)
+static struct captured_event *find_event(const void *handle)
 {
-    VEC_EACH (capture, &captures) {
-        *owner = *capture;
-        VEC_EACH (event, &(*capture)->events)
-            if (event->handle == handle)
-                return event;
-    }
-    return NULL;
+    return map_get(&captured_events, (uintptr_t)handle);
 }
 
 enum status capture_forbid_event(const void *event, enum status why)
 {
     if (!any_capture)
         return STATUS_OK;
-    struct capture *capture;
     HOLD(&lock);
-    return find_event(event, &capture) ? spoil(capture, why) : STATUS_OK;
+    const struct captured_event *captured = find_event(event);
+    return captured ? spoil(captured->capture, why) : STATUS_OK;
 }
 
 static void record_event(const struct capturer *capturer, const void *handle)
 {
-    struct capture *capture;
-    struct captured_event *event = find_event(handle, &capture);
-    if (event) {
-        frontier_free(&event->frontier);
-        *event = VEC_POP(&capture->events);
-    }
-    if (capturer) {
-        event_note_captured(handle);
-        event = VEC_PUSH(&capturer->capture->events, (struct captured_event){.handle = handle});
-        frontier_add(&event->frontier, dependencies_of(&capturer->frontier));
-    }
+    struct captured_event *event = find_event(handle);
+    if (event)
+        forget_event(event);
+    if (!capturer)
+        return;
+    event_note_captured(handle);
+    event = xcalloc(1, sizeof *event);
+    *event = (struct captured_event){.handle = handle, .capture = capturer->capture};
+    frontier_add(&event->frontier, dependencies_of(&capturer->frontier));
+    list_append(&event->capture->events, &event->link);
+    map_set(&captured_events, (uintptr_t)handle, event);
 }
 
 static enum status wait_for_event(struct stream *stream, const void *handle)
 {
     struct capturer *capturer = stream->capturer;
-    struct capture *capture;
-    const struct captured_event *event = find_event(handle, &capture);
+    const struct captured_event *event = find_event(handle);
     if (!event) {
         bool crosses = capturer && event_was_recorded(handle);
         return crosses ? spoil(capturer->capture, STATUS_CAPTURE_ISOLATION) : STATUS_OK;
     }
+    struct capture *capture = event->capture;
     if (stream_is_legacy(stream))
         return spoil(capture, STATUS_CAPTURE_IMPLICIT);
     if (capturer && capturer->capture != capture)
@@ -517,9 +538,8 @@ enum status capture_describe(struct stream *stream, struct capture_query query)
     if (!any_capture)
         return STATUS_OK;
     HOLD(&lock);
-    VEC_EACH (capture, &captures)
-        if (blocks_legacy(*capture, stream))
-            return STATUS_CAPTURE_IMPLICIT;
+    if (depends_on_capture(stream))
+        return STATUS_CAPTURE_IMPLICIT;
     if (!stream->capturer)
         return STATUS_OK;
     *query.state = stream->capturer->capture->spoiled ? CAPTURE_SPOILED : CAPTURE_ACTIVE;

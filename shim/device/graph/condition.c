@@ -14,6 +14,7 @@ enum status condition_create(uint64_t *handle, graph_handle graph, unsigned init
     struct condition *condition = xcalloc(1, sizeof *condition);
     condition->references = 1;
     condition->handle = handle_create(HANDLE_CONDITION, condition);
+    condition->graph_id = owner->id;
     condition->initial = initial;
     condition->reset_on_launch = flags;
     VEC_PUSH(&owner->conditions, condition);
@@ -52,10 +53,8 @@ void conditions_release(struct graph *graph)
 
 static bool is_in_scope(const struct condition *condition, const struct graph *graph)
 {
-    VEC_EACH (own, &graph->conditions)
-        if (*own == condition)
-            return true;
-    return graph->parent && is_in_scope(condition, graph->parent->graph);
+    return condition->graph_id == graph->id ||
+           (graph->parent && is_in_scope(condition, graph->parent->graph));
 }
 
 enum status put_conditional(struct destination to, struct conditional_parameters *parameters)

@@ -87,14 +87,13 @@ static void write_node(FILE *file, struct node *node, unsigned flags)
     if (flags & (VERBOSE | HANDLES))
         fprintf(file, "\\nnode %p", (void *)handle_of_node(node));
     fputs("\"];\n", file);
-    VEC_EACH (edge, &node->before)
-        fprintf(file, "node_%" PRIu64 " -> node_%" PRIu64 ";\n", edge->node->serial, node->serial);
+    EACH_EDGE_TO (edge, node)
+        fprintf(file, "node_%" PRIu64 " -> node_%" PRIu64 ";\n", edge->from->serial, node->serial);
 }
 
 static void write_graph(FILE *file, const struct graph *graph, unsigned flags)
 {
-    VEC_EACH (each, &graph->nodes) {
-        struct node *node = *each;
+    EACH_NODE (node, graph) {
         write_node(file, node, flags);
         for (size_t body = 0; body < node->work.bodies.count; body++) {
             unsigned id = node->work.bodies.items[body]->id;

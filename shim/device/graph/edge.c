@@ -23,42 +23,48 @@ static bool is_valid_from(const struct node *from, struct edge_data data)
     return data.from_port <= PORT_LAUNCH_COMPLETION && data.type <= EDGE_PROGRAMMATIC;
 }
 
+static uint64_t key_of(const struct node *from, const struct node *to)
+{
+    return (uint64_t)from->id << 32 | to->id;
+}
+
 void edge_link(struct node *from, struct node *to, struct edge_data data)
 {
-    VEC_PUSH(&from->after, (struct edge){to, data});
-    VEC_PUSH(&to->before, (struct edge){from, data});
+    struct edge *edge = xcalloc(1, sizeof *edge);
+    *edge = (struct edge){.from = from, .to = to, .data = data};
+    list_append(&from->after, &edge->in_after);
+    list_append(&to->before, &edge->in_before);
+    if (to->graph->edges.capacity)
+        map_set(&to->graph->edges, key_of(from, to), edge);
 }
 
-/* Keeps the order of the rest, by which an update pairs nodes. */
-static void drop_edge(struct edge *edges, size_t *count, const struct node *other)
+static void edge_unlink(struct edge *edge)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < *count; i++)
-        if (edges[i].node != other)
-            edges[kept++] = edges[i];
-    *count = kept;
-}
-
-static void edge_unlink(struct node *from, struct node *to)
-{
-    drop_edge(from->after.items, &from->after.count, to);
-    drop_edge(to->before.items, &to->before.count, from);
+    list_remove(&edge->from->after, &edge->in_after);
+    list_remove(&edge->to->before, &edge->in_before);
+    map_remove(&edge->to->graph->edges, key_of(edge->from, edge->to));
+    free(edge);
 }
 
 void edges_cut(struct node *node)
 {
-    while (node->before.count)
-        edge_unlink(VEC_LAST(&node->before).node, node);
-    while (node->after.count)
-        edge_unlink(node, VEC_LAST(&node->after).node);
+    EACH_EDGE_TO (edge, node)
+        edge_unlink(edge);
+    EACH_EDGE_FROM (edge, node)
+        edge_unlink(edge);
 }
 
-static const struct edge *edge_between(const struct node *from, const struct node *to)
+/* The nodes are of one graph, or NULL. */
+static struct edge *edge_between(const struct node *from, const struct node *to)
 {
-    VEC_EACH (edge, &to->before)
-        if (edge->node == from)
-            return edge;
-    return NULL;
+    if (!from || !to || !to->before.count)
+        return NULL;
+    struct graph *graph = to->graph;
+    if (!graph->edges.capacity)
+        EACH_NODE (node, graph)
+            EACH_EDGE_TO (edge, node)
+                map_set(&graph->edges, key_of(edge->from, node), edge);
+    return map_get(&graph->edges, key_of(from, to));
 }
 
 /* NULL unless it is a node of this graph. */
@@ -66,6 +72,13 @@ static struct node *member(const struct graph *graph, node_handle handle)
 {
     struct node *node = handle_lookup(HANDLE_NODE, handle);
     return node && node->graph == graph ? node : NULL;
+}
+
+static void remove_edge(const struct graph *graph, node_handle from, node_handle to)
+{
+    struct edge *edge = edge_between(member(graph, from), member(graph, to));
+    if (edge)
+        edge_unlink(edge);
 }
 
 enum status dependencies_check(const struct graph *graph, struct dependencies dependencies)
@@ -98,7 +111,7 @@ enum status graph_add_edges(graph_handle handle, const node_handle *from, const 
         struct node *source = member(graph, from[i]), *target = member(graph, to[i]);
         if (!can_link(source, target, edge_data_at(edge_data, i))) {
             while (i--)
-                edge_unlink(member(graph, from[i]), member(graph, to[i]));
+                remove_edge(graph, from[i], to[i]);
             return STATUS_INVALID_VALUE;
         }
         edge_link(source, target, edge_data_at(edge_data, i));
@@ -112,16 +125,15 @@ enum status graph_remove_edges(graph_handle handle, const node_handle *from, con
     struct graph *graph;
     TRY(graph_enter(handle, &graph));
     REQUIRE_VALID((from && to) || !count);
-    if (count && graph_find_kind(graph, MEMORY_NODES))
+    if (count && graph_has_memory_nodes(graph))
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     for (size_t i = 0; i < count; i++) {
-        const struct node *target = member(graph, to[i]);
-        const struct edge *edge = target ? edge_between(member(graph, from[i]), target) : NULL;
+        const struct edge *edge = edge_between(member(graph, from[i]), member(graph, to[i]));
         struct edge_data data = edge_data_at(edge_data, i);
         REQUIRE_VALID(edge && memcmp(&edge->data, &data, sizeof data) == 0);
     }
     for (size_t i = 0; i < count; i++)
-        edge_unlink(member(graph, from[i]), member(graph, to[i]));
+        remove_edge(graph, from[i], to[i]);
     return STATUS_OK;
 }
 
@@ -139,9 +151,9 @@ static void give_turn(struct graph *graph, struct node *node)
         VEC_PUSH(&graph->order, node);
     for (; released < graph->order.count; released++) {
         const struct node *done = graph->order.items[released];
-        VEC_EACH (edge, &done->after)
-            if (!--edge->node->mark)
-                VEC_PUSH(&graph->order, edge->node);
+        EACH_EDGE_FROM (edge, done)
+            if (!--edge->to->mark)
+                VEC_PUSH(&graph->order, edge->to);
     }
 }
 
@@ -150,14 +162,14 @@ static void give_turn(struct graph *graph, struct node *node)
 static void sort_nodes(struct graph *graph)
 {
     graph->order.count = 0;
-    VEC_EACH (node, &graph->nodes)
-        (*node)->mark = (*node)->before.count + 1;
-    VEC_EACH (node, &graph->nodes)
-        if (!waits_for_value(*node))
-            give_turn(graph, *node);
-    VEC_EACH (node, &graph->nodes)
-        if (waits_for_value(*node))
-            give_turn(graph, *node);
+    EACH_NODE (node, graph)
+        node->mark = node->before.count + 1;
+    EACH_NODE (node, graph)
+        if (!waits_for_value(node))
+            give_turn(graph, node);
+    EACH_NODE (node, graph)
+        if (waits_for_value(node))
+            give_turn(graph, node);
 }
 
 static bool is_left_waiting(struct node *node, void *key UNUSED)

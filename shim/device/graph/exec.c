@@ -85,6 +85,7 @@ enum status exec_instantiate(exec_handle *handle, graph_handle graph, struct ins
         .graph = graph_copy(source),
         .flags = how->flags & ~(uint64_t)EXEC_UPLOAD,
         .stateful = graph_find_kind(source, STATEFUL_NODES),
+        .has_user_objects = graph_has_user_objects(source),
     };
     graph_sort(exec->graph);
     *handle = source->instance = handle_create(HANDLE_EXEC, exec);
@@ -106,23 +107,12 @@ enum status exec_enter(exec_handle handle, struct exec **exec)
     return *exec ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-static bool has_body_with_user_objects(struct node *node, void *key UNUSED)
-{
-    VEC_EACH (body, &node->work.bodies)
-        if ((*body)->user_objects.count)
-            return true;
-    return false;
-}
-
 void exec_wait_to_let_go(const struct exec *exec)
 {
-    if (queues_are_empty() && !checks_streams())
-        return;
-    bool has_user_objects = exec->graph->user_objects.count ||
-                            graph_search(exec->graph, has_body_with_user_objects, NULL);
-    if (has_user_objects && checks_streams()) /* whose destructors say that the launch is over */
+    if (exec->has_user_objects &&
+        checks_streams()) /* whose destructors say that the launch is over */
         check_host_follows(&exec->after_last_launch);
-    if (exec->stateful || has_user_objects)
+    if (exec->stateful || exec->has_user_objects)
         mark_wait(exec->last_launch);
 }
 
@@ -236,8 +226,8 @@ static enum status run_with_clocks(struct run *run, const struct graph *graph)
         struct node *node = graph->order.items[i];
         node->mark = i;
         after[i] = start;
-        VEC_EACH (edge, &node->before)
-            clock_join(&after[i], &after[edge->node->mark]);
+        EACH_EDGE_TO (edge, node)
+            clock_join(&after[i], &after[edge->from->mark]);
         run->clock = &after[i];
         status = run_node(run, node);
         clock_join(whole, &after[i]);

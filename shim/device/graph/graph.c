@@ -47,10 +47,34 @@ enum status node_enter_kind(node_handle handle, enum node_kind kind, struct node
     return (*node)->work.kind == kind ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
+static struct graph *enclosing(const struct graph *graph)
+{
+    return graph->parent ? graph->parent->graph : NULL;
+}
+
+static void note_memory_nodes(struct graph *graph)
+{
+    for (; graph; graph = enclosing(graph))
+        graph->may_have_memory_nodes = true;
+}
+
+static bool index_copy(struct node *node, void *copies)
+{
+    if (node->origin && !map_get(copies, node->origin))
+        map_set(copies, node->origin, node);
+    return false;
+}
+
 void node_adopt_bodies(struct node *node)
 {
-    VEC_EACH (body, &node->work.bodies)
+    VEC_EACH (body, &node->work.bodies) {
         (*body)->parent = node;
+        if ((*body)->may_have_memory_nodes)
+            note_memory_nodes(node->graph);
+        for (struct graph *outer = node->graph; outer; outer = enclosing(outer))
+            if (outer->copies.count)
+                graph_search(*body, index_copy, &outer->copies);
+    }
 }
 
 struct node *node_new(struct graph *graph, struct work *work)
@@ -61,7 +85,9 @@ struct node *node_new(struct graph *graph, struct work *work)
     node->id = graph->next_node_id++;
     *work = (struct work){0};
     node_adopt_bodies(node);
-    VEC_PUSH(&graph->nodes, node);
+    if (NODE_BIT(node->work.kind) & MEMORY_NODES)
+        note_memory_nodes(graph);
+    list_append(&graph->nodes, &node->link);
     return node;
 }
 
@@ -69,8 +95,11 @@ static void node_free(struct node *node)
 {
     handle_revoke(HANDLE_NODE, node->handle);
     work_free(&node->work);
-    VEC_FREE(&node->before);
-    VEC_FREE(&node->after);
+    edges_cut(node);
+    list_remove(&node->graph->nodes, &node->link);
+    for (struct graph *outer = node->graph; outer; outer = enclosing(outer))
+        if (map_get(&outer->copies, node->origin) == node)
+            map_remove(&outer->copies, node->origin);
     VEC_FREE(&node->attributes);
     free(node);
 }
@@ -78,9 +107,10 @@ static void node_free(struct node *node)
 void graph_free(struct graph *graph)
 {
     handle_revoke(HANDLE_GRAPH, graph->handle);
-    VEC_EACH (node, &graph->nodes)
-        node_free(*node);
-    VEC_FREE(&graph->nodes);
+    map_free(&graph->edges);
+    map_free(&graph->copies);
+    EACH_NODE (node, graph)
+        node_free(node);
     VEC_FREE(&graph->order);
     conditions_release(graph);
     user_objects_release(graph);
@@ -93,16 +123,16 @@ struct graph *graph_copy(struct graph *original)
     graph->cloned_into_parent = original->cloned_into_parent;
     conditions_copy(graph, original);
     user_objects_copy(graph, original);
-    VEC_EACH (node, &original->nodes) {
-        struct work work = work_copy(&(*node)->work);
+    EACH_NODE (node, original) {
+        struct work work = work_copy(&node->work);
         struct node *copy = node_new(graph, &work);
-        copy->origin = (*node)->serial;
-        attributes_copy(copy, *node);
-        (*node)->partner = copy;
+        copy->origin = node->serial;
+        attributes_copy(copy, node);
+        node->partner = copy;
     }
-    VEC_EACH (node, &original->nodes)
-        VEC_EACH (edge, &(*node)->before)
-            edge_link(edge->node->partner, (*node)->partner, edge->data);
+    EACH_NODE (node, original)
+        EACH_EDGE_TO (edge, node)
+            edge_link(edge->from->partner, node->partner, edge->data);
     return graph;
 }
 
@@ -116,10 +146,10 @@ struct graph *graph_outermost(struct graph *graph)
 struct node *graph_search(const struct graph *graph, bool (*matches)(struct node *node, void *key),
                           void *key)
 {
-    VEC_EACH (node, &graph->nodes) {
-        if (matches(*node, key))
-            return *node;
-        VEC_EACH (body, &(*node)->work.bodies) {
+    EACH_NODE (node, graph) {
+        if (matches(node, key))
+            return node;
+        VEC_EACH (body, &node->work.bodies) {
             struct node *found = graph_search(*body, matches, key);
             if (found)
                 return found;
@@ -136,6 +166,18 @@ static bool is_of_kinds(struct node *node, void *kinds)
 struct node *graph_find_kind(const struct graph *graph, unsigned kinds)
 {
     return graph_search(graph, is_of_kinds, &kinds);
+}
+
+bool graph_has_memory_nodes(const struct graph *graph)
+{
+    return graph->may_have_memory_nodes && graph_find_kind(graph, MEMORY_NODES);
+}
+
+struct node *graph_find_copy(struct graph *graph, const struct node *original)
+{
+    if (!graph->copies.count)
+        graph_search(graph, index_copy, &graph->copies);
+    return map_get(&graph->copies, original->serial);
 }
 
 enum status graph_create(graph_handle *handle, unsigned flags)
@@ -170,18 +212,13 @@ enum status graph_clone(graph_handle *clone, graph_handle original)
     return STATUS_OK;
 }
 
-static bool is_copy_of(struct node *node, void *original)
-{
-    return node->origin == ((const struct node *)original)->serial;
-}
-
 enum status graph_find_in_clone(node_handle *found, node_handle original, graph_handle clone)
 {
     struct node *node;
     struct graph *graph;
     TRY(node_enter(original, &node));
     TRY(graph_enter(clone, &graph));
-    node = graph_search(graph, is_copy_of, node);
+    node = graph_find_copy(graph, node);
     REQUIRE_VALID(found && node);
     *found = handle_of_node(node);
     return STATUS_OK;
@@ -195,17 +232,10 @@ enum status node_destroy(node_handle handle)
     if (graph->captures)
         return STATUS_ILLEGAL_STATE;
     REQUIRE_VALID(!node_is_device_updatable(node));
-    if (graph_find_kind(graph, MEMORY_NODES))
+    if (graph_has_memory_nodes(graph))
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     if (node->work.condition)
         node->work.condition->in_use = false;
-
-    size_t kept = 0;
-    VEC_EACH (other, &graph->nodes)
-        if (*other != node)
-            graph->nodes.items[kept++] = *other;
-    graph->nodes.count = kept;
-    edges_cut(node);
     node_free(node);
     return STATUS_OK;
 }

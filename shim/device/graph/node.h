@@ -1,6 +1,8 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "base/list.h"
+#include "base/map.h"
 #include "base/vec.h"
 #include "shim/device/graph/graph.h"
 #include "shim/device/stream.h"
@@ -28,9 +30,15 @@ struct work {
 };
 
 struct edge {
-    struct node *node; /* at the other end */
+    struct node *from, *to;
     struct edge_data data;
+    struct list_link in_before, in_after; /* of `to` and of `from` */
 };
+
+/* Each list keeps the order in which its items were added. */
+#define EACH_NODE(each, graph) LIST_EACH (each, &(graph)->nodes, struct node, link)
+#define EACH_EDGE_TO(each, node) LIST_EACH (each, &(node)->before, struct edge, in_before)
+#define EACH_EDGE_FROM(each, node) LIST_EACH (each, &(node)->after, struct edge, in_after)
 
 enum { ATTRIBUTE_BYTES = 64 };
 
@@ -41,11 +49,12 @@ struct node_attribute {
 
 struct node {
     struct graph *graph;
-    node_handle handle; /* NULL until the program is told of it */
-    uint64_t serial;    /* rises with each node made, and so along a graph's list */
-    unsigned id;        /* unique in its graph */
-    uint64_t origin;    /* the serial of the node that this is a copy of, or 0 */
-    VEC(struct edge) before, after;
+    node_handle handle;        /* NULL until the program is told of it */
+    uint64_t serial;           /* rises with each node made, and so along a graph's list */
+    unsigned id;               /* unique in its graph */
+    uint64_t origin;           /* the serial of the node that this is a copy of, or 0 */
+    struct list before, after; /* of edges */
+    struct list_link link;
     struct work work;
     VEC(struct node_attribute) attributes;
     bool disabled;
@@ -64,7 +73,7 @@ struct graph {
     graph_handle handle; /* NULL until the program is told of it */
     unsigned id, next_node_id;
     struct node *parent; /* which owns it, or NULL */
-    VEC(struct node *) nodes;
+    struct list nodes;
     VEC(struct node *) order; /* to run them in, as of the last `graph_sort` */
     VEC(struct condition *) conditions;
     VEC(struct user_reference) user_objects;
@@ -72,11 +81,18 @@ struct graph {
     unsigned captures;      /* that are adding to it */
     unsigned captures_into; /* those of them that the program gave it to */
     bool cloned_into_parent;
+    bool may_have_memory_nodes; /* here or in a nested graph */
+
+    /* Indexes, which stay empty until they are first needed. */
+    struct map edges;           /* by the ids of their ends */
+    struct map copies;          /* its nodes and the nested ones, by origin */
+    struct map user_references; /* 1 more than each one's index, by object */
 };
 
 struct condition {
     _Atomic size_t references;
     void *handle;
+    unsigned graph_id; /* of the one that it was made for */
     _Atomic unsigned value;
     unsigned initial;
     bool reset_on_launch;
@@ -96,6 +112,9 @@ struct graph *graph_outermost(struct graph *graph);
 struct node *graph_search(const struct graph *graph, bool (*matches)(struct node *node, void *key),
                           void *key);
 struct node *graph_find_kind(const struct graph *graph, unsigned kinds);
+bool graph_has_memory_nodes(const struct graph *graph);
+/* The node that was copied from `original`, in a graph or in any nested in it, or NULL. */
+struct node *graph_find_copy(struct graph *graph, const struct node *original);
 
 /* Takes the work, and leaves it zeroed. */
 struct node *node_new(struct graph *graph, struct work *work);
@@ -143,6 +162,8 @@ void conditions_release(struct graph *graph);
 
 /* user_object.c */
 
+/* Whether it or a nested graph holds any. */
+bool graph_has_user_objects(const struct graph *graph);
 void user_objects_copy(struct graph *to, const struct graph *from);
 void user_objects_release(struct graph *graph);
 
@@ -168,6 +189,7 @@ struct exec {
     struct graph *graph;
     uint64_t flags;
     bool stateful;
+    bool has_user_objects;
     struct mark last_launch;               /* which the next must follow, in whatever stream */
     struct vector_clock after_last_launch; /* the same, under --check=stream */
 };

@@ -38,9 +38,9 @@ static enum status list_nodes(graph_handle handle, struct listing listing, bool 
     struct graph *graph;
     REQUIRE_VALID(listing.count);
     TRY(graph_enter(handle, &graph));
-    VEC_EACH (node, &graph->nodes)
-        if (!only_roots || !(*node)->before.count)
-            list(&listing, *node, NULL, (struct edge_data){0});
+    EACH_NODE (node, graph)
+        if (!only_roots || !node->before.count)
+            list(&listing, node, NULL, (struct edge_data){0});
     return end_listing(&listing);
 }
 
@@ -61,36 +61,39 @@ enum status graph_list_edges(graph_handle handle, node_handle *from, node_handle
     REQUIRE_VALID(count && !from == !to && (from || !edge_data));
     TRY(graph_enter(handle, &graph));
     struct listing listing = {.from = from, .to = to, .data = edge_data, .count = count};
-    VEC_EACH (node, &graph->nodes)
-        VEC_EACH (edge, &(*node)->before)
-            list(&listing, edge->node, *node, edge->data);
+    EACH_NODE (node, graph)
+        EACH_EDGE_TO (edge, node)
+            list(&listing, edge->from, node, edge->data);
     return end_listing(&listing);
 }
 
-static enum status list_neighbours(const struct edge *edges, size_t edge_count, node_handle *nodes,
-                                   void *edge_data, size_t *count)
+static enum status list_neighbours(node_handle handle, bool dependents, struct listing listing)
 {
-    REQUIRE_VALID(count && (nodes || !edge_data));
-    struct listing listing = {.from = nodes, .data = edge_data, .count = count};
-    for (size_t i = 0; i < edge_count; i++)
-        list(&listing, edges[i].node, NULL, edges[i].data);
+    struct node *node;
+    TRY(node_enter(handle, &node));
+    REQUIRE_VALID(listing.count && (listing.from || !listing.data));
+    if (dependents) {
+        EACH_EDGE_FROM (edge, node)
+            list(&listing, edge->to, NULL, edge->data);
+    } else {
+        EACH_EDGE_TO (edge, node)
+            list(&listing, edge->from, NULL, edge->data);
+    }
     return end_listing(&listing);
 }
 
 enum status node_list_dependencies(node_handle handle, node_handle *nodes, void *edge_data,
                                    size_t *count)
 {
-    struct node *node;
-    TRY(node_enter(handle, &node));
-    return list_neighbours(node->before.items, node->before.count, nodes, edge_data, count);
+    return list_neighbours(handle, false,
+                           (struct listing){.from = nodes, .data = edge_data, .count = count});
 }
 
 enum status node_list_dependents(node_handle handle, node_handle *nodes, void *edge_data,
                                  size_t *count)
 {
-    struct node *node;
-    TRY(node_enter(handle, &node));
-    return list_neighbours(node->after.items, node->after.count, nodes, edge_data, count);
+    return list_neighbours(handle, true,
+                           (struct listing){.from = nodes, .data = edge_data, .count = count});
 }
 
 enum status graph_get_id(graph_handle handle, unsigned *id)

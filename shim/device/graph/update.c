@@ -4,31 +4,11 @@
 #include "shim/device/lock.h"
 #include "shim/device/operations.h"
 
-static int compare_origin(const void *serial, const void *node)
-{
-    uint64_t wanted = *(const uint64_t *)serial, origin = (*(struct node *const *)node)->origin;
-    return (wanted > origin) - (wanted < origin);
-}
-
-static struct node *find_copy(const struct graph *graph, uint64_t serial)
-{
-    if (!graph->nodes.count)
-        return NULL;
-    struct node **direct = bsearch(&serial, graph->nodes.items, graph->nodes.count,
-                                   sizeof(struct node *), compare_origin);
-    struct node *found = direct ? *direct : NULL;
-    for (size_t i = 0; !found && i < graph->nodes.count; i++)
-        VEC_EACH (body, &graph->nodes.items[i]->work.bodies)
-            if (!found)
-                found = find_copy(*body, serial);
-    return found;
-}
-
 static enum status find_node(const struct exec *exec, node_handle original, unsigned kinds,
                              struct node **node)
 {
     TRY(node_enter(original, node));
-    *node = find_copy(exec->graph, (*node)->serial);
+    *node = graph_find_copy(exec->graph, *node);
     return *node && NODE_BIT((*node)->work.kind) & kinds ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
@@ -123,15 +103,16 @@ static bool pair(struct node *old, struct node *new)
 
 static bool pair_exits(const struct pairing *pairing, struct graph *old, struct graph *new)
 {
-    size_t next = 0;
-    VEC_EACH (node, &new->nodes) {
-        if ((*node)->after.count)
+    const struct list_link *next = old->nodes.first;
+    EACH_NODE (node, new) {
+        if (node->after.count)
             continue;
-        while (next < old->nodes.count && old->nodes.items[next]->after.count)
-            next++;
-        if (next == old->nodes.count)
-            return fail(pairing, UPDATE_TOPOLOGY_CHANGED, *node, NULL);
-        pair(old->nodes.items[next++], *node);
+        while (next && LIST_ITEM(next, struct node, link)->after.count)
+            next = next->next;
+        if (!next)
+            return fail(pairing, UPDATE_TOPOLOGY_CHANGED, node, NULL);
+        pair(LIST_ITEM(next, struct node, link), node);
+        next = next->next;
     }
     return true;
 }
@@ -140,10 +121,12 @@ static bool pair_dependencies(const struct pairing *pairing, struct node *old, s
 {
     if (old->before.count != new->before.count)
         return fail(pairing, UPDATE_TOPOLOGY_CHANGED, new, NULL);
-    for (size_t i = 0; i < new->before.count; i++) {
-        const struct edge *was = &old->before.items[i], *is = &new->before.items[i];
-        if (!pair(was->node, is->node) || memcmp(&was->data, &is->data, sizeof is->data) != 0)
-            return fail(pairing, UPDATE_TOPOLOGY_CHANGED, new, is->node);
+    const struct list_link *next = old->before.first;
+    EACH_EDGE_TO (is, new) {
+        const struct edge *was = LIST_ITEM(next, struct edge, in_before);
+        if (!pair(was->from, is->from) || memcmp(&was->data, &is->data, sizeof is->data) != 0)
+            return fail(pairing, UPDATE_TOPOLOGY_CHANGED, new, is->from);
+        next = next->next;
     }
     return true;
 }
@@ -170,15 +153,17 @@ static bool pair_graphs(const struct pairing *pairing, struct graph *old, struct
 {
     if (old->nodes.count != new->nodes.count)
         return fail(pairing, UPDATE_TOPOLOGY_CHANGED, NULL, NULL);
-    for (size_t i = 0; i < new->nodes.count; i++)
-        old->nodes.items[i]->partner = new->nodes.items[i]->partner = NULL;
+    EACH_NODE (node, old)
+        node->partner = NULL;
+    EACH_NODE (node, new)
+        node->partner = NULL;
     if (!pair_exits(pairing, old, new))
         return false;
     for (size_t i = new->order.count; i--;)
         if (!pair_dependencies(pairing, new->order.items[i]->partner, new->order.items[i]))
             return false;
-    VEC_EACH (node, &new->nodes)
-        if (!pair_work(pairing, (*node)->partner, *node))
+    EACH_NODE (node, new)
+        if (!pair_work(pairing, node->partner, node))
             return false;
     return true;
 }
@@ -188,15 +173,16 @@ static void adopt_graph(struct graph *old, const struct graph *new)
     struct graph replaced = {.conditions = old->conditions, .user_objects = old->user_objects};
     memset(&old->conditions, 0, sizeof old->conditions);
     memset(&old->user_objects, 0, sizeof old->user_objects);
+    map_free(&old->user_references);
     conditions_copy(old, new);
     user_objects_copy(old, new);
     conditions_release(&replaced);
     user_objects_release(&replaced);
 
-    VEC_EACH (node, &old->nodes) {
-        struct work *work = &(*node)->work;
-        const struct node *partner = (*node)->partner;
-        attributes_copy(*node, partner);
+    EACH_NODE (node, old) {
+        struct work *work = &node->work;
+        const struct node *partner = node->partner;
+        attributes_copy(node, partner);
         for (size_t i = 0; i < work->bodies.count; i++)
             adopt_graph(work->bodies.items[i], partner->work.bodies.items[i]);
         if (work->bodies.count) {
@@ -208,7 +194,7 @@ static void adopt_graph(struct graph *old, const struct graph *new)
     }
 }
 
-static bool update(const struct exec *exec, struct graph *old, struct graph *new,
+static bool update(struct exec *exec, struct graph *old, struct graph *new,
                    struct update_report *report)
 {
     struct pairing pairing = {exec, report};
@@ -219,6 +205,8 @@ static bool update(const struct exec *exec, struct graph *old, struct graph *new
         return false;
     exec_wait_to_let_go(exec);
     adopt_graph(old, new);
+    exec->has_user_objects =
+        graph_has_user_objects(new) || (old != exec->graph && exec->has_user_objects);
     *report = (struct update_report){.result = UPDATED};
     return true;
 }

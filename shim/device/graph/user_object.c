@@ -64,12 +64,13 @@ enum status user_object_release(user_object_handle handle, unsigned count)
     return release(handle, count);
 }
 
-static struct user_reference *find_reference(const struct graph *graph, user_object_handle handle)
+static struct user_reference *find_reference(struct graph *graph, user_object_handle handle)
 {
-    VEC_EACH (reference, &graph->user_objects)
-        if (reference->object == handle)
-            return reference;
-    return NULL;
+    struct map *index = &graph->user_references;
+    for (size_t i = index->count; i < graph->user_objects.count; i++)
+        map_set(index, (uintptr_t)graph->user_objects.items[i].object, (void *)(i + 1));
+    uintptr_t number = (uintptr_t)map_get(index, (uintptr_t)handle);
+    return number ? &graph->user_objects.items[number - 1] : NULL;
 }
 
 enum status graph_retain_user_object(graph_handle graph, user_object_handle handle, unsigned count,
@@ -96,6 +97,19 @@ enum status graph_release_user_object(graph_handle graph, user_object_handle han
     return release(handle, count);
 }
 
+static bool has_body_with_user_objects(struct node *node, void *key UNUSED)
+{
+    VEC_EACH (body, &node->work.bodies)
+        if ((*body)->user_objects.count)
+            return true;
+    return false;
+}
+
+bool graph_has_user_objects(const struct graph *graph)
+{
+    return graph->user_objects.count || graph_search(graph, has_body_with_user_objects, NULL);
+}
+
 void user_objects_copy(struct graph *to, const struct graph *from)
 {
     VEC_EACH (reference, &from->user_objects)
@@ -108,4 +122,5 @@ void user_objects_release(struct graph *graph)
     VEC_EACH (reference, &graph->user_objects)
         release(reference->object, reference->count);
     VEC_FREE(&graph->user_objects);
+    map_free(&graph->user_references);
 }

@@ -223,7 +223,7 @@ static enum status move_child(struct destination to, struct graph *child)
 
     /* The child stays the program's until the node exists. */
     TRY(put_work(to, &(struct work){.kind = NODE_CHILD}));
-    struct node *node = VEC_LAST(&graph->nodes);
+    struct node *node = LIST_ITEM(graph->nodes.last, struct node, link);
     VEC_PUSH(&node->work.bodies, child);
     node_adopt_bodies(node);
     return STATUS_OK;
