@@ -27,10 +27,16 @@ executable(
 )
 
 library_args = ['-I' + test_env['CPATH'], '-L' + test_env['LIBRARY_PATH']]
+link_args = {
+  'cuda': '-lgomp',
+  'gemm': library_args + '-lcublas',
+  'growth': ['-L' + meson.project_build_root() / 'interpose', '-lcuda'],
+}
 
 foreach name, inputs : {
   'cuda': [files('backend_cuda.cu'), bench_lib.extract_all_objects(recursive: false)],
   'gemm': files('gemm.cu'),
+  'growth': files('growth.cu'),
   'overheads': files('overheads.cu'),
   'sort': files('sort.cu'),
 }
@@ -40,7 +46,7 @@ foreach name, inputs : {
     depfile: name + '.d',
     command: [
       env_program, test_env['NVCC'], '-O3', '@INPUT@', '-o', '@OUTPUT@', '-MMD', '-MF', '@DEPFILE@',
-      {'cuda': '-lgomp', 'gemm': library_args + '-lcublas'}.get(name, []),
+      link_args.get(name, []),
     ],
   )
 endforeach
