@@ -9,8 +9,16 @@ from pathlib import Path
 SEED = os.environ.get("TEST_SEED", "1")
 COUNT = int(os.environ.get("TEST_COUNT", "300"))
 
+IPC = "numba-cuda 0.30.4 reads a field of CUipcMemHandle that cuda-bindings 13.5.1 does not have"
 
-def test_nine_in_ten_pass(tmp_path: Path) -> None:
+# Tests that fail here, each with its reason. One that starts to pass must be taken off the list.
+KNOWN_FAILURES = {
+    "cudapy/test_ipc.py::TestIpcMemory::test_ipc_handle": IPC,
+    "cudapy/test_ipc.py::TestIpcStaged::test_staged": IPC,
+}
+
+
+def test_only_the_known_failures(tmp_path: Path) -> None:
     log = tmp_path / "verdicts.json"
     command = [
         *(sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"),
@@ -21,6 +29,6 @@ def test_nine_in_ten_pass(tmp_path: Path) -> None:
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
     subprocess.run(command, cwd=tmp_path, env=environment, check=False)
     verdicts = json.loads(log.read_text())
-    failed = [name for name, passed in verdicts.items() if not passed]
+    failed = {name for name, passed in verdicts.items() if not passed}
     assert len(verdicts) >= COUNT
-    assert len(failed) <= len(verdicts) / 10, failed
+    assert failed == KNOWN_FAILURES.keys() & verdicts.keys()
