@@ -4,9 +4,8 @@
 #include "shim/device/registers.h"
 
 enum {
-    PARTITIONS = 4,           /* of a multiprocessor; a warp's registers lie in one */
-    REGISTER_UNIT = 256,      /* a warp's registers are handed out in these */
-    CARVEOUT_CAPABILITY = 70, /* from which shared memory is carved out of the L1 cache */
+    PARTITIONS = 4,      /* of a multiprocessor; a warp's registers lie in one */
+    REGISTER_UNIT = 256, /* a warp's registers are handed out in these */
 };
 
 /* A block's shared bytes are handed out in these. */

@@ -11,6 +11,7 @@ enum {
     MULTIPROCESSORS = 16,
     MULTIPROCESSOR_REGISTERS = 64 << 10,
     DEFAULT_BLOCK_SHARED_BYTES = 48 << 10,
+    CARVEOUT_CAPABILITY = 70, /* from which shared memory is carved out of the L1 cache */
     CLUSTER_CAPABILITY = 90,
     CLOCK_KILOHERTZ = 1000000,
     MEMORY_BUS_BITS = 256,
@@ -67,6 +68,8 @@ const struct multiprocessor *multiprocessor(void);
 /* The most that a kernel can opt in to. */
 static inline uint32_t max_block_shared_bytes(void)
 {
+    if (compute_capability() < CARVEOUT_CAPABILITY)
+        return DEFAULT_BLOCK_SHARED_BYTES;
     return multiprocessor()->shared_bytes - multiprocessor()->reserved_shared_bytes;
 }
 

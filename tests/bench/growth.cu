@@ -169,6 +169,8 @@ static void edges(int count)
     for (cudaGraphNode_t &node : nodes) {
         MUST(cudaGraphAddDependencies(graph, &ends[0], &node, nullptr, 1));
         MUST(cudaGraphAddDependencies(graph, &node, &ends[1], nullptr, 1));
+        size_t length;
+        MUST(cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &length));
     }
     for (cudaGraphNode_t &node : nodes) {
         MUST(cudaGraphRemoveDependencies(graph, &ends[0], &node, nullptr, 1));

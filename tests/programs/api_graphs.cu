@@ -445,6 +445,8 @@ TEST(edges_and_copies_are_found_after_changes)
                  cudaErrorInvalidValue);
     CUDA_OK(cudaGraphAddDependencies(graph, &third, &first, nullptr, 1));
     EXPECT_EQ(Exec(graph).digits(number), 312);
+    EXPECT_EQ(ASK(size_t, cudaGraphGetRootNodes(graph, nullptr, &out)), 1u);
+    EXPECT_EQ(ASK(size_t, cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &out)), 2u);
 
     cudaGraph_t clone = ASK(cudaGraph_t, cudaGraphClone(&out, graph));
     CUDA_OK(

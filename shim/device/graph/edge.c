@@ -34,6 +34,8 @@ void edge_link(struct node *from, struct node *to, struct edge_data data)
     *edge = (struct edge){.from = from, .to = to, .data = data};
     list_append(&from->after, &edge->in_after);
     list_append(&to->before, &edge->in_before);
+    to->graph->edge_count++;
+    to->graph->dependent_count += to->before.count == 1;
     if (to->graph->edges.capacity)
         map_set(&to->graph->edges, key_of(from, to), edge);
 }
@@ -42,7 +44,10 @@ static void edge_unlink(struct edge *edge)
 {
     list_remove(&edge->from->after, &edge->in_after);
     list_remove(&edge->to->before, &edge->in_before);
-    map_remove(&edge->to->graph->edges, key_of(edge->from, edge->to));
+    struct graph *graph = edge->to->graph;
+    graph->edge_count--;
+    graph->dependent_count -= !edge->to->before.count;
+    map_remove(&graph->edges, key_of(edge->from, edge->to));
     free(edge);
 }
 

@@ -74,7 +74,8 @@ struct graph {
     unsigned id, next_node_id;
     struct node *parent; /* which owns it, or NULL */
     struct list nodes;
-    VEC(struct node *) order; /* to run them in, as of the last `graph_sort` */
+    size_t edge_count, dependent_count; /* the second is of the nodes that are no roots */
+    VEC(struct node *) order;           /* to run them in, as of the last `graph_sort` */
     VEC(struct condition *) conditions;
     VEC(struct user_reference) user_objects;
     exec_handle instance;   /* the latest, which may be gone */

@@ -13,7 +13,7 @@ struct listing {
 static void list(struct listing *listing, struct node *from, struct node *to, struct edge_data data)
 {
     size_t index = listing->length++;
-    if (!listing->from || index >= *listing->count)
+    if (index >= *listing->count)
         return;
     listing->from[index] = from ? handle_of_node(from) : NULL;
     if (listing->to)
@@ -27,10 +27,18 @@ static void list(struct listing *listing, struct node *from, struct node *to, st
 static enum status end_listing(struct listing *listing)
 {
     size_t length = listing->length;
-    while (listing->from && listing->length < *listing->count)
+    while (listing->length < *listing->count)
         list(listing, NULL, NULL, (struct edge_data){0});
-    *listing->count = listing->from ? MIN(length, *listing->count) : length;
+    *listing->count = MIN(length, *listing->count);
     return listing->lossy ? STATUS_LOSSY_QUERY : STATUS_OK;
+}
+
+/* Answers a question about the length alone, which a program may ask after each change. */
+static bool give_length(struct listing listing, size_t length)
+{
+    if (!listing.from)
+        *listing.count = length;
+    return !listing.from;
 }
 
 static enum status list_nodes(graph_handle handle, struct listing listing, bool only_roots)
@@ -38,6 +46,8 @@ static enum status list_nodes(graph_handle handle, struct listing listing, bool 
     struct graph *graph;
     REQUIRE_VALID(listing.count);
     TRY(graph_enter(handle, &graph));
+    if (give_length(listing, graph->nodes.count - (only_roots ? graph->dependent_count : 0)))
+        return STATUS_OK;
     EACH_NODE (node, graph)
         if (!only_roots || !node->before.count)
             list(&listing, node, NULL, (struct edge_data){0});
@@ -61,6 +71,8 @@ enum status graph_list_edges(graph_handle handle, node_handle *from, node_handle
     REQUIRE_VALID(count && !from == !to && (from || !edge_data));
     TRY(graph_enter(handle, &graph));
     struct listing listing = {.from = from, .to = to, .data = edge_data, .count = count};
+    if (give_length(listing, graph->edge_count))
+        return STATUS_OK;
     EACH_NODE (node, graph)
         EACH_EDGE_TO (edge, node)
             list(&listing, edge->from, node, edge->data);
@@ -72,6 +84,8 @@ static enum status list_neighbours(node_handle handle, bool dependents, struct l
     struct node *node;
     TRY(node_enter(handle, &node));
     REQUIRE_VALID(listing.count && (listing.from || !listing.data));
+    if (give_length(listing, dependents ? node->after.count : node->before.count))
+        return STATUS_OK;
     if (dependents) {
         EACH_EDGE_FROM (edge, node)
             list(&listing, edge->to, NULL, edge->data);
