@@ -21,6 +21,7 @@ struct texture;
 struct ptx_text {
     const char *name; /* for positions in messages */
     const char *text; /* NUL-terminated */
+    bool never_fuses; /* it was built with --fmad=false */
 };
 
 struct variable {

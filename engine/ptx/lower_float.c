@@ -207,7 +207,7 @@ static bool is_built_for_debugging(const struct statement *s)
 static bool may_fuse(struct statement *s)
 {
     return s->type_count == 1 && take_one_of(s, is_half(s) ? "rn" : "rn rz rm rp") < 0 &&
-           !is_built_for_debugging(s);
+           !s->f->symbol->unit->source.never_fuses && !is_built_for_debugging(s);
 }
 
 static union ir_fusible fusible(struct statement *s, unsigned element)

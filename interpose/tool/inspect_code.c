@@ -122,7 +122,7 @@ static void load_program(struct census *census, const struct fatbin *fatbins, si
             continue;
         char *text = fatbin_read_ptx(&entry, &diag);
         if (text)
-            VEC_PUSH(&units, (struct ptx_text){"PTX", text});
+            VEC_PUSH(&units, (struct ptx_text){.name = "PTX", .text = text});
         else
             fail(census, "a sound", "fatbin", diag.text);
     }

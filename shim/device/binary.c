@@ -117,10 +117,20 @@ static bool read_carried(const struct origin *origin, unsigned capability, struc
     VEC_EACH (text, &carried) {
         char name[32];
         snprintf(name, sizeof name, "unit%zu.ptx", units->texts.count + 1);
-        VEC_PUSH(&units->texts, (struct ptx_text){keep(units, name), *text});
+        VEC_PUSH(&units->texts, (struct ptx_text){.name = keep(units, name), .text = *text});
     }
     VEC_FREE(&carried);
     return sound;
+}
+
+/* nvcc leaves inline PTX as it is, and passes -fmad=false on to whatever compiles the PTX. */
+static bool never_fuses(const struct fatbin_entry *entry)
+{
+    static const char *const spellings[] = {"-fmad false", "-fmad=false"};
+    for (size_t i = 0; i < COUNT_OF(spellings) && entry->options.length; i++)
+        if (memmem(entry->options.start, entry->options.length, spellings[i], strlen(spellings[i])))
+            return true;
+    return false;
 }
 
 /* False if the fatbin is damaged. */
@@ -145,7 +155,8 @@ static bool read_unit(const struct origin *origin, unsigned capability, bool is_
         return false;
     if (is_newer)
         warn_once_of_newer_ptx(origin, entry.arch, capability);
-    VEC_PUSH(&units->texts, (struct ptx_text){name_unit(&entry, origin, units), text});
+    VEC_PUSH(&units->texts,
+             (struct ptx_text){name_unit(&entry, origin, units), text, never_fuses(&entry)});
     return true;
 }
 

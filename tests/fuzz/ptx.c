@@ -18,7 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = text_of_input(data, size);
     struct program_host host = {.checks = size % 2 ? ALL_CHECKS : 0, .place = place};
     struct diag diag;
-    struct program *program = program_create(&(struct ptx_text){"fuzz.ptx", text}, 1, &host, &diag);
+    struct program *program =
+        program_create(&(struct ptx_text){.name = "fuzz.ptx", .text = text}, 1, &host, &diag);
     for (size_t i = 0; program && i < program_kernel_count(program); i++)
         program_kernel(program, program_kernel_name(program, i), &(struct kernel *){0}, &diag);
     program_destroy(program);

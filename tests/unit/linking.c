@@ -15,8 +15,8 @@ static void tear_down(void)
 static bool link_pair(const char *a, const char *b, bool swapped)
 {
     static struct ptx_text units[2];
-    units[swapped] = (struct ptx_text){"a.ptx", a};
-    units[!swapped] = (struct ptx_text){"b.ptx", b};
+    units[swapped] = (struct ptx_text){.name = "a.ptx", .text = a};
+    units[!swapped] = (struct ptx_text){.name = "b.ptx", .text = b};
     return harness_link(&harness, units, COUNT_OF(units));
 }
 

@@ -70,7 +70,7 @@ bool harness_link(struct harness *harness, const struct ptx_text *units, size_t 
 
 bool harness_load(struct harness *harness, const char *text)
 {
-    harness->only_unit = (struct ptx_text){"test.ptx", text};
+    harness->only_unit = (struct ptx_text){.name = "test.ptx", .text = text};
     return harness_link(harness, &harness->only_unit, 1);
 }
 
