@@ -33,7 +33,7 @@ test_debian_package() {
     expect_no_match depends 'cuda|nvidia'
 
     local notices=root/usr/share/doc/accel-run/third-party-notices holder
-    for holder in 'Yann Collet' Max-Planck-Society 'Mutsuo Saito' 'Free Software Foundation'; do
+    for holder in 'Yann Collet' Max-Planck-Society 'Frances Y. Kuo' 'Free Software Foundation'; do
         expect_match $notices "Copyright .*$holder"
     done
     [[ ! -f root/usr/lib/accel-run/libaccel-jit.so ]] || expect_match $notices 'Grant of Patent License'
