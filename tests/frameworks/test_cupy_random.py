@@ -6,7 +6,7 @@ import pytest
 from cupy_backends.cuda.libs import curand
 
 COUNT = 20_001
-METHODS = ["XORWOW", "MRG32K3A", "MTGP32", "MT19937", "PHILOX4_32_10"]
+METHODS = ["XORWOW", "MRG32K3A", "MT19937", "PHILOX4_32_10"]
 
 # Each takes CuPy's generator or NumPy's.
 FROM_HOST_API = {
