@@ -23,10 +23,10 @@ static const struct {
     [ZONE_GLOBAL] = {1, 16},
     [ZONE_PARAMS] = {16, 17, PARAMS_SLOT_BYTES},
     /* A window's offsets may be taken as negative, and it may start a little after the middle. */
-    [ZONE_SHARED] = {17, 20, (uint64_t)64 << 20},
+    [ZONE_SHARED] = {17, 25, (uint64_t)32 << 20},
     /* A signed offset of 32 bits cannot leave the slot, so a rank that does not exist faults. */
-    [ZONE_CLUSTER] = {20, 32, (uint64_t)4 << 30},
-    [ZONE_LOCAL] = {32, PARTS - 1, (uint64_t)2 << 30},
+    [ZONE_CLUSTER] = {25, 37, (uint64_t)4 << 30},
+    [ZONE_LOCAL] = {37, PARTS - 1, (uint64_t)2 << 30},
 };
 
 struct address_space address_space;

@@ -88,6 +88,7 @@ engine_lib = static_library(
   'interp/reach.c',
   'interp/replay.c',
   'interp/services.c',
+  'interp/shared.c',
   'interp/storage.c',
   'interp/texture.c',
   'interp/translate.c',

@@ -8,7 +8,7 @@
 #include "engine/interp/reach.h"
 #include "engine/interp/warp.h"
 
-enum { MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16 };
+enum { MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16, SHARED_SIZES = 7 };
 
 struct barrier {
     uint32_t arrived; /* warps */
@@ -65,8 +65,9 @@ struct block {
     uint64_t invariants_code; /* whose constants are there */
     struct extent shape;      /* that `ids` is for */
     _Alignas(64) uint32_t ids[MAX_WARPS][SPECIAL_WARP + 1][WARP_SIZE];
-    uint64_t shared_slot, local_slot; /* of the address space; the latter 0 until it is needed */
-    size_t local_bytes;               /* of the window, that can be accessed */
+    uint64_t shared_slots[SHARED_SIZES], local_slot; /* of the address space; 0 until needed */
+    struct interval reserved_pages; /* of shared memory, that are open for this launch */
+    size_t local_bytes;             /* of the window, that can be accessed */
     struct block *next;
 };
 
@@ -75,9 +76,12 @@ struct block *block_acquire(const struct code *code, const struct program_host *
                             const struct launch *launch, uint32_t param_bytes);
 void block_release(struct block *block);
 
-/* Opens as much of a closed slot as the block's shared memory needs, and gives the window. 0 if
- * the host has no memory. */
-uint64_t block_open_shared(const struct block *block, uint64_t slot);
+/* Its shared memory: for a launch, or moved to some closed addresses, as in a cluster. Each is
+ * false if the host has no memory. */
+bool shared_acquire(struct block *block);
+bool shared_move(struct block *block, uint64_t place);
+void shared_release(struct block *block);
+void shared_destroy(struct block *block);
 
 /* Makes it the block at `index` in the grid. */
 void block_assign(struct block *block, struct extent index, uint32_t multiprocessor);

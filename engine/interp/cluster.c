@@ -14,11 +14,9 @@ static bool add_block(struct cluster *cluster, struct block *block, struct guard
 {
     size_t rank = cluster->size++;
     cluster->blocks[rank] = block;
-    block->special[SPECIAL_SHARED_WINDOW] =
-        block_open_shared(block, cluster->slot + rank * SHARED_WINDOW_BYTES);
     block->cluster = cluster;
     block->guard = guard;
-    return block->special[SPECIAL_SHARED_WINDOW];
+    return shared_move(block, cluster->slot + rank * SHARED_WINDOW_BYTES);
 }
 
 struct cluster *cluster_acquire(const struct code *code, const struct program_host *host,

@@ -79,6 +79,7 @@ struct code {
     uint32_t invariant_bytes;
     const struct subscriber *subscriber; /* see events.h; usually NULL */
     bool touches_memory, polls, loops;
+    bool sees_shared_window; /* it turns shared addresses into generic ones, or back */
 };
 
 /* Borrows the kernel. */

@@ -5,53 +5,15 @@
 #include "base/pool.h"
 #include "engine/interp/block.h"
 
-/* A GPU hands out shared memory in units, and its test of the bound is coarser still: GROMACS reads
- * 128 bytes past the end. The slack also keeps the inactive lanes of most vector accesses off the
- * closed page, where they would cost a thousand cycles. */
-enum { SHARED_UNIT = 128, SHARED_SLACK = 256, PAGE_BYTES = 4096 };
-
-#define SHARED_PAGES_BYTES align_up(MAX_SHARED_BYTES, PAGE_BYTES)
+enum { PAGE_BYTES = 4096 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct block *spare_blocks;
 static unsigned spare_count;
 
-/* The window is placed so that the launch's shared memory ends where the open pages do. An access
- * beyond it then faults, at no cost to the others. */
-static uint64_t shared_window(const struct block *block, uint64_t slot)
-{
-    const struct ir_kernel *ir = block->code->ir;
-    uint64_t dynamic = block->special[SPECIAL_DYNAMIC_SHARED_SIZE];
-    uint64_t bytes = dynamic ? ir->dynamic_shared_offset + dynamic : ir->shared_bytes;
-    bytes = bytes ? align_up(bytes + SHARED_SLACK, MAX(ir->shared_alignment, (uint32_t)SHARED_UNIT))
-                  : 0;
-    return slot + SHARED_PAGES_BYTES - MIN(bytes, SHARED_PAGES_BYTES);
-}
-
-/* The pages that hold the reserved bytes, which few kernels use. */
-static struct interval reserved_pages(const struct block *block, uint64_t slot)
-{
-    uint64_t start = shared_window(block, slot) + MAX_SHARED_BYTES;
-    uint64_t first = start / PAGE_BYTES * PAGE_BYTES;
-    return (struct interval){first, align_up(start + RESERVED_SHARED_BYTES, PAGE_BYTES) - first};
-}
-
-static bool open_reserved(const struct block *block, uint64_t slot)
-{
-    struct interval pages = reserved_pages(block, slot);
-    return !block->code->ir->uses_reserved_shared || pages_open(pages.start, pages.size);
-}
-
-uint64_t block_open_shared(const struct block *block, uint64_t slot)
-{
-    return pages_open(slot, SHARED_PAGES_BYTES) && open_reserved(block, slot)
-               ? shared_window(block, slot)
-               : 0;
-}
-
 static void destroy(struct block *block)
 {
-    slot_give(ZONE_SHARED, block->shared_slot);
+    shared_destroy(block);
     slot_give(ZONE_LOCAL, block->local_slot);
     slot_give(ZONE_PARAMS, (uintptr_t)block->params.bytes);
     for (unsigned i = 0; i < MAX_WARPS; i++) {
@@ -72,11 +34,9 @@ static struct block *create(void)
         block->warps[i].index = i;
         block->warps[i].banks[BANK_WARP] = (char *)block->ids[i] - BANK_WARP;
     }
-    block->shared_slot = slot_take(ZONE_SHARED);
     block->params = (struct buffer){(char *)slot_take(ZONE_PARAMS), PARAMS_SLOT_BYTES};
     block->special[SPECIAL_LOCAL_WINDOW] = slot_unused(ZONE_LOCAL);
-    if (block->shared_slot && block->params.bytes &&
-        pages_open(block->shared_slot, SHARED_PAGES_BYTES))
+    if (block->params.bytes)
         return block;
     destroy(block);
     return NULL;
@@ -141,7 +101,6 @@ static void set_specials(struct block *block, const struct launch *launch)
     special[SPECIAL_NSMID] = MAX(launch->multiprocessors, 1U);
     special[SPECIAL_DYNAMIC_SHARED_OFFSET] = block->code->ir->dynamic_shared_offset;
     special[SPECIAL_DYNAMIC_SHARED_SIZE] = launch->dynamic_shared_bytes;
-    special[SPECIAL_SHARED_WINDOW] = shared_window(block, block->shared_slot);
     special[SPECIAL_GRID_ID] = launch->grid_id;
     special[SPECIAL_PARAMS] = (uintptr_t)block->params.bytes;
     for (size_t i = 0; i < COUNT_OF(launch->environment); i++)
@@ -179,7 +138,7 @@ struct block *block_acquire(const struct code *code, const struct program_host *
     set_specials(block, launch);
     block->subscriber = code->subscriber;
     NOTIFY(block, acquired, block, launch);
-    if (make_stacks(block, launch) && open_reserved(block, block->shared_slot))
+    if (make_stacks(block, launch) && shared_acquire(block))
         return block;
     block_release(block);
     return NULL;
@@ -188,10 +147,7 @@ struct block *block_acquire(const struct code *code, const struct program_host *
 void block_release(struct block *block)
 {
     NOTIFY(block, released, block);
-    if (block->code->ir->uses_reserved_shared) {
-        struct interval pages = reserved_pages(block, block->shared_slot);
-        pages_close(pages.start, pages.size);
-    }
+    shared_release(block);
     pthread_mutex_lock(&lock);
     bool keep = spare_count < 2 * pool_thread_count();
     if (keep) {

@@ -187,6 +187,9 @@ struct code *code_translate(const struct ir_kernel *ir)
     for (size_t i = 0; i < ir->functions.count; i++) {
         t.procedure = &code->procedures[i];
         t.procedure->fn = ir->functions.items[i];
+        EACH_INSN (insn, t.procedure->fn)
+            code->sees_shared_window |=
+                insn->op == OP_SPECIAL && insn->imm == SPECIAL_SHARED_WINDOW;
         if (t.procedure->fn->blocks.count)
             translate_procedure(&t);
     }

@@ -3,56 +3,72 @@
  * such an address is in the same zone as its base, and compiled code translates only that. */
 #include "engine/jit/plan.h"
 
-enum { LARGEST_ELEMENT_BITS = 10 };
+enum { INDEX_BITS = 32, MOST_OFFSET_BITS = 42 };
 
-/* What a value is known to be, if it is not a base plus an offset. These are no registers. */
+/* What a value is known to be, if it is not a base plus an offset. These are no registers. An
+ * offset is FIRST_OFFSET plus the bits that it may take. Sums are not counted, or no pointer that a
+ * loop steps would be known. */
 #define NOT_REACHED 0
-#define SMALL_OFFSET (UINT32_MAX - 1)
 #define ANYTHING UINT32_MAX
+#define FIRST_OFFSET (ANYTHING - 1 - MOST_OFFSET_BITS)
+#define INDEX (FIRST_OFFSET + INDEX_BITS)
+
+static bool is_offset(ir_value a)
+{
+    return a >= FIRST_OFFSET && a != ANYTHING;
+}
 
 static ir_value join(ir_value a, ir_value b)
 {
-    return a == NOT_REACHED || a == b ? b : b == NOT_REACHED ? a : ANYTHING;
+    if (a == NOT_REACHED || b == NOT_REACHED || a == b || (is_offset(a) && is_offset(b)))
+        return MAX(a, b);
+    return ANYTHING;
 }
 
 static ir_value add(ir_value a, ir_value b)
 {
     if (a == NOT_REACHED || b == NOT_REACHED)
         return NOT_REACHED;
-    return a == SMALL_OFFSET ? b : b == SMALL_OFFSET ? a : ANYTHING;
+    return is_offset(a) ? (is_offset(b) ? MAX(a, b) : b) : is_offset(b) ? a : ANYTHING;
 }
 
 /* An offset may be scaled or negated, and a base may not. */
-static ir_value scale(ir_value a, bool is_by_little)
+static ir_value scale(ir_value a, uint64_t bits)
 {
-    return a == NOT_REACHED ? a : a == SMALL_OFFSET && is_by_little ? a : ANYTHING;
+    return a == NOT_REACHED                      ? a
+           : is_offset(a) && bits < ANYTHING - a ? a + (ir_value)bits
+                                                 : ANYTHING;
 }
 
-static bool is_at_most(const struct ir_function *fn, ir_value value, uint64_t most)
+static uint64_t constant_or_most(const struct ir_function *fn, ir_value value)
 {
-    return ir_is_constant(fn, value) && ir_bits(fn, value) <= most;
+    return ir_is_constant(fn, value) ? ir_bits(fn, value) : UINT64_MAX;
+}
+
+static ir_value multiply(ir_value a, uint64_t factor)
+{
+    return scale(a, factor > 1 ? 64 - (unsigned)__builtin_clzll(factor - 1) : 0);
 }
 
 static ir_value derive(const struct plan *plan, const struct ir_insn *insn, const ir_value *known)
 {
     const ir_value *src = insn->src;
-    bool is_by_element =
-        insn->src_count >= 2 && is_at_most(plan->fn, src[1], 1 << LARGEST_ELEMENT_BITS);
+    uint64_t second = insn->src_count >= 2 ? constant_or_most(plan->fn, src[1]) : 0;
     switch (insn->op) {
     case OP_PARAM:
     case OP_SYMBOL:
         return plan->values[insn->dst[0]].storage == STORAGE_REMADE ? insn->dst[0] : ANYTHING;
     case OP_SEXT:
-    case OP_ZEXT: return SMALL_OFFSET;
+    case OP_ZEXT: return INDEX;
     case OP_MOV: return known[src[0]];
     case OP_SELECT: return join(known[src[1]], known[src[2]]);
     case OP_ADD: return add(known[src[0]], known[src[1]]);
-    case OP_SUB: return add(known[src[0]], scale(known[src[1]], true));
-    case OP_SHL: return scale(known[src[0]], is_at_most(plan->fn, src[1], LARGEST_ELEMENT_BITS));
-    case OP_MUL: return scale(known[src[0]], is_by_element);
-    case OP_MAD: return add(scale(known[src[0]], is_by_element), known[src[2]]);
+    case OP_SUB: return add(known[src[0]], scale(known[src[1]], 0));
+    case OP_SHL: return scale(known[src[0]], second);
+    case OP_MUL: return multiply(known[src[0]], second);
+    case OP_MAD: return add(multiply(known[src[0]], second), known[src[2]]);
     case OP_MAD_WIDE_U:
-    case OP_MAD_WIDE_S: return add(scale(SMALL_OFFSET, is_by_element), known[src[2]]);
+    case OP_MAD_WIDE_S: return add(multiply(INDEX, second), known[src[2]]);
     default: return ANYTHING;
     }
 }
@@ -77,10 +93,10 @@ void plan_find_bases(struct plan *plan)
     ir_value *known = xcalloc(fn->values.count, sizeof *known);
     for (ir_value value = 1; value < fn->values.count; value++)
         if (ir_is_constant(fn, value))
-            known[value] = is_small_offset((int64_t)ir_bits(fn, value)) ? SMALL_OFFSET : ANYTHING;
+            known[value] = is_small_offset((int64_t)ir_bits(fn, value)) ? INDEX : ANYTHING;
     while (spread(plan, known))
         ;
     for (ir_value value = 1; value < fn->values.count; value++)
-        plan->values[value].base = known[value] < SMALL_OFFSET ? known[value] : 0;
+        plan->values[value].base = known[value] < FIRST_OFFSET ? known[value] : 0;
     free(known);
 }

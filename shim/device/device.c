@@ -50,6 +50,7 @@ static void restore_defaults(struct device *device)
     for (int limit = 0; limit < LIMIT_COUNT; limit++)
         device->limits[limit] = default_limits[limit];
     device->peers = 0;
+    device->granted_stack_bytes = 0;
     device->flags = device->cache_config = 0;
     device->fault_seen = false;
     device->fault = STATUS_OK;
@@ -204,11 +205,14 @@ enum status device_limit(const struct device *device, enum limit limit, size_t *
 
 enum status device_check_stack(const struct device *device, size_t bytes)
 {
-    size_t reserved = device->limits[LIMIT_STACK_BYTES];
-    return bytes <= reserved || (bytes - reserved) * MULTIPROCESSORS * multiprocessor()->threads <=
-                                    memory_available(device)
-               ? STATUS_OK
-               : STATUS_OUT_OF_MEMORY;
+    _Atomic size_t *granted = &devices[device->ordinal].granted_stack_bytes;
+    size_t before = MAX(*granted, default_limits[LIMIT_STACK_BYTES]);
+    if (bytes <= before)
+        return STATUS_OK;
+    if ((bytes - before) * MULTIPROCESSORS * multiprocessor()->threads > memory_available(device))
+        return STATUS_OUT_OF_MEMORY;
+    *granted = bytes;
+    return STATUS_OK;
 }
 
 enum status device_set_limit(struct device *device, enum limit limit, size_t value)

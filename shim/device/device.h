@@ -22,7 +22,8 @@ struct device {
     int ordinal;
     int gpu; /* its index in the machine */
     _Atomic size_t limits[LIMIT_COUNT];
-    _Atomic uint32_t peers; /* a bit for each device whose memory this one may use */
+    _Atomic size_t granted_stack_bytes; /* the most local memory that a thread has been given */
+    _Atomic uint32_t peers;             /* a bit for each device whose memory this one may use */
 
     _Atomic uint64_t busy_nanoseconds; /* spent on kernels */
 

@@ -109,12 +109,11 @@ enum status launch_describe(const struct device *device, const struct loaded_ker
 }
 
 /* Libraries compile a kernel to nothing for the GPUs that they would never give it to. If this GPU
- * would have run other code than that PTX, the work is lost. One with no parameters is empty on
- * purpose. */
+ * would have run other code than that PTX, the work is lost. */
 static void check_if_empty(struct loaded_kernel *kernel)
 {
     const struct kernel_info *info = kernel->info;
-    if (!info->empty || !info->param_count || atomic_exchange(&kernel->found_empty, true))
+    if (!info->empty || atomic_exchange(&kernel->found_empty, true))
         return;
     SCOPED_TEXT name = demangle(info->name);
     unsigned capability = compute_capability(),

@@ -31,7 +31,7 @@ struct account {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranges records;
 static size_t held_by_program;
-static _Atomic size_t registered_count;
+static _Atomic size_t granted_on_host;
 static struct storage_pool lenders[MEMORY_KINDS];
 static struct account accounts[MAX_DEVICES][MEMORY_KINDS];
 
@@ -97,8 +97,9 @@ static void count_allocation(const struct allocation *allocation, enum change ch
         adjust_account(account_of(allocation), bytes, was_set_aside ? -bytes : 0);
     if (allocation->owner != OWNER_DEVICE)
         held_by_program += (size_t)change;
-    if (allocation->kind == MEMORY_REGISTERED)
-        registered_count += (size_t)change;
+    if (allocation->kind == MEMORY_REGISTERED ||
+        (allocation->kind == MEMORY_PINNED && allocation->owner == OWNER_POOL))
+        granted_on_host += (size_t)change;
 }
 
 /* Gives the allocation's id. */
@@ -136,9 +137,9 @@ size_t memory_count_held(void)
     return held_by_program;
 }
 
-bool memory_is_any_registered(void)
+bool memory_has_grants_on_host(void)
 {
-    return registered_count;
+    return granted_on_host;
 }
 
 size_t memory_total(void)

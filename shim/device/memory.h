@@ -91,8 +91,8 @@ bool memory_is_mapped(uintptr_t start, size_t size);
 /* How many allocations are the program's to free, on all devices. */
 size_t memory_count_held(void);
 
-/* Whether any of the program's own bytes are registered. */
-bool memory_is_any_registered(void);
+/* Whether there is host memory that devices reach only by a grant: registered, or a pool's. */
+bool memory_has_grants_on_host(void);
 
 /* Bytes of MEMORY_DEVICE on each device. The other kinds are limited only by the host. */
 size_t memory_total(void);

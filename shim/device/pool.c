@@ -264,7 +264,8 @@ static enum protection access_of(struct lender *lender, const struct device *dev
 {
     const struct pool *pool = CONTAINER_OF(lender, struct pool, lender);
     HOLD(&lock);
-    return pool->kind == MEMORY_DEVICE ? pool->protections[device->ordinal] : PROTECTION_READ_WRITE;
+    return pool->kind == MEMORY_MANAGED ? PROTECTION_READ_WRITE
+                                        : pool->protections[device->ordinal];
 }
 
 static struct pool *pool_new(const struct pool_properties *properties, int location)

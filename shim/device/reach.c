@@ -22,7 +22,7 @@ enum protection reach_access(const struct device *device, const struct allocatio
 
 bool reach_is_selective(void)
 {
-    return devices_count() > 1 || (memory_is_any_registered() && !options()->pageable_access);
+    return devices_count() > 1 || memory_has_grants_on_host();
 }
 
 static struct interval rounded_out(uintptr_t start, size_t size, size_t unit)

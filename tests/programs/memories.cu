@@ -3,6 +3,7 @@
 // build: -O3 -lineinfo -arch=sm_80 -lcuda
 //
 // run: -- every_kind_of_cuda_memory_works shared_memory_is_all_there
+// run: -- generic_and_shared_addresses_are_aligned_alike a_pointer_may_be_made_of_digits
 // run: --devices 2 -- every_kind_of_cuda_memory_works
 // run: -- pageable_memory_faults
 // stderr: ^accel-run: kernel .*touch.* illegal address 0x.*thread \(0,0,0\), .*memories.cu:\d+
@@ -21,6 +22,8 @@
 // stderr: no peer access
 // run: --devices 2 -- pools_need_their_own_access
 // stderr: no peer access: .*cudaMemPoolSetAccess
+// run: -- a_hosts_pool_needs_access_too
+// stderr: is pinned memory .*no peer access: .*cudaMemPoolSetAccess
 // run: --devices 2 -- mappings_have_access_for_each_device
 // stderr: no peer access: .*cuMemSetAccess
 // stderr: is read-only for device 0
@@ -47,6 +50,8 @@
 // stderr: ^accel-run: that is beyond the block's shared memory: the kernel declares 0 bytes, and the launch asked for 0 dynamic
 // stderr: illegal shared address 0x200;.*thread \(128,0,0\)
 // stderr: the launch asked for 256 dynamic
+// run: -- shared_memory_begins_with_the_launchs
+// stderr: illegal (shared )?address
 // run: -- wrong_state_spaces
 // stderr: an atomic cannot work on a thread's local memory
 // stderr: the instruction works only on global memory
@@ -269,6 +274,19 @@ SCENARIO(pools_need_their_own_access)
     expect_all_work(theirs);
 }
 
+SCENARIO(a_hosts_pool_needs_access_too)
+{
+    cudaMemPoolProps properties = {cudaMemAllocationTypePinned};
+    properties.location = {cudaMemLocationTypeHostNuma, 0};
+    cudaMemPool_t pool = ASK(cudaMemPool_t, cudaMemPoolCreate(&out, &properties));
+    int *p = ASK(int *, cudaMallocFromPoolAsync(&out, BYTES, pool, 0));
+    CUDA_OK(cudaDeviceSynchronize());
+    expect_all_fault(p);
+    cudaMemAccessDesc grant = {{cudaMemLocationTypeDevice, 0}, cudaMemAccessFlagsProtReadWrite};
+    CUDA_OK(cudaMemPoolSetAccess(pool, &grant, 1));
+    expect_all_work(p);
+}
+
 constexpr size_t GRANULE = 2 << 20;
 
 static void grant(CUdeviceptr start, int device, CUmemAccess_flags flags)
@@ -404,6 +422,54 @@ SCENARIO(shared_memory_ends_with_the_launchs)
         EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
         CUDA_OK(cudaDeviceReset());
     }
+}
+
+__global__ void store_at(int index)
+{
+    __shared__ volatile int tile[64];
+    tile[index] = 1;
+}
+
+SCENARIO(shared_memory_begins_with_the_launchs)
+{
+    store_at<<<1, 1>>>(-1000);
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+}
+
+__global__ void align_by_hand(unsigned *out)
+{
+    extern __shared__ char bytes[];
+    uintptr_t aligned = ((uintptr_t)bytes + 1023) / 1024 * 1024;
+    *out = __cvta_generic_to_shared((void *)aligned) % 1024;
+}
+
+TEST(generic_and_shared_addresses_are_aligned_alike)
+{
+    Managed<unsigned> out(1);
+    for (int bytes : {1100, 2048, 5000}) {
+        align_by_hand<<<1, 1, bytes>>>(out);
+        FINISH();
+        EXPECT_EQ(out[0], 0U);
+    }
+}
+
+/* The parameter looks like the pointer, and the number like an index. */
+__global__ void store_through(const int *digits, int count, size_t offset)
+{
+    size_t number = 0;
+    for (int i = 0; i < count; i++)
+        number = number * 10 + digits[i];
+    *(int *)(number + offset) = 42;
+}
+
+TEST(a_pointer_may_be_made_of_digits)
+{
+    Managed<int> digits(20);
+    int *p = ASK(int *, cudaMalloc(&out, 8));
+    for (size_t i = 20, rest = (size_t)p; i--; rest /= 10)
+        digits[i] = rest % 10;
+    store_through<<<1, 1>>>(digits, 20, 4);
+    EXPECT_EQ(ASK(int, cudaMemcpy(&out, p + 1, sizeof out, cudaMemcpyDefault)), 42);
 }
 
 enum Space { GLOBAL, SHARED, LOCAL };

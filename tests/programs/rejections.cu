@@ -95,13 +95,20 @@ TEST(local_memory_is_for_all_the_threads_that_fit)
     Managed<int> out(1);
     with_local<400><<<1, 1>>>(out, 7);
     EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
+    void *most = ASK(void *, cudaMalloc(&out, 7ULL << 30));
+    with_local<100><<<1, 1>>>(out, 7);
+    EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
+    CUDA_OK(cudaFree(most));
     with_local<100><<<1, 1>>>(out, 7);
     FINISH();
     EXPECT_EQ(out[0], 100);
 
-    void *most = ASK(void *, cudaMalloc(&out, 7ULL << 30));
+    /* A kernel that has run keeps its room. */
+    size_t available, total;
+    CUDA_OK(cudaMemGetInfo(&available, &total));
+    most = ASK(void *, cudaMalloc(&out, available - (64 << 20)));
     with_local<100><<<1, 1>>>(out, 7);
-    EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
+    FINISH();
     CUDA_OK(cudaFree(most));
     EXPECT_EQ(cudaDeviceSetLimit(cudaLimitStackSize, 400 << 10), cudaErrorMemoryAllocation);
     EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
