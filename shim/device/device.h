@@ -75,8 +75,8 @@ void device_reset(struct device *device);
 enum status device_limit(const struct device *device, enum limit limit, size_t *value);
 enum status device_set_limit(struct device *device, enum limit limit, size_t value);
 
-/* A GPU sets local memory aside for as many threads as it can run at once, however few there are.
- */
+/* A GPU sets local memory aside for as many threads as it can run at once, however few there are,
+ * and keeps it. So only growth can fail. The bytes are not taken from what the program can have. */
 enum status device_check_stack(const struct device *device, size_t bytes);
 
 bool device_can_access_peer(const struct device *device, const struct device *peer);

@@ -124,7 +124,7 @@ static void check_if_empty(struct loaded_kernel *kernel)
             "kernel %s is empty in its PTX, which is for compute_%u and not for this sm_%u device; "
             "use --arch sm_%u, or add -gencode arch=compute_%u,code=compute_%u to its build",
             name, info->target, capability, info->target, capability, capability);
-    else
+    else if (info->param_count) /* one with none is plainly empty on purpose */
         log_message(
             "warning: kernel %s is empty in its PTX for compute_%u, so launching it on this "
             "sm_%u device does nothing, as on a GPU",

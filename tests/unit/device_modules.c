@@ -41,7 +41,7 @@ static void expect_one_message(const char *words)
 
 static void *register_kernel(void)
 {
-    return module_add_function(module_create(&built), KERNEL_NAME);
+    return module_add_function(module_create(&built), KERNEL_NAME, NULL);
 }
 
 static enum status launch(const void *function, int *result)
@@ -139,7 +139,7 @@ START_TEST(a_module_leaves_only_its_statistics_behind)
 {
     add_entry(&built, FATBIN_PTX, 80, 0, PTX(80, STORE(1)));
     struct module *module = module_create(&built);
-    void *function = module_add_function(module, KERNEL_NAME);
+    void *function = module_add_function(module, KERNEL_NAME, NULL);
     struct variable answer;
     ck_assert_int_eq(module_variable(module, stream->device, "answer", &answer), STATUS_OK);
     ck_assert_int_eq(*(int *)backing_of((uintptr_t)answer.address), 42);
