@@ -15,7 +15,7 @@ simd_sets = {
 # A sanitizer takes minutes over these, whose accesses are a kernel's own. The fuzzers run none.
 simd_args = [get_option('fuzzers') ? '-O0' : '-O3']
 if get_option('b_sanitize') != 'none'
-  simd_args += '-fno-sanitize=all'
+  simd_args += ['-fno-sanitize=all'] + (get_option('fuzzers') ? [] : ['-O1'])
 endif
 simd_libs = []
 foreach name, args : simd_sets

@@ -94,7 +94,7 @@ subdir('cusparse')
 subdir('nccl')
 
 foreach name, row : libraries
-  built = '13' in cuda_headers and cc.has_header(row['header'], args: library_flags)
+  built = get_option('libraries') and '13' in cuda_headers and cc.has_header(row['header'], args: library_flags)
   faces += built ? {name: row + {'headers': {'13': library_flags}}} : {}
   summary(name, built ? 'built' : 'not built (scripts/setup fetches the headers)', section: 'Libraries')
 endforeach
