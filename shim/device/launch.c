@@ -113,7 +113,7 @@ enum status launch_describe(const struct device *device, const struct loaded_ker
 static void check_if_empty(struct loaded_kernel *kernel)
 {
     const struct kernel_info *info = kernel->info;
-    if (!info->empty || atomic_exchange(&kernel->found_empty, true))
+    if (!info->empty || kernel->found_empty || atomic_exchange(&kernel->found_empty, true))
         return;
     SCOPED_TEXT name = demangle(info->name);
     unsigned capability = compute_capability(),
@@ -261,13 +261,16 @@ static struct child *run_grid(struct device *device, const struct launch_command
 
     struct fault fault;
     statistics_work_begins();
-    kernel->statistics->running++;
+    bool is_reported = options()->stats || options()->report || options()->junit;
+    if (is_reported)
+        kernel->statistics->running++;
     uint64_t start = clock_nanoseconds();
     bool completed = UNLIKELY(checks_on) ? check_launch(kernel->code, launch, workspace,
                                                         workspace ? sizeof *workspace : 0, &fault)
                                          : kernel_launch(kernel->code, &launch, &fault);
     uint64_t nanoseconds = clock_nanoseconds() - start;
-    kernel->statistics->running--;
+    if (is_reported)
+        kernel->statistics->running--;
     device->busy_nanoseconds += nanoseconds;
     kernel->statistics->nanoseconds += nanoseconds;
     kernel->statistics->launches++;

@@ -7,7 +7,7 @@
 struct kernel_statistics {
     const char *name; /* mangled; kernels of one name share their figures */
     _Atomic uint64_t launches, nanoseconds;
-    _Atomic unsigned running; /* grids, just now */
+    _Atomic unsigned running; /* grids, just now; kept only for a summary on SIGTERM */
     /* Kept only for --stats and --report. */
     _Atomic uint64_t interpreted_blocks, compiled_blocks;
     const char *_Atomic declined; /* why the compiler would not take it, or NULL */
