@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "base/clock.h"
-#include "base/pool.h"
+#include "base/threads/thread_pool.h"
 #include "engine/fpmode.h"
 #include "engine/interp/cluster.h"
 #include "engine/kernel.h"

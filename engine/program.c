@@ -1,5 +1,5 @@
 /* Loading: from PTX text to kernels that can be launched. */
-#include "base/options.h"
+#include "base/run/options.h"
 #include "engine/check/subscribe.h"
 #include "engine/fpmode.h"
 #include "engine/kernel.h"

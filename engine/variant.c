@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/pool.h"
+#include "base/threads/thread_pool.h"
 #include "engine/fpmode.h"
 #include "engine/kernel.h"
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/options.h"
+#include "base/run/options.h"
 #include "base/text.h"
 #include "base/vec.h"
 

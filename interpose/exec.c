@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/log.h"
-#include "base/record.h"
+#include "base/run/run_record.h"
 #include "interpose/environment.h"
 #include "interpose/exit.h"
 #include "interpose/loader.h"

@@ -9,8 +9,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/record.h"
-#include "base/verdict.h"
+#include "base/run/run_record.h"
+#include "base/run/verdict.h"
 #include "interpose/environment.h"
 #include "interpose/loader.h"
 #include "interpose/next.h"

@@ -4,7 +4,7 @@
 #include <link.h>
 
 #include "base/log.h"
-#include "base/options.h"
+#include "base/run/options.h"
 #include "base/text.h"
 #include "interpose/paths.h"
 #include "interpose/sigterm.h"

@@ -4,8 +4,8 @@
 #include <execinfo.h>
 #include <link.h>
 
+#include "base/run/verdict.h"
 #include "base/text.h"
-#include "base/verdict.h"
 #include "interpose/compilers.h"
 #include "interpose/registry.h"
 #include "interpose/survey.h"

@@ -122,12 +122,12 @@ foreach name, face : faces
   endforeach
 endforeach
 
-gen_stand_in = find_program(source_root / 'scripts/gen_stand_in.py')
+gen_stand_in = find_program(source_root / 'scripts/gen/stand_in.py')
 stand_in_files = {}
 foreach stand_in : stand_ins
   soname = stand_in['soname']
   exports = custom_target(
-    input: source_root / 'shim' / stand_in['face'] / 'exports.list',
+    input: source_root / 'shim' / (stand_in['face'] in libraries ? 'libs' : 'cuda') / stand_in['face'] / 'exports.list',
     output: [soname + '.inc', soname + '.map'],
     depend_files: generator_modules,
     command: [gen_stand_in, '@INPUT@', stand_in['major'], stand_in.get('version', ''), '@OUTPUT@'],

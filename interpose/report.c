@@ -7,10 +7,10 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/options.h"
 #include "base/random.h"
-#include "base/record.h"
-#include "base/verdict.h"
+#include "base/run/options.h"
+#include "base/run/run_record.h"
+#include "base/run/verdict.h"
 
 enum { REPORT_FORMAT = 1 };
 

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/options.h"
-#include "base/record.h"
+#include "base/run/options.h"
+#include "base/run/run_record.h"
 #include "interpose/compilers.h"
 #include "interpose/environment.h"
 #include "interpose/exit.h"

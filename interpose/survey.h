@@ -3,7 +3,7 @@
 
 #include "interpose/entry_points.h"
 #include "interpose/refusals.h"
-#include "shim/face.h"
+#include "shim/face/face.h"
 
 enum method { METHOD_EXPORT, METHOD_SYMTAB, METHOD_LAYOUT };
 

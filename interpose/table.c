@@ -1,9 +1,9 @@
 #include "interpose/table.h"
 
 #include "base/log.h"
-#include "base/options.h"
+#include "base/run/options.h"
+#include "base/run/verdict.h"
 #include "base/text.h"
-#include "base/verdict.h"
 #include "interpose/compilers.h"
 #include "interpose/go_exit.h"
 #include "interpose/release.h"

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "base/run/verdict.h"
 #include "base/text.h"
-#include "base/verdict.h"
 #include "interpose/lookout.h"
 
 static struct target *create(const struct loaded_object *object, size_t count, const char *method)

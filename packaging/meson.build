@@ -21,7 +21,7 @@ works += 'curand' in faces and has_sobol ? ['sobol'] : []
 custom_target(
   output: 'third-party-notices',
   command: [
-    find_program(source_root / 'scripts/gen_notices.py'),
+    find_program(source_root / 'scripts/gen/notices.py'),
     '@OUTPUT@',
     ','.join(works),
     cc.cmd_array(),

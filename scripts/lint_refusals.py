@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# A code must be an argument of one of these, which base/verdict.h and shim/refusal.h
+# A code must be an argument of one of these, which base/run/verdict.h and shim/face/refusal.h
 # describe.
 ACCOUNTED_FOR = {"work_not_done", "refuse_work", "NVIDIA_REFUSES_TOO", "ONLY_A_QUERY"}
 

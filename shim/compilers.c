@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/threads/lock.h"
 #include "engine/fatbin/cubin.h"
-#include "shim/device/lock.h"
 
 /* Of an input with several PTX entries take the lowest, which suits any device. */
 enum { ANY_CAPABILITY = 0 };

@@ -5,7 +5,7 @@
 #include "base/diag.h"
 #include "shim/compilers.h"
 #include "shim/ending.h"
-#include "shim/face.h"
+#include "shim/face/face.h"
 
 #define CORE_LIBRARY "libaccel-core.so"
 

@@ -37,19 +37,19 @@ assert(cuda_headers.keys() != [], 'no CUDA 12 or 13 headers were found: run scri
 # The virtual device, which knows nothing of the toolkit's versions, gives device_dep.
 subdir('device')
 # What the faces of the libraries compute with gives backend_dep.
-subdir('backend')
+subdir('libs/backend')
 
-gen_face = find_program(meson.project_source_root() / 'scripts/gen_face.py')
-gen_error_names = find_program(meson.project_source_root() / 'scripts/gen_error_names.py')
-gen_driver_forms = find_program(meson.project_source_root() / 'scripts/gen_driver_forms.py')
-generator_modules = files('../scripts/apis.py', '../scripts/entry_points.py')
+gen_face = find_program(meson.project_source_root() / 'scripts/gen/face.py')
+gen_error_names = find_program(meson.project_source_root() / 'scripts/gen/error_names.py')
+gen_driver_forms = find_program(meson.project_source_root() / 'scripts/gen/driver_forms.py')
+generator_modules = files('../scripts/gen/apis.py', '../scripts/gen/entry_points.py')
 
-subdir('twins')
-subdir('runtime')
-subdir('driver')
-subdir('nvml')
+subdir('cuda/dual')
+subdir('cuda/runtime')
+subdir('cuda/driver')
+subdir('cuda/nvml')
 
-# A row for each folder, which also has one in scripts/apis.py.
+# A row for each folder, which also has one in scripts/gen/apis.py.
 #   headers    for each major version to build, the flags that find its headers
 #   generated  for each, further generated sources
 #   sonames    of its stand-ins. The runtime, which may be static, is found apart
@@ -83,15 +83,15 @@ library_includes = meson.project_source_root() / '.deps/libraries/include'
 library_flags = cuda_header_flags.get('13', [])
 library_flags += fs.is_dir(library_includes) ? ['-isystem' + library_includes] : []
 libraries = {}
-subdir('cublas')
-subdir('cublaslt')
-subdir('cudnn')
-subdir('cufft')
-subdir('cupti')
-subdir('curand')
-subdir('cusolver')
-subdir('cusparse')
-subdir('nccl')
+subdir('libs/cublas')
+subdir('libs/cublaslt')
+subdir('libs/cudnn')
+subdir('libs/cufft')
+subdir('libs/cupti')
+subdir('libs/curand')
+subdir('libs/cusolver')
+subdir('libs/cusparse')
+subdir('libs/nccl')
 
 foreach name, row : libraries
   built = get_option('libraries') and '13' in cuda_headers and cc.has_header(row['header'], args: library_flags)
@@ -105,11 +105,12 @@ library_rows = []
 foreach name, face : faces
   foreach major, flags : face['headers']
     build = name + '_' + major
+    folder = (name in libraries ? 'libs' : 'cuda') / name
     table = '@0@_face_@1@'.format(name, major)
     entries = custom_target(
       output: [build + '_entries.c', build + '_prototypes.h'],
-      depend_files: [name / 'exports.list', name / 'implemented.list', name / 'toolkit.h'] + generator_modules,
-      command: [gen_face, meson.current_source_dir() / name, major, '@OUTPUT@'] + cc.cmd_array() + flags,
+      depend_files: [folder / 'exports.list', folder / 'implemented.list', folder / 'toolkit.h'] + generator_modules,
+      command: [gen_face, meson.current_source_dir() / folder, major, '@OUTPUT@'] + cc.cmd_array() + flags,
     )
     archive = static_library(
       build,
@@ -141,21 +142,21 @@ configure_file(output: 'libraries.h', configuration: {'LIBRARIES(X)': ' '.join(l
 newest = cuda_headers.keys()[-1]
 driver_forms = custom_target(
   output: 'driver_forms.h',
-  depend_files: ['driver/exports.list', 'driver/toolkit.h'] + generator_modules,
-  command: [gen_driver_forms, meson.current_source_dir() / 'driver', newest, '@OUTPUT@']
+  depend_files: ['cuda/driver/exports.list', 'cuda/driver/toolkit.h'] + generator_modules,
+  command: [gen_driver_forms, meson.current_source_dir() / 'cuda/driver', newest, '@OUTPUT@']
   + cc.cmd_array() + cuda_header_flags[newest],
 )
 core_lib = static_library(
   'core',
-  'attributes.c',
-  'call.c',
   'compilers.c',
   'core.c',
-  'driver_symbols.c',
-  'error_words.c',
-  'jit_options.c',
+  'cuda/attributes.c',
+  'cuda/driver_symbols.c',
+  'cuda/error_strings.c',
+  'cuda/jit_options.c',
+  'face/call.c',
+  'face/refusal.c',
   'progress.c',
-  'refusal.c',
   'summary.c',
   driver_forms,
   dependencies: [device_dep, cuda_headers[newest]],

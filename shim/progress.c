@@ -2,9 +2,9 @@
  * still be at work when the run ends. */
 #include <unistd.h>
 
-#include "base/pool.h"
-#include "base/record.h"
-#include "shim/device/statistics.h"
+#include "base/run/run_record.h"
+#include "base/threads/thread_pool.h"
+#include "shim/device/launch/statistics.h"
 #include "shim/summary.h"
 
 enum { FIRST_PAUSE_MICROSECONDS = 50000, PAUSE_MICROSECONDS = 500000 };

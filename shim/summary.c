@@ -7,19 +7,19 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/deadline.h"
 #include "base/demangle.h"
+#include "base/fixed_stream.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "base/options.h"
-#include "base/record.h"
-#include "base/sheet.h"
-#include "base/verdict.h"
+#include "base/run/options.h"
+#include "base/run/run_record.h"
+#include "base/run/verdict.h"
+#include "base/threads/deadline.h"
 #include "base/xml.h"
-#include "shim/call.h"
 #include "shim/device/check/wording.h"
-#include "shim/device/memory.h"
-#include "shim/device/statistics.h"
+#include "shim/device/launch/statistics.h"
+#include "shim/device/memory/memory.h"
+#include "shim/face/call.h"
 
 /* A process can end in a signal handler, whose thread may hold any lock, the heap's included. Only
  * the findings need the heap, and what needs a lock is left out if it cannot be had in time. */

@@ -1,7 +1,7 @@
 /* Inside the checks. A checker goes with the state that a block runs in, so one thread has it. */
 #pragma once
 
-#include "base/options.h"
+#include "base/run/options.h"
 #include "engine/check/check.h"
 #include "engine/interp/events.h"
 #include "engine/interp/handlers.h"

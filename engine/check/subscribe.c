@@ -1,7 +1,7 @@
 /* Which events go to which checks. */
 #include "engine/check/subscribe.h"
 
-#include "base/cpus.h"
+#include "base/threads/cpus.h"
 #include "engine/check/checker.h"
 #include "engine/check/tracking.h"
 

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "base/cpus.h"
+#include "base/threads/cpus.h"
 #include "engine/fpmode.h"
 
 uint64_t stable_value(const struct block *block, const struct ir_insn *insn)

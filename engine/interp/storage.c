@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/pool.h"
+#include "base/threads/thread_pool.h"
 #include "engine/interp/block.h"
 
 enum { PAGE_BYTES = 4096 };

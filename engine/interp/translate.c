@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 
 #include "base/names.h"
-#include "base/options.h"
+#include "base/run/options.h"
 #include "engine/interp/handlers.h"
 #include "engine/ir/analysis.h"
 

@@ -1,7 +1,7 @@
 /* Between the core and the module that holds LLVM, and between both and the code that it makes. */
 #pragma once
 
-#include "base/options.h"
+#include "base/run/options.h"
 #include "engine/interp/block.h"
 #include "engine/jit/plan.h"
 

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/cpus.h"
 #include "base/demangle.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/threads/cpus.h"
 #include "engine/jit/cache.h"
 #include "engine/jit/native.h"
 

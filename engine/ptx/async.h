@@ -1,7 +1,7 @@
 /* What other lowerings need of asynchronous operations. */
 #pragma once
 
-#include "base/options.h"
+#include "base/run/options.h"
 #include "engine/ptx/statement.h"
 
 #define COMPLETES_BYTES "mbarrier::complete_tx::bytes"

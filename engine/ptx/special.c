@@ -1,5 +1,5 @@
 /* The special registers. */
-#include "base/options.h"
+#include "base/run/options.h"
 #include "engine/ptx/cluster.h"
 #include "engine/ptx/features.h"
 

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 
 #include "base/file.h"
-#include "base/record.h"
+#include "base/run/run_record.h"
 #include "base/text.h"
 #include "engine/fatbin/fatbin.h"
 #include "engine/fatbin/format.h"

@@ -4,13 +4,13 @@
 
 #include "base/arena.h"
 #include "base/demangle.h"
-#include "base/options.h"
+#include "base/run/options.h"
 #include "base/text.h"
 #include "base/vec.h"
 #include "engine/engine.h"
 #include "engine/fatbin/fatbin.h"
 #include "interpose/tool/inspect.h"
-#include "shim/device/externals.h"
+#include "shim/device/code/externals.h"
 
 enum { MAX_SHOWN = 10, DEFAULT_CAPABILITY = 80 };
 

@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/random.h"
-#include "base/record.h"
+#include "base/run/run_record.h"
 #include "base/text.h"
 
 /* With a dot, to be out of the way of `rm -rf *`. */

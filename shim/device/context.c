@@ -4,15 +4,15 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/threads/lock.h"
 #include "shim/device/check/streams.h"
-#include "shim/device/event.h"
+#include "shim/device/code/library.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
-#include "shim/device/library.h"
-#include "shim/device/lock.h"
-#include "shim/device/memory.h"
+#include "shim/device/memory/memory.h"
 #include "shim/device/properties.h"
-#include "shim/device/stream.h"
+#include "shim/device/stream/event.h"
+#include "shim/device/stream/stream.h"
 
 enum { DEFAULT_QUEUE_CONCURRENCY = 8 };
 

@@ -5,19 +5,19 @@
 #include <stdlib.h>
 
 #include "shim/device/check/streams.h"
+#include "shim/device/code/module.h"
 #include "shim/device/context.h"
-#include "shim/device/event.h"
-#include "shim/device/heap.h"
-#include "shim/device/ipc.h"
+#include "shim/device/launch/output.h"
 #include "shim/device/machine.h"
-#include "shim/device/memory.h"
-#include "shim/device/module.h"
-#include "shim/device/output.h"
-#include "shim/device/pool.h"
+#include "shim/device/memory/heap.h"
+#include "shim/device/memory/ipc.h"
+#include "shim/device/memory/memory.h"
+#include "shim/device/memory/pool.h"
+#include "shim/device/memory/texture.h"
+#include "shim/device/pending_errors.h"
 #include "shim/device/properties.h"
-#include "shim/device/stream.h"
-#include "shim/device/texture.h"
-#include "shim/device/unread.h"
+#include "shim/device/stream/event.h"
+#include "shim/device/stream/stream.h"
 
 enum { MAX_STACK_BYTES = 512 << 10, MAX_SYNC_DEPTH = 24, MAX_L2_FETCH_BYTES = 128 };
 

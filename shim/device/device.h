@@ -2,7 +2,7 @@
  * its header says otherwise. */
 #pragma once
 
-#include "base/options.h"
+#include "base/run/options.h"
 #include "shim/device/status.h"
 
 /* Numbered as in CUDA. */

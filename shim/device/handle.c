@@ -2,8 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "base/threads/lock.h"
 #include "base/vec.h"
-#include "shim/device/lock.h"
 
 /* From the top: kind, generation, slot, zeros. The kind puts a handle above every user address.
  * The zeros make it look aligned, because PyTorch keeps tags in the low bits of streams. */

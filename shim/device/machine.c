@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "base/options.h"
+#include "base/run/options.h"
 
 int machine_gpu_count(void)
 {

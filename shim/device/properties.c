@@ -3,11 +3,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "base/options.h"
+#include "base/run/options.h"
 #include "engine/engine.h"
+#include "shim/device/code/module.h"
 #include "shim/device/machine.h"
-#include "shim/device/module.h"
-#include "shim/device/storage.h"
+#include "shim/device/memory/storage.h"
 
 enum { BASELINE_CAPABILITY = 80, LAST_ATTRIBUTE = 147 };
 

@@ -1,9 +1,9 @@
 /* Lines of ACCEL_NAME=VALUE, which are also tried as a file of suppressions. */
-#include "base/options.h"
+#include "base/run/options.h"
 
 #include <unistd.h>
 
-#include "base/suppressions.h"
+#include "base/run/suppressions.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_suppressions(char *text, size_t size)

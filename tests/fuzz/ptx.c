@@ -1,5 +1,5 @@
 /* PTX, through every pass and as far as the interpreter's steps. Nothing is run. */
-#include "base/options.h"
+#include "base/run/options.h"
 #include "base/vec.h"
 #include "engine/engine.h"
 #include "tests/fuzz/fuzz.h"

@@ -3,7 +3,7 @@
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 implemented() {
-    cat "$SOURCE_DIR"/shim/{runtime,driver}/implemented.list
+    cat "$SOURCE_DIR"/shim/cuda/{runtime,driver}/implemented.list
 }
 
 # calls_in ARG...: the functions that the files which grep is given call, as they spell them.
@@ -12,7 +12,7 @@ calls_in() {
 }
 
 test_the_list_of_calls_is_current() {
-    "$SOURCE_DIR/scripts/gen_compatibility.py" page
+    "$SOURCE_DIR/scripts/gen/compatibility.py" page
     expect_status 0 diff "$SOURCE_DIR/docs/compatibility.md" page
 }
 

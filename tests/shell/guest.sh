@@ -89,7 +89,7 @@ listed() {
     awk -v major="$1" -v node="@@$2" '!/^#/ && $0 ~ " " major "( |$)" {
         print $1 node
         for (i = 2; i <= NF; i++) if ($i ~ /^pt(sz|ds)$/) print $1 "_" $i node
-    }' "$SOURCE_DIR/shim/runtime/exports.list" | LC_ALL=C sort
+    }' "$SOURCE_DIR/shim/cuda/runtime/exports.list" | LC_ALL=C sort
 }
 
 test_stand_ins_export_the_list_and_all_that_the_real_ones_do() {

@@ -34,13 +34,13 @@ END
 }
 
 test_the_linter_applies_the_rule() {
-    mkdir -p project/{scripts,shim/cublas}
+    mkdir -p project/{scripts,shim/libs/cublas}
     cp "$SOURCE_DIR"/scripts/{lint,lint_refusals.py} project/scripts
     git init --quiet project
-    echo 'ROW(CUBLAS_STATUS_NOT_SUPPORTED)' >project/shim/cublas/table.def
+    echo 'ROW(CUBLAS_STATUS_NOT_SUPPORTED)' >project/shim/libs/cublas/table.def
     expect_status 1 project/scripts/lint shim
-    expect_match stdout '^shim/cublas/table.def:1: bare'
-    echo 'ROW(ONLY_A_QUERY(CUBLAS_STATUS_NOT_SUPPORTED))' >project/shim/cublas/table.def
+    expect_match stdout '^shim/libs/cublas/table.def:1: bare'
+    echo 'ROW(ONLY_A_QUERY(CUBLAS_STATUS_NOT_SUPPORTED))' >project/shim/libs/cublas/table.def
     expect_status 0 project/scripts/lint shim
 }
 

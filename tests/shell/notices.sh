@@ -9,11 +9,11 @@ test_the_build_has_every_text() {
 }
 
 test_no_package_without_a_licence_text() {
-    mkdir -p installed/{bin,share/doc/accel-run} scripts mock
+    mkdir -p installed/{bin,share/doc/accel-run} scripts/gen mock
     touch installed/bin/accel-run
     # This copy of the script has no .deps beside it, so it cannot find Joe and Kuo's licence.
-    cp "$SOURCE_DIR/scripts/gen_notices.py" scripts
-    expect_status 0 scripts/gen_notices.py installed/share/doc/accel-run/third-party-notices sobol cc
+    cp "$SOURCE_DIR/scripts/gen/notices.py" scripts/gen
+    expect_status 0 scripts/gen/notices.py installed/share/doc/accel-run/third-party-notices sobol cc
     expect_match stderr 'found no notice'
 
     cat >mock/meson <<END

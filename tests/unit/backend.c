@@ -6,11 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/pool.h"
+#include "base/threads/thread_pool.h"
 #include "engine/ir/minifloat.h"
-#include "shim/backend/blas.h"
-#include "shim/backend/gemm.h"
-#include "shim/backend/parallel.h"
+#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/gemm.h"
+#include "shim/libs/backend/parallel.h"
 #include "suite.h"
 
 static const struct {

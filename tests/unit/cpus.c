@@ -1,4 +1,4 @@
-#include "base/cpus.h"
+#include "base/threads/cpus.h"
 
 #include <limits.h>
 #include <sched.h>

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/verdict.h"
+#include "base/run/verdict.h"
 #include "fatbin_builder.h"
-#include "shim/device/launch.h"
-#include "shim/device/memory.h"
-#include "shim/device/module.h"
+#include "shim/device/code/module.h"
+#include "shim/device/launch/launch.h"
+#include "shim/device/memory/memory.h"
 #include "shim/device/properties.h"
 #include "suite.h"
 

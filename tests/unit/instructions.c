@@ -2,7 +2,7 @@
  * family, TEST_SEED draws other operands, and ACCEL_ENGINE and ACCEL_SIMD choose what is tested. */
 #include <stdio.h>
 
-#include "base/cpus.h"
+#include "base/threads/cpus.h"
 #include "tests/unit/engine/instructions/property.h"
 #include "tests/unit/engine/random.h"
 #include "tests/unit/suite.h"

@@ -1,4 +1,4 @@
-#include "base/options.h"
+#include "base/run/options.h"
 #include "suite.h"
 
 #include <stdlib.h>

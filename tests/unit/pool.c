@@ -1,4 +1,4 @@
-#include "base/pool.h"
+#include "base/threads/thread_pool.h"
 
 #include <sched.h>
 #include <signal.h>

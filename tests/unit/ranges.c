@@ -1,4 +1,4 @@
-#include "shim/device/ranges.h"
+#include "shim/device/memory/ranges.h"
 
 #include "engine/random.h"
 #include "suite.h"

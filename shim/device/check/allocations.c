@@ -5,8 +5,8 @@
 #include "shim/device/check/hooks.h"
 #include "shim/device/check/host_copies.h"
 #include "shim/device/check/wording.h"
-#include "shim/device/pool.h"
-#include "shim/device/storage.h"
+#include "shim/device/memory/pool.h"
+#include "shim/device/memory/storage.h"
 
 unsigned checks_on;
 

@@ -3,9 +3,9 @@
 #include "shim/device/check/findings.h"
 #include "shim/device/check/host_copies.h"
 #include "shim/device/check/streams.h"
-#include "shim/device/offspring.h"
-#include "shim/device/reach.h"
-#include "shim/device/storage.h"
+#include "shim/device/launch/child_grid.h"
+#include "shim/device/memory/reach.h"
+#include "shim/device/memory/storage.h"
 
 static _Thread_local struct {
     unsigned depth; /* a kernel's commands run inside its own */

@@ -1,13 +1,13 @@
 #include "shim/device/check/findings.h"
 
 #include "base/demangle.h"
-#include "base/large_stack.h"
 #include "base/log.h"
-#include "base/suppressions.h"
+#include "base/run/suppressions.h"
+#include "base/run/verdict.h"
 #include "base/text.h"
-#include "base/verdict.h"
+#include "base/threads/large_stack.h"
+#include "base/threads/lock.h"
 #include "shim/device/check/wording.h"
-#include "shim/device/lock.h"
 
 enum { MAX_LOGGED = 100 };
 

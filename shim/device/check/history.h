@@ -4,7 +4,7 @@
 #include "base/vec.h"
 #include "engine/check/footprint.h"
 #include "shim/device/check/stream_order.h"
-#include "shim/device/ranges.h"
+#include "shim/device/memory/ranges.h"
 
 #define USE_BIT(use) (1U << (use))
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/check/check.h"
-#include "shim/device/command.h"
-#include "shim/device/memory.h"
+#include "shim/device/memory/memory.h"
+#include "shim/device/stream/command.h"
 
 /* options()->checks, where one load can reach it. */
 extern unsigned checks_on;

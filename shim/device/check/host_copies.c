@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "base/threads/lock.h"
 #include "engine/address_space.h"
-#include "shim/device/lock.h"
-#include "shim/device/storage.h"
+#include "shim/device/memory/storage.h"
 
 struct copy {
     struct range page;

@@ -4,9 +4,9 @@
 
 #include "base/demangle.h"
 #include "base/text.h"
+#include "base/threads/lock.h"
 #include "shim/device/check/streams.h"
-#include "shim/device/lock.h"
-#include "shim/device/storage.h"
+#include "shim/device/memory/storage.h"
 
 enum { REMEMBERED_FREES = 4096, FARTHEST_STRAY = 64 << 20 };
 

@@ -1,9 +1,9 @@
 /* What the checks know of each allocation, and of those that were freed lately. */
 #pragma once
 
-#include "base/backtrace.h"
+#include "base/threads/backtrace.h"
 #include "engine/check/check.h"
-#include "shim/device/memory.h"
+#include "shim/device/memory/memory.h"
 
 struct biography {
     uintptr_t start;

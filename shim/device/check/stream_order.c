@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "shim/device/stream.h"
+#include "shim/device/stream/stream.h"
 
 static struct device_order {
     struct vector_clock blocking, legacy, all; /* after the work in its streams of each kind */

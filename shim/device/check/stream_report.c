@@ -1,8 +1,8 @@
 #include "shim/device/check/stream_report.h"
 
 #include "base/text.h"
+#include "base/threads/lock.h"
 #include "shim/device/check/findings.h"
-#include "shim/device/lock.h"
 
 struct access_site {
     char *title;

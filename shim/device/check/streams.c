@@ -2,15 +2,15 @@
  * footprint with the history of the pages that it touched. */
 #include "shim/device/check/streams.h"
 
+#include "base/threads/lock.h"
 #include "engine/check/tracking.h"
 #include "engine/guard.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/host_watch.h"
 #include "shim/device/check/stream_report.h"
-#include "shim/device/event.h"
-#include "shim/device/image.h"
-#include "shim/device/lock.h"
-#include "shim/device/operations.h"
+#include "shim/device/code/image.h"
+#include "shim/device/stream/event.h"
+#include "shim/device/stream/memory_operations.h"
 
 /* The most that a copy or a fill can move and still be taken for a flag. */
 enum { SMALL_BYTES = 8 };

@@ -3,11 +3,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/verdict.h"
+#include "base/run/verdict.h"
+#include "base/threads/lock.h"
 #include "shim/device/graph/node.h"
-#include "shim/device/lock.h"
-#include "shim/device/ranges.h"
-#include "shim/device/storage.h"
+#include "shim/device/memory/ranges.h"
+#include "shim/device/memory/storage.h"
 
 struct graph_block {
     struct range range;

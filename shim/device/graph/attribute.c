@@ -1,7 +1,7 @@
 /* The launch attributes of kernel nodes. Most are hints, kept for the program to read back. */
+#include "shim/device/code/image.h"
 #include "shim/device/graph/node.h"
-#include "shim/device/image.h"
-#include "shim/device/launch.h"
+#include "shim/device/launch/launch.h"
 #include "shim/device/properties.h"
 
 /* Numbered as in CUDA. */

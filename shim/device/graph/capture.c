@@ -1,10 +1,10 @@
 #include "shim/device/graph/capture.h"
 
+#include "base/threads/lock.h"
 #include "shim/device/check/streams.h"
-#include "shim/device/event.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
-#include "shim/device/lock.h"
+#include "shim/device/stream/event.h"
 
 enum { REPLACE_DEPENDENCIES = 1 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shim/device/graph/graph.h"
-#include "shim/device/stream.h"
+#include "shim/device/stream/stream.h"
 
 /* Both are numbered as in CUDA. */
 enum capture_mode { CAPTURE_GLOBAL, CAPTURE_THREAD_LOCAL, CAPTURE_RELAXED };

@@ -1,6 +1,6 @@
 /* Conditional nodes, and the values that kernels set to steer them. A graph with any has one
  * instance at a time, so the graph and that instance can share each value. */
-#include "base/verdict.h"
+#include "base/run/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "shim/device/code/image.h"
 #include "shim/device/graph/node.h"
-#include "shim/device/image.h"
 
 /* CUDA's flags. */
 enum { VERBOSE = 1, HANDLES = 1 << 10 };

@@ -1,8 +1,8 @@
 /* Dependencies between nodes, and the order that they imply. */
-#include "base/verdict.h"
+#include "base/run/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
-#include "shim/device/operations.h"
+#include "shim/device/stream/memory_operations.h"
 
 enum { PORT_PROGRAMMATIC = 1, PORT_LAUNCH_COMPLETION = 2, EDGE_PROGRAMMATIC = 1 };
 

@@ -1,11 +1,11 @@
 /* Executable graphs: instantiating and launching them. */
-#include "base/verdict.h"
-#include "base/watchdog.h"
+#include "base/run/verdict.h"
+#include "base/threads/lock.h"
+#include "base/threads/watchdog.h"
 #include "shim/device/check/streams.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
-#include "shim/device/lock.h"
 
 /* Checks. */
 

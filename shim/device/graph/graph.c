@@ -1,5 +1,5 @@
 /* Graphs and their nodes: making, copying, finding and destroying them. */
-#include "base/verdict.h"
+#include "base/run/verdict.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
 

@@ -2,7 +2,7 @@
  * here checks all of its arguments. As in CUDA, a graph is not thread-safe. */
 #pragma once
 
-#include "shim/device/pool.h"
+#include "shim/device/memory/pool.h"
 
 /* The tags are CUDA's, so that a face can pass arrays of them on as they are. */
 typedef struct CUgraph_st *graph_handle;

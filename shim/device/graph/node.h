@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "shim/device/graph/graph.h"
-#include "shim/device/stream.h"
+#include "shim/device/stream/stream.h"
 
 #define MEMORY_NODES (NODE_BIT(NODE_ALLOCATE) | NODE_BIT(NODE_FREE))
 /* A graph with any of these has state of its own: it has no clones, and one instance at a time. */

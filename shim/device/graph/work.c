@@ -1,10 +1,10 @@
 /* What nodes do: making that of commands, and putting it in a node. */
-#include "base/verdict.h"
+#include "base/run/verdict.h"
+#include "shim/device/code/image.h"
 #include "shim/device/graph/node.h"
 #include "shim/device/handle.h"
-#include "shim/device/image.h"
-#include "shim/device/operations.h"
-#include "shim/device/transfer.h"
+#include "shim/device/stream/memory_operations.h"
+#include "shim/device/stream/transfer.h"
 
 static void *duplicate(const void *bytes, size_t size)
 {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/options.h"
+#include "base/run/options.h"
 #include "tests/unit/engine/instructions/spelling.h"
 #include "tests/unit/engine/instructions/trial.h"
 

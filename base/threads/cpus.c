@@ -1,0 +1,90 @@
+#include "base/threads/cpus.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum simd usable_simd(void)
+{
+    __builtin_cpu_init();
+    bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                    __builtin_cpu_supports("bmi2");
+    bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") &&
+                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    enum simd best = has_avx512 ? SIMD_AVX512 : has_avx2 ? SIMD_AVX2 : SIMD_PORTABLE;
+    return options()->limits_simd ? MIN(best, options()->simd) : best;
+}
+
+/* The first two numbers in a file. What is missing, or is "max", gives 0. */
+static void read_numbers(const char *directory, const char *name, long long numbers[2])
+{
+    char path[2 * PATH_MAX], text[64] = "", *rest;
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    FILE *file = fopen(path, "re");
+    if (file) {
+        text[fread(text, 1, sizeof text - 1, file)] = 0;
+        fclose(file);
+    }
+    numbers[0] = strtoll(text, &rest, 10);
+    numbers[1] = strtoll(rest, NULL, 10);
+}
+
+static unsigned quota_of(const char *directory, bool is_version_1)
+{
+    long long limit[2], period[2];
+    read_numbers(directory, is_version_1 ? "cpu.cfs_quota_us" : "cpu.max", limit);
+    if (is_version_1) {
+        read_numbers(directory, "cpu.cfs_period_us", period);
+        limit[1] = period[0];
+    }
+    return limit[0] > 0 && limit[1] > 0 ? (unsigned)MIN((limit[0] - 1) / limit[1] + 1, INT_MAX) : 0;
+}
+
+static unsigned tighter(unsigned a, unsigned b)
+{
+    return a && b ? MIN(a, b) : a | b;
+}
+
+static bool lists_cpu(char *controllers)
+{
+    for (char *name; (name = strsep(&controllers, ","));)
+        if (strcmp(name, "cpu") == 0)
+            return true;
+    return false;
+}
+
+unsigned cgroup_cpu_quota(const char *membership, const char *mount)
+{
+    FILE *file = fopen(membership, "re");
+    if (!file)
+        return 0;
+    unsigned quota = 0;
+    for (char line[PATH_MAX]; fgets(line, sizeof line, file);) {
+        char *group = line, directory[PATH_MAX];
+        strsep(&group, ":");
+        char *controllers = strsep(&group, ":");
+        bool is_version_1 = group && *controllers;
+        if (!group || (is_version_1 && !lists_cpu(controllers)))
+            continue;
+        /* A container may see only the top of its path, so try each level. */
+        for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
+            *end = 0;
+            snprintf(directory, sizeof directory, "%s%s%s", mount, is_version_1 ? "/cpu" : "",
+                     group);
+            quota = tighter(quota, quota_of(directory, is_version_1));
+        }
+    }
+    fclose(file);
+    return quota;
+}
+
+unsigned usable_cpus(void)
+{
+    cpu_set_t masks[8]; /* one holds 1,024 CPUs */
+    int allowed =
+        sched_getaffinity(0, sizeof masks, masks) == 0 ? CPU_COUNT_S(sizeof masks, masks) : 1;
+    return tighter((unsigned)allowed, cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+}

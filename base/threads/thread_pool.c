@@ -1,0 +1,142 @@
+#include "base/threads/thread_pool.h"
+
+#include <sched.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/run/options.h"
+#include "base/threads/cpus.h"
+
+/* Waking a thread takes about this long, so it is worth waiting as long for the next launch. */
+enum { SPIN_NANOSECONDS = 60000, STACK_BYTES = 8 << 20 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t offered = PTHREAD_COND_INITIALIZER, left = PTHREAD_COND_INITIALIZER;
+static struct pool_job *jobs;
+static atomic_uint open_places; /* the sum of what the jobs want */
+static unsigned helpers;
+
+unsigned pool_thread_count(void)
+{
+    static atomic_uint count;
+    if (!count)
+        count = options()->threads ? options()->threads : usable_cpus();
+    return count;
+}
+
+/* Waits a little for `counter` to be zero, or not to be. */
+static void spin_until(const atomic_uint *counter, bool zero)
+{
+    for (uint64_t start = clock_nanoseconds();
+         (*counter == 0) != zero && clock_nanoseconds() - start < SPIN_NANOSECONDS;)
+        sched_yield();
+}
+
+static void close_job(struct pool_job *job)
+{
+    open_places -= job->wanted;
+    job->wanted = 0;
+}
+
+bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
+{
+    struct timespec time = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+    return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &time) == 0;
+}
+
+bool wait_for_work(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    return wait_until(condition, mutex, clock_nanoseconds() + SECOND);
+}
+
+/* NULL if the thread is to end. */
+static struct pool_job *join_job(void)
+{
+    spin_until(&open_places, false);
+    pthread_mutex_lock(&lock);
+    while (!open_places && wait_for_work(&offered, &lock)) {
+        if (!open_places) { /* too late for that one, but another may follow closely */
+            pthread_mutex_unlock(&lock);
+            spin_until(&open_places, false);
+            pthread_mutex_lock(&lock);
+        }
+    }
+    struct pool_job *job = jobs;
+    while (job && !job->wanted)
+        job = job->next;
+    if (job) {
+        job->wanted--;
+        open_places--;
+        job->helping++;
+    } else {
+        helpers--;
+    }
+    pthread_mutex_unlock(&lock);
+    return job;
+}
+
+static void *help_while_needed(UNUSED void *argument)
+{
+    for (struct pool_job *job; (job = join_job());) {
+        job->help(job);
+        pthread_mutex_lock(&lock);
+        close_job(job);
+        if (--job->helping == 0)
+            pthread_cond_broadcast(&left);
+        pthread_mutex_unlock(&lock);
+    }
+    return NULL;
+}
+
+bool start_quiet_thread(void *(*run)(void *), void *argument, const char *name)
+{
+    sigset_t all, callers;
+    sigfillset(&all);
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+
+    pthread_t thread;
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    bool started = pthread_create(&thread, &attributes, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    pthread_attr_destroy(&attributes);
+    if (started) {
+        pthread_setname_np(thread, name);
+        pthread_detach(thread);
+    }
+    return started;
+}
+
+void pool_offer(struct pool_job *job)
+{
+    pthread_mutex_lock(&lock);
+    /* If a thread cannot be had, the others do its share. */
+    while (helpers < MIN(open_places + job->wanted, pool_thread_count() - 1) &&
+           start_quiet_thread(help_while_needed, NULL, "accel-worker"))
+        helpers++;
+    job->next = jobs;
+    jobs = job;
+    open_places += job->wanted;
+    pthread_mutex_unlock(&lock);
+    pthread_cond_broadcast(&offered);
+}
+
+void pool_withdraw(struct pool_job *job)
+{
+    pthread_mutex_lock(&lock);
+    close_job(job);
+    struct pool_job **link = &jobs;
+    while (*link != job)
+        link = &(*link)->next;
+    *link = job->next;
+    pthread_mutex_unlock(&lock);
+
+    spin_until(&job->helping, true);
+    pthread_mutex_lock(&lock);
+    while (job->helping)
+        pthread_cond_wait(&left, &lock);
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""Brings the last section of docs/compatibility.md up to date from the faces' lists."""
+
+import argparse
+import re
+import textwrap
+from pathlib import Path
+
+from entry_points import Listed, read_list
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGE = ROOT / "docs/compatibility.md"
+HEADING = "## Calls"
+LIBRARIES = {"Runtime": "runtime", "Driver": "driver"}
+MAJOR = 13
+GRAPHICS = re.compile(r"Graphics|GL[A-Z]|EGL|VDPAU")
+
+
+def newest_forms(folder: Path) -> list[Listed]:
+    """The newest form of each documented function but graphics interop."""
+    exports = sorted(read_list(folder / "exports.list", MAJOR), key=lambda listed: listed.name)
+    newest = {
+        re.sub(r"_v\d$", "", listed.name): listed
+        for listed in exports
+        if not listed.name.startswith("__")
+        and not GRAPHICS.search(listed.name)
+        and "undocumented" not in listed.flags
+    }
+    return list(newest.values())
+
+
+def paragraph(heading: str, functions: list[Listed]) -> str:
+    names = textwrap.fill(", ".join(f"`{listed.name}`" for listed in functions), 100)
+    return f"\n### {heading}\n\n{names}\n" if functions else ""
+
+
+def describe(title: str, folder: Path) -> tuple[str, str]:
+    """A row of the table, and the lists of what refuses."""
+    written = {listed.name for listed in read_list(folder / "implemented.list", MAJOR)}
+    current = [listed for listed in newest_forms(folder) if "deprecated" not in listed.flags]
+    old = [listed for listed in newest_forms(folder) if "deprecated" in listed.flags]
+    refused = [listed for listed in current if listed.name not in written]
+    old_refused = [listed for listed in old if listed.name not in written]
+    done = len(current) - len(refused)
+    return (
+        f"| {title} | {len(current)} | {done} | {done / len(current):.1%} "
+        f"| {len(old) - len(old_refused)} of {len(old)} |\n",
+        paragraph(f"{title} calls that refuse", refused)
+        + paragraph(f"Deprecated {title.lower()} calls that refuse", old_refused),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path, nargs="?", default=PAGE)
+    page = PAGE.read_text(encoding="utf-8")
+    parts = [describe(title, ROOT / "shim/cuda" / folder) for title, folder in LIBRARIES.items()]
+    rows, lists = ("".join(column) for column in zip(*parts, strict=True))
+    parser.parse_args().output.write_text(f"""{page.partition(HEADING)[0]}{HEADING}
+
+`scripts/gen/compatibility.py` writes this section. It counts CUDA {MAJOR}'s documented functions,
+each once however many versions it has, but not those for OpenGL, EGL and VDPAU or `cu*Graphics*`,
+all of which refuse. The runtime's include those added since 13.0; the driver's do not.
+
+| Library | Current functions | Implemented | Share | Deprecated ones implemented |
+|---|---|---|---|---|
+{rows}{lists}""")
+
+
+if __name__ == "__main__":
+    main()

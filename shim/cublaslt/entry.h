@@ -1,6 +1,0 @@
-/* The entry point cublasFoo is implemented by lt_cublasFoo, and named in implemented.list. */
-#pragma once
-
-#include "shim/cublaslt/toolkit.h"
-
-#include "shim/cublaslt_13_prototypes.h"

@@ -1,0 +1,43 @@
+/* Fills. The blocking ones use the default stream. */
+#include "shim/cuda/driver/common.h"
+#include "shim/device/stream/transfer.h"
+
+static CUresult fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t element_bytes,
+                     size_t width, size_t height, CUstream handle, bool is_blocking)
+{
+    struct stream *stream;
+    struct fill_command command = {
+        .to = {.start = pointer_of(to), .row_pitch = pitch},
+        .box = {.height = height, .depth = 1},
+        .value = value,
+        .element_bytes = element_bytes,
+    };
+    TRY(driver_stream(handle, &stream));
+    REQUIRE(!__builtin_mul_overflow(width, element_bytes, &command.box.width));
+    return result_of(fill_submit(stream, &command, is_blocking));
+}
+
+#define DEFINE_FILLS(bits)                                                                    \
+    CUresult drv_cuMemsetD##bits##_v2(CUdeviceptr to, uint##bits##_t value, size_t count)     \
+    {                                                                                         \
+        return fill(to, 0, value, sizeof value, count, 1, NULL, true);                        \
+    }                                                                                         \
+    CUresult drv_cuMemsetD##bits##Async(CUdeviceptr to, uint##bits##_t value, size_t count,   \
+                                        CUstream stream)                                      \
+    {                                                                                         \
+        return fill(to, 0, value, sizeof value, count, 1, stream, false);                     \
+    }                                                                                         \
+    CUresult drv_cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, uint##bits##_t value,   \
+                                        size_t width, size_t height)                          \
+    {                                                                                         \
+        return fill(to, pitch, value, sizeof value, width, height, NULL, true);               \
+    }                                                                                         \
+    CUresult drv_cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, uint##bits##_t value, \
+                                          size_t width, size_t height, CUstream stream)       \
+    {                                                                                         \
+        return fill(to, pitch, value, sizeof value, width, height, stream, false);            \
+    }
+
+DEFINE_FILLS(8)
+DEFINE_FILLS(16)
+DEFINE_FILLS(32)

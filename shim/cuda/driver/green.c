@@ -1,0 +1,94 @@
+/* Green contexts, and the shares of a device that they are made from. A CUgreenCtx is its
+ * CUcontext. */
+#include "shim/cuda/driver/common.h"
+#include "shim/device/memory/pool.h"
+#include "shim/device/partition.h"
+
+SAME_LAYOUT(CUdevResource, struct share);
+
+CUresult drv_cuDeviceGetDevResource(CUdevice ordinal, CUdevResource *share, CUdevResourceType type)
+{
+    return result_of(share_of_device(ordinal, (enum share_type)type, (struct share *)share));
+}
+
+CUresult drv_cuCtxGetDevResource(CUcontext handle, CUdevResource *share, CUdevResourceType type)
+{
+    struct context *context;
+    TRY(context_find(handle, &context));
+    return result_of(share_of_context(context, (enum share_type)type, (struct share *)share));
+}
+
+CUresult drv_cuDevSmResourceSplitByCount(CUdevResource *parts, unsigned *count,
+                                         const CUdevResource *whole, CUdevResource *rest,
+                                         unsigned flags, unsigned least)
+{
+    return result_of(share_split_evenly((struct share *)parts, count, (const struct share *)whole,
+                                        (struct share *)rest, flags, least));
+}
+
+CUresult drv_cuDevResourceGenerateDesc(CUdevResourceDesc *description, CUdevResource *shares,
+                                       unsigned count)
+{
+    return result_of(shares_describe((void **)description, (const struct share *)shares, count));
+}
+
+CUresult drv_cuGreenCtxCreate(CUgreenCtx *green, CUdevResourceDesc description, CUdevice ordinal,
+                              unsigned flags)
+{
+    /* The flag is required only until CUDA 13.1, whose programs get this driver too. */
+    REQUIRE(only_flags(flags, CU_GREEN_CTX_DEFAULT_STREAM));
+    return result_of(shares_make_context((void **)green, description, ordinal));
+}
+
+CUresult drv_cuGreenCtxDestroy(CUgreenCtx green)
+{
+    return result_of(context_destroy_green(green));
+}
+
+CUresult drv_cuCtxFromGreenCtx(CUcontext *context, CUgreenCtx green)
+{
+    REQUIRE(context && green);
+    if (!context_as_green(green))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    *context = (CUcontext)green;
+    return CUDA_SUCCESS;
+}
+
+CUresult drv_cuGreenCtxGetDevResource(CUgreenCtx green, CUdevResource *share,
+                                      CUdevResourceType type)
+{
+    CUcontext context;
+    TRY(drv_cuCtxFromGreenCtx(&context, green));
+    return drv_cuCtxGetDevResource(context, share, type);
+}
+
+CUresult drv_cuGreenCtxGetId(CUgreenCtx green, unsigned long long *id)
+{
+    if (!context_as_green(green ? green : context_current()))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return drv_cuCtxGetId((CUcontext)green, id);
+}
+
+CUresult drv_cuGreenCtxRecordEvent(CUgreenCtx green, CUevent event)
+{
+    CUcontext context;
+    TRY(drv_cuCtxFromGreenCtx(&context, green));
+    return drv_cuCtxRecordEvent(context, event);
+}
+
+CUresult drv_cuGreenCtxWaitEvent(CUgreenCtx green, CUevent event)
+{
+    CUcontext context;
+    TRY(drv_cuCtxFromGreenCtx(&context, green));
+    return drv_cuCtxWaitEvent(context, event);
+}
+
+CUresult drv_cuGreenCtxStreamCreate(CUstream *stream, CUgreenCtx green, unsigned flags,
+                                    int priority)
+{
+    const struct context *context = context_as_green(green);
+    if (!context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    REQUIRE(stream && flags == CU_STREAM_NON_BLOCKING);
+    return result_of(stream_create(context, true, priority, (void **)stream));
+}

@@ -1,0 +1,48 @@
+/* Stream memory operations. */
+#include "shim/device/stream/memory_operations.h"
+
+#include "shim/cuda/driver/common.h"
+#include "shim/device/memory/pool.h"
+
+SAME_LAYOUT(CUstreamBatchMemOpParams, struct operation);
+
+CUresult drv_cuStreamBatchMemOp_v2(CUstream handle, unsigned count,
+                                   CUstreamBatchMemOpParams *operations, unsigned flags)
+{
+    struct stream *stream;
+    TRY(driver_stream(handle, &stream));
+    REQUIRE(flags == 0);
+    struct operations_command batch = {(const struct operation *)operations, count};
+    return result_of(operations_submit(stream, batch));
+}
+
+static CUresult submit_one(CUstream stream, enum operation_kind kind, CUdeviceptr address,
+                           uint64_t value, unsigned flags)
+{
+    struct operation one = {kind, .address = pointer_of(address), .value = value, .flags = flags};
+    return drv_cuStreamBatchMemOp_v2(stream, 1, (CUstreamBatchMemOpParams *)&one, 0);
+}
+
+CUresult drv_cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr address, cuuint32_t value,
+                                    unsigned flags)
+{
+    return submit_one(stream, OPERATION_WAIT_32, address, value, flags);
+}
+
+CUresult drv_cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr address, cuuint64_t value,
+                                    unsigned flags)
+{
+    return submit_one(stream, OPERATION_WAIT_64, address, value, flags);
+}
+
+CUresult drv_cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr address, cuuint32_t value,
+                                     unsigned flags)
+{
+    return submit_one(stream, OPERATION_WRITE_32, address, value, flags);
+}
+
+CUresult drv_cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr address, cuuint64_t value,
+                                     unsigned flags)
+{
+    return submit_one(stream, OPERATION_WRITE_64, address, value, flags);
+}

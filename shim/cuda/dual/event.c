@@ -1,0 +1,70 @@
+/* Events. */
+#include "shim/device/stream/event.h"
+
+#include "shim/cuda/dual/dialect.h"
+
+/* CUDA's flags, for making an event and for using one. */
+enum { BLOCKING_SYNC = 1, UNTIMED = 2, INTERPROCESS = 4, EXTERNAL = 1 };
+
+api_result EITHER(rt_cudaEventCreateWithFlags, drv_cuEventCreate)(api_event *event, unsigned flags)
+{
+    struct device *device;
+    bool timed = !(flags & UNTIMED), exportable = flags & INTERPROCESS;
+    TRY(find_device(&device));
+    REQUIRE(event && only_flags(flags, BLOCKING_SYNC | UNTIMED | INTERPROCESS));
+    REQUIRE(!(timed && exportable));
+    TRY(event_create(device, timed, (void **)event));
+    if (exportable)
+        event_make_exportable(*event);
+    return result_of(STATUS_OK);
+}
+
+#ifndef FOR_DRIVER
+cudaError_t rt_cudaEventCreate(cudaEvent_t *event)
+{
+    return rt_cudaEventCreateWithFlags(event, 0);
+}
+#endif
+
+api_result EITHER(rt_cudaEventDestroy, drv_cuEventDestroy_v2)(api_event event)
+{
+    return result_of(event_destroy(event));
+}
+
+api_result ENTRY(EventRecordWithFlags)(api_event event, api_stream handle, unsigned flags)
+{
+    struct stream *stream;
+    REQUIRE(only_flags(flags, EXTERNAL));
+    TRY(find_stream(handle, &stream));
+    return result_of(event_record(event, stream, flags));
+}
+
+api_result ENTRY(EventRecord)(api_event event, api_stream stream)
+{
+    return ENTRY(EventRecordWithFlags)(event, stream, 0);
+}
+
+api_result ENTRY(StreamWaitEvent)(api_stream handle, api_event event, unsigned flags)
+{
+    struct stream *stream;
+    REQUIRE(only_flags(flags, EXTERNAL));
+    TRY(find_stream(handle, &stream));
+    return result_of(event_wait(event, stream, flags));
+}
+
+api_result ENTRY(EventSynchronize)(api_event event)
+{
+    return result_of(event_synchronize(event));
+}
+
+api_result ENTRY(EventQuery)(api_event event)
+{
+    return result_of(event_query(event));
+}
+
+api_result EITHER(rt_cudaEventElapsedTime,
+                  drv_cuEventElapsedTime_v2)(float *milliseconds, api_event start, api_event end)
+{
+    REQUIRE(milliseconds);
+    return result_of(event_elapsed(start, end, milliseconds));
+}

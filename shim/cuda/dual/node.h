@@ -1,0 +1,7 @@
+#pragma once
+
+#include "shim/cuda/dual/dialect.h"
+#include "shim/device/graph/graph.h"
+
+/* Each face has its own, for the kinds of node that the two describe differently. */
+api_result put_own_kind(struct destination to, api_node_parameters *parameters);

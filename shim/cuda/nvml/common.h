@@ -1,0 +1,38 @@
+/* What the files of this face share. */
+#pragma once
+
+#include "shim/cuda/nvml/entry.h"
+#include "shim/device/machine.h"
+
+/* Rejects a bad argument. */
+#define REQUIRE(condition)                      \
+    do {                                        \
+        if (UNLIKELY(!(condition)))             \
+            return NVML_ERROR_INVALID_ARGUMENT; \
+    } while (0)
+
+/* Each GPU's handle is its index plus one. */
+static inline nvmlDevice_t handle_of(int gpu)
+{
+    return (nvmlDevice_t)((uintptr_t)gpu + 1);
+}
+
+static inline int gpu_of(nvmlDevice_t handle)
+{
+    return (int)((uintptr_t)handle - 1);
+}
+
+static inline bool is_gpu(nvmlDevice_t handle)
+{
+    return (uintptr_t)handle - 1 < (uintptr_t)machine_gpu_count();
+}
+
+static inline nvmlReturn_t give_text(const char *text, char *buffer, unsigned capacity)
+{
+    REQUIRE(buffer);
+    size_t size = strlen(text) + 1;
+    if (size > capacity)
+        return NVML_ERROR_INSUFFICIENT_SIZE;
+    memcpy(buffer, text, size);
+    return NVML_SUCCESS;
+}

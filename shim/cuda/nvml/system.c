@@ -1,0 +1,105 @@
+/* Starting and stopping, versions, and finding GPUs. */
+#include <stdatomic.h>
+
+#include "shim/cuda/nvml/common.h"
+
+/* Scripts compare it with the oldest driver that their CUDA release accepts, so it is of the
+ * branch that goes with the CUDA version. */
+#define DRIVER_VERSION "580.99.00"
+enum { CUDA_VERSION = 13000 };
+
+static _Atomic unsigned users;
+
+nvmlReturn_t nvml_gate(void)
+{
+    return users ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
+}
+
+nvmlReturn_t ml_nvmlInit_v2(void)
+{
+    users++;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t ml_nvmlInitWithFlags(unsigned flags UNUSED)
+{
+    return ml_nvmlInit_v2(); /* the flags only excuse failures that cannot happen here */
+}
+
+nvmlReturn_t ml_nvmlShutdown(void)
+{
+    for (unsigned count = users; count;)
+        if (atomic_compare_exchange_weak(&users, &count, count - 1))
+            return NVML_SUCCESS;
+    return NVML_ERROR_UNINITIALIZED;
+}
+
+const char *ml_nvmlErrorString(nvmlReturn_t result)
+{
+    switch (result) {
+    case NVML_SUCCESS: return "Success";
+    case NVML_ERROR_UNINITIALIZED: return "Uninitialized";
+    case NVML_ERROR_INVALID_ARGUMENT: return "Invalid Argument";
+    case NVML_ERROR_NOT_SUPPORTED: return "Not Supported";
+    case NVML_ERROR_NO_PERMISSION: return "Insufficient Permissions";
+    case NVML_ERROR_NOT_FOUND: return "Not Found";
+    case NVML_ERROR_INSUFFICIENT_SIZE: return "Insufficient Size";
+    case NVML_ERROR_DRIVER_NOT_LOADED: return "Driver Not Loaded";
+    case NVML_ERROR_FUNCTION_NOT_FOUND: return "Function Not Found";
+    case NVML_ERROR_ARGUMENT_VERSION_MISMATCH: return "Argument Version Mismatch";
+    default: return "Unknown Error";
+    }
+}
+
+nvmlReturn_t ml_nvmlSystemGetDriverVersion(char *text, unsigned capacity)
+{
+    return give_text(DRIVER_VERSION, text, capacity);
+}
+
+nvmlReturn_t ml_nvmlSystemGetNVMLVersion(char *text, unsigned capacity)
+{
+    return give_text(NVML_API_VERSION_STR "." DRIVER_VERSION, text, capacity);
+}
+
+nvmlReturn_t ml_nvmlSystemGetCudaDriverVersion_v2(int *version)
+{
+    REQUIRE(version);
+    *version = CUDA_VERSION;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t ml_nvmlDeviceGetCount_v2(unsigned *count)
+{
+    REQUIRE(count);
+    *count = (unsigned)machine_gpu_count();
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t ml_nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *handle)
+{
+    REQUIRE(handle && index < (unsigned)machine_gpu_count());
+    *handle = handle_of((int)index);
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t ml_nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *handle)
+{
+    REQUIRE(uuid && handle);
+    int gpu = gpu_by_uuid_text(uuid, strlen(uuid) + 1); /* with its end, so all of it */
+    if (gpu < 0)
+        return NVML_ERROR_NOT_FOUND;
+    *handle = handle_of(gpu);
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t ml_nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, nvmlDevice_t *handle)
+{
+    int gpu;
+    REQUIRE(bus_id && handle);
+    enum status status = gpu_by_pci_bus_id(bus_id, &gpu);
+    REQUIRE(status != STATUS_INVALID_VALUE);
+    if (status != STATUS_OK)
+        return NVML_ERROR_NOT_FOUND;
+    *handle = handle_of(gpu);
+    return NVML_SUCCESS;
+}

@@ -1,0 +1,367 @@
+/* The calls on graphs that the driver has no twin of. Each kind of node has a `put_` function,
+ * which serves the calls that add one, change one, and change one in an executable graph. */
+#include "base/run/verdict.h"
+#include "shim/cuda/attributes.h"
+#include "shim/cuda/dual/node.h"
+
+/* The parameters of these kinds as CUDA 13.1 has them. Before it, the context is reserved bytes. */
+union __attribute__((may_alias)) with_context {
+    struct {
+        struct cudaKernelNodeParams parameters;
+        void *context;
+    } kernel;
+    struct {
+        int flags, reserved;
+        void *context;
+        struct cudaMemcpy3DParms parameters;
+    } copy;
+    struct {
+        struct cudaMemsetParams parameters;
+        void *context;
+    } fill;
+};
+
+/* NULL is the current context. */
+static cudaError_t open_draft(struct draft *draft, const void *handle)
+{
+    const struct context *context;
+    TRY(runtime_context(handle, &context));
+    return error_of(draft_open(draft, context));
+}
+
+/* Kernels. */
+
+static cudaError_t put_kernel(struct destination to, const struct cudaKernelNodeParams *kernel,
+                              const void *context)
+{
+    SCOPED_DRAFT draft = {0};
+    struct stream *stream;
+    struct launch_request request;
+    REQUIRE(kernel);
+    cudaLaunchConfig_t config = {.gridDim = kernel->gridDim,
+                                 .blockDim = kernel->blockDim,
+                                 .dynamicSmemBytes = kernel->sharedMemBytes};
+    TRY(read_launch_config(&config, &request));
+    request.arguments = kernel->kernelParams;
+    TRY(launch_read_extra(&request, kernel->extra));
+    TRY(open_draft(&draft, context));
+    TRY(stream_enter(draft.stream, &stream));
+    TRY(registry_function(kernel->func, &request.function));
+    TRY(launch_submit(stream, &request));
+    return error_of(put_draft(to, &draft));
+}
+
+cudaError_t rt_cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph,
+                                      const cudaGraphNode_t *after, size_t count,
+                                      const struct cudaKernelNodeParams *kernel)
+{
+    return put_kernel(to_new_node(node, graph, after, NULL, count), kernel, NULL);
+}
+
+cudaError_t rt_cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
+                                            const struct cudaKernelNodeParams *kernel)
+{
+    return put_kernel(to_node(node), kernel, NULL);
+}
+
+cudaError_t rt_cudaGraphExecKernelNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node,
+                                                const struct cudaKernelNodeParams *kernel)
+{
+    return put_kernel(to_exec_node(exec, node), kernel, NULL);
+}
+
+cudaError_t rt_cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
+                                            struct cudaKernelNodeParams *kernel)
+{
+    const struct command *command;
+    REQUIRE(kernel);
+    TRY(node_get_command(node, NODE_KERNEL, &command));
+    const struct launch *launch = &command->launch.launch;
+    *kernel = (struct cudaKernelNodeParams){
+        .func = (void *)function_stub(command->launch.function),
+        .gridDim = {launch->grid.x, launch->grid.y, launch->grid.z},
+        .blockDim = {launch->block.x, launch->block.y, launch->block.z},
+        .sharedMemBytes = launch->dynamic_shared_bytes,
+    };
+    return error_of(node_get_arguments(node, &kernel->kernelParams));
+}
+
+/* Copies and fills. */
+
+static cudaError_t put_copy(struct destination to, const struct cudaMemcpy3DParms *copy,
+                            const void *context)
+{
+    SCOPED_DRAFT draft = {0};
+    TRY(open_draft(&draft, context));
+    TRY(rt_cudaMemcpy3DAsync(copy, draft.stream));
+    draft_remember(&draft, copy, sizeof *copy);
+    return error_of(put_draft(to, &draft));
+}
+
+static cudaError_t put_memset(struct destination to, const void *fill, const void *context)
+{
+    SCOPED_DRAFT draft = {0};
+    TRY(open_draft(&draft, context));
+    return error_of(put_fill(to, &draft, fill));
+}
+
+static cudaError_t put_linear_copy(struct destination to, void *target, const void *source,
+                                   size_t size, enum cudaMemcpyKind kind)
+{
+    struct cudaMemcpy3DParms copy = {
+        .srcPtr = {(void *)source, size, size, 1},
+        .dstPtr = {target, size, size, 1},
+        .extent = {size, 1, 1},
+        .kind = kind,
+    };
+    return put_copy(to, &copy, NULL);
+}
+
+static cudaError_t put_copy_to_symbol(struct destination to, const void *symbol, const void *source,
+                                      size_t size, size_t offset, enum cudaMemcpyKind kind)
+{
+    SCOPED_DRAFT draft = {0};
+    TRY(open_draft(&draft, NULL));
+    TRY(rt_cudaMemcpyToSymbolAsync(symbol, source, size, offset, kind, draft.stream));
+    return error_of(put_draft(to, &draft));
+}
+
+static cudaError_t put_copy_from_symbol(struct destination to, void *target, const void *symbol,
+                                        size_t size, size_t offset, enum cudaMemcpyKind kind)
+{
+    SCOPED_DRAFT draft = {0};
+    TRY(open_draft(&draft, NULL));
+    TRY(rt_cudaMemcpyFromSymbolAsync(target, symbol, size, offset, kind, draft.stream));
+    return error_of(put_draft(to, &draft));
+}
+
+cudaError_t rt_cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph,
+                                      const cudaGraphNode_t *after, size_t count,
+                                      const struct cudaMemcpy3DParms *copy)
+{
+    return put_copy(to_new_node(node, graph, after, NULL, count), copy, NULL);
+}
+
+cudaError_t rt_cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node,
+                                            const struct cudaMemcpy3DParms *copy)
+{
+    return put_copy(to_node(node), copy, NULL);
+}
+
+cudaError_t rt_cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node,
+                                                const struct cudaMemcpy3DParms *copy)
+{
+    return put_copy(to_exec_node(exec, node), copy, NULL);
+}
+
+cudaError_t rt_cudaGraphAddMemcpyNode1D(cudaGraphNode_t *node, cudaGraph_t graph,
+                                        const cudaGraphNode_t *after, size_t count, void *target,
+                                        const void *source, size_t size, enum cudaMemcpyKind kind)
+{
+    return put_linear_copy(to_new_node(node, graph, after, NULL, count), target, source, size,
+                           kind);
+}
+
+cudaError_t rt_cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *target,
+                                              const void *source, size_t size,
+                                              enum cudaMemcpyKind kind)
+{
+    return put_linear_copy(to_node(node), target, source, size, kind);
+}
+
+cudaError_t rt_cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t exec, cudaGraphNode_t node,
+                                                  void *target, const void *source, size_t size,
+                                                  enum cudaMemcpyKind kind)
+{
+    return put_linear_copy(to_exec_node(exec, node), target, source, size, kind);
+}
+
+cudaError_t rt_cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *node, cudaGraph_t graph,
+                                              const cudaGraphNode_t *after, size_t count,
+                                              const void *symbol, const void *source, size_t size,
+                                              size_t offset, enum cudaMemcpyKind kind)
+{
+    return put_copy_to_symbol(to_new_node(node, graph, after, NULL, count), symbol, source, size,
+                              offset, kind);
+}
+
+cudaError_t rt_cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol,
+                                                    const void *source, size_t size, size_t offset,
+                                                    enum cudaMemcpyKind kind)
+{
+    return put_copy_to_symbol(to_node(node), symbol, source, size, offset, kind);
+}
+
+cudaError_t rt_cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t exec, cudaGraphNode_t node,
+                                                        const void *symbol, const void *source,
+                                                        size_t size, size_t offset,
+                                                        enum cudaMemcpyKind kind)
+{
+    return put_copy_to_symbol(to_exec_node(exec, node), symbol, source, size, offset, kind);
+}
+
+cudaError_t rt_cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *node, cudaGraph_t graph,
+                                                const cudaGraphNode_t *after, size_t count,
+                                                void *target, const void *symbol, size_t size,
+                                                size_t offset, enum cudaMemcpyKind kind)
+{
+    return put_copy_from_symbol(to_new_node(node, graph, after, NULL, count), target, symbol, size,
+                                offset, kind);
+}
+
+cudaError_t rt_cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *target,
+                                                      const void *symbol, size_t size,
+                                                      size_t offset, enum cudaMemcpyKind kind)
+{
+    return put_copy_from_symbol(to_node(node), target, symbol, size, offset, kind);
+}
+
+cudaError_t rt_cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t exec,
+                                                          cudaGraphNode_t node, void *target,
+                                                          const void *symbol, size_t size,
+                                                          size_t offset, enum cudaMemcpyKind kind)
+{
+    return put_copy_from_symbol(to_exec_node(exec, node), target, symbol, size, offset, kind);
+}
+
+static struct cudaPitchedPtr pitched_pointer_of(struct pitched at, struct box box)
+{
+    return (struct cudaPitchedPtr){at.start, at.row_pitch, box.width, slice_height(at, box)};
+}
+
+cudaError_t rt_cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *copy)
+{
+    const struct command *command;
+    REQUIRE(copy);
+    TRY(node_get_command(node, NODE_COPY, &command));
+    if (node_recall(node, copy, sizeof *copy))
+        return cudaSuccess;
+    struct box box = command->copy.box;
+    *copy = (struct cudaMemcpy3DParms){
+        .srcPtr = pitched_pointer_of(command->copy.from, box),
+        .dstPtr = pitched_pointer_of(command->copy.to, box),
+        .extent = {box.width, box.height, box.depth},
+        .kind = cudaMemcpyDefault,
+    };
+    return cudaSuccess;
+}
+
+cudaError_t rt_cudaGraphAddMemsetNode(cudaGraphNode_t *node, cudaGraph_t graph,
+                                      const cudaGraphNode_t *after, size_t count,
+                                      const struct cudaMemsetParams *fill)
+{
+    return put_memset(to_new_node(node, graph, after, NULL, count), fill, NULL);
+}
+
+cudaError_t rt_cudaGraphMemsetNodeSetParams(cudaGraphNode_t node,
+                                            const struct cudaMemsetParams *fill)
+{
+    return put_memset(to_node(node), fill, NULL);
+}
+
+cudaError_t rt_cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node,
+                                                const struct cudaMemsetParams *fill)
+{
+    return put_memset(to_exec_node(exec, node), fill, NULL);
+}
+
+/* Any kind. */
+
+cudaError_t put_own_kind(struct destination to, struct cudaGraphNodeParams *any)
+{
+    const union with_context *own = (const void *)&any->kernel;
+    switch (any->type) {
+    case cudaGraphNodeTypeKernel:
+        return put_kernel(to, &own->kernel.parameters, own->kernel.context);
+    case cudaGraphNodeTypeMemcpy: return put_copy(to, &own->copy.parameters, own->copy.context);
+    case cudaGraphNodeTypeMemset: return put_memset(to, &own->fill.parameters, own->fill.context);
+    default: return cudaErrorInvalidValue; /* as for semaphores, since none can be imported */
+    }
+}
+
+cudaError_t rt_cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *handle,
+                                                cudaGraph_t graph, unsigned initial, unsigned flags)
+{
+    return error_of(condition_create((uint64_t *)handle, graph, initial, flags));
+}
+
+cudaError_t rt_cudaGraphInstantiate(cudaGraphExec_t *exec, cudaGraph_t graph,
+                                    unsigned long long flags)
+{
+    return rt_cudaGraphInstantiateWithFlags(exec, graph, flags);
+}
+
+#if CUDART_VERSION >= 13000
+
+cudaError_t rt_cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *handle,
+                                                   cudaGraph_t graph, void *context,
+                                                   unsigned initial, unsigned flags)
+{
+    TRY(runtime_context(context, &(const struct context *){0}));
+    return rt_cudaGraphConditionalHandleCreate(handle, graph, initial, flags);
+}
+
+cudaError_t rt_cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *any)
+{
+    enum node_kind kind;
+    REQUIRE(any);
+    TRY(node_get_kind(node, &kind));
+    memset(any, 0, sizeof *any);
+    any->type = (enum cudaGraphNodeType)kind;
+    union with_context *own = (void *)&any->kernel;
+    switch (kind) {
+    case NODE_KERNEL:
+        own->kernel.context = node_context(node);
+        return rt_cudaGraphKernelNodeGetParams(node, &own->kernel.parameters);
+    case NODE_COPY:
+        own->copy.context = node_context(node);
+        return rt_cudaGraphMemcpyNodeGetParams(node, &own->copy.parameters);
+    case NODE_FILL:
+        own->fill.context = node_context(node);
+        return rt_cudaGraphMemsetNodeGetParams(node, &own->fill.parameters);
+    case NODE_HOST: return rt_cudaGraphHostNodeGetParams(node, (void *)&any->host);
+    case NODE_CHILD: return rt_cudaGraphChildGraphNodeGetGraph(node, &any->graph.graph);
+    case NODE_EMPTY: return cudaSuccess;
+    case NODE_WAIT_EVENT: return rt_cudaGraphEventWaitNodeGetEvent(node, &any->eventWait.event);
+    case NODE_RECORD_EVENT:
+        return rt_cudaGraphEventRecordNodeGetEvent(node, &any->eventRecord.event);
+    case NODE_ALLOCATE: return rt_cudaGraphMemAllocNodeGetParams(node, (void *)&any->alloc);
+    case NODE_FREE: return rt_cudaGraphMemFreeNodeGetParams(node, &any->free.dptr);
+    case NODE_CONDITIONAL: return error_of(node_get_conditional(node, (void *)&any->conditional));
+    default: return ONLY_A_QUERY(cudaErrorNotSupported); /* a kind that only the driver has */
+    }
+}
+
+cudaError_t rt_cudaGraphNodeGetContainingGraph(cudaGraphNode_t node, cudaGraph_t *graph)
+{
+    return error_of(node_get_graph(node, graph));
+}
+
+cudaError_t rt_cudaGraphGetId(cudaGraph_t graph, unsigned *id)
+{
+    return error_of(graph_get_id(graph, id));
+}
+
+cudaError_t rt_cudaGraphExecGetId(cudaGraphExec_t exec, unsigned *id)
+{
+    return error_of(exec_get_id(exec, id));
+}
+
+cudaError_t rt_cudaGraphNodeGetLocalId(cudaGraphNode_t node, unsigned *id)
+{
+    return error_of(node_get_id(node, id));
+}
+
+cudaError_t rt_cudaGraphNodeGetToolsId(cudaGraphNode_t node, unsigned long long *id)
+{
+    cudaGraph_t graph;
+    unsigned high, low;
+    REQUIRE(id);
+    TRY(node_get_graph(node, &graph));
+    TRY(graph_get_id(graph, &high));
+    TRY(node_get_id(node, &low));
+    *id = (uint64_t)high << 32 | low;
+    return cudaSuccess;
+}
+
+#endif

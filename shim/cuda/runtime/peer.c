@@ -1,0 +1,49 @@
+/* Access from one device to another's memory. */
+#include "shim/cuda/runtime/common.h"
+#include "shim/device/links.h"
+
+cudaError_t rt_cudaDeviceCanAccessPeer(int *can_access, int ordinal, int peer_ordinal)
+{
+    return error_of(link_exists(ordinal, peer_ordinal, can_access));
+}
+
+cudaError_t rt_cudaDeviceEnablePeerAccess(int peer_ordinal, unsigned flags)
+{
+    struct device *device, *peer;
+    REQUIRE(flags == 0);
+    TRY(device_enter(&device));
+    TRY(device_get(peer_ordinal, &peer));
+    return error_of(device_enable_peer(device, peer));
+}
+
+cudaError_t rt_cudaDeviceDisablePeerAccess(int peer_ordinal)
+{
+    struct device *device, *peer;
+    TRY(device_enter(&device));
+    TRY(device_get(peer_ordinal, &peer));
+    return error_of(device_disable_peer(device, peer));
+}
+
+cudaError_t rt_cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attribute, int ordinal,
+                                         int peer_ordinal)
+{
+    return error_of(link_attribute(ordinal, peer_ordinal, attribute, value));
+}
+
+#if CUDART_VERSION >= 13000
+
+cudaError_t rt_cudaDeviceGetP2PAtomicCapabilities(unsigned *capabilities,
+                                                  const enum cudaAtomicOperation *operations,
+                                                  unsigned count, int ordinal, int peer_ordinal)
+{
+    return error_of(link_peer_atomics(ordinal, peer_ordinal, operations, count, capabilities));
+}
+
+cudaError_t rt_cudaDeviceGetHostAtomicCapabilities(unsigned *capabilities,
+                                                   const enum cudaAtomicOperation *operations,
+                                                   unsigned count, int ordinal)
+{
+    return error_of(link_host_atomics(ordinal, operations, count, capabilities));
+}
+
+#endif

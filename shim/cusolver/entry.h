@@ -1,7 +1,0 @@
-/* The entry point cusolverFoo is implemented by solver_cusolverFoo, as implemented.list says. */
-#pragma once
-
-#include "shim/cusolver/shared.h"
-#include "shim/cusolver/toolkit.h"
-
-#include "shim/cusolver_13_prototypes.h"

@@ -1,0 +1,241 @@
+#include "shim/device/code/library.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/run/verdict.h"
+#include "base/threads/lock.h"
+#include "shim/device/handle.h"
+#include "shim/device/properties.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct list libraries;
+static atomic_bool refused_any;
+
+bool code_was_refused(void)
+{
+    return refused_any;
+}
+
+/* A program may expect what a GPU refuses too, and then has lost no work. */
+static enum status refuse(enum status status, const struct diag *diag)
+{
+    refused_any = true;
+    if (!diag->invalid)
+        return work_not_done(status, "cannot load device code: %s", diag->text);
+    log_message("cannot load device code: %s", diag->text);
+    return status;
+}
+
+enum status code_read(struct slice code, ptx_list *units, struct diag *diag)
+{
+    size_t before = units->count;
+    if (!ptx_extract(code, compute_capability(), units, diag))
+        return refuse(STATUS_INVALID_IMAGE, diag);
+    if (units->count > before)
+        return STATUS_OK;
+    diag_fail(diag, "it has only machine code; build it with nvcc -ptx, or add -lineinfo, which "
+                    "keeps the PTX in a cubin");
+    return refuse(STATUS_NO_IMAGE_FOR_DEVICE, diag);
+}
+
+static enum status map_code(const char *path, struct mapped_file *file, struct diag *diag)
+{
+    if (file_map(path, file))
+        return STATUS_OK;
+    diag_fail(diag, "%s: %m", path);
+    diag->invalid = true;
+    return refuse(access(path, R_OK) ? STATUS_FILE_NOT_FOUND : STATUS_INVALID_IMAGE, diag);
+}
+
+enum status code_read_file(const char *path, ptx_list *units, struct diag *diag)
+{
+    struct mapped_file file;
+    TRY(map_code(path, &file, diag));
+    enum status status = code_read((struct slice){(const char *)file.data, file.size}, units, diag);
+    file_unmap(&file);
+    return status;
+}
+
+/* A GPU rejects the whole of a module for one bad kernel. But one that we merely do not support
+ * should fail only if it is used, so a module is refused for that only if none of its kernels will
+ * load. What has been through ptxas has no bad kernel, and is not searched for one. */
+enum strictness { ANY_KERNEL, NO_INVALID_KERNEL, EVERY_KERNEL };
+
+static enum status check_kernels(struct image *image, enum strictness strictness, struct diag *diag)
+{
+    enum status failure = STATUS_OK;
+    bool loaded_any = false;
+    const char *name;
+    for (size_t i = 0; (name = image_kernel_name(image, i)); i++) {
+        struct loaded_kernel *kernel;
+        enum status status = image_kernel(image, i, name, &kernel, diag);
+        if (status == STATUS_OK ? strictness == ANY_KERNEL
+                                : strictness == EVERY_KERNEL || diag->invalid)
+            return status;
+        loaded_any |= status == STATUS_OK;
+        failure = status ?: failure;
+    }
+    return loaded_any ? STATUS_OK : failure;
+}
+
+/* The caller releases the image. */
+static enum status try_cubin(struct slice cubin, enum strictness strictness, struct image **image,
+                             struct diag *diag)
+{
+    struct device *device;
+    TRY(device_current(&device));
+    enum status status = image_load(cubin.start, compute_capability(), device, image, diag);
+    if (status == STATUS_OK && (status = check_kernels(*image, strictness, diag)) != STATUS_OK)
+        image_release(*image);
+    return status == STATUS_OK ? status : refuse(status, diag);
+}
+
+enum status code_link(const ptx_list *units, struct slice *cubin, struct diag *diag)
+{
+    struct image *image;
+    *cubin = cubin_with_ptx((struct slice){0}, units);
+    TRY(try_cubin(*cubin, EVERY_KERNEL, &image, diag));
+    image_release(image);
+    return STATUS_OK;
+}
+
+static struct library *create(struct slice cubin, const struct image *image, const void *context)
+{
+    struct library *library = xcalloc(1, sizeof *library);
+    *library = (struct library){
+        .handle = context ? NULL : handle_create(HANDLE_LIBRARY, library),
+        .module_handle = handle_create(HANDLE_MODULE, library),
+        .context = context,
+        .module = module_create(cubin.start),
+        .cubin = cubin,
+    };
+    for (size_t i = 0; image_kernel_name(image, i); i++) {
+        const char *name = xstrdup(image_kernel_name(image, i));
+        void *function = module_add_function(library->module, name, NULL);
+        VEC_PUSH(&library->kernels, (struct library_kernel){name, function});
+        if (!names_get(&library->functions, slice_of(name)))
+            names_set(&library->functions, slice_of(name), function);
+    }
+    module_set_library(library->module, library);
+    HOLD(&lock);
+    list_append(&libraries, &library->link);
+    return library;
+}
+
+static enum status load(struct slice code, const void *context, struct library **library,
+                        struct diag *diag)
+{
+    ptx_list units = {0};
+    enum status status = code_read(code, &units, diag);
+    struct slice cubin = cubin_with_ptx((struct slice){0}, &units);
+    ptx_list_free(&units);
+
+    struct image *image;
+    if (status == STATUS_OK)
+        status = try_cubin(cubin, is_packaged(code) ? ANY_KERNEL : NO_INVALID_KERNEL, &image, diag);
+    if (status != STATUS_OK) {
+        free((void *)cubin.start);
+        return status;
+    }
+    *library = create(cubin, image, context);
+    register_counts_read(code, compute_capability(), &(*library)->registers);
+    module_set_register_counts((*library)->module, &(*library)->registers);
+    image_release(image);
+    return STATUS_OK;
+}
+
+enum status library_load(struct load_request request, struct library **library, struct diag *diag)
+{
+    diag->text[0] = '\0';
+    TRY(devices_start());
+    if (!request.path)
+        return request.code ? load((struct slice){request.code, SIZE_UNKNOWN}, request.context,
+                                   library, diag)
+                            : STATUS_INVALID_VALUE;
+    struct mapped_file file;
+    TRY(map_code(request.path, &file, diag));
+    enum status status =
+        load((struct slice){(const char *)file.data, file.size}, request.context, library, diag);
+    file_unmap(&file);
+    return status;
+}
+
+static void destroy(struct library *library)
+{
+    list_remove(&libraries, &library->link);
+    handle_revoke(HANDLE_LIBRARY, library->handle);
+    handle_revoke(HANDLE_MODULE, library->module_handle);
+    module_destroy(library->module);
+    VEC_EACH (kernel, &library->kernels)
+        free((void *)kernel->name);
+    VEC_FREE(&library->kernels);
+    names_free(&library->functions);
+    register_counts_free(&library->registers);
+    free((void *)library->cubin.start);
+    free(library);
+}
+
+void library_unload(struct library *library)
+{
+    HOLD(&lock);
+    destroy(library);
+}
+
+void libraries_end_with(const void *context)
+{
+    HOLD(&lock);
+    LIST_EACH (library, &libraries, struct library, link)
+        if (library->context == context)
+            destroy(library);
+}
+
+static enum status find(enum handle_kind kind, const void *handle, struct library **library)
+{
+    TRY(devices_start());
+    *library = handle_lookup(kind, handle);
+    return *library ? STATUS_OK : STATUS_INVALID_HANDLE;
+}
+
+enum status library_find(const void *handle, struct library **library)
+{
+    return find(HANDLE_LIBRARY, handle, library);
+}
+
+enum status library_find_module(const void *handle, struct library **library)
+{
+    return find(HANDLE_MODULE, handle, library);
+}
+
+enum status library_function(const struct library *library, const char *name, void **function)
+{
+    void *found = names_get(&library->functions, slice_of(name));
+    if (!found)
+        return STATUS_NOT_FOUND;
+    *function = found;
+    return STATUS_OK;
+}
+
+void library_functions(const struct library *library, void **functions, size_t capacity)
+{
+    for (size_t i = 0; i < MIN(capacity, library->kernels.count); i++)
+        functions[i] = library->kernels.items[i].function;
+}
+
+enum status library_variable(const struct library *library, struct device *device, const char *name,
+                             bool managed_only, void **address, size_t *size)
+{
+    struct variable variable;
+    if (!name || (!address && !size))
+        return STATUS_INVALID_VALUE;
+    TRY(module_probe_variable(library->module, device, name, &variable));
+    if (managed_only && !variable.managed)
+        return STATUS_NOT_FOUND;
+    if (address)
+        *address = variable.address;
+    if (size)
+        *size = variable.size;
+    return STATUS_OK;
+}

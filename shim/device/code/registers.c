@@ -1,0 +1,52 @@
+#include "shim/device/code/registers.h"
+
+#include "base/threads/lock.h"
+#include "shim/device/code/ptxas.h"
+#include "shim/device/launch/occupancy.h"
+#include "shim/device/properties.h"
+
+/* Up to 64 registers, any block fits. Asking ptxas takes long, so it is not asked about a kernel
+ * that is well below that on another GPU, or by the estimate. */
+enum { SAFE_ON_OTHER_GPU = 56, SAFE_ESTIMATE = 40 };
+
+static atomic_bool has_jit_limit;
+
+void registers_note_jit_limit(void)
+{
+    has_jit_limit = true;
+}
+
+uint32_t registers_estimate(const struct kernel_info *info)
+{
+    uint32_t threads = (uint32_t)align_up(MAX(info->max_threads, 1), 4 * WARP_SIZE);
+    return MIN(info->registers, MULTIPROCESSOR_REGISTERS / threads / 8 * 8);
+}
+
+static uint32_t find_count(const struct loaded_kernel *kernel)
+{
+    /* ptxas makes a kernel fit the bounds that it declares. */
+    const struct kernel_info *info = kernel->info;
+    if (info->max_threads < MAX_BLOCK_THREADS)
+        return registers_estimate(info);
+
+    const struct register_counts *counts = image_register_counts(kernel->image);
+    uint32_t recorded = register_count_of(counts, info->name), reported = 0;
+    bool is_in_doubt = recorded ? !counts->are_for_device && recorded > SAFE_ON_OTHER_GPU
+                                : info->registers > SAFE_ESTIMATE;
+    const char *ptx = image_only_ptx(kernel->image);
+    if (is_in_doubt && ptx && !counts->has_jit_limit && !has_jit_limit)
+        reported = ptxas_count_registers(ptx, info->name, compute_capability());
+    return reported ?: recorded ?: registers_estimate(info);
+}
+
+uint32_t kernel_registers(const struct loaded_kernel *kernel)
+{
+    /* It is only a cache, and two threads that race to fill it find the same. */
+    _Atomic uint32_t *known = (_Atomic uint32_t *)&kernel->registers;
+    return *known ?: (*known = find_count(kernel));
+}
+
+uint32_t kernel_max_threads(const struct loaded_kernel *kernel)
+{
+    return MIN(kernel->info->max_threads, occupancy_warps(kernel_registers(kernel)) * WARP_SIZE);
+}

@@ -1,0 +1,162 @@
+#include "shim/device/error_log.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "base/threads/lock.h"
+#include "base/vec.h"
+#include "shim/device/device.h"
+#include "shim/device/handle.h"
+
+/* CUDA's limits. */
+enum { ENTRIES = 100, ENTRY_BYTES = 256 };
+
+static const char truncated[] = "Earlier entries are left out\n";
+
+struct listener {
+    void *handle;
+    journal_listener function;
+    void *data;
+};
+
+/* Recursive, because a listener may read the log. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static char entries[ENTRIES][ENTRY_BYTES];
+static uint64_t entry_count;
+static VEC(struct listener *) listeners;
+static bool telling_listeners;
+
+static void copy_to_log_file(const char *entry)
+{
+    const char *path = secure_getenv("CUDA_LOG_FILE");
+    if (!path)
+        return;
+    if (strcmp(path, "stdout") == 0 || strcmp(path, "stderr") == 0) {
+        write_all(strcmp(path, "stdout") ? STDERR_FILENO : STDOUT_FILENO, entry, strlen(entry));
+        return;
+    }
+    SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        write_all(fd, entry, strlen(entry));
+}
+
+static void tell_listeners(char *message)
+{
+    if (telling_listeners) /* one of them has made a call that failed */
+        return;
+    telling_listeners = true;
+    for (size_t i = listeners.count; i--;) /* each may stop listening */
+        if (i < listeners.count)
+            listeners.items[i]->function(listeners.items[i]->data, 0, message, strlen(message));
+    telling_listeners = false;
+}
+
+void journal_add_failure(const char *call, int code, const char *code_name)
+{
+    if (devices_lost_in_fork())
+        return;
+    char message[ENTRY_BYTES - 64];
+    snprintf(message, sizeof message, "Returning %d (%s) from %s", code, code_name, call);
+    struct timespec now;
+    struct tm clock;
+    clock_gettime(CLOCK_REALTIME, &now);
+    gmtime_r(&now.tv_sec, &clock);
+
+    HOLD(&lock);
+    char *entry = entries[entry_count++ % ENTRIES];
+    snprintf(entry, ENTRY_BYTES, "[%02hhu:%02hhu:%02hhu.%03hu][%d][CUDA][E] %s\n",
+             (uint8_t)clock.tm_hour, (uint8_t)clock.tm_min, (uint8_t)clock.tm_sec,
+             (uint16_t)(now.tv_nsec / 1000000), gettid(), message);
+    copy_to_log_file(entry);
+    tell_listeners(message);
+}
+
+static enum status check_not_forked(void)
+{
+    return devices_lost_in_fork() ? STATUS_NOT_INITIALIZED : STATUS_OK;
+}
+
+enum status journal_listen(journal_listener function, void *data, void **handle)
+{
+    REQUIRE_VALID(function);
+    TRY(check_not_forked());
+    struct listener *listener = xcalloc(1, sizeof *listener);
+    *listener = (struct listener){handle_create(HANDLE_LISTENER, listener), function, data};
+    if (handle)
+        *handle = listener->handle;
+    HOLD(&lock);
+    VEC_PUSH(&listeners, listener);
+    return STATUS_OK;
+}
+
+enum status journal_stop_listening(const void *handle)
+{
+    TRY(check_not_forked());
+    struct listener *listener = handle_revoke(HANDLE_LISTENER, handle);
+    REQUIRE_VALID(listener);
+    HOLD(&lock);
+    VEC_REMOVE(&listeners, listener);
+    free(listener);
+    return STATUS_OK;
+}
+
+enum status journal_position(unsigned *position)
+{
+    REQUIRE_VALID(position);
+    TRY(check_not_forked());
+    HOLD(&lock);
+    *position = (unsigned)entry_count;
+    return STATUS_OK;
+}
+
+/* How many of the newest `wanted` entries are still kept, and fit. */
+static size_t count_fitting(size_t wanted, size_t room)
+{
+    size_t count = 0;
+    for (; count < MIN(wanted, ENTRIES); count++) {
+        size_t length = strlen(entries[(entry_count - 1 - count) % ENTRIES]);
+        if (length > room)
+            break;
+        room -= length;
+    }
+    return count;
+}
+
+enum status journal_read(unsigned *position, char *text, size_t *size)
+{
+    REQUIRE_VALID(text && size && *size);
+    TRY(check_not_forked());
+    size_t room = *size - 1;
+    *text = '\0';
+    *size = 0;
+
+    HOLD(&lock);
+    size_t wanted = position ? (unsigned)entry_count - *position : entry_count;
+    REQUIRE_VALID(wanted <= entry_count);
+    size_t count = count_fitting(wanted, room);
+    char *end = text;
+    if (count < wanted) {
+        count = count_fitting(wanted, room - MIN(room, strlen(truncated)));
+        REQUIRE_VALID(count);
+        end = stpcpy(end, truncated);
+    }
+    for (; count; count--)
+        end = stpcpy(end, entries[(entry_count - count) % ENTRIES]);
+    *size = (size_t)(end - text);
+    if (position)
+        *position = (unsigned)entry_count;
+    return STATUS_OK;
+}
+
+enum status journal_write_file(unsigned *position, const char *path)
+{
+    char text[sizeof entries + sizeof truncated];
+    size_t size = sizeof text;
+    REQUIRE_VALID(path);
+    SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    REQUIRE_VALID(fd >= 0);
+    TRY(journal_read(position, text, &size));
+    return write_all(fd, text, size) ? STATUS_OK : STATUS_OPERATING_SYSTEM;
+}

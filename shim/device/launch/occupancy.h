@@ -1,0 +1,20 @@
+/* How many blocks of a kernel a multiprocessor would hold at once, by a GPU's arithmetic. */
+#pragma once
+
+#include "shim/device/code/image.h"
+
+/* 0 if such a block could not be launched. `threads` is not 0. */
+uint32_t occupancy_blocks(const struct loaded_kernel *kernel, uint32_t threads,
+                          size_t dynamic_shared_bytes);
+
+/* The most dynamic shared memory that still lets `blocks` fit. Neither count is 0. */
+enum status occupancy_shared_bytes(const struct loaded_kernel *kernel, uint32_t threads,
+                                   uint32_t blocks, size_t *dynamic_shared_bytes);
+
+/* The most that a launch can have resident, if its kernel has so many registers. A preferred
+ * carveout is only a hint, so it does not count here. */
+uint32_t occupancy_blocks_with(const struct loaded_kernel *kernel, uint32_t registers,
+                               uint32_t threads, size_t dynamic_shared_bytes);
+
+/* How many warps a multiprocessor has registers for. */
+uint32_t occupancy_warps(uint32_t registers);

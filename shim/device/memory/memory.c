@@ -1,0 +1,406 @@
+#include "shim/device/memory/memory.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/run/options.h"
+#include "base/threads/lock.h"
+#include "shim/device/check/streams.h"
+#include "shim/device/context.h"
+#include "shim/device/graph/capture.h"
+#include "shim/device/memory/advice.h"
+#include "shim/device/memory/pool.h"
+#include "shim/device/memory/storage.h"
+#include "shim/device/stream/queue.h"
+
+#define DEFAULT_TOTAL_BYTES ((size_t)8 << 30)
+
+struct record {
+    struct range range;
+    struct allocation allocation;
+};
+
+/* One kind of memory on one device. */
+struct account {
+    struct storage_pool pool;
+    struct memory_usage usage, recent_usage;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct ranges records;
+static size_t held_by_program;
+static _Atomic size_t granted_on_host;
+static struct storage_pool lenders[MEMORY_KINDS];
+static struct account accounts[MAX_DEVICES][MEMORY_KINDS];
+
+const char *memory_kind_name(enum memory_kind kind)
+{
+    static const char *const names[MEMORY_KINDS] = {
+        [MEMORY_DEVICE] = "device",
+        [MEMORY_MANAGED] = "managed",
+        [MEMORY_PINNED] = "pinned",
+        [MEMORY_REGISTERED] = "registered",
+    };
+    return names[kind];
+}
+
+static struct account *account_of(const struct allocation *allocation)
+{
+    return &accounts[allocation->device->ordinal][allocation->kind];
+}
+
+static struct storage_pool *pool_of(const struct allocation *allocation)
+{
+    return &account_of(allocation)->pool;
+}
+
+static struct record *record_of(struct range *range)
+{
+    return range ? CONTAINER_OF(range, struct record, range) : NULL;
+}
+
+static size_t footprint(const struct allocation *allocation)
+{
+    return align_up(allocation->size, STORAGE_ALIGNMENT);
+}
+
+static struct account *device_account(const struct device *device)
+{
+    return &accounts[device->ordinal][MEMORY_DEVICE];
+}
+
+static void adjust_usage(struct memory_usage *usage, ssize_t allocated, ssize_t set_aside)
+{
+    usage->bytes += (size_t)allocated;
+    usage->reserved_bytes += (size_t)(allocated + set_aside);
+    usage->peak_bytes = MAX(usage->peak_bytes, usage->bytes);
+    usage->peak_reserved_bytes = MAX(usage->peak_reserved_bytes, usage->reserved_bytes);
+    usage->allocations += allocated > 0;
+    usage->frees += allocated < 0;
+}
+
+static void adjust_account(struct account *account, ssize_t allocated, ssize_t set_aside)
+{
+    adjust_usage(&account->usage, allocated, set_aside);
+    adjust_usage(&account->recent_usage, allocated, set_aside);
+}
+
+enum change { ENDED = -1, BEGUN = 1 };
+
+static void count_allocation(const struct allocation *allocation, enum change change)
+{
+    ssize_t bytes = change * (ssize_t)footprint(allocation);
+    bool was_set_aside = allocation->lender && allocation->kind == MEMORY_DEVICE;
+    if (allocation->owner != OWNER_VIEW)
+        adjust_account(account_of(allocation), bytes, was_set_aside ? -bytes : 0);
+    if (allocation->owner != OWNER_DEVICE)
+        held_by_program += (size_t)change;
+    if (allocation->kind == MEMORY_REGISTERED ||
+        (allocation->kind == MEMORY_PINNED && allocation->owner == OWNER_POOL))
+        granted_on_host += (size_t)change;
+}
+
+/* Gives the allocation's id. */
+static uint64_t add_record(const struct allocation *allocation)
+{
+    static uint64_t last_id;
+    struct record *record = xcalloc(1, sizeof *record);
+    record->range = (struct range){.start = (uintptr_t)allocation->start, .size = allocation->size};
+    record->allocation = *allocation;
+    record->allocation.context = context_owning(allocation->device);
+    record->allocation.id = ++last_id;
+    ranges_insert(&records, &record->range);
+    count_allocation(allocation, BEGUN);
+    check_allocated(allocation);
+    return last_id;
+}
+
+static void destroy_record(struct record *record)
+{
+    const struct allocation *allocation = &record->allocation;
+    count_allocation(allocation, ENDED);
+    check_freed(allocation->start);
+    if (allocation->kind != MEMORY_REGISTERED && allocation->owner != OWNER_VIEW &&
+        !allocation->lender)
+        storage_give(pool_of(allocation), record->range.start, check_padded_size(allocation));
+    if (allocation->kind == MEMORY_MANAGED)
+        advice_forget(allocation->start);
+    ranges_remove(&records, &record->range);
+    free(record);
+}
+
+size_t memory_count_held(void)
+{
+    HOLD(&lock);
+    return held_by_program;
+}
+
+bool memory_has_grants_on_host(void)
+{
+    return granted_on_host;
+}
+
+size_t memory_total(void)
+{
+    size_t total = options()->memory ? options()->memory : DEFAULT_TOTAL_BYTES;
+    return total - total % STORAGE_ALIGNMENT;
+}
+
+static size_t available(const struct device *device)
+{
+    return memory_total() - device_account(device)->usage.reserved_bytes;
+}
+
+static bool has_room_for(const struct allocation *allocation)
+{
+    return allocation->kind != MEMORY_DEVICE || allocation->owner == OWNER_VIEW ||
+           allocation->size <= available(allocation->device);
+}
+
+size_t memory_available(const struct device *device)
+{
+    HOLD(&lock);
+    return available(device);
+}
+
+enum status memory_reserve(const struct device *device, size_t size)
+{
+    HOLD(&lock);
+    if (size > available(device))
+        return STATUS_OUT_OF_MEMORY;
+    adjust_account(device_account(device), 0, (ssize_t)size);
+    return STATUS_OK;
+}
+
+void memory_unreserve(const struct device *device, size_t size)
+{
+    HOLD(&lock);
+    adjust_account(device_account(device), 0, -(ssize_t)size);
+}
+
+uintptr_t memory_take_addresses(enum memory_kind kind, size_t size)
+{
+    HOLD(&lock);
+    return memory_address(kind, storage_take(&lenders[kind], size, false));
+}
+
+void memory_give_addresses(enum memory_kind kind, uintptr_t start, size_t size)
+{
+    HOLD(&lock);
+    storage_give(&lenders[kind], start, size);
+}
+
+void memory_record(const struct allocation *allocation)
+{
+    HOLD(&lock);
+    add_record(allocation);
+}
+
+enum status memory_charge(const struct allocation *allocation)
+{
+    HOLD(&lock);
+    if (!has_room_for(allocation))
+        return STATUS_OUT_OF_MEMORY;
+    count_allocation(allocation, BEGUN);
+    return STATUS_OK;
+}
+
+void memory_refund(const struct allocation *allocation)
+{
+    HOLD(&lock);
+    count_allocation(allocation, ENDED);
+}
+
+enum status memory_allocate(struct allocation *allocation)
+{
+    allocation->start = NULL;
+    if (allocation->size == 0)
+        return STATUS_OK;
+    if (allocation->owner == OWNER_PROGRAM)
+        TRY(capture_forbid_unsafe_call());
+    if (allocation->kind == MEMORY_DEVICE &&
+        allocation->size > memory_available(allocation->device)) {
+        if (allocation->owner == OWNER_PROGRAM) /* the others may be asked for by a kernel */
+            pools_wait_for_frees(allocation->device);
+        pools_trim(allocation->device);
+    }
+
+    HOLD(&lock);
+    if (!has_room_for(allocation))
+        return STATUS_OUT_OF_MEMORY;
+    bool zeroed = allocation->owner == OWNER_DEVICE;
+    uintptr_t storage = storage_take(pool_of(allocation), check_padded_size(allocation), zeroed);
+    allocation->start = (void *)memory_address(allocation->kind, storage);
+    if (!allocation->start)
+        return STATUS_OUT_OF_MEMORY;
+    allocation->id = add_record(allocation);
+    return STATUS_OK;
+}
+
+bool memory_is_mapped(uintptr_t start, size_t size)
+{
+    /* An asynchronous msync does nothing but complain of holes. */
+    size_t offset = start % (size_t)getpagesize();
+    return msync((void *)(start - offset), offset + size, MS_ASYNC) == 0;
+}
+
+enum status memory_register(const struct allocation *allocation)
+{
+    uintptr_t start = (uintptr_t)allocation->start, end = start + allocation->size;
+    if (!start || end <= start || !memory_is_mapped(start, allocation->size))
+        return STATUS_INVALID_VALUE;
+    TRY(capture_forbid_unsafe_call());
+
+    HOLD(&lock);
+    if (storage_covers(start) || storage_covers(end - 1))
+        return STATUS_INVALID_VALUE;
+    const struct range *next = ranges_from(&records, start);
+    if (next && next->start < end)
+        return STATUS_ALREADY_REGISTERED;
+    add_record(allocation);
+    return STATUS_OK;
+}
+
+static enum status remove_allocation(void *start, unsigned kinds, struct allocation *removed)
+{
+    HOLD(&lock);
+    struct record *record = record_of(ranges_find(&records, (uintptr_t)start));
+    if (!record && kinds == KIND_BIT(MEMORY_REGISTERED))
+        return STATUS_NOT_REGISTERED;
+    if (!record || record->allocation.start != start || record->allocation.owner == OWNER_DEVICE ||
+        (record->allocation.owner == OWNER_VIEW && !record->allocation.lender) ||
+        !(kinds & KIND_BIT(record->allocation.kind)))
+        return STATUS_INVALID_VALUE;
+    *removed = record->allocation;
+    destroy_record(record);
+    return STATUS_OK;
+}
+
+/* Lenders call in here with their own locks held, so they are told without ours. */
+enum status memory_free(void *start, unsigned kinds)
+{
+    struct allocation freed;
+    enum status status = remove_allocation(start, kinds, &freed);
+    if (status != STATUS_OK) {
+        check_bad_free(start);
+        return status;
+    }
+    if (freed.lender)
+        freed.lender->take_back(freed.lender, &freed);
+    return STATUS_OK;
+}
+
+void memory_release(void *start)
+{
+    HOLD(&lock);
+    destroy_record(record_of(ranges_find(&records, (uintptr_t)start)));
+}
+
+/* Frees what the program has on a device, or in a context. */
+static void free_all_of(const void *owner)
+{
+    HOLD(&lock);
+    struct record *record;
+    for (uintptr_t address = 0; (record = record_of(ranges_from(&records, address)));) {
+        address = range_end(&record->range);
+        const struct allocation *allocation = &record->allocation;
+        if ((allocation->device == owner || allocation->context == owner) &&
+            allocation->owner == OWNER_PROGRAM)
+            destroy_record(record);
+    }
+}
+
+void memory_reset(const struct device *device)
+{
+    free_all_of(device);
+}
+
+void memory_end_with(const void *context)
+{
+    free_all_of(context);
+}
+
+/* Lengthens a view by those that follow it, until it reaches `end`. */
+static void join_views(struct allocation *view, uintptr_t end)
+{
+    for (uintptr_t reached; (reached = (uintptr_t)view->start + view->size) < end;) {
+        const struct record *next = record_of(ranges_find(&records, reached));
+        if (!next || next->allocation.owner != OWNER_VIEW)
+            return;
+        view->size += next->allocation.size;
+        view->read_only |= next->allocation.read_only;
+    }
+}
+
+enum place memory_locate(const void *start, size_t size, struct allocation *allocation)
+{
+    uintptr_t address = (uintptr_t)start;
+    if (!address || size > UINTPTR_MAX - address)
+        return PLACE_INVALID;
+
+    HOLD(&lock);
+    const struct record *record = record_of(ranges_find(&records, address));
+    if (record) {
+        *allocation = record->allocation;
+        if (allocation->owner == OWNER_VIEW)
+            join_views(allocation, address + size);
+        if (address + size <= (uintptr_t)allocation->start + allocation->size)
+            return PLACE_ALLOCATED;
+    }
+    return storage_covers(address) ? PLACE_INVALID : PLACE_PAGEABLE;
+}
+
+bool memory_find_in(uintptr_t start, size_t size, struct allocation *allocation)
+{
+    HOLD(&lock);
+    const struct record *record = record_of(ranges_from(&records, start));
+    if (!record || record->range.start > start + (size - 1))
+        return false;
+    *allocation = record->allocation;
+    return true;
+}
+
+bool memory_is_on_host(const void *start)
+{
+    struct allocation allocation;
+    enum place place = memory_locate(start, 1, &allocation);
+    return place == PLACE_ALLOCATED ? allocation.kind >= MEMORY_PINNED : place == PLACE_PAGEABLE;
+}
+
+struct memory_usage memory_usage(const struct device *device, enum memory_kind kind)
+{
+    HOLD(&lock);
+    return accounts[device->ordinal][kind].usage;
+}
+
+struct memory_usage memory_recent_usage(const struct device *device)
+{
+    HOLD(&lock);
+    return device_account(device)->recent_usage;
+}
+
+void memory_restart_peaks(const struct device *device)
+{
+    HOLD(&lock);
+    struct memory_usage *usage = &device_account(device)->recent_usage;
+    usage->peak_bytes = usage->bytes;
+    usage->peak_reserved_bytes = usage->reserved_bytes;
+}
+
+void memory_restart_counts(const struct device *device)
+{
+    HOLD(&lock);
+    struct memory_usage *usage = &device_account(device)->recent_usage;
+    usage->allocations = usage->frees = 0;
+}
+
+void memory_wait_for_use(const void *start)
+{
+    struct allocation allocation;
+    if (checks_streams() && memory_locate(start, 1, &allocation) == PLACE_ALLOCATED)
+        check_host_follows_device(allocation.device);
+    if (!queues_are_empty() && memory_locate(start, 1, &allocation) == PLACE_ALLOCATED)
+        mark_wait(mark_of_device(allocation.device));
+}

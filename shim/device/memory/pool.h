@@ -1,0 +1,74 @@
+/* Stream-ordered allocation. A pool keeps what is freed, until a synchronising call finds it over
+ * its release threshold. As for graphs, each call checks all of its arguments. */
+#pragma once
+
+#include "shim/device/memory/memory.h"
+#include "shim/device/memory/virtual.h"
+#include "shim/device/stream/stream.h"
+
+/* For a face, about a struct of ours that stands for one of CUDA's. */
+#define SAME_LAYOUT(a, b) _Static_assert(sizeof(a) == sizeof(b), #b " is laid out as " #a)
+
+/* The tag, the numbers and the layouts are CUDA's, in both of its APIs. */
+
+typedef struct CUmemPoolHandle_st *pool_handle;
+
+enum pool_type { POOL_PINNED = 1, POOL_MANAGED };
+
+struct __attribute__((may_alias)) pool_properties {
+    enum pool_type type;
+    unsigned handle_types; /* by which it can be shared with other processes */
+    struct location location;
+    void *windows_security;
+    size_t max_bytes; /* 0 for no limit */
+    unsigned short usage;
+    unsigned char reserved[54];
+};
+
+enum status grants_check(const struct access_grant *grants, size_t count);
+
+enum status pool_create(pool_handle *handle, const struct pool_properties *properties);
+/* Its memory goes when the last allocation does. */
+enum status pool_destroy(pool_handle handle);
+
+/* Each location has a default and a current pool of each type. */
+enum status pool_get_default(pool_handle *handle, const struct location *location,
+                             enum pool_type type);
+enum status pool_get_current(pool_handle *handle, const struct location *location,
+                             enum pool_type type);
+enum status pool_set_current(pool_handle handle, const struct location *location,
+                             enum pool_type type);
+#define ON_DEVICE(ordinal) (&(struct location){LOCATION_DEVICE, (ordinal)})
+
+enum status pool_get_properties(pool_handle handle, struct pool_properties *properties);
+enum status pool_get_attribute(pool_handle handle, int attribute, void *value);
+enum status pool_set_attribute(pool_handle handle, int attribute, const void *value);
+enum status pool_get_access(pool_handle handle, const struct location *location,
+                            enum protection *protection);
+enum status pool_set_access(pool_handle handle, const struct access_grant *grants, size_t count);
+enum status pool_trim(pool_handle handle, size_t bytes_to_keep);
+
+/* The first uses the current pool of the stream's device. A size of 0 gives NULL. */
+enum status pool_allocate(void **start, size_t size, struct stream *stream);
+enum status pool_allocate_from(void **start, size_t size, pool_handle handle,
+                               struct stream *stream);
+enum status pool_free(void *start, struct stream *stream);
+void pool_run_free(struct free_command command);
+/* Whether a free of the allocation has yet to run. */
+bool pool_is_freeing(const void *start);
+/* For when memory has run out. */
+void pools_wait_for_frees(const struct device *device);
+
+/* Sharing between processes. `type` is CUDA's for a handle, and a ticket is 64 plain bytes. */
+enum status pool_export(pool_handle handle, unsigned type, int *fd);
+enum status pool_import(pool_handle *handle, unsigned type, int fd);
+enum status pool_export_allocation(const void *start, void *ticket);
+enum status pool_import_allocation(pool_handle handle, const void *ticket, void **start);
+
+/* The pool that an allocation came from, or NULL. */
+pool_handle pool_of_allocation(const struct allocation *allocation);
+
+/* For synchronising calls. It costs one load unless something was freed. */
+void pools_release_excess(void);
+/* Gives back all that a device's pools and graphs hold unused. */
+void pools_trim(const struct device *device);

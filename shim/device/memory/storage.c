@@ -1,0 +1,205 @@
+/* As on a GPU, memory is mapped in granules of 2 MiB: a large block has granules of its own, and
+ * small ones share a slab of one granule. That keeps mappings far fewer than the kernel's limit.
+ * An unmapped granule follows each mapping, so that a kernel which runs off the end faults. */
+#include "shim/device/memory/storage.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/threads/lock.h"
+#include "engine/address_space.h"
+#include "shim/device/check/hooks.h"
+#include "shim/device/memory/host_access.h"
+#include "shim/device/memory/sharing.h"
+
+#define GRANULE STORAGE_GRANULE
+#define LARGEST_SMALL_BLOCK (GRANULE / 2)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct ranges unmapped;
+
+static void claim_zone(void)
+{
+    address_space_reserve();
+    struct interval zone = zone_interval(ZONE_GLOBAL);
+    ranges_give(&unmapped, zone.start + GRANULE, zone.size - GRANULE); /* a guard comes first too */
+}
+
+bool storage_covers(uintptr_t address)
+{
+    return address_space_covers(address) &&
+           interval_has(zone_interval(ZONE_GLOBAL), (uintptr_t)backing_of(address));
+}
+
+static size_t span_with_guard(size_t size)
+{
+    return align_up(size, GRANULE) + GRANULE;
+}
+
+uintptr_t storage_take_addresses(size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, claim_zone);
+    host_access_watch();
+    HOLD(&lock);
+    return size > zone_interval(ZONE_GLOBAL).size ? 0
+                                                  : ranges_take(&unmapped, span_with_guard(size));
+}
+
+bool storage_drop_pages(uintptr_t start, size_t size)
+{
+    return pages_close((uintptr_t)backing_of(start), align_up(size, GRANULE));
+}
+
+void storage_give_addresses(uintptr_t start, size_t size)
+{
+    start = (uintptr_t)backing_of(start);
+    sharing_end(start);
+    /* Losing the addresses is better than handing them out dirty. */
+    if (!storage_drop_pages(start, size))
+        return;
+    HOLD(&lock);
+    ranges_give(&unmapped, start, span_with_guard(size));
+}
+
+static uintptr_t map_granules(size_t size)
+{
+    uintptr_t start = storage_take_addresses(size);
+    if (start && !pages_open(start, align_up(size, GRANULE))) {
+        storage_give_addresses(start, size);
+        return 0;
+    }
+    return start;
+}
+
+static uintptr_t take_small(struct storage_pool *pool, size_t size)
+{
+    uintptr_t start = ranges_take(&pool->free_list, size);
+    if (start)
+        return start;
+    start = map_granules(GRANULE);
+    if (start) {
+        pool->slabs++;
+        ranges_give(&pool->free_list, start + size, GRANULE - size);
+    }
+    return start;
+}
+
+/* Large blocks start at different places in a page, and so end in the first page of their guards.
+ * Kernels index several arrays alike, and a load stalls behind a store that has the same low bits:
+ * a stencil took up to three times as long without this. */
+static uintptr_t take_large(size_t size)
+{
+    static atomic_uint taken;
+    uintptr_t start = map_granules(size), end = start + align_up(size, GRANULE);
+    if (!start)
+        return 0;
+    if (!pages_open(end, STORAGE_PAGE)) {
+        storage_give_addresses(start, size);
+        return 0;
+    }
+    /* Huge pages make the first touch several times cheaper. They are only a hint. */
+    madvise((void *)start, end + STORAGE_PAGE - start, MADV_HUGEPAGE);
+    return start + taken++ * 3 * STORAGE_ALIGNMENT % STORAGE_PAGE;
+}
+
+static size_t small_footprint(size_t size)
+{
+    return align_up(size + check_gap_after(size), STORAGE_ALIGNMENT);
+}
+
+static void give_small(struct storage_pool *pool, uintptr_t start, size_t size)
+{
+    /* Guards keep slabs from merging. The last one stays, so that a loop which allocates and
+     * frees makes no system calls. */
+    struct range *gap = ranges_give(&pool->free_list, start, small_footprint(size));
+    if (gap->size == GRANULE && pool->slabs > 1) {
+        storage_give_addresses(gap->start, GRANULE);
+        ranges_discard(&pool->free_list, gap);
+        pool->slabs--;
+    }
+}
+
+/* Under --check=memory a freed block waits here, so that a stale pointer does not lead into its
+ * successor. It gives up its whole pages meanwhile. */
+static struct {
+    struct held_block {
+        struct storage_pool *pool; /* NULL for none */
+        uintptr_t start;
+        size_t size;
+    } blocks[1024];
+    size_t next;
+} quarantine;
+
+static void let_out(struct held_block *block)
+{
+    if (!block->pool)
+        return;
+    if (block->size > LARGEST_SMALL_BLOCK)
+        storage_give_addresses(block->start, block->size);
+    else
+        give_small(block->pool, block->start, block->size);
+    block->pool = NULL;
+}
+
+static void hold_back(struct held_block block)
+{
+    uintptr_t first = align_up(block.start, STORAGE_PAGE);
+    uintptr_t end = (block.start + block.size) / STORAGE_PAGE * STORAGE_PAGE;
+    if (block.size > LARGEST_SMALL_BLOCK) {
+        sharing_end(block.start);
+        storage_drop_pages(block.start, block.size);
+    } else if (first < end) {
+        madvise((void *)first, end - first, MADV_DONTNEED);
+    }
+    struct held_block *place = &quarantine.blocks[quarantine.next++ % COUNT_OF(quarantine.blocks)];
+    let_out(place);
+    *place = block;
+}
+
+/* Under --check=memory the first blocks, which in a small program are all, stand well apart, so
+ * that an access far past one does not land in the next. That room is never used again. */
+static size_t extra_room(void)
+{
+    enum { ROOMY_BLOCKS = 64, ROOM = 16 << 10 };
+    static unsigned given;
+    if (!(checks_on & CHECK_MEMORY) || given == ROOMY_BLOCKS)
+        return 0;
+    given++;
+    return ROOM;
+}
+
+static uintptr_t take(struct storage_pool *pool, size_t size)
+{
+    return size <= LARGEST_SMALL_BLOCK ? take_small(pool, small_footprint(size) + extra_room())
+                                       : take_large(size);
+}
+
+uintptr_t storage_take(struct storage_pool *pool, size_t size, bool zeroed)
+{
+    uintptr_t start = take(pool, size);
+    if (!start && quarantine.next) {
+        for (size_t i = 0; i < COUNT_OF(quarantine.blocks); i++)
+            let_out(&quarantine.blocks[i]);
+        start = take(pool, size);
+    }
+    if (start && zeroed && size <= LARGEST_SMALL_BLOCK)
+        memset((void *)start, 0, size);
+    return start;
+}
+
+void storage_give(struct storage_pool *pool, uintptr_t start, size_t size)
+{
+    start = (uintptr_t)backing_of(start);
+    if (size > LARGEST_SMALL_BLOCK) {
+        start -= start % GRANULE;
+        if (!pages_close(start + align_up(size, GRANULE), STORAGE_PAGE))
+            return;
+    }
+    struct held_block block = {pool, start, size};
+    if (checks_on & CHECK_MEMORY)
+        hold_back(block);
+    else
+        let_out(&block);
+}

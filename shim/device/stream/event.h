@@ -1,0 +1,43 @@
+#pragma once
+
+#include "shim/device/stream/stream.h"
+
+struct event;
+
+enum status event_create(struct device *device, bool timed, void **handle);
+enum status event_destroy(const void *handle);
+/* An event can be exported to other processes if it was made for that. */
+void event_make_exportable(const void *handle);
+enum status event_check_exportable(const void *handle);
+void events_reset(const struct device *device);
+void events_end_with(const void *context);
+
+/* Under capture, an `external` record or wait becomes a node, where the others become edges.
+ * It is an error elsewhere. */
+enum status event_record(const void *handle, struct stream *stream, bool external);
+/* Holds the stream's later work until what the event last recorded is done. */
+enum status event_wait(const void *handle, struct stream *stream, bool external);
+enum status event_synchronize(const void *handle);
+enum status event_query(const void *handle);
+enum status event_elapsed(const void *start, const void *end, float *milliseconds);
+
+/* Whether a launch may record it through an attribute. */
+enum status event_check_for_launch(const void *handle);
+
+/* From now until its next real record, the host can neither wait for it nor time it. */
+void event_note_captured(const void *handle);
+bool event_was_recorded(const void *handle);
+
+/* What the event stands for, which each record changes as it joins a stream. */
+struct mark event_mark(const void *handle);
+void event_set_mark(const void *handle, struct mark mark);
+
+/* The same for --check=stream. The second adds the event's clock to another. */
+void event_set_clock(const void *handle, const struct vector_clock *clock);
+void event_join_clock(const void *handle, struct vector_clock *clock);
+
+/* Waits for what the event stands for, but reports no fault. */
+void event_await(const void *handle);
+
+/* Runs COMMAND_RECORD_EVENT. */
+void event_stamp(const void *handle);

@@ -1,0 +1,156 @@
+#include "shim/device/stream/routine.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/run/verdict.h"
+#include "base/threads/backtrace.h"
+#include "base/vec.h"
+#include "engine/fpmode.h"
+#include "shim/device/check/hooks.h"
+#include "shim/device/graph/capture.h"
+#include "shim/device/launch/statistics.h"
+#include "shim/device/memory/memory.h"
+#include "shim/device/memory/reach.h"
+#include "shim/device/memory/sharing.h"
+#include "shim/device/stream/stream.h"
+
+enum { CACHE_LINE = 64 };
+
+static _Thread_local struct {
+    const struct routine *routine;
+    struct device *device;
+    VEC(void *) scratch;
+    jmp_buf on_fault;
+} running;
+
+enum status routine_submit(const void *stream_handle, const struct routine *routine)
+{
+    struct stream *stream;
+    TRY(stream_enter(stream_handle, &stream));
+    return submit(stream, &(struct command){.kind = COMMAND_ROUTINE, .routine = *routine});
+}
+
+enum status routine_submit_and_wait(const void *stream_handle, const struct routine *routine)
+{
+    struct stream *stream;
+    TRY(stream_enter(stream_handle, &stream));
+    TRY(capture_forbid_in(stream));
+    TRY(routine_submit(stream_handle, routine));
+    return stream_synchronize(stream);
+}
+
+void routine_run(struct device *device, const struct routine *routine)
+{
+    PIN_PAGES;
+    const unsigned host_mode = fpmode_enter();
+    statistics_work_begins();
+    running.routine = routine;
+    running.device = device;
+    if (!setjmp(running.on_fault))
+        routine->run(routine->arguments);
+    VEC_EACH (block, &running.scratch)
+        free(*block);
+    VEC_FREE(&running.scratch);
+    fpmode_leave(host_mode);
+}
+
+static void raise_fault(enum status fault, const char *description)
+{
+    device_raise_fault(running.device, fault);
+    log_message("%s: %s", running.routine->name, description);
+}
+
+static _Noreturn void abandon(void)
+{
+    backtrace_log();
+    longjmp(running.on_fault, 1);
+}
+
+void routine_fault(enum status fault, const char *format, ...)
+{
+    char description[256];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(description, sizeof description, format, args);
+    va_end(args);
+    raise_fault(fault, description);
+    abandon();
+}
+
+/* NULL if the routine may use the bytes. */
+static const char *find_problem(const void *start, size_t size, bool writing,
+                                enum finding_kind *kind)
+{
+    struct allocation allocation;
+    enum place place = memory_locate(start, size, &allocation);
+    *kind = place == PLACE_PAGEABLE ? FINDING_HOST_POINTER : FINDING_OUT_OF_BOUNDS;
+    if (place == PLACE_PAGEABLE)
+        return options()->pageable_access && memory_is_mapped((uintptr_t)start, size)
+                   ? NULL
+                   : "which is not device memory";
+    if (place == PLACE_INVALID)
+        return "which is not within one allocation";
+    enum protection access = running.routine->uses_all_devices
+                                 ? PROTECTION_READ_WRITE
+                                 : reach_access(running.device, &allocation, (uintptr_t)start);
+    if (access == PROTECTION_NONE) {
+        *kind = FINDING_NO_PEER_ACCESS;
+        return "which is another device's";
+    }
+    return writing && (access == PROTECTION_READ || allocation.read_only) ? "which is read-only"
+                                                                          : NULL;
+}
+
+static void *reach(const void *start, size_t size, bool writing)
+{
+    enum finding_kind kind;
+    const char *problem = size ? find_problem(start, size, writing, &kind) : NULL;
+    if (!problem)
+        return backing_of((uintptr_t)start);
+    const char *verb = writing ? "writes" : "reads";
+    char text[256];
+    snprintf(text, sizeof text, "%s %s", running.routine->name, verb);
+    check_bad_range(kind, text, start, size);
+    snprintf(text, sizeof text, "%s %zu bytes at %p, %s", verb, size, start, problem);
+    raise_fault(STATUS_ILLEGAL_ADDRESS, text);
+    reach_explain(running.device, (uintptr_t)start);
+    abandon();
+}
+
+const void *routine_reads(const void *start, size_t size)
+{
+    check_work_reads(running.routine->name, start, size);
+    return reach(start, size, false);
+}
+
+void *routine_writes(void *start, size_t size)
+{
+    check_work_writes(start, size);
+    return reach(start, size, true);
+}
+
+void *routine_updates(void *start, size_t size)
+{
+    reach(start, size, false);
+    return routine_writes(start, size);
+}
+
+void *routine_scratch(size_t count, size_t size)
+{
+    size_t bytes;
+    void *block;
+    if (__builtin_mul_overflow(count, size, &bytes) ||
+        posix_memalign(&block, CACHE_LINE, MAX(bytes, 1))) {
+        device_raise_fault(running.device,
+                           work_not_done(STATUS_LAUNCH_FAILED,
+                                         "%s: the host lacks %zu x %zu bytes to work in",
+                                         running.routine->name, count, size));
+        abandon();
+    }
+    VEC_PUSH(&running.scratch, block);
+    return block;
+}

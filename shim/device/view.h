@@ -1,8 +1,0 @@
-/* Mappings of another's memory that the program frees as if they were its own allocations. */
-#pragma once
-
-#include "shim/device/memory.h"
-
-/* Records one, and takes over its addresses: those of the storage from the granule that it begins
- * in to its end. Gives the address that the program is to have. */
-void *view_lend(const struct allocation *view);

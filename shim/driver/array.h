@@ -1,8 +1,0 @@
-/* What the files on arrays and textures share. */
-#pragma once
-
-#include "shim/device/array.h"
-#include "shim/driver/entry.h"
-
-CUresult format_from_driver(CUarray_format type, unsigned channels, struct texel_format *format);
-CUarray_format driver_type_of(struct texel_format format);

@@ -1,0 +1,163 @@
+#include "shim/face/call.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/run/options.h"
+#include "base/run/verdict.h"
+#include "base/threads/backtrace.h"
+#include "base/threads/lock.h"
+
+bool call_tracing, call_failing;
+
+__attribute__((constructor)) static void read_options(void)
+{
+    call_tracing = options()->trace;
+    call_failing = options()->failure_count;
+}
+
+void call_trace(const char *format, ...)
+{
+    char line[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    log_message("[%d] %s", gettid(), line);
+}
+
+static _Atomic uint64_t calls_made[MAX_FAILURES];
+
+/* A name as the program's source has it: __cudaLaunchKernel is cudaLaunchKernel, and cuMemAlloc_v2
+ * is cuMemAlloc. */
+static size_t strip_name(const char **name)
+{
+    *name += strspn(*name, "_");
+    const char *version = strstr(*name, "_v");
+    const char *per_thread = strstr(*name, "_pt");
+    const char *end = version && isdigit((unsigned char)version[2]) ? version : per_thread;
+    return end ? (size_t)(end - *name) : strlen(*name);
+}
+
+static bool is_same_call(const char *a, const char *b)
+{
+    size_t a_length = strip_name(&a), b_length = strip_name(&b);
+    return a_length == b_length && memcmp(a, b, a_length) == 0;
+}
+
+/* cuda_runtime.h has C++ overloads that call a function of another name. */
+static bool counts_as(const char *name, const char *written)
+{
+    static const struct {
+        const char *written, *called;
+    } overloads[] = {
+        {"cudaMallocHost", "cudaHostAlloc"},
+        {"cudaLaunchKernelEx", "cudaLaunchKernelExC"},
+    };
+    for (size_t i = 0; i < COUNT_OF(overloads); i++)
+        if (strcmp(written, overloads[i].written) == 0 && is_same_call(name, overloads[i].called))
+            return true;
+    return is_same_call(name, written);
+}
+
+bool call_is_to_fail(const char *name)
+{
+    bool fails = false;
+    for (unsigned i = 0; i < options()->failure_count; i++) {
+        const struct failure *failure = &options()->failures[i];
+        if (counts_as(name, failure->call) && ++calls_made[i] == failure->number) {
+            log_message("failing call %" PRIu64 " of %s, as --fail asks", failure->number,
+                        failure->call);
+            fails = true;
+        }
+    }
+    return fails;
+}
+
+void call_report_unmade(void)
+{
+    for (unsigned i = 0; i < options()->failure_count; i++) {
+        const struct failure *failure = &options()->failures[i];
+        if (calls_made[i] < failure->number)
+            log_message("--fail %s:%" PRIu64 " had no effect: it was called %" PRIu64 " time%s",
+                        failure->call, failure->number, calls_made[i],
+                        calls_made[i] == 1 ? "" : "s");
+    }
+}
+
+/* It is read without the lock, since a signal handler may end the process. */
+static struct refused {
+    const char *name;
+    struct refused *_Atomic next;
+} * _Atomic first_refused;
+
+static bool is_first_refusal(const char *name)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    HOLD(&lock);
+    struct refused *_Atomic *link = &first_refused;
+    for (; *link; link = &(*link)->next)
+        if (strcmp((*link)->name, name) == 0)
+            return false;
+    struct refused *refused = xcalloc(1, sizeof *refused);
+    refused->name = xstrdup(name);
+    *link = refused;
+    return true;
+}
+
+const char *call_refused(size_t index)
+{
+    const struct refused *refused = first_refused;
+    while (refused && index--)
+        refused = refused->next;
+    return refused ? refused->name : NULL;
+}
+
+void call_refuse(const char *name, enum refusal refusal)
+{
+    bool is_first = is_first_refusal(name);
+    if (refusal == REFUSED_WORK)
+        work_not_done(0, "%s is not supported yet", name);
+    else if (is_first)
+        log_message("%s is not supported yet", name);
+    if (refusal == REFUSED_WORK && is_first)
+        backtrace_log();
+}
+
+static pthread_rwlock_t acquiring = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static bool stopped;
+
+bool call_begin_acquiring(void)
+{
+    pthread_rwlock_rdlock(&acquiring);
+    if (!stopped)
+        return true;
+    pthread_rwlock_unlock(&acquiring);
+    return false;
+}
+
+void call_end_acquiring(void)
+{
+    pthread_rwlock_unlock(&acquiring);
+}
+
+bool call_stop_acquiring(bool (*may_stop)(void *context), void *context)
+{
+    pthread_rwlock_wrlock(&acquiring);
+    bool agreed = stopped = may_stop(context);
+    pthread_rwlock_unlock(&acquiring);
+    return agreed;
+}
+
+void call_resume_acquiring(void)
+{
+    pthread_rwlock_wrlock(&acquiring);
+    stopped = false;
+    pthread_rwlock_unlock(&acquiring);
+}

@@ -1,0 +1,23 @@
+/* Device memory that a program lends to a library's routine. Ours work in host memory, but they ask
+ * for a workspace and declare its use as NVIDIA's would, so that the program's mistakes show. */
+#pragma once
+
+#include "shim/device/stream/routine.h"
+
+struct workspace {
+    const void *start;
+    size_t needed; /* what our size query answers, which the routine counts as writing */
+    size_t stated; /* what the program says is there, if the call takes a size */
+};
+
+/* What a size query answers for a problem of about so many elements. It grows with them, and stays
+ * modest. */
+size_t workspace_size_for(double elements);
+
+/* For a routine. Pageable memory is a fault. A buffer that is missing or too short is only a
+ * finding of --check=memory, because NVIDIA's routine may need less than we answer, or nothing. */
+void workspace_use(const char *routine_name, struct workspace workspace);
+
+/* routine_submit() for a routine that owns nothing, with workspace_use() ahead of it. */
+enum status workspace_submit(const void *stream, const struct routine *routine,
+                             struct workspace workspace);

@@ -1,0 +1,119 @@
+/* Sums of matrices, and products with a diagonal one. */
+#include <complex.h>
+#include <stdlib.h>
+
+#include "shim/libs/backend/parallel.h"
+#include "shim/libs/cublas/common.h"
+
+enum { STRIP = 32 }; /* columns of a sum that a thread takes at a time */
+
+struct sum {
+    int64_t m, n;
+    struct matrix terms[2], c;
+    struct scalar scalars[2];
+    number factors[2]; /* as the routine finds them */
+};
+
+static void add_strip(const void *context, size_t index)
+{
+    const struct sum *sum = context;
+    int64_t first = (int64_t)index * STRIP, columns = MIN(sum->n - first, STRIP);
+    struct matrix c = matrix_from(sum->c, 0, first);
+    matrix_add(c, 0, matrix_from(sum->terms[0], 0, first), sum->factors[0], sum->m, columns);
+    if (sum->factors[1] != 0)
+        matrix_add(c, 1, matrix_from(sum->terms[1], 0, first), sum->factors[1], sum->m, columns);
+}
+
+static void run_sum(const void *arguments)
+{
+    struct sum sum = *(const struct sum *)arguments;
+    for (int i = 0; i < 2; i++)
+        sum.factors[i] = scalar_value(&sum.scalars[i]);
+    if (sum.terms[1].start == sum.c.start) { /* and so is the first */
+        sum.factors[0] += sum.factors[1];
+        sum.factors[1] = 0;
+    }
+    for (int i = 0; i < 2; i++)
+        if (sum.factors[i] != 0)
+            sum.terms[i] = matrix_reach(sum.terms[i], sum.m, sum.n, 1, ACCESS_READ);
+    sum.c = matrix_reach(sum.c, sum.m, sum.n, 1, ACCESS_WRITE);
+    parallel_for((sum.n + STRIP - 1) / STRIP, (double)sum.m * STRIP, add_strip, &sum);
+}
+
+static cublasStatus_t take_term(const struct caller *caller, struct sum *sum, int which,
+                                const void *factor, struct matrix term, cublasOperation_t trans)
+{
+    REQUIRE(is_operation(trans));
+    sum->terms[which] = operated(term, trans);
+    TRY(check_matrix(sum->terms[which], sum->m, sum->n));
+    if (!sum->m || !sum->n)
+        return CUBLAS_STATUS_SUCCESS;
+    REQUIRE(term.start != sum->c.start || (trans == CUBLAS_OP_N && term.leading == sum->c.leading));
+    return take_scalar(caller, &sum->scalars[which], term.type, factor);
+}
+
+cublasStatus_t blas_geam(const char *name, enum element type, cublasHandle_t handle,
+                         cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n,
+                         const void *alpha, const void *a, int64_t lda, const void *beta,
+                         const void *b, int64_t ldb, void *c, int64_t ldc)
+{
+    struct caller caller;
+    TRY(caller_of(handle, &caller));
+    struct sum sum = {.m = m, .n = n, .c = single(c, type, ldc)};
+    TRY(check_matrix(sum.c, m, n));
+    bool b_first = b == c; /* before it is overwritten */
+    TRY(take_term(&caller, &sum, b_first, alpha, single(a, type, lda), transa));
+    TRY(take_term(&caller, &sum, !b_first, beta, single(b, type, ldb), transb));
+    return m && n ? SUBMIT(caller, name, run_sum, sum) : CUBLAS_STATUS_SUCCESS;
+}
+
+struct scaling {
+    bool of_rows;
+    int64_t m, n, step;
+    struct matrix a, c;
+    const void *x;
+};
+
+#define SCALER(name, type)                                                     \
+    static void name(const void *context, size_t j)                            \
+    {                                                                          \
+        const struct scaling *job = context;                                   \
+        const type *x = job->x, *a = matrix_from(job->a, 0, (int64_t)j).start; \
+        type *c = matrix_from(job->c, 0, (int64_t)j).start;                    \
+        for (int64_t i = 0; i < job->m; i++)                                   \
+            c[i] = a[i] * x[(job->of_rows ? i : (int64_t)j) * job->step];      \
+    }
+
+SCALER(scale_s, float)
+SCALER(scale_d, double)
+SCALER(scale_c, float complex)
+SCALER(scale_z, double complex)
+
+static void run_scaling(const void *arguments)
+{
+    static void (*const scalers[])(const void *, size_t) = {
+        [ELEMENT_S] = scale_s, [ELEMENT_D] = scale_d, [ELEMENT_C] = scale_c, [ELEMENT_Z] = scale_z};
+    struct scaling job = *(const struct scaling *)arguments;
+    int64_t length = job.of_rows ? job.m : job.n;
+    enum element type = job.a.type;
+    job.x = matrix_reach(single(job.x, type, labs(job.step)), 1, length, 1, ACCESS_READ).start;
+    if (job.step < 0)
+        job.x = element_at(type, job.x, (1 - length) * job.step);
+    job.a = matrix_reach(job.a, job.m, job.n, 1, ACCESS_READ);
+    job.c = matrix_reach(job.c, job.m, job.n, 1, ACCESS_WRITE);
+    parallel_for(job.n, (double)job.m, scalers[type], &job);
+}
+
+cublasStatus_t blas_dgmm(const char *name, enum element type, cublasHandle_t handle,
+                         cublasSideMode_t side, int64_t m, int64_t n, const void *a, int64_t lda,
+                         const void *x, int64_t incx, void *c, int64_t ldc)
+{
+    struct caller caller;
+    TRY(caller_of(handle, &caller));
+    struct scaling job = {side == CUBLAS_SIDE_LEFT, m, n, incx, single(a, type, lda),
+                          single(c, type, ldc),     x};
+    REQUIRE(side_letter(side));
+    TRY(check_matrix(job.a, m, n));
+    TRY(check_matrix(job.c, m, n));
+    return m && n ? SUBMIT(caller, name, run_scaling, job) : CUBLAS_STATUS_SUCCESS;
+}

@@ -1,0 +1,112 @@
+/* Level 3 on triangular matrices. */
+#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/parallel.h"
+#include "shim/libs/cublas/common.h"
+
+/* C = alpha * op(A) * B or its like, with A inverted if it solves. C may be B. */
+struct triangular {
+    bool solves;
+    char side, uplo, trans, diag;
+    int64_t m, n, batch;
+    struct matrix a, b, c;
+    struct scalar alpha;
+    number alpha_value; /* as the routine finds it */
+};
+
+static int64_t order_of(const struct triangular *job)
+{
+    return job->side == 'L' ? job->m : job->n;
+}
+
+static double operations(const struct triangular *job)
+{
+    return (element_is_complex(job->a.type) ? 4. : 1.) * job->m * job->n * order_of(job);
+}
+
+static void run_member(const void *context, size_t index)
+{
+    const struct triangular *job = context;
+    struct matrix c = matrix_member(job->c, index);
+    if (job->alpha_value == 0) {
+        matrix_add(c, 0, c, 0, job->m, job->n);
+        return;
+    }
+    struct matrix a = matrix_member(job->a, index), b = matrix_member(job->b, index);
+    if (b.start != c.start)
+        matrix_copy(c, b, job->m, job->n);
+    struct any_element alpha = element_of(a.type, job->alpha_value);
+    const void *arguments[] = {&job->side,     &job->uplo,  &job->trans,   &job->diag,
+                               INT(job->m),    INT(job->n), &alpha,        a.start,
+                               INT(a.leading), c.start,     INT(c.leading)};
+    blas_call(job->solves ? blas_find(a.type, "trsm") : blas_find(a.type, "trmm"), operations(job),
+              arguments, COUNT_OF(arguments));
+}
+
+static void run_triangular(const void *arguments)
+{
+    struct triangular job = *(const struct triangular *)arguments;
+    job.alpha_value = scalar_value(&job.alpha);
+    if (job.alpha_value != 0) {
+        job.a = matrix_reach(job.a, order_of(&job), order_of(&job), job.batch, ACCESS_READ);
+        job.b = matrix_reach(job.b, job.m, job.n, job.batch, ACCESS_READ);
+    }
+    job.c = matrix_reach(job.c, job.m, job.n, job.batch, ACCESS_WRITE);
+    parallel_for(job.batch, 4 * blas_nanoseconds(operations(&job)), run_member, &job);
+}
+
+static cublasStatus_t apply(const char *name, bool solves, cublasHandle_t handle,
+                            cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
+                            cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
+                            struct matrix a, struct matrix b, struct matrix c, int64_t batch)
+{
+    struct caller caller;
+    TRY(caller_of(handle, &caller));
+    struct triangular job = {solves,
+                             side_letter(side),
+                             fill_letter(uplo),
+                             operation_letter(trans),
+                             diagonal_letter(diag),
+                             m,
+                             n,
+                             batch,
+                             .a = a,
+                             .b = b,
+                             .c = c};
+    REQUIRE(job.side && job.uplo && job.trans && job.diag && batch >= 0);
+    TRY(check_matrix(a, order_of(&job), order_of(&job)));
+    TRY(check_matrix(b, m, n));
+    TRY(check_matrix(c, m, n));
+    if (!m || !n || !batch)
+        return CUBLAS_STATUS_SUCCESS;
+    TRY(take_scalar(&caller, &job.alpha, a.type, alpha));
+    return SUBMIT(caller, name, run_triangular, job);
+}
+
+cublasStatus_t blas_trmm(const char *name, enum element type, cublasHandle_t handle,
+                         cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
+                         cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
+                         const void *a, int64_t lda, const void *b, int64_t ldb, void *c,
+                         int64_t ldc)
+{
+    return apply(name, false, handle, side, uplo, trans, diag, m, n, alpha, single(a, type, lda),
+                 single(b, type, ldb), single(c, type, ldc), 1);
+}
+
+cublasStatus_t blas_trsm(const char *name, enum element type, cublasHandle_t handle,
+                         cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
+                         cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
+                         const void *a, int64_t lda, void *b, int64_t ldb)
+{
+    return apply(name, true, handle, side, uplo, trans, diag, m, n, alpha, single(a, type, lda),
+                 single(b, type, ldb), single(b, type, ldb), 1);
+}
+
+cublasStatus_t blas_trsm_listed(const char *name, enum element type, cublasHandle_t handle,
+                                cublasSideMode_t side, cublasFillMode_t uplo,
+                                cublasOperation_t trans, cublasDiagType_t diag, int64_t m,
+                                int64_t n, const void *alpha, const void *a, int64_t lda,
+                                const void *b, int64_t ldb, int64_t batch)
+{
+    return apply(name, true, handle, side, uplo, trans, diag, m, n, alpha, listed(a, type, lda),
+                 listed(b, type, ldb), listed(b, type, ldb), batch);
+}

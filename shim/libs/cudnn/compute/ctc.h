@@ -1,0 +1,15 @@
+/* Connectionist temporal classification. Label 0 is the blank. */
+#pragma once
+
+#include "shim/libs/cudnn/compute/tensor.h"
+
+struct ctc {
+    struct tensor inputs, gradients; /* time, sample, class; the gradients may have no data */
+    struct tensor costs;
+    bool takes_softmax;    /* otherwise the inputs are probabilities already */
+    bool keeps_impossible; /* leaves the gradient of a sample that cannot be aligned */
+    const int32_t *labels, *label_lengths, *input_lengths;
+};
+
+/* The lengths and labels must be in range. */
+void ctc_loss(const struct ctc *ctc);

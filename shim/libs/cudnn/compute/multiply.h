@@ -1,0 +1,12 @@
+#pragma once
+
+#include "shim/libs/cudnn/compute/tensor.h"
+
+/* The matrix product over the last two axes, of which one must have stride 1 in each tensor. A
+ * third axis before them is a batch. Needs blas_load(). */
+void tensor_multiply(struct tensor to, struct blend blend, struct tensor a, struct tensor b);
+
+static inline struct tensor tensor_transpose(struct tensor tensor)
+{
+    return tensor_swap_axes(tensor, tensor.rank - 2, tensor.rank - 1);
+}

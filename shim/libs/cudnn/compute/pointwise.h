@@ -1,0 +1,23 @@
+/* The functions of one to three numbers that the graph API has, and that the legacy calls share. */
+#pragma once
+
+#include "shim/libs/cudnn/compute/tensor.h"
+#include "shim/libs/cudnn/toolkit.h"
+
+struct pointwise {
+    cudnnPointwiseMode_t mode;
+    double scales[2]; /* of the first two inputs */
+    bool propagates_nan;
+    double lower, upper, slope; /* of ReLU: where it clips, and its slope below that */
+    double elu_alpha, softplus_beta, swish_beta;
+};
+
+/* With cuDNN's defaults. */
+struct pointwise pointwise_of(cudnnPointwiseMode_t mode);
+
+/* 0 for a mode that does not exist. A derivative takes the forward input, then the gradient. */
+int pointwise_arity(cudnnPointwiseMode_t mode);
+
+/* Inputs beyond the arity are ignored. */
+void pointwise_apply(const struct pointwise *function, const struct tensor *to, struct blend blend,
+                     const struct tensor *a, const struct tensor *b, const struct tensor *c);

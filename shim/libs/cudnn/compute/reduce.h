@@ -1,0 +1,22 @@
+#pragma once
+
+#include "shim/libs/cudnn/compute/tensor.h"
+#include "shim/libs/cudnn/toolkit.h"
+
+/* Of x, along the axes where y has size 1. */
+struct reduction {
+    cudnnReduceTensorOp_t operation;
+    bool propagates_nan;
+    struct tensor x, y;
+    struct blend blend;
+    /* Optional, for a minimum or maximum: where it first occurs, counted along those axes. */
+    struct tensor indices;
+};
+
+static inline bool reduction_selects(cudnnReduceTensorOp_t operation)
+{
+    return operation == CUDNN_REDUCE_TENSOR_MIN || operation == CUDNN_REDUCE_TENSOR_MAX ||
+           operation == CUDNN_REDUCE_TENSOR_AMAX;
+}
+
+void reduce(const struct reduction *reduction);

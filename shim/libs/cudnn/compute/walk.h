@@ -1,0 +1,77 @@
+/* Element-wise work and reductions over tensors of any types and layouts, on the thread pool.
+ *
+ * A formula sees short rows of doubles, so each is written once. Operands broadcast along the axes
+ * where they have size 1, and along those beyond their rank. Results do not depend on the number
+ * of threads. */
+#pragma once
+
+#include "shim/libs/cudnn/compute/tensor.h"
+
+enum { MAX_INPUTS = 7 };
+
+typedef void row_function(double *restrict out, const double *const in[], size_t length,
+                          const void *context);
+
+/* Neither version fuses multiplications, so they agree. */
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+
+/* Defines a row_function from an expression in IN(0), IN(1)... and `context`. */
+#define ROW_FUNCTION(name, ...)                                                                \
+    VECTORISED static void name(double *restrict out, const double *const in[], size_t length, \
+                                UNUSED const void *context)                                    \
+    {                                                                                          \
+        for (size_t i = 0; i < length; i++)                                                    \
+            out[i] = (__VA_ARGS__);                                                            \
+    }
+#define IN(input) in[input][i]
+
+struct formula {
+    row_function *function; /* NULL gives the first input as it is */
+    const struct tensor *inputs[MAX_INPUTS];
+    const void *context;
+    bool is_slow; /* it calls the likes of exp(), so fewer elements repay a thread */
+};
+
+#define FORMULA_WITH(context, function, ...) \
+    ((struct formula){function, {__VA_ARGS__}, context, false})
+#define FORMULA(function, ...) FORMULA_WITH(NULL, function, __VA_ARGS__)
+
+static inline struct formula slow(struct formula formula)
+{
+    formula.is_slow = true;
+    return formula;
+}
+
+/* `to` may also be an input. */
+void tensor_map(const struct tensor *to, struct blend blend, struct formula formula);
+
+/* A NaN among the values makes any of them NaN. */
+enum fold { FOLD_SUM, FOLD_PRODUCT, FOLD_MIN, FOLD_MAX };
+
+/* Along the axes where `to` has size 1. Memory is visited in the order of the first input. */
+void tensor_reduce(const struct tensor *to, struct blend blend, enum fold fold,
+                   struct formula formula);
+
+static inline void tensor_copy(const struct tensor *to, const struct tensor *from)
+{
+    tensor_map(to, OVERWRITE, FORMULA(NULL, from));
+}
+
+static inline void tensor_fill(const struct tensor *to, double value)
+{
+    struct tensor constant = tensor_constant(&value);
+    tensor_copy(to, &constant);
+}
+
+/* A place for doubles in the shape of `like`, row-major. */
+static inline struct tensor tensor_doubles(const struct tensor *like)
+{
+    return tensor_allocate(tensor_row_major(ELEMENT_F64, like->rank, like->dims));
+}
+
+static inline struct tensor tensor_as_doubles(const struct tensor *from)
+{
+    struct tensor copy = tensor_doubles(from);
+    tensor_copy(&copy, from);
+    return copy;
+}

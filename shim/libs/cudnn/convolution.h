@@ -1,0 +1,19 @@
+#pragma once
+
+#include "shim/libs/cudnn/common.h"
+#include "shim/libs/cudnn/compute/convolve.h"
+
+cudnnStatus_t check_window_axis(const struct window_axis *axis);
+
+/* Checks that the shapes agree, and takes the window's sizes from the filter. */
+cudnnStatus_t complete_convolution(struct convolution *convolution);
+
+/* The same from legacy descriptors, with no data. */
+cudnnStatus_t describe_convolution(struct convolution *convolution, cudnnTensorDescriptor_t x,
+                                   cudnnFilterDescriptor_t w,
+                                   cudnnConvolutionDescriptor_t descriptor,
+                                   cudnnTensorDescriptor_t y);
+
+/* The workspace that the legacy algorithm of that number needs to compute `result`. */
+cudnnStatus_t algorithm_workspace_size(const struct convolution *convolution, enum role result,
+                                       int algorithm, size_t *size);

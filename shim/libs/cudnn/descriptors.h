@@ -1,0 +1,34 @@
+/* The descriptors of tensors and filters, and the arguments that go with them. */
+#pragma once
+
+#include "shim/libs/cudnn/common.h"
+
+/* Refuses a type that we do not compute on. */
+cudnnStatus_t element_for(cudnnDataType_t type, enum element *element);
+cudnnDataType_t data_type_of(enum element element);
+
+/* That its size is positive and can be counted. */
+cudnnStatus_t check_extent(const struct tensor *tensor);
+
+/* These give a shape with no data, from a descriptor that has been set. */
+cudnnStatus_t tensor_shape(cudnnTensorDescriptor_t descriptor, struct tensor *shape);
+cudnnStatus_t filter_shape(cudnnFilterDescriptor_t descriptor, struct tensor *shape);
+cudnnStatus_t tensor_describe(cudnnTensorDescriptor_t descriptor, const struct tensor *shape);
+
+/* The program's tensor. Its data may not be NULL. */
+cudnnStatus_t tensor_bind(struct tensor *tensor, cudnnTensorDescriptor_t descriptor,
+                          const void *data);
+/* The same, for one that must have the dimensions and type of `like`. */
+cudnnStatus_t tensor_bind_like(struct tensor *tensor, const struct tensor *like,
+                               cudnnTensorDescriptor_t descriptor, const void *data);
+
+/* Factors are on the host, and are floats unless the result is double. */
+cudnnStatus_t read_factor(double *factor, const struct tensor *result, const void *given);
+cudnnStatus_t read_blend(struct blend *blend, const struct tensor *result, const void *alpha,
+                         const void *beta);
+
+static inline bool is_floating(enum element type)
+{
+    return type == ELEMENT_F32 || type == ELEMENT_F64 || type == ELEMENT_F16 ||
+           type == ELEMENT_BF16;
+}

@@ -1,0 +1,156 @@
+#include "shim/libs/cudnn/dropout.h"
+
+#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/descriptors.h"
+
+CREATE_AND_DESTROY(Dropout, dropout)
+
+/* Only the first word of the states and of a reserve space is used. */
+enum { STATES_SIZE = 4096 };
+
+/* cuDNN's answer: a bit for each element, in words of 32. */
+static size_t reserve_needed(const struct tensor *x)
+{
+    return align_up(tensor_count(x), 32) / 8;
+}
+
+/* SplitMix64, whose Nth number can be had without the earlier ones. */
+#define GOLDEN_STEP 0x9e3779b97f4a7c15u
+
+static inline uint64_t scramble(uint64_t bits)
+{
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9u;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebu;
+    return bits ^ bits >> 31;
+}
+
+uint64_t dropout_draw_key(const struct dropout *dropout)
+{
+    if (dropout->probability == 0)
+        return 0;
+    uint64_t *state = routine_updates(dropout->state, sizeof *state);
+    return scramble(*state += GOLDEN_STEP);
+}
+
+struct mask {
+    uint64_t key, threshold;
+    double gain;
+};
+
+static inline double masked(const struct mask *mask, double value, int64_t index)
+{
+    return scramble(mask->key + index * GOLDEN_STEP) >> 32 < mask->threshold ? 0
+                                                                             : value * mask->gain;
+}
+
+ROW_FUNCTION(apply_mask, masked(context, IN(0), (int64_t)IN(1)))
+
+void dropout_apply(const struct dropout *dropout, uint64_t key, const struct tensor *to,
+                   const struct tensor *from)
+{
+    double probability = dropout->probability;
+    struct mask mask = {key, (uint64_t)(probability * 0x1p32), 1 / (1 - probability)};
+    struct tensor indices = tensor_indices(from);
+    tensor_map(to, OVERWRITE,
+               probability == 0 ? FORMULA(NULL, from)
+                                : FORMULA_WITH(&mask, apply_mask, from, &indices));
+}
+
+cudnnStatus_t dropout_read(cudnnDropoutDescriptor_t descriptor, struct dropout *dropout)
+{
+    FIND(dropout, d, descriptor);
+    REQUIRE(d->state || d->probability == 0);
+    *dropout = *d;
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t dnn_cudnnDropoutGetStatesSize(cudnnHandle_t handle, size_t *size)
+{
+    TRY(check_handle(handle));
+    REQUIRE(size);
+    *size = STATES_SIZE;
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t dnn_cudnnDropoutGetReserveSpaceSize(cudnnTensorDescriptor_t x, size_t *size)
+{
+    struct tensor shape;
+    TRY(tensor_shape(x, &shape));
+    REQUIRE(size);
+    REQUIRE_SUPPORT(shape.type != ELEMENT_I8);
+    *size = reserve_needed(&shape);
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t dnn_cudnnRestoreDropoutDescriptor(cudnnDropoutDescriptor_t descriptor,
+                                                cudnnHandle_t handle, float probability,
+                                                void *state, size_t size, unsigned long long seed)
+{
+    FIND(dropout, d, descriptor);
+    TRY(check_handle(handle));
+    REQUIRE(probability >= 0 && probability <= 1);
+    REQUIRE_OR(CUDNN_STATUS_INVALID_VALUE, !state || size >= STATES_SIZE);
+    /* With no state, only the probability changes. */
+    *d = (struct dropout){probability, state ?: d->state, state ? seed : d->seed};
+    return CUDNN_STATUS_SUCCESS;
+}
+
+static void run_seeding(const void *arguments)
+{
+    const struct dropout *dropout = arguments;
+    *(uint64_t *)routine_writes(dropout->state, sizeof(uint64_t)) = scramble(dropout->seed);
+}
+
+cudnnStatus_t dnn_cudnnSetDropoutDescriptor(cudnnDropoutDescriptor_t descriptor,
+                                            cudnnHandle_t handle, float probability, void *state,
+                                            size_t size, unsigned long long seed)
+{
+    struct dropout work = {probability, state, seed};
+    TRY(dnn_cudnnRestoreDropoutDescriptor(descriptor, handle, probability, state, size, seed));
+    return state ? SUBMIT_WITH(handle, run_seeding, work, lent(state, size, STATES_SIZE))
+                 : CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t dnn_cudnnGetDropoutDescriptor(cudnnDropoutDescriptor_t descriptor,
+                                            cudnnHandle_t handle, float *probability, void **state,
+                                            unsigned long long *seed)
+{
+    FIND(dropout, d, descriptor);
+    TRY(check_handle(handle));
+    ANSWER(probability, d->probability);
+    ANSWER(state, d->state);
+    ANSWER(seed, d->seed);
+    return CUDNN_STATUS_SUCCESS;
+}
+
+struct masking {
+    struct dropout dropout;
+    struct tensor from, to;
+    void *reserve;
+    bool forward;
+};
+
+static void run_masking(const void *arguments)
+{
+    const struct masking *work = arguments;
+    if (work->forward)
+        *(uint32_t *)routine_writes(work->reserve, sizeof(uint32_t)) =
+            dropout_draw_key(&work->dropout);
+    const uint32_t *key = routine_reads(work->reserve, sizeof *key);
+    dropout_apply(&work->dropout, *key, &work->to, &work->from);
+}
+
+cudnnStatus_t dnn_dropout(const char *name, bool forward, cudnnHandle_t handle,
+                          cudnnDropoutDescriptor_t descriptor, cudnnTensorDescriptor_t from_desc,
+                          const void *from, cudnnTensorDescriptor_t to_desc, void *to,
+                          void *reserve, size_t reserve_size)
+{
+    struct masking work = {.reserve = reserve, .forward = forward};
+    TRY(dropout_read(descriptor, &work.dropout));
+    TRY(tensor_bind(&work.from, from_desc, from));
+    TRY(tensor_bind_like(&work.to, &work.from, to_desc, to));
+    size_t needed = reserve_needed(&work.from);
+    REQUIRE(reserve && reserve_size >= needed);
+    return submit_with_workspace(handle, ROUTINE(name, run_masking, work),
+                                 lent(reserve, reserve_size, forward ? needed : 0));
+}

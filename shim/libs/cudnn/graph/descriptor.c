@@ -1,0 +1,251 @@
+#include "shim/libs/cudnn/graph/descriptor.h"
+
+#include "shim/face/call.h"
+
+enum { MAX_VALUES = 1 << 16, ANY_CHILD = -1 };
+
+static const struct rule {
+    cudnnBackendDescriptorType_t owner;
+    cudnnBackendAttributeName_t name;
+    cudnnBackendAttributeType_t type;
+    enum { OPTIONAL, NEEDED, ANSWERED } need;
+    int64_t max_count;
+    int child;
+} rules[] = {
+#define OWNED(owner, name) CUDNN_BACKEND_##owner##_DESCRIPTOR, CUDNN_ATTR_##name
+#define ONE(owner, name, type, need) {OWNED(owner, name), CUDNN_TYPE_##type, need, 1, ANY_CHILD},
+#define MANY(owner, name, type, need) \
+    {OWNED(owner, name), CUDNN_TYPE_##type, need, MAX_VALUES, ANY_CHILD},
+#define CHILD(owner, name, child, need)                          \
+    {OWNED(owner, name), CUDNN_TYPE_BACKEND_DESCRIPTOR, need, 1, \
+     CUDNN_BACKEND_##child##_DESCRIPTOR},
+#include "shim/libs/cudnn/graph/attributes.def"
+};
+
+/* What the program's handle stands for. Reading an attribute into it replaces the descriptor. */
+struct backend_descriptor {
+    struct descriptor *descriptor;
+};
+
+static size_t size_of(cudnnBackendAttributeType_t type)
+{
+    switch (type) {
+    case CUDNN_TYPE_BOOLEAN: return sizeof(bool);
+    case CUDNN_TYPE_INT64: return sizeof(int64_t);
+    case CUDNN_TYPE_DOUBLE: return sizeof(double);
+    case CUDNN_TYPE_HANDLE:
+    case CUDNN_TYPE_VOID_PTR:
+    case CUDNN_TYPE_BACKEND_DESCRIPTOR: return sizeof(void *);
+    default: return sizeof(int32_t);
+    }
+}
+
+struct descriptor *descriptor_create(cudnnBackendDescriptorType_t type)
+{
+    struct descriptor *descriptor = xcalloc(1, sizeof *descriptor);
+    descriptor->type = type;
+    descriptor->references = 1;
+    return descriptor;
+}
+
+static void release_values(const struct attribute *attribute)
+{
+    for (int64_t i = 0; attribute->type == CUDNN_TYPE_BACKEND_DESCRIPTOR && i < attribute->count;
+         i++)
+        descriptor_release(((struct descriptor **)attribute->values)[i]);
+    free(attribute->values);
+}
+
+void descriptor_release(struct descriptor *descriptor)
+{
+    if (--descriptor->references)
+        return;
+    VEC_EACH (attribute, &descriptor->attributes)
+        release_values(attribute);
+    VEC_FREE(&descriptor->attributes);
+    free(descriptor->program);
+    free(descriptor);
+}
+
+cudnnStatus_t descriptor_find(cudnnBackendDescriptor_t handle, struct descriptor **descriptor)
+{
+    FIND(backend_descriptor, holder, handle);
+    *descriptor = holder->descriptor;
+    return CUDNN_STATUS_SUCCESS;
+}
+
+void descriptor_set(struct descriptor *descriptor, cudnnBackendAttributeName_t name,
+                    cudnnBackendAttributeType_t type, int64_t count, const void *values)
+{
+    struct attribute fresh = {name, type, count, xcalloc(count + 1, size_of(type))};
+    if (count)
+        memcpy(fresh.values, values, count * size_of(type));
+    for (int64_t i = 0; type == CUDNN_TYPE_BACKEND_DESCRIPTOR && i < count; i++)
+        ((struct descriptor **)fresh.values)[i]->references++;
+    VEC_EACH (attribute, &descriptor->attributes) {
+        if (attribute->name == name) {
+            release_values(attribute);
+            *attribute = fresh;
+            return;
+        }
+    }
+    VEC_PUSH(&descriptor->attributes, fresh);
+}
+
+struct attribute descriptor_get(const struct descriptor *descriptor,
+                                cudnnBackendAttributeName_t name)
+{
+    VEC_EACH (attribute, &descriptor->attributes)
+        if (attribute->name == name)
+            return *attribute;
+    return (struct attribute){.name = name};
+}
+
+int64_t integer_or(const struct descriptor *descriptor, cudnnBackendAttributeName_t name,
+                   int64_t otherwise)
+{
+    struct attribute attribute = descriptor_get(descriptor, name);
+    return !attribute.count                       ? otherwise
+           : attribute.type == CUDNN_TYPE_INT64   ? *(int64_t *)attribute.values
+           : attribute.type == CUDNN_TYPE_BOOLEAN ? *(uint8_t *)attribute.values
+                                                  : *(int32_t *)attribute.values;
+}
+
+double real_or(const struct descriptor *descriptor, cudnnBackendAttributeName_t name,
+               double otherwise)
+{
+    struct attribute attribute = descriptor_get(descriptor, name);
+    return !attribute.count                     ? otherwise
+           : attribute.type == CUDNN_TYPE_FLOAT ? *(float *)attribute.values
+                                                : *(double *)attribute.values;
+}
+
+struct descriptor *child_of(const struct descriptor *descriptor, cudnnBackendAttributeName_t name)
+{
+    struct attribute attribute = descriptor_get(descriptor, name);
+    return attribute.count ? *(struct descriptor **)attribute.values : NULL;
+}
+
+cudnnStatus_t check_complete(const struct descriptor *descriptor)
+{
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
+        if (rule->owner == descriptor->type && rule->need == NEEDED &&
+            !descriptor_get(descriptor, rule->name).count)
+            return FAILURE(CUDNN_STATUS_BAD_PARAM, "%s is not set", name_of_attribute(rule->name));
+    return CUDNN_STATUS_SUCCESS;
+}
+
+static bool is_supported(cudnnBackendDescriptorType_t type)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].owner == type)
+            return true;
+    return false;
+}
+
+cudnnStatus_t dnn_cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type,
+                                               cudnnBackendDescriptor_t *handle)
+{
+    REQUIRE_SUPPORT(name_of_descriptor_type(type));
+    if (!is_supported(type))
+        return REFUSAL("cudnnBackendCreateDescriptor with %s", name_of_descriptor_type(type));
+    TRY(tagged_create("backend_descriptor", sizeof(struct backend_descriptor), handle));
+    FIND(backend_descriptor, holder, *handle);
+    holder->descriptor = descriptor_create(type);
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t dnn_cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t handle)
+{
+    struct backend_descriptor *holder = tagged_find("backend_descriptor", handle);
+    if (holder)
+        descriptor_release(holder->descriptor);
+    return tagged_destroy("backend_descriptor", handle);
+}
+
+static cudnnStatus_t find_rule(const struct descriptor *descriptor,
+                               cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
+                               bool is_query, const struct rule **found)
+{
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+        if (rule->name != name)
+            continue;
+        REQUIRE(rule->owner == descriptor->type);
+        REQUIRE_OR(CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE,
+                   type == rule->type ||
+                       (type == CUDNN_TYPE_FLOAT && rule->type == CUDNN_TYPE_DOUBLE));
+        *found = rule;
+        return CUDNN_STATUS_SUCCESS;
+    }
+    REQUIRE(name_of_attribute(name));
+    if (!is_query)
+        return REFUSAL("cuDNN's graph API with %s", name_of_attribute(name));
+    call_refuse(name_of_attribute(name), REFUSED_QUERY);
+    return FAILURE(ONLY_A_QUERY(CUDNN_STATUS_NOT_SUPPORTED), "%s", name_of_attribute(name));
+}
+
+cudnnStatus_t dnn_cudnnBackendSetAttribute(cudnnBackendDescriptor_t handle,
+                                           cudnnBackendAttributeName_t name,
+                                           cudnnBackendAttributeType_t type, int64_t count,
+                                           const void *values)
+{
+    struct descriptor *descriptor;
+    const struct rule *rule;
+    TRY(descriptor_find(handle, &descriptor));
+    REQUIRE(!descriptor->finalized);
+    TRY(find_rule(descriptor, name, type, false, &rule));
+    REQUIRE(rule->need != ANSWERED);
+    REQUIRE(count || rule->need == OPTIONAL);
+    REQUIRE(count == 0 || (count > 0 && count <= rule->max_count && values));
+
+    FREED struct descriptor **children = NULL;
+    if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
+        children = xcalloc(count + 1, sizeof *children);
+        for (int64_t i = 0; i < count; i++) {
+            TRY(descriptor_find(((const cudnnBackendDescriptor_t *)values)[i], &children[i]));
+            REQUIRE(rule->child == ANY_CHILD || rule->child == (int)children[i]->type);
+            REQUIRE_OR(CUDNN_STATUS_BAD_PARAM_NOT_FINALIZED, children[i]->finalized);
+        }
+        values = children;
+    }
+    descriptor_set(descriptor, name, type, count, values);
+    return CUDNN_STATUS_SUCCESS;
+}
+
+static cudnnStatus_t share_with(cudnnBackendDescriptor_t handle, struct descriptor *descriptor)
+{
+    FIND(backend_descriptor, holder, handle);
+    REQUIRE(holder->descriptor->type == descriptor->type);
+    descriptor->references++;
+    descriptor_release(holder->descriptor);
+    holder->descriptor = descriptor;
+    return CUDNN_STATUS_SUCCESS;
+}
+
+/* With no room for values, the count is of those that there are; otherwise of those given. */
+cudnnStatus_t dnn_cudnnBackendGetAttribute(cudnnBackendDescriptor_t handle,
+                                           cudnnBackendAttributeName_t name,
+                                           cudnnBackendAttributeType_t type, int64_t room,
+                                           int64_t *count, void *values)
+{
+    struct descriptor *descriptor;
+    const struct rule *rule;
+    TRY(descriptor_find(handle, &descriptor));
+    REQUIRE_OR(CUDNN_STATUS_NOT_INITIALIZED, descriptor->finalized);
+    REQUIRE(room >= 0 || !values);
+    TRY(find_rule(descriptor, name, type, true, &rule));
+
+    struct attribute attribute = descriptor_get(descriptor, name);
+    int64_t given = values ? MIN(room, attribute.count) : 0;
+    if (given && type == CUDNN_TYPE_BACKEND_DESCRIPTOR)
+        for (int64_t i = 0; i < given; i++)
+            TRY(share_with(((void **)values)[i], ((struct descriptor **)attribute.values)[i]));
+    else if (given && type == CUDNN_TYPE_FLOAT)
+        *(float *)values = (float)real_or(descriptor, name, 0);
+    else if (given && type == CUDNN_TYPE_DOUBLE)
+        *(double *)values = real_or(descriptor, name, 0);
+    else if (given)
+        memcpy(values, attribute.values, given * size_of(type));
+    ANSWER(count, values && type == CUDNN_TYPE_INT64 ? given : given ?: attribute.count);
+    return CUDNN_STATUS_SUCCESS;
+}

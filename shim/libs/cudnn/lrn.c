@@ -1,0 +1,126 @@
+/* Local response normalisation across channels: y = x / (k + alpha * mean(x^2 nearby))^beta. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/layer.h"
+
+struct lrn_descriptor {
+    unsigned width; /* 0 until it is set */
+    double alpha, beta, k;
+};
+
+CREATE_AND_DESTROY(LRN, lrn_descriptor)
+
+cudnnStatus_t dnn_cudnnSetLRNDescriptor(cudnnLRNDescriptor_t descriptor, unsigned width,
+                                        double alpha, double beta, double k)
+{
+    FIND(lrn_descriptor, d, descriptor);
+    REQUIRE(width >= CUDNN_LRN_MIN_N && width <= CUDNN_LRN_MAX_N);
+    REQUIRE(!(k < CUDNN_LRN_MIN_K || beta < CUDNN_LRN_MIN_BETA)); /* cuDNN lets a NaN pass */
+    *d = (struct lrn_descriptor){width, alpha, beta, k};
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t dnn_cudnnGetLRNDescriptor(cudnnLRNDescriptor_t descriptor, unsigned *width,
+                                        double *alpha, double *beta, double *k)
+{
+    static const struct lrn_descriptor defaults = {5, 1e-4, 0.75, 2};
+    FIND(lrn_descriptor, set, descriptor);
+    const struct lrn_descriptor *d = set->width ? set : &defaults;
+    ANSWER(width, d->width);
+    ANSWER(alpha, d->alpha);
+    ANSWER(beta, d->beta);
+    ANSWER(k, d->k);
+    return CUDNN_STATUS_SUCCESS;
+}
+
+struct lrn {
+    struct layer layer;
+    struct lrn_descriptor settings;
+};
+
+/* Adds to each channel the terms from `behind` channels before it, `width` channels in all. */
+static void add_neighbours(const struct tensor *sums, double factor, const struct tensor *terms,
+                           int behind, int width)
+{
+    for (int shift = -behind; shift < width - behind; shift++) {
+        int64_t count = MAX(sums->dims[1] - abs(shift), 0);
+        struct tensor to = tensor_slice(*sums, 1, MAX(-shift, 0), count);
+        struct tensor from = tensor_slice(*terms, 1, MAX(shift, 0), count);
+        tensor_map(&to, (struct blend){factor, 1}, FORMULA(NULL, &from));
+    }
+}
+
+#define BETA (((const struct lrn_descriptor *)context)->beta)
+ROW_FUNCTION(square, IN(0) * IN(0))
+ROW_FUNCTION(damped, pow(IN(1), -BETA) * IN(0))
+ROW_FUNCTION(through_base, pow(IN(1), -BETA - 1) * IN(0) * IN(2))
+ROW_FUNCTION(gradient, pow(IN(1), -BETA) * IN(0) + IN(2) * IN(3))
+
+/* What is raised to the power. */
+static struct tensor bases_of(const struct lrn *work)
+{
+    const struct lrn_descriptor *d = &work->settings;
+    struct tensor squares = tensor_doubles(&work->layer.x), bases = tensor_doubles(&squares);
+    tensor_map(&squares, OVERWRITE, FORMULA(square, &work->layer.x));
+    tensor_fill(&bases, d->k);
+    add_neighbours(&bases, d->alpha / d->width, &squares, (d->width - 1) / 2, d->width);
+    return bases;
+}
+
+static void run_forward(const void *arguments)
+{
+    const struct lrn *work = arguments;
+    const struct layer *l = &work->layer;
+    struct tensor bases = bases_of(work);
+    tensor_map(&l->y, l->blend, FORMULA_WITH(&work->settings, damped, &l->x, &bases));
+}
+
+static void run_backward(const void *arguments)
+{
+    const struct lrn *work = arguments;
+    const struct lrn_descriptor *d = &work->settings;
+    const struct layer *l = &work->layer;
+    struct tensor bases = bases_of(work), terms = tensor_doubles(&bases),
+                  sums = tensor_doubles(&bases);
+    tensor_map(&terms, OVERWRITE, FORMULA_WITH(d, through_base, &l->dy, &bases, &l->x));
+    tensor_fill(&sums, 0);
+    add_neighbours(&sums, -2 * d->alpha * d->beta / d->width, &terms, d->width / 2, d->width);
+    tensor_map(&l->dx, l->blend, FORMULA_WITH(d, gradient, &l->dy, &bases, &l->x, &sums));
+}
+
+static cudnnStatus_t choose(struct lrn *work, cudnnLRNDescriptor_t descriptor, cudnnLRNMode_t mode)
+{
+    struct lrn_descriptor *d = &work->settings;
+    REQUIRE(mode == CUDNN_LRN_CROSS_CHANNEL_DIM1);
+    REQUIRE(work->layer.x.rank >= 4 && tensor_same_shape(&work->layer.x, &work->layer.y));
+    return dnn_cudnnGetLRNDescriptor(descriptor, &d->width, &d->alpha, &d->beta, &d->k);
+}
+
+cudnnStatus_t dnn_cudnnLRNCrossChannelForward(cudnnHandle_t handle, cudnnLRNDescriptor_t descriptor,
+                                              cudnnLRNMode_t mode, const void *alpha,
+                                              cudnnTensorDescriptor_t x_desc, const void *x,
+                                              const void *beta, cudnnTensorDescriptor_t y_desc,
+                                              void *y)
+{
+    struct lrn work;
+    TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, y_desc, y));
+    TRY(choose(&work, descriptor, mode));
+    return SUBMIT(handle, run_forward, work);
+}
+
+cudnnStatus_t dnn_cudnnLRNCrossChannelBackward(cudnnHandle_t handle,
+                                               cudnnLRNDescriptor_t descriptor, cudnnLRNMode_t mode,
+                                               const void *alpha, cudnnTensorDescriptor_t y_desc,
+                                               const void *y, cudnnTensorDescriptor_t dy_desc,
+                                               const void *dy, cudnnTensorDescriptor_t x_desc,
+                                               const void *x, const void *beta,
+                                               cudnnTensorDescriptor_t dx_desc, void *dx)
+{
+    struct lrn work;
+    TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, y_desc, y));
+    TRY(layer_bind_gradients(&work.layer, dy_desc, dy, dx_desc, dx));
+    TRY(choose(&work, descriptor, mode));
+    return SUBMIT(handle, run_backward, work);
+}

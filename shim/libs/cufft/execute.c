@@ -1,0 +1,44 @@
+/* Transforms on one GPU. */
+#include "shim/device/stream/routine.h"
+#include "shim/libs/cufft/plan.h"
+
+struct execution {
+    struct transform transform;
+    void *in, *out;
+    bool inverse;
+};
+
+static void run(const void *arguments)
+{
+    const struct execution *execution = arguments;
+    const struct transform *transform = &execution->transform;
+    size_t in_bytes = transform_bytes(transform, &transform->in);
+    void *in = transform_spoils_input(transform) ? routine_updates(execution->in, in_bytes)
+                                                 : (void *)routine_reads(execution->in, in_bytes);
+    void *out = routine_writes(execution->out, transform_bytes(transform, &transform->out));
+    transform_run(transform, in, out, execution->inverse);
+}
+
+cufftResult fft_execute(const char *name, cufftType type, cufftHandle handle, void *in, void *out,
+                        int direction)
+{
+    struct plan plan;
+    TRY(plan_get_to_execute(handle, type, direction, &plan));
+    REQUIRE(!plan.gpu_count, CUFFT_INVALID_PLAN);
+
+    /* Even real numbers must be aligned as complex ones are. */
+    size_t alignment = 2 * element_size(element_part(plan.transform.in.type));
+    REQUIRE(in && out && ((uintptr_t)in | (uintptr_t)out) % alignment == 0, CUFFT_INVALID_VALUE);
+
+    struct execution execution = {in == out ? transform_in_place(&plan.transform) : plan.transform,
+                                  in, out, direction == CUFFT_INVERSE};
+    return workspace_submit(plan.stream, ROUTINE(name, run, execution), plan_work_area(&plan, 0))
+               ? CUFFT_EXEC_FAILED
+               : CUFFT_SUCCESS;
+}
+
+cufftResult fft_execute_real(const char *name, cufftType type, cufftHandle handle, void *in,
+                             void *out)
+{
+    return fft_execute(name, type, handle, in, out, CUFFT_FORWARD);
+}

@@ -1,0 +1,205 @@
+#include "shim/libs/cusparse/rows.h"
+
+#include "shim/device/stream/routine.h"
+#include "shim/libs/cusparse/indices.h"
+
+/* Entries in the order of the program's values. */
+struct entries {
+    int count;
+    const int *rows, *columns;
+};
+
+static struct sparse member_of(struct sparse matrix, int member)
+{
+    if (matrix.batch == 1)
+        return matrix;
+    struct indices *both[] = {&matrix.major, &matrix.minor};
+    for (int i = 0; i < 2; i++) {
+        uintptr_t width = both[i]->type == CUSPARSE_INDEX_64I ? sizeof(int64_t) : sizeof(int);
+        both[i]->start = (char *)both[i]->start + width * both[i]->stride * member;
+    }
+    matrix.values.start =
+        element_at(matrix.values.type, matrix.values.start, matrix.values.stride * member);
+    return matrix;
+}
+
+static struct entries split_blocks(const struct sparse *matrix, struct entries blocks)
+{
+    const int high = matrix->block_rows, wide = matrix->block_columns, area = high * wide;
+    int *rows = scratch_integers(blocks.count * area),
+        *columns = scratch_integers(blocks.count * area);
+    for (int block = 0; block < blocks.count; block++)
+        for (int i = 0; i < high; i++)
+            for (int j = 0; j < wide; j++) {
+                int entry = block * area + (matrix->blocks_by_column ? i + j * high : i * wide + j);
+                rows[entry] = blocks.rows[block] * high + i;
+                columns[entry] = blocks.columns[block] * wide + j;
+            }
+    return (struct entries){blocks.count * area, rows, columns};
+}
+
+static bool ascends(const int *keys, int count)
+{
+    int descents = 0;
+    for (int i = 1; i < count; i++)
+        descents |= keys[i - 1] > keys[i];
+    return !descents;
+}
+
+/* A stable sort by row, so columns that ascended still do. */
+static void compress(struct rows *rows, struct entries entries)
+{
+    rows->offsets = offsets_count(entries.rows, entries.count, rows->count);
+    rows->indices = entries.columns;
+    if (ascends(entries.rows, entries.count))
+        return;
+    int *next = memcpy(scratch_integers(rows->count), rows->offsets, rows->count * sizeof *next);
+    int *sources = scratch_integers(entries.count), *indices = scratch_integers(entries.count);
+    for (int i = 0; i < entries.count; i++) {
+        int place = next[entries.rows[i]]++;
+        sources[place] = i;
+        indices[place] = entries.columns[i];
+    }
+    rows->sources = sources;
+    rows->indices = indices;
+}
+
+struct rows rows_pattern(const struct sparse *batch, int member)
+{
+    const struct sparse matrix = member_of(*batch, member);
+    const bool by_columns = matrix.format == CUSPARSE_FORMAT_CSC;
+    const int majors = by_columns ? matrix.columns : matrix.rows,
+              minors = by_columns ? matrix.rows : matrix.columns;
+    const int base = matrix.traits.base;
+    const bool turned = rows_are_turned(&matrix),
+               blocked = matrix.block_rows * matrix.block_columns > 1;
+
+    struct rows rows = {.count = rows_of(&matrix), .columns = columns_of(&matrix)};
+    struct entries entries = {.count = matrix.count};
+    if (matrix.format == CUSPARSE_FORMAT_COO) {
+        entries.rows = indices_read(matrix.major, entries.count, base, majors);
+    } else {
+        rows.offsets = offsets_read(matrix.major, majors, base, entries.count);
+        entries.count = rows.offsets[majors];
+        entries.rows = turned || blocked ? offsets_expand(rows.offsets, majors) : NULL;
+    }
+    rows.indices = entries.columns = indices_read(matrix.minor, entries.count, base, minors);
+
+    if (blocked)
+        entries = split_blocks(&matrix, entries);
+    if (turned)
+        entries = (struct entries){entries.count, entries.columns, entries.rows};
+    if (turned || blocked || !rows.offsets)
+        compress(&rows, entries);
+    return rows;
+}
+
+static void *converted(void *values, enum element from, enum element to, int count)
+{
+    if (from == to)
+        return values;
+    void *copy = routine_scratch(count, element_size(to));
+    elements_convert(copy, to, values, from, count);
+    return copy;
+}
+
+struct rows rows_open(const struct sparse *batch, int member, enum element type, enum access access)
+{
+    struct rows rows = rows_pattern(batch, member);
+    const struct array stored = member_of(*batch, member).values;
+    const size_t count = entries_of(&rows), size = element_size(stored.type);
+    void *const given = bytes_reach(stored.start, count * size, access);
+
+    void *values = given;
+    if (rows.sources)
+        gather(values = routine_scratch(count, size), given, rows.sources, count, size);
+    values = converted(values, stored.type, type, count);
+    if (batch->conjugated) {
+        if (values == given && count)
+            values = memcpy(routine_scratch(count, size), given, count * size);
+        elements_conjugate(values, type, count);
+    }
+    rows.values = values;
+    rows.type = type;
+    return rows;
+}
+
+static void store_values(struct array to, const struct rows *rows, const int *places)
+{
+    const size_t count = entries_of(rows), size = element_size(to.type);
+    void *start = routine_writes(to.start, count * size);
+    if (places)
+        scatter(start, converted(rows->values, rows->type, to.type, count), places, count, size);
+    else if (rows->values != start)
+        elements_convert(start, to.type, rows->values, rows->type, count);
+}
+
+void rows_close(const struct sparse *batch, int member, const struct rows *rows)
+{
+    store_values(member_of(*batch, member).values, rows, rows->sources);
+}
+
+void rows_store_offsets(const struct sparse *matrix, const struct rows *rows)
+{
+    indices_write(matrix->major, rows->offsets, rows->count + 1, matrix->traits.base);
+}
+
+void rows_store(const struct sparse *matrix, const struct rows *rows)
+{
+    const int count = entries_of(rows), base = matrix->traits.base;
+    if (matrix->format == CUSPARSE_FORMAT_COO)
+        indices_write(matrix->major, offsets_expand(rows->offsets, rows->count), count, base);
+    else
+        rows_store_offsets(matrix, rows);
+    indices_write(matrix->minor, rows->indices, count, base);
+    if (rows->values)
+        store_values(matrix->values, rows, NULL);
+}
+
+int rows_first_zero_pivot(const struct rows *rows, bool by_value)
+{
+    for (int row = 0; row < rows->count; row++) {
+        number pivot = 0;
+        for (int i = rows->offsets[row]; i < rows->offsets[row + 1]; i++)
+            if (rows->indices[i] == row)
+                pivot +=
+                    by_value ? element_get(rows->type, element_at(rows->type, rows->values, i)) : 1;
+        if (pivot == 0)
+            return row;
+    }
+    return -1;
+}
+
+static struct matrix matrix_of(const struct dense *dense, int member)
+{
+    return matrix_member(dense->matrix, dense->batch == 1 ? 0 : member);
+}
+
+static struct matrix view_of(const struct panel *panel)
+{
+    return (struct matrix){
+        .start = panel->start, .type = panel->type, .leading = panel->step, .transposed = true};
+}
+
+struct panel panel_open(const struct dense *dense, int member, enum element type,
+                        enum access access)
+{
+    const struct matrix given =
+        matrix_reach(matrix_of(dense, member), dense->rows, dense->columns, 1, access);
+    struct panel panel = {given.start, given.transposed ? given.leading : 1, dense->columns, type};
+    if (given.type == type && !given.conjugated && (given.transposed || dense->columns == 1))
+        return panel;
+    panel.start = routine_scratch(dense->rows * dense->columns, element_size(type));
+    panel.step = dense->columns;
+    if (access != ACCESS_WRITE)
+        matrix_copy(view_of(&panel), given, dense->rows, dense->columns);
+    return panel;
+}
+
+void panel_close(const struct dense *dense, int member, const struct panel *panel)
+{
+    const struct matrix given =
+        matrix_reach(matrix_of(dense, member), dense->rows, dense->columns, 1, ACCESS_WRITE);
+    if (panel->start != given.start)
+        matrix_copy(given, view_of(panel), dense->rows, dense->columns);
+}

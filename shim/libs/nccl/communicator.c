@@ -1,0 +1,294 @@
+/* The life of a communicator once it has been asked for, and what it keeps for the program. */
+#include "shim/libs/nccl/communicator.h"
+
+#include "base/clock.h"
+#include "base/threads/lock.h"
+#include "base/threads/thread_pool.h"
+#include "base/threads/watchdog.h"
+#include "shim/device/handle.h"
+#include "shim/libs/nccl/entry.h"
+#include "shim/libs/nccl/reduce.h"
+
+/* One thread may abort a communicator while another is in a call on it. */
+static pthread_mutex_t handles_lock = PTHREAD_MUTEX_INITIALIZER;
+
+struct communicator *communicator_new(struct device *device, bool is_blocking, ncclComm_t *handle)
+{
+    struct communicator *comm = xcalloc(1, sizeof *comm);
+    *comm = (struct communicator){
+        .references = handle ? 2 : 1,
+        .device = device,
+        .is_blocking = is_blocking,
+        .founding = ncclInProgress,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+    };
+    if (handle)
+        *handle = handle_create(HANDLE_COMMUNICATOR, comm);
+    return comm;
+}
+
+void communicator_founded(struct communicator *comm, ncclResult_t result, struct mesh *mesh)
+{
+    HOLD(&comm->lock);
+    comm->mesh = mesh;
+    comm->founding = result;
+    pthread_cond_broadcast(&comm->changed);
+}
+
+ncclResult_t communicator_await_founding(struct communicator *comm)
+{
+    if (comm->founding != ncclInProgress)
+        return comm->founding;
+    WATCH(watch, "waiting for the other ranks");
+    HOLD(&comm->lock);
+    while (comm->founding == ncclInProgress)
+        pthread_cond_wait(&comm->changed, &comm->lock);
+    return comm->founding;
+}
+
+void communicator_retain(struct communicator *comm)
+{
+    comm->references++;
+}
+
+void communicator_release(struct communicator *comm)
+{
+    if (--comm->references)
+        return;
+    if (comm->mesh)
+        mesh_destroy(comm->mesh);
+    VEC_FREE(&comm->user_ops);
+    VEC_FREE(&comm->registrations);
+    free(comm);
+}
+
+ncclResult_t communicator_find(ncclComm_t handle, struct communicator **comm)
+{
+    *comm = NULL;
+    if (devices_lost_in_fork())
+        return ncclUnhandledCudaError;
+    HOLD(&handles_lock);
+    *comm = handle_lookup(HANDLE_COMMUNICATOR, handle);
+    REQUIRE(*comm, "%p is not a communicator", (void *)handle);
+    communicator_retain(*comm);
+    return ncclSuccess;
+}
+
+ncclResult_t communicator_enter(ncclComm_t handle, struct communicator **comm)
+{
+    TRY(communicator_find(handle, comm));
+    return communicator_await_founding(*comm);
+}
+
+/* Ending. */
+
+void communicator_abandon(struct communicator *comm)
+{
+    HOLD(&comm->lock);
+    comm->is_abandoned = true;
+    pthread_cond_broadcast(&comm->changed);
+}
+
+bool communicator_await_abandoning(struct communicator *comm, uint64_t nanoseconds)
+{
+    uint64_t deadline = clock_nanoseconds() + nanoseconds;
+    HOLD(&comm->lock);
+    while (!comm->is_abandoned && wait_until(&comm->changed, &comm->lock, deadline))
+        continue;
+    return comm->is_abandoned;
+}
+
+void communicator_revoke(struct communicator *comm)
+{
+    comm->is_finished = true;
+    communicator_abandon(comm);
+    mesh_stop(comm->mesh, ncclSuccess);
+}
+
+static void close_handle(ncclComm_t handle)
+{
+    pthread_mutex_lock(&handles_lock);
+    struct communicator *comm = handle_revoke(HANDLE_COMMUNICATOR, handle);
+    pthread_mutex_unlock(&handles_lock);
+    if (!comm)
+        return;
+    comm->is_closed = true;
+    if (communicator_await_founding(comm) == ncclSuccess)
+        mesh_close(comm->mesh);
+    communicator_release(comm);
+}
+
+ncclResult_t comm_ncclCommAbort(ncclComm_t handle)
+{
+    SCOPED_COMMUNICATOR comm = NULL;
+    if (!handle)
+        return ncclSuccess;
+    TRY(communicator_find(handle, &comm));
+    communicator_abandon(comm);
+    close_handle(handle);
+    return ncclSuccess;
+}
+
+ncclResult_t comm_ncclCommDestroy(ncclComm_t handle)
+{
+    SCOPED_COMMUNICATOR comm = NULL;
+    if (!handle)
+        return ncclSuccess;
+    TRY(communicator_find(handle, &comm));
+    mark_wait(mark_of_line(&comm->line));
+    close_handle(handle);
+    return ncclSuccess;
+}
+
+ncclResult_t comm_ncclCommFinalize(ncclComm_t handle)
+{
+    if (!handle)
+        return ncclSuccess;
+    ENTER(comm, handle);
+    REQUIRE(!atomic_exchange(&comm->is_finished, true),
+            "the communicator has been finalised or revoked");
+    mark_wait(mark_of_line(&comm->line));
+    return mesh_error(comm->mesh);
+}
+
+ncclResult_t comm_ncclCommRevoke(ncclComm_t handle, int flags)
+{
+    REQUIRE(flags == NCCL_REVOKE_DEFAULT, "%d is not a flag for revoking", flags);
+    if (!handle)
+        return ncclSuccess;
+    ENTER(comm, handle);
+    REQUIRE(!comm->is_finished, "the communicator has been finalised or revoked");
+    communicator_revoke(comm);
+    return ncclSuccess;
+}
+
+/* Queries. */
+
+ncclResult_t comm_ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t *error)
+{
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_find(handle, &comm));
+    REQUIRE_POINTER(error);
+    *error = comm->founding ?: mesh_error(comm->mesh);
+    if (*error == ncclSuccess) /* late work must start, if this is all that the program asks */
+        mark_poll(mark_of_line(&comm->line));
+    return ncclSuccess;
+}
+
+ncclResult_t comm_ncclCommCount(ncclComm_t handle, int *count)
+{
+    ENTER(comm, handle);
+    REQUIRE_POINTER(count);
+    *count = comm->size;
+    return ncclSuccess;
+}
+
+ncclResult_t comm_ncclCommCuDevice(ncclComm_t handle, int *device)
+{
+    ENTER(comm, handle);
+    REQUIRE_POINTER(device);
+    *device = comm->device->ordinal;
+    return ncclSuccess;
+}
+
+ncclResult_t comm_ncclCommUserRank(ncclComm_t handle, int *rank)
+{
+    ENTER(comm, handle);
+    REQUIRE_POINTER(rank);
+    *rank = comm->rank;
+    return ncclSuccess;
+}
+
+/* The program's own reductions. */
+
+static struct user_op *find_user_op(const struct communicator *comm, ncclRedOp_t op)
+{
+    size_t index = (size_t)op - ncclNumOps;
+    return index < comm->user_ops.count && comm->user_ops.items[index].exists
+               ? &comm->user_ops.items[index]
+               : NULL;
+}
+
+ncclResult_t communicator_factor(struct communicator *comm, ncclRedOp_t op, struct factor *factor)
+{
+    HOLD(&comm->lock);
+    const struct user_op *found = find_user_op(comm, op);
+    REQUIRE(found, "%d is not a reduction of this communicator", op);
+    *factor = found->factor;
+    return ncclSuccess;
+}
+
+ncclResult_t comm_ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataType_t type,
+                                           ncclScalarResidence_t residence, ncclComm_t handle)
+{
+    ENTER(comm, handle);
+    REQUIRE_POINTER(op);
+    REQUIRE_POINTER(scalar);
+    REQUIRE(size_of_type(type), "%d is not a type", type);
+    REQUIRE(residence <= ncclScalarHostImmediate, "%d is not a residence", residence);
+    struct factor factor = {.type = type};
+    if (residence == ncclScalarDevice)
+        factor.on_device = scalar;
+    else
+        memcpy(&factor.value, scalar, size_of_type(type));
+
+    HOLD(&comm->lock);
+    size_t index = 0;
+    while (index < comm->user_ops.count && comm->user_ops.items[index].exists)
+        index++;
+    if (index == comm->user_ops.count)
+        VEC_PUSH(&comm->user_ops, (struct user_op){0});
+    comm->user_ops.items[index] = (struct user_op){true, factor};
+    *op = (ncclRedOp_t)(ncclNumOps + index);
+    return ncclSuccess;
+}
+
+ncclResult_t comm_ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t handle)
+{
+    ENTER(comm, handle);
+    HOLD(&comm->lock);
+    struct user_op *found = find_user_op(comm, op);
+    REQUIRE(found, "%d is not a reduction that the program made for this communicator", op);
+    found->exists = false;
+    return ncclSuccess;
+}
+
+/* Registering a buffer is a hint, which changes nothing here. */
+
+ncclResult_t comm_ncclCommRegister(ncclComm_t handle, void *buffer, size_t size,
+                                   void **registration)
+{
+    static _Atomic uintptr_t last;
+    ENTER(comm, handle);
+    REQUIRE_POINTER(registration);
+    REQUIRE(buffer || !size, "the buffer is NULL");
+    HOLD(&comm->lock);
+    *registration = (void *)*VEC_PUSH(&comm->registrations, ++last);
+    return ncclSuccess;
+}
+
+ncclResult_t comm_ncclCommDeregister(ncclComm_t handle, void *registration)
+{
+    ENTER(comm, handle);
+    HOLD(&comm->lock);
+    VEC_EACH (each, &comm->registrations) {
+        if (*each == (uintptr_t)registration) {
+            *each = VEC_POP(&comm->registrations);
+            return ncclSuccess;
+        }
+    }
+    return registration ? reject(ncclInvalidUsage, "%p is not registered", registration)
+                        : ncclSuccess;
+}
+
+ncclResult_t comm_ncclCommWindowRegister(ncclComm_t handle, void *buffer, size_t size,
+                                         ncclWindow_t *window, int flags UNUSED)
+{
+    return comm_ncclCommRegister(handle, buffer, size, (void **)window);
+}
+
+ncclResult_t comm_ncclCommWindowDeregister(ncclComm_t handle, ncclWindow_t window)
+{
+    return comm_ncclCommDeregister(handle, window);
+}

@@ -1,0 +1,56 @@
+/* The entry points that need no communicator. */
+#include "shim/device/memory/memory.h"
+#include "shim/libs/nccl/entry.h"
+#include "shim/libs/nccl/trouble.h"
+
+ncclResult_t comm_ncclGetVersion(int *version)
+{
+    REQUIRE_POINTER(version);
+    *version = NCCL_VERSION_CODE;
+    return ncclSuccess;
+}
+
+const char *comm_ncclGetErrorString(ncclResult_t result)
+{
+    switch (result) {
+    case ncclSuccess: return "no error";
+    case ncclUnhandledCudaError: return "unhandled cuda error";
+    case ncclSystemError: return "unhandled system error";
+    case ncclInternalError: return "internal error";
+    case ncclInvalidArgument: return "invalid argument";
+    case ncclInvalidUsage: return "invalid usage";
+    case ncclRemoteError: return "remote process exited or there was a network error";
+    case ncclInProgress: return "NCCL operation in progress";
+    default: return "unknown result code";
+    }
+}
+
+const char *comm_ncclGetLastError(ncclComm_t comm UNUSED)
+{
+    return last_trouble();
+}
+
+/* NCCL_DEBUG is read at each message, so there is nothing to read again. */
+void comm_ncclResetDebugInit(void)
+{
+}
+
+ncclResult_t comm_ncclMemAlloc(void **pointer, size_t size)
+{
+    struct allocation allocation = {.size = size, .kind = MEMORY_DEVICE};
+    REQUIRE_POINTER(pointer);
+    TRY_CUDA(device_enter(&allocation.device));
+    TRY_CUDA(memory_allocate(&allocation));
+    *pointer = allocation.start;
+    return ncclSuccess;
+}
+
+ncclResult_t comm_ncclMemFree(void *pointer)
+{
+    if (!pointer)
+        return ncclSuccess;
+    TRY_CUDA(devices_start());
+    memory_wait_for_use(pointer);
+    TRY_CUDA(memory_free(pointer, KIND_BIT(MEMORY_DEVICE)));
+    return ncclSuccess;
+}

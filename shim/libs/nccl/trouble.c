@@ -1,0 +1,46 @@
+#include "shim/libs/nccl/trouble.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/threads/lock.h"
+
+enum { TEXT_BYTES = 512 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static char last[TEXT_BYTES];
+
+static void record(bool show, const char *format, va_list arguments)
+{
+    HOLD(&lock);
+    vsnprintf(last, sizeof last, format, arguments);
+    if (show)
+        log_message("NCCL: %s", last);
+}
+
+ncclResult_t reject(ncclResult_t code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    record(getenv("NCCL_DEBUG"), format, arguments);
+    va_end(arguments);
+    return code;
+}
+
+ncclResult_t report(ncclResult_t code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    record(true, format, arguments);
+    va_end(arguments);
+    return code;
+}
+
+const char *last_trouble(void)
+{
+    static _Thread_local char copy[TEXT_BYTES];
+    HOLD(&lock);
+    return memcpy(copy, last, sizeof copy);
+}

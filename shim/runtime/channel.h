@@ -1,9 +1,0 @@
-/* Channel descriptors, to and from the device's formats. */
-#pragma once
-
-#include "engine/texture.h"
-#include "shim/runtime/entry.h"
-
-cudaError_t format_from_channels(const struct cudaChannelFormatDesc *channels,
-                                 struct texel_format *format);
-struct cudaChannelFormatDesc channels_from_format(struct texel_format format);
