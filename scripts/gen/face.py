@@ -18,7 +18,7 @@ SOURCE = """{banner}#include "base/threads/cancel.h"
 #include "shim/device/stream/default_stream.h"
 #include "shim/device/pending_errors.h"
 #include "shim/face/face.h"
-#include "shim/{face}/entry.h"
+#include "{folder}/entry.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -285,6 +285,7 @@ def generate(folder: Path, major: int, header: Header) -> tuple[str, str]:
     source = SOURCE.format(
         banner=BANNER,
         face=folder.name,
+        folder=folder.resolve().relative_to(Path(__file__).resolve().parents[2]),
         api=api,
         functions="\n".join(tracer.enum_namers() + wrappers),
         tables="\n".join(reversed(tables)),
