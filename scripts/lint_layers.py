@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that includes follow layers.txt, and that no folder of source grows too large to survey."""
+"""Checks that includes follow layers.txt, and that no folder grows too large to survey."""
 
 import graphlib
 import re

@@ -33,7 +33,7 @@ def library(prefix: str, result: str, stem: str, *codes: str) -> Api:
     return Api(prefix, result, not_supported, (no_memory, failure), takes_device_pointers=True)
 
 
-# The calls whose answer depends on the copy that was called. See `takes_version` in shim/face/face.h.
+# The calls whose answer depends on the copy that was called. See `takes_version` in face.h.
 TAKES_VERSION = re.compile(
     r"cudaRuntimeGetVersion|cudaGetDriverEntryPoint"
     r"|(cublas|cublasLt|cufft|cupti|cusolver)Get(Version(_v2)?|CudartVersion|Property)"
