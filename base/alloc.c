@@ -1,3 +1,4 @@
+/* Wrappers of the C library's allocators that abort with a message when memory runs out. */
 #include "base/alloc.h"
 
 #include <stdlib.h>

@@ -1,3 +1,5 @@
+/* The arena allocator: bump allocation from a list of chunks. A large request gets its own
+ * chunk. */
 #include "base/arena.h"
 
 #include <stdalign.h>

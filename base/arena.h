@@ -1,4 +1,5 @@
-/* Memory that is released all at once. A zeroed arena is empty. Not thread-safe. */
+/* An arena allocator: many allocations that are freed all at once. A zeroed arena is empty. Not
+ * thread-safe. */
 #pragma once
 
 #include <stddef.h>
@@ -9,7 +10,7 @@ struct arena {
     size_t left;
 };
 
-/* Zeroed, and aligned for any scalar type. */
+/* The memory is zeroed, and aligned for any scalar type. */
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 char *arena_string(struct arena *arena, const char *text, size_t length);

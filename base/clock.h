@@ -1,3 +1,4 @@
+/* Reads the system's clocks in nanoseconds. */
 #pragma once
 
 #include <stdint.h>

@@ -1,3 +1,4 @@
+/* Demangles C++ names with libiberty. */
 #include "base/demangle.h"
 
 #define HAVE_DECL_BASENAME 1

@@ -1,3 +1,4 @@
+/* Formats the text of a diagnostic. */
 #include "base/diag.h"
 
 #include <stdarg.h>

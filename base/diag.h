@@ -1,14 +1,16 @@
-/* Why something failed, in words for the user. The caller decides whether to show it. */
+/* A diagnostic: why something failed, in words for the user. The caller decides whether to show
+ * it. */
 #pragma once
 
 #include "base/macros.h"
 
 struct diag {
     char text[1024];
-    /* The PTX is at fault, and ptxas is known to reject it too. False for what we lack, and in
-     * doubt. */
+    /* Whether the PTX is at fault and ptxas is known to reject it too. False for features that we
+     * lack, and when in doubt. */
     bool invalid;
 };
 
-/* Always false, so that a failing function can return it. Clears `invalid`. */
+/* Sets the text and clears `invalid`. Always returns false, so that a failing function can return
+ * the result. */
 bool diag_fail(struct diag *diag, const char *format, ...) PRINTF_LIKE(2);

@@ -1,3 +1,4 @@
+/* Writes whole buffers to descriptors, and maps whole files into memory. */
 #include "base/file.h"
 
 #include <errno.h>

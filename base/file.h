@@ -1,4 +1,4 @@
-/* Descriptors and whole files. */
+/* Helpers for files: descriptors that close themselves, complete writes, and read-only mappings. */
 #pragma once
 
 #include <unistd.h>
@@ -21,6 +21,6 @@ struct mapped_file {
     size_t size;
 };
 
-/* Read-only. False, with errno set, unless it is a regular file with something in it. */
+/* Maps a file read-only. Returns false, with errno set, unless it is a regular, non-empty file. */
 bool file_map(const char *path, struct mapped_file *file);
 void file_unmap(struct mapped_file *file);

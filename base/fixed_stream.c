@@ -1,3 +1,4 @@
+/* A stdio stream over a growing mmap() buffer, made with fopencookie(). */
 #include "base/fixed_stream.h"
 
 #include <stdio_ext.h>
@@ -5,46 +6,48 @@
 
 #include "base/alloc.h"
 
-/* Not by mremap(), which ThreadSanitizer does not follow. */
-static bool make_room(struct sheet *sheet, size_t needed)
+enum { GROWTH_BYTES = 64 << 10 };
+
+/* Grows the buffer by copying, because ThreadSanitizer does not follow mremap(). */
+static bool make_room(struct mmap_stream *stream, size_t needed)
 {
-    if (needed <= sheet->capacity)
+    if (needed <= stream->capacity)
         return true;
-    size_t capacity = align_up(2 * needed, 64 << 10);
+    size_t capacity = align_up(2 * needed, GROWTH_BYTES);
     char *text = mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (text == MAP_FAILED)
         return false;
-    if (sheet->text) {
-        memcpy(text, sheet->text, sheet->length);
-        munmap(sheet->text, sheet->capacity);
+    if (stream->text) {
+        memcpy(text, stream->text, stream->length);
+        munmap(stream->text, stream->capacity);
     }
-    sheet->text = text;
-    sheet->capacity = capacity;
+    stream->text = text;
+    stream->capacity = capacity;
     return true;
 }
 
 static ssize_t append(void *cookie, const char *text, size_t length)
 {
-    struct sheet *sheet = cookie;
-    if (make_room(sheet, sheet->length + length + 1)) {
-        memcpy(sheet->text + sheet->length, text, length);
-        sheet->length += length;
+    struct mmap_stream *stream = cookie;
+    if (make_room(stream, stream->length + length + 1)) {
+        memcpy(stream->text + stream->length, text, length);
+        stream->length += length;
     } else {
-        sheet->is_cut_short = true;
+        stream->is_cut_short = true;
     }
     return (ssize_t)length;
 }
 
-void sheet_open(struct sheet *sheet)
+void mmap_stream_open(struct mmap_stream *stream)
 {
-    *sheet = (struct sheet){0};
-    sheet->file = or_abort(fopencookie(sheet, "w", (cookie_io_functions_t){.write = append}));
-    setvbuf(sheet->file, NULL, _IONBF, 0);
-    __fsetlocking(sheet->file, FSETLOCKING_BYCALLER);
+    *stream = (struct mmap_stream){0};
+    stream->file = or_abort(fopencookie(stream, "w", (cookie_io_functions_t){.write = append}));
+    setvbuf(stream->file, NULL, _IONBF, 0);
+    __fsetlocking(stream->file, FSETLOCKING_BYCALLER);
 }
 
-void sheet_clear(struct sheet *sheet)
+void mmap_stream_clear(struct mmap_stream *stream)
 {
-    sheet->length = 0;
-    sheet->is_cut_short = false;
+    stream->length = 0;
+    stream->is_cut_short = false;
 }

@@ -1,3 +1,4 @@
+/* Writes JSON strings, escaping control characters and replacing malformed UTF-8. */
 #include "base/json.h"
 
 #include "base/text.h"

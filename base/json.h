@@ -1,3 +1,4 @@
+/* Escapes strings for JSON output. */
 #pragma once
 
 #include <stdio.h>

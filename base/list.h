@@ -28,7 +28,7 @@ static inline void list_remove(struct list *list, struct list_link *link)
     list->count--;
 }
 
-/* For a link that is zeroed, or is used with no other list. */
+/* The link must either be zeroed or never be used with another list. */
 static inline bool list_has(const struct list *list, const struct list_link *link)
 {
     return link->previous || list->first == link;
@@ -42,7 +42,7 @@ static inline void *list_item_at(const struct list_link *link, size_t offset)
 /* The item that has this link as its `member`, or NULL for NULL. */
 #define LIST_ITEM(link, type, member) ((type *)list_item_at(link, offsetof(type, member)))
 
-/* `item` points at each in turn. The body may remove that one, but no other. */
+/* Points `item` at each item in turn. The body may remove the current item, but no other. */
 #define LIST_EACH(item, list, type, member)                                             \
     for (__typeof__(type) *item = LIST_ITEM((list)->first, type, member), *item##_next; \
          (item) && (item##_next = LIST_ITEM((item)->member.next, type, member), true);  \

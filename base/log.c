@@ -1,3 +1,4 @@
+/* Formats a message on the stack and sends it to standard error with write(), bypassing stdio. */
 #include "base/log.h"
 
 #include <stdarg.h>

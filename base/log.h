@@ -1,3 +1,4 @@
+/* Prints accel-run's own messages on standard error. */
 #pragma once
 
 #include "base/macros.h"

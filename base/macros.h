@@ -1,3 +1,4 @@
+/* Small macros and inline functions that are used throughout the tree. */
 #pragma once
 
 #include <errno.h>

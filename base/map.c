@@ -1,4 +1,4 @@
-/* Open addressing, with linear probing. */
+/* The hash table with 64-bit keys: open addressing, with linear probing. */
 #include "base/map.h"
 
 #include <stdlib.h>
@@ -17,7 +17,7 @@ static size_t home_of(const struct map *map, uint64_t key)
     return (key ^ key >> 32) & (map->capacity - 1);
 }
 
-/* The key's entry, or the free one where it would go. */
+/* Returns the key's entry, or the free entry where the key would go. */
 static struct map_entry *find_entry(const struct map *map, uint64_t key)
 {
     size_t index = home_of(map, key);

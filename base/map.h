@@ -1,4 +1,4 @@
-/* A hash table from 64-bit keys to pointers that are not NULL. A zeroed one is empty. */
+/* A hash table from 64-bit keys to non-NULL pointers. A zeroed table is empty. */
 #pragma once
 
 #include "base/macros.h"

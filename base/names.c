@@ -1,3 +1,4 @@
+/* The hash table with string keys: open addressing, with linear probing and xxHash. */
 #include "base/names.h"
 
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 struct name_entry {
     struct slice name;
     void *value;
-    uint64_t hash; /* so that neither growing nor passing it by reads the name */
+    uint64_t hash; /* kept so that growing and probing need not read the name */
 };
 
 static uint64_t hash_of(struct slice name)

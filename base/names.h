@@ -1,4 +1,5 @@
-/* A hash table from names to pointers. It borrows the names. A zeroed table is empty. */
+/* String slices, and a hash table from slices to pointers. The table borrows the text of its keys.
+ * A zeroed table is empty. */
 #pragma once
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Unpredictable random numbers from the operating system. */
 #pragma once
 
 #include <sys/auxv.h>
@@ -13,7 +14,8 @@ static inline uint64_t random_number(void)
     uint64_t number;
     if (getrandom(&number, sizeof number, GRND_NONBLOCK) == sizeof number)
         return number;
-    /* A sandbox may forbid the call. These bytes also guard the stack, so they are folded. */
+    /* A sandbox may forbid getrandom(). The AT_RANDOM bytes also seed the stack protector, so they
+     * are mixed with the time instead of being revealed. */
     uint64_t seed[2];
     memcpy(seed, (const void *)getauxval(AT_RANDOM), sizeof seed);
     return (seed[0] ^ clock_nanoseconds()) * (seed[1] | 1);

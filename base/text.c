@@ -1,3 +1,4 @@
+/* Formats and splits heap-allocated strings, and validates UTF-8 characters. */
 #include "base/text.h"
 
 #include <stdarg.h>

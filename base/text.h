@@ -1,4 +1,4 @@
-/* Strings on the heap. */
+/* Helpers for heap-allocated strings and for UTF-8. */
 #pragma once
 
 #include <stdio.h>
@@ -19,14 +19,15 @@ static inline void free_scoped_text(char *const *text)
 /* Takes the next part off a list such as PATH, for the caller to free. NULL at the end. */
 char *text_next_part(const char **list, char separator);
 
-/* Once the stream is closed, `text` has what was written to it, for the caller to free. */
+/* Opens a stream into memory. Once the stream is closed, `text` holds what was written, for the
+ * caller to free. */
 FILE *text_open(char **text) __attribute__((returns_nonnull));
 
-/* The length of the mark with which some editors begin a file, or 0 if it is not there. */
+/* The length of the byte order mark with which some editors begin a file, or 0 if there is none. */
 static inline size_t text_byte_order_mark(const char *text)
 {
     return starts_with(text, "\ufeff") ? strlen("\ufeff") : 0;
 }
 
-/* In bytes of UTF-8, or 0 if it is not well formed. */
+/* The length in bytes of one UTF-8 character, or 0 if the character is not well formed. */
 size_t text_character_length(const char *character);

@@ -1,4 +1,4 @@
-/* Growable arrays. A zeroed one is empty. Growing moves the items. */
+/* Growable arrays. A zeroed array is empty. Growing moves the items. */
 #pragma once
 
 #include <stdlib.h>
@@ -24,7 +24,8 @@
         &vec_->items[vec_->count++];                                                             \
     })
 
-/* Removes an item that is present, and puts the last in its place. Recent ones are found first. */
+/* Removes an item, which must be present, and moves the last item into its place. The search starts
+ * from the end. */
 #define VEC_REMOVE(vec, item)                           \
     do {                                                \
         __auto_type vec_ = (vec);                       \

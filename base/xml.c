@@ -1,3 +1,4 @@
+/* Writes XML text, escaping markup and replacing characters that XML cannot hold. */
 #include "base/xml.h"
 
 #include "base/text.h"

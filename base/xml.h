@@ -1,3 +1,4 @@
+/* Escapes text for XML output. */
 #pragma once
 
 #include <stdio.h>

@@ -18,7 +18,7 @@ enum {
 };
 
 struct grid {
-    struct pool_job job;
+    struct thread_pool_job job;
     struct kernel *kernel;
     const struct launch *launch;
     struct extent size;
@@ -52,13 +52,13 @@ struct worker {
 static void offer_if_worthwhile(struct grid *grid, uint64_t warp_nanoseconds)
 {
     uint64_t left = grid->block_count - MIN(grid->next_block, grid->block_count);
-    if (grid->offered || left < 2 || pool_thread_count() == 1 ||
+    if (grid->offered || left < 2 || thread_pool_size() == 1 ||
         MIN(left, HELP_PAYS_NANOSECONDS) * grid->warps_per_block * warp_nanoseconds <
             HELP_PAYS_NANOSECONDS)
         return;
     grid->offered = true;
-    grid->job.wanted = (unsigned)MIN(left, pool_thread_count()) - 1;
-    pool_offer(&grid->job);
+    grid->job.wanted = (unsigned)MIN(left, thread_pool_size()) - 1;
+    thread_pool_offer(&grid->job);
 }
 
 static void count_blocks(struct worker *worker)
@@ -121,7 +121,7 @@ static bool claim_chunk(struct worker *worker)
     /* A block that waits for the one before must not find it at the end of another's chunk. */
     uint64_t most = grid->kernel->code->polls && grid->kernel->code->loops
                         ? 1
-                        : left / (2 * pool_thread_count());
+                        : left / (2 * thread_pool_size());
     worker->chunk_size = MAX(MIN(worker->chunk_size, most), 1U);
     worker->next =
         left ? atomic_fetch_add(&grid->next_block, worker->chunk_size) : grid->block_count;
@@ -281,7 +281,7 @@ static void wait_for_blocks(struct worker *worker)
             sched_yield();
             continue;
         }
-        unsigned places = MAX(grid->launch->resident_blocks, 1U) + 2 * pool_thread_count();
+        unsigned places = MAX(grid->launch->resident_blocks, 1U) + 2 * thread_pool_size();
         unsigned admitted = 0;
         for (; admitted < count && grid->resident < places && has_block_to_start(worker);
              admitted++)
@@ -367,7 +367,7 @@ static void work(struct grid *grid, bool is_caller)
     count_blocks(&worker);
 }
 
-static void help(struct pool_job *job)
+static void help(struct thread_pool_job *job)
 {
     work(CONTAINER_OF(job, struct grid, job), false);
 }
@@ -402,6 +402,6 @@ bool kernel_launch(struct kernel *kernel, const struct launch *launch, struct fa
     offer_if_worthwhile(&grid, expected_warp_nanoseconds(kernel));
     work(&grid, true);
     if (grid.offered)
-        pool_withdraw(&grid.job);
+        thread_pool_withdraw(&grid.job);
     return !grid.failed;
 }

@@ -29,7 +29,7 @@ enum { MAX_NAME = 64 << 10 };
 struct summary {
     enum ending ending;
     bool is_interrupted, has_findings;
-    struct sheet *sheet;
+    struct mmap_stream *stream;
 
     struct kernel_statistics *kernels; /* those launched, slowest first */
     size_t kernel_count, mapped_bytes;
@@ -195,7 +195,7 @@ static void write_process(void *context)
     static const char *const endings[] = {
         [ENDING_EXIT] = "exit", [ENDING_EXEC] = "exec", [ENDING_SIGTERM] = "SIGTERM"};
     const struct summary *summary = context;
-    FILE *file = summary->sheet->file;
+    FILE *file = summary->stream->file;
     fprintf(file, "    {\n      \"pid\": %d,\n      \"program\": ", getpid());
     json_write_string(file, program_invocation_name);
     fputs(",\n      \"ended_by\": ", file);
@@ -242,13 +242,13 @@ static void write_work_case(FILE *file, const char *suite, bool undone)
 static void write_suite(void *context)
 {
     const struct summary *summary = context;
-    FILE *file = summary->sheet->file;
+    FILE *file = summary->stream->file;
     const char *name = program_invocation_short_name;
     bool undone = verdict_of_process() & VERDICT_WORK_NOT_DONE;
     /* The cases are counted by writing them, and the count comes first. */
     size_t cases = summary->has_findings ? findings_write_junit(file, name) : 0;
     size_t failures = summary->has_findings ? findings_count() : 0;
-    sheet_clear(summary->sheet);
+    mmap_stream_clear(summary->stream);
 
     fputs("  <testsuite name=\"", file);
     xml_write_text(file, name);
@@ -264,44 +264,44 @@ static void write_suite(void *context)
 
 /* Recording. */
 
-static struct sheet final_sheet, progress_sheet;
+static struct mmap_stream final_stream, progress_stream;
 
 /* Between them, these keep older figures from replacing the final ones. */
 static atomic_bool is_published, is_recording_progress;
 
-__attribute__((constructor)) static void open_sheets(void)
+__attribute__((constructor)) static void open_streams(void)
 {
     KEEP_ERRNO;
     if (options()->report || options()->junit) {
-        sheet_open(&final_sheet);
-        sheet_open(&progress_sheet);
+        mmap_stream_open(&final_stream);
+        mmap_stream_open(&progress_stream);
     }
 }
 
 static void compose(void (*write)(void *summary), struct summary *summary)
 {
-    sheet_clear(summary->sheet);
+    mmap_stream_clear(summary->stream);
     if (!summary->has_findings || !attempt(write, summary)) {
         summary->has_findings = false;
-        sheet_clear(summary->sheet);
+        mmap_stream_clear(summary->stream);
         write(summary);
     }
 }
 
-static void record(enum record_kind kind, const struct sheet *sheet)
+static void record(enum record_kind kind, const struct mmap_stream *stream)
 {
-    if (!sheet->is_cut_short)
-        record_write(kind, sheet->text, sheet->length);
+    if (!stream->is_cut_short)
+        record_write(kind, stream->text, stream->length);
 }
 
 void summary_record_progress(void)
 {
-    struct summary summary = {.has_findings = options()->checks, .sheet = &progress_sheet};
+    struct summary summary = {.has_findings = options()->checks, .stream = &progress_stream};
     if (!is_published && gather(&summary)) {
         compose(write_process, &summary);
         is_recording_progress = true;
         if (!is_published)
-            record(RECORD_REPORT, summary.sheet);
+            record(RECORD_REPORT, summary.stream);
         is_recording_progress = false;
     }
     release(&summary);
@@ -315,15 +315,15 @@ void summary_publish(enum ending ending, bool is_interrupted)
     while (is_recording_progress)
         sched_yield();
 
-    struct summary summary = {ending, is_interrupted, options()->checks, .sheet = &final_sheet};
+    struct summary summary = {ending, is_interrupted, options()->checks, .stream = &final_stream};
     bool used = gather(&summary);
     if (used && options()->report) {
         compose(write_process, &summary);
-        record(RECORD_REPORT, summary.sheet);
+        record(RECORD_REPORT, summary.stream);
     }
     if (used && options()->junit) {
         compose(write_suite, &summary);
-        record(RECORD_JUNIT, summary.sheet);
+        record(RECORD_JUNIT, summary.stream);
     }
     if (used && options()->stats)
         print(&summary);

@@ -1,3 +1,5 @@
+/* Captures host backtraces with libunwind, or else glibc's backtrace(), and symbolises them with
+ * libdw. Our own frames and nvcc's launch stubs are left out. */
 #include "base/threads/backtrace.h"
 
 #include <dlfcn.h>
@@ -16,7 +18,8 @@
 
 enum { MAX_FRAMES = 48, MAX_BACKTRACES = 20 };
 
-/* Loaded privately, because libunwind exports names that would capture the host's exceptions. */
+/* Libraries are loaded privately, because libunwind exports names that would capture the host's
+ * exceptions. */
 #define PRIVATELY (RTLD_LAZY | RTLD_LOCAL)
 
 static __typeof__(backtrace) *_Atomic unwind;
@@ -57,10 +60,10 @@ struct backtrace *backtrace_capture_from(const void *instruction)
     if (!instruction)
         return intern(addresses, depth);
 
-    /* An unwinder may have stepped back from it already. */
+    /* Skip the handler's frames. The unwinder may report the instruction's address minus one. */
     while (first + 1 < depth && (uintptr_t)instruction - (uintptr_t)addresses[first] > 1)
         first++;
-    addresses[first] = (char *)instruction + 1; /* like the others, which are returned to */
+    addresses[first] = (char *)instruction + 1; /* the other entries are return addresses too */
     return intern(addresses + first, MAX(depth, 1U) - first);
 }
 
@@ -138,19 +141,20 @@ static void free_frame(const struct host_frame *frame)
     free(frame->object);
 }
 
-/* What nvcc makes of <<< >>>. */
+/* Whether the function is one that nvcc generates for <<< >>>. */
 static bool is_launch_stub(const char *function)
 {
     return starts_with(function, "__cudaLaunchKernel_helper") || strstr(function, "__device_stub_");
 }
 
-/* Without the lock, since this takes the loader's, whose holder may be waiting for ours. */
+/* Looks symbols up without holding `lock`: dladdr() takes the dynamic loader's lock, whose holder
+ * may be waiting for ours. */
 static void resolve(const struct symbolizer *dw, struct backtrace *trace)
 {
     const void *ours = object_at(backtrace_log).dli_fbase;
     __typeof__(trace->frames) frames = {0};
     for (size_t i = 0; i < trace->depth; i++) {
-        const char *call = (const char *)trace->addresses[i] - 1; /* not the line after it */
+        const char *call = (const char *)trace->addresses[i] - 1; /* the call, not the line after */
         Dl_info object = object_at(call);
         if (object.dli_fbase == ours)
             continue;
@@ -161,7 +165,7 @@ static void resolve(const struct symbolizer *dw, struct backtrace *trace)
         }
         VEC_PUSH(&frames, frame);
         if (strcmp(frame.function, "main") == 0)
-            break; /* below it there is only the C library */
+            break; /* below main() there is only the C library */
     }
     pthread_mutex_lock(&lock);
     bool is_first = !trace->is_resolved;

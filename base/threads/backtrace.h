@@ -1,5 +1,6 @@
-/* The host's stack from where the program called us, with files and lines where there is debug
- * information. This loads libunwind and libdw, and does with less if they are missing. */
+/* Backtraces of the host program, from the point where it called us, with files and lines where
+ * there is debug information. libunwind and libdw are loaded on demand; without them a backtrace
+ * has less detail. */
 #pragma once
 
 #include "base/macros.h"
@@ -13,9 +14,9 @@ struct host_frame {
     size_t offset;
 };
 
-/* Equal stacks are one object, which lasts as long as the process. */
+/* Equal backtraces share one object, which lasts as long as the process. */
 struct backtrace {
-    VEC(struct host_frame) frames; /* once it is resolved */
+    VEC(struct host_frame) frames; /* filled in by backtraces_resolve() */
     _Atomic bool is_resolved;
     size_t depth;
     void *addresses[];
@@ -25,10 +26,11 @@ struct backtrace {
 void backtrace_prepare(void);
 
 struct backtrace *backtrace_capture(void);
-/* In a signal handler: from the instruction that was interrupted. */
+/* For signal handlers: the backtrace starts at the instruction that was interrupted. */
 struct backtrace *backtrace_capture_from(const void *instruction);
 
-/* It is slow to start, so give it many at once. Any may be NULL. */
+/* Looks up functions, files and lines. Starting libdw is slow, so pass many backtraces at once. Any
+ * of them may be NULL. */
 void backtraces_resolve(struct backtrace *const *traces, size_t count);
 
 /* "main at app.c:52", for the caller to free. */

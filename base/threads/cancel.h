@@ -1,5 +1,5 @@
-/* A thread that is cancelled inside our code would die holding our locks, or with its frames still
- * on our lists. So a cancellation waits until the thread is back in the program. */
+/* Postpones pthread cancellation until a thread is back in the program. A thread that was cancelled
+ * inside our code would die holding our locks, or with its stack frames still on our lists. */
 #pragma once
 
 #include <pthread.h>
@@ -18,7 +18,7 @@ static inline void cancellation_restore(const int *before)
     pthread_setcancelstate(*before, NULL);
 }
 
-/* Until the end of the scope. */
+/* Disables cancellation until the end of the scope. */
 #define POSTPONE_CANCELLATION                                                       \
     UNUSED __attribute__((cleanup(cancellation_restore))) const int cancel_state_ = \
         cancellation_disable()

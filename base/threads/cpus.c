@@ -1,3 +1,4 @@
+/* Reads the processor's features, the affinity mask, and the CPU quotas of cgroups (v1 and v2). */
 #include "base/threads/cpus.h"
 
 #include <limits.h>
@@ -83,7 +84,7 @@ unsigned cgroup_cpu_quota(const char *membership, const char *mount)
 
 unsigned usable_cpus(void)
 {
-    cpu_set_t masks[8]; /* one holds 1,024 CPUs */
+    cpu_set_t masks[8]; /* each mask holds 1,024 CPUs */
     int allowed =
         sched_getaffinity(0, sizeof masks, masks) == 0 ? CPU_COUNT_S(sizeof masks, masks) : 1;
     return tighter((unsigned)allowed, cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"));

@@ -1,8 +1,9 @@
+/* Finds out how many CPUs this process may use, and which SIMD instructions they have. */
 #pragma once
 
 #include "base/run/options.h"
 
-/* The best that the host has, or that ACCEL_SIMD allows. */
+/* The widest SIMD instruction set that the host has and ACCEL_SIMD allows. */
 enum simd usable_simd(void);
 
 /* How many threads can really run at once: the affinity mask, cut to the cgroups' quota. */

@@ -1,3 +1,4 @@
+/* Limits a function's time with a POSIX timer whose signal handler calls siglongjmp(). */
 #include "base/threads/deadline.h"
 
 #include <setjmp.h>
@@ -16,11 +17,11 @@ static void on_deadline(UNUSED int number)
         siglongjmp(escape, 1);
 }
 
-/* By the system calls, since the C library's timers may allocate. */
+/* The timer is made with raw system calls, since the C library's timers may allocate. */
 bool run_with_deadline(void (*work)(void *context), void *context, uint64_t nanoseconds)
 {
     KEEP_ERRNO;
-    const int number = SIGRTMAX - 1; /* Valgrind keeps the last */
+    const int number = SIGRTMAX - 1; /* Valgrind reserves SIGRTMAX */
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = number};
     event._sigev_un._tid = working_thread = gettid();
     int timer;
@@ -29,11 +30,11 @@ bool run_with_deadline(void (*work)(void *context), void *context, uint64_t nano
         return true;
     }
 
-    struct sigaction hosts;
+    struct sigaction host_action;
     sigset_t ours, blocked;
     sigemptyset(&ours);
     sigaddset(&ours, number);
-    sigaction(number, &(struct sigaction){.sa_handler = on_deadline}, &hosts);
+    sigaction(number, &(struct sigaction){.sa_handler = on_deadline}, &host_action);
     pthread_sigmask(SIG_UNBLOCK, &ours, &blocked);
 
     volatile bool finished = false;
@@ -45,7 +46,7 @@ bool run_with_deadline(void (*work)(void *context), void *context, uint64_t nano
         finished = true;
     }
     syscall(SYS_timer_delete, timer);
-    sigaction(number, &hosts, NULL);
+    sigaction(number, &host_action, NULL);
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
     return finished;
 }

@@ -1,8 +1,10 @@
-/* For the end of a process, which a signal may bring about while this very thread holds a lock. */
+/* Runs a function with a time limit. This is for work at process exit, which a signal may bring
+ * about while this very thread holds a lock that the work needs. */
 #pragma once
 
 #include "base/macros.h"
 
-/* Runs `work`, and jumps out of it if it takes too long. Whatever it held then stays held, and the
- * result is false. It borrows a signal meanwhile, and is for one thread at a time. */
+/* Runs `work`, and jumps out of it and returns false if it takes too long. Any lock that `work`
+ * held then stays held. A real-time signal is borrowed meanwhile, so only one thread may call this
+ * at a time. */
 bool run_with_deadline(void (*work)(void *context), void *context, uint64_t nanoseconds);

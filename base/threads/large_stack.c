@@ -1,3 +1,5 @@
+/* Maps large stacks, keeps one spare for each thread, and switches to them with a few lines of
+ * assembly. */
 #include "base/threads/large_stack.h"
 
 #include <pthread.h>
@@ -6,7 +8,7 @@
 
 enum { STACK_BYTES = 8 << 20, GUARD_BYTES = 64 << 10, NEEDED_BYTES = 1 << 20 };
 
-_Thread_local struct roomy_range roomy_range;
+_Thread_local struct safe_stack_range safe_stack_range;
 
 /* swapcontext() would hide the caller's frames from an unwinder, and cannot pass on arguments. */
 void switch_with_arguments(void) __attribute__((visibility("hidden")));
@@ -35,7 +37,7 @@ __asm__(".pushsection .text\n"
 
 void (*const volatile stack_switch)(void) = switch_with_arguments;
 
-/* Gives its top. */
+/* Returns the top of the new stack, or NULL. */
 static char *map_stack(void)
 {
     KEEP_ERRNO;
@@ -52,9 +54,9 @@ static void unmap_stack(void *top)
     munmap((char *)top - STACK_BYTES, STACK_BYTES);
 }
 
-static struct roomy_range range_in(uintptr_t bottom, size_t size)
+static struct safe_stack_range range_in(uintptr_t bottom, size_t size)
 {
-    return (struct roomy_range){bottom + NEEDED_BYTES, size - MIN(size, (size_t)NEEDED_BYTES)};
+    return (struct safe_stack_range){bottom + NEEDED_BYTES, size - MIN(size, (size_t)NEEDED_BYTES)};
 }
 
 static void measure_own_stack(void)
@@ -67,7 +69,7 @@ static void measure_own_stack(void)
         pthread_attr_getstack(&attributes, &bottom, &size);
         pthread_attr_destroy(&attributes);
     }
-    roomy_range = range_in((uintptr_t)bottom, size);
+    safe_stack_range = range_in((uintptr_t)bottom, size);
 }
 
 /* Each thread keeps the stack that it last borrowed, until it ends. */
@@ -81,16 +83,16 @@ static void create_key(void)
 struct stack_loan stack_borrow(void *function, size_t argument_bytes)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!roomy_range.start)
+    if (!safe_stack_range.start)
         measure_own_stack();
-    struct stack_loan loan = {function, align_up(argument_bytes, 16), NULL, roomy_range};
+    struct stack_loan loan = {function, align_up(argument_bytes, 16), NULL, safe_stack_range};
     if (!stack_may_be_short())
         return loan;
     pthread_once(&once, create_key);
     loan.top = pthread_getspecific(spare) ?: map_stack();
     pthread_setspecific(spare, NULL);
     if (loan.top)
-        roomy_range = range_in((uintptr_t)loan.top - STACK_BYTES, STACK_BYTES);
+        safe_stack_range = range_in((uintptr_t)loan.top - STACK_BYTES, STACK_BYTES);
     return loan;
 }
 
@@ -98,13 +100,13 @@ void stack_return(const struct stack_loan *loan)
 {
     if (!loan->top)
         return;
-    roomy_range = loan->before;
+    safe_stack_range = loan->before;
     if (pthread_getspecific(spare) || pthread_setspecific(spare, loan->top) != 0)
         unmap_stack(loan->top);
 }
 
 /* Linux takes the signal stack to be free once we have left it, and would run another handler over
- * the frames that are there. So it is put out of use meanwhile. */
+ * the frames that are there. So the signal stack is disabled during the call. */
 static void call_without_signal_stack(void (*function)(void *argument), void *argument)
 {
     stack_t before;

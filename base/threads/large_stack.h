@@ -1,37 +1,40 @@
-/* Our code may be called on a fibre, a small thread or a signal stack, and needs far more room than
- * those have: a compiled kernel's frame or libdw alone can take hundreds of kilobytes. So it moves
- * to a stack of its own. A backtrace taken there goes on into the caller. */
+/* Switches to a large stack of our own when the caller's is too small. We may be called on a fibre,
+ * a small thread or a signal stack, and a compiled kernel's frame or libdw alone can take hundreds
+ * of kilobytes. A backtrace taken on the large stack continues into the caller's. */
 #pragma once
 
 #include "base/macros.h"
 
-/* The stack pointers at which this thread is known to have room. */
-extern _Thread_local struct roomy_range {
+/* The range of stack pointer values at which this thread is known to have enough stack left. */
+extern _Thread_local struct safe_stack_range {
     uintptr_t start, size;
-} roomy_range;
+} safe_stack_range;
 
 static inline bool stack_may_be_short(void)
 {
     char here;
-    return (uintptr_t)&here - roomy_range.start >= roomy_range.size;
+    return (uintptr_t)&here - safe_stack_range.start >= safe_stack_range.size;
 }
 
-/* The first three members are read by stack_switch. */
+/* A large stack that is borrowed for one call. The assembly behind stack_switch reads the first
+ * three members. */
 struct stack_loan {
     void *function;
     size_t argument_bytes;
     char *top; /* NULL if the stack in use has room after all, or if no other can be had */
-    struct roomy_range before;
+    struct safe_stack_range before;
 };
 
 struct stack_loan stack_borrow(void *function, size_t argument_bytes);
 void stack_return(const struct stack_loan *loan);
 
-/* Calls the function of the loan that is its static chain, with its own arguments. */
+/* Takes a stack_loan as its static chain, and calls the loan's function on the loan's stack,
+ * passing its own arguments through. */
 extern void (*const volatile stack_switch)(void);
 
-/* Begins a function. If the stack is short, the function calls itself on a large one, and returns
- * the result. `argument_bytes` is at least what its arguments can take on the stack. */
+/* Put this at the start of a function. If the stack is short, the function calls itself on a large
+ * stack, and returns the result. `argument_bytes` is at least what its arguments can take on the
+ * stack. */
 #define MOVE_TO_LARGE_STACK(self, argument_bytes, ...)                         \
     if (UNLIKELY(stack_may_be_short())) {                                      \
         __attribute__((cleanup(stack_return))) const struct stack_loan loan_ = \
@@ -41,6 +44,6 @@ extern void (*const volatile stack_switch)(void);
                 ((__typeof__(self) *)stack_switch)(__VA_ARGS__), &loan_);      \
     }
 
-/* Always switches, and uses no lock and no thread-local variable, so it suits a signal handler. If
- * there is no memory for the stack, nothing is called. */
+/* Calls `function` on a new large stack. This uses no lock and no thread-local variable, so it
+ * suits a signal handler. If there is no memory for the stack, nothing is called. */
 void call_on_large_stack(void (*function)(void *argument), void *argument);

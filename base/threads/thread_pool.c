@@ -1,3 +1,5 @@
+/* The pool of worker threads. A worker spins briefly between jobs, then sleeps, and ends after a
+ * second without work. */
 #include "base/threads/thread_pool.h"
 
 #include <sched.h>
@@ -12,11 +14,11 @@ enum { SPIN_NANOSECONDS = 60000, STACK_BYTES = 8 << 20 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t offered = PTHREAD_COND_INITIALIZER, left = PTHREAD_COND_INITIALIZER;
-static struct pool_job *jobs;
-static atomic_uint open_places; /* the sum of what the jobs want */
-static unsigned helpers;
+static struct thread_pool_job *jobs;
+static atomic_uint open_places; /* the sum of the jobs' `wanted` */
+static unsigned worker_count;
 
-unsigned pool_thread_count(void)
+unsigned thread_pool_size(void)
 {
     static atomic_uint count;
     if (!count)
@@ -24,7 +26,7 @@ unsigned pool_thread_count(void)
     return count;
 }
 
-/* Waits a little for `counter` to be zero, or not to be. */
+/* Spins for a short while, until `counter` is zero or, if `zero` is false, until it is not. */
 static void spin_until(const atomic_uint *counter, bool zero)
 {
     for (uint64_t start = clock_nanoseconds();
@@ -32,7 +34,7 @@ static void spin_until(const atomic_uint *counter, bool zero)
         sched_yield();
 }
 
-static void close_job(struct pool_job *job)
+static void close_job(struct thread_pool_job *job)
 {
     open_places -= job->wanted;
     job->wanted = 0;
@@ -49,27 +51,27 @@ bool wait_for_work(pthread_cond_t *condition, pthread_mutex_t *mutex)
     return wait_until(condition, mutex, clock_nanoseconds() + SECOND);
 }
 
-/* NULL if the thread is to end. */
-static struct pool_job *join_job(void)
+/* Waits for a job that wants a worker. Returns NULL if the thread is to end. */
+static struct thread_pool_job *join_job(void)
 {
     spin_until(&open_places, false);
     pthread_mutex_lock(&lock);
     while (!open_places && wait_for_work(&offered, &lock)) {
-        if (!open_places) { /* too late for that one, but another may follow closely */
+        if (!open_places) { /* the job is full, but another may follow closely */
             pthread_mutex_unlock(&lock);
             spin_until(&open_places, false);
             pthread_mutex_lock(&lock);
         }
     }
-    struct pool_job *job = jobs;
+    struct thread_pool_job *job = jobs;
     while (job && !job->wanted)
         job = job->next;
     if (job) {
         job->wanted--;
         open_places--;
-        job->helping++;
+        job->active_workers++;
     } else {
-        helpers--;
+        worker_count--;
     }
     pthread_mutex_unlock(&lock);
     return job;
@@ -77,11 +79,11 @@ static struct pool_job *join_job(void)
 
 static void *help_while_needed(UNUSED void *argument)
 {
-    for (struct pool_job *job; (job = join_job());) {
+    for (struct thread_pool_job *job; (job = join_job());) {
         job->help(job);
         pthread_mutex_lock(&lock);
         close_job(job);
-        if (--job->helping == 0)
+        if (--job->active_workers == 0)
             pthread_cond_broadcast(&left);
         pthread_mutex_unlock(&lock);
     }
@@ -110,13 +112,13 @@ bool start_quiet_thread(void *(*run)(void *), void *argument, const char *name)
     return started;
 }
 
-void pool_offer(struct pool_job *job)
+void thread_pool_offer(struct thread_pool_job *job)
 {
     pthread_mutex_lock(&lock);
-    /* If a thread cannot be had, the others do its share. */
-    while (helpers < MIN(open_places + job->wanted, pool_thread_count() - 1) &&
+    /* If a thread cannot be started, the others do its share. */
+    while (worker_count < MIN(open_places + job->wanted, thread_pool_size() - 1) &&
            start_quiet_thread(help_while_needed, NULL, "accel-worker"))
-        helpers++;
+        worker_count++;
     job->next = jobs;
     jobs = job;
     open_places += job->wanted;
@@ -124,19 +126,19 @@ void pool_offer(struct pool_job *job)
     pthread_cond_broadcast(&offered);
 }
 
-void pool_withdraw(struct pool_job *job)
+void thread_pool_withdraw(struct thread_pool_job *job)
 {
     pthread_mutex_lock(&lock);
     close_job(job);
-    struct pool_job **link = &jobs;
+    struct thread_pool_job **link = &jobs;
     while (*link != job)
         link = &(*link)->next;
     *link = job->next;
     pthread_mutex_unlock(&lock);
 
-    spin_until(&job->helping, true);
+    spin_until(&job->active_workers, true);
     pthread_mutex_lock(&lock);
-    while (job->helping)
+    while (job->active_workers)
         pthread_cond_wait(&left, &lock);
     pthread_mutex_unlock(&lock);
 }

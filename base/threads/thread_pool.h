@@ -1,4 +1,6 @@
-/* Threads that help a caller with work that it is doing itself. They start at the first offer. */
+/* The worker threads that kernels and library routines share. A caller offers a job and works on it
+ * too; idle workers join in until the caller withdraws the job. Workers start at the first
+ * offer. */
 #pragma once
 
 #include <pthread.h>
@@ -6,28 +8,28 @@
 
 #include "base/macros.h"
 
-struct pool_job {
-    /* Called by each helper that comes. When it returns, no work is left for another. */
-    void (*help)(struct pool_job *job);
-    unsigned wanted; /* helpers */
+struct thread_pool_job {
+    /* Called by each worker that joins. It must return only when no work is left for another. */
+    void (*help)(struct thread_pool_job *job);
+    unsigned wanted; /* how many more workers may join */
 
-    atomic_uint helping;
-    struct pool_job *next;
+    atomic_uint active_workers;
+    struct thread_pool_job *next;
 };
 
-/* With the caller. */
-unsigned pool_thread_count(void);
+/* The number of threads that can work on a job, counting the caller. */
+unsigned thread_pool_size(void);
 
-void pool_offer(struct pool_job *job);
+void thread_pool_offer(struct thread_pool_job *job);
 
-/* Returns once no helper is in the job, and none will come. */
-void pool_withdraw(struct pool_job *job);
+/* Returns once no worker is in the job, and none can join. */
+void thread_pool_withdraw(struct thread_pool_job *job);
 
-/* False if clock_nanoseconds() reached the deadline first. */
+/* Waits for a condition variable. False if clock_nanoseconds() reached the deadline first. */
 bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline);
 
-/* Gives up after a second. Our threads then end, or they would keep alive a process whose own have
- * all ended. */
+/* Waits for a condition variable, and returns false after a second. Our idle threads then end,
+ * because they would otherwise keep alive a process whose own threads have all ended. */
 bool wait_for_work(pthread_cond_t *condition, pthread_mutex_t *mutex);
 
 /* Starts a detached thread that takes none of the host's signals. */

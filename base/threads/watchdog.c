@@ -1,3 +1,5 @@
+/* The watchdog thread, which wakes 20 times a second to expire time limits and to see whether a
+ * SIGINT has gone unanswered. */
 #include "base/threads/watchdog.h"
 
 #include <signal.h>
@@ -14,19 +16,19 @@ static struct watch *watches;
 static bool has_thread;
 static uint64_t last_begin;
 
-/* Our handler lies over the host's only while a thread is held up. */
-static struct watch *holding_up;
-static struct sigaction hosts;
+/* Our SIGINT handler wraps the host's only while a thread of the program is blocked in our code. */
+static struct watch *blocking_watch;
+static struct sigaction host_action;
 static _Atomic uint64_t interrupted_at;
 
 static void on_interrupt(int number, siginfo_t *info, void *context)
 {
     if (!interrupted_at)
         interrupted_at = clock_nanoseconds();
-    if (hosts.sa_flags & SA_SIGINFO)
-        hosts.sa_sigaction(number, info, context);
+    if (host_action.sa_flags & SA_SIGINFO)
+        host_action.sa_sigaction(number, info, context);
     else
-        hosts.sa_handler(number);
+        host_action.sa_handler(number);
 }
 
 static bool read_handler(struct sigaction *action)
@@ -46,26 +48,26 @@ static bool host_handles_interrupts(uint64_t now)
     return handles;
 }
 
-static void start_listening(struct watch *watch)
+static void wrap_host_handler(struct watch *watch)
 {
     struct sigaction action;
     if (!read_handler(&action))
         return;
     if (action.sa_sigaction != on_interrupt)
-        hosts = action;
-    holding_up = watch;
+        host_action = action;
+    blocking_watch = watch;
     interrupted_at = 0;
     action.sa_sigaction = on_interrupt;
     action.sa_flags |= SA_SIGINFO;
     sigaction(SIGINT, &action, NULL);
 }
 
-static void stop_listening(void)
+static void restore_host_handler(void)
 {
     struct sigaction action;
     if (read_handler(&action) && action.sa_sigaction == on_interrupt)
-        sigaction(SIGINT, &hosts, NULL);
-    holding_up = NULL;
+        sigaction(SIGINT, &host_action, NULL);
+    blocking_watch = NULL;
 }
 
 static void end_process(const char *activity)
@@ -88,10 +90,10 @@ static void inspect(uint64_t now)
         if (watch->activity && now >= watch->start + TICK_NANOSECONDS)
             oldest = watch;
     }
-    if (oldest && !holding_up)
-        start_listening(oldest);
-    if (holding_up && interrupted_at && now >= interrupted_at + GRACE_NANOSECONDS)
-        end_process(holding_up->activity);
+    if (oldest && !blocking_watch)
+        wrap_host_handler(oldest);
+    if (blocking_watch && interrupted_at && now >= interrupted_at + GRACE_NANOSECONDS)
+        end_process(blocking_watch->activity);
 }
 
 static void *watch_while_needed(UNUSED void *argument)
@@ -137,7 +139,7 @@ void watch_end(struct watch *watch)
     while (*link != watch)
         link = &(*link)->next;
     *link = watch->next;
-    if (holding_up == watch)
-        stop_listening();
+    if (blocking_watch == watch)
+        restore_host_handler();
     pthread_mutex_unlock(&lock);
 }

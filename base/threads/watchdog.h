@@ -1,8 +1,7 @@
-/* Looks after work that may never end: it tells a kernel when its time is up, and keeps Ctrl-C
- * working. A handler such as Python's only sets a flag, which a thread that is in our hands will
- * never look at. So if the work is still going on well after a SIGINT, the process is ended.
- *
- * There is a thread for this only while there is a time limit, or a handler for SIGINT. */
+/* A watchdog thread for work that may never end. It tells a kernel when its time limit has passed,
+ * and ends the process if the work still goes on well after a SIGINT: a handler such as Python's
+ * only sets a flag, which a thread that is inside our code never looks at. The thread exists only
+ * while there is a time limit or a handler for SIGINT. */
 #pragma once
 
 #include <stdatomic.h>
@@ -10,11 +9,12 @@
 #include "base/macros.h"
 
 struct watch {
-    const char *activity; /* of a host's thread, as in "running a kernel"; NULL for one of ours */
-    uint64_t limit;       /* in nanoseconds; 0 for none */
+    /* What a thread of the program is doing, as in "running a kernel". NULL on our own threads. */
+    const char *activity;
+    uint64_t limit; /* in nanoseconds; 0 for none */
     atomic_uint expired;
 
-    uint64_t start; /* 0 if it needs no watching */
+    uint64_t start; /* 0 if the work needs no watching */
     struct watch *next;
 };
 

@@ -149,7 +149,7 @@ void block_release(struct block *block)
     NOTIFY(block, released, block);
     shared_release(block);
     pthread_mutex_lock(&lock);
-    bool keep = spare_count < 2 * pool_thread_count();
+    bool keep = spare_count < 2 * thread_pool_size();
     if (keep) {
         block->next = spare_blocks;
         spare_blocks = block;

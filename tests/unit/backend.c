@@ -214,7 +214,7 @@ static void meet(const void *barrier, UNUSED size_t index)
 
 START_TEST(a_team_is_whole_even_if_the_pool_is_too_small)
 {
-    unsigned size = pool_thread_count() + 3;
+    unsigned size = thread_pool_size() + 3;
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, size);
     callers = 0;

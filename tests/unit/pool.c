@@ -11,12 +11,12 @@ enum { THREADS = 4, ITEMS = 64, ROUNDS = 500 };
 static void set_thread_count(void)
 {
     setenv("ACCEL_THREADS", "4", true);
-    ck_assert_uint_eq(pool_thread_count(), THREADS);
+    ck_assert_uint_eq(thread_pool_size(), THREADS);
 }
 
 /* Nobody leaves until all that were wanted have come. */
 struct meeting {
-    struct pool_job job;
+    struct thread_pool_job job;
     unsigned expected;
     atomic_uint arrived, left, deaf_to_signals;
 };
@@ -27,7 +27,7 @@ static void wait_for_all(const struct meeting *meeting)
         sched_yield();
 }
 
-static void attend(struct pool_job *job)
+static void attend(struct thread_pool_job *job)
 {
     struct meeting *meeting = CONTAINER_OF(job, struct meeting, job);
     sigset_t blocked;
@@ -44,9 +44,9 @@ START_TEST(the_helpers_wanted_come_together)
     for (unsigned round = 0; round < ROUNDS / 10; round++) {
         unsigned wanted = round % 5 + 1, expected = MIN(wanted, THREADS - 1);
         struct meeting meeting = {.job = {.help = attend, .wanted = wanted}, .expected = expected};
-        pool_offer(&meeting.job);
+        thread_pool_offer(&meeting.job);
         wait_for_all(&meeting);
-        pool_withdraw(&meeting.job);
+        thread_pool_withdraw(&meeting.job);
         ck_assert_uint_eq(meeting.arrived, expected);
         ck_assert_uint_eq(meeting.left, expected);
         ck_assert_uint_eq(meeting.deaf_to_signals, expected);
@@ -59,12 +59,12 @@ START_TEST(the_helpers_wanted_come_together)
 END_TEST
 
 struct chores {
-    struct pool_job job;
+    struct thread_pool_job job;
     atomic_uint next;
     unsigned times_done[ITEMS];
 };
 
-static void do_chores(struct pool_job *job)
+static void do_chores(struct thread_pool_job *job)
 {
     struct chores *chores = CONTAINER_OF(job, struct chores, job);
     for (unsigned item; (item = chores->next++) < ITEMS;) {
@@ -78,9 +78,9 @@ static void *offer_many_jobs(void *mistakes)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
         struct chores chores = {.job = {.help = do_chores, .wanted = round % THREADS}};
-        pool_offer(&chores.job);
+        thread_pool_offer(&chores.job);
         do_chores(&chores.job);
-        pool_withdraw(&chores.job);
+        thread_pool_withdraw(&chores.job);
         for (unsigned item = 0; item < ITEMS; item++)
             *(atomic_uint *)mistakes += chores.times_done[item] != 1;
     }

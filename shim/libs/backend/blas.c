@@ -145,7 +145,7 @@ static void *stand_by(void *release)
  * So it is given only as many as can be seen to start. This counts the caller too. */
 static int count_startable_threads(void)
 {
-    unsigned wanted = pool_thread_count() - 1, started = 0;
+    unsigned wanted = thread_pool_size() - 1, started = 0;
     pthread_t *threads = xcalloc(wanted + 1, sizeof *threads);
     sem_t release;
     sem_init(&release, 0, 0);

@@ -10,7 +10,7 @@
 enum { SHARE_NANOSECONDS = 15000, CLAIM_NANOSECONDS = 4000 };
 
 struct loop {
-    struct pool_job job;
+    struct thread_pool_job job;
     void (*run)(const void *context, size_t index);
     const void *context;
     size_t count, claim;
@@ -23,10 +23,10 @@ unsigned parallel_width(double nanoseconds)
 {
     if (inside_loop || nanoseconds < 2 * SHARE_NANOSECONDS)
         return 1;
-    return (unsigned)MIN(nanoseconds / SHARE_NANOSECONDS, pool_thread_count());
+    return (unsigned)MIN(nanoseconds / SHARE_NANOSECONDS, thread_pool_size());
 }
 
-static void take_part(struct pool_job *job)
+static void take_part(struct thread_pool_job *job)
 {
     struct loop *loop = CONTAINER_OF(job, struct loop, job);
     unsigned mode = fpmode_enter();
@@ -54,16 +54,16 @@ void parallel_for(size_t count, double nanoseconds, void (*run)(const void *cont
         .count = count,
         .claim = (size_t)MAX(CLAIM_NANOSECONDS / nanoseconds, 1),
     };
-    pool_offer(&loop.job);
+    thread_pool_offer(&loop.job);
     take_part(&loop.job);
-    pool_withdraw(&loop.job);
+    thread_pool_withdraw(&loop.job);
 }
 
 /* Helpers that have not come by then are busy with other work, or could not be started. */
 enum { GATHERING_NANOSECONDS = 20000000 };
 
 struct team {
-    struct pool_job job;
+    struct thread_pool_job job;
     void (*run)(const void *context, size_t index);
     const void *context;
     size_t count;
@@ -80,7 +80,7 @@ static void run_member(const struct team *team, size_t index)
     fpmode_leave(mode);
 }
 
-static void join_team(struct pool_job *job)
+static void join_team(struct thread_pool_job *job)
 {
     struct team *team = CONTAINER_OF(job, struct team, job);
     size_t index = team->arrived++;
@@ -122,13 +122,13 @@ bool parallel_team(size_t count, void (*run)(const void *context, size_t index),
     }
     struct team team = {
         {.help = join_team, .wanted = count - 1}, run, context, count, .arrived = 1};
-    pool_offer(&team.job);
+    thread_pool_offer(&team.job);
     bool complete = gather(&team);
     team.state = complete ? TEAM_COMPLETE : TEAM_DISBANDED;
     if (complete)
         run_member(&team, 0);
     while (team.extra_threads)
         sched_yield();
-    pool_withdraw(&team.job);
+    thread_pool_withdraw(&team.job);
     return complete;
 }

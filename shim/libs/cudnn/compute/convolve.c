@@ -13,7 +13,7 @@ static const struct onednn *onednn;
 
 static void start_onednn(void)
 {
-    onednn->start(pool_thread_count(), parallel_team);
+    onednn->start(thread_pool_size(), parallel_team);
 }
 
 static struct private_library onednn_library = {
