@@ -1,3 +1,5 @@
+# The base library: containers, text, messages, threads and the state of a run.
+
 # Static, so that demangling does not bring a C++ library into the host.
 libiberty = cc.find_library('iberty', static: true)
 
@@ -8,10 +10,10 @@ base_lib = static_library(
   'demangle.c',
   'diag.c',
   'file.c',
-  'fixed_stream.c',
   'json.c',
   'log.c',
   'map.c',
+  'mmap_stream.c',
   'names.c',
   'run/options.c',
   'run/run_record.c',

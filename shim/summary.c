@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "base/demangle.h"
-#include "base/fixed_stream.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/mmap_stream.h"
 #include "base/run/options.h"
 #include "base/run/run_record.h"
 #include "base/run/verdict.h"

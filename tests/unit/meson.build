@@ -33,11 +33,11 @@ unit_tests = {
   'map': [base_dep],
   'matrices': [harness_dep],
   'options': [base_dep],
-  'pool': [base_dep],
   'ranges': [device_dep],
   'rewrite': [rewrite_dep],
   'switching': [harness_dep],
   'syntax': [generator_dep],
+  'thread_pool': [base_dep],
   'validity': [harness_dep],
 }
 

@@ -1,5 +1,5 @@
 /* A stdio stream over a growing mmap() buffer, made with fopencookie(). */
-#include "base/fixed_stream.h"
+#include "base/mmap_stream.h"
 
 #include <stdio_ext.h>
 #include <sys/mman.h>
