@@ -1,13 +1,17 @@
 # Three kinds of test, each speaking TAP. `scripts/test NAME...` builds and runs the named ones,
 # and docs/testing.md has examples.
 #
-# unit/NAME.c       Check, linked with the product's own libraries. Defines the test_suite() of
-#                   unit/suite.h, and takes one line in unit/meson.build.
-# programs/NAME.cu  CUDA through the public API only, so it runs on a GPU too. Checks itself with
-#                   programs/harness.cuh. Comments at its top say how to build and run it and what
-#                   to expect: see run_program.py. Further sources go in programs/parts/.
-# shell/NAME.sh     Bash functions named test_*, on top of shell/harness.bash. Sources that they
-#                   compile go in shell/fixtures/.
+# unit/NAME.c
+#     Check, linked with the product's own libraries. Defines the test_suite() of unit/suite.h, and
+#     takes one line in unit/meson.build.
+# programs/SUBJECT/NAME.cu
+#     CUDA through the public API only, so it runs on a GPU too. The subjects are api (the runtime
+#     and the driver), kernels (device code) and libraries (cuBLAS and the rest). A program checks
+#     itself with programs/harness.cuh. Comments at its top say how to build and run it and what to
+#     expect: see run_program.py. Further sources go in programs/SUBJECT/parts/.
+# shell/NAME.sh
+#     Bash functions named test_*, on top of shell/harness.bash. Sources that they compile go in
+#     shell/fixtures/.
 #
 # Programs and shell tests are found by listing their folders. No test depends on a target, since
 # Meson before 1.7 would then build that target by default: the runners call nvcc themselves, and
@@ -35,17 +39,18 @@ if get_option('fuzzers')
 endif
 
 foreach suite, kind : {
-  'programs': {'pattern': '*.cu', 'runner': find_program('run_program.py')},
-  'shell': {'pattern': '*.sh', 'runner': find_program('bash')},
+  'programs': {'depth': '2', 'pattern': '*.cu', 'runner': find_program('run_program.py')},
+  'shell': {'depth': '1', 'pattern': '*.sh', 'runner': find_program('bash')},
 }
-  found = run_command('find', suite, '-maxdepth', '1', '-name', kind['pattern'], check: true)
+  search = [suite, '-maxdepth', kind['depth'], '-name', kind['pattern']]
+  found = run_command('find', search, check: true).stdout().split()
   test(
     'all-@0@-listed'.format(suite),
     find_program('check_listing.sh'),
-    args: [meson.current_source_dir(), suite, kind['pattern'], found.stdout().split()],
+    args: [meson.current_source_dir(), suite, kind['depth'], kind['pattern'], found],
     suite: suite,
   )
-  foreach path : found.stdout().split()
+  foreach path : found
     test(
       fs.stem(path),
       kind['runner'],

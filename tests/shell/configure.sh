@@ -3,12 +3,12 @@
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 # A project with our scripts and our tests' build files, and nothing to compile.
-mkdir -p scripts tests/{programs,shell,unit,bench} .deps/include no-packages
+mkdir -p scripts tests/{programs/api,shell,unit,bench} .deps/include no-packages
 cp "$SOURCE_DIR"/scripts/{build,configure} scripts
 cp "$SOURCE_DIR"/tests/{meson.build,check_listing.sh,run_program.py} tests
 cp "$SOURCE_DIR/tests/unit/meson.build" tests/unit
 cp "$SOURCE_DIR/meson_options.txt" .
-touch tests/bench/meson.build tests/programs/first.cu tests/shell/first.sh
+touch tests/bench/meson.build tests/programs/api/first.cu tests/shell/first.sh
 cat >meson.build <<'END'
 project('trial', 'c')
 flags = '-I' + meson.project_source_root() / '.deps/include'
@@ -50,6 +50,17 @@ test_unlisted_test_fails_the_run() {
     expect_match stdout 'shell/second.sh'
     scripts/build
     expect_status 0 meson test -C build all-shell-listed
+}
+
+test_unlisted_program_fails_the_run() {
+    mkdir tests/programs/api/parts
+    touch tests/programs/api/{third.cu,parts/second_unit.cu}
+    expect_status 1 meson test -C build --print-errorlogs all-programs-listed
+    expect_match stdout 'programs/api/third.cu'
+    scripts/build
+    expect_status 0 meson test -C build all-programs-listed
+    expect_status 0 meson test -C build --list --suite programs
+    expect_equal "$(grep -oE '[a-z_-]+$' stdout | sort | xargs)" 'all-programs-listed first third'
 }
 
 run_tests
