@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "shim/libs/backend/blas.h"
-#include "shim/libs/backend/library_versions.h"
 #include "shim/libs/backend/object.h"
+#include "shim/libs/framework/versions.h"
 
 cublasStatus_t check_fits_int(int64_t size)
 {

@@ -5,8 +5,8 @@
 #include "shim/device/stream/routine.h"
 #include "shim/face/refusal.h"
 #include "shim/libs/backend/matrix.h"
-#include "shim/libs/backend/scalar.h"
 #include "shim/libs/cublas/toolkit.h"
+#include "shim/libs/framework/scalar.h"
 
 /* Rejects a bad argument. */
 #define REQUIRE(condition) TRY((condition) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE)

@@ -1,9 +1,9 @@
 /* What the files of this face share. */
 #pragma once
 
-#include "shim/libs/backend/workspace.h"
 #include "shim/libs/cublas/basics.h"
 #include "shim/libs/cublas/entry.h"
+#include "shim/libs/framework/workspace.h"
 
 /* What a call needs of its handle. */
 struct caller {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "shim/libs/backend/workspace.h"
 #include "shim/libs/cublaslt/descriptors.h"
+#include "shim/libs/framework/workspace.h"
 
 /* A matmul apart from its data. */
 struct problem {

@@ -3,10 +3,10 @@
 
 #include "shim/device/stream/routine.h"
 #include "shim/face/refusal.h"
-#include "shim/libs/backend/workspace.h"
 #include "shim/libs/cudnn/compute/tensor.h"
 #include "shim/libs/cudnn/entry.h"
 #include "shim/libs/cudnn/names.h"
+#include "shim/libs/framework/workspace.h"
 
 /* Gives `status`, and keeps the reason for cudnnGetLastErrorString. */
 #define FAILURE(status, ...)                \

@@ -6,7 +6,7 @@
 #include "base/threads/lock.h"
 #include "base/vec.h"
 #include "shim/device/device.h"
-#include "shim/libs/backend/library_versions.h"
+#include "shim/libs/framework/versions.h"
 
 /* A handle is only an int, too small for those of shim/device. They count up, so that a stale one
  * is never taken for a new plan, and the table stays sorted. */

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "shim/device/status.h"
-#include "shim/libs/backend/workspace.h"
 #include "shim/libs/cufft/entry.h"
 #include "shim/libs/cufft/transform.h"
+#include "shim/libs/framework/workspace.h"
 
 #define REQUIRE(condition, result)  \
     do {                            \

@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "base/run/verdict.h"
-#include "shim/libs/backend/library_versions.h"
 #include "shim/libs/cupti/entry.h"
+#include "shim/libs/framework/versions.h"
 
 CUptiResult cupti_decline(void)
 {

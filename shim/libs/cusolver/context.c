@@ -4,8 +4,8 @@
 
 #include "base/run/verdict.h"
 #include "shim/device/device.h"
-#include "shim/libs/backend/library_versions.h"
 #include "shim/libs/backend/object.h"
+#include "shim/libs/framework/versions.h"
 
 #define REQUIRE(condition) TRY((condition) ? 0 : CUSOLVER_STATUS_INVALID_VALUE)
 #define REQUIRE_LIVE(object) TRY((object) ? 0 : CUSOLVER_STATUS_NOT_INITIALIZED)

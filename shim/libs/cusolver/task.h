@@ -5,8 +5,8 @@
 
 #include "shim/device/status.h"
 #include "shim/libs/backend/matrix.h"
-#include "shim/libs/backend/workspace.h"
 #include "shim/libs/cusolver/entry.h"
+#include "shim/libs/framework/workspace.h"
 
 /* A matrix in the program's memory, stored by columns. A vector is one column. */
 struct operand {

@@ -4,9 +4,9 @@
 #include "shim/device/handle.h"
 #include "shim/device/status.h"
 #include "shim/libs/backend/matrix.h"
-#include "shim/libs/backend/scalar.h"
-#include "shim/libs/backend/workspace.h"
 #include "shim/libs/cusparse/entry.h"
+#include "shim/libs/framework/scalar.h"
+#include "shim/libs/framework/workspace.h"
 
 #define REQUIRE(condition) TRY((condition) ? 0 : CUSPARSE_STATUS_INVALID_VALUE)
 

@@ -1,10 +1,10 @@
 /* The forward pass and the two backward ones. What does not depend on the step before is one large
  * product over all the tokens. Half and bf16 are computed, and kept between layers, in float. */
-#include "shim/libs/backend/workspace.h"
 #include "shim/libs/cudnn/compute/multiply.h"
 #include "shim/libs/cudnn/compute/walk.h"
 #include "shim/libs/cudnn/rnn/cell.h"
 #include "shim/libs/cudnn/rnn/packing.h"
+#include "shim/libs/framework/workspace.h"
 
 /* The reserve holds a dropout key for each layer, and then a tape for each pseudo-layer. */
 static size_t keys_size(const struct network *net)

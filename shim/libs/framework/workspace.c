@@ -1,4 +1,4 @@
-#include "shim/libs/backend/workspace.h"
+#include "shim/libs/framework/workspace.h"
 
 #include <stddef.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "shim/libs/backend/scalar.h"
+#include "shim/libs/framework/scalar.h"
 
 #include "shim/device/stream/routine.h"
 
