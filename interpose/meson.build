@@ -106,42 +106,27 @@ if gloo_dep.found()
   )
 endif
 
-stand_ins = []
-foreach major, release : {'11': ['11.0', '12'], '12': ['12', '12'], '13': ['13', '13']}
-  if release[1] in cuda_headers # those of the face that answers for it
-    soname = 'libcudart.so.' + release[0]
-    stand_ins += {'face': 'runtime', 'major': major, 'soname': soname, 'version': soname}
-  endif
-endforeach
-foreach name, face : faces
-  foreach major : face['headers'].keys()
-    foreach soname : face.get('sonames', [])
-      version = face.get('versioned', false) ? soname : ''
-      stand_ins += face + {'face': name, 'major': major, 'soname': soname, 'version': version}
-    endforeach
-  endforeach
-endforeach
-
+# A stand-in library for each soname in a face.conf; shim/meson.build lists them.
 gen_stand_in = find_program(source_root / 'scripts/gen/stand_in.py')
 stand_in_files = {}
 foreach stand_in : stand_ins
   soname = stand_in['soname']
   exports = custom_target(
-    input: source_root / 'shim' / (stand_in['face'] in libraries ? 'libs' : 'cuda') / stand_in['face'] / 'exports.list',
+    input: stand_in['folder'] / 'exports.list',
     output: [soname + '.inc', soname + '.map'],
     depend_files: generator_modules,
-    command: [gen_stand_in, '@INPUT@', stand_in['major'], stand_in.get('version', ''), '@OUTPUT@'],
+    command: [gen_stand_in, stand_in['folder'], stand_in['major'], stand_in['version'], '@OUTPUT@'],
   )
   module = shared_module(
     'stand-in-' + soname.underscorify(),
     'stand_in/forward.c',
     'stand_in/stubs.S',
-    'absent' in stand_in ? 'stand_in/absent_library.c' : 'stand_in/absent_runtime.c',
+    stand_in['no_driver'] != '' ? 'stand_in/absent_library.c' : 'stand_in/absent_runtime.c',
     exports,
     c_args: [
       '-DSONAME="@0@"'.format(soname),
       '-DEXPORTS="@0@.inc"'.format(soname),
-      '-DABSENT=@0@'.format(stand_in.get('absent', '')),
+      '-DABSENT=@0@'.format(stand_in['no_driver']),
     ],
     dependencies: survey_dep,
     link_args: ['-Wl,-soname,' + soname, '-Wl,--version-script=' + exports[1].full_path()],

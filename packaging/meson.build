@@ -17,7 +17,7 @@ works = ['libiberty', 'xxhash']
 works += llvm_dep.found() ? ['llvm'] : []
 works += pocketfft_dep.found() ? ['pocketfft'] : []
 works += gloo_dep.found() ? ['gloo'] : []
-works += 'curand' in faces and has_sobol ? ['sobol'] : []
+works += 'libs/curand' in faces and has_sobol ? ['sobol'] : []
 custom_target(
   output: 'third-party-notices',
   command: [

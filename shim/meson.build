@@ -1,3 +1,5 @@
+# Builds the core library: the virtual device, and a face for each of NVIDIA's libraries.
+
 # cuda_headers maps each major version whose headers were found to a dependency on them.
 fs = import('fs')
 toolkit_includes = []
@@ -36,80 +38,50 @@ assert(cuda_headers.keys() != [], 'no CUDA 12 or 13 headers were found: run scri
 
 # The virtual device, which knows nothing of the toolkit's versions, gives device_dep.
 subdir('device')
-# What the faces of the libraries compute with gives backend_dep.
-subdir('libs/backend')
 
 gen_face = find_program(meson.project_source_root() / 'scripts/gen/face.py')
 gen_error_names = find_program(meson.project_source_root() / 'scripts/gen/error_names.py')
 gen_driver_forms = find_program(meson.project_source_root() / 'scripts/gen/driver_forms.py')
-generator_modules = files('../scripts/gen/apis.py', '../scripts/gen/entry_points.py')
+generator_modules = files('../scripts/gen/description.py', '../scripts/gen/entry_points.py')
 
+# `faces` maps each face's folder to the dictionary `face` that its meson.build sets:
+#   sources                its C files
+#   c_args, dependencies   optional
+#   headers                for each major version of CUDA to build it for, the flags that find the
+#                          headers. libs/meson.build supplies this for the faces in libs/.
+#   generated              optional: for each of those versions, further generated sources
+# All else about a face is in its face.conf.
+faces = {}
 subdir('cuda/dual')
-subdir('cuda/runtime')
-subdir('cuda/driver')
-subdir('cuda/nvml')
-
-# A row for each folder, which also has one in scripts/gen/apis.py.
-#   headers    for each major version to build, the flags that find its headers
-#   generated  for each, further generated sources
-#   sonames    of its stand-ins. The runtime, which may be static, is found apart
-#   versioned  whether its symbols have the soname as their version
-#   dependencies, c_args   optional
-#   prefix     of the names of its functions
-#   absent     its code for "there is no driver"
-faces = {
-  'runtime': {'sources': runtime_sources, 'headers': cuda_header_flags, 'generated': runtime_generated},
-  'driver': {
-    'sources': driver_sources,
-    'c_args': ['-DFOR_DRIVER'],
-    'headers': driver_header_flags,
-    'generated': driver_generated,
-    'sonames': ['libcuda.so.1'],
-    'prefix': 'cu',
-    'absent': 100,
-  },
-  'nvml': {
-    'sources': nvml_sources,
-    'headers': nvml_header_flags,
-    'sonames': ['libnvidia-ml.so.1'],
-    'prefix': 'nvml',
-    'absent': 9,
-  },
-}
-
-# The libraries on top of CUDA bring their own rows. Each is built once, with CUDA 13's headers, and
-# serves CUDA 12 too: what the two releases share has not changed.
-library_includes = meson.project_source_root() / '.deps/libraries/include'
-library_flags = cuda_header_flags.get('13', [])
-library_flags += fs.is_dir(library_includes) ? ['-isystem' + library_includes] : []
-libraries = {}
-subdir('libs/cublas')
-subdir('libs/cublaslt')
-subdir('libs/cudnn')
-subdir('libs/cufft')
-subdir('libs/cupti')
-subdir('libs/curand')
-subdir('libs/cusolver')
-subdir('libs/cusparse')
-subdir('libs/nccl')
-
-foreach name, row : libraries
-  built = get_option('libraries') and '13' in cuda_headers and cc.has_header(row['header'], args: library_flags)
-  faces += built ? {name: row + {'headers': {'13': library_flags}}} : {}
-  summary(name, built ? 'built' : 'not built (scripts/setup fetches the headers)', section: 'Libraries')
+foreach name : ['runtime', 'driver', 'nvml']
+  subdir('cuda' / name)
+  faces += {'cuda' / name: face}
 endforeach
+subdir('libs')
 
+keyval = import('keyval')
 objcopy = find_program('objcopy')
 face_objects = []
 library_rows = []
-foreach name, face : faces
+stand_ins = [] # for interpose/meson.build
+foreach folder, face : faces
+  name = fs.name(folder)
+  description = keyval.load(meson.current_source_dir() / folder / 'face.conf')
+  require_args = ['-DFACE_INVALID_VALUE=' + description['invalid_value']] # for face/require.h
+  if 'keep_reason' in description
+    require_args += '-DFACE_KEEP_REASON=' + description['keep_reason']
+  endif
   foreach major, flags : face['headers']
     build = name + '_' + major
-    folder = (name in libraries ? 'libs' : 'cuda') / name
     table = '@0@_face_@1@'.format(name, major)
     entries = custom_target(
       output: [build + '_entries.c', build + '_prototypes.h'],
-      depend_files: [folder / 'exports.list', folder / 'implemented.list', folder / 'toolkit.h'] + generator_modules,
+      depend_files: [
+        folder / 'face.conf',
+        folder / 'exports.list',
+        folder / 'implemented.list',
+        folder / 'toolkit.h',
+      ] + generator_modules,
       command: [gen_face, meson.current_source_dir() / folder, major, '@OUTPUT@'] + cc.cmd_array() + flags,
     )
     archive = static_library(
@@ -117,10 +89,11 @@ foreach name, face : faces
       face['sources'],
       entries,
       face.get('generated', {}).get(major, []),
-      c_args: flags + face.get('c_args', []),
-      dependencies: [backend_dep] + face.get('dependencies', []),
+      c_args: flags + require_args + face.get('c_args', []),
+      dependencies: [framework_dep] + face.get('dependencies', []),
     )
-    # Builds define the same names, so each is made one object that shows only its table.
+    # Different builds define the same symbols, so each becomes one object whose only global
+    # symbol is its table of entry points.
     whole = custom_target(
       input: archive,
       output: build + '_whole.o',
@@ -131,8 +104,23 @@ foreach name, face : faces
       output: build + '.o',
       command: [objcopy, '--keep-global-symbol=' + table, '@INPUT@', '@OUTPUT@'],
     )
-    foreach soname : face.get('sonames', [])
-      library_rows += 'X(@0@, "@1@", "@2@")'.format(table, soname, face['prefix'])
+    foreach soname : description['sonames'].split()
+      served = major
+      if description.get('table_for_each_soname', 'false') == 'true'
+        served = soname.split('.')[2]
+        if served != major and description.get('also_serves', '') != major + ':' + served
+          continue
+        endif
+      else
+        library_rows += 'X(@0@, "@1@", "@2@")'.format(table, soname, description['export_prefix'])
+      endif
+      stand_ins += {
+        'folder': meson.current_source_dir() / folder,
+        'major': served,
+        'soname': soname,
+        'version': description.get('versioned_symbols', 'false') == 'true' ? soname : '',
+        'no_driver': description.get('no_driver', ''),
+      }
     endforeach
   endforeach
 endforeach
@@ -161,4 +149,4 @@ core_lib = static_library(
   driver_forms,
   dependencies: [device_dep, cuda_headers[newest]],
 )
-core_dep = declare_dependency(sources: face_objects, link_whole: core_lib, dependencies: backend_dep)
+core_dep = declare_dependency(sources: face_objects, link_whole: core_lib, dependencies: framework_dep)

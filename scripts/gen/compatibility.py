@@ -6,7 +6,8 @@ import re
 import textwrap
 from pathlib import Path
 
-from entry_points import Listed, read_list
+from description import read_description
+from entry_points import Export, read_exports, read_implemented
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/compatibility.md"
@@ -16,31 +17,31 @@ MAJOR = 13
 GRAPHICS = re.compile(r"Graphics|GL[A-Z]|EGL|VDPAU")
 
 
-def newest_forms(folder: Path) -> list[Listed]:
+def newest_forms(folder: Path) -> list[Export]:
     """The newest form of each documented function but graphics interop."""
-    exports = sorted(read_list(folder / "exports.list", MAJOR), key=lambda listed: listed.name)
+    exports = sorted(read_exports(folder, MAJOR), key=lambda export: export.name)
     newest = {
-        re.sub(r"_v\d$", "", listed.name): listed
-        for listed in exports
-        if not listed.name.startswith("__")
-        and not GRAPHICS.search(listed.name)
-        and "undocumented" not in listed.flags
+        re.sub(r"_v\d$", "", export.name): export
+        for export in exports
+        if not export.name.startswith("__")
+        and not GRAPHICS.search(export.name)
+        and "undocumented" not in export.flags
     }
     return list(newest.values())
 
 
-def paragraph(heading: str, functions: list[Listed]) -> str:
-    names = textwrap.fill(", ".join(f"`{listed.name}`" for listed in functions), 100)
+def paragraph(heading: str, functions: list[Export]) -> str:
+    names = textwrap.fill(", ".join(f"`{export.name}`" for export in functions), 100)
     return f"\n### {heading}\n\n{names}\n" if functions else ""
 
 
 def describe(title: str, folder: Path) -> tuple[str, str]:
     """A row of the table, and the lists of what refuses."""
-    written = {listed.name for listed in read_list(folder / "implemented.list", MAJOR)}
-    current = [listed for listed in newest_forms(folder) if "deprecated" not in listed.flags]
-    old = [listed for listed in newest_forms(folder) if "deprecated" in listed.flags]
-    refused = [listed for listed in current if listed.name not in written]
-    old_refused = [listed for listed in old if listed.name not in written]
+    written = read_implemented(folder, MAJOR, read_description(folder).function_prefix)
+    current = [export for export in newest_forms(folder) if "deprecated" not in export.flags]
+    old = [export for export in newest_forms(folder) if "deprecated" in export.flags]
+    refused = [export for export in current if export.name not in written]
+    old_refused = [export for export in old if export.name not in written]
     done = len(current) - len(refused)
     return (
         f"| {title} | {len(current)} | {done} | {done / len(current):.1%} "

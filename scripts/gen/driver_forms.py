@@ -9,9 +9,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from entry_points import Header, read_list
+from entry_points import Header, read_exports
 
-# Their types are in a package of their own.
+# NVIDIA ships the types of these two in a separate package, so cudaTypedefs.h lacks them.
 PROFILER_RELEASES = {("cuProfilerStart", ""): {4000}, ("cuProfilerStop", ""): {4000}}
 
 
@@ -24,10 +24,10 @@ def main() -> None:
     args = parser.parse_args()
 
     symbols = defaultdict(list)
-    for listed in read_list(args.folder / "exports.list", args.major):
-        for symbol in listed.symbols:
-            name = re.sub(r"_v\d+$", "", listed.name)
-            symbols[name, symbol.removeprefix(listed.name)].append(symbol)
+    for export in read_exports(args.folder, args.major):
+        for suffix in export.suffixes:
+            name = re.sub(r"_v\d+$", "", export.name)
+            symbols[name, suffix].append(export.name + suffix)
 
     releases = defaultdict(set, PROFILER_RELEASES)
     for typedef in Header(args.compiler, args.folder / "toolkit.h").typedefs:

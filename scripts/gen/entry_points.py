@@ -1,62 +1,148 @@
-"""Reads the lists of entry points and the C prototypes that the generators work from."""
+"""Reads a face's two lists of entry points, and the C prototypes that the generators work from.
+
+exports.list names every function that NVIDIA's library exports. After a name come the major
+versions of CUDA that have it (none means all of them) and any of the flags in `EXPORT_FLAGS`.
+
+implemented.list names the exports that we implement; all others refuse. Its lines look like these:
+
+    cublasLtMatmul                          The C function is the face's prefix and this name.
+    cudaGraphGetId 13                       The line is only for that major version of CUDA.
+    cublasLt{Create,Destroy}                Braces stand for each choice, as in the shell.
+    cuCtxDestroy -> drv_cuCtxDestroy_v2     The C function after the arrow serves the name.
+    cublas{S,D}axpy_v2{,_64} -> blas_axpy type=ELEMENT_{S,D}
+
+A FIELD=CONSTANT, as on the last line, tells one C function which of its entry points was called.
+The function's first argument is then a pointer to a constant *variant*: the struct that face.conf
+names as `variant_type`, with these fields set, its `name` set to the entry point's, and the rest
+zero. Braces in a constant go in step with the first braces in the name, so cublasDaxpy_v2_64 gets
+{.name = "cublasDaxpy_v2_64", .type = ELEMENT_D}. The word `variant` alone passes only the name.
+"""
 
 import itertools
 import re
 import subprocess
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-PER_THREAD_SUFFIXES = ("ptsz", "ptds")
+EXPORT_FLAGS = {
+    # The export also exists with this suffix, for nvcc's `--default-stream per-thread`.
+    "ptsz",
+    "ptds",
+    # It only answers a question, so refusing it leaves no work undone. Looking up the driver's
+    # functions does not count as a query, since that is how a library starts its work.
+    "query",
+    # It may be called before the library is initialised, by cuInit or nvmlInit.
+    "early",
+    # It gives the program memory or a stream, which makes accel_unpatch() fail.
+    "acquires",
+    # It frees or destroys something. Programs seldom check what such a call returns, so a device
+    # fault that only such calls return still counts as unseen by the program.
+    "cleanup",
+    # Under --fail it returns the library's code for "out of memory", not its general failure.
+    "fails_for_memory",
+    # It comes with every launch, never waits and needs little stack, so its wrapper neither
+    # switches stacks nor postpones thread cancellation.
+    "trivial",
+    # Its standing in CUDA 13, for the counts in docs/compatibility.md.
+    "deprecated",
+    "undocumented",
+}
 
 
 @dataclass(frozen=True)
-class Listed:
-    """One line of a list: a name, then major versions and flags in any order."""
+class Export:
+    """A line of exports.list."""
 
     name: str
-    majors: frozenset[int]
     flags: frozenset[str]
 
-    def is_in(self, major: int) -> bool:
-        return not self.majors or major in self.majors
-
     @property
-    def implementation(self) -> str:
-        """The flag `=NAME` says that another function serves this entry point too.
-
-        With `=NAME(ARGUMENT,...)` it takes those arguments before the entry point's own.
-        """
-        return next((flag[1:] for flag in self.flags if flag.startswith("=")), self.name)
+    def suffixes(self) -> list[str]:
+        """What follows the name in each symbol that it is exported as."""
+        return ["", *(f"_{flag}" for flag in ("ptsz", "ptds") if flag in self.flags)]
 
     @property
     def symbols(self) -> list[str]:
-        suffixes = [suffix for suffix in PER_THREAD_SUFFIXES if suffix in self.flags]
-        return [self.name, *(f"{self.name}_{suffix}" for suffix in suffixes)]
+        return [self.name + suffix for suffix in self.suffixes]
 
 
-def expand_braces(words: list[str]) -> Iterator[list[str]]:
-    """`f{a,b}{,_64} =g($0,X_$1)` stands for four lines, the last `fb_64 =g("fb_64",X_B)`.
+@dataclass(frozen=True)
+class Implementation:
+    """What implemented.list says about one export."""
 
-    In the flags, $0 is the name as a C string and $N the choice in the Nth braces, in capitals.
-    """
-    pieces = re.split(r"[{}]", words[0])
-    for choices in itertools.product(*(piece.split(",") for piece in pieces)):
-        name, flags = "".join(choices), words[1:]
-        for number, text in enumerate([f'"{name}"', *map(str.upper, choices[1::2])]):
-            flags = [flag.replace(f"${number}", text) for flag in flags]
-        yield [name, *flags]
+    function: str
+    variant: tuple[tuple[str, str], ...] | None  # fields and constants; None if it takes no variant
+    legacy: str = ""
 
 
-def read_list(path: Path, major: int) -> Iterator[Listed]:
+def read_lines(path: Path, major: int) -> Iterator[list[str]]:
+    """The words of each line that applies to a major version, without the version numbers."""
     for line in path.read_text(encoding="utf-8").splitlines():
-        written = line.partition("#")[0].split()
-        for words in expand_braces(written) if written else []:
-            majors = frozenset(int(word) for word in words[1:] if word.isdigit())
-            flags = frozenset(word for word in words[1:] if not word.isdigit())
-            listed = Listed(words[0], majors, flags)
-            if listed.is_in(major):
-                yield listed
+        words = line.partition("#")[0].split()
+        majors = [int(word) for word in words if word.isdigit()]
+        if words and (major in majors or not majors):
+            yield [word for word in words if not word.isdigit()]
+
+
+def read_exports(folder: Path, major: int) -> Iterator[Export]:
+    path = folder / "exports.list"
+    for name, *flags in read_lines(path, major):
+        if unknown := set(flags) - EXPORT_FLAGS:
+            sys.exit(f"{path}: {name} has the unknown flag {min(unknown)}")
+        yield Export(name, frozenset(flags))
+
+
+def expand_braces(text: str) -> list[str]:
+    choices = (piece.split(",") for piece in re.split(r"[{}]", text))
+    return ["".join(pieces) for pieces in itertools.product(*choices)]
+
+
+def expand_line(words: list[str], function_prefix: str) -> Iterator[tuple[str, Implementation]]:
+    """Each name that a line of implemented.list stands for. Raises ValueError on a bad line."""
+    pattern, *settings = words
+    if settings and settings[0].startswith("="):
+        for choices in itertools.product(*(p.split(",") for p in re.split(r"[{}]", pattern))):
+            name, flag = "".join(choices), settings[0][1:]
+            for number, text in enumerate([f'"{name}"', *map(str.upper, choices[1::2])]):
+                flag = flag.replace(f"${number}", text)
+            callee, _, leading = flag.removesuffix(")").partition("(")
+            yield name, Implementation(function_prefix + callee, None, leading)
+        return
+    function = ""
+    if settings[:1] == ["->"]:
+        _, function, *settings = settings
+
+    up_to_first_braces, brace, rest = pattern.partition("}")
+    starts = expand_braces(up_to_first_braces + brace)
+    columns = {}  # for each field, its constant for each of `starts`
+    for setting in settings:
+        if setting == "variant":
+            continue
+        field, _, text = setting.partition("=")
+        constants = expand_braces(text)
+        if not text or len(constants) not in (1, len(starts)):
+            raise ValueError(f"{setting} must set a field to one constant, or to {len(starts)}")
+        columns[field] = constants * (len(starts) // len(constants))
+
+    for i, start in enumerate(starts):
+        variant = tuple((field, column[i]) for field, column in columns.items())
+        for name in expand_braces(start + rest):
+            served_by = function or function_prefix + name
+            yield name, Implementation(served_by, variant if settings else None)
+
+
+def read_implemented(folder: Path, major: int, function_prefix: str) -> dict[str, Implementation]:
+    """By the export's name. Of two lines for one name, the later counts."""
+    path = folder / "implemented.list"
+    implemented: dict[str, Implementation] = {}
+    for words in read_lines(path, major):
+        try:
+            implemented.update(expand_line(words, function_prefix))
+        except ValueError as error:
+            sys.exit(f"{path}: {words[0]}: {error}")
+    return implemented
 
 
 @dataclass(frozen=True)
@@ -84,7 +170,7 @@ def parse_parameter(text: str, position: int) -> Parameter:
     match = re.fullmatch(r"(.*[\s*])(\w+)\s*(\[\w*\])?", text.strip(), re.DOTALL)
     if not match:
         return Parameter(tidy_type(text), f"argument{position}")
-    name = "result_out" if match[2] == "result" else match[2]  # a wrapper has its own
+    name = "result_out" if match[2] == "result" else match[2]  # wrappers use that name
     return Parameter(tidy_type(match[1] + ("*" if match[3] else "")), name)
 
 

@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Writes the wrappers, the table and the prototypes for one major version of a library."""
+"""Writes a face's entry points: a wrapper for each export, the table of them, and prototypes.
+
+It reads the face's folder: face.conf (see description.py), exports.list and implemented.list (see
+entry_points.py), and toolkit.h, which includes NVIDIA's declarations of the exports.
+"""
 
 import argparse
 import re
@@ -7,8 +11,16 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from apis import APIS, TAKES_VERSION, Api
-from entry_points import Header, Listed, Parameter, Prototype, read_list
+from description import Description, read_description
+from entry_points import (
+    Export,
+    Header,
+    Implementation,
+    Parameter,
+    Prototype,
+    read_exports,
+    read_implemented,
+)
 
 BANNER = "/* Written by scripts/gen/face.py. */\n"
 
@@ -23,7 +35,7 @@ SOURCE = """{banner}#include "base/threads/cancel.h"
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-static {api.result} refuse(const char *name, enum refusal refusal)
+static {api.result_type} refuse(const char *name, enum refusal refusal)
 {{
     call_refuse(name, refusal);
     return {api.not_supported};
@@ -32,10 +44,10 @@ static {api.result} refuse(const char *name, enum refusal refusal)
 static int refuse_unknown(const char *name)
 {{
     KEEP_ERRNO;
-    return {api.record}(refuse(name, REFUSED_WORK));
+    return {api.record_result}(refuse(name, REFUSED_WORK));
 }}
 
-{functions}
+{codes}{functions}
 {tables}"""
 
 TABLE = """static const struct face_entry entries_{major}[] = {{
@@ -46,27 +58,37 @@ const struct face {face}_face_{major} = {{
 }};
 """
 
-OWN_VERSION = Parameter("unsigned", "own_version")
+# For the faces in shim/libs.
+CODES = """#include "shim/libs/framework/libcall.h"
 
-# The calls that give something back. A fault that only these return counts as unread.
-CLEANS_UP = re.compile("Free(?!Node)|Destroy|Unregister|Release|Unload|Unmap|IpcClose|Reset(_v2)?$")
-# These come with every launch, and neither wait nor need room.
-TRIVIAL = {"__cudaPushCallConfiguration", "__cudaPopCallConfiguration"}
+const struct library_codes face_codes = {{
+    .invalid_value = {api.invalid_value},
+    .invalid_handle = {invalid_handle},
+    .not_supported = {api.not_supported},
+    .out_of_memory = {api.out_of_memory},
+    .general_failure = {api.general_failure},
+    .backend_missing = {backend_missing},
+    .keep_reason = {keep_reason},
+}};
+
+"""
+
+OWN_VERSION = Parameter("unsigned", "own_version")
 
 
 @dataclass(frozen=True)
 class Call:
-    """An export, and the function that does its work, or None if it refuses."""
+    """An export, with its implementation, or None if it refuses."""
 
-    listed: Listed
+    export: Export
     prototype: Prototype
-    function: str | None
+    implementation: Implementation | None
 
 
 class Tracer:
     """Chooses the printf conversion and arguments that show a value."""
 
-    def __init__(self, api: Api, header: Header) -> None:
+    def __init__(self, api: Description, header: Header) -> None:
         self.api = api
         self.header = header
         self.enums: set[str] = set()
@@ -117,7 +139,7 @@ class Tracer:
             if parameter == OWN_VERSION:
                 continue
             pieces = [self.value(parameter.type, parameter.name)]
-            if prototype.result == self.api.result:
+            if prototype.result == self.api.result_type:
                 pieces.append(self.output(parameter))
             shown.append(f"{parameter.name}=" + "".join(text for text, _ in pieces))
             arguments += [argument for _, some in pieces for argument in some]
@@ -129,7 +151,7 @@ class Tracer:
         return "call_trace(" + ", ".join([f'"{text}"', *arguments]) + ");"
 
     def enum_namers(self) -> list[str]:
-        """Tests rather than a switch, because some values have two names."""
+        """Functions that name enumerators. They use no switch, as some values have two names."""
         return [
             f"static const char *name_of_{enum.split()[1]}(long value)\n{{\n"
             + "".join(
@@ -141,43 +163,54 @@ class Tracer:
         ]
 
 
-def default_to_per_thread_stream(api: Api, prototype: Prototype) -> list[str]:
+def default_to_per_thread_stream(api: Description, prototype: Prototype) -> list[str]:
     lines = []
     for parameter in prototype.parameters:
         name = parameter.name
-        if parameter.type == api.stream:
+        if parameter.type == api.stream_type:
             lines.append(f"if (!{name}) {name} = {api.per_thread_stream};")
-        elif member := api.stream_members.get(parameter.type):
+        elif parameter.type == f"const {api.launch_config_type} *":
+            member = api.launch_config_stream
             lines += [
-                f"{parameter.type.removeprefix('const ').removesuffix('*')}copy;",
+                f"{api.launch_config_type} copy;",
                 f"if ({name} && !{name}->{member})",
                 f"    copy = *{name}, copy.{member} = {api.per_thread_stream}, {name} = &copy;",
             ]
     return lines
 
 
-def do_the_work(api: Api, listed: Listed, prototype: Prototype, function: str | None) -> list[str]:
-    """Statements that leave the answer in `result`. Without a function, the call is refused."""
-    if function:
-        callee, _, leading = function.removesuffix(")").partition("(")
-        arguments = filter(None, [leading, *(p.name for p in prototype.parameters)])
-        work = f"{callee}({', '.join(arguments)})"
+def define_variant(api: Description, call: Call) -> list[str]:
+    if not call.implementation or call.implementation.variant is None:
+        return []
+    fields = [("name", f'"{call.export.name}"'), *call.implementation.variant]
+    initializer = ", ".join(f".{field} = {constant}" for field, constant in fields)
+    return [f"static const {api.variant_type} variant = {{{initializer}}};"]
+
+
+def do_the_work(api: Description, call: Call) -> list[str]:
+    """Statements that call the implementation, or refuse, and leave the answer in `result`."""
+    export, prototype, implementation = call.export, call.prototype, call.implementation
+    if implementation:
+        arguments = [] if implementation.variant is None else ["&variant"]
+        arguments += filter(None, [implementation.legacy])
+        arguments += [parameter.name for parameter in prototype.parameters]
+        work = f"{implementation.function}({', '.join(arguments)})"
     else:
-        refusal = "REFUSED_QUERY" if "query" in listed.flags else "REFUSED_WORK"
-        work = f'refuse("{listed.name}", {refusal})'
+        refusal = "REFUSED_QUERY" if "query" in export.flags else "REFUSED_WORK"
+        work = f'refuse("{export.name}", {refusal})'
 
     if prototype.result == "void":
         return [f"{work};"]
-    if not function and prototype.result != api.result:
+    if not implementation and prototype.result != api.result_type:
         return [f"{work};", f"{prototype.result} result = {{0}};"]
-    if function and prototype.result == api.result:
-        code = api.failures[not re.search("[Aa]lloc|Create$|Create_v", listed.name)]
-        work = f'(UNLIKELY(call_failing) && call_is_to_fail("{listed.name}") ? {code} : {work})'
-    if function and api.gate and "early" not in listed.flags:
-        work = f"{api.gate} ?: {work}"
-    if function and "acquires" in listed.flags:
+    if implementation and prototype.result == api.result_type:
+        code = api.out_of_memory if "fails_for_memory" in export.flags else api.general_failure
+        work = f'(UNLIKELY(call_failing) && call_is_to_fail("{export.name}") ? {code} : {work})'
+    if implementation and api.check_initialized and "early" not in export.flags:
+        work = f"{api.check_initialized}() ?: {work}"
+    if implementation and "acquires" in export.flags:
         return [
-            f"{api.result} result = {api.unavailable};",
+            f"{api.result_type} result = {api.unavailable};",
             "if (call_begin_acquiring()) {",
             f"    result = {work};",
             "    call_end_acquiring();",
@@ -194,85 +227,111 @@ def enter_as_guest(function: str, prototype: Prototype) -> list[str]:
     return [f"MOVE_TO_LARGE_STACK({arguments})", "POSTPONE_CANCELLATION;"]
 
 
-def wrapper(name: str, symbol: str, call: Call, tracer: Tracer) -> str:
-    api, listed, prototype = tracer.api, call.listed, call.prototype
-    lines = [] if listed.name in TRIVIAL else enter_as_guest(name, prototype)
+def wrapper(name: str, suffix: str, call: Call, tracer: Tracer) -> str:
+    api, export, prototype = tracer.api, call.export, call.prototype
+    lines = define_variant(api, call)
+    if "trivial" not in export.flags:
+        lines += enter_as_guest(name, prototype)
     lines.append("KEEP_ERRNO;")
-    if CLEANS_UP.search(listed.name):
+    if "cleanup" in export.flags:
         lines.append("RESULT_IS_IGNORED;")
-    if symbol.endswith("_ptsz"):
+    if suffix == "_ptsz":
         lines += default_to_per_thread_stream(api, prototype)
-        if flags := api.per_thread_flags.get(listed.name):
-            lines.append(f"if (!flags) flags = {flags};")
-    if symbol.endswith("_ptds"):
+        if export.name in api.per_thread_lookups:
+            lines.append(f"if (!flags) flags = {api.per_thread_lookup_flag};")
+    if suffix == "_ptds":
         lines.append("USE_PER_THREAD_STREAM;")
-    lines += do_the_work(api, listed, prototype, call.function)
-    if api.record and prototype.result == api.result and listed.name not in api.unrecorded:
-        lines.append(f"result = {api.record}(result);")
+    lines += do_the_work(api, call)
+    if (
+        api.record_result
+        and prototype.result == api.result_type
+        and export.name not in api.unrecorded
+    ):
+        lines.append(f"result = {api.record_result}(result);")
         if api.log_failure:
-            lines.append(f'if (UNLIKELY(result)) {api.log_failure}("{listed.name}", result);')
-    lines += ["if (UNLIKELY(call_tracing))", f"    {tracer.call(symbol, prototype)}"]
+            lines.append(f'if (UNLIKELY(result)) {api.log_failure}("{export.name}", result);')
+    lines += ["if (UNLIKELY(call_tracing))", f"    {tracer.call(export.name + suffix, prototype)}"]
     if prototype.result != "void":
         lines.append("return result;")
     body = "".join(f"    {line}\n" for line in lines)
     return f"static {prototype.declare(name)}\n{{\n{body}}}\n"
 
 
-def read_functions(folder: Path, major: int) -> dict[str, str]:
-    return {
-        listed.name: APIS[folder.name].prefix + listed.implementation
-        for listed in read_list(folder / "implemented.list", major)
-    }
-
-
 def read_calls(folder: Path, major: int, served: int, header: Header) -> list[Call]:
     """The calls of the major version `served`, in the build for `major`."""
-    api = APIS[folder.name]
-    functions = read_functions(folder, major) | read_functions(folder, served)
-    undeclared = Prototype(api.result, (), declared=False)  # all that a refusal needs to know
+    api = read_description(folder)
+    implemented = read_implemented(folder, major, api.function_prefix)
+    implemented |= read_implemented(folder, served, api.function_prefix)
+    undeclared = Prototype(api.result_type, (), declared=False)  # all that a refusal needs to know
     calls = []
-    for listed in read_list(folder / "exports.list", served):
-        function, own = functions.get(listed.name), api.prefix + listed.name
-        sources = [own, listed.name]
-        if function and served != major:  # whose own headers are not at hand
-            sources = [function, *sources, function.removeprefix(api.prefix)]
+    for export in read_exports(folder, served):
+        implementation, own = implemented.get(export.name), api.function_prefix + export.name
+        sources = [own, export.name]  # the names whose prototype may be used, the best first
+        if implementation and served != major:  # the headers of `served` are not at hand
+            function = implementation.function
+            sources = [function, *sources, function.removeprefix(api.function_prefix)]
         prototype = next(filter(None, map(header.prototypes.get, sources)), undeclared)
-        if function and not prototype.declared:
-            sys.exit(f"release {major}'s headers lack {listed.name}: declare {own} in toolkit.h")
-        if not function and api.takes_device_pointers and prototype.result == api.result:
+        if implementation and not prototype.declared:
+            sys.exit(f"release {major}'s headers lack {export.name}: declare {own} in toolkit.h")
+        if not implementation and api.takes_device_pointers and prototype.result == api.result_type:
             prototype = undeclared  # there are hundreds, and their traces are slow to compile
-        if function and TAKES_VERSION.fullmatch(listed.name):
+        if implementation and export.name in api.takes_version:
             rest = (parameter for parameter in prototype.parameters if parameter != OWN_VERSION)
             prototype = replace(prototype, parameters=(OWN_VERSION, *rest))
-        calls.append(Call(listed, prototype, function))
+        calls.append(Call(export, prototype, implementation))
     return calls
 
 
+def declare_functions(api: Description, calls: list[Call], header: Header) -> str:
+    """Prototypes for the C functions named after their exports. entry.h declares the others."""
+    lines = []
+    for call in calls:
+        own, prototype = api.function_prefix + call.export.name, call.prototype
+        if call.implementation and call.implementation.function == own:
+            if call.implementation.variant is not None:
+                variant = Parameter(f"const {api.variant_type} *", "variant")
+                prototype = replace(prototype, parameters=(variant, *prototype.parameters))
+            if own not in header.prototypes:
+                lines.append(prototype.declare(own) + ";\n")
+    return (f"{api.variant_type};\n" if api.variant_type else "") + "".join(lines)
+
+
+def define_codes(api: Description) -> str:
+    return CODES.format(
+        api=api,
+        invalid_handle=api.invalid_handle or api.invalid_value,
+        backend_missing=api.backend_missing or api.general_failure,
+        keep_reason=api.keep_reason or "NULL",
+    )
+
+
 def generate(folder: Path, major: int, header: Header) -> tuple[str, str]:
-    api = APIS[folder.name]
+    """The C source, and the header of prototypes."""
+    api = read_description(folder)
     calls = read_calls(folder, major, major, header)
-    if strays := read_functions(folder, major).keys() - {call.listed.name for call in calls}:
+    implemented = read_implemented(folder, major, api.function_prefix)
+    if strays := implemented.keys() - {call.export.name for call in calls}:
         sys.exit(f"implemented.list: release {major} does not export {', '.join(sorted(strays))}")
-    declarations = [
-        call.prototype.declare(own) + ";\n"
-        for call in calls
-        if (own := api.prefix + call.listed.name) == call.function and own not in header.prototypes
-    ]
 
     tracer = Tracer(api, header)
     wrappers, tables = [], []
-    names: dict[tuple[str, str | None], str] = {}  # two major versions share most wrappers
-    earlier = api.also_serves.get(major)
+    names: dict[
+        tuple[str, Implementation | None], str
+    ] = {}  # two major versions share most wrappers
+    earlier = api.earlier_major(major)
     for served in filter(None, [major, earlier]):
         rows = {}
         for call in read_calls(folder, major, served, header):
-            facts = f"{bool(call.function)}, {OWN_VERSION in call.prototype.parameters}".lower()
-            for symbol in call.listed.symbols:
-                if (symbol, call.function) not in names:
+            takes_version = OWN_VERSION in call.prototype.parameters
+            facts = f"{bool(call.implementation)}, {takes_version}".lower()
+            for suffix in call.export.suffixes:
+                symbol = call.export.name + suffix
+                key = symbol, call.implementation
+                if key not in names:
                     name = f"entry_{symbol}" if served == major else f"entry_{served}_{symbol}"
-                    names[symbol, call.function] = name
-                    wrappers.append(wrapper(name, symbol, call, tracer))
-                rows[symbol] = f'    {{"{symbol}", {names[symbol, call.function]}, {facts}}},\n'
+                    names[key] = name
+                    wrappers.append(wrapper(name, suffix, call, tracer))
+                rows[symbol] = f'    {{"{symbol}", {names[key]}, {facts}}},\n'
         tables.append(
             TABLE.format(
                 face=folder.name,
@@ -287,15 +346,16 @@ def generate(folder: Path, major: int, header: Header) -> tuple[str, str]:
         face=folder.name,
         folder=folder.resolve().relative_to(Path(__file__).resolve().parents[2]),
         api=api,
+        codes=define_codes(api) if folder.resolve().parent.name == "libs" else "",
         functions="\n".join(tracer.enum_namers() + wrappers),
         tables="\n".join(reversed(tables)),
     )
-    return source, f"{BANNER}#pragma once\n\n{''.join(declarations)}"
+    return source, f"{BANNER}#pragma once\n\n{declare_functions(api, calls, header)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds toolkit.h and the two lists")
+    parser.add_argument("folder", type=Path, help="holds face.conf, the lists and toolkit.h")
     parser.add_argument("major", type=int)
     parser.add_argument("source", type=Path)
     parser.add_argument("prototypes", type=Path)

@@ -1,22 +1,22 @@
 #!/usr/bin/env python3
-"""Writes a stand-in's exports, as lines for stubs.S and as a version script."""
+"""Writes the exports of a stand-in library, as lines for stubs.S and as a version script."""
 
 import argparse
 from pathlib import Path
 
-from entry_points import read_list
+from entry_points import read_exports
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("exports_list", type=Path)
+    parser.add_argument("folder", type=Path, help="holds exports.list")
     parser.add_argument("major", type=int)
     parser.add_argument("version_node", help="empty if the symbols have no version")
     parser.add_argument("assembly", type=Path)
     parser.add_argument("version_script", type=Path)
     args = parser.parse_args()
 
-    symbols = [s for listed in read_list(args.exports_list, args.major) for s in listed.symbols]
+    symbols = [s for export in read_exports(args.folder, args.major) for s in export.symbols]
     args.assembly.write_text("".join(f"export {s}\n" for s in symbols), encoding="utf-8")
     exported = "".join(f"    {symbol};\n" for symbol in [*symbols, "accel_private_stand_in"])
     script = f"{args.version_node} {{\nglobal:\n{exported}local: *;\n}};\n"

@@ -42,6 +42,7 @@ enum handle_kind {
     HANDLE_SPVEC,
     HANDLE_DNMAT,
     HANDLE_DNVEC,
+    HANDLE_TYPED, /* an object that belongs to a higher layer, which keeps track of its type */
 };
 
 /* NULL if too many are live. */

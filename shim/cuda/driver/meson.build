@@ -38,3 +38,10 @@ if '13' in cuda_header_flags
     ],
   }
 endif
+
+face = {
+  'sources': driver_sources,
+  'c_args': ['-DFOR_DRIVER'],
+  'headers': driver_header_flags,
+  'generated': driver_generated,
+}

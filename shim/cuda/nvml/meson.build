@@ -16,3 +16,5 @@ foreach directory : [meson.project_source_root() / '.deps/nvml/include'] + toolk
   endif
 endforeach
 summary('NVML', found, section: 'Runtimes')
+
+face = {'sources': nvml_sources, 'headers': nvml_header_flags}

@@ -30,3 +30,5 @@ foreach major, flags : cuda_header_flags
     ),
   }
 endforeach
+
+face = {'sources': runtime_sources, 'headers': cuda_header_flags, 'generated': runtime_generated}

@@ -17,8 +17,6 @@ backend_lib = static_library(
   'object.c',
   'parallel.c',
   'private.c',
-  'scalar.c',
-  'workspace.c',
   c_args: ['-O3', '-fno-strict-aliasing'],
   link_with: converter_libs,
   dependencies: device_dep,

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "shim/device/check/streams.h"
 #include "shim/device/device.h"
-#include "shim/device/stream/queue.h"
 
 bool object_create(enum handle_kind kind, const void *initial, size_t size, void *handle)
 {
@@ -28,13 +26,4 @@ bool object_destroy(enum handle_kind kind, const void *handle, void (*release)(v
     if (object)
         release(object);
     return object;
-}
-
-void await_current_device(void)
-{
-    struct device *device;
-    if ((queues_are_empty() && !checks_streams()) || device_current(&device) != STATUS_OK)
-        return;
-    check_host_follows_device(device);
-    mark_wait(mark_of_device(device));
 }

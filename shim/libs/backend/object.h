@@ -10,7 +10,3 @@ bool object_create(enum handle_kind kind, const void *initial, size_t size, void
 /* Makes the handle stale, and passes its object to `release`. False if it was not live. A forked
  * child, whose exit handlers may well come here, leaves everything alone and succeeds. */
 bool object_destroy(enum handle_kind kind, const void *handle, void (*release)(void *object));
-
-/* Destroying a handle of cuBLAS or cuDNN waits for the device, as their manuals say. A fault stays
- * unread, since these calls do not tell the program of it. */
-void await_current_device(void);

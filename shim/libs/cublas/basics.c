@@ -5,6 +5,7 @@
 
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/backend/object.h"
+#include "shim/libs/framework/typed_handle.h"
 #include "shim/libs/framework/versions.h"
 
 cublasStatus_t check_fits_int(int64_t size)

@@ -1,9 +1,4 @@
-libraries += {'cublas': {
-  'header': 'cublas_api.h',
-  'sonames': ['libcublas.so.12', 'libcublas.so.13'],
-  'versioned': true,
-  'prefix': 'cublas',
-  'absent': 1,
+face = {
   'sources': files(
     'basics.c',
     'context.c',
@@ -19,4 +14,4 @@ libraries += {'cublas': {
     'symmetric.c',
     'triangular.c',
   ),
-}}
+}

@@ -1,9 +1,4 @@
-libraries += {'cublaslt': {
-  'header': 'cublasLt.h',
-  'sonames': ['libcublasLt.so.12', 'libcublasLt.so.13'],
-  'versioned': true,
-  'prefix': 'cublas',
-  'absent': 1,
+face = {
   'sources': files(
     '../cublas/basics.c',
     'algorithm.c',
@@ -15,4 +10,4 @@ libraries += {'cublaslt': {
     'matmul.c',
     'transform.c',
   ),
-}}
+}

@@ -140,17 +140,17 @@ static void run_masking(const void *arguments)
     dropout_apply(&work->dropout, *key, &work->to, &work->from);
 }
 
-cudnnStatus_t dnn_dropout(const char *name, bool forward, cudnnHandle_t handle,
+cudnnStatus_t dnn_dropout(const struct dnn_variant *variant, cudnnHandle_t handle,
                           cudnnDropoutDescriptor_t descriptor, cudnnTensorDescriptor_t from_desc,
                           const void *from, cudnnTensorDescriptor_t to_desc, void *to,
                           void *reserve, size_t reserve_size)
 {
-    struct masking work = {.reserve = reserve, .forward = forward};
+    struct masking work = {.reserve = reserve, .forward = variant->forward};
     TRY(dropout_read(descriptor, &work.dropout));
     TRY(tensor_bind(&work.from, from_desc, from));
     TRY(tensor_bind_like(&work.to, &work.from, to_desc, to));
     size_t needed = reserve_needed(&work.from);
     REQUIRE(reserve && reserve_size >= needed);
-    return submit_with_workspace(handle, ROUTINE(name, run_masking, work),
-                                 lent(reserve, reserve_size, forward ? needed : 0));
+    return submit_with_workspace(handle, ROUTINE(variant->name, run_masking, work),
+                                 lent(reserve, reserve_size, variant->forward ? needed : 0));
 }

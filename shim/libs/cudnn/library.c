@@ -6,6 +6,7 @@
 #include "shim/device/stream/stream.h"
 #include "shim/libs/backend/object.h"
 #include "shim/libs/cudnn/common.h"
+#include "shim/libs/framework/typed_handle.h"
 
 static _Thread_local char last_error[256];
 

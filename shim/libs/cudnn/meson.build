@@ -13,18 +13,7 @@ onednn_dep = cc.find_library('dnnl', has_headers: 'dnnl.h', required: false)
 onednn_sources = files('onednn/module.c', 'onednn/openmp.c')
 summary('oneDNN', onednn_dep.found() ? 'found' : 'not found (libdnnl-dev), so cuDNN cannot convolve floats', section: 'Libraries')
 
-libraries += {'cudnn': {
-  'header': 'cudnn.h',
-  'sonames': [
-    'libcudnn.so.9',
-    'libcudnn_adv.so.9',
-    'libcudnn_cnn.so.9',
-    'libcudnn_graph.so.9',
-    'libcudnn_ops.so.9',
-  ],
-  'versioned': true,
-  'prefix': 'cudnn',
-  'absent': 1001,
+face = {
   'c_args': ['-ftree-vectorize', '-fno-math-errno', '-fno-trapping-math'],
   'generated': {'13': cudnn_names},
   'sources': files(
@@ -64,4 +53,4 @@ libraries += {'cudnn': {
     'sampler.c',
     'softmax.c',
   ),
-}}
+}

@@ -209,11 +209,11 @@ static void run_transform(const void *arguments)
     scatter(&execution->out, out);
 }
 
-cufftResult fft_execute_spread(cufftType type, cufftHandle handle, cudaLibXtDesc *in,
-                               cudaLibXtDesc *out, int direction)
+cufftResult fft_execute_spread(const struct fft_variant *variant, cufftHandle handle,
+                               cudaLibXtDesc *in, cudaLibXtDesc *out, int direction)
 {
     struct plan plan;
-    TRY(plan_get_to_execute(handle, type, direction, &plan));
+    TRY(plan_get_to_execute(handle, variant->type, direction, &plan));
     REQUIRE(plan.gpu_count, CUFFT_INVALID_PLAN);
     REQUIRE(in && out, CUFFT_INVALID_VALUE);
 
@@ -241,8 +241,8 @@ cufftResult fft_execute_spread(cufftType type, cufftHandle handle, cudaLibXtDesc
     return CUFFT_SUCCESS;
 }
 
-cufftResult fft_execute_spread_real(cufftType type, cufftHandle handle, cudaLibXtDesc *in,
-                                    cudaLibXtDesc *out)
+cufftResult fft_execute_spread_real(const struct fft_variant *variant, cufftHandle handle,
+                                    cudaLibXtDesc *in, cudaLibXtDesc *out)
 {
-    return fft_execute_spread(type, handle, in, out, CUFFT_FORWARD);
+    return fft_execute_spread(variant, handle, in, out, CUFFT_FORWARD);
 }

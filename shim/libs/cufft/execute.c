@@ -19,11 +19,11 @@ static void run(const void *arguments)
     transform_run(transform, in, out, execution->inverse);
 }
 
-cufftResult fft_execute(const char *name, cufftType type, cufftHandle handle, void *in, void *out,
+cufftResult fft_execute(const struct fft_variant *variant, cufftHandle handle, void *in, void *out,
                         int direction)
 {
     struct plan plan;
-    TRY(plan_get_to_execute(handle, type, direction, &plan));
+    TRY(plan_get_to_execute(handle, variant->type, direction, &plan));
     REQUIRE(!plan.gpu_count, CUFFT_INVALID_PLAN);
 
     /* Even real numbers must be aligned as complex ones are. */
@@ -32,13 +32,14 @@ cufftResult fft_execute(const char *name, cufftType type, cufftHandle handle, vo
 
     struct execution execution = {in == out ? transform_in_place(&plan.transform) : plan.transform,
                                   in, out, direction == CUFFT_INVERSE};
-    return workspace_submit(plan.stream, ROUTINE(name, run, execution), plan_work_area(&plan, 0))
+    return workspace_submit(plan.stream, ROUTINE(variant->name, run, execution),
+                            plan_work_area(&plan, 0))
                ? CUFFT_EXEC_FAILED
                : CUFFT_SUCCESS;
 }
 
-cufftResult fft_execute_real(const char *name, cufftType type, cufftHandle handle, void *in,
+cufftResult fft_execute_real(const struct fft_variant *variant, cufftHandle handle, void *in,
                              void *out)
 {
-    return fft_execute(name, type, handle, in, out, CUFFT_FORWARD);
+    return fft_execute(variant, handle, in, out, CUFFT_FORWARD);
 }

@@ -14,12 +14,7 @@ if add_languages('cpp', native: false, required: false)
 endif
 summary('pocketfft', pocketfft_dep.found() ? 'built' : 'not built (scripts/setup fetches it)', section: 'Libraries')
 
-libraries += {'cufft': {
-  'header': 'cufftXt.h',
-  'sonames': ['libcufft.so.11', 'libcufft.so.12'],
-  'versioned': true,
-  'prefix': 'cufft',
-  'absent': 5,
+face = {
   'sources': files(
     'distributed.c',
     'execute.c',
@@ -27,4 +22,4 @@ libraries += {'cufft': {
     'planning.c',
     'transform.c',
   ),
-}}
+}

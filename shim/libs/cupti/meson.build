@@ -1,8 +1,3 @@
-libraries += {'cupti': {
-  'header': 'cupti_activity.h',
-  'sonames': ['libcupti.so.12', 'libcupti.so.13'],
-  'versioned': true,
-  'prefix': 'cupti',
-  'absent': 15,
+face = {
   'sources': files('cupti.c'),
-}}
+}

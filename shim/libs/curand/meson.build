@@ -12,12 +12,7 @@ joe_kuo = custom_target(
   ],
 )
 
-libraries += {'curand': {
-  'header': 'curand.h',
-  'sonames': ['libcurand.so.10'],
-  'versioned': true,
-  'prefix': 'curand',
-  'absent': 203,
+face = {
   'c_args': ['-O3', '-ffp-contract=off', '-fno-math-errno'],
   'sources': [joe_kuo] + files(
     'directions.c',
@@ -33,4 +28,4 @@ libraries += {'curand': {
     'sobol.c',
     'xorwow.c',
   ),
-}}
+}

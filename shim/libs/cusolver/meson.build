@@ -1,9 +1,4 @@
-libraries += {'cusolver': {
-  'header': 'cusolverDn.h',
-  'sonames': ['libcusolver.so.11', 'libcusolver.so.12'],
-  'versioned': true,
-  'prefix': 'cusolver',
-  'absent': 1,
+face = {
   'c_args': ['-Wno-unused-parameter'],
   'sources': files(
     'cholesky.c',
@@ -17,4 +12,4 @@ libraries += {'cusolver': {
     'svd.c',
     'task.c',
   ),
-}}
+}

@@ -1,9 +1,4 @@
-libraries += {'cusparse': {
-  'header': 'cusparse.h',
-  'sonames': ['libcusparse.so.12'],
-  'versioned': true,
-  'prefix': 'cusparse',
-  'absent': 1,
+face = {
   # Not -O3, whose jamming of nested loops makes the product with a panel scalar.
   'c_args': ['-Wno-unused-parameter', '-ftree-vectorize', '-ffp-contract=off'],
   'sources': files(
@@ -23,4 +18,4 @@ libraries += {'cusparse': {
     'triangular.c',
     'vector.c',
   ),
-}}
+}

@@ -6,12 +6,7 @@ endif
 gloo_sources = files('gloo.cpp')
 summary('Gloo', gloo_dep.found() ? 'found' : 'not found (libgloo-dev), so NCCL makes no communicators', section: 'Libraries')
 
-libraries += {'nccl': {
-  'header': 'nccl.h',
-  'sonames': ['libnccl.so.2'],
-  'versioned': false,
-  'prefix': 'nccl',
-  'absent': 1,
+face = {
   'c_args': ['-ftree-vectorize', '-fno-trapping-math'],
   'sources': files(
     'collectives.c',
@@ -26,4 +21,4 @@ libraries += {'nccl': {
     'rendezvous.c',
     'trouble.c',
   ),
-}}
+}
