@@ -52,7 +52,7 @@ generator_modules = files('../scripts/gen/description.py', '../scripts/gen/entry
 #   generated              optional: for each of those versions, further generated sources
 # All else about a face is in its face.conf.
 faces = {}
-subdir('cuda/dual')
+subdir('cuda/both_apis')
 foreach name : ['runtime', 'driver', 'nvml']
   subdir('cuda' / name)
   faces += {'cuda' / name: face}

@@ -1,6 +1,6 @@
 /* The calls on graphs that the runtime has no twin of. Each kind of node has a `put_` function,
  * which serves the calls that add one, change one, and change one in an executable graph. */
-#include "shim/cuda/dual/node.h"
+#include "shim/cuda/both_apis/node.h"
 
 SAME_LAYOUT(CUDA_KERNEL_NODE_PARAMS_v2, CUDA_KERNEL_NODE_PARAMS_v3);
 SAME_LAYOUT(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1, CUDA_BATCH_MEM_OP_NODE_PARAMS_v2);

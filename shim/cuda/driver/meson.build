@@ -1,25 +1,25 @@
-driver_sources = twin_sources + files(
+driver_sources = both_apis_sources + files(
   'array.c',
-  'batch.c',
+  'batch_copy.c',
   'context.c',
   'copy.c',
   'device.c',
-  'entry_point.c',
   'error.c',
   'fill.c',
   'function.c',
   'graph.c',
-  'green.c',
+  'green_context.c',
   'launch.c',
-  'link.c',
+  'legacy_launch.c',
+  'linker.c',
   'memory.c',
+  'memory_operations.c',
   'module.c',
-  'operations.c',
   'peer.c',
   'pointer.c',
-  'staged_launch.c',
+  'proc_address.c',
   'texture.c',
-  'virtual.c',
+  'virtual_memory.c',
 )
 
 # A driver serves the programs of earlier releases too, so one build is enough.

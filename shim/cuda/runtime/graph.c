@@ -2,7 +2,7 @@
  * which serves the calls that add one, change one, and change one in an executable graph. */
 #include "base/run/verdict.h"
 #include "shim/cuda/attributes.h"
-#include "shim/cuda/dual/node.h"
+#include "shim/cuda/both_apis/node.h"
 
 /* The parameters of these kinds as CUDA 13.1 has them. Before it, the context is reserved bytes. */
 union __attribute__((may_alias)) with_context {

@@ -1,7 +1,7 @@
-runtime_sources = twin_sources + files(
+runtime_sources = both_apis_sources + files(
   'array.c',
   'array_copy.c',
-  'batch.c',
+  'batch_copy.c',
   'channel.c',
   'copy.c',
   'cuda11.c',
@@ -9,13 +9,13 @@ runtime_sources = twin_sources + files(
   'error.c',
   'function.c',
   'graph.c',
-  'green.c',
+  'green_context.c',
   'launch.c',
   'library.c',
   'memory.c',
   'peer.c',
   'properties.c',
-  'registry.c',
+  'registration.c',
   'texture.c',
 )
 

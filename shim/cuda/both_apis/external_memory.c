@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 #include "shim/device/memory/array.h"
 #include "shim/device/memory/virtual.h"
 #include "shim/face/refusal.h"

@@ -2,7 +2,7 @@
 #include "shim/device/stream/stream.h"
 
 #include "shim/cuda/attributes.h"
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 
 typedef EITHER(cudaStreamAttrID, CUstreamAttrID) api_attribute;
 typedef EITHER(cudaStreamAttrValue, CUstreamAttrValue) api_attribute_value;

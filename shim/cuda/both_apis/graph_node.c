@@ -1,6 +1,6 @@
 /* The nodes that both APIs describe alike. Each kind has a `put_` function, which serves the calls
  * that add one, change one, and change one in an executable graph. */
-#include "shim/cuda/dual/node.h"
+#include "shim/cuda/both_apis/node.h"
 #include "shim/cuda/attributes.h"
 
 typedef EITHER(cudaKernelNodeAttrID, CUkernelNodeAttrID) api_attribute;

@@ -1,7 +1,7 @@
 /* What arrays with deferred mapping need of the memory that the program will give them. */
 #include "shim/device/memory/array.h"
 
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 
 typedef EITHER(cudaArray_t, CUarray) api_array;
 typedef EITHER(cudaMipmappedArray_t, CUmipmappedArray) api_mipmap;

@@ -1,5 +1,5 @@
 /* What CUDA tells a program unasked: its log, and notifications. */
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 #include "shim/device/error_log.h"
 #include "shim/device/handle.h"
 

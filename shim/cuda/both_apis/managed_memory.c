@@ -1,5 +1,5 @@
 /* Hints about where managed memory should live. */
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/memory/advice.h"
 

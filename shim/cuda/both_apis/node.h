@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 #include "shim/device/graph/graph.h"
 
 /* Each face has its own, for the kinds of node that the two describe differently. */

@@ -1,7 +1,7 @@
 /* Stream-ordered allocation. */
 #include "shim/device/memory/pool.h"
 
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 
 typedef EITHER(struct cudaMemPoolProps, CUmemPoolProps) api_properties;
 typedef EITHER(enum cudaMemPoolAttr, CUmemPool_attribute) api_attribute;

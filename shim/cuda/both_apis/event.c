@@ -1,7 +1,7 @@
 /* Events. */
 #include "shim/device/stream/event.h"
 
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 
 /* CUDA's flags, for making an event and for using one. */
 enum { BLOCKING_SYNC = 1, UNTIMED = 2, INTERPROCESS = 4, EXTERNAL = 1 };

@@ -1,7 +1,7 @@
 /* Graphs as wholes: their structure, their executable forms, and what they keep alive. */
 #include "shim/device/graph/graph.h"
 
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 
 typedef EITHER(enum cudaGraphNodeType, CUgraphNodeType) api_node_kind;
 typedef EITHER(cudaGraphInstantiateParams, CUDA_GRAPH_INSTANTIATE_PARAMS) api_instantiation;

@@ -1,7 +1,7 @@
 /* Stream capture. */
 #include "shim/device/graph/capture.h"
 
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 
 typedef EITHER(enum cudaStreamCaptureMode, CUstreamCaptureMode) api_mode;
 typedef EITHER(enum cudaStreamCaptureStatus, CUstreamCaptureStatus) api_state;

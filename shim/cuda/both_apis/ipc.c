@@ -1,7 +1,7 @@
 /* Memory and events shared between processes. */
 #include "shim/device/memory/ipc.h"
 
-#include "shim/cuda/dual/dialect.h"
+#include "shim/cuda/both_apis/api.h"
 
 typedef EITHER(cudaIpcMemHandle_t, CUipcMemHandle) api_memory_ticket;
 typedef EITHER(cudaIpcEventHandle_t, CUipcEventHandle) api_event_ticket;
