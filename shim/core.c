@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/run/verdict.h"
 #include "base/threads/deadline.h"
+#include "shim/cuda/driver_symbols.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/hooks.h"
 #include "shim/device/handle.h"
@@ -38,6 +39,11 @@ static const struct face *library_face(const char *wanted)
         return &(table);
     LIBRARIES(MATCH_FACE)
     return NULL;
+}
+
+__attribute__((constructor)) static void init_driver_symbols(void)
+{
+    driver_symbols_init(library_face(DRIVER_SONAME));
 }
 
 static bool program_holds_nothing(void *diag)
@@ -109,7 +115,7 @@ static void finish(enum ending ending, bool is_interrupted)
     if (ending != ENDING_SIGTERM && queues_abandon())
         verdict_set_work_dropped(true);
     if (devices_count())
-        call_report_unmade();
+        call_report_unused_failures();
     if (!is_interrupted)
         check_finish();
     else if (checks_on)

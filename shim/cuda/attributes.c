@@ -1,3 +1,6 @@
+/* Validates and applies the attributes of launches and streams, for both the runtime and the
+ * driver. Most are scheduling or cache hints, which are only stored so that they can be read
+ * back. */
 #include "shim/cuda/attributes.h"
 
 #include <cuda.h>
@@ -14,7 +17,7 @@ static enum status refuse(const char *what)
 }
 
 /* The number of cudaLaunchAttributeNvlinkUtilCentricScheduling, which CUDA 12 lacks. */
-enum { LINK_SCHEDULING = 16 };
+enum { NVLINK_SCHEDULING_ATTRIBUTE = 16 };
 
 static bool is_valid_window(const struct cudaAccessPolicyWindow *window)
 {
@@ -52,7 +55,7 @@ enum status attribute_check_value(int attribute, const void *given)
         break;
     case cudaLaunchAttributeMemSyncDomain:
     case cudaLaunchAttributeDeviceUpdatableKernelNode:
-    case LINK_SCHEDULING: REQUIRE_VALID(as_unsigned(value) <= 1); break;
+    case NVLINK_SCHEDULING_ATTRIBUTE: REQUIRE_VALID(as_unsigned(value) <= 1); break;
     default: break;
     }
     return STATUS_OK;
@@ -72,10 +75,10 @@ static enum status read_attribute(const cudaLaunchAttribute *attribute,
             (struct extent){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
         return STATUS_OK;
 
-    /* Recorded after the launch. */
+    /* launch_with_attributes() records these events after the launch. */
     case cudaLaunchAttributeProgrammaticEvent:
     case cudaLaunchAttributeLaunchCompletionEvent:
-    /* Hints, and permissions to overlap, which running in order honours. */
+    /* These are hints, or permit launches to overlap. Running launches in order satisfies them. */
     case cudaLaunchAttributeIgnore:
     case cudaLaunchAttributeAccessPolicyWindow:
     case cudaLaunchAttributeClusterSchedulingPolicyPreference:
@@ -85,16 +88,17 @@ static enum status read_attribute(const cudaLaunchAttribute *attribute,
     case cudaLaunchAttributeMemSyncDomain:
     case cudaLaunchAttributePreferredClusterDimension:
     case cudaLaunchAttributePreferredSharedMemoryCarveout:
-    case LINK_SCHEDULING:
-    /* It matters only to the node of a captured launch. */
+    case NVLINK_SCHEDULING_ATTRIBUTE:
+    /* This attribute matters only to the graph node of a captured launch. */
     case cudaLaunchAttributeDeviceUpdatableKernelNode: return STATUS_OK;
 
-    case cudaLaunchAttributeSynchronizationPolicy: return STATUS_INVALID_VALUE; /* for streams */
+    /* valid only for streams */
+    case cudaLaunchAttributeSynchronizationPolicy: return STATUS_INVALID_VALUE;
     default: return refuse("a launch with an unknown attribute");
     }
 }
 
-/* NULL unless the attribute has one. */
+/* The event that the attribute asks to have recorded, or NULL. */
 static const void *attached_event(const cudaLaunchAttribute *attribute)
 {
     switch (attribute->id) {
@@ -114,7 +118,8 @@ static enum status check_for_stream(const cudaLaunchAttribute *attribute,
                                      : STATUS_OK;
 }
 
-/* The node of a launch that has just been captured keeps the hints that a node can have. */
+/* Copies an attribute of a launch that has just been captured to its graph node, if kernel nodes
+ * have that attribute. */
 static enum status pass_to_node(struct stream *stream, const cudaLaunchAttribute *attribute)
 {
     switch ((int)attribute->id) {
@@ -126,7 +131,7 @@ static enum status pass_to_node(struct stream *stream, const cudaLaunchAttribute
     case cudaLaunchAttributePreferredClusterDimension:
     case cudaLaunchAttributeDeviceUpdatableKernelNode:
     case cudaLaunchAttributePreferredSharedMemoryCarveout:
-    case LINK_SCHEDULING:
+    case NVLINK_SCHEDULING_ATTRIBUTE:
         return node_set_attribute(capture_last_node(stream), (int)attribute->id, &attribute->val);
     default: return STATUS_OK;
     }
@@ -143,6 +148,8 @@ enum status launch_read_attributes(struct launch_request *request, const void *a
     return STATUS_OK;
 }
 
+/* Every launch through the runtime or the driver passes here, and goes on to launch_submit() in
+ * shim/device/launch/launch.c. */
 enum status launch_with_attributes(struct stream *stream, struct launch_request request,
                                    const void *attributes, unsigned count)
 {
@@ -192,7 +199,9 @@ enum status stream_attribute(const struct stream *stream, int attribute, void *r
         value->memSyncDomainMap.remote =
             hints->has_domain_map ? hints->domain_map[1] : default_remote_domain();
         return STATUS_OK;
-    case LINK_SCHEDULING: memcpy(value, &hints->link_scheduling, sizeof(int)); return STATUS_OK;
+    case NVLINK_SCHEDULING_ATTRIBUTE:
+        memcpy(value, &hints->link_scheduling, sizeof(int));
+        return STATUS_OK;
     case cudaStreamAttributeAccessPolicyWindow:
         value->accessPolicyWindow = (struct cudaAccessPolicyWindow){
             .base_ptr = hints->cache_window.start,
@@ -230,7 +239,7 @@ enum status stream_set_attribute(struct stream *stream, int attribute, const voi
         hints->domain_map[0] = value->memSyncDomainMap.default_;
         hints->domain_map[1] = value->memSyncDomainMap.remote;
         break;
-    case LINK_SCHEDULING: hints->link_scheduling = (int)as_unsigned(value); break;
+    case NVLINK_SCHEDULING_ATTRIBUTE: hints->link_scheduling = (int)as_unsigned(value); break;
     case cudaStreamAttributeAccessPolicyWindow:
         set_cache_window(hints, &value->accessPolicyWindow);
         break;

@@ -1,55 +1,66 @@
+/* Looks up a driver function by name and CUDA version, in a table of every version of every
+ * function that is generated from the toolkit's headers. */
 #include "shim/cuda/driver_symbols.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
 
 #include "base/run/verdict.h"
-#include "shim/core.h"
 
-#define DRIVER_SONAME "libcuda.so.1"
+/* A CUDA version is 1000 * major + 10 * minor. */
+enum { VERSIONS_PER_MAJOR = 1000 };
 
-struct form {
+struct symbol_version {
     const char *name, *symbol;
-    unsigned since;
+    unsigned since; /* the CUDA version that introduced the symbol */
     bool per_thread;
 };
 
-/* Of the forms of one name, later ones are preferred. */
-static const struct form forms[] = {
+/* The versions of one function are in ascending order, so the last that matches is the best. */
+static const struct symbol_version versions[] = {
 #include "shim/driver_forms.h"
 };
 
-/* The export if there is one, because it follows the patch as that comes off and on. */
-static void *address_of(const struct face *face, const char *symbol)
+static const struct face *driver_face;
+
+void driver_symbols_init(const struct face *face)
+{
+    driver_face = face;
+}
+
+/* Prefers the symbol that the loaded driver library exports to the face's own wrapper, because
+ * calls through the export follow the patch when it is removed and applied again. */
+static void *address_of(const char *symbol)
 {
     void *library = dlopen(DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
     void *exported = library ? dlsym(library, symbol) : NULL;
-    const struct face_entry *entry = face_find(face, symbol);
+    const struct face_entry *entry = face_find(driver_face, symbol);
     return exported || !entry ? exported : entry->function;
 }
 
 enum status driver_symbol_find(const char *name, void **function, unsigned version, uint64_t flags,
                                unsigned *outcome)
 {
-    const struct face *face = accel_core.library_face(DRIVER_SONAME);
-    if (!face)
+    if (!driver_face)
         return ONLY_A_QUERY(STATUS_NOT_SUPPORTED);
-    /* Later minor releases are let through: bindings ask with the one that they were built for. */
+    /* A later minor version is accepted, since language bindings ask with the version that they
+     * were built for. */
     if (!name || !function || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ||
-        version / 1000 > face->major)
+        version / VERSIONS_PER_MAJOR > driver_face->major)
         return STATUS_INVALID_VALUE;
 
-    const struct form *best = NULL;
+    const struct symbol_version *best = NULL;
     unsigned result = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
-    for (const struct form *form = forms; form < forms + COUNT_OF(forms); form++) {
-        if (strcmp(form->name, name) != 0)
+    for (const struct symbol_version *each = versions; each < versions + COUNT_OF(versions);
+         each++) {
+        if (strcmp(each->name, name) != 0)
             continue;
         result = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
-        if (form->since <= version &&
-            (!form->per_thread || flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM))
-            best = form;
+        if (each->since <= version &&
+            (!each->per_thread || flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM))
+            best = each;
     }
-    *function = best ? address_of(face, best->symbol) : NULL;
+    *function = best ? address_of(best->symbol) : NULL;
     if (outcome)
         *outcome = *function ? CU_GET_PROC_ADDRESS_SUCCESS : result;
     return STATUS_OK;

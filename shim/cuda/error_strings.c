@@ -1,8 +1,9 @@
+/* The text that cudaGetErrorString and cuGetErrorString return for each error code. */
 #include "shim/cuda/error_strings.h"
 
 #include <driver_types.h>
 
-const struct error_name *error_name_among(const struct error_name *names, size_t count, int code)
+const struct error_name *error_name_find(const struct error_name *names, size_t count, int code)
 {
     for (size_t i = 0; i < count; i++)
         if (names[i].code == code)
@@ -10,9 +11,9 @@ const struct error_name *error_name_among(const struct error_name *names, size_t
     return NULL;
 }
 
-/* Programs print these and scripts match them, so the errors that can happen here read as they do
- * with a GPU. The others are their names in plain words. */
-const char *error_words(const struct error_name *error)
+/* Programs print these strings and scripts match them, so each error that can happen here has the
+ * same string as with a GPU. Any other error has a string made from its name. */
+const char *error_string(const struct error_name *error)
 {
     switch (error->code) {
     case cudaSuccess: return "no error";
@@ -85,6 +86,6 @@ const char *error_words(const struct error_name *error)
     case cudaErrorInvalidResourceConfiguration:
         return "one or more resources are insufficient or non-applicable for the operation";
     case cudaErrorUnknown: return "unknown error";
-    default: return error->in_words;
+    default: return error->default_string;
     }
 }

@@ -1,15 +1,18 @@
-/* The words for the error codes, which the runtime and the driver number alike. */
+/* The names and strings of the error codes, which have the same numbers in the runtime and the
+ * driver. */
 #pragma once
 
 #include "base/macros.h"
 
-/* A row as scripts/gen/error_names.py writes it. */
+/* A row of the table that scripts/gen/error_names.py writes. `default_string` is the name in plain
+ * words, such as "not ready". */
 struct error_name {
     int code;
-    const char *name, *in_words;
+    const char *name, *default_string;
 };
 
 /* NULL if no row has the code. */
-const struct error_name *error_name_among(const struct error_name *names, size_t count, int code);
+const struct error_name *error_name_find(const struct error_name *names, size_t count, int code);
 
-const char *error_words(const struct error_name *error);
+/* The description that cudaGetErrorString and cuGetErrorString return. */
+const char *error_string(const struct error_name *error);

@@ -1,3 +1,5 @@
+/* Validates the CUjit_option arrays that come with code to load or link, and fills in the logs that
+ * they ask for. */
 #include "shim/cuda/jit_options.h"
 
 #include <cuda.h>
@@ -30,7 +32,7 @@ enum status jit_options_check(struct jit_options options)
     return refuse_work(STATUS_NOT_SUPPORTED, "CU_JIT_GLOBAL_SYMBOL_NAMES");
 }
 
-/* The size goes in as the buffer's, and comes out as the text's. */
+/* On entry `*size` is the capacity of the buffer. On return it is the length of the text. */
 static void write_log(void *const *buffer, void **size, const char *text)
 {
     unsigned capacity = buffer && *buffer && size ? (unsigned)(uintptr_t)*size : 0;
@@ -40,15 +42,15 @@ static void write_log(void *const *buffer, void **size, const char *text)
     }
 }
 
-enum status jit_options_answer(struct jit_options options, enum status status,
-                               const struct diag *diag)
+enum status jit_options_write_outputs(struct jit_options options, enum status status,
+                                      const struct diag *diag)
 {
     write_log(value_of(options, CU_JIT_INFO_LOG_BUFFER),
               value_of(options, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES), "");
     write_log(value_of(options, CU_JIT_ERROR_LOG_BUFFER),
               value_of(options, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES), status ? diag->text : "");
     void **compile_time = value_of(options, CU_JIT_WALL_TIME);
-    if (compile_time) /* a float; kernels are compiled later, if at all */
+    if (compile_time) /* the float 0: kernels are compiled later, if at all */
         *compile_time = NULL;
     return status;
 }
@@ -58,5 +60,5 @@ enum status jit_load(struct load_request request, struct jit_options options,
 {
     struct diag diag;
     TRY(jit_options_check(options));
-    return jit_options_answer(options, library_load(request, library, &diag), &diag);
+    return jit_options_write_outputs(options, library_load(request, library, &diag), &diag);
 }

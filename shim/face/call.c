@@ -1,3 +1,6 @@
+/* Implements what the generated wrappers do around a call: tracing (--trace), injected failures
+ * (--fail), the list of refused calls, and the lock that stops allocations while the patch is
+ * removed. */
 #include "shim/face/call.h"
 
 #include <ctype.h>
@@ -32,10 +35,12 @@ void call_trace(const char *format, ...)
     log_message("[%d] %s", gettid(), line);
 }
 
-static _Atomic uint64_t calls_made[MAX_FAILURES];
+/* For each --fail option, how often the function that it names has been called. */
+static _Atomic uint64_t call_counts[MAX_FAILURES];
 
-/* A name as the program's source has it: __cudaLaunchKernel is cudaLaunchKernel, and cuMemAlloc_v2
- * is cuMemAlloc. */
+/* Reduces an exported symbol to the name in the program's source: __cudaLaunchKernel becomes
+ * cudaLaunchKernel, and cuMemAlloc_v2 becomes cuMemAlloc. Moves `*name` to its start, and returns
+ * its length. */
 static size_t strip_name(const char **name)
 {
     *name += strspn(*name, "_");
@@ -52,7 +57,7 @@ static bool is_same_call(const char *a, const char *b)
 }
 
 /* cuda_runtime.h has C++ overloads that call a function of another name. */
-static bool counts_as(const char *name, const char *written)
+static bool matches_call_in_source(const char *name, const char *written)
 {
     static const struct {
         const char *written, *called;
@@ -71,7 +76,7 @@ bool call_is_to_fail(const char *name)
     bool fails = false;
     for (unsigned i = 0; i < options()->failure_count; i++) {
         const struct failure *failure = &options()->failures[i];
-        if (counts_as(name, failure->call) && ++calls_made[i] == failure->number) {
+        if (matches_call_in_source(name, failure->call) && ++call_counts[i] == failure->number) {
             log_message("failing call %" PRIu64 " of %s, as --fail asks", failure->number,
                         failure->call);
             fails = true;
@@ -80,32 +85,33 @@ bool call_is_to_fail(const char *name)
     return fails;
 }
 
-void call_report_unmade(void)
+void call_report_unused_failures(void)
 {
     for (unsigned i = 0; i < options()->failure_count; i++) {
         const struct failure *failure = &options()->failures[i];
-        if (calls_made[i] < failure->number)
+        if (call_counts[i] < failure->number)
             log_message("--fail %s:%" PRIu64 " had no effect: it was called %" PRIu64 " time%s",
-                        failure->call, failure->number, calls_made[i],
-                        calls_made[i] == 1 ? "" : "s");
+                        failure->call, failure->number, call_counts[i],
+                        call_counts[i] == 1 ? "" : "s");
     }
 }
 
-/* It is read without the lock, since a signal handler may end the process. */
-static struct refused {
+/* The names of the refused calls, in order. The list is read without a lock, since a signal handler
+ * may end the process and print it. */
+static struct refused_call {
     const char *name;
-    struct refused *_Atomic next;
+    struct refused_call *_Atomic next;
 } * _Atomic first_refused;
 
 static bool is_first_refusal(const char *name)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     HOLD(&lock);
-    struct refused *_Atomic *link = &first_refused;
+    struct refused_call *_Atomic *link = &first_refused;
     for (; *link; link = &(*link)->next)
         if (strcmp((*link)->name, name) == 0)
             return false;
-    struct refused *refused = xcalloc(1, sizeof *refused);
+    struct refused_call *refused = xcalloc(1, sizeof *refused);
     refused->name = xstrdup(name);
     *link = refused;
     return true;
@@ -113,7 +119,7 @@ static bool is_first_refusal(const char *name)
 
 const char *call_refused(size_t index)
 {
-    const struct refused *refused = first_refused;
+    const struct refused_call *refused = first_refused;
     while (refused && index--)
         refused = refused->next;
     return refused ? refused->name : NULL;
@@ -130,34 +136,35 @@ void call_refuse(const char *name, enum refusal refusal)
         backtrace_log();
 }
 
-static pthread_rwlock_t acquiring = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-static bool stopped;
+/* Each acquiring call holds this lock for reading, so the writer knows that none is running. */
+static pthread_rwlock_t acquiring_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static bool acquiring_is_stopped;
 
 bool call_begin_acquiring(void)
 {
-    pthread_rwlock_rdlock(&acquiring);
-    if (!stopped)
+    pthread_rwlock_rdlock(&acquiring_lock);
+    if (!acquiring_is_stopped)
         return true;
-    pthread_rwlock_unlock(&acquiring);
+    pthread_rwlock_unlock(&acquiring_lock);
     return false;
 }
 
 void call_end_acquiring(void)
 {
-    pthread_rwlock_unlock(&acquiring);
+    pthread_rwlock_unlock(&acquiring_lock);
 }
 
 bool call_stop_acquiring(bool (*may_stop)(void *context), void *context)
 {
-    pthread_rwlock_wrlock(&acquiring);
-    bool agreed = stopped = may_stop(context);
-    pthread_rwlock_unlock(&acquiring);
+    pthread_rwlock_wrlock(&acquiring_lock);
+    bool agreed = acquiring_is_stopped = may_stop(context);
+    pthread_rwlock_unlock(&acquiring_lock);
     return agreed;
 }
 
 void call_resume_acquiring(void)
 {
-    pthread_rwlock_wrlock(&acquiring);
-    stopped = false;
-    pthread_rwlock_unlock(&acquiring);
+    pthread_rwlock_wrlock(&acquiring_lock);
+    acquiring_is_stopped = false;
+    pthread_rwlock_unlock(&acquiring_lock);
 }

@@ -1,5 +1,6 @@
-/* A face is our implementation of one major version of one of NVIDIA's libraries. Its table and
- * the wrappers in it are written by scripts/gen/face.py. */
+/* A face is our implementation of one major version of one of NVIDIA's libraries. It is a table
+ * that maps each exported name to a wrapper, both written by scripts/gen/face.py. interpose/
+ * redirects the program's calls to those wrappers. */
 #pragma once
 
 #include <stdlib.h>
@@ -9,9 +10,10 @@
 struct face_entry {
     const char *name;
     void *function;
-    bool implemented; /* otherwise it refuses */
-    /* Before its own parameters it takes the version of the copy that was called: a runtime's
-     * CUDART_VERSION, or 0 if that is not known; or the number in a library's soname. */
+    bool implemented; /* if false, the wrapper refuses the call */
+    /* If true, the wrapper has an extra first parameter: the version of the copy of the library
+     * that the program called. That is a runtime's CUDART_VERSION (0 if it is not known), or the
+     * number in a library's soname. */
     bool takes_version;
 };
 
@@ -19,9 +21,9 @@ struct face {
     unsigned major;
     const struct face_entry *entries; /* sorted by name */
     size_t entry_count;
-    /* Answers for a function of a later release than we know. */
+    /* Refuses a function that belongs to a later release than the table knows. */
     int (*refuse_unknown)(const char *name);
-    /* The face for the major version before, if that is built along with this one. */
+    /* The face for the previous major version, if the same build provides it; otherwise NULL. */
     const struct face *earlier;
 };
 

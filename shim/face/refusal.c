@@ -1,3 +1,4 @@
+/* Implements refuse_work(), which reports a feature that a face does not support. */
 #include "shim/face/refusal.h"
 
 #include <stdarg.h>

@@ -1,8 +1,8 @@
-/* How a face declines what NVIDIA's does and we do not. */
+/* How a face refuses a feature that NVIDIA's library supports and accel-run does not. */
 #pragma once
 
 #include "base/run/verdict.h"
 
-/* work_not_done() with the usual words, "WHAT is not supported yet". The refusal also gets a
- * backtrace, and a place in the report. */
+/* Calls work_not_done() with the message "WHAT is not supported yet", and returns `code`. The
+ * refusal also gets a backtrace, and is listed in the run's report. */
 int refuse_work(int code, const char *what_format, ...) PRINTF_LIKE(2);

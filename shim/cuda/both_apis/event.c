@@ -1,12 +1,13 @@
-/* Events. */
+/* Runtime and driver calls that create, record, wait for and time events. */
 #include "shim/device/stream/event.h"
 
 #include "shim/cuda/both_apis/api.h"
 
-/* CUDA's flags, for making an event and for using one. */
+/* CUDA's flags. The first three are for creating an event, and EXTERNAL is for recording one or
+ * waiting for one. */
 enum { BLOCKING_SYNC = 1, UNTIMED = 2, INTERPROCESS = 4, EXTERNAL = 1 };
 
-api_result EITHER(rt_cudaEventCreateWithFlags, drv_cuEventCreate)(api_event *event, unsigned flags)
+api_result ENTRY(cudaEventCreateWithFlags, cuEventCreate)(api_event *event, unsigned flags)
 {
     struct device *device;
     bool timed = !(flags & UNTIMED), exportable = flags & INTERPROCESS;
@@ -26,12 +27,13 @@ cudaError_t rt_cudaEventCreate(cudaEvent_t *event)
 }
 #endif
 
-api_result EITHER(rt_cudaEventDestroy, drv_cuEventDestroy_v2)(api_event event)
+api_result ENTRY(cudaEventDestroy, cuEventDestroy_v2)(api_event event)
 {
     return result_of(event_destroy(event));
 }
 
-api_result ENTRY(EventRecordWithFlags)(api_event event, api_stream handle, unsigned flags)
+api_result ENTRY(cudaEventRecordWithFlags,
+                 cuEventRecordWithFlags)(api_event event, api_stream handle, unsigned flags)
 {
     struct stream *stream;
     REQUIRE(only_flags(flags, EXTERNAL));
@@ -39,12 +41,13 @@ api_result ENTRY(EventRecordWithFlags)(api_event event, api_stream handle, unsig
     return result_of(event_record(event, stream, flags));
 }
 
-api_result ENTRY(EventRecord)(api_event event, api_stream stream)
+api_result ENTRY(cudaEventRecord, cuEventRecord)(api_event event, api_stream stream)
 {
-    return ENTRY(EventRecordWithFlags)(event, stream, 0);
+    return ENTRY(cudaEventRecordWithFlags, cuEventRecordWithFlags)(event, stream, 0);
 }
 
-api_result ENTRY(StreamWaitEvent)(api_stream handle, api_event event, unsigned flags)
+api_result ENTRY(cudaStreamWaitEvent, cuStreamWaitEvent)(api_stream handle, api_event event,
+                                                         unsigned flags)
 {
     struct stream *stream;
     REQUIRE(only_flags(flags, EXTERNAL));
@@ -52,18 +55,18 @@ api_result ENTRY(StreamWaitEvent)(api_stream handle, api_event event, unsigned f
     return result_of(event_wait(event, stream, flags));
 }
 
-api_result ENTRY(EventSynchronize)(api_event event)
+api_result ENTRY(cudaEventSynchronize, cuEventSynchronize)(api_event event)
 {
     return result_of(event_synchronize(event));
 }
 
-api_result ENTRY(EventQuery)(api_event event)
+api_result ENTRY(cudaEventQuery, cuEventQuery)(api_event event)
 {
     return result_of(event_query(event));
 }
 
-api_result EITHER(rt_cudaEventElapsedTime,
-                  drv_cuEventElapsedTime_v2)(float *milliseconds, api_event start, api_event end)
+api_result ENTRY(cudaEventElapsedTime, cuEventElapsedTime_v2)(float *milliseconds, api_event start,
+                                                              api_event end)
 {
     REQUIRE(milliseconds);
     return result_of(event_elapsed(start, end, milliseconds));

@@ -1,5 +1,6 @@
-/* External memory. The only kind that can be imported is what cuMemExportToShareableHandle gave,
- * so its handle is that of physical memory. */
+/* Runtime and driver calls that import and map external memory. Only a file descriptor from
+ * cuMemExportToShareableHandle can be imported, so an external memory handle is a handle of
+ * physical memory. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -8,17 +9,20 @@
 #include "shim/device/memory/virtual.h"
 #include "shim/face/refusal.h"
 
-typedef EITHER(cudaExternalMemory_t, CUexternalMemory) api_memory;
-typedef EITHER(struct cudaExternalMemoryHandleDesc, CUDA_EXTERNAL_MEMORY_HANDLE_DESC) api_source;
-typedef EITHER(struct cudaExternalMemoryBufferDesc, CUDA_EXTERNAL_MEMORY_BUFFER_DESC) api_buffer;
-typedef EITHER(cudaMipmappedArray_t, CUmipmappedArray) api_mipmap;
-typedef EITHER(struct cudaExternalMemoryMipmappedArrayDesc,
-               CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) api_mipmap_shape;
+typedef RUNTIME_OR_DRIVER(cudaExternalMemory_t, CUexternalMemory) api_memory;
+typedef RUNTIME_OR_DRIVER(struct cudaExternalMemoryHandleDesc,
+                          CUDA_EXTERNAL_MEMORY_HANDLE_DESC) api_source;
+typedef RUNTIME_OR_DRIVER(struct cudaExternalMemoryBufferDesc,
+                          CUDA_EXTERNAL_MEMORY_BUFFER_DESC) api_buffer;
+typedef RUNTIME_OR_DRIVER(cudaMipmappedArray_t, CUmipmappedArray) api_mipmap;
+typedef RUNTIME_OR_DRIVER(struct cudaExternalMemoryMipmappedArrayDesc,
+                          CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) api_mipmap_shape;
 
-/* Numbered as in CUDA. */
+/* CUDA's values for the handle type "opaque file descriptor" and for the flag "dedicated". */
 enum { OPAQUE_DESCRIPTOR = 1, DEDICATED = 1 };
 
-api_result ENTRY(ImportExternalMemory)(api_memory *memory, const api_source *source)
+api_result ENTRY(cudaImportExternalMemory, cuImportExternalMemory)(api_memory *memory,
+                                                                   const api_source *source)
 {
     void *handle;
     struct physical_properties properties;
@@ -35,7 +39,7 @@ api_result ENTRY(ImportExternalMemory)(api_memory *memory, const api_source *sou
         physical_release(handle);
         return result_of(STATUS_INVALID_VALUE);
     }
-    close(source->handle.fd); /* which the program has handed over */
+    close(source->handle.fd); /* a successful import takes over the descriptor */
     *memory = handle;
     return result_of(STATUS_OK);
 }
@@ -47,22 +51,24 @@ static enum status check_handle(api_memory memory)
                                                                        : STATUS_OK;
 }
 
-api_result ENTRY(DestroyExternalMemory)(api_memory memory)
+api_result ENTRY(cudaDestroyExternalMemory, cuDestroyExternalMemory)(api_memory memory)
 {
     TRY(check_handle(memory));
     return result_of(physical_release(memory));
 }
 
-api_result ENTRY(ExternalMemoryGetMappedBuffer)(api_address *start, api_memory memory,
-                                                const api_buffer *buffer)
+api_result ENTRY(cudaExternalMemoryGetMappedBuffer,
+                 cuExternalMemoryGetMappedBuffer)(api_address *start, api_memory memory,
+                                                  const api_buffer *buffer)
 {
     REQUIRE(start && buffer && buffer->size && !buffer->flags);
     TRY(check_handle(memory));
     return result_of(physical_lend(memory, buffer->offset, buffer->size, (void **)start));
 }
 
-api_result ENTRY(ExternalMemoryGetMappedMipmappedArray)(api_mipmap *mipmap, api_memory memory,
-                                                        const api_mipmap_shape *shape)
+api_result ENTRY(cudaExternalMemoryGetMappedMipmappedArray,
+                 cuExternalMemoryGetMappedMipmappedArray)(api_mipmap *mipmap, api_memory memory,
+                                                          const api_mipmap_shape *shape)
 {
     api_mipmap created;
     void *first;

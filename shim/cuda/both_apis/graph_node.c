@@ -1,36 +1,48 @@
-/* The nodes that both APIs describe alike. Each kind has a `put_` function, which serves the calls
- * that add one, change one, and change one in an executable graph. */
-#include "shim/cuda/both_apis/node.h"
+/* Runtime and driver calls on the graph nodes whose parameters are alike in both APIs. Each type of
+ * node has a `put_` function, which adds a node, changes one, or changes one in an executable
+ * graph, as its `destination` says. runtime/graph.c and driver/graph.c have the other types. */
 #include "shim/cuda/attributes.h"
+#include "shim/cuda/both_apis/api.h"
 
-typedef EITHER(cudaKernelNodeAttrID, CUkernelNodeAttrID) api_attribute;
-typedef EITHER(cudaKernelNodeAttrValue, CUkernelNodeAttrValue) api_attribute_value;
-typedef EITHER(struct cudaMemsetParams, CUDA_MEMSET_NODE_PARAMS) api_fill;
-typedef EITHER(struct cudaHostNodeParams, CUDA_HOST_NODE_PARAMS) api_host_function;
-typedef EITHER(struct cudaMemAllocNodeParams, CUDA_MEM_ALLOC_NODE_PARAMS) api_allocation;
+#ifdef FOR_DRIVER
+#include "shim/cuda/driver/graph.h"
+#else
+#include "shim/cuda/runtime/graph.h"
+#endif
+
+typedef RUNTIME_OR_DRIVER(cudaKernelNodeAttrID, CUkernelNodeAttrID) api_attribute;
+typedef RUNTIME_OR_DRIVER(cudaKernelNodeAttrValue, CUkernelNodeAttrValue) api_attribute_value;
+typedef RUNTIME_OR_DRIVER(struct cudaMemsetParams, CUDA_MEMSET_NODE_PARAMS) api_fill;
+typedef RUNTIME_OR_DRIVER(struct cudaHostNodeParams, CUDA_HOST_NODE_PARAMS) api_host_function;
+typedef RUNTIME_OR_DRIVER(struct cudaMemAllocNodeParams, CUDA_MEM_ALLOC_NODE_PARAMS) api_allocation;
+typedef RUNTIME_OR_DRIVER(void, CUdeviceptr) api_freed_address;
 
 SAME_LAYOUT(api_fill, struct fill_parameters);
 SAME_LAYOUT(api_allocation, struct allocation_parameters);
 
-api_result ENTRY(GraphKernelNodeGetAttribute)(node_handle node, api_attribute attribute,
-                                              api_attribute_value *value)
+api_result ENTRY(cudaGraphKernelNodeGetAttribute,
+                 cuGraphKernelNodeGetAttribute)(node_handle node, api_attribute attribute,
+                                                api_attribute_value *value)
 {
     return result_of(node_get_attribute(node, attribute, value));
 }
 
-api_result ENTRY(GraphKernelNodeSetAttribute)(node_handle node, api_attribute attribute,
-                                              const api_attribute_value *value)
+api_result ENTRY(cudaGraphKernelNodeSetAttribute,
+                 cuGraphKernelNodeSetAttribute)(node_handle node, api_attribute attribute,
+                                                const api_attribute_value *value)
 {
     TRY(attribute_check_value((int)attribute, value));
     return result_of(node_set_attribute(node, attribute, value));
 }
 
-api_result ENTRY(GraphKernelNodeCopyAttributes)(node_handle to, node_handle from)
+api_result ENTRY(cudaGraphKernelNodeCopyAttributes,
+                 cuGraphKernelNodeCopyAttributes)(node_handle to, node_handle from)
 {
     return result_of(node_copy_attributes(to, from));
 }
 
-api_result ENTRY(GraphMemsetNodeGetParams)(node_handle node, api_fill *fill)
+api_result ENTRY(cudaGraphMemsetNodeGetParams, cuGraphMemsetNodeGetParams)(node_handle node,
+                                                                           api_fill *fill)
 {
     return result_of(node_get_fill(node, (struct fill_parameters *)fill));
 }
@@ -43,24 +55,28 @@ static api_result put_host(struct destination to, const api_host_function *host)
     return result_of(put_host_function(to, host->fn, host->userData));
 }
 
-api_result ENTRY(GraphAddHostNode)(node_handle *node, graph_handle graph, const node_handle *after,
-                                   size_t count, const api_host_function *host)
+api_result ENTRY(cudaGraphAddHostNode, cuGraphAddHostNode)(node_handle *node, graph_handle graph,
+                                                           const node_handle *after, size_t count,
+                                                           const api_host_function *host)
 {
     return put_host(to_new_node(node, graph, after, NULL, count), host);
 }
 
-api_result ENTRY(GraphHostNodeSetParams)(node_handle node, const api_host_function *host)
+api_result ENTRY(cudaGraphHostNodeSetParams,
+                 cuGraphHostNodeSetParams)(node_handle node, const api_host_function *host)
 {
     return put_host(to_node(node), host);
 }
 
-api_result ENTRY(GraphExecHostNodeSetParams)(exec_handle exec, node_handle node,
-                                             const api_host_function *host)
+api_result ENTRY(cudaGraphExecHostNodeSetParams,
+                 cuGraphExecHostNodeSetParams)(exec_handle exec, node_handle node,
+                                               const api_host_function *host)
 {
     return put_host(to_exec_node(exec, node), host);
 }
 
-api_result ENTRY(GraphHostNodeGetParams)(node_handle node, api_host_function *host)
+api_result ENTRY(cudaGraphHostNodeGetParams, cuGraphHostNodeGetParams)(node_handle node,
+                                                                       api_host_function *host)
 {
     const struct command *command;
     REQUIRE(host);
@@ -69,102 +85,118 @@ api_result ENTRY(GraphHostNodeGetParams)(node_handle node, api_host_function *ho
     return result_of(STATUS_OK);
 }
 
-api_result ENTRY(GraphAddEventRecordNode)(node_handle *node, graph_handle graph,
-                                          const node_handle *after, size_t count, api_event event)
+api_result ENTRY(cudaGraphAddEventRecordNode,
+                 cuGraphAddEventRecordNode)(node_handle *node, graph_handle graph,
+                                            const node_handle *after, size_t count, api_event event)
 {
     return result_of(
         put_event(to_new_node(node, graph, after, NULL, count), NODE_RECORD_EVENT, event));
 }
 
-api_result ENTRY(GraphEventRecordNodeSetEvent)(node_handle node, api_event event)
+api_result ENTRY(cudaGraphEventRecordNodeSetEvent, cuGraphEventRecordNodeSetEvent)(node_handle node,
+                                                                                   api_event event)
 {
     return result_of(put_event(to_node(node), NODE_RECORD_EVENT, event));
 }
 
-api_result ENTRY(GraphExecEventRecordNodeSetEvent)(exec_handle exec, node_handle node,
-                                                   api_event event)
+api_result ENTRY(cudaGraphExecEventRecordNodeSetEvent,
+                 cuGraphExecEventRecordNodeSetEvent)(exec_handle exec, node_handle node,
+                                                     api_event event)
 {
     return result_of(put_event(to_exec_node(exec, node), NODE_RECORD_EVENT, event));
 }
 
-api_result ENTRY(GraphEventRecordNodeGetEvent)(node_handle node, api_event *event)
+api_result ENTRY(cudaGraphEventRecordNodeGetEvent, cuGraphEventRecordNodeGetEvent)(node_handle node,
+                                                                                   api_event *event)
 {
     return result_of(node_get_event(node, NODE_RECORD_EVENT, event));
 }
 
-api_result ENTRY(GraphAddEventWaitNode)(node_handle *node, graph_handle graph,
-                                        const node_handle *after, size_t count, api_event event)
+api_result ENTRY(cudaGraphAddEventWaitNode,
+                 cuGraphAddEventWaitNode)(node_handle *node, graph_handle graph,
+                                          const node_handle *after, size_t count, api_event event)
 {
     return result_of(
         put_event(to_new_node(node, graph, after, NULL, count), NODE_WAIT_EVENT, event));
 }
 
-api_result ENTRY(GraphEventWaitNodeSetEvent)(node_handle node, api_event event)
+api_result ENTRY(cudaGraphEventWaitNodeSetEvent, cuGraphEventWaitNodeSetEvent)(node_handle node,
+                                                                               api_event event)
 {
     return result_of(put_event(to_node(node), NODE_WAIT_EVENT, event));
 }
 
-api_result ENTRY(GraphExecEventWaitNodeSetEvent)(exec_handle exec, node_handle node,
-                                                 api_event event)
+api_result ENTRY(cudaGraphExecEventWaitNodeSetEvent,
+                 cuGraphExecEventWaitNodeSetEvent)(exec_handle exec, node_handle node,
+                                                   api_event event)
 {
     return result_of(put_event(to_exec_node(exec, node), NODE_WAIT_EVENT, event));
 }
 
-api_result ENTRY(GraphEventWaitNodeGetEvent)(node_handle node, api_event *event)
+api_result ENTRY(cudaGraphEventWaitNodeGetEvent, cuGraphEventWaitNodeGetEvent)(node_handle node,
+                                                                               api_event *event)
 {
     return result_of(node_get_event(node, NODE_WAIT_EVENT, event));
 }
 
-api_result ENTRY(GraphAddEmptyNode)(node_handle *node, graph_handle graph, const node_handle *after,
-                                    size_t count)
+api_result ENTRY(cudaGraphAddEmptyNode, cuGraphAddEmptyNode)(node_handle *node, graph_handle graph,
+                                                             const node_handle *after, size_t count)
 {
     return result_of(put_empty(to_new_node(node, graph, after, NULL, count)));
 }
 
-api_result ENTRY(GraphAddChildGraphNode)(node_handle *node, graph_handle graph,
-                                         const node_handle *after, size_t count, graph_handle child)
+api_result ENTRY(cudaGraphAddChildGraphNode,
+                 cuGraphAddChildGraphNode)(node_handle *node, graph_handle graph,
+                                           const node_handle *after, size_t count,
+                                           graph_handle child)
 {
     return result_of(put_child(to_new_node(node, graph, after, NULL, count), child, false));
 }
 
-api_result ENTRY(GraphExecChildGraphNodeSetParams)(exec_handle exec, node_handle node,
-                                                   graph_handle child)
+api_result ENTRY(cudaGraphExecChildGraphNodeSetParams,
+                 cuGraphExecChildGraphNodeSetParams)(exec_handle exec, node_handle node,
+                                                     graph_handle child)
 {
     return result_of(put_child(to_exec_node(exec, node), child, false));
 }
 
-api_result ENTRY(GraphChildGraphNodeGetGraph)(node_handle node, graph_handle *child)
+api_result ENTRY(cudaGraphChildGraphNodeGetGraph,
+                 cuGraphChildGraphNodeGetGraph)(node_handle node, graph_handle *child)
 {
     return result_of(node_get_child(node, child));
 }
 
-/* Memory. */
+/* Allocation and free nodes. */
 
-api_result ENTRY(GraphAddMemAllocNode)(node_handle *node, graph_handle graph,
-                                       const node_handle *after, size_t count,
-                                       api_allocation *allocation)
+api_result ENTRY(cudaGraphAddMemAllocNode,
+                 cuGraphAddMemAllocNode)(node_handle *node, graph_handle graph,
+                                         const node_handle *after, size_t count,
+                                         api_allocation *allocation)
 {
     return result_of(put_allocation(to_new_node(node, graph, after, NULL, count),
                                     (struct allocation_parameters *)allocation));
 }
 
-api_result ENTRY(GraphMemAllocNodeGetParams)(node_handle node, api_allocation *allocation)
+api_result ENTRY(cudaGraphMemAllocNodeGetParams,
+                 cuGraphMemAllocNodeGetParams)(node_handle node, api_allocation *allocation)
 {
     return result_of(node_get_allocation(node, (struct allocation_parameters *)allocation));
 }
 
-api_result ENTRY(GraphAddMemFreeNode)(node_handle *node, graph_handle graph,
-                                      const node_handle *after, size_t count, api_address start)
+api_result ENTRY(cudaGraphAddMemFreeNode,
+                 cuGraphAddMemFreeNode)(node_handle *node, graph_handle graph,
+                                        const node_handle *after, size_t count, api_address start)
 {
     return result_of(put_free(to_new_node(node, graph, after, NULL, count), (void *)start));
 }
 
-api_result ENTRY(GraphMemFreeNodeGetParams)(node_handle node, EITHER(void, CUdeviceptr) * start)
+api_result ENTRY(cudaGraphMemFreeNodeGetParams,
+                 cuGraphMemFreeNodeGetParams)(node_handle node, api_freed_address *start)
 {
     return result_of(node_get_freed(node, start));
 }
 
-/* Any kind. */
+/* The calls that take a node of any type. */
 
 static api_result put_any(struct destination to, api_node_parameters *any)
 {
@@ -182,34 +214,38 @@ static api_result put_any(struct destination to, api_node_parameters *any)
     case NODE_FREE: return result_of(put_free(to, (void *)any->free.dptr));
     case NODE_CONDITIONAL:
         return result_of(put_conditional(to, (struct conditional_parameters *)&any->conditional));
-    default: return put_own_kind(to, any);
+    default: return RUNTIME_OR_DRIVER(runtime_put_node, driver_put_node)(to, any);
     }
 }
 
-api_result ENTRY_V2(GraphAddNode)(node_handle *node, graph_handle graph, const node_handle *after,
-                                  const api_edge_data *data, size_t count,
-                                  api_node_parameters *parameters)
+api_result ENTRY_BY_RELEASE(cudaGraphAddNode_v2, cudaGraphAddNode,
+                            cuGraphAddNode_v2)(node_handle *node, graph_handle graph,
+                                               const node_handle *after, const api_edge_data *data,
+                                               size_t count, api_node_parameters *parameters)
 {
     return put_any(to_new_node(node, graph, after, data, count), parameters);
 }
 
-api_result ENTRY(GraphNodeSetParams)(node_handle node, api_node_parameters *parameters)
+api_result ENTRY(cudaGraphNodeSetParams, cuGraphNodeSetParams)(node_handle node,
+                                                               api_node_parameters *parameters)
 {
     return put_any(to_node(node), parameters);
 }
 
-api_result ENTRY(GraphExecNodeSetParams)(exec_handle exec, node_handle node,
-                                         api_node_parameters *parameters)
+api_result ENTRY(cudaGraphExecNodeSetParams,
+                 cuGraphExecNodeSetParams)(exec_handle exec, node_handle node,
+                                           api_node_parameters *parameters)
 {
     return put_any(to_exec_node(exec, node), parameters);
 }
 
-#ifdef HAS_OLDER_FORMS
+#ifdef HAS_CUDA_12_SIGNATURES
 
-api_result ENTRY(GraphAddNode)(node_handle *node, graph_handle graph, const node_handle *after,
-                               size_t count, api_node_parameters *parameters)
+api_result ENTRY(cudaGraphAddNode, cuGraphAddNode)(node_handle *node, graph_handle graph,
+                                                   const node_handle *after, size_t count,
+                                                   api_node_parameters *parameters)
 {
-    return ENTRY_V2(GraphAddNode)(node, graph, after, NULL, count, parameters);
+    return put_any(to_new_node(node, graph, after, NULL, count), parameters);
 }
 
 #endif

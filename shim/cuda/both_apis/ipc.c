@@ -1,41 +1,44 @@
-/* Memory and events shared between processes. */
+/* Runtime and driver calls that share memory and events between processes (cudaIpc* and cuIpc*). */
 #include "shim/device/memory/ipc.h"
 
 #include "shim/cuda/both_apis/api.h"
 
-typedef EITHER(cudaIpcMemHandle_t, CUipcMemHandle) api_memory_ticket;
-typedef EITHER(cudaIpcEventHandle_t, CUipcEventHandle) api_event_ticket;
+typedef RUNTIME_OR_DRIVER(cudaIpcMemHandle_t, CUipcMemHandle) api_ipc_memory_handle;
+typedef RUNTIME_OR_DRIVER(cudaIpcEventHandle_t, CUipcEventHandle) api_ipc_event_handle;
 
-api_result ENTRY(IpcGetMemHandle)(api_memory_ticket *ticket, api_address address)
+api_result ENTRY(cudaIpcGetMemHandle, cuIpcGetMemHandle)(api_ipc_memory_handle *handle,
+                                                         api_address address)
 {
     TRY(find_device(&(struct device *){0}));
-    return result_of(ipc_export_memory((void *)address, ticket));
+    return result_of(ipc_export_memory((void *)address, handle));
 }
 
-api_result EITHER(rt_cudaIpcOpenMemHandle, drv_cuIpcOpenMemHandle_v2)(api_address *start,
-                                                                      api_memory_ticket ticket,
-                                                                      unsigned flags)
+api_result ENTRY(cudaIpcOpenMemHandle, cuIpcOpenMemHandle_v2)(api_address *start,
+                                                              api_ipc_memory_handle handle,
+                                                              unsigned flags)
 {
     struct device *device;
     TRY(find_device(&device));
-    return result_of(ipc_open_memory(device, &ticket, flags, (void **)start));
+    return result_of(ipc_open_memory(device, &handle, flags, (void **)start));
 }
 
-api_result ENTRY(IpcCloseMemHandle)(api_address start)
+api_result ENTRY(cudaIpcCloseMemHandle, cuIpcCloseMemHandle)(api_address start)
 {
     struct device *device;
     TRY(find_device(&device));
     return result_of(ipc_close_memory(device, (void *)start));
 }
 
-api_result ENTRY(IpcGetEventHandle)(api_event_ticket *ticket, api_event event)
+api_result ENTRY(cudaIpcGetEventHandle, cuIpcGetEventHandle)(api_ipc_event_handle *handle,
+                                                             api_event event)
 {
-    return result_of(ipc_export_event(event, ticket));
+    return result_of(ipc_export_event(event, handle));
 }
 
-api_result ENTRY(IpcOpenEventHandle)(api_event *event, api_event_ticket ticket)
+api_result ENTRY(cudaIpcOpenEventHandle, cuIpcOpenEventHandle)(api_event *event,
+                                                               api_ipc_event_handle handle)
 {
     struct device *device;
     TRY(find_device(&device));
-    return result_of(ipc_open_event(device, &ticket, (void **)event));
+    return result_of(ipc_open_event(device, &handle, (void **)event));
 }

@@ -1,12 +1,13 @@
-/* Hints about where managed memory should live. */
+/* Runtime and driver calls that give hints about managed memory: advice, prefetching, discarding,
+ * attaching to a stream, and reading the hints back. */
 #include "shim/cuda/both_apis/api.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/memory/advice.h"
 
-typedef EITHER(const void *, CUdeviceptr) api_start;
-typedef EITHER(struct cudaMemLocation, CUmemLocation) api_location;
-typedef EITHER(enum cudaMemoryAdvise, CUmem_advise) api_advice;
-typedef EITHER(enum cudaMemRangeAttribute, CUmem_range_attribute) api_attribute;
+typedef RUNTIME_OR_DRIVER(const void *, CUdeviceptr) api_start;
+typedef RUNTIME_OR_DRIVER(struct cudaMemLocation, CUmemLocation) api_location;
+typedef RUNTIME_OR_DRIVER(enum cudaMemoryAdvise, CUmem_advise) api_advice;
+typedef RUNTIME_OR_DRIVER(enum cudaMemRangeAttribute, CUmem_range_attribute) api_attribute;
 
 static api_result advise(api_start start, size_t size, api_advice advice, struct location location)
 {
@@ -21,27 +22,32 @@ static api_result prefetch(api_start start, size_t size, struct location locatio
     return result_of(advice_prefetch((const void *)start, size, location));
 }
 
-api_result ENTRY_V2(MemAdvise)(api_start start, size_t size, api_advice advice,
-                               api_location location)
+api_result ENTRY_BY_RELEASE(cudaMemAdvise_v2, cudaMemAdvise,
+                            cuMemAdvise_v2)(api_start start, size_t size, api_advice advice,
+                                            api_location location)
 {
     return advise(start, size, advice, LOCATION_OF(location));
 }
 
-api_result ENTRY_V2(MemPrefetchAsync)(api_start start, size_t size, api_location location,
-                                      unsigned flags, api_stream stream)
+api_result ENTRY_BY_RELEASE(cudaMemPrefetchAsync_v2, cudaMemPrefetchAsync,
+                            cuMemPrefetchAsync_v2)(api_start start, size_t size,
+                                                   api_location location, unsigned flags,
+                                                   api_stream stream)
 {
     REQUIRE(flags == 0);
     return prefetch(start, size, LOCATION_OF(location), stream);
 }
 
-#ifdef HAS_OLDER_FORMS
+#ifdef HAS_CUDA_12_SIGNATURES
 
-api_result ENTRY(MemAdvise)(api_start start, size_t size, api_advice advice, int ordinal)
+api_result ENTRY(cudaMemAdvise, cuMemAdvise)(api_start start, size_t size, api_advice advice,
+                                             int ordinal)
 {
     return advise(start, size, advice, location_of_id(ordinal));
 }
 
-api_result ENTRY(MemPrefetchAsync)(api_start start, size_t size, int ordinal, api_stream stream)
+api_result ENTRY(cudaMemPrefetchAsync, cuMemPrefetchAsync)(api_start start, size_t size,
+                                                           int ordinal, api_stream stream)
 {
     return prefetch(start, size, location_of_id(ordinal), stream);
 }
@@ -50,8 +56,9 @@ api_result ENTRY(MemPrefetchAsync)(api_start start, size_t size, int ordinal, ap
 
 #if IS_CUDA_13
 
-api_result ENTRY(MemDiscardBatchAsync)(api_address *starts, size_t *sizes, size_t count,
-                                       unsigned long long flags, api_stream handle)
+api_result ENTRY(cudaMemDiscardBatchAsync,
+                 cuMemDiscardBatchAsync)(api_address *starts, size_t *sizes, size_t count,
+                                         unsigned long long flags, api_stream handle)
 {
     struct stream *stream;
     TRY(find_stream(handle, &stream));
@@ -59,22 +66,24 @@ api_result ENTRY(MemDiscardBatchAsync)(api_address *starts, size_t *sizes, size_
     return result_of(advice_discard_batch(ranges, flags, stream));
 }
 
-api_result ENTRY(MemPrefetchBatchAsync)(api_address *starts, size_t *sizes, size_t count,
-                                        api_location *locations, size_t *firsts,
-                                        size_t location_count, unsigned long long flags,
-                                        api_stream handle)
+api_result ENTRY(cudaMemPrefetchBatchAsync,
+                 cuMemPrefetchBatchAsync)(api_address *starts, size_t *sizes, size_t count,
+                                          api_location *locations, size_t *first_indices,
+                                          size_t location_count, unsigned long long flags,
+                                          api_stream handle)
 {
     struct stream *stream;
     TRY(find_stream(handle, &stream));
     struct managed_ranges ranges = {(void *)starts, sizes, count};
-    struct range_locations where = {(void *)locations, firsts, location_count};
+    struct range_locations where = {(void *)locations, first_indices, location_count};
     return result_of(advice_prefetch_batch(ranges, where, flags, stream));
 }
 
 #endif
 
-api_result ENTRY(StreamAttachMemAsync)(api_stream handle, api_address start, size_t size,
-                                       unsigned flags)
+api_result ENTRY(cudaStreamAttachMemAsync, cuStreamAttachMemAsync)(api_stream handle,
+                                                                   api_address start, size_t size,
+                                                                   unsigned flags)
 {
     struct stream *stream;
     TRY(find_stream(handle, &stream));
@@ -82,19 +91,22 @@ api_result ENTRY(StreamAttachMemAsync)(api_stream handle, api_address start, siz
     return result_of(advice_attach((void *)start, size, flags, stream));
 }
 
-api_result ENTRY(MemRangeGetAttribute)(void *answer, size_t answer_bytes, api_attribute attribute,
-                                       api_start start, size_t size)
+api_result ENTRY(cudaMemRangeGetAttribute,
+                 cuMemRangeGetAttribute)(void *answer, size_t answer_bytes, api_attribute attribute,
+                                         api_start start, size_t size)
 {
     return result_of(advice_query((const void *)start, size, (enum range_attribute)attribute,
                                   answer, answer_bytes));
 }
 
-api_result ENTRY(MemRangeGetAttributes)(void **answers, size_t *answer_bytes,
-                                        api_attribute *attributes, size_t count, api_start start,
-                                        size_t size)
+api_result ENTRY(cudaMemRangeGetAttributes,
+                 cuMemRangeGetAttributes)(void **answers, size_t *answer_bytes,
+                                          api_attribute *attributes, size_t count, api_start start,
+                                          size_t size)
 {
     REQUIRE(answers && answer_bytes && attributes && count);
     for (size_t i = 0; i < count; i++)
-        TRY(ENTRY(MemRangeGetAttribute)(answers[i], answer_bytes[i], attributes[i], start, size));
+        TRY(ENTRY(cudaMemRangeGetAttribute, cuMemRangeGetAttribute)(answers[i], answer_bytes[i],
+                                                                    attributes[i], start, size));
     return result_of(STATUS_OK);
 }

@@ -1,3 +1,4 @@
+# The calls that are compiled into both the runtime's face and the driver's. See api.h.
 both_apis_sources = files(
   'array.c',
   'capture.c',
@@ -9,5 +10,6 @@ both_apis_sources = files(
   'logs.c',
   'managed_memory.c',
   'memory_pool.c',
+  'notification.c',
   'stream.c',
 )

@@ -1,4 +1,5 @@
-/* Arrays and mipmapped arrays, with their formats and their copies of one dimension. */
+/* Driver calls on CUDA arrays and mipmapped arrays: creating them, their formats, deferred mapping,
+ * and one-dimensional copies. */
 #include "shim/cuda/driver/array.h"
 
 #include "shim/cuda/driver/common.h"
@@ -33,7 +34,8 @@ static const struct {
     {CU_AD_FORMAT_UNORM_INT_101010_2, {CHANNEL_UNSIGNED, 4, 10, true}},
 };
 
-CUresult format_from_driver(CUarray_format type, unsigned channels, struct texel_format *format)
+CUresult format_from_driver_type(CUarray_format type, unsigned channels,
+                                 struct texel_format *format)
 {
     if (type >= CU_AD_FORMAT_BC1_UNORM && type <= CU_AD_FORMAT_YUV444_16bit_SemiPlanar)
         return refuse_work(CUDA_ERROR_NOT_SUPPORTED, "a block-compressed or YUV array format");
@@ -65,7 +67,7 @@ static CUresult make_shape(const CUDA_ARRAY3D_DESCRIPTOR *given, struct array_sh
     if (given->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_VIDEO_ENCODE_DECODE))
         return refuse_work(CUDA_ERROR_NOT_SUPPORTED, "a sparse or video array");
     *shape = (struct array_shape){given->Width, given->Height, given->Depth, .flags = given->Flags};
-    return format_from_driver(given->Format, given->NumChannels, &shape->format);
+    return format_from_driver_type(given->Format, given->NumChannels, &shape->format);
 }
 
 CUresult drv_cuArray3DCreate_v2(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *given)
@@ -168,7 +170,8 @@ static CUresult change_mapping(const CUarrayMapInfo *change, const struct device
     return result_of(array_map(array, memory, change->offset));
 }
 
-/* It keeps its place in the stream by waiting for the work before it. */
+/* The mappings change at once, after a wait for the stream's earlier work, which keeps them in
+ * stream order. */
 CUresult drv_cuMemMapArrayAsync(CUarrayMapInfo *changes, unsigned count, CUstream handle)
 {
     struct stream *stream;

@@ -1,36 +1,39 @@
-/* Many copies in one call. The first versions also say which of them was wrong. */
+/* Driver calls that submit many copies at once (cuMemcpyBatchAsync). The versions before _v2 also
+ * return the index of the copy that was invalid. */
 #include "shim/device/stream/batch.h"
 
 #include "shim/cuda/driver/common.h"
 
-_Static_assert(sizeof(CUmemcpyAttributes) == sizeof(struct batch_attributes), "one layout");
-_Static_assert(sizeof(CUDA_MEMCPY3D_BATCH_OP) == sizeof(struct batch_box), "one layout");
+_Static_assert(sizeof(CUmemcpyAttributes) == sizeof(struct batch_attributes),
+               "the layouts must match");
+_Static_assert(sizeof(CUDA_MEMCPY3D_BATCH_OP) == sizeof(struct batch_box),
+               "the layouts must match");
 
 CUresult drv_cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
-                                CUmemcpyAttributes *attributes, size_t *firsts,
-                                size_t attribute_count, size_t *culprit, CUstream handle)
+                                CUmemcpyAttributes *attributes, size_t *first_indices,
+                                size_t attribute_count, size_t *failed_index, CUstream handle)
 {
     struct stream *stream;
     TRY(driver_stream(handle, &stream));
-    struct batch batch = {(void *)to,         (void *)from, sizes,          count,
-                          (void *)attributes, firsts,       attribute_count};
-    return result_of(batch_copy(&batch, stream, culprit));
+    struct batch batch = {(void *)to,         (void *)from,  sizes,          count,
+                          (void *)attributes, first_indices, attribute_count};
+    return result_of(batch_copy(&batch, stream, failed_index));
 }
 
 CUresult drv_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
-                                   CUmemcpyAttributes *attributes, size_t *firsts,
+                                   CUmemcpyAttributes *attributes, size_t *first_indices,
                                    size_t attribute_count, CUstream stream)
 {
-    return drv_cuMemcpyBatchAsync(to, from, sizes, count, attributes, firsts, attribute_count, NULL,
-                                  stream);
+    return drv_cuMemcpyBatchAsync(to, from, sizes, count, attributes, first_indices,
+                                  attribute_count, NULL, stream);
 }
 
-CUresult drv_cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP *boxes, size_t *culprit,
+CUresult drv_cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP *boxes, size_t *failed_index,
                                   unsigned long long flags, CUstream handle)
 {
     struct stream *stream;
     TRY(driver_stream(handle, &stream));
-    return result_of(batch_copy_boxes((void *)boxes, count, flags, stream, culprit));
+    return result_of(batch_copy_boxes((void *)boxes, count, flags, stream, failed_index));
 }
 
 CUresult drv_cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP *boxes,

@@ -1,10 +1,11 @@
-/* What the files of this face share. */
+/* Helpers that the files of the driver's face share: converting statuses and addresses, checking
+ * arguments, and finding the device or stream of a call. */
 #pragma once
 
 #include "shim/cuda/driver/entry.h"
 #include "shim/device/launch/launch.h"
 
-/* The device's statuses have the driver's values, but for the few that driver_record() maps. */
+/* The device's statuses have the driver's values, except for the few that driver_record() maps. */
 static inline CUresult result_of(enum status status)
 {
     return (CUresult)status;
@@ -27,7 +28,8 @@ static inline CUdeviceptr address_of(const void *pointer)
     return (uintptr_t)pointer;
 }
 
-/* The device of the thread's current context. Fails without one, or with a sticky error. */
+/* Finds the device of the thread's current context. Fails if there is no such context, or if the
+ * device has a sticky error. */
 CUresult driver_device(struct device **device);
 
 static inline CUresult driver_check_context(void)
@@ -36,8 +38,8 @@ static inline CUresult driver_check_context(void)
     return driver_device(&device);
 }
 
-/* The device of any context, or of the current one for NULL. */
+/* Finds the device of a context. NULL means the current context. */
 CUresult driver_context_device(CUcontext handle, struct device **device);
 
-/* As driver_device(), for a stream. Only the default ones need a current context. */
+/* Finds the stream behind a handle. Only the default streams need a current context. */
 CUresult driver_stream(CUstream handle, struct stream **stream);

@@ -1,4 +1,5 @@
-/* Contexts. */
+/* Driver calls on contexts: creating them, primary contexts, each thread's stack of contexts, their
+ * settings, and synchronising them. */
 #include "shim/device/context.h"
 
 #include <stdatomic.h>
@@ -8,7 +9,7 @@
 #include "shim/device/links.h"
 #include "shim/device/properties.h"
 
-/* That of cuCtxCreate_v2, since which contexts have not changed. */
+/* CUDA 3.2, which introduced cuCtxCreate_v2. The API of contexts has not changed since. */
 enum { CONTEXT_API_VERSION = 3020 };
 
 CUresult driver_context_device(CUcontext handle, struct device **device)
@@ -62,7 +63,8 @@ CUresult drv_cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters, u
 {
     if (!parameters)
         return drv_cuCtxCreate_v2(context, flags, ordinal);
-    if (parameters->cigParams) /* sharing with graphics, which the device's attributes deny */
+    /* CUDA in graphics, which the device's attributes say is not supported. */
+    if (parameters->cigParams)
         return NVIDIA_REFUSES_TOO(CUDA_ERROR_NOT_SUPPORTED);
     return drv_cuCtxCreate_v3(context, parameters->execAffinityParams,
                               parameters->numExecAffinityParams, flags, ordinal);
@@ -142,7 +144,7 @@ CUresult drv_cuDevicePrimaryCtxGetState(CUdevice ordinal, unsigned *flags, int *
     return CUDA_SUCCESS;
 }
 
-/* The thread's stack. */
+/* The thread's stack of contexts. */
 
 CUresult drv_cuCtxGetCurrent(CUcontext *context)
 {
@@ -167,10 +169,10 @@ CUresult drv_cuCtxPopCurrent_v2(CUcontext *context)
     return result_of(context_pop((void **)context));
 }
 
-/* Questions and settings. */
+/* Queries and settings. */
 
-/* For a query that answers through `result`. */
-static CUresult inspect(CUcontext handle, const void *result, struct context **context)
+/* Finds the context for a query that stores to `result`, and rejects a NULL `result`. */
+static CUresult find_for_query(CUcontext handle, const void *result, struct context **context)
 {
     REQUIRE(result);
     return result_of(context_find(handle, context));
@@ -179,7 +181,7 @@ static CUresult inspect(CUcontext handle, const void *result, struct context **c
 CUresult drv_cuCtxGetDevice_v2(CUdevice *ordinal, CUcontext handle)
 {
     struct context *context;
-    TRY(inspect(handle, ordinal, &context));
+    TRY(find_for_query(handle, ordinal, &context));
     *ordinal = context->device->ordinal;
     return CUDA_SUCCESS;
 }
@@ -192,7 +194,7 @@ CUresult drv_cuCtxGetDevice(CUdevice *ordinal)
 CUresult drv_cuCtxGetId(CUcontext handle, unsigned long long *id)
 {
     struct context *context;
-    TRY(inspect(handle, id, &context));
+    TRY(find_for_query(handle, id, &context));
     *id = context->id;
     return CUDA_SUCCESS;
 }
@@ -200,7 +202,7 @@ CUresult drv_cuCtxGetId(CUcontext handle, unsigned long long *id)
 CUresult drv_cuCtxGetApiVersion(CUcontext handle, unsigned *version)
 {
     struct context *context;
-    TRY(inspect(handle, version, &context));
+    TRY(find_for_query(handle, version, &context));
     *version = CONTEXT_API_VERSION;
     return CUDA_SUCCESS;
 }
@@ -208,7 +210,7 @@ CUresult drv_cuCtxGetApiVersion(CUcontext handle, unsigned *version)
 CUresult drv_cuCtxGetFlags(unsigned *flags)
 {
     struct context *context;
-    TRY(inspect(NULL, flags, &context));
+    TRY(find_for_query(NULL, flags, &context));
     *flags = *context->flags;
     return CUDA_SUCCESS;
 }
@@ -225,7 +227,7 @@ CUresult drv_cuCtxSetFlags(unsigned flags)
 CUresult drv_cuCtxGetLimit(size_t *value, CUlimit limit)
 {
     struct context *context;
-    TRY(inspect(NULL, value, &context));
+    TRY(find_for_query(NULL, value, &context));
     return result_of(device_limit(context->device, (enum limit)limit, value));
 }
 
@@ -239,7 +241,7 @@ CUresult drv_cuCtxSetLimit(CUlimit limit, size_t value)
 CUresult drv_cuCtxGetCacheConfig(CUfunc_cache *config)
 {
     struct context *context;
-    TRY(inspect(NULL, config, &context));
+    TRY(find_for_query(NULL, config, &context));
     *config = context->device->cache_config;
     return CUDA_SUCCESS;
 }
@@ -257,7 +259,7 @@ CUresult drv_cuCtxSetCacheConfig(CUfunc_cache config)
 CUresult drv_cuCtxGetSharedMemConfig(CUsharedconfig *config)
 {
     struct context *context;
-    TRY(inspect(NULL, config, &context));
+    TRY(find_for_query(NULL, config, &context));
     *config = CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE;
     return CUDA_SUCCESS;
 }
@@ -280,7 +282,7 @@ CUresult drv_cuCtxGetStreamPriorityRange(int *least, int *greatest)
 CUresult drv_cuCtxGetExecAffinity(CUexecAffinityParam *affinity, CUexecAffinityType type)
 {
     struct context *context;
-    TRY(inspect(NULL, affinity, &context));
+    TRY(find_for_query(NULL, affinity, &context));
     if (type != CU_EXEC_AFFINITY_TYPE_SM_COUNT)
         return CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY;
     *affinity =
@@ -288,8 +290,8 @@ CUresult drv_cuCtxGetExecAffinity(CUexecAffinityParam *affinity, CUexecAffinityT
     return CUDA_SUCCESS;
 }
 
-/* For calls that address something which is not there, as they may with a GPU too: a cache with
- * persisting lines, or an attached profiler. */
+/* The device has no persisting L2 cache and no attached profiler, so calls on those only check the
+ * context. They also succeed on a GPU that lacks them. */
 CUresult drv_cuCtxResetPersistingL2Cache(void)
 {
     return driver_check_context();
@@ -324,7 +326,7 @@ CUresult drv_cuStreamGetGreenCtx(CUstream handle, CUgreenCtx *green)
     return drv_cuStreamGetCtx_v2(handle, NULL, green);
 }
 
-/* Waiting. */
+/* Synchronisation. */
 
 CUresult drv_cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
                                         CUflushGPUDirectRDMAWritesScope scope)

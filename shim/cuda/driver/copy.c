@@ -1,4 +1,5 @@
-/* Copies. Each form is a box between pitched places; the blocking ones use the default stream. */
+/* Driver calls that copy memory (cuMemcpy*). Each becomes a copy of a three-dimensional box in
+ * pitched memory. The blocking calls use the default stream. */
 #include "shim/cuda/driver/common.h"
 #include "shim/device/memory/array.h"
 #include "shim/device/stream/transfer.h"
@@ -83,8 +84,8 @@ CUresult drv_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from
 
 /* Two and three dimensions. */
 
-/* One end of a copy, as the driver's structures describe it. */
-struct end {
+/* The source or the destination of a copy, as the driver's structures describe it. */
+struct copy_end {
     CUmemorytype type;
     const void *host;
     CUdeviceptr device;
@@ -93,14 +94,14 @@ struct end {
 };
 
 #define END_2D(copy, side, ...)                                                                  \
-    (struct end)                                                                                 \
+    (struct copy_end)                                                                            \
     {                                                                                            \
         (copy)->side##MemoryType, (copy)->side##Host, (copy)->side##Device, (copy)->side##Array, \
             (copy)->side##XInBytes, (copy)->side##Y, .pitch = (copy)->side##Pitch, __VA_ARGS__   \
     }
 #define END_3D(copy, side) END_2D(copy, side, .z = (copy)->side##Z, .height = (copy)->side##Height)
 
-static CUresult place_box(struct end end, struct box box, struct pitched *place)
+static CUresult place_box(struct copy_end end, struct box box, struct pitched *place)
 {
     uintptr_t base;
     switch (end.type) {
@@ -111,7 +112,7 @@ static CUresult place_box(struct end end, struct box box, struct pitched *place)
     case CU_MEMORYTYPE_UNIFIED: base = end.device; break;
     default: return CUDA_ERROR_INVALID_VALUE;
     }
-    /* Left at 0, these two mean that the box is the whole of the object. */
+    /* A pitch or a height of 0 means that the box spans the whole allocation in that direction. */
     size_t pitch = end.pitch ? end.pitch : box.width, height = end.height ? end.height : box.height;
     bool has_pitch = end.pitch || box.height * box.depth > 1;
     REQUIRE(base && (!has_pitch || range_fits(end.x, box.width, pitch)));
@@ -121,8 +122,8 @@ static CUresult place_box(struct end end, struct box box, struct pitched *place)
     return CUDA_SUCCESS;
 }
 
-static CUresult copy_between(struct end to, struct end from, struct box box, unsigned flags,
-                             CUstream stream)
+static CUresult copy_between(struct copy_end to, struct copy_end from, struct box box,
+                             unsigned flags, CUstream stream)
 {
     struct copy_command copy = {.box = box};
     TRY(place_box(to, box, &copy.to));

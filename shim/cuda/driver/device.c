@@ -1,4 +1,5 @@
-/* Starting, and asking about devices. A CUdevice is an ordinal. */
+/* cuInit, and the driver calls that report a device's name, attributes and other properties. A
+ * CUdevice is the device's ordinal. */
 #include <stdio.h>
 
 #include "shim/cuda/driver/common.h"
@@ -31,8 +32,8 @@ CUresult drv_cuDeviceGetCount(int *count)
     return CUDA_SUCCESS;
 }
 
-/* For a query that answers through `result`. */
-static CUresult inspect(CUdevice ordinal, const void *result, struct device **device)
+/* Finds the device for a query that stores to `result`, and rejects a NULL `result`. */
+static CUresult find_for_query(CUdevice ordinal, const void *result, struct device **device)
 {
     REQUIRE(result);
     return result_of(device_get(ordinal, device));
@@ -41,7 +42,7 @@ static CUresult inspect(CUdevice ordinal, const void *result, struct device **de
 CUresult drv_cuDeviceGet(CUdevice *result, int ordinal)
 {
     struct device *device;
-    TRY(inspect(ordinal, result, &device));
+    TRY(find_for_query(ordinal, result, &device));
     *result = ordinal;
     return CUDA_SUCCESS;
 }
@@ -49,7 +50,7 @@ CUresult drv_cuDeviceGet(CUdevice *result, int ordinal)
 CUresult drv_cuDeviceGetName(char *name, int capacity, CUdevice ordinal)
 {
     struct device *device;
-    TRY(inspect(ordinal, name, &device));
+    TRY(find_for_query(ordinal, name, &device));
     REQUIRE(capacity > 0);
     snprintf(name, (size_t)capacity, "%s", DEVICE_NAME);
     return CUDA_SUCCESS;
@@ -58,7 +59,7 @@ CUresult drv_cuDeviceGetName(char *name, int capacity, CUdevice ordinal)
 CUresult drv_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice ordinal)
 {
     struct device *device;
-    TRY(inspect(ordinal, uuid, &device));
+    TRY(find_for_query(ordinal, uuid, &device));
     device_uuid(device, uuid->bytes);
     return CUDA_SUCCESS;
 }
@@ -66,7 +67,7 @@ CUresult drv_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice ordinal)
 CUresult drv_cuDeviceTotalMem_v2(size_t *bytes, CUdevice ordinal)
 {
     struct device *device;
-    TRY(inspect(ordinal, bytes, &device));
+    TRY(find_for_query(ordinal, bytes, &device));
     *bytes = memory_total();
     return CUDA_SUCCESS;
 }
@@ -74,7 +75,7 @@ CUresult drv_cuDeviceTotalMem_v2(size_t *bytes, CUdevice ordinal)
 CUresult drv_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice ordinal)
 {
     struct device *device;
-    TRY(inspect(ordinal, value, &device));
+    TRY(find_for_query(ordinal, value, &device));
     return result_of(device_attribute(device, (int)attribute, value));
 }
 
@@ -114,7 +115,7 @@ CUresult drv_cuDeviceGetProperties(CUdevprop *properties, CUdevice ordinal)
 CUresult drv_cuDeviceGetPCIBusId(char *text, int capacity, CUdevice ordinal)
 {
     struct device *device;
-    TRY(inspect(ordinal, text, &device));
+    TRY(find_for_query(ordinal, text, &device));
     REQUIRE(capacity > 0);
     device_pci_bus_id(device, text, (size_t)capacity);
     return CUDA_SUCCESS;
@@ -134,7 +135,7 @@ CUresult drv_cuDeviceGetExecAffinitySupport(int *supported, CUexecAffinityType t
                                             CUdevice ordinal)
 {
     struct device *device;
-    TRY(inspect(ordinal, supported, &device));
+    TRY(find_for_query(ordinal, supported, &device));
     REQUIRE(type < CU_EXEC_AFFINITY_TYPE_MAX);
     *supported = false;
     return CUDA_SUCCESS;

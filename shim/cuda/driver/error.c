@@ -1,4 +1,5 @@
-/* Result codes, and the words for each. */
+/* The driver's result codes: mapping the device's statuses to them, logging failures, and the name
+ * and string of each. */
 #include "shim/cuda/driver/common.h"
 #include "shim/cuda/error_strings.h"
 #include "shim/device/error_log.h"
@@ -20,7 +21,7 @@ static const struct error_name *name_of(CUresult result)
     static const struct error_name names[] = {
 #include "shim/cuda/driver/error_names_13.h"
     };
-    return error_name_among(names, COUNT_OF(names), (int)result);
+    return error_name_find(names, COUNT_OF(names), (int)result);
 }
 
 void driver_log_failure(const char *call, CUresult result)
@@ -38,10 +39,10 @@ CUresult drv_cuGetErrorName(CUresult result, const char **name)
     return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult drv_cuGetErrorString(CUresult result, const char **words)
+CUresult drv_cuGetErrorString(CUresult result, const char **string)
 {
-    REQUIRE(words);
+    REQUIRE(string);
     const struct error_name *known = name_of(result);
-    *words = known ? error_words(known) : NULL;
+    *string = known ? error_string(known) : NULL;
     return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -1,4 +1,5 @@
-/* Fills. The blocking ones use the default stream. */
+/* Driver calls that fill memory with 8-, 16- or 32-bit values (cuMemsetD*). The blocking calls use
+ * the default stream. */
 #include "shim/cuda/driver/common.h"
 #include "shim/device/stream/transfer.h"
 
@@ -17,27 +18,68 @@ static CUresult fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t elem
     return result_of(fill_submit(stream, &command, is_blocking));
 }
 
-#define DEFINE_FILLS(bits)                                                                    \
-    CUresult drv_cuMemsetD##bits##_v2(CUdeviceptr to, uint##bits##_t value, size_t count)     \
-    {                                                                                         \
-        return fill(to, 0, value, sizeof value, count, 1, NULL, true);                        \
-    }                                                                                         \
-    CUresult drv_cuMemsetD##bits##Async(CUdeviceptr to, uint##bits##_t value, size_t count,   \
-                                        CUstream stream)                                      \
-    {                                                                                         \
-        return fill(to, 0, value, sizeof value, count, 1, stream, false);                     \
-    }                                                                                         \
-    CUresult drv_cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, uint##bits##_t value,   \
-                                        size_t width, size_t height)                          \
-    {                                                                                         \
-        return fill(to, pitch, value, sizeof value, width, height, NULL, true);               \
-    }                                                                                         \
-    CUresult drv_cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, uint##bits##_t value, \
-                                          size_t width, size_t height, CUstream stream)       \
-    {                                                                                         \
-        return fill(to, pitch, value, sizeof value, width, height, stream, false);            \
-    }
+CUresult drv_cuMemsetD8_v2(CUdeviceptr to, uint8_t value, size_t count)
+{
+    return fill(to, 0, value, sizeof value, count, 1, NULL, true);
+}
 
-DEFINE_FILLS(8)
-DEFINE_FILLS(16)
-DEFINE_FILLS(32)
+CUresult drv_cuMemsetD16_v2(CUdeviceptr to, uint16_t value, size_t count)
+{
+    return fill(to, 0, value, sizeof value, count, 1, NULL, true);
+}
+
+CUresult drv_cuMemsetD32_v2(CUdeviceptr to, uint32_t value, size_t count)
+{
+    return fill(to, 0, value, sizeof value, count, 1, NULL, true);
+}
+
+CUresult drv_cuMemsetD8Async(CUdeviceptr to, uint8_t value, size_t count, CUstream stream)
+{
+    return fill(to, 0, value, sizeof value, count, 1, stream, false);
+}
+
+CUresult drv_cuMemsetD16Async(CUdeviceptr to, uint16_t value, size_t count, CUstream stream)
+{
+    return fill(to, 0, value, sizeof value, count, 1, stream, false);
+}
+
+CUresult drv_cuMemsetD32Async(CUdeviceptr to, uint32_t value, size_t count, CUstream stream)
+{
+    return fill(to, 0, value, sizeof value, count, 1, stream, false);
+}
+
+CUresult drv_cuMemsetD2D8_v2(CUdeviceptr to, size_t pitch, uint8_t value, size_t width,
+                             size_t height)
+{
+    return fill(to, pitch, value, sizeof value, width, height, NULL, true);
+}
+
+CUresult drv_cuMemsetD2D16_v2(CUdeviceptr to, size_t pitch, uint16_t value, size_t width,
+                              size_t height)
+{
+    return fill(to, pitch, value, sizeof value, width, height, NULL, true);
+}
+
+CUresult drv_cuMemsetD2D32_v2(CUdeviceptr to, size_t pitch, uint32_t value, size_t width,
+                              size_t height)
+{
+    return fill(to, pitch, value, sizeof value, width, height, NULL, true);
+}
+
+CUresult drv_cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, uint8_t value, size_t width,
+                               size_t height, CUstream stream)
+{
+    return fill(to, pitch, value, sizeof value, width, height, stream, false);
+}
+
+CUresult drv_cuMemsetD2D16Async(CUdeviceptr to, size_t pitch, uint16_t value, size_t width,
+                                size_t height, CUstream stream)
+{
+    return fill(to, pitch, value, sizeof value, width, height, stream, false);
+}
+
+CUresult drv_cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, uint32_t value, size_t width,
+                                size_t height, CUstream stream)
+{
+    return fill(to, pitch, value, sizeof value, width, height, stream, false);
+}

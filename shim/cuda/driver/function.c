@@ -1,4 +1,5 @@
-/* Asking about kernels and tuning them. */
+/* Driver calls that query and configure kernels (cuFunc* and cuKernel*): attributes, parameters,
+ * cache preferences and occupancy. */
 #include "shim/cuda/driver/common.h"
 #include "shim/device/code/kernel.h"
 #include "shim/device/code/registers.h"
@@ -25,7 +26,7 @@ CUresult drv_cuFuncLoad(CUfunction function)
     return acquire(function, &kernel);
 }
 
-/* Asking loads it, so that the answer never has to be "not yet". */
+/* The query loads the function, so the answer is always that it is loaded. */
 CUresult drv_cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)
 {
     REQUIRE(state);
@@ -92,7 +93,8 @@ CUresult drv_cuFuncSetAttribute(CUfunction function, CUfunction_attribute attrib
     return drv_cuKernelSetAttribute(attribute, value, (CUkernel)function, ordinal);
 }
 
-/* These three are preferences that CUDA is free to ignore, and cannot be read back. */
+/* The next three calls set preferences, which CUDA is free to ignore and a program cannot read
+ * back. */
 
 CUresult drv_cuKernelSetCacheConfig(CUkernel function, CUfunc_cache config, CUdevice ordinal)
 {
@@ -146,7 +148,7 @@ CUresult drv_cuOccupancyAvailableDynamicSMemPerBlock(size_t *shared_bytes, CUfun
         occupancy_shared_bytes(kernel, (uint32_t)threads, (uint32_t)blocks, shared_bytes));
 }
 
-/* The largest block among those that keep the most threads resident. */
+/* Chooses the largest of the block sizes that keep the most threads resident. */
 CUresult drv_cuOccupancyMaxPotentialBlockSizeWithFlags(int *best_grid, int *best_block,
                                                        CUfunction function,
                                                        CUoccupancyB2DSize shared_bytes_for,

@@ -1,11 +1,16 @@
-/* The calls on graphs that the runtime has no twin of. Each kind of node has a `put_` function,
- * which serves the calls that add one, change one, and change one in an executable graph. */
-#include "shim/cuda/both_apis/node.h"
+/* Driver calls on the graph nodes whose parameters differ from the runtime's (kernel, memcpy,
+ * memset and batch memory operation), and the graph calls that only the driver has. Each type of
+ * node has a `put_` function, which adds a node, changes one, or changes one in an executable
+ * graph. */
+#include "shim/cuda/driver/graph.h"
+
+#include "shim/cuda/driver/common.h"
 
 SAME_LAYOUT(CUDA_KERNEL_NODE_PARAMS_v2, CUDA_KERNEL_NODE_PARAMS_v3);
 SAME_LAYOUT(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1, CUDA_BATCH_MEM_OP_NODE_PARAMS_v2);
 
-/* NULL is the current context. */
+/* Opens a stream that turns the one call made on it into a node's command. A NULL handle means the
+ * current context. */
 static CUresult open_draft(struct draft *draft, CUcontext handle)
 {
     struct context *context;
@@ -68,7 +73,7 @@ CUresult drv_cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PA
 
 /* The first version of the parameters is the beginning of the second. */
 
-static CUresult put_first_kernel(struct destination to, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
+static CUresult put_kernel_v1(struct destination to, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
 {
     CUDA_KERNEL_NODE_PARAMS_v2 longer = {0};
     REQUIRE(kernel);
@@ -78,18 +83,18 @@ static CUresult put_first_kernel(struct destination to, const CUDA_KERNEL_NODE_P
 CUresult drv_cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
                                   size_t count, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
 {
-    return put_first_kernel(to_new_node(node, graph, after, NULL, count), kernel);
+    return put_kernel_v1(to_new_node(node, graph, after, NULL, count), kernel);
 }
 
 CUresult drv_cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
 {
-    return put_first_kernel(to_node(node), kernel);
+    return put_kernel_v1(to_node(node), kernel);
 }
 
 CUresult drv_cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node,
                                             const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
 {
-    return put_first_kernel(to_exec_node(exec, node), kernel);
+    return put_kernel_v1(to_exec_node(exec, node), kernel);
 }
 
 CUresult drv_cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
@@ -228,9 +233,9 @@ CUresult drv_cuGraphBatchMemOpNodeGetParams(CUgraphNode node, CUDA_BATCH_MEM_OP_
     return CUDA_SUCCESS;
 }
 
-/* Any kind. */
+/* The calls that take a node of any type. */
 
-CUresult put_own_kind(struct destination to, CUgraphNodeParams *any)
+CUresult driver_put_node(struct destination to, CUgraphNodeParams *any)
 {
     CUDA_KERNEL_NODE_PARAMS_v2 kernel;
     CUDA_BATCH_MEM_OP_NODE_PARAMS batch;
@@ -243,7 +248,8 @@ CUresult put_own_kind(struct destination to, CUgraphNodeParams *any)
     case CU_GRAPH_NODE_TYPE_MEMSET: return put_memset(to, &any->memset, any->memset.ctx);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         return put_batch(to, memcpy(&batch, &any->memOp, sizeof batch));
-    default: return CUDA_ERROR_INVALID_VALUE; /* as for semaphores, since none can be imported */
+    /* Semaphore nodes are invalid too, since no semaphore can be imported. */
+    default: return CUDA_ERROR_INVALID_VALUE;
     }
 }
 
@@ -255,33 +261,28 @@ CUresult drv_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CU
     return result_of(condition_create(handle, graph, initial, flags));
 }
 
-/* The forms of CUDA 11. */
+/* The versions that CUDA 11 programs call. */
 
-CUresult drv_cuGraphInstantiate_v2(CUgraphExec *exec, CUgraph graph, CUgraphNode *culprit,
+CUresult drv_cuGraphInstantiate_v2(CUgraphExec *exec, CUgraph graph, CUgraphNode *error_node,
                                    char *log, size_t capacity)
 {
     struct instantiation how = {0};
     enum status status = exec_instantiate(exec, graph, &how);
-    if (culprit)
-        *culprit = how.culprit;
+    if (error_node)
+        *error_node = how.culprit;
     if (log && capacity)
         *log = '\0';
     return result_of(status);
 }
 
-CUresult drv_cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphNode *culprit,
+CUresult drv_cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphNode *error_node,
                                CUgraphExecUpdateResult *result)
 {
     struct update_report report;
     REQUIRE(result);
     enum status status = exec_update(exec, graph, &report);
     *result = (CUgraphExecUpdateResult)report.result;
-    if (culprit)
-        *culprit = report.culprit;
+    if (error_node)
+        *error_node = report.culprit;
     return result_of(status);
-}
-
-CUresult drv_cuStreamBeginCapture(CUstream stream)
-{
-    return drv_cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_RELAXED);
 }

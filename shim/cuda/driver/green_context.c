@@ -1,4 +1,5 @@
-/* Green contexts, and the shares of a device that they are made from. A CUgreenCtx is its
+/* Driver calls on green contexts, which have only some of a device's multiprocessors, and on the
+ * resources (CUdevResource) that they are made from. A CUgreenCtx has the same value as its
  * CUcontext. */
 #include "shim/cuda/driver/common.h"
 #include "shim/device/memory/pool.h"
@@ -35,7 +36,8 @@ CUresult drv_cuDevResourceGenerateDesc(CUdevResourceDesc *description, CUdevReso
 CUresult drv_cuGreenCtxCreate(CUgreenCtx *green, CUdevResourceDesc description, CUdevice ordinal,
                               unsigned flags)
 {
-    /* The flag is required only until CUDA 13.1, whose programs get this driver too. */
+    /* CUDA requires the flag only before 13.1. Programs for later releases use this driver too, so
+     * the flag is optional. */
     REQUIRE(only_flags(flags, CU_GREEN_CTX_DEFAULT_STREAM));
     return result_of(shares_make_context((void **)green, description, ordinal));
 }

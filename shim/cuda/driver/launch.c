@@ -1,4 +1,5 @@
-/* Every way of launching a kernel, and questions about a launch. */
+/* Driver calls that launch kernels, and the occupancy queries that take a launch's configuration.
+ * Every launch leads to drv_cuLaunchKernelEx. */
 #include "base/run/verdict.h"
 #include "shim/cuda/attributes.h"
 #include "shim/cuda/driver/common.h"
@@ -16,6 +17,8 @@ static struct launch_request request_for(const CUlaunchConfig *config, CUfunctio
     };
 }
 
+/* The launch goes on to launch_with_attributes() in shim/cuda/attributes.c, and from there to
+ * launch_submit() in shim/device/launch/launch.c. */
 CUresult drv_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
                               void **extra)
 {
@@ -26,7 +29,8 @@ CUresult drv_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
     TRY(driver_stream(config->hStream, &stream));
     TRY(launch_read_extra(&request, extra));
     enum status status = launch_with_attributes(stream, request, config->attrs, config->numAttrs);
-    if (status == STATUS_INVALID_HANDLE && code_was_refused()) /* and that was ignored */
+    /* The program may have ignored a failure to load its code, and so have no valid function. */
+    if (status == STATUS_INVALID_HANDLE && code_was_refused())
         work_not_done(status, "a kernel was launched although its code had been refused");
     return result_of(status);
 }
@@ -51,8 +55,8 @@ CUresult drv_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, uns
     return drv_cuLaunchKernelEx(&config, function, arguments, NULL);
 }
 
-static CUresult ask_about_clusters(__typeof__(cluster_largest) *question, int *answer,
-                                   CUfunction function, const CUlaunchConfig *config)
+static CUresult query_clusters(__typeof__(cluster_largest) *query, int *answer, CUfunction function,
+                               const CUlaunchConfig *config)
 {
     SCOPED_KERNEL kernel = NULL;
     struct device *device;
@@ -61,17 +65,17 @@ static CUresult ask_about_clusters(__typeof__(cluster_largest) *question, int *a
     TRY(launch_read_attributes(&request, config->attrs, config->numAttrs));
     TRY(driver_device(&device));
     TRY(function_acquire(function, device, &kernel));
-    return result_of(question(kernel, &request, answer));
+    return result_of(query(kernel, &request, answer));
 }
 
 CUresult drv_cuOccupancyMaxPotentialClusterSize(int *blocks, CUfunction function,
                                                 const CUlaunchConfig *config)
 {
-    return ask_about_clusters(cluster_largest, blocks, function, config);
+    return query_clusters(cluster_largest, blocks, function, config);
 }
 
 CUresult drv_cuOccupancyMaxActiveClusters(int *clusters, CUfunction function,
                                           const CUlaunchConfig *config)
 {
-    return ask_about_clusters(cluster_occupancy, clusters, function, config);
+    return query_clusters(cluster_occupancy, clusters, function, config);
 }

@@ -1,11 +1,13 @@
-/* The linker. Its "cubin" has no machine code, only the PTX of every input. */
+/* The driver's linker (cuLink*). The "cubin" that it produces has no machine code, only the PTX of
+ * every input. */
 #include "shim/cuda/driver/common.h"
 #include "shim/cuda/jit_options.h"
 #include "shim/device/code/library.h"
 #include "shim/device/handle.h"
 
-struct link {
-    /* The program need keep only its values, and those only if they ask for logs. */
+struct linker {
+    /* The names are a copy. The values are still the program's array, which the program need keep
+     * only if it asks for logs. `given_values` is a copy of that array as it was passed in. */
     struct jit_options options;
     void **given_values;
     ptx_list units;
@@ -24,7 +26,7 @@ CUresult drv_cuLinkCreate_v2(unsigned count, CUjit_option *options, void **value
     TRY(driver_device(&device));
     REQUIRE(state);
     TRY(jit_options_check((struct jit_options){count, options, values}));
-    struct link *link = xcalloc(1, sizeof *link);
+    struct linker *link = xcalloc(1, sizeof *link);
     link->options = (struct jit_options){count, copy_of(options, count, sizeof *options), values};
     link->given_values = copy_of(values, count, sizeof *values);
     *state = handle_create(HANDLE_LINK, link);
@@ -33,7 +35,7 @@ CUresult drv_cuLinkCreate_v2(unsigned count, CUjit_option *options, void **value
 
 CUresult drv_cuLinkDestroy(CUlinkState state)
 {
-    struct link *link = handle_revoke(HANDLE_LINK, state);
+    struct linker *link = handle_revoke(HANDLE_LINK, state);
     if (!link)
         return CUDA_ERROR_INVALID_HANDLE;
     free((void *)link->options.names);
@@ -44,23 +46,25 @@ CUresult drv_cuLinkDestroy(CUlinkState state)
     return CUDA_SUCCESS;
 }
 
-/* Each answer overwrites the sizes of the buffers, so the given ones are put back first. */
-static CUresult answer(const struct link *link, enum status status, const struct diag *diag)
+/* Writing the logs replaces the buffers' capacities with the logs' lengths, so the capacities are
+ * restored first. */
+static CUresult write_outputs(const struct linker *link, enum status status,
+                              const struct diag *diag)
 {
     for (unsigned i = 0; i < link->options.count; i++)
         if (link->options.names[i] == CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES ||
             link->options.names[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
             link->options.values[i] = link->given_values[i];
-    return result_of(jit_options_answer(link->options, status, diag));
+    return result_of(jit_options_write_outputs(link->options, status, diag));
 }
 
 static CUresult begin_adding(CUlinkState state, CUjitInputType type, struct jit_options options,
-                             struct link **link)
+                             struct linker **link)
 {
     *link = handle_lookup(HANDLE_LINK, state);
     if (!*link)
         return CUDA_ERROR_INVALID_HANDLE;
-    REQUIRE(type < CU_JIT_INPUT_NVVM); /* which CUDA 12 left to nvJitLink */
+    REQUIRE(type < CU_JIT_INPUT_NVVM); /* since CUDA 12, only nvJitLink takes NVVM input */
     return result_of(jit_options_check(options));
 }
 
@@ -68,34 +72,34 @@ CUresult drv_cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data
                               const char *name UNUSED, unsigned count, CUjit_option *options,
                               void **values)
 {
-    struct link *link;
+    struct linker *link;
     struct diag diag;
     TRY(begin_adding(state, type, (struct jit_options){count, options, values}, &link));
     REQUIRE(data && size);
     enum status status = code_read((struct slice){data, size}, &link->units, &diag);
-    return status ? answer(link, status, &diag) : CUDA_SUCCESS;
+    return status ? write_outputs(link, status, &diag) : CUDA_SUCCESS;
 }
 
 CUresult drv_cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path,
                               unsigned count, CUjit_option *options, void **values)
 {
-    struct link *link;
+    struct linker *link;
     struct diag diag;
     TRY(begin_adding(state, type, (struct jit_options){count, options, values}, &link));
     REQUIRE(path);
     enum status status = code_read_file(path, &link->units, &diag);
-    return status ? answer(link, status, &diag) : CUDA_SUCCESS;
+    return status ? write_outputs(link, status, &diag) : CUDA_SUCCESS;
 }
 
 CUresult drv_cuLinkComplete(CUlinkState state, void **cubin, size_t *size)
 {
-    struct link *link = handle_lookup(HANDLE_LINK, state);
+    struct linker *link = handle_lookup(HANDLE_LINK, state);
     struct diag diag;
     if (!link)
         return CUDA_ERROR_INVALID_HANDLE;
     REQUIRE(cubin && link->units.count);
     free((void *)link->cubin.start);
-    TRY(answer(link, code_link(&link->units, &link->cubin, &diag), &diag));
+    TRY(write_outputs(link, code_link(&link->units, &link->cubin, &diag), &diag));
     *cubin = (void *)link->cubin.start;
     if (size)
         *size = link->cubin.length;

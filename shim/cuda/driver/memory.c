@@ -1,4 +1,5 @@
-/* Allocating and freeing memory. */
+/* Driver calls that allocate, register, free and query device, managed and page-locked host
+ * memory. */
 #include "shim/device/memory/memory.h"
 
 #include "shim/cuda/driver/common.h"
@@ -94,7 +95,8 @@ CUresult drv_cuMemHostGetFlags(unsigned *flags, void *pointer)
     struct allocation allocation;
     REQUIRE(flags && memory_locate(pointer, 1, &allocation) == PLACE_ALLOCATED);
     REQUIRE(allocation.kind == MEMORY_PINNED || allocation.kind == MEMORY_REGISTERED);
-    *flags = allocation.flags | CU_MEMHOSTALLOC_DEVICEMAP; /* unified addressing maps all of it */
+    /* With unified addressing, all page-locked memory is mapped. */
+    *flags = allocation.flags | CU_MEMHOSTALLOC_DEVICEMAP;
     return CUDA_SUCCESS;
 }
 

@@ -1,4 +1,5 @@
-/* Stream memory operations. */
+/* Driver calls for stream memory operations, which make a stream write a value to memory or wait
+ * for one (cuStreamWriteValue32, cuStreamWaitValue32 and the like). */
 #include "shim/device/stream/memory_operations.h"
 
 #include "shim/cuda/driver/common.h"

@@ -1,3 +1,4 @@
+# The face of the CUDA driver (libcuda).
 driver_sources = both_apis_sources + files(
   'array.c',
   'batch_copy.c',

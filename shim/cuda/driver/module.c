@@ -1,4 +1,5 @@
-/* Modules and libraries. A CUkernel is its CUfunction, which is good in every context. */
+/* Driver calls that load device code and look up its kernels and variables (cuModule* and
+ * cuLibrary*). A CUkernel has the same value as its CUfunction, which is valid in every context. */
 #include <strings.h>
 
 #include "shim/cuda/driver/common.h"
@@ -104,7 +105,8 @@ CUresult drv_cuFuncGetModule(CUmodule *module, CUfunction function)
     return CUDA_SUCCESS;
 }
 
-/* A library's own options are promises about the code's lifetime, and the code is copied. */
+/* The CUlibraryOption values are ignored. They are promises about the lifetime of the code, and the
+ * code is copied. */
 static CUresult load_library(CUlibrary *handle, struct load_request request,
                              struct jit_options options)
 {
@@ -116,19 +118,19 @@ static CUresult load_library(CUlibrary *handle, struct load_request request,
 }
 
 CUresult drv_cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *options,
-                               void **values, unsigned count, CUlibraryOption *own_options,
-                               void **own_values UNUSED, unsigned own_count)
+                               void **values, unsigned count, CUlibraryOption *library_options,
+                               void **library_values UNUSED, unsigned library_option_count)
 {
-    REQUIRE(own_options || !own_count);
+    REQUIRE(library_options || !library_option_count);
     return load_library(library, (struct load_request){.code = code},
                         (struct jit_options){count, options, values});
 }
 
 CUresult drv_cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *options,
-                                   void **values, unsigned count, CUlibraryOption *own_options,
-                                   void **own_values UNUSED, unsigned own_count)
+                                   void **values, unsigned count, CUlibraryOption *library_options,
+                                   void **library_values UNUSED, unsigned library_option_count)
 {
-    REQUIRE(own_options || !own_count);
+    REQUIRE(library_options || !library_option_count);
     return load_library(library, (struct load_request){.path = path},
                         (struct jit_options){count, options, values});
 }

@@ -1,4 +1,4 @@
-/* Access from one device to another's memory. */
+/* Driver calls for peer access, by which one device uses another's memory. */
 #include "shim/cuda/driver/common.h"
 #include "shim/device/links.h"
 

@@ -1,9 +1,11 @@
-/* What is known of a pointer. */
+/* Driver calls that get and set the attributes of a pointer, such as its memory type and its
+ * allocation's range. */
 #include "base/run/verdict.h"
 #include "shim/cuda/driver/common.h"
 #include "shim/device/memory/pool.h"
 
-#define ANSWER(type, value) (*(type *)data = (type)(value), CUDA_SUCCESS)
+/* Stores a value of the given type through a void pointer, and evaluates to success. */
+#define STORE(data, type, value) (*(type *)(data) = (type)(value), CUDA_SUCCESS)
 
 static unsigned handle_types_of(const struct allocation *allocation)
 {
@@ -15,9 +17,10 @@ static unsigned handle_types_of(const struct allocation *allocation)
                : CU_MEM_HANDLE_TYPE_NONE;
 }
 
-/* A zeroed allocation stands for memory that CUDA does not know, and answers with zeros. */
-static CUresult describe(const struct allocation *in, CUdeviceptr address,
-                         CUpointer_attribute attribute, void *data)
+/* A zeroed allocation stands for memory that CUDA does not know, whose attributes are mostly
+ * zero. */
+static CUresult get_attribute(const struct allocation *in, CUdeviceptr address,
+                              CUpointer_attribute attribute, void *data)
 {
     bool known = in->start, on_host = in->kind == MEMORY_PINNED || in->kind == MEMORY_REGISTERED;
     bool plain = known && in->kind == MEMORY_DEVICE && in->owner == OWNER_PROGRAM;
@@ -26,28 +29,31 @@ static CUresult describe(const struct allocation *in, CUdeviceptr address,
                                     : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
     REQUIRE(data);
     switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_CONTEXT: return ANSWER(CUcontext, in->context);
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return ANSWER(unsigned, known ? type : 0);
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return ANSWER(CUdeviceptr, known ? address : 0);
+    case CU_POINTER_ATTRIBUTE_CONTEXT: return STORE(data, CUcontext, in->context);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return STORE(data, unsigned, known ? type : 0);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return STORE(data, CUdeviceptr, known ? address : 0);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
-        return ANSWER(uintptr_t, known && in->kind == MEMORY_DEVICE ? 0 : address);
+        return STORE(data, uintptr_t, known && in->kind == MEMORY_DEVICE ? 0 : address);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-        return ANSWER(int, known ? in->device->ordinal : CU_DEVICE_INVALID);
+        return STORE(data, int, known ? in->device->ordinal : CU_DEVICE_INVALID);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
-    case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: return ANSWER(unsigned long long, in->id);
+    case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: return STORE(data, unsigned long long, in->id);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return ANSWER(uintptr_t, in->start);
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return STORE(data, uintptr_t, in->start);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return ANSWER(size_t, in->size);
-    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return ANSWER(unsigned, known ? access : 0);
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return ANSWER(unsigned, in->kind == MEMORY_MANAGED);
-    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return ANSWER(unsigned, known); /* all of them are */
-    case CU_POINTER_ATTRIBUTE_MAPPED: return ANSWER(bool, known);
-    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: return ANSWER(bool, plain);
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return STORE(data, size_t, in->size);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return STORE(data, unsigned, known ? access : 0);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return STORE(data, unsigned, in->kind == MEMORY_MANAGED);
+    /* Memory operations on every allocation are synchronous. */
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return STORE(data, unsigned, known);
+    case CU_POINTER_ATTRIBUTE_MAPPED: return STORE(data, bool, known);
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: return STORE(data, bool, plain);
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
-    case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return ANSWER(bool, false);
-    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return ANSWER(uint64_t, handle_types_of(in));
-    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return ANSWER(CUmemoryPool, pool_of_allocation(in));
+    case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return STORE(data, bool, false);
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+        return STORE(data, uint64_t, handle_types_of(in));
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
+        return STORE(data, CUmemoryPool, pool_of_allocation(in));
     case CU_POINTER_ATTRIBUTE_P2P_TOKENS: return ONLY_A_QUERY(CUDA_ERROR_NOT_SUPPORTED);
     default: return CUDA_ERROR_INVALID_VALUE;
     }
@@ -63,7 +69,7 @@ CUresult drv_cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CU
     struct allocation allocation;
     REQUIRE(locate(address, &allocation));
     REQUIRE(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || allocation.kind != MEMORY_DEVICE);
-    return describe(&allocation, address, attribute, data);
+    return get_attribute(&allocation, address, attribute, data);
 }
 
 CUresult drv_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **data,
@@ -74,11 +80,12 @@ CUresult drv_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribu
     if (!locate(address, &allocation))
         allocation = (struct allocation){0};
     for (unsigned i = 0; i < count; i++)
-        TRY(describe(&allocation, address, attributes[i], data[i]));
+        TRY(get_attribute(&allocation, address, attributes[i], data[i]));
     return CUDA_SUCCESS;
 }
 
-/* Turning it off only permits copies not to wait, and they always do. */
+/* The value need not be kept: clearing SYNC_MEMOPS only permits copies not to wait, and here they
+ * always wait. */
 CUresult drv_cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
                                    CUdeviceptr address)
 {

@@ -1,4 +1,4 @@
-/* Texture and surface objects. */
+/* Driver calls that create, describe and destroy texture and surface objects. */
 #include "shim/device/memory/texture.h"
 
 #include "shim/cuda/driver/array.h"
@@ -20,13 +20,13 @@ static CUresult read_resource(const CUDA_RESOURCE_DESC *given, struct resource *
     case CU_RESOURCE_TYPE_LINEAR:
         resource->target = pointer_of(linear->devPtr);
         resource->width = linear->sizeInBytes;
-        return format_from_driver(linear->format, linear->numChannels, &resource->format);
+        return format_from_driver_type(linear->format, linear->numChannels, &resource->format);
     case CU_RESOURCE_TYPE_PITCH2D:
         resource->target = pointer_of(pitched->devPtr);
         resource->width = pitched->width;
         resource->height = pitched->height;
         resource->pitch = pitched->pitchInBytes;
-        return format_from_driver(pitched->format, pitched->numChannels, &resource->format);
+        return format_from_driver_type(pitched->format, pitched->numChannels, &resource->format);
     }
     return CUDA_ERROR_INVALID_VALUE;
 }
@@ -158,7 +158,7 @@ CUresult drv_cuDeviceGetTexture1DLinearMaxWidth(size_t *width, CUarray_format ty
 {
     TRY(device_get(ordinal, &(struct device *){0}));
     REQUIRE(width);
-    TRY(format_from_driver(type, channels, &(struct texel_format){0}));
+    TRY(format_from_driver_type(type, channels, &(struct texel_format){0}));
     *width = MAX_LINEAR_TEXTURE_WIDTH;
     return CUDA_SUCCESS;
 }

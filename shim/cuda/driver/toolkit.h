@@ -1,4 +1,4 @@
-/* The signatures of the entry points. */
+/* The prototypes from which the driver's wrappers are generated. */
 #pragma once
 
 /* Declares every version of every function under its own name, where a program sees only one. */
@@ -6,7 +6,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
-/* Their header comes in a package of its own. */
+/* The toolkit declares these in a header that comes in a separate package. */
 
 CUresult cuProfilerStart(void);
 CUresult cuProfilerStop(void);

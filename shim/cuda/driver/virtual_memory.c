@@ -1,4 +1,5 @@
-/* Virtual memory management. None of it needs a context. */
+/* Driver calls for virtual memory management: reserving addresses, creating physical memory,
+ * mapping it, and sharing it. None of them needs a context. */
 #include "shim/device/memory/virtual.h"
 
 #include <unistd.h>
@@ -7,9 +8,9 @@
 #include "shim/cuda/driver/common.h"
 #include "shim/device/memory/storage.h"
 
-_Static_assert(sizeof(CUmemAccessDesc) == sizeof(struct access_grant), "one layout");
+_Static_assert(sizeof(CUmemAccessDesc) == sizeof(struct access_grant), "the layouts must match");
 
-/* The address is only a hint, and is not taken. */
+/* The requested address is only a hint, and is ignored. */
 CUresult drv_cuMemAddressReserve(CUdeviceptr *start, size_t size, size_t alignment,
                                  CUdeviceptr hint, unsigned long long flags)
 {

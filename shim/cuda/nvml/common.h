@@ -1,4 +1,5 @@
-/* What the files of this face share. */
+/* Helpers that the files of NVML's face share: converting handles, checking arguments, and
+ * returning text. */
 #pragma once
 
 #include "shim/cuda/nvml/entry.h"
@@ -27,7 +28,7 @@ static inline bool is_gpu(nvmlDevice_t handle)
     return (uintptr_t)handle - 1 < (uintptr_t)machine_gpu_count();
 }
 
-static inline nvmlReturn_t give_text(const char *text, char *buffer, unsigned capacity)
+static inline nvmlReturn_t copy_text_out(const char *text, char *buffer, unsigned capacity)
 {
     REQUIRE(buffer);
     size_t size = strlen(text) + 1;

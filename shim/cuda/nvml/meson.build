@@ -1,10 +1,11 @@
+# The face of NVML (libnvidia-ml), the management library behind nvidia-smi.
 nvml_sources = files(
   'properties.c',
   'system.c',
   'usage.c',
 )
 
-# Like the driver, it serves the programs of earlier releases too.
+# Like the driver, NVML serves the programs of earlier releases too, so one build is enough.
 nvml_header_flags = {}
 found = 'not found, so neither it nor nvidia-smi is built (scripts/setup fetches the header)'
 foreach directory : [meson.project_source_root() / '.deps/nvml/include'] + toolkit_includes

@@ -1,4 +1,5 @@
-/* What a GPU is, which never changes. */
+/* NVML queries for a GPU's constant properties: name, UUID, PCI address, architecture, clocks and
+ * topology. */
 #include "shim/device/properties.h"
 
 #include <stdio.h>
@@ -6,12 +7,15 @@
 #include "base/run/verdict.h"
 #include "shim/cuda/nvml/common.h"
 
-/* For the many calls whose answer is one number. */
-#define ANSWER(handle, answer, value)        \
-    do {                                     \
-        REQUIRE(is_gpu(handle) && (answer)); \
-        *(answer) = (value);                 \
-        return NVML_SUCCESS;                 \
+enum { KILOHERTZ_PER_MEGAHERTZ = 1000 };
+
+/* The whole of a query whose answer is one number: checks the arguments, stores the value and
+ * returns. */
+#define RETURN_PROPERTY(handle, answer, value) \
+    do {                                       \
+        REQUIRE(is_gpu(handle) && (answer));   \
+        *(answer) = (value);                   \
+        return NVML_SUCCESS;                   \
     } while (0)
 
 nvmlReturn_t ml_no_such_part(nvmlDevice_t handle, ...)
@@ -23,7 +27,7 @@ nvmlReturn_t ml_no_such_part(nvmlDevice_t handle, ...)
 nvmlReturn_t ml_nvmlDeviceGetName(nvmlDevice_t handle, char *text, unsigned capacity)
 {
     REQUIRE(is_gpu(handle));
-    return give_text(DEVICE_NAME, text, capacity);
+    return copy_text_out(DEVICE_NAME, text, capacity);
 }
 
 nvmlReturn_t ml_nvmlDeviceGetUUID(nvmlDevice_t handle, char *text, unsigned capacity)
@@ -31,15 +35,15 @@ nvmlReturn_t ml_nvmlDeviceGetUUID(nvmlDevice_t handle, char *text, unsigned capa
     char uuid[GPU_UUID_TEXT_BYTES];
     REQUIRE(is_gpu(handle));
     gpu_uuid_text(gpu_of(handle), uuid);
-    return give_text(uuid, text, capacity);
+    return copy_text_out(uuid, text, capacity);
 }
 
 nvmlReturn_t ml_nvmlDeviceGetIndex(nvmlDevice_t handle, unsigned *index)
 {
-    ANSWER(handle, index, (unsigned)gpu_of(handle));
+    RETURN_PROPERTY(handle, index, (unsigned)gpu_of(handle));
 }
 
-/* The older versions' structure ends before the long form of the id. */
+/* Before _v3, the structure ends ahead of `busId`, the long form of the bus id. */
 nvmlReturn_t ml_nvmlDeviceGetPciInfo_v2(nvmlDevice_t handle, nvmlPciInfo_t *pci)
 {
     REQUIRE(is_gpu(handle) && pci);
@@ -84,59 +88,62 @@ static nvmlDeviceArchitecture_t architecture(void)
 
 nvmlReturn_t ml_nvmlDeviceGetArchitecture(nvmlDevice_t handle, nvmlDeviceArchitecture_t *name)
 {
-    ANSWER(handle, name, architecture());
+    RETURN_PROPERTY(handle, name, architecture());
 }
 
 nvmlReturn_t ml_nvmlDeviceGetBrand(nvmlDevice_t handle, nvmlBrandType_t *brand)
 {
-    ANSWER(handle, brand, NVML_BRAND_UNKNOWN);
+    RETURN_PROPERTY(handle, brand, NVML_BRAND_UNKNOWN);
 }
 
 nvmlReturn_t ml_nvmlDeviceGetComputeMode(nvmlDevice_t handle, nvmlComputeMode_t *mode)
 {
-    ANSWER(handle, mode, NVML_COMPUTEMODE_DEFAULT);
+    RETURN_PROPERTY(handle, mode, NVML_COMPUTEMODE_DEFAULT);
 }
 
-/* Persistence mode, and having a display, are both off. */
+/* Persistence mode is off. The queries about a display share this function, since there is none. */
 nvmlReturn_t ml_nvmlDeviceGetPersistenceMode(nvmlDevice_t handle, nvmlEnableState_t *state)
 {
-    ANSWER(handle, state, NVML_FEATURE_DISABLED);
+    RETURN_PROPERTY(handle, state, NVML_FEATURE_DISABLED);
 }
 
-/* Nor is it a part of a GPU, or one of several on a board. */
-nvmlReturn_t ml_nvmlDeviceIsMigDeviceHandle(nvmlDevice_t handle, unsigned *is_part)
+/* A GPU is not a MIG instance. The query for multi-GPU boards shares this function, and its
+ * answer. */
+nvmlReturn_t ml_nvmlDeviceIsMigDeviceHandle(nvmlDevice_t handle, unsigned *is_mig)
 {
-    ANSWER(handle, is_part, false);
+    RETURN_PROPERTY(handle, is_mig, false);
 }
 
 nvmlReturn_t ml_nvmlDeviceGetPerformanceState(nvmlDevice_t handle, nvmlPstates_t *state)
 {
-    ANSWER(handle, state, NVML_PSTATE_0);
+    RETURN_PROPERTY(handle, state, NVML_PSTATE_0);
 }
 
 nvmlReturn_t ml_nvmlDeviceGetMemoryBusWidth(nvmlDevice_t handle, unsigned *bits)
 {
-    ANSWER(handle, bits, MEMORY_BUS_BITS);
+    RETURN_PROPERTY(handle, bits, MEMORY_BUS_BITS);
 }
 
 nvmlReturn_t ml_nvmlDeviceGetClockInfo(nvmlDevice_t handle, nvmlClockType_t clock,
                                        unsigned *megahertz)
 {
     REQUIRE(clock < NVML_CLOCK_COUNT);
-    ANSWER(handle, megahertz, CLOCK_KILOHERTZ / 1000);
+    RETURN_PROPERTY(handle, megahertz, CLOCK_KILOHERTZ / KILOHERTZ_PER_MEGAHERTZ);
 }
 
 nvmlReturn_t ml_nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t handle, nvmlDevice_t peer,
                                                     nvmlGpuTopologyLevel_t *level)
 {
     REQUIRE(is_gpu(peer));
-    ANSWER(handle, level, handle == peer ? NVML_TOPOLOGY_INTERNAL : NVML_TOPOLOGY_HOSTBRIDGE);
+    RETURN_PROPERTY(handle, level,
+                    handle == peer ? NVML_TOPOLOGY_INTERNAL : NVML_TOPOLOGY_HOSTBRIDGE);
 }
 
 nvmlReturn_t ml_nvmlDeviceGetP2PStatus(nvmlDevice_t handle, nvmlDevice_t peer,
                                        nvmlGpuP2PCapsIndex_t capability, nvmlGpuP2PStatus_t *status)
 {
     REQUIRE(is_gpu(peer) && capability < NVML_P2P_CAPS_INDEX_UNKNOWN);
-    bool able = capability != NVML_P2P_CAPS_INDEX_NVLINK;
-    ANSWER(handle, status, able ? NVML_P2P_STATUS_OK : ONLY_A_QUERY(NVML_P2P_STATUS_NOT_SUPPORTED));
+    bool supported = capability != NVML_P2P_CAPS_INDEX_NVLINK;
+    RETURN_PROPERTY(handle, status,
+                    supported ? NVML_P2P_STATUS_OK : ONLY_A_QUERY(NVML_P2P_STATUS_NOT_SUPPORTED));
 }

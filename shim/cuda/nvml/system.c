@@ -1,23 +1,24 @@
-/* Starting and stopping, versions, and finding GPUs. */
+/* NVML calls that initialise and shut down the library, report versions and error strings, and find
+ * GPUs. */
 #include <stdatomic.h>
 
 #include "shim/cuda/nvml/common.h"
 
-/* Scripts compare it with the oldest driver that their CUDA release accepts, so it is of the
- * branch that goes with the CUDA version. */
+/* Scripts compare the driver's version with the oldest that their CUDA release accepts, so this
+ * version is from the driver branch that goes with CUDA_VERSION. */
 #define DRIVER_VERSION "580.99.00"
 enum { CUDA_VERSION = 13000 };
 
-static _Atomic unsigned users;
+static _Atomic unsigned init_count;
 
 nvmlReturn_t nvml_gate(void)
 {
-    return users ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
+    return init_count ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
 
 nvmlReturn_t ml_nvmlInit_v2(void)
 {
-    users++;
+    init_count++;
     return NVML_SUCCESS;
 }
 
@@ -28,8 +29,8 @@ nvmlReturn_t ml_nvmlInitWithFlags(unsigned flags UNUSED)
 
 nvmlReturn_t ml_nvmlShutdown(void)
 {
-    for (unsigned count = users; count;)
-        if (atomic_compare_exchange_weak(&users, &count, count - 1))
+    for (unsigned count = init_count; count;)
+        if (atomic_compare_exchange_weak(&init_count, &count, count - 1))
             return NVML_SUCCESS;
     return NVML_ERROR_UNINITIALIZED;
 }
@@ -53,12 +54,12 @@ const char *ml_nvmlErrorString(nvmlReturn_t result)
 
 nvmlReturn_t ml_nvmlSystemGetDriverVersion(char *text, unsigned capacity)
 {
-    return give_text(DRIVER_VERSION, text, capacity);
+    return copy_text_out(DRIVER_VERSION, text, capacity);
 }
 
 nvmlReturn_t ml_nvmlSystemGetNVMLVersion(char *text, unsigned capacity)
 {
-    return give_text(NVML_API_VERSION_STR "." DRIVER_VERSION, text, capacity);
+    return copy_text_out(NVML_API_VERSION_STR "." DRIVER_VERSION, text, capacity);
 }
 
 nvmlReturn_t ml_nvmlSystemGetCudaDriverVersion_v2(int *version)
@@ -85,7 +86,8 @@ nvmlReturn_t ml_nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *hand
 nvmlReturn_t ml_nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *handle)
 {
     REQUIRE(uuid && handle);
-    int gpu = gpu_by_uuid_text(uuid, strlen(uuid) + 1); /* with its end, so all of it */
+    /* Including the terminator in the length makes a mere prefix fail to match. */
+    int gpu = gpu_by_uuid_text(uuid, strlen(uuid) + 1);
     if (gpu < 0)
         return NVML_ERROR_NOT_FOUND;
     *handle = handle_of(gpu);

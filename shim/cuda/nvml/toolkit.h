@@ -1,4 +1,4 @@
-/* The signatures of the entry points. */
+/* The prototypes from which NVML's wrappers are generated. */
 #pragma once
 
 /* Declares every version of every function under its own name. */

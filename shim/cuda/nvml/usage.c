@@ -1,4 +1,5 @@
-/* How a GPU is being used. Each process emulates its own, so these describe the caller alone. */
+/* NVML queries for a GPU's memory use, utilisation and processes. Each process emulates its own
+ * GPUs, so the answers describe only the calling process. */
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -38,7 +39,8 @@ nvmlReturn_t ml_nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t handle, nvmlMemory_v2_t 
     return NVML_SUCCESS;
 }
 
-/* The share of the time since the last such call that went to kernels which have ended since. */
+/* Reports the running time of the kernels that have ended since the previous call, as a percentage
+ * of the time since that call. */
 nvmlReturn_t ml_nvmlDeviceGetUtilizationRates(nvmlDevice_t handle, nvmlUtilization_t *rates)
 {
     static struct sample {
@@ -56,8 +58,8 @@ nvmlReturn_t ml_nvmlDeviceGetUtilizationRates(nvmlDevice_t handle, nvmlUtilizati
     return NVML_SUCCESS;
 }
 
-/* Lists this process if it holds memory there. `size` is that of the caller's version of the
- * structure, each of which begins with the one before. */
+/* Lists this process if it holds memory on the GPU. `size` is that of the caller's version of the
+ * structure; each version begins with the members of the one before. */
 static nvmlReturn_t list_processes(nvmlDevice_t handle, unsigned *count, void *list, size_t size)
 {
     enum { NO_INSTANCE = -1 };
@@ -89,6 +91,6 @@ nvmlReturn_t ml_nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t handle, un
                                                          nvmlProcessInfo_t *list UNUSED)
 {
     REQUIRE(is_gpu(handle) && count);
-    *count = 0; /* it cannot draw */
+    *count = 0; /* an emulated GPU runs no graphics */
     return NVML_SUCCESS;
 }

@@ -1,4 +1,5 @@
-/* Arrays and mipmapped arrays. Their copies are in array_copy.c. */
+/* Runtime calls that allocate, describe and free CUDA arrays and mipmapped arrays. Their copies are
+ * in array_copy.c. */
 #include "shim/device/memory/array.h"
 
 #include "shim/cuda/runtime/channel.h"
@@ -22,7 +23,7 @@ cudaError_t rt_cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFor
     TRY(device_enter(&device));
     REQUIRE(array);
     TRY(make_shape(channels, extent, flags, &shape));
-    return error_of(array_create(device, &shape, (void **)array));
+    return result_of(array_create(device, &shape, (void **)array));
 }
 
 cudaError_t rt_cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *channels,
@@ -33,7 +34,7 @@ cudaError_t rt_cudaMallocArray(cudaArray_t *array, const struct cudaChannelForma
 
 cudaError_t rt_cudaFreeArray(cudaArray_t array)
 {
-    return error_of(array ? array_destroy(array) : devices_start());
+    return result_of(array ? array_destroy(array) : devices_start());
 }
 
 cudaError_t rt_cudaArrayGetInfo(struct cudaChannelFormatDesc *channels, struct cudaExtent *extent,
@@ -65,17 +66,17 @@ cudaError_t rt_cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmap,
     TRY(device_enter(&device));
     REQUIRE(mipmap);
     TRY(make_shape(channels, extent, flags, &shape));
-    return error_of(mipmap_create(device, &shape, levels, (void **)mipmap));
+    return result_of(mipmap_create(device, &shape, levels, (void **)mipmap));
 }
 
 cudaError_t rt_cudaGetMipmappedArrayLevel(cudaArray_t *array, cudaMipmappedArray_const_t mipmap,
                                           unsigned level)
 {
     REQUIRE(array);
-    return error_of(mipmap_level(mipmap, level, (void **)array));
+    return result_of(mipmap_level(mipmap, level, (void **)array));
 }
 
 cudaError_t rt_cudaFreeMipmappedArray(cudaMipmappedArray_t mipmap)
 {
-    return error_of(mipmap ? mipmap_destroy(mipmap) : devices_start());
+    return result_of(mipmap ? mipmap_destroy(mipmap) : devices_start());
 }

@@ -1,12 +1,13 @@
-/* Copies of rows and of bytes to and from arrays. Each finds the array's memory, and goes on as an
- * ordinary copy. */
+/* Runtime calls that copy to and from CUDA arrays (cudaMemcpy2DToArray and the like). Each finds
+ * the array's memory, and goes on as an ordinary copy in copy.c. */
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/memory/array.h"
 
-/* `usual` is the direction between the array and the host. */
-static cudaError_t check_direction(enum cudaMemcpyKind kind, enum cudaMemcpyKind usual)
+/* `host_direction` is the kind that this copy has if its other end is host memory. */
+static cudaError_t check_direction(enum cudaMemcpyKind kind, enum cudaMemcpyKind host_direction)
 {
-    bool valid = kind == usual || kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault;
+    bool valid =
+        kind == host_direction || kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault;
     return valid ? cudaSuccess : cudaErrorInvalidMemcpyDirection;
 }
 
@@ -14,13 +15,13 @@ static cudaError_t find_rows(cudaArray_const_t array, size_t x, size_t y, size_t
                              size_t height, struct pitched *rows)
 {
     struct box box = {width, height, 1};
-    return error_of(array_place(array, (struct corner){x, y, 0}, box, rows));
+    return result_of(array_place(array, (struct corner){x, y, 0}, box, rows));
 }
 
 static cudaError_t find_bytes(cudaArray_const_t array, size_t x, size_t y, size_t size,
                               void **bytes)
 {
-    return error_of(array_span(array, (struct corner){x, y, 0}, size, bytes));
+    return result_of(array_span(array, (struct corner){x, y, 0}, size, bytes));
 }
 
 cudaError_t rt_cudaMemcpy2DToArray(cudaArray_t array, size_t x, size_t y, const void *from,

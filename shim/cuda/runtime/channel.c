@@ -1,8 +1,13 @@
+/* Converts between the runtime's channel descriptors (cudaChannelFormatDesc) and the device's texel
+ * formats. */
 #include "shim/cuda/runtime/channel.h"
 
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/memory/array.h"
 #include "shim/face/refusal.h"
+
+/* The `bits` of the format that packs channels of 10, 10, 10 and 2 bits into one word. */
+enum { PACKED_1010102_BITS = 10 };
 
 static const enum cudaChannelFormatKind plain_kinds[] = {
     [CHANNEL_UNSIGNED] = cudaChannelFormatKindUnsigned,
@@ -20,7 +25,7 @@ static enum cudaChannelFormatKind kind_of(struct texel_format format)
 {
     if (!format.normalized)
         return plain_kinds[format.kind];
-    if (format.bits == 10)
+    if (format.bits == PACKED_1010102_BITS)
         return cudaChannelFormatKindUnsignedNormalized1010102;
     return cudaChannelFormatKindUnsignedNormalized8X1 + normalized_format_index(format);
 }
@@ -53,7 +58,7 @@ cudaError_t format_from_channels(const struct cudaChannelFormatDesc *channels,
         .bits = (unsigned)channels->x,
         .normalized = kind > cudaChannelFormatKindFloat,
     };
-    /* A descriptor is valid if it is the one that its format would be given. */
+    /* A descriptor is valid if converting its format back gives the same descriptor. */
     struct cudaChannelFormatDesc proper = channels_from_format(*format);
     bool valid = format_is_valid(*format) && memcmp(&proper, channels, sizeof proper) == 0;
     return valid ? cudaSuccess : cudaErrorInvalidChannelDescriptor;

@@ -1,4 +1,5 @@
-/* Channel descriptors, to and from the device's formats. */
+/* Conversions between the runtime's channel descriptors (cudaChannelFormatDesc) and the device's
+ * texel formats. */
 #pragma once
 
 #include "engine/texture.h"

@@ -1,11 +1,12 @@
-/* What the files of this face share. */
+/* Helpers that the files of the runtime's face share: converting statuses, checking arguments, and
+ * finding kernels, variables and contexts. */
 #pragma once
 
 #include "shim/cuda/runtime/entry.h"
 #include "shim/device/code/module.h"
 
 /* The device's statuses have the runtime's values. */
-static inline cudaError_t error_of(enum status status)
+static inline cudaError_t result_of(enum status status)
 {
     return (cudaError_t)status;
 }
@@ -17,17 +18,18 @@ static inline cudaError_t error_of(enum status status)
             return cudaErrorInvalidValue; \
     } while (0)
 
-/* The device's handle for a kernel, which the program names by its host stub or by that handle,
- * which is what a cudaKernel_t or a cudaFunction_t is. */
+/* Finds the device's handle for a kernel. The program names a kernel by the address of its host
+ * stub, or by the handle itself, which is what a cudaKernel_t or a cudaFunction_t holds. */
 cudaError_t registry_function(const void *stub, const void **handle);
 
-/* A variable on the current device, which the program names by its shadow on the host. */
+/* Finds a __device__ or __constant__ variable on the current device. The program names the variable
+ * by the address of its shadow, a placeholder that the compiler puts in host memory. */
 cudaError_t registry_variable(const void *shadow, struct variable *variable);
 
-/* All of a request but its function and arguments. */
+/* Fills in a launch request from a configuration, except for its function and arguments. */
 struct launch_request;
 cudaError_t read_launch_config(const cudaLaunchConfig_t *config, struct launch_request *request);
 
-/* The context that the program names, or for NULL the one in use on the current device. */
+/* Finds the context behind a handle. NULL means the context in use on the current device. */
 struct context;
 cudaError_t runtime_context(const void *handle, const struct context **context);

@@ -1,5 +1,5 @@
-/* Copies and fills. Each form is a box between pitched places; the blocking ones use the default
- * stream. */
+/* Runtime calls that copy and fill memory (cudaMemcpy* and cudaMemset*). Each becomes a copy or
+ * fill of a three-dimensional box in pitched memory. The blocking calls use the default stream. */
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/check/hooks.h"
 #include "shim/device/memory/array.h"
@@ -22,7 +22,7 @@ static cudaError_t copy_box(const struct copy_command *copy, enum cudaMemcpyKind
     TRY(stream_enter(handle, &stream));
     if (kind >= COUNT_OF(device_ends))
         return cudaErrorInvalidMemcpyDirection;
-    return error_of(copy_submit(stream, copy, device_ends[kind] | mode));
+    return result_of(copy_submit(stream, copy, device_ends[kind] | mode));
 }
 
 /* The limits on a pitch hold even for one row. */
@@ -78,7 +78,7 @@ static struct box box_of(struct cudaExtent extent)
     return (struct box){extent.width, extent.height, extent.depth};
 }
 
-/* Where the box at `position` in an object begins. The object must contain it. */
+/* Finds the start of the box at `position` in a pitched allocation, which must contain the box. */
 static cudaError_t place_box(struct cudaPitchedPtr object, struct cudaPos position,
                              struct cudaExtent extent, struct pitched *place)
 {
@@ -95,7 +95,8 @@ static cudaError_t place_box(struct cudaPitchedPtr object, struct cudaPos positi
     return cudaSuccess;
 }
 
-/* Widths are in an array's texels if one takes part. Two must agree. */
+/* If an array takes part in a copy, widths count its texels; otherwise they count bytes. Two arrays
+ * must have texels of the same size. */
 static cudaError_t find_element_bytes(const struct cudaMemcpy3DParms *parameters, size_t *bytes)
 {
     const struct array *to, *from;
@@ -119,7 +120,7 @@ static cudaError_t place_end(cudaArray_t array, struct cudaPitchedPtr object,
         return place_box(object, position, extent, place);
     struct corner corner = {0, position.y, position.z};
     REQUIRE(!object.ptr && !__builtin_mul_overflow(position.x, element_bytes, &corner.x));
-    return error_of(array_place(array, corner, box_of(extent), place));
+    return result_of(array_place(array, corner, box_of(extent), place));
 }
 
 static cudaError_t copy_3d(const struct cudaMemcpy3DParms *given, cudaStream_t stream,
@@ -152,7 +153,7 @@ static cudaError_t check_peers(int to_ordinal, int from_ordinal)
 {
     struct device *device;
     TRY(device_get(to_ordinal, &device));
-    return error_of(device_get(from_ordinal, &device));
+    return result_of(device_get(from_ordinal, &device));
 }
 
 cudaError_t rt_cudaMemcpyPeerAsync(void *to, int to_ordinal, const void *from, int from_ordinal,
@@ -197,11 +198,13 @@ cudaError_t rt_cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *peers)
     return copy_3d_between(peers, NULL, BLOCKING);
 }
 
-/* Variables. */
+/* To and from device variables. */
 
-/* `usual` is the direction between the variable and the host. */
+/* Finds a range of a device variable. `host_direction` is the kind that the copy has if its other
+ * end is host memory. */
 static cudaError_t find_in_symbol(const void *symbol, size_t size, size_t offset,
-                                  enum cudaMemcpyKind kind, enum cudaMemcpyKind usual, void **start)
+                                  enum cudaMemcpyKind kind, enum cudaMemcpyKind host_direction,
+                                  void **start)
 {
     struct variable variable;
     TRY(registry_variable(symbol, &variable));
@@ -209,7 +212,7 @@ static cudaError_t find_in_symbol(const void *symbol, size_t size, size_t offset
         check_bad_range(FINDING_BAD_COPY, "copy of", (char *)variable.address + offset, size);
         return cudaErrorInvalidValue;
     }
-    if (kind != usual && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
+    if (kind != host_direction && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
         return cudaErrorInvalidMemcpyDirection;
     *start = (char *)variable.address + offset;
     return cudaSuccess;
@@ -256,7 +259,7 @@ static cudaError_t fill_3d(struct cudaPitchedPtr object, int value, struct cudaE
     struct fill_command fill = {.box = box_of(extent), .value = (uint8_t)value, .element_bytes = 1};
     TRY(stream_enter(handle, &stream));
     REQUIRE(place_box(object, (struct cudaPos){0}, extent, &fill.to) == cudaSuccess);
-    return error_of(fill_submit(stream, &fill, mode == BLOCKING));
+    return result_of(fill_submit(stream, &fill, mode == BLOCKING));
 }
 
 cudaError_t rt_cudaMemset3D(struct cudaPitchedPtr object, int value, struct cudaExtent extent)

@@ -1,5 +1,7 @@
-/* The calls whose parameters or structures CUDA 12 changed without changing their names. */
+/* CUDA 11's versions of the runtime calls whose parameters or structures changed in CUDA 12 while
+ * their names did not. */
 #include "shim/cuda/runtime/common.h"
+#include "shim/device/graph/graph.h"
 
 #if CUDART_VERSION < 13000
 
@@ -39,24 +41,24 @@ cudaError_t rt_cudaGetTextureObjectTextureDesc_cuda11(void *sampling, cudaTextur
 }
 
 cudaError_t rt_cudaGraphInstantiate_cuda11(cudaGraphExec_t *exec, cudaGraph_t graph,
-                                           cudaGraphNode_t *culprit, char *log, size_t capacity)
+                                           cudaGraphNode_t *error_node, char *log, size_t capacity)
 {
-    if (culprit)
-        *culprit = NULL;
+    if (error_node)
+        *error_node = NULL;
     if (log && capacity)
         *log = '\0';
-    return rt_cudaGraphInstantiateWithFlags(exec, graph, 0);
+    return rt_cudaGraphInstantiate(exec, graph, 0);
 }
 
 cudaError_t rt_cudaGraphExecUpdate_cuda11(cudaGraphExec_t exec, cudaGraph_t graph,
-                                          cudaGraphNode_t *culprit,
+                                          cudaGraphNode_t *error_node,
                                           enum cudaGraphExecUpdateResult *outcome)
 {
     cudaGraphExecUpdateResultInfo report = {.result = cudaGraphExecUpdateError};
     REQUIRE(outcome);
-    cudaError_t error = rt_cudaGraphExecUpdate(exec, graph, &report);
-    if (culprit)
-        *culprit = report.errorNode;
+    cudaError_t error = result_of(exec_update(exec, graph, (struct update_report *)&report));
+    if (error_node)
+        *error_node = report.errorNode;
     *outcome = report.result;
     return error;
 }

@@ -1,12 +1,12 @@
-/* Choosing, configuring, synchronising and resetting devices. */
+/* Runtime calls that report versions, and that choose, configure, synchronise and reset devices. */
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/context.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/links.h"
 #include "shim/device/properties.h"
 
-/* A driver is as new as the newest runtime that it serves. */
-enum { DRIVER_VERSION = MAX(13000, CUDART_VERSION) };
+/* The driver's version is that of our driver face, or the runtime's if that is newer. */
+enum { CUDA_13_0 = 13000, DRIVER_VERSION = MAX(CUDA_13_0, CUDART_VERSION) };
 
 cudaError_t rt_cudaDriverGetVersion(int *version)
 {
@@ -27,7 +27,7 @@ cudaError_t rt_cudaGetDeviceCount(int *count)
     REQUIRE(count);
     enum status status = devices_start();
     *count = status == STATUS_OK ? devices_count() : 0;
-    return error_of(status);
+    return result_of(status);
 }
 
 cudaError_t rt_cudaGetDevice(int *ordinal)
@@ -47,7 +47,7 @@ cudaError_t rt_cudaSetDevice(int ordinal)
     return cudaSuccess;
 }
 
-/* Every device works, so the first one to try is the one that is used. */
+/* Every device is usable, so the first in the list becomes the default. */
 cudaError_t rt_cudaSetValidDevices(int *ordinals, int count)
 {
     struct device *device;
@@ -55,14 +55,14 @@ cudaError_t rt_cudaSetValidDevices(int *ordinals, int count)
     REQUIRE(count >= 0 && count <= devices_count() && (ordinals || !count));
     for (int i = 0; i < count; i++)
         TRY(device_get(ordinals[i], &device));
-    return error_of(device_set_default(count ? ordinals[0] : 0));
+    return result_of(device_set_default(count ? ordinals[0] : 0));
 }
 
 cudaError_t rt_cudaChooseDevice(int *ordinal, const struct cudaDeviceProp *wanted)
 {
     REQUIRE(ordinal && wanted);
     TRY(devices_start());
-    *ordinal = 0; /* they are all alike */
+    *ordinal = 0; /* all devices have the same properties */
     return cudaSuccess;
 }
 
@@ -105,7 +105,7 @@ cudaError_t rt_cudaDeviceSynchronize(void)
     TRY(device_enter(&device));
     TRY(check_outside_host_function());
     TRY(capture_forbid_on(device));
-    return error_of(device_synchronize(device));
+    return result_of(device_synchronize(device));
 }
 
 cudaError_t rt_cudaDeviceReset(void)
@@ -113,7 +113,7 @@ cudaError_t rt_cudaDeviceReset(void)
     struct device *device;
     TRY(device_current(&device));
     if (device_sticky_error(device))
-        rt_cudaGetLastError(); /* the fault goes with the context */
+        rt_cudaGetLastError(); /* the reset clears the fault from the last error too */
     context_reset_primary(device);
     return cudaSuccess;
 }
@@ -123,14 +123,14 @@ cudaError_t rt_cudaDeviceGetLimit(size_t *value, enum cudaLimit limit)
     struct device *device;
     REQUIRE(value);
     TRY(device_enter(&device));
-    return error_of(device_limit(device, (enum limit)limit, value));
+    return result_of(device_limit(device, (enum limit)limit, value));
 }
 
 cudaError_t rt_cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
 {
     struct device *device;
     TRY(device_enter(&device));
-    return error_of(device_set_limit(device, (enum limit)limit, value));
+    return result_of(device_set_limit(device, (enum limit)limit, value));
 }
 
 cudaError_t rt_cudaDeviceGetCacheConfig(enum cudaFuncCache *config)
@@ -165,7 +165,7 @@ cudaError_t rt_cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)
 {
     struct device *device;
     REQUIRE(config <= cudaSharedMemBankSizeEightByte);
-    return error_of(device_enter(&device));
+    return result_of(device_enter(&device));
 }
 
 cudaError_t rt_cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
@@ -178,12 +178,12 @@ cudaError_t rt_cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
     return cudaSuccess;
 }
 
-/* For calls that address something which is not there, as they may with a GPU too: a cache with
- * persisting lines, or an attached profiler. */
+/* All that is done for a call on something that the device lacks, such as a persisting L2 cache or
+ * an attached profiler. Such calls also succeed on a GPU that lacks it. */
 static cudaError_t check_device(void)
 {
     struct device *device;
-    return error_of(device_enter(&device));
+    return result_of(device_enter(&device));
 }
 
 cudaError_t rt_cudaCtxResetPersistingL2Cache(void)
@@ -195,7 +195,7 @@ cudaError_t rt_cudaDeviceFlushGPUDirectRDMAWrites(enum cudaFlushGPUDirectRDMAWri
                                                   enum cudaFlushGPUDirectRDMAWritesScope scope)
 {
     TRY(check_device());
-    return error_of(link_flush_remote_writes(target, scope));
+    return result_of(link_flush_remote_writes(target, scope));
 }
 
 cudaError_t rt_cudaProfilerStart(void)

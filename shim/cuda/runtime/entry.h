@@ -1,6 +1,7 @@
-/* The entry point cudaFoo is implemented by rt_cudaFoo, and named in implemented.list. A generated
- * wrapper around it traces the call, keeps errno, and turns a null stream into
- * cudaStreamPerThread where the caller was built for that. */
+/* Declares the runtime's entry points. A program's call of cudaFoo jumps to a wrapper that
+ * scripts/gen/face.py generates, which calls rt_cudaFoo, in this folder or in both_apis/, if
+ * implemented.list names it. The wrapper also traces the call, keeps errno, and turns a null stream
+ * into cudaStreamPerThread where the caller was built for that. */
 #pragma once
 
 #include "shim/cuda/runtime/toolkit.h"
@@ -11,9 +12,11 @@
 #include "shim/runtime_12_prototypes.h"
 #endif
 
-/* Sees every cudaError_t on its way to the program, but for those of cudaGetLastError and
- * cudaPeekAtLastError, and gives the one to return. */
+/* The wrappers pass each result through this function, which keeps a failure as the thread's last
+ * error and returns it. cudaGetLastError and cudaPeekAtLastError bypass it. */
 cudaError_t runtime_record(cudaError_t error);
-/* For a <<<>>> launch, whose error the program can learn only as its last one. */
-void runtime_record_refused_launch(cudaError_t error, const char *description);
+/* Records the error of a <<<>>> launch, which the program can see only as its last error. If the
+ * program never reads it, `description` is printed and the run fails. */
+void runtime_record_rejected_launch(cudaError_t error, const char *description);
+/* The wrappers call this after a failure, to add it to CUDA's error log. */
 void runtime_log_failure(const char *call, cudaError_t error);

@@ -1,4 +1,4 @@
-/* The thread's last error, and the words for each code. */
+/* The runtime's error handling: each thread's last error, and the name and string of each code. */
 #include "shim/cuda/error_strings.h"
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/error_log.h"
@@ -16,7 +16,7 @@ cudaError_t runtime_record(cudaError_t error)
     return error;
 }
 
-void runtime_record_refused_launch(cudaError_t error, const char *description)
+void runtime_record_rejected_launch(cudaError_t error, const char *description)
 {
     unread_launch_refused(description);
     last_error = error;
@@ -25,7 +25,7 @@ void runtime_record_refused_launch(cudaError_t error, const char *description)
 cudaError_t rt_cudaPeekAtLastError(void)
 {
     if (!last_error)
-        return error_of(device_current_sticky_error());
+        return result_of(device_current_sticky_error());
     unread_last_error_read();
     devices_note_error_read((enum status)last_error);
     return last_error;
@@ -50,9 +50,9 @@ static const struct error_name *name_of(cudaError_t error)
     static const struct error_name unknown = {
         .code = -1,
         .name = "unrecognized error code",
-        .in_words = "unrecognized error code",
+        .default_string = "unrecognized error code",
     };
-    return error_name_among(names, COUNT_OF(names), (int)error) ?: &unknown;
+    return error_name_find(names, COUNT_OF(names), (int)error) ?: &unknown;
 }
 
 void runtime_log_failure(const char *call, cudaError_t error)
@@ -68,5 +68,5 @@ const char *rt_cudaGetErrorName(cudaError_t error)
 
 const char *rt_cudaGetErrorString(cudaError_t error)
 {
-    return error_words(name_of(error));
+    return error_string(name_of(error));
 }

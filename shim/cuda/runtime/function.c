@@ -1,4 +1,5 @@
-/* Asking about kernels and tuning them. */
+/* Runtime calls that query and configure kernels: attributes, parameters, cache preferences and
+ * occupancy. */
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/code/kernel.h"
 #include "shim/device/code/registers.h"
@@ -12,7 +13,7 @@ static cudaError_t acquire(const void *stub, struct loaded_kernel **kernel)
     const void *function;
     TRY(device_enter(&device));
     TRY(registry_function(stub, &function));
-    return error_of(function_acquire(function, device, kernel));
+    return result_of(function_acquire(function, device, kernel));
 }
 
 cudaError_t rt_cudaGetKernel(cudaKernel_t *kernel, const void *stub)
@@ -37,7 +38,7 @@ cudaError_t rt_cudaFuncGetParamInfo(const void *stub, size_t index, size_t *offs
 {
     SCOPED_KERNEL kernel = NULL;
     TRY(acquire(stub, &kernel));
-    return error_of(kernel_parameter(kernel, index, offset, size));
+    return result_of(kernel_parameter(kernel, index, offset, size));
 }
 
 #if CUDART_VERSION >= 13000
@@ -64,7 +65,7 @@ cudaError_t rt_cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, cons
         .localSizeBytes = info->local_bytes,
         .maxThreadsPerBlock = (int)kernel_max_threads(kernel),
         .numRegs = (int)kernel_registers(kernel),
-        .ptxVersion = (int)info->target, /* CUB picks its tuning by this */
+        .ptxVersion = (int)info->target, /* CUB chooses its tuning by this number */
         .binaryVersion = (int)compute_capability(),
         .maxDynamicSharedSizeBytes = (int)kernel->max_dynamic_shared_bytes,
         .preferredShmemCarveout = kernel->shared_carveout,
@@ -82,10 +83,11 @@ cudaError_t rt_cudaFuncSetAttribute(const void *stub, enum cudaFuncAttribute att
 {
     SCOPED_KERNEL kernel = NULL;
     TRY(acquire(stub, &kernel));
-    return error_of(kernel_set_attribute(kernel, (enum kernel_attribute)attribute, value));
+    return result_of(kernel_set_attribute(kernel, (enum kernel_attribute)attribute, value));
 }
 
-/* These two are preferences that CUDA is free to ignore, and cannot be read back. */
+/* The next two calls set preferences, which CUDA is free to ignore and a program cannot read
+ * back. */
 
 cudaError_t rt_cudaFuncSetCacheConfig(const void *stub, enum cudaFuncCache config)
 {
@@ -94,7 +96,7 @@ cudaError_t rt_cudaFuncSetCacheConfig(const void *stub, enum cudaFuncCache confi
     REQUIRE(config <= cudaFuncCachePreferEqual);
     TRY(registry_function(stub, &function));
     TRY(device_current(&device));
-    return error_of(function_prefer_cache(function, device, (int)config));
+    return result_of(function_prefer_cache(function, device, (int)config));
 }
 
 cudaError_t rt_cudaFuncSetSharedMemConfig(const void *stub, enum cudaSharedMemConfig config)
@@ -129,29 +131,29 @@ cudaError_t rt_cudaOccupancyAvailableDynamicSMemPerBlock(size_t *shared_bytes, c
     SCOPED_KERNEL kernel = NULL;
     REQUIRE(shared_bytes && blocks > 0 && threads > 0);
     TRY(acquire(stub, &kernel));
-    return error_of(
+    return result_of(
         occupancy_shared_bytes(kernel, (uint32_t)threads, (uint32_t)blocks, shared_bytes));
 }
 
-static cudaError_t ask_about_clusters(__typeof__(cluster_largest) *question, int *answer,
-                                      const void *stub, const cudaLaunchConfig_t *config)
+static cudaError_t query_clusters(__typeof__(cluster_largest) *query, int *answer, const void *stub,
+                                  const cudaLaunchConfig_t *config)
 {
     SCOPED_KERNEL kernel = NULL;
     struct launch_request request;
     REQUIRE(answer);
     TRY(read_launch_config(config, &request));
     TRY(acquire(stub, &kernel));
-    return error_of(question(kernel, &request, answer));
+    return result_of(query(kernel, &request, answer));
 }
 
 cudaError_t rt_cudaOccupancyMaxPotentialClusterSize(int *blocks, const void *stub,
                                                     const cudaLaunchConfig_t *config)
 {
-    return ask_about_clusters(cluster_largest, blocks, stub, config);
+    return query_clusters(cluster_largest, blocks, stub, config);
 }
 
 cudaError_t rt_cudaOccupancyMaxActiveClusters(int *clusters, const void *stub,
                                               const cudaLaunchConfig_t *config)
 {
-    return ask_about_clusters(cluster_occupancy, clusters, stub, config);
+    return query_clusters(cluster_occupancy, clusters, stub, config);
 }

@@ -1,10 +1,15 @@
-/* The calls on graphs that the driver has no twin of. Each kind of node has a `put_` function,
- * which serves the calls that add one, change one, and change one in an executable graph. */
+/* Runtime calls on the graph nodes whose parameters differ from the driver's (kernel, memcpy and
+ * memset), and the graph calls that only the runtime has. Each type of node has a `put_` function,
+ * which adds a node, changes one, or changes one in an executable graph, as its `destination`
+ * says. */
+#include "shim/cuda/runtime/graph.h"
+
 #include "base/run/verdict.h"
 #include "shim/cuda/attributes.h"
-#include "shim/cuda/both_apis/node.h"
+#include "shim/cuda/runtime/common.h"
 
-/* The parameters of these kinds as CUDA 13.1 has them. Before it, the context is reserved bytes. */
+/* The parameters of kernel, memcpy and memset nodes as CUDA 13.1 lays them out. In earlier
+ * releases, the bytes of `context` are reserved. */
 union __attribute__((may_alias)) with_context {
     struct {
         struct cudaKernelNodeParams parameters;
@@ -21,12 +26,13 @@ union __attribute__((may_alias)) with_context {
     } fill;
 };
 
-/* NULL is the current context. */
+/* Opens a stream that turns the one call made on it into a node's command. A NULL handle means the
+ * current context. */
 static cudaError_t open_draft(struct draft *draft, const void *handle)
 {
     const struct context *context;
     TRY(runtime_context(handle, &context));
-    return error_of(draft_open(draft, context));
+    return result_of(draft_open(draft, context));
 }
 
 /* Kernels. */
@@ -48,7 +54,7 @@ static cudaError_t put_kernel(struct destination to, const struct cudaKernelNode
     TRY(stream_enter(draft.stream, &stream));
     TRY(registry_function(kernel->func, &request.function));
     TRY(launch_submit(stream, &request));
-    return error_of(put_draft(to, &draft));
+    return result_of(put_draft(to, &draft));
 }
 
 cudaError_t rt_cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph,
@@ -83,7 +89,7 @@ cudaError_t rt_cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
         .blockDim = {launch->block.x, launch->block.y, launch->block.z},
         .sharedMemBytes = launch->dynamic_shared_bytes,
     };
-    return error_of(node_get_arguments(node, &kernel->kernelParams));
+    return result_of(node_get_arguments(node, &kernel->kernelParams));
 }
 
 /* Copies and fills. */
@@ -95,14 +101,14 @@ static cudaError_t put_copy(struct destination to, const struct cudaMemcpy3DParm
     TRY(open_draft(&draft, context));
     TRY(rt_cudaMemcpy3DAsync(copy, draft.stream));
     draft_remember(&draft, copy, sizeof *copy);
-    return error_of(put_draft(to, &draft));
+    return result_of(put_draft(to, &draft));
 }
 
 static cudaError_t put_memset(struct destination to, const void *fill, const void *context)
 {
     SCOPED_DRAFT draft = {0};
     TRY(open_draft(&draft, context));
-    return error_of(put_fill(to, &draft, fill));
+    return result_of(put_fill(to, &draft, fill));
 }
 
 static cudaError_t put_linear_copy(struct destination to, void *target, const void *source,
@@ -123,7 +129,7 @@ static cudaError_t put_copy_to_symbol(struct destination to, const void *symbol,
     SCOPED_DRAFT draft = {0};
     TRY(open_draft(&draft, NULL));
     TRY(rt_cudaMemcpyToSymbolAsync(symbol, source, size, offset, kind, draft.stream));
-    return error_of(put_draft(to, &draft));
+    return result_of(put_draft(to, &draft));
 }
 
 static cudaError_t put_copy_from_symbol(struct destination to, void *target, const void *symbol,
@@ -132,7 +138,7 @@ static cudaError_t put_copy_from_symbol(struct destination to, void *target, con
     SCOPED_DRAFT draft = {0};
     TRY(open_draft(&draft, NULL));
     TRY(rt_cudaMemcpyFromSymbolAsync(target, symbol, size, offset, kind, draft.stream));
-    return error_of(put_draft(to, &draft));
+    return result_of(put_draft(to, &draft));
 }
 
 cudaError_t rt_cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph,
@@ -265,9 +271,9 @@ cudaError_t rt_cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t exec, cudaGraphN
     return put_memset(to_exec_node(exec, node), fill, NULL);
 }
 
-/* Any kind. */
+/* The calls that take a node of any type. */
 
-cudaError_t put_own_kind(struct destination to, struct cudaGraphNodeParams *any)
+cudaError_t runtime_put_node(struct destination to, struct cudaGraphNodeParams *any)
 {
     const union with_context *own = (const void *)&any->kernel;
     switch (any->type) {
@@ -275,20 +281,21 @@ cudaError_t put_own_kind(struct destination to, struct cudaGraphNodeParams *any)
         return put_kernel(to, &own->kernel.parameters, own->kernel.context);
     case cudaGraphNodeTypeMemcpy: return put_copy(to, &own->copy.parameters, own->copy.context);
     case cudaGraphNodeTypeMemset: return put_memset(to, &own->fill.parameters, own->fill.context);
-    default: return cudaErrorInvalidValue; /* as for semaphores, since none can be imported */
+    /* Semaphore nodes are invalid too, since no semaphore can be imported. */
+    default: return cudaErrorInvalidValue;
     }
 }
 
 cudaError_t rt_cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *handle,
                                                 cudaGraph_t graph, unsigned initial, unsigned flags)
 {
-    return error_of(condition_create((uint64_t *)handle, graph, initial, flags));
+    return result_of(condition_create((uint64_t *)handle, graph, initial, flags));
 }
 
 cudaError_t rt_cudaGraphInstantiate(cudaGraphExec_t *exec, cudaGraph_t graph,
                                     unsigned long long flags)
 {
-    return rt_cudaGraphInstantiateWithFlags(exec, graph, flags);
+    return result_of(exec_create(exec, graph, flags));
 }
 
 #if CUDART_VERSION >= 13000
@@ -299,6 +306,15 @@ cudaError_t rt_cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *h
 {
     TRY(runtime_context(context, &(const struct context *){0}));
     return rt_cudaGraphConditionalHandleCreate(handle, graph, initial, flags);
+}
+
+static cudaError_t get_host_function(cudaGraphNode_t node, struct cudaHostNodeParamsV2 *host)
+{
+    const struct command *command;
+    TRY(node_get_command(node, NODE_HOST, &command));
+    host->fn = command->host.function;
+    host->userData = command->host.data;
+    return cudaSuccess;
 }
 
 cudaError_t rt_cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *any)
@@ -318,49 +334,48 @@ cudaError_t rt_cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNode
         return rt_cudaGraphMemcpyNodeGetParams(node, &own->copy.parameters);
     case NODE_FILL:
         own->fill.context = node_context(node);
-        return rt_cudaGraphMemsetNodeGetParams(node, &own->fill.parameters);
-    case NODE_HOST: return rt_cudaGraphHostNodeGetParams(node, (void *)&any->host);
-    case NODE_CHILD: return rt_cudaGraphChildGraphNodeGetGraph(node, &any->graph.graph);
+        return result_of(node_get_fill(node, (struct fill_parameters *)&own->fill.parameters));
+    case NODE_HOST: return get_host_function(node, &any->host);
+    case NODE_CHILD: return result_of(node_get_child(node, &any->graph.graph));
     case NODE_EMPTY: return cudaSuccess;
-    case NODE_WAIT_EVENT: return rt_cudaGraphEventWaitNodeGetEvent(node, &any->eventWait.event);
-    case NODE_RECORD_EVENT:
-        return rt_cudaGraphEventRecordNodeGetEvent(node, &any->eventRecord.event);
-    case NODE_ALLOCATE: return rt_cudaGraphMemAllocNodeGetParams(node, (void *)&any->alloc);
-    case NODE_FREE: return rt_cudaGraphMemFreeNodeGetParams(node, &any->free.dptr);
-    case NODE_CONDITIONAL: return error_of(node_get_conditional(node, (void *)&any->conditional));
+    case NODE_WAIT_EVENT: return result_of(node_get_event(node, kind, &any->eventWait.event));
+    case NODE_RECORD_EVENT: return result_of(node_get_event(node, kind, &any->eventRecord.event));
+    case NODE_ALLOCATE: return result_of(node_get_allocation(node, (void *)&any->alloc));
+    case NODE_FREE: return result_of(node_get_freed(node, &any->free.dptr));
+    case NODE_CONDITIONAL: return result_of(node_get_conditional(node, (void *)&any->conditional));
     default: return ONLY_A_QUERY(cudaErrorNotSupported); /* a kind that only the driver has */
     }
 }
 
 cudaError_t rt_cudaGraphNodeGetContainingGraph(cudaGraphNode_t node, cudaGraph_t *graph)
 {
-    return error_of(node_get_graph(node, graph));
+    return result_of(node_get_graph(node, graph));
 }
 
 cudaError_t rt_cudaGraphGetId(cudaGraph_t graph, unsigned *id)
 {
-    return error_of(graph_get_id(graph, id));
+    return result_of(graph_get_id(graph, id));
 }
 
 cudaError_t rt_cudaGraphExecGetId(cudaGraphExec_t exec, unsigned *id)
 {
-    return error_of(exec_get_id(exec, id));
+    return result_of(exec_get_id(exec, id));
 }
 
 cudaError_t rt_cudaGraphNodeGetLocalId(cudaGraphNode_t node, unsigned *id)
 {
-    return error_of(node_get_id(node, id));
+    return result_of(node_get_id(node, id));
 }
 
 cudaError_t rt_cudaGraphNodeGetToolsId(cudaGraphNode_t node, unsigned long long *id)
 {
     cudaGraph_t graph;
-    unsigned high, low;
+    unsigned graph_id, node_id;
     REQUIRE(id);
     TRY(node_get_graph(node, &graph));
-    TRY(graph_get_id(graph, &high));
-    TRY(node_get_id(node, &low));
-    *id = (uint64_t)high << 32 | low;
+    TRY(graph_get_id(graph, &graph_id));
+    TRY(node_get_id(node, &node_id));
+    *id = (uint64_t)graph_id << 32 | node_id;
     return cudaSuccess;
 }
 

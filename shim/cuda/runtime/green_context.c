@@ -1,5 +1,6 @@
-/* Execution contexts, which CUDA 13.1 brought: a device's primary context, or a green one made from
- * a share of the device. Each is a CUcontext too. */
+/* Runtime calls on execution contexts, which came with CUDA 13.1. An execution context is a
+ * device's primary context, or a green context, which has only some of the device's
+ * multiprocessors. Its handle is also a CUcontext. */
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/partition.h"
 #include "shim/device/stream/stream.h"
@@ -9,7 +10,7 @@ cudaError_t runtime_context(const void *handle, const struct context **context)
     struct device *device;
     if (handle) {
         REQUIRE(context_find(handle, (struct context **)context) == STATUS_OK);
-        return error_of(device_sticky_error((*context)->device));
+        return result_of(device_sticky_error((*context)->device));
     }
     TRY(device_enter(&device));
     *context = context_in_use(device);
@@ -18,7 +19,7 @@ cudaError_t runtime_context(const void *handle, const struct context **context)
 
 #if CUDART_VERSION >= 13000
 
-static cudaError_t find(const void *handle, const struct context **context)
+static cudaError_t find_context(const void *handle, const struct context **context)
 {
     REQUIRE(handle);
     return runtime_context(handle, context);
@@ -26,14 +27,14 @@ static cudaError_t find(const void *handle, const struct context **context)
 
 cudaError_t rt_cudaDeviceGetDevResource(int ordinal, void *share, int type)
 {
-    return error_of(share_of_device(ordinal, type, share));
+    return result_of(share_of_device(ordinal, type, share));
 }
 
 cudaError_t rt_cudaExecutionCtxGetDevResource(void *handle, void *share, int type)
 {
     const struct context *context;
-    TRY(find(handle, &context));
-    return error_of(share_of_context(context, type, share));
+    TRY(find_context(handle, &context));
+    return result_of(share_of_context(context, type, share));
 }
 
 cudaError_t rt_cudaStreamGetDevResource(cudaStream_t handle, void *share, int type)
@@ -41,26 +42,26 @@ cudaError_t rt_cudaStreamGetDevResource(cudaStream_t handle, void *share, int ty
     struct stream *stream;
     TRY(stream_enter(handle, &stream));
     if (type != SHARE_MULTIPROCESSORS)
-        return error_of(STATUS_INVALID_RESOURCE_TYPE);
-    return error_of(share_of_context(stream_context(stream), type, share));
+        return result_of(STATUS_INVALID_RESOURCE_TYPE);
+    return result_of(share_of_context(stream_context(stream), type, share));
 }
 
 cudaError_t rt_cudaDevSmResourceSplitByCount(void *parts, unsigned *count, const void *whole,
                                              void *rest, unsigned flags, unsigned least)
 {
-    return error_of(share_split_evenly(parts, count, whole, rest, flags, least));
+    return result_of(share_split_evenly(parts, count, whole, rest, flags, least));
 }
 
 cudaError_t rt_cudaDevSmResourceSplit(void *parts, unsigned count, const void *whole, void *rest,
                                       unsigned flags, void *requests)
 {
     REQUIRE(flags == 0);
-    return error_of(share_split(parts, count, whole, rest, requests));
+    return result_of(share_split(parts, count, whole, rest, requests));
 }
 
 cudaError_t rt_cudaDevResourceGenerateDesc(void **description, void *shares, unsigned count)
 {
-    return error_of(shares_describe(description, shares, count));
+    return result_of(shares_describe(description, shares, count));
 }
 
 cudaError_t rt_cudaGreenCtxCreate(void **handle, void *description, int ordinal, unsigned flags)
@@ -91,7 +92,7 @@ cudaError_t rt_cudaExecutionCtxGetDevice(int *ordinal, void *handle)
 {
     const struct context *context;
     REQUIRE(ordinal);
-    TRY(find(handle, &context));
+    TRY(find_context(handle, &context));
     *ordinal = context->device->ordinal;
     return cudaSuccess;
 }
@@ -100,7 +101,7 @@ cudaError_t rt_cudaExecutionCtxGetId(void *handle, unsigned long long *id)
 {
     const struct context *context;
     REQUIRE(id);
-    TRY(find(handle, &context));
+    TRY(find_context(handle, &context));
     *id = context->id;
     return cudaSuccess;
 }
@@ -110,29 +111,29 @@ cudaError_t rt_cudaExecutionCtxStreamCreate(cudaStream_t *stream, void *handle, 
 {
     const struct context *context;
     REQUIRE(stream && only_flags(flags, cudaStreamNonBlocking));
-    TRY(find(handle, &context));
-    return error_of(stream_create(context, flags || context->green, priority, (void **)stream));
+    TRY(find_context(handle, &context));
+    return result_of(stream_create(context, flags || context->green, priority, (void **)stream));
 }
 
 cudaError_t rt_cudaExecutionCtxSynchronize(void *handle)
 {
     const struct context *context;
-    TRY(find(handle, &context));
-    return error_of(context_synchronize(context));
+    TRY(find_context(handle, &context));
+    return result_of(context_synchronize(context));
 }
 
 cudaError_t rt_cudaExecutionCtxRecordEvent(void *handle, cudaEvent_t event)
 {
     const struct context *context;
-    TRY(find(handle, &context));
-    return error_of(context_record_event(context, event));
+    TRY(find_context(handle, &context));
+    return result_of(context_record_event(context, event));
 }
 
 cudaError_t rt_cudaExecutionCtxWaitEvent(void *handle, cudaEvent_t event)
 {
     const struct context *context;
-    TRY(find(handle, &context));
-    return error_of(context_wait_event(context, event));
+    TRY(find_context(handle, &context));
+    return result_of(context_wait_event(context, event));
 }
 
 #endif

@@ -1,4 +1,8 @@
-/* Every way of launching a kernel. */
+/* Runtime calls that launch kernels. nvcc turns kernel<<<...>>>(...) into a call of
+ * __cudaPushCallConfiguration and a call of the kernel's host stub. The stub calls
+ * __cudaPopCallConfiguration and then cudaLaunchKernel (__cudaLaunchKernel since CUDA 13). Each
+ * call arrives through its generated wrapper (see entry.h), and all lead to
+ * rt_cudaLaunchKernelExC. */
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -9,30 +13,32 @@
 #include "shim/device/code/module.h"
 #include "shim/device/pending_errors.h"
 
-/* What is between <<< and >>>. It is pushed before the arguments are evaluated, and they may
- * launch kernels of their own; only then does the stack spill to the heap. */
-struct configuration {
+/* The values between <<< and >>>. They are pushed before the kernel's arguments are evaluated, and
+ * evaluating those may launch other kernels. Only then are the outer configurations kept on the
+ * heap. */
+struct call_configuration {
     bool pushed;
     dim3 grid, block;
     size_t shared_bytes;
     cudaStream_t stream;
-    struct configuration *outer;
+    struct call_configuration *outer;
 };
 
-static _Thread_local struct configuration innermost;
+static _Thread_local struct call_configuration innermost;
 
-/* The launch that follows a pop is the stub's, which throws its result away. */
+/* Set by a pop, since the launch that follows one comes from a host stub, which discards its
+ * result. */
 static _Thread_local bool stub_is_launching;
 
 unsigned rt___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                         cudaStream_t stream)
 {
-    struct configuration *outer = NULL;
+    struct call_configuration *outer = NULL;
     if (UNLIKELY(innermost.pushed)) {
         outer = xcalloc(1, sizeof *outer);
         *outer = innermost;
     }
-    innermost = (struct configuration){true, grid, block, shared_bytes, stream, outer};
+    innermost = (struct call_configuration){true, grid, block, shared_bytes, stream, outer};
     return 0;
 }
 
@@ -46,7 +52,7 @@ cudaError_t rt___cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *share
     *shared_bytes = innermost.shared_bytes;
     *(cudaStream_t *)stream = innermost.stream;
 
-    struct configuration *outer = innermost.outer;
+    struct call_configuration *outer = innermost.outer;
     innermost.pushed = false;
     stub_is_launching = true;
     if (UNLIKELY(outer)) {
@@ -70,9 +76,12 @@ cudaError_t read_launch_config(const cudaLaunchConfig_t *config, struct launch_r
 {
     REQUIRE(config);
     *request = request_for(config, NULL);
-    return error_of(launch_read_attributes(request, config->attrs, config->numAttrs));
+    return result_of(launch_read_attributes(request, config->attrs, config->numAttrs));
 }
 
+/* Finds the stream, and the kernel that was registered for the host stub (registration.c). The
+ * launch goes on to launch_with_attributes() in shim/cuda/attributes.c, and from there to
+ * launch_submit() in shim/device/launch/launch.c. */
 cudaError_t rt_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *stub,
                                    void **arguments)
 {
@@ -81,18 +90,20 @@ cudaError_t rt_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void 
     struct launch_request request = request_for(config, arguments);
     TRY(stream_enter(config->stream, &stream));
     TRY(registry_function(stub, &request.function));
-    return error_of(launch_with_attributes(stream, request, config->attrs, config->numAttrs));
+    return result_of(launch_with_attributes(stream, request, config->attrs, config->numAttrs));
 }
 
-/* A fault is accounted for by itself, and an error of a capture is returned again when it ends. */
-static bool is_told_otherwise(cudaError_t error)
+/* Whether the program learns of this error in another way. A device fault is tracked separately,
+ * and an error during stream capture is returned again when the capture ends. */
+static bool is_reported_elsewhere(cudaError_t error)
 {
-    return error == error_of(device_current_sticky_error()) ||
+    return error == result_of(device_current_sticky_error()) ||
            (error >= cudaErrorStreamCaptureUnsupported &&
             error <= cudaErrorStreamCaptureWrongThread);
 }
 
-static void note_refusal(const cudaLaunchConfig_t *config, const void *stub, cudaError_t error)
+static void record_rejected_launch(const cudaLaunchConfig_t *config, const void *stub,
+                                   cudaError_t error)
 {
     const void *function;
     const char *symbol =
@@ -105,16 +116,18 @@ static void note_refusal(const cudaLaunchConfig_t *config, const void *stub, cud
         text_format("the launch <<<(%u,%u,%u), (%u,%u,%u), %zu>>> of %.700s was rejected with %s",
                     grid.x, grid.y, grid.z, block.x, block.y, block.z, config->dynamicSmemBytes,
                     name, rt_cudaGetErrorName(error));
-    runtime_record_refused_launch(error, description);
+    runtime_record_rejected_launch(error, description);
 }
 
+/* Launches for a <<<>>> expression. That has no result, so a rejected launch is recorded, and fails
+ * the run unless the program reads its last error. */
 static cudaError_t launch_for_stub(const cudaLaunchConfig_t *config, const void *stub,
                                    void **arguments)
 {
     RESULT_IS_IGNORED;
     cudaError_t error = rt_cudaLaunchKernelExC(config, stub, arguments);
-    if (UNLIKELY(error != cudaSuccess) && !is_told_otherwise(error))
-        note_refusal(config, stub, error);
+    if (UNLIKELY(error != cudaSuccess) && !is_reported_elsewhere(error))
+        record_rejected_launch(config, stub, error);
     return error;
 }
 
@@ -136,7 +149,8 @@ cudaError_t rt_cudaLaunchCooperativeKernel(const void *stub, dim3 grid, dim3 blo
     return rt_cudaLaunchKernelExC(&config, stub, arguments);
 }
 
-/* A stub asks once and keeps the answer whatever the result, so checking is left to the launch. */
+/* A host stub calls this once and keeps the answer even after a failure. So the stub's own address
+ * serves as the kernel's handle, and the launch checks it. */
 cudaError_t rt___cudaGetKernel(cudaKernel_t *kernel, const void *host_function)
 {
     REQUIRE(kernel);

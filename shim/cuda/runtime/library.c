@@ -1,4 +1,5 @@
-/* Device code that the program loads itself, and the ways across to the driver API. */
+/* Runtime calls on device code that the program loads itself (cudaLibrary*), and the calls that
+ * give access to the driver API, such as cudaGetDriverEntryPoint. */
 #include "shim/device/code/library.h"
 
 #include "shim/cuda/driver_symbols.h"
@@ -18,20 +19,20 @@ static cudaError_t load(cudaLibrary_t *handle, struct load_request request,
 
 cudaError_t rt_cudaLibraryLoadData(cudaLibrary_t *library, const void *code,
                                    enum cudaJitOption *options, void **values, unsigned count,
-                                   enum cudaLibraryOption *own_options, void **own_values UNUSED,
-                                   unsigned own_count)
+                                   enum cudaLibraryOption *library_options,
+                                   void **library_values UNUSED, unsigned library_option_count)
 {
-    REQUIRE(own_options || !own_count);
+    REQUIRE(library_options || !library_option_count);
     return load(library, (struct load_request){.code = code},
                 (struct jit_options){count, options, values});
 }
 
 cudaError_t rt_cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *path,
                                        enum cudaJitOption *options, void **values, unsigned count,
-                                       enum cudaLibraryOption *own_options,
-                                       void **own_values UNUSED, unsigned own_count)
+                                       enum cudaLibraryOption *library_options,
+                                       void **library_values UNUSED, unsigned library_option_count)
 {
-    REQUIRE(own_options || !own_count);
+    REQUIRE(library_options || !library_option_count);
     return load(library, (struct load_request){.path = path},
                 (struct jit_options){count, options, values});
 }
@@ -49,7 +50,7 @@ cudaError_t rt_cudaLibraryGetKernel(cudaKernel_t *kernel, cudaLibrary_t handle, 
     struct library *library;
     REQUIRE(kernel && name);
     TRY(library_find(handle, &library));
-    return error_of(library_function(library, name, (void **)kernel));
+    return result_of(library_function(library, name, (void **)kernel));
 }
 
 cudaError_t rt_cudaLibraryGetKernelCount(unsigned *count, cudaLibrary_t handle)
@@ -78,7 +79,7 @@ static cudaError_t find_variable(void **address, size_t *size, cudaLibrary_t han
     struct library *library;
     TRY(device_enter(&device));
     TRY(library_find(handle, &library));
-    return error_of(library_variable(library, device, name, managed_only, address, size));
+    return result_of(library_variable(library, device, name, managed_only, address, size));
 }
 
 cudaError_t rt_cudaLibraryGetGlobal(void **address, size_t *size, cudaLibrary_t library,
@@ -112,7 +113,7 @@ cudaError_t rt_cudaKernelSetAttributeForDevice(cudaKernel_t stub, enum cudaFuncA
     TRY(device_get(ordinal, &device));
     TRY(registry_function(stub, &function));
     TRY(function_acquire(function, device, &kernel));
-    return error_of(kernel_set_attribute(kernel, (enum kernel_attribute)attribute, value));
+    return result_of(kernel_set_attribute(kernel, (enum kernel_attribute)attribute, value));
 }
 
 cudaError_t rt_cudaGetFuncBySymbol(cudaFunction_t *function, const void *stub)
@@ -127,8 +128,10 @@ cudaError_t rt_cudaGetDriverEntryPointByVersion(const char *name, void **functio
                                                 unsigned long long flags,
                                                 enum cudaDriverEntryPointQueryResult *outcome)
 {
-    devices_start(); /* for the function's sake; it reports a failure itself */
-    return error_of(driver_symbol_find(name, function, version, flags, outcome));
+    /* The driver function that is returned needs the devices started. If they cannot start, that
+     * function reports the failure. */
+    devices_start();
+    return result_of(driver_symbol_find(name, function, version, flags, outcome));
 }
 
 cudaError_t rt_cudaGetDriverEntryPoint(unsigned own_version, const char *name, void **function,

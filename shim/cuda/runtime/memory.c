@@ -1,4 +1,5 @@
-/* Allocating, freeing and asking about memory. */
+/* Runtime calls that allocate, register, free and query device, managed and page-locked host
+ * memory. */
 #include "shim/device/memory/memory.h"
 
 #include "shim/cuda/runtime/common.h"
@@ -11,7 +12,7 @@ static cudaError_t allocate(void **pointer, struct allocation allocation)
     TRY(device_enter(&allocation.device));
     enum status status = memory_allocate(&allocation);
     *pointer = allocation.start;
-    return error_of(status);
+    return result_of(status);
 }
 
 cudaError_t rt_cudaMalloc(void **pointer, size_t size)
@@ -19,8 +20,8 @@ cudaError_t rt_cudaMalloc(void **pointer, size_t size)
     return allocate(pointer, (struct allocation){.size = size, .kind = MEMORY_DEVICE});
 }
 
-/* The reference calls a size of 0 invalid. It gives NULL, as cudaMalloc does, because refusing an
- * empty array could only stop a program that is otherwise right. */
+/* CUDA's reference calls a size of 0 invalid. Here that size gives NULL, as with cudaMalloc,
+ * because refusing an empty array could only stop a program that is otherwise right. */
 cudaError_t rt_cudaMallocManaged(void **pointer, size_t size, unsigned flags)
 {
     REQUIRE(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost);
@@ -71,7 +72,7 @@ static cudaError_t free_memory(void *pointer, unsigned kinds)
     TRY(capture_forbid_unsafe_call());
     memory_wait_for_use(pointer);
     TRY(device_synchronize(device));
-    return error_of(memory_free(pointer, kinds));
+    return result_of(memory_free(pointer, kinds));
 }
 
 cudaError_t rt_cudaFree(void *pointer)
@@ -95,7 +96,7 @@ cudaError_t rt_cudaHostRegister(void *pointer, size_t size, unsigned flags)
         .flags = flags & (cudaHostRegisterPortable | cudaHostRegisterMapped),
     };
     TRY(device_enter(&allocation.device));
-    return error_of(memory_register(&allocation));
+    return result_of(memory_register(&allocation));
 }
 
 cudaError_t rt_cudaHostUnregister(void *pointer)
@@ -127,7 +128,8 @@ cudaError_t rt_cudaHostGetFlags(unsigned *flags, void *pointer)
     struct allocation allocation;
     REQUIRE(flags);
     TRY(find_page_locked(pointer, &allocation));
-    *flags = allocation.flags | cudaHostAllocMapped; /* unified addressing maps all of it */
+    /* With unified addressing, all page-locked memory is mapped. */
+    *flags = allocation.flags | cudaHostAllocMapped;
     return cudaSuccess;
 }
 
@@ -147,7 +149,7 @@ cudaError_t rt_cudaPointerGetAttributes(struct cudaPointerAttributes *attributes
     bool known = place == PLACE_ALLOCATED;
     bool on_host = known ? allocation.kind != MEMORY_DEVICE : place == PLACE_PAGEABLE;
 
-    /* Member by member, because the structure grew between releases. */
+    /* The members are set one by one, because the structure has grown between releases. */
     attributes->type = known ? types[allocation.kind] : cudaMemoryTypeUnregistered;
     attributes->device = known ? allocation.device->ordinal : cudaInvalidDeviceId;
     attributes->devicePointer = known ? (void *)pointer : NULL;

@@ -1,3 +1,4 @@
+# The face of the CUDA runtime (libcudart), which is built once for each major version.
 runtime_sources = both_apis_sources + files(
   'array.c',
   'array_copy.c',

@@ -1,10 +1,10 @@
-/* Access from one device to another's memory. */
+/* Runtime calls for peer access, by which one device uses another's memory. */
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/links.h"
 
 cudaError_t rt_cudaDeviceCanAccessPeer(int *can_access, int ordinal, int peer_ordinal)
 {
-    return error_of(link_exists(ordinal, peer_ordinal, can_access));
+    return result_of(link_exists(ordinal, peer_ordinal, can_access));
 }
 
 cudaError_t rt_cudaDeviceEnablePeerAccess(int peer_ordinal, unsigned flags)
@@ -13,7 +13,7 @@ cudaError_t rt_cudaDeviceEnablePeerAccess(int peer_ordinal, unsigned flags)
     REQUIRE(flags == 0);
     TRY(device_enter(&device));
     TRY(device_get(peer_ordinal, &peer));
-    return error_of(device_enable_peer(device, peer));
+    return result_of(device_enable_peer(device, peer));
 }
 
 cudaError_t rt_cudaDeviceDisablePeerAccess(int peer_ordinal)
@@ -21,13 +21,13 @@ cudaError_t rt_cudaDeviceDisablePeerAccess(int peer_ordinal)
     struct device *device, *peer;
     TRY(device_enter(&device));
     TRY(device_get(peer_ordinal, &peer));
-    return error_of(device_disable_peer(device, peer));
+    return result_of(device_disable_peer(device, peer));
 }
 
 cudaError_t rt_cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attribute, int ordinal,
                                          int peer_ordinal)
 {
-    return error_of(link_attribute(ordinal, peer_ordinal, attribute, value));
+    return result_of(link_attribute(ordinal, peer_ordinal, attribute, value));
 }
 
 #if CUDART_VERSION >= 13000
@@ -36,14 +36,14 @@ cudaError_t rt_cudaDeviceGetP2PAtomicCapabilities(unsigned *capabilities,
                                                   const enum cudaAtomicOperation *operations,
                                                   unsigned count, int ordinal, int peer_ordinal)
 {
-    return error_of(link_peer_atomics(ordinal, peer_ordinal, operations, count, capabilities));
+    return result_of(link_peer_atomics(ordinal, peer_ordinal, operations, count, capabilities));
 }
 
 cudaError_t rt_cudaDeviceGetHostAtomicCapabilities(unsigned *capabilities,
                                                    const enum cudaAtomicOperation *operations,
                                                    unsigned count, int ordinal)
 {
-    return error_of(link_host_atomics(ordinal, operations, count, capabilities));
+    return result_of(link_host_atomics(ordinal, operations, count, capabilities));
 }
 
 #endif

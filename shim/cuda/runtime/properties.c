@@ -1,4 +1,5 @@
-/* Device attributes, and cudaDeviceProp, which is filled from them so that the two agree. */
+/* Runtime calls that report a device's attributes and properties. cudaDeviceProp is filled from the
+ * attributes, so that the two agree. */
 #include "shim/device/properties.h"
 
 #include "shim/cuda/runtime/common.h"
@@ -15,7 +16,8 @@ struct field {
             cudaDevAttr##attribute                                                           \
     }
 
-/* Those that are left out describe features that the device lacks, and are 0. */
+/* The members of cudaDeviceProp that are left out describe features that the device lacks, and are
+ * 0. */
 static const struct field fields[] = {
     FIELD(major, ComputeCapabilityMajor),
     FIELD(minor, ComputeCapabilityMinor),
@@ -170,7 +172,7 @@ cudaError_t rt_cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute,
     struct device *device;
     REQUIRE(value);
     TRY(device_get(ordinal, &device));
-    return error_of(device_attribute(device, (int)attribute, value));
+    return result_of(device_attribute(device, (int)attribute, value));
 }
 
 cudaError_t rt_cudaDeviceGetPCIBusId(char *text, int capacity, int ordinal)

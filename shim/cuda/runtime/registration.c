@@ -1,4 +1,5 @@
-/* What a program's constructors register, and the way back from host addresses to it. */
+/* The __cudaRegister* calls, by which a program's constructors register its fatbins, kernels and
+ * variables, and the index that finds a kernel or a variable from its host address. */
 #include "base/names.h"
 #include "base/threads/lock.h"
 #include "base/vec.h"
@@ -21,8 +22,8 @@ struct registration {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VEC(struct registration *) registrations;
 
-/* Keyed by the bytes of the host address. It is built by the first look-up after a change, so
- * that registering, which PyTorch does 35,000 times before main, only appends. */
+/* The index of symbols, keyed by the bytes of the host address. The first lookup after a change
+ * builds it, so that registering, which PyTorch does 35,000 times before main, only appends. */
 static struct names by_address;
 static size_t indexed_registrations;
 
@@ -42,7 +43,8 @@ static void extend_index(void)
 {
     while (indexed_registrations < registrations.count) {
         struct registration *registration = registrations.items[indexed_registrations++];
-        /* A template's stub is registered by every file that uses it. Any of them will do. */
+        /* A template's stub is registered by every file that uses it. Any of those registrations
+         * will do. */
         VEC_EACH (symbol, &registration->symbols)
             if (!names_get(&by_address, key_of(&symbol->host_address)))
                 names_set(&by_address, key_of(&symbol->host_address), symbol);
@@ -62,7 +64,8 @@ static bool find_symbol(const void *host_address, struct symbol *found)
 static void add_symbol(struct registration *registration, struct symbol symbol)
 {
     HOLD(&lock);
-    /* The index points into the arrays, and this one may be in it and about to move. */
+    /* The index points into each registration's array of symbols. This array may already be
+     * indexed, and may move as it grows. */
     if (indexed_registrations == registrations.count || registration != VEC_LAST(&registrations))
         drop_index();
     symbol.module = registration->module;
@@ -105,10 +108,11 @@ cudaError_t registry_variable(const void *shadow, struct variable *variable)
     if (!find_symbol(shadow, &symbol) || symbol.function)
         return find_managed_variable(shadow, variable);
     enum status status = module_variable(symbol.module, device, symbol.name, variable);
-    return status == STATUS_NOT_FOUND ? cudaErrorInvalidSymbol : error_of(status);
+    return status == STATUS_NOT_FOUND ? cudaErrorInvalidSymbol : result_of(status);
 }
 
-/* NULL in a child that has lost the devices, where registration does nothing. */
+/* Returns NULL in the forked child of a process that had used CUDA. Registration does nothing
+ * there. */
 static struct registration *registration_of(void **handle)
 {
     return devices_lost_in_fork() ? NULL : (struct registration *)handle;
@@ -127,10 +131,10 @@ void **rt___cudaRegisterFatBinary(void *wrapper)
 
 void rt___cudaRegisterFatBinaryEnd(void **handle UNUSED)
 {
-    /* Each symbol took effect as it came. */
+    /* Nothing is left to do, since each symbol took effect when it was registered. */
 }
 
-static void forget(const struct registration *registration)
+static void remove_registration(const struct registration *registration)
 {
     HOLD(&lock);
     drop_index();
@@ -142,7 +146,7 @@ void rt___cudaUnregisterFatBinary(void **handle)
     struct registration *registration = registration_of(handle);
     if (!registration)
         return;
-    forget(registration);
+    remove_registration(registration);
     module_destroy(registration->module);
     VEC_FREE(&registration->symbols);
     free(registration);

@@ -1,4 +1,4 @@
-/* Texture and surface objects. */
+/* Runtime calls that create, describe and destroy texture and surface objects. */
 #include "shim/device/memory/texture.h"
 
 #include "shim/cuda/runtime/channel.h"
@@ -90,19 +90,19 @@ cudaError_t rt_cudaCreateTextureObject(cudaTextureObject_t *texture,
     TRY(read_resource(given, &resource));
     TRY(read_sampling(sampling, &request));
     if (!view)
-        return error_of(texture_create(device, &resource, &request, NULL, texture));
+        return result_of(texture_create(device, &resource, &request, NULL, texture));
     if (view_is_compressed(view->format))
         return refuse_work(cudaErrorNotSupported, "a block-compressed resource view");
     struct resource_view part = {
         view->format,           view->width,           view->height,     view->depth,
         view->firstMipmapLevel, view->lastMipmapLevel, view->firstLayer, view->lastLayer,
     };
-    return error_of(texture_create(device, &resource, &request, &part, texture));
+    return result_of(texture_create(device, &resource, &request, &part, texture));
 }
 
 cudaError_t rt_cudaDestroyTextureObject(cudaTextureObject_t texture)
 {
-    return error_of(texture_object_destroy(OBJECT_TEXTURE, texture));
+    return result_of(texture_object_destroy(OBJECT_TEXTURE, texture));
 }
 
 cudaError_t rt_cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *resource,
@@ -169,12 +169,12 @@ cudaError_t rt_cudaCreateSurfaceObject(cudaSurfaceObject_t *surface,
     TRY(device_enter(&device));
     REQUIRE(surface);
     TRY(read_resource(given, &resource));
-    return error_of(surface_create(device, &resource, surface));
+    return result_of(surface_create(device, &resource, surface));
 }
 
 cudaError_t rt_cudaDestroySurfaceObject(cudaSurfaceObject_t surface)
 {
-    return error_of(texture_object_destroy(OBJECT_SURFACE, surface));
+    return result_of(texture_object_destroy(OBJECT_SURFACE, surface));
 }
 
 cudaError_t rt_cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *resource,

@@ -1,4 +1,5 @@
-/* The signatures of the entry points: the toolkit's, and those that its C headers leave out. */
+/* The prototypes from which the runtime's wrappers are generated: those of the toolkit's headers,
+ * and those that the headers leave out. */
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -27,13 +28,13 @@ cudaError_t rt___cudaGetKernel(cudaKernel_t *kernel, const void *host_function);
 cudaError_t rt___cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void **args,
                                   size_t shared_bytes, cudaStream_t stream);
 
-/* Their header comes in a package of its own. */
+/* The toolkit declares these in a header that comes in a separate package. */
 
 cudaError_t rt_cudaProfilerStart(void);
 cudaError_t rt_cudaProfilerStop(void);
 
 #if CUDART_VERSION >= 13000
-/* These came after 13.0, whose headers lack their types. */
+/* These calls came after CUDA 13.0, whose headers lack their types. */
 cudaError_t rt_cudaDeviceGetDevResource(int ordinal, void *share, int type);
 cudaError_t rt_cudaExecutionCtxGetDevResource(void *handle, void *share, int type);
 cudaError_t rt_cudaStreamGetDevResource(cudaStream_t handle, void *share, int type);
@@ -70,12 +71,12 @@ cudaError_t rt_cudaMemcpyWithAttributesAsync(void *to, const void *from, size_t 
 cudaError_t rt_cudaMemcpy3DWithAttributesAsync(struct cudaMemcpy3DBatchOp *box,
                                                unsigned long long flags, cudaStream_t handle);
 #else
-/* The headers give these names to their successors. */
+/* CUDA 12's headers define these names as macros for the _v2 versions. */
 cudaError_t rt_cudaGetDeviceProperties(struct cudaDeviceProp *properties, int ordinal);
 cudaError_t rt_cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
                                         unsigned long long *id);
 
-/* CUDA 11's forms. These headers lack its structures. */
+/* CUDA 11's versions, in cuda11.c. CUDA 12's headers lack their structures. */
 cudaError_t rt_cudaFuncGetAttributes_cuda11(void *attributes, const void *stub);
 cudaError_t rt_cudaCreateTextureObject_cuda11(cudaTextureObject_t *texture,
                                               const struct cudaResourceDesc *resource,
@@ -83,9 +84,9 @@ cudaError_t rt_cudaCreateTextureObject_cuda11(cudaTextureObject_t *texture,
                                               const struct cudaResourceViewDesc *view);
 cudaError_t rt_cudaGetTextureObjectTextureDesc_cuda11(void *sampling, cudaTextureObject_t texture);
 cudaError_t rt_cudaGraphInstantiate_cuda11(cudaGraphExec_t *exec, cudaGraph_t graph,
-                                           cudaGraphNode_t *culprit, char *log, size_t capacity);
+                                           cudaGraphNode_t *error_node, char *log, size_t capacity);
 cudaError_t rt_cudaGraphExecUpdate_cuda11(cudaGraphExec_t exec, cudaGraph_t graph,
-                                          cudaGraphNode_t *culprit,
+                                          cudaGraphNode_t *error_node,
                                           enum cudaGraphExecUpdateResult *outcome);
 cudaError_t rt_cudaGetDriverEntryPoint_cuda11(unsigned own_version, const char *name,
                                               void **function, unsigned long long flags);

@@ -1,0 +1,9 @@
+/* The driver's part of the calls that take a graph node of any type. */
+#pragma once
+
+#include "shim/cuda/driver/entry.h"
+#include "shim/device/graph/graph.h"
+
+/* Adds or changes a node of a type whose parameters differ between the runtime and the driver:
+ * kernel, memcpy, memset and batch memory operation nodes. */
+CUresult driver_put_node(struct destination to, CUgraphNodeParams *any);
