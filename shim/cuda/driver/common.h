@@ -4,19 +4,14 @@
 
 #include "shim/cuda/driver/entry.h"
 #include "shim/device/launch/launch.h"
+#include "shim/face/require.h"
 
-/* The device's statuses have the driver's values, except for the few that driver_record() maps. */
+/* The device's statuses have the driver's values, except for the few that driver_map_result() maps.
+ */
 static inline CUresult result_of(enum status status)
 {
     return (CUresult)status;
 }
-
-/* Rejects a bad argument. */
-#define REQUIRE(condition)                   \
-    do {                                     \
-        if (UNLIKELY(!(condition)))          \
-            return CUDA_ERROR_INVALID_VALUE; \
-    } while (0)
 
 static inline void *pointer_of(CUdeviceptr address)
 {

@@ -12,7 +12,7 @@ CUresult drv_cuInit(unsigned flags)
     return result_of(devices_start());
 }
 
-CUresult driver_gate(void)
+CUresult driver_check_initialized(void)
 {
     bool started = devices_count() && !devices_lost_in_fork();
     return started ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;

@@ -9,10 +9,10 @@
 #include "shim/driver_13_prototypes.h"
 
 /* The wrappers call this first. It fails until cuInit or the runtime has started the devices. */
-CUresult driver_gate(void);
+CUresult driver_check_initialized(void);
 
 /* The wrappers pass each result through this function, which replaces the statuses that only the
  * runtime has with the driver's codes. */
-CUresult driver_record(CUresult result);
+CUresult driver_map_result(CUresult result);
 /* The wrappers call this after a failure, to add it to CUDA's error log. */
 void driver_log_failure(const char *call, CUresult result);

@@ -4,7 +4,7 @@
 #include "shim/cuda/error_strings.h"
 #include "shim/device/error_log.h"
 
-CUresult driver_record(CUresult result)
+CUresult driver_map_result(CUresult result)
 {
     switch ((enum status)result) {
     case STATUS_INVALID_CONFIGURATION:

@@ -4,13 +4,7 @@
 
 #include "shim/cuda/nvml/entry.h"
 #include "shim/device/machine.h"
-
-/* Rejects a bad argument. */
-#define REQUIRE(condition)                      \
-    do {                                        \
-        if (UNLIKELY(!(condition)))             \
-            return NVML_ERROR_INVALID_ARGUMENT; \
-    } while (0)
+#include "shim/face/require.h"
 
 /* Each GPU's handle is its index plus one. */
 static inline nvmlDevice_t handle_of(int gpu)

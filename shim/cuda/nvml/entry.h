@@ -10,7 +10,7 @@
 
 /* The wrappers call this first. It fails unless nvmlInit has been called more often than
  * nvmlShutdown. */
-nvmlReturn_t nvml_gate(void);
+nvmlReturn_t nvml_check_initialized(void);
 
 /* Implements the queries about sensors and other hardware that an emulated GPU lacks. It returns
  * "not supported", as any GPU without that hardware does. */

@@ -11,7 +11,7 @@ enum { CUDA_VERSION = 13000 };
 
 static _Atomic unsigned init_count;
 
-nvmlReturn_t nvml_gate(void)
+nvmlReturn_t nvml_check_initialized(void)
 {
     return init_count ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }

@@ -4,19 +4,13 @@
 
 #include "shim/cuda/runtime/entry.h"
 #include "shim/device/code/module.h"
+#include "shim/face/require.h"
 
 /* The device's statuses have the runtime's values. */
 static inline cudaError_t result_of(enum status status)
 {
     return (cudaError_t)status;
 }
-
-/* Rejects a bad argument. */
-#define REQUIRE(condition)                \
-    do {                                  \
-        if (UNLIKELY(!(condition)))       \
-            return cudaErrorInvalidValue; \
-    } while (0)
 
 /* Finds the device's handle for a kernel. The program names a kernel by the address of its host
  * stub, or by the handle itself, which is what a cudaKernel_t or a cudaFunction_t holds. */

@@ -14,7 +14,7 @@
 
 /* The wrappers pass each result through this function, which keeps a failure as the thread's last
  * error and returns it. cudaGetLastError and cudaPeekAtLastError bypass it. */
-cudaError_t runtime_record(cudaError_t error);
+cudaError_t runtime_record_result(cudaError_t error);
 /* Records the error of a <<<>>> launch, which the program can see only as its last error. If the
  * program never reads it, `description` is printed and the run fails. */
 void runtime_record_rejected_launch(cudaError_t error, const char *description);

@@ -6,7 +6,7 @@
 
 static _Thread_local cudaError_t last_error;
 
-cudaError_t runtime_record(cudaError_t error)
+cudaError_t runtime_record_result(cudaError_t error)
 {
     if (LIKELY(error == cudaSuccess) || error == cudaErrorNotReady)
         return error;
