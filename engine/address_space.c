@@ -1,3 +1,4 @@
+/* Reserves the address space with mmap(), divides it into zones, and hands out the zones' slots. */
 #include "engine/address_space.h"
 
 #include <pthread.h>
@@ -9,20 +10,23 @@
 #define PREFERRED_HALF ((uint64_t)8 << 40)
 #define SMALLEST_HALF ((uint64_t)64 << 30)
 
-/* Linux maps downwards from near 128 TiB and loads programs at 85 TiB, so it never comes here. */
+/* Used when nothing can be reserved. Linux maps downwards from near 128 TiB and loads programs at
+ * 85 TiB, so it never uses these addresses. */
 #define UNFREQUENTED_START ((uint64_t)32 << 40)
 
 enum { PARTS = 64 };
 
-/* The first and the last part of a half are margins: compiled code tests only one lane's address
- * when it knows the others' distances, and that lane may be inactive and a little outside. */
+/* Each half is divided into PARTS equal parts. The first and the last are margins: compiled code
+ * tests only one lane's address when it knows the other lanes' offsets, and that lane may be
+ * inactive and a little outside its zone. */
 static const struct {
     unsigned first_part, end_part;
     uint64_t slot_bytes;
 } zones[ZONE_COUNT] = {
     [ZONE_GLOBAL] = {1, 16},
     [ZONE_PARAMS] = {16, 17, PARAMS_SLOT_BYTES},
-    /* A window's offsets may be taken as negative, and it may start a little after the middle. */
+    /* Offsets into a shared window may be taken as negative, and the window may start a little
+     * after the middle of its slot. */
     [ZONE_SHARED] = {17, 25, (uint64_t)32 << 20},
     /* A signed offset of 32 bits cannot leave the slot, so a rank that does not exist faults. */
     [ZONE_CLUSTER] = {25, 37, (uint64_t)4 << 30},
@@ -38,7 +42,7 @@ static struct {
     VEC(uint64_t) spare;
 } slots[ZONE_COUNT];
 
-/* Takes twice what is needed, and keeps the part that is aligned to its own size. */
+/* Maps twice the size that is needed, and keeps the part that is aligned to that size. */
 static uint64_t reserve_aligned(uint64_t size)
 {
     char *taken = mmap(NULL, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -51,8 +55,8 @@ static uint64_t reserve_aligned(uint64_t size)
     return (uintptr_t)taken + lead;
 }
 
-/* Even inaccessible mappings count against `ulimit -v`, and Valgrind allows no large one. There the
- * addresses are only used, and nothing is mapped but pages. */
+/* Even inaccessible mappings count against `ulimit -v`, and Valgrind allows no large mapping. In
+ * those cases we use the addresses without reserving them, and map only the pages in use. */
 static void reserve(void)
 {
     struct rlimit limit;

@@ -1,4 +1,8 @@
-/* The engine loads PTX and runs it. It knows no CUDA API. All of this is thread-safe. */
+/* The engine's main interface: load PTX as a program, look up its kernels and variables, and launch
+ * a kernel. All of it is thread-safe.
+ *
+ * Code outside engine/ may include only the headers directly in engine/, those in engine/fatbin/,
+ * and engine/check/check.h and engine/check/footprint.h. */
 #pragma once
 
 #include "base/diag.h"
@@ -31,44 +35,48 @@ struct variable {
     bool constant, managed;
 };
 
-/* One thread's call of an external function. Parameters travel as 32-bit words, low word first,
- * each in as many as its size needs. */
+/* One thread's call of an external function. Each parameter is passed as one or more 32-bit words,
+ * low word first. */
 struct external_call {
-    void *context;   /* the program_host's */
+    void *context;   /* from the program_host */
     void *launch;    /* the launch's context */
-    uint64_t thread; /* no other in the grid has the same */
+    uint64_t thread; /* unique within the grid */
     const uint32_t *arguments;
     uint32_t *results; /* zeroed */
-    /* Where the bytes at one of the thread's pointers are. */
+    /* Translates one of the thread's pointers into a pointer that the host can use. */
     void *(*follow)(const struct external_call *call, const void *pointer);
 };
 
-/* A function that the device supplies, in place of any that the PTX defines. If `run` follows a
- * wild pointer, the thread faults and `run` never returns: it must hold no lock just then. */
+/* A function that the device supplies, in place of any that the PTX defines. If `run` dereferences
+ * a wild pointer, the thread faults and `run` never returns, so it must hold no lock at that
+ * point. */
 struct external_function {
     const char *name;
     unsigned argument_words, result_words;         /* at most 32 together */
     bool (*run)(const struct external_call *call); /* false makes the thread trap */
 };
 
-/* What a program needs of the device. `place` and `find_function` are called with the program
- * locked. The rest are called during launches, from any thread. */
+/* The callbacks through which a program uses the device. `place` and `find_function` are called
+ * with the program locked. The rest are called during launches, from any thread. */
 struct program_host {
     void *context;
-    unsigned checks; /* those of --check that watch its kernels; engine/check/check.h has more */
-    /* Zeroed storage for a variable, which the host frees after the program. NULL if full. */
+    unsigned checks; /* the kinds of --check that apply to kernels; see engine/check/check.h */
+    /* Returns zeroed storage for a variable, which the host frees after the program. NULL if memory
+     * is full. */
     void *(*place)(void *context, const struct variable *variable);
-    /* Optional. NULL if there is none of that name; otherwise it outlives the program. */
+    /* Optional. Returns NULL if no function has that name. The result outlives the program. */
     const struct external_function *(*find_function)(void *context, const char *name);
-    /* Optional, and asked first: storage that another program has initialised, or NULL. */
+    /* Optional, and tried before `place`: returns storage that another program has already
+     * initialised for the variable, or NULL. */
     void *(*borrow)(void *context, const struct variable *variable);
-    /* The whole output of one thread's printf. */
+    /* Receives the whole output of one thread's printf. */
     void (*print)(void *context, const char *text, size_t length);
-    /* One thread's failed assertion: a line in CUDA's words, with its newline. */
+    /* Receives one thread's failed assertion: a line in CUDA's wording, with its newline. */
     void (*print_assertion)(void *context, const char *text, size_t length);
     void *(*heap_alloc)(void *context, size_t size);
     void (*heap_free)(void *context, void *memory);
-    /* Optional. What an object stands for (engine/texture.h), or NULL if it is no live one. */
+    /* Optional. Returns the description of a texture or surface object (engine/texture.h), or NULL
+     * if the handle names no live object. */
     const struct texture *(*find_texture)(void *context, uint64_t handle, bool is_surface);
 };
 
@@ -85,14 +93,15 @@ struct program *program_create(const struct ptx_text *units, size_t unit_count,
                                const struct program_host *host, struct diag *diag);
 void program_destroy(struct program *program);
 
-/* Names are looked up in the visible ones first, then in each unit's own. */
+/* Names are looked up among the .visible symbols first, then among each unit's own. */
 enum lookup program_variable(struct program *program, const char *name,
                              const struct variable **variable, struct diag *diag);
 
 size_t program_kernel_count(const struct program *program);
 const char *program_kernel_name(const struct program *program, size_t index);
 
-/* Of the kernel that device code knows by this address; program_kernel_count() if there is none. */
+/* Returns the index of the kernel that device code knows by this address, or program_kernel_count()
+ * if there is none. */
 size_t program_kernel_index(const struct program *program, uint64_t address);
 
 /* Kernels: they live as long as their program. */
@@ -126,16 +135,16 @@ const struct kernel_info *kernel_info(const struct kernel *kernel);
 
 /* Launches. */
 
-/* Whether a grid may use an address that is not in a block's own memory. If so, it gives a range
- * around the address for which the same holds. `context` is the launch's. */
+/* Decides whether a grid may use an address that is outside a block's own memory. If it may,
+ * `allowed` gets a range around the address that is allowed too. `context` is the launch's. */
 typedef bool access_judge(void *context, uint64_t address, bool writes, struct interval *allowed);
 
 /* The caller has checked the shape against the device's and the kernel's limits. */
 struct launch {
     struct extent grid, block;
     struct extent cluster;         /* in blocks, dividing the grid; zeros for none */
-    const void *params;            /* param_bytes of them, laid out as kernel_info says */
-    uint32_t dynamic_shared_bytes; /* with the static ones, at most MAX_SHARED_BYTES */
+    const void *params;            /* kernel_info.param_bytes long, laid out as kernel_info says */
+    uint32_t dynamic_shared_bytes; /* at most MAX_SHARED_BYTES, with the static ones */
     uint32_t stack_bytes;          /* for each thread's recursive and indirect calls */
     uint32_t multiprocessors;      /* %nsmid */
     uint32_t resident_blocks; /* how many a GPU would run at once: they may wait on each other */
@@ -144,15 +153,16 @@ struct launch {
     void *context;            /* for external functions */
     struct checked_launch *checked; /* if the program has checks */
 
-    /* The grid may use the whole global zone of the address space, and with `reaches_host` all
-     * that is outside it. If there is a `may_access`, which is slower, that decides instead. */
+    /* The grid may use the whole global zone of the address space, and with `reaches_host` any
+     * address outside the address space. If `may_access` is set, it decides instead, which is
+     * slower. */
     bool reaches_host;
     access_judge *may_access;
 
     /* Under --kernel-timeout, the grid ends with FAULT_TIMEOUT once this is not 0. May be NULL. */
     const _Atomic unsigned *expired;
-    /* Optional. Every thread has been reading the same values from memory for this long: is it
-     * certain that nothing outside the grid will change them? */
+    /* Optional, for detecting deadlock. Called when every thread has been reading the same values
+     * from memory for `nanoseconds`. Returns true if nothing outside the grid can change them. */
     bool (*is_beyond_help)(void *context, uint64_t nanoseconds);
 };
 
@@ -164,7 +174,7 @@ enum fault_kind {
     FAULT_TRAP,
     FAULT_ASSERT,
     FAULT_STACK_OVERFLOW,
-    FAULT_INVALID_CALL,        /* through a pointer that is no function's */
+    FAULT_INVALID_CALL,        /* through a pointer that points to no function */
     FAULT_ILLEGAL_INSTRUCTION, /* an operand out of range, such as barrier 16 */
     FAULT_INVALID_TEXTURE,     /* or surface: the address is the handle */
     FAULT_OUTSIDE_SURFACE,
@@ -180,7 +190,7 @@ struct fault {
     uint64_t address;
     /* "4-byte store to illegal address 0x10; block (3,0,0), thread (17,0,0), app.ptx:42" */
     char description[1024];
-    char explanation[256]; /* of what the program did wrong, if more can be said; else empty */
+    char explanation[256]; /* more about what the program did wrong, or empty */
 };
 
 /* Runs the whole grid. False if a thread faulted; `fault` is written only then. The caller's
@@ -190,7 +200,7 @@ bool kernel_launch(struct kernel *kernel, const struct launch *launch, struct fa
 /* How a kernel has been run so far. */
 struct kernel_usage {
     uint64_t interpreted_blocks, compiled_blocks;
-    const char *declined; /* why the compiler would not take it, or NULL */
+    const char *declined; /* why the JIT did not compile it, or NULL */
 };
 
 struct kernel_usage kernel_usage(const struct kernel *kernel);

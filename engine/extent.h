@@ -1,4 +1,5 @@
-/* Positions in a block or a grid, in the order in which x changes fastest. */
+/* Converts between linear indices and (x, y, z) positions in a block or a grid. x changes
+ * fastest. */
 #pragma once
 
 #include "engine/engine.h"

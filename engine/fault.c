@@ -1,11 +1,12 @@
-/* Where a fault was, and the same in words. */
+/* Finds the thread and instruction at which a kernel faulted, and formats the message for the
+ * user. */
 #include <inttypes.h>
 
 #include "engine/interp/replay.h"
 #include "engine/kernel.h"
 
-/* Compiled code keeps no track of which thread and instruction it is at, so the block is replayed
- * on the interpreter. What the first run wrote can change the second, but seldom does. */
+/* Compiled code does not track which thread and instruction it is at, so the block is replayed on
+ * the interpreter. What the first run wrote can change the second, but seldom does. */
 static bool replay(struct block *block)
 {
     return block_replay(block) &&
@@ -98,7 +99,7 @@ static void describe_position(FILE *out, const struct ptx_module *module,
             lex_locate(&unit->source, unit->source.text + position.offset).line);
 }
 
-/* Threads that are at the same instruction. */
+/* A group of threads that are at the same instruction. */
 struct crowd {
     const struct step *step;
     const char *doing;
@@ -121,7 +122,8 @@ static void join_crowd(crowd_list *crowds, const struct step *step, enum path_st
     found->count += (unsigned)__builtin_popcount(lanes);
 }
 
-/* The jump that closes a loop often has no source line of its own. */
+/* Borrows the source line of an earlier step, because the jump that closes a loop often has no line
+ * of its own. */
 static struct ir_position position_near(const struct kernel *kernel, const struct step *step)
 {
     const struct ir_position *positions = kernel->ir.positions.items;

@@ -1,5 +1,5 @@
-/* The floating-point mode in which we compute: to nearest, with subnormals, and no traps. The
- * host's own, with its exception flags, is put back afterwards. */
+/* Switches to the floating-point mode in which we compute: round to nearest, with subnormals, and
+ * no traps. The host's own mode, with its exception flags, is put back afterwards. */
 #pragma once
 
 #include <xmmintrin.h>
@@ -8,7 +8,7 @@
 
 enum { FPMODE_STANDARD = _MM_MASK_MASK };
 
-/* Gives what fpmode_leave needs. */
+/* Returns the host's mode, for fpmode_leave(). */
 static inline unsigned fpmode_enter(void)
 {
     unsigned host = _mm_getcsr();
@@ -27,6 +27,6 @@ static inline void fpmode_round(enum rounding rounding)
 {
     static const unsigned modes[] = {_MM_ROUND_NEAREST, _MM_ROUND_TOWARD_ZERO, _MM_ROUND_DOWN,
                                      _MM_ROUND_UP};
-    /* With the flags already raised, since raising one is slow. */
+    /* The exception flags are set in advance, because the processor is slow to raise one. */
     _mm_setcsr(FPMODE_STANDARD | _MM_EXCEPT_MASK | modes[rounding]);
 }

@@ -1,12 +1,14 @@
+/* The handlers for SIGSEGV and SIGBUS behind fault guards, and their chaining to the handlers that
+ * the host installs before or after ours. */
 #include "engine/guard.h"
 
 #include <pthread.h>
 #include <signal.h>
 
-/* The host may put a handler over ours at any time, so each launch looks, and goes on top again.
- * Such a handler often passes faults down to the one that it displaced, which is ours. Each time
- * that we go on top is therefore a layer with an entry point of its own, which knows what lies
- * beneath it. */
+/* The host may install a handler over ours at any time, so each launch checks, and installs ours
+ * again. The host's handler often passes faults on to the handler that it displaced, which is ours.
+ * To avoid a loop, each installation of ours is a layer with its own entry point, which remembers
+ * the handler beneath it. */
 enum { LAYERS = 8 };
 
 static const int signals[] = {SIGSEGV, SIGBUS};
@@ -18,7 +20,8 @@ static struct chain {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Not a thread-local variable: in a library that is loaded late, reading one can allocate. */
+/* The thread's guard is not in a thread-local variable, because in a library that is loaded late,
+ * reading such a variable can allocate. */
 static pthread_key_t current_guard;
 
 static host_watcher *_Atomic watchers[MAX_HOST_WATCHERS];
@@ -37,7 +40,7 @@ static void pass_on(struct sigaction *action, int number, siginfo_t *info, void 
         return;
     if (host.sa_handler == SIG_DFL || host.sa_handler == SIG_IGN) {
         signal(number, SIG_DFL);
-        if (was_sent) /* a real fault comes again by itself */
+        if (was_sent) /* a real fault recurs when the handler returns */
             raise(number);
         return;
     }
@@ -58,7 +61,7 @@ static void on_fault(unsigned layer, int number, siginfo_t *info, void *context)
     if (guard && info->si_code > 0) {
         guard->tripped = true;
         guard->address = (uintptr_t)info->si_addr;
-        /* A handler of the host's may have brought us here, with the signal blocked. */
+        /* Restore the mask: a handler of the host's may have called us with the signal blocked. */
         pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
         siglongjmp(guard->escape, 1);
     }
@@ -144,7 +147,7 @@ void guard_raise(struct guard *guard)
 {
     guard_install();
 
-    /* A fault whose signal is blocked ends the process. */
+    /* Unblock both signals, because a fault whose signal is blocked ends the process. */
     sigset_t both = set_of(3), blocked;
     pthread_sigmask(SIG_UNBLOCK, &both, &blocked);
     guard->unblocked = 0;

@@ -1,4 +1,5 @@
-/* Turns a kernel's stray access into a jump, and leaves all other faults to the host. */
+/* Catches the SIGSEGV or SIGBUS of a kernel's bad memory access and turns it into a siglongjmp().
+ * All other faults go on to the host's own handlers. */
 #pragma once
 
 #include <setjmp.h>
@@ -6,20 +7,21 @@
 #include "base/macros.h"
 
 struct guard {
-    sigjmp_buf escape; /* set without the signal mask */
-    bool tripped;      /* by a signal */
-    uint64_t address;  /* 0 if the processor did not say */
+    sigjmp_buf escape; /* set by sigsetjmp(), without saving the signal mask */
+    bool tripped;      /* a signal caused the jump */
+    uint64_t address;  /* of the fault; 0 if the processor did not say */
+    /* A bit for each of the two signals that the thread had blocked before. */
     unsigned unblocked;
 };
 
-/* Until it is lowered, SIGSEGV and SIGBUS on this thread jump to `escape`. */
+/* Between these two calls, SIGSEGV and SIGBUS on this thread jump to `escape`. */
 void guard_raise(struct guard *guard);
 void guard_lower(struct guard *guard);
 
-/* Is asked about each fault on a thread that has no guard. True makes the instruction try again. */
+/* A callback for faults on threads that have no guard. Returning true retries the instruction. */
 typedef bool host_watcher(uintptr_t address, bool writes, const void *instruction);
 enum { MAX_HOST_WATCHERS = 2 };
 void guard_watch_host(host_watcher *watcher);
 
-/* Puts our handlers on top, as raising a guard does. */
+/* Installs our signal handlers over any that the host has set. Entering a guard does this too. */
 void guard_install(void);

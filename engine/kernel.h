@@ -1,4 +1,4 @@
-/* Inside a program and its kernels. */
+/* The private structures behind engine.h's `struct program` and `struct kernel`. */
 #pragma once
 
 #include <pthread.h>
@@ -13,7 +13,7 @@ struct program {
 };
 
 struct kernel {
-    atomic_uint references; /* the compiler's thread may outlast the program */
+    atomic_uint references; /* the JIT's thread may outlast the program */
     struct program *program;
     struct kernel_info info;
     struct ir_kernel ir;
@@ -27,8 +27,8 @@ struct kernel {
 
 void kernel_release(struct kernel *kernel);
 
-/* After the block's guard has been jumped to, completes its record of the fault. */
+/* Completes `block->fault` after a jump to the block's fault guard. */
 void locate_fault(struct block *block, bool in_compiled_code);
 
-/* Puts what `block` recorded into words. */
+/* Formats `block->fault` for the user. */
 void describe_fault(const struct kernel *kernel, const struct block *block, struct fault *fault);

@@ -1,6 +1,6 @@
-/* Shares a grid's blocks among the calling thread and its helpers. Blocks are handed out in rising
- * order, because some algorithms wait for the earlier ones. In a grid of clusters, each cluster is
- * handed out as if it were one block. */
+/* Runs a grid: shares its blocks among the calling thread and the thread pool, and runs each block
+ * compiled or interpreted. Blocks are handed out in rising order, because some algorithms wait for
+ * earlier blocks. In a grid of clusters, each cluster is handed out as if it were one block. */
 #include <sched.h>
 
 #include "base/clock.h"
@@ -11,9 +11,10 @@
 #include "engine/stall.h"
 
 enum {
-    HELP_PAYS_NANOSECONDS = 30000, /* less work than this is done before help could come */
+    HELP_PAYS_NANOSECONDS = 30000, /* less work is done before a worker could wake */
     CHUNK_NANOSECONDS = 2000000, /* neighbouring blocks share cache lines, so keep many together */
-    STALL_NANOSECONDS = 2000000, /* after this, a block probably waits for one not yet started */
+    STALL_NANOSECONDS = 2000000, /* then a block probably waits for an unstarted one */
+    /* A guess at the time of one interpreter step, for a kernel's first launch. */
     STEP_NANOSECONDS = 3,
 };
 
@@ -28,7 +29,7 @@ struct grid {
     bool may_compile, offered;
     struct fault *fault;
     atomic_bool failed;
-    atomic_uint resident; /* blocks that have state of their own */
+    atomic_uint resident; /* blocks that have a struct thread_block */
     struct stall stall;
     _Alignas(64) atomic_uint_fast64_t next_block;
 };
@@ -36,13 +37,13 @@ struct grid {
 struct worker {
     struct grid *grid;
     bool is_caller;
-    uint64_t next, end;     /* the chunk in hand */
+    uint64_t next, end;     /* the chunk of blocks that this worker has claimed */
     struct extent position; /* of `next` */
     uint64_t chunk_size, chunk_start_time;
-    uint64_t interpreted, compiled; /* blocks of this chunk */
+    uint64_t interpreted, compiled; /* counts of this chunk's blocks */
     struct variant *variant;
     bool in_compiled_code;
-    struct block *current, *waiting; /* the latter a list */
+    struct block *current, *waiting; /* `waiting` is a list */
     struct block *running;
     struct cluster *cluster;
     struct pulse pulse;
@@ -73,8 +74,9 @@ static void count_blocks(struct worker *worker)
     worker->interpreted = worker->compiled = 0;
 }
 
-/* On a busy host much of a long interval was other threads', and is no reason to compile. The
- * thread's own clock takes a system call, so it only bounds those. */
+/* Leaves out of an interval the time when this thread was not running, which on a busy host is no
+ * reason to compile. Reading the thread's CPU clock takes a system call, so only long intervals are
+ * corrected. */
 static uint64_t without_preemption(uint64_t elapsed)
 {
     static _Thread_local uint64_t last_reading;
@@ -85,8 +87,8 @@ static uint64_t without_preemption(uint64_t elapsed)
     return MIN(elapsed, last_reading - before);
 }
 
-/* How long the last chunk took decides the next one's size, whether to call for help, and whether
- * to compile. */
+/* Measures the last chunk. Its time decides the next chunk's size, whether to offer the grid to the
+ * thread pool, and whether to compile. */
 static void time_chunk(struct worker *worker, uint64_t blocks_left)
 {
     struct grid *grid = worker->grid;
@@ -118,7 +120,8 @@ static bool claim_chunk(struct worker *worker)
     struct grid *grid = worker->grid;
     uint64_t left = grid->block_count - MIN(grid->next_block, grid->block_count);
     time_chunk(worker, left);
-    /* A block that waits for the one before must not find it at the end of another's chunk. */
+    /* Blocks that may spin are claimed singly: a block that waits for its predecessor must not find
+     * that block at the end of another worker's chunk. */
     uint64_t most = grid->kernel->code->polls && grid->kernel->code->loops
                         ? 1
                         : left / (2 * thread_pool_size());
@@ -130,7 +133,8 @@ static bool claim_chunk(struct worker *worker)
     return worker->next < worker->end;
 }
 
-/* No thread was caught in a loop, so there are only too many blocks. */
+/* Reports a timeout between blocks: no thread was caught in a loop, but the grid has too many
+ * blocks to finish in time. */
 static void fail_for_time(struct grid *grid, struct extent next)
 {
     if (atomic_exchange(&grid->failed, true))
@@ -182,7 +186,7 @@ static void set_aside(struct worker *worker)
     worker->current = NULL;
 }
 
-/* False if the interpreter has the block's work, or the rest of it, still to do. */
+/* Returns false if the interpreter still has to run the block, or the rest of it. */
 static bool run_compiled(struct worker *worker, struct block *block)
 {
     const struct native *native = worker->variant ? worker->variant->native : NULL;
@@ -203,7 +207,7 @@ static bool run_compiled(struct worker *worker, struct block *block)
     return outcome == OUTCOME_FINISHED;
 }
 
-/* A block that has to wait is set aside. */
+/* Runs the worker's next block. A block that has to wait for others is set aside. */
 static void start_block(struct worker *worker)
 {
     if (!worker->current && !acquire_state(worker))
@@ -235,7 +239,7 @@ static void retire(struct worker *worker, struct block *block)
     worker->current = block;
 }
 
-/* Gives each waiting block a turn, and counts those that remain. */
+/* Gives each waiting block a turn, and returns how many still wait. */
 static unsigned resume_waiting(struct worker *worker)
 {
     unsigned remaining = 0;
@@ -270,8 +274,9 @@ static void idle(struct worker *worker)
     }
 }
 
-/* Usually another thread is about to end the wait. If it lasts, what is awaited may be a block that
- * a GPU would already be running, so more are let in: twice as many each time. */
+/* Runs until the worker's waiting blocks finish. Usually another worker is about to end their wait.
+ * If the wait lasts, they may need a block that a GPU would already be running, so more blocks are
+ * started: twice as many each time. */
 static void wait_for_blocks(struct worker *worker)
 {
     struct grid *grid = worker->grid;
@@ -372,7 +377,7 @@ static void help(struct thread_pool_job *job)
     work(CONTAINER_OF(job, struct grid, job), false);
 }
 
-/* Code with a loop may take any time, whatever it took before. */
+/* Estimates a warp's time. Code with a loop may take any time, whatever it took before. */
 static uint64_t expected_warp_nanoseconds(const struct kernel *kernel)
 {
     if (kernel->code->loops)

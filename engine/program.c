@@ -1,4 +1,5 @@
-/* Loading: from PTX text to kernels that can be launched. */
+/* Loads programs: indexes PTX text, and on first use turns a kernel into IR and then into the
+ * interpreter's code. */
 #include "base/run/options.h"
 #include "engine/check/subscribe.h"
 #include "engine/fpmode.h"
@@ -7,7 +8,7 @@
 
 enum { MAX_REGISTERS = 255, MIN_REGISTERS = 8, REGISTERS_PER_BLOCK = 65536 };
 
-/* Runs a reader of PTX, which ends by a jump if the text is bad. */
+/* Calls a function that reads PTX, and catches the longjmp() with which it reports bad text. */
 static enum lookup attempt(struct program *program, struct diag *diag,
                            void (*read)(struct program *, struct ptx_failure *, void *),
                            void *argument)
@@ -138,7 +139,8 @@ static void complete_info(struct kernel *kernel)
     struct kernel_info *info = &kernel->info;
     const struct procedure *entry = kernel->code->procedures;
     uint32_t words = (entry->bytes[BANK_32] + entry->bytes[BANK_64]) / ROW_BYTES_32;
-    /* ptxas spills rather than make the largest block that the kernel allows impossible. */
+    /* ptxas spills registers rather than use so many that the kernel's largest block cannot
+     * launch. */
     uint32_t most =
         REGISTERS_PER_BLOCK / (uint32_t)align_up(MAX(info->max_threads, 1U), 128) / 8 * 8;
     info->registers = MIN(MAX(words, (uint32_t)MIN_REGISTERS), MIN(most, (uint32_t)MAX_REGISTERS));

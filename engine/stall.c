@@ -1,8 +1,11 @@
+/* Samples spinning blocks by hashing their loads and registers over several turns, and combines the
+ * workers' samples in rounds. */
 #include "engine/stall.h"
 
 #include "base/clock.h"
 
-/* A loop with barriers in it may take several turns to come round: any number that divides this. */
+/* The turns in one sample. A loop with barriers in it takes several turns to come round, and is
+ * recognised if its number of turns divides this. */
 enum { TURNS = 12 };
 
 static const uint64_t INTERVAL_NANOSECONDS = SECOND / 10;
@@ -27,7 +30,7 @@ static uint64_t hash_state(const struct block *block)
     return hash;
 }
 
-/* The turns' hashes are added, so that it does not matter where in a cycle they begin. */
+/* The turns' hashes are added, so that it does not matter where in its loop a block starts. */
 static struct pulse take_pulse(struct block *waiting, turn_taker *take_turns, void *worker)
 {
     struct pulse pulse = {0};
@@ -68,7 +71,8 @@ void stall_count_worker(struct stall *stall, int change)
     pthread_mutex_unlock(&stall->lock);
 }
 
-/* It takes two rounds, since the first may have missed a write made just before it ended. */
+/* Deadlock is declared only after two rounds without change, since the first may have missed a
+ * write made just before it ended. */
 static bool end_round(struct stall *stall, const struct launch *launch)
 {
     bool is_hopeless =

@@ -1,4 +1,5 @@
-/* What the engine is told of a texture or a surface. */
+/* The description of a texture or a surface that the device gives the engine: texel format, sampler
+ * and mipmap levels. */
 #pragma once
 
 #include "base/macros.h"
@@ -10,7 +11,7 @@ enum channel_kind { CHANNEL_UNSIGNED, CHANNEL_SIGNED, CHANNEL_FLOAT };
 struct texel_format {
     enum channel_kind kind;
     unsigned channels; /* 1, 2 or 4 */
-    unsigned bits;     /* of each: 8, 16 or 32; or 10, which leaves 2 for the fourth */
+    unsigned bits;     /* per channel: 8, 16 or 32; or 10, which leaves 2 for the fourth */
     bool normalized;   /* the integers stand for fractions of their range */
 };
 

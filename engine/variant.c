@@ -1,3 +1,6 @@
+/* The tiering policy and the background thread that compiles. A variant is compiled once it has
+ * taken twice the expected cost of compiling, provided that all compiling so far stays within a
+ * budget: a share of the process's CPU time, plus the time that compiled code has saved. */
 #include "engine/variant.h"
 
 #include <fenv.h>
@@ -11,9 +14,9 @@
 
 enum {
     MAX_VARIANTS = 64,
-    REVIEW_NANOSECONDS = 2000000, /* of interpreting, between thoughts of compiling */
-    PATIENCE = 2,                 /* times the cost of compiling, that a kernel must have taken */
-    STAKE = 8,                    /* one part in so many of the process's time may be lost */
+    REVIEW_NANOSECONDS = 2000000, /* of interpreting, between decisions on compiling */
+    PATIENCE = 2,                 /* a kernel must first take this many times the cost */
+    STAKE = 8,                    /* compiling may waste 1/8 of the process's CPU time */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -31,13 +34,13 @@ static void decline(struct kernel *kernel, const char *reason)
         free(copy);
 }
 
-/* NULL if the thread is to end. */
+/* Waits for a variant to compile. Returns NULL if the thread is to end. */
 static struct variant *take_queued(void)
 {
     pthread_mutex_lock(&lock);
     while (!queue && wait_for_work(&changed, &lock))
         ;
-    /* The newest, since it is the likeliest to be running still. */
+    /* Take the newest variant, since its kernel is the likeliest to be running still. */
     struct variant *variant = queue;
     if (variant)
         queue = variant->next_queued;
@@ -69,7 +72,7 @@ static void *compile_while_needed(UNUSED void *argument)
     return NULL;
 }
 
-/* False if it is on its way already. */
+/* Queues a variant for the background thread. False if it is queued or finished already. */
 static bool enqueue(struct variant *variant, bool may_compile)
 {
     pthread_mutex_lock(&lock);
@@ -139,7 +142,7 @@ bool variants_prepare(struct kernel *kernel)
 
 struct variant *variant_for_block(struct kernel *kernel, const struct block *block)
 {
-    /* That barrier asks which threads have exited, and only the interpreter says. */
+    /* The cluster barrier asks which threads have exited, and only the interpreter records that. */
     if (kernel->ir.uses_cluster_barrier)
         return NULL;
     struct variant *variant = find_variant(
@@ -153,8 +156,8 @@ struct variant *variant_for_block(struct kernel *kernel, const struct block *blo
     return variant;
 }
 
-/* Compiling is a bet that the kernel will run again, and it takes the cores that are interpreting.
- * Should the program end just as the code arrives, it must have lost little. */
+/* Whether the budget allows compiling. Compiling takes cores from the interpreter, and pays only if
+ * the kernel runs again, so a program that ends just as its code arrives must have lost little. */
 static bool can_afford(uint64_t cost, uint64_t expected)
 {
     uint64_t stake = (nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) + expected) / STAKE;
@@ -167,8 +170,8 @@ void variant_note_interpreted(struct variant *variant, uint64_t nanoseconds, uin
     enum variant_state state = variant->state;
     if (state > VARIANT_WARM)
         return;
-    /* Blocks that fault pages in or fill the caches say little about the rest, so the fastest so
-     * far stand for those. Two workers may race here, and either's figure will do. */
+    /* Blocks that fault pages in or fill the caches say little about the rest, so the fastest
+     * blocks so far predict the rest. Two workers may race here, and either's figure will do. */
     uint64_t per_block = MIN(nanoseconds / blocks + 1, variant->fastest_block ?: UINT64_MAX);
     atomic_store_explicit(&variant->fastest_block, per_block, memory_order_relaxed);
     uint64_t before = atomic_fetch_add(&variant->interpreted_nanoseconds, nanoseconds),
@@ -203,7 +206,7 @@ void variant_note_stop(struct variant *variant, enum site_kind why)
         [SITE_NAMED_BARRIER] = "it uses named barriers",
     };
     uint64_t stopped = ++variant->stopped_blocks, tolerated = why == SITE_SPINNING ? 2 : 16;
-    uint64_t share = why == SITE_WRAPPED ? 16 : 1; /* there is a better way with these */
+    uint64_t share = why == SITE_WRAPPED ? 16 : 1; /* a better variant exists, so give up sooner */
     if (stopped < tolerated + variant->finished_blocks / share ||
         !atomic_exchange(&variant->native, NULL))
         return;

@@ -1,5 +1,6 @@
-/* When a kernel is compiled. Each shape of block that it is launched with is a variant, which is
- * interpreted until it has taken long enough to be worth compiling, in the background. */
+/* Tiered execution: decides when a kernel moves from the interpreter to compiled code. A kernel has
+ * a variant for each block shape that it is launched with. A variant is interpreted until it has
+ * taken long enough to be worth compiling, which a background thread then does. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,7 +9,7 @@
 
 enum variant_state {
     VARIANT_COLD,
-    VARIANT_WARM, /* it is not in the cache */
+    VARIANT_WARM, /* the disk cache was searched, and has no code for it */
     VARIANT_QUEUED,
     VARIANT_SETTLED, /* it has code, or never will */
 };
@@ -16,31 +17,33 @@ enum variant_state {
 struct variant {
     struct kernel *kernel;
     struct specialisation specialisation;
-    struct native *_Atomic native;     /* to use; NULL to interpret */
-    struct variant *_Atomic successor; /* which takes over if its speculation keeps failing */
+    struct native *_Atomic native;     /* the code in use; NULL to interpret */
+    struct variant *_Atomic successor; /* takes over if this variant's speculation keeps failing */
     _Atomic enum variant_state state;
     atomic_uint_fast64_t interpreted_nanoseconds, finished_blocks, stopped_blocks;
     atomic_uint_fast64_t fastest_block; /* in nanoseconds, interpreted; 0 before the first */
 
     struct native *owned;
     uint64_t cost;    /* of compiling, in nanoseconds, once it is warm */
-    bool may_compile; /* what it is queued for */
+    bool may_compile; /* queued for compiling, not just for a search of the cache */
     struct variant *next, *next_queued;
 };
 
-/* False if the kernel is not to be compiled. It is for the launching thread: in a constructor, that
- * holds the loader's lock, so it cannot wait for another thread to load the compiler. */
+/* Returns false if the kernel is not to be compiled. The launching thread must call this: inside a
+ * library's constructor that thread holds the dynamic loader's lock, so it could not wait for
+ * another thread to load the JIT. */
 bool variants_prepare(struct kernel *kernel);
 
-/* NULL if the launch is to be interpreted whatever it takes. Under --engine jit, waits for code. */
+/* Returns NULL if the launch must be interpreted however long it takes. Under --engine jit, this
+ * waits until the code is compiled. */
 struct variant *variant_for_block(struct kernel *kernel, const struct block *block);
 
-/* A worker has spent that long on `blocks`, and the launch has `blocks_left`. */
+/* Reports that a worker spent `nanoseconds` on `blocks`, and that the launch has `blocks_left`. */
 void variant_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
                               uint64_t blocks_left);
 void variant_note_compiled(struct variant *variant, uint64_t nanoseconds, uint64_t blocks);
 
-/* Compiled code has handed a block over. Code that mostly does is given up. */
+/* Reports that compiled code deoptimised a block. Code that does so for most blocks is dropped. */
 void variant_note_stop(struct variant *variant, enum site_kind why);
 
 void variants_free(struct kernel *kernel);

@@ -1,5 +1,6 @@
-/* Turns each instruction that touches memory into accesses to regions, checking their bounds on the
- * way, and passes those on to the other checks. */
+/* The checker's hooks for instructions that touch memory. Each finds the region of every lane's
+ * address, which checks the bounds, and passes the access on to the race and initialisation
+ * checks. */
 #include "engine/check/checker.h"
 #include "engine/check/tracking.h"
 #include "engine/ir/matrix.h"
@@ -12,8 +13,8 @@ unsigned access_size(const struct ir_insn *insn)
                                      : TILE_LINE_BYTES;
 }
 
-/* An access near an allocation goes ahead, as it would on a GPU. One that a GPU would refuse must
- * not reach the host's memory. */
+/* Reports a bad access. An access near an allocation then goes ahead, as it would on a GPU. An
+ * access that a GPU would refuse faults, so that it cannot reach the host's memory. */
 static void complain(const struct access *access, unsigned lane, enum finding_kind kind)
 {
     struct checker *checker = access->checker;
@@ -33,13 +34,15 @@ static void visit(struct access *access, struct region *region, uint32_t lanes)
     bool is_remote = region->space == REGION_SHARED &&
                      (region < checker->regions.items || region > &VEC_LAST(&checker->regions));
     if (is_remote) {
-        /* Origins and times are each block's own, so all that another can be told is this. */
+        /* This is another block's shared memory. Taint origins and clocks are private to each
+         * block, so all that can be recorded is that the bytes are written. */
         if (access->mode & ACCESS_WRITES)
             EACH_BIT (lane, lanes)
                 region_mark_written(region, access->addresses[lane] - region->start, access->size);
         return;
     }
-    /* The heap hands a block from one kernel to another under a lock of its own. */
+    /* The device heap passes memory from one kernel to another under its own lock, so it is not
+     * tracked. */
     if (checker->launch->tracker && region->space == REGION_GLOBAL && !region->on_heap)
         tracking_note(access, lanes);
     if (region->history)
@@ -92,7 +95,7 @@ static void read_addresses(struct access *restrict access, enum ir_space space, 
 {
     const struct block *block = access->warp->block;
     const void *row = operand_row(access->warp, access->step, operand);
-    /* Apart, so that the compiler makes each a vector loop. */
+    /* The cases are separate so that the C compiler vectorises each loop. */
     if (space == SPACE_GLOBAL)
         for (unsigned i = 0; i < WARP_SIZE; i++)
             access->addresses[i] = (uintptr_t)lane_address(block, SPACE_GLOBAL, row, i, offset);
@@ -128,8 +131,8 @@ static void take_stored_taints(struct access *access)
     }
 }
 
-/* When every lane reads the same written word of global memory, two stand for all. Any thread
- * that writes it is other than one of them. */
+/* When many lanes read the same initialised word of global memory, only the first and the last are
+ * checked. Any thread that writes the word differs from at least one of those two. */
 static uint32_t without_repeats(const struct access *access, uint32_t lanes)
 {
     const struct region *last = post_at(access->warp, access->step)->region;
@@ -178,7 +181,8 @@ const struct step *watch_access(struct warp *warp, const struct step *step)
     return next;
 }
 
-/* One piece of each lane's copy. Its size is the alignment, unless the source ends in it. */
+/* Checks one piece of each lane's copy. A piece is as large as the copy's alignment, unless the
+ * source ends within it. */
 static void check_piece(struct access *access, uint32_t lanes, uint32_t offset)
 {
     const struct step *step = access->step;
@@ -254,7 +258,8 @@ const struct step *watch_mbarrier(struct warp *warp, const struct step *step)
     return post_at(warp, step)->run(warp, step);
 }
 
-/* Those that give an answer store it through their first argument. */
+/* An external function that returns a value stores it through its first argument, so those bytes
+ * are marked as written. */
 const struct step *watch_external(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;

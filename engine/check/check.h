@@ -1,4 +1,5 @@
-/* What the checks of --check need of the device, which knows the allocations, and tell it. */
+/* The interface between the device and the kernel checker of --check. The device knows the
+ * allocations, and describes each as a region. The checker reports what it finds as findings. */
 #pragma once
 
 #include <stdatomic.h>
@@ -32,7 +33,7 @@ enum finding_kind {
 
 enum region_space { REGION_GLOBAL, REGION_SHARED, REGION_LOCAL, REGION_PRIVATE };
 
-/* Bytes that a kernel may access, with what the checks remember of them. */
+/* A range of bytes that a kernel may access, with the checker's shadow memory for it. */
 struct region {
     uintptr_t start;
     size_t size;     /* 0 once it is freed */
@@ -41,29 +42,32 @@ struct region {
     const char *name; /* of a variable, or NULL */
     bool on_heap;
 
-    size_t written;               /* so many bytes from the start are known to have been written */
-    uint8_t *marks;               /* for each byte; NULL if they all have */
-    union access_record *history; /* of each word; NULL if races are not looked for */
-    struct read_log *reads;       /* that are not in the history of shared memory yet */
+    size_t written; /* this many bytes from the start are known to have been written */
+    uint8_t *marks; /* a mark for each byte; NULL if all have been written */
+    union access_record *history; /* for each word; NULL without --check=race */
+    struct read_log *reads;       /* shared loads not yet entered in `race_shadow` */
     size_t marks_bytes, history_bytes;
-    uint32_t era; /* of the history */
+    uint32_t era; /* the high half of the epochs in `race_shadow`, plus 1 */
 };
 
-/* These are for global memory. `region` starts zeroed but for its bounds. */
+/* These functions are for global memory. `region` starts zeroed but for its bounds. */
 void region_begin_unwritten(struct region *region);
 void region_free_shadows(struct region *region);
 
 void region_mark_written(struct region *region, size_t offset, size_t size);
-/* What has not been written at the source leaves the target's marks as they are. */
+/* Follows a copy. Bytes that have not been written at the source leave the target's marks as they
+ * are. */
 void region_copy_marks(struct region *to, size_t to_offset, struct region *from, size_t from_offset,
                        size_t size);
 bool region_any_written(const struct region *region, size_t offset, size_t size);
 
-/* "8 bytes past the end of", or "before" or "into", for the caller to free. */
+/* Returns words such as "8 bytes past the end of", "... before" or "... into", for the caller to
+ * free. */
 char *describe_offset(int64_t offset, size_t size);
 
-/* The least marks the likeliest region to have been meant. Running off the end is much the commoner
- * mistake, so only just before counts as before. */
+/* Scores how far a stray address is from a region: the region with the least score is the likeliest
+ * to have been meant. Running off the end is much the commoner mistake, so distances before the
+ * start weigh more. */
 uint64_t stray_distance(int64_t offset, size_t size);
 
 /* Findings. */
@@ -78,13 +82,14 @@ struct source_line {
 /* A thread at an instruction. */
 struct code_place {
     struct extent block, thread;
-    /* The instruction's line, then those that it was inlined at. Without line information, the one
-     * line is of the PTX. There is none if the instruction is not known. */
+    /* The instruction's source line, then the lines that it was inlined at. Without line
+     * information, the only line is the PTX's. There are no lines if the instruction is not
+     * known. */
     struct source_line lines[MAX_SOURCE_LINES];
     unsigned line_count;
 };
 
-/* Reads as "ACTION LOCATION REMARK". */
+/* A bug that the checker found in a kernel. Its message reads "ACTION LOCATION REMARK". */
 struct kernel_finding {
     enum finding_kind kind;
     const char *action;
@@ -100,17 +105,19 @@ struct kernel_finding {
 /* Launches. */
 
 struct checked_launch {
-    /* The region stays valid until the launch ends. If there is none, says why. */
+    /* Returns the region that holds an address, which stays valid until the launch ends. If there
+     * is none, `why` gets the kind of error. */
     struct region *(*find_region)(struct checked_launch *launch, uint64_t address,
                                   enum finding_kind *why);
-    /* Gives a counter for the repeats. */
+    /* Reports a finding, and returns the counter to which its repeats are added. */
     atomic_uint_fast64_t *(*report)(struct checked_launch *launch,
                                     const struct kernel_finding *finding);
 
-    struct tracker *tracker; /* is told the footprint, unless it is NULL */
+    struct tracker *tracker; /* receives the launch's footprint; may be NULL */
 
-    uint64_t first_epoch; /* the engine's */
+    uint64_t first_epoch; /* set by checked_launch_begin() */
 };
 
-/* Each launch of a program that has checks needs one of its own, which has been through this. */
+/* Each launch of a program that has checks needs its own checked_launch, prepared by this
+ * function. */
 void checked_launch_begin(struct checked_launch *launch);

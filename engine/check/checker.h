@@ -1,4 +1,12 @@
-/* Inside the checks. A checker goes with the state that a block runs in, so one thread has it. */
+/* The internals of the kernel checker of --check.
+ *
+ * The checker runs in the interpreter. It replaces the handlers of the steps that interest it by
+ * hooks, which check the operation and then call the original handler. Each access is matched to a
+ * region, which checks its bounds. A region has two kinds of shadow memory: a mark for each byte,
+ * which says whether it has been written, and cells for each word, which remember the latest
+ * accesses so that races can be found.
+ *
+ * Each struct thread_block has its own struct checker, so only one host thread uses a checker. */
 #pragma once
 
 #include "base/run/options.h"
@@ -6,7 +14,8 @@
 #include "engine/interp/events.h"
 #include "engine/interp/handlers.h"
 
-/* Marks. Any other value is the number of an origin, from which what the byte holds has come. */
+/* The marks in `init_shadow`. Any other mark is the number of a taint origin: the byte was written,
+ * but with a tainted value. */
 enum { MARK_UNWRITTEN = 0, MARK_WRITTEN = 0xff, MAX_ORIGINS = 254 };
 
 enum { ACCESS_WRITES = 1, ACCESS_IS_ATOMIC = 2 };
@@ -16,20 +25,22 @@ enum { WHOLE_WORD = 0xf };
 /* The time of an asynchronous copy's access, until it has been waited for. */
 #define IN_FLIGHT UINT32_MAX
 
-/* An access to a word. */
+/* One access to a 32-bit word, as the shadow memory for races remembers it. */
 union access_record {
     struct {
-        uint32_t time; /* by the block's clock, or in the history of global memory an epoch */
+        uint32_t time; /* by the block's clock, or in the shadow of global memory an epoch */
         uint16_t step;
         uint16_t thread : 10, bytes : 4, mode : 2;
     };
     uint64_t bits;
 };
 
-/* In shared memory each word has these records, and in global memory one. */
+/* For races within a block, each word has these three cells. For races between blocks it has
+ * one. */
 enum { LAST_WRITE, FIRST_READ, LAST_READ, SHARED_RECORDS };
 
-/* A warp's load from a shared variable that has not been written since the last barrier. */
+/* A deferred load: a warp's load from a shared variable that has not been written since the last
+ * barrier. It is entered in the shadow memory only if a write follows. */
 struct noted_read {
     uint32_t offsets[WARP_SIZE];
     const struct step *step;
@@ -37,13 +48,13 @@ struct noted_read {
 };
 
 struct read_log {
-    uint32_t last_write; /* its time */
-    uint32_t in_flight;  /* asynchronous copies */
+    uint32_t last_write; /* the time of the last write */
+    uint32_t in_flight;  /* how many asynchronous copies */
     uint32_t count, capacity;
     struct noted_read *items;
 };
 
-/* A warp's load from a global region that its block has not written. */
+/* A deferred load from a global region that the block has not written. */
 struct noted_load {
     uint64_t addresses[WARP_SIZE];
     int64_t offset; /* to add to each */
@@ -54,24 +65,24 @@ struct noted_load {
 
 enum { LINE_WORDS = 16 };
 
-/* Aligned words of global memory, with the records that shared memory has. */
+/* The cells of LINE_WORDS aligned words of global memory, for races within a block. */
 struct recent_line {
     union access_record records[LINE_WORDS][SHARED_RECORDS];
 };
 
-/* recent.c says what this is. */
+/* A block's accesses to global memory since its last barrier. See block_shadow.c. */
 struct recent {
     struct line_slot *slots; /* a hash table */
     struct recent_line *lines;
     uint32_t slot_count, line_count, cleared_lines;
     struct noted_load *loads;
     uint32_t load_count, load_capacity;
-    VEC(const struct region *) written; /* by any block that this checker has watched */
+    VEC(const struct region *) written; /* by any block that this checker has run */
 };
 
-/* From quick.c. */
+/* The vectorised fast paths of fast_paths.c, for one SIMD instruction set. */
 struct short_cuts {
-    /* The lanes whose `size` bytes lie in the region. */
+    /* Returns the lanes whose `size` bytes lie in the region. */
     uint32_t (*lanes_in)(const struct warp *warp, const struct region *region,
                          const uint64_t *addresses, unsigned size);
     handler *bound[SPACE_LOCAL + 1]; /* for when only bounds are checked */
@@ -80,59 +91,61 @@ struct short_cuts {
 
 extern const struct short_cuts portable_short_cuts, avx2_short_cuts, avx512_short_cuts;
 
-/* A kernel's checks. */
+/* What all the checkers of one kernel share. */
 struct watch {
     struct subscriber subscriber;
     const struct kernel *kernel;
     unsigned checks;
-    struct post *posts;     /* as each checker's begin */
-    struct ir_span *locals; /* in the entry's frame, none over another */
+    struct post *posts;     /* the initial value of each checker's */
+    struct ir_span *locals; /* the entry function's variables, with overlaps merged */
     size_t local_count;
     bool makes_calls;
     const struct short_cuts *short_cuts;
     const struct tracked_kernel *tracked; /* NULL unless streams are checked */
 };
 
-/* Where a checker stands watch: one for each step. */
+/* What a checker keeps for each step of the code. */
 struct post {
     handler *run;
-    struct region *region;         /* that it last accessed */
-    atomic_uint_fast64_t *repeats; /* of the last finding here */
+    struct region *region;         /* the region that the step last accessed */
+    atomic_uint_fast64_t *repeats; /* the counter of the step's last finding */
     row_ref addresses;
     uint8_t size;
-    bool peeks;   /* it is a load that only prepares for an atomic */
-    uint8_t kind; /* of the last finding */
+    bool peeks;   /* a load that only prepares for an atomic */
+    uint8_t kind; /* of the step's last finding */
 };
 
-/* Where a value that means nothing came into a register. */
+/* A thread's access at a step. As a taint's origin, it is where an undefined value entered a
+ * register. */
 struct origin {
     const struct step *step;
     uint32_t thread;
     uint64_t address; /* or the lane that a shuffle read */
 };
 
-/* The lanes of a row that hold such values. */
+/* The lanes of a row that hold undefined values, and the number of their origin. */
 struct taint {
     uint32_t lanes;
     uint8_t origin;
 };
 
-/* For each warp, a time before which all its accesses are known to have happened. */
+/* A vector clock: for each warp, a time before which all its accesses are known to have
+ * happened. */
 struct warp_clock {
     uint32_t of[MAX_WARPS];
 };
 
-/* Which of a block's accesses have happened before which. */
+/* The happens-before relation within a block. See vector_clocks.c. */
 struct block_order {
     uint32_t now, last_barrier;
     struct warp_clock known[MAX_WARPS];
-    struct warp_clock at_barrier[BARRIER_COUNT], in_memory; /* what has been released */
-    uint32_t lanes_known[][WARP_SIZE]; /* by thread, for the rest of its warp */
+    struct warp_clock at_barrier[BARRIER_COUNT], in_memory; /* what has been released to each */
+    uint32_t lanes_known[][WARP_SIZE]; /* by thread, a clock for the other lanes of its warp */
 };
 
-/* What a block knows of the others, and they of it. epoch.c says what these are. */
+/* A block's part of the happens-before relation between blocks. See epoch.c. */
 struct grid_order {
-    uint64_t block; /* in the grid */
+    uint64_t block; /* its linear index in the grid */
     uint32_t open, last, fenced;
     uint64_t acquired;
 };
@@ -149,7 +162,7 @@ struct checker {
     unsigned checks;
     VEC(struct region) regions; /* in shared and local memory, and the parameters */
 
-    struct origin *origins; /* from 1 */
+    struct origin *origins; /* numbered from 1 */
     unsigned origin_count;
     struct taint *taints; /* by warp and row */
     size_t rows_per_warp;
@@ -157,13 +170,13 @@ struct checker {
     struct block_order *order; /* NULL unless races are looked for */
     struct grid_order grid;
     struct recent recent;
-    struct copies *copies; /* NULL until there has been one */
+    struct copies *copies; /* NULL until the first asynchronous copy */
     struct tracked_blocks *tracked;
 
     struct arrival first_arrivals[BARRIER_COUNT];
-    uint32_t *last_steps;         /* of each thread that has ended */
+    uint32_t *last_steps;         /* the last step of each thread that has exited */
     uint32_t warps_with_new_ends; /* since a barrier last opened */
-    uint32_t harmless_skip[2];    /* the last pair of steps to be found so */
+    uint32_t harmless_skip[2];    /* caches the last pair that has_skipped() cleared */
 
     struct post posts[];
 };
@@ -212,34 +225,35 @@ void regions_start_block(struct checker *checker);
 void regions_destroy(struct checker *checker);
 struct region *region_find(struct checker *checker, uint32_t thread, uint64_t address,
                            enum finding_kind *why);
-/* For the caller to free. NULL for an address that the device knows better. */
+/* Describes where an address lies, for the caller to free. NULL for global memory, which the device
+ * describes. */
 char *region_describe(const struct checker *checker, uint32_t thread, uint64_t address);
 void *shadow_allocate(size_t size);
-/* Brings `written` up to date. */
+/* Extends `written` over the bytes after it that have been written since. */
 void region_settle(struct region *region);
 
 /* access.c */
 handler watch_access, watch_copy, watch_tiles, watch_mbarrier, watch_external, watch_free;
 unsigned access_size(const struct ir_insn *insn);
 
-/* init.c: both are for lanes whose addresses lie in the region. */
+/* uninitialised.c. Both functions take lanes whose addresses lie in the region. */
 void init_load(struct access *access, struct region *region, uint32_t lanes);
 void init_store(struct access *access, struct region *region, uint32_t lanes);
 handler watch_printf;
 
-/* taint.c. Operands count from the first result. */
+/* taint.c. Operands are numbered from the first result. */
 uint8_t taint_add_origin(struct checker *checker, struct origin origin);
 struct taint taint_get(const struct warp *warp, const struct step *step, unsigned operand);
 void taint_set(struct warp *warp, const struct step *step, unsigned operand, uint32_t lanes,
                struct taint taint);
-/* The value matters now, so where it came from is reported. */
+/* Reports the origin of a tainted value that is about to affect the program. */
 void taint_use(struct checker *checker, struct taint taint);
 bool taint_may_steer(const struct checker *checker, struct taint taint);
-/* Carries taints from the active lanes' sources to their results. */
+/* Propagates taints from the active lanes' sources to their results. */
 void taint_follow(struct warp *warp, const struct step *step);
 void taint_start_block(struct checker *checker);
 
-/* order.c */
+/* vector_clocks.c */
 void order_create(struct checker *checker);
 void order_pass_barrier(struct checker *checker);
 void order_release(struct checker *checker, unsigned warp, struct warp_clock *to);
@@ -263,25 +277,27 @@ void race_in_shared(const struct access *access, struct region *region, uint32_t
 void race_in_global(const struct access *access, struct region *region, uint32_t lanes);
 void race_find_peeks(const struct code *code, struct post *posts);
 void race_pass_barrier(struct checker *checker);
-/* `earlier` is by another thread of the block, or is a copy in flight. */
+/* Reports a race. `earlier` is by another thread of the block, or is a copy in flight. */
 void race_report_in_block(const struct access *access, unsigned lane, enum finding_kind kind,
                           union access_record earlier);
-/* Around an access by which threads may signal to each other. */
+/* Called before and after an access by which threads may synchronise with each other. */
 void race_signal(struct warp *warp, bool beyond_block, bool with_fence);
 void race_hear(struct warp *warp, bool beyond_block);
 
-/* recent.c */
-/* Valid until the next call. NULL if there is no room. */
+/* block_shadow.c */
+/* Returns the cells of a line of global memory, valid until the next call. NULL if there is no
+ * room. */
 struct recent_line *recent_find_line(struct checker *checker, uint64_t line);
-/* If true, the caller must enter the region's noted loads. */
+/* Notes a write to the region. If it is the first, the caller must enter the region's deferred
+ * loads in the shadow memory. */
 bool recent_first_write(struct checker *checker, const struct region *region);
-/* If false, the caller must enter the load now. */
+/* Defers a load. If this returns false, the caller must enter the load in the shadow memory now. */
 bool recent_note_load(struct warp *warp, const struct step *step, const struct region *region,
                       uint32_t lanes, const uint64_t *addresses, int64_t offset);
 void recent_pass_barrier(struct checker *checker);
 void recent_free(struct checker *checker);
 
-/* copies.c */
+/* async_copies.c */
 handler watch_async;
 void copies_check_global(const struct access *access, uint32_t lanes);
 void copies_land_all(struct checker *checker);
@@ -296,7 +312,7 @@ void sync_lanes_ended(struct warp *warp, const struct step *last, uint32_t lanes
 
 /* report.c */
 
-/* Another thread's part in a finding. `step` may be NULL. */
+/* The other thread that is involved in a finding. `step` may be NULL. */
 struct other_party {
     const char *action;
     const struct step *step;
@@ -306,7 +322,8 @@ struct other_party {
 
 struct code_place report_place(const struct checker *checker, const struct step *step,
                                uint64_t block, uint32_t thread);
-/* Counts a finding that the step has had already. If it is new, the caller must report it. */
+/* If the step's last finding was of this kind, counts a repeat and returns true. Otherwise the
+ * caller must report the finding. */
 bool report_is_repeat(struct checker *checker, const struct step *step, enum finding_kind kind);
 void report_access(struct checker *checker, enum finding_kind kind, struct origin access,
                    unsigned size, unsigned mode, const char *remark,

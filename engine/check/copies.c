@@ -1,19 +1,20 @@
-/* Asynchronous copies. Here they finish at once, but on a GPU their memory is busy until a wait.
+/* Finds races with asynchronous copies. Here a copy finishes at once, but on a GPU its memory is
+ * busy until the thread waits for it.
  *
- * A copy is checked as an ordinary access when it is issued. Its records then get the time
- * IN_FLIGHT, which precedes nothing, and at the wait the time of the wait. So other threads also
- * need a barrier after that. */
+ * A copy is checked as an ordinary access when it is issued. Its shadow cells then get the time
+ * IN_FLIGHT, which happens before nothing. At the wait they get the time of the wait, so other
+ * threads also need a barrier after that. */
 #include "engine/address_space.h"
 #include "engine/check/checker.h"
 #include "engine/ir/mbarrier.h"
 
 enum { WORD = sizeof(uint32_t), MAX_GLOBAL_TARGETS = 64 };
 
-/* Shared memory that a copy writes, or reads. */
+/* The shared memory that an unfinished copy writes or reads. */
 struct flight {
     struct region *region;
     uint32_t first_word, end_word; /* in the region */
-    uint32_t group;                /* how many its thread had committed */
+    uint32_t group;                /* how many groups its thread had committed */
     uint32_t thread;
     uint8_t record; /* LAST_WRITE or FIRST_READ */
 };
@@ -21,17 +22,17 @@ struct flight {
 /* One thread's copies of one kind, in the order in which they were issued. */
 struct queue {
     VEC(struct flight) flights;
-    uint64_t landed; /* and taken out */
+    uint64_t landed; /* how many have completed and been removed */
     uint32_t committed;
 };
 
-/* What is over once an mbarrier's phase is. */
+/* Copies that are complete once an mbarrier's current phase ends. */
 struct tie {
     uint64_t barrier;
     bool parity;
     uint32_t thread;
-    uint64_t issued;    /* so many of the thread's small copies */
-    struct flight bulk; /* or else this, if it has a region */
+    uint64_t issued;    /* this many of the thread's cp.async copies */
+    struct flight bulk; /* or else this bulk copy, if it has a region */
 };
 
 /* Global memory that a bulk copy writes. */
@@ -59,7 +60,7 @@ static union access_record *record_at(const struct flight *flight, uint32_t word
     return &flight->region->history[(size_t)word * SHARED_RECORDS + flight->record];
 }
 
-/* Has no region unless the bytes are in the block's own shared memory. */
+/* The result has no region unless the bytes are in the block's own shared memory. */
 static struct flight find_flight(struct checker *checker, uint32_t thread, uint64_t start,
                                  uint32_t size, uint8_t record)
 {
@@ -135,7 +136,8 @@ static void enqueue(struct queue *queue, struct flight flight)
         VEC_PUSH(&queue->flights, flight);
 }
 
-/* Groups. A wait leaves the latest `spared` that were committed, and the one that is still open. */
+/* Whether a wait covers a commit group. It leaves pending the latest `spared` groups that were
+ * committed, and the group that is still open. */
 
 static bool is_awaited(const struct queue *queue, uint32_t group, uint32_t spared)
 {
@@ -151,7 +153,8 @@ static void wait_for_groups(struct checker *checker, struct queue *queue, uint32
     land_oldest(checker, queue, count);
 }
 
-/* Global targets. Many kernels never wait for theirs, so only the latest are kept. */
+/* Remembers the global memory that a bulk copy writes. Many kernels never wait for such copies, so
+ * only the latest are kept. */
 
 static void hold_global(struct copies *copies, struct global_target target)
 {
@@ -193,7 +196,8 @@ static bool parity_of(uint64_t barrier)
     return ((const union mbarrier *)backing_of(barrier))->phase;
 }
 
-/* The barrier's address may be a stray one, which the next step will report. */
+/* Whether an mbarrier is safe to read. Its address may be a stray one, which the next step will
+ * report. */
 static bool is_own_barrier(const struct checker *checker, uint64_t barrier)
 {
     VEC_EACH (region, &checker->regions)
@@ -218,7 +222,8 @@ static void fulfil(struct checker *checker, const struct tie *tie)
         land_oldest(checker, queue, tie->issued - queue->landed);
 }
 
-/* The first wait to succeed lands the copies, and passes that on to the waits after it. */
+/* The first wait to succeed completes the barrier's copies, and releases them to the waits after
+ * it. */
 static void pass_mbarrier(struct checker *checker, struct warp *warp, uint64_t barrier)
 {
     struct copies *copies = checker->copies;
@@ -291,7 +296,7 @@ const struct step *watch_async(struct warp *warp, const struct step *step)
     if (!checker->copies)
         checker->copies = xcalloc(1, sizeof *checker->copies +
                                          thread_count(checker) * sizeof(struct thread_copies));
-    /* Lanes mostly wait at the same mbarrier, and then one can stand for all. */
+    /* Lanes mostly wait at the same mbarrier, and then only the first needs handling. */
     const uint64_t *addresses = operand_row(warp, step, 0);
     const uint32_t *passed = operand_row(warp, step, 1);
     uint64_t last_passed = 0;

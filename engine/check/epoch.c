@@ -1,23 +1,24 @@
-/* Happens-before between blocks, of which there can be far too many for vector clocks.
+/* Happens-before between thread blocks, of which there can be far too many for vector clocks.
  *
- * A block's run is cut into epochs at each fence and each signal: an atomic or a volatile store.
- * Epochs are numbered by one counter, which serves as the clock too. An epoch precedes another
- * block's access if its block signalled after it, and the other block listened after that, wherever
- * in memory either did so. Its writes also need a fence before the signal. */
+ * A block's run is cut into epochs at each fence and each signal (an atomic or a volatile store).
+ * Epochs are numbered by one global counter, which also serves as the clock. An epoch happens
+ * before another block's access if its own block signalled after it, and the other block then did
+ * an atomic or a volatile load, at any addresses. The epoch's writes also need a fence before the
+ * signal. */
 #include <pthread.h>
 
 #include "engine/check/checker.h"
 
-/* Older ones are forgotten, and race with nothing. */
+/* Older epochs are forgotten, and race with nothing. */
 enum { REMEMBERED_EPOCHS = 1 << 20 };
 
 struct epoch {
     _Atomic uint32_t number;
-    uint32_t previous; /* of the same block, or 0 */
-    uint64_t launch;   /* its first epoch */
+    uint32_t previous; /* the same block's previous epoch, or 0 */
+    uint64_t launch;   /* the launch's first epoch */
     uint64_t block;
-    _Atomic uint64_t signalled, published; /* when, without and with a fence; 0 if not yet */
-    atomic_bool storing;                   /* its records are ahead of the memory */
+    _Atomic uint64_t signalled, published; /* times of signals without and with a fence, or 0 */
+    atomic_bool storing;                   /* a store is in the shadow memory, but not yet done */
 };
 
 static struct epoch *epochs;
@@ -89,7 +90,7 @@ void epoch_release(struct checker *checker)
     grid->open = 0;
 }
 
-/* The clock moves on, so that a later signal does not seem to have been heard. */
+/* The clock advances, so that a later signal does not seem to have been acquired. */
 void epoch_acquire(struct checker *checker)
 {
     checker->grid.acquired = clock_of_epochs++;

@@ -1,10 +1,12 @@
+/* The hash table behind a footprint: chained buckets of per-page bitmaps. */
 #include "engine/check/footprint.h"
 
 #include <stdlib.h>
 
 #include "base/alloc.h"
 
-/* Without line information, each load of an unrolled loop is a site of its own. */
+/* Without line information, each load of an unrolled loop is a site of its own, so their number is
+ * limited. */
 enum { MAX_SITES_PER_USE = 4 };
 
 static struct patch **bucket_of(const struct footprint *footprint, uintptr_t page)

@@ -1,4 +1,5 @@
-/* The bytes of global memory that one piece of work has touched, and how. */
+/* Footprints, for --check=stream: the bytes of global memory that one kernel, copy or other command
+ * has touched, and how it used them. */
 #pragma once
 
 #include "base/macros.h"
@@ -13,7 +14,8 @@ enum access_use {
     USE_VOLATILE_READ,
     USE_VOLATILE_WRITE,
 
-    /* These are not a kernel's. A copy or a fill of a few bytes may be meant as a signal. */
+    /* The rest are for commands other than kernels. A copy or a fill of a few bytes may be meant as
+     * a signal. */
     USE_SMALL_READ,
     USE_SMALL_WRITE,
     USE_AWAIT, /* a stream's wait for a value */
@@ -22,26 +24,27 @@ enum access_use {
     USE_COUNT,
 };
 
-/* The bytes of one page that one place in the code has used in one way. */
+/* The bytes of one page that one source location has used in one way. */
 struct patch {
     struct patch *next;
     uintptr_t page;
-    const struct access_site *site; /* the device's; NULL if it is not known */
+    const struct access_site *site; /* defined by the device; NULL if it is not known */
     enum access_use use;
-    uint64_t bytes[PATCH_WORDS]; /* a bit for each */
+    uint64_t bytes[PATCH_WORDS]; /* a bit for each byte */
 };
 
-/* A hash table of patches, by page. A zeroed one is empty. */
+/* A hash table of footprint_pages, by address. A zeroed table is empty. */
 struct footprint {
     struct patch **buckets;
     size_t count, capacity;
 };
 
-/* Finds or adds a patch. A page keeps only a few sites apart, so the patch may have none. */
+/* Finds or adds an entry. Only a few sites are kept apart for each page, so the entry may have no
+ * site. */
 struct patch *footprint_patch(struct footprint *footprint, uintptr_t page, enum access_use use,
                               const struct access_site *site);
 void footprint_add(struct footprint *footprint, uintptr_t start, size_t size, enum access_use use);
-/* Both leave `from` empty. The second gives a list, whose patches the caller must free. */
+/* Both leave `from` empty. footprint_take() returns a list, whose entries the caller must free. */
 void footprint_merge(struct footprint *to, struct footprint *from);
 struct patch *footprint_take(struct footprint *from);
 

@@ -1,6 +1,6 @@
-/* Which bytes have been written. Reading one that has not is common and harmless, as when a whole
- * tile is loaded and only part of it used. So a load only taints its result, and taint.c tells
- * whether that comes to matter. */
+/* Tracks which bytes have been written, for --check=init. Reading an unwritten byte is common and
+ * harmless, as when a whole tile is loaded and only part of it used. So such a load only taints its
+ * result, and taint.c reports it if the value comes to matter. */
 #include "engine/check/checker.h"
 
 void region_begin_unwritten(struct region *region)
@@ -78,7 +78,8 @@ static void taint_elements(struct access *access, const uint8_t *marks, unsigned
         struct origin origin = {access->step, thread_of(access->warp, lane),
                                 access->addresses[lane]};
         struct taint taint = {1U << lane, *marks ? *marks : taint_add_origin(checker, origin)};
-        /* Taints are not followed into calls, nor through arithmetic that memory does. */
+        /* Taints are not followed into calls or through an atomic's arithmetic, so those report at
+         * once. */
         bool updates = insn->op == OP_ATOMIC && insn->access.atomic != ATOMIC_EXCHANGE;
         if (updates || (access->warp->frame.depth && insn->op == OP_LOAD))
             taint_use(checker, taint);
@@ -135,7 +136,8 @@ void init_store(struct access *access, struct region *region, uint32_t lanes)
                         (struct taint){access->taints[i].lanes & lanes, access->taints[i].origin});
 }
 
-/* The arguments are in local memory. Each has at least a word, and printf() says how many. */
+/* Reports tainted arguments of printf(). They are in local memory, each takes at least a word, and
+ * printf() returns their number. */
 const struct step *watch_printf(struct warp *warp, const struct step *step)
 {
     struct checker *checker = checker_of(warp);

@@ -1,5 +1,6 @@
-/* Happens-before within a block, by vector clocks. A warp releases and acquires as a whole, and all
- * signals through memory count as one, so some races are hidden but none is invented. */
+/* Happens-before within a thread block, by vector clocks. A warp releases and acquires as a whole,
+ * and all synchronisation through memory shares one clock. So some races are missed, but no false
+ * race is reported. */
 #include "engine/check/checker.h"
 
 static size_t order_bytes(const struct checker *checker)
@@ -14,7 +15,7 @@ void order_create(struct checker *checker)
         checker->order = xcalloc(1, order_bytes(checker));
 }
 
-/* When the clock runs out, all is forgotten. */
+/* Advances the block's clock. When the clock overflows, all earlier accesses are forgotten. */
 static uint32_t tick(struct checker *checker)
 {
     struct block_order *order = checker->order;

@@ -1,8 +1,10 @@
-/* The short cuts that most accesses take. They are built once for each kind of host. */
+/* The checker's vectorised fast paths, which most accesses take: they stay within the region that
+ * the instruction last accessed. This file is built once for each SIMD instruction set. */
 #include "engine/check/checker.h"
 #include "engine/interp/simd/rows.h"
 
-/* A window's addresses have 32 bits, and only local memory has a stride. */
+/* Returns the lanes whose access lies in the region. Shared and local addresses have 32 bits, and
+ * only local memory has a stride. */
 INLINED uint32_t lanes_inside(const struct warp *warp, const struct region *region, const void *row,
                               bool wide, bool strided, uint64_t base, unsigned size)
 {
@@ -63,8 +65,8 @@ static const struct step *bound_local(struct warp *warp, const struct step *step
     return (LIKELY(is_safe) ? post->run : watch_access)(warp, step);
 }
 
-/* A tile is mostly read between two barriers with no write in between. Such a read can only race
- * with a later write, so it is just noted down until there is one. */
+/* A shared tile is mostly read between two barriers with no write in between. Such a load can only
+ * race with a later write, so it is deferred until there is one. */
 static const struct step *load_shared(struct warp *warp, const struct step *step)
 {
     const struct checker *checker = checker_of(warp);
@@ -88,7 +90,8 @@ static const struct step *load_shared(struct warp *warp, const struct step *step
     return post->run(warp, step);
 }
 
-/* Whether each lane's word has a read in this launch on record, which another would not change. */
+/* Whether the shadow cell of each lane's word already holds a read from this launch, which another
+ * read would not change. */
 INLINED bool were_all_read(const struct warp *warp, const struct step *step,
                            const struct post *post)
 {
@@ -107,7 +110,8 @@ INLINED bool were_all_read(const struct warp *warp, const struct step *step,
     return oldest >= first_epoch && !(all_bits & writes);
 }
 
-/* Stencils and tables read the same words many times. It is for loads of one word at most. */
+/* The fast path for global loads of at most one word. Stencils and lookup tables read the same
+ * words many times. */
 static const struct step *load_global(struct warp *warp, const struct step *step)
 {
     const struct post *post = post_at(warp, step);

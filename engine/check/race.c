@@ -1,6 +1,7 @@
-/* Conflicting accesses that nothing puts in order: between the threads of a block, and between
- * blocks in global memory. Each word has records of recent accesses to it. Volatile accesses count
- * as atomic, as they do in PTX. */
+/* Finds data races: conflicting accesses of which neither happens before the other. Each access is
+ * compared with the earlier ones in its word's shadow cells, and then stored there. vector_clocks.c
+ * orders the threads of a block, and epoch.c orders blocks. Volatile accesses count as atomic, as
+ * they do in PTX. */
 #include "engine/address_space.h"
 #include "engine/check/checker.h"
 
@@ -29,14 +30,15 @@ void race_hear(struct warp *warp, bool beyond_block)
 
 static bool has_same_address(const struct step *load, const struct step *atomic)
 {
-    /* Equal constants are different values, but share a row. */
+    /* Rows are compared, because equal constants are different IR values but share a row. */
     row_ref row = load->operands[load->insn->dst_count];
     return load->imm == atomic->imm && row == atomic->operands[atomic->insn->dst_count] &&
            (row % BANK_COUNT == BANK_INVARIANT || load->insn->src[0] == atomic->insn->src[0]);
 }
 
-/* A loop of compare-and-swap begins with a plain load, and code often looks before it tries for a
- * new maximum. A stale value does neither any harm. */
+/* Marks the plain loads that come shortly before an atomic on the same address. A compare-and-swap
+ * loop begins with such a load, and code often reads a maximum before it tries to raise it. A stale
+ * value harms neither, so they count as atomic. */
 void race_find_peeks(const struct code *code, struct post *posts)
 {
     enum { FARTHEST = 256 };
@@ -66,8 +68,9 @@ static uint64_t stored_element(const struct access *access, unsigned lane, unsig
     return value & UINT64_MAX >> (64 - 8 * size);
 }
 
-/* Threads often store the same value, as to a flag, and then their order does not matter. It is no
- * excuse for the first store after a load, which can only agree with it by the luck of the data. */
+/* Whether a store writes the value that is already there. Threads often store the same value, as to
+ * a flag, and then their order does not matter. Callers do not excuse the first store after a load
+ * in this way, since it can only agree with the load by the luck of the data. */
 static bool changes_nothing(const struct access *access, unsigned lane, int rival_lane)
 {
     const struct ir_insn *insn = access->step->insn;
@@ -84,7 +87,7 @@ static bool changes_nothing(const struct access *access, unsigned lane, int riva
     return insn->op == OP_STORE;
 }
 
-/* NULL in code with more steps than a record can number. */
+/* Returns NULL if the code has more steps than a cell can number. */
 static const struct step *step_of(const struct checker *checker, union access_record record)
 {
     const step_list *steps = &checker->block->code->steps;
@@ -114,7 +117,7 @@ static inline union access_record record_of(const struct access *access, uint32_
                                  .mode = access->mode};
 }
 
-/* Where the records of a word are. */
+/* Which shadow memory holds a word's cells. */
 enum history { OF_SHARED, OF_GLOBAL, OF_BLOCK_IN_GLOBAL };
 
 struct cursor {
@@ -124,7 +127,7 @@ struct cursor {
     struct recent_line *line;
 };
 
-/* NULL if there is no room for them. */
+/* Returns a word's cells, or NULL if there is no room for them. */
 static inline __attribute__((always_inline)) union access_record *
 records_of(const struct access *access, enum history history, struct cursor *cursor, uint64_t word)
 {
@@ -170,7 +173,7 @@ each_word(const struct access *access, const struct region *region, uint32_t lan
     }
 }
 
-/* Within a block, in either memory. */
+/* Races within a block, in shared or global memory. */
 
 void race_report_in_block(const struct access *access, unsigned lane, enum finding_kind kind,
                           union access_record earlier)
@@ -182,7 +185,8 @@ void race_report_in_block(const struct access *access, unsigned lane, enum findi
                     : ", with no barrier since another thread's access");
 }
 
-/* False if the two are stores that agree. */
+/* Reports a race if two accesses conflict and are unordered. Returns false if they are stores of
+ * the same value. */
 static bool compare_in_block(const struct access *access, unsigned lane,
                              union access_record earlier, union access_record later,
                              bool follows_store)
@@ -190,7 +194,8 @@ static bool compare_in_block(const struct access *access, unsigned lane,
     const struct checker *checker = access->checker;
     if (!conflict(earlier, later) || order_precedes(checker->order, earlier, later.thread))
         return true;
-    /* An earlier lane of this very store has yet to reach the memory. */
+    /* An earlier lane of this same store has not written memory yet, so its register is
+     * compared. */
     unsigned rival = earlier.thread - thread_of(access->warp, 0);
     bool is_pending = earlier.step == later.step && rival < lane &&
                       access->warp->active >> rival & 1 &&
@@ -229,19 +234,20 @@ static inline void write_in_block(const struct access *access, unsigned lane,
     for (unsigned i = FIRST_READ; i <= LAST_READ; i++)
         if (is_rival(records[i], now, since))
             compare_in_block(access, lane, records[i], now, last.time >= since);
-    /* A value that several have stored is safe to read, but not to change. */
+    /* A word to which several threads stored the same value is safe to read, but not to change. */
     if (!stands)
         now.mode &= ~ACCESS_WRITES;
     if (last.time >= since && last.thread == now.thread && last.time == now.time &&
         last.mode == now.mode)
         now.bytes |= last.bytes;
-    /* Other threads' atomics agree with this one, but not with the store before it. */
+    /* Keep the plain store in a cell: other threads' atomics race with it, though not with this
+     * atomic. */
     if (last.time >= since && last.mode == ACCESS_WRITES && now.mode & ACCESS_IS_ATOMIC)
         records[FIRST_READ] = last;
     records[LAST_WRITE] = now;
 }
 
-/* A counter sees one atomic after another, and nothing else. */
+/* The fast path for a counter, which sees one atomic after another and nothing else. */
 static inline void update_in_block(const struct access *access, unsigned lane,
                                    union access_record *records, union access_record now,
                                    uint32_t since)
@@ -268,7 +274,7 @@ static inline __attribute__((always_inline)) void enter_in_block(const struct ac
         each_word(access, region, lanes, model, history, read_in_block, since);
 }
 
-/* All but the addresses of a plain load that was noted down. */
+/* Fills in all but the addresses of a deferred load. */
 static void recall_load(struct access *access, struct checker *checker, const struct step *step,
                         uint32_t warp)
 {
@@ -350,16 +356,16 @@ static void race_with_own_block(const struct access *access, const struct region
     enter_in_block(access, region, lanes, checker->order->now, OF_BLOCK_IN_GLOBAL);
 }
 
-/* Global memory, between blocks. A word's one record is of the last write in this launch, or else
- * the first read. Other threads change it meanwhile, which at worst hides a race. */
+/* Global memory, between blocks. A word's one cell holds the last write in this launch, or else the
+ * first read. Other host threads change it meanwhile, which at worst hides a race. */
 
-/* Gives the record that is to stand. */
+/* Reports a race if there is one, and returns the access that the cell should keep. */
 static union access_record compare_in_global(const struct access *access, unsigned lane,
                                              union access_record earlier, union access_record now)
 {
     uint64_t block;
     enum precedence precedence = epoch_precedence(access->checker, earlier.time, &block);
-    /* Other blocks' atomics agree with this one, but not with the store before it. */
+    /* Keep the plain store: other blocks' atomics race with it, though not with this atomic. */
     if (precedence == OWN_BLOCK && earlier.mode == ACCESS_WRITES && now.mode != ACCESS_WRITES)
         return earlier;
     bool races = precedence == CONCURRENT ||
@@ -399,7 +405,7 @@ static inline void access_global(const struct access *access, unsigned lane,
 void race_in_global(const struct access *access, struct region *region, uint32_t lanes)
 {
     struct checker *checker = access->checker;
-    /* The heap hands an address from one thread to another under a lock of its own. */
+    /* The device heap passes memory from one thread to another under its own lock. */
     if (!region->on_heap)
         race_with_own_block(access, region, lanes);
     union access_record model = record_of(access, epoch_open(checker));

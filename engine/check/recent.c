@@ -1,8 +1,7 @@
-/* What a block has done in global memory since its last barrier, for finding races among its own
- * threads. The words' shared history has no room for that.
- *
- * Most regions are only read, so loads are merely noted down until the block stores to their
- * region. */
+/* A block's private shadow memory for global memory, covering its accesses since the last barrier.
+ * It serves to find races among the block's own threads, which the one global cell for each word
+ * has no room for. Most regions are only read, so loads are deferred until the block stores to
+ * their region. */
 #include "engine/check/checker.h"
 
 /* What goes beyond these limits is not recorded, which can only hide a race. */
@@ -10,7 +9,7 @@ enum { MAX_LINES = 1 << 14, MAX_NOTED_LOADS = 2048, MAX_WRITTEN_REGIONS = 32, FI
 
 struct line_slot {
     uint64_t line;
-    uint32_t since; /* the barrier after which it was filled; a slot from before is free */
+    uint32_t since; /* the barrier after which it was filled; older slots are free */
     uint32_t index;
 };
 
@@ -36,7 +35,7 @@ static void grow(struct recent *recent, uint32_t since)
     recent->lines = xreallocarray(recent->lines, recent->slot_count / 2, sizeof *recent->lines);
 }
 
-/* A line that is used again needs no clearing, since its records are older than the barrier. */
+/* A line that is reused needs no clearing, since its cells are older than the barrier. */
 struct recent_line *recent_find_line(struct checker *checker, uint64_t line)
 {
     struct recent *recent = &checker->recent;

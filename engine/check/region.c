@@ -1,4 +1,5 @@
-/* The regions that a block has of its own, and the way from an address to any region. */
+/* Creates the regions of a block's shared memory, local memory and parameters, finds the region
+ * that holds any address, and describes addresses for reports. */
 #include <inttypes.h>
 #include <sys/mman.h>
 
@@ -8,9 +9,9 @@
 #include "engine/interp/cluster.h"
 #include "engine/kernel.h"
 
-/* Shadows. */
+/* Shadow memory. */
 
-/* calloc() maps a large one, whose pages then cost nothing until they are touched. */
+/* calloc() maps a large shadow afresh, so its pages cost nothing until they are touched. */
 void *shadow_allocate(size_t size)
 {
     enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
@@ -40,7 +41,8 @@ static void prepare_global(const struct checker *checker, struct region *region)
         region_settle(region);
     if (!(checker->checks & CHECK_RACE))
         return;
-    /* A record has only the low half of its epoch. */
+    /* A cell holds only the low 32 bits of its epoch, so the shadow is cleared when the high bits
+     * change. */
     uint32_t era = (uint32_t)(checker->launch->first_epoch >> 32) + 1;
     if (__atomic_load_n(&region->era, __ATOMIC_ACQUIRE) == era)
         return;
@@ -55,7 +57,7 @@ static void prepare_global(const struct checker *checker, struct region *region)
     pthread_mutex_unlock(&lock);
 }
 
-/* A block's own. */
+/* A block's own regions. */
 
 static struct region *add_region(struct checker *checker, enum region_space space, uint64_t start,
                                  size_t size, const char *name)
@@ -107,7 +109,7 @@ void regions_create(struct checker *checker)
         add_local(checker, special[SPECIAL_ALLOCA_START], special[SPECIAL_ALLOCA_SIZE],
                   special[SPECIAL_ALLOCA_SIZE]);
 
-    /* nvcc rounds its accesses to the ends of small structures up. */
+    /* The size is rounded up, because nvcc's loads may go past the end of a small structure. */
     add_region(checker, REGION_PRIVATE, special[SPECIAL_PARAMS],
                align_up(checker->watch->kernel->info.param_bytes, 16), NULL);
 }

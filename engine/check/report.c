@@ -1,4 +1,4 @@
-/* Puts findings into words and lines of source, and hands them to the device. */
+/* Turns the checker's findings into text and source lines, and passes them to the device. */
 #include <stdarg.h>
 
 #include "base/text.h"
@@ -24,7 +24,8 @@ static void find_lines(const struct kernel *kernel, uint32_t first, struct code_
         VEC_EACH (file, &units[positions[at].unit].files) {
             if (file->number != positions[at].file || !positions[at].line)
                 continue;
-            /* In a chain that is too long, the outermost line says most. */
+            /* If the chain of inlined calls is too long, keep the outermost line, which says
+             * most. */
             place->line_count = MIN(place->line_count + 1, (unsigned)MAX_SOURCE_LINES);
             place->lines[place->line_count - 1] =
                 (struct source_line){file->name, positions[at].line};
@@ -99,7 +100,8 @@ void report_plain(struct checker *checker, enum finding_kind kind, const struct 
     send(checker, &finding, step, thread, other);
 }
 
-/* A program may read the error and carry on, so the faults that a check stands for are findings. */
+/* A program may read a fault's error code and carry on, so faults that a check covers are reported
+ * as findings too. */
 void report_fault(struct block *block)
 {
     struct checker *checker = block->subscription;

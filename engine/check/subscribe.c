@@ -1,4 +1,5 @@
-/* Which events go to which checks. */
+/* Attaches the checker to a kernel: picks a hook for each step, and creates, resets and destroys
+ * the checker of each block. */
 #include "engine/check/subscribe.h"
 
 #include "base/threads/cpus.h"
@@ -28,7 +29,7 @@ static const struct step *watch_cluster_barrier(struct warp *warp, const struct 
     return next;
 }
 
-/* NULL if the checks have no interest in the instruction. */
+/* Returns the hook for a step, or NULL if the checks have no interest in the instruction. */
 static handler *watcher_of(const struct watch *watch, const struct step *step,
                            const struct post *post, bool follows_values)
 {
@@ -97,7 +98,8 @@ static void destroy_checker(struct block *block)
 static void start_block(struct block *block)
 {
     struct checker *checker = block->subscription;
-    /* Not before now, since a cluster moves its blocks' windows. */
+    /* The regions are created only now, since a cluster moves its blocks' shared windows after they
+     * are acquired. */
     if (!checker->regions.count) {
         regions_create(checker);
         order_create(checker);
@@ -119,7 +121,8 @@ static int by_offset(const void *a, const void *b)
     return (left->offset > right->offset) - (left->offset < right->offset);
 }
 
-/* Functions that are inlined one after another have their variables in the same place. */
+/* Merges overlapping local variables. Functions that are inlined one after another have their
+ * variables in the same place. */
 static void merge_locals(struct watch *watch, const struct ir_function *entry, struct arena *arena)
 {
     struct ir_span *spans = watch->locals = ARENA_NEW(arena, struct ir_span, entry->locals.count);
@@ -137,7 +140,7 @@ static void merge_locals(struct watch *watch, const struct ir_function *entry, s
     watch->local_count = (size_t)(last - spans) + 1;
 }
 
-/* Only a load or a shuffle gives a value that means nothing. */
+/* Whether taints need following. Only a load or a shuffle can produce an undefined value. */
 static bool follows_values(const struct code *code, unsigned checks)
 {
     VEC_EACH (step, &code->steps)

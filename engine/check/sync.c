@@ -1,9 +1,11 @@
-/* Barriers and collectives: whether all the threads come that should, and what order they make. */
+/* Checks barriers and warp collectives for --check=sync: whether all the threads that should take
+ * part do so. Also gives the race check the happens-before edges that they make. */
 #include "engine/check/checker.h"
 #include "engine/ir/analysis.h"
 
-/* Skipping. A thread that has ended is not waited for, so returning early is allowed. Going round a
- * barrier to the code after it is not, though it comes to the same in the end. */
+/* Skipped barriers. A thread that has exited is not waited for, so returning early is allowed.
+ * Branching around a barrier to the code after it is not, although that thread exits in the end
+ * too. The control flow graph tells the two apart. */
 
 static uint32_t block_of_step(const struct procedure *procedure, uint32_t step)
 {
@@ -19,7 +21,8 @@ static void reach_successors(const struct ir_function *fn, uint32_t index, bool 
         reached[fn->blocks.items[index].succ[i]] = true;
 }
 
-/* Going round a loop only to leave it at the top. */
+/* Whether control can get from basic block `from` to `to`. A back edge is followed only to leave
+ * its loop at the head. */
 static bool leads_to(const struct ir_function *fn, uint32_t from, uint32_t to)
 {
     bool *reached = xcalloc(fn->blocks.count, sizeof *reached);
@@ -42,7 +45,7 @@ struct loop {
     uint32_t first, last;
 };
 
-/* The outermost around the block. If there is none, `last` is 0. */
+/* The outermost loop around a basic block. If there is none, `last` is 0. */
 static struct loop loop_around(const struct ir_function *fn, uint32_t block)
 {
     struct loop loop = {block, 0};
@@ -53,7 +56,8 @@ static struct loop loop_around(const struct ir_function *fn, uint32_t block)
     return loop;
 }
 
-/* Then `end` is the last words of a thread that returns, rather than the code after the loop. */
+/* Whether the loop also exits to code that does not lead to `end`. If so, `end` is an early return,
+ * and not the code after the loop. */
 static bool has_other_sequel(const struct ir_function *fn, struct loop loop, uint32_t end)
 {
     for (uint32_t index = loop.first; index <= loop.last; index++) {
@@ -85,7 +89,7 @@ static bool has_skipped(struct checker *checker, const struct step *meeting, uin
         return false;
     uint32_t from = block_of_step(entry, steps[0]), to = block_of_step(entry, steps[1]);
     struct loop loop = loop_around(entry->fn, from);
-    /* A thread may end where the others go round again. */
+    /* A thread may exit at a point where the others start another iteration. */
     bool ends_in_loop =
         to <= loop.last ? dominates(entry->fn, from, to) : has_other_sequel(entry->fn, loop, to);
     if (!ends_in_loop && leads_to(entry->fn, from, to))
@@ -94,7 +98,8 @@ static bool has_skipped(struct checker *checker, const struct step *meeting, uin
     return false;
 }
 
-/* False unless one of the lanes, which have all ended, has skipped the meeting. */
+/* Reports the first of `lanes`, which have all exited, that skipped the barrier or collective.
+ * False if none did. */
 static bool report_skipping(struct checker *checker, enum finding_kind kind, struct arrival meeting,
                             const struct warp *warp, uint32_t lanes)
 {
@@ -152,7 +157,7 @@ void sync_arrived(struct warp *warp, const struct step *step, unsigned barrier)
 {
     struct checker *checker = checker_of(warp);
     if (warp->block->barriers[barrier].threads) {
-        /* One that counts its threads is meant for warps that run different code. */
+        /* A barrier with a thread count is meant for warps that run different code. */
         if (checker->order)
             order_release(checker, warp->index, &checker->order->at_barrier[barrier]);
     } else if (checker->checks & CHECK_SYNC && !warp->parked_count) {
@@ -199,7 +204,7 @@ struct meeting {
     uint32_t lanes;
     const struct step *steps[WARP_SIZE];
     uint32_t masks[WARP_SIZE], sources[WARP_SIZE];
-    struct taint offered; /* to a shuffle */
+    struct taint offered; /* the taint of the values that a shuffle reads */
 };
 
 static void bring(struct meeting *m, struct warp *warp, const struct step *step, uint32_t lanes,
@@ -217,7 +222,7 @@ static void bring(struct meeting *m, struct warp *warp, const struct step *step,
     }
     if (!checker_of(warp)->origin_count)
         return;
-    /* To the taints, these are the lanes that run. */
+    /* The taint functions work on the active lanes, so make these lanes active for the moment. */
     uint32_t active = warp->active;
     warp->active = lanes;
     struct taint offered = shuffles ? taint_get(warp, step, 2) : (struct taint){0};
@@ -267,7 +272,8 @@ static void follow_shuffle(struct warp *warp, const struct meeting *m, uint32_t 
     }
 }
 
-/* Only __syncwarp() promises to order memory, but much code that works relies on the others. */
+/* Checks a collective, and orders its lanes' accesses. Only __syncwarp() promises to order memory,
+ * but much working code relies on the other collectives to do so. */
 static void hold(struct warp *warp, const struct meeting *m)
 {
     struct checker *checker = checker_of(warp);
@@ -298,7 +304,7 @@ const struct step *watch_collective(struct warp *warp, const struct step *step)
 {
     enum ir_op op = step->insn->op;
     handler *run = post_at(warp, step)->run;
-    if (op == OP_MMA || op == OP_TRANSPOSE) { /* the lanes have met just before */
+    if (op == OP_MMA || op == OP_TRANSPOSE) { /* an OP_SYNCWARP came just before */
         if (checker_of(warp)->origin_count)
             taint_follow(warp, step);
         return run(warp, step);
@@ -307,7 +313,8 @@ const struct step *watch_collective(struct warp *warp, const struct step *step)
     uint32_t elsewhere = warp->live & ~warp->active, wanted = 0;
     EACH_BIT (lane, elsewhere ? warp->active : 0)
         wanted |= masks[lane];
-    if (run != run_collective && !(wanted & elsewhere)) { /* or sync_lanes_met() will be told */
+    /* Otherwise sync_lanes_met() is called later. */
+    if (run != run_collective && !(wanted & elsewhere)) {
         struct meeting m;
         m.lanes = 0;
         m.offered = (struct taint){0};

@@ -1,6 +1,7 @@
-/* Follows values that mean nothing: those of memory that was never written, and of lanes that took
- * no part in a shuffle. One is reported, where it was read, once it decides a branch or an address
- * or leaves the block. Only the kernel's own frame is followed, with all that is inlined in it. */
+/* Taint tracking of undefined values: those loaded from memory that was never written, and those
+ * shuffled from lanes that took no part. Such a value is reported, at the place where it was read,
+ * once it decides a branch or an address or leaves the block. Only the kernel's entry function is
+ * tracked, with all that is inlined in it. */
 #include "engine/check/checker.h"
 
 static const struct procedure *entry_of(const struct checker *checker)
@@ -8,7 +9,8 @@ static const struct procedure *entry_of(const struct checker *checker)
     return checker->block->code->procedures;
 }
 
-/* A step has one origin in a block, which is the first thread to have needed it. */
+/* Returns an origin's number, or 0 if the table is full. A step has one origin in each block, which
+ * names the first thread that needed it. */
 uint8_t taint_add_origin(struct checker *checker, struct origin origin)
 {
     if (!checker->origins) {
@@ -42,7 +44,7 @@ static row_ref operand_ref(const struct step *step, unsigned operand)
     return (is_listed ? step->site->operands : step->operands)[operand];
 }
 
-/* NULL for a row that is not followed. */
+/* Returns NULL for a row that is not tracked. */
 static struct taint *taint_of(const struct warp *warp, const struct step *step, unsigned operand)
 {
     const struct checker *checker = checker_of(warp);
@@ -107,7 +109,7 @@ static uint32_t lanes_equal_to(const struct warp *warp, const struct step *step,
 /* The lanes in which another operand decides the result, whatever this one holds. */
 static uint32_t lanes_ignoring(const struct warp *warp, const struct step *step, unsigned operand)
 {
-    unsigned other = 3 - operand; /* of two sources */
+    unsigned other = 3 - operand; /* for an operation with two sources */
     switch (step->insn->op) {
     case OP_SELECT:
     case OP_PSELECT:
@@ -130,7 +132,7 @@ bool taint_may_steer(const struct checker *checker, struct taint taint)
     return taint.lanes && checker->origins[taint.origin].address - window < SHARED_WINDOW_BYTES;
 }
 
-/* Whether the two ways from a branch meet again with no more done than loading and computing. */
+/* Whether the two sides of a branch reconverge with nothing done but loads and arithmetic. */
 static bool is_idle_branch(const struct warp *warp, const struct step *branch)
 {
     uint32_t at = (uint32_t)(branch - warp->steps), join = at + 1;
@@ -163,7 +165,8 @@ void taint_follow(struct warp *warp, const struct step *step)
         : insn->op == OP_LOAD ? !may_steer
                               : insn->op == OP_STORE_TEXEL)
         taint_use(checker_of(warp), result);
-    /* What is wrong in some lanes may be left out of the result; what is wrong in all cannot. */
+    /* A collective's result is tainted only if all its lanes are, since it may leave out the
+     * tainted ones. */
     bool spreads = ir_has(insn, OP_PURE) || insn->op == OP_LOAD || insn->op == OP_TEXTURE ||
                    (ir_has(insn, OP_COLLECTIVE) && result.lanes == warp->active);
     for (unsigned i = 0; i < insn->dst_count; i++)

@@ -1,3 +1,5 @@
+/* Adds each global access of a kernel to its checker's footprint, and hands the footprint to the
+ * device at the end. */
 #include "engine/check/tracking.h"
 
 #include "engine/check/checker.h"

@@ -1,15 +1,18 @@
-/* Collects a launch's footprint, which the device compares with those of other work. */
+/* Collects a launch's footprint for --check=stream. The device compares it with the footprints of
+ * other work. */
 #pragma once
 
 #include "engine/check/check.h"
 #include "engine/check/footprint.h"
 
-/* The device's half. Any of a launch's threads may call it. */
+/* The device's callbacks for collecting a launch's footprint. Any of the launch's threads may call
+ * them. */
 struct tracker {
-    /* Gives a name for the place's lines, which lasts as long as the process. */
+    /* Returns the device's identifier for a place's source lines, which lasts as long as the
+     * process. */
     const struct access_site *(*name_site)(struct tracker *tracker, const struct code_place *place);
-    /* Comes before a write that other work or the host may be waiting for. It is called at least
-     * once for each page. `is_fenced` says that the kernel has a fence or a release somewhere. */
+    /* Called before a write that other work or the host may be waiting for, at least once for each
+     * page. `is_fenced` says that the kernel has a fence or a release somewhere. */
     void (*may_signal)(struct tracker *tracker, uintptr_t address, enum access_use use,
                        bool is_fenced);
     /* Takes a part of the footprint, and leaves it empty. */
@@ -20,7 +23,6 @@ struct access;
 struct checker;
 struct watch;
 
-/* For the rest of the checks. */
 void tracking_prepare(struct watch *watch);
 void tracking_note(const struct access *access, uint32_t lanes);
 void tracking_finish(struct checker *checker);

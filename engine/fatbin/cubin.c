@@ -1,3 +1,5 @@
+/* Extracts PTX from text, fatbins, cubins, host objects and archives, recursing through one inside
+ * another, and writes cubins that carry PTX in extra sections. */
 #include "engine/fatbin/cubin.h"
 
 #include <ar.h>
@@ -7,7 +9,8 @@
 #include "engine/fatbin/fatbin.h"
 #include "engine/fatbin/format.h"
 
-/* Our sections have no name, which leaves the cubin's string table as it is. */
+/* The type of the sections that we add. They have no name, which leaves the cubin's string table as
+ * it is. */
 #define SECTION_PTX (SHT_LOUSER | 'P' << 16 | 'T' << 8 | 'X')
 
 /* An archive holds objects, which hold fatbins, which hold cubins. */
@@ -17,7 +20,7 @@ struct extraction {
     unsigned capability, depth;
     ptx_list *list;
     struct diag *diag;
-    size_t *room; /* for what is copied or decompressed, however many parts name the same bytes */
+    size_t *room; /* bytes that may still be copied or decompressed, in all */
 };
 
 static bool extract(struct slice code, struct extraction extraction);
@@ -40,7 +43,7 @@ bool is_packaged(struct slice code)
            has_magic(code, FATBIN_WRAPPER_MAGIC);
 }
 
-/* For what a GPU's driver refuses too. */
+/* Fails for code that a GPU's driver refuses too. */
 static bool reject_as_invalid(struct extraction extraction, const char *why)
 {
     diag_fail(extraction.diag, "%s", why);
@@ -89,7 +92,7 @@ static enum holder holder_of(const struct elf_file *file, const Elf64_Shdr *sect
     return is_named(file, section, ".nv_fatbin") ? HOLDER_FATBIN : HOLDER_NONE;
 }
 
-/* Each line ends in a NUL there. */
+/* Adds the PTX of a debug section, in which each line ends in a NUL. */
 static void add_listing(ptx_list *list, struct slice lines)
 {
     char *text = add_unit(list, lines);
@@ -149,7 +152,7 @@ struct slice cubin_with_ptx(struct slice cubin, const ptx_list *list)
     if (!open_elf(cubin, &file) || file.header.e_shnum + list->count >= SHN_LORESERVE)
         open_elf((struct slice){(const char *)&empty, sizeof empty}, &file);
 
-    /* The old bytes, the units, and then a longer table of sections. */
+    /* The copy has the old bytes, then the units, and then a longer section table. */
     size_t offset = file.bytes.length, table = offset;
     VEC_EACH (unit, list)
         table += strlen(*unit);
@@ -168,7 +171,7 @@ struct slice cubin_with_ptx(struct slice cubin, const ptx_list *list)
     return (struct slice){copy, size};
 }
 
-/* The other packagings. */
+/* Fatbins, archives and plain text. */
 
 static bool extract_from_cubins(const struct fatbin *fatbin, struct extraction extraction)
 {
@@ -206,7 +209,7 @@ static bool extract_from_archive(struct slice code, struct extraction extraction
     for (size_t at = SARMAG; cut(code, at, sizeof(struct ar_hdr), &bytes);) {
         struct ar_hdr header;
         memcpy(&header, bytes.start, sizeof header);
-        header.ar_fmag[0] = '\0'; /* it follows the size */
+        header.ar_fmag[0] = '\0'; /* terminates ar_size, which it follows */
         if (!cut(code, at + sizeof header, strtoull(header.ar_size, NULL, 10), &member))
             return diag_fail(extraction.diag, "the archive is cut short");
         if (begins_with(member, ELFMAG) && !extract(member, extraction))

@@ -1,14 +1,14 @@
-/* The PTX in device code of any packaging, and cubins that carry some.
+/* Extracts the PTX from device code in any container, and adds PTX to a cubin.
  *
- * A cubin is an ELF file of machine code, which is of no use here. But one built with -lineinfo or
- * -G has its PTX in a section, and cubin_with_ptx() adds sections of our own to any other. */
+ * A cubin is an ELF file of machine code, which is of no use here. But a cubin built with -lineinfo
+ * or -G has its PTX in a section, and cubin_with_ptx() adds sections of our own to any other. */
 #pragma once
 
 #include "base/diag.h"
 #include "base/names.h"
 #include "base/vec.h"
 
-/* NUL-terminated units, which it owns. A zeroed list is empty. */
+/* NUL-terminated PTX units, which the list owns. A zeroed list is empty. */
 typedef VEC(char *) ptx_list;
 
 void ptx_list_free(ptx_list *list);
@@ -18,12 +18,12 @@ bool is_elf(const void *code);
 /* For code that comes with no size, which is then taken from its headers. */
 #define SIZE_UNKNOWN ((size_t)PTRDIFF_MAX)
 
-/* Whether it is a cubin, a fatbin or its wrapper, rather than text. */
+/* Whether the code is a cubin, a fatbin or a fatbin's wrapper, rather than text. */
 bool is_packaged(struct slice code);
 
-/* Adds the PTX of text, a cubin, a fatbin, a host object or an archive of them. Where there is a
- * choice, it is what a GPU of this capability would take. False if the code is damaged or none of
- * these; having no PTX is no failure. */
+/* Appends to `list` the PTX of text, a cubin, a fatbin, a host object or an archive of them. Where
+ * there is a choice, it takes what a GPU of this capability would. False if the code is damaged or
+ * none of these; having no PTX is no failure. */
 bool ptx_extract(struct slice code, unsigned capability, ptx_list *list, struct diag *diag);
 
 /* A copy of a cubin, still good for a GPU, with the units added. For the caller to free. If

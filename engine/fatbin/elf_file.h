@@ -1,11 +1,12 @@
-/* Reads device code of which nothing is trusted, and whose size may be SIZE_UNKNOWN. */
+/* Bounds-checked helpers for reading the ELF sections of untrusted device code, whose size may be
+ * SIZE_UNKNOWN. */
 #pragma once
 
 #include <elf.h>
 
 #include "engine/fatbin/cubin.h"
 
-/* Safe on a shorter text, which ends in a NUL. */
+/* This is safe on NUL-terminated text that is shorter than `magic`. */
 static inline bool begins_with(struct slice code, const char *magic)
 {
     return code.length >= strlen(magic) && strncmp(code.start, magic, strlen(magic)) == 0;
@@ -25,7 +26,7 @@ static inline bool cut(struct slice whole, uint64_t offset, uint64_t length, str
     return true;
 }
 
-/* ELF files, which need not be aligned. */
+/* An ELF file in memory, which need not be aligned. */
 
 struct elf_file {
     struct slice bytes, section_table;

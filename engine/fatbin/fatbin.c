@@ -1,3 +1,5 @@
+/* Parses and validates a fatbin's entries, chooses the PTX for a compute capability, and
+ * decompresses it with LZ4 or zstd. */
 #include "engine/fatbin/fatbin.h"
 
 #include <inttypes.h>
@@ -34,7 +36,8 @@ static const char *variant_of(const struct fatbin_entry_header *header)
     return header->flags & FATBIN_FLAG_FAMILY_SPECIFIC ? "f" : "";
 }
 
-/* `options_offset` leads to an offset and a length, and all of it lies in the header. */
+/* `options_offset` points at an offset and a length, which give the options' text. All of that must
+ * lie in the header. */
 static struct slice options_of(const char *start, const struct fatbin_entry_header *header)
 {
     uint32_t place[2] = {0, 0};
@@ -46,7 +49,7 @@ static struct slice options_of(const char *start, const struct fatbin_entry_head
                : (struct slice){0};
 }
 
-/* Gives what is wrong with the entry at `offset`, or NULL. */
+/* Reads the entry at `offset`. Returns what is wrong with it, or NULL. */
 static const char *read_entry(const struct fatbin *fatbin, size_t offset,
                               struct fatbin_entry *entry)
 {
@@ -151,7 +154,7 @@ bool fatbin_choose_ptx(const struct fatbin *fatbin, unsigned capability,
     return found;
 }
 
-/* Fills `text` with exactly the uncompressed size. Gives what went wrong, or NULL. */
+/* Fills `text` with exactly the uncompressed size. Returns what went wrong, or NULL. */
 static const char *decompress(const struct fatbin_entry *entry, char *text)
 {
     struct slice input = entry->payload;

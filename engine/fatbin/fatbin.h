@@ -1,4 +1,4 @@
-/* Reads the containers in which nvcc embeds device code. Nothing in them is trusted. */
+/* Reads fatbins, the containers in which nvcc embeds device code. Nothing in them is trusted. */
 #pragma once
 
 #include "base/diag.h"
@@ -7,9 +7,9 @@
 /* PyTorch's largest unit is 33 MB. */
 enum { FATBIN_MAX_PTX_BYTES = 512 << 20 };
 
-/* The fatbins that make up one registered program, by index, then NULL. There is one, or with
- * -rdc one for each object: the device linker keeps only machine code, so the PTX is in its
- * inputs. Something that is no wrapper is taken to be a fatbin itself. */
+/* Returns fatbin number `index` of a registered program, or NULL after the last. There is one
+ * fatbin, or with -rdc one for each object: the device linker keeps only machine code, so the PTX
+ * is in its inputs. A pointer to anything but a wrapper is taken to be a fatbin itself. */
 const void *fatbin_unwrap(const void *wrapper, size_t index);
 
 /* Borrows the bytes. */
@@ -36,7 +36,7 @@ struct fatbin_entry {
     size_t offset, end; /* in the fatbin */
 };
 
-/* Steps to the next entry. A zeroed one is before the first. */
+/* Steps to the next entry. A zeroed `entry` is before the first. */
 bool fatbin_next(const struct fatbin *fatbin, struct fatbin_entry *entry);
 
 /* Whether a GPU of this capability can run the entry. */

@@ -1,3 +1,4 @@
+/* Reads each kernel's register count from the attributes in a cubin's .nv.info section. */
 #include "engine/fatbin/registers.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 
 enum { SECTION_INFO = SHT_LOPROC, FORMAT_SIZED = 4, ATTRIBUTE_REGISTERS = 0x2f, MOST = 255 };
 
-/* The section is a list of these. In the sized format, `value` bytes follow. */
+/* The section is a list of attributes. In the sized format, `value` bytes follow each. */
 struct attribute {
     uint8_t format, kind;
     uint16_t value;
@@ -66,7 +67,8 @@ static void read_cubin(struct slice cubin, struct register_counts *counts)
         return;
     for (size_t i = 0; i < file.header.e_shnum; i++) {
         Elf64_Shdr section = section_at(&file, i);
-        /* The others of this type are each for one function, which they name in sh_info. */
+        /* The other sections of this type each describe one function, which they name in
+         * sh_info. */
         if (section.sh_type == SECTION_INFO && !section.sh_info)
             read_attributes(&file, i, counts);
     }
@@ -99,7 +101,8 @@ static void read_fatbin(const struct fatbin *fatbin, unsigned capability,
 void register_counts_read(struct slice code, unsigned capability, struct register_counts *counts)
 {
     struct fatbin fatbin;
-    /* The wrapper of linked code has the linker's output there, whose counts include callees. */
+    /* For linked code, the wrapper's `fatbin` is the linker's output, whose counts include
+     * callees. */
     if (code.length == SIZE_UNKNOWN && has_magic(code, FATBIN_WRAPPER_MAGIC))
         code.start = ((const struct fatbin_wrapper *)code.start)->fatbin;
     if (!has_magic(code, FATBIN_MAGIC)) {

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/names.h"
 
-/* A zeroed one is empty. */
+/* A zeroed structure is empty. */
 struct register_counts {
     struct names by_kernel;
     struct arena names;
@@ -14,10 +14,11 @@ struct register_counts {
     bool has_jit_limit;  /* the PTX is to be compiled with -maxrregcount */
 };
 
-/* From a cubin, a fatbin or its wrapper. A fatbin with no cubin for the device gives the counts of
- * the one that was made from the PTX that we run. Anything else, or damaged, gives none. */
+/* Reads the counts of a cubin, a fatbin or its wrapper. A fatbin with no cubin for the device gives
+ * the counts of the cubin that was made from the PTX that we run. Other or damaged code gives no
+ * counts. */
 void register_counts_read(struct slice code, unsigned capability, struct register_counts *counts);
 void register_counts_free(struct register_counts *counts);
 
-/* 0 if it is not recorded. */
+/* Returns 0 if the kernel's count is not recorded. */
 unsigned register_count_of(const struct register_counts *counts, const char *kernel);

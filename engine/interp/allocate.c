@@ -1,5 +1,6 @@
-/* Linear-scan allocation of rows. PTX uses thousands of registers for a few dozen live values, and
- * the interpreter's speed depends on a warp's rows fitting the first-level cache. */
+/* The interpreter's register allocator, a linear scan. PTX uses thousands of registers for a few
+ * dozen live values, and the interpreter's speed depends on a warp's rows fitting the first-level
+ * cache. */
 #include "engine/interp/code.h"
 #include "engine/ir/analysis.h"
 
@@ -27,7 +28,7 @@ static uint32_t measure_lifetimes(const struct ir_function *fn, struct lifetime 
         EACH_MEMBER (value, &live_in, index)
             cover(&lifetimes[*value], time);
         VEC_EACH (insn, &block->insns) {
-            /* Only work that goes lane by lane can write over its own sources. */
+            /* Only a pure operation can write its result over one of its own sources. */
             for (unsigned i = 0; i < insn->src_count; i++)
                 cover(&lifetimes[insn->src[i]], time + !ir_has(insn, OP_PURE));
             for (unsigned i = 0; i < insn->dst_count; i++)
@@ -48,7 +49,7 @@ void allocate_rows(struct procedure *procedure, bool is_called)
     struct lifetime *lifetimes = xcalloc(fn->values.count, sizeof *lifetimes);
     uint32_t duration = measure_lifetimes(fn, lifetimes);
 
-    /* At each time, the births come before the deaths. */
+    /* Sort the events by time. At each time, live ranges start before others end. */
     ir_pairs events = {0};
     for (ir_value value = 1; value < fn->values.count; value++) {
         if (lifetimes[value].used && procedure->rows[value] == NO_ROW) {

@@ -1,4 +1,5 @@
-/* Asynchronous copies, which finish at once, and the barriers in memory that track them. */
+/* The handlers for asynchronous copies, which finish at once, and for the mbarriers that track
+ * them. */
 #include "engine/interp/handlers.h"
 #include "engine/ir/mbarrier.h"
 

@@ -1,5 +1,5 @@
-/* Accesses that other threads must see whole. Shared memory needs no locked instruction, because
- * one host thread runs the whole block. */
+/* The handlers for atomics and for volatile vector accesses. Shared memory needs no locked
+ * instruction, because one host thread runs the whole block. */
 #include <emmintrin.h>
 #include <string.h>
 
@@ -100,7 +100,7 @@ static bool replace_sized(void *address, unsigned size, uint64_t expected, uint6
     }
 }
 
-/* The lanes, from the first of `lanes`, that follow one another with the same address. */
+/* Starting at the first of `lanes`, the consecutive lanes that have the same address. */
 static uint32_t run_of_lanes(const void *addresses, bool wide, uint32_t lanes)
 {
     uint32_t run = 0;
@@ -149,7 +149,7 @@ const struct step *run_atomic(struct warp *warp, const struct step *step)
                 swap_pair(warp, step, lane, (unsigned __int128 *)address);
             continue;
         }
-        /* All the run's lanes take effect in one exchange. */
+        /* All the lanes of the run take effect in one compare-and-swap. */
         uint64_t first, value;
         do {
             value = first = load_sized(address, access.size);
@@ -177,7 +177,8 @@ static void copy_whole(void *to, const void *from, unsigned size)
             ((volatile __m128i *)to)[i] = ((const volatile __m128i *)from)[i];
 }
 
-/* A volatile vector, in which CUB publishes a flag with its value, or any access of a replay. */
+/* Moves each lane's elements as one unit. This is for a volatile vector, in which CUB publishes a
+ * flag together with its value, and for every access of a replay. */
 const struct step *run_whole_access(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;

@@ -1,4 +1,5 @@
-/* A block's barriers. They count warps: one arrives when all its live lanes have. */
+/* A thread block's barriers in the interpreter. A barrier counts warps, and a warp arrives when all
+ * its live lanes have. */
 #include "engine/interp/handlers.h"
 
 static struct barrier *count_arrival(struct warp *warp, const struct step *step, unsigned lane,

@@ -1,4 +1,5 @@
-/* Running a block's warps in turn. */
+/* The interpreter's main loop: starts a thread block, runs its warps in turn, and attributes faults
+ * to a thread. */
 #include <string.h>
 
 #include "engine/interp/handlers.h"
@@ -33,7 +34,8 @@ const struct step *run_misaligned(struct warp *warp, const struct step *step)
     __builtin_unreachable();
 }
 
-/* The processor tells a page at best, and for an address that no page could have, nothing. */
+/* Whether an access to `address` can be the one that the processor reported. The processor is only
+ * exact to a page, and reports 0 for a non-canonical address. */
 static bool explains(uint64_t address, uint64_t reported)
 {
     const uint64_t page = 4096;
@@ -74,7 +76,8 @@ struct warp *block_start_warp(struct block *block, unsigned index)
     warp->live = threads >= WARP_SIZE ? ALL_LANES : (1U << threads) - 1;
     warp->parked_count = 0;
     warp->resume = NULL;
-    /* Without barriers, each warp in turn gets the same registers, still in the cache. */
+    /* Without barriers, each warp in turn gets the same register file, which is still in the
+     * cache. */
     warp->file = block->spare_files[--block->spare_file_count];
     warp_reserve_rows(warp, &(struct frame){0}, block->code->procedures);
     return warp;
@@ -139,7 +142,8 @@ void block_start(struct block *block)
     NOTIFY(block, started, block);
 }
 
-/* What is read in other ways than by a load is taken to be new each time. */
+/* Runs a step and hashes what it read. Input from anything but a load or an atomic counts as new
+ * each time. */
 static const struct step *run_hashing_inputs(struct warp *warp, const struct step *step)
 {
     static _Thread_local uint64_t novelty;
@@ -159,7 +163,7 @@ static const struct step *run_hashing_inputs(struct warp *warp, const struct ste
     return next;
 }
 
-/* False if the warp only spun. */
+/* Runs a warp until it waits, yields or exits. Returns false if the warp only spun. */
 static bool take_turn(struct block *block, unsigned index)
 {
     struct warp *warp = block->running = &block->warps[index];
@@ -208,7 +212,8 @@ static bool take_turn(struct block *block, unsigned index)
 
 bool block_run(struct block *block)
 {
-    /* Threads that pass barriers seem to make progress, even in a loop that only waits. */
+    /* The block has a poll budget too, because threads that pass barriers seem to make progress
+     * even in a loop that only waits. */
     block->patience = 64 * FULL_PATIENCE;
     block->polling = 0;
     while (block->runnable) {

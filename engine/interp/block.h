@@ -1,5 +1,5 @@
-/* A block of threads as resumable state, with the memory that it runs in. One host thread runs all
- * of its warps, in turn. */
+/* A thread block as resumable state: its warps, barriers, special registers and memory. One host
+ * thread runs all of the block's warps, in turn. */
 #pragma once
 
 #include "engine/extent.h"
@@ -11,13 +11,13 @@
 enum { MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16, SHARED_SIZES = 7 };
 
 struct barrier {
-    uint32_t arrived; /* warps */
+    uint32_t arrived; /* how many warps */
     uint32_t waiting; /* a bit for each warp */
-    uint32_t threads; /* expected; 0 for all */
+    uint32_t threads; /* how many are expected; 0 for all */
     uint32_t votes;
 };
 
-/* Where a thread went wrong. */
+/* The thread, instruction and address of a fault. */
 struct fault_site {
     enum fault_kind kind;
     const struct ir_insn *insn;
@@ -26,7 +26,7 @@ struct fault_site {
 };
 
 struct block {
-    /* What compiled code reads as well. */
+    /* Compiled code reads these first members too. */
     uint64_t special[SPECIAL_COUNT];
     const uint64_t *symbols;
     uint32_t thread_count;
@@ -36,63 +36,64 @@ struct block {
     const struct code *code;
     const struct program_host *host;
     void *launch_context;
-    const struct subscriber *subscriber; /* the code's */
-    void *subscription;                  /* what that keeps */
+    const struct subscriber *subscriber; /* copied from `code` */
+    void *subscription;                  /* the subscriber's own state */
     struct guard *guard;                 /* a fault fills in `fault`, and jumps to its escape */
     struct fault_site fault;
-    struct replay *replay; /* while it is being run a second time */
+    struct replay *replay; /* set while the block is being replayed */
     bool interpreted_this_launch;
-    bool hashes_inputs; /* all that its threads read goes into `inputs` */
+    bool hashes_inputs; /* for deadlock detection: all that its threads read goes into `inputs` */
     uint64_t inputs;
 
     uint32_t live, runnable, started; /* a bit for each warp */
     struct warp *running;
-    int32_t patience; /* with polling between barriers; at 0, other blocks get a turn */
-    int32_t polling;  /* the most patience that a warp has used since the last barrier */
+    int32_t patience; /* spent by polling between barriers; at 0, other blocks get a turn */
+    int32_t polling;  /* the most poll budget that a warp has used since the last barrier */
     struct barrier barriers[BARRIER_COUNT];
     uint32_t barriers_in_use;
-    bool counts_threads;           /* so a barrier may fill while other warps can still run */
-    const struct cluster *cluster; /* NULL for a block by itself */
-    uint32_t cluster_arrivals[MAX_WARPS][2]; /* for each lane, the two bits of a count */
+    bool counts_threads; /* a barrier has a thread count, so may fill while other warps run */
+    const struct cluster *cluster;           /* NULL for a block outside any cluster */
+    uint32_t cluster_arrivals[MAX_WARPS][2]; /* for each lane, a count in two bits */
     struct warp warps[MAX_WARPS];
 
-    /* Kept from launch to launch. */
+    /* The members from here on are kept from launch to launch. */
     struct register_file files[MAX_WARPS];
     struct register_file *spare_files[MAX_WARPS];
     unsigned spare_file_count;
     struct buffer invariants, params, text;
-    struct buffer workspace;  /* compiled code's */
-    uint64_t invariants_code; /* whose constants are there */
-    struct extent shape;      /* that `ids` is for */
+    struct buffer workspace;  /* holds compiled code's struct jit_state */
+    uint64_t invariants_code; /* the id of the code whose constants are in `invariants` */
+    struct extent shape;      /* the block shape that `ids` was filled in for */
     _Alignas(64) uint32_t ids[MAX_WARPS][SPECIAL_WARP + 1][WARP_SIZE];
-    uint64_t shared_slots[SHARED_SIZES], local_slot; /* of the address space; 0 until needed */
-    struct interval reserved_pages; /* of shared memory, that are open for this launch */
-    size_t local_bytes;             /* of the window, that can be accessed */
+    uint64_t shared_slots[SHARED_SIZES], local_slot; /* in the address space; 0 until needed */
+    struct interval reserved_pages; /* mapped for this launch's reserved shared memory */
+    size_t local_bytes;             /* how much of the local window is mapped */
     struct block *next;
 };
 
-/* Gives a block that is ready for a launch, or NULL if the host has no memory for it. */
+/* Returns a block that is ready for a launch, or NULL if the host has no memory for it. */
 struct block *block_acquire(const struct code *code, const struct program_host *host,
                             const struct launch *launch, uint32_t param_bytes);
 void block_release(struct block *block);
 
-/* Its shared memory: for a launch, or moved to some closed addresses, as in a cluster. Each is
- * false if the host has no memory. */
+/* Set up a block's shared memory for a launch, or move it to unmapped addresses of the caller's
+ * choice, as a cluster does. Both return false if the host has no memory. */
 bool shared_acquire(struct block *block);
 bool shared_move(struct block *block, uint64_t place);
 void shared_release(struct block *block);
 void shared_destroy(struct block *block);
 
-/* Makes it the block at `index` in the grid. */
+/* Sets the block's index in the grid, and its multiprocessor. */
 void block_assign(struct block *block, struct extent index, uint32_t multiprocessor);
 
-/* Puts all its threads at the kernel's entry. */
+/* Puts all the block's threads at the kernel's entry. */
 void block_start(struct block *block);
 
-/* False if threads remain, but seem to be waiting for something outside the block. */
+/* Interprets the block. Returns false if threads remain, but seem to be waiting for something
+ * outside the block. */
 bool block_run(struct block *block);
 
-/* Faults in the name of a thread that is between two turns. */
+/* Raises a fault on behalf of one of the threads of a block that is not running. */
 _Noreturn void block_fault_waiting(struct block *block, enum fault_kind kind);
 
 static inline uint64_t hash_word(uint64_t hash, uint64_t word)
@@ -110,10 +111,11 @@ _Noreturn void warp_fault(struct warp *warp, const struct step *step, unsigned l
 /* Sets up a warp with all its lanes live, and no path yet. */
 struct warp *block_start_warp(struct block *block, unsigned index);
 
-/* Lets go of every barrier that has all the warps that can still come. */
+/* Opens every barrier at which all the warps that can still come have arrived. */
 void barriers_release(struct block *block);
 
-/* None of the warp's lanes can run. It has arrived if they all wait at the same barrier. */
+/* Called when none of the warp's lanes can run. The warp arrives if its lanes all wait at the same
+ * barrier. */
 void barrier_arrive(struct warp *warp);
 
 /* The generic address for one lane of a memory instruction. */
@@ -128,7 +130,7 @@ static inline char *lane_address(const struct block *block, enum ir_space space,
                : (char *)block->special[SPECIAL_LOCAL_WINDOW] + in_window % LOCAL_WINDOW_BYTES;
 }
 
-/* Where that lane's bytes are. */
+/* The host address of the bytes that one lane of a memory instruction accesses. */
 static inline char *lane_pointer(const struct block *block, const struct ir_insn *insn,
                                  const void *row, unsigned lane)
 {

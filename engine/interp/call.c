@@ -1,4 +1,5 @@
-/* Calls that were not inlined. Each lane has its own stack of rows, and its own way back. */
+/* The handlers for calls that were not inlined, and for returns. Each lane has its own stack of
+ * rows, and its own return address. */
 #include "engine/interp/handlers.h"
 
 static void copy_words(struct warp *warp, uint32_t lanes, const struct frame *to_frame, row_ref to,
@@ -10,7 +11,8 @@ static void copy_words(struct warp *warp, uint32_t lanes, const struct frame *to
         target[lane] = source[lane];
 }
 
-/* `direction` is 1 to enter a procedure that `caller` calls, and -1 to come back. */
+/* Returns the next frame. `direction` is 1 to enter a procedure that `caller` calls, and -1 to
+ * return to `caller`. */
 static struct frame step_frame(const struct warp *warp, const struct procedure *caller,
                                uint32_t direction)
 {

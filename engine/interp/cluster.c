@@ -1,3 +1,5 @@
+/* Runs the blocks of a cluster in turn, with their shared windows side by side, and implements the
+ * cluster barrier. */
 #include "engine/interp/cluster.h"
 
 #include "engine/interp/handlers.h"
@@ -6,10 +8,10 @@ struct cluster {
     struct extent shape;
     unsigned size;
     struct block *blocks[MAX_CLUSTER_BLOCKS]; /* by rank */
-    uint64_t slot;                            /* of the address space, for their shared memory */
+    uint64_t slot; /* in the address space, for the blocks' shared memory */
 };
 
-/* Moves its shared window to its place beside the others. */
+/* Adds a block, and moves its shared window to its place beside the other blocks'. */
 static bool add_block(struct cluster *cluster, struct block *block, struct guard *guard)
 {
     size_t rank = cluster->size++;

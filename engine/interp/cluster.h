@@ -1,19 +1,21 @@
-/* Blocks that run together, on one host thread, and can reach each other's shared memory. */
+/* Thread block clusters: blocks that run together, on one host thread, and can access each other's
+ * shared memory. */
 #pragma once
 
 #include "engine/interp/block.h"
 
-/* These are to a cluster what block_acquire() and its kin are to a block. */
+/* The counterparts of block_acquire() and block_release(). */
 struct cluster *cluster_acquire(const struct code *code, const struct program_host *host,
                                 const struct launch *launch, uint32_t param_bytes,
                                 struct guard *guard);
 void cluster_release(struct cluster *cluster);
 
-/* `index` and `number` both say which of the grid's clusters it is. */
+/* `index` is the cluster's position in the grid, and `number` is the same as a linear index. */
 void cluster_start(struct cluster *cluster, struct extent index, uint64_t number);
 
-/* Gives each block a turn, as `running`. False if threads remain. */
+/* Gives each block a turn, and keeps `running` pointing at the block that runs. False if threads
+ * remain. */
 bool cluster_run(struct cluster *cluster, struct block **running);
 
-/* The block of this one's cluster whose shared window has the address, or NULL. */
+/* Returns the block of the same cluster whose shared window holds the address, or NULL. */
 const struct block *cluster_block_at(const struct block *block, uint64_t address);

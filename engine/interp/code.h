@@ -1,4 +1,5 @@
-/* A kernel as the interpreter runs it: steps whose handlers and operands are already chosen. */
+/* A kernel as the interpreter runs it: an array of steps. A step is one IR instruction, with its
+ * handler function and the locations of its operands already chosen. */
 #pragma once
 
 #include "engine/engine.h"
@@ -7,15 +8,16 @@
 struct warp;
 struct step;
 
-/* Does one instruction for the warp's active lanes. Gives the next step, or NULL if none of the
- * warp's lanes can go on. */
+/* Executes one instruction for the warp's active lanes. Returns the next step, or NULL if none of
+ * the warp's lanes can go on. */
 typedef const struct step *handler(struct warp *warp, const struct step *step);
 
-/* A register is a row of 32 lanes. Predicates are words, all ones or zero. */
+/* A register is stored as a row: one value for each of the 32 lanes. A predicate is 32 bits, all
+ * ones or zero. */
 enum { ROW_BYTES_32 = WARP_SIZE * 4, ROW_BYTES_64 = WARP_SIZE * 8 };
 
-/* Rows of the two widths never overlap. So a lane's registers are its own, even while other lanes
- * of the warp are in other functions. */
+/* Rows are grouped in banks. Rows of the two widths never overlap, so a lane's registers stay its
+ * own even while other lanes of the warp are in other functions. */
 enum bank {
     BANK_32,
     BANK_64,
@@ -24,7 +26,7 @@ enum bank {
     BANK_COUNT
 };
 
-/* A row's offset in its bank, plus the number of the bank. */
+/* A row's byte offset in its bank, plus the number of the bank. */
 typedef uint32_t row_ref;
 
 struct call_site {
@@ -37,8 +39,8 @@ struct step {
     row_ref operands[7]; /* results first */
     union {
         uint32_t target; /* of a jump, or of a branch that is taken */
-        uint32_t window; /* the special that holds the base of a shared or local access */
-        uint32_t reach;  /* the reach_kind of any other */
+        uint32_t window; /* the special register that holds the base of a shared or local access */
+        uint32_t reach;  /* the enum accepted_spaces of a global or generic access */
     };
     union {
         int64_t imm;
@@ -49,22 +51,23 @@ struct step {
     const struct ir_insn *insn;
 };
 
-/* As a target: the thread ends. */
+/* As the target of a jump, this means that the thread exits. */
 #define NO_STEP UINT32_MAX
 
-/* Row 0 of a called procedure's words holds the index of the step that called it. */
+/* One function of the kernel. In a called function, row 0 of BANK_32 holds each lane's return
+ * address: the index of the step that called it. */
 struct procedure {
     const struct ir_function *fn;
     uint32_t entry;
     uint32_t bytes[2];     /* of its rows, in BANK_32 and BANK_64 */
     row_ref *rows;         /* for each value */
-    uint32_t *block_steps; /* for each block, where it starts */
+    uint32_t *block_steps; /* for each basic block, its first step */
 };
 
 typedef VEC(struct step) step_list;
 
 struct code {
-    uint64_t id; /* never used again, unlike its address */
+    uint64_t id; /* unique for all time, unlike the structure's address */
     const struct ir_kernel *ir;
     struct arena arena;
     struct procedure *procedures;
@@ -79,13 +82,13 @@ struct code {
     uint32_t invariant_bytes;
     const struct subscriber *subscriber; /* see events.h; usually NULL */
     bool touches_memory, polls, loops;
-    bool sees_shared_window; /* it turns shared addresses into generic ones, or back */
+    bool sees_shared_window; /* the kernel turns shared addresses into generic ones, or back */
 };
 
-/* Borrows the kernel. */
+/* The result borrows `ir`. */
 struct code *code_translate(const struct ir_kernel *ir);
 void code_free(struct code *code);
 
-/* Gives a row to each register of the procedure that has none yet, that is, whose row is NO_ROW. */
+/* allocate_rows() gives a row to each register of the procedure whose row is still NO_ROW. */
 #define NO_ROW UINT32_MAX
 void allocate_rows(struct procedure *procedure, bool is_called);

@@ -1,8 +1,9 @@
-/* Collectives in general: their members may come at different times, to different copies of the
- * instruction, in different functions. simd/lanes.c has the short cut for a converged warp. */
+/* The general case of warp collectives (shuffle, ballot, match, redux, syncwarp), whose lanes may
+ * come at different times, to different copies of the instruction, in different functions.
+ * simd/lanes.c has the fast path for a converged warp. */
 #include "engine/interp/handlers.h"
 
-/* What the waiting lanes bring. */
+/* The operands of the lanes that wait at collectives. */
 struct meeting {
     uint32_t waiting;
     const struct ir_insn *insn[WARP_SIZE];
@@ -27,7 +28,8 @@ static void gather(const struct warp *warp, const struct path *path, struct meet
     }
 }
 
-/* Whether the leader's members have all come, with its mask, to the same kind of instruction. */
+/* Whether all the lanes in the leader's mask have come, with the same mask, to the same kind of
+ * instruction. */
 static bool all_agree(const struct meeting *m, unsigned leader)
 {
     if (m->members[leader] & ~m->waiting)
@@ -38,8 +40,8 @@ static bool all_agree(const struct meeting *m, unsigned leader)
     return true;
 }
 
-/* Lanes at one instruction go on though their masks disagree, as they do on a GPU. This is the last
- * resort, because such lanes may also be in different rounds of a loop around it. */
+/* Lanes at one instruction go on even though their masks disagree, as they do on a GPU. This test
+ * is the last resort, because such lanes may also be in different iterations of a loop. */
 static bool all_are_in_step(const struct meeting *m, unsigned leader)
 {
     uint32_t here = 0, wanted = 0;
@@ -80,7 +82,7 @@ static void compute(const struct meeting *m, uint32_t group, uint32_t *results)
                                                : common;
 }
 
-/* Gives the lanes that have their results. */
+/* Computes the results of each group that is ready, and returns the lanes of those groups. */
 static uint32_t complete(const struct meeting *m,
                          bool (*is_ready)(const struct meeting *, unsigned), uint32_t *results)
 {
@@ -112,7 +114,7 @@ void collectives_complete(struct warp *warp)
     if (done)
         NOTIFY(warp->block, lanes_met, warp, done);
 
-    /* Backwards, so that a path which fills a gap has already been seen. */
+    /* Go backwards, so that a path that is moved into a gap has already been seen. */
     for (uint32_t i = warp->parked_count; done && i-- > 0;) {
         struct path *path = &warp->parked[i];
         struct path onward = {path->step + 1, path->lanes & done, path->frame, PATH_READY};

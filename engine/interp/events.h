@@ -1,6 +1,6 @@
-/* What the interpreter tells a subscriber, on the thread that runs the block. To hear of an
- * instruction, a subscriber puts a handler of its own in that step, so code with none pays nothing
- * there. */
+/* The events that the interpreter reports to a subscriber, which is the checker of --check. They
+ * come on the thread that runs the block. To observe an instruction, a subscriber replaces that
+ * step's handler, so code without a subscriber pays nothing there. */
 #pragma once
 
 #include "engine/interp/code.h"
@@ -8,18 +8,19 @@
 struct block;
 
 struct subscriber {
-    /* The state that one thread runs a launch's blocks in, one after another. */
+    /* A worker has taken or given back the struct thread_block in which it runs a launch's blocks,
+     * one after another. */
     void (*acquired)(struct block *block, const struct launch *launch);
     void (*released)(struct block *block);
 
     void (*started)(struct block *block);
     void (*faulted)(struct block *block);
 
-    /* All the warp's lanes wait, either at `step` or as parked paths. */
+    /* A warp has arrived at a barrier. All its lanes wait, either at `step` or as parked paths. */
     void (*arrived)(struct warp *warp, const struct step *step, unsigned barrier);
     void (*barrier_opens)(struct block *block, unsigned barrier);
 
-    /* They are still parked at their collectives. */
+    /* These lanes have all come to a collective, and are still parked there. */
     void (*lanes_met)(struct warp *warp, uint32_t lanes);
     void (*lanes_ended)(struct warp *warp, const struct step *last, uint32_t lanes);
 };

@@ -1,3 +1,5 @@
+/* Parses a device printf's format, reads each argument from the thread's memory, and formats it
+ * with the host's vsnprintf(). */
 #include "engine/interp/format.h"
 
 #include <stdarg.h>
@@ -38,7 +40,7 @@ static uint64_t next_argument(struct arguments *arguments, size_t size)
     return value;
 }
 
-/* A width or a precision. */
+/* Parses a width or a precision. */
 static int parse_number(const char **format, struct arguments *arguments)
 {
     long value = 0;
@@ -61,7 +63,7 @@ static int64_t next_integer(struct arguments *arguments, const char *size, size_
 }
 
 /* conversion := '%' flags width? ('.' precision)? size? letter
- * The host formats each with the same flags. Gives what follows it. */
+ * Formats one conversion, and returns the text that follows it. */
 static const char *convert(struct printout *out, const char *start, struct arguments *arguments)
 {
     const char *flags = start + 1, *p = flags + strspn(flags, "-+ #0");

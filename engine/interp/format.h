@@ -1,9 +1,10 @@
-/* The text of a device's printf. */
+/* Formats the output of printf() in device code. */
 #pragma once
 
 #include "engine/interp/handlers.h"
 
-/* It borrows its buffer, so that nothing is lost if a wild pointer ends the formatting. */
+/* Text under construction. The buffer is borrowed, so that nothing leaks if a wild pointer ends the
+ * formatting with a fault. */
 struct printout {
     struct buffer *buffer;
     size_t length;
@@ -11,6 +12,7 @@ struct printout {
 
 void printout_append(struct printout *out, const char *format, ...) PRINTF_LIKE(2);
 
-/* `arguments` lie one after another, each aligned to its size. Gives how many were used. */
+/* The values at `arguments` lie one after another, each aligned to its size. Returns how many were
+ * used. */
 int format_device_printf(struct printout *out, const struct follower *follower,
                          uint64_t format_address, uint64_t arguments);

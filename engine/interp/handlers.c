@@ -1,3 +1,5 @@
+/* Picks the handler for each instruction, and wraps handlers for rounding modes, polling and
+ * timeouts. */
 #include "engine/interp/handlers.h"
 
 #include <stdatomic.h>

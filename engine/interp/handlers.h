@@ -1,4 +1,5 @@
-/* The handlers, and the choice among them. Those under simd/ are built for each kind of host. */
+/* The interpreter's instruction handlers, the function that picks one for a step, and helpers for
+ * handlers that access memory. Those in simd/ are built once for each SIMD instruction set. */
 #pragma once
 
 #include "engine/interp/block.h"
@@ -6,10 +7,10 @@
 /* Sets `run`, and `inner` where needed, for a step's instruction. */
 void choose_handler(struct step *step);
 
-/* Makes a step that has its handler look at the time first. */
+/* Wraps a step's handler in a check of --kernel-timeout. */
 void watch_time_at(struct step *step);
 
-/* Each gives NULL for an instruction that is not its kind. */
+/* Returns a handler for the instruction, or NULL if the instruction belongs to another family. */
 typedef handler *handler_source(const struct ir_insn *insn);
 
 #define DECLARE_SIMD(set) \
@@ -24,17 +25,19 @@ handler run_copy, run_mbarrier, run_cluster_arrive, run_cluster_test;
 handler run_texture_level, run_texture_query, run_surface, run_store_texel;
 handler run_printf, run_assert, run_malloc, run_free, run_clock, run_sleep, run_external;
 
-/* What a PARAM, SYMBOL or SPECIAL that is the same in all lanes gives. */
+/* The value of an OP_PARAM, OP_SYMBOL or OP_SPECIAL that is the same in all lanes. */
 uint64_t stable_value(const struct block *block, const struct ir_insn *insn);
 
-/* After a volatile load or an atomic, so that a loop that keeps finding the same soon yields. */
+/* Called after a volatile load or an atomic, so that a loop that keeps reading the same value soon
+ * yields. */
 void note_polled_value(struct warp *warp, const struct step *step);
 
 /* Faults if an active lane's address is not a multiple of the access's size. */
 void check_alignment(struct warp *warp, const struct step *step);
-handler run_misaligned; /* for when one is known not to be */
+handler run_misaligned; /* for when some lane is known to be misaligned */
 
-/* For an OP_INDIRECT operation that is about to use a pointer of its own for one lane. */
+/* Called by an OP_INDIRECT operation before it uses a pointer for one lane. Checks the alignment,
+ * and records the lane in case the access faults. */
 static inline void *begin_lane_access(struct warp *warp, const struct step *step, unsigned lane,
                                       void *pointer, size_t alignment)
 {
@@ -46,7 +49,7 @@ static inline void *begin_lane_access(struct warp *warp, const struct step *step
     return pointer;
 }
 
-/* The same for a generic address of the lane's. Gives where its bytes are. */
+/* Does begin_lane_access() for a generic address, and returns the host address of its bytes. */
 static inline void *follow_pointer(struct warp *warp, const struct step *step, unsigned lane,
                                    void *pointer, size_t alignment)
 {
@@ -60,14 +63,14 @@ static inline void *follow_pointer(struct warp *warp, const struct step *step, u
     return reach_translate(reach, reach_kind_of(step->insn), address);
 }
 
-/* A lane whose pointers are followed by code that knows nothing of warps. */
+/* Identifies a lane to code that dereferences its pointers but knows nothing of warps. */
 struct follower {
     struct warp *warp;
     const struct step *step;
     unsigned lane;
 };
 
-/* Null stays null. */
+/* Translates one of the lane's addresses for the host. Null stays null. */
 static inline char *follow(const struct follower *follower, uint64_t address)
 {
     return address
@@ -75,7 +78,7 @@ static inline char *follow(const struct follower *follower, uint64_t address)
                : NULL;
 }
 
-/* For a load, a store or an atomic, before it touches memory. */
+/* Called by a load, a store or an atomic before it touches memory. */
 static inline void begin_warp_access(struct warp *warp, const struct step *step, bool is_global)
 {
     if (is_global && UNLIKELY(warp->block->reach.may_access))
@@ -84,14 +87,14 @@ static inline void begin_warp_access(struct warp *warp, const struct step *step,
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* Counting is the commonest atomic by far, and has handlers of its own. */
+/* A 32-bit add is the commonest atomic by far, and has handlers of its own. */
 static inline bool adds_words(const struct ir_insn *insn)
 {
     return insn->op == OP_ATOMIC && insn->access.atomic == ATOMIC_ADD && insn->access.size == 4 &&
            insn->access.space != SPACE_LOCAL;
 }
 
-/* The element in the low bytes of `bits`, extended. */
+/* Sign-extends or zero-extends the element in the low bytes of `bits`. */
 static inline uint64_t extend_element(uint64_t bits, struct ir_access access)
 {
     unsigned spare = 64 - 8 * access.size;

@@ -1,3 +1,5 @@
+/* Sets up a block's address map for a launch, and checks addresses against the launch's
+ * `may_access`, caching the allowed ranges. */
 #include "engine/interp/reach.h"
 
 #include "engine/interp/block.h"
@@ -44,7 +46,8 @@ static bool find_allowed(const struct block *block, const struct ir_insn *insn, 
         if (interval_has(*found, address))
             return true;
     }
-    /* The zones after the global one are the engine's own. */
+    /* The zones after the global one belong to the engine, so `may_access` is not asked about
+     * them. */
     uint64_t own = zone_interval(ZONE_PARAMS).start;
     if (address < own || !address_space_covers(address))
         return reach->may_access(block->launch_context, address, reach_writes(insn), found);

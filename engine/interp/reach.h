@@ -1,8 +1,10 @@
-/* Which global and generic addresses a block may use, and where their bytes are.
+/* Translates a kernel's global and generic addresses into host addresses, and keeps it from using
+ * addresses that it may not.
  *
- * Usually the answer is a range of the address space. An address outside it is translated to one
- * that no process has, so the access faults with no branch spent on it. When the launch has a
- * `may_access`, each access is checked first against the ranges which that has allowed so far. */
+ * Usually the allowed addresses are one range of the address space. An address outside that range
+ * is translated to one that no process has, so the access faults with no branch spent on it. When
+ * the launch has a `may_access` callback, each access is first checked against a cache of the
+ * ranges that the callback has allowed. */
 #pragma once
 
 #include "engine/interp/code.h"
@@ -12,16 +14,18 @@ enum reach_kind { REACH_GLOBAL, REACH_SHARED, REACH_LOCAL, REACH_KINDS };
 
 enum { ALLOWED_RANGES = 32 };
 
-/* The top bits of the kernel's addresses. A fault there still reports the others. */
+/* The top bits of the operating system's addresses, which user code cannot access. A fault at such
+ * an address still reports the low bits. */
 #define FORBIDDEN_BITS 0xffff800000000000
 
 struct reach {
-    /* An address within `spans` of `start` gets the bits of `inside`; any other, of `outside`. */
+    /* An address within `spans` of `start` is ORed with `inside`, and any other with `outside`. */
     uint64_t start, spans[REACH_KINDS], inside, outside;
 
     access_judge *may_access; /* the launch's */
     handler *check;           /* reach_check_step, for compiled code */
-    /* By kind and by whether it is for writing. A step tries the one that its number picks. */
+    /* The cache of allowed ranges, by accepted spaces and by whether the access writes. A step
+     * first tries the entry that its index picks. */
     struct interval allowed[REACH_KINDS][2][ALLOWED_RANGES];
 };
 
@@ -48,7 +52,7 @@ static inline char *reach_translate(const struct reach *reach, enum reach_kind k
 /* Why an instruction cannot use an address. */
 enum fault_kind reach_fault_kind(const struct ir_insn *insn, uint64_t address);
 
-/* These two are only for a launch that has a `may_access`. They fault unless it agrees: to one
- * address, or to those of all the active lanes of a load, a store or an atomic. */
+/* These two are only for a launch that has a `may_access`. They fault unless it allows the access:
+ * to one address, or to the addresses of all the active lanes of a load, a store or an atomic. */
 void reach_check(struct warp *warp, const struct step *step, unsigned lane, uint64_t address);
 handler reach_check_step;

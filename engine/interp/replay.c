@@ -1,13 +1,15 @@
+/* Replays a block with copy-on-write: each 64-byte line of global memory that the block writes is
+ * copied first. Output is suppressed, and heap allocations are undone. */
 #include "engine/interp/replay.h"
 
 #include "base/names.h"
 #include "engine/interp/handlers.h"
 
-/* Writes to further lines are dropped, so that a replay's memory has a bound. */
+/* Writes to more lines than MAX_LINES are dropped, so that a replay's memory has a bound. */
 enum { LINE_BYTES = 64, MAX_LINES = 1 << 20 };
 
 struct line {
-    _Alignas(16) char bytes[LINE_BYTES]; /* as vectors need */
+    _Alignas(16) char bytes[LINE_BYTES]; /* aligned for vector accesses */
     char *original;
 };
 
@@ -49,7 +51,8 @@ char *replay_redirect(const struct block *block, char *bytes, bool writes)
     char *original = (char *)((uintptr_t)bytes - offset);
     struct line *line = names_get(&block->replay->lines, key_of(&original));
     if (!line && writes) {
-        /* A write that changes nothing, even if another thread writes there meanwhile. */
+        /* Fault if the memory is read-only, by a write that changes nothing even if another thread
+         * writes there meanwhile. */
         __atomic_fetch_or((volatile char *)bytes, 0, __ATOMIC_RELAXED);
         line = copy_line(block->replay, original);
     }
@@ -119,7 +122,7 @@ const struct step *replay_step(struct warp *warp, const struct step *step)
     case OP_MALLOC: return replay_malloc(warp, step);
     case OP_FREE: return replay_free(warp, step);
     case OP_STORE_TEXEL: return step + 1;
-    /* A call to the device's runtime can be neither repeated nor left out, so the search ends. */
+    /* A call to the device runtime can be neither repeated nor left out, so the replay ends. */
     case OP_CALL_EXTERNAL: warp_fault(warp, step, 0, FAULT_NONE, 0);
     default: return step->run(warp, step);
     }

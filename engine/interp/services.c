@@ -1,9 +1,10 @@
-/* What device code asks of the driver and the hardware: output, a heap and the time. */
+/* The handlers for PTX's system calls (printf, assert, malloc and free), for calls to the device's
+ * external functions, and for clocks and sleeping. */
 #include "base/clock.h"
 #include "engine/interp/format.h"
 #include "engine/interp/handlers.h"
 
-/* Notes whose fault it is, should one of the lane's pointers be wild. */
+/* Reads a 64-bit source, and records the lane in case the value is a wild pointer. */
 static uint64_t long_source(struct warp *warp, const struct step *step, unsigned index,
                             unsigned lane)
 {
@@ -126,7 +127,7 @@ const struct step *run_clock(struct warp *warp, const struct step *step)
     return step + 1;
 }
 
-/* PTX lets a sleep be of any length up to twice what was asked, so others just get a turn. */
+/* PTX lets a sleep last from zero to twice what was asked, so the warp only yields. */
 const struct step *run_sleep(struct warp *warp, const struct step *step)
 {
     warp->patience = 0;

@@ -1,10 +1,10 @@
-/* Where a block's shared memory lies. Its window is placed so that the launch's bytes end where the
- * open pages do, so an access beyond them faults at no cost to the others. */
+/* Maps a block's shared memory. The shared window is placed so that the launch's bytes end where
+ * the mapped pages do, so an access beyond them faults without any bounds check. */
 #include "engine/interp/block.h"
 
-/* A GPU hands out shared memory in units, and its test of the bound is coarser still: GROMACS reads
- * 128 bytes past the end. The slack also keeps the inactive lanes of most vector accesses off the
- * closed page, where they would cost a thousand cycles. */
+/* A GPU allocates shared memory in units, and its bounds check is coarser still: GROMACS reads 128
+ * bytes past the end. The slack also keeps the inactive lanes of most vector accesses off the
+ * unmapped page, where they would cost a thousand cycles. */
 enum { UNIT_BYTES = 128, SLACK_BYTES = 256, PAGE_BYTES = 4096 };
 
 /* On a GPU a generic address has the low bits of the shared one, and kernels align and swizzle by
@@ -26,8 +26,9 @@ static uint64_t window_bytes(const struct block *block)
     return bytes ? MIN(align_up(bytes + SLACK_BYTES, alignment), (uint64_t)MAX_SHARED_BYTES) : 0;
 }
 
-/* Compiled code can reach the open pages before a window, so they are kept few. Changing their
- * number would take a system call for each launch, so a block has a slot for each size. */
+/* Returns a size class. Compiled code can access the mapped pages before a window, so they are kept
+ * few. Changing their number would take a system call for each launch, so a block has a slot for
+ * each size class. */
 static unsigned size_for(uint64_t bytes)
 {
     unsigned size = 0;
@@ -41,7 +42,7 @@ static uint64_t open_bytes(unsigned size)
     return MIN((uint64_t)PAGE_BYTES << size, (uint64_t)MAX_SHARED_BYTES);
 }
 
-/* The pages that hold the reserved bytes, which few kernels use. */
+/* The pages that hold the reserved shared memory, which few kernels use. */
 static struct interval reserved_pages(uint64_t window)
 {
     uint64_t start = window + MAX_SHARED_BYTES, first = start / PAGE_BYTES * PAGE_BYTES;

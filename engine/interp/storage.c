@@ -1,4 +1,5 @@
-/* The memory that blocks run in. It is kept between launches. */
+/* Creates the state that thread blocks run in, prepares it for a launch (parameters, special
+ * registers, stacks), and caches it between launches. */
 #include <pthread.h>
 #include <string.h>
 
@@ -61,7 +62,8 @@ static void number_threads(struct block *block, struct extent shape)
 
 static bool make_stacks(struct block *block, const struct launch *launch)
 {
-    /* Twice the limit, because inlining makes our frames larger than a GPU's. */
+    /* Recursion gets twice the launch's stack limit, because inlining makes our frames larger than
+     * a GPU's. */
     const struct ir_kernel *ir = block->code->ir;
     uint64_t stack =
         ir->stack_bytes + (ir->stack_unbounded ? 2 * (uint64_t)launch->stack_bytes : 0);
@@ -74,7 +76,8 @@ static bool make_stacks(struct block *block, const struct launch *launch)
     block->special[SPECIAL_ALLOCA_SIZE] = area;
     if (bytes <= block->local_bytes)
         return true;
-    /* Compiled code takes the offsets of the window's second half as negative. */
+    /* Only half of the window can be used, since compiled code takes offsets in the second half as
+     * negative. */
     block->local_bytes = 0;
     block->local_slot = block->local_slot ?: slot_take(ZONE_LOCAL);
     if (!block->local_slot || bytes > LOCAL_WINDOW_BYTES / 2 ||
@@ -127,7 +130,7 @@ struct block *block_acquire(const struct code *code, const struct program_host *
     block->expired = launch->expired ? launch->expired : &never;
     block->symbols = code->ir->symbols.items;
     block->interpreted_this_launch = false;
-    if (block->spare_file_count != MAX_WARPS) /* it is new, or was left in the middle */
+    if (block->spare_file_count != MAX_WARPS) /* the state is new, or a block was abandoned */
         for (block->spare_file_count = 0; block->spare_file_count < MAX_WARPS;
              block->spare_file_count++)
             block->spare_files[block->spare_file_count] = &block->files[block->spare_file_count];

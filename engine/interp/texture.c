@@ -1,4 +1,5 @@
-/* The operations on textures and surfaces that go lane by lane. Fetches are in simd/sample.c. */
+/* The handlers for texture queries, mipmap level selection and surface accesses, which go lane by
+ * lane. Texture fetches are in simd/sample.c. */
 #include "engine/interp/texture.h"
 
 #include <pthread.h>
@@ -20,7 +21,8 @@ const struct texture *lane_texture(struct warp *warp, const struct step *step, u
 
 static float srgb_table[256];
 
-/* As x^2 times the fifth root of x^2, by Newton's method: libm's pow differs between hosts. */
+/* Computed as x^2 times the fifth root of x^2, by Newton's method, because libm's pow() differs
+ * between hosts. */
 static double to_the_power_2_4(double x)
 {
     double square = x * x, root = 1;
@@ -44,9 +46,9 @@ const float *srgb_to_linear(void)
     return srgb_table;
 }
 
-/* Levels from gradients. */
+/* Mipmap levels from gradients. */
 
-/* To ten bits after the point, of which each squaring gives one. */
+/* log2(x) to ten bits after the point. Each squaring gives one bit. */
 static float coarse_log2(float x)
 {
     float logarithm = (float)((int)(AS(U32, x) >> 23 & 0xff) - 127);
@@ -61,7 +63,7 @@ static float coarse_log2(float x)
     return logarithm;
 }
 
-/* Turns the gradient of a direction into that of the place on its face. */
+/* Turns the gradient of a cube map's direction into the gradient of the coordinates on its face. */
 static void project_gradient(const float direction[3], float gradient[3])
 {
     const struct cube_face *face = &cube_faces[cube_face_of(direction)];
@@ -85,7 +87,7 @@ static float squared_texels(const struct texture_level *level, const float gradi
     return sum;
 }
 
-/* The level at which the longer of the two gradients spans one texel. */
+/* Computes the level at which the longer of the two gradients spans one texel. */
 const struct step *run_texture_level(struct warp *warp, const struct step *step)
 {
     union texture_fetch fetch = {step->insn->imm};
@@ -144,7 +146,7 @@ static uint32_t attribute_of(const struct texture *texture, enum texture_attribu
     case ATTRIBUTE_ADDRESS_Z:
         return address_modes[texture->sampler.address[attribute - ATTRIBUTE_ADDRESS_X]];
     case ATTRIBUTE_IS_SIGNED: return texture->format.kind == CHANNEL_SIGNED;
-    case ATTRIBUTE_SAMPLES:          /* nothing has several */
+    case ATTRIBUTE_SAMPLES:          /* no texture is multisampled */
     case ATTRIBUTE_IS_LINEAR: break; /* a surface is an array, whose layout is opaque */
     }
     return 0;
@@ -164,7 +166,8 @@ const struct step *run_texture_query(struct warp *warp, const struct step *step)
 
 /* Surfaces. */
 
-/* How far an access may start along each axis, and how far apart such places are. */
+/* For each axis of a surface, the last coordinate at which an access may start, and the bytes from
+ * one coordinate to the next. */
 struct surface_grid {
     char *origin;
     int64_t last[3];

@@ -1,4 +1,5 @@
-/* What the handlers for textures and surfaces share. */
+/* Helpers for the texture and surface handlers: looking up an object, sRGB, and the geometry of
+ * cube maps. */
 #pragma once
 
 #include "engine/interp/handlers.h"
@@ -11,12 +12,12 @@ static inline const void *source_row(const struct warp *warp, const struct step 
     return listed_row(warp, step, step->insn->dst_count + index);
 }
 
-/* The object that a lane's first source names. Faults if there is none. Its memory may have been
- * freed, so this also notes who is to blame for a signal. */
+/* Returns the object that a lane's first source names, or faults if there is none. The object's
+ * memory may have been freed, so this also records the lane in case an access faults. */
 const struct texture *lane_texture(struct warp *warp, const struct step *step, unsigned lane,
                                    bool is_surface);
 
-/* What each byte of an sRGB channel stands for. */
+/* Returns a table of the linear value of each byte of an sRGB channel. */
 const float *srgb_to_linear(void);
 
 /* A cube's face. Each direction is an axis, and the sign with which it counts. */
@@ -46,7 +47,7 @@ static inline unsigned cube_face_of(const float vector[3])
     return 2 * axis + (vector[axis] < 0);
 }
 
-/* Where on that face, from 0 to 1. */
+/* The coordinate, from 0 to 1, at which a vector meets a face. */
 static inline float cube_coordinate(const float vector[3], unsigned face, unsigned axis)
 {
     const struct cube_face *on = &cube_faces[face];

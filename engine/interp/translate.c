@@ -1,4 +1,5 @@
-/* From IR to steps. */
+/* Translates a kernel's IR into the interpreter's steps. Values that are the same in all warps are
+ * hoisted, to be computed once for a launch or for a block. */
 #include <stdatomic.h>
 
 #include "base/names.h"
@@ -57,7 +58,7 @@ static enum level level_of(const struct translator *t, const struct ir_insn *ins
     enum level level = EACH_LAUNCH;
     for (unsigned i = 0; i < insn->src_count; i++)
         level = MAX(level, (enum level)t->levels[insn->src[i]]);
-    /* Work that a block might never have done is not worth doing for it in advance. */
+    /* A value that the block might never need is not worth computing in advance for each block. */
     return level == EACH_THREAD_BLOCK && !always_runs ? EACH_WARP : level;
 }
 
@@ -88,7 +89,8 @@ static void place_invariants(struct translator *t)
     free(usage);
 }
 
-/* Any code that goes on for ever keeps coming to such a step. */
+/* Marks a backward jump or a call. Code that runs for ever keeps coming to such a step, so the
+ * timeout is checked there. */
 static void note_loop(struct code *code, struct step *step)
 {
     code->loops = true;
@@ -136,7 +138,7 @@ static void translate_insn(struct translator *t, const struct ir_insn *insn)
              make_step(t, insn));
 }
 
-/* Lanes that only have to exit do so at once, and hold up nobody. */
+/* Lanes that jump to an exit end at once, so that no other lanes wait for them. */
 static uint32_t target_step(const struct procedure *procedure, uint32_t block)
 {
     return procedure->fn->blocks.items[block].insns.items[0].op == OP_EXIT

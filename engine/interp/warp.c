@@ -1,3 +1,4 @@
+/* Parks, merges and switches between the paths of a divergent warp, and handles jumps and exits. */
 #include <string.h>
 
 #include "engine/interp/handlers.h"
@@ -47,7 +48,8 @@ void warp_park(struct warp *warp, uint32_t step, uint32_t lanes, const struct fr
         if (path->step == step && can_run(path->state) == can_run(state) &&
             same_frame(&path->frame, frame)) {
             path->lanes |= lanes;
-            /* Yielding wins, or two spinners could keep waking each other and starve a third. */
+            /* The merged path stays yielded, or two spinning paths could keep waking each other and
+             * starve a third. */
             path->state = MAX(path->state, state);
             return;
         }
@@ -117,7 +119,7 @@ const struct step *warp_diverge(struct warp *warp, const struct step *branch, ui
     if (later == NO_STEP) {
         uint32_t parked_before = warp->parked_count;
         end_lanes(warp, branch, later_lanes);
-        if (parked_before) /* some may have become ready */
+        if (parked_before) /* the exit may have completed a collective */
             warp->limit = 0;
     } else {
         warp_park(warp, later, later_lanes, &warp->frame, PATH_READY);

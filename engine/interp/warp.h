@@ -1,7 +1,7 @@
-/* A warp's lanes, and the choice of which run next.
+/* A warp in the interpreter: its registers, and its divergence and reconvergence.
  *
- * Lanes that are at the same place form a path. One path runs, and the others are parked. The next
- * to run is the one deepest in calls and then earliest in the code, so that paths catch each other
+ * Lanes that are at the same step form a path. One path runs, and the others are parked. The next
+ * to run is the path deepest in calls and then earliest in the code, so that paths catch each other
  * up and merge. */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 #define ALL_LANES UINT32_MAX
 
-/* `bit` takes the index of each one in `mask`. */
+/* Loops over the indices of the bits that are set in `mask`. */
 #define EACH_BIT(bit, mask)                                                                        \
     for (uint32_t bit##_rest = (mask), bit; bit##_rest && (bit = __builtin_ctz(bit##_rest), true); \
          bit##_rest &= bit##_rest - 1)
@@ -19,7 +19,7 @@ struct buffer {
     size_t size;
 };
 
-/* Keeps the contents. */
+/* Grows the buffer to at least `size` bytes, keeping its contents. */
 void buffer_reserve(struct buffer *buffer, size_t size);
 
 struct register_file {
@@ -27,15 +27,15 @@ struct register_file {
 };
 
 struct frame {
-    uint32_t rows[2]; /* where the procedure's start, in BANK_32 and BANK_64 */
-    uint32_t stack;   /* where its local memory starts, in the thread's */
+    uint32_t rows[2]; /* where the function's rows start, in BANK_32 and BANK_64 */
+    uint32_t stack;   /* where its local variables start, in the thread's stack */
     uint32_t depth;
 };
 
 enum path_state {
     PATH_READY,
-    PATH_YIELDED,       /* it was spinning: not again until the warp's next turn */
-    PATH_AT_COLLECTIVE, /* for these two, `step` is the one that waits */
+    PATH_YIELDED,       /* it was spinning, and does not run until the warp's next turn */
+    PATH_AT_COLLECTIVE, /* here and below, `step` is the instruction that waits */
     PATH_AT_BARRIER,
 };
 
@@ -47,17 +47,17 @@ struct path {
 };
 
 struct warp {
-    char *banks[BANK_COUNT]; /* each less its own number, so that a row_ref can just be added */
+    char *banks[BANK_COUNT]; /* each minus its own number, so that a row_ref can be added */
     uint32_t active;
     uint32_t parked_count;
-    uint32_t limit;   /* at this step or beyond, a parked path may come first */
-    int32_t patience; /* with polling; at 0, a loop yields */
+    uint32_t limit;   /* at this step or beyond, a parked path may have to run first */
+    int32_t patience; /* spent by polling; at 0, a loop yields */
     const struct step *steps;
     struct block *block;
     const struct step *accessing; /* the last step to touch memory */
-    uint32_t accessing_lane;      /* if it goes lane by lane through other functions */
+    uint32_t accessing_lane;      /* the lane, for an OP_INDIRECT operation */
     uint32_t live;
-    const struct step *resume; /* where a whole warp goes on, without having been parked */
+    const struct step *resume; /* where a converged warp resumes, without being parked */
     uint32_t index;
     struct frame frame;
     uint64_t last_poll;
@@ -77,13 +77,13 @@ static inline void *operand_row(const struct warp *warp, const struct step *step
     return row_at(warp, step->operands[index]);
 }
 
-/* The same for an OP_LISTED operation, whose immediate is only in step->insn. */
+/* Like operand_row(), for an OP_LISTED operation, whose immediate is only in step->insn. */
 static inline void *listed_row(const struct warp *warp, const struct step *step, unsigned index)
 {
     return row_at(warp, step->site->operands[index]);
 }
 
-/* A row as seen from another frame than the running path's. */
+/* Returns a row of a frame that need not be the running path's. */
 void *row_in_frame(const struct warp *warp, const struct frame *frame, row_ref row);
 
 static inline uint64_t lane_get(const void *row, bool wide, unsigned lane)
@@ -105,7 +105,7 @@ void warp_reserve_rows(struct warp *warp, const struct frame *frame,
 
 static inline void warp_enter_frame(struct warp *warp, const struct frame *frame)
 {
-    /* As integers, since compiled code's warp has no rows here. */
+    /* The sums are done on integers, since the banks of compiled code's warp are null. */
     for (enum bank bank = BANK_32; bank <= BANK_64; bank++)
         warp->banks[bank] =
             (char *)((uintptr_t)warp->file->banks[bank].bytes + frame->rows[bank] - bank);
@@ -118,7 +118,8 @@ void warp_park(struct warp *warp, uint32_t step, uint32_t lanes, const struct fr
 /* Parks the running path. */
 void warp_park_active(struct warp *warp, uint32_t step, enum path_state state);
 
-/* No path is running: starts the best one. NULL if none is ready. */
+/* Called when no path is running. Starts the best path and returns its step, or NULL if none is
+ * ready. */
 const struct step *warp_switch(struct warp *warp);
 
 const struct step *warp_jump_slowly(struct warp *warp, const struct step *from, uint32_t target);
@@ -132,7 +133,8 @@ static inline const struct step *warp_jump(struct warp *warp, const struct step 
     return warp_jump_slowly(warp, from, target);
 }
 
-/* A poll that finds the same as the last one suggests a spin, and uses up patience quickly. */
+/* A poll that reads the same as the last one suggests a spin, and uses up the poll budget
+ * quickly. */
 static inline void warp_note_poll(struct warp *warp, uint64_t finding)
 {
     if (warp->patience > 0)

@@ -1,8 +1,10 @@
+/* Computes predecessors, live-in sets, dominators and use counts for an IR function. */
 #include "engine/ir/analysis.h"
 
 struct ir_lists ir_group(ir_pairs *pairs, size_t key_count)
 {
-    /* Counted two places up, so that filling leaves each start where it belongs. */
+    /* A counting sort. Counts are stored two places up, so that filling leaves each start where it
+     * belongs. */
     uint32_t *starts = xcalloc(key_count + 2, sizeof *starts);
     uint32_t *items = xcalloc(pairs->count, sizeof *items);
     VEC_EACH (pair, pairs)
@@ -38,7 +40,7 @@ static void find_accesses(const struct ir_function *fn, struct ir_lists *writers
 {
     ir_pairs writes = {0}, reads = {0};
     struct {
-        uint32_t written, read; /* in which block, from 1 */
+        uint32_t written, read; /* the last block to do so, plus 1 */
     } *last = xcalloc(fn->values.count, sizeof *last);
 
     for (uint32_t block = 0; block < fn->blocks.count; block++) {
@@ -60,8 +62,8 @@ static void find_accesses(const struct ir_function *fn, struct ir_lists *writers
     *readers = ir_group(&reads, fn->values.count);
 }
 
-/* Walks back from each register's readers to its writers. Unlike bit sets, this costs no more than
- * its answer is long, which matters for kernels of a hundred thousand registers. */
+/* Walks back from each register's readers to its writers. Unlike bit sets, this takes time in
+ * proportion to the answer's size, which matters for kernels of a hundred thousand registers. */
 struct ir_lists ir_live_in(const struct ir_function *fn)
 {
     struct ir_lists preds = ir_predecessors(fn), writers, readers;

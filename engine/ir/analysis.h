@@ -1,4 +1,5 @@
-/* Facts about a function. Each holds until the function is changed. */
+/* Analyses of an IR function: predecessors, liveness, dominators and use counts. Each result is
+ * valid until the function is changed. */
 #pragma once
 
 #include "engine/ir/ir.h"
@@ -14,7 +15,7 @@ struct ir_pair {
 
 typedef VEC(struct ir_pair) ir_pairs;
 
-/* Groups the pairs by key, keeping their order, and frees them. */
+/* Groups the pairs by key, keeping their order, and frees `pairs`. */
 struct ir_lists ir_group(ir_pairs *pairs, size_t key_count);
 void ir_lists_free(struct ir_lists *lists);
 
@@ -33,7 +34,7 @@ struct ir_lists ir_predecessors(const struct ir_function *fn);
 /* For each block, the registers whose values are needed at its start, in rising order. */
 struct ir_lists ir_live_in(const struct ir_function *fn);
 
-/* For each block, its immediate dominator. The blocks must be ordered. The caller frees it. */
+/* For each block, its immediate dominator. Needs ir_order_blocks(). The caller frees the result. */
 uint32_t *ir_dominators(const struct ir_function *fn);
 
 struct ir_usage {
@@ -41,5 +42,5 @@ struct ir_usage {
     uint32_t def_count, use_count;
 };
 
-/* For each value. The caller frees it. */
+/* Counts the definitions and uses of each value. The caller frees the result. */
 struct ir_usage *ir_count_usage(const struct ir_function *fn);

@@ -1,4 +1,5 @@
-/* The shape and order of a function's blocks. */
+/* The passes on the control flow graph: removing and merging basic blocks, and ordering them so
+ * that diverged lanes reconverge. */
 #include "engine/ir/analysis.h"
 #include "engine/ir/passes.h"
 
@@ -100,7 +101,7 @@ void ir_tidy_blocks(struct ir_function *fn)
     drop_unreachable(fn);
 }
 
-/* Ordering is Bourdoncle's: sort the strongly connected components of a region, then take each
+/* The ordering is Bourdoncle's: sort the strongly connected components of a region, then take each
  * one that is a loop, put its head first, and treat the rest as a region. Nothing recurses, because
  * we run on the host's stacks. */
 
@@ -180,8 +181,9 @@ static void sort_region(struct ordering *o, struct region region)
     }
 }
 
-/* A loop with several back edges gets one, from a new block at its end. Otherwise lanes that take
- * an early one would run whole iterations while the others wait, and never meet them again. */
+/* Gives a loop with several back edges a single one, from a new block at its end. Otherwise lanes
+ * that take an early back edge would run whole iterations while the others wait, and never
+ * reconverge. */
 static void unify_back_edges(struct ir_function *fn)
 {
     size_t count = fn->blocks.count;

@@ -1,3 +1,4 @@
+/* Appends instructions to a basic block, inferring their register classes from the opcode table. */
 #include "engine/ir/build.h"
 
 #include <string.h>

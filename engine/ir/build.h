@@ -1,4 +1,4 @@
-/* Appending instructions to a function. */
+/* The IR builder: helpers that append instructions to a basic block. */
 #pragma once
 
 #include "engine/ir/ir.h"
@@ -12,12 +12,13 @@ struct ir_builder {
 /* The result is valid until the next instruction is appended. */
 struct ir_insn *ir_append(struct ir_builder *b, struct ir_insn insn);
 
-/* An instruction whose classes follow from the table and its sources, of which the last may be 0.
- * Gives its result, or 0 if it has none. */
+/* Appends an instruction whose register classes follow from the opcode table and its sources.
+ * Unused sources are 0. Returns the result, or 0 if there is none. */
 ir_value ir_emit(struct ir_builder *b, enum ir_op op, const ir_value sources[static 4]);
 #define EMIT(b, op, ...) ir_emit(b, op, (const ir_value[4]){__VA_ARGS__})
 
-/* For an operation whose sources do not tell the class of its result. `source` may be 0. */
+/* Appends an operation whose sources do not determine the class of its result. `source` may be
+ * 0. */
 ir_value ir_emit_as(struct ir_builder *b, enum ir_op op, enum ir_class class, ir_value source,
                     int64_t imm);
 
@@ -32,7 +33,7 @@ static inline struct ir_insn *ir_last(struct ir_builder *b)
     return &VEC_LAST(&b->fn->blocks.items[b->block].insns);
 }
 
-/* Sets the rounding of the instruction that has just given `value`. */
+/* Sets the rounding of the last instruction, which has just produced `value`. */
 static inline ir_value ir_rounded(struct ir_builder *b, enum rounding rounding, ir_value value)
 {
     ir_last(b)->rounding = rounding;
@@ -67,9 +68,9 @@ static inline bool ir_is_wide(const struct ir_builder *b, ir_value value)
     return ir_class_of(b->fn, value) == CLASS_64;
 }
 
-/* Both are for any class. */
+/* These two work on registers of any class. */
 ir_value ir_not(struct ir_builder *b, ir_value value);
 ir_value ir_select(struct ir_builder *b, ir_value condition, ir_value if_true, ir_value if_false);
 
-/* `op` with a constant as its second source. */
+/* Appends `op` with a constant as its second source. */
 ir_value ir_emit_with(struct ir_builder *b, enum ir_op op, ir_value value, uint64_t constant);

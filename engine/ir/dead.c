@@ -1,3 +1,5 @@
+/* Dead code elimination: removes the instructions that have no effect and whose results are
+ * unused. */
 #include "engine/ir/analysis.h"
 #include "engine/ir/passes.h"
 

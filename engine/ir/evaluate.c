@@ -1,4 +1,5 @@
-/* The opcode table's expressions on single values. */
+/* Evaluates a pure operation on scalar values, by expanding the C expressions of ops.def. Constant
+ * folding uses this. */
 #include <string.h>
 
 #include "engine/ir/ir.h"

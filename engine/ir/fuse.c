@@ -1,10 +1,12 @@
-/* Contraction: a mul whose only use is an add or a sub is not rounded. This runs before repeats are
- * merged and constants folded, so that the outcome depends only on the PTX as it is written. */
+/* Floating-point contraction: a mul whose only use is an add or a sub becomes a fused multiply-add.
+ * This runs before common subexpressions are merged and constants folded, so that the outcome
+ * depends only on the PTX as it is written. */
 #include "engine/ir/analysis.h"
 #include "engine/ir/build.h"
 #include "engine/ir/passes.h"
 
-/* The OP_PRODUCT that reaches one term of a sum through copies, and goes nowhere else. */
+/* Returns the OP_PRODUCT that reaches one term of a sum through copies and has no other use, or
+ * NULL. */
 static const struct ir_insn *sole_product(const struct ir_usage *usage, const struct ir_insn *sum,
                                           unsigned term)
 {
@@ -19,7 +21,7 @@ static const struct ir_insn *sole_product(const struct ir_usage *usage, const st
     return made.format == wanted.format ? def : NULL;
 }
 
-/* Of two products, the first is fused. */
+/* If both terms are products, the first is fused. */
 static ir_value emit_sum(struct ir_builder *b, const struct ir_usage *usage,
                          const struct ir_insn *sum)
 {
@@ -45,7 +47,7 @@ static ir_value emit_sum(struct ir_builder *b, const struct ir_usage *usage,
 void ir_fuse_products(struct ir_function *fn)
 {
     struct ir_usage *usage = ir_count_usage(fn);
-    VEC(struct ir_block) old = {0}; /* kept to the end, since `usage` points into them */
+    VEC(struct ir_block) old = {0}; /* kept to the end, since `usage` points into the blocks */
     for (struct ir_builder b = {.fn = fn}; b.block < fn->blocks.count; b.block++) {
         struct ir_block *block = &fn->blocks.items[b.block], *before = VEC_PUSH(&old, *block);
         block->insns = (__typeof__(block->insns)){0};

@@ -1,3 +1,4 @@
+/* The inlining pass: replaces a direct call by a copy of the callee's basic blocks. */
 #include "engine/ir/build.h"
 #include "engine/ir/passes.h"
 
@@ -10,7 +11,8 @@ struct splice {
     uint32_t after;
 };
 
-/* A copy of a position, and of those that it is inlined at, that leads on to the call. */
+/* Copies a source position and the chain that it is inlined at, and ends the copied chain with the
+ * position of the call. */
 static uint32_t position_under_call(const struct splice *s, uint32_t original)
 {
     __auto_type positions = &s->kernel->positions;

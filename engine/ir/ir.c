@@ -1,3 +1,5 @@
+/* Expands ops.def into the table of opcode names and operand types, and creates and frees
+ * functions, blocks, values and instructions. */
 #include "engine/ir/ir.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
-/* The form in which both executors get a kernel: typed registers, basic blocks, and a few simple
- * operations into which all of PTX is lowered. A register may be written more than once. */
+/* The intermediate representation (IR) that the interpreter and the JIT both start from: typed
+ * registers, basic blocks, and a few simple operations into which all of PTX is lowered. It is not
+ * in SSA form: a register may be written more than once. */
 #pragma once
 
 #include <stdio.h>
@@ -75,7 +76,8 @@ enum ir_special {
     SPECIAL_CTAID_Y,
     SPECIAL_CTAID_Z,
     SPECIAL_SMID,
-    /* The same throughout a launch, or for the windows, in the blocks that share a place to run. */
+    /* The same throughout a launch. The two windows are the same only for the blocks that one
+     * worker runs. */
     SPECIAL_NTID_X,
     SPECIAL_NTID_Y,
     SPECIAL_NTID_Z,
@@ -96,7 +98,7 @@ enum ir_special {
     SPECIAL_ENVREG_1,
     SPECIAL_ENVREG_2,
     SPECIAL_ENVREG_3,
-    /* Likewise, but of 64 bits. */
+    /* The same throughout a launch too, but 64 bits wide. */
     SPECIAL_GRID_ID,
     SPECIAL_SHARED_WINDOW,
     SPECIAL_LOCAL_WINDOW,
@@ -107,23 +109,24 @@ enum ir_special {
 /* Whether all of a block's threads must come to the same instruction. */
 enum ir_barrier { BARRIER_ALIGNED, BARRIER_UNALIGNED };
 
-/* The events of OP_ASYNC, with the sources that each uses. A copy's comes just after the copy. */
+/* The events of OP_ASYNC, with the sources that each uses. A copy's event comes just after the
+ * copy. */
 enum ir_async {
     ASYNC_COPY, /* cp.async: target, size */
     ASYNC_COMMIT,
-    ASYNC_WAIT,       /* -, groups that may stay pending */
+    ASYNC_WAIT,       /* no address; how many groups may stay pending */
     ASYNC_ARRIVE,     /* the mbarrier that will track the thread's copies so far */
     ASYNC_TEST,       /* an mbarrier, and whether a wait at it has succeeded */
     ASYNC_BULK_LOAD,  /* target, size, mbarrier */
-    ASYNC_BULK_STORE, /* these three: target, size, source */
+    ASYNC_BULK_STORE, /* this and the next two: target, size, source */
     ASYNC_BULK_REDUCE,
     ASYNC_BULK_MASKED,
     ASYNC_BULK_COMMIT,
-    ASYNC_BULK_WAIT, /* these two: as ASYNC_WAIT */
+    ASYNC_BULK_WAIT, /* this and the next: like ASYNC_WAIT */
     ASYNC_BULK_WAIT_READ,
 };
 
-/* Of OP_PRODUCT and OP_SUM, which are fused only if they have the same `format`. */
+/* The immediate of OP_PRODUCT and OP_SUM, which are fused only if they have the same `format`. */
 union ir_fusible {
     int64_t imm;
     struct {
@@ -154,7 +157,7 @@ enum ir_atomic {
     ATOMIC_MAX_U,
     ATOMIC_MAX_S,
     ATOMIC_EXCHANGE,
-    ATOMIC_COMPARE_SWAP, /* these two also take 128 bits, as two elements */
+    ATOMIC_COMPARE_SWAP, /* this and EXCHANGE also take 128 bits, as two elements */
     ATOMIC_ADD_FLOAT,
     ATOMIC_MIN_FLOAT,
     ATOMIC_MAX_FLOAT,
@@ -177,7 +180,7 @@ struct ir_insn {
     bool wide; /* 64 bits */
     struct ir_access access;
     uint16_t dst_count, src_count;
-    uint32_t position; /* in the kernel's positions */
+    uint32_t position; /* an index into the kernel's positions */
     int64_t imm;
     ir_value *dst, *src;
 };
@@ -191,7 +194,7 @@ struct ir_block {
 /* A variable in shared memory or in a frame. */
 struct ir_span {
     uint32_t offset, size;
-    const char *name; /* of a shared one */
+    const char *name; /* only for a shared variable */
 };
 
 typedef VEC(struct ir_span) ir_spans;
@@ -206,7 +209,7 @@ struct ir_function {
     uint32_t result_count;
     uint32_t frame_bytes; /* of local memory */
     ir_spans locals;      /* only if the kernel is checked */
-    uint64_t pointer;     /* by which indirect calls may reach it, else 0 */
+    uint64_t pointer;     /* the address by which indirect calls may reach it, or 0 */
 };
 
 struct ir_position {
@@ -222,18 +225,18 @@ enum { FRAME_ALIGNMENT = 16 };
 struct ir_kernel {
     struct arena arena;
     VEC(struct ir_function *) functions;
-    VEC(uint64_t) symbols; /* kept apart so that compiled code holds no address */
+    VEC(uint64_t) symbols; /* addresses, kept apart so that compiled code holds none */
     VEC(struct ir_position) positions;
     uint32_t shared_bytes, dynamic_shared_offset;
     uint32_t shared_alignment; /* the most that a shared variable asks for, or 0 */
-    uint32_t frame_alignment;  /* of every frame and stack; a call takes this much besides */
+    uint32_t frame_alignment;  /* of every frame and stack; a call uses this much extra */
     uint32_t stack_bytes;      /* of the deepest chain of direct calls without recursion */
     bool stack_unbounded;
-    bool uses_alloca; /* each thread has an area for it, whose first word starts as zero */
+    bool uses_alloca; /* each thread has an area for alloca, whose first word starts as zero */
     bool uses_cluster_barrier, uses_dynamic_shared;
     bool uses_reserved_shared; /* the block's bytes after MAX_SHARED_BYTES, which start as zeros */
 
-    bool is_checked; /* so its variables are listed, and have gaps between them */
+    bool is_checked; /* under --check: its variables are listed, with gaps between them */
     ir_spans shared_variables;
 };
 
@@ -245,7 +248,7 @@ uint32_t ir_add_block(struct ir_function *fn);
 ir_value ir_register(struct ir_function *fn, enum ir_class class);
 ir_value ir_constant(struct ir_function *fn, enum ir_class class, uint64_t bits);
 
-/* With room for its operands, which are 0. */
+/* Returns an instruction with room for its operands, which start as 0. */
 struct ir_insn ir_make(struct ir_function *fn, enum ir_op op, size_t dst_count, size_t src_count);
 struct ir_insn ir_make_move(struct ir_function *fn, ir_value dst, ir_value src);
 
@@ -282,7 +285,8 @@ static inline bool ir_has(const struct ir_insn *insn, unsigned flags)
     return ir_ops[insn->op].flags & flags;
 }
 
-/* Whether the result is a double, or a single made from one: its NaN then has definite bits. */
+/* Whether the result is a double, or a single made from a double. A NaN in such a result has
+ * defined bits. */
 static inline bool ir_keeps_nan(const struct ir_insn *insn)
 {
     char result = ir_ops[insn->op].dsts[0];
@@ -311,8 +315,8 @@ static inline bool ir_may_write(const struct ir_insn *insn, ir_value value)
     return true;
 }
 
-/* Whether a loop around it may be waiting for another thread. Older code waits with a plain load
- * and a fence. */
+/* Whether a loop around the instruction may be waiting for another thread. Fences count, because
+ * older code waits with a plain load and a fence. */
 static inline bool ir_polls(const struct ir_insn *insn)
 {
     return insn->op == OP_SLEEP || insn->op == OP_CLOCK || insn->op == OP_FENCE ||
@@ -344,10 +348,11 @@ static inline unsigned ir_succ_count(const struct ir_block *block)
     VEC_EACH (block_of_##insn, &(fn)->blocks) \
         VEC_EACH (insn, &block_of_##insn->insns)
 
-/* A pure operation on constants, rounded to nearest. */
+/* Evaluates a pure operation on constants, rounding to nearest. */
 uint64_t ir_evaluate(enum ir_op op, bool wide, const uint64_t *sources);
 
-/* Lowered functions go in; optimised ones come out, their blocks in the order of execution. */
+/* Runs all the passes on a freshly lowered kernel. Afterwards its functions are optimised, and
+ * their blocks are in the order of execution. */
 bool ir_prepare(struct ir_kernel *kernel, struct diag *diag);
 
 bool ir_validate(const struct ir_kernel *kernel, const struct ir_function *fn, struct diag *diag);

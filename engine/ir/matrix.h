@@ -1,10 +1,12 @@
-/* The tiles that the matrix operations work on.
+/* The register layout of the IR's matrix operations.
  *
  * A register, across a warp, is a tile of 8 lines: lane 4g + t holds the t-th quarter of line g.
- * MMA multiplies 16 rows by 8 columns, and every shape of mma and wmma is made of that:
- *   - A has two registers, for rows g and g + 8, for each chunk of the shared dimension;
- *   - B has one register for each chunk, and its lines are columns;
- *   - C and D have four, of one element each: rows g and g + 8 by columns 2t and 2t + 1. */
+ * OP_MMA multiplies 16 rows by 8 columns, and every shape of mma and wmma is made of that. A chunk
+ * is as much of the shared dimension k as one line holds.
+ *
+ * - A has two registers for each chunk, for rows g and g + 8.
+ * - B has one register for each chunk, and its lines are columns.
+ * - C and D have four, of one element each: rows g and g + 8 by columns 2t and 2t + 1. */
 #pragma once
 
 #include "base/macros.h"
@@ -31,10 +33,10 @@ enum multiplicand {
 union product_form {
     struct {
         uint8_t a, b;         /* each a multiplicand */
-        uint8_t per_register; /* elements of either */
+        uint8_t per_register; /* elements of A or B in a register */
         uint8_t chunks;
         bool saturates;
-        bool repeats_rows; /* the last 8 are the first 8 again, and their results are not wanted */
+        bool repeats_rows; /* for 8 rows: rows 8 to 15 repeat them, and their results are unused */
     };
     int64_t imm;
 };

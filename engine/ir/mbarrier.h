@@ -1,4 +1,5 @@
-/* An mbarrier object. The state that an arrival gives is a copy of it. */
+/* Our layout of the 64 bits of a PTX mbarrier object. The state that an arrival returns is a copy
+ * of the object. */
 #pragma once
 
 #include <stdint.h>
@@ -9,7 +10,7 @@ union mbarrier {
     struct {
         uint64_t pending : MBARRIER_COUNT_BITS;
         uint64_t expected : MBARRIER_COUNT_BITS;
-        uint64_t bytes : 23; /* still to be copied; it wraps if they come early */
+        uint64_t bytes : 23; /* still to be copied; wraps if they come before they are expected */
         uint64_t phase : 1;
     };
     uint64_t bits;

@@ -1,3 +1,5 @@
+/* Converts to and from the small floating-point formats, by one generic routine and a table of
+ * their exponent and fraction widths. */
 #include "engine/ir/minifloat.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
-/* Conversions to and from the floating formats that the host lacks. General, and so not fast. */
+/* Conversions to and from the small floating-point formats that the host lacks: f16, bf16, tf32 and
+ * FP8. They handle every rounding mode, and are not fast. */
 #pragma once
 
 #include "base/macros.h"
@@ -13,6 +14,6 @@ static inline uint32_t minifloat_request(enum minifloat format, enum rounding ro
     return (uint32_t)format | (uint32_t)rounding << 8 | (uint32_t)stay_finite << 16;
 }
 
-/* The format's bits are at the bottom of the word. */
+/* The small format's bits are the low bits of the word. `request` is from minifloat_request(). */
 uint32_t minifloat_narrow(double value, uint32_t request);
 float minifloat_widen(uint32_t bits, uint32_t request);

@@ -1,6 +1,7 @@
-/* Hosts and compilers differ in which NaN an operation gives, and the two executors must not.
- * Making every result canonical would triple the cost of arithmetic, so it is done only on the way
- * to something that can see bits. This concerns only singles: a double's NaN keeps its payload. */
+/* The pass that makes single-precision NaNs canonical. Hosts and compilers differ in which NaN an
+ * operation gives, and the interpreter and the JIT must not. Making every result canonical would
+ * triple the cost of arithmetic, so it is done only on the way to something that can see the bits.
+ * A double's NaN keeps its payload. */
 #include "engine/ir/passes.h"
 
 struct facts {
@@ -66,8 +67,8 @@ static bool spread(const struct ir_function *fn, struct facts *facts)
     return changed;
 }
 
-/* A register that holds only results of arithmetic stays raw, and is cleaned when read. One that
- * also holds other bits has to be cleaned when written. */
+/* A register that holds only results of arithmetic is made canonical when it is read. A register
+ * that may also hold other bits has to be made canonical when arithmetic writes it. */
 static bool cleaned_when_read(struct facts facts)
 {
     return facts.raw && !facts.foreign;

@@ -1,4 +1,5 @@
-/* The steps of ir_prepare. Only fusing changes what a thread computes. */
+/* The optimisation passes that ir_prepare() runs. Only ir_fuse_products() changes what a thread
+ * computes. */
 #pragma once
 
 #include "engine/ir/ir.h"
@@ -14,11 +15,12 @@ void ir_order_blocks(struct ir_function *fn);
  * written. Afterwards a register with one definition is in effect in SSA form. */
 void ir_split_registers(struct ir_function *fn);
 
-/* Replaces each OP_PRODUCT and OP_SUM, by a fused operation where the product has no other use.
- * Needs split registers. */
+/* Replaces each OP_PRODUCT and OP_SUM by ordinary operations, fused where the product has no other
+ * use. Needs split registers. */
 void ir_fuse_products(struct ir_function *fn);
 
-/* Folds constants, copies, repeats and idioms. Needs ordered blocks and split registers. */
+/* Folds constants, copies, common subexpressions and idioms. Needs ordered blocks and split
+ * registers. */
 void ir_simplify(struct ir_function *fn);
 
 void ir_remove_dead_code(struct ir_function *fn);

@@ -1,7 +1,8 @@
-/* The pipeline from lowered functions to executable ones. */
+/* The pass pipeline: inlines, optimises and validates a lowered kernel's functions, and works out
+ * how much stack they need. */
 #include "engine/ir/passes.h"
 
-/* In instructions. Compiled code hands its block over at a call, so these are generous. */
+/* Sizes in instructions. They are generous, because compiled code deoptimises at a call. */
 enum { ALWAYS_INLINED = 24, INLINING_BUDGET = 60000 };
 
 struct callee {

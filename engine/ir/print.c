@@ -1,4 +1,5 @@
-/* The text says all that decides a kernel's behaviour, so it can also serve as a cache key. */
+/* Prints the IR as text. The text includes everything that decides a kernel's behaviour, so it also
+ * serves as the JIT's cache key. */
 #include <inttypes.h>
 
 #include "engine/ir/ir.h"

@@ -1,9 +1,10 @@
-/* Splits registers into webs: the sets of writes and reads that values flow between. */
+/* The pass that splits registers into webs, the connected sets of definitions and uses, and gives
+ * each web its own register. It uses union-find. */
 #include "engine/ir/analysis.h"
 #include "engine/ir/passes.h"
 
-/* A node is one write, or one register at the start of one block. The latter come first, numbered
- * by their place in the live lists. */
+/* A node is one write, or one register at the start of one block. Nodes of the second kind come
+ * first, numbered by their place in the live-in lists. */
 struct node {
     uint32_t parent;
     ir_value renamed;
@@ -81,7 +82,8 @@ static void rename_block(struct webs *w, uint32_t index, uint32_t *next_write)
     }
 }
 
-/* What is live at the entry is a parameter, or else gets a zero. Gives the moves that do so. */
+/* Renames what is live at the entry. Any such register that is not a parameter starts as zero.
+ * Returns the moves that zero them. */
 static struct ir_block rename_entry(struct webs *w)
 {
     struct ir_function *fn = w->fn;

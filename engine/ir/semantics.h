@@ -1,5 +1,6 @@
-/* The vocabulary of ops.def. What is here is free of branches where it can be, so that a loop over
- * lanes vectorises. It assumes the floating-point mode of engine/fpmode.h. */
+/* The types, macros and helper functions that the C expressions of ops.def use. They avoid branches
+ * where they can, so that a loop over lanes vectorises, and assume the floating-point mode of
+ * engine/fpmode.h. */
 #pragma once
 
 #include <float.h>
@@ -41,8 +42,8 @@ typedef double F64;
             .to;                     \
     })
 
-/* The processor passes on its first NaN operand, but a compiler may put operands in any order.
- * These three settle which NaN a double gets, and do nothing at 32 bits. */
+/* The processor passes on its first NaN operand, but a C compiler may put operands in any order.
+ * These three macros fix which NaN a double gets, and do nothing at 32 bits. */
 #define UNLESS_NAN(a, b) (BITS == 64 && (a) != (a) ? (a) : (b))
 #define NAN_OR(a, b, c, value) (BITS == 64 ? (F)first_nan_or(a, b, c, value) : (value))
 #define QUIET(value) (BITS == 64 ? (F)quiet_if_nan(value, value) : (value))
@@ -151,7 +152,8 @@ static inline U32 find_nth_set(U32 mask, U32 base, S32 offset)
     return UINT32_MAX;
 }
 
-/* In two steps, because 2^power itself may be out of range. Only the second can round. */
+/* Multiplies in two steps, because 2^power itself may be out of range. Only the second step can
+ * round. */
 static inline F32 scale_by_power_of_two(F32 a, F32 power)
 {
     U32 whole = AS(U32, power + 0x1.8p23F) - AS(U32, 0x1.8p23F);
@@ -188,7 +190,7 @@ static inline U32 f16_from_f32(F32 value)
 {
     U32 magnitude = AS(U32, value) & 0x7fffffff;
     U32 normal = (magnitude - ((127 - 15) << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
-    /* Adding a half leaves the subnormal's bits, rounded, at the bottom. */
+    /* Adding 0.5 leaves the subnormal's bits, rounded, at the bottom of the sum. */
     F32 sum = AS(F32, magnitude) + 0.5F;
     U32 subnormal = AS(U32, sum) - AS(U32, 0.5F);
     U32 bits = magnitude < AS(U32, 0x1p-14F) ? subnormal : MIN(normal, 0x7c00U);

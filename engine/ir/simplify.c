@@ -1,5 +1,6 @@
-/* One walk that folds what lowering left behind. It looks only through settled values: constants,
- * and registers with one definition. If r = f(s) and both are settled, then wherever r is read, s
+/* The simplification pass: constant folding, copy propagation, peephole rules and common
+ * subexpression elimination, in one walk. It looks only through SSA values: constants, and
+ * registers with one definition. If r = f(s) and both are such values, then wherever r is read, s
  * still holds what f saw. */
 #include <string.h>
 
@@ -9,7 +10,7 @@
 
 struct simplifier {
     struct ir_function *fn;
-    struct ir_usage *usage; /* not for constants, of which more are made here */
+    struct ir_usage *usage; /* does not cover the constants that this pass adds */
     uint32_t *dominators;
     struct names computed; /* from a struct expression to a struct computation */
     struct arena arena;
@@ -34,7 +35,8 @@ static const struct ir_insn *sole_def(const struct simplifier *s, ir_value value
     return !ir_is_constant(s->fn, value) && is_settled(s, value) ? s->usage[value].def : NULL;
 }
 
-/* The instruction that gave `value`, if it is an `op` whose sources could be read again here. */
+/* Returns the instruction that defined `value`, if it is an `op` whose sources could be read again
+ * here. */
 static const struct ir_insn *made_by(const struct simplifier *s, ir_value value, enum ir_op op)
 {
     const struct ir_insn *def = sole_def(s, value);
@@ -82,7 +84,7 @@ static bool fold_constants(struct simplifier *s, struct ir_insn *insn)
     return become_copy(s, insn, ir_constant(s->fn, class, result));
 }
 
-/* Operations whose second source is a constant that makes them trivial, or cheaper. */
+/* Folds operations whose second source is a constant that makes them trivial, or cheaper. */
 static bool fold_identity(struct simplifier *s, struct ir_insn *insn)
 {
     struct ir_function *fn = s->fn;
@@ -233,7 +235,8 @@ struct computation {
 
 static bool dominates(const struct simplifier *s, uint32_t ancestor, uint32_t block)
 {
-    /* Giving up only costs a repeat, and keeps long chains of blocks from taking quadratic time. */
+    /* The search is bounded, which at worst misses a common subexpression, and keeps long chains of
+     * blocks from taking quadratic time. */
     for (int steps = 0; block > ancestor && ancestor && steps < 256; steps++)
         block = s->dominators[block];
     return block == ancestor || ancestor == 0;

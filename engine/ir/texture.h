@@ -1,4 +1,4 @@
-/* What the operations on textures and surfaces keep in their `imm`. */
+/* The operands and immediates of the IR's texture and surface operations. */
 #pragma once
 
 #include "base/macros.h"

@@ -1,4 +1,5 @@
-/* Checks a function against the opcode table. A failure is a fault of ours, not of the PTX. */
+/* The IR validator, which checks a function against the opcode table. A failure is a bug of ours,
+ * not of the PTX. */
 #include <string.h>
 
 #include "engine/ir/ir.h"

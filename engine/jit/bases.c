@@ -1,13 +1,14 @@
-/* Which addresses are a parameter or a variable's address plus a small offset: one that is made of
- * 32-bit indices and the sizes of elements. The zones of the address space are terabytes wide, so
- * such an address is in the same zone as its base, and compiled code translates only that. */
+/* Finds the addresses that are a base pointer (a parameter or a variable's address) plus a small
+ * offset, made of 32-bit indices and element sizes. The zones of the address space are terabytes
+ * wide, so such an address is in the same zone as its base, and compiled code translates only the
+ * base. */
 #include "engine/jit/plan.h"
 
 enum { INDEX_BITS = 32, MOST_OFFSET_BITS = 42 };
 
-/* What a value is known to be, if it is not a base plus an offset. These are no registers. An
- * offset is FIRST_OFFSET plus the bits that it may take. Sums are not counted, or no pointer that a
- * loop steps would be known. */
+/* The analysis gives each value the number of its base's register, or one of these codes. A plain
+ * offset is FIRST_OFFSET plus the number of bits that it may take. Additions do not add to that
+ * number, or no pointer that a loop advances would have a known base. */
 #define NOT_REACHED 0
 #define ANYTHING UINT32_MAX
 #define FIRST_OFFSET (ANYTHING - 1 - MOST_OFFSET_BITS)

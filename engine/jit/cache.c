@@ -1,5 +1,5 @@
-/* An entry is a file named by its key: a checksum, then an object file. It is written under another
- * name and renamed, so parallel jobs see all of it or none. */
+/* The disk cache's files. An entry is named by its key, and holds a checksum and then an object
+ * file. It is written under another name and renamed, so parallel jobs see all of it or none. */
 #include "engine/jit/cache.h"
 
 #include <dirent.h>
@@ -42,7 +42,7 @@ static void make_directories(const char *path)
     mkdir(copy, S_IRWXU);
 }
 
-/* What is in the cache gets executed, so nobody else may be able to write there. */
+/* Refuses a directory that another user can write to, because cached code gets executed. */
 static int open_directory(const struct cache *cache)
 {
     int directory =
@@ -60,7 +60,7 @@ static void name_entry(char name[static NAME_SIZE], struct cache_key key)
     snprintf(name, NAME_SIZE, "%016" PRIx64 "%016" PRIx64, key.high, key.low);
 }
 
-/* Seeded with the key, so that an entry under the wrong name is damaged too. */
+/* The checksum is seeded with the key, so that an entry under the wrong name counts as damaged. */
 static uint64_t checksum(struct cache_key key, const struct object_code *object)
 {
     return XXH3_64bits_withSeed(object->bytes, object->size, key.low);
@@ -84,7 +84,7 @@ bool cache_read(const struct cache *cache, struct cache_key key, struct object_c
     object->bytes = xcalloc(object->size, 1);
     if (read(file, object->bytes, object->size) == (ssize_t)object->size &&
         checksum(key, object) == expected) {
-        futimens(file, NULL); /* it has been used */
+        futimens(file, NULL); /* marks the entry as recently used */
         return true;
     }
     free(object->bytes);
@@ -106,7 +106,8 @@ static int newest_first(const void *a, const void *b)
                                   : (x->tv_nsec < y->tv_nsec) - (x->tv_nsec > y->tv_nsec);
 }
 
-/* What a killed writer left goes the same way as any other old file. */
+/* Removes the oldest files until the rest fit. That includes the drafts of writers that were
+ * killed. */
 static void trim(const struct cache *cache, int directory)
 {
     DIR *listing = opendir(cache->directory);
@@ -149,7 +150,8 @@ void cache_write(const struct cache *cache, struct cache_key key, const struct o
           renameat(AT_FDCWD, draft, directory, name) == 0))
         unlink(draft);
 
-    /* Listing thousands of entries costs more than compiling, so not every write does. */
+    /* Listing thousands of entries costs more than compiling, so only some writes trim the
+     * cache. */
     static uint64_t bytes_until_trim;
     if (object->size >= bytes_until_trim) {
         trim(cache, directory);

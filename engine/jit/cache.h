@@ -1,4 +1,4 @@
-/* Compiled kernels on disk. Nothing here fails: whatever goes wrong is a miss. */
+/* The disk cache of compiled kernels. No function here fails: whatever goes wrong is a miss. */
 #pragma once
 
 #include "engine/jit/compiler.h"
@@ -12,11 +12,11 @@ struct cache {
     uint64_t most_bytes;
 };
 
-/* accel-run/kernels under XDG_CACHE_HOME, or under ~/.cache. */
+/* The user's cache: accel-run/kernels under XDG_CACHE_HOME, or under ~/.cache. */
 const struct cache *cache_of_user(void);
 
 struct cache_key cache_key_of(const void *description, size_t size);
 bool cache_read(const struct cache *cache, struct cache_key key, struct object_code *object);
 
-/* Also removes the entries that have gone longest unused, if there are too many bytes of them. */
+/* Stores an entry. If the cache is over its size, the least recently used entries are removed. */
 void cache_write(const struct cache *cache, struct cache_key key, const struct object_code *object);

@@ -1,4 +1,5 @@
-/* Between the core and the module that holds LLVM, and between both and the code that it makes. */
+/* The interface of libaccel-jit.so, the separately loaded library that holds LLVM, and the calling
+ * convention of the code that it generates. */
 #pragma once
 
 #include "base/run/options.h"
@@ -7,25 +8,27 @@
 
 enum { TRACKED_STREAMS = 32 };
 
-/* Compiled code leaves rare instructions to the interpreter's handlers. It puts their operands in
- * these rows, results first, and runs a step on `warp`. */
+/* The memory that compiled code works in while it runs one thread block. To run a rare instruction
+ * through the interpreter's handler, the code puts the operands in `rows`, results first, and calls
+ * the handler with `warp`. */
 struct workspace {
-    struct warp warp; /* it has a step for each instruction, and the running warp's index */
+    struct warp warp; /* for handlers; `index` is the running warp's */
     struct register_file unused_file;
     uint32_t votes;   /* counted at the barrier that was last passed */
-    uint32_t holding; /* the barrier stays shut this round, as some warps are still in a loop */
-    uint64_t last_addresses[MAX_WARPS][TRACKED_STREAMS]; /* only guides for prefetching */
+    uint32_t holding; /* keeps the barrier shut this round: some warps are still in a loop */
+    uint64_t last_addresses[MAX_WARPS][TRACKED_STREAMS]; /* only for prefetching */
     _Alignas(64) char rows[MAX_LISTED_OPERANDS][ROW_BYTES_64];
     _Alignas(64) char records[];
 };
 
 enum outcome {
     OUTCOME_FINISHED,
-    OUTCOME_STOPPED,    /* at the site in the running warp's record */
-    OUTCOME_MISALIGNED, /* some access was */
+    OUTCOME_STOPPED,    /* at the safepoint in the running warp's spill area */
+    OUTCOME_MISALIGNED, /* some access had a misaligned address */
 };
 
-/* `records` is the workspace's. The code holds no address, so it can be kept on disk. */
+/* A compiled kernel, which runs one thread block. `spill_areas` is the member of `jit_state`. The
+ * code holds no absolute address, so it can be cached on disk. */
 typedef enum outcome compiled_block(struct workspace *workspace, const struct block *block,
                                     char *records);
 
@@ -39,8 +42,8 @@ struct loaded_code {
     void *handle;
 };
 
-/* Any thread may call `start`, which must come first. It is the only one that takes the dynamic
- * loader's lock. The rest are for one thread at a time. */
+/* What libaccel-jit.so exports. `start` must be called first, from any thread, and is the only
+ * function that takes the dynamic loader's lock. The rest are for one thread at a time. */
 struct compiler {
     bool (*start)(struct diag *diag);
     bool (*compile)(const struct plan *plan, enum simd simd, bool dump, struct object_code *object,

@@ -1,4 +1,5 @@
-/* Into compiled code, and out of it into the interpreter. */
+/* Calls compiled code for a thread block, and deoptimises: rebuilds the interpreter's warps from
+ * the spill areas that the code left. */
 #include <string.h>
 
 #include "engine/interp/handlers.h"
@@ -69,13 +70,13 @@ static uint64_t saved_lane(const struct handover *h, ir_value reg, unsigned lane
            (uint64_t)value->form.offsets[lane];
 }
 
-/* Lane by lane, since registers that different paths need may share a row. */
+/* Restores registers lane by lane, since registers that different paths need may share a row. */
 static void restore_values(const struct handover *h, const struct ir_lists *lists, uint32_t key,
                            uint32_t lanes)
 {
     EACH_MEMBER (reg, lists, key) {
         row_ref row = h->procedure->rows[*reg];
-        if (row % BANK_COUNT > BANK_64) /* the interpreter has worked it out for itself */
+        if (row % BANK_COUNT > BANK_64) /* the interpreter computes invariant rows itself */
             continue;
         EACH_BIT (lane, lanes)
             lane_set(row_in_frame(h->warp, &(struct frame){0}, row), row % BANK_COUNT == BANK_64,
@@ -107,8 +108,9 @@ static void restore_pending(const struct handover *h, const struct site *site)
     }
 }
 
-/* A warp that has had its turn in this round comes to its barrier again. One that has not is still
- * at the last round's, which has let it through unless it is holding. */
+/* A warp that has had its turn in this round arrives at its barrier again in the interpreter. A
+ * warp that has not is still at the last round's barrier, and passes it unless the barrier is being
+ * held shut. */
 static void restore_warp(const struct handover *h, const struct workspace *workspace)
 {
     const struct record_header *header = (const struct record_header *)h->record;
@@ -135,7 +137,7 @@ static void restore_warp(const struct handover *h, const struct workspace *works
 static uint32_t site_of_warp(const struct plan *plan, const struct workspace *workspace,
                              unsigned index)
 {
-    /* With only one round, only the warp that stopped has written its record. */
+    /* If no safepoint yields, only the warp that deoptimised has written its spill area. */
     if (!plan->takes_turns && index != workspace->warp.index)
         return index < workspace->warp.index ? RECORD_FINISHED : RECORD_FRESH;
     return ((const struct record_header *)(workspace->records + (size_t)index * plan->record_bytes))

@@ -1,3 +1,5 @@
+/* The arithmetic of affine forms: how each pure operation, such as an addition, a shift or a
+ * widening, maps its sources' forms to its result's. */
 #include "engine/jit/form.h"
 
 #include <string.h>
@@ -57,7 +59,8 @@ struct span form_span(const struct form *form, unsigned first_lane, unsigned lan
     return span;
 }
 
-/* The fewest groups within each of which all lanes are equal; more than MAX_GROUPS if none do. */
+/* The fewest groups within each of which all lanes are equal; more than MAX_GROUPS if there is no
+ * such division. */
 static unsigned flat_groups(const struct form *form)
 {
     unsigned groups = form->varying ? WARP_SIZE : MAX(form->groups, 1);
@@ -141,8 +144,8 @@ static struct form product(const struct form *a, const struct form *b, bool wide
                 form_regroup(a, groups, wide).alignment + form_regroup(b, groups, wide).alignment);
 }
 
-/* How many low bits the offsets take up, if the scalars leave those zero; otherwise -1. Nothing
- * then carries from the one part into the other. */
+/* If the offsets fit in low bits that are zero in every scalar, returns how many bits they take;
+ * otherwise -1. When they fit, adding an offset to a scalar never carries. */
 static int offset_bits(const struct form *form)
 {
     struct span span = form_span(form, 0, WARP_SIZE);
@@ -169,7 +172,8 @@ static struct form widened(const struct form *sources, unsigned index, bool is_s
     return form;
 }
 
-/* A shift to the right, or logic, with a constant: it works on the two parts apart. */
+/* The form after a right shift or a logical operation with a constant, which acts on the scalars
+ * and the offsets separately. */
 static struct form bitwise(const struct ir_insn *insn, const struct form *form, int64_t constant)
 {
     if (offset_bits(form) < 0)
@@ -196,7 +200,7 @@ static struct form bitwise(const struct ir_insn *insn, const struct form *form, 
     return result;
 }
 
-/* Whether `bound` cannot fall among the lanes, as 64 cannot among those of %tid.x. */
+/* Whether all lanes are on the same side of `bound`, as the lanes of %tid.x are of 64. */
 static bool falls_between_warps(const struct form *lanes, const struct form *bound, bool just_after)
 {
     int bits = offset_bits(lanes);
@@ -216,7 +220,7 @@ static struct form wide_product_sum(const struct form *s, bool is_signed, bool s
     return sum(&both, &s[2], true);
 }
 
-/* What the operation's algebra tells. */
+/* The form that follows from the operation's algebra, or varying_form. */
 static struct form by_algebra(const struct ir_insn *insn, const struct form *s, bool speculates,
                               unsigned *unproven)
 {
@@ -292,7 +296,7 @@ struct derivation form_derive(const struct ir_insn *insn, const struct form *sou
     result.form = by_algebra(insn, sources, speculates, &result.unproven_sources);
     if (!result.form.varying)
         return result;
-    /* Several scalars are worth having only on the way to an address. */
+    /* A form of several groups pays only for integers, which may go on to make an address. */
     bool is_integer = class != CLASS_PRED && !strpbrk(ir_ops[insn->op].dsts, "fsd") &&
                       !strpbrk(ir_ops[insn->op].srcs, "fsd");
     return (struct derivation){groups == 1 || is_integer ? flat(groups, 0) : varying_form, 0};

@@ -1,4 +1,7 @@
-/* What is known at compile time of how a value differs from lane to lane. */
+/* Affine forms: what is known at compile time about how a value differs between the lanes of a
+ * warp. A value is uniform, or a few scalars plus a constant offset for each lane, or varying. The
+ * JIT computes the first two kinds as scalars, and turns such addresses into plain vector
+ * accesses. */
 #pragma once
 
 #include "engine/engine.h"
@@ -6,10 +9,11 @@
 
 enum { MAX_GROUPS = 4 };
 
-/* Unless it is varying, the lanes fall into `groups` equal runs. The first lane of each has a value
- * known only at run time, a scalar, and the others differ from it by constant offsets. So a uniform
- * value is one group with no offsets, and row * width + x in a block 16 wide is two groups. With no
- * groups at all, the offsets are the values. */
+/* Unless the value is varying, the lanes fall into `groups` runs of equal length. The first lane of
+ * each group has a scalar that is known only at run time, and the other lanes differ from it by
+ * constant offsets. So a uniform value is one group with zero offsets, and row * width + x in a
+ * block 16 threads wide is two groups. With no groups at all, the offsets are the values
+ * themselves. */
 struct form {
     bool known; /* false until the analysis has reached a definition */
     bool varying;
@@ -22,10 +26,10 @@ extern const struct form varying_form, uniform_form;
 
 struct form form_of_constant(uint64_t bits, bool wide);
 
-/* The same value in `groups` groups, no fewer than it has. */
+/* Describes the same value in `groups` groups, which must be no fewer than the form has. */
 struct form form_regroup(const struct form *form, unsigned groups, bool wide);
 
-/* The most exact form that both fit. */
+/* Returns the most precise form that describes both `a` and `b`. */
 struct form form_join(const struct form *a, const struct form *b, enum ir_class class);
 
 bool form_equal(const struct form *a, const struct form *b);
@@ -45,12 +49,12 @@ static inline unsigned form_group_lanes(const struct form *form)
 
 struct derivation {
     struct form form;
-    /* A bit for each source that is widened. The form holds only if that source's lanes do not wrap
-     * around, which has to be checked. */
+    /* A bit for each 32-bit source that the instruction widens to 64 bits. The form holds only if
+     * that source does not wrap around between lanes, which the code must check at run time. */
     unsigned unproven_sources;
 };
 
-/* The form of a pure instruction's result. Only if `speculates` may it be unproven. */
+/* Returns the form of a pure instruction's result. It has unproven sources only if `speculates`. */
 struct derivation form_derive(const struct ir_insn *insn, const struct form *sources,
                               enum ir_class class, bool speculates);
 

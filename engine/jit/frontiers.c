@@ -1,5 +1,6 @@
-/* Where lanes may be waiting while each block runs: Diamos and others' thread frontiers. This
- * follows the jumps that llvm/flow.c makes. */
+/* Reconvergence analysis: finds for each basic block its thread frontier (Diamos and others, 2011),
+ * the set of later basic blocks where other lanes of the warp may be waiting while it runs. The
+ * analysis mirrors the jumps that llvm/control_flow.c emits. */
 #include <string.h>
 
 #include "engine/extent.h"
@@ -7,8 +8,8 @@
 
 struct search {
     struct plan *plan;
-    size_t words;   /* in a set of blocks */
-    uint64_t *sets; /* one for each block */
+    size_t words;   /* in a bit set of basic blocks */
+    uint64_t *sets; /* a frontier for each basic block */
     uint64_t *pending;
     uint32_t from;
     bool changed;
@@ -34,8 +35,8 @@ static void worsen(struct search *s, bool *fact, bool bad, bool happens)
     *fact = happens ? bad : *fact;
 }
 
-/* Control goes to the earliest block that may have lanes: `sure`, which has some, `unsure`, or one
- * of the frontier. Either may be NO_BLOCK. */
+/* Follows control to the earliest basic block that may have lanes: `sure`, which has some,
+ * `unsure`, which may have, or a member of the frontier. Either argument may be NO_BLOCK. */
 static void flow(struct search *s, uint32_t sure, uint32_t unsure, bool lanes_exit)
 {
     memcpy(s->pending, &s->sets[s->from * s->words], s->words * sizeof *s->pending);
@@ -88,7 +89,8 @@ static void list_frontiers(const struct search *s)
             for (uint64_t rest = s->sets[block * s->words + word]; rest; rest &= rest - 1)
                 VEC_PUSH(&pairs,
                          (struct ir_pair){block, 64 * word + (uint32_t)__builtin_ctzll(rest)});
-        /* Some lane is always alive, and there is nowhere else for it to be. */
+        /* A basic block with an empty frontier always has lanes, since they have nowhere else to
+         * be. */
         plan->blocks[block].may_be_empty &= pairs.count > before;
     }
     ir_lists_free(&plan->frontiers);

@@ -1,4 +1,5 @@
-/* A kernel's machine code for one specialisation, and running a block with it. */
+/* A kernel's compiled code for one specialisation: getting it, running a thread block with it, and
+ * deoptimising to the interpreter. */
 #pragma once
 
 #include "engine/jit/compiler.h"
@@ -8,32 +9,34 @@ struct native {
     struct loaded_code code;
     struct arena arena;
     struct step *steps;  /* for the handlers that the code calls */
-    struct native *next; /* once discarded */
+    struct native *next; /* in the list of discarded code */
 };
 
-/* Takes the code from the disk cache, or else, if `may_compile`, compiles it. NULL if there is
- * none; `declined` then has the reason, or is empty if the code only was not in the cache. For one
- * thread at a time, with a large stack. */
+/* Takes the code from the disk cache, or else, if `may_compile`, compiles it. On NULL, `declined`
+ * has the reason, or is empty if the code merely was not in the cache. Only one thread may call
+ * this at a time, and it needs a large stack. */
 struct native *native_obtain(const struct ir_kernel *kernel, struct specialisation specialisation,
                              bool may_compile, struct diag *declined);
 
-/* About how many nanoseconds compiling would take. It may decline, as native_obtain would. */
+/* Estimates how many nanoseconds compiling would take. Sets `declined` if the kernel cannot be
+ * compiled. */
 uint64_t native_expected_cost(const struct ir_kernel *kernel, struct specialisation specialisation,
                               struct diag *declined);
 
-/* From any thread. It never waits for the compiler. */
+/* Queues the code to be unloaded. Any thread may call this, and it never waits for the JIT. */
 void native_discard(struct native *native);
 
-/* Loads the module that holds LLVM. False, with the reason, if no compiled code can run here. */
+/* Loads libaccel-jit.so. Returns false, with the reason, if no compiled code can run here. */
 bool native_is_possible(struct diag *diag);
 
 void native_make_steps(struct native *native);
 
-/* Runs a block that has been assigned. After OUTCOME_STOPPED, native_hand_over must follow. */
+/* Runs a block, after block_assign(). After OUTCOME_STOPPED, native_hand_over() must follow. */
 enum outcome native_run(const struct native *native, struct block *block);
 
-/* Sets the block up for the interpreter to go on with, and tells why it has to. */
+/* Rebuilds the interpreter's state from the spill areas, so that block_run() can finish the block.
+ * Returns the reason for deoptimising. */
 enum site_kind native_hand_over(const struct native *native, struct block *block);
 
-/* The warp that was running. */
+/* Returns the index of the warp that compiled code was running. */
 unsigned native_running_warp(const struct block *block);

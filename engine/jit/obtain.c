@@ -1,4 +1,5 @@
-/* Getting machine code: from the cache or from LLVM, which is loaded when it is first needed. */
+/* Gets a kernel's compiled code from the disk cache or from LLVM, loading libaccel-jit.so when it
+ * is first needed. Also estimates what compiling would cost. */
 #include <cpuid.h>
 #include <dlfcn.h>
 #include <elf.h>
@@ -17,7 +18,8 @@
 static const struct compiler *_Atomic compiler;
 static struct native *_Atomic discarded;
 
-/* Beside the object that this code is in, unless ACCEL_COMPILER says otherwise. */
+/* libaccel-jit.so is beside the library that holds this code, unless ACCEL_COMPILER says
+ * otherwise. */
 static char *find_module(void)
 {
     Dl_info us;
@@ -28,7 +30,7 @@ static char *find_module(void)
                        slash ? us.dli_fname : "");
 }
 
-/* Remembered, because finding it takes the loader's lock. */
+/* The path is remembered, because finding it takes the dynamic loader's lock. */
 static const char *module_path(void)
 {
     static char *_Atomic path;
@@ -61,13 +63,14 @@ static void describe_processor(FILE *out)
     for (size_t i = 0; i < COUNT_OF(leaves); i++) {
         unsigned model = 0, more_features = 0, features[2] = {0};
         __get_cpuid_count(leaves[i], 0, &model, &more_features, &features[0], &features[1]);
-        /* The first leaf has the core's number there. */
+        /* Leaf 1 has the number of the current core in EBX, which must stay out of the key. */
         fprintf(out, " %x %x %x %x", model, leaves[i] == 1 ? 0 : more_features, features[0],
                 features[1]);
     }
 }
 
-/* The module is known by its file, so that a miss need not load it. */
+/* Computes the cache key. libaccel-jit.so is identified by its size and time, so that a miss need
+ * not load it. */
 static struct cache_key key_of(const struct ir_kernel *kernel,
                                const struct specialisation *specialisation)
 {
@@ -100,7 +103,8 @@ static uint64_t code_size(const struct object_code *object)
     return size;
 }
 
-/* perf looks for this file, so it is left behind; hence it is written only for perf. */
+/* Names the code in the map file that perf reads. perf reads it after the process has ended, so the
+ * file is left behind, and is therefore written only on request or under perf. */
 static void tell_perf(const struct native *native, const struct object_code *object)
 {
     SCOPED_TEXT path = text_format("/tmp/perf-%d.map", getpid());
@@ -136,7 +140,7 @@ static void unload_discarded(void)
     }
 }
 
-/* `object` is the cache's, or empty. */
+/* Compiles and loads the code. `object` holds what the cache had, or is empty. */
 static bool build(struct native *native, struct cache_key key, struct object_code *object,
                   struct diag *diag)
 {
@@ -148,7 +152,7 @@ static bool build(struct native *native, struct cache_key key, struct object_cod
     if (!compiler->load(object, &native->code, diag))
         return false;
     native_make_steps(native);
-    if (options()->perf_map || getenv("PERF_BUILDID_DIR")) /* which perf sets for its children */
+    if (options()->perf_map || getenv("PERF_BUILDID_DIR")) /* perf sets this for its children */
         tell_perf(native, object);
     return true;
 }
@@ -176,8 +180,9 @@ struct native *native_obtain(const struct ir_kernel *kernel, struct specialisati
     return NULL;
 }
 
-/* Fitted to CUB's kernels and NVIDIA's samples on a 2 GHz core, where it is within a factor of two
- * for most. An access at a computed address is dear, since it has code for several patterns. */
+/* The figures are nanoseconds, fitted to CUB's kernels and NVIDIA's samples on a 2 GHz core, and
+ * are within a factor of two for most. An access at a computed address is expensive, since it has
+ * code for several address patterns. */
 uint64_t native_expected_cost(const struct ir_kernel *kernel, struct specialisation specialisation,
                               struct diag *declined)
 {

@@ -1,10 +1,11 @@
-/* Which values differ between lanes, and which branches split them. Each depends on the other, so
- * both start from the best case and get worse until nothing changes. */
+/* Creates the JIT's plan, starting with divergence analysis: which values differ between lanes, and
+ * which branches split a warp. Each depends on the other, so both start from the best case and are
+ * revised until nothing changes. */
 #include "engine/jit/plan.h"
 
 #include "engine/extent.h"
 
-/* LLVM would take minutes over more. */
+/* LLVM would take minutes over a larger kernel. */
 enum { MAX_INSTRUCTIONS = 60000, MAX_BLOCKS = 8192 };
 
 static struct form form_of_special(const struct plan *plan, enum ir_special special)
@@ -100,11 +101,13 @@ static bool spread_forms(struct plan *plan)
     return changed;
 }
 
-/* A register that is written while pending lanes need its old value has to hold both. */
+/* A register that is written while waiting lanes need its old value has to hold both values, so it
+ * becomes varying. */
 static bool find_blends(struct plan *plan)
 {
     const struct ir_function *fn = plan->fn;
-    uint32_t *needed_in = xcalloc(fn->values.count, sizeof *needed_in); /* which block, from 1 */
+    /* The basic block, plus 1. */
+    uint32_t *needed_in = xcalloc(fn->values.count, sizeof *needed_in);
     bool changed = false;
     for (uint32_t block = 0; block < fn->blocks.count; block++) {
         EACH_MEMBER (pending, &plan->frontiers, block)
@@ -125,7 +128,8 @@ static bool find_blends(struct plan *plan)
     return changed;
 }
 
-/* These only guide guesses, so one pass is enough. */
+/* Notes which values come from memory or from the grid's size. That only guides heuristics, so one
+ * pass is enough. */
 static void find_origins(struct plan *plan)
 {
     EACH_INSN (insn, plan->fn) {

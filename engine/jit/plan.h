@@ -1,27 +1,32 @@
-/* How a kernel is compiled for one shape of block: all the decisions, and no LLVM.
+/* The JIT's plan for one kernel and block shape: every decision about the code, made without LLVM.
  *
- * Compiled code runs each warp as far as its next barrier, saves what is live, and goes on to the
- * next warp. Within a warp it follows the interpreter's rule, earliest block first, with a mask of
- * pending lanes for each block. Where it meets something rare, it saves the same way and hands the
- * rest of the block of threads over to the interpreter. */
+ * A compiled kernel is one function that runs a whole thread block, with each warp's 32 lanes in
+ * vectors. It runs a warp as far as its next barrier, spills the live registers, and goes on to the
+ * next warp. When a warp diverges, each basic block has a mask of the lanes that wait there, and
+ * the earliest basic block runs first, as in the interpreter.
+ *
+ * Compiled code has no slow paths. At something rare, such as a call, it spills in the same way and
+ * deoptimises: the interpreter runs the rest of that thread block. */
 #pragma once
 
 #include "engine/ir/analysis.h"
 #include "engine/jit/form.h"
 
-/* What code is specialised on. It has no padding, so that it can be compared and hashed. */
+/* The facts that code is compiled for. It has no padding, so that it can be compared and hashed. */
 struct specialisation {
     struct extent shape;
     uint32_t stack_bytes;
-    uint32_t speculates;   /* that indices do not wrap around within a warp */
-    uint32_t is_timed;     /* by --kernel-timeout */
+    uint32_t speculates;   /* assumes that 32-bit indices do not wrap around within a warp */
+    uint32_t is_timed;     /* --kernel-timeout is set */
     uint32_t checks_reach; /* the launch has a `may_access` */
 };
 
 enum site_kind {
-    SITE_STRIDE,   /* so that a block's warps go through a grid-stride loop side by side */
-    SITE_BARRIER,  /* compiled code goes on from these two later */
-    SITE_DIVERGED, /* at the rest, the interpreter does */
+    /* Compiled code yields to the next warp at the first two kinds, and resumes later. Yielding in
+     * a grid-stride loop makes a block's warps go through memory side by side. */
+    SITE_STRIDE,
+    SITE_BARRIER,
+    SITE_DIVERGED, /* At the other kinds, compiled code deoptimises. */
     SITE_WRAPPED,
     SITE_SPINNING,
     SITE_TIMEOUT,
@@ -30,7 +35,8 @@ enum site_kind {
     SITE_KIND_COUNT
 };
 
-/* A point, just before an instruction, where a warp may stop. */
+/* A point, just before an instruction, where compiled code can spill a warp's state and leave
+ * it. */
 struct site {
     enum site_kind kind;
     uint32_t block, insn;
@@ -41,39 +47,39 @@ static inline bool site_resumes(const struct site *site)
     return site->kind <= SITE_BARRIER;
 }
 
-/* Each warp has a record: this, and then the slots. */
+/* Each warp has a spill area: this header, and then the slots of registers and lane masks. */
 struct record_header {
-    uint32_t site; /* an index, or one of the two below */
+    uint32_t site; /* the index of the warp's safepoint, or one of the two below */
     uint32_t live, active;
 };
 
 enum { RECORD_FRESH = INT32_MAX - 1, RECORD_FINISHED = INT32_MAX };
 
 enum storage {
-    STORAGE_CARRIED, /* in the host's registers; saved to its slot at sites */
-    STORAGE_HOMED,   /* written once, so saved then, and loaded where it is needed */
-    STORAGE_REMADE,  /* a constant, a parameter or the like: never saved */
+    STORAGE_CARRIED, /* in the host's registers, and spilled at safepoints */
+    STORAGE_HOMED,   /* spilled at its one definition, and reloaded where it is used */
+    STORAGE_REMADE,  /* a constant, a parameter or the like: never spilled */
 };
 
 struct value_plan {
     struct form form;
     enum storage storage;
-    uint32_t slot;             /* its offset in the record, or 0 */
-    const struct ir_insn *def; /* if there is only one */
-    ir_value base;             /* a parameter or a symbol that it is a small offset from, or 0 */
-    bool blended;              /* written while other lanes still need what it held */
-    bool scales_with_grid;     /* computed from the grid's size */
-    bool comes_from_memory;    /* computed from what lanes loaded each for itself */
+    uint32_t slot;             /* its offset in the spill area, or 0 */
+    const struct ir_insn *def; /* its definition, if it has only one */
+    ir_value base; /* the parameter or symbol that this address is a small offset from, or 0 */
+    bool blended;  /* written under a mask, since waiting lanes need its old value */
+    bool scales_with_grid;  /* computed from the grid's size */
+    bool comes_from_memory; /* computed from a varying load */
 };
 
 struct block_plan {
     bool diverges;
-    bool may_be_empty;    /* it can be reached with no lanes pending at it */
-    bool all_alive;       /* no lane of a whole warp can have exited */
-    uint32_t loop_end;    /* the last block that jumps back to it, or 0 */
+    bool may_be_empty;    /* control can reach it when no lanes wait there */
+    bool all_alive;       /* the warp is full here, and none of its lanes can have exited */
+    uint32_t loop_end;    /* the last basic block that jumps back to it, or 0 */
     bool loop_is_open;    /* the loop can be entered in the middle, as after a barrier */
-    uint32_t first_entry; /* the earliest block from which control comes */
-    uint32_t slot;        /* for its pending lanes, or 0 */
+    uint32_t first_entry; /* the earliest basic block from which control comes */
+    uint32_t slot;        /* the spill slot for the mask of its waiting lanes, or 0 */
     uint32_t first_insn;  /* counting through the whole function */
     uint32_t first_site;
 };
@@ -85,15 +91,15 @@ struct plan {
     struct value_plan *values;
     struct block_plan *blocks;
     struct ir_lists live_in;
-    struct ir_lists frontiers; /* for each block, the later ones where lanes may be pending */
+    struct ir_lists frontiers; /* for each basic block, the later ones where lanes may wait */
     VEC(struct site) sites;    /* in the order of the code */
     struct ir_lists site_values;
     uint32_t insn_count, warp_count, record_bytes;
-    bool takes_turns; /* there are sites that compiled code goes on from */
+    bool takes_turns; /* some safepoints yield to the next warp */
     bool strides;
 };
 
-/* NULL, with the reason, for a kernel that is better left to the interpreter. */
+/* Returns NULL, with the reason, for a kernel that is better left to the interpreter. */
 struct plan *plan_create(const struct ir_kernel *kernel, struct specialisation specialisation,
                          struct diag *declined);
 void plan_free(struct plan *plan);
@@ -103,12 +109,12 @@ static inline const struct form *plan_form(const struct plan *plan, ir_value val
     return &plan->values[value].form;
 }
 
-/* The form of an instruction's results, before it is joined with their registers'. */
+/* The form of an instruction's results, before it is joined with the forms of their registers. */
 struct derivation plan_derive(const struct plan *plan, const struct ir_insn *insn);
 
 #define NO_BLOCK UINT32_MAX
 
-/* Where a block's lanes go next; NO_BLOCK if only to exit. */
+/* The basic block to which a block's lanes go next, or NO_BLOCK if they only exit. */
 static inline uint32_t plan_successor(const struct plan *plan, uint32_t block, unsigned index)
 {
     uint32_t next = plan->fn->blocks.items[block].succ[index];
@@ -122,7 +128,7 @@ static inline uint32_t plan_first_pending(const struct plan *plan, uint32_t bloc
                : NO_BLOCK;
 }
 
-/* The bytes of a slot: a scalar for each group, a vector, or a predicate's mask. */
+/* The size of a value's spill slot: a scalar for each group, a vector, or a predicate's mask. */
 uint32_t plan_slot_bytes(const struct plan *plan, ir_value value);
 
 static inline bool is_small_offset(int64_t offset)
@@ -130,7 +136,7 @@ static inline bool is_small_offset(int64_t offset)
     return offset == (int32_t)offset;
 }
 
-/* The steps of plan_create. */
+/* The later stages of plan_create(), each in a file of its own. */
 void plan_find_frontiers(struct plan *plan);
 void plan_find_sites(struct plan *plan);
 void plan_find_bases(struct plan *plan);

@@ -1,4 +1,5 @@
-/* Where a warp may stop, what it must save there, and the layout of its record. */
+/* Places the safepoints at which compiled code yields to another warp or deoptimises, finds the
+ * registers that are live at each, and lays out their spill slots. */
 #include "engine/extent.h"
 #include "engine/jit/plan.h"
 
@@ -50,7 +51,7 @@ static void inspect_loop(struct plan *plan, uint32_t head)
             has_barrier |= ir_has(insn, OP_BARRIER_KIND);
         }
     }
-    /* Giving up the turn would hide a spin around the loop. */
+    /* Yielding resets the count of spins, so it would hide a spin loop around this loop. */
     strides &= streams && !has_barrier && plan->warp_count > 1;
     if (strides && !ever_polls(plan->fn)) {
         add_site(plan, SITE_STRIDE, head, 0);
@@ -94,7 +95,7 @@ static void find_sites_in(struct plan *plan, uint32_t index)
     }
 }
 
-/* A loop can be entered in the middle at any site within it that compiled code goes on from. */
+/* Marks the loops that can be entered in the middle, by resuming at a safepoint inside them. */
 static void open_loops(struct plan *plan)
 {
     VEC_EACH (site, &plan->sites)
@@ -102,7 +103,7 @@ static void open_loops(struct plan *plan)
             plan->blocks[head].loop_is_open |= plan->blocks[head].loop_end >= site->block;
 }
 
-/* The registers that are live as a block is walked backwards. */
+/* The registers that are live, as a basic block is walked backwards. */
 struct live_set {
     VEC(ir_value) listed; /* some may have died since */
     enum { ABSENT, DEAD, ALIVE } * states;
@@ -125,7 +126,8 @@ static void step_back(const struct plan *plan, struct live_set *set, const struc
             revive(set, insn->src[i]);
 }
 
-/* A site's values are those of its own lanes. Pending lanes have their blocks' live values. */
+/* Lists the registers that the active lanes need at each safepoint of a basic block. Waiting lanes
+ * need the live-in registers of the basic blocks where they wait. */
 static void list_site_values(const struct plan *plan, uint32_t index, struct live_set *set,
                              ir_pairs *pairs, uint32_t end_site)
 {
@@ -191,7 +193,8 @@ static void give_slots(struct plan *plan, const struct ir_lists *lists, uint32_t
     }
 }
 
-/* What is saved between turns comes first, scalars together. The rest is hardly ever touched. */
+/* Slots that are used at every yield come first, scalars together. Those that only deoptimising
+ * uses come last, and are hardly ever touched. */
 static void lay_out_record(struct plan *plan)
 {
     plan->record_bytes = sizeof(struct record_header);
@@ -201,7 +204,7 @@ static void lay_out_record(struct plan *plan)
             if (site_resumes(site) == (tier == THE_REST))
                 continue;
             give_slots(plan, &plan->site_values, index, tier);
-            if (site->kind == SITE_BARRIER) /* no lanes are pending there */
+            if (site->kind == SITE_BARRIER) /* no lanes wait elsewhere at a barrier */
                 continue;
             EACH_MEMBER (pending, &plan->frontiers, site->block) {
                 struct block_plan *block = &plan->blocks[*pending];
@@ -210,7 +213,8 @@ static void lay_out_record(struct plan *plan)
             }
         }
     }
-    /* An odd number of cache lines, so that the warps' records fall in different sets. */
+    /* The size is an odd number of cache lines, so that the warps' spill areas fall in different
+     * cache sets. */
     plan->record_bytes = (uint32_t)align_up(plan->record_bytes, 64) | 64;
 }
 

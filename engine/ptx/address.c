@@ -1,3 +1,5 @@
+/* Lowers address operands and state space modifiers to a base, an offset and an IR address
+ * space. */
 #include "engine/ptx/address.h"
 
 #include "engine/ptx/cluster.h"
@@ -7,7 +9,7 @@ enum ptx_space take_space(struct statement *s)
     static const enum ptx_space spaces[] = {IN_NONE,  IN_GLOBAL, IN_SHARED,  IN_PARAM, IN_LOCAL,
                                             IN_CONST, IN_SHARED, IN_CLUSTER, IN_PARAM, IN_PARAM};
     if (!ptx_in_kernel(s->f) && take(s, "param::entry"))
-        return IN_CONST; /* as good as: a host address, where a function's parameters are local */
+        return IN_CONST; /* like a constant, it has a generic address and not a local one */
     return spaces[1 + take_one_of(s, "global shared param local const shared::cta shared::cluster "
                                      "param::entry param::func")];
 }

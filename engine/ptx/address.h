@@ -1,4 +1,5 @@
-/* State spaces and addresses, as the lowerings of memory instructions share them. */
+/* Helpers for lowering memory instructions: state space modifiers, address operands and generic
+ * addresses. */
 #pragma once
 
 #include "engine/ptx/statement.h"
@@ -13,10 +14,10 @@ struct place {
 /* The instruction's state space; IN_NONE for generic addressing. */
 enum ptx_space take_space(struct statement *s);
 
-/* 1 without a vector modifier. */
+/* The length from a .v2, .v4 or .v8 modifier, or 1 without one. */
 unsigned take_vector_length(struct statement *s);
 
-/* Where an operand in brackets points. */
+/* Evaluates an operand in brackets. */
 struct place place_of(struct statement *s, const struct operand *operand, enum ptx_space space);
 
 /* The generic address that address 0 of shared or local memory has. */
@@ -30,6 +31,7 @@ ir_value generic_operand(struct statement *s, const struct operand *operand, enu
 /* The access that the instruction's operation, such as .add, and its type ask for. */
 struct ir_access take_atomic(struct statement *s);
 
-/* A memory instruction whose other operands are still to be set. */
+/* Returns a memory instruction with its address and results. The caller sets the values to
+ * store. */
 struct ir_insn make_access(struct ir_builder *b, enum ir_op op, struct place place,
                            struct ir_access access, unsigned dst_count, unsigned value_count);

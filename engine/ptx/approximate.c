@@ -1,4 +1,5 @@
-/* The polynomials interpolate their functions at Chebyshev points of the reduced range. */
+/* Emits IR for PTX's approximate ex2, lg2, sin, cos and tanh: a range reduction, and then a
+ * polynomial that interpolates the function at Chebyshev points of the reduced range. */
 #include <math.h>
 
 #include "engine/ptx/floats.h"
@@ -18,7 +19,7 @@ static ir_value clamp(struct ir_builder *b, ir_value x, double low, double high)
     return EMIT(b, OP_FCLAMP, x, single(b, low), single(b, high));
 }
 
-/* By Horner's rule; the constant term comes first. */
+/* Evaluates a polynomial by Horner's rule. `terms` starts with the constant term. */
 static ir_value polynomial(struct ir_builder *b, ir_value x, const float *terms, size_t count)
 {
     ir_value sum = single(b, terms[count - 1]);
@@ -76,7 +77,7 @@ static ir_value sine(struct ir_builder *b, ir_value x, unsigned quarter_turns)
     /* sin(r) / r in powers of r^2, to pi/2. */
     static const float terms[] = {1, -0x1.555554p-3F, 0x1.111046p-7F, -0x1.9fb3eap-13F,
                                   0x1.616bd4p-19F};
-    /* Both parts are positive, so that -0 survives the reduction. */
+    /* Both parts of pi are positive, so that -0 survives the reduction. */
     const double pi_high = 0x1.921fb4p+1, pi_low = M_PI - pi_high;
     double phase = quarter_turns / 2.0;
 

@@ -1,4 +1,4 @@
-/* What other lowerings need of asynchronous operations. */
+/* Helpers that the lowerings of asynchronous copies, mbarriers and stores share. */
 #pragma once
 
 #include "base/run/options.h"
@@ -6,7 +6,7 @@
 
 #define COMPLETES_BYTES "mbarrier::complete_tx::bytes"
 
-/* Emits an OP_ASYNC, if races are looked for. Sources that the event does not use are 0. */
+/* Emits an OP_ASYNC under --check=race. Sources that the event does not use are 0. */
 void note_async(struct statement *s, enum ir_async event, ir_value address, ir_value amount,
                 ir_value other);
 

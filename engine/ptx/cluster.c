@@ -1,3 +1,5 @@
+/* Lowers mapa, getctarank, barrier.cluster and the cluster's special registers, and computes
+ * addresses in other blocks' shared memory. */
 #include "engine/ptx/cluster.h"
 
 #include "engine/ptx/address.h"
@@ -115,7 +117,7 @@ static void lower_getctarank(struct statement *s)
            TYPE_U32);
 }
 
-/* A wait is a spin, so that the rest of the cluster gets its turn. */
+/* A wait is lowered to a spin loop, so that the cluster's other blocks get their turns. */
 void lower_cluster_barrier(struct statement *s)
 {
     struct ir_builder *b = s->b;

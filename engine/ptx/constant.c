@@ -1,3 +1,4 @@
+/* A precedence-climbing parser that evaluates PTX's constant expressions. */
 #include "engine/ptx/constant.h"
 
 #include "engine/ir/semantics.h"

@@ -1,4 +1,4 @@
-/* Constant expressions. */
+/* Parses PTX's constant expressions, and converts constants to an instruction's type. */
 #pragma once
 
 #include "engine/ptx/lexer.h"
@@ -13,7 +13,8 @@ struct ptx_constant {
 bool ptx_at_constant(const struct lexer *lex);
 struct ptx_constant ptx_parse_constant(struct lexer *lex);
 
-/* A '+' or '-' and what follows it, as after a name in an address; 0 if there is none. */
+/* Parses a '+' or '-' and the constant after it, as after a name in an address. 0 if there is
+ * none. */
 int64_t ptx_parse_offset(struct lexer *lex);
 
 /* PTX converts neither integers to floating types, nor the reverse. */

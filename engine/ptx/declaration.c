@@ -1,3 +1,5 @@
+/* Parses the state space, type, alignment, name and dimensions of a PTX declaration. Initialisers
+ * are skipped here, and read by variables.c. */
 #include "engine/ptx/declaration.h"
 
 #include <stdio.h>

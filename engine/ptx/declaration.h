@@ -1,10 +1,11 @@
-/* Declarations of variables, registers and parameters, at any scope. */
+/* Parses the declarations of variables, registers and parameters, at any scope. */
 #pragma once
 
 #include "engine/ptx/lexer.h"
 #include "engine/ptx/types.h"
 
-/* Nothing is declared IN_CLUSTER, which is the shared memory of all its blocks. */
+/* PTX's state spaces. Nothing is declared IN_CLUSTER, which is the shared memory of all the
+ * cluster's blocks. */
 enum ptx_space { IN_NONE, IN_REG, IN_GLOBAL, IN_CONST, IN_SHARED, IN_LOCAL, IN_PARAM, IN_CLUSTER };
 
 enum { MAX_DIMENSIONS = 8, MAX_REGISTER_RANGE = 1 << 22, MAX_VARIABLE_RANGE = 1 << 12 };
@@ -32,12 +33,12 @@ static inline bool ptx_is_unsized(const struct ptx_declaration *declaration)
 
 bool ptx_at_declaration(const struct lexer *lex);
 
-/* The two halves of a declaration: its space and type, and then each name in its list. */
+/* Parse the two halves of a declaration: its space and type, and then each name in its list. */
 struct ptx_declaration ptx_parse_specifiers(struct lexer *lex);
 void ptx_parse_declarator(struct lexer *lex, struct ptx_declaration *declaration);
 
 /* The name of one member of name<N>. */
 struct slice ptx_numbered_name(struct arena *arena, struct slice name, uint32_t number);
 
-/* Passes over the rest of a .pragma. None changes what code does. */
+/* Skips the rest of a .pragma. No pragma changes what code does. */
 void ptx_skip_pragma(struct lexer *lex);

@@ -1,5 +1,6 @@
-/* The "PTX ISA notes" and "Target ISA notes" of NVIDIA's manual, for what came after PTX ISA 3.0
- * and sm_30. Where ptxas is more lenient than the manual, so are these tables. */
+/* Tables of the PTX version and target that each instruction and directive needs, from the "PTX ISA
+ * notes" and "Target ISA notes" of NVIDIA's manual, for what came after PTX ISA 3.0 and sm_30.
+ * Where ptxas is more lenient than the manual, so are these tables. */
 #include "engine/ptx/features.h"
 
 #include "engine/ptx/statement.h"
@@ -169,7 +170,7 @@ static const struct rule rules[] = {
     {"sured",                   "min|max " INT64,               {81, 50}},
 };
 
-/* Here the level is the first to lack the form. */
+/* Forms that have been withdrawn. Here the level is the first to lack the form. */
 static const struct {
     struct rule rule;
     const char *remedy;

@@ -1,4 +1,5 @@
-/* What a unit's .version and .target allow it to use. */
+/* Checks that a PTX unit's .version and .target allow the instructions and directives that it
+ * uses. */
 #pragma once
 
 #include "engine/ptx/module.h"
@@ -13,15 +14,15 @@ static inline bool ptx_unit_has(const struct ptx_unit *unit, struct ptx_level le
     return unit->version >= level.version && unit->target >= level.target;
 }
 
-/* Each of these fails, as ptxas does, if the unit is too old for what it is given. */
+/* Each ptx_require function fails, as ptxas does, if the unit is too old for the feature. */
 void ptx_require_level(const struct ptx_unit *unit, const struct lexer *lex, struct slice feature,
                        struct ptx_level level);
 void ptx_require_target(const struct ptx_unit *unit, const struct lexer *lex, struct slice name,
                         uint32_t number);
-/* `name` omits the dot. Those that every version has, and unknown ones, pass. */
+/* `name` omits the dot. Directives that every version has, and unknown ones, pass. */
 void ptx_require_directive(const struct ptx_unit *unit, const struct lexer *lex, struct slice name);
 
-/* The rules for all the forms of one mnemonic. NULL if it has none. */
+/* The rules for all the forms of one mnemonic. ptx_rules_for() returns NULL if there are none. */
 struct ptx_rules;
 const struct ptx_rules *ptx_rules_for(struct slice mnemonic, struct arena *arena);
 

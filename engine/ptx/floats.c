@@ -1,3 +1,4 @@
+/* Emits IR that widens, narrows and flushes PTX's floating-point types. */
 #include "engine/ptx/floats.h"
 
 static enum minifloat format_of(enum ptx_type type)
@@ -39,7 +40,8 @@ ir_value float_widen(struct ir_builder *b, ir_value bits, enum ptx_type type, bo
                         minifloat_request(format_of(type), ROUND_NEAREST, false));
 }
 
-/* A tf32 is the top of a single, so rounding is a carry into that, perhaps up to infinity. */
+/* A tf32 is the top 19 bits of a single, so rounding is a carry into those bits, perhaps up to
+ * infinity. */
 static ir_value tf32_from_single(struct ir_builder *b, ir_value value, enum rounding rounding,
                                  bool stay_finite)
 {

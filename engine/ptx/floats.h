@@ -1,12 +1,13 @@
-/* What the lowerings of floating-point instructions share. */
+/* Emits IR for the floating-point conversions and approximations that several PTX instructions
+ * share. */
 #pragma once
 
 #include "engine/ptx/statement.h"
 
-/* One element of any floating type as a single, or for f64 a double. Always exact. */
+/* Converts one element of any floating type to a single, or for f64 a double. Always exact. */
 ir_value float_widen(struct ir_builder *b, ir_value bits, enum ptx_type type, bool flush);
 
-/* A single or double to one element of `type`. */
+/* Converts a single or a double to one element of `type`. */
 ir_value float_narrow(struct ir_builder *b, ir_value value, enum ptx_type type,
                       enum rounding rounding, bool stay_finite);
 

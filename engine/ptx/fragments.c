@@ -1,3 +1,5 @@
+/* Parses the shape and types of mma and wmma, reads and writes their accumulators, and emits
+ * OP_MMA. */
 #include "engine/ptx/fragments.h"
 
 #include "engine/ptx/floats.h"
@@ -91,7 +93,7 @@ void write_accumulators(struct statement *s, enum ptx_type type, unsigned count,
                  type == TYPE_F16 ? registers : elements);
 }
 
-/* A product of 8 rows is done as if they came twice. */
+/* OP_MMA always has 16 rows, so a product of 8 rows passes them twice. */
 void multiply_tiles(struct ir_builder *b, const struct product *product, ir_value members,
                     const ir_value *a, const ir_value *columns, ir_value *sums)
 {

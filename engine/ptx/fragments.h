@@ -1,4 +1,4 @@
-/* What the lowerings of mma and wmma share. ir/matrix.h has the layout of the registers. */
+/* Helpers that the lowerings of mma and wmma share. ir/matrix.h has the layout of the registers. */
 #pragma once
 
 #include "engine/ir/matrix.h"
@@ -15,7 +15,7 @@ struct shape {
     unsigned m, n, k;
 };
 
-/* D = A * B + C, but for its operands. */
+/* The shape, types and modifiers of D = A * B + C. */
 struct product {
     struct shape shape;
     enum ptx_type d, a, b, c;
@@ -23,10 +23,10 @@ struct product {
     enum rounding rounding;
 };
 
-/* A modifier such as m16n8k8. Whether the instruction has that shape is for the caller to say. */
+/* Takes a modifier such as m16n8k8. The caller checks whether the instruction has that shape. */
 struct shape take_shape(struct statement *s);
 
-/* Checks that the types go together. */
+/* Takes the shape and modifiers, and checks that the types of D, A, B and C go together. */
 struct product take_product(struct statement *s, const enum ptx_type types[static 4]);
 
 static inline enum ptx_type register_type(enum ptx_type element)
@@ -39,10 +39,11 @@ static inline unsigned per_register(enum ptx_type element)
     return type_bits(register_type(element)) / type_bits(element);
 }
 
-/* Waits for the whole warp, and gives the member mask that says so. */
+/* Emits a wait for the whole warp, and returns the full member mask. */
 ir_value gather_warp(struct statement *s);
 
-/* `count` elements, one to a value: halves are widened to singles, and narrowed again. */
+/* Read or write `count` accumulators, one in each value. Halves are widened to singles, and
+ * narrowed again. */
 void read_accumulators(struct statement *s, unsigned index, enum ptx_type type, unsigned count,
                        ir_value *elements);
 void write_accumulators(struct statement *s, enum ptx_type type, unsigned count,

@@ -1,3 +1,5 @@
+/* Parses a PTX function's header and body: parameters, declarations, scopes, labels and .loc
+ * directives. Each instruction goes to statement.c. */
 #include "engine/ptx/function.h"
 
 #include "engine/ptx/constant.h"
@@ -118,7 +120,7 @@ struct binding *ptx_temporary(struct ptx_function *f, const struct ptx_declarati
     return arena_copy(&f->arena, &binding, sizeof binding);
 }
 
-/* Parameters are written piecemeal, so they start as zeros rather than as whatever came before. */
+/* Parameters are written piecemeal, so they start as zeros. */
 static void clear_words(struct ir_builder *b, const struct binding *binding)
 {
     for (uint32_t i = 0; binding->kind == BOUND_WORDS && i < ptx_word_count(binding); i++)
@@ -163,7 +165,7 @@ static void add_kernel_param(struct ptx_function *f, const struct ptx_declaratio
 static void parse_declarations(struct ptx_function *f)
 {
     struct ptx_declaration declaration = ptx_parse_specifiers(&f->lex);
-    /* Before calls had parameters, a kernel could declare its own in its body. */
+    /* Before PTX ISA 2.0, a kernel could declare its parameters in its body. */
     bool of_kernel =
         declaration.space == IN_PARAM && ptx_in_kernel(f) && f->symbol->unit->version < 20;
     do {
@@ -333,7 +335,7 @@ static void skip_through_semicolon(struct lexer *lex)
     lex_expect(lex, ';');
 }
 
-/* After `name ':'`. */
+/* Parses what follows `name ':'`. */
 static void parse_label(struct ptx_function *f, struct slice name)
 {
     struct lexer *lex = &f->lex;
@@ -370,7 +372,8 @@ static struct source_place parse_place(struct lexer *lex)
     return place;
 }
 
-/* A later .loc may name this place as the one that it is inlined at. Gives its position. */
+/* Adds a source position that a later .loc may name as the one that it is inlined at, and returns
+ * its index. */
 static uint32_t remember_place(struct ptx_function *f, struct source_place place, uint32_t caller)
 {
     struct ir_kernel *kernel = f->linker->kernel;

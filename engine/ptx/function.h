@@ -1,11 +1,13 @@
-/* Reads one function's header and body, and lowers it as it goes. */
+/* The state of one PTX function while its header and body are parsed and lowered to IR, in a single
+ * pass. */
 #pragma once
 
 #include "engine/ir/build.h"
 #include "engine/ptx/link.h"
 #include "engine/ptx/operand.h"
 
-/* A jump to a label goes by way of an empty block, until the label's scope closes. */
+/* A jump to a label goes to an empty block, which is pointed at the label when the label's scope
+ * closes. */
 struct label_use {
     struct token name;
     uint32_t block, depth;
@@ -31,7 +33,7 @@ struct ptx_function {
     size_t declared_values;
     ir_value own_window; /* the shared address of the block's window; 0 until it is needed */
     bool uses_alloca;
-    ir_value carry;              /* the flag of add.cc and its kin, as 0 or 1 */
+    ir_value carry;              /* the carry flag of add.cc and the like, as 0 or 1 */
     uint32_t file, line, caller; /* from the last .loc */
     struct names positions;      /* of each .loc by its three numbers, if the kernel is checked */
 };
@@ -45,13 +47,13 @@ static inline bool ptx_in_kernel(const struct ptx_function *f)
     return f->symbol->kind == SYMBOL_KERNEL;
 }
 
-/* A variable that has no name, in the state space that the declaration gives. */
+/* Declares a variable that has no name, in the state space that the declaration gives. */
 struct binding *ptx_temporary(struct ptx_function *f, const struct ptx_declaration *declaration);
 
-/* A block that leads to the label. */
+/* Returns a basic block that leads to the label. */
 uint32_t ptx_label_block(struct ptx_function *f, struct token name);
 
-/* Room in the frame. */
+/* Reserves local memory in the function's frame, and returns its offset. */
 uint32_t ptx_reserve_frame(struct ptx_function *f, uint64_t size, uint32_t alignment,
                            const char *at);
 

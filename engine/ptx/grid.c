@@ -1,6 +1,6 @@
-/* A grid's handle is the address of its workspace, which is null unless the launch is cooperative.
- * The barrier there is the one that <cooperative_groups.h> uses, so a kernel may mix the two: the
- * blocks' arrivals add up to a flip of its top bit. */
+/* Emits a grid-wide barrier in IR. A grid's handle is the address of its workspace, which is null
+ * unless the launch is cooperative. The barrier there is the one that <cooperative_groups.h> uses,
+ * so a kernel may mix the two: the blocks' arrivals add up to a flip of its top bit. */
 #include "engine/ptx/grid.h"
 
 #include "engine/ptx/address.h"
@@ -17,7 +17,7 @@ static ir_value is_first(struct ir_builder *b, enum ir_special x)
     return ir_emit_with(b, OP_EQ, combine_axes(b, OP_OR, x), 0);
 }
 
-/* For one thread of each block. */
+/* Emits the part of the barrier that one thread of each block runs. */
 static void arrive_and_wait(struct ir_builder *b, ir_value handle)
 {
     const uint32_t top_bit = 1U << 31;

@@ -1,7 +1,9 @@
-/* The device runtime's calls for a cooperative grid, which numba-cuda and older toolkits make. */
+/* Lowers the device runtime's calls for grid-wide synchronisation (cudaCGSynchronize and the like),
+ * which numba-cuda and older toolkits make. */
 #pragma once
 
 #include "engine/ir/build.h"
 
-/* Does the work of `call`. False, having emitted nothing, if it is none of those. */
+/* Emits IR in place of `call`. Returns false, having emitted nothing, if it is not one of those
+ * calls. */
 bool lower_grid_call(struct ir_builder *b, const char *name, const struct ir_insn *call);

@@ -1,3 +1,4 @@
+/* Splits PTX text into tokens, one at a time, and reports errors with their line and column. */
 #include "engine/ptx/lexer.h"
 
 #include <locale.h>
@@ -7,7 +8,7 @@
 
 #include "base/text.h"
 
-/* Not <ctype.h>, which follows the host's locale. */
+/* <ctype.h> is not used, because it follows the host's locale. */
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
@@ -69,7 +70,7 @@ void lex_fail_expected(const struct lexer *lex, const char *what)
     lex_fail(lex, at, "expected %s, not '%.*s'", what, (int)MIN(lex->next - at, 60), at);
 }
 
-/* A preprocessor leaves these, as # 1 "a.cu" or #line 1 "a.cu". */
+/* A preprocessor leaves line markers, such as # 1 "a.cu" or #line 1 "a.cu". */
 static bool is_line_marker(const char *at)
 {
     if (*at++ != '#')
@@ -78,7 +79,7 @@ static bool is_line_marker(const char *at)
     return is_digit(*at) || starts_with(at, "line");
 }
 
-/* `at` itself if no comment starts there. */
+/* Returns the text after a comment, or `at` itself if no comment starts there. */
 static const char *skip_comment(const struct lexer *lex, const char *at)
 {
     if ((at[0] == '/' && at[1] == '/') || is_line_marker(at))

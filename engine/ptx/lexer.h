@@ -1,4 +1,5 @@
-/* PTX's tokens, and how reading PTX fails. */
+/* The PTX lexer, and the functions that report an error in PTX text and longjmp() out of the
+ * parser. */
 #pragma once
 
 #include <setjmp.h>
@@ -7,7 +8,7 @@
 #include "base/names.h"
 #include "engine/engine.h"
 
-/* Whoever starts reading sets `escape`, and owns all that the readers allocate. */
+/* The caller of the parser sets `escape` with setjmp(), and owns all that the parser allocates. */
 struct ptx_failure {
     jmp_buf escape;
     struct diag *diag;
@@ -32,7 +33,7 @@ struct token {
     uint64_t bits; /* of a number */
 };
 
-/* Copy it to look ahead. */
+/* A lexer can be copied, to look ahead. */
 struct lexer {
     const struct ptx_text *source;
     struct ptx_failure *failure;
@@ -42,7 +43,7 @@ struct lexer {
 
 struct lexer lex_start(const struct ptx_text *source, const char *at, struct ptx_failure *failure);
 
-/* Gives the current token and moves on. */
+/* Returns the current token and moves to the next. */
 struct token lex_take(struct lexer *lex);
 
 bool lex_is(const struct lexer *lex, char punctuation);
@@ -51,13 +52,13 @@ void lex_expect(struct lexer *lex, char punctuation);
 bool lex_accept_dotted(struct lexer *lex, const char *word);
 struct token lex_expect_kind(struct lexer *lex, enum token_kind kind, const char *what);
 
-/* An integer literal no greater than `limit`. */
+/* Parses an integer literal no greater than `limit`. */
 uint64_t lex_count(struct lexer *lex, uint64_t limit, const char *what);
 
 /* The bytes that a TOKEN_STRING's text stands for. Compilers write it with C's escapes. */
 struct slice lex_unescape(struct slice string, struct arena *arena);
 
-/* Passes over a whole { ... }, much faster than its tokens could be read. */
+/* Skips a whole { ... }, much faster than its tokens could be read. */
 void lex_skip_braces(struct lexer *lex);
 
 struct line_column {
@@ -66,15 +67,15 @@ struct line_column {
 
 struct line_column lex_locate(const struct ptx_text *source, const char *at);
 
-/* For text that may be valid PTX, of a kind that we lack. */
+/* Fails for text that may be valid PTX, of a kind that we do not support. */
 _Noreturn void lex_fail(const struct lexer *lex, const char *at, const char *format, ...)
     PRINTF_LIKE(3);
 
-/* For text that ptxas is known to reject too. */
+/* Fails for text that ptxas is known to reject too. */
 _Noreturn void lex_invalid(const struct lexer *lex, const char *at, const char *format, ...)
     PRINTF_LIKE(3);
 
-/* Either of the two. */
+/* Fails as lex_invalid() or as lex_fail(), depending on `invalid`. */
 _Noreturn void lex_fail_as(const struct lexer *lex, bool invalid, const char *at,
                            const char *message);
 _Noreturn void lex_fail_expected(const struct lexer *lex, const char *what);

@@ -1,3 +1,5 @@
+/* Lowers a kernel's functions from a work list, numbers its functions and addresses, and lays out
+ * its shared memory. */
 #include "engine/ptx/link.h"
 
 #include "engine/ptx/function.h"
@@ -41,7 +43,8 @@ uint32_t ptx_link_function(struct ptx_linker *linker, struct ptx_symbol *functio
     return index->number;
 }
 
-/* Checks leave a gap after each variable, out of the KiB that no device lets a block have. */
+/* Under --check, leaves a gap after each shared variable so that overruns show. The gaps come out
+ * of the 1 KiB that no device lets a block have. */
 static void set_apart(struct ptx_linker *linker, const struct ptx_symbol *variable, uint32_t start)
 {
     enum { GAP = 64, SPARE_BYTES = 1024 };
@@ -52,8 +55,9 @@ static void set_apart(struct ptx_linker *linker, const struct ptx_symbol *variab
         kernel->shared_bytes += GAP;
 }
 
-/* Only an "a" target may have more without asking at the launch. What indirect calls reach is
- * not counted, since we take in every function whose address is known, and ptxas may take fewer. */
+/* Enforces ptxas's limit on static shared memory, which only an "a" target may exceed. What
+ * indirect calls reach is not counted, since we link every function whose address is taken, and
+ * ptxas may link fewer. */
 static void count_shared(struct ptx_linker *linker, struct ptx_symbol *variable,
                          const struct lexer *lex, const char *at)
 {
@@ -105,7 +109,8 @@ uint32_t ptx_link_address(struct ptx_linker *linker, struct ptx_symbol *symbol,
     return index->number;
 }
 
-/* A pointer may come from another kernel or from the host, so it can be to any of these. */
+/* A function pointer may come from another kernel or from the host, so every function whose address
+ * is taken anywhere is linked. */
 static void link_address_taken(struct ptx_linker *linker)
 {
     linker->links_address_taken = true;
@@ -170,7 +175,8 @@ void ptx_link_kernel(struct ptx_linker *linker, struct ptx_symbol *entry)
     check_calls(linker);
     ptx_initialise_variables(linker->module, linker->failure);
 
-    /* Any frame may come to lie under the one that needs most alignment. */
+    /* Every frame's size is rounded up, since any frame may come to lie under the one that needs
+     * most alignment. */
     VEC_EACH (fn, &kernel->functions)
         (*fn)->frame_bytes = (uint32_t)align_up((*fn)->frame_bytes, kernel->frame_alignment);
     kernel->dynamic_shared_offset =

@@ -1,4 +1,5 @@
-/* Gathers one kernel: its functions, lowered, and the variables that they use. */
+/* Links one kernel: lowers its entry and every function that it can call, and lays out the
+ * variables that they use. */
 #pragma once
 
 #include "engine/ir/ir.h"
@@ -6,11 +7,13 @@
 
 enum { MAX_PARAM_BYTES = 32764, MAX_FRAME_BYTES = 512 << 10 };
 
-/* What an instruction may need to know of the whole kernel, which only lowering it finds out. */
+/* Facts about the whole kernel that lowering an instruction may need, but that are known only once
+ * all of it is lowered. The kernel is lowered with assumed facts, and again if they turn out
+ * wrong. */
 struct kernel_facts {
     bool addresses_cluster; /* it has .shared::cluster addresses, mapa or getctarank */
     bool reads_shared_size;
-    uint32_t shared_bytes; /* static ones; only if it reads their size */
+    uint32_t shared_bytes; /* the static size; only if the kernel reads it */
 };
 
 /* Starts zeroed but for the first five fields. Free it after success and after failure. */
@@ -29,17 +32,17 @@ struct ptx_linker {
     struct names counted_shared;
     uint64_t static_shared_bytes; /* without padding, which ptxas may do better than we do */
     bool calls_indirectly, links_address_taken;
-    struct ptx_function *current; /* what is being lowered */
+    struct ptx_function *current; /* the function that is being lowered */
 };
 
 void ptx_link_kernel(struct ptx_linker *linker, struct ptx_symbol *entry);
 
-/* If not, the kernel must be linked afresh, assuming what was found. */
+/* If this returns false, the kernel must be linked afresh, assuming the facts that were found. */
 bool ptx_assumptions_held(const struct ptx_linker *linker);
 void ptx_linker_free(struct ptx_linker *linker);
 
-/* Where a symbol is in this kernel, which gains it if need be: a function's index, a shared
- * variable's offset, or the index of an address in the kernel's symbols. */
+/* Each adds a symbol to the kernel if it is not there yet, and returns where it is: a function's
+ * index, a shared variable's offset, or the index of an address in the kernel's symbols. */
 uint32_t ptx_link_function(struct ptx_linker *linker, struct ptx_symbol *function);
 uint32_t ptx_link_shared(struct ptx_linker *linker, struct ptx_symbol *variable,
                          const struct lexer *lex, const char *at);

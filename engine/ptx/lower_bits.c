@@ -1,4 +1,5 @@
-/* Logic, shifts and bit fields. Much here leans on the IR's shifts, which clamp their counts. */
+/* Lowers PTX's logic, shift, bit field and byte permutation instructions. Much here relies on the
+ * IR's shifts, which clamp their counts. */
 #include "engine/ptx/statement.h"
 
 static void lower_logic(struct statement *s)
@@ -21,7 +22,8 @@ static void lower_cnot(struct statement *s)
     result(s, ir_select(b, is_zero, ir_int_like(b, x, 1), ir_int_like(b, x, 0)), s->type);
 }
 
-/* The function of `count` inputs with that truth table, by splitting on the first. */
+/* Emits the function of `count` inputs that has a given truth table, by splitting on the first
+ * input. */
 static ir_value from_truth_table(struct ir_builder *b, uint32_t table, const ir_value *inputs,
                                  unsigned count)
 {
@@ -75,7 +77,7 @@ static void lower_shr(struct statement *s)
     result(s, EMIT(s->b, right_shift(s->type), x, source(s, 2, TYPE_U32)), s->type);
 }
 
-/* A count from 0 to 32. */
+/* Reads a shift count, and clamps it to 32 or wraps it, as the modifier says. */
 static ir_value limited_count(struct statement *s, unsigned index)
 {
     bool wraps = require_one_of(s, "clamp wrap");
@@ -177,7 +179,8 @@ static void lower_bmsk(struct statement *s)
     result(s, EMIT(s->b, OP_SHL, low_ones(s->b, start, limited_count(s, 2)), start), TYPE_B32);
 }
 
-/* With a known selector: shifts and masks, with the bytes that move together as one term. */
+/* Lowers prmt with a constant selector to shifts and masks. Bytes that move the same distance share
+ * one term. */
 static ir_value permute_by_shifts(struct ir_builder *b, const ir_value words[2], uint32_t selector)
 {
     ir_value value = ir_word(b, 0);

@@ -1,4 +1,4 @@
-/* Comparison and selection. */
+/* Lowers PTX's comparison and selection instructions: setp, set, selp and slct. */
 #include "engine/ptx/floats.h"
 
 /* The IR has only "less" and ordered comparisons; the rest swap or negate them. */

@@ -1,4 +1,5 @@
-/* Branches, calls, and the functions that the driver supplies. */
+/* Lowers PTX's branches, calls and returns, including calls to system functions such as vprintf and
+ * malloc. */
 #include "engine/ptx/grid.h"
 #include "engine/ptx/prototype.h"
 #include "engine/ptx/words.h"
@@ -124,7 +125,8 @@ static enum ir_op builtin_named(const char *name)
     return OP_CALL;
 }
 
-/* Does the work of `call`, whose words the builtin's row of the opcode table gives types to. */
+/* Emits a system call's own operation in place of `call`. The operation's row in ops.def says which
+ * argument words make 64-bit values. */
 static void call_builtin(struct statement *s, enum ir_op op, const struct ir_insn *call)
 {
     struct ir_builder *b = s->b;
@@ -157,7 +159,8 @@ static void call_external(struct statement *s, const struct operand *callee,
     ir_append(s->b, call);
 }
 
-/* The driver and the device runtime supply more functions than we do. */
+/* Whether an undefined function may be one of NVIDIA's. The driver and the device runtime supply
+ * more functions than we do. */
 static bool may_be_nvidias(const char *name)
 {
     static const char *const marks[] = {"__", "cu", "cnp", "nv", "optix", "printf"};
@@ -189,7 +192,7 @@ static void call_directly(struct statement *s, const struct operand *callee, str
     }
 }
 
-/* NULL for a call that lists its targets instead. */
+/* Returns the text of the callee's prototype, or NULL for a call that lists its targets instead. */
 static const char *prototype_of(const struct statement *s, const struct operand *callee)
 {
     const struct operand *last = &s->operands[s->operand_count - 1];
@@ -241,7 +244,8 @@ static void lower_nanosleep(struct statement *s)
     EMIT(s->b, OP_SLEEP, source(s, 0, TYPE_U32));
 }
 
-/* Grids run one after another, so none is waiting; and no profiler counts events. */
+/* griddepcontrol does nothing because grids run one after another, and pmevent because no profiler
+ * counts events. */
 static void lower_nothing(struct statement *s)
 {
     ignore(s, "launch_dependents wait mask");

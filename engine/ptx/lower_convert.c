@@ -1,4 +1,5 @@
-/* cvt. */
+/* Lowers cvt, PTX's conversion between integer and floating-point types, with its rounding and
+ * saturation. */
 #include "engine/ptx/floats.h"
 
 #define T_WHOLE (T_INTEGER | T(U8) | T(S8))
@@ -9,7 +10,7 @@ static uint64_t largest(enum ptx_type type)
     return UINT64_MAX >> (64 - type_bits(type) + type_is_signed(type));
 }
 
-/* Holds an extended integer of type `from` to the range of `to`. */
+/* Clamps an extended integer of type `from` to the range of `to`. */
 static ir_value saturate(struct ir_builder *b, ir_value value, enum ptx_type from, enum ptx_type to)
 {
     if (type_is_signed(from) && (!type_is_signed(to) || type_bits(to) < type_bits(from)))

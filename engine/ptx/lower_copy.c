@@ -1,12 +1,13 @@
-/* cp.async and its kin. Every copy is over before the next instruction, so there is never anything
- * to wait for. Only the check for races is told what a GPU would still be doing. */
+/* Lowers cp.async, the bulk copies and clusterlaunchcontrol. Every copy finishes before the next
+ * instruction, so there is never anything to wait for. Only the race check is told what a GPU would
+ * still be doing. */
 #include "engine/ptx/address.h"
 #include "engine/ptx/async.h"
 #include "engine/ptx/cluster.h"
 
 enum { BULK_UNIT = 16 };
 
-/* With generic addresses. */
+/* The addresses are generic. */
 struct copy {
     ir_value to, from, size;
 };
@@ -80,7 +81,7 @@ static void end_loop(struct ir_builder *b, struct loop loop, unsigned step)
     b->block = loop.after;
 }
 
-/* Skips what follows, up to the block that it gives, unless bit `bit` of `mask` is set. */
+/* Skips the code that follows, up to the returned block, unless bit `bit` of `mask` is set. */
 static uint32_t begin_if_bit(struct ir_builder *b, ir_value mask, ir_value bit)
 {
     uint32_t body = ir_add_block(b->fn), after = ir_add_block(b->fn);
@@ -178,7 +179,8 @@ static void copy_bulk(struct statement *s)
     }
 }
 
-/* Without .noinc it adds an arrival to those that are awaited, and at once makes it. */
+/* cp.async.mbarrier.arrive. Without .noinc it both adds an expected arrival and makes it, so the
+ * barrier does not change. */
 static void arrive_after_copies(struct statement *s)
 {
     require_one_of(s, "arrive");

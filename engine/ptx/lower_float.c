@@ -1,5 +1,5 @@
-/* Floating-point arithmetic. Half and bfloat operations run on singles: for all but fma, rounding
- * twice from that much precision gives the same as rounding once. */
+/* Lowers PTX's floating-point arithmetic. Half and bfloat operations run on singles: for all but
+ * fma, rounding twice from that much precision gives the same as rounding once. */
 #include <math.h>
 
 #include "engine/ir/semantics.h"
@@ -17,7 +17,7 @@ static bool flushes(struct statement *s)
     return s->type != TYPE_F64 && take(s, "ftz");
 }
 
-/* In add.f32.f16 and its kin, all sources but the last have the second type. */
+/* In mixed forms such as add.f32.f16, all sources but the last have the second type. */
 static enum ptx_type source_type(const struct statement *s, unsigned index)
 {
     if (s->type_count == 1 || index == s->operand_count - 1)
@@ -85,7 +85,7 @@ static ir_value quotient(struct statement *s, const ir_value *x)
     struct ir_builder *b = s->b;
     ir_value divisor = x[1];
     int approximation = s->type == TYPE_F32 ? take_one_of(s, "approx full") : -1;
-    if (approximation == 0) { /* where the reciprocal would be subnormal, it is 0 */
+    if (approximation == 0) { /* .approx gives 0 where the reciprocal would be subnormal */
         ir_value is_ordinary = float_with(b, OP_FLE, EMIT(b, OP_FABS, divisor), 0x1p126);
         divisor = ir_select(b, is_ordinary, divisor, float_with(b, OP_FMUL, divisor, INFINITY));
     }
@@ -146,7 +146,8 @@ static ir_value sign_change(struct statement *s, const ir_value *x)
     return EMIT(s->b, s->mnemonic->op, x[0]);
 }
 
-/* From the operands' own bits, since a NaN may lose its sign when it is widened or flushed. */
+/* This reads the operands' own bits, since a NaN may lose its sign when it is widened or
+ * flushed. */
 static ir_value signs_differ(struct statement *s)
 {
     ir_value first = source(s, 1, s->type), second = source(s, 2, s->type);
@@ -220,7 +221,8 @@ static union ir_fusible fusible(struct statement *s, unsigned element)
     return fusible;
 }
 
-/* A copy is written only once, and counts as one use of the source however often it is read. */
+/* Copies a source for ir/fuse.c. The copy is written only once, and counts as one use of the source
+ * however often it is read. */
 static ir_value copy_of_source(struct statement *s, unsigned index)
 {
     return EMIT(s->b, OP_MOV, source(s, index, s->type));

@@ -1,4 +1,4 @@
-/* Integer arithmetic. 16-bit operations run at 32 bits. */
+/* Lowers PTX's integer arithmetic. 16-bit operations run at 32 bits. */
 #include "engine/ptx/statement.h"
 
 enum part { PART_LO, PART_HI, PART_WIDE };
@@ -9,7 +9,7 @@ static enum ir_op op_for(const struct statement *s)
                                                              : s->mnemonic->op;
 }
 
-/* a + b or a - b, held to the range of s32. */
+/* a + b or a - b, clamped to the range of s32. */
 static ir_value saturating(struct ir_builder *b, enum ir_op op, ir_value x, ir_value y)
 {
     ir_value wide_x = EMIT(b, OP_SEXT, x);
@@ -25,7 +25,8 @@ static ir_value flip_for_borrow(struct ir_builder *b, enum ir_op op, ir_value fl
     return op == OP_SUB ? ir_emit_with(b, OP_XOR, flag, 1) : flag;
 }
 
-/* With the carry flag as an input for addc, subc and madc, and as an output for .cc. */
+/* Emits an addition or a subtraction. The carry flag is an input for addc, subc and madc, and an
+ * output for .cc. */
 static ir_value with_carry(struct statement *s, enum ir_op op, ir_value x, ir_value y)
 {
     struct ir_builder *b = s->b;
@@ -56,7 +57,7 @@ static void lower_add(struct statement *s)
     result(s, with_carry(s, s->mnemonic->op, x, y), s->type);
 }
 
-/* Operations that see the whole value, on each element. */
+/* Lowers an operation that needs its narrow operands extended, element by element. */
 static void lower_binary(struct statement *s)
 {
     struct ir_builder *b = s->b;

@@ -1,4 +1,4 @@
-/* mbarrier. */
+/* Lowers PTX's mbarrier instructions, which work on barrier objects in shared memory. */
 #include "engine/ir/mbarrier.h"
 #include "engine/ptx/address.h"
 #include "engine/ptx/async.h"

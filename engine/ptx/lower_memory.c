@@ -1,4 +1,4 @@
-/* Loads, stores and atomics. */
+/* Lowers PTX's loads, stores, atomics, fences and cache hints. */
 #include "engine/ptx/address.h"
 #include "engine/ptx/async.h"
 #include "engine/ptx/words.h"
@@ -29,7 +29,8 @@ static struct transfer take_transfer(struct statement *s)
     if (type_bits(t.type) > 64 || type_bits(t.type) * t.count > 256)
         reject(s, NULL, "the vector is too long");
     bool releases = take_one_of(s, "release acq_rel") >= 0;
-    /* Accesses that bypass the first cache were how threads signalled before .relaxed. */
+    /* Accesses that bypass the L1 cache were how threads signalled before .relaxed, so the checker
+     * treats them as volatile. */
     bool may_signal = s->f->linker->kernel->is_checked && take_one_of(s, "cg wt") >= 0;
     t.access = (struct ir_access){
         .size = (uint8_t)(type_bits(t.type) / 8),
@@ -53,7 +54,7 @@ static const struct binding *direct_param(const struct statement *s, const struc
         (!operand_is_bound(name, BOUND_WORDS) && !operand_is_bound(name, BOUND_KERNEL_PARAM)))
         return NULL;
     const struct binding *param = name->binding;
-    /* nvcc rounds its accesses to the ends of small structures up. */
+    /* The size is rounded up, because nvcc's accesses may go past the end of a small structure. */
     uint64_t size =
         param->kind == BOUND_WORDS ? 4 * ptx_word_count(param) : align_up(param->size, 16);
     if ((uint64_t)name->offset > size ||
@@ -265,7 +266,7 @@ static void lower_fence(struct statement *s)
         EMIT(s->b, crosses_blocks ? OP_FENCE : OP_BLOCK_FENCE, 0);
 }
 
-/* Caches are the host's business. */
+/* Prefetches and other cache hints emit nothing. */
 static void lower_cache_hint(struct statement *s)
 {
     take_space(s);

@@ -1,4 +1,5 @@
-/* mma, and the instructions that move its operands. */
+/* Lowers mma, including its sparse forms, and ldmatrix, stmatrix and movmatrix, which move its
+ * operands. */
 #include "engine/ptx/address.h"
 #include "engine/ptx/floats.h"
 #include "engine/ptx/fragments.h"
@@ -167,7 +168,7 @@ static void lower_mma(struct statement *s)
     write_accumulators(s, product.d, 2 * heights, sums);
 }
 
-/* A LOAD_TILES or STORE_TILES whose tiles are still to be set. */
+/* Returns an OP_LOAD_TILES or OP_STORE_TILES whose tiles the caller must still set. */
 static struct ir_insn make_tile_access(struct statement *s, enum ir_op op, unsigned *count)
 {
     bool loads = op == OP_LOAD_TILES;

@@ -1,4 +1,5 @@
-/* mov, and conversions between addresses. */
+/* Lowers mov, including its packing and unpacking of vectors, and cvta and isspacep, which convert
+ * and classify addresses. */
 #include "engine/ptx/address.h"
 #include "engine/ptx/cluster.h"
 
@@ -14,7 +15,7 @@ static enum ptx_type part_type(const struct statement *s, unsigned count)
     }
 }
 
-/* A whole is one value, or for 128 bits two. */
+/* The type of the IR values that hold the packed whole: one value, or two for 128 bits. */
 static enum ptx_type whole_type(const struct statement *s)
 {
     return type_element(s->type);

@@ -1,5 +1,5 @@
-/* alloca and its kin. Each thread has an area of local memory for them, apart from its frames,
- * whose first word counts the bytes that have been taken. */
+/* Lowers alloca, stacksave and stackrestore. Each thread has an area of local memory for them,
+ * apart from its frames. The area's first word counts the bytes that have been allocated. */
 #include "engine/ptx/address.h"
 
 static struct place counter_of_thread(struct ir_builder *b)
@@ -26,7 +26,7 @@ static void store_taken(struct ir_builder *b, ir_value taken)
     ir_append(b, store);
 }
 
-/* What a function takes, it gives back when it returns. */
+/* Makes the function free what it has allocated when it returns. */
 static void use_area(struct ptx_function *f)
 {
     f->linker->kernel->uses_alloca = true;

@@ -1,4 +1,4 @@
-/* Barriers and the collectives of a warp. */
+/* Lowers PTX's barriers and warp collectives: bar, shfl, vote, match, redux and elect. */
 #include "engine/ptx/cluster.h"
 
 static ir_value active_lanes(struct ir_builder *b)
@@ -6,7 +6,8 @@ static ir_value active_lanes(struct ir_builder *b)
     return EMIT(b, OP_ACTIVEMASK, 0);
 }
 
-/* The last operand. Before .sync there was none, and the members were those that had come. */
+/* Reads the member mask, which is the last operand. The old forms without .sync have none, and
+ * their members are the active lanes. */
 static ir_value members(struct statement *s, unsigned other_operands)
 {
     bool syncs = take(s, "sync");

@@ -1,5 +1,5 @@
-/* Textures and surfaces, named by objects. A surface access is an ordinary one, at an address that
- * OP_SURFACE works out. */
+/* Lowers PTX's texture and surface instructions, which name their object by a handle. A surface
+ * access becomes an ordinary load, store or atomic, at an address that OP_SURFACE works out. */
 #include "engine/ir/texture.h"
 #include "engine/ptx/address.h"
 #include "engine/texture.h"
@@ -9,7 +9,7 @@ struct geometry {
     bool layered, cube;
 };
 
-/* What [object, {layer, x, y, z}] says. What it leaves out is 0. */
+/* The parts of an operand [object, {layer, x, y, z}]. Those that it leaves out are 0. */
 struct location {
     ir_value handle, layer, coordinates[3];
 };
@@ -60,7 +60,7 @@ static struct location read_location(struct statement *s, const struct operand *
     return (struct location){handle, all[0], {all[1], all[2], all[3]}};
 }
 
-/* Gives the results, which are of one class. */
+/* Emits an operation, and returns its results, which are all of one class. */
 static const ir_value *emit_operation(struct ir_builder *b, enum ir_op op, int64_t imm,
                                       unsigned result_count, const ir_value *sources,
                                       size_t source_count)
@@ -217,7 +217,8 @@ struct surface_place {
     uint32_t after; /* the block for lanes that skip the access, or 0 if none can */
 };
 
-/* What is emitted from here until leave_surface is not run for a place that is dropped. */
+/* Computes the address of a surface access. The code emitted from here until leave_surface() is
+ * skipped if .zero drops the access. */
 static struct surface_place enter_surface(struct statement *s, const struct operand *operand,
                                           unsigned bytes, bool x_in_bytes)
 {
@@ -329,7 +330,7 @@ static void lower_sured(struct statement *s)
     struct surface_place surface =
         enter_surface(s, &s->operands[0], type_bits(s->type) / 8, !formatted);
     bool is_signed = type_is_signed(s->type);
-    if (formatted && by_sign[false] != by_sign[true]) { /* the surface's format decides */
+    if (formatted && by_sign[false] != by_sign[true]) { /* the surface's format decides the sign */
         uint32_t if_signed = ir_add_block(b->fn), if_unsigned = ir_add_block(b->fn);
         surface.after = surface.after ? surface.after : ir_add_block(b->fn);
         ir_value sign = query(b, ATTRIBUTE_IS_SIGNED, true, surface.handle, ir_word(b, 0));

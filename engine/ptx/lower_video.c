@@ -1,5 +1,6 @@
-/* The video instructions: exact arithmetic on selected bytes, half-words or words. The scalar ones
- * run at 64 bits and the SIMD ones at 32, where nothing overflows. */
+/* Lowers PTX's video instructions (vadd, vmad, vadd4 and so on): exact arithmetic on selected
+ * bytes, half-words or words. The scalar ones run at 64 bits and the SIMD ones at 32, where nothing
+ * overflows. */
 #include "engine/ptx/statement.h"
 
 enum video_op {
@@ -23,7 +24,8 @@ struct selector {
     uint8_t parts[4]; /* the last written comes first */
 };
 
-/* Takes the suffix off an operand, which is then a plain one. It picks among `span` bits. */
+/* Takes the suffix off an operand, which is then a plain register. The suffix selects among `span`
+ * bits. */
 static struct selector take_selector(struct statement *s, unsigned index, unsigned span)
 {
     struct operand *operand = &s->operands[index];
@@ -182,7 +184,8 @@ static void lower_vmad(struct statement *s)
 
     ir_value x = scalar_source(s, A), y = scalar_source(s, B);
     ir_value product = EMIT(b, OP_MUL, x, y);
-    /* An unsigned product could pass for a negative one, and saturates long before that. */
+    /* An unsigned product could pass for a negative one, so it is capped, far above where it
+     * saturates. */
     if (saturates && !signed_product)
         product = ir_emit_with(b, OP_MIN_U, product, 1ULL << 62);
 

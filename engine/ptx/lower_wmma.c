@@ -1,5 +1,5 @@
-/* wmma. PTX does not say where a fragment's elements are. Here it is the tiles of the mma
- * instructions that would do the work, one after another. */
+/* Lowers wmma's loads, stores and products. PTX does not say where a fragment's elements are. Here
+ * a fragment is the tiles of the mma instructions that would do the work, one after another. */
 #include "engine/ptx/address.h"
 #include "engine/ptx/fragments.h"
 
@@ -9,7 +9,7 @@ struct fragment {
     enum role role;
     struct shape shape;
     enum ptx_type type;
-    /* Of the matrix as tiles have it, for which the lines of B are its columns. */
+    /* The matrix's size as its tiles hold it. For B, the lines are its columns. */
     unsigned lines, line_length;
     unsigned count;    /* of registers that differ */
     unsigned declared; /* multiplicands of f16 repeat theirs, to fill 8 */
@@ -136,7 +136,7 @@ static void multiply_fragments(struct statement *s)
     const enum ptx_type of_halves[] = {s->types[0], TYPE_F16, TYPE_F16, s->types[1]};
     struct product product = take_product(s, s->type_count == 2 ? of_halves : s->types);
     struct shape shape = product.shape;
-    /* Loading has already put both in order. */
+    /* The layouts are ignored, since wmma.load has already put both fragments in tile order. */
     require_next_of(s, "row col");
     require_next_of(s, "row col");
     require_operands(s, 4);

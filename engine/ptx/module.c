@@ -1,3 +1,5 @@
+/* Indexes the top level of PTX units: records their functions, variables and aliases, skips over
+ * bodies, and resolves names across units. */
 #include "engine/ptx/module.h"
 
 #include "engine/ptx/features.h"
@@ -13,7 +15,7 @@ struct indexer {
     struct ptx_module *module;
     struct ptx_unit *unit;
     struct lexer lex;
-    struct alias *aliases; /* they wait for the unit's end, as a target may be defined later */
+    struct alias *aliases; /* resolved at the unit's end, as a target may be defined later */
 };
 
 static struct ptx_symbol *new_symbol(struct ptx_module *module, struct ptx_unit *unit,
@@ -59,7 +61,8 @@ struct ptx_symbol *ptx_static_variable(struct ptx_module *module, struct ptx_uni
     return symbol;
 }
 
-/* Gives whether this definition is the one that the name now has. */
+/* Enters a symbol in the unit's table and the module's. Returns whether it is the definition that
+ * the name now has. */
 static bool publish(struct indexer *x, struct ptx_symbol *symbol, const char *at)
 {
     struct slice name = slice_of(symbol->name);
@@ -98,7 +101,7 @@ static void skip_attributes(struct lexer *lex)
         skip_parentheses(lex);
 }
 
-/* Stops at the body, or at the ';' of a declaration. */
+/* Skips a function's header, up to the body or the ';' of a declaration, and returns its name. */
 static struct slice skip_header(struct lexer *lex)
 {
     skip_attributes(lex);

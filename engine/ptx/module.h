@@ -43,7 +43,7 @@ struct ptx_symbol {
     /* A function or kernel. */
     const char *header; /* after .func or .entry, and any .attribute */
     bool address_taken; /* known once ptx_find_address_taken has run */
-    void *loaded;       /* for the module's owner */
+    void *loaded;       /* a kernel's struct kernel, which the module's owner sets */
 
     /* A variable. */
     struct ptx_declaration declaration;
@@ -64,7 +64,7 @@ struct ptx_module {
     bool address_taken_known;
 
     struct program_host host;
-    ptx_symbols uninitialised; /* placed by the load that is under way */
+    ptx_symbols uninitialised; /* allocated by the current load, and not yet initialised */
 };
 
 /* `module` starts zeroed, and must be freed even after a failure. */
@@ -72,22 +72,24 @@ void ptx_index(struct ptx_module *module, const struct ptx_text *units, size_t u
                struct ptx_failure *failure);
 void ptx_module_free(struct ptx_module *module);
 
-/* What a name means within `unit`, or for NULL to the host. NULL if it is not declared. */
+/* Looks a name up as `unit` sees it, or for NULL as the host does. NULL if it is not declared. */
 struct ptx_symbol *ptx_resolve(const struct ptx_module *module, const struct ptx_unit *unit,
                                struct slice name);
 
-/* A variable declared inside a function: one object, whichever kernels call that function. */
+/* Returns the symbol of a variable that is declared inside a function. It is one object, whichever
+ * kernels call that function. */
 struct ptx_symbol *ptx_static_variable(struct ptx_module *module, struct ptx_unit *unit,
                                        const struct ptx_declaration *declaration);
 
-/* Reads a declaration inside a function, after its .extern .func, and gives what it names. */
+/* Parses a declaration inside a function, after its .extern .func, and returns the symbol that it
+ * names. */
 struct ptx_symbol *ptx_extern_function(struct ptx_module *module, struct ptx_unit *unit,
                                        struct lexer *lex, struct slice *name);
 
 void ptx_find_address_taken(struct ptx_module *module, struct ptx_failure *failure);
 
-/* The address of a function or of a global or constant variable, which is placed if it has not
- * been. `lex` and `at` say where it is wanted. ptx_initialise_variables must follow. */
+/* Returns the address of a function or of a global or constant variable, allocating the variable if
+ * need be. Errors are reported at `lex` and `at`. ptx_initialise_variables() must follow. */
 uint64_t ptx_address_of(struct ptx_module *module, struct ptx_symbol *symbol,
                         const struct lexer *lex, const char *at);
 void ptx_initialise_variables(struct ptx_module *module, struct ptx_failure *failure);
@@ -96,5 +98,5 @@ void ptx_initialise_variables(struct ptx_module *module, struct ptx_failure *fai
 void ptx_check_initialiser(struct ptx_module *module, const struct ptx_symbol *symbol,
                            const struct lexer *lex);
 
-/* After a failed load: its variables will be initialised again when next needed. */
+/* Called after a failed load, so that its variables are initialised again when next needed. */
 void ptx_abandon_variables(struct ptx_module *module);

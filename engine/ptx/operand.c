@@ -1,3 +1,5 @@
+/* Parses an instruction's operands, and looks their names up in the function's scopes and the
+ * module. */
 #include "engine/ptx/function.h"
 
 enum { MAX_ITEMS = 4096 };
@@ -33,7 +35,7 @@ static struct operand parse_component(struct ptx_function *f)
 }
 
 /* subscript := constant | component offset?
- * Gives its constant part. */
+ * Returns the constant part. */
 static uint64_t parse_subscript(struct ptx_function *f, struct operand *array)
 {
     if (ptx_at_constant(&f->lex))

@@ -1,4 +1,4 @@
-/* An instruction's operands, as written. */
+/* The parsed operands of a PTX instruction: names, constants, addresses, vectors and lists. */
 #pragma once
 
 #include "engine/ptx/constant.h"

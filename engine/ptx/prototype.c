@@ -1,3 +1,5 @@
+/* Walks the text of a callee's prototype beside a call's operands, checking their types and
+ * converting constants. */
 #include "engine/ptx/prototype.h"
 
 /* A constant travels as two words only if its kind is TOKEN_F64. */

@@ -1,4 +1,4 @@
-/* Whether a call agrees with the declaration of what it calls. */
+/* Checks the arguments and results of a PTX call against the callee's prototype. */
 #pragma once
 
 #include "engine/ptx/statement.h"

@@ -1,3 +1,5 @@
+/* Keeps a function's names in two hash tables, for single names and for numbered ranges such as
+ * %r<100>. An inner scope's binding shadows an outer one's. */
 #include "engine/ptx/scope.h"
 
 static struct names *table_for(struct scopes *scopes, const struct binding *binding)

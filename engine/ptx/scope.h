@@ -1,4 +1,4 @@
-/* The names that are declared inside a function. */
+/* The symbol table for names that are declared inside a PTX function, with nested scopes. */
 #pragma once
 
 #include "engine/ir/ir.h"
@@ -7,7 +7,7 @@
 enum binding_kind {
     BOUND_REGISTERS, /* one, or a numbered range */
     BOUND_FRAME,     /* a local variable */
-    BOUND_WORDS,     /* a parameter of a function or of a call */
+    BOUND_WORDS,     /* a parameter of a function or of a call, held in 32-bit registers */
     BOUND_UNSIZED,   /* a parameter name[], whose one word is the argument's local address */
     BOUND_KERNEL_PARAM,
     BOUND_SET,    /* name<N>, of anything but registers */
@@ -23,10 +23,10 @@ struct binding {
     enum ptx_type type;
     uint32_t vector; /* values in one register */
     uint32_t range;
-    ir_value *values; /* of registers, made when first used; or of words */
+    ir_value *values; /* of registers, made when first used; or a parameter's words */
     uint32_t size, alignment;
     uint32_t offset; /* in the frame or the kernel's parameters; or a label's block */
-    bool in_frame;   /* words whose address has been taken, which live at `offset` */
+    bool in_frame;   /* a parameter whose address has been taken, which lives at `offset` */
     bool is_result, is_array;
     bool is_b128; /* a register that is held as a vector of two */
     struct ptx_symbol *symbol;
@@ -37,7 +37,7 @@ struct binding {
     struct binding *shadowed;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed structure is empty. */
 struct scopes {
     struct names singles, ranges;
     VEC(struct binding *) bindings; /* oldest first */

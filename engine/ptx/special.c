@@ -1,4 +1,4 @@
-/* The special registers. */
+/* Lowers reads of PTX's special registers, such as %tid, %laneid and %clock. */
 #include "base/run/options.h"
 #include "engine/ptx/cluster.h"
 #include "engine/ptx/features.h"

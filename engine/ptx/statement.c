@@ -1,3 +1,6 @@
+/* Parses one PTX instruction, finds its row in the tables of mnemonics, calls its lowering
+ * function, and applies its guard predicate. A modifier that the lowering did not take is an
+ * error. */
 #include "engine/ptx/statement.h"
 
 #include <pthread.h>
@@ -182,7 +185,8 @@ static const struct row *find_row(const struct statement *s, struct slice name)
         if (types >> s->type & 1 && s->type_count <= 1U + row->mnemonic->extra_types)
             return row;
     }
-    /* We have every form of these on the basic types. */
+    /* We support every form of these instructions on the basic types, so any other form is
+     * invalid. */
     static const char complete[] = "add sub mul mad fma div rem abs neg min max rcp sqrt and or "
                                    "xor not shl shr popc clz setp selp";
     if (index_among(name, complete) >= 0 && s->type_count == 1 &&
@@ -224,7 +228,7 @@ static void parse_operands(struct statement *s)
         reject_invalid(s, NULL, "takes %u operands, not %u", mnemonic->operands, s->operand_count);
 }
 
-/* A modifier that has been understood may be said again. */
+/* A modifier that has been understood may be repeated. */
 static void take_repetitions(struct statement *s)
 {
     for (unsigned i = 0; i < s->modifier_count; i++)
@@ -260,7 +264,8 @@ static bool can_write_in_place(struct ptx_function *f, ir_value first_temporary)
 static void commit_writes(struct ptx_function *f, ir_value guard, ir_value first_temporary)
 {
     struct ir_builder *b = &f->b;
-    /* Through fresh registers, since one write's target may be another's value. */
+    /* Several writes go through fresh registers, since one write's target may be another's
+     * value. */
     VEC_EACH (write, &f->writes) {
         if (guard) {
             write->value = ir_select(b, guard, write->value, write->target);
@@ -289,7 +294,7 @@ static void mark_position(struct ptx_function *f, const char *at)
                                   (uint32_t)(at - unit->source.text), f->file, f->line, f->caller});
 }
 
-/* Until PTX ISA 1.4 gave a choice, .approx went without saying. */
+/* Before PTX ISA 1.4, these instructions were approximate without saying .approx. */
 static void imply_approx(struct statement *s, struct slice name)
 {
     if (s->f->symbol->unit->version < 14 && s->modifier_count < MAX_MODIFIERS &&

@@ -1,3 +1,4 @@
+/* The table of PTX's types, and the lookup of a type by name. */
 #include "engine/ptx/types.h"
 
 const struct ptx_type_info ptx_types[TYPE_COUNT] = {

@@ -1,3 +1,4 @@
+/* PTX's types, such as .u32 and .f16x2, with their widths, and bit sets of types. */
 #pragma once
 
 #include "base/names.h"

@@ -1,4 +1,5 @@
-/* From operands to values, and back. */
+/* Reads an instruction's source operands into IR values and writes IR values to its results,
+ * checking each register's type. */
 #include "engine/ptx/cluster.h"
 #include "engine/ptx/words.h"
 
@@ -102,7 +103,8 @@ ir_value variable_address(struct statement *s, const struct operand *operand, en
     return EMIT(b, OP_ADD, start, ir_emit_with(b, OP_MUL, index, operand_element_bytes(operand)));
 }
 
-/* ptxas hardly checks the registers of bf16 values, and lets some predicates pass for words. */
+/* Fails unless a register suits a type. ptxas hardly checks the registers of bf16 values, and lets
+ * some predicates pass for words. */
 static void require_suitable(const struct statement *s, const struct operand *operand,
                              enum ptx_type type)
 {

@@ -1,4 +1,5 @@
-/* Gives a module's variables their storage and first values. */
+/* Allocates a module's global and constant variables on first use, and evaluates their
+ * initialisers. */
 #include "engine/address_space.h"
 #include "engine/ptx/constant.h"
 #include "engine/ptx/module.h"
@@ -77,7 +78,7 @@ static uint64_t parse_unmasked(struct initialiser *in, enum ptx_type type)
         lex_invalid(lex, at, "expected a single value");
     struct ptx_constant constant = ptx_parse_constant(lex);
     if (type == TYPE_B8 || type == TYPE_B16 || type == TYPE_B128)
-        return constant.bits; /* even a float's, of which ptxas keeps those that fit */
+        return constant.bits; /* even for a float, of whose bits ptxas keeps those that fit */
     bool is_invalid = !ptx_constant_has_class(constant, type);
     if (is_invalid || !ptx_constant_as(constant, type, &bits))
         lex_fail_as(lex, is_invalid, at, "the constant does not suit the variable's type");
@@ -144,7 +145,7 @@ void ptx_initialise_variables(struct ptx_module *module, struct ptx_failure *fai
 void ptx_check_initialiser(struct ptx_module *module, const struct ptx_symbol *symbol,
                            const struct lexer *lex)
 {
-    /* Long tables wait until a kernel needs them. */
+    /* Long tables are not checked until a kernel needs them. */
     enum { LONGEST_TEXT = 200 };
     const char *text = symbol->declaration.initializer;
     if (lex->token.at - text > LONGEST_TEXT)

@@ -1,3 +1,5 @@
+/* Converts a call's arguments and results to and from 32-bit words, and accesses .param variables
+ * that are held in such words. */
 #include "engine/ptx/words.h"
 
 enum { MAX_CALL_WORDS = 16384 };
@@ -22,7 +24,7 @@ uint32_t ptx_list_words(const struct ptx_function *f, const struct operand *list
     return count;
 }
 
-/* Between a variable's words and its place in the frame. */
+/* Copies between a .param variable's words and its place in the frame. */
 static void transfer(struct ir_builder *b, enum ir_op op, const struct binding *binding)
 {
     ir_value address = ir_emit_as(b, OP_FRAME, CLASS_32, 0, binding->offset);

@@ -1,4 +1,4 @@
-/* A handler for each pure row of the opcode table, at each width. */
+/* Generates the interpreter's handler for each pure operation of ir/ops.def, at 32 and 64 bits. */
 #include "engine/interp/simd/rows.h"
 #include "engine/ir/semantics.h"
 

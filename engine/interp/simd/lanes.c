@@ -1,4 +1,5 @@
-/* Instructions that look across a warp's lanes, or at who they are. */
+/* The handlers for branches, special registers and parameters, and the fast paths of collectives
+ * whose lanes are all active. */
 #include "engine/interp/simd/rows.h"
 
 static const struct step *run_branch(struct warp *warp, const struct step *step)
@@ -67,7 +68,7 @@ static const struct step *run_ballot(struct warp *warp, const struct step *step)
     return step + 1;
 }
 
-/* A lane that is not there gives 0. */
+/* Reading from a lane that is not active gives 0. */
 static const struct step *run_shuffle(struct warp *warp, const struct step *step)
 {
     if (!members_are_here(warp, operand_row(warp, step, 1)))

@@ -1,5 +1,6 @@
-/* The tensor cores. ir/matrix.h has the layout. PTX leaves the rounding open: here each product is
- * added in turn, in rising k, by a fused multiply-add, so every host gives the same bits. */
+/* The handlers for tensor core operations: MMA, and loading, storing and transposing tiles.
+ * ir/matrix.h has the layout. PTX leaves the rounding open: here each product is added in turn, in
+ * rising k, by a fused multiply-add, so every host gives the same bits. */
 #include "engine/ir/matrix.h"
 
 #include "engine/interp/simd/rows.h"
@@ -15,7 +16,7 @@ typedef float float_row[WARP_SIZE] __attribute__((aligned(64)));
 /* Where an MMA's operands start. */
 enum { FIRST_C = ACCUMULATORS + 1, FIRST_A = FIRST_C + ACCUMULATORS };
 
-/* Each group of four takes the value of its member `t`. */
+/* Each group of four values is replaced by its member `t`. */
 INLINED native_floats spread_in_quads(const float *values, int t)
 {
 #if defined(__AVX512F__)
@@ -38,7 +39,8 @@ INLINED native_floats repeat_quad(const float *quad)
 #endif
 }
 
-/* No product has more than 24 bits, so a sum that is rounded to a double first ends up the same. */
+/* Without FMA this goes through a double. No product has more than 24 bits, so rounding the sum to
+ * a double first gives the same result. */
 INLINED native_floats add_product(native_floats sum, native_floats a, native_floats b)
 {
 #if defined(__AVX512F__)
@@ -78,8 +80,8 @@ INLINED F32 f32_from_e4m3(U32 bits)
     return f32_from_f16(half) * 256;
 }
 
-/* Element `e` of each lane's register. Integers become singles too: no sum of their products
- * reaches 2^24, so it is exact. */
+/* Converts element `e` of each lane's register to a single. That includes integers: no sum of their
+ * products reaches 2^24, so it is exact. */
 INLINED void decode(float *values, const U32 *words, enum multiplicand type, unsigned e)
 {
 #define AS_SINGLES(value)    \
@@ -159,7 +161,7 @@ static void multiply(struct warp *warp, const struct step *step, float_row sums[
         const U32 *upper = listed_row(warp, step, FIRST_A + 2 * chunk);
         const U32 *lower = listed_row(warp, step, FIRST_A + 2 * chunk + 1);
         const U32 *b = listed_row(warp, step, FIRST_A + 2 * form.chunks + chunk);
-        switch (form.a) { /* the commonest are worth code of their own */
+        switch (form.a) { /* the commonest types get specialised code */
         case MULTIPLY_F16:
             multiply_chunk(sums, upper, lower, b, MULTIPLY_F16, MULTIPLY_F16, 2);
             break;
@@ -200,7 +202,8 @@ static const struct step *run_integer_mma(struct warp *warp, const struct step *
     multiply(warp, step, sums);
     for (unsigned r = 0; r < ACCUMULATORS; r++) {
         const U32 *c = listed_row(warp, step, FIRST_C + r);
-        /* As signs, the bits that agree have added 1, and those that differ have taken 1 away. */
+        /* The bits were decoded as signs, so those that agree have added 1, and those that differ
+         * have subtracted 1. Recover the number that differ. */
         if (form.a == MULTIPLY_XOR)
             EACH_LANE (i)
                 sums[r][i] = ((F32)(4 * form.per_register * form.chunks) - sums[r][i]) / 2;
@@ -222,7 +225,7 @@ INLINED void add_double_product(double_quad *sum, F64 a, const double_quad *b)
 #endif
 }
 
-/* For one register of the accumulators. `b` is where the first of its columns starts. */
+/* Updates one register of the accumulators. `b` points at the first of that register's columns. */
 INLINED void multiply_doubles(double_quad *sums, const F64 *a, const F64 *b)
 {
     double_quad columns[4];
@@ -233,8 +236,8 @@ INLINED void multiply_doubles(double_quad *sums, const F64 *a, const F64 *b)
             add_double_product(&sums[line], a[4 * line + k], &columns[k]);
 }
 
-/* One lane of accumulator `r` again, term by term, since vector code may pass on any of its NaNs.
- */
+/* Recomputes one lane of accumulator `r` term by term, since vector code may pass on any of several
+ * NaNs. */
 static F64 sum_with_nan(struct warp *warp, const struct step *step, unsigned r, unsigned lane)
 {
     union product_form form = {.imm = step->insn->imm};

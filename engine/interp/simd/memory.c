@@ -1,15 +1,16 @@
-/* Loads and stores. Each half of the warp is looked at by itself, since blocks 16 threads wide are
- * common: its addresses are often consecutive, or all the same. Inactive lanes touch nothing. */
+/* The handlers for loads, stores and 32-bit atomic adds. Each half of the warp is examined by
+ * itself, since blocks 16 threads wide are common: a half's addresses are often consecutive, or all
+ * the same. Inactive lanes touch nothing. */
 #include <string.h>
 
 #include "engine/interp/simd/rows.h"
 
 enum { QUAD = 4, HALF = WARP_SIZE / 2, HALF_LANES = (1 << HALF) - 1 };
 
-/* Unrolled first, such a short loop would not be vectorised. */
+/* GCC would unroll such a short loop first, and then not vectorise it. */
 #define EACH_IN_HALF(i) INDEPENDENT _Pragma("GCC unroll 1") for (size_t i = 0; (i) < HALF; (i)++)
 
-/* All constants where the functions below are inlined. */
+/* The members are all compile-time constants where the functions below are inlined. */
 struct form {
     bool stores, in_window, is_signed;
     unsigned size, count;
@@ -18,8 +19,8 @@ struct form {
 struct half {
     const void *addresses;
     char *base;
-    uint32_t offset, wrap;                 /* in a window */
-    uint64_t start, span, inside, outside; /* otherwise; a copy of the block's reach */
+    uint32_t offset, wrap;                 /* for a shared or local access */
+    uint64_t start, span, inside, outside; /* for any other: from the block's address map */
     void *rows[4];
 };
 
@@ -130,7 +131,7 @@ INLINED struct half find_half(const struct warp *warp, const struct step *step, 
     return h;
 }
 
-/* False, with nothing loaded, unless each quad is aligned as a whole. */
+/* Returns false, with nothing loaded, unless each quad is aligned as a whole. */
 INLINED bool load_quads(struct form form, struct half h)
 {
     const size_t bytes = (size_t)QUAD * form.size;
@@ -147,7 +148,7 @@ INLINED bool load_quads(struct form form, struct half h)
     return true;
 }
 
-/* For a half whose lanes are all active. False if its addresses follow no pattern. */
+/* Moves a half warp whose lanes are all active. False if its addresses follow no pattern. */
 INLINED bool move_regular(struct form form, struct half h)
 {
     const size_t bytes = (size_t)form.size * form.count;

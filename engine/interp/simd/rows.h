@@ -1,5 +1,6 @@
-/* Work on whole rows. The files here are plain loops over 32 lanes, built once for each kind of
- * host with SIMD_SET as its name; the compiler turns the loops into vector code. */
+/* Helpers for handlers that work on whole rows of 32 lanes. The files in this folder are plain
+ * loops, which the C compiler vectorises. They are built once for each SIMD instruction set, with
+ * SIMD_SET as its name. */
 #pragma once
 
 #include <immintrin.h>
@@ -12,7 +13,8 @@
 
 #define INLINED static inline __attribute__((always_inline))
 
-/* A result may be in the very row of a source, but never partly over one. */
+/* Tells the C compiler that iterations are independent: a result may be in the same row as a
+ * source, but never overlaps one partly. */
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else

@@ -1,6 +1,6 @@
-/* Texture fetches. Each stage decides once what the texture asks for, and then loops over the warp:
- * coordinates to indices, indices to texels, texels to channels, channels to their blend. Lanes
- * that differ in texture or level take turns. */
+/* The handler for texture fetches. Each stage decides once what the texture asks for, and then
+ * loops over the warp: coordinates to indices, indices to texels, texels to channels, channels to
+ * their filtered value. Lanes that differ in texture or mipmap level take turns. */
 #include "engine/interp/simd/rows.h"
 #include "engine/interp/texture.h"
 #include "engine/ir/semantics.h"
@@ -8,7 +8,7 @@
 /* Weights have eight bits after the point. */
 #define WEIGHT_STEPS 256.0F
 
-/* As an index: the border. */
+/* The index that stands for the border colour. */
 enum { OUTSIDE = -1 };
 
 typedef union {
@@ -30,7 +30,7 @@ struct sampling {
     row on_face[2];
 };
 
-/* Along one axis: the texels either side of a coordinate, and the second's share. */
+/* Along one axis: the texels on either side of a coordinate, and the weight of the second. */
 struct neighbours {
     row index[2], weight;
 };
@@ -40,7 +40,7 @@ INLINED uint32_t all_if(bool condition)
     return -(uint32_t)condition;
 }
 
-/* NaN counts as 0. */
+/* Clamps a value. NaN counts as 0. */
 INLINED float confine(float value, float least, float most)
 {
     value = value == value ? value : 0;
@@ -88,7 +88,8 @@ INLINED void apply_address_mode(row *indices, enum address_mode mode, int32_t si
     }
 }
 
-/* In texels, and near enough to the texture to make an index. */
+/* Converts coordinates to texel units, and brings them near enough to the texture to fit an
+ * integer. */
 INLINED void scale_coordinates(const struct sampling *s, unsigned axis, float size, row *position)
 {
     const struct sampler *sampler = &s->texture->sampler;
@@ -116,7 +117,7 @@ INLINED void split_positions(const row *position, struct neighbours *found)
     }
 }
 
-/* Unless `both` are wanted, finds only the texel that the coordinate is in, as the first. */
+/* Unless `both` is set, finds only the texel that holds the coordinate, as index[0]. */
 static void find_neighbours(const struct sampling *s, const struct texture_level *level,
                             unsigned axis, bool both, struct neighbours *found)
 {
@@ -144,7 +145,7 @@ static void find_neighbours(const struct sampling *s, const struct texture_level
     }
 }
 
-/* Moves each texel that is off its face onto the face that lies there. */
+/* For a seamless cube map, moves each texel that is off its face onto the adjoining face. */
 static void cross_edges(int32_t size, row at[2], row *slice)
 {
     for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
@@ -174,7 +175,7 @@ struct places {
     const row *x, *y, *slice;
 };
 
-/* The texels of `count` lanes, which follow that of the `first`. */
+/* Loads `count` consecutive texels, starting at the texel of lane `first`. */
 INLINED void load_run(struct texture_level level, struct places at, unsigned bytes, size_t first,
                       size_t count, row *restrict words)
 {
@@ -309,7 +310,8 @@ INLINED double weighted(float value, float weight)
     return (double)(weight != 0 ? value : 0) * weight;
 }
 
-/* Along an axis on which all lanes are at the centres of texels, the second ones are left out. */
+/* Linear filtering. Along an axis on which all lanes are at the centres of texels, the second
+ * neighbours are left out. */
 static void blend_corners(const struct sampling *s, const struct texture_level *level,
                           const struct neighbours *axes, uint32_t lanes, struct color *color)
 {
@@ -320,7 +322,7 @@ static void blend_corners(const struct sampling *s, const struct texture_level *
         read_corner(s, level, axes, 0, lanes, color);
         for (unsigned channel = 0; channel < channels; channel++)
             EACH_LANE (i)
-                color->channels[channel].reals[i] += 0.0F; /* as a blend does, to -0 and NaN */
+                color->channels[channel].reals[i] += 0.0F; /* treats -0 and NaN as blending would */
         return;
     }
     _Alignas(64) double sums[MAX_CHANNELS][WARP_SIZE];
@@ -382,7 +384,7 @@ INLINED void merge_color(struct color *color, const struct color *part, uint32_t
         blend(&color->channels[channel], &part->channels[channel], false, lanes);
 }
 
-/* Each lane from a level of its own. */
+/* Samples each lane from its own mipmap level. */
 static void sample_levels(const struct sampling *s, const row *levels, uint32_t lanes,
                           struct color *color)
 {
@@ -449,7 +451,7 @@ static void choose_slices(struct sampling *s, const row *layers)
     s->coordinates[1] = &s->on_face[1];
 }
 
-/* For those of `lanes` that name the same texture as the first. Gives which they are. */
+/* Samples for those of `lanes` that name the same texture as the first, and returns those lanes. */
 static uint32_t sample_texture(struct warp *warp, const struct step *step, uint32_t lanes,
                                struct color *color)
 {

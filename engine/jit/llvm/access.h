@@ -1,4 +1,5 @@
-/* What the ways of emitting a load or a store share. */
+/* A load, store or atomic that is being emitted as LLVM IR, and the strategies for emitting it.
+ * memory.c chooses among them. */
 #pragma once
 
 #include "engine/jit/llvm/emitter.h"
@@ -10,35 +11,38 @@ struct access {
     bool stores;
     unsigned size, count; /* of the elements */
     LLVMTypeRef element;
-    unsigned piece_lanes; /* how many are moved together */
+    unsigned piece_lanes; /* how many lanes are moved together */
 };
 
-/* Where the bytes are, for one address or a vector. Offsets into a window stay as they are. */
+/* Translates a global address, or a vector of them, into host addresses. Offsets into a shared or
+ * local window are returned as they are. */
 LLVMValueRef access_translate(const struct access *a, LLVMValueRef addresses);
 
-/* In code for launches that have a `may_access`, faults unless that agrees. */
+/* If the launch has a `may_access`, emits a check that faults unless the access is allowed. */
 void access_check_reach(const struct access *a);
 
-/* Where the bytes of one lane of a pattern are. */
+/* Returns a pointer to the bytes that one lane accesses. The address must not be varying. */
 LLVMValueRef access_address(const struct access *a, unsigned lane);
 
-/* Misalignment does the host no harm, so it is only noted, without a branch. */
+/* Records misalignment if `bits` is not zero. A misaligned access does the host no harm, so it is
+ * recorded without a branch, and reported when the block ends. */
 void access_note_stray(struct emitter *e, LLVMValueRef bits);
 
-/* For the `piece_lanes` lanes of a pattern that begin at `first_lane`. */
+/* Checks the alignment of the `piece_lanes` lanes that begin at `first_lane`. */
 void access_note_alignment(const struct access *a, unsigned first_lane);
 
-/* Element `index` as it is in memory. */
+/* Returns element `index` of the value to store, at its width in memory. */
 LLVMValueRef access_stored_element(const struct access *a, unsigned index);
 void access_write_element(const struct access *a, unsigned index, LLVMValueRef value);
 
-/* Each is false if the addresses do not suit it. */
+/* The strategies. Each returns false if the addresses do not suit it. */
 bool move_stretches(struct access *a);
 bool move_lane_by_lane(struct access *a);
 bool move_scattered(const struct access *a);
 bool add_in_shared_memory(const struct access *a);
 
-/* For a vector of global addresses, and for one of offsets into a window. */
+/* Scalarised accesses: a load from a vector of global addresses, and an atomic add at a vector of
+ * offsets into a window. */
 LLVMValueRef load_lane_by_lane(const struct access *a, LLVMValueRef addresses);
 void add_lane_by_lane(const struct access *a, LLVMValueRef window, LLVMValueRef offsets);
 

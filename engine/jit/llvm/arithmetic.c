@@ -1,5 +1,6 @@
-/* The pure rows of the opcode table, on scalars or on vectors. Each must give just what the row's
- * expression does; those that are not here go to its handler. */
+/* Emits LLVM IR for the pure operations of ir/ops.def, on scalars or on vectors. Each must give
+ * exactly what its expression in that table gives. Operations that are not here call the
+ * interpreter's handler. */
 #include <string.h>
 
 #include "engine/ir/semantics.h"
@@ -77,7 +78,7 @@ static LLVMValueRef equals(const struct operation *o, LLVMValueRef value, uint64
     call_intrinsic((o)->e, "llvm." name, TYPES(LLVMTypeOf(VALUES(__VA_ARGS__)[0])), \
                    VALUES(__VA_ARGS__))
 
-/* The rows that are one of LLVM's instructions or intrinsics. */
+/* The operations that map to a single LLVM instruction or intrinsic. */
 static const struct direct {
     LLVMOpcode opcode;
     LLVMIntPredicate integer_relation;
@@ -159,7 +160,8 @@ static LLVMValueRef high_product(const struct operation *o, bool is_signed)
     return resized(o, LLVMBuildLShr(o->b, product, like(product, o->bits), ""), o->bits, false);
 }
 
-/* By a divisor that is neither 0 nor -1. LLVM has its own way with constants. */
+/* Divides by a divisor that is neither 0 nor -1. Vectors go through doubles, unless the divisor is
+ * a constant, which LLVM turns into a multiplication. */
 static LLVMValueRef safe_quotient(const struct operation *o, LLVMValueRef divisor, bool is_signed)
 {
     if (o->lanes == 1 || LLVMIsConstant(divisor))
@@ -275,7 +277,8 @@ static LLVMValueRef integer_op(const struct operation *o)
     }
 }
 
-/* An AVX-512 intrinsic on each 512 bits of the vectors; other arguments go to each as they are. */
+/* Applies an AVX-512 intrinsic to each 512 bits of the vector arguments. Scalar arguments are
+ * passed to each call unchanged. */
 static LLVMValueRef in_pieces(const struct operation *o, const char *stem, const char *suffix,
                               LLVMValueRef *arguments)
 {
@@ -381,12 +384,13 @@ static LLVMValueRef narrow_to_16(const struct operation *o, bool is_bfloat)
     } else {
         bits = as_bits(o, LLVMBuildFPTrunc(o->b, o->x, floats(o, 16), ""), 16);
     }
-    /* Extended last, so that LLVM can cancel that against the next operation's truncation. */
+    /* The result is extended last, so that LLVM can cancel that against the next operation's
+     * truncation. */
     bits = choose(o, compare(o, LLVMRealUNO, o->x, o->x), like(bits, 0x7fff), bits);
     return resized(o, bits, 32, false);
 }
 
-/* As fma_to_odd() in semantics.h. */
+/* The same computation as fma_to_odd() in ir/semantics.h. */
 static LLVMValueRef fma_rounded_to_odd(const struct operation *o)
 {
     LLVMBuilderRef b = o->b;
@@ -452,7 +456,8 @@ static LLVMValueRef float_op(const struct operation *o)
     }
 }
 
-/* LLVM is free to leave a signalling NaN as it is, as when it cancels two conversions. */
+/* Makes a NaN quiet. LLVM is free to leave a signalling NaN as it is, as when it cancels two
+ * conversions. */
 static LLVMValueRef quiet(const struct operation *o, LLVMValueRef value)
 {
     unsigned width = ir_class_of(o->e->fn, o->insn->dst[0]) == CLASS_64 ? 64 : 32;
@@ -476,7 +481,7 @@ static LLVMValueRef any_op(const struct operation *o)
                : value;
 }
 
-/* On whole vectors, or for `lanes` of 1 on the values of `lane`. */
+/* Computes an instruction on whole vectors, or if `lanes` is 1, on the values of `lane`. */
 static LLVMValueRef compute(struct emitter *e, const struct ir_insn *insn, unsigned lanes,
                             unsigned lane)
 {
@@ -497,7 +502,8 @@ static LLVMValueRef compute(struct emitter *e, const struct ir_insn *insn, unsig
                : NULL;
 }
 
-/* A form's scalars are the values of its groups' first lanes, whatever the operation. */
+/* An affine result needs only its scalars, which are the values of each group's first lane,
+ * whatever the operation. */
 bool emit_pure(struct emitter *e, const struct ir_insn *insn)
 {
     if (!ir_has(insn, OP_PURE))

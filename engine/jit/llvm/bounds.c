@@ -1,11 +1,12 @@
-/* Between the barriers of a tree reduction, most warps only find that none of their lanes is within
- * a bound. Their least and greatest values tell that much sooner than a vector comparison. */
+/* Emits scalar tests that can show a comparison to be the same in all lanes, from the least and
+ * greatest values of two affine operands. Between the barriers of a tree reduction, most warps have
+ * no lane within the bound, and these tests find that out much sooner than a vector comparison. */
 #include "engine/jit/llvm/emitter.h"
 
-/* A pattern's least and greatest values, in the order of unsigned numbers. */
+/* The least and greatest values of an affine operand, in the order of unsigned numbers. */
 struct range {
     LLVMValueRef low, high;
-    LLVMValueRef is_unbroken; /* by a wrap around */
+    LLVMValueRef is_unbroken; /* the lanes' values do not wrap around */
 };
 
 static bool has_range(const struct form *form)

@@ -1,4 +1,5 @@
-/* What a warp's lanes do together. A site has made sure that all the members are active. */
+/* Emits LLVM IR for shuffles, ballots, reductions and fences. A safepoint before each collective
+ * has already made sure that all the lanes in its member mask are active. */
 #include "engine/jit/llvm/emitter.h"
 
 static bool is_uniform(const struct emitter *e, ir_value value)

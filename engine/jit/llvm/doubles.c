@@ -1,6 +1,6 @@
-/* Arithmetic on doubles, whose NaNs keep their sign and payload. The processor does just that, and
- * takes the first of several. LLVM's own instructions promise neither: it swaps operands, moves
- * negations and drops a product by one. So these are written as inline assembly. */
+/* Emits arithmetic on doubles as inline assembly, so that a NaN keeps its sign and payload. The
+ * processor does just that, and passes on the first of several NaNs. LLVM's own instructions
+ * promise neither: LLVM swaps operands, moves negations and drops a multiplication by one. */
 #include <string.h>
 
 #include "engine/jit/llvm/emitter.h"
@@ -11,7 +11,7 @@ static const char *const mnemonics[OP_COUNT] = {
     [OP_FSQRT] = "vsqrt", [OP_FMA] = "vfmadd231", [OP_FMS] = "vfmsub231", [OP_FNMA] = "vfnmadd231",
 };
 
-/* The encoding is named, or the assembler would swap operands to get a shorter one. */
+/* The text names the encoding, or the assembler would swap operands to get a shorter one. */
 static LLVMValueRef assembly_for(const struct emitter *e, const struct ir_insn *insn,
                                  LLVMValueRef source)
 {
@@ -32,7 +32,8 @@ static LLVMValueRef assembly_for(const struct emitter *e, const struct ir_insn *
                             LLVMInlineAsmDialectATT, false);
 }
 
-/* The attributes let LLVM merge, move and drop the call. For "memory", 0 means none. */
+/* Calls the assembly on operands that each fit one register. The attributes let LLVM merge, move
+ * and drop the call. For "memory", 0 means none. */
 static LLVMValueRef on_registers(struct emitter *e, const struct ir_insn *insn,
                                  LLVMValueRef *sources)
 {

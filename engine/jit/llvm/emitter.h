@@ -1,5 +1,6 @@
-/* From a plan to LLVM's IR. A varying value is a vector of 32 integers or bits; any other is its
- * form's scalars. */
+/* The state and helpers of the emitter, which turns a JIT plan into LLVM IR. A varying value
+ * becomes a vector of 32 integers or bits. Any other value becomes the scalars of its affine
+ * form. */
 #pragma once
 
 #include <llvm-c/Core.h>
@@ -12,19 +13,20 @@ struct value {
     LLVMValueRef parts[MAX_GROUPS];
 };
 
-/* What flows along the jumps: the registers, each block's pending lanes, and the live lanes. */
+/* The current SSA value of a variable. The variables are the kernel's registers, the mask of the
+ * lanes that wait at each basic block, and the mask of live lanes. */
 struct variable_state {
     struct value value;
-    uint32_t epoch;     /* it is there only if this is the emitter's */
-    bool is_in_slot;    /* as well */
-    uint32_t shared_in; /* the block, from 1, whose pending lanes need the register */
+    uint32_t epoch;     /* `value` is valid only if this equals the emitter's */
+    bool is_in_slot;    /* the spill slot holds the same value */
+    uint32_t shared_in; /* the basic block, plus 1, during which waiting lanes need the value */
 };
 
 /* Scalar tests which, if they pass, show that a predicate is the same in all lanes. */
 struct verdicts {
     ir_value predicate;
     uint32_t epoch;
-    LLVMValueRef surely[2]; /* false, true */
+    LLVMValueRef surely[2]; /* the tests for all false, and for all true */
 };
 
 struct emitter {
@@ -41,8 +43,8 @@ struct emitter {
 
     LLVMValueRef workspace, thread_block; /* the arguments */
     LLVMValueRef warp, record;
-    LLVMValueRef dispatch; /* the switch on a record's site */
-    /* These are on the stack. */
+    LLVMValueRef dispatch; /* the switch that resumes a warp at its safepoint */
+    /* Pointers to counters and flags on the function's stack. */
     LLVMValueRef stray_bits, spins_left, block_spins, votes, any_waiting, any_striding;
     LLVMBasicBlockRef next_warp, finish_warp, stop;
 
@@ -54,12 +56,12 @@ struct emitter {
     ir_value last_address;      /* so that neighbouring accesses can share their overheads */
     int64_t last_offset;
     struct verdicts verdicts;
-    unsigned streams; /* accesses that prefetch, so far */
+    unsigned streams; /* how many accesses prefetch, so far */
 };
 
-/* values.c: LLVM's own constructs, in fewer words. */
+/* builder.c: short forms of LLVM's own constructs. */
 
-LLVMTypeRef lanes_of(LLVMTypeRef element, unsigned lanes); /* 1 gives the element */
+LLVMTypeRef lanes_of(LLVMTypeRef element, unsigned lanes); /* 1 lane gives a scalar */
 unsigned lane_count(LLVMValueRef value);
 LLVMTypeRef class_type(const struct emitter *e, enum ir_class class);
 LLVMValueRef word(const struct emitter *e, uint32_t bits);
@@ -69,7 +71,7 @@ LLVMValueRef shuffle(struct emitter *e, LLVMValueRef a, LLVMValueRef b, const un
                      unsigned count);
 LLVMValueRef slice_lanes(struct emitter *e, LLVMValueRef vector, unsigned first, unsigned count);
 LLVMValueRef join_lanes(struct emitter *e, LLVMValueRef *pieces, unsigned count);
-/* With AVX-512 only. The indices are taken modulo the warp. */
+/* Needs AVX-512. The indices are taken modulo the warp size. */
 LLVMValueRef permute_lanes(struct emitter *e, LLVMValueRef words, LLVMValueRef indices);
 LLVMValueRef mask_to_lanes(struct emitter *e, LLVMValueRef mask);
 LLVMValueRef lanes_to_mask(struct emitter *e, LLVMValueRef lanes);
@@ -78,14 +80,14 @@ LLVMValueRef byte_offset(struct emitter *e, LLVMValueRef pointer, int64_t offset
 LLVMValueRef element_at(struct emitter *e, LLVMTypeRef type, LLVMValueRef array,
                         LLVMValueRef index);
 LLVMValueRef at_offset(struct emitter *e, LLVMValueRef pointer, LLVMValueRef offset);
-LLVMValueRef first_lane_of(struct emitter *e, LLVMValueRef mask); /* which is not empty */
+LLVMValueRef first_lane_of(struct emitter *e, LLVMValueRef mask); /* the mask is not empty */
 LLVMValueRef load_at(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer, int64_t offset);
 LLVMValueRef load_unchanging(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
                              int64_t offset);
 LLVMValueRef store_at(struct emitter *e, LLVMValueRef value, LLVMValueRef pointer, int64_t offset);
 LLVMBasicBlockRef new_block(struct emitter *e);
 
-/* Goes to `rarely` if the condition holds, and leaves the builder in the other case. */
+/* Branches to `rarely` if the condition holds, and leaves the builder on the other path. */
 void branch_rarely(struct emitter *e, LLVMValueRef condition, LLVMBasicBlockRef rarely);
 
 /* `types` are those that the name is overloaded on. Both lists end with NULL. */
@@ -102,7 +104,7 @@ static inline bool all_active(const struct emitter *e)
 LLVMValueRef any_active(struct emitter *e, unsigned first_lane, unsigned count);
 LLVMValueRef workspace_row(struct emitter *e, unsigned index);
 
-/* registers.c */
+/* registers.c: variables, and the kernel's registers. */
 
 static inline uint32_t pending_variable(const struct emitter *e, uint32_t block)
 {
@@ -121,16 +123,16 @@ static inline bool has_variable(const struct emitter *e, uint32_t variable)
 
 void set_variable(struct emitter *e, uint32_t variable, struct value value);
 
-/* Zeros, for a variable that is not there. */
+/* Returns zeros for a variable that has no current value. */
 struct value get_variable(struct emitter *e, uint32_t variable);
 
 LLVMValueRef read_vector(struct emitter *e, ir_value reg);
-LLVMValueRef read_lane(struct emitter *e, ir_value reg, unsigned lane); /* not of a varying one */
+LLVMValueRef read_lane(struct emitter *e, ir_value reg, unsigned lane); /* not if varying */
 
-/* To the active lanes. */
+/* Writes a register in the active lanes. */
 void write_register(struct emitter *e, ir_value reg, const struct form *form, struct value value);
 
-/* A scalar for all lanes, or a vector. */
+/* Writes a uniform scalar or a varying vector. */
 void write_plain(struct emitter *e, ir_value reg, LLVMValueRef value);
 
 void save_register(struct emitter *e, ir_value reg);
@@ -139,35 +141,37 @@ struct value stable_instruction(struct emitter *e, const struct ir_insn *insn,
                                 const struct form *form);
 LLVMValueRef load_special(struct emitter *e, enum ir_special special);
 
-/* Calls a handler for the instruction's step and the active lanes. */
+/* Calls `function`, a handler, with the current instruction's step and the active lanes. */
 void call_on_step(struct emitter *e, LLVMValueRef function);
 
-/* Has the interpreter's handler do the instruction. */
+/* Emits a call to the interpreter's handler for the instruction. */
 void call_handler(struct emitter *e, const struct ir_insn *insn);
 
-/* Each is false, having emitted nothing of use, for an instruction that it leaves to a handler. */
+/* Each of these returns false, having emitted nothing of use, for an instruction that it leaves to
+ * a handler. */
 bool emit_pure(struct emitter *e, const struct ir_insn *insn);
 bool emit_access(struct emitter *e, const struct ir_insn *insn);
 bool emit_collective(struct emitter *e, const struct ir_insn *insn);
 
-/* doubles.c: arithmetic on scalars or vectors of doubles, or NULL if it has none for `insn`. */
+/* doubles.c: arithmetic on scalars or vectors of doubles. NULL if `insn` is not such an
+ * operation. */
 LLVMValueRef double_arithmetic(struct emitter *e, const struct ir_insn *insn,
                                LLVMValueRef *sources);
 
-/* The members of a collective that any active lane names. */
+/* The union of the active lanes' member masks, for a collective. */
 LLVMValueRef wanted_members(struct emitter *e, const struct ir_insn *insn);
 
-/* bounds.c: none, unless both sides are a scalar plus constant offsets. */
+/* range_tests.c: returns no tests unless both sides are a scalar plus constant offsets. */
 struct verdicts foresee_comparison(struct emitter *e, const struct ir_insn *insn);
 
-/* stops.c */
+/* safepoints.c */
 void emit_site(struct emitter *e, uint32_t site, const struct ir_insn *insn);
 
-/* flow.c: all the blocks, from where the builder is. */
+/* control_flow.c: emits all the basic blocks, starting where the builder is. */
 void emit_blocks(struct emitter *e);
 
-/* errata.c */
+/* workarounds.c */
 void avoid_masked_ternary_logic(LLVMModuleRef module);
 
-/* kernel.c */
+/* warp_loop.c */
 LLVMModuleRef emit_kernel(LLVMContextRef context, const struct plan *plan, bool has_avx512);

@@ -1,4 +1,4 @@
-/* Steers optimised code around what LLVM 19's code generator gets wrong. */
+/* Rewrites optimised LLVM IR to avoid a miscompilation in LLVM 19's code generator for AVX-512. */
 #include <string.h>
 
 #include "engine/jit/llvm/emitter.h"
@@ -14,7 +14,8 @@ static bool may_select_bits(LLVMValueRef value)
     return LLVMIsAInstruction(value) && LLVMGetInstructionOpcode(value) == LLVMOr;
 }
 
-/* The same value, but no instruction can be chosen that covers both its making and its use. */
+/* Returns the same value behind a fence, so that LLVM cannot merge its definition and its use into
+ * one instruction. */
 static LLVMValueRef fenced(struct emitter *e, LLVMValueRef vector)
 {
     LLVMTypeRef type = LLVMTypeOf(vector), element = LLVMGetElementType(type);
@@ -29,8 +30,8 @@ static LLVMValueRef fenced(struct emitter *e, LLVMValueRef vector)
     return LLVMBuildBitCast(e->b, floats, type, "");
 }
 
-/* A choice of bits, (a & mask) | (b & ~mask), becomes vpternlog. If that is masked and reads
- * memory, its operands can be exchanged without its truth table. */
+/* LLVM turns a bitwise select, (a & mask) | (b & ~mask), into vpternlog. If that instruction is
+ * masked and reads memory, LLVM may swap its operands without changing its truth table. */
 void avoid_masked_ternary_logic(LLVMModuleRef module)
 {
     LLVMContextRef context = LLVMGetModuleContext(module);

@@ -1,5 +1,6 @@
-/* Control flow within a warp, in SSA form as it is emitted. Each of the kernel's blocks is a node,
- * which the jumps to it tell what they have of its variables. jit/frontiers.c has foreseen them. */
+/* Emits a warp's control flow, building SSA form as it goes. Each basic block of the kernel is a
+ * node, and each jump to it records the variables' values for its phis. At a divergent branch, the
+ * later side's lanes wait in a mask. jit/thread_frontiers.c has predicted all of these jumps. */
 #include <string.h>
 
 #include "engine/jit/llvm/emitter.h"
@@ -52,7 +53,8 @@ static struct node *node_of(struct emitter *e, uint32_t block)
     return node;
 }
 
-/* Any other variable can be had again where it is needed, so is dropped rather than merged. */
+/* Whether a variable needs a phi. Any other can be reloaded or rematerialised where it is used, so
+ * it is dropped instead of merged. */
 static bool is_carried(const struct emitter *e, uint32_t variable)
 {
     return variable >= e->fn->values.count || e->plan->values[variable].storage == STORAGE_CARRIED;
@@ -64,7 +66,8 @@ static void add_incoming(struct value phis, struct value value, LLVMBasicBlockRe
         LLVMAddIncoming(phis.parts[i], &value.parts[i], &from, 1);
 }
 
-/* Around a loop, sets of lanes stay in AVX-512's mask registers, off the path from test to test. */
+/* Around a loop, lane masks are passed as vectors of bits, so that they stay in AVX-512's mask
+ * registers and off the critical path from one test to the next. */
 static bool travels_as_vector(const struct emitter *e, uint32_t block, uint32_t variable)
 {
     return e->has_avx512 && e->plan->blocks[block].loop_end && variable >= e->fn->values.count;
@@ -78,7 +81,8 @@ static struct value outgoing(struct emitter *e, uint32_t block, uint32_t variabl
     return value;
 }
 
-/* Records a jump from the builder's block, and gives where it goes. */
+/* Records a jump from where the builder is to a basic block of the kernel, and returns its
+ * target. */
 static LLVMBasicBlockRef edge_to(struct emitter *e, uint32_t block)
 {
     struct node *node = node_of(e, block);
@@ -101,7 +105,7 @@ static LLVMBasicBlockRef edge_to(struct emitter *e, uint32_t block)
     return node->start;
 }
 
-/* For each register, whether the loop at this block writes it. */
+/* For each register, whether the loop that starts at `head` writes it. */
 static bool *find_loop_writes(const struct emitter *e, uint32_t head)
 {
     bool *written = xcalloc(e->fn->values.count, sizeof *written);
@@ -162,18 +166,19 @@ static LLVMValueRef get_lanes(struct emitter *e, uint32_t variable)
     return get_variable(e, variable).parts[0];
 }
 
-/* Adds lanes to those pending at a block, or for NO_BLOCK ends them. */
+/* Adds lanes to those that wait at a basic block. For NO_BLOCK, the lanes exit. */
 static void send_lanes(struct emitter *e, uint32_t block, LLVMValueRef lanes)
 {
     uint32_t variable = block == NO_BLOCK ? live_variable(e) : pending_variable(e, block);
     LLVMValueRef before = get_lanes(e, variable);
-    /* They are all live, and none is pending, so either way each bit flips. */
+    /* The lanes are all live, and none of them is waiting, so in both cases their bits flip. */
     set_variable(
         e, variable,
         (struct value){{LLVMIsNull(before) ? lanes : LLVMBuildXor(e->b, before, lanes, "")}});
 }
 
-/* Sends lanes, of which there are some, and goes to the earliest block that may have any. */
+/* Sends a non-empty set of lanes to `block`, and jumps to the earliest basic block that may have
+ * lanes. */
 static void go_on(struct emitter *e, uint32_t block, LLVMValueRef lanes)
 {
     uint32_t variable = block == NO_BLOCK ? live_variable(e) : pending_variable(e, block);
@@ -246,7 +251,7 @@ static void emit_insn(struct emitter *e, const struct ir_insn *insn)
     }
 }
 
-/* Takes the block's pending lanes, or goes past it if there are none. */
+/* Makes the lanes that wait at the current basic block active, or skips it if there are none. */
 static void take_lanes(struct emitter *e)
 {
     uint32_t next = plan_first_pending(e->plan, e->block), own = pending_variable(e, e->block);
@@ -276,7 +281,7 @@ static void emit_block(struct emitter *e)
                plan->sites.items[site].insn == i;
              site++)
             emit_site(e, site, insn);
-        /* Their sites are all that there is to these. */
+        /* Barriers and calls need no code besides their safepoints. */
         if (!ir_has(insn, OP_BARRIER_KIND) && insn->op != OP_CALL && insn->op != OP_CALL_INDIRECT)
             emit_insn(e, insn);
     }

@@ -1,11 +1,13 @@
-/* The function around a kernel's code, which gives each warp its turns. */
+/* Emits the function around a kernel's code: a loop that runs each warp until it yields or
+ * finishes, in rounds, until all the warps have finished. */
 #include <string.h>
 
 #include "engine/extent.h"
 #include "engine/jit/llvm/emitter.h"
 
-/* Iterations of polling loops in one turn, after which the warp may be waiting for one of its own
- * block. It is enough to outlast a wait for another host thread. */
+/* The iterations of polling loops allowed in one turn. After that, the warp may be waiting for
+ * another warp of its own block, so the code deoptimises. The limit is enough to outlast a wait for
+ * another host thread. */
 enum { SPIN_LIMIT = 1 << 14 };
 
 static void add_attribute(struct emitter *e, LLVMAttributeIndex index, const char *name)
@@ -22,7 +24,8 @@ static void declare_function(struct emitter *e)
     e->workspace = LLVMGetParam(e->function, 0);
     e->thread_block = LLVMGetParam(e->function, 1);
     add_attribute(e, LLVMAttributeFunctionIndex, "nounwind");
-    add_attribute(e, LLVMAttributeFunctionIndex, "null_pointer_is_valid"); /* it must fault */
+    /* A null access must fault. */
+    add_attribute(e, LLVMAttributeFunctionIndex, "null_pointer_is_valid");
     add_attribute(e, 3, "noalias");
     LLVMAddTargetDependentFunctionAttr(e->function, "prefer-vector-width", "512");
     LLVMAddTargetDependentFunctionAttr(e->function, "probe-stack", "inline-asm");
@@ -42,8 +45,8 @@ static void leave_with(struct emitter *e, enum outcome outcome)
         e->b, LLVMBuildSelect(e->b, misaligned, word(e, OUTCOME_MISALIGNED), word(e, outcome), ""));
 }
 
-/* After the last warp: another round if any is still to go on. The barrier opens once none is in a
- * loop, because all have then reached it. */
+/* After the last warp, starts another round if any warp has yielded. The barrier opens once no warp
+ * is in a grid-stride loop, because all have then reached it. */
 static void end_round(struct emitter *e, LLVMBasicBlockRef round)
 {
     LLVMBasicBlockRef opens = new_block(e), finished = new_block(e);
@@ -63,7 +66,8 @@ static void end_round(struct emitter *e, LLVMBasicBlockRef round)
     leave_with(e, OUTCOME_FINISHED);
 }
 
-/* Leaves the builder where a fresh warp starts. */
+/* Emits the loops over rounds and warps, and leaves the builder where a warp's first turn
+ * starts. */
 static void emit_turns(struct emitter *e)
 {
     const struct plan *plan = e->plan;

@@ -1,4 +1,5 @@
-/* Accesses that are made a lane at a time, by way of the workspace's rows. */
+/* Emits scalarised memory accesses, which handle one lane at a time. Addresses and values pass
+ * through the rows of the jit_state. */
 #include "engine/jit/llvm/access.h"
 
 struct lane_loop {
@@ -58,7 +59,7 @@ static LLVMValueRef address_in_loop(const struct lane_loop *loop, LLVMValueRef l
     return at_offset(e, loop->start, LLVMBuildZExt(e->b, offset, e->i64, ""));
 }
 
-/* Begins a loop, and gives the variable that it counts with. */
+/* Begins a loop, and returns its induction variable. */
 static LLVMValueRef open_loop(struct emitter *e, LLVMValueRef initial)
 {
     LLVMBasicBlockRef before = LLVMGetInsertBlock(e->b), body = new_block(e);
@@ -84,8 +85,8 @@ static LLVMValueRef lane_after(struct emitter *e, LLVMValueRef lane, unsigned di
     return LLVMBuildNUWAdd(e->b, lane, constant_of(e->i64, distance), "");
 }
 
-/* A batch's addresses are read before any is used. They were stored just now, which teaches the
- * processor to hold such a read back until it knows where every earlier write goes. */
+/* A batch's addresses are all read before any is used. They were stored just before, which trains
+ * the processor to delay such a read until it knows the address of every earlier store. */
 static void visit_all_lanes(const struct lane_loop *loop, LLVMBasicBlockRef done)
 {
     enum { BATCH = 8 };
@@ -179,8 +180,9 @@ bool move_lane_by_lane(struct access *a)
     return true;
 }
 
-/* The processor would need four gathers for these, and on many those are slow microcode. Inactive
- * lanes read the workspace, which costs less than the mispredicted end of a loop without them. */
+/* Loads from 64-bit addresses without a gather: it would take four gather instructions, which on
+ * many processors are slow microcode. Inactive lanes read the jit_state, which costs less than the
+ * mispredicted end of a loop that skips them. */
 LLVMValueRef load_lane_by_lane(const struct access *a, LLVMValueRef addresses)
 {
     struct emitter *e = a->e;

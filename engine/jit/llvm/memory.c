@@ -1,8 +1,9 @@
-/* Loads, stores and atomics: what is known of the addresses chooses the way. */
+/* Emits loads, stores and atomics, choosing a strategy from the affine form of the address:
+ * coalesced, scalarised, or gather and scatter. */
 #include "engine/jit/llvm/access.h"
 
 /* An offset into a window is taken as signed, because the lane may be inactive and before the
- * start. Windows are guarded on both sides. */
+ * window's start. Windows have inaccessible pages on both sides. */
 LLVMValueRef access_address(const struct access *a, unsigned lane)
 {
     struct emitter *e = a->e;
@@ -78,7 +79,7 @@ static bool is_evenly_spaced(const struct access *a)
     return !a->form->varying;
 }
 
-/* A warp's whole contribution to one counter. */
+/* When all lanes add to the same address, sums their amounts and makes one atomic add. */
 static bool add_to_one_address(const struct access *a)
 {
     struct emitter *e = a->e;

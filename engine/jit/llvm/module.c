@@ -1,4 +1,5 @@
-/* The compiler module's one export: LLVM's optimiser and code generator, and ORC to link. */
+/* What libaccel-jit.so exports: compiling a plan to an object file with LLVM's optimiser and code
+ * generator, and loading an object file with ORC. */
 #include <llvm-c/Analysis.h>
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Target.h>
@@ -10,12 +11,12 @@
 #include "engine/jit/llvm/emitter.h"
 #include "engine/jit/llvm/rescue.h"
 
-/* The code is already vectorised and in SSA form, so a short list does what -O2 would. */
+/* The code is already vectorised and in SSA form, so these few passes do what -O2 would. */
 static const char passes[] = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
                              "loop-mssa(licm),early-cse,simplifycfg,adce)";
 
-/* LLVM is linked in with its calls to this sent here. Its destructors must not run when the host
- * exits, because our thread may still be compiling, and the host should not have to wait. */
+/* The linker sends LLVM's calls to __cxa_atexit() here. LLVM's destructors must not run when the
+ * host exits, because our thread may still be compiling, and the host should not have to wait. */
 int __wrap___cxa_atexit(void (*destroy)(void *), void *object, void *library);
 int __wrap___cxa_atexit(UNUSED void (*destroy)(void *), UNUSED void *object, UNUSED void *library)
 {
@@ -142,8 +143,8 @@ static bool compile(const struct plan *plan, enum simd simd, bool dump, struct o
     return translation.succeeded;
 }
 
-/* Every kernel's function has the same name, so each gets a library of its own, which is used again
- * after it is unloaded. */
+/* Every kernel's function has the same name, so each gets a JITDylib of its own, which is reused
+ * after the kernel is unloaded. */
 struct library {
     LLVMOrcJITDylibRef dylib;
     struct library *next;
@@ -165,7 +166,8 @@ static void ignore_error(UNUSED void *context, LLVMErrorRef error)
     LLVMConsumeError(error);
 }
 
-/* No lock is held while ORC opens the process: one who waited for it might hold the loader's. */
+/* No lock is held while ORC calls dlopen(), since a thread that waited for that lock might hold the
+ * dynamic loader's. */
 static bool start(struct diag *diag)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -218,7 +220,8 @@ static bool load(const struct object_code *object, struct loaded_code *loaded, s
     struct lookup_result result = {loaded,
                                    LLVMOrcLLJITAddObjectFile(linker, library->dylib, buffer)};
     if (!result.error) {
-        /* With no threads of its own, ORC answers before it returns. */
+        /* ORC has no threads of its own here, so the lookup calls receive_address() before it
+         * returns. */
         LLVMOrcCJITDylibSearchOrderElement where = {library->dylib,
                                                     LLVMOrcJITDylibLookupFlagsMatchAllSymbols};
         LLVMOrcCLookupSetElement what = {LLVMOrcLLJITMangleAndIntern(linker, ENTRY_NAME),

@@ -1,4 +1,5 @@
-/* What engine/interp/reach.h describes, as compiled code. */
+/* Emits the translation and checking of global and generic addresses, as engine/interp/reach.h does
+ * them for the interpreter. */
 #include "engine/jit/llvm/access.h"
 
 static LLVMValueRef load_field(const struct access *a, size_t offset, unsigned lanes)
@@ -31,7 +32,8 @@ LLVMValueRef access_translate(const struct access *a, LLVMValueRef addresses)
     ir_value known = e->plan->values[a->insn->src[0]].base;
     if (!known || !is_small_offset(a->insn->imm))
         return translate(a, addresses);
-    /* The distance is the same throughout the launch, so it moves out of every loop. */
+    /* Translate only the base. Its displacement is the same throughout the launch, so LLVM hoists
+     * it out of every loop. */
     LLVMValueRef base = stable_instruction(e, e->plan->values[known].def, &uniform_form).parts[0];
     LLVMValueRef distance = LLVMBuildSub(e->b, translate(a, base), base, "");
     unsigned lanes = lane_count(addresses);
@@ -52,7 +54,8 @@ static LLVMValueRef is_outside(struct emitter *e, LLVMValueRef range, LLVMValueR
     return LLVMBuildICmp(e->b, LLVMIntUGE, LLVMBuildSub(e->b, addresses, start, ""), size, "");
 }
 
-/* For a pattern it is enough to test both ends of each group, whichever lanes are active. */
+/* Whether any lane's address may be outside `range`. For an affine address it is enough to test
+ * both ends of each group, whichever lanes are active. */
 static LLVMValueRef may_leave(const struct access *a, LLVMValueRef range)
 {
     struct emitter *e = a->e;

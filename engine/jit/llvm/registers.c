@@ -1,4 +1,5 @@
-/* Reading and writing the kernel's registers in whatever form and storage the plan gave them. */
+/* Emits reads, writes, spills and reloads of the kernel's registers, in the form and storage that
+ * the plan gave each, and passes registers to the interpreter's handlers. */
 #include "engine/jit/llvm/emitter.h"
 
 static LLVMTypeRef part_type(const struct emitter *e, ir_value reg)

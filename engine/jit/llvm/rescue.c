@@ -1,10 +1,12 @@
+/* Abandons a compilation with longjmp(), from LLVM's fatal error handler or from a hook that counts
+ * the code generator's work. */
 #include "engine/jit/llvm/rescue.h"
 
 #include <llvm-c/ErrorHandling.h>
 #include <setjmp.h>
 #include <stdint.h>
 
-/* Sound kernels have been seen to need up to about 10 for each instruction. */
+/* Kernels that compile normally have been seen to need up to about 10 for each instruction. */
 enum { DELETIONS_PER_INSTRUCTION = 200 };
 
 static struct {
@@ -20,8 +22,8 @@ static void abandon(const char *reason)
 }
 
 /* Two of the code generator's rewrites can undo each other for ever, as LLVM 19's do with logic on
- * AVX-512's masks. Every round deletes nodes, so SelectionDAG::DeleteNode is linked to come here.
- * Unlike a time limit, a count gives the same answer on a busy host. */
+ * AVX-512's masks. Every round deletes nodes, so the linker sends SelectionDAG::DeleteNode here to
+ * be counted. Unlike a time limit, a count gives the same answer on a busy host. */
 void delete_node(void *graph, void *node) __asm__("__real_" DELETE_NODE);
 void count_deletion(void *graph, void *node) __asm__("__wrap_" DELETE_NODE);
 void count_deletion(void *graph, void *node)

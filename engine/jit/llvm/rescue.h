@@ -1,10 +1,11 @@
-/* A way out of LLVM, which knows none but to end the process or to go on for ever. */
+/* Bails out of a compilation in which LLVM would end the process with a fatal error, or loop for
+ * ever. */
 #pragma once
 
 #include <llvm-c/Core.h>
 
 #include "base/diag.h"
 
-/* False if `work` on the module had to be abandoned. Whatever it was using is then in no state to
- * be used again, or freed. For one thread at a time. */
+/* Runs `work` on the module, and returns false if it had to be abandoned. The LLVM objects that it
+ * was using can then be neither used again nor freed. For one thread at a time. */
 bool run_with_rescue(LLVMModuleRef module, void (*work)(void *), void *argument, struct diag *diag);

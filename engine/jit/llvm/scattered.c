@@ -1,7 +1,8 @@
-/* Accesses whose addresses follow no pattern that is known before they are made. */
+/* Emits gathers and scatters, for addresses that have no affine form. Where it pays, the code first
+ * tests at run time whether the addresses are consecutive or close together. */
 #include "engine/jit/llvm/access.h"
 
-/* As offsets from `base`, which is a window or null. */
+/* Returns every lane's address as an offset from `base`, which is set to a window or to null. */
 static LLVMValueRef all_offsets(const struct access *a, LLVMValueRef *base)
 {
     struct emitter *e = a->e;
@@ -41,7 +42,7 @@ bool add_in_shared_memory(const struct access *a)
     return true;
 }
 
-/* `pointer` is one for consecutive elements, or a vector. Gives what is loaded. */
+/* `pointer` is a scalar for consecutive elements, or else a vector. Returns what is loaded. */
 static LLVMValueRef move_masked(const struct access *a, LLVMValueRef pointer, LLVMValueRef stored)
 {
     static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
@@ -55,14 +56,15 @@ static LLVMValueRef move_masked(const struct access *a, LLVMValueRef pointer, LL
                                     : VALUES(pointer, word(e, 1), lanes, LLVMConstNull(type)));
 }
 
-/* One of several ways for an access to go, and what it loaded. */
+/* The alternative code paths of one access, and what each of them loaded. */
 struct ways {
     LLVMBasicBlockRef ends[3], done;
     LLVMValueRef loaded[3];
     unsigned count;
 };
 
-/* Begins a way that is taken unless an active lane has bits in `objections`. Gives the other. */
+/* Begins a path that is taken unless an active lane has bits set in `objections`. Returns the block
+ * for the other case. */
 static LLVMBasicBlockRef begin_way(struct emitter *e, LLVMValueRef objections)
 {
     LLVMBasicBlockRef way = new_block(e), otherwise = new_block(e);
@@ -95,7 +97,7 @@ static void try_consecutive(const struct access *a, struct ways *ways, LLVMValue
         steps[lane] =
             LLVMConstInt(LLVMGetElementType(LLVMTypeOf(offsets)), (uint64_t)lane * a->size, false);
     LLVMValueRef starts = LLVMBuildSub(e->b, offsets, LLVMConstVector(steps, WARP_SIZE), "");
-    /* Any lane will do for a guess. The first is the cheapest, and seldom leaves early. */
+    /* Any lane will do to guess the start. The first is the cheapest, and is seldom inactive. */
     LLVMValueRef start = LLVMBuildExtractElement(e->b, starts, word(e, 0), "");
     LLVMBasicBlockRef otherwise =
         begin_way(e, LLVMBuildXor(e->b, starts, splat(e, start, WARP_SIZE), ""));
@@ -103,7 +105,7 @@ static void try_consecutive(const struct access *a, struct ways *ways, LLVMValue
             otherwise);
 }
 
-/* Each lane's element, out of the aligned word that holds it. */
+/* Extracts each lane's element from the aligned word that holds it. */
 static LLVMValueRef from_words(const struct access *a, LLVMValueRef words, LLVMValueRef offsets)
 {
     struct emitter *e = a->e;
@@ -115,9 +117,9 @@ static LLVMValueRef from_words(const struct access *a, LLVMValueRef words, LLVMV
                           lanes_of(a->element, WARP_SIZE), "");
 }
 
-/* Lanes that read the fields of neighbouring structures stay within a few slabs of memory, and
- * permuting those is several times as fast as a gather. A slab is aligned, so it lies in one page,
- * and it is read only if a lane wants it. */
+/* Lanes that read the fields of neighbouring structures stay within a few 128-byte slabs of memory,
+ * and permuting those is several times as fast as a gather. A slab is aligned, so it lies in one
+ * page, and it is read only if a lane needs it. */
 static void try_nearby(const struct access *a, struct ways *ways, LLVMValueRef base,
                        LLVMValueRef offsets)
 {
@@ -145,7 +147,7 @@ static void try_nearby(const struct access *a, struct ways *ways, LLVMValueRef b
     end_way(e, ways, from_words(a, words, distances), otherwise);
 }
 
-/* The processor gathers nothing smaller than a word. */
+/* The general gather or scatter. The processor gathers nothing smaller than 32 bits. */
 static LLVMValueRef move_anywhere(const struct access *a, LLVMValueRef base, LLVMValueRef offsets,
                                   LLVMValueRef stored)
 {
@@ -159,7 +161,8 @@ static LLVMValueRef move_anywhere(const struct access *a, LLVMValueRef base, LLV
     return from_words(a, move_masked(&wider, aligned, NULL), offsets);
 }
 
-/* Addresses that were only computed, not read from memory, often turn out to have some order. */
+/* Addresses that were computed, not read from memory, often turn out to be in order, so the fast
+ * paths are tried first. */
 static LLVMValueRef move_computed(const struct access *a, LLVMValueRef base, LLVMValueRef offsets,
                                   LLVMValueRef stored)
 {
@@ -176,8 +179,9 @@ static LLVMValueRef move_computed(const struct access *a, LLVMValueRef base, LLV
     return value;
 }
 
-/* Lanes that each walk a short row of their own, as in a sparse matrix, cover one stretch in an
- * order that the host's prefetchers cannot follow. Each step fetches some of the next stretch. */
+/* When each lane walks a short row of its own, as in a sparse matrix, the warp covers a range of
+ * memory in an order that the host's prefetchers cannot follow. So each step prefetches a slice of
+ * the next range. */
 static void prefetch_next_rows(const struct access *a, LLVMValueRef addresses)
 {
     enum { SLICES = 8, LINES_IN_SLICE = 4, LONGEST_STRETCH = 16 << 10 };

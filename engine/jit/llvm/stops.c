@@ -1,4 +1,5 @@
-/* The code at sites: saving a warp, and after a barrier taking it up again. */
+/* Emits the code at safepoints: spilling a warp's state, then either yielding to the next warp and
+ * reloading later, or deoptimising when an assumption fails. */
 #include "engine/jit/llvm/emitter.h"
 
 static void save_carried(struct emitter *e, const struct ir_lists *lists, uint32_t key)
@@ -47,7 +48,8 @@ static void restore_carried(struct emitter *e, const struct ir_lists *lists, uin
             restore_register(e, *reg);
 }
 
-/* Raises `flag`, and leaves the builder where the warp's next turn begins, with all its lanes. */
+/* Spills the warp, sets `flag` and yields. Leaves the builder where the warp resumes, with all its
+ * live lanes active. */
 static void end_turn(struct emitter *e, uint32_t site, LLVMValueRef flag)
 {
     save_warp(e, site);
@@ -133,8 +135,8 @@ static LLVMValueRef wraps_around(struct emitter *e, const struct ir_insn *insn)
     return wraps;
 }
 
-/* A barrier in the loop ends each turn early, so there is a limit for the whole block too. It is
- * high, because a block that takes its work from a queue looks the same. */
+/* A barrier in a polling loop ends each turn early, so there is a limit for the whole block too.
+ * That limit is high, because a block that takes its work from a queue looks the same. */
 static LLVMValueRef has_spun_too_long(struct emitter *e)
 {
     enum { BLOCK_SPIN_LIMIT = 1 << 22 };

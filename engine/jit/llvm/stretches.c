@@ -1,11 +1,12 @@
-/* Loads and stores whose addresses have a pattern. The warp is cut into pieces, each of which
- * either has one address, or covers a short stretch of memory that one masked vector can move. */
+/* Emits coalesced loads and stores, for affine addresses that lie close together. The warp is cut
+ * into pieces of lanes. Each piece either has a single address, or covers a short segment of memory
+ * that one masked vector access can move. */
 #include "engine/jit/llvm/access.h"
 
 enum {
-    MIN_PIECE_LANES = 4, /* which share a line of a tensor core's tile */
+    MIN_PIECE_LANES = 4, /* four lanes share a line of a tensor core's tile */
     MAX_PIECES = WARP_SIZE / MIN_PIECE_LANES,
-    MAX_SPREAD = 4, /* elements in a stretch, for each that is wanted */
+    MAX_SPREAD = 4, /* elements in a segment, for each that is wanted */
     MAX_STRETCH = 4 * WARP_SIZE,
     SMALLEST_REGISTER = 16, /* bytes */
     NOBODY = MAX_STRETCH,
@@ -16,7 +17,8 @@ struct piece {
     int64_t start;   /* the lowest offset */
     unsigned length; /* in elements; 0 if all lanes have one address */
     bool overlaps;   /* some lanes share an address */
-    unsigned lane_at[MAX_STRETCH], element_at[MAX_STRETCH]; /* which is at each place, or NOBODY */
+    /* For each element of the segment; or NO_LANE. */
+    unsigned lane_at[MAX_STRETCH], element_at[MAX_STRETCH];
 };
 
 static unsigned place_of(const struct access *a, const struct piece *piece, unsigned lane,
@@ -26,7 +28,7 @@ static unsigned place_of(const struct access *a, const struct piece *piece, unsi
            element;
 }
 
-/* False if the piece's addresses are too far apart, or cannot be masked. */
+/* Works out a piece's segment. False if its addresses are too far apart, or cannot be masked. */
 static bool survey(const struct access *a, unsigned first_lane, struct piece *piece)
 {
     struct span span = form_span(a->form, first_lane, a->piece_lanes);
@@ -38,7 +40,8 @@ static bool survey(const struct access *a, unsigned first_lane, struct piece *pi
         MIN(MAX_SPREAD * a->piece_lanes * a->count, (unsigned)MAX_STRETCH))
         return false;
 
-    /* Whole registers only: when LLVM 19 widens a masked access, it can set the added lanes. */
+    /* Use whole vector registers only: when LLVM 19 widens a masked access, it can enable the added
+     * lanes. */
     piece->length = MAX(a->piece_lanes, SMALLEST_REGISTER / a->size);
     while (piece->length < distance / a->size + a->count)
         piece->length *= 2;
@@ -68,7 +71,8 @@ static bool cut_into_pieces(struct access *a, struct piece *pieces)
     return false;
 }
 
-/* How far an access has moved since this warp last made it, in the block or the round before. */
+/* How far an access's address has moved since this warp last made it, in the previous thread block
+ * or round. */
 static LLVMValueRef recent_stride(struct emitter *e, LLVMValueRef address)
 {
     size_t stream = e->streams++ % TRACKED_STREAMS;
@@ -82,8 +86,8 @@ static LLVMValueRef recent_stride(struct emitter *e, LLVMValueRef address)
     return LLVMBuildSub(e->b, now, before, "");
 }
 
-/* The host's own prefetchers lose track among the many short streams of a block's rows and a grid's
- * strides. */
+/* Prefetches in software, because the host's prefetchers lose track among the many short sequences
+ * that a block's rows and a grid's strides make. */
 static void prefetch(const struct access *a, const struct piece *piece, LLVMValueRef start,
                      LLVMValueRef stride)
 {
@@ -93,7 +97,7 @@ static void prefetch(const struct access *a, const struct piece *piece, LLVMValu
     prefetch_bytes(e, at_offset(e, start, distance), piece->length * a->size);
 }
 
-/* Which of the stretch's places belong to active lanes. */
+/* Which elements of the segment belong to active lanes. */
 static LLVMValueRef stretch_mask(const struct access *a, const struct piece *piece)
 {
     unsigned picks[MAX_STRETCH];
@@ -206,7 +210,7 @@ bool move_stretches(struct access *a)
     struct piece pieces[MAX_PIECES];
     if (!cut_into_pieces(a, pieces))
         return false;
-    /* AVX2 can mask nothing smaller than a word. */
+    /* AVX2 has no masked accesses to elements smaller than 32 bits. */
     bool is_dense =
         all_active(a->e) && pieces[0].length == a->piece_lanes * a->count && !pieces[0].overlaps;
     if (!a->e->has_avx512 && a->size < 4 && pieces[0].length && !is_dense)

@@ -1,3 +1,5 @@
+/* Short helpers over LLVM's C API, for types, constants, vector shuffles, loads, stores and
+ * intrinsics. */
 #include <string.h>
 
 #include "engine/jit/llvm/emitter.h"
@@ -67,7 +69,7 @@ LLVMValueRef slice_lanes(struct emitter *e, LLVMValueRef vector, unsigned first,
     return count == lane_count(vector) ? vector : run_of_lanes(e, vector, NULL, first, count);
 }
 
-/* `count` is a power of two. The pieces are used up. */
+/* Concatenates vectors. `count` is a power of two, and `pieces` is overwritten. */
 LLVMValueRef join_lanes(struct emitter *e, LLVMValueRef *pieces, unsigned count)
 {
     for (; count > 1; count /= 2)
