@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "engine/check/checker.h"
 #include "engine/interp/cluster.h"
-#include "engine/kernel.h"
+#include "engine/run/kernel.h"
 
 /* Shadow memory. */
 

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "engine/check/checker.h"
-#include "engine/kernel.h"
+#include "engine/run/kernel.h"
 
 const char *name_of_mode(unsigned mode)
 {

@@ -3,7 +3,7 @@
 #include "engine/check/tracking.h"
 
 #include "engine/check/checker.h"
-#include "engine/kernel.h"
+#include "engine/run/kernel.h"
 
 struct tracked_kernel {
     bool is_fenced;

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "engine/extent.h"
-#include "engine/guard.h"
+#include "engine/fault_guard.h"
+#include "engine/interp/address_map.h"
 #include "engine/interp/events.h"
-#include "engine/interp/reach.h"
 #include "engine/interp/warp.h"
 
 enum { MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16, SHARED_SIZES = 7 };

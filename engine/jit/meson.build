@@ -1,10 +1,10 @@
 plan_lib = static_library(
   'plan',
-  'bases.c',
-  'form.c',
-  'frontiers.c',
+  'affine.c',
+  'base_pointers.c',
   'plan.c',
-  'sites.c',
+  'safepoints.c',
+  'thread_frontiers.c',
   c_args: engine_args,
   dependencies: ir_dep,
 )
@@ -21,36 +21,36 @@ if llvm_config.found()
       check: true,
     ).stdout().split() + ['-l:libstdc++.so.6', '-l:libz.so.1', '-lzstd'],
   )
-  delete_node = '_ZN4llvm12SelectionDAG10DeleteNodeEPNS_6SDNodeE' # see llvm/rescue.c
+  delete_node = '_ZN4llvm12SelectionDAG10DeleteNodeEPNS_6SDNodeE' # see llvm/bailout.c
   emitter_lib = static_library(
     'emitter',
+    'llvm/address_map.c',
     'llvm/arithmetic.c',
-    'llvm/bounds.c',
+    'llvm/bailout.c',
+    'llvm/builder.c',
+    'llvm/coalesced.c',
     'llvm/collectives.c',
+    'llvm/compiler.c',
+    'llvm/control_flow.c',
     'llvm/doubles.c',
-    'llvm/errata.c',
-    'llvm/flow.c',
-    'llvm/kernel.c',
-    'llvm/lanes.c',
+    'llvm/gather_scatter.c',
     'llvm/memory.c',
-    'llvm/module.c',
-    'llvm/reach.c',
+    'llvm/range_tests.c',
     'llvm/registers.c',
-    'llvm/rescue.c',
-    'llvm/scattered.c',
-    'llvm/stops.c',
-    'llvm/stretches.c',
-    'llvm/values.c',
+    'llvm/safepoints.c',
+    'llvm/scalarised.c',
+    'llvm/warp_loop.c',
+    'llvm/workarounds.c',
     c_args: '-DDELETE_NODE="@0@"'.format(delete_node),
     dependencies: [base_dep, llvm_dep],
   )
-  compiler_map = files('llvm/module.map')
+  compiler_map = files('llvm/exports.map')
   compiler_dep = declare_dependency(
     link_whole: emitter_lib,
     link_with: plan_lib,
     dependencies: ir_dep,
     link_args: [
-      '-Wl,--version-script=' + meson.current_source_dir() / 'llvm/module.map',
+      '-Wl,--version-script=' + meson.current_source_dir() / 'llvm/exports.map',
       '-Wl,--wrap=__cxa_atexit,--wrap=' + delete_node,
       '-Wl,--gc-sections,--no-undefined,--strip-all',
       cc.get_supported_link_arguments('-fuse-ld=gold'),

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "engine/ir/analysis.h"
-#include "engine/jit/form.h"
+#include "engine/jit/affine.h"
 
 /* The facts that code is compiled for. It has no padding, so that it can be compared and hashed. */
 struct specialisation {

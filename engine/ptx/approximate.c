@@ -2,7 +2,7 @@
  * polynomial that interpolates the function at Chebyshev points of the reduced range. */
 #include <math.h>
 
-#include "engine/ptx/floats.h"
+#include "engine/ptx/float_ops.h"
 
 static ir_value single(struct ir_builder *b, double value)
 {

@@ -3,7 +3,7 @@
  * Where ptxas is more lenient than the manual, so are these tables. */
 #include "engine/ptx/features.h"
 
-#include "engine/ptx/statement.h"
+#include "engine/ptx/lower/statement.h"
 
 /* A form is a list of terms, which must all hold. A term holds if any of its words does:
  *

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "engine/guard.h"
+#include "engine/fault_guard.h"
 #include "shim/device/check/ledger.h"
 
 /* Each costs two system calls for each command, and splits a mapping. */

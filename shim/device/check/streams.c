@@ -4,7 +4,7 @@
 
 #include "base/threads/lock.h"
 #include "engine/check/tracking.h"
-#include "engine/guard.h"
+#include "engine/fault_guard.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/host_watch.h"
 #include "shim/device/check/stream_report.h"

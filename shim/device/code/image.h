@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/fatbin/registers.h"
+#include "engine/fatbin/register_counts.h"
 #include "shim/device/device.h"
 #include "shim/device/launch/statistics.h"
 

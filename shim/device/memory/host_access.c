@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/threads/backtrace.h"
 #include "base/threads/large_stack.h"
-#include "engine/guard.h"
+#include "engine/fault_guard.h"
 #include "shim/device/check/hooks.h"
 #include "shim/device/memory/storage.h"
 

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "engine/kernel.h"
+#include "engine/run/kernel.h"
 #include "tests/unit/engine/random.h"
 
 enum { HANG_SECONDS = 60 };

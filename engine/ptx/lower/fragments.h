@@ -1,0 +1,54 @@
+/* Helpers that the lowerings of mma and wmma share. ir/matrix.h has the layout of the registers. */
+#pragma once
+
+#include "engine/ir/matrix.h"
+#include "engine/ptx/lower/statement.h"
+
+enum { MAX_FRAGMENT = 8 };
+
+#define T_FP8 (T(E4M3) | T(E5M2))
+#define T_INT8 (T(S8) | T(U8))
+#define T_INT4 (T(S4) | T(U4))
+#define T_ACCUMULATOR (T(F16) | T(F32) | T(F64) | T(S32))
+
+struct shape {
+    unsigned m, n, k;
+};
+
+/* The shape, types and modifiers of D = A * B + C. */
+struct product {
+    struct shape shape;
+    enum ptx_type d, a, b, c;
+    union product_form form;
+    enum rounding rounding;
+};
+
+/* Takes a modifier such as m16n8k8. The caller checks whether the instruction has that shape. */
+struct shape take_shape(struct statement *s);
+
+/* Takes the shape and modifiers, and checks that the types of D, A, B and C go together. */
+struct product take_product(struct statement *s, const enum ptx_type types[static 4]);
+
+static inline enum ptx_type register_type(enum ptx_type element)
+{
+    return element == TYPE_F64 ? TYPE_B64 : TYPE_B32;
+}
+
+static inline unsigned per_register(enum ptx_type element)
+{
+    return type_bits(register_type(element)) / type_bits(element);
+}
+
+/* Emits a wait for the whole warp, and returns the full member mask. */
+ir_value gather_warp(struct statement *s);
+
+/* Read or write `count` accumulators, one in each value. Halves are widened to singles, and
+ * narrowed again. */
+void read_accumulators(struct statement *s, unsigned index, enum ptx_type type, unsigned count,
+                       ir_value *elements);
+void write_accumulators(struct statement *s, enum ptx_type type, unsigned count,
+                        const ir_value *elements);
+
+/* Adds a product of 8 or 16 rows by 8 columns to `sums`. */
+void multiply_tiles(struct ir_builder *b, const struct product *product, ir_value members,
+                    const ir_value *a, const ir_value *columns, ir_value *sums);

@@ -1,0 +1,211 @@
+/* Finds the thread and instruction at which a kernel faulted, and formats the message for the
+ * user. */
+#include <inttypes.h>
+
+#include "engine/interp/replay.h"
+#include "engine/run/kernel.h"
+
+/* Compiled code does not track which thread and instruction it is at, so the block is replayed on
+ * the interpreter. What the first run wrote can change the second, but seldom does. */
+static bool replay(struct block *block)
+{
+    return block_replay(block) &&
+           (block->guard->tripped || block->fault.kind == FAULT_MISALIGNED_ADDRESS);
+}
+
+void locate_fault(struct block *block, bool in_compiled_code)
+{
+    const struct guard *guard = block->guard;
+    if (in_compiled_code && (guard->tripped || !block->fault.insn)) {
+        struct fault_site roughly = {
+            .kind = guard->tripped ? FAULT_ILLEGAL_ADDRESS : FAULT_MISALIGNED_ADDRESS,
+            .thread = native_running_warp(block) * WARP_SIZE,
+            .address = guard->tripped ? guard->address & ~FORBIDDEN_BITS : 0,
+        };
+        if (!replay(block)) {
+            block->fault = roughly;
+            return;
+        }
+    }
+    if (guard->tripped)
+        block_explain_signal(block);
+}
+
+static void describe_access(FILE *out, const struct block *block)
+{
+    const struct fault_site *site = &block->fault;
+    const struct ir_insn *insn = site->insn;
+    if (ir_has(insn, OP_MEMORY))
+        fprintf(out, "%u-byte %s", insn->access.size * ir_element_count(insn),
+                insn->op == OP_LOAD    ? "load from"
+                : insn->op == OP_STORE ? "store to"
+                                       : "atomic on");
+    else
+        fputs(insn->op == OP_PRINTF    ? "printf reads"
+              : insn->op == OP_TEXTURE ? "texture fetch from"
+              : insn->op == OP_ASSERT  ? "assert reads"
+                                       : "access to",
+              out);
+
+    uint64_t shared = site->address - block->special[SPECIAL_SHARED_WINDOW];
+    uint64_t local = site->address - block->special[SPECIAL_LOCAL_WINDOW];
+    fprintf(out, " %s %saddress 0x%" PRIx64,
+            site->kind == FAULT_MISALIGNED_ADDRESS ? "misaligned" : "illegal",
+            shared < SHARED_WINDOW_BYTES ? "shared "
+            : local < LOCAL_WINDOW_BYTES ? "local "
+                                         : "",
+            shared < SHARED_WINDOW_BYTES ? shared
+            : local < LOCAL_WINDOW_BYTES ? local
+                                         : site->address);
+}
+
+static void describe_cause(FILE *out, const struct block *block)
+{
+    static const char *const causes[] = {
+        [FAULT_TRAP] = "trap",
+        [FAULT_ASSERT] = "assertion failed",
+        [FAULT_STACK_OVERFLOW] = "stack overflow (raise cudaLimitStackSize)",
+        [FAULT_ILLEGAL_INSTRUCTION] = "operand out of range",
+        [FAULT_OUTSIDE_SURFACE] = "access outside a surface",
+        [FAULT_DEADLOCK] = "deadlock: every thread waits at a barrier or for other lanes",
+        [FAULT_ENDLESS_WAIT] = "deadlock: every thread waits for memory that nothing can change",
+        [FAULT_TIMEOUT] = "still running at the end of --kernel-timeout",
+    };
+    enum fault_kind kind = block->fault.kind;
+    if (!block->fault.insn && kind == FAULT_ILLEGAL_ADDRESS)
+        fprintf(out, "access to illegal address 0x%" PRIx64, block->fault.address);
+    else if (!block->fault.insn)
+        fputs("access to a misaligned address", out);
+    else if (kind == FAULT_ILLEGAL_ADDRESS || kind == FAULT_MISALIGNED_ADDRESS ||
+             kind == FAULT_WRONG_SPACE)
+        describe_access(out, block);
+    else if (kind == FAULT_INVALID_CALL)
+        fprintf(out, "call to 0x%" PRIx64 ", which is no device function", block->fault.address);
+    else if (kind == FAULT_INVALID_TEXTURE)
+        fprintf(out, "use of 0x%" PRIx64 ", which is no live texture or surface of this device",
+                block->fault.address);
+    else
+        fputs(causes[kind], out);
+}
+
+static void describe_position(FILE *out, const struct ptx_module *module,
+                              struct ir_position position)
+{
+    const struct ptx_unit *unit = &module->units[position.unit];
+    VEC_EACH (file, &unit->files)
+        if (file->number == position.file && position.line)
+            fprintf(out, "%.*s:%u, ", SLICE_ARG(file->name), position.line);
+    fprintf(out, "%s:%u", unit->source.name,
+            lex_locate(&unit->source, unit->source.text + position.offset).line);
+}
+
+/* A group of threads that are at the same instruction. */
+struct crowd {
+    const struct step *step;
+    const char *doing;
+    unsigned count;
+};
+
+typedef VEC(struct crowd) crowd_list;
+
+static void join_crowd(crowd_list *crowds, const struct step *step, enum path_state state,
+                       uint32_t lanes)
+{
+    const char *doing = state == PATH_AT_BARRIER      ? "at a barrier"
+                        : state == PATH_AT_COLLECTIVE ? "waiting for other lanes"
+                                                      : "running";
+    struct crowd *found = NULL;
+    VEC_EACH (crowd, crowds)
+        if (crowd->step == step && strcmp(crowd->doing, doing) == 0)
+            found = crowd;
+    found = found ? found : VEC_PUSH(crowds, (struct crowd){step, doing, 0});
+    found->count += (unsigned)__builtin_popcount(lanes);
+}
+
+/* Borrows the source line of an earlier step, because the jump that closes a loop often has no line
+ * of its own. */
+static struct ir_position position_near(const struct kernel *kernel, const struct step *step)
+{
+    const struct ir_position *positions = kernel->ir.positions.items;
+    struct ir_position position = positions[step->insn->position];
+    while (!position.line && step > kernel->code->steps.items) {
+        step--;
+        position.file = positions[step->insn->position].file;
+        position.line = positions[step->insn->position].line;
+    }
+    return position;
+}
+
+static void describe_threads(FILE *out, const struct kernel *kernel, const struct block *block)
+{
+    crowd_list crowds = {0};
+    unsigned exited = block->thread_count, unstarted = 0;
+    EACH_BIT (index, block->live & ~block->started)
+        unstarted += MIN(block->thread_count - index * WARP_SIZE, (unsigned)WARP_SIZE);
+    EACH_BIT (index, block->live & block->started) {
+        const struct warp *warp = &block->warps[index];
+        exited -= (unsigned)__builtin_popcount(warp->live);
+        if (warp->resume)
+            join_crowd(&crowds, warp->resume - 1, PATH_AT_BARRIER, warp->active);
+        for (const struct path *path = warp->parked; path < warp->parked + warp->parked_count;
+             path++)
+            join_crowd(&crowds, warp->steps + path->step, path->state, path->lanes);
+    }
+    fputs("; that block's threads:", out);
+    VEC_EACH (crowd, &crowds) {
+        fprintf(out, " %u %s (", crowd->count, crowd->doing);
+        describe_position(out, &kernel->program->module, position_near(kernel, crowd->step));
+        fputs("),", out);
+    }
+    if (unstarted)
+        fprintf(out, " %u not started,", unstarted);
+    fprintf(out, " %u exited", exited - unstarted);
+    VEC_FREE(&crowds);
+}
+
+static void explain(const struct kernel *kernel, const struct block *block, struct fault *fault)
+{
+    const struct ir_insn *insn = block->fault.insn;
+    uint64_t shared = fault->address - block->special[SPECIAL_SHARED_WINDOW];
+    if (fault->kind == FAULT_WRONG_SPACE)
+        snprintf(fault->explanation, sizeof fault->explanation,
+                 "that address is in the wrong state space: %s",
+                 insn->access.must_be_global ? "the instruction works only on global memory"
+                 : insn->op == OP_MBARRIER   ? "an mbarrier must be in shared memory"
+                 : insn->op == OP_ATOMIC
+                     ? "an atomic cannot work on a thread's local memory"
+                     : "an asynchronous copy cannot use a thread's local memory");
+    else if (fault->kind == FAULT_ILLEGAL_ADDRESS && shared < SHARED_WINDOW_BYTES)
+        snprintf(fault->explanation, sizeof fault->explanation,
+                 "that is beyond the block's shared memory: the kernel declares %" PRIu32
+                 " bytes, and the launch asked for %" PRIu64 " dynamic ones",
+                 kernel->info.shared_bytes, block->special[SPECIAL_DYNAMIC_SHARED_SIZE]);
+}
+
+void describe_fault(const struct kernel *kernel, const struct block *block, struct fault *fault)
+{
+    const struct fault_site *site = &block->fault;
+    const uint64_t *index = &block->special[SPECIAL_CTAID_X];
+    *fault = (struct fault){
+        .kind = site->kind,
+        .block = {(uint32_t)index[0], (uint32_t)index[1], (uint32_t)index[2]},
+        .thread = extent_position(block->shape, site->thread),
+        .address = site->address,
+    };
+    explain(kernel, block, fault);
+    FILE *out = fmemopen(fault->description, sizeof fault->description - 1, "w");
+    if (!out)
+        return;
+    describe_cause(out, block);
+    fprintf(out, "; block (%u,%u,%u), thread (%u,%u,%u), ", fault->block.x, fault->block.y,
+            fault->block.z, fault->thread.x, fault->thread.y, fault->thread.z);
+    if (site->insn)
+        describe_position(out, &kernel->program->module,
+                          kernel->ir.positions.items[site->insn->position]);
+    else
+        fputs("or one near it: --engine interp tells exactly", out);
+    if (site->kind == FAULT_DEADLOCK || site->kind == FAULT_ENDLESS_WAIT ||
+        site->kind == FAULT_TIMEOUT)
+        describe_threads(out, kernel, block);
+    fclose(out);
+}

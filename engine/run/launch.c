@@ -1,0 +1,412 @@
+/* Runs a grid: shares its blocks among the calling thread and the thread pool, and runs each block
+ * compiled or interpreted. Blocks are handed out in rising order, because some algorithms wait for
+ * earlier blocks. In a grid of clusters, each cluster is handed out as if it were one block. */
+#include <sched.h>
+
+#include "base/clock.h"
+#include "base/threads/thread_pool.h"
+#include "engine/fpmode.h"
+#include "engine/interp/cluster.h"
+#include "engine/run/deadlock_detector.h"
+#include "engine/run/kernel.h"
+
+enum {
+    HELP_PAYS_NANOSECONDS = 30000, /* less work is done before a worker could wake */
+    CHUNK_NANOSECONDS = 2000000, /* neighbouring blocks share cache lines, so keep many together */
+    STALL_NANOSECONDS = 2000000, /* then a block probably waits for an unstarted one */
+    /* A guess at the time of one interpreter step, for a kernel's first launch. */
+    STEP_NANOSECONDS = 3,
+};
+
+struct grid {
+    struct thread_pool_job job;
+    struct kernel *kernel;
+    const struct launch *launch;
+    struct extent size;
+    uint64_t block_count;
+    unsigned cluster_size;
+    unsigned warps_per_block;
+    bool may_compile, offered;
+    struct fault *fault;
+    atomic_bool failed;
+    atomic_uint resident; /* blocks that have a struct thread_block */
+    struct stall stall;
+    _Alignas(64) atomic_uint_fast64_t next_block;
+};
+
+struct worker {
+    struct grid *grid;
+    bool is_caller;
+    uint64_t next, end;     /* the chunk of blocks that this worker has claimed */
+    struct extent position; /* of `next` */
+    uint64_t chunk_size, chunk_start_time;
+    uint64_t interpreted, compiled; /* counts of this chunk's blocks */
+    struct variant *variant;
+    bool in_compiled_code;
+    struct block *current, *waiting; /* `waiting` is a list */
+    struct block *running;
+    struct cluster *cluster;
+    struct pulse pulse;
+    struct guard guard; /* last, because it is large and needs no clearing */
+};
+
+static void offer_if_worthwhile(struct grid *grid, uint64_t warp_nanoseconds)
+{
+    uint64_t left = grid->block_count - MIN(grid->next_block, grid->block_count);
+    if (grid->offered || left < 2 || thread_pool_size() == 1 ||
+        MIN(left, HELP_PAYS_NANOSECONDS) * grid->warps_per_block * warp_nanoseconds <
+            HELP_PAYS_NANOSECONDS)
+        return;
+    grid->offered = true;
+    grid->job.wanted = (unsigned)MIN(left, thread_pool_size()) - 1;
+    thread_pool_offer(&grid->job);
+}
+
+static void count_blocks(struct worker *worker)
+{
+    struct kernel *kernel = worker->grid->kernel;
+    if (worker->interpreted)
+        kernel->interpreted_blocks += worker->interpreted;
+    if (worker->compiled) {
+        kernel->compiled_blocks += worker->compiled;
+        worker->variant->finished_blocks += worker->compiled;
+    }
+    worker->interpreted = worker->compiled = 0;
+}
+
+/* Leaves out of an interval the time when this thread was not running, which on a busy host is no
+ * reason to compile. Reading the thread's CPU clock takes a system call, so only long intervals are
+ * corrected. */
+static uint64_t without_preemption(uint64_t elapsed)
+{
+    static _Thread_local uint64_t last_reading;
+    if (elapsed < CHUNK_NANOSECONDS)
+        return elapsed;
+    uint64_t before = last_reading;
+    last_reading = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+    return MIN(elapsed, last_reading - before);
+}
+
+/* Measures the last chunk. Its time decides the next chunk's size, whether to offer the grid to the
+ * thread pool, and whether to compile. */
+static void time_chunk(struct worker *worker, uint64_t blocks_left)
+{
+    struct grid *grid = worker->grid;
+    uint64_t now = clock_nanoseconds(), elapsed = now - worker->chunk_start_time;
+    worker->chunk_start_time = now;
+    if (!worker->chunk_size)
+        return;
+    elapsed = without_preemption(elapsed);
+    uint64_t block_nanoseconds = elapsed / worker->chunk_size + 1;
+    worker->chunk_size = MIN(CHUNK_NANOSECONDS / block_nanoseconds, 8 * worker->chunk_size);
+    if (worker->is_caller) {
+        uint64_t warp_nanoseconds = block_nanoseconds / grid->warps_per_block + 1;
+        atomic_store_explicit(&grid->kernel->warp_nanoseconds, warp_nanoseconds,
+                              memory_order_relaxed);
+        offer_if_worthwhile(grid, warp_nanoseconds);
+    }
+    if (worker->variant && worker->interpreted)
+        variant_note_interpreted(worker->variant, elapsed, worker->interpreted + worker->compiled,
+                                 blocks_left);
+    else if (worker->compiled)
+        variant_note_compiled(worker->variant, elapsed, worker->compiled);
+    count_blocks(worker);
+    if (worker->variant && worker->variant->successor)
+        worker->variant = worker->variant->successor;
+}
+
+static bool claim_chunk(struct worker *worker)
+{
+    struct grid *grid = worker->grid;
+    uint64_t left = grid->block_count - MIN(grid->next_block, grid->block_count);
+    time_chunk(worker, left);
+    /* Blocks that may spin are claimed singly: a block that waits for its predecessor must not find
+     * that block at the end of another worker's chunk. */
+    uint64_t most = grid->kernel->code->polls && grid->kernel->code->loops
+                        ? 1
+                        : left / (2 * thread_pool_size());
+    worker->chunk_size = MAX(MIN(worker->chunk_size, most), 1U);
+    worker->next =
+        left ? atomic_fetch_add(&grid->next_block, worker->chunk_size) : grid->block_count;
+    worker->end = MIN(worker->next + worker->chunk_size, grid->block_count);
+    worker->position = extent_position(grid->size, worker->next);
+    return worker->next < worker->end;
+}
+
+/* Reports a timeout between blocks: no thread was caught in a loop, but the grid has too many
+ * blocks to finish in time. */
+static void fail_for_time(struct grid *grid, struct extent next)
+{
+    if (atomic_exchange(&grid->failed, true))
+        return;
+    *grid->fault = (struct fault){.kind = FAULT_TIMEOUT, .block = next};
+    snprintf(grid->fault->description, sizeof grid->fault->description,
+             "still running at the end of --kernel-timeout; block (%u,%u,%u) has yet to start",
+             next.x, next.y, next.z);
+}
+
+static bool has_block_to_start(struct worker *worker)
+{
+    struct grid *grid = worker->grid;
+    if (grid->failed || (worker->next >= worker->end && !claim_chunk(worker)))
+        return false;
+    if (UNLIKELY(grid->launch->expired && *grid->launch->expired) && !worker->waiting)
+        fail_for_time(grid, worker->position);
+    return !grid->failed;
+}
+
+static void fail_for_memory(struct grid *grid)
+{
+    if (!atomic_exchange(&grid->failed, true))
+        *grid->fault = (struct fault){
+            .kind = FAULT_NO_MEMORY, .description = "the host has no memory for a block's threads"};
+}
+
+static bool acquire_state(struct worker *worker)
+{
+    struct grid *grid = worker->grid;
+    struct kernel *kernel = grid->kernel;
+    worker->current = block_acquire(kernel->code, &kernel->program->module.host, grid->launch,
+                                    kernel->info.param_bytes);
+    if (worker->current) {
+        worker->current->guard = &worker->guard;
+        grid->resident++;
+        if (grid->may_compile && !worker->variant)
+            worker->variant = variant_for_block(kernel, worker->current);
+    } else {
+        fail_for_memory(grid);
+    }
+    return worker->current;
+}
+
+static void set_aside(struct worker *worker)
+{
+    worker->current->next = worker->waiting;
+    worker->waiting = worker->current;
+    worker->current = NULL;
+}
+
+/* Returns false if the interpreter still has to run the block, or the rest of it. */
+static bool run_compiled(struct worker *worker, struct block *block)
+{
+    const struct native *native = worker->variant ? worker->variant->native : NULL;
+    if (!native) {
+        block_start(block);
+        return false;
+    }
+    worker->in_compiled_code = true;
+    enum outcome outcome = native_run(native, block);
+    if (outcome == OUTCOME_MISALIGNED) {
+        block->fault.kind = FAULT_MISALIGNED_ADDRESS;
+        block->fault.insn = NULL;
+        siglongjmp(worker->guard.escape, 1);
+    }
+    worker->in_compiled_code = false;
+    if (outcome == OUTCOME_STOPPED)
+        variant_note_stop(worker->variant, native_hand_over(native, block));
+    return outcome == OUTCOME_FINISHED;
+}
+
+/* Runs the worker's next block. A block that has to wait for others is set aside. */
+static void start_block(struct worker *worker)
+{
+    if (!worker->current && !acquire_state(worker))
+        return;
+    struct block *block = worker->running = worker->current;
+    uint32_t multiprocessors = (uint32_t)block->special[SPECIAL_NSMID];
+    block_assign(block, worker->position, (uint32_t)worker->next % multiprocessors);
+    extent_advance(&worker->position, worker->grid->size);
+    worker->next++;
+    if (run_compiled(worker, block)) {
+        worker->compiled++;
+        return;
+    }
+    worker->interpreted++;
+    if (!block_run(block))
+        set_aside(worker);
+}
+
+static void release_state(struct worker *worker, struct block *block)
+{
+    block_release(block);
+    worker->grid->resident--;
+}
+
+static void retire(struct worker *worker, struct block *block)
+{
+    if (worker->current)
+        release_state(worker, worker->current);
+    worker->current = block;
+}
+
+/* Gives each waiting block a turn, and returns how many still wait. */
+static unsigned resume_waiting(struct worker *worker)
+{
+    unsigned remaining = 0;
+    for (struct block **link = &worker->waiting; *link;) {
+        struct block *block = worker->running = *link;
+        if (!block_run(block)) {
+            link = &block->next;
+            remaining++;
+        } else {
+            *link = block->next;
+            retire(worker, block);
+        }
+    }
+    return remaining;
+}
+
+static struct block *take_turns(void *argument)
+{
+    struct worker *worker = argument;
+    resume_waiting(worker);
+    return worker->waiting;
+}
+
+static void idle(struct worker *worker)
+{
+    struct grid *grid = worker->grid;
+    sched_yield();
+    if (stall_is_final(&grid->stall, &worker->pulse, grid->launch, worker->waiting, take_turns,
+                       worker)) {
+        worker->running = worker->waiting;
+        block_fault_waiting(worker->running, FAULT_ENDLESS_WAIT);
+    }
+}
+
+/* Runs until the worker's waiting blocks finish. Usually another worker is about to end their wait.
+ * If the wait lasts, they may need a block that a GPU would already be running, so more blocks are
+ * started: twice as many each time. */
+static void wait_for_blocks(struct worker *worker)
+{
+    struct grid *grid = worker->grid;
+    uint64_t since = clock_nanoseconds();
+    for (unsigned count; !grid->failed && (count = resume_waiting(worker));) {
+        if (count == 1 && clock_nanoseconds() - since < STALL_NANOSECONDS) {
+            sched_yield();
+            continue;
+        }
+        unsigned places = MAX(grid->launch->resident_blocks, 1U) + 2 * thread_pool_size();
+        unsigned admitted = 0;
+        for (; admitted < count && grid->resident < places && has_block_to_start(worker);
+             admitted++)
+            start_block(worker);
+        if (!admitted)
+            idle(worker);
+    }
+}
+
+static void run_blocks(struct worker *worker)
+{
+    while (has_block_to_start(worker)) {
+        start_block(worker);
+        if (worker->waiting)
+            wait_for_blocks(worker);
+    }
+}
+
+static bool acquire_cluster(struct worker *worker)
+{
+    struct grid *grid = worker->grid;
+    struct kernel *kernel = grid->kernel;
+    worker->cluster = cluster_acquire(kernel->code, &kernel->program->module.host, grid->launch,
+                                      kernel->info.param_bytes, &worker->guard);
+    if (!worker->cluster)
+        fail_for_memory(grid);
+    return worker->cluster;
+}
+
+static void run_clusters(struct worker *worker)
+{
+    struct grid *grid = worker->grid;
+    while (has_block_to_start(worker) && (worker->cluster || acquire_cluster(worker))) {
+        cluster_start(worker->cluster, worker->position, worker->next++);
+        extent_advance(&worker->position, grid->size);
+        worker->interpreted += grid->cluster_size;
+        while (!cluster_run(worker->cluster, &worker->running) && !grid->failed)
+            continue;
+    }
+}
+
+static void run_guarded(struct worker *worker)
+{
+    struct grid *grid = worker->grid;
+    if (!sigsetjmp(worker->guard.escape, false)) {
+        (grid->cluster_size > 1 ? run_clusters : run_blocks)(worker);
+    } else if (!atomic_exchange(&grid->failed, true)) {
+        locate_fault(worker->running, worker->in_compiled_code);
+        NOTIFY(worker->running, faulted, worker->running);
+        describe_fault(grid->kernel, worker->running, grid->fault);
+    }
+}
+
+static void work(struct grid *grid, bool is_caller)
+{
+    struct worker worker;
+    memset(&worker, 0, offsetof(struct worker, guard));
+    worker.grid = grid;
+    worker.is_caller = is_caller;
+    worker.guard.tripped = false;
+    bool can_stray = grid->kernel->code->touches_memory;
+    unsigned host_mode = fpmode_enter();
+    if (can_stray)
+        guard_raise(&worker.guard);
+    if (grid->kernel->code->polls)
+        stall_count_worker(&grid->stall, 1);
+
+    run_guarded(&worker);
+
+    if (grid->kernel->code->polls)
+        stall_count_worker(&grid->stall, -1);
+    if (can_stray)
+        guard_lower(&worker.guard);
+    fpmode_leave(host_mode);
+    if (worker.cluster)
+        cluster_release(worker.cluster);
+    if (worker.current)
+        set_aside(&worker);
+    for (struct block *block = worker.waiting, *next; block; block = next) {
+        next = block->next;
+        release_state(&worker, block);
+    }
+    count_blocks(&worker);
+}
+
+static void help(struct thread_pool_job *job)
+{
+    work(CONTAINER_OF(job, struct grid, job), false);
+}
+
+/* Estimates a warp's time. Code with a loop may take any time, whatever it took before. */
+static uint64_t expected_warp_nanoseconds(const struct kernel *kernel)
+{
+    if (kernel->code->loops)
+        return HELP_PAYS_NANOSECONDS;
+    uint64_t measured = kernel->warp_nanoseconds;
+    return measured ? measured : kernel->code->steps.count * STEP_NANOSECONDS;
+}
+
+bool kernel_launch(struct kernel *kernel, const struct launch *launch, struct fault *fault)
+{
+    KEEP_ERRNO;
+    struct extent size = launch->grid, cluster = launch->cluster;
+    if (cluster.x)
+        size = (struct extent){size.x / cluster.x, size.y / cluster.y, size.z / cluster.z};
+    struct grid grid = {
+        .job.help = help,
+        .kernel = kernel,
+        .launch = launch,
+        .size = size,
+        .block_count = extent_volume(size),
+        .cluster_size = (unsigned)extent_volume(cluster),
+        .warps_per_block = (unsigned)(extent_volume(launch->block) + WARP_SIZE - 1) / WARP_SIZE,
+        .may_compile = variants_prepare(kernel),
+        .fault = fault,
+        .stall.lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    offer_if_worthwhile(&grid, expected_warp_nanoseconds(kernel));
+    work(&grid, true);
+    if (grid.offered)
+        thread_pool_withdraw(&grid.job);
+    return !grid.failed;
+}

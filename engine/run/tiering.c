@@ -1,0 +1,230 @@
+/* The tiering policy and the background thread that compiles. A variant is compiled once it has
+ * taken twice the expected cost of compiling, provided that all compiling so far stays within a
+ * budget: a share of the process's CPU time, plus the time that compiled code has saved. */
+#include "engine/run/tiering.h"
+
+#include <fenv.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/threads/thread_pool.h"
+#include "engine/fpmode.h"
+#include "engine/run/kernel.h"
+
+enum {
+    MAX_VARIANTS = 64,
+    REVIEW_NANOSECONDS = 2000000, /* of interpreting, between decisions on compiling */
+    PATIENCE = 2,                 /* a kernel must first take this many times the cost */
+    STAKE = 8,                    /* compiling may waste 1/8 of the process's CPU time */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static struct variant *queue;
+static bool has_thread;
+
+/* The time that compiled code has saved, less the expected cost of making it. */
+static _Atomic int64_t winnings;
+
+static void decline(struct kernel *kernel, const char *reason)
+{
+    char *copy = xstrdup(reason);
+    if (!atomic_compare_exchange_strong(&kernel->declined, &(char *){NULL}, copy))
+        free(copy);
+}
+
+/* Waits for a variant to compile. Returns NULL if the thread is to end. */
+static struct variant *take_queued(void)
+{
+    pthread_mutex_lock(&lock);
+    while (!queue && wait_for_work(&changed, &lock))
+        ;
+    /* Take the newest variant, since its kernel is the likeliest to be running still. */
+    struct variant *variant = queue;
+    if (variant)
+        queue = variant->next_queued;
+    has_thread = variant;
+    pthread_mutex_unlock(&lock);
+    return variant;
+}
+
+static void *compile_while_needed(UNUSED void *argument)
+{
+    fesetenv(FE_DFL_ENV);
+    for (struct variant *variant; (variant = take_queued());) {
+        struct kernel *kernel = variant->kernel;
+        struct diag declined;
+        variant->owned =
+            native_obtain(&kernel->ir, variant->specialisation, variant->may_compile, &declined);
+        if (!variant->owned && !variant->may_compile && !declined.text[0])
+            variant->cost = native_expected_cost(&kernel->ir, variant->specialisation, &declined);
+        variant->native = variant->owned;
+        if (!variant->owned && declined.text[0])
+            decline(variant->kernel, declined.text);
+
+        pthread_mutex_lock(&lock);
+        variant->state = variant->owned || declined.text[0] ? VARIANT_SETTLED : VARIANT_WARM;
+        pthread_mutex_unlock(&lock);
+        pthread_cond_broadcast(&changed);
+        kernel_release(kernel);
+    }
+    return NULL;
+}
+
+/* Queues a variant for the background thread. False if it is queued or finished already. */
+static bool enqueue(struct variant *variant, bool may_compile)
+{
+    pthread_mutex_lock(&lock);
+    has_thread = has_thread || start_quiet_thread(compile_while_needed, NULL, "accel-compiler");
+    bool is_new = variant->state == VARIANT_COLD || (variant->state == VARIANT_WARM && may_compile);
+    if (is_new && !has_thread) {
+        variant->state = VARIANT_SETTLED;
+        decline(variant->kernel, "no thread could be started for the compiler");
+    } else if (is_new) {
+        variant->kernel->references++;
+        variant->state = VARIANT_QUEUED;
+        variant->may_compile = may_compile;
+        variant->next_queued = queue;
+        queue = variant;
+    }
+    pthread_mutex_unlock(&lock);
+    pthread_cond_broadcast(&changed);
+    return is_new;
+}
+
+static void compile_now(struct variant *variant)
+{
+    enqueue(variant, true);
+    pthread_mutex_lock(&lock);
+    while (variant->state != VARIANT_SETTLED)
+        pthread_cond_wait(&changed, &lock);
+    pthread_mutex_unlock(&lock);
+}
+
+/* The list only grows, so it is read without a lock. Two threads may add the same variant. */
+static struct variant *find_variant(struct kernel *kernel, struct specialisation specialisation)
+{
+    unsigned count = 0;
+    for (struct variant *variant = kernel->variants; variant; variant = variant->next, count++)
+        if (memcmp(&variant->specialisation, &specialisation, sizeof specialisation) == 0)
+            return variant;
+    if (count >= MAX_VARIANTS)
+        return NULL;
+    struct variant *variant = xcalloc(1, sizeof *variant);
+    variant->kernel = kernel;
+    variant->specialisation = specialisation;
+    pthread_mutex_lock(&lock);
+    variant->next = kernel->variants;
+    kernel->variants = variant;
+    pthread_mutex_unlock(&lock);
+    return variant;
+}
+
+bool variants_prepare(struct kernel *kernel)
+{
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (kernel->code->subscriber)
+        return false;
+    if (options()->engine != ENGINE_JIT)
+        return options()->engine != ENGINE_INTERP;
+    struct diag diag;
+    unsigned host_mode = fpmode_enter();
+    bool is_possible = native_is_possible(&diag);
+    fpmode_leave(host_mode);
+    if (is_possible)
+        return true;
+    if (!atomic_flag_test_and_set(&warned))
+        log_message("kernels are interpreted in spite of --engine jit: %s", diag.text);
+    decline(kernel, diag.text);
+    return false;
+}
+
+struct variant *variant_for_block(struct kernel *kernel, const struct block *block)
+{
+    /* The cluster barrier asks which threads have exited, and only the interpreter records that. */
+    if (kernel->ir.uses_cluster_barrier)
+        return NULL;
+    struct variant *variant = find_variant(
+        kernel,
+        (struct specialisation){block->shape, (uint32_t)block->special[SPECIAL_STACK_SIZE], true,
+                                options()->kernel_timeout != 0, block->reach.may_access != NULL});
+    if (variant && variant->successor)
+        variant = variant->successor;
+    if (variant && options()->engine == ENGINE_JIT && variant->state != VARIANT_SETTLED)
+        compile_now(variant);
+    return variant;
+}
+
+/* Whether the budget allows compiling. Compiling takes cores from the interpreter, and pays only if
+ * the kernel runs again, so a program that ends just as its code arrives must have lost little. */
+static bool can_afford(uint64_t cost, uint64_t expected)
+{
+    uint64_t stake = (nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) + expected) / STAKE;
+    return (int64_t)stake + winnings >= (int64_t)cost;
+}
+
+void variant_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
+                              uint64_t blocks_left)
+{
+    enum variant_state state = variant->state;
+    if (state > VARIANT_WARM)
+        return;
+    /* Blocks that fault pages in or fill the caches say little about the rest, so the fastest
+     * blocks so far predict the rest. Two workers may race here, and either's figure will do. */
+    uint64_t per_block = MIN(nanoseconds / blocks + 1, variant->fastest_block ?: UINT64_MAX);
+    atomic_store_explicit(&variant->fastest_block, per_block, memory_order_relaxed);
+    uint64_t before = atomic_fetch_add(&variant->interpreted_nanoseconds, nanoseconds),
+             spent = before + nanoseconds;
+    if (spent / REVIEW_NANOSECONDS == before / REVIEW_NANOSECONDS)
+        return;
+    if (state == VARIANT_COLD) {
+        enqueue(variant, false);
+        return;
+    }
+    uint64_t expected = MIN(MIN(blocks_left, 1U << 24) * per_block, 15 * spent);
+    if (spent + expected >= PATIENCE * variant->cost && can_afford(variant->cost, expected) &&
+        enqueue(variant, true))
+        winnings -= (int64_t)variant->cost;
+}
+
+void variant_note_compiled(struct variant *variant, uint64_t nanoseconds, uint64_t blocks)
+{
+    uint64_t interpreted = blocks * variant->fastest_block;
+    if (interpreted > nanoseconds)
+        winnings += (int64_t)(interpreted - nanoseconds);
+}
+
+void variant_note_stop(struct variant *variant, enum site_kind why)
+{
+    static const char *const reasons[SITE_KIND_COUNT] = {
+        [SITE_DIVERGED] = "its lanes meet from different places in the code",
+        [SITE_WRAPPED] = "its indices wrap around",
+        [SITE_SPINNING] = "its threads spin, waiting for one another",
+        [SITE_TIMEOUT] = "it keeps running out of time",
+        [SITE_CALL] = "it makes recursive or indirect calls, or too many to inline",
+        [SITE_NAMED_BARRIER] = "it uses named barriers",
+    };
+    uint64_t stopped = ++variant->stopped_blocks, tolerated = why == SITE_SPINNING ? 2 : 16;
+    uint64_t share = why == SITE_WRAPPED ? 16 : 1; /* a better variant exists, so give up sooner */
+    if (stopped < tolerated + variant->finished_blocks / share ||
+        !atomic_exchange(&variant->native, NULL))
+        return;
+    if (why == SITE_WRAPPED) {
+        struct specialisation cautious = variant->specialisation;
+        cautious.speculates = false;
+        variant->successor = find_variant(variant->kernel, cautious);
+    }
+    if (!variant->successor)
+        decline(variant->kernel, reasons[why]);
+}
+
+void variants_free(struct kernel *kernel)
+{
+    for (struct variant *variant = kernel->variants, *next; variant; variant = next) {
+        next = variant->next;
+        if (variant->owned)
+            native_discard(variant->owned);
+        free(variant);
+    }
+}
