@@ -13,6 +13,7 @@
 #include "engine/check/check.h"
 #include "engine/interp/events.h"
 #include "engine/interp/handlers.h"
+#include "engine/ptx/module.h"
 
 /* The marks in `init_shadow`. Any other mark is the number of a taint origin: the byte was written,
  * but with a tainted value. */
@@ -94,7 +95,8 @@ extern const struct short_cuts portable_short_cuts, avx2_short_cuts, avx512_shor
 /* What all the checkers of one kernel share. */
 struct watch {
     struct subscriber subscriber;
-    const struct kernel *kernel;
+    const struct ptx_module *module;
+    uint32_t param_bytes;
     unsigned checks;
     struct post *posts;     /* the initial value of each checker's */
     struct ir_span *locals; /* the entry function's variables, with overlaps merged */

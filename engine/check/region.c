@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "engine/check/checker.h"
 #include "engine/interp/cluster.h"
-#include "engine/run/kernel.h"
 
 /* Shadow memory. */
 
@@ -111,7 +110,7 @@ void regions_create(struct checker *checker)
 
     /* The size is rounded up, because nvcc's loads may go past the end of a small structure. */
     add_region(checker, REGION_PRIVATE, special[SPECIAL_PARAMS],
-               align_up(checker->watch->kernel->info.param_bytes, 16), NULL);
+               align_up(checker->watch->param_bytes, 16), NULL);
 }
 
 void regions_start_block(struct checker *checker)

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "engine/check/checker.h"
-#include "engine/run/kernel.h"
 
 const char *name_of_mode(unsigned mode)
 {
@@ -16,10 +15,10 @@ const char *name_of_mode(unsigned mode)
     return names[mode];
 }
 
-static void find_lines(const struct kernel *kernel, uint32_t first, struct code_place *place)
+static void find_lines(const struct checker *checker, uint32_t first, struct code_place *place)
 {
-    const struct ptx_unit *units = kernel->program->module.units;
-    const struct ir_position *positions = kernel->ir.positions.items;
+    const struct ptx_unit *units = checker->watch->module->units;
+    const struct ir_position *positions = checker->block->code->ir->positions.items;
     for (uint32_t at = first; at; at = positions[at].caller) {
         VEC_EACH (file, &units[positions[at].unit].files) {
             if (file->number != positions[at].file || !positions[at].line)
@@ -46,7 +45,7 @@ struct code_place report_place(const struct checker *checker, const struct step 
     struct code_place place = {.block = extent_position(grid, block),
                                .thread = extent_position(checker->block->shape, thread)};
     if (step)
-        find_lines(checker->watch->kernel, step->insn->position, &place);
+        find_lines(checker, step->insn->position, &place);
     return place;
 }
 

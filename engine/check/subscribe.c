@@ -149,13 +149,12 @@ static bool follows_values(const struct code *code, unsigned checks)
     return false;
 }
 
-void check_subscribe(struct kernel *kernel)
+void check_subscribe(struct code *code, const struct ptx_module *module, uint32_t param_bytes)
 {
     static const struct short_cuts *const short_cuts[] = {[SIMD_PORTABLE] = &portable_short_cuts,
                                                           [SIMD_AVX2] = &avx2_short_cuts,
                                                           [SIMD_AVX512] = &avx512_short_cuts};
     static struct region nowhere;
-    struct code *code = kernel->code;
     struct watch *watch = ARENA_NEW(&code->arena, struct watch, 1);
     *watch = (struct watch){
         .subscriber =
@@ -169,14 +168,15 @@ void check_subscribe(struct kernel *kernel)
                 .lanes_met = sync_lanes_met,
                 .lanes_ended = sync_lanes_ended,
             },
-        .kernel = kernel,
-        .checks = kernel->program->module.host.checks & ~(unsigned)CHECK_STREAM,
+        .module = module,
+        .param_bytes = param_bytes,
+        .checks = module->host.checks & ~(unsigned)CHECK_STREAM,
         .posts = ARENA_NEW(&code->arena, struct post, code->steps.count),
         .short_cuts = short_cuts[usable_simd()],
     };
     merge_locals(watch, code->procedures->fn, &code->arena);
-    if (kernel->program->module.host.checks & CHECK_STREAM)
-        tracking_prepare(watch);
+    if (module->host.checks & CHECK_STREAM)
+        tracking_prepare(watch, code);
 
     race_find_peeks(code, watch->posts);
     bool follows = follows_values(code, watch->checks);

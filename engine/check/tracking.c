@@ -2,9 +2,6 @@
  * device at the end. */
 #include "engine/check/tracking.h"
 
-#include "engine/check/checker.h"
-#include "engine/run/kernel.h"
-
 struct tracked_kernel {
     bool is_fenced;
     const struct access_site *_Atomic *sites; /* by step, once it has run */
@@ -16,9 +13,8 @@ struct tracked_blocks {
     struct patch *last_patches[]; /* by step */
 };
 
-void tracking_prepare(struct watch *watch)
+void tracking_prepare(struct watch *watch, struct code *code)
 {
-    struct code *code = watch->kernel->code;
     struct tracked_kernel *kernel = ARENA_NEW(&code->arena, struct tracked_kernel, 1);
     kernel->sites = ARENA_NEW(&code->arena, const struct access_site *_Atomic, code->steps.count);
     VEC_EACH (step, &code->steps)

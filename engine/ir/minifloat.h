@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/macros.h"
-
-enum rounding { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP, ROUND_NEAREST_AWAY };
+#include "engine/rounding.h"
 
 enum minifloat { MINI_F16, MINI_BF16, MINI_TF32, MINI_E4M3, MINI_E5M2 };
 

@@ -3,8 +3,6 @@
  * Where ptxas is more lenient than the manual, so are these tables. */
 #include "engine/ptx/features.h"
 
-#include "engine/ptx/lower/statement.h"
-
 /* A form is a list of terms, which must all hold. A term holds if any of its words does:
  *
  *   name    the instruction has this modifier or type
@@ -296,30 +294,30 @@ const struct ptx_rules *ptx_rules_for(struct slice mnemonic, struct arena *arena
     return list;
 }
 
-static bool has_word(const struct statement *s, const struct word *word)
+static bool has_word(const struct ptx_instruction_form *insn, const struct word *word)
 {
     char mark = *word->text.start;
     if (mark == '#')
-        return s->operand_count == (unsigned)(word->text.start[1] - '0');
+        return insn->operand_count == (unsigned)(word->text.start[1] - '0');
     if (mark == '=')
-        return s->operands[0].second;
+        return insn->has_second_result;
     if (mark == '>')
-        return s->type == word->type;
-    for (unsigned i = mark == '<'; word->type && i < s->type_count; i++)
-        if (s->types[i] == word->type)
+        return insn->types[0] == word->type;
+    for (unsigned i = mark == '<'; word->type && i < insn->type_count; i++)
+        if (insn->types[i] == word->type)
             return true;
-    for (unsigned i = 0; !word->type && i < s->modifier_count; i++)
-        if (slice_equal(s->modifiers[i], word->text))
+    for (unsigned i = 0; !word->type && i < insn->modifier_count; i++)
+        if (slice_equal(insn->modifiers[i], word->text))
             return true;
     return false;
 }
 
-static bool has_form(const struct statement *s, const struct ptx_rules *form)
+static bool has_form(const struct ptx_instruction_form *insn, const struct ptx_rules *form)
 {
     for (const struct word *word = form->words; word < form->end;) {
         bool negated = word->negates_term, holds = false;
         do {
-            holds = holds || has_word(s, word);
+            holds = holds || has_word(insn, word);
             word++;
         } while (word < form->end && !word->starts_term);
         if (holds == negated)
@@ -328,17 +326,17 @@ static bool has_form(const struct statement *s, const struct ptx_rules *form)
     return true;
 }
 
-void ptx_require_instruction(const struct statement *s, const struct ptx_rules *list)
+void ptx_require_instruction(const struct ptx_unit *unit, const struct lexer *lex,
+                             const struct ptx_instruction_form *insn, const struct ptx_rules *list)
 {
-    const struct ptx_unit *unit = s->f->symbol->unit;
     for (; list; list = list->next) {
         const struct rule *rule = list->rule;
-        if (ptx_unit_has(unit, rule->level) != (list->remedy != NULL) || !has_form(s, list))
+        if (ptx_unit_has(unit, rule->level) != (list->remedy != NULL) || !has_form(insn, list))
             continue;
         if (list->remedy)
-            lex_invalid(&s->f->lex, s->spelling.start, "%.*s %s in PTX ISA %u.%u for sm_%u",
-                        SLICE_ARG(s->spelling), list->remedy, unit->version / 10,
+            lex_invalid(lex, insn->spelling.start, "%.*s %s in PTX ISA %u.%u for sm_%u",
+                        SLICE_ARG(insn->spelling), list->remedy, unit->version / 10,
                         unit->version % 10, unit->target);
-        ptx_require_level(unit, &s->f->lex, s->spelling, rule->level);
+        ptx_require_level(unit, lex, insn->spelling, rule->level);
     }
 }

@@ -26,5 +26,15 @@ void ptx_require_directive(const struct ptx_unit *unit, const struct lexer *lex,
 struct ptx_rules;
 const struct ptx_rules *ptx_rules_for(struct slice mnemonic, struct arena *arena);
 
-struct statement;
-void ptx_require_instruction(const struct statement *s, const struct ptx_rules *rules);
+/* The parts of a parsed instruction that the rules look at. */
+struct ptx_instruction_form {
+    struct slice spelling; /* with all its modifiers */
+    const enum ptx_type *types;
+    const struct slice *modifiers;
+    unsigned type_count, modifier_count, operand_count;
+    bool has_second_result;
+};
+
+void ptx_require_instruction(const struct ptx_unit *unit, const struct lexer *lex,
+                             const struct ptx_instruction_form *insn,
+                             const struct ptx_rules *rules);

@@ -2,7 +2,8 @@
  * share. */
 #pragma once
 
-#include "engine/ptx/lower/statement.h"
+#include "engine/ir/build.h"
+#include "engine/ptx/types.h"
 
 /* Converts one element of any floating type to a single, or for f64 a double. Always exact. */
 ir_value float_widen(struct ir_builder *b, ir_value bits, enum ptx_type type, bool flush);

@@ -168,7 +168,7 @@ static enum lookup load_kernel(struct program *program, struct ptx_symbol *symbo
     kernel->code = code_translate(&kernel->ir);
     complete_info(kernel);
     if (program->module.host.checks)
-        check_subscribe(kernel);
+        check_subscribe(kernel->code, &program->module, kernel->info.param_bytes);
     symbol->loaded = kernel;
     return LOOKUP_FOUND;
 }

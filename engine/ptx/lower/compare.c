@@ -1,5 +1,6 @@
 /* Lowers PTX's comparison and selection instructions: setp, set, selp and slct. */
 #include "engine/ptx/float_ops.h"
+#include "engine/ptx/lower/statement.h"
 
 /* The IR has only "less" and ordered comparisons; the rest swap or negate them. */
 struct relation {

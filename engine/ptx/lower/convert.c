@@ -1,6 +1,7 @@
 /* Lowers cvt, PTX's conversion between integer and floating-point types, with its rounding and
  * saturation. */
 #include "engine/ptx/float_ops.h"
+#include "engine/ptx/lower/statement.h"
 
 #define T_WHOLE (T_INTEGER | T(U8) | T(S8))
 #define T_FP8X2 (T(E4M3X2) | T(E5M2X2))

@@ -4,6 +4,7 @@
 
 #include "engine/ir/semantics.h"
 #include "engine/ptx/float_ops.h"
+#include "engine/ptx/lower/statement.h"
 
 typedef ir_value computation(struct statement *s, const ir_value *x);
 

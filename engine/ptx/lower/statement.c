@@ -302,6 +302,20 @@ static void imply_approx(struct statement *s, struct slice name)
         s->modifiers[s->modifier_count++] = slice_of("approx");
 }
 
+static void require_version_and_target(const struct statement *s, const struct ptx_rules *rules)
+{
+    struct ptx_instruction_form form = {
+        .spelling = s->spelling,
+        .types = s->types,
+        .modifiers = s->modifiers,
+        .type_count = s->type_count,
+        .modifier_count = s->modifier_count,
+        .operand_count = s->operand_count,
+        .has_second_result = s->operands[0].second,
+    };
+    ptx_require_instruction(s->f->symbol->unit, &s->f->lex, &form, rules);
+}
+
 /* instruction := name modifier* (operand (',' operand)*)? ';' */
 void ptx_lower_instruction(struct ptx_function *f, struct token name, ir_value guard)
 {
@@ -311,7 +325,7 @@ void ptx_lower_instruction(struct ptx_function *f, struct token name, ir_value g
     const struct row *row = find_row(&s, name.text);
     s.mnemonic = row->mnemonic;
     parse_operands(&s);
-    ptx_require_instruction(&s, row->rules);
+    require_version_and_target(&s, row->rules);
     mark_position(f, name.at);
 
     uint32_t after = 0;

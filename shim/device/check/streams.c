@@ -3,7 +3,7 @@
 #include "shim/device/check/streams.h"
 
 #include "base/threads/lock.h"
-#include "engine/check/tracking.h"
+#include "engine/check/check.h"
 #include "engine/fault_guard.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/host_watch.h"
