@@ -137,7 +137,8 @@ const struct kernel_info *kernel_info(const struct kernel *kernel);
 
 /* Decides whether a grid may use an address that is outside a block's own memory. If it may,
  * `allowed` gets a range around the address that is allowed too. `context` is the launch's. */
-typedef bool access_judge(void *context, uint64_t address, bool writes, struct interval *allowed);
+typedef bool access_predicate(void *context, uint64_t address, bool writes,
+                              struct interval *allowed);
 
 /* The caller has checked the shape against the device's and the kernel's limits. */
 struct launch {
@@ -157,13 +158,13 @@ struct launch {
      * address outside the address space. If `may_access` is set, it decides instead, which is
      * slower. */
     bool reaches_host;
-    access_judge *may_access;
+    access_predicate *may_access;
 
     /* Under --kernel-timeout, the grid ends with FAULT_TIMEOUT once this is not 0. May be NULL. */
     const _Atomic unsigned *expired;
     /* Optional, for detecting deadlock. Called when every thread has been reading the same values
      * from memory for `nanoseconds`. Returns true if nothing outside the grid can change them. */
-    bool (*is_beyond_help)(void *context, uint64_t nanoseconds);
+    bool (*has_no_outside_writer)(void *context, uint64_t nanoseconds);
 };
 
 enum fault_kind {

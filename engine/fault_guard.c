@@ -27,7 +27,7 @@ static pthread_key_t current_guard;
 static host_watcher *_Atomic watchers[MAX_HOST_WATCHERS];
 static _Atomic unsigned watcher_count;
 
-void guard_watch_host(host_watcher *watcher)
+void fault_guard_watch_host(host_watcher *watcher)
 {
     watchers[watcher_count++] = watcher;
 }
@@ -57,7 +57,7 @@ static void pass_on(struct sigaction *action, int number, siginfo_t *info, void 
 
 static void on_fault(unsigned layer, int number, siginfo_t *info, void *context)
 {
-    struct guard *guard = pthread_getspecific(current_guard);
+    struct fault_guard *guard = pthread_getspecific(current_guard);
     if (guard && info->si_code > 0) {
         guard->tripped = true;
         guard->address = (uintptr_t)info->si_addr;
@@ -134,7 +134,7 @@ static sigset_t set_of(unsigned which)
     return set;
 }
 
-void guard_install(void)
+void fault_guard_install(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_key);
@@ -143,9 +143,9 @@ void guard_install(void)
             go_on_top(signals[i], &chains[i]);
 }
 
-void guard_raise(struct guard *guard)
+void fault_guard_enter(struct fault_guard *guard)
 {
-    guard_install();
+    fault_guard_install();
 
     /* Unblock both signals, because a fault whose signal is blocked ends the process. */
     sigset_t both = set_of(3), blocked;
@@ -156,7 +156,7 @@ void guard_raise(struct guard *guard)
     pthread_setspecific(current_guard, guard);
 }
 
-void guard_lower(struct guard *guard)
+void fault_guard_leave(struct fault_guard *guard)
 {
     pthread_setspecific(current_guard, NULL);
     if (guard->unblocked) {

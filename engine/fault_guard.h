@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 
-struct guard {
+struct fault_guard {
     sigjmp_buf escape; /* set by sigsetjmp(), without saving the signal mask */
     bool tripped;      /* a signal caused the jump */
     uint64_t address;  /* of the fault; 0 if the processor did not say */
@@ -15,13 +15,13 @@ struct guard {
 };
 
 /* Between these two calls, SIGSEGV and SIGBUS on this thread jump to `escape`. */
-void guard_raise(struct guard *guard);
-void guard_lower(struct guard *guard);
+void fault_guard_enter(struct fault_guard *guard);
+void fault_guard_leave(struct fault_guard *guard);
 
 /* A callback for faults on threads that have no guard. Returning true retries the instruction. */
 typedef bool host_watcher(uintptr_t address, bool writes, const void *instruction);
 enum { MAX_HOST_WATCHERS = 2 };
-void guard_watch_host(host_watcher *watcher);
+void fault_guard_watch_host(host_watcher *watcher);
 
 /* Installs our signal handlers over any that the host has set. Entering a guard does this too. */
-void guard_install(void);
+void fault_guard_install(void);

@@ -15,20 +15,22 @@ unsigned access_size(const struct ir_insn *insn)
 
 /* Reports a bad access. An access near an allocation then goes ahead, as it would on a GPU. An
  * access that a GPU would refuse faults, so that it cannot reach the host's memory. */
-static void complain(const struct access *access, unsigned lane, enum finding_kind kind)
+static void report_bad_access(const struct warp_access *access, unsigned lane,
+                              enum finding_kind kind)
 {
     struct checker *checker = access->checker;
     if (!(checker->checks & CHECK_MEMORY))
         return;
-    struct origin culprit = {access->step, thread_of(access->warp, lane), access->addresses[lane]};
+    struct access_origin origin = {access->step, thread_of(access->warp, lane),
+                                   access->addresses[lane]};
     if (!report_is_repeat(checker, access->step, kind))
-        report_access(checker, kind, culprit, access->size, access->mode, "", NULL);
+        report_access(checker, kind, origin, access->size, access->mode, "", NULL);
     if (kind == FINDING_HOST_POINTER || kind == FINDING_WILD_POINTER ||
         kind == FINDING_NO_PEER_ACCESS)
-        warp_fault(access->warp, access->step, lane, FAULT_ILLEGAL_ADDRESS, culprit.address);
+        warp_fault(access->warp, access->step, lane, FAULT_ILLEGAL_ADDRESS, origin.address);
 }
 
-static void visit(struct access *access, struct region *region, uint32_t lanes)
+static void visit(struct warp_access *access, struct region *region, uint32_t lanes)
 {
     const struct checker *checker = access->checker;
     bool is_remote = region->space == REGION_SHARED &&
@@ -45,7 +47,7 @@ static void visit(struct access *access, struct region *region, uint32_t lanes)
      * tracked. */
     if (checker->launch->tracker && region->space == REGION_GLOBAL && !region->on_heap)
         tracking_note(access, lanes);
-    if (region->history)
+    if (region->race_shadow)
         (region->space == REGION_SHARED ? race_in_shared : race_in_global)(access, region, lanes);
     if (region->written < region->size &&
         (!(access->mode & ACCESS_WRITES) || access->step->insn->op == OP_ATOMIC))
@@ -54,15 +56,15 @@ static void visit(struct access *access, struct region *region, uint32_t lanes)
         init_store(access, region, lanes);
 }
 
-static void check_access(struct access *access, uint32_t lanes)
+static void check_access(struct warp_access *access, uint32_t lanes)
 {
     struct warp *warp = access->warp;
-    struct post *post = post_at(warp, access->step);
-    __auto_type lanes_in = access->checker->watch->short_cuts->lanes_in;
-    uint32_t inside = lanes_in(warp, post->region, access->addresses, access->size);
+    struct checked_step *checked = checked_step_at(warp, access->step);
+    __auto_type lanes_in = access->checker->kernel_checks->fast_paths->lanes_in;
+    uint32_t inside = lanes_in(warp, checked->region, access->addresses, access->size);
     for (;;) {
         if (lanes & inside)
-            visit(access, post->region, lanes & inside);
+            visit(access, checked->region, lanes & inside);
         if (!(lanes &= ~inside))
             return;
 
@@ -71,15 +73,15 @@ static void check_access(struct access *access, uint32_t lanes)
         struct region *region =
             region_find(access->checker, thread_of(warp, lane), access->addresses[lane], &why);
         inside = region ? lanes_in(warp, region, access->addresses, access->size) : 0;
-        post->region = region ? region : post->region;
+        checked->region = region ? region : checked->region;
         if (!(inside >> lane & 1)) {
-            complain(access, lane, region ? FINDING_OUT_OF_BOUNDS : why);
+            report_bad_access(access, lane, region ? FINDING_OUT_OF_BOUNDS : why);
             lanes &= lanes - 1;
         }
     }
 }
 
-static void begin_access(struct access *access, struct warp *warp, const struct step *step)
+static void begin_access(struct warp_access *access, struct warp *warp, const struct step *step)
 {
     access->checker = checker_of(warp);
     access->warp = warp;
@@ -90,10 +92,10 @@ static void begin_access(struct access *access, struct warp *warp, const struct 
     memset(access->taints, 0, sizeof access->taints);
 }
 
-static void read_addresses(struct access *restrict access, enum ir_space space, unsigned operand,
-                           int64_t offset)
+static void read_addresses(struct warp_access *restrict access, enum ir_space space,
+                           unsigned operand, int64_t offset)
 {
-    const struct block *block = access->warp->block;
+    const struct thread_block *block = access->warp->block;
     const void *row = operand_row(access->warp, access->step, operand);
     /* The cases are separate so that the C compiler vectorises each loop. */
     if (space == SPACE_GLOBAL)
@@ -119,7 +121,7 @@ static void read_addresses(struct access *restrict access, enum ir_space space, 
         taint_use(access->checker, taint);
 }
 
-static void take_stored_taints(struct access *access)
+static void take_stored_taints(struct warp_access *access)
 {
     const struct ir_insn *insn = access->step->insn;
     for (unsigned i = 1; i < insn->src_count; i++) {
@@ -133,28 +135,28 @@ static void take_stored_taints(struct access *access)
 
 /* When many lanes read the same initialised word of global memory, only the first and the last are
  * checked. Any thread that writes the word differs from at least one of those two. */
-static uint32_t without_repeats(const struct access *access, uint32_t lanes)
+static uint32_t without_repeats(const struct warp_access *access, uint32_t lanes)
 {
-    const struct region *last = post_at(access->warp, access->step)->region;
+    const struct region *last = checked_step_at(access->warp, access->step)->region;
     unsigned first = __builtin_ctz(lanes), final = WARP_SIZE - 1 - __builtin_clz(lanes);
     uint64_t address = access->addresses[first];
     if (address != access->addresses[final] || last->space != REGION_GLOBAL ||
         address - last->start >= last->written)
         return lanes;
     struct region one = {.start = address, .size = 1};
-    uint32_t same =
-        access->checker->watch->short_cuts->lanes_in(access->warp, &one, access->addresses, 1);
+    uint32_t same = access->checker->kernel_checks->fast_paths->lanes_in(access->warp, &one,
+                                                                         access->addresses, 1);
     return (lanes & ~same) | 1U << first | 1U << final;
 }
 
-const struct step *watch_access(struct warp *warp, const struct step *step)
+const struct step *hook_access(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;
     struct checker *checker = checker_of(warp);
-    struct access access;
+    struct warp_access access;
     begin_access(&access, warp, step);
     access.element_count = ir_element_count(insn);
-    if (post_at(warp, step)->peeks)
+    if (checked_step_at(warp, step)->precedes_atomic)
         access.mode = ACCESS_IS_ATOMIC;
     read_addresses(&access, insn->access.space, insn->dst_count, step->imm);
     if (checker->origin_count)
@@ -167,23 +169,23 @@ const struct step *watch_access(struct warp *warp, const struct step *step)
 
     for (unsigned i = 0; checker->origin_count && i < insn->dst_count; i++)
         taint_set(warp, step, i, warp->active, access.taints[i]);
-    handler *run = post_at(warp, step)->run;
+    handler *run = checked_step_at(warp, step)->run;
     if (!(checker->checks & CHECK_RACE) || !access.mode)
         return run(warp, step);
 
     bool beyond_block = insn->access.space == SPACE_GLOBAL;
     if (access.mode == (ACCESS_WRITES | ACCESS_IS_ATOMIC))
-        race_signal(warp, beyond_block, insn->access.releases);
+        race_release(warp, beyond_block, insn->access.releases);
     const struct step *next = run(warp, step);
     epoch_set_storing(checker, false);
     if (insn->dst_count)
-        race_hear(warp, beyond_block);
+        race_acquire(warp, beyond_block);
     return next;
 }
 
 /* Checks one piece of each lane's copy. A piece is as large as the copy's alignment, unless the
  * source ends within it. */
-static void check_piece(struct access *access, uint32_t lanes, uint32_t offset)
+static void check_piece(struct warp_access *access, uint32_t lanes, uint32_t offset)
 {
     const struct step *step = access->step;
     const uint32_t *source_sizes = operand_row(access->warp, step, 3);
@@ -207,9 +209,9 @@ static void check_piece(struct access *access, uint32_t lanes, uint32_t offset)
     check_access(access, lanes);
 }
 
-const struct step *watch_copy(struct warp *warp, const struct step *step)
+const struct step *hook_copy(struct warp *warp, const struct step *step)
 {
-    struct access access;
+    struct warp_access access;
     begin_access(&access, warp, step);
     const uint32_t *sizes = operand_row(warp, step, 2);
     uint32_t lanes = warp->active;
@@ -220,16 +222,16 @@ const struct step *watch_copy(struct warp *warp, const struct step *step)
         if (lanes)
             check_piece(&access, lanes, offset);
     }
-    const struct step *next = post_at(warp, step)->run(warp, step);
+    const struct step *next = checked_step_at(warp, step)->run(warp, step);
     epoch_set_storing(access.checker, false);
     return next;
 }
 
-const struct step *watch_tiles(struct warp *warp, const struct step *step)
+const struct step *hook_tiles(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;
     unsigned tiles = insn->dst_count ? insn->dst_count : insn->src_count - 2U;
-    struct access access;
+    struct warp_access access;
     begin_access(&access, warp, step);
     read_addresses(&access, SPACE_SHARED, insn->dst_count + 1, insn->imm);
     check_access(&access, ALL_LANES >> (WARP_SIZE - tiles * TILE_LINES));
@@ -241,31 +243,31 @@ const struct step *watch_tiles(struct warp *warp, const struct step *step)
             taint.lanes |= 0xfU << 4 * line;
         taint_set(warp, step, tile, warp->active, taint);
     }
-    order_meet(access.checker, warp, warp->active);
-    return post_at(warp, step)->run(warp, step);
+    order_sync_lanes(access.checker, warp, warp->active);
+    return checked_step_at(warp, step)->run(warp, step);
 }
 
-const struct step *watch_mbarrier(struct warp *warp, const struct step *step)
+const struct step *hook_mbarrier(struct warp *warp, const struct step *step)
 {
-    struct access access;
+    struct warp_access access;
     begin_access(&access, warp, step);
     read_addresses(&access, SPACE_GLOBAL, 1, 0);
     check_access(&access, warp->active);
     if (access.checker->origin_count)
-        taint_follow(warp, step);
+        taint_propagate(warp, step);
     if (access.checker->checks & CHECK_RACE)
-        race_signal(warp, false, true);
-    return post_at(warp, step)->run(warp, step);
+        race_release(warp, false, true);
+    return checked_step_at(warp, step)->run(warp, step);
 }
 
 /* An external function that returns a value stores it through its first argument, so those bytes
  * are marked as written. */
-const struct step *watch_external(struct warp *warp, const struct step *step)
+const struct step *hook_external(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;
     struct checker *checker = checker_of(warp);
     if (checker->origin_count)
-        taint_follow(warp, step);
+        taint_propagate(warp, step);
     EACH_BIT (lane, insn->src_count >= 2 && checker->checks & CHECK_INIT ? warp->active : 0) {
         uint64_t address = lane_get(listed_row(warp, step, insn->dst_count), false, lane) |
                            lane_get(listed_row(warp, step, insn->dst_count + 1), false, lane) << 32;
@@ -275,15 +277,15 @@ const struct step *watch_external(struct warp *warp, const struct step *step)
             region_mark_written(region, address - region->start,
                                 MIN(sizeof(void *), region->start + region->size - address));
     }
-    return post_at(warp, step)->run(warp, step);
+    return checked_step_at(warp, step)->run(warp, step);
 }
 
-const struct step *watch_free(struct warp *warp, const struct step *step)
+const struct step *hook_free(struct warp *warp, const struct step *step)
 {
     struct checker *checker = checker_of(warp);
     const uint64_t *pointers = operand_row(warp, step, 0);
     EACH_BIT (lane, warp->active) {
-        struct origin pointer = {step, thread_of(warp, lane), pointers[lane]};
+        struct access_origin pointer = {step, thread_of(warp, lane), pointers[lane]};
         const struct region *region =
             region_find(checker, pointer.thread, pointer.address, &(enum finding_kind){0});
         bool is_block = region && region->on_heap && region->start == pointer.address;
@@ -292,5 +294,5 @@ const struct step *watch_free(struct warp *warp, const struct step *step)
         if (pointer.address && !is_block && !report_is_repeat(checker, step, FINDING_BAD_FREE))
             report_access(checker, FINDING_BAD_FREE, pointer, 0, 0, "", NULL);
     }
-    return post_at(warp, step)->run(warp, step);
+    return checked_step_at(warp, step)->run(warp, step);
 }

@@ -11,42 +11,42 @@
 enum { WORD = sizeof(uint32_t), MAX_GLOBAL_TARGETS = 64 };
 
 /* The shared memory that an unfinished copy writes or reads. */
-struct flight {
+struct pending_copy {
     struct region *region;
     uint32_t first_word, end_word; /* in the region */
     uint32_t group;                /* how many groups its thread had committed */
     uint32_t thread;
-    uint8_t record; /* LAST_WRITE or FIRST_READ */
+    uint8_t cell; /* LAST_WRITE or FIRST_READ */
 };
 
 /* One thread's copies of one kind, in the order in which they were issued. */
-struct queue {
-    VEC(struct flight) flights;
-    uint64_t landed; /* how many have completed and been removed */
+struct copy_queue {
+    VEC(struct pending_copy) pending;
+    uint64_t completed; /* how many have completed and been removed */
     uint32_t committed;
 };
 
 /* Copies that are complete once an mbarrier's current phase ends. */
-struct tie {
+struct mbarrier_copies {
     uint64_t barrier;
     bool parity;
     uint32_t thread;
-    uint64_t issued;    /* this many of the thread's cp.async copies */
-    struct flight bulk; /* or else this bulk copy, if it has a region */
+    uint64_t issued;          /* this many of the thread's cp.async copies */
+    struct pending_copy bulk; /* or else this bulk copy, if it has a region */
 };
 
 /* Global memory that a bulk copy writes. */
 struct global_target {
     uint64_t start, size;
-    union access_record record;
+    union shadow_cell cell;
     uint32_t group;
 };
 
-struct copies {
-    VEC(struct tie) ties;
+struct async_copies {
+    VEC(struct mbarrier_copies) on_mbarriers;
     VEC(struct global_target) targets;
     struct thread_copies {
-        struct queue small, bulk;
+        struct copy_queue small, bulk;
     } threads[];
 };
 
@@ -55,108 +55,108 @@ static uint32_t thread_count(const struct checker *checker)
     return warp_count(checker->block) * WARP_SIZE;
 }
 
-static union access_record *record_at(const struct flight *flight, uint32_t word)
+static union shadow_cell *cell_at(const struct pending_copy *copy, uint32_t word)
 {
-    return &flight->region->history[(size_t)word * SHARED_RECORDS + flight->record];
+    return &copy->region->race_shadow[(size_t)word * CELLS_PER_WORD + copy->cell];
 }
 
 /* The result has no region unless the bytes are in the block's own shared memory. */
-static struct flight find_flight(struct checker *checker, uint32_t thread, uint64_t start,
-                                 uint32_t size, uint8_t record)
+static struct pending_copy begin_copy(struct checker *checker, uint32_t thread, uint64_t start,
+                                      uint32_t size, uint8_t cell)
 {
     VEC_EACH (region, &checker->regions) {
-        if (!region->history || start - region->start >= region->size)
+        if (!region->race_shadow || start - region->start >= region->size)
             continue;
         uint64_t end = MIN(start + size, region->start + region->size), base = region->start / WORD;
         region->reads->in_flight++;
-        return (struct flight){.region = region,
-                               .first_word = (uint32_t)(start / WORD - base),
-                               .end_word = (uint32_t)(align_up(end, WORD) / WORD - base),
-                               .thread = thread,
-                               .record = record};
+        return (struct pending_copy){.region = region,
+                                     .first_word = (uint32_t)(start / WORD - base),
+                                     .end_word = (uint32_t)(align_up(end, WORD) / WORD - base),
+                                     .thread = thread,
+                                     .cell = cell};
     }
-    return (struct flight){0};
+    return (struct pending_copy){0};
 }
 
-static struct flight hold_target(struct checker *checker, uint32_t thread, uint64_t start,
-                                 uint32_t size)
+static struct pending_copy mark_target_in_flight(struct checker *checker, uint32_t thread,
+                                                 uint64_t start, uint32_t size)
 {
-    struct flight flight = find_flight(checker, thread, start, size, LAST_WRITE);
-    for (uint32_t word = flight.first_word; word < flight.end_word; word++) {
-        union access_record *record = record_at(&flight, word);
-        if (record->thread == thread && record->time >= checker->order->last_barrier)
-            record->time = IN_FLIGHT;
+    struct pending_copy copy = begin_copy(checker, thread, start, size, LAST_WRITE);
+    for (uint32_t word = copy.first_word; word < copy.end_word; word++) {
+        union shadow_cell *cell = cell_at(&copy, word);
+        if (cell->thread == thread && cell->time >= checker->order->last_barrier)
+            cell->time = IN_FLIGHT;
     }
-    return flight;
+    return copy;
 }
 
-static struct flight hold_source(struct checker *checker, union access_record read, uint64_t start,
-                                 uint32_t size)
+static struct pending_copy mark_source_in_flight(struct checker *checker, union shadow_cell read,
+                                                 uint64_t start, uint32_t size)
 {
-    struct flight flight = find_flight(checker, read.thread, start, size, FIRST_READ);
-    for (uint32_t word = flight.first_word; word < flight.end_word; word++) {
-        union access_record *record = record_at(&flight, word);
-        if (record->time >= checker->order->last_barrier && record->time != IN_FLIGHT &&
-            record->thread != read.thread)
-            record[LAST_READ - FIRST_READ] = *record;
-        *record = read;
+    struct pending_copy copy = begin_copy(checker, read.thread, start, size, FIRST_READ);
+    for (uint32_t word = copy.first_word; word < copy.end_word; word++) {
+        union shadow_cell *cell = cell_at(&copy, word);
+        if (cell->time >= checker->order->last_barrier && cell->time != IN_FLIGHT &&
+            cell->thread != read.thread)
+            cell[LAST_READ - FIRST_READ] = *cell;
+        *cell = read;
     }
-    return flight;
+    return copy;
 }
 
-static void land(struct checker *checker, const struct flight *flight)
+static void complete_copy(struct checker *checker, const struct pending_copy *copy)
 {
     uint32_t now = checker->order->now;
-    for (uint32_t word = flight->first_word; word < flight->end_word; word++) {
-        union access_record *record = record_at(flight, word);
-        if (record->time == IN_FLIGHT && record->thread == flight->thread)
-            record->time = now;
+    for (uint32_t word = copy->first_word; word < copy->end_word; word++) {
+        union shadow_cell *cell = cell_at(copy, word);
+        if (cell->time == IN_FLIGHT && cell->thread == copy->thread)
+            cell->time = now;
     }
-    flight->region->reads->in_flight--;
-    if (flight->record == LAST_WRITE)
-        flight->region->reads->last_write = now;
+    copy->region->reads->in_flight--;
+    if (copy->cell == LAST_WRITE)
+        copy->region->reads->last_write = now;
 }
 
-static void land_oldest(struct checker *checker, struct queue *queue, size_t count)
+static void complete_oldest(struct checker *checker, struct copy_queue *queue, size_t count)
 {
     if (!count)
         return;
     for (size_t i = 0; i < count; i++)
-        land(checker, &queue->flights.items[i]);
-    queue->landed += count;
-    queue->flights.count -= count;
-    memmove(queue->flights.items, queue->flights.items + count,
-            queue->flights.count * sizeof *queue->flights.items);
+        complete_copy(checker, &queue->pending.items[i]);
+    queue->completed += count;
+    queue->pending.count -= count;
+    memmove(queue->pending.items, queue->pending.items + count,
+            queue->pending.count * sizeof *queue->pending.items);
 }
 
-static void enqueue(struct queue *queue, struct flight flight)
+static void enqueue(struct copy_queue *queue, struct pending_copy copy)
 {
-    flight.group = queue->committed;
-    if (flight.region)
-        VEC_PUSH(&queue->flights, flight);
+    copy.group = queue->committed;
+    if (copy.region)
+        VEC_PUSH(&queue->pending, copy);
 }
 
 /* Whether a wait covers a commit group. It leaves pending the latest `spared` groups that were
  * committed, and the group that is still open. */
 
-static bool is_awaited(const struct queue *queue, uint32_t group, uint32_t spared)
+static bool is_awaited(const struct copy_queue *queue, uint32_t group, uint32_t spared)
 {
     return queue->committed - group > spared;
 }
 
-static void wait_for_groups(struct checker *checker, struct queue *queue, uint32_t spared)
+static void wait_for_groups(struct checker *checker, struct copy_queue *queue, uint32_t spared)
 {
     size_t count = 0;
-    while (count < queue->flights.count &&
-           is_awaited(queue, queue->flights.items[count].group, spared))
+    while (count < queue->pending.count &&
+           is_awaited(queue, queue->pending.items[count].group, spared))
         count++;
-    land_oldest(checker, queue, count);
+    complete_oldest(checker, queue, count);
 }
 
 /* Remembers the global memory that a bulk copy writes. Many kernels never wait for such copies, so
  * only the latest are kept. */
 
-static void hold_global(struct copies *copies, struct global_target target)
+static void remember_global_target(struct async_copies *copies, struct global_target target)
 {
     if (copies->targets.count == MAX_GLOBAL_TARGETS)
         memmove(copies->targets.items, copies->targets.items + 1,
@@ -166,25 +166,25 @@ static void hold_global(struct copies *copies, struct global_target target)
 
 static void wait_for_global(struct checker *checker, uint32_t thread, uint32_t spared)
 {
-    struct copies *copies = checker->copies;
+    struct async_copies *copies = checker->copies;
     VEC_EACH (target, &copies->targets)
-        if (target->record.thread == thread && target->record.time == IN_FLIGHT &&
+        if (target->cell.thread == thread && target->cell.time == IN_FLIGHT &&
             is_awaited(&copies->threads[thread].bulk, target->group, spared))
-            target->record.time = checker->order->now;
+            target->cell.time = checker->order->now;
 }
 
-void copies_check_global(const struct access *access, uint32_t lanes)
+void copies_check_global(const struct warp_access *access, uint32_t lanes)
 {
     const struct checker *checker = access->checker;
     VEC_EACH (target, &checker->copies->targets) {
-        if (target->record.time < checker->order->last_barrier ||
-            target->record.mode & access->mode & ACCESS_IS_ATOMIC)
+        if (target->cell.time < checker->order->last_barrier ||
+            target->cell.mode & access->mode & ACCESS_IS_ATOMIC)
             continue;
         EACH_BIT (lane, lanes) {
             uint64_t address = access->addresses[lane];
             if (address < target->start + target->size && target->start < address + access->size &&
-                !order_precedes(checker->order, target->record, thread_of(access->warp, lane)))
-                race_report_in_block(access, lane, FINDING_GLOBAL_RACE, target->record);
+                !order_precedes(checker->order, target->cell, thread_of(access->warp, lane)))
+                race_report_in_block(access, lane, FINDING_GLOBAL_RACE, target->cell);
         }
     }
 }
@@ -201,46 +201,46 @@ static bool parity_of(uint64_t barrier)
 static bool is_own_barrier(const struct checker *checker, uint64_t barrier)
 {
     VEC_EACH (region, &checker->regions)
-        if (region->history && barrier % sizeof(union mbarrier) == 0 &&
+        if (region->race_shadow && barrier % sizeof(union mbarrier) == 0 &&
             barrier - region->start < region->size)
             return true;
     return false;
 }
 
-static void tie_to_barrier(struct checker *checker, struct tie tie)
+static void track_on_mbarrier(struct checker *checker, struct mbarrier_copies tracked)
 {
-    tie.parity = parity_of(tie.barrier);
-    VEC_PUSH(&checker->copies->ties, tie);
+    tracked.parity = parity_of(tracked.barrier);
+    VEC_PUSH(&checker->copies->on_mbarriers, tracked);
 }
 
-static void fulfil(struct checker *checker, const struct tie *tie)
+static void complete_tracked(struct checker *checker, const struct mbarrier_copies *tracked)
 {
-    struct queue *queue = &checker->copies->threads[tie->thread].small;
-    if (tie->bulk.region)
-        land(checker, &tie->bulk);
-    else if (tie->issued > queue->landed)
-        land_oldest(checker, queue, tie->issued - queue->landed);
+    struct copy_queue *queue = &checker->copies->threads[tracked->thread].small;
+    if (tracked->bulk.region)
+        complete_copy(checker, &tracked->bulk);
+    else if (tracked->issued > queue->completed)
+        complete_oldest(checker, queue, tracked->issued - queue->completed);
 }
 
 /* The first wait to succeed completes the barrier's copies, and releases them to the waits after
  * it. */
 static void pass_mbarrier(struct checker *checker, struct warp *warp, uint64_t barrier)
 {
-    struct copies *copies = checker->copies;
+    struct async_copies *copies = checker->copies;
     uint32_t issuers = 0;
     size_t kept = 0;
-    VEC_EACH (tie, &copies->ties) {
-        if (tie->barrier != barrier || tie->parity == parity_of(barrier)) {
-            copies->ties.items[kept++] = *tie;
+    VEC_EACH (tracked, &copies->on_mbarriers) {
+        if (tracked->barrier != barrier || tracked->parity == parity_of(barrier)) {
+            copies->on_mbarriers.items[kept++] = *tracked;
             continue;
         }
-        fulfil(checker, tie);
-        issuers |= 1U << tie->thread / WARP_SIZE;
+        complete_tracked(checker, tracked);
+        issuers |= 1U << tracked->thread / WARP_SIZE;
     }
-    copies->ties.count = kept;
+    copies->on_mbarriers.count = kept;
     EACH_BIT (index, issuers)
         order_release(checker, index, &checker->order->in_memory);
-    race_hear(warp, false);
+    race_acquire(warp, false);
 }
 
 static void follow_lane(struct warp *warp, const struct step *step, unsigned lane)
@@ -252,36 +252,40 @@ static void follow_lane(struct warp *warp, const struct step *step, unsigned lan
     uint64_t other = lane_get(operand_row(warp, step, 2), true, lane);
     uint32_t thread = thread_of(warp, lane);
     struct thread_copies *own = &checker->copies->threads[thread];
-    union access_record record = {.time = IN_FLIGHT,
-                                  .step = (uint16_t)step_number(checker, step),
-                                  .thread = thread,
-                                  .bytes = WHOLE_WORD};
+    union shadow_cell cell = {.time = IN_FLIGHT,
+                              .step = (uint16_t)step_number(checker, step),
+                              .thread = thread,
+                              .bytes = WHOLE_WORD};
     switch (event) {
-    case ASYNC_COPY: enqueue(&own->small, hold_target(checker, thread, address, amount)); break;
+    case ASYNC_COPY:
+        enqueue(&own->small, mark_target_in_flight(checker, thread, address, amount));
+        break;
     case ASYNC_COMMIT: own->small.committed++; break;
     case ASYNC_WAIT: wait_for_groups(checker, &own->small, amount); break;
     case ASYNC_ARRIVE:
-        if (own->small.flights.count && is_own_barrier(checker, address))
-            tie_to_barrier(checker,
-                           (struct tie){.barrier = address,
-                                        .thread = thread,
-                                        .issued = own->small.landed + own->small.flights.count});
+        if (own->small.pending.count && is_own_barrier(checker, address))
+            track_on_mbarrier(checker,
+                              (struct mbarrier_copies){.barrier = address,
+                                                       .thread = thread,
+                                                       .issued = own->small.completed +
+                                                                 own->small.pending.count});
         break;
     case ASYNC_BULK_LOAD:
         if (is_own_barrier(checker, other))
-            tie_to_barrier(checker,
-                           (struct tie){.barrier = other,
-                                        .thread = thread,
-                                        .bulk = hold_target(checker, thread, address, amount)});
+            track_on_mbarrier(checker,
+                              (struct mbarrier_copies){
+                                  .barrier = other,
+                                  .thread = thread,
+                                  .bulk = mark_target_in_flight(checker, thread, address, amount)});
         break;
     case ASYNC_BULK_STORE:
     case ASYNC_BULK_REDUCE:
     case ASYNC_BULK_MASKED:
-        enqueue(&own->bulk, hold_source(checker, record, other, amount));
-        record.mode = ACCESS_WRITES | (event == ASYNC_BULK_REDUCE ? ACCESS_IS_ATOMIC : 0);
+        enqueue(&own->bulk, mark_source_in_flight(checker, cell, other, amount));
+        cell.mode = ACCESS_WRITES | (event == ASYNC_BULK_REDUCE ? ACCESS_IS_ATOMIC : 0);
         if (event != ASYNC_BULK_MASKED)
-            hold_global(checker->copies,
-                        (struct global_target){address, amount, record, own->bulk.committed});
+            remember_global_target(checker->copies, (struct global_target){address, amount, cell,
+                                                                           own->bulk.committed});
         break;
     case ASYNC_BULK_COMMIT: own->bulk.committed++; break;
     case ASYNC_BULK_WAIT: wait_for_global(checker, thread, amount); __attribute__((fallthrough));
@@ -290,7 +294,7 @@ static void follow_lane(struct warp *warp, const struct step *step, unsigned lan
     }
 }
 
-const struct step *watch_async(struct warp *warp, const struct step *step)
+const struct step *hook_async(struct warp *warp, const struct step *step)
 {
     struct checker *checker = checker_of(warp);
     if (!checker->copies)
@@ -311,31 +315,31 @@ const struct step *watch_async(struct warp *warp, const struct step *step)
     return step + 1;
 }
 
-void copies_land_all(struct checker *checker)
+void copies_complete_all(struct checker *checker)
 {
-    struct copies *copies = checker->copies;
+    struct async_copies *copies = checker->copies;
     if (!copies)
         return;
-    VEC_EACH (tie, &copies->ties)
-        fulfil(checker, tie);
-    copies->ties.count = copies->targets.count = 0;
+    VEC_EACH (tracked, &copies->on_mbarriers)
+        complete_tracked(checker, tracked);
+    copies->on_mbarriers.count = copies->targets.count = 0;
     for (struct thread_copies *own = copies->threads; own < copies->threads + thread_count(checker);
          own++) {
-        land_oldest(checker, &own->small, own->small.flights.count);
-        land_oldest(checker, &own->bulk, own->bulk.flights.count);
+        complete_oldest(checker, &own->small, own->small.pending.count);
+        complete_oldest(checker, &own->bulk, own->bulk.pending.count);
     }
 }
 
 void copies_free(struct checker *checker)
 {
-    struct copies *copies = checker->copies;
+    struct async_copies *copies = checker->copies;
     if (!copies)
         return;
     for (uint32_t thread = 0; thread < thread_count(checker); thread++) {
-        VEC_FREE(&copies->threads[thread].small.flights);
-        VEC_FREE(&copies->threads[thread].bulk.flights);
+        VEC_FREE(&copies->threads[thread].small.pending);
+        VEC_FREE(&copies->threads[thread].bulk.pending);
     }
-    VEC_FREE(&copies->ties);
+    VEC_FREE(&copies->on_mbarriers);
     VEC_FREE(&copies->targets);
     free(copies);
 }

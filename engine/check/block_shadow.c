@@ -5,7 +5,7 @@
 #include "engine/check/checker.h"
 
 /* What goes beyond these limits is not recorded, which can only hide a race. */
-enum { MAX_LINES = 1 << 14, MAX_NOTED_LOADS = 2048, MAX_WRITTEN_REGIONS = 32, FIRST_SLOTS = 64 };
+enum { MAX_LINES = 1 << 14, MAX_DEFERRED_LOADS = 2048, MAX_WRITTEN_REGIONS = 32, FIRST_SLOTS = 64 };
 
 struct line_slot {
     uint64_t line;
@@ -13,76 +13,82 @@ struct line_slot {
     uint32_t index;
 };
 
-static struct line_slot *slot_for(const struct recent *recent, uint64_t line, uint32_t since)
+static struct line_slot *slot_for(const struct block_shadow *block_shadow, uint64_t line,
+                                  uint32_t since)
 {
     for (uint64_t at = line * 0x9e3779b97f4a7c15 >> 32;; at++) {
-        struct line_slot *slot = &recent->slots[at & (recent->slot_count - 1)];
+        struct line_slot *slot = &block_shadow->slots[at & (block_shadow->slot_count - 1)];
         if (slot->since != since || slot->line == line)
             return slot;
     }
 }
 
-static void grow(struct recent *recent, uint32_t since)
+static void grow(struct block_shadow *block_shadow, uint32_t since)
 {
-    struct line_slot *old = recent->slots;
-    uint32_t old_count = recent->slot_count;
-    recent->slot_count = old_count ? 2 * old_count : FIRST_SLOTS;
-    recent->slots = xcalloc(recent->slot_count, sizeof *recent->slots);
+    struct line_slot *old = block_shadow->slots;
+    uint32_t old_count = block_shadow->slot_count;
+    block_shadow->slot_count = old_count ? 2 * old_count : FIRST_SLOTS;
+    block_shadow->slots = xcalloc(block_shadow->slot_count, sizeof *block_shadow->slots);
     for (uint32_t i = 0; i < old_count; i++)
         if (old[i].since == since)
-            *slot_for(recent, old[i].line, since) = old[i];
+            *slot_for(block_shadow, old[i].line, since) = old[i];
     free(old);
-    recent->lines = xreallocarray(recent->lines, recent->slot_count / 2, sizeof *recent->lines);
+    block_shadow->lines = xreallocarray(block_shadow->lines, block_shadow->slot_count / 2,
+                                        sizeof *block_shadow->lines);
 }
 
 /* A line that is reused needs no clearing, since its cells are older than the barrier. */
-struct recent_line *recent_find_line(struct checker *checker, uint64_t line)
+struct block_shadow_line *block_shadow_find_line(struct checker *checker, uint64_t line)
 {
-    struct recent *recent = &checker->recent;
+    struct block_shadow *block_shadow = &checker->block_shadow;
     uint32_t since = checker->order->last_barrier;
-    if (recent->line_count == recent->slot_count / 2 && recent->line_count < MAX_LINES)
-        grow(recent, since);
-    struct line_slot *slot = slot_for(recent, line, since);
+    if (block_shadow->line_count == block_shadow->slot_count / 2 &&
+        block_shadow->line_count < MAX_LINES)
+        grow(block_shadow, since);
+    struct line_slot *slot = slot_for(block_shadow, line, since);
     if (slot->since != since) {
-        if (recent->line_count == MAX_LINES)
+        if (block_shadow->line_count == MAX_LINES)
             return NULL;
-        if (recent->line_count == recent->cleared_lines)
-            memset(&recent->lines[recent->cleared_lines++], 0, sizeof *recent->lines);
-        *slot = (struct line_slot){line, since, recent->line_count++};
+        if (block_shadow->line_count == block_shadow->cleared_lines)
+            memset(&block_shadow->lines[block_shadow->cleared_lines++], 0,
+                   sizeof *block_shadow->lines);
+        *slot = (struct line_slot){line, since, block_shadow->line_count++};
     }
-    return &recent->lines[slot->index];
+    return &block_shadow->lines[slot->index];
 }
 
-static bool is_written(const struct recent *recent, const struct region *region)
+static bool is_written(const struct block_shadow *block_shadow, const struct region *region)
 {
-    VEC_EACH (written, &recent->written)
+    VEC_EACH (written, &block_shadow->written)
         if (*written == region)
             return true;
-    return recent->written.count == MAX_WRITTEN_REGIONS;
+    return block_shadow->written.count == MAX_WRITTEN_REGIONS;
 }
 
-bool recent_first_write(struct checker *checker, const struct region *region)
+bool block_shadow_first_write(struct checker *checker, const struct region *region)
 {
-    if (is_written(&checker->recent, region))
+    if (is_written(&checker->block_shadow, region))
         return false;
-    VEC_PUSH(&checker->recent.written, region);
+    VEC_PUSH(&checker->block_shadow.written, region);
     return true;
 }
 
-bool recent_note_load(struct warp *warp, const struct step *step, const struct region *region,
-                      uint32_t lanes, const uint64_t *addresses, int64_t offset)
+bool block_shadow_defer_load(struct warp *warp, const struct step *step,
+                             const struct region *region, uint32_t lanes, const uint64_t *addresses,
+                             int64_t offset)
 {
     struct checker *checker = checker_of(warp);
-    struct recent *recent = &checker->recent;
-    if (is_written(recent, region))
+    struct block_shadow *block_shadow = &checker->block_shadow;
+    if (is_written(block_shadow, region))
         return false;
-    if (recent->load_count == MAX_NOTED_LOADS)
+    if (block_shadow->load_count == MAX_DEFERRED_LOADS)
         return true;
-    if (recent->load_count == recent->load_capacity) {
-        recent->load_capacity = MAX(2 * recent->load_capacity, 16U);
-        recent->loads = xreallocarray(recent->loads, recent->load_capacity, sizeof *recent->loads);
+    if (block_shadow->load_count == block_shadow->load_capacity) {
+        block_shadow->load_capacity = MAX(2 * block_shadow->load_capacity, 16U);
+        block_shadow->loads = xreallocarray(block_shadow->loads, block_shadow->load_capacity,
+                                            sizeof *block_shadow->loads);
     }
-    struct noted_load *load = &recent->loads[recent->load_count++];
+    struct deferred_global_load *load = &block_shadow->loads[block_shadow->load_count++];
     memcpy(load->addresses, addresses, sizeof load->addresses);
     load->offset = offset;
     load->region = region;
@@ -93,17 +99,17 @@ bool recent_note_load(struct warp *warp, const struct step *step, const struct r
     return true;
 }
 
-void recent_pass_barrier(struct checker *checker)
+void block_shadow_pass_barrier(struct checker *checker)
 {
-    checker->recent.line_count = checker->recent.load_count = 0;
+    checker->block_shadow.line_count = checker->block_shadow.load_count = 0;
 }
 
-void recent_free(struct checker *checker)
+void block_shadow_free(struct checker *checker)
 {
-    struct recent *recent = &checker->recent;
-    free(recent->slots);
-    free(recent->lines);
-    free(recent->loads);
-    VEC_FREE(&recent->written);
-    *recent = (struct recent){0};
+    struct block_shadow *block_shadow = &checker->block_shadow;
+    free(block_shadow->slots);
+    free(block_shadow->lines);
+    free(block_shadow->loads);
+    VEC_FREE(&block_shadow->written);
+    *block_shadow = (struct block_shadow){0};
 }

@@ -43,11 +43,11 @@ struct region {
     const char *name; /* of a variable, or NULL */
     bool on_heap;
 
-    size_t written; /* this many bytes from the start are known to have been written */
-    uint8_t *marks; /* a mark for each byte; NULL if all have been written */
-    union access_record *history; /* for each word; NULL without --check=race */
-    struct read_log *reads;       /* shared loads not yet entered in `race_shadow` */
-    size_t marks_bytes, history_bytes;
+    size_t written;       /* this many bytes from the start are known to have been written */
+    uint8_t *init_shadow; /* a mark for each byte; NULL if all have been written */
+    union shadow_cell *race_shadow; /* for each word; NULL without --check=race */
+    struct read_log *reads;         /* shared loads not yet entered in `race_shadow` */
+    size_t init_shadow_bytes, race_shadow_bytes;
     uint32_t era; /* the high half of the epochs in `race_shadow`, plus 1 */
 };
 

@@ -27,7 +27,7 @@ enum { WHOLE_WORD = 0xf };
 #define IN_FLIGHT UINT32_MAX
 
 /* One access to a 32-bit word, as the shadow memory for races remembers it. */
-union access_record {
+union shadow_cell {
     struct {
         uint32_t time; /* by the block's clock, or in the shadow of global memory an epoch */
         uint16_t step;
@@ -38,11 +38,11 @@ union access_record {
 
 /* For races within a block, each word has these three cells. For races between blocks it has
  * one. */
-enum { LAST_WRITE, FIRST_READ, LAST_READ, SHARED_RECORDS };
+enum { LAST_WRITE, FIRST_READ, LAST_READ, CELLS_PER_WORD };
 
 /* A deferred load: a warp's load from a shared variable that has not been written since the last
  * barrier. It is entered in the shadow memory only if a write follows. */
-struct noted_read {
+struct deferred_shared_load {
     uint32_t offsets[WARP_SIZE];
     const struct step *step;
     uint32_t time, warp, lanes;
@@ -52,11 +52,11 @@ struct read_log {
     uint32_t last_write; /* the time of the last write */
     uint32_t in_flight;  /* how many asynchronous copies */
     uint32_t count, capacity;
-    struct noted_read *items;
+    struct deferred_shared_load *items;
 };
 
 /* A deferred load from a global region that the block has not written. */
-struct noted_load {
+struct deferred_global_load {
     uint64_t addresses[WARP_SIZE];
     int64_t offset; /* to add to each */
     const struct region *region;
@@ -67,59 +67,59 @@ struct noted_load {
 enum { LINE_WORDS = 16 };
 
 /* The cells of LINE_WORDS aligned words of global memory, for races within a block. */
-struct recent_line {
-    union access_record records[LINE_WORDS][SHARED_RECORDS];
+struct block_shadow_line {
+    union shadow_cell cells[LINE_WORDS][CELLS_PER_WORD];
 };
 
 /* A block's accesses to global memory since its last barrier. See block_shadow.c. */
-struct recent {
+struct block_shadow {
     struct line_slot *slots; /* a hash table */
-    struct recent_line *lines;
+    struct block_shadow_line *lines;
     uint32_t slot_count, line_count, cleared_lines;
-    struct noted_load *loads;
+    struct deferred_global_load *loads;
     uint32_t load_count, load_capacity;
     VEC(const struct region *) written; /* by any block that this checker has run */
 };
 
 /* The vectorised fast paths of fast_paths.c, for one SIMD instruction set. */
-struct short_cuts {
+struct fast_paths {
     /* Returns the lanes whose `size` bytes lie in the region. */
     uint32_t (*lanes_in)(const struct warp *warp, const struct region *region,
                          const uint64_t *addresses, unsigned size);
-    handler *bound[SPACE_LOCAL + 1]; /* for when only bounds are checked */
+    handler *check_bounds[SPACE_LOCAL + 1]; /* for when only bounds are checked */
     handler *load_shared, *load_global;
 };
 
-extern const struct short_cuts portable_short_cuts, avx2_short_cuts, avx512_short_cuts;
+extern const struct fast_paths portable_fast_paths, avx2_fast_paths, avx512_fast_paths;
 
 /* What all the checkers of one kernel share. */
-struct watch {
+struct kernel_checks {
     struct subscriber subscriber;
     const struct ptx_module *module;
     uint32_t param_bytes;
     unsigned checks;
-    struct post *posts;     /* the initial value of each checker's */
-    struct ir_span *locals; /* the entry function's variables, with overlaps merged */
+    struct checked_step *checked_steps; /* the initial value of each checker's */
+    struct ir_span *locals;             /* the entry function's variables, with overlaps merged */
     size_t local_count;
     bool makes_calls;
-    const struct short_cuts *short_cuts;
+    const struct fast_paths *fast_paths;
     const struct tracked_kernel *tracked; /* NULL unless streams are checked */
 };
 
 /* What a checker keeps for each step of the code. */
-struct post {
+struct checked_step {
     handler *run;
     struct region *region;         /* the region that the step last accessed */
     atomic_uint_fast64_t *repeats; /* the counter of the step's last finding */
     row_ref addresses;
     uint8_t size;
-    bool peeks;   /* a load that only prepares for an atomic */
-    uint8_t kind; /* of the step's last finding */
+    bool precedes_atomic; /* a load that only prepares for an atomic */
+    uint8_t kind;         /* of the step's last finding */
 };
 
 /* A thread's access at a step. As a taint's origin, it is where an undefined value entered a
  * register. */
-struct origin {
+struct access_origin {
     const struct step *step;
     uint32_t thread;
     uint64_t address; /* or the lane that a shuffle read */
@@ -133,15 +133,15 @@ struct taint {
 
 /* A vector clock: for each warp, a time before which all its accesses are known to have
  * happened. */
-struct warp_clock {
+struct vector_clock {
     uint32_t of[MAX_WARPS];
 };
 
 /* The happens-before relation within a block. See vector_clocks.c. */
 struct block_order {
     uint32_t now, last_barrier;
-    struct warp_clock known[MAX_WARPS];
-    struct warp_clock at_barrier[BARRIER_COUNT], in_memory; /* what has been released to each */
+    struct vector_clock known[MAX_WARPS];
+    struct vector_clock at_barrier[BARRIER_COUNT], in_memory; /* what has been released to each */
     uint32_t lanes_known[][WARP_SIZE]; /* by thread, a clock for the other lanes of its warp */
 };
 
@@ -152,41 +152,41 @@ struct grid_order {
     uint64_t acquired;
 };
 
-struct arrival {
+struct barrier_arrival {
     const struct step *step;
     uint32_t thread;
 };
 
 struct checker {
-    const struct watch *watch;
+    const struct kernel_checks *kernel_checks;
     struct checked_launch *launch;
-    struct block *block;
+    struct thread_block *block;
     unsigned checks;
     VEC(struct region) regions; /* in shared and local memory, and the parameters */
 
-    struct origin *origins; /* numbered from 1 */
+    struct access_origin *origins; /* numbered from 1 */
     unsigned origin_count;
     struct taint *taints; /* by warp and row */
     size_t rows_per_warp;
 
     struct block_order *order; /* NULL unless races are looked for */
     struct grid_order grid;
-    struct recent recent;
-    struct copies *copies; /* NULL until the first asynchronous copy */
+    struct block_shadow block_shadow;
+    struct async_copies *copies; /* NULL until the first asynchronous copy */
     struct tracked_blocks *tracked;
 
-    struct arrival first_arrivals[BARRIER_COUNT];
+    struct barrier_arrival first_arrivals[BARRIER_COUNT];
     uint32_t *last_steps;         /* the last step of each thread that has exited */
     uint32_t warps_with_new_ends; /* since a barrier last opened */
     uint32_t harmless_skip[2];    /* caches the last pair that has_skipped() cleared */
 
-    struct post posts[];
+    struct checked_step checked_steps[];
 };
 
 enum { MAX_ELEMENTS = 4 };
 
 /* One instruction's access, for the lanes of a warp. */
-struct access {
+struct warp_access {
     struct checker *checker;
     struct warp *warp;
     const struct step *step;
@@ -206,9 +206,9 @@ static inline uint32_t step_number(const struct checker *checker, const struct s
     return (uint32_t)(step - checker->block->code->steps.items);
 }
 
-static inline struct post *post_at(const struct warp *warp, const struct step *step)
+static inline struct checked_step *checked_step_at(const struct warp *warp, const struct step *step)
 {
-    return &checker_of(warp)->posts[step - warp->steps];
+    return &checker_of(warp)->checked_steps[step - warp->steps];
 }
 
 static inline uint32_t thread_of(const struct warp *warp, unsigned lane)
@@ -216,7 +216,7 @@ static inline uint32_t thread_of(const struct warp *warp, unsigned lane)
     return warp->index * WARP_SIZE + lane;
 }
 
-static inline uint32_t warp_count(const struct block *block)
+static inline uint32_t warp_count(const struct thread_block *block)
 {
     return (block->thread_count + WARP_SIZE - 1) / WARP_SIZE;
 }
@@ -232,19 +232,19 @@ struct region *region_find(struct checker *checker, uint32_t thread, uint64_t ad
 char *region_describe(const struct checker *checker, uint32_t thread, uint64_t address);
 void *shadow_allocate(size_t size);
 /* Extends `written` over the bytes after it that have been written since. */
-void region_settle(struct region *region);
+void region_extend_written(struct region *region);
 
 /* access.c */
-handler watch_access, watch_copy, watch_tiles, watch_mbarrier, watch_external, watch_free;
+handler hook_access, hook_copy, hook_tiles, hook_mbarrier, hook_external, hook_free;
 unsigned access_size(const struct ir_insn *insn);
 
 /* uninitialised.c. Both functions take lanes whose addresses lie in the region. */
-void init_load(struct access *access, struct region *region, uint32_t lanes);
-void init_store(struct access *access, struct region *region, uint32_t lanes);
-handler watch_printf;
+void init_load(struct warp_access *access, struct region *region, uint32_t lanes);
+void init_store(struct warp_access *access, struct region *region, uint32_t lanes);
+handler hook_printf;
 
 /* taint.c. Operands are numbered from the first result. */
-uint8_t taint_add_origin(struct checker *checker, struct origin origin);
+uint8_t taint_add_origin(struct checker *checker, struct access_origin origin);
 struct taint taint_get(const struct warp *warp, const struct step *step, unsigned operand);
 void taint_set(struct warp *warp, const struct step *step, unsigned operand, uint32_t lanes,
                struct taint taint);
@@ -252,16 +252,16 @@ void taint_set(struct warp *warp, const struct step *step, unsigned operand, uin
 void taint_use(struct checker *checker, struct taint taint);
 bool taint_may_steer(const struct checker *checker, struct taint taint);
 /* Propagates taints from the active lanes' sources to their results. */
-void taint_follow(struct warp *warp, const struct step *step);
+void taint_propagate(struct warp *warp, const struct step *step);
 void taint_start_block(struct checker *checker);
 
 /* vector_clocks.c */
 void order_create(struct checker *checker);
 void order_pass_barrier(struct checker *checker);
-void order_release(struct checker *checker, unsigned warp, struct warp_clock *to);
-void order_acquire(struct checker *checker, unsigned warp, const struct warp_clock *from);
-void order_meet(struct checker *checker, const struct warp *warp, uint32_t lanes);
-bool order_precedes(const struct block_order *order, union access_record earlier, uint32_t thread);
+void order_release(struct checker *checker, unsigned warp, struct vector_clock *to);
+void order_acquire(struct checker *checker, unsigned warp, const struct vector_clock *from);
+void order_sync_lanes(struct checker *checker, const struct warp *warp, uint32_t lanes);
+bool order_precedes(const struct block_order *order, union shadow_cell earlier, uint32_t thread);
 
 /* epoch.c */
 enum precedence { OWN_BLOCK, PRECEDES, PRECEDES_UNFENCED, CONCURRENT };
@@ -275,47 +275,49 @@ bool epoch_is_storing(uint32_t epoch);
 enum precedence epoch_precedence(const struct checker *checker, uint32_t epoch, uint64_t *block);
 
 /* race.c */
-void race_in_shared(const struct access *access, struct region *region, uint32_t lanes);
-void race_in_global(const struct access *access, struct region *region, uint32_t lanes);
-void race_find_peeks(const struct code *code, struct post *posts);
+void race_in_shared(const struct warp_access *access, struct region *region, uint32_t lanes);
+void race_in_global(const struct warp_access *access, struct region *region, uint32_t lanes);
+void race_find_loads_before_atomics(const struct interp_code *code,
+                                    struct checked_step *checked_steps);
 void race_pass_barrier(struct checker *checker);
 /* Reports a race. `earlier` is by another thread of the block, or is a copy in flight. */
-void race_report_in_block(const struct access *access, unsigned lane, enum finding_kind kind,
-                          union access_record earlier);
+void race_report_in_block(const struct warp_access *access, unsigned lane, enum finding_kind kind,
+                          union shadow_cell earlier);
 /* Called before and after an access by which threads may synchronise with each other. */
-void race_signal(struct warp *warp, bool beyond_block, bool with_fence);
-void race_hear(struct warp *warp, bool beyond_block);
+void race_release(struct warp *warp, bool beyond_block, bool with_fence);
+void race_acquire(struct warp *warp, bool beyond_block);
 
 /* block_shadow.c */
 /* Returns the cells of a line of global memory, valid until the next call. NULL if there is no
  * room. */
-struct recent_line *recent_find_line(struct checker *checker, uint64_t line);
+struct block_shadow_line *block_shadow_find_line(struct checker *checker, uint64_t line);
 /* Notes a write to the region. If it is the first, the caller must enter the region's deferred
  * loads in the shadow memory. */
-bool recent_first_write(struct checker *checker, const struct region *region);
+bool block_shadow_first_write(struct checker *checker, const struct region *region);
 /* Defers a load. If this returns false, the caller must enter the load in the shadow memory now. */
-bool recent_note_load(struct warp *warp, const struct step *step, const struct region *region,
-                      uint32_t lanes, const uint64_t *addresses, int64_t offset);
-void recent_pass_barrier(struct checker *checker);
-void recent_free(struct checker *checker);
+bool block_shadow_defer_load(struct warp *warp, const struct step *step,
+                             const struct region *region, uint32_t lanes, const uint64_t *addresses,
+                             int64_t offset);
+void block_shadow_pass_barrier(struct checker *checker);
+void block_shadow_free(struct checker *checker);
 
 /* async_copies.c */
-handler watch_async;
-void copies_check_global(const struct access *access, uint32_t lanes);
-void copies_land_all(struct checker *checker);
+handler hook_async;
+void copies_check_global(const struct warp_access *access, uint32_t lanes);
+void copies_complete_all(struct checker *checker);
 void copies_free(struct checker *checker);
 
 /* sync.c */
-handler watch_collective;
+handler hook_collective;
 void sync_arrived(struct warp *warp, const struct step *step, unsigned barrier);
-void sync_barrier_opens(struct block *block, unsigned barrier);
+void sync_barrier_opens(struct thread_block *block, unsigned barrier);
 void sync_lanes_met(struct warp *warp, uint32_t lanes);
 void sync_lanes_ended(struct warp *warp, const struct step *last, uint32_t lanes);
 
 /* report.c */
 
 /* The other thread that is involved in a finding. `step` may be NULL. */
-struct other_party {
+struct other_thread {
     const char *action;
     const struct step *step;
     uint64_t block;
@@ -327,13 +329,13 @@ struct code_place report_place(const struct checker *checker, const struct step 
 /* If the step's last finding was of this kind, counts a repeat and returns true. Otherwise the
  * caller must report the finding. */
 bool report_is_repeat(struct checker *checker, const struct step *step, enum finding_kind kind);
-void report_access(struct checker *checker, enum finding_kind kind, struct origin access,
+void report_access(struct checker *checker, enum finding_kind kind, struct access_origin access,
                    unsigned size, unsigned mode, const char *remark,
-                   const struct other_party *other);
+                   const struct other_thread *other);
 void report_plain(struct checker *checker, enum finding_kind kind, const struct step *step,
-                  uint32_t thread, const struct other_party *other, const char *format, ...)
+                  uint32_t thread, const struct other_thread *other, const char *format, ...)
     PRINTF_LIKE(6);
-void report_fault(struct block *block);
+void report_fault(struct thread_block *block);
 const char *name_of_mode(unsigned mode);
 
 static inline unsigned mode_of(const struct ir_insn *insn)

@@ -33,36 +33,37 @@ static uint32_t lanes_in(const struct warp *warp, const struct region *region,
 }
 
 /* Whether the step is still within the region that it last accessed. */
-INLINED bool stays(const struct warp *warp, const struct step *step, const struct post *post,
-                   enum ir_space space, bool strided)
+INLINED bool stays_in_region(const struct warp *warp, const struct step *step,
+                             const struct checked_step *checked, enum ir_space space, bool strided)
 {
     uint64_t base = (uint64_t)step->imm;
     if (space != SPACE_GLOBAL)
         base += warp->block->special[step->window];
-    return !(warp->active & ~lanes_inside(warp, post->region, row_at(warp, post->addresses),
-                                          space == SPACE_GLOBAL, strided, base, post->size));
+    return !(warp->active & ~lanes_inside(warp, checked->region, row_at(warp, checked->addresses),
+                                          space == SPACE_GLOBAL, strided, base, checked->size));
 }
 
-static const struct step *bound_global(struct warp *warp, const struct step *step)
+static const struct step *check_global_bounds(struct warp *warp, const struct step *step)
 {
-    const struct post *post = post_at(warp, step);
-    bool is_safe = UNLIKELY(post->region->stride) ? stays(warp, step, post, SPACE_GLOBAL, true)
-                                                  : stays(warp, step, post, SPACE_GLOBAL, false);
-    return (LIKELY(is_safe) ? post->run : watch_access)(warp, step);
+    const struct checked_step *checked = checked_step_at(warp, step);
+    bool is_safe = UNLIKELY(checked->region->stride)
+                       ? stays_in_region(warp, step, checked, SPACE_GLOBAL, true)
+                       : stays_in_region(warp, step, checked, SPACE_GLOBAL, false);
+    return (LIKELY(is_safe) ? checked->run : hook_access)(warp, step);
 }
 
-static const struct step *bound_shared(struct warp *warp, const struct step *step)
+static const struct step *check_shared_bounds(struct warp *warp, const struct step *step)
 {
-    const struct post *post = post_at(warp, step);
-    bool is_safe = stays(warp, step, post, SPACE_SHARED, false);
-    return (LIKELY(is_safe) ? post->run : watch_access)(warp, step);
+    const struct checked_step *checked = checked_step_at(warp, step);
+    bool is_safe = stays_in_region(warp, step, checked, SPACE_SHARED, false);
+    return (LIKELY(is_safe) ? checked->run : hook_access)(warp, step);
 }
 
-static const struct step *bound_local(struct warp *warp, const struct step *step)
+static const struct step *check_local_bounds(struct warp *warp, const struct step *step)
 {
-    const struct post *post = post_at(warp, step);
-    bool is_safe = stays(warp, step, post, SPACE_LOCAL, true);
-    return (LIKELY(is_safe) ? post->run : watch_access)(warp, step);
+    const struct checked_step *checked = checked_step_at(warp, step);
+    bool is_safe = stays_in_region(warp, step, checked, SPACE_LOCAL, true);
+    return (LIKELY(is_safe) ? checked->run : hook_access)(warp, step);
 }
 
 /* A shared tile is mostly read between two barriers with no write in between. Such a load can only
@@ -70,40 +71,41 @@ static const struct step *bound_local(struct warp *warp, const struct step *step
 static const struct step *load_shared(struct warp *warp, const struct step *step)
 {
     const struct checker *checker = checker_of(warp);
-    const struct post *post = post_at(warp, step);
-    const struct region *region = post->region;
+    const struct checked_step *checked = checked_step_at(warp, step);
+    const struct region *region = checked->region;
     struct read_log *log = region->reads;
-    if (region->written < region->size || !stays(warp, step, post, SPACE_SHARED, false) ||
+    if (region->written < region->size ||
+        !stays_in_region(warp, step, checked, SPACE_SHARED, false) ||
         (log && (log->last_write >= checker->order->last_barrier || log->in_flight ||
                  log->count == log->capacity)))
-        return watch_access(warp, step);
+        return hook_access(warp, step);
     if (log) {
-        struct noted_read *read = &log->items[log->count++];
-        memcpy(read->offsets, row_at(warp, post->addresses), sizeof read->offsets);
+        struct deferred_shared_load *read = &log->items[log->count++];
+        memcpy(read->offsets, row_at(warp, checked->addresses), sizeof read->offsets);
         read->step = step;
         read->time = checker->order->now;
         read->warp = warp->index;
         read->lanes = warp->active;
     }
     if (UNLIKELY(checker->origin_count))
-        taint_follow(warp, step);
-    return post->run(warp, step);
+        taint_propagate(warp, step);
+    return checked->run(warp, step);
 }
 
 /* Whether the shadow cell of each lane's word already holds a read from this launch, which another
  * read would not change. */
 INLINED bool were_all_read(const struct warp *warp, const struct step *step,
-                           const struct post *post)
+                           const struct checked_step *checked)
 {
-    const struct region *region = post->region;
-    const uint64_t *addresses = row_at(warp, post->addresses);
+    const struct region *region = checked->region;
+    const uint64_t *addresses = row_at(warp, checked->addresses);
     const uint64_t bias = (uint64_t)step->imm - region->start / sizeof(uint32_t) * sizeof(uint32_t);
     const uint32_t first_epoch = (uint32_t)checker_of(warp)->launch->first_epoch;
-    const uint64_t writes = (union access_record){.mode = ACCESS_WRITES}.bits;
+    const uint64_t writes = (union shadow_cell){.mode = ACCESS_WRITES}.bits;
     uint64_t all_bits = 0;
     uint32_t oldest = UINT32_MAX;
     EACH_LANE (i) {
-        uint64_t bits = region->history[(addresses[i] + bias) / sizeof(uint32_t)].bits;
+        uint64_t bits = region->race_shadow[(addresses[i] + bias) / sizeof(uint32_t)].bits;
         all_bits |= bits;
         oldest = MIN(oldest, (uint32_t)bits);
     }
@@ -114,22 +116,23 @@ INLINED bool were_all_read(const struct warp *warp, const struct step *step,
  * words many times. */
 static const struct step *load_global(struct warp *warp, const struct step *step)
 {
-    const struct post *post = post_at(warp, step);
-    const struct region *region = post->region;
-    bool is_known =
-        warp->active == ALL_LANES && region->space == REGION_GLOBAL &&
-        region->written >= region->size && !checker_of(warp)->origin_count &&
-        stays(warp, step, post, SPACE_GLOBAL, false) &&
-        (!region->history || (were_all_read(warp, step, post) &&
-                              recent_note_load(warp, step, region, ALL_LANES,
-                                               row_at(warp, post->addresses), step->imm)));
-    return (is_known ? post->run : watch_access)(warp, step);
+    const struct checked_step *checked = checked_step_at(warp, step);
+    const struct region *region = checked->region;
+    bool is_known = warp->active == ALL_LANES && region->space == REGION_GLOBAL &&
+                    region->written >= region->size && !checker_of(warp)->origin_count &&
+                    stays_in_region(warp, step, checked, SPACE_GLOBAL, false) &&
+                    (!region->race_shadow ||
+                     (were_all_read(warp, step, checked) &&
+                      block_shadow_defer_load(warp, step, region, ALL_LANES,
+                                              row_at(warp, checked->addresses), step->imm)));
+    return (is_known ? checked->run : hook_access)(warp, step);
 }
 
-const struct short_cuts IN_THIS_SET(short_cuts) = {
+const struct fast_paths IN_THIS_SET(fast_paths) = {
     .lanes_in = lanes_in,
-    .bound =
-        {[SPACE_GLOBAL] = bound_global, [SPACE_SHARED] = bound_shared, [SPACE_LOCAL] = bound_local},
+    .check_bounds = {[SPACE_GLOBAL] = check_global_bounds,
+                     [SPACE_SHARED] = check_shared_bounds,
+                     [SPACE_LOCAL] = check_local_bounds},
     .load_shared = load_shared,
     .load_global = load_global,
 };

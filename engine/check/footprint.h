@@ -4,7 +4,7 @@
 
 #include "base/macros.h"
 
-enum { PATCH_BYTES = 4096, PATCH_WORDS = PATCH_BYTES / 64 };
+enum { FOOTPRINT_PAGE_BYTES = 4096, FOOTPRINT_PAGE_WORDS = FOOTPRINT_PAGE_BYTES / 64 };
 
 enum access_use {
     USE_READ,
@@ -25,31 +25,31 @@ enum access_use {
 };
 
 /* The bytes of one page that one source location has used in one way. */
-struct patch {
-    struct patch *next;
+struct footprint_page {
+    struct footprint_page *next;
     uintptr_t page;
     const struct access_site *site; /* defined by the device; NULL if it is not known */
     enum access_use use;
-    uint64_t bytes[PATCH_WORDS]; /* a bit for each byte */
+    uint64_t bytes[FOOTPRINT_PAGE_WORDS]; /* a bit for each byte */
 };
 
 /* A hash table of footprint_pages, by address. A zeroed table is empty. */
 struct footprint {
-    struct patch **buckets;
+    struct footprint_page **buckets;
     size_t count, capacity;
 };
 
 /* Finds or adds an entry. Only a few sites are kept apart for each page, so the entry may have no
  * site. */
-struct patch *footprint_patch(struct footprint *footprint, uintptr_t page, enum access_use use,
-                              const struct access_site *site);
+struct footprint_page *footprint_page_for(struct footprint *footprint, uintptr_t page,
+                                          enum access_use use, const struct access_site *site);
 void footprint_add(struct footprint *footprint, uintptr_t start, size_t size, enum access_use use);
 /* Both leave `from` empty. footprint_take() returns a list, whose entries the caller must free. */
 void footprint_merge(struct footprint *to, struct footprint *from);
-struct patch *footprint_take(struct footprint *from);
+struct footprint_page *footprint_take(struct footprint *from);
 
 /* Sets `count` bits, which lie within the page. */
-static inline void page_bits_set(uint64_t bits[PATCH_WORDS], size_t first, size_t count)
+static inline void page_bits_set(uint64_t bits[FOOTPRINT_PAGE_WORDS], size_t first, size_t count)
 {
     for (size_t some; count; first += some, count -= some) {
         some = MIN(count, 64 - first % 64);

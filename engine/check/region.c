@@ -1,6 +1,7 @@
 /* Creates the regions of a block's shared memory, local memory and parameters, finds the region
  * that holds any address, and describes addresses for reports. */
 #include <inttypes.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "base/demangle.h"
@@ -22,8 +23,8 @@ void *shadow_allocate(size_t size)
 
 void region_free_shadows(struct region *region)
 {
-    free(region->marks);
-    free(region->history);
+    free(region->init_shadow);
+    free(region->race_shadow);
     free(region->reads ? region->reads->items : NULL);
     free(region->reads);
 }
@@ -37,7 +38,7 @@ static void prepare_global(const struct checker *checker, struct region *region)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (checker->checks & CHECK_INIT)
-        region_settle(region);
+        region_extend_written(region);
     if (!(checker->checks & CHECK_RACE))
         return;
     /* A cell holds only the low 32 bits of its epoch, so the shadow is cleared when the high bits
@@ -46,11 +47,11 @@ static void prepare_global(const struct checker *checker, struct region *region)
     if (__atomic_load_n(&region->era, __ATOMIC_ACQUIRE) == era)
         return;
     pthread_mutex_lock(&lock);
-    if (!region->history) {
-        region->history_bytes = words_in(region) * sizeof *region->history;
-        region->history = shadow_allocate(region->history_bytes);
+    if (!region->race_shadow) {
+        region->race_shadow_bytes = words_in(region) * sizeof *region->race_shadow;
+        region->race_shadow = shadow_allocate(region->race_shadow_bytes);
     } else if (region->era != era) {
-        memset(region->history, 0, region->history_bytes);
+        memset(region->race_shadow, 0, region->race_shadow_bytes);
     }
     __atomic_store_n(&region->era, era, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&lock);
@@ -72,8 +73,8 @@ static void add_shared(struct checker *checker, uint64_t offset, size_t size, co
     if (checker->checks & CHECK_INIT)
         region_begin_unwritten(region);
     if (checker->checks & CHECK_RACE && size) {
-        region->history_bytes = words_in(region) * SHARED_RECORDS * sizeof *region->history;
-        region->history = shadow_allocate(region->history_bytes);
+        region->race_shadow_bytes = words_in(region) * CELLS_PER_WORD * sizeof *region->race_shadow;
+        region->race_shadow = shadow_allocate(region->race_shadow_bytes);
         region->reads = xcalloc(1, sizeof *region->reads);
     }
 }
@@ -83,13 +84,13 @@ static void add_local(struct checker *checker, uint64_t offset, size_t size, uin
     uint64_t window = checker->block->special[SPECIAL_LOCAL_WINDOW];
     struct region *region = add_region(checker, REGION_LOCAL, window + offset, size, NULL);
     region->stride = (uint32_t)stride;
-    region->marks_bytes = stride * checker->block->thread_count;
+    region->init_shadow_bytes = stride * checker->block->thread_count;
 }
 
 void regions_create(struct checker *checker)
 {
     const uint64_t *special = checker->block->special;
-    const struct watch *watch = checker->watch;
+    const struct kernel_checks *kernel_checks = checker->kernel_checks;
     const struct ir_kernel *ir = checker->block->code->ir;
     VEC_EACH (variable, &ir->shared_variables)
         add_shared(checker, variable->offset, variable->size, variable->name);
@@ -100,9 +101,9 @@ void regions_create(struct checker *checker)
                    RESERVED_SHARED_BYTES, NULL);
 
     uint64_t stack = special[SPECIAL_STACK_SIZE], frame = ir->functions.items[0]->frame_bytes;
-    for (size_t i = 0; i < watch->local_count; i++)
-        add_local(checker, watch->locals[i].offset, watch->locals[i].size, stack);
-    if (watch->makes_calls)
+    for (size_t i = 0; i < kernel_checks->local_count; i++)
+        add_local(checker, kernel_checks->locals[i].offset, kernel_checks->locals[i].size, stack);
+    if (kernel_checks->makes_calls)
         add_local(checker, frame, stack - frame, stack);
     if (ir->uses_alloca)
         add_local(checker, special[SPECIAL_ALLOCA_START], special[SPECIAL_ALLOCA_SIZE],
@@ -110,18 +111,18 @@ void regions_create(struct checker *checker)
 
     /* The size is rounded up, because nvcc's loads may go past the end of a small structure. */
     add_region(checker, REGION_PRIVATE, special[SPECIAL_PARAMS],
-               align_up(checker->watch->param_bytes, 16), NULL);
+               align_up(checker->kernel_checks->param_bytes, PARAM_PADDING), NULL);
 }
 
 void regions_start_block(struct checker *checker)
 {
     VEC_EACH (region, &checker->regions) {
-        if (!region->marks)
+        if (!region->init_shadow)
             continue;
         bool is_forgotten = region->space == REGION_SHARED && checker->checks & CHECK_INIT;
         if (is_forgotten || region->written != region->size)
-            memset(region->marks, is_forgotten ? MARK_UNWRITTEN : MARK_WRITTEN,
-                   region->marks_bytes);
+            memset(region->init_shadow, is_forgotten ? MARK_UNWRITTEN : MARK_WRITTEN,
+                   region->init_shadow_bytes);
         region->written = is_forgotten ? 0 : region->size;
     }
 }
@@ -154,7 +155,7 @@ static bool is_near(uint64_t *address, uint64_t window, uint64_t size)
 static struct neighbourhood neighbourhood_of(const struct checker *checker, uint64_t address)
 {
     const uint64_t *special = checker->block->special;
-    const struct block *peer = cluster_block_at(checker->block, address);
+    const struct thread_block *peer = cluster_block_at(checker->block, address);
     if (peer && peer != checker->block)
         return (struct neighbourhood){peer->subscription, REGION_SHARED, address};
     if (is_near(&address, special[SPECIAL_SHARED_WINDOW], SHARED_WINDOW_BYTES))
@@ -200,7 +201,8 @@ char *describe_offset(int64_t offset, size_t size)
 
 uint64_t stray_distance(int64_t offset, size_t size)
 {
-    return offset < 0                ? 8 * -(uint64_t)offset
+    enum { BEFORE_START_WEIGHT = 8 };
+    return offset < 0                ? BEFORE_START_WEIGHT * -(uint64_t)offset
            : (uint64_t)offset < size ? 0
                                      : (uint64_t)offset - size + 1;
 }

@@ -17,7 +17,7 @@ const char *name_of_mode(unsigned mode)
 
 static void find_lines(const struct checker *checker, uint32_t first, struct code_place *place)
 {
-    const struct ptx_unit *units = checker->watch->module->units;
+    const struct ptx_unit *units = checker->kernel_checks->module->units;
     const struct ir_position *positions = checker->block->code->ir->positions.items;
     for (uint32_t at = first; at; at = positions[at].caller) {
         VEC_EACH (file, &units[positions[at].unit].files) {
@@ -51,29 +51,29 @@ struct code_place report_place(const struct checker *checker, const struct step 
 
 bool report_is_repeat(struct checker *checker, const struct step *step, enum finding_kind kind)
 {
-    const struct post *post = &checker->posts[step_number(checker, step)];
-    if (!post->repeats || post->kind != kind)
+    const struct checked_step *checked = &checker->checked_steps[step_number(checker, step)];
+    if (!checked->repeats || checked->kind != kind)
         return false;
-    atomic_fetch_add_explicit(post->repeats, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(checked->repeats, 1, memory_order_relaxed);
     return true;
 }
 
 static void send(struct checker *checker, struct kernel_finding *finding, const struct step *step,
-                 uint32_t thread, const struct other_party *other)
+                 uint32_t thread, const struct other_thread *other)
 {
     finding->place = report_place(checker, step, checker->grid.block, thread);
     if (other) {
         finding->other_action = other->action;
         finding->other = report_place(checker, other->step, other->block, other->thread);
     }
-    struct post *post = &checker->posts[step_number(checker, step)];
-    post->repeats = checker->launch->report(checker->launch, finding);
-    post->kind = finding->kind;
+    struct checked_step *checked = &checker->checked_steps[step_number(checker, step)];
+    checked->repeats = checker->launch->report(checker->launch, finding);
+    checked->kind = finding->kind;
 }
 
-void report_access(struct checker *checker, enum finding_kind kind, struct origin access,
+void report_access(struct checker *checker, enum finding_kind kind, struct access_origin access,
                    unsigned size, unsigned mode, const char *remark,
-                   const struct other_party *other)
+                   const struct other_thread *other)
 {
     const struct ir_insn *insn = access.step->insn;
     SCOPED_TEXT action =
@@ -88,7 +88,7 @@ void report_access(struct checker *checker, enum finding_kind kind, struct origi
 }
 
 void report_plain(struct checker *checker, enum finding_kind kind, const struct step *step,
-                  uint32_t thread, const struct other_party *other, const char *format, ...)
+                  uint32_t thread, const struct other_thread *other, const char *format, ...)
 {
     char text[256];
     va_list args;
@@ -101,10 +101,10 @@ void report_plain(struct checker *checker, enum finding_kind kind, const struct 
 
 /* A program may read a fault's error code and carry on, so faults that a check covers are reported
  * as findings too. */
-void report_fault(struct block *block)
+void report_fault(struct thread_block *block)
 {
     struct checker *checker = block->subscription;
-    const struct fault_site *fault = &block->fault;
+    const struct thread_fault *fault = &block->fault;
     const struct step *step = NULL;
     VEC_EACH (candidate, &block->code->steps)
         if (candidate->insn == fault->insn)
@@ -113,8 +113,9 @@ void report_fault(struct block *block)
         return;
     if (fault->kind == FAULT_MISALIGNED_ADDRESS && checker->checks & CHECK_MEMORY)
         report_access(checker, FINDING_MISALIGNED,
-                      (struct origin){step, fault->thread, fault->address}, access_size(step->insn),
-                      mode_of(step->insn), ", which is no multiple of its size", NULL);
+                      (struct access_origin){step, fault->thread, fault->address},
+                      access_size(step->insn), mode_of(step->insn),
+                      ", which is no multiple of its size", NULL);
     if (fault->kind == FAULT_DEADLOCK && checker->checks & CHECK_SYNC)
         report_plain(checker, FINDING_DEADLOCK, step, fault->thread, NULL,
                      "every thread waits for others that will never come");

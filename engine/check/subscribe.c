@@ -6,87 +6,92 @@
 #include "engine/check/checker.h"
 #include "engine/check/tracking.h"
 
-static const struct step *watch_flow(struct warp *warp, const struct step *step)
+static const struct step *hook_taint(struct warp *warp, const struct step *step)
 {
     if (UNLIKELY(checker_of(warp)->origin_count))
-        taint_follow(warp, step);
-    return post_at(warp, step)->run(warp, step);
+        taint_propagate(warp, step);
+    return checked_step_at(warp, step)->run(warp, step);
 }
 
-static const struct step *watch_fence(struct warp *warp, const struct step *step)
+static const struct step *hook_fence(struct warp *warp, const struct step *step)
 {
     epoch_fence(checker_of(warp));
-    return post_at(warp, step)->run(warp, step);
+    return checked_step_at(warp, step)->run(warp, step);
 }
 
-static const struct step *watch_cluster_barrier(struct warp *warp, const struct step *step)
+static const struct step *hook_cluster_barrier(struct warp *warp, const struct step *step)
 {
     if (step->insn->op == OP_CLUSTER_ARRIVE)
-        race_signal(warp, true, true);
-    const struct step *next = watch_flow(warp, step);
+        race_release(warp, true, true);
+    const struct step *next = hook_taint(warp, step);
     if (step->insn->op == OP_CLUSTER_TEST)
-        race_hear(warp, true);
+        race_acquire(warp, true);
     return next;
 }
 
 /* Returns the hook for a step, or NULL if the checks have no interest in the instruction. */
-static handler *watcher_of(const struct watch *watch, const struct step *step,
-                           const struct post *post, bool follows_values)
+static handler *hook_for(const struct kernel_checks *kernel_checks, const struct step *step,
+                         const struct checked_step *checked, bool tracks_taint)
 {
     const struct ir_insn *insn = step->insn;
-    unsigned checks = watch->checks;
-    handler *plain = follows_values ? watch_flow : NULL;
+    unsigned checks = kernel_checks->checks;
+    handler *plain = tracks_taint ? hook_taint : NULL;
     if (ir_has(insn, OP_MEMORY)) {
-        if (watch->tracked && insn->access.space == SPACE_GLOBAL)
-            return watch_access;
-        if (!follows_values && !(checks & CHECK_RACE))
-            return checks & CHECK_MEMORY ? watch->short_cuts->bound[insn->access.space] : NULL;
-        bool is_plain_load = !mode_of(insn) && !post->peeks;
-        if (is_plain_load && insn->access.space == SPACE_GLOBAL && post->size <= sizeof(uint32_t))
-            return watch->short_cuts->load_global;
-        return is_plain_load && insn->access.space == SPACE_SHARED ? watch->short_cuts->load_shared
-                                                                   : watch_access;
+        if (kernel_checks->tracked && insn->access.space == SPACE_GLOBAL)
+            return hook_access;
+        if (!tracks_taint && !(checks & CHECK_RACE))
+            return checks & CHECK_MEMORY
+                       ? kernel_checks->fast_paths->check_bounds[insn->access.space]
+                       : NULL;
+        bool is_plain_load = !mode_of(insn) && !checked->precedes_atomic;
+        if (is_plain_load && insn->access.space == SPACE_GLOBAL &&
+            checked->size <= sizeof(uint32_t))
+            return kernel_checks->fast_paths->load_global;
+        return is_plain_load && insn->access.space == SPACE_SHARED
+                   ? kernel_checks->fast_paths->load_shared
+                   : hook_access;
     }
     switch (insn->op) {
-    case OP_COPY: return watch_copy;
-    case OP_ASYNC: return watch_async;
-    case OP_MBARRIER: return watch_mbarrier;
+    case OP_COPY: return hook_copy;
+    case OP_ASYNC: return hook_async;
+    case OP_MBARRIER: return hook_mbarrier;
     case OP_LOAD_TILES:
-    case OP_STORE_TILES: return watch_tiles;
-    case OP_CALL_EXTERNAL: return watch_external;
-    case OP_FREE: return checks & CHECK_MEMORY ? watch_free : NULL;
-    case OP_PRINTF: return watch_printf;
+    case OP_STORE_TILES: return hook_tiles;
+    case OP_CALL_EXTERNAL: return hook_external;
+    case OP_FREE: return checks & CHECK_MEMORY ? hook_free : NULL;
+    case OP_PRINTF: return hook_printf;
     case OP_ASSERT:
     case OP_TEXTURE: return plain;
-    case OP_FENCE: return checks & CHECK_RACE ? watch_fence : NULL;
+    case OP_FENCE: return checks & CHECK_RACE ? hook_fence : NULL;
     case OP_CLUSTER_ARRIVE:
-    case OP_CLUSTER_TEST: return checks & CHECK_RACE ? watch_cluster_barrier : plain;
-    default:
-        return ir_has(insn, OP_COLLECTIVE) && checks & ~CHECK_MEMORY ? watch_collective : plain;
+    case OP_CLUSTER_TEST: return checks & CHECK_RACE ? hook_cluster_barrier : plain;
+    default: return ir_has(insn, OP_COLLECTIVE) && checks & ~CHECK_MEMORY ? hook_collective : plain;
     }
 }
 
-static void create_checker(struct block *block, const struct launch *launch)
+static void create_checker(struct thread_block *block, const struct launch *launch)
 {
-    const struct watch *watch = CONTAINER_OF(block->subscriber, struct watch, subscriber);
+    const struct kernel_checks *kernel_checks =
+        CONTAINER_OF(block->subscriber, struct kernel_checks, subscriber);
     size_t steps = block->code->steps.count;
-    struct checker *checker = xcalloc(1, sizeof *checker + steps * sizeof *checker->posts);
-    checker->watch = watch;
+    struct checker *checker = xcalloc(1, sizeof *checker + steps * sizeof *checker->checked_steps);
+    checker->kernel_checks = kernel_checks;
     checker->launch = launch->checked;
     checker->block = block;
-    checker->checks = watch->checks;
-    memcpy(checker->posts, watch->posts, steps * sizeof *checker->posts);
+    checker->checks = kernel_checks->checks;
+    memcpy(checker->checked_steps, kernel_checks->checked_steps,
+           steps * sizeof *checker->checked_steps);
     if (checker->checks & CHECK_SYNC)
         checker->last_steps = xcalloc(warp_count(block) * WARP_SIZE, sizeof *checker->last_steps);
     block->subscription = checker;
 }
 
-static void destroy_checker(struct block *block)
+static void destroy_checker(struct thread_block *block)
 {
     struct checker *checker = block->subscription;
     tracking_finish(checker);
     copies_free(checker);
-    recent_free(checker);
+    block_shadow_free(checker);
     regions_destroy(checker);
     free(checker->origins);
     free(checker->taints);
@@ -95,7 +100,7 @@ static void destroy_checker(struct block *block)
     free(checker);
 }
 
-static void start_block(struct block *block)
+static void start_block(struct thread_block *block)
 {
     struct checker *checker = block->subscription;
     /* The regions are created only now, since a cluster moves its blocks' shared windows after they
@@ -109,7 +114,7 @@ static void start_block(struct block *block)
         return;
     regions_start_block(checker);
     taint_start_block(checker);
-    copies_land_all(checker);
+    copies_complete_all(checker);
     race_pass_barrier(checker);
     memset(checker->first_arrivals, 0, sizeof checker->first_arrivals);
     checker->warps_with_new_ends = 0;
@@ -123,9 +128,11 @@ static int by_offset(const void *a, const void *b)
 
 /* Merges overlapping local variables. Functions that are inlined one after another have their
  * variables in the same place. */
-static void merge_locals(struct watch *watch, const struct ir_function *entry, struct arena *arena)
+static void merge_locals(struct kernel_checks *kernel_checks, const struct ir_function *entry,
+                         struct arena *arena)
 {
-    struct ir_span *spans = watch->locals = ARENA_NEW(arena, struct ir_span, entry->locals.count);
+    struct ir_span *spans = kernel_checks->locals =
+        ARENA_NEW(arena, struct ir_span, entry->locals.count);
     if (!entry->locals.count)
         return;
     memcpy(spans, entry->locals.items, entry->locals.count * sizeof *spans);
@@ -137,11 +144,11 @@ static void merge_locals(struct watch *watch, const struct ir_function *entry, s
         else
             *++last = *next;
     }
-    watch->local_count = (size_t)(last - spans) + 1;
+    kernel_checks->local_count = (size_t)(last - spans) + 1;
 }
 
 /* Whether taints need following. Only a load or a shuffle can produce an undefined value. */
-static bool follows_values(const struct code *code, unsigned checks)
+static bool tracks_taint(const struct interp_code *code, unsigned checks)
 {
     VEC_EACH (step, &code->steps)
         if (checks & CHECK_INIT || (checks & CHECK_SYNC && step->insn->op == OP_SHUFFLE))
@@ -149,14 +156,15 @@ static bool follows_values(const struct code *code, unsigned checks)
     return false;
 }
 
-void check_subscribe(struct code *code, const struct ptx_module *module, uint32_t param_bytes)
+void check_subscribe(struct interp_code *code, const struct ptx_module *module,
+                     uint32_t param_bytes)
 {
-    static const struct short_cuts *const short_cuts[] = {[SIMD_PORTABLE] = &portable_short_cuts,
-                                                          [SIMD_AVX2] = &avx2_short_cuts,
-                                                          [SIMD_AVX512] = &avx512_short_cuts};
+    static const struct fast_paths *const fast_paths[] = {[SIMD_PORTABLE] = &portable_fast_paths,
+                                                          [SIMD_AVX2] = &avx2_fast_paths,
+                                                          [SIMD_AVX512] = &avx512_fast_paths};
     static struct region nowhere;
-    struct watch *watch = ARENA_NEW(&code->arena, struct watch, 1);
-    *watch = (struct watch){
+    struct kernel_checks *kernel_checks = ARENA_NEW(&code->arena, struct kernel_checks, 1);
+    *kernel_checks = (struct kernel_checks){
         .subscriber =
             {
                 .acquired = create_checker,
@@ -171,25 +179,26 @@ void check_subscribe(struct code *code, const struct ptx_module *module, uint32_
         .module = module,
         .param_bytes = param_bytes,
         .checks = module->host.checks & ~(unsigned)CHECK_STREAM,
-        .posts = ARENA_NEW(&code->arena, struct post, code->steps.count),
-        .short_cuts = short_cuts[usable_simd()],
+        .checked_steps = ARENA_NEW(&code->arena, struct checked_step, code->steps.count),
+        .fast_paths = fast_paths[usable_simd()],
     };
-    merge_locals(watch, code->procedures->fn, &code->arena);
+    merge_locals(kernel_checks, code->procedures->fn, &code->arena);
     if (module->host.checks & CHECK_STREAM)
-        tracking_prepare(watch, code);
+        tracking_prepare(kernel_checks, code);
 
-    race_find_peeks(code, watch->posts);
-    bool follows = follows_values(code, watch->checks);
+    race_find_loads_before_atomics(code, kernel_checks->checked_steps);
+    bool follows = tracks_taint(code, kernel_checks->checks);
     VEC_EACH (step, &code->steps) {
-        struct post *post = &watch->posts[step - code->steps.items];
-        post->run = step->run;
-        post->region = &nowhere;
+        struct checked_step *checked = &kernel_checks->checked_steps[step - code->steps.items];
+        checked->run = step->run;
+        checked->region = &nowhere;
         if (ir_has(step->insn, OP_MEMORY)) {
-            post->addresses = step->operands[step->insn->dst_count];
-            post->size = (uint8_t)access_size(step->insn);
+            checked->addresses = step->operands[step->insn->dst_count];
+            checked->size = (uint8_t)access_size(step->insn);
         }
-        watch->makes_calls |= step->insn->op == OP_CALL || step->insn->op == OP_CALL_INDIRECT;
-        step->run = watcher_of(watch, step, post, follows) ?: step->run;
+        kernel_checks->makes_calls |=
+            step->insn->op == OP_CALL || step->insn->op == OP_CALL_INDIRECT;
+        step->run = hook_for(kernel_checks, step, checked, follows) ?: step->run;
     }
-    code->subscriber = &watch->subscriber;
+    code->subscriber = &kernel_checks->subscriber;
 }

@@ -5,4 +5,5 @@
 #include "engine/ptx/module.h"
 
 /* Installs the hooks for the module's checks in code that has just been translated. */
-void check_subscribe(struct code *code, const struct ptx_module *module, uint32_t param_bytes);
+void check_subscribe(struct interp_code *code, const struct ptx_module *module,
+                     uint32_t param_bytes);

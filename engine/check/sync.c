@@ -58,7 +58,7 @@ static struct loop loop_around(const struct ir_function *fn, uint32_t block)
 
 /* Whether the loop also exits to code that does not lead to `end`. If so, `end` is an early return,
  * and not the code after the loop. */
-static bool has_other_sequel(const struct ir_function *fn, struct loop loop, uint32_t end)
+static bool has_other_exit(const struct ir_function *fn, struct loop loop, uint32_t end)
 {
     for (uint32_t index = loop.first; index <= loop.last; index++) {
         for (unsigned i = 0; i < ir_succ_count(&fn->blocks.items[index]); i++) {
@@ -80,10 +80,10 @@ static bool dominates(const struct ir_function *fn, uint32_t ancestor, uint32_t 
     return block == ancestor;
 }
 
-static bool has_skipped(struct checker *checker, const struct step *meeting, uint32_t thread)
+static bool has_skipped(struct checker *checker, const struct step *sync_point, uint32_t thread)
 {
     const struct procedure *entry = checker->block->code->procedures;
-    uint32_t steps[] = {step_number(checker, meeting), checker->last_steps[thread]};
+    uint32_t steps[] = {step_number(checker, sync_point), checker->last_steps[thread]};
     if (steps[1] <= steps[0] || steps[1] >= entry->block_steps[entry->fn->blocks.count] ||
         memcmp(steps, checker->harmless_skip, sizeof steps) == 0)
         return false;
@@ -91,7 +91,7 @@ static bool has_skipped(struct checker *checker, const struct step *meeting, uin
     struct loop loop = loop_around(entry->fn, from);
     /* A thread may exit at a point where the others start another iteration. */
     bool ends_in_loop =
-        to <= loop.last ? dominates(entry->fn, from, to) : has_other_sequel(entry->fn, loop, to);
+        to <= loop.last ? dominates(entry->fn, from, to) : has_other_exit(entry->fn, loop, to);
     if (!ends_in_loop && leads_to(entry->fn, from, to))
         return true;
     memcpy(checker->harmless_skip, steps, sizeof steps);
@@ -100,17 +100,19 @@ static bool has_skipped(struct checker *checker, const struct step *meeting, uin
 
 /* Reports the first of `lanes`, which have all exited, that skipped the barrier or collective.
  * False if none did. */
-static bool report_skipping(struct checker *checker, enum finding_kind kind, struct arrival meeting,
-                            const struct warp *warp, uint32_t lanes)
+static bool report_skipping(struct checker *checker, enum finding_kind kind,
+                            struct barrier_arrival sync_point, const struct warp *warp,
+                            uint32_t lanes)
 {
     EACH_BIT (lane, lanes) {
         uint32_t thread = thread_of(warp, lane);
-        if (thread >= checker->block->thread_count || !has_skipped(checker, meeting.step, thread))
+        if (thread >= checker->block->thread_count ||
+            !has_skipped(checker, sync_point.step, thread))
             continue;
-        struct other_party other = {"end", warp->steps + checker->last_steps[thread],
-                                    checker->grid.block, thread};
-        if (!report_is_repeat(checker, meeting.step, kind))
-            report_plain(checker, kind, meeting.step, meeting.thread, &other, "%s",
+        struct other_thread other = {"end", warp->steps + checker->last_steps[thread],
+                                     checker->grid.block, thread};
+        if (!report_is_repeat(checker, sync_point.step, kind))
+            report_plain(checker, kind, sync_point.step, sync_point.thread, &other, "%s",
                          kind == FINDING_WRONG_MASK
                              ? "a lane that the mask names goes past without taking part"
                              : "some threads wait at a barrier that others go past");
@@ -131,16 +133,18 @@ void sync_lanes_ended(struct warp *warp, const struct step *last, uint32_t lanes
 
 /* Barriers. */
 
-static bool is_same_instruction(const struct code *code, const struct step *a, const struct step *b)
+static bool is_same_instruction(const struct interp_code *code, const struct step *a,
+                                const struct step *b)
 {
     const struct ir_position *first = &code->ir->positions.items[a->insn->position];
     const struct ir_position *second = &code->ir->positions.items[b->insn->position];
     return first->unit == second->unit && first->offset == second->offset;
 }
 
-static void compare_arrival(struct checker *checker, unsigned barrier, struct arrival arrival)
+static void compare_arrival(struct checker *checker, unsigned barrier,
+                            struct barrier_arrival arrival)
 {
-    struct arrival *first = &checker->first_arrivals[barrier];
+    struct barrier_arrival *first = &checker->first_arrivals[barrier];
     if (arrival.step->insn->imm == BARRIER_UNALIGNED)
         return;
     if (!first->step)
@@ -148,7 +152,7 @@ static void compare_arrival(struct checker *checker, unsigned barrier, struct ar
     if (is_same_instruction(checker->block->code, first->step, arrival.step) ||
         report_is_repeat(checker, arrival.step, FINDING_DIVERGENT_BARRIER))
         return;
-    struct other_party other = {"wait", first->step, checker->grid.block, first->thread};
+    struct other_thread other = {"wait", first->step, checker->grid.block, first->thread};
     report_plain(checker, FINDING_DIVERGENT_BARRIER, arrival.step, arrival.thread, &other,
                  "threads of a block wait at different barriers");
 }
@@ -161,32 +165,33 @@ void sync_arrived(struct warp *warp, const struct step *step, unsigned barrier)
         if (checker->order)
             order_release(checker, warp->index, &checker->order->at_barrier[barrier]);
     } else if (checker->checks & CHECK_SYNC && !warp->parked_count) {
-        compare_arrival(checker, barrier,
-                        (struct arrival){step, thread_of(warp, __builtin_ctz(warp->active))});
+        compare_arrival(
+            checker, barrier,
+            (struct barrier_arrival){step, thread_of(warp, __builtin_ctz(warp->active))});
     } else if (checker->checks & CHECK_SYNC) {
-        for (const struct path *path = warp->parked; path < warp->parked + warp->parked_count;
+        for (const struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count;
              path++)
             compare_arrival(checker, barrier,
-                            (struct arrival){warp->steps + path->step,
-                                             thread_of(warp, __builtin_ctz(path->lanes))});
+                            (struct barrier_arrival){warp->steps + path->step,
+                                                     thread_of(warp, __builtin_ctz(path->lanes))});
     }
 }
 
-void sync_barrier_opens(struct block *block, unsigned number)
+void sync_barrier_opens(struct thread_block *block, unsigned number)
 {
     struct checker *checker = block->subscription;
-    const struct barrier *barrier = &block->barriers[number];
+    const struct block_barrier *barrier = &block->barriers[number];
     if (checker->checks & CHECK_INIT)
         VEC_EACH (region, &checker->regions)
             if (region->space == REGION_SHARED)
-                region_settle(region);
+                region_extend_written(region);
     if (!barrier->threads)
         race_pass_barrier(checker);
     else if (checker->order)
         EACH_BIT (index, barrier->waiting)
             order_acquire(checker, index, &checker->order->at_barrier[number]);
 
-    struct arrival first = checker->first_arrivals[number];
+    struct barrier_arrival first = checker->first_arrivals[number];
     checker->first_arrivals[number].step = NULL;
     if (!first.step)
         return;
@@ -200,15 +205,15 @@ void sync_barrier_opens(struct block *block, unsigned number)
 /* Collectives. */
 
 /* Lanes that go through a collective together, though perhaps in several groups. */
-struct meeting {
+struct collective {
     uint32_t lanes;
     const struct step *steps[WARP_SIZE];
     uint32_t masks[WARP_SIZE], sources[WARP_SIZE];
     struct taint offered; /* the taint of the values that a shuffle reads */
 };
 
-static void bring(struct meeting *m, struct warp *warp, const struct step *step, uint32_t lanes,
-                  const struct frame *frame)
+static void add_lanes(struct collective *m, struct warp *warp, const struct step *step,
+                      uint32_t lanes, const struct call_frame *frame)
 {
     const struct ir_insn *insn = step->insn;
     bool shuffles = insn->op == OP_SHUFFLE;
@@ -229,11 +234,12 @@ static void bring(struct meeting *m, struct warp *warp, const struct step *step,
     if (offered.lanes)
         m->offered = (struct taint){m->offered.lanes | offered.lanes, offered.origin};
     if (!shuffles)
-        taint_follow(warp, step);
+        taint_propagate(warp, step);
     warp->active = active;
 }
 
-static void check_masks(struct warp *warp, const struct meeting *m, unsigned leader, uint32_t group)
+static void check_masks(struct warp *warp, const struct collective *m, unsigned leader,
+                        uint32_t group)
 {
     struct checker *checker = checker_of(warp);
     const struct step *step = m->steps[leader];
@@ -253,18 +259,18 @@ static void check_masks(struct warp *warp, const struct meeting *m, unsigned lea
                          m->masks[lane]);
         return;
     }
-    report_skipping(checker, FINDING_WRONG_MASK, (struct arrival){step, thread}, warp,
+    report_skipping(checker, FINDING_WRONG_MASK, (struct barrier_arrival){step, thread}, warp,
                     mask & ~warp->live);
 }
 
-static void follow_shuffle(struct warp *warp, const struct meeting *m, uint32_t group)
+static void follow_shuffle(struct warp *warp, const struct collective *m, uint32_t group)
 {
     struct checker *checker = checker_of(warp);
     EACH_BIT (lane, group) {
         unsigned source = m->sources[lane];
         struct taint taint = {-(m->offered.lanes >> source & 1), m->offered.origin};
         if (!(group >> source & 1) && checker->checks & CHECK_SYNC) {
-            struct origin origin = {m->steps[lane], thread_of(warp, lane), source};
+            struct access_origin origin = {m->steps[lane], thread_of(warp, lane), source};
             taint = (struct taint){ALL_LANES, taint_add_origin(checker, origin)};
         }
         if (checker->origin_count)
@@ -274,7 +280,7 @@ static void follow_shuffle(struct warp *warp, const struct meeting *m, uint32_t 
 
 /* Checks a collective, and orders its lanes' accesses. Only __syncwarp() promises to order memory,
  * but much working code relies on the other collectives to do so. */
-static void hold(struct warp *warp, const struct meeting *m)
+static void check_collective(struct warp *warp, const struct collective *m)
 {
     struct checker *checker = checker_of(warp);
     for (uint32_t rest = m->lanes, group; rest; rest &= ~group) {
@@ -285,7 +291,7 @@ static void hold(struct warp *warp, const struct meeting *m)
         if (m->steps[leader]->insn->op == OP_SHUFFLE &&
             (group != ALL_LANES || checker->origin_count))
             follow_shuffle(warp, m, group);
-        order_meet(checker, warp, group);
+        order_sync_lanes(checker, warp, group);
     }
 }
 
@@ -293,20 +299,21 @@ void sync_lanes_met(struct warp *warp, uint32_t lanes)
 {
     if (!(checker_of(warp)->checks & ~CHECK_MEMORY))
         return;
-    struct meeting m = {0};
-    for (const struct path *path = warp->parked; path < warp->parked + warp->parked_count; path++)
+    struct collective m = {0};
+    for (const struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count;
+         path++)
         if (path->state == PATH_AT_COLLECTIVE && path->lanes & lanes)
-            bring(&m, warp, warp->steps + path->step, path->lanes & lanes, &path->frame);
-    hold(warp, &m);
+            add_lanes(&m, warp, warp->steps + path->step, path->lanes & lanes, &path->frame);
+    check_collective(warp, &m);
 }
 
-const struct step *watch_collective(struct warp *warp, const struct step *step)
+const struct step *hook_collective(struct warp *warp, const struct step *step)
 {
     enum ir_op op = step->insn->op;
-    handler *run = post_at(warp, step)->run;
+    handler *run = checked_step_at(warp, step)->run;
     if (op == OP_MMA || op == OP_TRANSPOSE) { /* an OP_SYNCWARP came just before */
         if (checker_of(warp)->origin_count)
-            taint_follow(warp, step);
+            taint_propagate(warp, step);
         return run(warp, step);
     }
     const uint32_t *masks = operand_row(warp, step, step->insn->dst_count);
@@ -315,11 +322,11 @@ const struct step *watch_collective(struct warp *warp, const struct step *step)
         wanted |= masks[lane];
     /* Otherwise sync_lanes_met() is called later. */
     if (run != run_collective && !(wanted & elsewhere)) {
-        struct meeting m;
+        struct collective m;
         m.lanes = 0;
         m.offered = (struct taint){0};
-        bring(&m, warp, step, warp->active, &warp->frame);
-        hold(warp, &m);
+        add_lanes(&m, warp, step, warp->active, &warp->frame);
+        check_collective(warp, &m);
     }
     return run(warp, step);
 }

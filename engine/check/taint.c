@@ -11,7 +11,7 @@ static const struct procedure *entry_of(const struct checker *checker)
 
 /* Returns an origin's number, or 0 if the table is full. A step has one origin in each block, which
  * names the first thread that needed it. */
-uint8_t taint_add_origin(struct checker *checker, struct origin origin)
+uint8_t taint_add_origin(struct checker *checker, struct access_origin origin)
 {
     if (!checker->origins) {
         const uint32_t *bytes = entry_of(checker)->bytes;
@@ -41,7 +41,7 @@ static row_ref operand_ref(const struct step *step, unsigned operand)
 {
     enum ir_op op = step->insn->op;
     bool is_listed = ir_has(step->insn, OP_LISTED) || op == OP_CALL || op == OP_CALL_INDIRECT;
-    return (is_listed ? step->site->operands : step->operands)[operand];
+    return (is_listed ? step->list->operands : step->operands)[operand];
 }
 
 /* Returns NULL for a row that is not tracked. */
@@ -81,7 +81,7 @@ void taint_use(struct checker *checker, struct taint taint)
 {
     if (!taint.lanes || !taint.origin)
         return;
-    struct origin origin = checker->origins[taint.origin];
+    struct access_origin origin = checker->origins[taint.origin];
     const struct ir_insn *insn = origin.step->insn;
     if (insn->op != OP_SHUFFLE) {
         if (!report_is_repeat(checker, origin.step, FINDING_NEVER_WRITTEN))
@@ -151,7 +151,7 @@ static bool is_idle_branch(const struct warp *warp, const struct step *branch)
     return true;
 }
 
-void taint_follow(struct warp *warp, const struct step *step)
+void taint_propagate(struct warp *warp, const struct step *step)
 {
     const struct ir_insn *insn = step->insn;
     struct taint result = {0};

@@ -4,6 +4,6 @@
 
 #include "engine/check/checker.h"
 
-void tracking_prepare(struct watch *watch, struct code *code);
-void tracking_note(const struct access *access, uint32_t lanes);
+void tracking_prepare(struct kernel_checks *kernel_checks, struct interp_code *code);
+void tracking_note(const struct warp_access *access, uint32_t lanes);
 void tracking_finish(struct checker *checker);

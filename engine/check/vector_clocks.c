@@ -20,12 +20,12 @@ static uint32_t tick(struct checker *checker)
 {
     struct block_order *order = checker->order;
     if (UNLIKELY(order->now == IN_FLIGHT - 1)) {
-        recent_free(checker);
+        block_shadow_free(checker);
         memset(order, 0, order_bytes(checker));
         order->last_barrier = 1;
         VEC_EACH (region, &checker->regions)
-            if (region->history) {
-                memset(region->history, 0, region->history_bytes);
+            if (region->race_shadow) {
+                memset(region->race_shadow, 0, region->race_shadow_bytes);
                 region->reads->count = region->reads->last_write = 0;
             }
     }
@@ -45,19 +45,19 @@ static void join(uint32_t *restrict to, const uint32_t *restrict from)
         to[i] = MAX(to[i], from[i]);
 }
 
-void order_release(struct checker *checker, unsigned warp, struct warp_clock *to)
+void order_release(struct checker *checker, unsigned warp, struct vector_clock *to)
 {
     uint32_t now = tick(checker);
     join(to->of, checker->order->known[warp].of);
     to->of[warp] = now;
 }
 
-void order_acquire(struct checker *checker, unsigned warp, const struct warp_clock *from)
+void order_acquire(struct checker *checker, unsigned warp, const struct vector_clock *from)
 {
     join(checker->order->known[warp].of, from->of);
 }
 
-void order_meet(struct checker *checker, const struct warp *warp, uint32_t lanes)
+void order_sync_lanes(struct checker *checker, const struct warp *warp, uint32_t lanes)
 {
     struct block_order *order = checker->order;
     if (!order)
@@ -76,7 +76,7 @@ void order_meet(struct checker *checker, const struct warp *warp, uint32_t lanes
         memcpy(order->lanes_known[thread_of(warp, lane)], common, sizeof common);
 }
 
-bool order_precedes(const struct block_order *order, union access_record earlier, uint32_t thread)
+bool order_precedes(const struct block_order *order, union shadow_cell earlier, uint32_t thread)
 {
     unsigned warp = thread / WARP_SIZE, earlier_warp = earlier.thread / WARP_SIZE;
     if (earlier.time == IN_FLIGHT)

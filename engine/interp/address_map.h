@@ -10,7 +10,7 @@
 #include "engine/interp/code.h"
 
 /* The state spaces that an instruction accepts. Each includes those before it. */
-enum reach_kind { REACH_GLOBAL, REACH_SHARED, REACH_LOCAL, REACH_KINDS };
+enum accepted_spaces { ACCEPTS_GLOBAL, ACCEPTS_SHARED, ACCEPTS_LOCAL, ACCEPTS_COUNT };
 
 enum { ALLOWED_RANGES = 32 };
 
@@ -18,41 +18,43 @@ enum { ALLOWED_RANGES = 32 };
  * an address still reports the low bits. */
 #define FORBIDDEN_BITS 0xffff800000000000
 
-struct reach {
+struct address_map {
     /* An address within `spans` of `start` is ORed with `inside`, and any other with `outside`. */
-    uint64_t start, spans[REACH_KINDS], inside, outside;
+    uint64_t start, spans[ACCEPTS_COUNT], inside, outside;
 
-    access_judge *may_access; /* the launch's */
-    handler *check;           /* reach_check_step, for compiled code */
+    access_predicate *may_access; /* the launch's */
+    handler *check;               /* address_check_step, for compiled code */
     /* The cache of allowed ranges, by accepted spaces and by whether the access writes. A step
      * first tries the entry that its index picks. */
-    struct interval allowed[REACH_KINDS][2][ALLOWED_RANGES];
+    struct interval allowed[ACCEPTS_COUNT][2][ALLOWED_RANGES];
 };
 
-void reach_prepare(struct reach *reach, const struct launch *launch);
+void address_map_prepare(struct address_map *map, const struct launch *launch);
 
-static inline enum reach_kind reach_kind_of(const struct ir_insn *insn)
+static inline enum accepted_spaces spaces_accepted_by(const struct ir_insn *insn)
 {
     bool is_never_local = insn->op == OP_ATOMIC || insn->op == OP_COPY || insn->op == OP_MBARRIER;
-    return insn->access.must_be_global ? REACH_GLOBAL : is_never_local ? REACH_SHARED : REACH_LOCAL;
+    return insn->access.must_be_global ? ACCEPTS_GLOBAL
+           : is_never_local            ? ACCEPTS_SHARED
+                                       : ACCEPTS_LOCAL;
 }
 
-static inline bool reach_writes(const struct ir_insn *insn)
+static inline bool access_writes(const struct ir_insn *insn)
 {
     return insn->op == OP_STORE || insn->op == OP_ATOMIC;
 }
 
-static inline char *reach_translate(const struct reach *reach, enum reach_kind kind,
-                                    uint64_t address)
+static inline char *address_translate(const struct address_map *map, enum accepted_spaces kind,
+                                      uint64_t address)
 {
     return (char *)(address |
-                    (address - reach->start < reach->spans[kind] ? reach->inside : reach->outside));
+                    (address - map->start < map->spans[kind] ? map->inside : map->outside));
 }
 
 /* Why an instruction cannot use an address. */
-enum fault_kind reach_fault_kind(const struct ir_insn *insn, uint64_t address);
+enum fault_kind address_fault_kind(const struct ir_insn *insn, uint64_t address);
 
 /* These two are only for a launch that has a `may_access`. They fault unless it allows the access:
  * to one address, or to the addresses of all the active lanes of a load, a store or an atomic. */
-void reach_check(struct warp *warp, const struct step *step, unsigned lane, uint64_t address);
-handler reach_check_step;
+void address_check(struct warp *warp, const struct step *step, unsigned lane, uint64_t address);
+handler address_check_step;

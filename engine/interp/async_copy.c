@@ -11,8 +11,9 @@ const struct step *run_copy(struct warp *warp, const struct step *step)
     const unsigned alignment = (unsigned)step->insn->imm;
     EACH_BIT (lane, warp->active) {
         uint32_t size = sizes[lane], copied = MIN(source_sizes[lane], size);
-        char *to = follow_pointer(warp, step, lane, targets[lane], alignment);
-        const char *from = copied ? follow_pointer(warp, step, lane, sources[lane], alignment) : to;
+        char *to = translate_lane_pointer(warp, step, lane, targets[lane], alignment);
+        const char *from =
+            copied ? translate_lane_pointer(warp, step, lane, sources[lane], alignment) : to;
         if (size == COMMONEST && copied == COMMONEST) {
             memmove(to, from, COMMONEST);
         } else if (size % alignment) {
@@ -34,7 +35,7 @@ const struct step *run_mbarrier(struct warp *warp, const struct step *step)
                    *bytes = operand_row(warp, step, 4);
     EACH_BIT (lane, warp->active) {
         union mbarrier *barrier =
-            follow_pointer(warp, step, lane, addresses[lane], sizeof *barrier);
+            translate_lane_pointer(warp, step, lane, addresses[lane], sizeof *barrier);
         union mbarrier state = *barrier;
         states[lane] = state.bits;
         state.bytes += bytes[lane];

@@ -14,11 +14,11 @@ static const void *begin_access(struct warp *warp, const struct step *step)
     return operand_row(warp, step, step->insn->dst_count);
 }
 
-static char *lane_bytes(const struct block *block, const struct ir_insn *insn,
+static char *lane_bytes(const struct thread_block *block, const struct ir_insn *insn,
                         const void *addresses, unsigned lane)
 {
     char *bytes = lane_pointer(block, insn, addresses, lane);
-    return UNLIKELY(block->replay) ? replay_redirect(block, bytes, reach_writes(insn)) : bytes;
+    return UNLIKELY(block->replay) ? replay_redirect(block, bytes, access_writes(insn)) : bytes;
 }
 
 static uint64_t combine_halves(struct ir_access access, uint64_t old, uint64_t operand)

@@ -2,10 +2,10 @@
  * its live lanes have. */
 #include "engine/interp/handlers.h"
 
-static struct barrier *count_arrival(struct warp *warp, const struct step *step, unsigned lane,
-                                     uint32_t number, uint32_t threads)
+static struct block_barrier *count_arrival(struct warp *warp, const struct step *step,
+                                           unsigned lane, uint32_t number, uint32_t threads)
 {
-    struct block *block = warp->block;
+    struct thread_block *block = warp->block;
     if (number >= BARRIER_COUNT)
         warp_fault(warp, step, lane, FAULT_ILLEGAL_INSTRUCTION, 0);
     block->barriers_in_use |= 1U << number;
@@ -29,23 +29,24 @@ const struct step *run_barrier(struct warp *warp, const struct step *step)
     return NULL;
 }
 
-static const uint32_t *source_row(const struct warp *warp, const struct path *path, unsigned index)
+static const uint32_t *source_row(const struct warp *warp, const struct warp_path *path,
+                                  unsigned index)
 {
     const struct step *step = warp->steps + path->step;
     return row_in_frame(warp, &path->frame, step->operands[step->insn->dst_count + index]);
 }
 
-static uint32_t source_value(const struct warp *warp, const struct path *path, unsigned index)
+static uint32_t source_value(const struct warp *warp, const struct warp_path *path, unsigned index)
 {
     return source_row(warp, path, index)[__builtin_ctz(path->lanes)];
 }
 
-static enum ir_op op_at(const struct warp *warp, const struct path *path)
+static enum ir_op op_at(const struct warp *warp, const struct warp_path *path)
 {
     return warp->steps[path->step].insn->op;
 }
 
-static void pass(struct warp *warp, struct path *path, uint32_t votes)
+static void pass(struct warp *warp, struct warp_path *path, uint32_t votes)
 {
     if (op_at(warp, path) == OP_BARRIER_COUNT) {
         uint32_t *result = row_in_frame(warp, &path->frame, warp->steps[path->step].operands[0]);
@@ -58,22 +59,22 @@ static void pass(struct warp *warp, struct path *path, uint32_t votes)
 
 static void pass_all(struct warp *warp, uint32_t votes)
 {
-    for (struct path *path = warp->parked; path < warp->parked + warp->parked_count; path++)
+    for (struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count; path++)
         pass(warp, path, votes);
     warp->block->runnable |= 1U << warp->index;
 }
 
 void barrier_arrive(struct warp *warp)
 {
-    struct path *first = warp->parked, *end = first + warp->parked_count;
-    for (const struct path *path = first; path < end; path++)
+    struct warp_path *first = warp->parked, *end = first + warp->parked_count;
+    for (const struct warp_path *path = first; path < end; path++)
         if (path->state != PATH_AT_BARRIER ||
             (path > first && source_value(warp, path, 0) != source_value(warp, first, 0)))
             return;
-    struct barrier *barrier =
+    struct block_barrier *barrier =
         count_arrival(warp, warp->steps + first->step, __builtin_ctz(first->lanes),
                       source_value(warp, first, 0), source_value(warp, first, 1));
-    for (const struct path *path = first; path < end; path++)
+    for (const struct warp_path *path = first; path < end; path++)
         if (op_at(warp, path) == OP_BARRIER_COUNT)
             EACH_BIT (lane, path->lanes)
                 barrier->votes += source_row(warp, path, 2)[lane] & 1;
@@ -83,17 +84,17 @@ void barrier_arrive(struct warp *warp)
         barrier->waiting |= 1U << warp->index;
 }
 
-void barriers_release(struct block *block)
+void barriers_release(struct thread_block *block)
 {
     EACH_BIT (number, block->barriers_in_use) {
-        struct barrier *barrier = &block->barriers[number];
+        struct block_barrier *barrier = &block->barriers[number];
         bool is_full = barrier->threads && barrier->arrived * WARP_SIZE >= barrier->threads;
         if (!is_full && barrier->waiting != block->live)
             continue;
         NOTIFY(block, barrier_opens, block, number);
         EACH_BIT (index, barrier->waiting)
             pass_all(&block->warps[index], barrier->votes);
-        *barrier = (struct barrier){0};
+        *barrier = (struct block_barrier){0};
         block->barriers_in_use &= ~(1U << number);
     }
 }

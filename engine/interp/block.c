@@ -8,8 +8,8 @@
 void warp_fault(struct warp *warp, const struct step *step, unsigned lane, enum fault_kind kind,
                 uint64_t address)
 {
-    struct block *block = warp->block;
-    block->fault = (struct fault_site){kind, step->insn, warp->index * WARP_SIZE + lane, address};
+    struct thread_block *block = warp->block;
+    block->fault = (struct thread_fault){kind, step->insn, warp->index * WARP_SIZE + lane, address};
     siglongjmp(block->guard->escape, 1);
 }
 
@@ -43,32 +43,32 @@ static bool explains(uint64_t address, uint64_t reported)
     return address / page == reported / page || (!reported && !is_canonical);
 }
 
-void block_explain_signal(struct block *block)
+void block_explain_signal(struct thread_block *block)
 {
     struct warp *warp = block->running;
     const struct step *step = warp->accessing;
     const struct ir_insn *insn = step->insn;
     uint64_t address = block->guard->address & ~FORBIDDEN_BITS;
-    unsigned culprit = warp->accessing_lane;
+    unsigned faulting_lane = warp->accessing_lane;
     if (ir_has(insn, OP_MEMORY)) {
         const void *addresses = operand_row(warp, step, insn->dst_count);
-        culprit = __builtin_ctz(warp->active);
+        faulting_lane = __builtin_ctz(warp->active);
         EACH_BIT (lane, warp->active) {
             if (explains((uintptr_t)lane_pointer(block, insn, addresses, lane),
                          block->guard->address)) {
-                culprit = lane;
+                faulting_lane = lane;
                 break;
             }
         }
-        address = address_of(warp, step, culprit);
+        address = address_of(warp, step, faulting_lane);
     }
     bool is_in_window = ir_has(insn, OP_MEMORY) && insn->access.space != SPACE_GLOBAL;
-    block->fault =
-        (struct fault_site){is_in_window ? FAULT_ILLEGAL_ADDRESS : reach_fault_kind(insn, address),
-                            insn, warp->index * WARP_SIZE + culprit, address};
+    block->fault = (struct thread_fault){is_in_window ? FAULT_ILLEGAL_ADDRESS
+                                                      : address_fault_kind(insn, address),
+                                         insn, warp->index * WARP_SIZE + faulting_lane, address};
 }
 
-struct warp *block_start_warp(struct block *block, unsigned index)
+struct warp *block_start_warp(struct thread_block *block, unsigned index)
 {
     struct warp *warp = &block->warps[index];
     unsigned threads = block->thread_count - index * WARP_SIZE;
@@ -79,11 +79,11 @@ struct warp *block_start_warp(struct block *block, unsigned index)
     /* Without barriers, each warp in turn gets the same register file, which is still in the
      * cache. */
     warp->file = block->spare_files[--block->spare_file_count];
-    warp_reserve_rows(warp, &(struct frame){0}, block->code->procedures);
+    warp_reserve_rows(warp, &(struct call_frame){0}, block->code->procedures);
     return warp;
 }
 
-static void run_invariant_steps(struct block *block, const step_list *steps)
+static void run_invariant_steps(struct thread_block *block, const step_list *steps)
 {
     struct warp *warp = &block->warps[0];
     warp->parked_count = 0;
@@ -92,7 +92,7 @@ static void run_invariant_steps(struct block *block, const step_list *steps)
         step->run(warp, step);
 }
 
-void block_assign(struct block *block, struct extent index, uint32_t multiprocessor)
+void block_assign(struct thread_block *block, struct extent index, uint32_t multiprocessor)
 {
     block->special[SPECIAL_CTAID_X] = index.x;
     block->special[SPECIAL_CTAID_Y] = index.y;
@@ -107,9 +107,9 @@ void block_assign(struct block *block, struct extent index, uint32_t multiproces
                RESERVED_SHARED_BYTES);
 }
 
-static void fill_invariants(struct block *block)
+static void fill_invariants(struct thread_block *block)
 {
-    const struct code *code = block->code;
+    const struct interp_code *code = block->code;
     buffer_reserve(&block->invariants, code->invariant_bytes);
     for (uint32_t index = 0; index * WARP_SIZE < block->thread_count; index++) {
         block->warps[index].banks[BANK_INVARIANT] = block->invariants.bytes - BANK_INVARIANT;
@@ -124,7 +124,7 @@ static void fill_invariants(struct block *block)
     run_invariant_steps(block, &code->for_launch);
 }
 
-void block_start(struct block *block)
+void block_start(struct thread_block *block)
 {
     if (!block->interpreted_this_launch)
         fill_invariants(block);
@@ -134,7 +134,7 @@ void block_start(struct block *block)
         UINT32_MAX >> (MAX_WARPS - (block->thread_count + WARP_SIZE - 1) / WARP_SIZE);
     block->started = 0;
     EACH_BIT (number, block->barriers_in_use)
-        block->barriers[number] = (struct barrier){0};
+        block->barriers[number] = (struct block_barrier){0};
     block->barriers_in_use = 0;
     block->counts_threads = block->hashes_inputs = false;
     if (block->code->ir->uses_cluster_barrier)
@@ -146,9 +146,9 @@ void block_start(struct block *block)
  * each time. */
 static const struct step *run_hashing_inputs(struct warp *warp, const struct step *step)
 {
-    static _Thread_local uint64_t novelty;
+    static _Thread_local uint64_t unique_input;
     const struct ir_insn *insn = step->insn;
-    struct block *block = warp->block;
+    struct thread_block *block = warp->block;
     const struct step *next = step->run(warp, step);
     if (ir_has(insn, OP_MEMORY)) {
         for (unsigned i = 0; i < insn->dst_count; i++) {
@@ -158,25 +158,25 @@ static const struct step *run_hashing_inputs(struct warp *warp, const struct ste
                     hash_word(block->inputs, lane_get(operand_row(warp, step, i), wide, lane));
         }
     } else if (ir_has(insn, OP_INDIRECT) || insn->op == OP_CLOCK || insn->op == OP_MALLOC) {
-        block->inputs = hash_word(block->inputs, ++novelty);
+        block->inputs = hash_word(block->inputs, ++unique_input);
     }
     return next;
 }
 
 /* Runs a warp until it waits, yields or exits. Returns false if the warp only spun. */
-static bool take_turn(struct block *block, unsigned index)
+static bool take_turn(struct thread_block *block, unsigned index)
 {
     struct warp *warp = block->running = &block->warps[index];
     if (!(block->started >> index & 1)) {
         block_start_warp(block, index);
         warp->active = warp->live;
-        warp->limit = NO_STEP;
+        warp->reconverge_at = NO_STEP;
         warp->resume = warp->steps;
-        warp_enter_frame(warp, &(struct frame){0});
+        warp_enter_frame(warp, &(struct call_frame){0});
     }
     const struct step *step = warp->resume ? warp->resume : warp_switch(warp);
     warp->resume = NULL;
-    warp->patience = FULL_PATIENCE;
+    warp->poll_budget = FULL_POLL_BUDGET;
     while (UNLIKELY(block->hashes_inputs) && step)
         step = run_hashing_inputs(warp, step);
     while (UNLIKELY(block->replay) && step)
@@ -185,13 +185,13 @@ static bool take_turn(struct block *block, unsigned index)
         step = step->run(warp, step);
 
     bool yielded = false;
-    for (struct path *path = warp->parked; path < warp->parked + warp->parked_count; path++) {
+    for (struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count; path++) {
         if (path->state == PATH_YIELDED) {
             path->state = PATH_READY;
             yielded = true;
         }
     }
-    block->polling = MAX(block->polling, FULL_PATIENCE - (yielded ? 0 : warp->patience));
+    block->polling = MAX(block->polling, FULL_POLL_BUDGET - (yielded ? 0 : warp->poll_budget));
     if (yielded)
         return false;
 
@@ -204,20 +204,20 @@ static bool take_turn(struct block *block, unsigned index)
     }
     if (block->barriers_in_use && (!block->runnable || block->counts_threads)) {
         barriers_release(block);
-        block->patience -= block->polling;
+        block->poll_budget -= block->polling;
         block->polling = 0;
     }
     return true;
 }
 
-bool block_run(struct block *block)
+bool block_run(struct thread_block *block)
 {
     /* The block has a poll budget too, because threads that pass barriers seem to make progress
      * even in a loop that only waits. */
-    block->patience = 64 * FULL_PATIENCE;
+    block->poll_budget = 64 * FULL_POLL_BUDGET;
     block->polling = 0;
     while (block->runnable) {
-        if (block->patience <= 0)
+        if (block->poll_budget <= 0)
             return false;
         bool progressed = false;
         EACH_BIT (index, block->runnable)
@@ -230,7 +230,7 @@ bool block_run(struct block *block)
     return true;
 }
 
-void block_fault_waiting(struct block *block, enum fault_kind kind)
+void block_fault_waiting(struct thread_block *block, enum fault_kind kind)
 {
     struct warp *warp = &block->warps[__builtin_ctz(block->runnable ?: block->live)];
     if (warp->resume)

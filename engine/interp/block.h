@@ -10,7 +10,7 @@
 
 enum { MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16, SHARED_SIZES = 7 };
 
-struct barrier {
+struct block_barrier {
     uint32_t arrived; /* how many warps */
     uint32_t waiting; /* a bit for each warp */
     uint32_t threads; /* how many are expected; 0 for all */
@@ -18,28 +18,28 @@ struct barrier {
 };
 
 /* The thread, instruction and address of a fault. */
-struct fault_site {
+struct thread_fault {
     enum fault_kind kind;
     const struct ir_insn *insn;
     uint32_t thread;
     uint64_t address;
 };
 
-struct block {
+struct thread_block {
     /* Compiled code reads these first members too. */
     uint64_t special[SPECIAL_COUNT];
     const uint64_t *symbols;
     uint32_t thread_count;
     const _Atomic unsigned *expired;
-    struct reach reach;
+    struct address_map address_map;
 
-    const struct code *code;
+    const struct interp_code *code;
     const struct program_host *host;
     void *launch_context;
     const struct subscriber *subscriber; /* copied from `code` */
     void *subscription;                  /* the subscriber's own state */
-    struct guard *guard;                 /* a fault fills in `fault`, and jumps to its escape */
-    struct fault_site fault;
+    struct fault_guard *guard;           /* a fault fills in `fault`, and jumps to its escape */
+    struct thread_fault fault;
     struct replay *replay; /* set while the block is being replayed */
     bool interpreted_this_launch;
     bool hashes_inputs; /* for deadlock detection: all that its threads read goes into `inputs` */
@@ -47,9 +47,9 @@ struct block {
 
     uint32_t live, runnable, started; /* a bit for each warp */
     struct warp *running;
-    int32_t patience; /* spent by polling between barriers; at 0, other blocks get a turn */
-    int32_t polling;  /* the most poll budget that a warp has used since the last barrier */
-    struct barrier barriers[BARRIER_COUNT];
+    int32_t poll_budget; /* spent by polling between barriers; at 0, other blocks get a turn */
+    int32_t polling;     /* the most poll budget that a warp has used since the last barrier */
+    struct block_barrier barriers[BARRIER_COUNT];
     uint32_t barriers_in_use;
     bool counts_threads; /* a barrier has a thread count, so may fill while other warps run */
     const struct cluster *cluster;           /* NULL for a block outside any cluster */
@@ -60,41 +60,41 @@ struct block {
     struct register_file files[MAX_WARPS];
     struct register_file *spare_files[MAX_WARPS];
     unsigned spare_file_count;
-    struct buffer invariants, params, text;
-    struct buffer workspace;  /* holds compiled code's struct jit_state */
-    uint64_t invariants_code; /* the id of the code whose constants are in `invariants` */
-    struct extent shape;      /* the block shape that `ids` was filled in for */
+    struct byte_buffer invariants, params, text;
+    struct byte_buffer jit_state; /* holds compiled code's struct jit_state */
+    uint64_t invariants_code;     /* the id of the code whose constants are in `invariants` */
+    struct extent shape;          /* the block shape that `ids` was filled in for */
     _Alignas(64) uint32_t ids[MAX_WARPS][SPECIAL_WARP + 1][WARP_SIZE];
     uint64_t shared_slots[SHARED_SIZES], local_slot; /* in the address space; 0 until needed */
     struct interval reserved_pages; /* mapped for this launch's reserved shared memory */
     size_t local_bytes;             /* how much of the local window is mapped */
-    struct block *next;
+    struct thread_block *next;
 };
 
 /* Returns a block that is ready for a launch, or NULL if the host has no memory for it. */
-struct block *block_acquire(const struct code *code, const struct program_host *host,
-                            const struct launch *launch, uint32_t param_bytes);
-void block_release(struct block *block);
+struct thread_block *block_acquire(const struct interp_code *code, const struct program_host *host,
+                                   const struct launch *launch, uint32_t param_bytes);
+void block_release(struct thread_block *block);
 
 /* Set up a block's shared memory for a launch, or move it to unmapped addresses of the caller's
  * choice, as a cluster does. Both return false if the host has no memory. */
-bool shared_acquire(struct block *block);
-bool shared_move(struct block *block, uint64_t place);
-void shared_release(struct block *block);
-void shared_destroy(struct block *block);
+bool shared_acquire(struct thread_block *block);
+bool shared_move(struct thread_block *block, uint64_t place);
+void shared_release(struct thread_block *block);
+void shared_destroy(struct thread_block *block);
 
 /* Sets the block's index in the grid, and its multiprocessor. */
-void block_assign(struct block *block, struct extent index, uint32_t multiprocessor);
+void block_assign(struct thread_block *block, struct extent index, uint32_t multiprocessor);
 
 /* Puts all the block's threads at the kernel's entry. */
-void block_start(struct block *block);
+void block_start(struct thread_block *block);
 
 /* Interprets the block. Returns false if threads remain, but seem to be waiting for something
  * outside the block. */
-bool block_run(struct block *block);
+bool block_run(struct thread_block *block);
 
 /* Raises a fault on behalf of one of the threads of a block that is not running. */
-_Noreturn void block_fault_waiting(struct block *block, enum fault_kind kind);
+_Noreturn void block_fault_waiting(struct thread_block *block, enum fault_kind kind);
 
 static inline uint64_t hash_word(uint64_t hash, uint64_t word)
 {
@@ -103,24 +103,24 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word)
 }
 
 /* Fills in `fault` after a signal has tripped the guard. */
-void block_explain_signal(struct block *block);
+void block_explain_signal(struct thread_block *block);
 
 _Noreturn void warp_fault(struct warp *warp, const struct step *step, unsigned lane,
                           enum fault_kind kind, uint64_t address);
 
 /* Sets up a warp with all its lanes live, and no path yet. */
-struct warp *block_start_warp(struct block *block, unsigned index);
+struct warp *block_start_warp(struct thread_block *block, unsigned index);
 
 /* Opens every barrier at which all the warps that can still come have arrived. */
-void barriers_release(struct block *block);
+void barriers_release(struct thread_block *block);
 
 /* Called when none of the warp's lanes can run. The warp arrives if its lanes all wait at the same
  * barrier. */
 void barrier_arrive(struct warp *warp);
 
 /* The generic address for one lane of a memory instruction. */
-static inline char *lane_address(const struct block *block, enum ir_space space, const void *row,
-                                 unsigned lane, int64_t offset)
+static inline char *lane_address(const struct thread_block *block, enum ir_space space,
+                                 const void *row, unsigned lane, int64_t offset)
 {
     if (space == SPACE_GLOBAL)
         return (char *)(((const uint64_t *)row)[lane] + (uint64_t)offset);
@@ -131,11 +131,12 @@ static inline char *lane_address(const struct block *block, enum ir_space space,
 }
 
 /* The host address of the bytes that one lane of a memory instruction accesses. */
-static inline char *lane_pointer(const struct block *block, const struct ir_insn *insn,
+static inline char *lane_pointer(const struct thread_block *block, const struct ir_insn *insn,
                                  const void *row, unsigned lane)
 {
     char *address = lane_address(block, insn->access.space, row, lane, insn->imm);
     return insn->access.space == SPACE_GLOBAL
-               ? reach_translate(&block->reach, reach_kind_of(insn), (uintptr_t)address)
+               ? address_translate(&block->address_map, spaces_accepted_by(insn),
+                                   (uintptr_t)address)
                : address;
 }

@@ -9,10 +9,10 @@
 enum { PAGE_BYTES = 4096 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct block *spare_blocks;
+static struct thread_block *spare_blocks;
 static unsigned spare_count;
 
-static void destroy(struct block *block)
+static void destroy(struct thread_block *block)
 {
     shared_destroy(block);
     slot_give(ZONE_LOCAL, block->local_slot);
@@ -23,19 +23,19 @@ static void destroy(struct block *block)
     }
     free(block->invariants.bytes);
     free(block->text.bytes);
-    free(block->workspace.bytes);
+    free(block->jit_state.bytes);
     free(block);
 }
 
-static struct block *create(void)
+static struct thread_block *create(void)
 {
-    struct block *block = memset(xalloc_aligned(sizeof *block), 0, sizeof *block);
+    struct thread_block *block = memset(xalloc_aligned(sizeof *block), 0, sizeof *block);
     for (unsigned i = 0; i < MAX_WARPS; i++) {
         block->warps[i].block = block;
         block->warps[i].index = i;
         block->warps[i].banks[BANK_WARP] = (char *)block->ids[i] - BANK_WARP;
     }
-    block->params = (struct buffer){(char *)slot_take(ZONE_PARAMS), PARAMS_SLOT_BYTES};
+    block->params = (struct byte_buffer){(char *)slot_take(ZONE_PARAMS), PARAMS_SLOT_BYTES};
     block->special[SPECIAL_LOCAL_WINDOW] = slot_unused(ZONE_LOCAL);
     if (block->params.bytes)
         return block;
@@ -43,7 +43,7 @@ static struct block *create(void)
     return NULL;
 }
 
-static void number_threads(struct block *block, struct extent shape)
+static void number_threads(struct thread_block *block, struct extent shape)
 {
     if (memcmp(&shape, &block->shape, sizeof shape) == 0)
         return;
@@ -60,7 +60,7 @@ static void number_threads(struct block *block, struct extent shape)
     }
 }
 
-static bool make_stacks(struct block *block, const struct launch *launch)
+static bool make_stacks(struct thread_block *block, const struct launch *launch)
 {
     /* Recursion gets twice the launch's stack limit, because inlining makes our frames larger than
      * a GPU's. */
@@ -88,7 +88,7 @@ static bool make_stacks(struct block *block, const struct launch *launch)
     return true;
 }
 
-static void set_specials(struct block *block, const struct launch *launch)
+static void set_specials(struct thread_block *block, const struct launch *launch)
 {
     uint64_t *special = block->special;
     special[SPECIAL_NTID_X] = launch->block.x;
@@ -110,11 +110,11 @@ static void set_specials(struct block *block, const struct launch *launch)
         special[SPECIAL_ENVREG_0 + i] = launch->environment[i];
 }
 
-struct block *block_acquire(const struct code *code, const struct program_host *host,
-                            const struct launch *launch, uint32_t param_bytes)
+struct thread_block *block_acquire(const struct interp_code *code, const struct program_host *host,
+                                   const struct launch *launch, uint32_t param_bytes)
 {
     pthread_mutex_lock(&lock);
-    struct block *block = spare_blocks;
+    struct thread_block *block = spare_blocks;
     if (block) {
         spare_blocks = block->next;
         spare_count--;
@@ -134,7 +134,7 @@ struct block *block_acquire(const struct code *code, const struct program_host *
         for (block->spare_file_count = 0; block->spare_file_count < MAX_WARPS;
              block->spare_file_count++)
             block->spare_files[block->spare_file_count] = &block->files[block->spare_file_count];
-    reach_prepare(&block->reach, launch);
+    address_map_prepare(&block->address_map, launch);
     if (param_bytes)
         memcpy(block->params.bytes, launch->params, param_bytes);
     number_threads(block, launch->block);
@@ -147,7 +147,7 @@ struct block *block_acquire(const struct code *code, const struct program_host *
     return NULL;
 }
 
-void block_release(struct block *block)
+void block_release(struct thread_block *block)
 {
     NOTIFY(block, released, block);
     shared_release(block);

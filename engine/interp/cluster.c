@@ -7,12 +7,13 @@
 struct cluster {
     struct extent shape;
     unsigned size;
-    struct block *blocks[MAX_CLUSTER_BLOCKS]; /* by rank */
+    struct thread_block *blocks[MAX_CLUSTER_BLOCKS]; /* by rank */
     uint64_t slot; /* in the address space, for the blocks' shared memory */
 };
 
 /* Adds a block, and moves its shared window to its place beside the other blocks'. */
-static bool add_block(struct cluster *cluster, struct block *block, struct guard *guard)
+static bool add_block(struct cluster *cluster, struct thread_block *block,
+                      struct fault_guard *guard)
 {
     size_t rank = cluster->size++;
     cluster->blocks[rank] = block;
@@ -21,9 +22,9 @@ static bool add_block(struct cluster *cluster, struct block *block, struct guard
     return shared_move(block, cluster->slot + rank * SHARED_WINDOW_BYTES);
 }
 
-struct cluster *cluster_acquire(const struct code *code, const struct program_host *host,
+struct cluster *cluster_acquire(const struct interp_code *code, const struct program_host *host,
                                 const struct launch *launch, uint32_t param_bytes,
-                                struct guard *guard)
+                                struct fault_guard *guard)
 {
     uint64_t slot = slot_take(ZONE_CLUSTER);
     if (!slot)
@@ -31,7 +32,7 @@ struct cluster *cluster_acquire(const struct code *code, const struct program_ho
     struct cluster *cluster = xcalloc(1, sizeof *cluster);
     *cluster = (struct cluster){launch->cluster, .slot = slot};
     while (cluster->size < extent_volume(cluster->shape)) {
-        struct block *block = block_acquire(code, host, launch, param_bytes);
+        struct thread_block *block = block_acquire(code, host, launch, param_bytes);
         if (!block || !add_block(cluster, block, guard)) {
             cluster_release(cluster);
             return NULL;
@@ -43,7 +44,7 @@ struct cluster *cluster_acquire(const struct code *code, const struct program_ho
 void cluster_release(struct cluster *cluster)
 {
     for (unsigned rank = 0; rank < cluster->size; rank++) {
-        struct block *block = cluster->blocks[rank];
+        struct thread_block *block = cluster->blocks[rank];
         block->cluster = NULL;
         block_release(block);
     }
@@ -55,7 +56,7 @@ void cluster_start(struct cluster *cluster, struct extent index, uint64_t number
 {
     struct extent shape = cluster->shape;
     for (unsigned rank = 0; rank < cluster->size; rank++) {
-        struct block *block = cluster->blocks[rank];
+        struct thread_block *block = cluster->blocks[rank];
         struct extent place = extent_position(shape, rank);
         block_assign(block,
                      (struct extent){index.x * shape.x + place.x, index.y * shape.y + place.y,
@@ -65,7 +66,7 @@ void cluster_start(struct cluster *cluster, struct extent index, uint64_t number
     }
 }
 
-bool cluster_run(struct cluster *cluster, struct block **running)
+bool cluster_run(struct cluster *cluster, struct thread_block **running)
 {
     bool finished = true;
     for (unsigned rank = 0; rank < cluster->size; rank++)
@@ -73,7 +74,7 @@ bool cluster_run(struct cluster *cluster, struct block **running)
     return finished;
 }
 
-const struct block *cluster_block_at(const struct block *block, uint64_t address)
+const struct thread_block *cluster_block_at(const struct thread_block *block, uint64_t address)
 {
     const struct cluster *cluster = block->cluster;
     if (!cluster)
@@ -93,7 +94,7 @@ const struct step *run_cluster_arrive(struct warp *warp, const struct step *step
 }
 
 /* Whether a thread that has not exited is one arrival short of `count`. */
-static bool is_behind(const struct block *block, unsigned count)
+static bool is_behind(const struct thread_block *block, unsigned count)
 {
     unsigned one_less = count - 1;
     EACH_BIT (index, block->live) {

@@ -5,9 +5,9 @@
 #include "engine/interp/block.h"
 
 /* The counterparts of block_acquire() and block_release(). */
-struct cluster *cluster_acquire(const struct code *code, const struct program_host *host,
+struct cluster *cluster_acquire(const struct interp_code *code, const struct program_host *host,
                                 const struct launch *launch, uint32_t param_bytes,
-                                struct guard *guard);
+                                struct fault_guard *guard);
 void cluster_release(struct cluster *cluster);
 
 /* `index` is the cluster's position in the grid, and `number` is the same as a linear index. */
@@ -15,7 +15,7 @@ void cluster_start(struct cluster *cluster, struct extent index, uint64_t number
 
 /* Gives each block a turn, and keeps `running` pointing at the block that runs. False if threads
  * remain. */
-bool cluster_run(struct cluster *cluster, struct block **running);
+bool cluster_run(struct cluster *cluster, struct thread_block **running);
 
 /* Returns the block of the same cluster whose shared window holds the address, or NULL. */
-const struct block *cluster_block_at(const struct block *block, uint64_t address);
+const struct thread_block *cluster_block_at(const struct thread_block *block, uint64_t address);

@@ -29,7 +29,7 @@ enum bank {
 /* A row's byte offset in its bank, plus the number of the bank. */
 typedef uint32_t row_ref;
 
-struct call_site {
+struct operand_list {
     const struct procedure *caller;
     row_ref operands[]; /* results first */
 };
@@ -40,12 +40,12 @@ struct step {
     union {
         uint32_t target; /* of a jump, or of a branch that is taken */
         uint32_t window; /* the special register that holds the base of a shared or local access */
-        uint32_t reach;  /* the enum accepted_spaces of a global or generic access */
+        uint32_t accepted; /* the enum accepted_spaces of a global or generic access */
     };
     union {
         int64_t imm;
         uint32_t other_target;
-        const struct call_site *site; /* of a call, a return, or an OP_LISTED operation */
+        const struct operand_list *list; /* of a call, a return, or an OP_LISTED operation */
     };
     handler *inner; /* the handler that `run` wraps */
     const struct ir_insn *insn;
@@ -66,7 +66,7 @@ struct procedure {
 
 typedef VEC(struct step) step_list;
 
-struct code {
+struct interp_code {
     uint64_t id; /* unique for all time, unlike the structure's address */
     const struct ir_kernel *ir;
     struct arena arena;
@@ -86,8 +86,8 @@ struct code {
 };
 
 /* The result borrows `ir`. */
-struct code *code_translate(const struct ir_kernel *ir);
-void code_free(struct code *code);
+struct interp_code *code_translate(const struct ir_kernel *ir);
+void code_free(struct interp_code *code);
 
 /* allocate_rows() gives a row to each register of the procedure whose row is still NO_ROW. */
 #define NO_ROW UINT32_MAX

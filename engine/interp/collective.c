@@ -4,14 +4,15 @@
 #include "engine/interp/handlers.h"
 
 /* The operands of the lanes that wait at collectives. */
-struct meeting {
+struct collective_operands {
     uint32_t waiting;
     const struct ir_insn *insn[WARP_SIZE];
     uint32_t members[WARP_SIZE], source_lane[WARP_SIZE];
     uint64_t value[WARP_SIZE];
 };
 
-static void gather(const struct warp *warp, const struct path *path, struct meeting *m)
+static void gather(const struct warp *warp, const struct warp_path *path,
+                   struct collective_operands *m)
 {
     const struct step *step = warp->steps + path->step;
     const struct ir_insn *insn = step->insn;
@@ -30,7 +31,7 @@ static void gather(const struct warp *warp, const struct path *path, struct meet
 
 /* Whether all the lanes in the leader's mask have come, with the same mask, to the same kind of
  * instruction. */
-static bool all_agree(const struct meeting *m, unsigned leader)
+static bool all_agree(const struct collective_operands *m, unsigned leader)
 {
     if (m->members[leader] & ~m->waiting)
         return false;
@@ -42,7 +43,7 @@ static bool all_agree(const struct meeting *m, unsigned leader)
 
 /* Lanes at one instruction go on even though their masks disagree, as they do on a GPU. This test
  * is the last resort, because such lanes may also be in different iterations of a loop. */
-static bool all_are_in_step(const struct meeting *m, unsigned leader)
+static bool all_are_in_step(const struct collective_operands *m, unsigned leader)
 {
     uint32_t here = 0, wanted = 0;
     EACH_BIT (lane, m->waiting) {
@@ -54,7 +55,7 @@ static bool all_are_in_step(const struct meeting *m, unsigned leader)
     return wanted == here;
 }
 
-static uint32_t reduce(const struct meeting *m, uint32_t group, enum ir_op op)
+static uint32_t reduce(const struct collective_operands *m, uint32_t group, enum ir_op op)
 {
     uint64_t total = m->value[__builtin_ctz(group)];
     EACH_BIT (lane, group & (group - 1))
@@ -62,7 +63,7 @@ static uint32_t reduce(const struct meeting *m, uint32_t group, enum ir_op op)
     return (uint32_t)total;
 }
 
-static uint32_t lanes_holding(const struct meeting *m, uint64_t value)
+static uint32_t lanes_holding(const struct collective_operands *m, uint64_t value)
 {
     uint32_t lanes = 0;
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
@@ -70,7 +71,7 @@ static uint32_t lanes_holding(const struct meeting *m, uint64_t value)
     return lanes;
 }
 
-static void compute(const struct meeting *m, uint32_t group, uint32_t *results)
+static void compute(const struct collective_operands *m, uint32_t group, uint32_t *results)
 {
     const struct ir_insn *insn = m->insn[__builtin_ctz(group)];
     uint32_t common = insn->op == OP_REDUX    ? reduce(m, group, (enum ir_op)insn->imm)
@@ -83,8 +84,9 @@ static void compute(const struct meeting *m, uint32_t group, uint32_t *results)
 }
 
 /* Computes the results of each group that is ready, and returns the lanes of those groups. */
-static uint32_t complete(const struct meeting *m,
-                         bool (*is_ready)(const struct meeting *, unsigned), uint32_t *results)
+static uint32_t complete(const struct collective_operands *m,
+                         bool (*is_ready)(const struct collective_operands *, unsigned),
+                         uint32_t *results)
 {
     uint32_t done = 0;
     EACH_BIT (lane, m->waiting) {
@@ -98,11 +100,12 @@ static uint32_t complete(const struct meeting *m,
 
 void collectives_complete(struct warp *warp)
 {
-    struct meeting m;
+    struct collective_operands m;
     m.waiting = 0;
-    for (const struct path *path = warp->parked; path < warp->parked + warp->parked_count; path++) {
+    for (const struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count;
+         path++) {
         if (path->state == PATH_AT_COLLECTIVE && !m.waiting)
-            m = (struct meeting){0};
+            m = (struct collective_operands){0};
         if (path->state == PATH_AT_COLLECTIVE)
             gather(warp, path, &m);
     }
@@ -116,8 +119,8 @@ void collectives_complete(struct warp *warp)
 
     /* Go backwards, so that a path that is moved into a gap has already been seen. */
     for (uint32_t i = warp->parked_count; done && i-- > 0;) {
-        struct path *path = &warp->parked[i];
-        struct path onward = {path->step + 1, path->lanes & done, path->frame, PATH_READY};
+        struct warp_path *path = &warp->parked[i];
+        struct warp_path onward = {path->step + 1, path->lanes & done, path->frame, PATH_READY};
         if (path->state != PATH_AT_COLLECTIVE || !onward.lanes)
             continue;
         const struct step *step = warp->steps + path->step;

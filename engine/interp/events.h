@@ -5,20 +5,20 @@
 
 #include "engine/interp/code.h"
 
-struct block;
+struct thread_block;
 
 struct subscriber {
     /* A worker has taken or given back the struct thread_block in which it runs a launch's blocks,
      * one after another. */
-    void (*acquired)(struct block *block, const struct launch *launch);
-    void (*released)(struct block *block);
+    void (*acquired)(struct thread_block *block, const struct launch *launch);
+    void (*released)(struct thread_block *block);
 
-    void (*started)(struct block *block);
-    void (*faulted)(struct block *block);
+    void (*started)(struct thread_block *block);
+    void (*faulted)(struct thread_block *block);
 
     /* A warp has arrived at a barrier. All its lanes wait, either at `step` or as parked paths. */
     void (*arrived)(struct warp *warp, const struct step *step, unsigned barrier);
-    void (*barrier_opens)(struct block *block, unsigned barrier);
+    void (*barrier_opens)(struct thread_block *block, unsigned barrier);
 
     /* These lanes have all come to a collective, and are still parked there. */
     void (*lanes_met)(struct warp *warp, uint32_t lanes);

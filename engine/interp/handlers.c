@@ -8,7 +8,7 @@
 #include "base/threads/cpus.h"
 #include "engine/fpmode.h"
 
-uint64_t stable_value(const struct block *block, const struct ir_insn *insn)
+uint64_t stable_value(const struct thread_block *block, const struct ir_insn *insn)
 {
     if (insn->op == OP_SPECIAL)
         return block->special[insn->imm];
@@ -48,8 +48,8 @@ static const struct step *run_fence(struct warp *warp, const struct step *step)
 {
     if (step->insn->op == OP_FENCE)
         atomic_thread_fence(memory_order_seq_cst);
-    if (warp->patience > 0)
-        warp->patience--;
+    if (warp->poll_budget > 0)
+        warp->poll_budget--;
     return step + 1;
 }
 
@@ -91,7 +91,7 @@ static handler *scalar_handler(const struct ir_insn *insn)
         [OP_RETURN] = run_return,
         [OP_EXIT] = run_exit,
     };
-    if (adds_words(insn))
+    if (is_32_bit_atomic_add(insn))
         return NULL;
     if (insn->access.is_volatile && ir_element_count(insn) > 1)
         return run_whole_access;
@@ -109,7 +109,7 @@ void choose_handler(struct step *step)
     };
     const struct ir_insn *insn = step->insn;
     if (ir_has(insn, OP_MEMORY) && insn->access.space == SPACE_GLOBAL)
-        step->reach = reach_kind_of(insn);
+        step->accepted = spaces_accepted_by(insn);
     else if (ir_has(insn, OP_MEMORY))
         step->window =
             insn->access.space == SPACE_SHARED ? SPECIAL_SHARED_WINDOW : SPECIAL_LOCAL_WINDOW;
@@ -126,7 +126,7 @@ void choose_handler(struct step *step)
     }
 }
 
-static const struct step *run_in_time(struct warp *warp, const struct step *step)
+static const struct step *run_unless_timed_out(struct warp *warp, const struct step *step)
 {
     if (LIKELY(!atomic_load_explicit(warp->block->expired, memory_order_relaxed)))
         return step->inner(warp, step);
@@ -134,8 +134,8 @@ static const struct step *run_in_time(struct warp *warp, const struct step *step
     warp_fault(warp, step, __builtin_ctz(warp->active), FAULT_TIMEOUT, 0);
 }
 
-void watch_time_at(struct step *step)
+void check_timeout_at(struct step *step)
 {
     step->inner = step->run;
-    step->run = run_in_time;
+    step->run = run_unless_timed_out;
 }

@@ -8,7 +8,7 @@
 void choose_handler(struct step *step);
 
 /* Wraps a step's handler in a check of --kernel-timeout. */
-void watch_time_at(struct step *step);
+void check_timeout_at(struct step *step);
 
 /* Returns a handler for the instruction, or NULL if the instruction belongs to another family. */
 typedef handler *handler_source(const struct ir_insn *insn);
@@ -26,7 +26,7 @@ handler run_texture_level, run_texture_query, run_surface, run_store_texel;
 handler run_printf, run_assert, run_malloc, run_free, run_clock, run_sleep, run_external;
 
 /* The value of an OP_PARAM, OP_SYMBOL or OP_SPECIAL that is the same in all lanes. */
-uint64_t stable_value(const struct block *block, const struct ir_insn *insn);
+uint64_t stable_value(const struct thread_block *block, const struct ir_insn *insn);
 
 /* Called after a volatile load or an atomic, so that a loop that keeps reading the same value soon
  * yields. */
@@ -50,45 +50,45 @@ static inline void *begin_lane_access(struct warp *warp, const struct step *step
 }
 
 /* Does begin_lane_access() for a generic address, and returns the host address of its bytes. */
-static inline void *follow_pointer(struct warp *warp, const struct step *step, unsigned lane,
-                                   void *pointer, size_t alignment)
+static inline void *translate_lane_pointer(struct warp *warp, const struct step *step,
+                                           unsigned lane, void *pointer, size_t alignment)
 {
-    const struct reach *reach = &warp->block->reach;
+    const struct address_map *map = &warp->block->address_map;
     uint64_t address = (uintptr_t)begin_lane_access(warp, step, lane, pointer, alignment);
-    if (UNLIKELY(reach->may_access))
-        reach_check(warp, step, lane, address);
+    if (UNLIKELY(map->may_access))
+        address_check(warp, step, lane, address);
     if (step->insn->op == OP_MBARRIER &&
         interval_has(zone_interval(ZONE_GLOBAL), (uintptr_t)backing_of(address)))
         warp_fault(warp, step, lane, FAULT_WRONG_SPACE, address);
-    return reach_translate(reach, reach_kind_of(step->insn), address);
+    return address_translate(map, spaces_accepted_by(step->insn), address);
 }
 
 /* Identifies a lane to code that dereferences its pointers but knows nothing of warps. */
-struct follower {
+struct lane_context {
     struct warp *warp;
     const struct step *step;
     unsigned lane;
 };
 
 /* Translates one of the lane's addresses for the host. Null stays null. */
-static inline char *follow(const struct follower *follower, uint64_t address)
+static inline char *translate_or_null(const struct lane_context *lane_context, uint64_t address)
 {
-    return address
-               ? follow_pointer(follower->warp, follower->step, follower->lane, (void *)address, 1)
-               : NULL;
+    return address ? translate_lane_pointer(lane_context->warp, lane_context->step,
+                                            lane_context->lane, (void *)address, 1)
+                   : NULL;
 }
 
 /* Called by a load, a store or an atomic before it touches memory. */
 static inline void begin_warp_access(struct warp *warp, const struct step *step, bool is_global)
 {
-    if (is_global && UNLIKELY(warp->block->reach.may_access))
-        reach_check_step(warp, step);
+    if (is_global && UNLIKELY(warp->block->address_map.may_access))
+        address_check_step(warp, step);
     warp->accessing = step;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 /* A 32-bit add is the commonest atomic by far, and has handlers of its own. */
-static inline bool adds_words(const struct ir_insn *insn)
+static inline bool is_32_bit_atomic_add(const struct ir_insn *insn)
 {
     return insn->op == OP_ATOMIC && insn->access.atomic == ATOMIC_ADD && insn->access.size == 4 &&
            insn->access.space != SPACE_LOCAL;

@@ -7,7 +7,7 @@
 
 enum { MAX_FIELD = 1 << 20 };
 
-void printout_append(struct printout *out, const char *format, ...)
+void printf_append(struct printf_output *out, const char *format, ...)
 {
     for (size_t needed = 1;;) {
         buffer_reserve(out->buffer, out->length + needed);
@@ -24,7 +24,7 @@ void printout_append(struct printout *out, const char *format, ...)
 }
 
 struct arguments {
-    const struct follower *follower;
+    const struct lane_context *lane_context;
     uint64_t start;
     size_t offset;
     int used;
@@ -34,7 +34,8 @@ static uint64_t next_argument(struct arguments *arguments, size_t size)
 {
     uint64_t value = 0;
     arguments->offset = align_up(arguments->offset, size);
-    memcpy(&value, follow(arguments->follower, arguments->start + arguments->offset), size);
+    memcpy(&value, translate_or_null(arguments->lane_context, arguments->start + arguments->offset),
+           size);
     arguments->offset += size;
     arguments->used++;
     return value;
@@ -64,7 +65,8 @@ static int64_t next_integer(struct arguments *arguments, const char *size, size_
 
 /* conversion := '%' flags width? ('.' precision)? size? letter
  * Formats one conversion, and returns the text that follows it. */
-static const char *convert(struct printout *out, const char *start, struct arguments *arguments)
+static const char *convert(struct printf_output *out, const char *start,
+                           struct arguments *arguments)
 {
     const char *flags = start + 1, *p = flags + strspn(flags, "-+ #0");
     int flag_count = (int)MIN(p - flags, 8), width = parse_number(&p, arguments), precision = -1;
@@ -80,36 +82,36 @@ static const char *convert(struct printout *out, const char *start, struct argum
              letter);
 
     if (is_integer) {
-        printout_append(
+        printf_append(
             out, format, width, precision,
             (long long)next_integer(arguments, size, size_length, letter == 'd' || letter == 'i'));
     } else if (letter == 'c') {
-        printout_append(out, format, width, precision, (int)next_argument(arguments, 4));
+        printf_append(out, format, width, precision, (int)next_argument(arguments, 4));
     } else if (letter == 's') {
-        printout_append(out, format, width, precision,
-                        follow(arguments->follower, next_argument(arguments, 8)));
+        printf_append(out, format, width, precision,
+                      translate_or_null(arguments->lane_context, next_argument(arguments, 8)));
     } else if (letter == 'p') {
-        printout_append(out, format, width, precision, (void *)next_argument(arguments, 8));
+        printf_append(out, format, width, precision, (void *)next_argument(arguments, 8));
     } else if (letter && strchr("aAeEfFgG", letter)) {
         double value;
         memcpy(&value, &(uint64_t){next_argument(arguments, 8)}, sizeof value);
-        printout_append(out, format, width, precision, value);
+        printf_append(out, format, width, precision, value);
     } else if (letter == '%') {
-        printout_append(out, "%%");
+        printf_append(out, "%%");
     } else {
-        printout_append(out, "%.*s", (int)(size + size_length + 1 - start), start);
+        printf_append(out, "%.*s", (int)(size + size_length + 1 - start), start);
     }
     return size + size_length + (letter != 0);
 }
 
-int format_device_printf(struct printout *out, const struct follower *follower,
+int format_device_printf(struct printf_output *out, const struct lane_context *lane_context,
                          uint64_t format_address, uint64_t arguments)
 {
-    const char *format = follow(follower, format_address);
-    struct arguments cursor = {follower, .start = arguments};
+    const char *format = translate_or_null(lane_context, format_address);
+    struct arguments cursor = {lane_context, .start = arguments};
     while (*format) {
         const char *percent = strchrnul(format, '%');
-        printout_append(out, "%.*s", (int)(percent - format), format);
+        printf_append(out, "%.*s", (int)(percent - format), format);
         format = *percent ? convert(out, percent, &cursor) : percent;
     }
     return cursor.used;

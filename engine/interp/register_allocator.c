@@ -5,39 +5,39 @@
 #include "engine/ir/analysis.h"
 
 /* Instruction i reads at time 2i + 1 and writes at 2i + 2. */
-struct lifetime {
+struct live_range {
     uint32_t start, end;
     bool used;
 };
 
-static void cover(struct lifetime *lifetime, uint32_t time)
+static void cover(struct live_range *live_range, uint32_t time)
 {
-    lifetime->start = lifetime->used ? MIN(lifetime->start, time) : time;
-    lifetime->end = MAX(lifetime->end, time);
-    lifetime->used = true;
+    live_range->start = live_range->used ? MIN(live_range->start, time) : time;
+    live_range->end = MAX(live_range->end, time);
+    live_range->used = true;
 }
 
-static uint32_t measure_lifetimes(const struct ir_function *fn, struct lifetime *lifetimes)
+static uint32_t find_live_ranges(const struct ir_function *fn, struct live_range *ranges)
 {
     struct ir_lists live_in = ir_live_in(fn);
     uint32_t time = 1;
     VEC_EACH (param, &fn->params)
-        cover(&lifetimes[*param], 0);
+        cover(&ranges[*param], 0);
     for (uint32_t index = 0; index < fn->blocks.count; index++) {
         const struct ir_block *block = &fn->blocks.items[index];
         EACH_MEMBER (value, &live_in, index)
-            cover(&lifetimes[*value], time);
+            cover(&ranges[*value], time);
         VEC_EACH (insn, &block->insns) {
             /* Only a pure operation can write its result over one of its own sources. */
             for (unsigned i = 0; i < insn->src_count; i++)
-                cover(&lifetimes[insn->src[i]], time + !ir_has(insn, OP_PURE));
+                cover(&ranges[insn->src[i]], time + !ir_has(insn, OP_PURE));
             for (unsigned i = 0; i < insn->dst_count; i++)
-                cover(&lifetimes[insn->dst[i]], time + 1);
+                cover(&ranges[insn->dst[i]], time + 1);
             time += 2;
         }
         for (unsigned i = 0; i < ir_succ_count(block); i++)
             EACH_MEMBER (value, &live_in, block->succ[i])
-                cover(&lifetimes[*value], time - 1);
+                cover(&ranges[*value], time - 1);
     }
     ir_lists_free(&live_in);
     return time;
@@ -46,15 +46,15 @@ static uint32_t measure_lifetimes(const struct ir_function *fn, struct lifetime 
 void allocate_rows(struct procedure *procedure, bool is_called)
 {
     const struct ir_function *fn = procedure->fn;
-    struct lifetime *lifetimes = xcalloc(fn->values.count, sizeof *lifetimes);
-    uint32_t duration = measure_lifetimes(fn, lifetimes);
+    struct live_range *ranges = xcalloc(fn->values.count, sizeof *ranges);
+    uint32_t duration = find_live_ranges(fn, ranges);
 
     /* Sort the events by time. At each time, live ranges start before others end. */
     ir_pairs events = {0};
     for (ir_value value = 1; value < fn->values.count; value++) {
-        if (lifetimes[value].used && procedure->rows[value] == NO_ROW) {
-            VEC_PUSH(&events, (struct ir_pair){2 * lifetimes[value].start, value});
-            VEC_PUSH(&events, (struct ir_pair){2 * lifetimes[value].end + 1, value});
+        if (ranges[value].used && procedure->rows[value] == NO_ROW) {
+            VEC_PUSH(&events, (struct ir_pair){2 * ranges[value].start, value});
+            VEC_PUSH(&events, (struct ir_pair){2 * ranges[value].end + 1, value});
         }
     }
     size_t count = events.count;
@@ -77,5 +77,5 @@ void allocate_rows(struct procedure *procedure, bool is_called)
     VEC_FREE(&spare[BANK_32]);
     VEC_FREE(&spare[BANK_64]);
     ir_lists_free(&in_order);
-    free(lifetimes);
+    free(ranges);
 }

@@ -20,7 +20,7 @@ struct replay {
     VEC(void *) allocations; /* from the device's heap, and not yet freed */
 };
 
-static bool is_the_blocks_own(const struct block *block, const char *bytes)
+static bool is_the_blocks_own(const struct thread_block *block, const char *bytes)
 {
     return (uintptr_t)bytes - block->special[SPECIAL_SHARED_WINDOW] < SHARED_WINDOW_BYTES ||
            (uintptr_t)bytes - block->special[SPECIAL_LOCAL_WINDOW] < LOCAL_WINDOW_BYTES;
@@ -43,7 +43,7 @@ static struct line *copy_line(struct replay *replay, char *original)
     return line;
 }
 
-char *replay_redirect(const struct block *block, char *bytes, bool writes)
+char *replay_redirect(const struct thread_block *block, char *bytes, bool writes)
 {
     if (is_the_blocks_own(block, bytes))
         return bytes;
@@ -74,8 +74,9 @@ static const struct step *replay_copy(struct warp *warp, const struct step *step
     size_t alignment = (size_t)step->insn->imm;
     EACH_BIT (lane, warp->active) {
         uint32_t copied = MIN(source_sizes[lane], sizes[lane]);
-        char *to = follow_pointer(warp, step, lane, targets[lane], alignment);
-        char *from = copied ? follow_pointer(warp, step, lane, sources[lane], alignment) : to;
+        char *to = translate_lane_pointer(warp, step, lane, targets[lane], alignment);
+        char *from =
+            copied ? translate_lane_pointer(warp, step, lane, sources[lane], alignment) : to;
         for (uint32_t i = 0; i < sizes[lane]; i++)
             *replay_redirect(warp->block, to + i, true) =
                 (char)(i < copied ? *replay_redirect(warp->block, from + i, false) : 0);
@@ -128,7 +129,7 @@ const struct step *replay_step(struct warp *warp, const struct step *step)
     }
 }
 
-static void run_until_fault(struct block *block)
+static void run_until_fault(struct thread_block *block)
 {
     block->guard->tripped = false;
     block->fault.kind = FAULT_NONE;
@@ -138,7 +139,7 @@ static void run_until_fault(struct block *block)
     block_run(block);
 }
 
-bool block_replay(struct block *block)
+bool block_replay(struct thread_block *block)
 {
     struct replay replay = {0};
     block->replay = &replay;

@@ -15,7 +15,7 @@ _Static_assert(MAX_SHARED_BYTES % PAGE_BYTES == 0 && MAX_SHARED_BYTES <= PAGE_BY
                                                                              << (SHARED_SIZES - 1),
                "the largest size holds it");
 
-static uint64_t window_bytes(const struct block *block)
+static uint64_t window_bytes(const struct thread_block *block)
 {
     const struct ir_kernel *ir = block->code->ir;
     uint64_t dynamic = block->special[SPECIAL_DYNAMIC_SHARED_SIZE];
@@ -49,7 +49,7 @@ static struct interval reserved_pages(uint64_t window)
     return (struct interval){first, align_up(start + RESERVED_SHARED_BYTES, PAGE_BYTES) - first};
 }
 
-static bool place_window(struct block *block, uint64_t slot, uint64_t bytes)
+static bool place_window(struct thread_block *block, uint64_t slot, uint64_t bytes)
 {
     uint64_t window = slot + open_bytes(size_for(bytes)) - bytes;
     block->special[SPECIAL_SHARED_WINDOW] = window;
@@ -59,7 +59,7 @@ static bool place_window(struct block *block, uint64_t slot, uint64_t bytes)
     return pages_open(block->reserved_pages.start, block->reserved_pages.size);
 }
 
-bool shared_acquire(struct block *block)
+bool shared_acquire(struct thread_block *block)
 {
     uint64_t bytes = window_bytes(block), *slot = &block->shared_slots[size_for(bytes)];
     if (UNLIKELY(!*slot)) {
@@ -73,21 +73,21 @@ bool shared_acquire(struct block *block)
     return place_window(block, *slot, bytes);
 }
 
-bool shared_move(struct block *block, uint64_t place)
+bool shared_move(struct thread_block *block, uint64_t place)
 {
     uint64_t bytes = window_bytes(block);
     shared_release(block);
     return pages_open(place, open_bytes(size_for(bytes))) && place_window(block, place, bytes);
 }
 
-void shared_release(struct block *block)
+void shared_release(struct thread_block *block)
 {
     if (block->reserved_pages.size)
         pages_close(block->reserved_pages.start, block->reserved_pages.size);
     block->reserved_pages.size = 0;
 }
 
-void shared_destroy(struct block *block)
+void shared_destroy(struct thread_block *block)
 {
     for (unsigned size = 0; size < SHARED_SIZES; size++)
         slot_give(ZONE_SHARED, block->shared_slots[size]);

@@ -15,11 +15,11 @@ static uint64_t long_source(struct warp *warp, const struct step *step, unsigned
 
 const struct step *run_printf(struct warp *warp, const struct step *step)
 {
-    struct block *block = warp->block;
+    struct thread_block *block = warp->block;
     EACH_BIT (lane, warp->active) {
         uint64_t format = long_source(warp, step, 0, lane);
-        struct printout out = {.buffer = &block->text};
-        int count = format ? format_device_printf(&out, &(struct follower){warp, step, lane},
+        struct printf_output out = {.buffer = &block->text};
+        int count = format ? format_device_printf(&out, &(struct lane_context){warp, step, lane},
                                                   format, long_source(warp, step, 1, lane))
                            : -1;
         if (out.length && !block->replay)
@@ -31,20 +31,20 @@ const struct step *run_printf(struct warp *warp, const struct step *step)
 
 const struct step *run_assert(struct warp *warp, const struct step *step)
 {
-    struct block *block = warp->block;
+    struct thread_block *block = warp->block;
     uint32_t(*ids)[WARP_SIZE] = block->ids[warp->index];
     EACH_BIT (lane, warp->active) {
-        struct printout out = {.buffer = &block->text};
-        const struct follower follower = {warp, step, lane};
-        printout_append(
+        struct printf_output out = {.buffer = &block->text};
+        const struct lane_context lane_context = {warp, step, lane};
+        printf_append(
             &out, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
-            follow(&follower, long_source(warp, step, 1, lane)),
+            translate_or_null(&lane_context, long_source(warp, step, 1, lane)),
             (unsigned)lane_get(operand_row(warp, step, 2), false, lane),
-            follow(&follower, long_source(warp, step, 3, lane)),
+            translate_or_null(&lane_context, long_source(warp, step, 3, lane)),
             (unsigned)block->special[SPECIAL_CTAID_X], (unsigned)block->special[SPECIAL_CTAID_Y],
             (unsigned)block->special[SPECIAL_CTAID_Z], ids[SPECIAL_TID_X][lane],
             ids[SPECIAL_TID_Y][lane], ids[SPECIAL_TID_Z][lane],
-            follow(&follower, long_source(warp, step, 0, lane)));
+            translate_or_null(&lane_context, long_source(warp, step, 0, lane)));
         if (!block->replay)
             block->host->print_assertion(block->host->context, block->text.bytes, out.length);
     }
@@ -79,12 +79,13 @@ static uint64_t thread_in_grid(const struct warp *warp, unsigned lane)
 
 struct lane_call {
     struct external_call call;
-    struct follower follower;
+    struct lane_context lane_context;
 };
 
-static void *follow_argument(const struct external_call *call, const void *pointer)
+static void *translate_argument(const struct external_call *call, const void *pointer)
 {
-    return follow(&CONTAINER_OF(call, struct lane_call, call)->follower, (uintptr_t)pointer);
+    return translate_or_null(&CONTAINER_OF(call, struct lane_call, call)->lane_context,
+                             (uintptr_t)pointer);
 }
 
 const struct step *run_external(struct warp *warp, const struct step *step)
@@ -103,9 +104,9 @@ const struct step *run_external(struct warp *warp, const struct step *step)
                     .thread = thread_in_grid(warp, lane),
                     .arguments = words + insn->dst_count,
                     .results = words,
-                    .follow = follow_argument,
+                    .follow = translate_argument,
                 },
-            .follower = {warp, step, lane},
+            .lane_context = {warp, step, lane},
         };
         warp->accessing = step;
         warp->accessing_lane = lane;
@@ -130,6 +131,6 @@ const struct step *run_clock(struct warp *warp, const struct step *step)
 /* PTX lets a sleep last from zero to twice what was asked, so the warp only yields. */
 const struct step *run_sleep(struct warp *warp, const struct step *step)
 {
-    warp->patience = 0;
+    warp->poll_budget = 0;
     return step + 1;
 }

@@ -11,14 +11,14 @@
 enum level { EACH_LAUNCH, EACH_THREAD_BLOCK, EACH_WARP };
 
 struct translator {
-    struct code *code;
+    struct interp_code *code;
     struct procedure *procedure;
     uint8_t *levels;
     struct names constant_rows;
     struct arena arena;
 };
 
-static row_ref add_invariant_row(struct code *code, bool wide)
+static row_ref add_invariant_row(struct interp_code *code, bool wide)
 {
     row_ref row = code->invariant_bytes + BANK_INVARIANT;
     code->invariant_bytes += wide ? ROW_BYTES_64 : ROW_BYTES_32;
@@ -91,11 +91,11 @@ static void place_invariants(struct translator *t)
 
 /* Marks a backward jump or a call. Code that runs for ever keeps coming to such a step, so the
  * timeout is checked there. */
-static void note_loop(struct code *code, struct step *step)
+static void note_loop(struct interp_code *code, struct step *step)
 {
     code->loops = true;
     if (options()->kernel_timeout)
-        watch_time_at(step);
+        check_timeout_at(step);
 }
 
 static struct step make_step(struct translator *t, const struct ir_insn *insn)
@@ -105,11 +105,11 @@ static struct step make_step(struct translator *t, const struct ir_insn *insn)
     if (insn->op == OP_CALL || insn->op == OP_CALL_INDIRECT || insn->op == OP_RETURN ||
         ir_has(insn, OP_LISTED)) {
         size_t count = (size_t)insn->dst_count + insn->src_count;
-        struct call_site *site =
-            arena_alloc(&t->code->arena, sizeof *site + count * sizeof(row_ref));
-        site->caller = t->procedure;
-        step.site = site;
-        operands = site->operands;
+        struct operand_list *list =
+            arena_alloc(&t->code->arena, sizeof *list + count * sizeof(row_ref));
+        list->caller = t->procedure;
+        step.list = list;
+        operands = list->operands;
     }
     for (unsigned i = 0; i < insn->dst_count; i++)
         *operands++ = t->procedure->rows[insn->dst[i]];
@@ -126,7 +126,7 @@ static struct step make_step(struct translator *t, const struct ir_insn *insn)
 
 static void translate_insn(struct translator *t, const struct ir_insn *insn)
 {
-    struct code *code = t->code;
+    struct interp_code *code = t->code;
     enum level level = insn->dst_count == 1 ? t->levels[insn->dst[0]] : EACH_WARP;
     if (insn->dst_count == 1 && t->procedure->rows[insn->dst[0]] % BANK_COUNT == BANK_WARP)
         return;
@@ -148,7 +148,7 @@ static uint32_t target_step(const struct procedure *procedure, uint32_t block)
 
 static void translate_procedure(struct translator *t)
 {
-    struct code *code = t->code;
+    struct interp_code *code = t->code;
     struct procedure *procedure = t->procedure;
     const struct ir_function *fn = procedure->fn;
     procedure->rows = ARENA_NEW(&code->arena, row_ref, fn->values.count);
@@ -178,10 +178,10 @@ static void translate_procedure(struct translator *t)
     free(t->levels);
 }
 
-struct code *code_translate(const struct ir_kernel *ir)
+struct interp_code *code_translate(const struct ir_kernel *ir)
 {
     static atomic_uint_fast64_t last_id;
-    struct code *code = xcalloc(1, sizeof *code);
+    struct interp_code *code = xcalloc(1, sizeof *code);
     code->id = ++last_id;
     code->ir = ir;
     code->procedures = ARENA_NEW(&code->arena, struct procedure, ir->functions.count);
@@ -200,7 +200,7 @@ struct code *code_translate(const struct ir_kernel *ir)
     return code;
 }
 
-void code_free(struct code *code)
+void code_free(struct interp_code *code)
 {
     if (!code)
         return;

@@ -3,7 +3,7 @@
 
 #include "engine/interp/handlers.h"
 
-void buffer_reserve(struct buffer *buffer, size_t size)
+void buffer_reserve(struct byte_buffer *buffer, size_t size)
 {
     if (size <= buffer->size && buffer->bytes)
         return;
@@ -12,10 +12,10 @@ void buffer_reserve(struct buffer *buffer, size_t size)
     if (buffer->bytes)
         memcpy(bytes, buffer->bytes, buffer->size);
     free(buffer->bytes);
-    *buffer = (struct buffer){bytes, size};
+    *buffer = (struct byte_buffer){bytes, size};
 }
 
-void warp_reserve_rows(struct warp *warp, const struct frame *frame,
+void warp_reserve_rows(struct warp *warp, const struct call_frame *frame,
                        const struct procedure *procedure)
 {
     for (enum bank bank = BANK_32; bank <= BANK_64; bank++)
@@ -23,14 +23,14 @@ void warp_reserve_rows(struct warp *warp, const struct frame *frame,
                        (size_t)frame->rows[bank] + procedure->bytes[bank]);
 }
 
-void *row_in_frame(const struct warp *warp, const struct frame *frame, row_ref row)
+void *row_in_frame(const struct warp *warp, const struct call_frame *frame, row_ref row)
 {
     enum bank bank = row % BANK_COUNT;
     return bank > BANK_64 ? row_at(warp, row)
                           : warp->file->banks[bank].bytes + frame->rows[bank] + (row - bank);
 }
 
-static bool same_frame(const struct frame *a, const struct frame *b)
+static bool same_frame(const struct call_frame *a, const struct call_frame *b)
 {
     return memcmp(a, b, sizeof *a) == 0;
 }
@@ -40,10 +40,10 @@ static bool can_run(enum path_state state)
     return state <= PATH_YIELDED;
 }
 
-void warp_park(struct warp *warp, uint32_t step, uint32_t lanes, const struct frame *frame,
+void warp_park(struct warp *warp, uint32_t step, uint32_t lanes, const struct call_frame *frame,
                enum path_state state)
 {
-    struct path *path = warp->parked;
+    struct warp_path *path = warp->parked;
     for (; path < warp->parked + warp->parked_count; path++) {
         if (path->step == step && can_run(path->state) == can_run(state) &&
             same_frame(&path->frame, frame)) {
@@ -54,7 +54,7 @@ void warp_park(struct warp *warp, uint32_t step, uint32_t lanes, const struct fr
             return;
         }
     }
-    *path = (struct path){step, lanes, *frame, state};
+    *path = (struct warp_path){step, lanes, *frame, state};
     warp->parked_count++;
 }
 
@@ -63,15 +63,15 @@ void warp_park_active(struct warp *warp, uint32_t step, enum path_state state)
     warp_park(warp, step, warp->active, &warp->frame, state);
 }
 
-static bool comes_before(const struct path *a, const struct path *b)
+static bool comes_before(const struct warp_path *a, const struct warp_path *b)
 {
     return a->frame.depth != b->frame.depth ? a->frame.depth > b->frame.depth : a->step < b->step;
 }
 
 const struct step *warp_switch(struct warp *warp)
 {
-    struct path *best = NULL;
-    for (struct path *path = warp->parked; path < warp->parked + warp->parked_count; path++)
+    struct warp_path *best = NULL;
+    for (struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count; path++)
         if (path->state == PATH_READY && (!best || comes_before(path, best)))
             best = path;
     if (!best)
@@ -83,10 +83,10 @@ const struct step *warp_switch(struct warp *warp)
     if (best != &warp->parked[--warp->parked_count])
         *best = warp->parked[warp->parked_count];
 
-    warp->limit = NO_STEP;
-    for (struct path *path = warp->parked; path < warp->parked + warp->parked_count; path++)
+    warp->reconverge_at = NO_STEP;
+    for (struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count; path++)
         if (can_run(path->state) && path->frame.depth == warp->frame.depth)
-            warp->limit = MIN(warp->limit, path->step);
+            warp->reconverge_at = MIN(warp->reconverge_at, path->step);
     return step;
 }
 
@@ -100,11 +100,11 @@ static void end_lanes(struct warp *warp, const struct step *last, uint32_t lanes
 
 const struct step *warp_jump_slowly(struct warp *warp, const struct step *from, uint32_t target)
 {
-    bool yields = warp->patience <= 0 && target <= from - warp->steps;
+    bool yields = warp->poll_budget <= 0 && target <= from - warp->steps;
     if (target == NO_STEP)
         return run_exit(warp, from);
     if (yields)
-        warp->patience = FULL_PATIENCE;
+        warp->poll_budget = FULL_POLL_BUDGET;
     warp_park_active(warp, target, yields ? PATH_YIELDED : PATH_READY);
     return warp_switch(warp);
 }
@@ -120,10 +120,10 @@ const struct step *warp_diverge(struct warp *warp, const struct step *branch, ui
         uint32_t parked_before = warp->parked_count;
         end_lanes(warp, branch, later_lanes);
         if (parked_before) /* the exit may have completed a collective */
-            warp->limit = 0;
+            warp->reconverge_at = 0;
     } else {
         warp_park(warp, later, later_lanes, &warp->frame, PATH_READY);
-        warp->limit = MIN(warp->limit, later);
+        warp->reconverge_at = MIN(warp->reconverge_at, later);
     }
     return warp_jump(warp, branch, first);
 }

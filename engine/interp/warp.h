@@ -14,19 +14,19 @@
     for (uint32_t bit##_rest = (mask), bit; bit##_rest && (bit = __builtin_ctz(bit##_rest), true); \
          bit##_rest &= bit##_rest - 1)
 
-struct buffer {
+struct byte_buffer {
     char *bytes;
     size_t size;
 };
 
 /* Grows the buffer to at least `size` bytes, keeping its contents. */
-void buffer_reserve(struct buffer *buffer, size_t size);
+void buffer_reserve(struct byte_buffer *buffer, size_t size);
 
 struct register_file {
-    struct buffer banks[2];
+    struct byte_buffer banks[2];
 };
 
-struct frame {
+struct call_frame {
     uint32_t rows[2]; /* where the function's rows start, in BANK_32 and BANK_64 */
     uint32_t stack;   /* where its local variables start, in the thread's stack */
     uint32_t depth;
@@ -39,10 +39,10 @@ enum path_state {
     PATH_AT_BARRIER,
 };
 
-struct path {
+struct warp_path {
     uint32_t step;
     uint32_t lanes;
-    struct frame frame;
+    struct call_frame frame;
     enum path_state state;
 };
 
@@ -50,22 +50,22 @@ struct warp {
     char *banks[BANK_COUNT]; /* each minus its own number, so that a row_ref can be added */
     uint32_t active;
     uint32_t parked_count;
-    uint32_t limit;   /* at this step or beyond, a parked path may have to run first */
-    int32_t patience; /* spent by polling; at 0, a loop yields */
+    uint32_t reconverge_at; /* at this step or beyond, a parked path may have to run first */
+    int32_t poll_budget;    /* spent by polling; at 0, a loop yields */
     const struct step *steps;
-    struct block *block;
+    struct thread_block *block;
     const struct step *accessing; /* the last step to touch memory */
     uint32_t accessing_lane;      /* the lane, for an OP_INDIRECT operation */
     uint32_t live;
     const struct step *resume; /* where a converged warp resumes, without being parked */
     uint32_t index;
-    struct frame frame;
+    struct call_frame frame;
     uint64_t last_poll;
     struct register_file *file;
-    struct path parked[WARP_SIZE];
+    struct warp_path parked[WARP_SIZE];
 };
 
-enum { FULL_PATIENCE = 1024 };
+enum { FULL_POLL_BUDGET = 1024 };
 
 static inline void *row_at(const struct warp *warp, row_ref row)
 {
@@ -80,11 +80,11 @@ static inline void *operand_row(const struct warp *warp, const struct step *step
 /* Like operand_row(), for an OP_LISTED operation, whose immediate is only in step->insn. */
 static inline void *listed_row(const struct warp *warp, const struct step *step, unsigned index)
 {
-    return row_at(warp, step->site->operands[index]);
+    return row_at(warp, step->list->operands[index]);
 }
 
 /* Returns a row of a frame that need not be the running path's. */
-void *row_in_frame(const struct warp *warp, const struct frame *frame, row_ref row);
+void *row_in_frame(const struct warp *warp, const struct call_frame *frame, row_ref row);
 
 static inline uint64_t lane_get(const void *row, bool wide, unsigned lane)
 {
@@ -100,10 +100,10 @@ static inline void lane_set(void *row, bool wide, unsigned lane, uint64_t value)
 }
 
 /* Makes room for a procedure's rows in `frame`. */
-void warp_reserve_rows(struct warp *warp, const struct frame *frame,
+void warp_reserve_rows(struct warp *warp, const struct call_frame *frame,
                        const struct procedure *procedure);
 
-static inline void warp_enter_frame(struct warp *warp, const struct frame *frame)
+static inline void warp_enter_frame(struct warp *warp, const struct call_frame *frame)
 {
     /* The sums are done on integers, since the banks of compiled code's warp are null. */
     for (enum bank bank = BANK_32; bank <= BANK_64; bank++)
@@ -112,7 +112,7 @@ static inline void warp_enter_frame(struct warp *warp, const struct frame *frame
     warp->frame = *frame;
 }
 
-void warp_park(struct warp *warp, uint32_t step, uint32_t lanes, const struct frame *frame,
+void warp_park(struct warp *warp, uint32_t step, uint32_t lanes, const struct call_frame *frame,
                enum path_state state);
 
 /* Parks the running path. */
@@ -128,7 +128,7 @@ const struct step *warp_diverge(struct warp *warp, const struct step *branch, ui
 static inline const struct step *warp_jump(struct warp *warp, const struct step *from,
                                            uint32_t target)
 {
-    if (LIKELY(target < warp->limit && warp->patience > 0))
+    if (LIKELY(target < warp->reconverge_at && warp->poll_budget > 0))
         return warp->steps + target;
     return warp_jump_slowly(warp, from, target);
 }
@@ -137,8 +137,8 @@ static inline const struct step *warp_jump(struct warp *warp, const struct step 
  * quickly. */
 static inline void warp_note_poll(struct warp *warp, uint64_t finding)
 {
-    if (warp->patience > 0)
-        warp->patience -= finding == warp->last_poll ? FULL_PATIENCE / 4 : 1;
+    if (warp->poll_budget > 0)
+        warp->poll_budget -= finding == warp->last_poll ? FULL_POLL_BUDGET / 4 : 1;
     warp->last_poll = finding;
 }
 

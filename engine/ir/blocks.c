@@ -112,7 +112,7 @@ struct node {
     bool stacked;
 };
 
-struct region {
+struct order_range {
     uint32_t start, end; /* in the order */
 };
 
@@ -120,7 +120,7 @@ struct ordering {
     const struct ir_function *fn;
     struct node *nodes;
     uint32_t *order;
-    VEC(struct region) loops; /* still to be sorted */
+    VEC(struct order_range) loops; /* still to be sorted */
     block_list path, stack;
     uint32_t visits, regions;
     uint32_t free_end; /* components are found last first, and placed before this */
@@ -144,11 +144,11 @@ static void place_component(struct ordering *o, uint32_t head)
         o->order[--o->free_end] = block;
     } while (block != head);
     if (end - o->free_end > 2)
-        VEC_PUSH(&o->loops, (struct region){o->free_end, end});
+        VEC_PUSH(&o->loops, (struct order_range){o->free_end, end});
 }
 
 /* Tarjan's search from the region's head. Edges back to the head are left out. */
-static void sort_region(struct ordering *o, struct region region)
+static void sort_region(struct ordering *o, struct order_range region)
 {
     uint32_t head = o->order[region.start];
     o->regions++;
@@ -230,7 +230,7 @@ void ir_order_blocks(struct ir_function *fn)
     };
     for (uint32_t block = 0; block < count; block++)
         o.order[block] = block;
-    VEC_PUSH(&o.loops, (struct region){0, count});
+    VEC_PUSH(&o.loops, (struct order_range){0, count});
     while (o.loops.count)
         sort_region(&o, VEC_POP(&o.loops));
 

@@ -25,22 +25,23 @@ static const struct ir_insn *sole_product(const struct ir_usage *usage, const st
 static ir_value emit_sum(struct ir_builder *b, const struct ir_usage *usage,
                          const struct ir_insn *sum)
 {
-    union ir_fusible form = {sum->imm};
+    union ir_fusible fusible = {sum->imm};
     const ir_value *terms = sum->src + 2;
     for (unsigned term = 0; term < 2; term++) {
         const struct ir_insn *product = sole_product(usage, sum, term);
         if (!product)
             continue;
-        ir_value x = product->src[1 + 2 * form.element], y = product->src[2 + 2 * form.element];
+        ir_value x = product->src[1 + 2 * fusible.element],
+                 y = product->src[2 + 2 * fusible.element];
         ir_value other = terms[!term];
-        if (!form.is_half)
-            return EMIT(b, !form.subtracts ? OP_FMA : term ? OP_FNMA : OP_FMS, x, y, other);
+        if (!fusible.is_half)
+            return EMIT(b, !fusible.subtracts ? OP_FMA : term ? OP_FNMA : OP_FMS, x, y, other);
         ir_value *subtracted = term ? &x : &other;
-        if (form.subtracts)
+        if (fusible.subtracts)
             *subtracted = EMIT(b, OP_FNEG, *subtracted);
         return EMIT(b, OP_FMA_ODD, x, y, other);
     }
-    return EMIT(b, form.subtracts ? OP_FSUB : OP_FADD, terms[0], terms[1]);
+    return EMIT(b, fusible.subtracts ? OP_FSUB : OP_FADD, terms[0], terms[1]);
 }
 
 /* A product that has been fused is left for ir_remove_dead_code. */

@@ -30,7 +30,7 @@ enum multiplicand {
 };
 
 /* The immediate of an MMA. */
-union product_form {
+union mma_immediate {
     struct {
         uint8_t a, b;         /* each a multiplicand */
         uint8_t per_register; /* elements of A or B in a register */

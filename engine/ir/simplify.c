@@ -17,22 +17,22 @@ struct simplifier {
     uint32_t block;
 };
 
-static bool is_settled(const struct simplifier *s, ir_value value)
+static bool is_ssa_value(const struct simplifier *s, ir_value value)
 {
     return ir_is_constant(s->fn, value) || s->usage[value].def_count == 1;
 }
 
-static bool sources_are_settled(const struct simplifier *s, const struct ir_insn *insn)
+static bool sources_are_ssa_values(const struct simplifier *s, const struct ir_insn *insn)
 {
     for (unsigned i = 0; i < insn->src_count; i++)
-        if (!is_settled(s, insn->src[i]))
+        if (!is_ssa_value(s, insn->src[i]))
             return false;
     return true;
 }
 
 static const struct ir_insn *sole_def(const struct simplifier *s, ir_value value)
 {
-    return !ir_is_constant(s->fn, value) && is_settled(s, value) ? s->usage[value].def : NULL;
+    return !ir_is_constant(s->fn, value) && is_ssa_value(s, value) ? s->usage[value].def : NULL;
 }
 
 /* Returns the instruction that defined `value`, if it is an `op` whose sources could be read again
@@ -40,7 +40,7 @@ static const struct ir_insn *sole_def(const struct simplifier *s, ir_value value
 static const struct ir_insn *made_by(const struct simplifier *s, ir_value value, enum ir_op op)
 {
     const struct ir_insn *def = sole_def(s, value);
-    return def && def->op == op && sources_are_settled(s, def) ? def : NULL;
+    return def && def->op == op && sources_are_ssa_values(s, def) ? def : NULL;
 }
 
 static bool become(struct simplifier *s, struct ir_insn *insn, enum ir_op op, ir_value a,
@@ -64,7 +64,7 @@ static ir_value through_copies(const struct simplifier *s, ir_value value)
 {
     /* Definitions are visited before their uses, so one step reaches the original. */
     const struct ir_insn *def = sole_def(s, value);
-    return def && ir_is_move(def) && is_settled(s, def->src[0]) ? def->src[0] : value;
+    return def && ir_is_move(def) && is_ssa_value(s, def->src[0]) ? def->src[0] : value;
 }
 
 static bool fold_constants(struct simplifier *s, struct ir_insn *insn)
@@ -244,7 +244,7 @@ static bool dominates(const struct simplifier *s, uint32_t ancestor, uint32_t bl
 
 static void reuse_earlier(struct simplifier *s, struct ir_insn *insn)
 {
-    if (ir_is_move(insn) || !sources_are_settled(s, insn))
+    if (ir_is_move(insn) || !sources_are_ssa_values(s, insn))
         return;
     struct expression key = {.imm = insn->imm,
                              .op = insn->op,
@@ -259,7 +259,7 @@ static void reuse_earlier(struct simplifier *s, struct ir_insn *insn)
     struct computation *known = names_get(&s->computed, (struct slice){(char *)&key, sizeof key});
     if (known && dominates(s, known->block, s->block)) {
         become_copy(s, insn, known->value);
-    } else if (is_settled(s, insn->dst[0])) {
+    } else if (is_ssa_value(s, insn->dst[0])) {
         known = ARENA_NEW(&s->arena, struct computation, 1);
         *known = (struct computation){key, insn->dst[0], s->block};
         names_set(&s->computed, (struct slice){(char *)&known->expression, sizeof key}, known);

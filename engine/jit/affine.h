@@ -14,7 +14,7 @@ enum { MAX_GROUPS = 4 };
  * constant offsets. So a uniform value is one group with zero offsets, and row * width + x in a
  * block 16 threads wide is two groups. With no groups at all, the offsets are the values
  * themselves. */
-struct form {
+struct affine_form {
     bool known; /* false until the analysis has reached a definition */
     bool varying;
     uint8_t groups;
@@ -22,41 +22,43 @@ struct form {
     int64_t offsets[WARP_SIZE]; /* sign-extended from the value's width */
 };
 
-extern const struct form varying_form, uniform_form;
+extern const struct affine_form varying_form, uniform_form;
 
-struct form form_of_constant(uint64_t bits, bool wide);
+struct affine_form affine_constant(uint64_t bits, bool wide);
 
 /* Describes the same value in `groups` groups, which must be no fewer than the form has. */
-struct form form_regroup(const struct form *form, unsigned groups, bool wide);
+struct affine_form affine_regroup(const struct affine_form *form, unsigned groups, bool wide);
 
 /* Returns the most precise form that describes both `a` and `b`. */
-struct form form_join(const struct form *a, const struct form *b, enum ir_class class);
+struct affine_form affine_join(const struct affine_form *a, const struct affine_form *b,
+                               enum ir_class class);
 
-bool form_equal(const struct form *a, const struct form *b);
-bool form_is_uniform(const struct form *form);
+bool affine_equal(const struct affine_form *a, const struct affine_form *b);
+bool affine_is_uniform(const struct affine_form *form);
 
 /* The least and the greatest offset. */
-struct span {
+struct offset_range {
     int64_t low, high;
 };
 
-struct span form_span(const struct form *form, unsigned first_lane, unsigned lane_count);
+struct offset_range affine_offset_range(const struct affine_form *form, unsigned first_lane,
+                                        unsigned lane_count);
 
-static inline unsigned form_group_lanes(const struct form *form)
+static inline unsigned affine_group_lanes(const struct affine_form *form)
 {
     return WARP_SIZE / MAX(form->groups, 1);
 }
 
-struct derivation {
-    struct form form;
+struct affine_result {
+    struct affine_form form;
     /* A bit for each 32-bit source that the instruction widens to 64 bits. The form holds only if
      * that source does not wrap around between lanes, which the code must check at run time. */
     unsigned unproven_sources;
 };
 
 /* Returns the form of a pure instruction's result. It has unproven sources only if `speculates`. */
-struct derivation form_derive(const struct ir_insn *insn, const struct form *sources,
-                              enum ir_class class, bool speculates);
+struct affine_result affine_derive(const struct ir_insn *insn, const struct affine_form *sources,
+                                   enum ir_class class, bool speculates);
 
 /* The form of %tid on an axis, or of %warpid, in blocks of this shape. */
-struct form form_of_thread_id(enum ir_special special, struct extent shape);
+struct affine_form affine_thread_id(enum ir_special special, struct extent shape);

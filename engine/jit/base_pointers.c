@@ -51,14 +51,16 @@ static ir_value multiply(ir_value a, uint64_t factor)
     return scale(a, factor > 1 ? 64 - (unsigned)__builtin_clzll(factor - 1) : 0);
 }
 
-static ir_value derive(const struct plan *plan, const struct ir_insn *insn, const ir_value *known)
+static ir_value derive(const struct jit_plan *plan, const struct ir_insn *insn,
+                       const ir_value *known)
 {
     const ir_value *src = insn->src;
     uint64_t second = insn->src_count >= 2 ? constant_or_most(plan->fn, src[1]) : 0;
     switch (insn->op) {
     case OP_PARAM:
     case OP_SYMBOL:
-        return plan->values[insn->dst[0]].storage == STORAGE_REMADE ? insn->dst[0] : ANYTHING;
+        return plan->values[insn->dst[0]].storage == STORAGE_REMATERIALISED ? insn->dst[0]
+                                                                            : ANYTHING;
     case OP_SEXT:
     case OP_ZEXT: return INDEX;
     case OP_MOV: return known[src[0]];
@@ -74,7 +76,7 @@ static ir_value derive(const struct plan *plan, const struct ir_insn *insn, cons
     }
 }
 
-static bool spread(const struct plan *plan, ir_value *known)
+static bool spread(const struct jit_plan *plan, ir_value *known)
 {
     bool changed = false;
     EACH_INSN (insn, plan->fn) {
@@ -88,7 +90,7 @@ static bool spread(const struct plan *plan, ir_value *known)
     return changed;
 }
 
-void plan_find_bases(struct plan *plan)
+void plan_find_bases(struct jit_plan *plan)
 {
     const struct ir_function *fn = plan->fn;
     ir_value *known = xcalloc(fn->values.count, sizeof *known);

@@ -15,9 +15,9 @@
 
 enum { DEFAULT_BYTES = 256 << 20, NAME_SIZE = 64 };
 
-const struct cache *cache_of_user(void)
+const struct jit_cache *cache_of_user(void)
 {
-    static struct cache cache = {.most_bytes = DEFAULT_BYTES};
+    static struct jit_cache cache = {.most_bytes = DEFAULT_BYTES};
     const char *root = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     if (!cache.directory && root && *root == '/')
         cache.directory = text_format("%s/accel-run/kernels", root);
@@ -43,7 +43,7 @@ static void make_directories(const char *path)
 }
 
 /* Refuses a directory that another user can write to, because cached code gets executed. */
-static int open_directory(const struct cache *cache)
+static int open_directory(const struct jit_cache *cache)
 {
     int directory =
         cache->directory ? open(cache->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -66,7 +66,7 @@ static uint64_t checksum(struct cache_key key, const struct object_code *object)
     return XXH3_64bits_withSeed(object->bytes, object->size, key.low);
 }
 
-bool cache_read(const struct cache *cache, struct cache_key key, struct object_code *object)
+bool cache_read(const struct jit_cache *cache, struct cache_key key, struct object_code *object)
 {
     char name[NAME_SIZE];
     name_entry(name, key);
@@ -108,7 +108,7 @@ static int newest_first(const void *a, const void *b)
 
 /* Removes the oldest files until the rest fit. That includes the drafts of writers that were
  * killed. */
-static void trim(const struct cache *cache, int directory)
+static void trim(const struct jit_cache *cache, int directory)
 {
     DIR *listing = opendir(cache->directory);
     VEC(struct entry) entries = {0};
@@ -133,7 +133,8 @@ static void trim(const struct cache *cache, int directory)
     VEC_FREE(&entries);
 }
 
-void cache_write(const struct cache *cache, struct cache_key key, const struct object_code *object)
+void cache_write(const struct jit_cache *cache, struct cache_key key,
+                 const struct object_code *object)
 {
     if (cache->directory)
         make_directories(cache->directory);

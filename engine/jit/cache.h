@@ -7,16 +7,17 @@ struct cache_key {
     uint64_t low, high;
 };
 
-struct cache {
+struct jit_cache {
     const char *directory; /* NULL for none */
     uint64_t most_bytes;
 };
 
 /* The user's cache: accel-run/kernels under XDG_CACHE_HOME, or under ~/.cache. */
-const struct cache *cache_of_user(void);
+const struct jit_cache *cache_of_user(void);
 
 struct cache_key cache_key_of(const void *description, size_t size);
-bool cache_read(const struct cache *cache, struct cache_key key, struct object_code *object);
+bool cache_read(const struct jit_cache *cache, struct cache_key key, struct object_code *object);
 
 /* Stores an entry. If the cache is over its size, the least recently used entries are removed. */
-void cache_write(const struct cache *cache, struct cache_key key, const struct object_code *object);
+void cache_write(const struct jit_cache *cache, struct cache_key key,
+                 const struct object_code *object);

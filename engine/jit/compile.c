@@ -15,26 +15,26 @@
 #include "engine/jit/cache.h"
 #include "engine/jit/native.h"
 
-static const struct compiler *_Atomic compiler;
-static struct native *_Atomic discarded;
+static const struct jit_compiler *_Atomic compiler;
+static struct native_code *_Atomic discarded;
 
 /* libaccel-jit.so is beside the library that holds this code, unless ACCEL_COMPILER says
  * otherwise. */
-static char *find_module(void)
+static char *find_jit_library(void)
 {
     Dl_info us;
     if (options()->compiler)
         return xstrdup(options()->compiler);
-    const char *slash = dladdr((void *)find_module, &us) ? strrchr(us.dli_fname, '/') : NULL;
-    return text_format("%.*s" COMPILER_MODULE, slash ? (int)(slash + 1 - us.dli_fname) : 0,
+    const char *slash = dladdr((void *)find_jit_library, &us) ? strrchr(us.dli_fname, '/') : NULL;
+    return text_format("%.*s" JIT_LIBRARY, slash ? (int)(slash + 1 - us.dli_fname) : 0,
                        slash ? us.dli_fname : "");
 }
 
 /* The path is remembered, because finding it takes the dynamic loader's lock. */
-static const char *module_path(void)
+static const char *jit_library_path(void)
 {
     static char *_Atomic path;
-    char *found = path ? NULL : find_module();
+    char *found = path ? NULL : find_jit_library();
     if (found && !atomic_compare_exchange_strong(&path, &(char *){NULL}, found))
         free(found);
     return path;
@@ -46,8 +46,8 @@ bool native_is_possible(struct diag *diag)
         return diag_fail(diag, "compiled code needs AVX2");
     if (compiler)
         return true;
-    void *module = dlopen(module_path(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    const struct compiler *found = module ? dlsym(module, COMPILER_SYMBOL) : NULL;
+    void *module = dlopen(jit_library_path(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    const struct jit_compiler *found = module ? dlsym(module, JIT_SYMBOL) : NULL;
     if (!found)
         return diag_fail(diag, "the compiler is not installed (%s)", dlerror());
     if (!found->start(diag))
@@ -75,7 +75,7 @@ static struct cache_key key_of(const struct ir_kernel *kernel,
                                const struct specialisation *specialisation)
 {
     struct stat module = {0};
-    stat(module_path(), &module);
+    stat(jit_library_path(), &module);
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
@@ -105,7 +105,7 @@ static uint64_t code_size(const struct object_code *object)
 
 /* Names the code in the map file that perf reads. perf reads it after the process has ended, so the
  * file is left behind, and is therefore written only on request or under perf. */
-static void tell_perf(const struct native *native, const struct object_code *object)
+static void write_perf_map(const struct native_code *native, const struct object_code *object)
 {
     SCOPED_TEXT path = text_format("/tmp/perf-%d.map", getpid());
     SCOPED_TEXT name = demangle(native->plan->fn->name);
@@ -117,14 +117,14 @@ static void tell_perf(const struct native *native, const struct object_code *obj
         write_all(map, line, strlen(line));
 }
 
-static void destroy(struct native *native)
+static void destroy(struct native_code *native)
 {
     plan_free(native->plan);
     arena_free(&native->arena);
     free(native);
 }
 
-void native_discard(struct native *native)
+void native_discard(struct native_code *native)
 {
     native->next = discarded;
     while (!atomic_compare_exchange_weak(&discarded, &native->next, native))
@@ -133,7 +133,8 @@ void native_discard(struct native *native)
 
 static void unload_discarded(void)
 {
-    for (struct native *native = atomic_exchange(&discarded, NULL), *next; native; native = next) {
+    for (struct native_code *native = atomic_exchange(&discarded, NULL), *next; native;
+         native = next) {
         next = native->next;
         compiler->unload(&native->code);
         destroy(native);
@@ -141,7 +142,7 @@ static void unload_discarded(void)
 }
 
 /* Compiles and loads the code. `object` holds what the cache had, or is empty. */
-static bool build(struct native *native, struct cache_key key, struct object_code *object,
+static bool build(struct native_code *native, struct cache_key key, struct object_code *object,
                   struct diag *diag)
 {
     if (!object->bytes) {
@@ -153,12 +154,12 @@ static bool build(struct native *native, struct cache_key key, struct object_cod
         return false;
     native_make_steps(native);
     if (options()->perf_map || getenv("PERF_BUILDID_DIR")) /* perf sets this for its children */
-        tell_perf(native, object);
+        write_perf_map(native, object);
     return true;
 }
 
-struct native *native_obtain(const struct ir_kernel *kernel, struct specialisation specialisation,
-                             bool may_compile, struct diag *declined)
+struct native_code *native_get(const struct ir_kernel *kernel, struct specialisation specialisation,
+                               bool may_compile, struct diag *declined)
 {
     struct cache_key key = key_of(kernel, &specialisation);
     struct object_code object = {0};
@@ -166,7 +167,7 @@ struct native *native_obtain(const struct ir_kernel *kernel, struct specialisati
     if (!cache_read(cache_of_user(), key, &object) && !may_compile)
         return NULL;
 
-    struct native *native = xcalloc(1, sizeof *native);
+    struct native_code *native = xcalloc(1, sizeof *native);
     bool ok = native_is_possible(declined) &&
               (native->plan = plan_create(kernel, specialisation, declined));
     if (ok) {
@@ -188,7 +189,7 @@ uint64_t native_expected_cost(const struct ir_kernel *kernel, struct specialisat
 {
     enum { FIXED = 15000000, PER_INSTRUCTION = 250000 };
     enum { PER_INDIRECT_ACCESS = 3000000, PER_COMPUTED_ACCESS = 8000000 };
-    struct plan *plan = plan_create(kernel, specialisation, declined);
+    struct jit_plan *plan = plan_create(kernel, specialisation, declined);
     if (!plan)
         return 0;
     uint64_t cost = FIXED + (uint64_t)plan->insn_count * PER_INSTRUCTION;

@@ -6,31 +6,31 @@
 #include "engine/interp/block.h"
 #include "engine/jit/plan.h"
 
-enum { TRACKED_STREAMS = 32 };
+enum { PREFETCH_HISTORY_SLOTS = 32 };
 
 /* The memory that compiled code works in while it runs one thread block. To run a rare instruction
  * through the interpreter's handler, the code puts the operands in `rows`, results first, and calls
  * the handler with `warp`. */
-struct workspace {
+struct jit_state {
     struct warp warp; /* for handlers; `index` is the running warp's */
     struct register_file unused_file;
-    uint32_t votes;   /* counted at the barrier that was last passed */
-    uint32_t holding; /* keeps the barrier shut this round: some warps are still in a loop */
-    uint64_t last_addresses[MAX_WARPS][TRACKED_STREAMS]; /* only for prefetching */
+    uint32_t votes;        /* counted at the barrier that was last passed */
+    uint32_t barrier_held; /* keeps the barrier shut this round: some warps are still in a loop */
+    uint64_t last_addresses[MAX_WARPS][PREFETCH_HISTORY_SLOTS]; /* only for prefetching */
     _Alignas(64) char rows[MAX_LISTED_OPERANDS][ROW_BYTES_64];
-    _Alignas(64) char records[];
+    _Alignas(64) char spill_areas[];
 };
 
-enum outcome {
+enum jit_outcome {
     OUTCOME_FINISHED,
-    OUTCOME_STOPPED,    /* at the safepoint in the running warp's spill area */
-    OUTCOME_MISALIGNED, /* some access had a misaligned address */
+    OUTCOME_DEOPTIMISED, /* at the safepoint in the running warp's spill area */
+    OUTCOME_MISALIGNED,  /* some access had a misaligned address */
 };
 
 /* A compiled kernel, which runs one thread block. `spill_areas` is the member of `jit_state`. The
  * code holds no absolute address, so it can be cached on disk. */
-typedef enum outcome compiled_block(struct workspace *workspace, const struct block *block,
-                                    char *records);
+typedef enum jit_outcome compiled_block(struct jit_state *jit_state,
+                                        const struct thread_block *block, char *spill_areas);
 
 struct object_code {
     void *bytes; /* from malloc */
@@ -44,13 +44,13 @@ struct loaded_code {
 
 /* What libaccel-jit.so exports. `start` must be called first, from any thread, and is the only
  * function that takes the dynamic loader's lock. The rest are for one thread at a time. */
-struct compiler {
+struct jit_compiler {
     bool (*start)(struct diag *diag);
-    bool (*compile)(const struct plan *plan, enum simd simd, bool dump, struct object_code *object,
-                    struct diag *diag);
+    bool (*compile)(const struct jit_plan *plan, enum simd simd, bool dump,
+                    struct object_code *object, struct diag *diag);
     bool (*load)(const struct object_code *object, struct loaded_code *loaded, struct diag *diag);
     void (*unload)(const struct loaded_code *loaded);
 };
 
-#define COMPILER_MODULE "libaccel-jit.so"
-#define COMPILER_SYMBOL "accel_compiler"
+#define JIT_LIBRARY "libaccel-jit.so"
+#define JIT_SYMBOL "accel_compiler"

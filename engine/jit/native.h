@@ -4,19 +4,19 @@
 
 #include "engine/jit/compiler.h"
 
-struct native {
-    struct plan *plan;
+struct native_code {
+    struct jit_plan *plan;
     struct loaded_code code;
     struct arena arena;
-    struct step *steps;  /* for the handlers that the code calls */
-    struct native *next; /* in the list of discarded code */
+    struct step *steps;       /* for the handlers that the code calls */
+    struct native_code *next; /* in the list of discarded code */
 };
 
 /* Takes the code from the disk cache, or else, if `may_compile`, compiles it. On NULL, `declined`
  * has the reason, or is empty if the code merely was not in the cache. Only one thread may call
  * this at a time, and it needs a large stack. */
-struct native *native_obtain(const struct ir_kernel *kernel, struct specialisation specialisation,
-                             bool may_compile, struct diag *declined);
+struct native_code *native_get(const struct ir_kernel *kernel, struct specialisation specialisation,
+                               bool may_compile, struct diag *declined);
 
 /* Estimates how many nanoseconds compiling would take. Sets `declined` if the kernel cannot be
  * compiled. */
@@ -24,19 +24,20 @@ uint64_t native_expected_cost(const struct ir_kernel *kernel, struct specialisat
                               struct diag *declined);
 
 /* Queues the code to be unloaded. Any thread may call this, and it never waits for the JIT. */
-void native_discard(struct native *native);
+void native_discard(struct native_code *native);
 
 /* Loads libaccel-jit.so. Returns false, with the reason, if no compiled code can run here. */
 bool native_is_possible(struct diag *diag);
 
-void native_make_steps(struct native *native);
+void native_make_steps(struct native_code *native);
 
-/* Runs a block, after block_assign(). After OUTCOME_STOPPED, native_hand_over() must follow. */
-enum outcome native_run(const struct native *native, struct block *block);
+/* Runs a block, after block_assign(). After OUTCOME_DEOPTIMISED, native_deoptimise() must follow.
+ */
+enum jit_outcome native_run(const struct native_code *native, struct thread_block *block);
 
 /* Rebuilds the interpreter's state from the spill areas, so that block_run() can finish the block.
  * Returns the reason for deoptimising. */
-enum site_kind native_hand_over(const struct native *native, struct block *block);
+enum safepoint_kind native_deoptimise(const struct native_code *native, struct thread_block *block);
 
 /* Returns the index of the warp that compiled code was running. */
-unsigned native_running_warp(const struct block *block);
+unsigned native_running_warp(const struct thread_block *block);

@@ -8,43 +8,43 @@
 /* LLVM would take minutes over a larger kernel. */
 enum { MAX_INSTRUCTIONS = 60000, MAX_BLOCKS = 8192 };
 
-static struct form form_of_special(const struct plan *plan, enum ir_special special)
+static struct affine_form form_of_special(const struct jit_plan *plan, enum ir_special special)
 {
     const struct extent shape = plan->specialisation.shape;
-    struct form form = form_of_constant(0, false);
+    struct affine_form form = affine_constant(0, false);
     switch (special) {
     case SPECIAL_TID_X:
     case SPECIAL_TID_Y:
     case SPECIAL_TID_Z:
-    case SPECIAL_WARP: return form_of_thread_id(special, shape);
+    case SPECIAL_WARP: return affine_thread_id(special, shape);
     case SPECIAL_LANE:
         for (unsigned lane = 0; lane < WARP_SIZE; lane++)
             form.offsets[lane] = lane;
         return form;
-    case SPECIAL_NTID_X: return form_of_constant(shape.x, false);
-    case SPECIAL_NTID_Y: return form_of_constant(shape.y, false);
-    case SPECIAL_NTID_Z: return form_of_constant(shape.z, false);
+    case SPECIAL_NTID_X: return affine_constant(shape.x, false);
+    case SPECIAL_NTID_Y: return affine_constant(shape.y, false);
+    case SPECIAL_NTID_Z: return affine_constant(shape.z, false);
     case SPECIAL_DYNAMIC_SHARED_OFFSET:
-        return form_of_constant(plan->kernel->dynamic_shared_offset, false);
+        return affine_constant(plan->kernel->dynamic_shared_offset, false);
     default: return uniform_form;
     }
 }
 
-static struct form form_of_frame(const struct plan *plan, int64_t offset)
+static struct affine_form form_of_frame(const struct jit_plan *plan, int64_t offset)
 {
-    struct form form = uniform_form;
+    struct affine_form form = uniform_form;
     form.alignment = (uint8_t)__builtin_ctzll((uint64_t)offset | FRAME_ALIGNMENT);
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
         form.offsets[lane] = (int64_t)lane * plan->specialisation.stack_bytes;
     return form;
 }
 
-static struct form uniform_if(const struct plan *plan, ir_value value)
+static struct affine_form uniform_if(const struct jit_plan *plan, ir_value value)
 {
-    return form_is_uniform(plan_form(plan, value)) ? uniform_form : varying_form;
+    return affine_is_uniform(plan_form(plan, value)) ? uniform_form : varying_form;
 }
 
-static struct form form_of_impure(const struct plan *plan, const struct ir_insn *insn)
+static struct affine_form form_of_impure(const struct jit_plan *plan, const struct ir_insn *insn)
 {
     switch (insn->op) {
     case OP_SPECIAL: return form_of_special(plan, (enum ir_special)insn->imm);
@@ -62,18 +62,18 @@ static struct form form_of_impure(const struct plan *plan, const struct ir_insn 
     }
 }
 
-struct derivation plan_derive(const struct plan *plan, const struct ir_insn *insn)
+struct affine_result plan_derive(const struct jit_plan *plan, const struct ir_insn *insn)
 {
     if (!ir_has(insn, OP_PURE))
-        return (struct derivation){form_of_impure(plan, insn), 0};
-    struct form sources[3];
+        return (struct affine_result){form_of_impure(plan, insn), 0};
+    struct affine_form sources[3];
     for (unsigned i = 0; i < insn->src_count; i++)
         sources[i] = *plan_form(plan, insn->src[i]);
-    return form_derive(insn, sources, ir_class_of(plan->fn, insn->dst[0]),
-                       plan->specialisation.speculates);
+    return affine_derive(insn, sources, ir_class_of(plan->fn, insn->dst[0]),
+                         plan->specialisation.speculates);
 }
 
-static bool needs_deriving(const struct plan *plan, const struct ir_insn *insn)
+static bool needs_deriving(const struct jit_plan *plan, const struct ir_insn *insn)
 {
     for (unsigned i = 0; i < insn->src_count; i++)
         if (!plan_form(plan, insn->src[i])->known)
@@ -84,17 +84,18 @@ static bool needs_deriving(const struct plan *plan, const struct ir_insn *insn)
     return false;
 }
 
-static bool spread_forms(struct plan *plan)
+static bool spread_forms(struct jit_plan *plan)
 {
     bool changed = false;
     EACH_INSN (insn, plan->fn) {
         if (!needs_deriving(plan, insn))
             continue;
-        struct form derived = plan_derive(plan, insn).form;
+        struct affine_form derived = plan_derive(plan, insn).form;
         for (unsigned i = 0; i < insn->dst_count; i++) {
-            struct form *form = &plan->values[insn->dst[i]].form;
-            struct form joined = form_join(form, &derived, ir_class_of(plan->fn, insn->dst[i]));
-            changed |= !form_equal(form, &joined);
+            struct affine_form *form = &plan->values[insn->dst[i]].form;
+            struct affine_form joined =
+                affine_join(form, &derived, ir_class_of(plan->fn, insn->dst[i]));
+            changed |= !affine_equal(form, &joined);
             *form = joined;
         }
     }
@@ -103,7 +104,7 @@ static bool spread_forms(struct plan *plan)
 
 /* A register that is written while waiting lanes need its old value has to hold both values, so it
  * becomes varying. */
-static bool find_blends(struct plan *plan)
+static bool find_blends(struct jit_plan *plan)
 {
     const struct ir_function *fn = plan->fn;
     /* The basic block, plus 1. */
@@ -130,7 +131,7 @@ static bool find_blends(struct plan *plan)
 
 /* Notes which values come from memory or from the grid's size. That only guides heuristics, so one
  * pass is enough. */
-static void find_origins(struct plan *plan)
+static void find_origins(struct jit_plan *plan)
 {
     EACH_INSN (insn, plan->fn) {
         bool loaded = ir_has(insn, OP_MEMORY),
@@ -142,37 +143,37 @@ static void find_origins(struct plan *plan)
         for (unsigned i = 0; i < insn->dst_count; i++) {
             struct value_plan *value = &plan->values[insn->dst[i]];
             value->comes_from_memory |= loaded && value->form.varying;
-            value->scales_with_grid |= scales && form_is_uniform(&value->form);
+            value->scales_with_grid |= scales && affine_is_uniform(&value->form);
         }
     }
 }
 
-static void analyse(struct plan *plan)
+static void analyse(struct jit_plan *plan)
 {
     const struct ir_function *fn = plan->fn;
     for (ir_value value = 1; value < fn->values.count; value++)
         if (ir_is_constant(fn, value))
             plan->values[value].form =
-                form_of_constant(ir_bits(fn, value), ir_class_of(fn, value) == CLASS_64);
+                affine_constant(ir_bits(fn, value), ir_class_of(fn, value) == CLASS_64);
     do {
         while (spread_forms(plan))
             ;
         for (uint32_t block = 0; block < fn->blocks.count; block++) {
             const struct ir_insn *last = ir_terminator(&fn->blocks.items[block]);
             plan->blocks[block].diverges =
-                last->op == OP_BRANCH && !form_is_uniform(plan_form(plan, last->src[0]));
+                last->op == OP_BRANCH && !affine_is_uniform(plan_form(plan, last->src[0]));
         }
         plan_find_frontiers(plan);
     } while (find_blends(plan));
     find_origins(plan);
 }
 
-struct plan *plan_create(const struct ir_kernel *kernel, struct specialisation specialisation,
-                         struct diag *declined)
+struct jit_plan *plan_create(const struct ir_kernel *kernel, struct specialisation specialisation,
+                             struct diag *declined)
 {
     const struct ir_function *fn = kernel->functions.items[0];
-    struct plan *plan = xcalloc(1, sizeof *plan);
-    *plan = (struct plan){
+    struct jit_plan *plan = xcalloc(1, sizeof *plan);
+    *plan = (struct jit_plan){
         .kernel = kernel,
         .fn = fn,
         .specialisation = specialisation,
@@ -192,12 +193,12 @@ struct plan *plan_create(const struct ir_kernel *kernel, struct specialisation s
     plan->values = xcalloc(fn->values.count, sizeof *plan->values);
     plan->live_in = ir_live_in(fn);
     analyse(plan);
-    plan_find_sites(plan);
+    plan_find_safepoints(plan);
     plan_find_bases(plan);
     return plan;
 }
 
-void plan_free(struct plan *plan)
+void plan_free(struct jit_plan *plan)
 {
     if (!plan)
         return;
@@ -205,7 +206,7 @@ void plan_free(struct plan *plan)
     free(plan->blocks);
     ir_lists_free(&plan->live_in);
     ir_lists_free(&plan->frontiers);
-    ir_lists_free(&plan->site_values);
-    VEC_FREE(&plan->sites);
+    ir_lists_free(&plan->safepoint_live);
+    VEC_FREE(&plan->safepoints);
     free(plan);
 }

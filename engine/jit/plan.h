@@ -16,54 +16,54 @@
 struct specialisation {
     struct extent shape;
     uint32_t stack_bytes;
-    uint32_t speculates;   /* assumes that 32-bit indices do not wrap around within a warp */
-    uint32_t is_timed;     /* --kernel-timeout is set */
-    uint32_t checks_reach; /* the launch has a `may_access` */
+    uint32_t speculates;       /* assumes that 32-bit indices do not wrap around within a warp */
+    uint32_t is_timed;         /* --kernel-timeout is set */
+    uint32_t checks_addresses; /* the launch has a `may_access` */
 };
 
-enum site_kind {
+enum safepoint_kind {
     /* Compiled code yields to the next warp at the first two kinds, and resumes later. Yielding in
      * a grid-stride loop makes a block's warps go through memory side by side. */
-    SITE_STRIDE,
-    SITE_BARRIER,
-    SITE_DIVERGED, /* At the other kinds, compiled code deoptimises. */
-    SITE_WRAPPED,
-    SITE_SPINNING,
-    SITE_TIMEOUT,
-    SITE_CALL,
-    SITE_NAMED_BARRIER,
-    SITE_KIND_COUNT
+    SAFEPOINT_GRID_STRIDE,
+    SAFEPOINT_BARRIER,
+    SAFEPOINT_DIVERGED, /* At the other kinds, compiled code deoptimises. */
+    SAFEPOINT_WRAPPED,
+    SAFEPOINT_SPINNING,
+    SAFEPOINT_TIMEOUT,
+    SAFEPOINT_CALL,
+    SAFEPOINT_NAMED_BARRIER,
+    SAFEPOINT_KIND_COUNT
 };
 
 /* A point, just before an instruction, where compiled code can spill a warp's state and leave
  * it. */
-struct site {
-    enum site_kind kind;
+struct safepoint {
+    enum safepoint_kind kind;
     uint32_t block, insn;
 };
 
-static inline bool site_resumes(const struct site *site)
+static inline bool safepoint_yields(const struct safepoint *safepoint)
 {
-    return site->kind <= SITE_BARRIER;
+    return safepoint->kind <= SAFEPOINT_BARRIER;
 }
 
 /* Each warp has a spill area: this header, and then the slots of registers and lane masks. */
-struct record_header {
-    uint32_t site; /* the index of the warp's safepoint, or one of the two below */
+struct spill_header {
+    uint32_t safepoint; /* the index of the warp's safepoint, or one of the two below */
     uint32_t live, active;
 };
 
-enum { RECORD_FRESH = INT32_MAX - 1, RECORD_FINISHED = INT32_MAX };
+enum { WARP_NOT_STARTED = INT32_MAX - 1, WARP_FINISHED = INT32_MAX };
 
-enum storage {
-    STORAGE_CARRIED, /* in the host's registers, and spilled at safepoints */
-    STORAGE_HOMED,   /* spilled at its one definition, and reloaded where it is used */
-    STORAGE_REMADE,  /* a constant, a parameter or the like: never spilled */
+enum value_storage {
+    STORAGE_REGISTER,       /* in the host's registers, and spilled at safepoints */
+    STORAGE_SPILLED,        /* spilled at its one definition, and reloaded where it is used */
+    STORAGE_REMATERIALISED, /* a constant, a parameter or the like: never spilled */
 };
 
 struct value_plan {
-    struct form form;
-    enum storage storage;
+    struct affine_form form;
+    enum value_storage storage;
     uint32_t slot;             /* its offset in the spill area, or 0 */
     const struct ir_insn *def; /* its definition, if it has only one */
     ir_value base; /* the parameter or symbol that this address is a small offset from, or 0 */
@@ -72,7 +72,7 @@ struct value_plan {
     bool comes_from_memory; /* computed from a varying load */
 };
 
-struct block_plan {
+struct basic_block_plan {
     bool diverges;
     bool may_be_empty;    /* control can reach it when no lanes wait there */
     bool all_alive;       /* the warp is full here, and none of its lanes can have exited */
@@ -81,47 +81,47 @@ struct block_plan {
     uint32_t first_entry; /* the earliest basic block from which control comes */
     uint32_t slot;        /* the spill slot for the mask of its waiting lanes, or 0 */
     uint32_t first_insn;  /* counting through the whole function */
-    uint32_t first_site;
+    uint32_t first_safepoint;
 };
 
-struct plan {
+struct jit_plan {
     const struct ir_kernel *kernel;
     const struct ir_function *fn;
     struct specialisation specialisation;
     struct value_plan *values;
-    struct block_plan *blocks;
+    struct basic_block_plan *blocks;
     struct ir_lists live_in;
     struct ir_lists frontiers; /* for each basic block, the later ones where lanes may wait */
-    VEC(struct site) sites;    /* in the order of the code */
-    struct ir_lists site_values;
-    uint32_t insn_count, warp_count, record_bytes;
-    bool takes_turns; /* some safepoints yield to the next warp */
+    VEC(struct safepoint) safepoints; /* in the order of the code */
+    struct ir_lists safepoint_live;
+    uint32_t insn_count, warp_count, spill_area_bytes;
+    bool yields; /* some safepoints yield to the next warp */
     bool strides;
 };
 
 /* Returns NULL, with the reason, for a kernel that is better left to the interpreter. */
-struct plan *plan_create(const struct ir_kernel *kernel, struct specialisation specialisation,
-                         struct diag *declined);
-void plan_free(struct plan *plan);
+struct jit_plan *plan_create(const struct ir_kernel *kernel, struct specialisation specialisation,
+                             struct diag *declined);
+void plan_free(struct jit_plan *plan);
 
-static inline const struct form *plan_form(const struct plan *plan, ir_value value)
+static inline const struct affine_form *plan_form(const struct jit_plan *plan, ir_value value)
 {
     return &plan->values[value].form;
 }
 
 /* The form of an instruction's results, before it is joined with the forms of their registers. */
-struct derivation plan_derive(const struct plan *plan, const struct ir_insn *insn);
+struct affine_result plan_derive(const struct jit_plan *plan, const struct ir_insn *insn);
 
 #define NO_BLOCK UINT32_MAX
 
 /* The basic block to which a block's lanes go next, or NO_BLOCK if they only exit. */
-static inline uint32_t plan_successor(const struct plan *plan, uint32_t block, unsigned index)
+static inline uint32_t plan_successor(const struct jit_plan *plan, uint32_t block, unsigned index)
 {
     uint32_t next = plan->fn->blocks.items[block].succ[index];
     return plan->fn->blocks.items[next].insns.items[0].op == OP_EXIT ? NO_BLOCK : next;
 }
 
-static inline uint32_t plan_first_pending(const struct plan *plan, uint32_t block)
+static inline uint32_t plan_first_pending(const struct jit_plan *plan, uint32_t block)
 {
     return ir_list_length(&plan->frontiers, block)
                ? plan->frontiers.items[plan->frontiers.starts[block]]
@@ -129,7 +129,7 @@ static inline uint32_t plan_first_pending(const struct plan *plan, uint32_t bloc
 }
 
 /* The size of a value's spill slot: a scalar for each group, a vector, or a predicate's mask. */
-uint32_t plan_slot_bytes(const struct plan *plan, ir_value value);
+uint32_t plan_slot_bytes(const struct jit_plan *plan, ir_value value);
 
 static inline bool is_small_offset(int64_t offset)
 {
@@ -137,6 +137,6 @@ static inline bool is_small_offset(int64_t offset)
 }
 
 /* The later stages of plan_create(), each in a file of its own. */
-void plan_find_frontiers(struct plan *plan);
-void plan_find_sites(struct plan *plan);
-void plan_find_bases(struct plan *plan);
+void plan_find_frontiers(struct jit_plan *plan);
+void plan_find_safepoints(struct jit_plan *plan);
+void plan_find_bases(struct jit_plan *plan);

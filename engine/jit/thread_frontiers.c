@@ -7,7 +7,7 @@
 #include "engine/jit/plan.h"
 
 struct search {
-    struct plan *plan;
+    struct jit_plan *plan;
     size_t words;   /* in a bit set of basic blocks */
     uint64_t *sets; /* a frontier for each basic block */
     uint64_t *pending;
@@ -51,7 +51,7 @@ static void flow(struct search *s, uint32_t sure, uint32_t unsure, bool lanes_ex
         s->changed |= (s->pending[word] & ~*theirs) != 0;
         *theirs |= s->pending[word];
     }
-    struct block_plan *target = &s->plan->blocks[to];
+    struct basic_block_plan *target = &s->plan->blocks[to];
     worsen(s, &target->may_be_empty, true, to != sure);
     worsen(s, &target->all_alive, false, lanes_exit || !s->plan->blocks[s->from].all_alive);
     target->first_entry = MIN(target->first_entry, s->from);
@@ -61,7 +61,7 @@ static void flow(struct search *s, uint32_t sure, uint32_t unsure, bool lanes_ex
 
 static void flow_from(struct search *s)
 {
-    const struct block_plan *block = &s->plan->blocks[s->from];
+    const struct basic_block_plan *block = &s->plan->blocks[s->from];
     unsigned count = ir_succ_count(&s->plan->fn->blocks.items[s->from]);
     uint32_t next[2] = {NO_BLOCK, NO_BLOCK};
     for (unsigned i = 0; i < count; i++)
@@ -81,7 +81,7 @@ static void flow_from(struct search *s)
 
 static void list_frontiers(const struct search *s)
 {
-    struct plan *plan = s->plan;
+    struct jit_plan *plan = s->plan;
     ir_pairs pairs = {0};
     for (uint32_t block = 0; block < plan->fn->blocks.count; block++) {
         size_t before = pairs.count;
@@ -97,13 +97,13 @@ static void list_frontiers(const struct search *s)
     plan->frontiers = ir_group(&pairs, plan->fn->blocks.count);
 }
 
-void plan_find_frontiers(struct plan *plan)
+void plan_find_frontiers(struct jit_plan *plan)
 {
     uint32_t count = (uint32_t)plan->fn->blocks.count;
     struct search s = {.plan = plan, .words = (count + 63) / 64, .changed = true};
     s.sets = xcalloc(count * s.words, sizeof *s.sets);
     s.pending = xcalloc(s.words, sizeof *s.pending);
-    for (struct block_plan *block = plan->blocks; block < plan->blocks + count; block++) {
+    for (struct basic_block_plan *block = plan->blocks; block < plan->blocks + count; block++) {
         block->may_be_empty = false;
         block->all_alive = extent_volume(plan->specialisation.shape) % WARP_SIZE == 0;
         block->first_entry = block == plan->blocks ? 0 : NO_BLOCK;

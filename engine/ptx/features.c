@@ -232,7 +232,7 @@ void ptx_require_directive(const struct ptx_unit *unit, const struct lexer *lex,
 
 /* The rules are taken apart once, so that most words cost one comparison of lengths or of bits. */
 
-struct word {
+struct rule_atom {
     struct slice text;
     enum ptx_type type;
     bool starts_term, negates_term;
@@ -240,41 +240,41 @@ struct word {
 
 struct ptx_rules {
     const struct rule *rule;
-    const struct word *words, *end;
+    const struct rule_atom *atoms, *end;
     const char *remedy; /* NULL unless the form is withdrawn */
     const struct ptx_rules *next;
 };
 
-static struct slice next_word(const char **text)
+static struct slice next_atom(const char **text)
 {
-    struct slice word = {*text, strcspn(*text, " |")};
-    *text += word.length + (word.start[word.length] != '\0');
-    return word;
+    struct slice atom = {*text, strcspn(*text, " |")};
+    *text += atom.length + (atom.start[atom.length] != '\0');
+    return atom;
 }
 
 static struct ptx_rules split_form(const struct rule *rule, struct arena *arena)
 {
     size_t count = 0;
-    for (const char *text = rule->form; *text; next_word(&text))
+    for (const char *text = rule->form; *text; next_atom(&text))
         count++;
-    struct word *words = ARENA_NEW(arena, struct word, count), *word = words;
-    for (const char *text = rule->form; *text; word++) {
-        word->starts_term = text == rule->form || text[-1] == ' ';
-        word->negates_term = *text == '!';
-        text += word->negates_term;
-        word->text = next_word(&text);
-        size_t mark = *word->text.start == '<' || *word->text.start == '>';
-        word->type =
-            ptx_type_named((struct slice){word->text.start + mark, word->text.length - mark});
+    struct rule_atom *atoms = ARENA_NEW(arena, struct rule_atom, count), *atom = atoms;
+    for (const char *text = rule->form; *text; atom++) {
+        atom->starts_term = text == rule->form || text[-1] == ' ';
+        atom->negates_term = *text == '!';
+        text += atom->negates_term;
+        atom->text = next_atom(&text);
+        size_t mark = *atom->text.start == '<' || *atom->text.start == '>';
+        atom->type =
+            ptx_type_named((struct slice){atom->text.start + mark, atom->text.length - mark});
     }
-    return (struct ptx_rules){.rule = rule, .words = words, .end = word};
+    return (struct ptx_rules){.rule = rule, .atoms = atoms, .end = atom};
 }
 
 static void add_rule(const struct ptx_rules **list, struct slice mnemonic, const struct rule *rule,
                      const char *remedy, struct arena *arena)
 {
     for (const char *names = rule->mnemonics; *names;) {
-        if (!slice_equal(next_word(&names), mnemonic))
+        if (!slice_equal(next_atom(&names), mnemonic))
             continue;
         struct ptx_rules first = split_form(rule, arena);
         first.remedy = remedy;
@@ -294,32 +294,32 @@ const struct ptx_rules *ptx_rules_for(struct slice mnemonic, struct arena *arena
     return list;
 }
 
-static bool has_word(const struct ptx_instruction_form *insn, const struct word *word)
+static bool has_atom(const struct ptx_instruction_form *insn, const struct rule_atom *atom)
 {
-    char mark = *word->text.start;
+    char mark = *atom->text.start;
     if (mark == '#')
-        return insn->operand_count == (unsigned)(word->text.start[1] - '0');
+        return insn->operand_count == (unsigned)(atom->text.start[1] - '0');
     if (mark == '=')
         return insn->has_second_result;
     if (mark == '>')
-        return insn->types[0] == word->type;
-    for (unsigned i = mark == '<'; word->type && i < insn->type_count; i++)
-        if (insn->types[i] == word->type)
+        return insn->types[0] == atom->type;
+    for (unsigned i = mark == '<'; atom->type && i < insn->type_count; i++)
+        if (insn->types[i] == atom->type)
             return true;
-    for (unsigned i = 0; !word->type && i < insn->modifier_count; i++)
-        if (slice_equal(insn->modifiers[i], word->text))
+    for (unsigned i = 0; !atom->type && i < insn->modifier_count; i++)
+        if (slice_equal(insn->modifiers[i], atom->text))
             return true;
     return false;
 }
 
 static bool has_form(const struct ptx_instruction_form *insn, const struct ptx_rules *form)
 {
-    for (const struct word *word = form->words; word < form->end;) {
-        bool negated = word->negates_term, holds = false;
+    for (const struct rule_atom *atom = form->atoms; atom < form->end;) {
+        bool negated = atom->negates_term, holds = false;
         do {
-            holds = holds || has_word(insn, word);
-            word++;
-        } while (word < form->end && !word->starts_term);
+            holds = holds || has_atom(insn, atom);
+            atom++;
+        } while (atom < form->end && !atom->starts_term);
         if (holds == negated)
             return false;
     }

@@ -15,7 +15,7 @@ struct ptx_unit {
     struct ptx_text source;
     uint32_t version; /* 78 for 7.8 */
     uint32_t target;
-    bool is_specific; /* the target ends in "a" */
+    bool is_arch_specific; /* the target ends in "a" */
     uint64_t constant_bytes;
     struct names symbols;
     VEC(struct ptx_source_file) files;

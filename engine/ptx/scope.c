@@ -2,12 +2,12 @@
  * %r<100>. An inner scope's binding shadows an outer one's. */
 #include "engine/ptx/scope.h"
 
-static struct names *table_for(struct scopes *scopes, const struct binding *binding)
+static struct names *table_for(struct scopes *scopes, const struct ptx_binding *binding)
 {
     return binding->range ? &scopes->ranges : &scopes->singles;
 }
 
-bool scope_bind(struct scopes *scopes, struct binding *binding)
+bool scope_bind(struct scopes *scopes, struct ptx_binding *binding)
 {
     binding->depth = scopes->depth;
     binding->shadowed = names_get(table_for(scopes, binding), binding->name);
@@ -18,9 +18,9 @@ bool scope_bind(struct scopes *scopes, struct binding *binding)
     return true;
 }
 
-struct binding *scope_find(const struct scopes *scopes, struct slice name, uint32_t *index)
+struct ptx_binding *scope_find(const struct scopes *scopes, struct slice name, uint32_t *index)
 {
-    struct binding *best = names_get(&scopes->singles, name);
+    struct ptx_binding *best = names_get(&scopes->singles, name);
     *index = 0;
 
     /* A range's own name may end in digits, so try each way of splitting them. */
@@ -30,7 +30,7 @@ struct binding *scope_find(const struct scopes *scopes, struct slice name, uint3
         if (digit < '0' || digit > '9')
             break;
         number += weight * (uint32_t)(digit - '0');
-        struct binding *range = names_get(&scopes->ranges, name);
+        struct ptx_binding *range = names_get(&scopes->ranges, name);
         while (range && number >= range->range)
             range = range->shadowed;
         if (range && (!best || range->depth > best->depth)) {
@@ -49,7 +49,7 @@ void scope_open(struct scopes *scopes)
 void scope_close(struct scopes *scopes)
 {
     while (scopes->bindings.count && VEC_LAST(&scopes->bindings)->depth == scopes->depth) {
-        struct binding *binding = VEC_POP(&scopes->bindings);
+        struct ptx_binding *binding = VEC_POP(&scopes->bindings);
         names_set(table_for(scopes, binding), binding->name, binding->shadowed);
     }
     scopes->depth--;

@@ -7,7 +7,7 @@
 enum binding_kind {
     BOUND_REGISTERS, /* one, or a numbered range */
     BOUND_FRAME,     /* a local variable */
-    BOUND_WORDS,     /* a parameter of a function or of a call, held in 32-bit registers */
+    BOUND_PARAM,     /* a parameter of a function or of a call, held in 32-bit registers */
     BOUND_UNSIZED,   /* a parameter name[], whose one word is the argument's local address */
     BOUND_KERNEL_PARAM,
     BOUND_SET,    /* name<N>, of anything but registers */
@@ -17,7 +17,7 @@ enum binding_kind {
     BOUND_CALLEES, /* .callprototype or .calltargets */
 };
 
-struct binding {
+struct ptx_binding {
     enum binding_kind kind;
     struct slice name;
     enum ptx_type type;
@@ -30,25 +30,25 @@ struct binding {
     bool is_result, is_array;
     bool is_b128; /* a register that is held as a vector of two */
     struct ptx_symbol *symbol;
-    struct binding *members; /* of a set */
+    struct ptx_binding *members; /* of a set */
     const char *targets; /* the text of the list, of a .callprototype, or of a function's header */
 
     uint32_t depth;
-    struct binding *shadowed;
+    struct ptx_binding *shadowed;
 };
 
 /* A zeroed structure is empty. */
 struct scopes {
     struct names singles, ranges;
-    VEC(struct binding *) bindings; /* oldest first */
+    VEC(struct ptx_binding *) bindings; /* oldest first */
     uint32_t depth;
 };
 
 /* False if the name is already declared in the innermost scope. */
-bool scope_bind(struct scopes *scopes, struct binding *binding);
+bool scope_bind(struct scopes *scopes, struct ptx_binding *binding);
 
 /* For a register of a range, `index` gets its number; otherwise 0. */
-struct binding *scope_find(const struct scopes *scopes, struct slice name, uint32_t *index);
+struct ptx_binding *scope_find(const struct scopes *scopes, struct slice name, uint32_t *index);
 
 void scope_open(struct scopes *scopes);
 void scope_close(struct scopes *scopes);

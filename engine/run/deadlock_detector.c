@@ -17,7 +17,7 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
     return hash;
 }
 
-static uint64_t hash_state(const struct block *block)
+static uint64_t hash_state(const struct thread_block *block)
 {
     uint64_t hash = hash_bytes(block->runnable, block->barriers, sizeof block->barriers);
     EACH_BIT (index, block->live & block->started) {
@@ -31,83 +31,85 @@ static uint64_t hash_state(const struct block *block)
 }
 
 /* The turns' hashes are added, so that it does not matter where in its loop a block starts. */
-static struct pulse take_pulse(struct block *waiting, turn_taker *take_turns, void *worker)
+static struct spin_sample take_sample(struct thread_block *waiting, turn_taker *take_turns,
+                                      void *worker)
 {
-    struct pulse pulse = {0};
+    struct spin_sample sample = {0};
     for (unsigned turn = 0; turn < TURNS; turn++) {
-        for (struct block *block = waiting; block; block = block->next) {
+        for (struct thread_block *block = waiting; block; block = block->next) {
             block->hashes_inputs = true;
             block->inputs = 0;
         }
         waiting = take_turns(worker);
-        for (struct block *block = waiting; block; block = block->next) {
+        for (struct thread_block *block = waiting; block; block = block->next) {
             block->hashes_inputs = false;
-            pulse.inputs += block->inputs;
-            pulse.state += hash_state(block);
+            sample.inputs += block->inputs;
+            sample.state += hash_state(block);
         }
     }
-    return pulse;
+    return sample;
 }
 
-static void start_round(struct stall *stall)
+static void start_round(struct deadlock_detector *detector)
 {
-    stall->round++;
-    stall->unchanged = 0;
-    stall->moves = false;
+    detector->round++;
+    detector->unchanged = 0;
+    detector->registers_change = false;
 }
 
-static void start_afresh(struct stall *stall)
+static void start_afresh(struct deadlock_detector *detector)
 {
-    start_round(stall);
-    stall->since = clock_nanoseconds();
-    stall->hopeless_rounds = 0;
+    start_round(detector);
+    detector->since = clock_nanoseconds();
+    detector->stuck_rounds = 0;
 }
 
-void stall_count_worker(struct stall *stall, int change)
+void deadlock_count_worker(struct deadlock_detector *detector, int change)
 {
-    pthread_mutex_lock(&stall->lock);
-    stall->workers += (unsigned)change;
-    start_afresh(stall);
-    pthread_mutex_unlock(&stall->lock);
+    pthread_mutex_lock(&detector->lock);
+    detector->workers += (unsigned)change;
+    start_afresh(detector);
+    pthread_mutex_unlock(&detector->lock);
 }
 
 /* Deadlock is declared only after two rounds without change, since the first may have missed a
  * write made just before it ended. */
-static bool end_round(struct stall *stall, const struct launch *launch)
+static bool end_round(struct deadlock_detector *detector, const struct launch *launch)
 {
-    bool is_hopeless =
-        launch->is_beyond_help(launch->context, clock_nanoseconds() - stall->since) &&
-        !stall->moves;
-    stall->hopeless_rounds = is_hopeless ? stall->hopeless_rounds + 1 : 0;
-    start_round(stall);
-    return stall->hopeless_rounds == 2;
+    bool is_stuck =
+        launch->has_no_outside_writer(launch->context, clock_nanoseconds() - detector->since) &&
+        !detector->registers_change;
+    detector->stuck_rounds = is_stuck ? detector->stuck_rounds + 1 : 0;
+    start_round(detector);
+    return detector->stuck_rounds == 2;
 }
 
-bool stall_is_final(struct stall *stall, struct pulse *pulse, const struct launch *launch,
-                    struct block *waiting, turn_taker *take_turns, void *worker)
+bool deadlock_is_certain(struct deadlock_detector *detector, struct spin_sample *sample,
+                         const struct launch *launch, struct thread_block *waiting,
+                         turn_taker *take_turns, void *worker)
 {
     uint64_t start = clock_nanoseconds();
-    if (!pulse->next_time)
-        pulse->next_time = start + INTERVAL_NANOSECONDS;
-    if (start < pulse->next_time || !launch->is_beyond_help)
+    if (!sample->next_time)
+        sample->next_time = start + INTERVAL_NANOSECONDS;
+    if (start < sample->next_time || !launch->has_no_outside_writer)
         return false;
 
-    uint64_t round = stall->round;
-    struct pulse taken = take_pulse(waiting, take_turns, worker);
-    bool is_unchanged = taken.inputs && taken.inputs == pulse->inputs, is_final = false;
+    uint64_t round = detector->round;
+    struct spin_sample taken = take_sample(waiting, take_turns, worker);
+    bool is_unchanged = taken.inputs && taken.inputs == sample->inputs, is_final = false;
     uint64_t end = clock_nanoseconds();
     taken.next_time = end + MAX(INTERVAL_NANOSECONDS, is_unchanged ? 0 : 10 * (end - start));
-    taken.counted_round = pulse->counted_round;
+    taken.counted_round = sample->counted_round;
 
-    pthread_mutex_lock(&stall->lock);
-    stall->moves |= taken.state != pulse->state;
+    pthread_mutex_lock(&detector->lock);
+    detector->registers_change |= taken.state != sample->state;
     if (!is_unchanged) {
-        start_afresh(stall);
-    } else if (round == stall->round && round != pulse->counted_round) {
+        start_afresh(detector);
+    } else if (round == detector->round && round != sample->counted_round) {
         taken.counted_round = round;
-        is_final = ++stall->unchanged == stall->workers && end_round(stall, launch);
+        is_final = ++detector->unchanged == detector->workers && end_round(detector, launch);
     }
-    pthread_mutex_unlock(&stall->lock);
-    *pulse = taken;
+    pthread_mutex_unlock(&detector->lock);
+    *sample = taken;
     return is_final;
 }

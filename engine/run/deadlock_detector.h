@@ -7,27 +7,28 @@
 
 #include "engine/interp/block.h"
 
-struct stall {
+struct deadlock_detector {
     pthread_mutex_t lock;
     unsigned workers, unchanged; /* how many have seen no change in this round */
     _Atomic uint64_t round;
-    uint64_t since; /* the time of the last change */
-    bool moves;     /* some block's registers change, so its loop may yet end */
-    unsigned hopeless_rounds;
+    uint64_t since;        /* the time of the last change */
+    bool registers_change; /* some block's registers change, so its loop may yet end */
+    unsigned stuck_rounds;
 };
 
 /* One worker's latest sample of its waiting blocks. */
-struct pulse {
+struct spin_sample {
     uint64_t inputs, state; /* hashes of the values read, and of the registers */
     uint64_t next_time, counted_round;
 };
 
 /* Gives each of a worker's waiting blocks a turn, and returns the list of those that still wait. */
-typedef struct block *turn_taker(void *worker);
+typedef struct thread_block *turn_taker(void *worker);
 
 /* `change` is 1 when a worker joins the grid, and -1 when it leaves. */
-void stall_count_worker(struct stall *stall, int change);
+void deadlock_count_worker(struct deadlock_detector *detector, int change);
 
 /* Called by a worker that has no more blocks to start. True if the grid can never finish. */
-bool stall_is_final(struct stall *stall, struct pulse *pulse, const struct launch *launch,
-                    struct block *waiting, turn_taker *take_turns, void *worker);
+bool deadlock_is_certain(struct deadlock_detector *detector, struct spin_sample *sample,
+                         const struct launch *launch, struct thread_block *waiting,
+                         turn_taker *take_turns, void *worker);

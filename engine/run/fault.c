@@ -7,23 +7,23 @@
 
 /* Compiled code does not track which thread and instruction it is at, so the block is replayed on
  * the interpreter. What the first run wrote can change the second, but seldom does. */
-static bool replay(struct block *block)
+static bool replay(struct thread_block *block)
 {
     return block_replay(block) &&
            (block->guard->tripped || block->fault.kind == FAULT_MISALIGNED_ADDRESS);
 }
 
-void locate_fault(struct block *block, bool in_compiled_code)
+void locate_fault(struct thread_block *block, bool in_compiled_code)
 {
-    const struct guard *guard = block->guard;
+    const struct fault_guard *guard = block->guard;
     if (in_compiled_code && (guard->tripped || !block->fault.insn)) {
-        struct fault_site roughly = {
+        struct thread_fault approximate = {
             .kind = guard->tripped ? FAULT_ILLEGAL_ADDRESS : FAULT_MISALIGNED_ADDRESS,
             .thread = native_running_warp(block) * WARP_SIZE,
             .address = guard->tripped ? guard->address & ~FORBIDDEN_BITS : 0,
         };
         if (!replay(block)) {
-            block->fault = roughly;
+            block->fault = approximate;
             return;
         }
     }
@@ -31,10 +31,10 @@ void locate_fault(struct block *block, bool in_compiled_code)
         block_explain_signal(block);
 }
 
-static void describe_access(FILE *out, const struct block *block)
+static void describe_access(FILE *out, const struct thread_block *block)
 {
-    const struct fault_site *site = &block->fault;
-    const struct ir_insn *insn = site->insn;
+    const struct thread_fault *where = &block->fault;
+    const struct ir_insn *insn = where->insn;
     if (ir_has(insn, OP_MEMORY))
         fprintf(out, "%u-byte %s", insn->access.size * ir_element_count(insn),
                 insn->op == OP_LOAD    ? "load from"
@@ -47,19 +47,19 @@ static void describe_access(FILE *out, const struct block *block)
                                        : "access to",
               out);
 
-    uint64_t shared = site->address - block->special[SPECIAL_SHARED_WINDOW];
-    uint64_t local = site->address - block->special[SPECIAL_LOCAL_WINDOW];
+    uint64_t shared = where->address - block->special[SPECIAL_SHARED_WINDOW];
+    uint64_t local = where->address - block->special[SPECIAL_LOCAL_WINDOW];
     fprintf(out, " %s %saddress 0x%" PRIx64,
-            site->kind == FAULT_MISALIGNED_ADDRESS ? "misaligned" : "illegal",
+            where->kind == FAULT_MISALIGNED_ADDRESS ? "misaligned" : "illegal",
             shared < SHARED_WINDOW_BYTES ? "shared "
             : local < LOCAL_WINDOW_BYTES ? "local "
                                          : "",
             shared < SHARED_WINDOW_BYTES ? shared
             : local < LOCAL_WINDOW_BYTES ? local
-                                         : site->address);
+                                         : where->address);
 }
 
-static void describe_cause(FILE *out, const struct block *block)
+static void describe_cause(FILE *out, const struct thread_block *block)
 {
     static const char *const causes[] = {
         [FAULT_TRAP] = "trap",
@@ -100,25 +100,25 @@ static void describe_position(FILE *out, const struct ptx_module *module,
 }
 
 /* A group of threads that are at the same instruction. */
-struct crowd {
+struct thread_group {
     const struct step *step;
     const char *doing;
     unsigned count;
 };
 
-typedef VEC(struct crowd) crowd_list;
+typedef VEC(struct thread_group) thread_group_list;
 
-static void join_crowd(crowd_list *crowds, const struct step *step, enum path_state state,
-                       uint32_t lanes)
+static void add_to_group(thread_group_list *groups, const struct step *step, enum path_state state,
+                         uint32_t lanes)
 {
     const char *doing = state == PATH_AT_BARRIER      ? "at a barrier"
                         : state == PATH_AT_COLLECTIVE ? "waiting for other lanes"
                                                       : "running";
-    struct crowd *found = NULL;
-    VEC_EACH (crowd, crowds)
-        if (crowd->step == step && strcmp(crowd->doing, doing) == 0)
-            found = crowd;
-    found = found ? found : VEC_PUSH(crowds, (struct crowd){step, doing, 0});
+    struct thread_group *found = NULL;
+    VEC_EACH (thread_group, groups)
+        if (thread_group->step == step && strcmp(thread_group->doing, doing) == 0)
+            found = thread_group;
+    found = found ? found : VEC_PUSH(groups, (struct thread_group){step, doing, 0});
     found->count += (unsigned)__builtin_popcount(lanes);
 }
 
@@ -136,9 +136,10 @@ static struct ir_position position_near(const struct kernel *kernel, const struc
     return position;
 }
 
-static void describe_threads(FILE *out, const struct kernel *kernel, const struct block *block)
+static void describe_threads(FILE *out, const struct kernel *kernel,
+                             const struct thread_block *block)
 {
-    crowd_list crowds = {0};
+    thread_group_list groups = {0};
     unsigned exited = block->thread_count, unstarted = 0;
     EACH_BIT (index, block->live & ~block->started)
         unstarted += MIN(block->thread_count - index * WARP_SIZE, (unsigned)WARP_SIZE);
@@ -146,24 +147,25 @@ static void describe_threads(FILE *out, const struct kernel *kernel, const struc
         const struct warp *warp = &block->warps[index];
         exited -= (unsigned)__builtin_popcount(warp->live);
         if (warp->resume)
-            join_crowd(&crowds, warp->resume - 1, PATH_AT_BARRIER, warp->active);
-        for (const struct path *path = warp->parked; path < warp->parked + warp->parked_count;
+            add_to_group(&groups, warp->resume - 1, PATH_AT_BARRIER, warp->active);
+        for (const struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count;
              path++)
-            join_crowd(&crowds, warp->steps + path->step, path->state, path->lanes);
+            add_to_group(&groups, warp->steps + path->step, path->state, path->lanes);
     }
     fputs("; that block's threads:", out);
-    VEC_EACH (crowd, &crowds) {
-        fprintf(out, " %u %s (", crowd->count, crowd->doing);
-        describe_position(out, &kernel->program->module, position_near(kernel, crowd->step));
+    VEC_EACH (thread_group, &groups) {
+        fprintf(out, " %u %s (", thread_group->count, thread_group->doing);
+        describe_position(out, &kernel->program->module, position_near(kernel, thread_group->step));
         fputs("),", out);
     }
     if (unstarted)
         fprintf(out, " %u not started,", unstarted);
     fprintf(out, " %u exited", exited - unstarted);
-    VEC_FREE(&crowds);
+    VEC_FREE(&groups);
 }
 
-static void explain(const struct kernel *kernel, const struct block *block, struct fault *fault)
+static void explain(const struct kernel *kernel, const struct thread_block *block,
+                    struct fault *fault)
 {
     const struct ir_insn *insn = block->fault.insn;
     uint64_t shared = fault->address - block->special[SPECIAL_SHARED_WINDOW];
@@ -182,15 +184,16 @@ static void explain(const struct kernel *kernel, const struct block *block, stru
                  kernel->info.shared_bytes, block->special[SPECIAL_DYNAMIC_SHARED_SIZE]);
 }
 
-void describe_fault(const struct kernel *kernel, const struct block *block, struct fault *fault)
+void describe_fault(const struct kernel *kernel, const struct thread_block *block,
+                    struct fault *fault)
 {
-    const struct fault_site *site = &block->fault;
+    const struct thread_fault *where = &block->fault;
     const uint64_t *index = &block->special[SPECIAL_CTAID_X];
     *fault = (struct fault){
-        .kind = site->kind,
+        .kind = where->kind,
         .block = {(uint32_t)index[0], (uint32_t)index[1], (uint32_t)index[2]},
-        .thread = extent_position(block->shape, site->thread),
-        .address = site->address,
+        .thread = extent_position(block->shape, where->thread),
+        .address = where->address,
     };
     explain(kernel, block, fault);
     FILE *out = fmemopen(fault->description, sizeof fault->description - 1, "w");
@@ -199,13 +202,13 @@ void describe_fault(const struct kernel *kernel, const struct block *block, stru
     describe_cause(out, block);
     fprintf(out, "; block (%u,%u,%u), thread (%u,%u,%u), ", fault->block.x, fault->block.y,
             fault->block.z, fault->thread.x, fault->thread.y, fault->thread.z);
-    if (site->insn)
+    if (where->insn)
         describe_position(out, &kernel->program->module,
-                          kernel->ir.positions.items[site->insn->position]);
+                          kernel->ir.positions.items[where->insn->position]);
     else
         fputs("or one near it: --engine interp tells exactly", out);
-    if (site->kind == FAULT_DEADLOCK || site->kind == FAULT_ENDLESS_WAIT ||
-        site->kind == FAULT_TIMEOUT)
+    if (where->kind == FAULT_DEADLOCK || where->kind == FAULT_ENDLESS_WAIT ||
+        where->kind == FAULT_TIMEOUT)
         describe_threads(out, kernel, block);
     fclose(out);
 }

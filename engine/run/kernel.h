@@ -17,7 +17,7 @@ struct kernel {
     struct program *program;
     struct kernel_info info;
     struct ir_kernel ir;
-    struct code *code;
+    struct interp_code *code;
 
     atomic_uint_fast64_t warp_nanoseconds; /* what one warp took in the last launch; 0 if unknown */
     atomic_uint_fast64_t interpreted_blocks, compiled_blocks;
@@ -28,7 +28,8 @@ struct kernel {
 void kernel_release(struct kernel *kernel);
 
 /* Completes `block->fault` after a jump to the block's fault guard. */
-void locate_fault(struct block *block, bool in_compiled_code);
+void locate_fault(struct thread_block *block, bool in_compiled_code);
 
 /* Formats `block->fault` for the user. */
-void describe_fault(const struct kernel *kernel, const struct block *block, struct fault *fault);
+void describe_fault(const struct kernel *kernel, const struct thread_block *block,
+                    struct fault *fault);

@@ -11,9 +11,9 @@
 #include "engine/run/kernel.h"
 
 enum {
-    HELP_PAYS_NANOSECONDS = 30000, /* less work is done before a worker could wake */
+    MIN_PARALLEL_NANOSECONDS = 30000, /* less work is done before a worker could wake */
     CHUNK_NANOSECONDS = 2000000, /* neighbouring blocks share cache lines, so keep many together */
-    STALL_NANOSECONDS = 2000000, /* then a block probably waits for an unstarted one */
+    LONG_WAIT_NANOSECONDS = 2000000, /* then a block probably waits for an unstarted one */
     /* A guess at the time of one interpreter step, for a kernel's first launch. */
     STEP_NANOSECONDS = 3,
 };
@@ -30,7 +30,7 @@ struct grid {
     struct fault *fault;
     atomic_bool failed;
     atomic_uint resident; /* blocks that have a struct thread_block */
-    struct stall stall;
+    struct deadlock_detector detector;
     _Alignas(64) atomic_uint_fast64_t next_block;
 };
 
@@ -43,19 +43,19 @@ struct worker {
     uint64_t interpreted, compiled; /* counts of this chunk's blocks */
     struct variant *variant;
     bool in_compiled_code;
-    struct block *current, *waiting; /* `waiting` is a list */
-    struct block *running;
+    struct thread_block *current, *waiting; /* `waiting` is a list */
+    struct thread_block *running;
     struct cluster *cluster;
-    struct pulse pulse;
-    struct guard guard; /* last, because it is large and needs no clearing */
+    struct spin_sample sample;
+    struct fault_guard guard; /* last, because it is large and needs no clearing */
 };
 
 static void offer_if_worthwhile(struct grid *grid, uint64_t warp_nanoseconds)
 {
     uint64_t left = grid->block_count - MIN(grid->next_block, grid->block_count);
     if (grid->offered || left < 2 || thread_pool_size() == 1 ||
-        MIN(left, HELP_PAYS_NANOSECONDS) * grid->warps_per_block * warp_nanoseconds <
-            HELP_PAYS_NANOSECONDS)
+        MIN(left, MIN_PARALLEL_NANOSECONDS) * grid->warps_per_block * warp_nanoseconds <
+            MIN_PARALLEL_NANOSECONDS)
         return;
     grid->offered = true;
     grid->job.wanted = (unsigned)MIN(left, thread_pool_size()) - 1;
@@ -106,10 +106,10 @@ static void time_chunk(struct worker *worker, uint64_t blocks_left)
         offer_if_worthwhile(grid, warp_nanoseconds);
     }
     if (worker->variant && worker->interpreted)
-        variant_note_interpreted(worker->variant, elapsed, worker->interpreted + worker->compiled,
+        tiering_note_interpreted(worker->variant, elapsed, worker->interpreted + worker->compiled,
                                  blocks_left);
     else if (worker->compiled)
-        variant_note_compiled(worker->variant, elapsed, worker->compiled);
+        tiering_note_compiled(worker->variant, elapsed, worker->compiled);
     count_blocks(worker);
     if (worker->variant && worker->variant->successor)
         worker->variant = worker->variant->successor;
@@ -172,7 +172,7 @@ static bool acquire_state(struct worker *worker)
         worker->current->guard = &worker->guard;
         grid->resident++;
         if (grid->may_compile && !worker->variant)
-            worker->variant = variant_for_block(kernel, worker->current);
+            worker->variant = tiering_variant_for(kernel, worker->current);
     } else {
         fail_for_memory(grid);
     }
@@ -187,23 +187,23 @@ static void set_aside(struct worker *worker)
 }
 
 /* Returns false if the interpreter still has to run the block, or the rest of it. */
-static bool run_compiled(struct worker *worker, struct block *block)
+static bool run_compiled(struct worker *worker, struct thread_block *block)
 {
-    const struct native *native = worker->variant ? worker->variant->native : NULL;
+    const struct native_code *native = worker->variant ? worker->variant->native : NULL;
     if (!native) {
         block_start(block);
         return false;
     }
     worker->in_compiled_code = true;
-    enum outcome outcome = native_run(native, block);
+    enum jit_outcome outcome = native_run(native, block);
     if (outcome == OUTCOME_MISALIGNED) {
         block->fault.kind = FAULT_MISALIGNED_ADDRESS;
         block->fault.insn = NULL;
         siglongjmp(worker->guard.escape, 1);
     }
     worker->in_compiled_code = false;
-    if (outcome == OUTCOME_STOPPED)
-        variant_note_stop(worker->variant, native_hand_over(native, block));
+    if (outcome == OUTCOME_DEOPTIMISED)
+        tiering_note_deopt(worker->variant, native_deoptimise(native, block));
     return outcome == OUTCOME_FINISHED;
 }
 
@@ -212,7 +212,7 @@ static void start_block(struct worker *worker)
 {
     if (!worker->current && !acquire_state(worker))
         return;
-    struct block *block = worker->running = worker->current;
+    struct thread_block *block = worker->running = worker->current;
     uint32_t multiprocessors = (uint32_t)block->special[SPECIAL_NSMID];
     block_assign(block, worker->position, (uint32_t)worker->next % multiprocessors);
     extent_advance(&worker->position, worker->grid->size);
@@ -226,13 +226,13 @@ static void start_block(struct worker *worker)
         set_aside(worker);
 }
 
-static void release_state(struct worker *worker, struct block *block)
+static void release_state(struct worker *worker, struct thread_block *block)
 {
     block_release(block);
     worker->grid->resident--;
 }
 
-static void retire(struct worker *worker, struct block *block)
+static void retire(struct worker *worker, struct thread_block *block)
 {
     if (worker->current)
         release_state(worker, worker->current);
@@ -243,8 +243,8 @@ static void retire(struct worker *worker, struct block *block)
 static unsigned resume_waiting(struct worker *worker)
 {
     unsigned remaining = 0;
-    for (struct block **link = &worker->waiting; *link;) {
-        struct block *block = worker->running = *link;
+    for (struct thread_block **link = &worker->waiting; *link;) {
+        struct thread_block *block = worker->running = *link;
         if (!block_run(block)) {
             link = &block->next;
             remaining++;
@@ -256,7 +256,7 @@ static unsigned resume_waiting(struct worker *worker)
     return remaining;
 }
 
-static struct block *take_turns(void *argument)
+static struct thread_block *take_turns(void *argument)
 {
     struct worker *worker = argument;
     resume_waiting(worker);
@@ -267,8 +267,8 @@ static void idle(struct worker *worker)
 {
     struct grid *grid = worker->grid;
     sched_yield();
-    if (stall_is_final(&grid->stall, &worker->pulse, grid->launch, worker->waiting, take_turns,
-                       worker)) {
+    if (deadlock_is_certain(&grid->detector, &worker->sample, grid->launch, worker->waiting,
+                            take_turns, worker)) {
         worker->running = worker->waiting;
         block_fault_waiting(worker->running, FAULT_ENDLESS_WAIT);
     }
@@ -282,7 +282,7 @@ static void wait_for_blocks(struct worker *worker)
     struct grid *grid = worker->grid;
     uint64_t since = clock_nanoseconds();
     for (unsigned count; !grid->failed && (count = resume_waiting(worker));) {
-        if (count == 1 && clock_nanoseconds() - since < STALL_NANOSECONDS) {
+        if (count == 1 && clock_nanoseconds() - since < LONG_WAIT_NANOSECONDS) {
             sched_yield();
             continue;
         }
@@ -350,29 +350,29 @@ static void work(struct grid *grid, bool is_caller)
     bool can_stray = grid->kernel->code->touches_memory;
     unsigned host_mode = fpmode_enter();
     if (can_stray)
-        guard_raise(&worker.guard);
+        fault_guard_enter(&worker.guard);
     if (grid->kernel->code->polls)
-        stall_count_worker(&grid->stall, 1);
+        deadlock_count_worker(&grid->detector, 1);
 
     run_guarded(&worker);
 
     if (grid->kernel->code->polls)
-        stall_count_worker(&grid->stall, -1);
+        deadlock_count_worker(&grid->detector, -1);
     if (can_stray)
-        guard_lower(&worker.guard);
+        fault_guard_leave(&worker.guard);
     fpmode_leave(host_mode);
     if (worker.cluster)
         cluster_release(worker.cluster);
     if (worker.current)
         set_aside(&worker);
-    for (struct block *block = worker.waiting, *next; block; block = next) {
+    for (struct thread_block *block = worker.waiting, *next; block; block = next) {
         next = block->next;
         release_state(&worker, block);
     }
     count_blocks(&worker);
 }
 
-static void help(struct thread_pool_job *job)
+static void join_grid(struct thread_pool_job *job)
 {
     work(CONTAINER_OF(job, struct grid, job), false);
 }
@@ -381,7 +381,7 @@ static void help(struct thread_pool_job *job)
 static uint64_t expected_warp_nanoseconds(const struct kernel *kernel)
 {
     if (kernel->code->loops)
-        return HELP_PAYS_NANOSECONDS;
+        return MIN_PARALLEL_NANOSECONDS;
     uint64_t measured = kernel->warp_nanoseconds;
     return measured ? measured : kernel->code->steps.count * STEP_NANOSECONDS;
 }
@@ -393,16 +393,16 @@ bool kernel_launch(struct kernel *kernel, const struct launch *launch, struct fa
     if (cluster.x)
         size = (struct extent){size.x / cluster.x, size.y / cluster.y, size.z / cluster.z};
     struct grid grid = {
-        .job.help = help,
+        .job.help = join_grid,
         .kernel = kernel,
         .launch = launch,
         .size = size,
         .block_count = extent_volume(size),
         .cluster_size = (unsigned)extent_volume(cluster),
         .warps_per_block = (unsigned)(extent_volume(launch->block) + WARP_SIZE - 1) / WARP_SIZE,
-        .may_compile = variants_prepare(kernel),
+        .may_compile = tiering_prepare(kernel),
         .fault = fault,
-        .stall.lock = PTHREAD_MUTEX_INITIALIZER,
+        .detector.lock = PTHREAD_MUTEX_INITIALIZER,
     };
     offer_if_worthwhile(&grid, expected_warp_nanoseconds(kernel));
     work(&grid, true);

@@ -52,7 +52,7 @@ void kernel_release(struct kernel *kernel)
 {
     if (!kernel || --kernel->references)
         return;
-    variants_free(kernel);
+    tiering_free_variants(kernel);
     free(kernel->declined);
     code_free(kernel->code);
     ir_kernel_free(&kernel->ir);

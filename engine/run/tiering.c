@@ -14,9 +14,9 @@
 
 enum {
     MAX_VARIANTS = 64,
-    REVIEW_NANOSECONDS = 2000000, /* of interpreting, between decisions on compiling */
-    PATIENCE = 2,                 /* a kernel must first take this many times the cost */
-    STAKE = 8,                    /* compiling may waste 1/8 of the process's CPU time */
+    DECISION_NANOSECONDS = 2000000, /* of interpreting, between decisions on compiling */
+    MIN_COST_MULTIPLE = 2,          /* a kernel must first take this many times the cost */
+    BUDGET_DIVISOR = 8,             /* compiling may waste 1/8 of the process's CPU time */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -25,7 +25,7 @@ static struct variant *queue;
 static bool has_thread;
 
 /* The time that compiled code has saved, less the expected cost of making it. */
-static _Atomic int64_t winnings;
+static _Atomic int64_t net_savings;
 
 static void decline(struct kernel *kernel, const char *reason)
 {
@@ -56,7 +56,7 @@ static void *compile_while_needed(UNUSED void *argument)
         struct kernel *kernel = variant->kernel;
         struct diag declined;
         variant->owned =
-            native_obtain(&kernel->ir, variant->specialisation, variant->may_compile, &declined);
+            native_get(&kernel->ir, variant->specialisation, variant->may_compile, &declined);
         if (!variant->owned && !variant->may_compile && !declined.text[0])
             variant->cost = native_expected_cost(&kernel->ir, variant->specialisation, &declined);
         variant->native = variant->owned;
@@ -64,7 +64,7 @@ static void *compile_while_needed(UNUSED void *argument)
             decline(variant->kernel, declined.text);
 
         pthread_mutex_lock(&lock);
-        variant->state = variant->owned || declined.text[0] ? VARIANT_SETTLED : VARIANT_WARM;
+        variant->state = variant->owned || declined.text[0] ? VARIANT_FINAL : VARIANT_WARM;
         pthread_mutex_unlock(&lock);
         pthread_cond_broadcast(&changed);
         kernel_release(kernel);
@@ -79,7 +79,7 @@ static bool enqueue(struct variant *variant, bool may_compile)
     has_thread = has_thread || start_quiet_thread(compile_while_needed, NULL, "accel-compiler");
     bool is_new = variant->state == VARIANT_COLD || (variant->state == VARIANT_WARM && may_compile);
     if (is_new && !has_thread) {
-        variant->state = VARIANT_SETTLED;
+        variant->state = VARIANT_FINAL;
         decline(variant->kernel, "no thread could be started for the compiler");
     } else if (is_new) {
         variant->kernel->references++;
@@ -97,7 +97,7 @@ static void compile_now(struct variant *variant)
 {
     enqueue(variant, true);
     pthread_mutex_lock(&lock);
-    while (variant->state != VARIANT_SETTLED)
+    while (variant->state != VARIANT_FINAL)
         pthread_cond_wait(&changed, &lock);
     pthread_mutex_unlock(&lock);
 }
@@ -121,7 +121,7 @@ static struct variant *find_variant(struct kernel *kernel, struct specialisation
     return variant;
 }
 
-bool variants_prepare(struct kernel *kernel)
+bool tiering_prepare(struct kernel *kernel)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (kernel->code->subscriber)
@@ -140,18 +140,18 @@ bool variants_prepare(struct kernel *kernel)
     return false;
 }
 
-struct variant *variant_for_block(struct kernel *kernel, const struct block *block)
+struct variant *tiering_variant_for(struct kernel *kernel, const struct thread_block *block)
 {
     /* The cluster barrier asks which threads have exited, and only the interpreter records that. */
     if (kernel->ir.uses_cluster_barrier)
         return NULL;
     struct variant *variant = find_variant(
-        kernel,
-        (struct specialisation){block->shape, (uint32_t)block->special[SPECIAL_STACK_SIZE], true,
-                                options()->kernel_timeout != 0, block->reach.may_access != NULL});
+        kernel, (struct specialisation){block->shape, (uint32_t)block->special[SPECIAL_STACK_SIZE],
+                                        true, options()->kernel_timeout != 0,
+                                        block->address_map.may_access != NULL});
     if (variant && variant->successor)
         variant = variant->successor;
-    if (variant && options()->engine == ENGINE_JIT && variant->state != VARIANT_SETTLED)
+    if (variant && options()->engine == ENGINE_JIT && variant->state != VARIANT_FINAL)
         compile_now(variant);
     return variant;
 }
@@ -160,11 +160,11 @@ struct variant *variant_for_block(struct kernel *kernel, const struct block *blo
  * the kernel runs again, so a program that ends just as its code arrives must have lost little. */
 static bool can_afford(uint64_t cost, uint64_t expected)
 {
-    uint64_t stake = (nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) + expected) / STAKE;
-    return (int64_t)stake + winnings >= (int64_t)cost;
+    uint64_t budget = (nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) + expected) / BUDGET_DIVISOR;
+    return (int64_t)budget + net_savings >= (int64_t)cost;
 }
 
-void variant_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
+void tiering_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
                               uint64_t blocks_left)
 {
     enum variant_state state = variant->state;
@@ -176,41 +176,42 @@ void variant_note_interpreted(struct variant *variant, uint64_t nanoseconds, uin
     atomic_store_explicit(&variant->fastest_block, per_block, memory_order_relaxed);
     uint64_t before = atomic_fetch_add(&variant->interpreted_nanoseconds, nanoseconds),
              spent = before + nanoseconds;
-    if (spent / REVIEW_NANOSECONDS == before / REVIEW_NANOSECONDS)
+    if (spent / DECISION_NANOSECONDS == before / DECISION_NANOSECONDS)
         return;
     if (state == VARIANT_COLD) {
         enqueue(variant, false);
         return;
     }
     uint64_t expected = MIN(MIN(blocks_left, 1U << 24) * per_block, 15 * spent);
-    if (spent + expected >= PATIENCE * variant->cost && can_afford(variant->cost, expected) &&
-        enqueue(variant, true))
-        winnings -= (int64_t)variant->cost;
+    if (spent + expected >= MIN_COST_MULTIPLE * variant->cost &&
+        can_afford(variant->cost, expected) && enqueue(variant, true))
+        net_savings -= (int64_t)variant->cost;
 }
 
-void variant_note_compiled(struct variant *variant, uint64_t nanoseconds, uint64_t blocks)
+void tiering_note_compiled(struct variant *variant, uint64_t nanoseconds, uint64_t blocks)
 {
     uint64_t interpreted = blocks * variant->fastest_block;
     if (interpreted > nanoseconds)
-        winnings += (int64_t)(interpreted - nanoseconds);
+        net_savings += (int64_t)(interpreted - nanoseconds);
 }
 
-void variant_note_stop(struct variant *variant, enum site_kind why)
+void tiering_note_deopt(struct variant *variant, enum safepoint_kind why)
 {
-    static const char *const reasons[SITE_KIND_COUNT] = {
-        [SITE_DIVERGED] = "its lanes meet from different places in the code",
-        [SITE_WRAPPED] = "its indices wrap around",
-        [SITE_SPINNING] = "its threads spin, waiting for one another",
-        [SITE_TIMEOUT] = "it keeps running out of time",
-        [SITE_CALL] = "it makes recursive or indirect calls, or too many to inline",
-        [SITE_NAMED_BARRIER] = "it uses named barriers",
+    static const char *const reasons[SAFEPOINT_KIND_COUNT] = {
+        [SAFEPOINT_DIVERGED] = "its lanes meet from different places in the code",
+        [SAFEPOINT_WRAPPED] = "its indices wrap around",
+        [SAFEPOINT_SPINNING] = "its threads spin, waiting for one another",
+        [SAFEPOINT_TIMEOUT] = "it keeps running out of time",
+        [SAFEPOINT_CALL] = "it makes recursive or indirect calls, or too many to inline",
+        [SAFEPOINT_NAMED_BARRIER] = "it uses named barriers",
     };
-    uint64_t stopped = ++variant->stopped_blocks, tolerated = why == SITE_SPINNING ? 2 : 16;
-    uint64_t share = why == SITE_WRAPPED ? 16 : 1; /* a better variant exists, so give up sooner */
-    if (stopped < tolerated + variant->finished_blocks / share ||
+    uint64_t deopts = ++variant->deoptimised_blocks, tolerated = why == SAFEPOINT_SPINNING ? 2 : 16;
+    uint64_t share =
+        why == SAFEPOINT_WRAPPED ? 16 : 1; /* a better variant exists, so give up sooner */
+    if (deopts < tolerated + variant->finished_blocks / share ||
         !atomic_exchange(&variant->native, NULL))
         return;
-    if (why == SITE_WRAPPED) {
+    if (why == SAFEPOINT_WRAPPED) {
         struct specialisation cautious = variant->specialisation;
         cautious.speculates = false;
         variant->successor = find_variant(variant->kernel, cautious);
@@ -219,7 +220,7 @@ void variant_note_stop(struct variant *variant, enum site_kind why)
         decline(variant->kernel, reasons[why]);
 }
 
-void variants_free(struct kernel *kernel)
+void tiering_free_variants(struct kernel *kernel)
 {
     for (struct variant *variant = kernel->variants, *next; variant; variant = next) {
         next = variant->next;

@@ -11,19 +11,19 @@ enum variant_state {
     VARIANT_COLD,
     VARIANT_WARM, /* the disk cache was searched, and has no code for it */
     VARIANT_QUEUED,
-    VARIANT_SETTLED, /* it has code, or never will */
+    VARIANT_FINAL, /* it has code, or never will */
 };
 
 struct variant {
     struct kernel *kernel;
     struct specialisation specialisation;
-    struct native *_Atomic native;     /* the code in use; NULL to interpret */
-    struct variant *_Atomic successor; /* takes over if this variant's speculation keeps failing */
+    struct native_code *_Atomic native; /* the code in use; NULL to interpret */
+    struct variant *_Atomic successor;  /* takes over if this variant's speculation keeps failing */
     _Atomic enum variant_state state;
-    atomic_uint_fast64_t interpreted_nanoseconds, finished_blocks, stopped_blocks;
+    atomic_uint_fast64_t interpreted_nanoseconds, finished_blocks, deoptimised_blocks;
     atomic_uint_fast64_t fastest_block; /* in nanoseconds, interpreted; 0 before the first */
 
-    struct native *owned;
+    struct native_code *owned;
     uint64_t cost;    /* of compiling, in nanoseconds, once it is warm */
     bool may_compile; /* queued for compiling, not just for a search of the cache */
     struct variant *next, *next_queued;
@@ -32,18 +32,18 @@ struct variant {
 /* Returns false if the kernel is not to be compiled. The launching thread must call this: inside a
  * library's constructor that thread holds the dynamic loader's lock, so it could not wait for
  * another thread to load the JIT. */
-bool variants_prepare(struct kernel *kernel);
+bool tiering_prepare(struct kernel *kernel);
 
 /* Returns NULL if the launch must be interpreted however long it takes. Under --engine jit, this
  * waits until the code is compiled. */
-struct variant *variant_for_block(struct kernel *kernel, const struct block *block);
+struct variant *tiering_variant_for(struct kernel *kernel, const struct thread_block *block);
 
 /* Reports that a worker spent `nanoseconds` on `blocks`, and that the launch has `blocks_left`. */
-void variant_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
+void tiering_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
                               uint64_t blocks_left);
-void variant_note_compiled(struct variant *variant, uint64_t nanoseconds, uint64_t blocks);
+void tiering_note_compiled(struct variant *variant, uint64_t nanoseconds, uint64_t blocks);
 
 /* Reports that compiled code deoptimised a block. Code that does so for most blocks is dropped. */
-void variant_note_stop(struct variant *variant, enum site_kind why);
+void tiering_note_deopt(struct variant *variant, enum safepoint_kind why);
 
-void variants_free(struct kernel *kernel);
+void tiering_free_variants(struct kernel *kernel);

@@ -14,12 +14,12 @@
 
 enum { ENTRY_BYTES = 1000 };
 
-static struct cache cache;
+static struct jit_cache cache;
 
 static void make_cache(void)
 {
     make_root();
-    cache = (struct cache){text_format("%s/some/where", root), 1 << 20};
+    cache = (struct jit_cache){text_format("%s/some/where", root), 1 << 20};
 }
 
 static void put(int number)

@@ -6,9 +6,9 @@
 #include "engine/interp/simd/rows.h"
 #include "engine/ir/semantics.h"
 
-enum { NATIVE_WORDS = NATIVE_BYTES / 4, MOST_PER_REGISTER = 32 };
+enum { SIMD_WORDS = SIMD_BYTES / 4, MOST_PER_REGISTER = 32 };
 
-typedef float native_floats __attribute__((vector_size(NATIVE_BYTES)));
+typedef float simd_floats __attribute__((vector_size(SIMD_BYTES)));
 typedef float float_row[WARP_SIZE] __attribute__((aligned(64)));
 
 #define UNROLLED(i, count) _Pragma("GCC unroll 8") for (size_t i = 0; (i) < (count); (i)++)
@@ -17,7 +17,7 @@ typedef float float_row[WARP_SIZE] __attribute__((aligned(64)));
 enum { FIRST_C = ACCUMULATORS + 1, FIRST_A = FIRST_C + ACCUMULATORS };
 
 /* Each group of four values is replaced by its member `t`. */
-INLINED native_floats spread_in_quads(const float *values, int t)
+INLINED simd_floats spread_in_quads(const float *values, int t)
 {
 #if defined(__AVX512F__)
     return _mm512_permutevar_ps(_mm512_load_ps(values), _mm512_set1_epi32(t));
@@ -28,7 +28,7 @@ INLINED native_floats spread_in_quads(const float *values, int t)
 #endif
 }
 
-INLINED native_floats repeat_quad(const float *quad)
+INLINED simd_floats repeat_quad(const float *quad)
 {
 #if defined(__AVX512F__)
     return _mm512_broadcast_f32x4(_mm_load_ps(quad));
@@ -41,14 +41,14 @@ INLINED native_floats repeat_quad(const float *quad)
 
 /* Without FMA this goes through a double. No product has more than 24 bits, so rounding the sum to
  * a double first gives the same result. */
-INLINED native_floats add_product(native_floats sum, native_floats a, native_floats b)
+INLINED simd_floats add_product(simd_floats sum, simd_floats a, simd_floats b)
 {
 #if defined(__AVX512F__)
     return _mm512_fmadd_ps(a, b, sum);
 #elif defined(__FMA__)
     return _mm256_fmadd_ps(a, b, sum);
 #else
-    for (unsigned i = 0; i < NATIVE_WORDS; i++)
+    for (unsigned i = 0; i < SIMD_WORDS; i++)
         sum[i] = (float)((double)a[i] * b[i] + sum[i]);
     return sum;
 #endif
@@ -57,13 +57,13 @@ INLINED native_floats add_product(native_floats sum, native_floats a, native_flo
 INLINED void widen_halves(float *values, const U32 *words, unsigned shift)
 {
 #if defined(__AVX512F__)
-    for (unsigned i = 0; i < WARP_SIZE; i += NATIVE_WORDS) {
-        native_words halves = *(const native_words *)(words + i) >> shift;
+    for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS) {
+        simd_words halves = *(const simd_words *)(words + i) >> shift;
         _mm512_store_ps(values + i, _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)halves)));
     }
 #elif defined(__F16C__)
-    for (unsigned i = 0; i < WARP_SIZE; i += NATIVE_WORDS) {
-        __m256i halves = (__m256i)(*(const native_words *)(words + i) >> shift & 0xffff);
+    for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS) {
+        __m256i halves = (__m256i)(*(const simd_words *)(words + i) >> shift & 0xffff);
         __m128i packed =
             _mm_packus_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
         _mm256_store_ps(values + i, _mm256_cvtph_ps(packed));
@@ -109,10 +109,10 @@ INLINED void decode(float *values, const U32 *words, enum multiplicand type, uns
 INLINED void permute_words(U32 *restrict result, const U32 *restrict source, const U32 *from)
 {
 #if defined(__AVX512F__)
-    for (unsigned i = 0; i < WARP_SIZE; i += NATIVE_WORDS)
+    for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS)
         _mm512_store_si512(result + i, _mm512_permutex2var_epi32(
                                            _mm512_load_si512(source), _mm512_load_si512(from + i),
-                                           _mm512_load_si512(source + NATIVE_WORDS)));
+                                           _mm512_load_si512(source + SIMD_WORDS)));
 #else
 #pragma GCC unroll 32
     for (unsigned i = 0; i < WARP_SIZE; i++)
@@ -138,30 +138,29 @@ INLINED void multiply_chunk(float_row sums[ACCUMULATORS], const U32 *upper, cons
         decode(columns[e], gathered, b_type, e);
     }
     /* Two vectors of each accumulator make enough independent sums to keep the host busy. */
-    for (size_t first = 0; first < WARP_SIZE; first += 2 * (size_t)NATIVE_WORDS) {
-        native_floats d[2 * ACCUMULATORS];
+    for (size_t first = 0; first < WARP_SIZE; first += 2 * (size_t)SIMD_WORDS) {
+        simd_floats d[2 * ACCUMULATORS];
         UNROLLED (i, COUNT_OF(d))
-            d[i] = ((native_floats *)(sums[i / 2] + first))[i % 2];
+            d[i] = ((simd_floats *)(sums[i / 2] + first))[i % 2];
         for (size_t t = 0; t < 4; t++)
             for (size_t e = 0; e < per_register; e++)
                 UNROLLED (i, COUNT_OF(d))
                     d[i] = add_product(
-                        d[i],
-                        spread_in_quads(rows[i / 4][e] + first + i % 2 * NATIVE_WORDS, (int)t),
+                        d[i], spread_in_quads(rows[i / 4][e] + first + i % 2 * SIMD_WORDS, (int)t),
                         repeat_quad(columns[e] + 8 * t + i / 2 % 2 * 4));
         UNROLLED (i, COUNT_OF(d))
-            ((native_floats *)(sums[i / 2] + first))[i % 2] = d[i];
+            ((simd_floats *)(sums[i / 2] + first))[i % 2] = d[i];
     }
 }
 
 static void multiply(struct warp *warp, const struct step *step, float_row sums[ACCUMULATORS])
 {
-    union product_form form = {.imm = step->insn->imm};
-    for (unsigned chunk = 0; chunk < form.chunks; chunk++) {
+    union mma_immediate mma = {.imm = step->insn->imm};
+    for (unsigned chunk = 0; chunk < mma.chunks; chunk++) {
         const U32 *upper = listed_row(warp, step, FIRST_A + 2 * chunk);
         const U32 *lower = listed_row(warp, step, FIRST_A + 2 * chunk + 1);
-        const U32 *b = listed_row(warp, step, FIRST_A + 2 * form.chunks + chunk);
-        switch (form.a) { /* the commonest types get specialised code */
+        const U32 *b = listed_row(warp, step, FIRST_A + 2 * mma.chunks + chunk);
+        switch (mma.a) { /* the commonest types get specialised code */
         case MULTIPLY_F16:
             multiply_chunk(sums, upper, lower, b, MULTIPLY_F16, MULTIPLY_F16, 2);
             break;
@@ -171,7 +170,7 @@ static void multiply(struct warp *warp, const struct step *step, float_row sums[
         case MULTIPLY_TF32:
             multiply_chunk(sums, upper, lower, b, MULTIPLY_TF32, MULTIPLY_TF32, 1);
             break;
-        default: multiply_chunk(sums, upper, lower, b, form.a, form.b, form.per_register);
+        default: multiply_chunk(sums, upper, lower, b, mma.a, mma.b, mma.per_register);
         }
     }
 }
@@ -197,18 +196,18 @@ INLINED U32 add_words(U32 a, U32 b, bool saturates)
 
 static const struct step *run_integer_mma(struct warp *warp, const struct step *step)
 {
-    union product_form form = {.imm = step->insn->imm};
+    union mma_immediate mma = {.imm = step->insn->imm};
     float_row sums[ACCUMULATORS] = {0};
     multiply(warp, step, sums);
     for (unsigned r = 0; r < ACCUMULATORS; r++) {
         const U32 *c = listed_row(warp, step, FIRST_C + r);
         /* The bits were decoded as signs, so those that agree have added 1, and those that differ
          * have subtracted 1. Recover the number that differ. */
-        if (form.a == MULTIPLY_XOR)
+        if (mma.a == MULTIPLY_XOR)
             EACH_LANE (i)
-                sums[r][i] = ((F32)(4 * form.per_register * form.chunks) - sums[r][i]) / 2;
+                sums[r][i] = ((F32)(4 * mma.per_register * mma.chunks) - sums[r][i]) / 2;
         WRITE_ROW(warp, listed_row(warp, step, r), U32,
-                  add_words(c[i], (U32)(S32)sums[r][i], form.saturates));
+                  add_words(c[i], (U32)(S32)sums[r][i], mma.saturates));
     }
     return step + 1;
 }
@@ -240,11 +239,11 @@ INLINED void multiply_doubles(double_quad *sums, const F64 *a, const F64 *b)
  * NaNs. */
 static F64 sum_with_nan(struct warp *warp, const struct step *step, unsigned r, unsigned lane)
 {
-    union product_form form = {.imm = step->insn->imm};
+    union mma_immediate mma = {.imm = step->insn->imm};
     F64 sum = ((const F64 *)listed_row(warp, step, FIRST_C + r))[lane];
-    for (unsigned chunk = 0; chunk < form.chunks; chunk++) {
+    for (unsigned chunk = 0; chunk < mma.chunks; chunk++) {
         const F64 *a = listed_row(warp, step, FIRST_A + 2 * chunk + r / 2);
-        const F64 *b = listed_row(warp, step, FIRST_A + 2 * form.chunks + chunk);
+        const F64 *b = listed_row(warp, step, FIRST_A + 2 * mma.chunks + chunk);
         for (unsigned k = 0; k < 4; k++) {
             F64 x = a[lane / 4 * 4 + k], y = b[lane % 4 * 8 + r % 2 * 4 + k];
             sum = first_nan_or(x, y, sum, __builtin_fma(x, y, sum));
@@ -255,14 +254,14 @@ static F64 sum_with_nan(struct warp *warp, const struct step *step, unsigned r, 
 
 static const struct step *run_double_mma(struct warp *warp, const struct step *step)
 {
-    union product_form form = {.imm = step->insn->imm};
-    unsigned count = form.repeats_rows ? ACCUMULATORS / 2 : ACCUMULATORS;
+    union mma_immediate mma = {.imm = step->insn->imm};
+    unsigned count = mma.repeats_rows ? ACCUMULATORS / 2 : ACCUMULATORS;
     _Alignas(64) F64 sums[ACCUMULATORS][WARP_SIZE];
     for (unsigned r = 0; r < count; r++) {
         double_quad d[TILE_LINES];
         memcpy(d, listed_row(warp, step, FIRST_C + r), sizeof d);
-        for (unsigned chunk = 0; chunk < form.chunks; chunk++) {
-            const F64 *b = listed_row(warp, step, FIRST_A + 2 * form.chunks + chunk);
+        for (unsigned chunk = 0; chunk < mma.chunks; chunk++) {
+            const F64 *b = listed_row(warp, step, FIRST_A + 2 * mma.chunks + chunk);
             multiply_doubles(d, listed_row(warp, step, FIRST_A + 2 * chunk + r / 2),
                              r % 2 ? b + 4 : b);
         }
@@ -327,7 +326,7 @@ static const struct step *run_store_tiles(struct warp *warp, const struct step *
 
 handler *IN_THIS_SET(matrix)(const struct ir_insn *insn)
 {
-    enum multiplicand type = (union product_form){.imm = insn->imm}.a;
+    enum multiplicand type = (union mma_immediate){.imm = insn->imm}.a;
     switch (insn->op) {
     case OP_MMA:
         return type < MULTIPLY_F64    ? run_float_mma

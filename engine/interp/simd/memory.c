@@ -11,12 +11,12 @@ enum { QUAD = 4, HALF = WARP_SIZE / 2, HALF_LANES = (1 << HALF) - 1 };
 #define EACH_IN_HALF(i) INDEPENDENT _Pragma("GCC unroll 1") for (size_t i = 0; (i) < HALF; (i)++)
 
 /* The members are all compile-time constants where the functions below are inlined. */
-struct form {
+struct access_kind {
     bool stores, in_window, is_signed;
     unsigned size, count;
 };
 
-struct half {
+struct half_warp {
     const void *addresses;
     char *base;
     uint32_t offset, wrap;                 /* for a shared or local access */
@@ -24,37 +24,36 @@ struct half {
     void *rows[4];
 };
 
-INLINED char *address_at(struct form form, const struct half *h, size_t i)
+INLINED char *address_at(struct access_kind kind, const struct half_warp *h, size_t i)
 {
-    if (form.in_window)
+    if (kind.in_window)
         return h->base + ((((const uint32_t *)h->addresses)[i] + h->offset) & h->wrap);
     uint64_t address = (uintptr_t)h->base + ((const uint64_t *)h->addresses)[i];
     return (char *)(address | (LIKELY(address - h->start < h->span) ? h->inside : h->outside));
 }
 
-INLINED bool has_stride(struct form form, const struct half *h, uint32_t stride)
+INLINED bool has_stride(struct access_kind kind, const struct half_warp *h, uint32_t stride)
 {
     static const _Alignas(64)
         uint32_t word_steps[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     static const _Alignas(64)
         uint64_t long_steps[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const native_words *words = h->addresses;
-    const native_longs *longs = h->addresses;
-    native_longs differences = {0};
-    for (size_t v = 0; v < (size_t)HALF * (form.in_window ? 4 : 8) / sizeof differences; v++) {
-        if (form.in_window)
-            differences |=
-                (native_longs)(words[v] ^ (*(const uint32_t *)words +
-                                           ((const native_words *)word_steps)[v] * stride));
+    const simd_words *words = h->addresses;
+    const simd_longs *longs = h->addresses;
+    simd_longs differences = {0};
+    for (size_t v = 0; v < (size_t)HALF * (kind.in_window ? 4 : 8) / sizeof differences; v++) {
+        if (kind.in_window)
+            differences |= (simd_longs)(words[v] ^ (*(const uint32_t *)words +
+                                                    ((const simd_words *)word_steps)[v] * stride));
         else
             differences |= longs[v] ^ (*(const uint64_t *)longs +
-                                       ((const native_longs *)long_steps)[v] * stride);
+                                       ((const simd_longs *)long_steps)[v] * stride);
     }
     return is_zero(differences);
 }
 
 /* Whether each QUAD lanes have consecutive addresses, as for a line of a tensor core's tile. */
-INLINED bool comes_in_quads(struct form form, const struct half *h)
+INLINED bool comes_in_quads(struct access_kind kind, const struct half_warp *h)
 {
     typedef uint32_t quad_of_words __attribute__((vector_size(QUAD * 4)));
     typedef uint64_t quad_of_longs __attribute__((vector_size(QUAD * 8)));
@@ -63,27 +62,27 @@ INLINED bool comes_in_quads(struct form form, const struct half *h)
     quad_of_words narrow = {0};
     quad_of_longs wide = {0};
     for (size_t q = 0; q < HALF / QUAD; q++) {
-        if (form.in_window)
-            narrow |= words[q] ^ (words[q][0] + (quad_of_words){0, 1, 2, 3} * form.size);
+        if (kind.in_window)
+            narrow |= words[q] ^ (words[q][0] + (quad_of_words){0, 1, 2, 3} * kind.size);
         else
-            wide |= longs[q] ^ (longs[q][0] + (quad_of_longs){0, 1, 2, 3} * form.size);
+            wide |= longs[q] ^ (longs[q][0] + (quad_of_longs){0, 1, 2, 3} * kind.size);
     }
     return !(narrow[1] | narrow[2] | narrow[3] | wide[1] | wide[2] | wide[3]);
 }
 
-INLINED uint64_t load_element(struct form form, const char *at)
+INLINED uint64_t load_element(struct access_kind kind, const char *at)
 {
-    switch (form.size) {
-    case 1: return form.is_signed ? (uint32_t) * (const int8_t *)at : *(const uint8_t *)at;
-    case 2: return form.is_signed ? (uint32_t) * (const int16_t *)at : *(const uint16_t *)at;
+    switch (kind.size) {
+    case 1: return kind.is_signed ? (uint32_t) * (const int8_t *)at : *(const uint8_t *)at;
+    case 2: return kind.is_signed ? (uint32_t) * (const int16_t *)at : *(const uint16_t *)at;
     case 4: return *(const uint32_t *)at;
     default: return *(const uint64_t *)at;
     }
 }
 
-INLINED void store_element(struct form form, char *at, uint64_t value)
+INLINED void store_element(struct access_kind kind, char *at, uint64_t value)
 {
-    switch (form.size) {
+    switch (kind.size) {
     case 1: *(uint8_t *)at = (uint8_t)value; break;
     case 2: *(uint16_t *)at = (uint16_t)value; break;
     case 4: *(uint32_t *)at = (uint32_t)value; break;
@@ -91,54 +90,54 @@ INLINED void store_element(struct form form, char *at, uint64_t value)
     }
 }
 
-INLINED void move_lane(struct form form, const struct half *h, size_t i, char *at)
+INLINED void move_lane(struct access_kind kind, const struct half_warp *h, size_t i, char *at)
 {
 #pragma GCC unroll 4
-    for (size_t e = 0; e < form.count; e++) {
+    for (size_t e = 0; e < kind.count; e++) {
         uint32_t *words = h->rows[e];
         uint64_t *longs = h->rows[e];
-        if (form.stores)
-            store_element(form, at + e * form.size, form.size == 8 ? longs[i] : words[i]);
-        else if (form.size == 8)
-            longs[i] = load_element(form, at + e * form.size);
+        if (kind.stores)
+            store_element(kind, at + e * kind.size, kind.size == 8 ? longs[i] : words[i]);
+        else if (kind.size == 8)
+            longs[i] = load_element(kind, at + e * kind.size);
         else
-            words[i] = (uint32_t)load_element(form, at + e * form.size);
+            words[i] = (uint32_t)load_element(kind, at + e * kind.size);
     }
 }
 
-INLINED struct half find_half(const struct warp *warp, const struct step *step, struct form form,
-                              size_t index)
+INLINED struct half_warp find_half(const struct warp *warp, const struct step *step,
+                                   struct access_kind kind, size_t index)
 {
-    const char *addresses = operand_row(warp, step, form.stores ? 0 : form.count);
-    struct half h = {.addresses = addresses + index * HALF * (form.in_window ? 4 : 8),
-                     .base = (char *)step->imm};
-    if (form.in_window) {
+    const char *addresses = operand_row(warp, step, kind.stores ? 0 : kind.count);
+    struct half_warp h = {.addresses = addresses + index * HALF * (kind.in_window ? 4 : 8),
+                          .base = (char *)step->imm};
+    if (kind.in_window) {
         h.base = (char *)warp->block->special[step->window];
         h.wrap = step->window == SPECIAL_SHARED_WINDOW ? SHARED_WINDOW_BYTES - 1
                                                        : LOCAL_WINDOW_BYTES - 1;
         h.offset = (uint32_t)step->imm;
     } else {
-        const struct reach *reach = &warp->block->reach;
-        h.start = reach->start;
-        h.span = reach->spans[step->reach];
-        h.inside = reach->inside;
-        h.outside = reach->outside;
+        const struct address_map *map = &warp->block->address_map;
+        h.start = map->start;
+        h.span = map->spans[step->accepted];
+        h.inside = map->inside;
+        h.outside = map->outside;
     }
 #pragma GCC unroll 4
-    for (unsigned e = 0; e < form.count; e++)
-        h.rows[e] = (char *)operand_row(warp, step, form.stores + e) +
-                    index * HALF * (form.size == 8 ? 8 : 4);
+    for (unsigned e = 0; e < kind.count; e++)
+        h.rows[e] = (char *)operand_row(warp, step, kind.stores + e) +
+                    index * HALF * (kind.size == 8 ? 8 : 4);
     return h;
 }
 
 /* Returns false, with nothing loaded, unless each quad is aligned as a whole. */
-INLINED bool load_quads(struct form form, struct half h)
+INLINED bool load_quads(struct access_kind kind, struct half_warp h)
 {
-    const size_t bytes = (size_t)QUAD * form.size;
+    const size_t bytes = (size_t)QUAD * kind.size;
     const char *starts[HALF / QUAD];
     uintptr_t all_bits = 0;
     for (size_t q = 0; q < COUNT_OF(starts); q++) {
-        starts[q] = address_at(form, &h, QUAD * q);
+        starts[q] = address_at(kind, &h, QUAD * q);
         all_bits |= (uintptr_t)starts[q];
     }
     if (all_bits % bytes)
@@ -149,79 +148,79 @@ INLINED bool load_quads(struct form form, struct half h)
 }
 
 /* Moves a half warp whose lanes are all active. False if its addresses follow no pattern. */
-INLINED bool move_regular(struct form form, struct half h)
+INLINED bool move_regular(struct access_kind kind, struct half_warp h)
 {
-    const size_t bytes = (size_t)form.size * form.count;
-    char *first = address_at(form, &h, 0);
+    const size_t bytes = (size_t)kind.size * kind.count;
+    char *first = address_at(kind, &h, 0);
     if ((uintptr_t)first % bytes)
         return false;
-    if (has_stride(form, &h, (uint32_t)bytes)) {
+    if (has_stride(kind, &h, (uint32_t)bytes)) {
         EACH_IN_HALF (i)
-            move_lane(form, &h, i, first + i * bytes);
+            move_lane(kind, &h, i, first + i * bytes);
         return true;
     }
-    if (form.stores)
+    if (kind.stores)
         return false;
-    if (!has_stride(form, &h, 0))
-        return form.count == 1 && form.size >= 4 && comes_in_quads(form, &h) && load_quads(form, h);
+    if (!has_stride(kind, &h, 0))
+        return kind.count == 1 && kind.size >= 4 && comes_in_quads(kind, &h) && load_quads(kind, h);
     EACH_IN_HALF (i)
-        move_lane(form, &h, i, first);
+        move_lane(kind, &h, i, first);
     return true;
 }
 
 /* False if a lane's address is misaligned. */
-INLINED bool move_lanes(struct form form, struct half h, uint32_t lanes)
+INLINED bool move_lanes(struct access_kind kind, struct half_warp h, uint32_t lanes)
 {
     EACH_BIT (i, lanes) {
-        char *at = address_at(form, &h, i);
-        if (UNLIKELY((uintptr_t)at % ((size_t)form.size * form.count)))
+        char *at = address_at(kind, &h, i);
+        if (UNLIKELY((uintptr_t)at % ((size_t)kind.size * kind.count)))
             return false;
-        move_lane(form, &h, i, at);
+        move_lane(kind, &h, i, at);
     }
     return true;
 }
 
-INLINED const struct step *move(struct warp *warp, const struct step *step, struct form form)
+INLINED const struct step *move(struct warp *warp, const struct step *step, struct access_kind kind)
 {
     uint32_t lanes = warp->active;
-    begin_warp_access(warp, step, !form.in_window);
-    struct half low = find_half(warp, step, form, 0), high = find_half(warp, step, form, 1);
-    if ((lanes & HALF_LANES) == HALF_LANES && move_regular(form, low))
+    begin_warp_access(warp, step, !kind.in_window);
+    struct half_warp low = find_half(warp, step, kind, 0), high = find_half(warp, step, kind, 1);
+    if ((lanes & HALF_LANES) == HALF_LANES && move_regular(kind, low))
         lanes &= ~(uint32_t)HALF_LANES;
-    if (lanes == (uint32_t)HALF_LANES << HALF && move_regular(form, high))
+    if (lanes == (uint32_t)HALF_LANES << HALF && move_regular(kind, high))
         return step + 1;
-    return move_lanes(form, low, lanes) ? step + 1 : run_misaligned(warp, step);
+    return move_lanes(kind, low, lanes) ? step + 1 : run_misaligned(warp, step);
 }
 
-/* FORM(name, stores, is_signed, size) */
-#define ELEMENT_FORMS(FORM, ...)                 \
-    FORM(load_u8, false, false, 1, __VA_ARGS__)  \
-    FORM(load_s8, false, true, 1, __VA_ARGS__)   \
-    FORM(load_u16, false, false, 2, __VA_ARGS__) \
-    FORM(load_s16, false, true, 2, __VA_ARGS__)  \
-    FORM(load_32, false, false, 4, __VA_ARGS__)  \
-    FORM(load_64, false, false, 8, __VA_ARGS__)  \
-    FORM(store_8, true, false, 1, __VA_ARGS__)   \
-    FORM(store_16, true, false, 2, __VA_ARGS__)  \
-    FORM(store_32, true, false, 4, __VA_ARGS__)  \
-    FORM(store_64, true, false, 8, __VA_ARGS__)
+/* KIND(name, stores, is_signed, size) */
+#define ELEMENT_KINDS(KIND, ...)                 \
+    KIND(load_u8, false, false, 1, __VA_ARGS__)  \
+    KIND(load_s8, false, true, 1, __VA_ARGS__)   \
+    KIND(load_u16, false, false, 2, __VA_ARGS__) \
+    KIND(load_s16, false, true, 2, __VA_ARGS__)  \
+    KIND(load_32, false, false, 4, __VA_ARGS__)  \
+    KIND(load_64, false, false, 8, __VA_ARGS__)  \
+    KIND(store_8, true, false, 1, __VA_ARGS__)   \
+    KIND(store_16, true, false, 2, __VA_ARGS__)  \
+    KIND(store_32, true, false, 4, __VA_ARGS__)  \
+    KIND(store_64, true, false, 8, __VA_ARGS__)
 
-/* FORM(..., count, in_window) */
-#define ALL_FORMS(FORM)       \
-    ELEMENT_FORMS(FORM, 1, 0) \
-    ELEMENT_FORMS(FORM, 2, 0) \
-    ELEMENT_FORMS(FORM, 4, 0) \
-    ELEMENT_FORMS(FORM, 1, 1) \
-    ELEMENT_FORMS(FORM, 2, 1) \
-    ELEMENT_FORMS(FORM, 4, 1)
+/* KIND(..., count, in_window) */
+#define ALL_KINDS(KIND)       \
+    ELEMENT_KINDS(KIND, 1, 0) \
+    ELEMENT_KINDS(KIND, 2, 0) \
+    ELEMENT_KINDS(KIND, 4, 0) \
+    ELEMENT_KINDS(KIND, 1, 1) \
+    ELEMENT_KINDS(KIND, 2, 1) \
+    ELEMENT_KINDS(KIND, 4, 1)
 
-#define DEFINE(name, stores, is_signed, size, count, in_window)                            \
-    static const struct step *name##_x##count##_##in_window(struct warp *warp,             \
-                                                            const struct step *step)       \
-    {                                                                                      \
-        return move(warp, step, (struct form){stores, in_window, is_signed, size, count}); \
+#define DEFINE(name, stores, is_signed, size, count, in_window)                                   \
+    static const struct step *name##_x##count##_##in_window(struct warp *warp,                    \
+                                                            const struct step *step)              \
+    {                                                                                             \
+        return move(warp, step, (struct access_kind){stores, in_window, is_signed, size, count}); \
     }
-ALL_FORMS(DEFINE)
+ALL_KINDS(DEFINE)
 
 static const struct step *run_shared_add(struct warp *warp, const struct step *step)
 {
@@ -264,8 +263,9 @@ static const struct step *run_global_add(struct warp *warp, const struct step *s
         uint64_t address = addresses[i] + (uint64_t)step->imm;
         if (UNLIKELY(address % sizeof(uint32_t)))
             return run_misaligned(warp, step);
-        __atomic_fetch_add((uint32_t *)reach_translate(&warp->block->reach, step->reach, address),
-                           amounts[i], __ATOMIC_SEQ_CST);
+        __atomic_fetch_add(
+            (uint32_t *)address_translate(&warp->block->address_map, step->accepted, address),
+            amounts[i], __ATOMIC_SEQ_CST);
     }
     return step + 1;
 }
@@ -276,8 +276,8 @@ handler *IN_THIS_SET(memory)(const struct ir_insn *insn)
 #define LIST(name, stores, is_signed, size, count, in_window)          \
     [stores][in_window][is_signed][__builtin_ctz(size)][(count) / 2] = \
         name##_x##count##_##in_window,
-        ALL_FORMS(LIST)};
-    if (adds_words(insn))
+        ALL_KINDS(LIST)};
+    if (is_32_bit_atomic_add(insn))
         return insn->access.space == SPACE_SHARED ? run_shared_add : run_global_add;
     if (insn->op != OP_LOAD && insn->op != OP_STORE)
         return NULL;

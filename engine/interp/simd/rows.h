@@ -23,17 +23,17 @@
 #define EACH_LANE(lane) INDEPENDENT for (unsigned lane = 0; (lane) < WARP_SIZE; (lane)++)
 
 #if defined(__AVX512F__)
-enum { NATIVE_BYTES = 64 };
+enum { SIMD_BYTES = 64 };
 #elif defined(__AVX2__)
-enum { NATIVE_BYTES = 32 };
+enum { SIMD_BYTES = 32 };
 #else
-enum { NATIVE_BYTES = 16 };
+enum { SIMD_BYTES = 16 };
 #endif
 
-typedef uint32_t native_words __attribute__((vector_size(NATIVE_BYTES)));
-typedef uint64_t native_longs __attribute__((vector_size(NATIVE_BYTES)));
+typedef uint32_t simd_words __attribute__((vector_size(SIMD_BYTES)));
+typedef uint64_t simd_longs __attribute__((vector_size(SIMD_BYTES)));
 
-INLINED bool is_zero(native_longs vector)
+INLINED bool is_zero(simd_longs vector)
 {
 #if defined(__AVX512F__)
     return !_mm512_test_epi64_mask((__m512i)vector, (__m512i)vector);

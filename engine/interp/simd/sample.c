@@ -101,9 +101,9 @@ INLINED void scale_coordinates(const struct sampling *s, unsigned axis, float si
             position->reals[i] = given[i] - 2 * __builtin_truncf(given[i] / 2);
         given = position->reals;
     }
-    float reach = 2 * size + 256; /* beyond what an offset can bring back */
+    float furthest = 2 * size + 256; /* beyond what an offset can bring back */
     EACH_LANE (i)
-        position->reals[i] = confine(given[i] * scale, -reach, reach);
+        position->reals[i] = confine(given[i] * scale, -furthest, furthest);
 }
 
 INLINED void split_positions(const row *position, struct neighbours *found)
@@ -201,9 +201,9 @@ INLINED bool come_in_runs(const struct places *at)
             slice = ((const run *)at->slice)[i];
         breaks[i] = (x ^ (x[0] + steps)) | (y ^ y[0]) | (slice ^ slice[0]);
     }
-    native_longs any = {0};
-    for (size_t i = 0; i < sizeof breaks / NATIVE_BYTES; i++)
-        any |= ((const native_longs *)breaks)[i];
+    simd_longs any = {0};
+    for (size_t i = 0; i < sizeof breaks / SIMD_BYTES; i++)
+        any |= ((const simd_longs *)breaks)[i];
     return is_zero(any);
 }
 

@@ -4,10 +4,10 @@
 
 #include "engine/jit/llvm/emitter.h"
 
-struct access {
+struct jit_access {
     struct emitter *e;
     const struct ir_insn *insn;
-    const struct form *form; /* of the address */
+    const struct affine_form *form; /* of the address */
     bool stores;
     unsigned size, count; /* of the elements */
     LLVMTypeRef element;
@@ -16,35 +16,35 @@ struct access {
 
 /* Translates a global address, or a vector of them, into host addresses. Offsets into a shared or
  * local window are returned as they are. */
-LLVMValueRef access_translate(const struct access *a, LLVMValueRef addresses);
+LLVMValueRef access_translate(const struct jit_access *a, LLVMValueRef addresses);
 
 /* If the launch has a `may_access`, emits a check that faults unless the access is allowed. */
-void access_check_reach(const struct access *a);
+void access_check_allowed(const struct jit_access *a);
 
 /* Returns a pointer to the bytes that one lane accesses. The address must not be varying. */
-LLVMValueRef access_address(const struct access *a, unsigned lane);
+LLVMValueRef access_address(const struct jit_access *a, unsigned lane);
 
 /* Records misalignment if `bits` is not zero. A misaligned access does the host no harm, so it is
  * recorded without a branch, and reported when the block ends. */
-void access_note_stray(struct emitter *e, LLVMValueRef bits);
+void access_note_misaligned(struct emitter *e, LLVMValueRef bits);
 
 /* Checks the alignment of the `piece_lanes` lanes that begin at `first_lane`. */
-void access_note_alignment(const struct access *a, unsigned first_lane);
+void access_note_alignment(const struct jit_access *a, unsigned first_lane);
 
 /* Returns element `index` of the value to store, at its width in memory. */
-LLVMValueRef access_stored_element(const struct access *a, unsigned index);
-void access_write_element(const struct access *a, unsigned index, LLVMValueRef value);
+LLVMValueRef access_stored_element(const struct jit_access *a, unsigned index);
+void access_write_element(const struct jit_access *a, unsigned index, LLVMValueRef value);
 
 /* The strategies. Each returns false if the addresses do not suit it. */
-bool move_stretches(struct access *a);
-bool move_lane_by_lane(struct access *a);
-bool move_scattered(const struct access *a);
-bool add_in_shared_memory(const struct access *a);
+bool emit_coalesced(struct jit_access *a);
+bool emit_scalarised(struct jit_access *a);
+bool emit_gather_scatter(const struct jit_access *a);
+bool add_in_shared_memory(const struct jit_access *a);
 
 /* Scalarised accesses: a load from a vector of global addresses, and an atomic add at a vector of
  * offsets into a window. */
-LLVMValueRef load_lane_by_lane(const struct access *a, LLVMValueRef addresses);
-void add_lane_by_lane(const struct access *a, LLVMValueRef window, LLVMValueRef offsets);
+LLVMValueRef load_lane_by_lane(const struct jit_access *a, LLVMValueRef addresses);
+void add_lane_by_lane(const struct jit_access *a, LLVMValueRef window, LLVMValueRef offsets);
 
 enum { CACHE_LINE = 64 };
 

@@ -2,29 +2,30 @@
  * engine/interp/address_map.h does them for the interpreter. */
 #include "engine/jit/llvm/access.h"
 
-static LLVMValueRef load_field(const struct access *a, size_t offset, unsigned lanes)
+static LLVMValueRef load_field(const struct jit_access *a, size_t offset, unsigned lanes)
 {
     struct emitter *e = a->e;
-    LLVMValueRef field = load_unchanging(e, e->i64, e->thread_block,
-                                         (int64_t)(offsetof(struct block, reach) + offset));
+    LLVMValueRef field = load_invariant(
+        e, e->i64, e->thread_block, (int64_t)(offsetof(struct thread_block, address_map) + offset));
     return lanes == 1 ? field : splat(e, field, lanes);
 }
 
-static LLVMValueRef translate(const struct access *a, LLVMValueRef addresses)
+static LLVMValueRef translate(const struct jit_access *a, LLVMValueRef addresses)
 {
     struct emitter *e = a->e;
     unsigned lanes = lane_count(addresses);
-    size_t span = offsetof(struct reach, spans) + reach_kind_of(a->insn) * sizeof(uint64_t);
-    LLVMValueRef distance =
-        LLVMBuildSub(e->b, addresses, load_field(a, offsetof(struct reach, start), lanes), "");
+    size_t span =
+        offsetof(struct address_map, spans) + spaces_accepted_by(a->insn) * sizeof(uint64_t);
+    LLVMValueRef distance = LLVMBuildSub(
+        e->b, addresses, load_field(a, offsetof(struct address_map, start), lanes), "");
     LLVMValueRef bits = LLVMBuildSelect(
         e->b, LLVMBuildICmp(e->b, LLVMIntULT, distance, load_field(a, span, lanes), ""),
-        load_field(a, offsetof(struct reach, inside), lanes),
-        load_field(a, offsetof(struct reach, outside), lanes), "");
+        load_field(a, offsetof(struct address_map, inside), lanes),
+        load_field(a, offsetof(struct address_map, outside), lanes), "");
     return LLVMBuildOr(e->b, addresses, bits, "");
 }
 
-LLVMValueRef access_translate(const struct access *a, LLVMValueRef addresses)
+LLVMValueRef access_translate(const struct jit_access *a, LLVMValueRef addresses)
 {
     struct emitter *e = a->e;
     if (a->insn->access.space != SPACE_GLOBAL)
@@ -56,7 +57,7 @@ static LLVMValueRef is_outside(struct emitter *e, LLVMValueRef range, LLVMValueR
 
 /* Whether any lane's address may be outside `range`. For an affine address it is enough to test
  * both ends of each group, whichever lanes are active. */
-static LLVMValueRef may_leave(const struct access *a, LLVMValueRef range)
+static LLVMValueRef may_leave(const struct jit_access *a, LLVMValueRef range)
 {
     struct emitter *e = a->e;
     if (a->form->varying) {
@@ -64,9 +65,9 @@ static LLVMValueRef may_leave(const struct access *a, LLVMValueRef range)
         return is_nonzero(e, LLVMBuildAnd(e->b, lanes_to_mask(e, outside), e->mask, ""));
     }
     LLVMValueRef leaves = constant_of(e->i1, 0);
-    unsigned lanes = form_group_lanes(a->form);
+    unsigned lanes = affine_group_lanes(a->form);
     for (unsigned first = 0; first < WARP_SIZE; first += lanes) {
-        struct span span = form_span(a->form, first, lanes);
+        struct offset_range span = affine_offset_range(a->form, first, lanes);
         LLVMValueRef address = read_lane(e, a->insn->src[0], first);
         uint64_t base = (uint64_t)a->insn->imm - (uint64_t)a->form->offsets[first];
         uint64_t ends[] = {base + (uint64_t)span.low, base + (uint64_t)span.high};
@@ -76,25 +77,25 @@ static LLVMValueRef may_leave(const struct access *a, LLVMValueRef range)
     return leaves;
 }
 
-void access_check_reach(const struct access *a)
+void access_check_allowed(const struct jit_access *a)
 {
     struct emitter *e = a->e;
     const struct ir_insn *insn = a->insn;
-    if (insn->access.space != SPACE_GLOBAL || !e->plan->specialisation.checks_reach)
+    if (insn->access.space != SPACE_GLOBAL || !e->plan->specialisation.checks_addresses)
         return;
-    size_t index = (reach_kind_of(insn) * 2U + reach_writes(insn)) * ALLOWED_RANGES +
+    size_t index = (spaces_accepted_by(insn) * 2U + access_writes(insn)) * ALLOWED_RANGES +
                    e->insn_index % ALLOWED_RANGES;
-    LLVMValueRef range = byte_offset(
-        e, e->thread_block,
-        (int64_t)(offsetof(struct block, reach.allowed) + index * sizeof(struct interval)));
+    LLVMValueRef range = byte_offset(e, e->thread_block,
+                                     (int64_t)(offsetof(struct thread_block, address_map.allowed) +
+                                               index * sizeof(struct interval)));
     LLVMBasicBlockRef ask = new_block(e);
     branch_rarely(e, may_leave(a, range), ask);
     LLVMBasicBlockRef allowed = LLVMGetInsertBlock(e->b);
 
     LLVMPositionBuilderAtEnd(e->b, ask);
     store_at(e, read_vector(e, insn->src[0]), workspace_row(e, insn->dst_count), 0);
-    call_on_step(
-        e, load_unchanging(e, e->pointer, e->thread_block, offsetof(struct block, reach.check)));
+    call_on_step(e, load_invariant(e, e->pointer, e->thread_block,
+                                   offsetof(struct thread_block, address_map.check)));
     LLVMBuildBr(e->b, allowed);
     LLVMPositionBuilderAtEnd(e->b, allowed);
 }

@@ -508,15 +508,15 @@ bool emit_pure(struct emitter *e, const struct ir_insn *insn)
 {
     if (!ir_has(insn, OP_PURE))
         return false;
-    struct form form = plan_derive(e->plan, insn).form;
-    struct value value = {0};
+    struct affine_form form = plan_derive(e->plan, insn).form;
+    struct emitted_value value = {0};
     if (form.varying && !(value.parts[0] = compute(e, insn, WARP_SIZE, 0)))
         return false;
     for (unsigned i = 0; i < form.groups; i++)
-        if (!(value.parts[i] = compute(e, insn, 1, i * form_group_lanes(&form))))
+        if (!(value.parts[i] = compute(e, insn, 1, i * affine_group_lanes(&form))))
             return false;
     write_register(e, insn->dst[0], &form, value);
     if (form.varying && ir_class_of(e->fn, insn->dst[0]) == CLASS_PRED)
-        e->verdicts = foresee_comparison(e, insn);
+        e->uniformity = emit_range_tests(e, insn);
     return true;
 }

@@ -10,7 +10,7 @@
 enum { DELETIONS_PER_INSTRUCTION = 200 };
 
 static struct {
-    jmp_buf way_out;
+    jmp_buf escape;
     struct diag *diag;
     uint64_t deletions_left;
 } attempt;
@@ -18,7 +18,7 @@ static struct {
 static void abandon(const char *reason)
 {
     diag_fail(attempt.diag, "LLVM: %s", reason);
-    longjmp(attempt.way_out, 1);
+    longjmp(attempt.escape, 1);
 }
 
 /* Two of the code generator's rewrites can undo each other for ever, as LLVM 19's do with logic on
@@ -30,7 +30,7 @@ void count_deletion(void *graph, void *node)
 {
     if (!attempt.deletions_left--) {
         diag_fail(attempt.diag, "LLVM's code generator went round in circles");
-        longjmp(attempt.way_out, 1);
+        longjmp(attempt.escape, 1);
     }
     delete_node(graph, node);
 }
@@ -47,11 +47,11 @@ static uint64_t count_instructions(LLVMModuleRef module)
     return count;
 }
 
-bool run_with_rescue(LLVMModuleRef module, void (*work)(void *), void *argument, struct diag *diag)
+bool run_with_bailout(LLVMModuleRef module, void (*work)(void *), void *argument, struct diag *diag)
 {
     attempt.diag = diag;
     attempt.deletions_left = DELETIONS_PER_INSTRUCTION * count_instructions(module);
-    if (setjmp(attempt.way_out)) {
+    if (setjmp(attempt.escape)) {
         LLVMResetFatalErrorHandler();
         return false;
     }

@@ -8,4 +8,5 @@
 
 /* Runs `work` on the module, and returns false if it had to be abandoned. The LLVM objects that it
  * was using can then be neither used again nor freed. For one thread at a time. */
-bool run_with_rescue(LLVMModuleRef module, void (*work)(void *), void *argument, struct diag *diag);
+bool run_with_bailout(LLVMModuleRef module, void (*work)(void *), void *argument,
+                      struct diag *diag);

@@ -145,8 +145,8 @@ static void set_metadata(struct emitter *e, LLVMValueRef instruction, const char
         LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, items, count)));
 }
 
-LLVMValueRef load_unchanging(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
-                             int64_t offset)
+LLVMValueRef load_invariant(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
+                            int64_t offset)
 {
     LLVMValueRef load = load_at(e, type, pointer, offset);
     set_metadata(e, load, "invariant.load", NULL, 0);
@@ -197,6 +197,6 @@ LLVMValueRef any_active(struct emitter *e, unsigned first_lane, unsigned count)
 
 LLVMValueRef workspace_row(struct emitter *e, unsigned index)
 {
-    return byte_offset(e, e->workspace,
-                       (int64_t)(offsetof(struct workspace, rows) + (size_t)index * ROW_BYTES_64));
+    return byte_offset(e, e->jit_state,
+                       (int64_t)(offsetof(struct jit_state, rows) + (size_t)index * ROW_BYTES_64));
 }

@@ -7,9 +7,9 @@ enum {
     MIN_PIECE_LANES = 4, /* four lanes share a line of a tensor core's tile */
     MAX_PIECES = WARP_SIZE / MIN_PIECE_LANES,
     MAX_SPREAD = 4, /* elements in a segment, for each that is wanted */
-    MAX_STRETCH = 4 * WARP_SIZE,
+    MAX_SEGMENT = 4 * WARP_SIZE,
     SMALLEST_REGISTER = 16, /* bytes */
-    NOBODY = MAX_STRETCH,
+    NO_LANE = MAX_SEGMENT,
 };
 
 struct piece {
@@ -18,26 +18,26 @@ struct piece {
     unsigned length; /* in elements; 0 if all lanes have one address */
     bool overlaps;   /* some lanes share an address */
     /* For each element of the segment; or NO_LANE. */
-    unsigned lane_at[MAX_STRETCH], element_at[MAX_STRETCH];
+    unsigned lane_at[MAX_SEGMENT], element_at[MAX_SEGMENT];
 };
 
-static unsigned place_of(const struct access *a, const struct piece *piece, unsigned lane,
-                         unsigned element)
+static unsigned operand_address(const struct jit_access *a, const struct piece *piece,
+                                unsigned lane, unsigned element)
 {
     return (unsigned)((a->form->offsets[piece->first_lane + lane] - piece->start) / a->size) +
            element;
 }
 
 /* Works out a piece's segment. False if its addresses are too far apart, or cannot be masked. */
-static bool survey(const struct access *a, unsigned first_lane, struct piece *piece)
+static bool find_segment(const struct jit_access *a, unsigned first_lane, struct piece *piece)
 {
-    struct span span = form_span(a->form, first_lane, a->piece_lanes);
+    struct offset_range span = affine_offset_range(a->form, first_lane, a->piece_lanes);
     uint64_t distance = (uint64_t)span.high - (uint64_t)span.low;
     *piece = (struct piece){.first_lane = first_lane, .start = span.low};
     if (!distance)
         return !a->stores || a->piece_lanes == WARP_SIZE;
     if (distance / a->size + a->count >
-        MIN(MAX_SPREAD * a->piece_lanes * a->count, (unsigned)MAX_STRETCH))
+        MIN(MAX_SPREAD * a->piece_lanes * a->count, (unsigned)MAX_SEGMENT))
         return false;
 
     /* Use whole vector registers only: when LLVM 19 widens a masked access, it can enable the added
@@ -46,11 +46,11 @@ static bool survey(const struct access *a, unsigned first_lane, struct piece *pi
     while (piece->length < distance / a->size + a->count)
         piece->length *= 2;
     for (unsigned place = 0; place < piece->length; place++)
-        piece->lane_at[place] = NOBODY;
+        piece->lane_at[place] = NO_LANE;
     for (unsigned lane = 0; lane < a->piece_lanes; lane++) {
         for (unsigned element = 0; element < a->count; element++) {
-            unsigned place = place_of(a, piece, lane, element);
-            piece->overlaps |= piece->lane_at[place] != NOBODY;
+            unsigned place = operand_address(a, piece, lane, element);
+            piece->overlaps |= piece->lane_at[place] != NO_LANE;
             piece->lane_at[place] = lane;
             piece->element_at[place] = element;
         }
@@ -58,13 +58,13 @@ static bool survey(const struct access *a, unsigned first_lane, struct piece *pi
     return !piece->overlaps || (!a->stores && all_active(a->e));
 }
 
-static bool cut_into_pieces(struct access *a, struct piece *pieces)
+static bool cut_into_pieces(struct jit_access *a, struct piece *pieces)
 {
-    for (a->piece_lanes = form_group_lanes(a->form); a->piece_lanes >= MIN_PIECE_LANES;
+    for (a->piece_lanes = affine_group_lanes(a->form); a->piece_lanes >= MIN_PIECE_LANES;
          a->piece_lanes /= 2) {
         bool fits = true;
         for (unsigned i = 0; fits && i < WARP_SIZE / a->piece_lanes; i++)
-            fits = survey(a, i * a->piece_lanes, &pieces[i]);
+            fits = find_segment(a, i * a->piece_lanes, &pieces[i]);
         if (fits)
             return true;
     }
@@ -75,11 +75,11 @@ static bool cut_into_pieces(struct access *a, struct piece *pieces)
  * or round. */
 static LLVMValueRef recent_stride(struct emitter *e, LLVMValueRef address)
 {
-    size_t stream = e->streams++ % TRACKED_STREAMS;
+    size_t slot = e->prefetch_count++ % PREFETCH_HISTORY_SLOTS;
     LLVMValueRef history =
-        element_at(e, LLVMArrayType2(e->i64, TRACKED_STREAMS), e->workspace, e->warp);
+        element_at(e, LLVMArrayType2(e->i64, PREFETCH_HISTORY_SLOTS), e->jit_state, e->warp);
     int64_t offset =
-        (int64_t)(offsetof(struct workspace, last_addresses) + stream * sizeof(uint64_t));
+        (int64_t)(offsetof(struct jit_state, last_addresses) + slot * sizeof(uint64_t));
     LLVMValueRef now = LLVMBuildPtrToInt(e->b, address, e->i64, ""),
                  before = load_at(e, e->i64, history, offset);
     store_at(e, now, history, offset);
@@ -88,7 +88,7 @@ static LLVMValueRef recent_stride(struct emitter *e, LLVMValueRef address)
 
 /* Prefetches in software, because the host's prefetchers lose track among the many short sequences
  * that a block's rows and a grid's strides make. */
-static void prefetch(const struct access *a, const struct piece *piece, LLVMValueRef start,
+static void prefetch(const struct jit_access *a, const struct piece *piece, LLVMValueRef start,
                      LLVMValueRef stride)
 {
     enum { STRIDES_AHEAD = 4 };
@@ -98,44 +98,44 @@ static void prefetch(const struct access *a, const struct piece *piece, LLVMValu
 }
 
 /* Which elements of the segment belong to active lanes. */
-static LLVMValueRef stretch_mask(const struct access *a, const struct piece *piece)
+static LLVMValueRef segment_mask(const struct jit_access *a, const struct piece *piece)
 {
-    unsigned picks[MAX_STRETCH];
+    unsigned picks[MAX_SEGMENT];
     for (unsigned place = 0; place < piece->length; place++)
-        picks[place] =
-            piece->lane_at[place] == NOBODY ? WARP_SIZE : piece->first_lane + piece->lane_at[place];
+        picks[place] = piece->lane_at[place] == NO_LANE ? WARP_SIZE
+                                                        : piece->first_lane + piece->lane_at[place];
     return shuffle(a->e, mask_to_lanes(a->e, a->e->mask), NULL, picks, piece->length);
 }
 
-static void load_piece(const struct access *a, const struct piece *piece, LLVMValueRef start,
+static void load_piece(const struct jit_access *a, const struct piece *piece, LLVMValueRef start,
                        LLVMValueRef *elements)
 {
     struct emitter *e = a->e;
     if (!piece->length) {
         if (a->piece_lanes < WARP_SIZE && !all_active(e))
             start = LLVMBuildSelect(e->b, any_active(e, piece->first_lane, a->piece_lanes), start,
-                                    e->workspace, "");
+                                    e->jit_state, "");
         for (unsigned i = 0; i < a->count; i++) {
             elements[i] = load_at(e, a->element, start, (int64_t)i * a->size);
-            if (!form_is_uniform(a->form))
+            if (!affine_is_uniform(a->form))
                 elements[i] = splat(e, elements[i], a->piece_lanes);
         }
         return;
     }
     LLVMTypeRef type = LLVMVectorType(a->element, piece->length);
-    LLVMValueRef stretch =
+    LLVMValueRef segment =
         call_intrinsic(e, "llvm.masked.load", TYPES(type, e->pointer),
-                       VALUES(start, word(e, 1), stretch_mask(a, piece), LLVMConstNull(type)));
+                       VALUES(start, word(e, 1), segment_mask(a, piece), LLVMConstNull(type)));
     for (unsigned i = 0; i < a->count; i++) {
         unsigned picks[WARP_SIZE];
         for (unsigned lane = 0; lane < a->piece_lanes; lane++)
-            picks[lane] = place_of(a, piece, lane, i);
-        elements[i] = shuffle(e, stretch, NULL, picks, a->piece_lanes);
+            picks[lane] = operand_address(a, piece, lane, i);
+        elements[i] = shuffle(e, segment, NULL, picks, a->piece_lanes);
     }
 }
 
 /* As in the interpreter, the last lane's value is the one that stays. */
-static void store_to_one_address(const struct access *a, LLVMValueRef address)
+static void store_to_one_address(const struct jit_access *a, LLVMValueRef address)
 {
     struct emitter *e = a->e;
     LLVMValueRef zeros =
@@ -143,33 +143,33 @@ static void store_to_one_address(const struct access *a, LLVMValueRef address)
     LLVMValueRef last = LLVMBuildSub(e->b, word(e, WARP_SIZE - 1), zeros, "");
     for (unsigned i = 0; i < a->count; i++) {
         ir_value source = a->insn->src[1 + i];
-        LLVMValueRef value = form_is_uniform(plan_form(e->plan, source))
+        LLVMValueRef value = affine_is_uniform(plan_form(e->plan, source))
                                  ? read_lane(e, source, 0)
                                  : LLVMBuildExtractElement(e->b, read_vector(e, source), last, "");
         store_at(e, LLVMBuildTrunc(e->b, value, a->element, ""), address, (int64_t)i * a->size);
     }
 }
 
-static void store_piece(const struct access *a, const struct piece *piece, LLVMValueRef start)
+static void store_piece(const struct jit_access *a, const struct piece *piece, LLVMValueRef start)
 {
     struct emitter *e = a->e;
     LLVMValueRef elements[4];
     for (unsigned i = 0; i < a->count; i++)
         elements[i] = access_stored_element(a, i);
-    unsigned picks[MAX_STRETCH];
+    unsigned picks[MAX_SEGMENT];
     for (unsigned place = 0; place < piece->length; place++) {
         unsigned lane = piece->lane_at[place];
-        picks[place] = lane == NOBODY
+        picks[place] = lane == NO_LANE
                            ? piece->first_lane
                            : piece->element_at[place] * WARP_SIZE + piece->first_lane + lane;
     }
-    LLVMValueRef stretch =
+    LLVMValueRef segment =
         shuffle(e, join_lanes(e, elements, a->count), NULL, picks, piece->length);
-    call_intrinsic(e, "llvm.masked.store", TYPES(LLVMTypeOf(stretch), e->pointer),
-                   VALUES(stretch, start, word(e, 1), stretch_mask(a, piece)));
+    call_intrinsic(e, "llvm.masked.store", TYPES(LLVMTypeOf(segment), e->pointer),
+                   VALUES(segment, start, word(e, 1), segment_mask(a, piece)));
 }
 
-static void move_pieces(const struct access *a, const struct piece *pieces)
+static void move_pieces(const struct jit_access *a, const struct piece *pieces)
 {
     struct emitter *e = a->e;
     const struct ir_insn *insn = a->insn;
@@ -205,7 +205,7 @@ static void move_pieces(const struct access *a, const struct piece *pieces)
         access_write_element(a, k, join_lanes(e, loaded[k], piece_count));
 }
 
-bool move_stretches(struct access *a)
+bool emit_coalesced(struct jit_access *a)
 {
     struct piece pieces[MAX_PIECES];
     if (!cut_into_pieces(a, pieces))

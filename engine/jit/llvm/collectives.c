@@ -4,7 +4,7 @@
 
 static bool is_uniform(const struct emitter *e, ir_value value)
 {
-    return form_is_uniform(plan_form(e->plan, value));
+    return affine_is_uniform(plan_form(e->plan, value));
 }
 
 static LLVMValueRef only_lanes(struct emitter *e, LLVMValueRef mask, LLVMValueRef vector,
@@ -41,8 +41,8 @@ LLVMValueRef wanted_members(struct emitter *e, const struct ir_insn *insn)
 
 static LLVMValueRef permute(struct emitter *e, LLVMValueRef offered, ir_value from)
 {
-    const struct form *form = plan_form(e->plan, from);
-    if (form_is_uniform(form))
+    const struct affine_form *form = plan_form(e->plan, from);
+    if (affine_is_uniform(form))
         return LLVMBuildExtractElement(
             e->b, offered, LLVMBuildAnd(e->b, read_lane(e, from, 0), word(e, WARP_SIZE - 1), ""),
             "");

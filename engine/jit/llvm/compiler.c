@@ -118,8 +118,8 @@ static void translate(void *argument)
     t->succeeded = is_sound && generate(t->module, t->machine, t->object, t->diag);
 }
 
-static bool compile(const struct plan *plan, enum simd simd, bool dump, struct object_code *object,
-                    struct diag *diag)
+static bool compile(const struct jit_plan *plan, enum simd simd, bool dump,
+                    struct object_code *object, struct diag *diag)
 {
     static LLVMTargetMachineRef machine;
     machine = machine ?: new_target_machine(simd);
@@ -134,7 +134,7 @@ static bool compile(const struct plan *plan, enum simd simd, bool dump, struct o
         .object = object,
         .diag = diag,
     };
-    if (!run_with_rescue(translation.module, translate, &translation, diag)) {
+    if (!run_with_bailout(translation.module, translate, &translation, diag)) {
         machine = NULL;
         return false;
     }
@@ -238,4 +238,4 @@ static bool load(const struct object_code *object, struct loaded_code *loaded, s
 }
 
 __attribute__((visibility("default")))
-const struct compiler accel_compiler = {start, compile, load, unload};
+const struct jit_compiler accel_compiler = {start, compile, load, unload};

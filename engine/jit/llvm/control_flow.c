@@ -8,7 +8,7 @@
 struct edge {
     LLVMBasicBlockRef from;
     struct variable_state *states; /* of the node's variables */
-    uint32_t epoch;
+    uint32_t generation;
     struct edge *next;
 };
 
@@ -17,7 +17,7 @@ struct node {
     uint32_t *variables;
     uint32_t variable_count;
     struct edge *edges;
-    struct value *phis; /* for each variable, once the node has been emitted */
+    struct emitted_value *phis; /* for each variable, once the node has been emitted */
 };
 
 static int by_number(const void *a, const void *b)
@@ -28,7 +28,7 @@ static int by_number(const void *a, const void *b)
 
 static struct node *node_of(struct emitter *e, uint32_t block)
 {
-    const struct plan *plan = e->plan;
+    const struct jit_plan *plan = e->plan;
     struct node *node = &e->nodes[block];
     if (node->start)
         return node;
@@ -55,12 +55,13 @@ static struct node *node_of(struct emitter *e, uint32_t block)
 
 /* Whether a variable needs a phi. Any other can be reloaded or rematerialised where it is used, so
  * it is dropped instead of merged. */
-static bool is_carried(const struct emitter *e, uint32_t variable)
+static bool needs_phi(const struct emitter *e, uint32_t variable)
 {
-    return variable >= e->fn->values.count || e->plan->values[variable].storage == STORAGE_CARRIED;
+    return variable >= e->fn->values.count || e->plan->values[variable].storage == STORAGE_REGISTER;
 }
 
-static void add_incoming(struct value phis, struct value value, LLVMBasicBlockRef from)
+static void add_incoming(struct emitted_value phis, struct emitted_value value,
+                         LLVMBasicBlockRef from)
 {
     for (unsigned i = 0; i < MAX_GROUPS && phis.parts[i]; i++)
         LLVMAddIncoming(phis.parts[i], &value.parts[i], &from, 1);
@@ -73,9 +74,9 @@ static bool travels_as_vector(const struct emitter *e, uint32_t block, uint32_t 
     return e->has_avx512 && e->plan->blocks[block].loop_end && variable >= e->fn->values.count;
 }
 
-static struct value outgoing(struct emitter *e, uint32_t block, uint32_t variable)
+static struct emitted_value outgoing(struct emitter *e, uint32_t block, uint32_t variable)
 {
-    struct value value = get_variable(e, variable);
+    struct emitted_value value = get_variable(e, variable);
     if (travels_as_vector(e, block, variable))
         value.parts[0] = mask_to_lanes(e, value.parts[0]);
     return value;
@@ -93,12 +94,12 @@ static LLVMBasicBlockRef edge_to(struct emitter *e, uint32_t block)
         return node->start;
     }
     struct edge edge = {from, ARENA_NEW(&e->arena, struct variable_state, node->variable_count),
-                        e->epoch, node->edges};
+                        e->generation, node->edges};
     for (uint32_t i = 0; i < node->variable_count; i++) {
         uint32_t variable = node->variables[i];
-        if (has_variable(e, variable) || is_carried(e, variable))
+        if (has_variable(e, variable) || needs_phi(e, variable))
             edge.states[i] = (struct variable_state){
-                outgoing(e, block, variable), e->epoch,
+                outgoing(e, block, variable), e->generation,
                 has_variable(e, variable) && e->variables[variable].is_in_slot, 0};
     }
     node->edges = arena_copy(&e->arena, &edge, sizeof edge);
@@ -123,12 +124,13 @@ static void merge_variable(struct emitter *e, struct node *node, uint32_t index,
     bool agree = !may_change, in_slot = !may_change;
     for (const struct edge *edge = node->edges; edge; edge = edge->next) {
         const struct variable_state *state = &edge->states[index];
-        agree &= state->epoch && memcmp(&state->value, &first->value, sizeof state->value) == 0;
+        agree &=
+            state->generation && memcmp(&state->value, &first->value, sizeof state->value) == 0;
         in_slot &= state->is_in_slot;
     }
-    if (!agree && !is_carried(e, variable))
+    if (!agree && !needs_phi(e, variable))
         return;
-    struct value *phis = &node->phis[index];
+    struct emitted_value *phis = &node->phis[index];
     for (unsigned i = 0; !agree && i < MAX_GROUPS && first->value.parts[i]; i++)
         phis->parts[i] = LLVMBuildPhi(e->b, LLVMTypeOf(first->value.parts[i]), "");
     for (const struct edge *edge = node->edges; edge; edge = edge->next)
@@ -139,13 +141,13 @@ static void merge_variable(struct emitter *e, struct node *node, uint32_t index,
 
 static void enter_node(struct emitter *e, struct node *node)
 {
-    const struct block_plan *block = &e->plan->blocks[e->block];
+    const struct basic_block_plan *block = &e->plan->blocks[e->block];
     bool *written = block->loop_end ? find_loop_writes(e, e->block) : NULL;
     LLVMMoveBasicBlockAfter(node->start, LLVMGetLastBasicBlock(e->function));
     LLVMPositionBuilderAtEnd(e->b, node->start);
-    e->epoch++;
+    e->generation++;
     e->last_address = 0;
-    node->phis = ARENA_NEW(&e->arena, struct value, node->variable_count);
+    node->phis = ARENA_NEW(&e->arena, struct emitted_value, node->variable_count);
     for (uint32_t i = 0; i < node->variable_count; i++) {
         uint32_t variable = node->variables[i];
         merge_variable(e, node, i,
@@ -156,9 +158,9 @@ static void enter_node(struct emitter *e, struct node *node)
     for (uint32_t i = 0; i < node->variable_count; i++)
         if (travels_as_vector(e, e->block, node->variables[i]))
             set_variable(e, node->variables[i],
-                         (struct value){{lanes_to_mask(e, node->phis[i].parts[0])}});
+                         (struct emitted_value){{lanes_to_mask(e, node->phis[i].parts[0])}});
     if (block->all_alive)
-        set_variable(e, live_variable(e), (struct value){{word(e, ALL_LANES)}});
+        set_variable(e, live_variable(e), (struct emitted_value){{word(e, ALL_LANES)}});
 }
 
 static LLVMValueRef get_lanes(struct emitter *e, uint32_t variable)
@@ -172,14 +174,14 @@ static void send_lanes(struct emitter *e, uint32_t block, LLVMValueRef lanes)
     uint32_t variable = block == NO_BLOCK ? live_variable(e) : pending_variable(e, block);
     LLVMValueRef before = get_lanes(e, variable);
     /* The lanes are all live, and none of them is waiting, so in both cases their bits flip. */
-    set_variable(
-        e, variable,
-        (struct value){{LLVMIsNull(before) ? lanes : LLVMBuildXor(e->b, before, lanes, "")}});
+    set_variable(e, variable,
+                 (struct emitted_value){
+                     {LLVMIsNull(before) ? lanes : LLVMBuildXor(e->b, before, lanes, "")}});
 }
 
 /* Sends a non-empty set of lanes to `block`, and jumps to the earliest basic block that may have
  * lanes. */
-static void go_on(struct emitter *e, uint32_t block, LLVMValueRef lanes)
+static void send_and_jump(struct emitter *e, uint32_t block, LLVMValueRef lanes)
 {
     uint32_t variable = block == NO_BLOCK ? live_variable(e) : pending_variable(e, block);
     uint32_t next = MIN(block, plan_first_pending(e->plan, e->block));
@@ -198,10 +200,10 @@ static void go_on(struct emitter *e, uint32_t block, LLVMValueRef lanes)
 /* Goes to `target` if a scalar test shows that the predicate has this value in all lanes. */
 static void leave_early(struct emitter *e, ir_value predicate, bool value, LLVMBasicBlockRef target)
 {
-    if (e->verdicts.predicate != predicate || e->verdicts.epoch != e->epoch)
+    if (e->uniformity.predicate != predicate || e->uniformity.generation != e->generation)
         return;
     LLVMBasicBlockRef unsure = new_block(e);
-    LLVMBuildCondBr(e->b, e->verdicts.surely[value], target, unsure);
+    LLVMBuildCondBr(e->b, e->uniformity.all_lanes_are[value], target, unsure);
     LLVMPositionBuilderAtEnd(e->b, unsure);
 }
 
@@ -211,7 +213,7 @@ static void emit_branch(struct emitter *e, const struct ir_insn *branch)
     bool diverges = e->plan->blocks[e->block].diverges;
     unsigned first = diverges && next[1] < next[0];
     if (next[0] == NO_BLOCK && next[1] == NO_BLOCK) {
-        go_on(e, NO_BLOCK, e->mask);
+        send_and_jump(e, NO_BLOCK, e->mask);
         return;
     }
     LLVMBasicBlockRef some = new_block(e), none = new_block(e);
@@ -227,11 +229,11 @@ static void emit_branch(struct emitter *e, const struct ir_insn *branch)
     }
     LLVMBuildCondBr(e->b, condition, some, none);
     LLVMPositionBuilderAtEnd(e->b, none);
-    go_on(e, next[!first], e->mask);
+    send_and_jump(e, next[!first], e->mask);
     LLVMPositionBuilderAtEnd(e->b, some);
     if (diverges)
         send_lanes(e, next[!first], LLVMBuildXor(e->b, lanes, e->mask, ""));
-    go_on(e, next[first], lanes);
+    send_and_jump(e, next[first], lanes);
 }
 
 static void emit_insn(struct emitter *e, const struct ir_insn *insn)
@@ -239,12 +241,13 @@ static void emit_insn(struct emitter *e, const struct ir_insn *insn)
     if (insn->op == OP_BRANCH) {
         emit_branch(e, insn);
     } else if (ir_has(insn, OP_TERMINATOR)) {
-        go_on(e, insn->op == OP_JUMP ? plan_successor(e->plan, e->block, 0) : NO_BLOCK, e->mask);
+        send_and_jump(e, insn->op == OP_JUMP ? plan_successor(e->plan, e->block, 0) : NO_BLOCK,
+                      e->mask);
     } else if (ir_has(insn, OP_PURE | OP_STABLE) &&
-               e->plan->values[insn->dst[0]].storage == STORAGE_REMADE) {
+               e->plan->values[insn->dst[0]].storage == STORAGE_REMATERIALISED) {
         return;
     } else if (ir_has(insn, OP_STABLE)) {
-        struct form form = plan_derive(e->plan, insn).form;
+        struct affine_form form = plan_derive(e->plan, insn).form;
         write_register(e, insn->dst[0], &form, stable_instruction(e, insn, &form));
     } else if (!emit_pure(e, insn) && !emit_access(e, insn) && !emit_collective(e, insn)) {
         call_handler(e, insn);
@@ -256,7 +259,7 @@ static void take_lanes(struct emitter *e)
 {
     uint32_t next = plan_first_pending(e->plan, e->block), own = pending_variable(e, e->block);
     e->mask = get_lanes(e, next == NO_BLOCK ? live_variable(e) : own);
-    e->variables[own].epoch = 0;
+    e->variables[own].generation = 0;
     if (e->plan->blocks[e->block].may_be_empty) {
         LLVMBasicBlockRef body = new_block(e);
         LLVMBuildCondBr(e->b, is_nonzero(e, e->mask), body, edge_to(e, next));
@@ -269,18 +272,19 @@ static void take_lanes(struct emitter *e)
 
 static void emit_block(struct emitter *e)
 {
-    const struct plan *plan = e->plan;
+    const struct jit_plan *plan = e->plan;
     const struct ir_block *block = &e->fn->blocks.items[e->block];
-    uint32_t site = plan->blocks[e->block].first_site;
+    uint32_t safepoint = plan->blocks[e->block].first_safepoint;
     enter_node(e, &e->nodes[e->block]);
     take_lanes(e);
     for (uint32_t i = 0; i < block->insns.count; i++) {
         const struct ir_insn *insn = &block->insns.items[i];
         e->insn_index = plan->blocks[e->block].first_insn + i;
-        for (; site < plan->sites.count && plan->sites.items[site].block == e->block &&
-               plan->sites.items[site].insn == i;
-             site++)
-            emit_site(e, site, insn);
+        for (; safepoint < plan->safepoints.count &&
+               plan->safepoints.items[safepoint].block == e->block &&
+               plan->safepoints.items[safepoint].insn == i;
+             safepoint++)
+            emit_safepoint(e, safepoint, insn);
         /* Barriers and calls need no code besides their safepoints. */
         if (!ir_has(insn, OP_BARRIER_KIND) && insn->op != OP_CALL && insn->op != OP_CALL_INDIRECT)
             emit_insn(e, insn);

@@ -9,28 +9,28 @@
 
 #define ENTRY_NAME "kernel"
 
-struct value {
+struct emitted_value {
     LLVMValueRef parts[MAX_GROUPS];
 };
 
 /* The current SSA value of a variable. The variables are the kernel's registers, the mask of the
  * lanes that wait at each basic block, and the mask of live lanes. */
 struct variable_state {
-    struct value value;
-    uint32_t epoch;     /* `value` is valid only if this equals the emitter's */
-    bool is_in_slot;    /* the spill slot holds the same value */
-    uint32_t shared_in; /* the basic block, plus 1, during which waiting lanes need the value */
+    struct emitted_value value;
+    uint32_t generation; /* `value` is valid only if this equals the emitter's */
+    bool is_in_slot;     /* the spill slot holds the same value */
+    uint32_t shared_in;  /* the basic block, plus 1, during which waiting lanes need the value */
 };
 
 /* Scalar tests which, if they pass, show that a predicate is the same in all lanes. */
-struct verdicts {
+struct uniformity_tests {
     ir_value predicate;
-    uint32_t epoch;
-    LLVMValueRef surely[2]; /* the tests for all false, and for all true */
+    uint32_t generation;
+    LLVMValueRef all_lanes_are[2]; /* the tests for all false, and for all true */
 };
 
 struct emitter {
-    const struct plan *plan;
+    const struct jit_plan *plan;
     const struct ir_function *fn;
     bool has_avx512;
     struct arena arena;
@@ -41,22 +41,22 @@ struct emitter {
     LLVMValueRef function;
     LLVMTypeRef i1, i32, i64, pointer;
 
-    LLVMValueRef workspace, thread_block; /* the arguments */
-    LLVMValueRef warp, record;
+    LLVMValueRef jit_state, thread_block; /* the arguments */
+    LLVMValueRef warp, spill_area;
     LLVMValueRef dispatch; /* the switch that resumes a warp at its safepoint */
     /* Pointers to counters and flags on the function's stack. */
-    LLVMValueRef stray_bits, spins_left, block_spins, votes, any_waiting, any_striding;
-    LLVMBasicBlockRef next_warp, finish_warp, stop;
+    LLVMValueRef misaligned_bits, spins_left, block_spins, votes, any_waiting, any_striding;
+    LLVMBasicBlockRef next_warp, finish_warp, deopt;
 
     struct variable_state *variables;
-    uint32_t epoch;
+    uint32_t generation;
     struct node *nodes;
     uint32_t block, insn_index; /* being emitted */
     LLVMValueRef mask;          /* of the active lanes, as an i32 */
     ir_value last_address;      /* so that neighbouring accesses can share their overheads */
     int64_t last_offset;
-    struct verdicts verdicts;
-    unsigned streams; /* how many accesses prefetch, so far */
+    struct uniformity_tests uniformity;
+    unsigned prefetch_count; /* how many accesses prefetch, so far */
 };
 
 /* builder.c: short forms of LLVM's own constructs. */
@@ -82,8 +82,8 @@ LLVMValueRef element_at(struct emitter *e, LLVMTypeRef type, LLVMValueRef array,
 LLVMValueRef at_offset(struct emitter *e, LLVMValueRef pointer, LLVMValueRef offset);
 LLVMValueRef first_lane_of(struct emitter *e, LLVMValueRef mask); /* the mask is not empty */
 LLVMValueRef load_at(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer, int64_t offset);
-LLVMValueRef load_unchanging(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
-                             int64_t offset);
+LLVMValueRef load_invariant(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
+                            int64_t offset);
 LLVMValueRef store_at(struct emitter *e, LLVMValueRef value, LLVMValueRef pointer, int64_t offset);
 LLVMBasicBlockRef new_block(struct emitter *e);
 
@@ -118,27 +118,28 @@ static inline uint32_t live_variable(const struct emitter *e)
 
 static inline bool has_variable(const struct emitter *e, uint32_t variable)
 {
-    return e->variables[variable].epoch == e->epoch;
+    return e->variables[variable].generation == e->generation;
 }
 
-void set_variable(struct emitter *e, uint32_t variable, struct value value);
+void set_variable(struct emitter *e, uint32_t variable, struct emitted_value value);
 
 /* Returns zeros for a variable that has no current value. */
-struct value get_variable(struct emitter *e, uint32_t variable);
+struct emitted_value get_variable(struct emitter *e, uint32_t variable);
 
 LLVMValueRef read_vector(struct emitter *e, ir_value reg);
 LLVMValueRef read_lane(struct emitter *e, ir_value reg, unsigned lane); /* not if varying */
 
 /* Writes a register in the active lanes. */
-void write_register(struct emitter *e, ir_value reg, const struct form *form, struct value value);
+void write_register(struct emitter *e, ir_value reg, const struct affine_form *form,
+                    struct emitted_value value);
 
 /* Writes a uniform scalar or a varying vector. */
 void write_plain(struct emitter *e, ir_value reg, LLVMValueRef value);
 
-void save_register(struct emitter *e, ir_value reg);
-void restore_register(struct emitter *e, ir_value reg);
-struct value stable_instruction(struct emitter *e, const struct ir_insn *insn,
-                                const struct form *form);
+void spill_register(struct emitter *e, ir_value reg);
+void reload_register(struct emitter *e, ir_value reg);
+struct emitted_value stable_instruction(struct emitter *e, const struct ir_insn *insn,
+                                        const struct affine_form *form);
 LLVMValueRef load_special(struct emitter *e, enum ir_special special);
 
 /* Calls `function`, a handler, with the current instruction's step and the active lanes. */
@@ -162,10 +163,10 @@ LLVMValueRef double_arithmetic(struct emitter *e, const struct ir_insn *insn,
 LLVMValueRef wanted_members(struct emitter *e, const struct ir_insn *insn);
 
 /* range_tests.c: returns no tests unless both sides are a scalar plus constant offsets. */
-struct verdicts foresee_comparison(struct emitter *e, const struct ir_insn *insn);
+struct uniformity_tests emit_range_tests(struct emitter *e, const struct ir_insn *insn);
 
 /* safepoints.c */
-void emit_site(struct emitter *e, uint32_t site, const struct ir_insn *insn);
+void emit_safepoint(struct emitter *e, uint32_t safepoint, const struct ir_insn *insn);
 
 /* control_flow.c: emits all the basic blocks, starting where the builder is. */
 void emit_blocks(struct emitter *e);
@@ -174,4 +175,4 @@ void emit_blocks(struct emitter *e);
 void avoid_masked_ternary_logic(LLVMModuleRef module);
 
 /* warp_loop.c */
-LLVMModuleRef emit_kernel(LLVMContextRef context, const struct plan *plan, bool has_avx512);
+LLVMModuleRef emit_kernel(LLVMContextRef context, const struct jit_plan *plan, bool has_avx512);

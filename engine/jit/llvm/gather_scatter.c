@@ -3,7 +3,7 @@
 #include "engine/jit/llvm/access.h"
 
 /* Returns every lane's address as an offset from `base`, which is set to a window or to null. */
-static LLVMValueRef all_offsets(const struct access *a, LLVMValueRef *base)
+static LLVMValueRef all_offsets(const struct jit_access *a, LLVMValueRef *base)
 {
     struct emitter *e = a->e;
     LLVMValueRef addresses = read_vector(e, a->insn->src[0]);
@@ -25,25 +25,26 @@ static LLVMValueRef active_and_nonzero(struct emitter *e, LLVMValueRef vector)
     return LLVMBuildAnd(e->b, lanes_to_mask(e, is_nonzero(e, vector)), e->mask, "");
 }
 
-static void note_stray_offsets(const struct access *a, LLVMValueRef offsets)
+static void note_misaligned_offsets(const struct jit_access *a, LLVMValueRef offsets)
 {
     LLVMValueRef low_bits =
         LLVMBuildAnd(a->e->b, offsets, constant_of(LLVMTypeOf(offsets), a->size - 1), "");
-    access_note_stray(a->e, active_and_nonzero(a->e, low_bits));
+    access_note_misaligned(a->e, active_and_nonzero(a->e, low_bits));
 }
 
-bool add_in_shared_memory(const struct access *a)
+bool add_in_shared_memory(const struct jit_access *a)
 {
     if (a->insn->access.atomic != ATOMIC_ADD || a->insn->access.space != SPACE_SHARED)
         return false;
     LLVMValueRef window, offsets = all_offsets(a, &window);
-    note_stray_offsets(a, offsets);
+    note_misaligned_offsets(a, offsets);
     add_lane_by_lane(a, window, offsets);
     return true;
 }
 
 /* `pointer` is a scalar for consecutive elements, or else a vector. Returns what is loaded. */
-static LLVMValueRef move_masked(const struct access *a, LLVMValueRef pointer, LLVMValueRef stored)
+static LLVMValueRef move_masked(const struct jit_access *a, LLVMValueRef pointer,
+                                LLVMValueRef stored)
 {
     static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
                                             {"llvm.masked.store", "llvm.masked.scatter"}};
@@ -57,7 +58,7 @@ static LLVMValueRef move_masked(const struct access *a, LLVMValueRef pointer, LL
 }
 
 /* The alternative code paths of one access, and what each of them loaded. */
-struct ways {
+struct alternatives {
     LLVMBasicBlockRef ends[3], done;
     LLVMValueRef loaded[3];
     unsigned count;
@@ -65,7 +66,7 @@ struct ways {
 
 /* Begins a path that is taken unless an active lane has bits set in `objections`. Returns the block
  * for the other case. */
-static LLVMBasicBlockRef begin_way(struct emitter *e, LLVMValueRef objections)
+static LLVMBasicBlockRef begin_alternative(struct emitter *e, LLVMValueRef objections)
 {
     LLVMBasicBlockRef way = new_block(e), otherwise = new_block(e);
     LLVMBuildCondBr(e->b, is_nonzero(e, active_and_nonzero(e, objections)), otherwise, way);
@@ -73,12 +74,12 @@ static LLVMBasicBlockRef begin_way(struct emitter *e, LLVMValueRef objections)
     return otherwise;
 }
 
-static void end_way(struct emitter *e, struct ways *ways, LLVMValueRef loaded,
-                    LLVMBasicBlockRef next)
+static void end_alternative(struct emitter *e, struct alternatives *alternatives,
+                            LLVMValueRef loaded, LLVMBasicBlockRef next)
 {
-    ways->ends[ways->count] = LLVMGetInsertBlock(e->b);
-    ways->loaded[ways->count++] = loaded;
-    LLVMBuildBr(e->b, ways->done);
+    alternatives->ends[alternatives->count] = LLVMGetInsertBlock(e->b);
+    alternatives->loaded[alternatives->count++] = loaded;
+    LLVMBuildBr(e->b, alternatives->done);
     LLVMPositionBuilderAtEnd(e->b, next);
 }
 
@@ -88,8 +89,8 @@ static LLVMValueRef with_constant(struct emitter *e, LLVMOpcode opcode, LLVMValu
     return LLVMBuildBinOp(e->b, opcode, value, constant_of(LLVMTypeOf(value), constant), "");
 }
 
-static void try_consecutive(const struct access *a, struct ways *ways, LLVMValueRef base,
-                            LLVMValueRef offsets, LLVMValueRef stored)
+static void try_consecutive(const struct jit_access *a, struct alternatives *alternatives,
+                            LLVMValueRef base, LLVMValueRef offsets, LLVMValueRef stored)
 {
     struct emitter *e = a->e;
     LLVMValueRef steps[WARP_SIZE];
@@ -100,13 +101,14 @@ static void try_consecutive(const struct access *a, struct ways *ways, LLVMValue
     /* Any lane will do to guess the start. The first is the cheapest, and is seldom inactive. */
     LLVMValueRef start = LLVMBuildExtractElement(e->b, starts, word(e, 0), "");
     LLVMBasicBlockRef otherwise =
-        begin_way(e, LLVMBuildXor(e->b, starts, splat(e, start, WARP_SIZE), ""));
-    end_way(e, ways, move_masked(a, at_offset(e, base, access_translate(a, start)), stored),
-            otherwise);
+        begin_alternative(e, LLVMBuildXor(e->b, starts, splat(e, start, WARP_SIZE), ""));
+    end_alternative(e, alternatives,
+                    move_masked(a, at_offset(e, base, access_translate(a, start)), stored),
+                    otherwise);
 }
 
 /* Extracts each lane's element from the aligned word that holds it. */
-static LLVMValueRef from_words(const struct access *a, LLVMValueRef words, LLVMValueRef offsets)
+static LLVMValueRef from_words(const struct jit_access *a, LLVMValueRef words, LLVMValueRef offsets)
 {
     struct emitter *e = a->e;
     if (a->size >= 4)
@@ -120,8 +122,8 @@ static LLVMValueRef from_words(const struct access *a, LLVMValueRef words, LLVMV
 /* Lanes that read the fields of neighbouring structures stay within a few 128-byte slabs of memory,
  * and permuting those is several times as fast as a gather. A slab is aligned, so it lies in one
  * page, and it is read only if a lane needs it. */
-static void try_nearby(const struct access *a, struct ways *ways, LLVMValueRef base,
-                       LLVMValueRef offsets)
+static void try_nearby(const struct jit_access *a, struct alternatives *alternatives,
+                       LLVMValueRef base, LLVMValueRef offsets)
 {
     enum { SLAB = WARP_SIZE * 4, SLABS = 4 };
     struct emitter *e = a->e;
@@ -129,7 +131,8 @@ static void try_nearby(const struct access *a, struct ways *ways, LLVMValueRef b
     LLVMValueRef start =
         with_constant(e, LLVMAnd, LLVMBuildExtractElement(e->b, offsets, word(e, 0), ""), -SLAB);
     LLVMValueRef distances = LLVMBuildSub(e->b, offsets, splat(e, start, WARP_SIZE), "");
-    LLVMBasicBlockRef otherwise = begin_way(e, with_constant(e, LLVMAnd, distances, -SLAB * SLABS));
+    LLVMBasicBlockRef otherwise =
+        begin_alternative(e, with_constant(e, LLVMAnd, distances, -SLAB * SLABS));
 
     distances = LLVMBuildTrunc(e->b, distances, type, "");
     LLVMValueRef indices = with_constant(e, LLVMLShr, distances, 2), words = LLVMConstNull(type);
@@ -140,22 +143,22 @@ static void try_nearby(const struct access *a, struct ways *ways, LLVMValueRef b
         LLVMValueRef wanted =
             is_nonzero(e, LLVMBuildAnd(e->b, lanes_to_mask(e, in_slab), e->mask, ""));
         LLVMValueRef from = LLVMBuildSelect(
-            e->b, wanted, byte_offset(e, at_offset(e, base, start), slab), e->workspace, "");
+            e->b, wanted, byte_offset(e, at_offset(e, base, start), slab), e->jit_state, "");
         words = LLVMBuildSelect(e->b, in_slab, permute_lanes(e, load_at(e, type, from, 0), indices),
                                 words, "");
     }
-    end_way(e, ways, from_words(a, words, distances), otherwise);
+    end_alternative(e, alternatives, from_words(a, words, distances), otherwise);
 }
 
 /* The general gather or scatter. The processor gathers nothing smaller than 32 bits. */
-static LLVMValueRef move_anywhere(const struct access *a, LLVMValueRef base, LLVMValueRef offsets,
-                                  LLVMValueRef stored)
+static LLVMValueRef move_anywhere(const struct jit_access *a, LLVMValueRef base,
+                                  LLVMValueRef offsets, LLVMValueRef stored)
 {
     struct emitter *e = a->e;
     offsets = access_translate(a, offsets);
     if (a->size >= 4)
         return move_masked(a, at_offset(e, base, offsets), stored);
-    struct access wider = *a;
+    struct jit_access wider = *a;
     wider.element = e->i32;
     LLVMValueRef aligned = at_offset(e, base, with_constant(e, LLVMAnd, offsets, -4));
     return from_words(a, move_masked(&wider, aligned, NULL), offsets);
@@ -163,34 +166,34 @@ static LLVMValueRef move_anywhere(const struct access *a, LLVMValueRef base, LLV
 
 /* Addresses that were computed, not read from memory, often turn out to be in order, so the fast
  * paths are tried first. */
-static LLVMValueRef move_computed(const struct access *a, LLVMValueRef base, LLVMValueRef offsets,
-                                  LLVMValueRef stored)
+static LLVMValueRef move_computed(const struct jit_access *a, LLVMValueRef base,
+                                  LLVMValueRef offsets, LLVMValueRef stored)
 {
     struct emitter *e = a->e;
-    struct ways ways = {.done = new_block(e)};
-    try_consecutive(a, &ways, base, offsets, stored);
+    struct alternatives alternatives = {.done = new_block(e)};
+    try_consecutive(a, &alternatives, base, offsets, stored);
     if (!a->stores && a->size <= 4 && a->insn->access.space == SPACE_GLOBAL)
-        try_nearby(a, &ways, base, offsets);
-    end_way(e, &ways, move_anywhere(a, base, offsets, stored), ways.done);
+        try_nearby(a, &alternatives, base, offsets);
+    end_alternative(e, &alternatives, move_anywhere(a, base, offsets, stored), alternatives.done);
     if (a->stores)
         return NULL;
-    LLVMValueRef value = LLVMBuildPhi(e->b, LLVMTypeOf(ways.loaded[0]), "");
-    LLVMAddIncoming(value, ways.loaded, ways.ends, ways.count);
+    LLVMValueRef value = LLVMBuildPhi(e->b, LLVMTypeOf(alternatives.loaded[0]), "");
+    LLVMAddIncoming(value, alternatives.loaded, alternatives.ends, alternatives.count);
     return value;
 }
 
 /* When each lane walks a short row of its own, as in a sparse matrix, the warp covers a range of
  * memory in an order that the host's prefetchers cannot follow. So each step prefetches a slice of
  * the next range. */
-static void prefetch_next_rows(const struct access *a, LLVMValueRef addresses)
+static void prefetch_next_rows(const struct jit_access *a, LLVMValueRef addresses)
 {
-    enum { SLICES = 8, LINES_IN_SLICE = 4, LONGEST_STRETCH = 16 << 10 };
+    enum { SLICES = 8, LINES_IN_SLICE = 4, LONGEST_RANGE = 16 << 10 };
     struct emitter *e = a->e;
     LLVMValueRef first = LLVMBuildExtractElement(e->b, addresses, word(e, 0), ""),
                  last = LLVMBuildExtractElement(e->b, addresses, word(e, WARP_SIZE - 1), ""),
                  length = LLVMBuildSub(e->b, last, first, "");
     LLVMValueRef is_short =
-        LLVMBuildICmp(e->b, LLVMIntULT, length, constant_of(e->i64, LONGEST_STRETCH), "");
+        LLVMBuildICmp(e->b, LLVMIntULT, length, constant_of(e->i64, LONGEST_RANGE), "");
     length = LLVMBuildSelect(e->b, is_short, length, constant_of(e->i64, 0), "");
     LLVMValueRef step = LLVMBuildUDiv(e->b, first, constant_of(e->i64, a->size), ""),
                  slice = LLVMBuildURem(e->b, step, constant_of(e->i64, SLICES), ""),
@@ -201,7 +204,7 @@ static void prefetch_next_rows(const struct access *a, LLVMValueRef addresses)
     prefetch_bytes(e, LLVMBuildIntToPtr(e->b, start, e->pointer, ""), LINES_IN_SLICE * CACHE_LINE);
 }
 
-bool move_scattered(const struct access *a)
+bool emit_gather_scatter(const struct jit_access *a)
 {
     struct emitter *e = a->e;
     bool from_memory = e->plan->values[a->insn->src[0]].comes_from_memory;
@@ -213,7 +216,7 @@ bool move_scattered(const struct access *a)
         return false;
     LLVMValueRef base, offsets = all_offsets(a, &base),
                        stored = a->stores ? access_stored_element(a, 0) : NULL;
-    note_stray_offsets(a, offsets);
+    note_misaligned_offsets(a, offsets);
     if (is_indirect)
         prefetch_next_rows(a, offsets);
     LLVMValueRef value = by_hand       ? load_lane_by_lane(a, access_translate(a, offsets))

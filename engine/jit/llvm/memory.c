@@ -4,7 +4,7 @@
 
 /* An offset into a window is taken as signed, because the lane may be inactive and before the
  * window's start. Windows have inaccessible pages on both sides. */
-LLVMValueRef access_address(const struct access *a, unsigned lane)
+LLVMValueRef access_address(const struct jit_access *a, unsigned lane)
 {
     struct emitter *e = a->e;
     LLVMValueRef address = read_lane(e, a->insn->src[0], lane);
@@ -32,13 +32,13 @@ LLVMValueRef access_address(const struct access *a, unsigned lane)
         offset);
 }
 
-void access_note_stray(struct emitter *e, LLVMValueRef bits)
+void access_note_misaligned(struct emitter *e, LLVMValueRef bits)
 {
-    store_at(e, LLVMBuildOr(e->b, load_at(e, e->i32, e->stray_bits, 0), bits, ""), e->stray_bits,
-             0);
+    store_at(e, LLVMBuildOr(e->b, load_at(e, e->i32, e->misaligned_bits, 0), bits, ""),
+             e->misaligned_bits, 0);
 }
 
-void access_note_alignment(const struct access *a, unsigned first_lane)
+void access_note_alignment(const struct jit_access *a, unsigned first_lane)
 {
     struct emitter *e = a->e;
     uint32_t low_bits = a->size * a->count - 1,
@@ -49,20 +49,20 @@ void access_note_alignment(const struct access *a, unsigned first_lane)
     LLVMValueRef address =
         LLVMBuildIntCast2(e->b, read_lane(e, a->insn->src[0], first_lane), e->i32, false, "");
     address = LLVMBuildAdd(e->b, address, word(e, (uint32_t)a->insn->imm & low_bits), "");
-    LLVMValueRef stray = LLVMBuildAnd(e->b, address, word(e, low_bits), "");
+    LLVMValueRef misaligned = LLVMBuildAnd(e->b, address, word(e, low_bits), "");
     if (a->form->groups > 1)
-        stray =
-            LLVMBuildSelect(e->b, any_active(e, first_lane, a->piece_lanes), stray, word(e, 0), "");
-    access_note_stray(e, stray);
+        misaligned = LLVMBuildSelect(e->b, any_active(e, first_lane, a->piece_lanes), misaligned,
+                                     word(e, 0), "");
+    access_note_misaligned(e, misaligned);
 }
 
-LLVMValueRef access_stored_element(const struct access *a, unsigned index)
+LLVMValueRef access_stored_element(const struct jit_access *a, unsigned index)
 {
     return LLVMBuildTrunc(a->e->b, read_vector(a->e, a->insn->src[1 + index]),
                           lanes_of(a->element, WARP_SIZE), "");
 }
 
-void access_write_element(const struct access *a, unsigned index, LLVMValueRef value)
+void access_write_element(const struct jit_access *a, unsigned index, LLVMValueRef value)
 {
     struct emitter *e = a->e;
     LLVMTypeRef type = lanes_of(a->size == 8 ? e->i64 : e->i32, lane_count(value));
@@ -70,7 +70,7 @@ void access_write_element(const struct access *a, unsigned index, LLVMValueRef v
                 LLVMBuildIntCast2(e->b, value, type, a->insn->access.is_signed, ""));
 }
 
-static bool is_evenly_spaced(const struct access *a)
+static bool is_evenly_spaced(const struct jit_access *a)
 {
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
         if (((uint64_t)a->form->offsets[lane] - (uint64_t)a->form->offsets[0]) %
@@ -80,17 +80,17 @@ static bool is_evenly_spaced(const struct access *a)
 }
 
 /* When all lanes add to the same address, sums their amounts and makes one atomic add. */
-static bool add_to_one_address(const struct access *a)
+static bool add_to_one_address(const struct jit_access *a)
 {
     struct emitter *e = a->e;
     const struct ir_insn *insn = a->insn;
-    if (insn->access.atomic != ATOMIC_ADD || insn->dst_count || !form_is_uniform(a->form))
+    if (insn->access.atomic != ATOMIC_ADD || insn->dst_count || !affine_is_uniform(a->form))
         return false;
     LLVMValueRef amount = read_vector(e, insn->src[1]);
     amount = LLVMBuildSelect(e->b, mask_to_lanes(e, e->mask), amount,
                              LLVMConstNull(LLVMTypeOf(amount)), "");
     amount = call_intrinsic(e, "llvm.vector.reduce.add", TYPES(LLVMTypeOf(amount)), VALUES(amount));
-    access_check_reach(a);
+    access_check_allowed(a);
     LLVMValueRef address = access_address(a, 0);
     access_note_alignment(a, 0);
     if (insn->access.space == SPACE_SHARED)
@@ -101,7 +101,7 @@ static bool add_to_one_address(const struct access *a)
     return true;
 }
 
-static void keep_in_order(const struct access *a)
+static void keep_in_order(const struct jit_access *a)
 {
     if (a->insn->access.is_volatile)
         LLVMBuildFence(a->e->b, LLVMAtomicOrderingSequentiallyConsistent, true, "");
@@ -111,7 +111,7 @@ bool emit_access(struct emitter *e, const struct ir_insn *insn)
 {
     if (insn->op != OP_LOAD && insn->op != OP_STORE && insn->op != OP_ATOMIC)
         return false;
-    struct access a = {
+    struct jit_access a = {
         .e = e,
         .insn = insn,
         .form = plan_form(e->plan, insn->src[0]),
@@ -124,10 +124,10 @@ bool emit_access(struct emitter *e, const struct ir_insn *insn)
         return add_to_one_address(&a) || add_in_shared_memory(&a);
     if (insn->access.is_volatile && a.count > 1)
         return false;
-    access_check_reach(&a);
+    access_check_allowed(&a);
     keep_in_order(&a);
-    bool done = (is_evenly_spaced(&a) && (move_stretches(&a) || move_lane_by_lane(&a))) ||
-                move_scattered(&a);
+    bool done = (is_evenly_spaced(&a) && (emit_coalesced(&a) || emit_scalarised(&a))) ||
+                emit_gather_scatter(&a);
     keep_in_order(&a);
     return done;
 }

@@ -6,19 +6,19 @@
 /* The least and greatest values of an affine operand, in the order of unsigned numbers. */
 struct range {
     LLVMValueRef low, high;
-    LLVMValueRef is_unbroken; /* the lanes' values do not wrap around */
+    LLVMValueRef does_not_wrap; /* the lanes' values do not wrap around */
 };
 
-static bool has_range(const struct form *form)
+static bool has_range(const struct affine_form *form)
 {
-    struct span span = form_span(form, 0, WARP_SIZE);
-    return form_is_uniform(form) || (form->groups == 1 && span.high - span.low <= INT32_MAX);
+    struct offset_range span = affine_offset_range(form, 0, WARP_SIZE);
+    return affine_is_uniform(form) || (form->groups == 1 && span.high - span.low <= INT32_MAX);
 }
 
 static struct range range_of(struct emitter *e, ir_value reg, bool is_signed)
 {
-    const struct form *form = plan_form(e->plan, reg);
-    struct span span = form_span(form, 0, WARP_SIZE);
+    const struct affine_form *form = plan_form(e->plan, reg);
+    struct offset_range span = affine_offset_range(form, 0, WARP_SIZE);
     uint32_t to_low = (uint32_t)(span.low - form->offsets[0]) + ((uint32_t)is_signed << 31),
              width = (uint32_t)(span.high - span.low);
     LLVMValueRef low = LLVMBuildAdd(e->b, read_lane(e, reg, 0), word(e, to_low), "");
@@ -26,24 +26,24 @@ static struct range range_of(struct emitter *e, ir_value reg, bool is_signed)
                           LLVMBuildICmp(e->b, LLVMIntULE, low, word(e, UINT32_MAX - width), "")};
 }
 
-struct verdicts foresee_comparison(struct emitter *e, const struct ir_insn *insn)
+struct uniformity_tests emit_range_tests(struct emitter *e, const struct ir_insn *insn)
 {
     bool is_strict = insn->op == OP_LT_U || insn->op == OP_LT_S,
          is_signed = insn->op == OP_LT_S || insn->op == OP_LE_S;
-    if (!e->plan->takes_turns || insn->wide || !(is_strict || is_signed || insn->op == OP_LE_U) ||
+    if (!e->plan->yields || insn->wide || !(is_strict || is_signed || insn->op == OP_LE_U) ||
         !has_range(plan_form(e->plan, insn->src[0])) ||
         !has_range(plan_form(e->plan, insn->src[1])))
-        return (struct verdicts){0};
+        return (struct uniformity_tests){0};
     struct range x = range_of(e, insn->src[0], is_signed), y = range_of(e, insn->src[1], is_signed);
-    LLVMValueRef are_unbroken = LLVMBuildAnd(e->b, x.is_unbroken, y.is_unbroken, "");
+    LLVMValueRef neither_wraps = LLVMBuildAnd(e->b, x.does_not_wrap, y.does_not_wrap, "");
     LLVMValueRef never =
                      LLVMBuildICmp(e->b, is_strict ? LLVMIntUGE : LLVMIntUGT, x.low, y.high, ""),
                  always =
                      LLVMBuildICmp(e->b, is_strict ? LLVMIntULT : LLVMIntULE, x.high, y.low, "");
-    return (struct verdicts){
+    return (struct uniformity_tests){
         .predicate = insn->dst[0],
-        .epoch = e->epoch,
-        .surely = {LLVMBuildAnd(e->b, never, are_unbroken, ""),
-                   LLVMBuildAnd(e->b, always, are_unbroken, "")},
+        .generation = e->generation,
+        .all_lanes_are = {LLVMBuildAnd(e->b, never, neither_wraps, ""),
+                          LLVMBuildAnd(e->b, always, neither_wraps, "")},
     };
 }

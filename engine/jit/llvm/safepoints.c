@@ -2,83 +2,83 @@
  * reloading later, or deoptimising when an assumption fails. */
 #include "engine/jit/llvm/emitter.h"
 
-static void save_carried(struct emitter *e, const struct ir_lists *lists, uint32_t key)
+static void spill_live(struct emitter *e, const struct ir_lists *lists, uint32_t key)
 {
     EACH_MEMBER (reg, lists, key)
-        if (e->plan->values[*reg].storage == STORAGE_CARRIED && has_variable(e, *reg) &&
+        if (e->plan->values[*reg].storage == STORAGE_REGISTER && has_variable(e, *reg) &&
             !e->variables[*reg].is_in_slot)
-            save_register(e, *reg);
+            spill_register(e, *reg);
 }
 
-static void save_warp(struct emitter *e, uint32_t site)
+static void spill_warp(struct emitter *e, uint32_t safepoint)
 {
-    save_carried(e, &e->plan->site_values, site);
-    store_at(e, word(e, site), e->record, offsetof(struct record_header, site));
+    spill_live(e, &e->plan->safepoint_live, safepoint);
+    store_at(e, word(e, safepoint), e->spill_area, offsetof(struct spill_header, safepoint));
     if (!e->plan->blocks[e->block].all_alive)
-        store_at(e, get_variable(e, live_variable(e)).parts[0], e->record,
-                 offsetof(struct record_header, live));
+        store_at(e, get_variable(e, live_variable(e)).parts[0], e->spill_area,
+                 offsetof(struct spill_header, live));
 }
 
-static void save_paths(struct emitter *e)
+static void spill_waiting_lanes(struct emitter *e)
 {
-    store_at(e, e->mask, e->record, offsetof(struct record_header, active));
+    store_at(e, e->mask, e->spill_area, offsetof(struct spill_header, active));
     EACH_MEMBER (pending, &e->plan->frontiers, e->block) {
-        store_at(e, get_variable(e, pending_variable(e, *pending)).parts[0], e->record,
+        store_at(e, get_variable(e, pending_variable(e, *pending)).parts[0], e->spill_area,
                  e->plan->blocks[*pending].slot);
-        save_carried(e, &e->plan->live_in, *pending);
+        spill_live(e, &e->plan->live_in, *pending);
     }
 }
 
-static void stop_if(struct emitter *e, uint32_t site, LLVMValueRef condition)
+static void deopt_if(struct emitter *e, uint32_t safepoint, LLVMValueRef condition)
 {
-    LLVMBasicBlockRef stop = new_block(e);
-    branch_rarely(e, condition, stop);
+    LLVMBasicBlockRef deopt = new_block(e);
+    branch_rarely(e, condition, deopt);
     LLVMBasicBlockRef onward = LLVMGetInsertBlock(e->b);
-    LLVMPositionBuilderAtEnd(e->b, stop);
-    save_warp(e, site);
-    save_paths(e);
-    LLVMBuildBr(e->b, e->stop);
+    LLVMPositionBuilderAtEnd(e->b, deopt);
+    spill_warp(e, safepoint);
+    spill_waiting_lanes(e);
+    LLVMBuildBr(e->b, e->deopt);
     LLVMPositionBuilderAtEnd(e->b, onward);
 }
 
-static void restore_carried(struct emitter *e, const struct ir_lists *lists, uint32_t key)
+static void reload_live(struct emitter *e, const struct ir_lists *lists, uint32_t key)
 {
     EACH_MEMBER (reg, lists, key)
-        if (e->plan->values[*reg].storage == STORAGE_CARRIED)
-            restore_register(e, *reg);
+        if (e->plan->values[*reg].storage == STORAGE_REGISTER)
+            reload_register(e, *reg);
 }
 
 /* Spills the warp, sets `flag` and yields. Leaves the builder where the warp resumes, with all its
  * live lanes active. */
-static void end_turn(struct emitter *e, uint32_t site, LLVMValueRef flag)
+static void yield_warp(struct emitter *e, uint32_t safepoint, LLVMValueRef flag)
 {
-    save_warp(e, site);
+    spill_warp(e, safepoint);
     store_at(e, word(e, 1), flag, 0);
     LLVMBuildBr(e->b, e->next_warp);
 
     LLVMBasicBlockRef resume = new_block(e);
-    LLVMAddCase(e->dispatch, word(e, site), resume);
+    LLVMAddCase(e->dispatch, word(e, safepoint), resume);
     LLVMPositionBuilderAtEnd(e->b, resume);
-    e->epoch++;
+    e->generation++;
     e->last_address = 0;
     e->mask = e->plan->blocks[e->block].all_alive
                   ? word(e, ALL_LANES)
-                  : load_at(e, e->i32, e->record, offsetof(struct record_header, live));
-    set_variable(e, live_variable(e), (struct value){{e->mask}});
-    restore_carried(e, &e->plan->site_values, site);
+                  : load_at(e, e->i32, e->spill_area, offsetof(struct spill_header, live));
+    set_variable(e, live_variable(e), (struct emitted_value){{e->mask}});
+    reload_live(e, &e->plan->safepoint_live, safepoint);
 }
 
-static void let_others_stride(struct emitter *e, uint32_t site)
+static void yield_in_grid_stride(struct emitter *e, uint32_t safepoint)
 {
-    save_paths(e);
-    end_turn(e, site, e->any_striding);
+    spill_waiting_lanes(e);
+    yield_warp(e, safepoint, e->any_striding);
     EACH_MEMBER (pending, &e->plan->frontiers, e->block) {
-        LLVMValueRef lanes = load_at(e, e->i32, e->record, e->plan->blocks[*pending].slot);
-        set_variable(e, pending_variable(e, *pending), (struct value){{lanes}});
-        restore_carried(e, &e->plan->live_in, *pending);
+        LLVMValueRef lanes = load_at(e, e->i32, e->spill_area, e->plan->blocks[*pending].slot);
+        set_variable(e, pending_variable(e, *pending), (struct emitted_value){{lanes}});
+        reload_live(e, &e->plan->live_in, *pending);
     }
     if (plan_first_pending(e->plan, e->block) != NO_BLOCK)
-        e->mask = load_at(e, e->i32, e->record, offsetof(struct record_header, active));
+        e->mask = load_at(e, e->i32, e->spill_area, offsetof(struct spill_header, active));
 }
 
 static LLVMValueRef add_to(struct emitter *e, LLVMValueRef counter, LLVMValueRef amount)
@@ -88,24 +88,24 @@ static LLVMValueRef add_to(struct emitter *e, LLVMValueRef counter, LLVMValueRef
     return sum;
 }
 
-static void wait_at_barrier(struct emitter *e, uint32_t site, const struct ir_insn *insn)
+static void wait_at_barrier(struct emitter *e, uint32_t safepoint, const struct ir_insn *insn)
 {
     if (insn->op == OP_BARRIER_COUNT) {
         LLVMValueRef votes =
             LLVMBuildAnd(e->b, lanes_to_mask(e, read_vector(e, insn->src[2])), e->mask, "");
         add_to(e, e->votes, call_intrinsic(e, "llvm.ctpop", TYPES(e->i32), VALUES(votes)));
     }
-    end_turn(e, site, e->any_waiting);
+    yield_warp(e, safepoint, e->any_waiting);
     if (e->plan->strides) {
         LLVMBasicBlockRef open = new_block(e);
-        LLVMValueRef holding =
-            load_at(e, e->i32, e->workspace, offsetof(struct workspace, holding));
-        LLVMBuildCondBr(e->b, is_nonzero(e, holding), e->next_warp, open);
+        LLVMValueRef barrier_held =
+            load_at(e, e->i32, e->jit_state, offsetof(struct jit_state, barrier_held));
+        LLVMBuildCondBr(e->b, is_nonzero(e, barrier_held), e->next_warp, open);
         LLVMPositionBuilderAtEnd(e->b, open);
     }
     if (insn->op == OP_BARRIER_COUNT)
         write_plain(e, insn->dst[0],
-                    load_at(e, e->i32, e->workspace, offsetof(struct workspace, votes)));
+                    load_at(e, e->i32, e->jit_state, offsetof(struct jit_state, votes)));
 }
 
 static LLVMValueRef members_are_elsewhere(struct emitter *e, const struct ir_insn *insn)
@@ -123,9 +123,9 @@ static LLVMValueRef wraps_around(struct emitter *e, const struct ir_insn *insn)
     uint32_t lowest = insn->op == OP_SEXT || insn->op == OP_MAD_WIDE_S ? 1U << 31 : 0;
     LLVMValueRef wraps = constant_of(e->i1, 0);
     EACH_BIT (source, unproven) {
-        const struct form *form = plan_form(e->plan, insn->src[source]);
-        for (unsigned first = 0; first < WARP_SIZE; first += form_group_lanes(form)) {
-            struct span span = form_span(form, first, form_group_lanes(form));
+        const struct affine_form *form = plan_form(e->plan, insn->src[source]);
+        for (unsigned first = 0; first < WARP_SIZE; first += affine_group_lanes(form)) {
+            struct offset_range span = affine_offset_range(form, first, affine_group_lanes(form));
             LLVMValueRef least = LLVMBuildAdd(e->b, read_lane(e, insn->src[source], first),
                                               word(e, (uint32_t)span.low - lowest), "");
             LLVMValueRef limit = word(e, UINT32_MAX - (uint32_t)(span.high - span.low));
@@ -142,7 +142,7 @@ static LLVMValueRef has_spun_too_long(struct emitter *e)
     enum { BLOCK_SPIN_LIMIT = 1 << 22 };
     LLVMValueRef in_turn =
         LLVMBuildNot(e->b, is_nonzero(e, add_to(e, e->spins_left, word(e, UINT32_MAX))), "");
-    if (!e->plan->takes_turns)
+    if (!e->plan->yields)
         return in_turn;
     LLVMValueRef in_block = LLVMBuildICmp(e->b, LLVMIntEQ, add_to(e, e->block_spins, word(e, 1)),
                                           word(e, BLOCK_SPIN_LIMIT), "");
@@ -152,21 +152,21 @@ static LLVMValueRef has_spun_too_long(struct emitter *e)
 static LLVMValueRef has_run_out_of_time(struct emitter *e)
 {
     LLVMValueRef flag =
-        load_unchanging(e, e->pointer, e->thread_block, offsetof(struct block, expired));
+        load_invariant(e, e->pointer, e->thread_block, offsetof(struct thread_block, expired));
     LLVMValueRef expired = load_at(e, e->i32, flag, 0);
     LLVMSetVolatile(expired, true);
     return is_nonzero(e, expired);
 }
 
-void emit_site(struct emitter *e, uint32_t site, const struct ir_insn *insn)
+void emit_safepoint(struct emitter *e, uint32_t safepoint, const struct ir_insn *insn)
 {
-    switch (e->plan->sites.items[site].kind) {
-    case SITE_STRIDE: let_others_stride(e, site); break;
-    case SITE_BARRIER: wait_at_barrier(e, site, insn); break;
-    case SITE_DIVERGED: stop_if(e, site, members_are_elsewhere(e, insn)); break;
-    case SITE_WRAPPED: stop_if(e, site, wraps_around(e, insn)); break;
-    case SITE_SPINNING: stop_if(e, site, has_spun_too_long(e)); break;
-    case SITE_TIMEOUT: stop_if(e, site, has_run_out_of_time(e)); break;
-    default: stop_if(e, site, constant_of(e->i1, 1));
+    switch (e->plan->safepoints.items[safepoint].kind) {
+    case SAFEPOINT_GRID_STRIDE: yield_in_grid_stride(e, safepoint); break;
+    case SAFEPOINT_BARRIER: wait_at_barrier(e, safepoint, insn); break;
+    case SAFEPOINT_DIVERGED: deopt_if(e, safepoint, members_are_elsewhere(e, insn)); break;
+    case SAFEPOINT_WRAPPED: deopt_if(e, safepoint, wraps_around(e, insn)); break;
+    case SAFEPOINT_SPINNING: deopt_if(e, safepoint, has_spun_too_long(e)); break;
+    case SAFEPOINT_TIMEOUT: deopt_if(e, safepoint, has_run_out_of_time(e)); break;
+    default: deopt_if(e, safepoint, constant_of(e->i1, 1));
     }
 }

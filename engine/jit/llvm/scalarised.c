@@ -3,7 +3,7 @@
 #include "engine/jit/llvm/access.h"
 
 struct lane_loop {
-    const struct access *a;
+    const struct jit_access *a;
     LLVMValueRef start;
     /* Each lane's distance from `start` is in an array, or else is a multiple of `step`. */
     LLVMValueRef offsets;
@@ -13,7 +13,7 @@ struct lane_loop {
     LLVMValueRef amount; /* to add, if it is the same for all lanes */
 };
 
-static struct lane_loop loop_over_pattern(const struct access *a)
+static struct lane_loop loop_over_pattern(const struct jit_access *a)
 {
     struct emitter *e = a->e;
     const int64_t *pattern = a->form->offsets;
@@ -36,7 +36,7 @@ static struct lane_loop loop_over_pattern(const struct access *a)
     return loop;
 }
 
-static struct lane_loop loop_over_offsets(const struct access *a, LLVMValueRef base,
+static struct lane_loop loop_over_offsets(const struct jit_access *a, LLVMValueRef base,
                                           LLVMValueRef offsets)
 {
     LLVMValueRef row = workspace_row(a->e, 1);
@@ -113,7 +113,7 @@ static void visit_some_lanes(const struct lane_loop *loop, LLVMBasicBlockRef don
 /* `often_full` says that a test for a full warp pays for its second loop. */
 static void for_active_lanes(const struct lane_loop *loop, bool often_full)
 {
-    const struct access *a = loop->a;
+    const struct jit_access *a = loop->a;
     struct emitter *e = a->e;
     LLVMBasicBlockRef done = new_block(e);
     if (often_full && !all_active(e)) {
@@ -149,7 +149,7 @@ static LLVMValueRef gather(const struct lane_loop *loop)
 
 static void copy_lane(const struct lane_loop *loop, LLVMValueRef address, LLVMValueRef lane)
 {
-    const struct access *a = loop->a;
+    const struct jit_access *a = loop->a;
     struct emitter *e = a->e;
     for (unsigned i = 0; i < a->count; i++) {
         LLVMValueRef in_memory = byte_offset(e, address, (int64_t)i * a->size);
@@ -159,11 +159,11 @@ static void copy_lane(const struct lane_loop *loop, LLVMValueRef address, LLVMVa
     }
 }
 
-bool move_lane_by_lane(struct access *a)
+bool emit_scalarised(struct jit_access *a)
 {
     enum { NEAR = 1 << 20 };
     struct emitter *e = a->e;
-    struct span span = form_span(a->form, 0, WARP_SIZE);
+    struct offset_range span = affine_offset_range(a->form, 0, WARP_SIZE);
     if (a->form->groups > 1 || (uint64_t)span.high - (uint64_t)span.low > NEAR)
         return false;
     a->piece_lanes = WARP_SIZE;
@@ -183,10 +183,10 @@ bool move_lane_by_lane(struct access *a)
 /* Loads from 64-bit addresses without a gather: it would take four gather instructions, which on
  * many processors are slow microcode. Inactive lanes read the jit_state, which costs less than the
  * mispredicted end of a loop that skips them. */
-LLVMValueRef load_lane_by_lane(const struct access *a, LLVMValueRef addresses)
+LLVMValueRef load_lane_by_lane(const struct jit_access *a, LLVMValueRef addresses)
 {
     struct emitter *e = a->e;
-    LLVMValueRef harmless = splat(e, LLVMBuildPtrToInt(e->b, e->workspace, e->i64, ""), WARP_SIZE);
+    LLVMValueRef harmless = splat(e, LLVMBuildPtrToInt(e->b, e->jit_state, e->i64, ""), WARP_SIZE);
     addresses = LLVMBuildSelect(e->b, mask_to_lanes(e, e->mask), addresses, harmless, "");
     struct lane_loop loop = loop_over_offsets(a, LLVMConstNull(e->pointer), addresses);
     return gather(&loop);
@@ -194,7 +194,7 @@ LLVMValueRef load_lane_by_lane(const struct access *a, LLVMValueRef addresses)
 
 static void add_for_lane(const struct lane_loop *loop, LLVMValueRef address, LLVMValueRef lane)
 {
-    const struct access *a = loop->a;
+    const struct jit_access *a = loop->a;
     struct emitter *e = a->e;
     LLVMValueRef in_row = element_at(e, a->element, workspace_row(e, 0), lane),
                  old = load_at(e, a->element, address, 0),
@@ -204,11 +204,11 @@ static void add_for_lane(const struct lane_loop *loop, LLVMValueRef address, LLV
         store_at(e, old, in_row, 0);
 }
 
-void add_lane_by_lane(const struct access *a, LLVMValueRef window, LLVMValueRef offsets)
+void add_lane_by_lane(const struct jit_access *a, LLVMValueRef window, LLVMValueRef offsets)
 {
     struct emitter *e = a->e;
     struct lane_loop loop = loop_over_offsets(a, window, offsets);
-    if (form_is_uniform(plan_form(e->plan, a->insn->src[1])))
+    if (affine_is_uniform(plan_form(e->plan, a->insn->src[1])))
         loop.amount = read_lane(e, a->insn->src[1], 0);
     else
         store_at(e, access_stored_element(a, 0), workspace_row(e, 0), 0);

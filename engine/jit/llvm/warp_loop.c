@@ -21,7 +21,7 @@ static void declare_function(struct emitter *e)
     LLVMTypeRef type =
         LLVMFunctionType(e->i32, TYPES(e->pointer, e->pointer, e->pointer), 3, false);
     e->function = LLVMAddFunction(e->module, ENTRY_NAME, type);
-    e->workspace = LLVMGetParam(e->function, 0);
+    e->jit_state = LLVMGetParam(e->function, 0);
     e->thread_block = LLVMGetParam(e->function, 1);
     add_attribute(e, LLVMAttributeFunctionIndex, "nounwind");
     /* A null access must fault. */
@@ -38,9 +38,9 @@ static LLVMValueRef new_counter(struct emitter *e)
     return counter;
 }
 
-static void leave_with(struct emitter *e, enum outcome outcome)
+static void leave_with(struct emitter *e, enum jit_outcome outcome)
 {
-    LLVMValueRef misaligned = is_nonzero(e, load_at(e, e->i32, e->stray_bits, 0));
+    LLVMValueRef misaligned = is_nonzero(e, load_at(e, e->i32, e->misaligned_bits, 0));
     LLVMBuildRet(
         e->b, LLVMBuildSelect(e->b, misaligned, word(e, OUTCOME_MISALIGNED), word(e, outcome), ""));
 }
@@ -52,13 +52,13 @@ static void end_round(struct emitter *e, LLVMBasicBlockRef round)
     LLVMBasicBlockRef opens = new_block(e), finished = new_block(e);
     LLVMValueRef striding = load_at(e, e->i32, e->any_striding, 0);
     if (e->plan->strides)
-        store_at(e, striding, e->workspace, offsetof(struct workspace, holding));
+        store_at(e, striding, e->jit_state, offsetof(struct jit_state, barrier_held));
     store_at(e, word(e, 0), e->any_striding, 0);
     LLVMBuildCondBr(e->b, is_nonzero(e, striding), round, opens);
 
     LLVMPositionBuilderAtEnd(e->b, opens);
     LLVMValueRef again = is_nonzero(e, load_at(e, e->i32, e->any_waiting, 0));
-    store_at(e, load_at(e, e->i32, e->votes, 0), e->workspace, offsetof(struct workspace, votes));
+    store_at(e, load_at(e, e->i32, e->votes, 0), e->jit_state, offsetof(struct jit_state, votes));
     store_at(e, word(e, 0), e->votes, 0);
     store_at(e, word(e, 0), e->any_waiting, 0);
     LLVMBuildCondBr(e->b, again, round, finished);
@@ -70,45 +70,46 @@ static void end_round(struct emitter *e, LLVMBasicBlockRef round)
  * starts. */
 static void emit_turns(struct emitter *e)
 {
-    const struct plan *plan = e->plan;
-    LLVMValueRef records = LLVMGetParam(e->function, 2);
+    const struct jit_plan *plan = e->plan;
+    LLVMValueRef spill_areas = LLVMGetParam(e->function, 2);
     LLVMBasicBlockRef round = new_block(e), turn = new_block(e), last = new_block(e),
                       fresh = new_block(e);
-    for (int64_t warp = 0; warp < plan->warp_count && plan->takes_turns; warp++)
-        store_at(e, word(e, RECORD_FRESH), records, warp * plan->record_bytes);
+    for (int64_t warp = 0; warp < plan->warp_count && plan->yields; warp++)
+        store_at(e, word(e, WARP_NOT_STARTED), spill_areas, warp * plan->spill_area_bytes);
     LLVMBuildBr(e->b, round);
     LLVMPositionBuilderAtEnd(e->b, round);
     LLVMBuildBr(e->b, turn);
 
     LLVMPositionBuilderAtEnd(e->b, turn);
     e->warp = LLVMBuildPhi(e->b, e->i32, "warp");
-    e->record = LLVMBuildPhi(e->b, e->pointer, "record");
-    LLVMSetVolatile(store_at(e, e->warp, e->workspace, offsetof(struct workspace, warp.index)),
+    e->spill_area = LLVMBuildPhi(e->b, e->pointer, "record");
+    LLVMSetVolatile(store_at(e, e->warp, e->jit_state, offsetof(struct jit_state, warp.index)),
                     true);
     store_at(e, word(e, SPIN_LIMIT), e->spins_left, 0);
-    LLVMValueRef site =
-        plan->takes_turns ? load_at(e, e->i32, e->record, 0) : word(e, RECORD_FRESH);
-    e->dispatch = LLVMBuildSwitch(e->b, site, e->next_warp, 4);
-    LLVMAddCase(e->dispatch, word(e, RECORD_FRESH), fresh);
+    LLVMValueRef safepoint =
+        plan->yields ? load_at(e, e->i32, e->spill_area, 0) : word(e, WARP_NOT_STARTED);
+    e->dispatch = LLVMBuildSwitch(e->b, safepoint, e->next_warp, 4);
+    LLVMAddCase(e->dispatch, word(e, WARP_NOT_STARTED), fresh);
 
     LLVMPositionBuilderAtEnd(e->b, e->finish_warp);
-    if (plan->takes_turns)
-        store_at(e, word(e, RECORD_FINISHED), e->record, 0);
+    if (plan->yields)
+        store_at(e, word(e, WARP_FINISHED), e->spill_area, 0);
     LLVMBuildBr(e->b, e->next_warp);
 
     LLVMPositionBuilderAtEnd(e->b, e->next_warp);
     LLVMValueRef next = LLVMBuildNUWAdd(e->b, e->warp, word(e, 1), "");
     LLVMBasicBlockRef sources[] = {round, e->next_warp};
     LLVMAddIncoming(e->warp, VALUES(word(e, 0), next), sources, 2);
-    LLVMAddIncoming(e->record, VALUES(records, byte_offset(e, e->record, plan->record_bytes)),
+    LLVMAddIncoming(e->spill_area,
+                    VALUES(spill_areas, byte_offset(e, e->spill_area, plan->spill_area_bytes)),
                     sources, 2);
     LLVMBuildCondBr(e->b, LLVMBuildICmp(e->b, LLVMIntULT, next, word(e, plan->warp_count), ""),
                     turn, last);
 
     LLVMPositionBuilderAtEnd(e->b, last);
     end_round(e, round);
-    LLVMPositionBuilderAtEnd(e->b, e->stop);
-    leave_with(e, OUTCOME_STOPPED);
+    LLVMPositionBuilderAtEnd(e->b, e->deopt);
+    leave_with(e, OUTCOME_DEOPTIMISED);
     LLVMPositionBuilderAtEnd(e->b, fresh);
 }
 
@@ -121,10 +122,10 @@ static void start_warp(struct emitter *e)
             LLVMBuildICmp(e->b, LLVMIntEQ, e->warp, word(e, e->plan->warp_count - 1), "");
         live = LLVMBuildSelect(e->b, is_last, word(e, (1U << in_last) - 1), live, "");
     }
-    set_variable(e, live_variable(e), (struct value){{live}});
+    set_variable(e, live_variable(e), (struct emitted_value){{live}});
 }
 
-LLVMModuleRef emit_kernel(LLVMContextRef context, const struct plan *plan, bool has_avx512)
+LLVMModuleRef emit_kernel(LLVMContextRef context, const struct jit_plan *plan, bool has_avx512)
 {
     struct emitter e = {
         .plan = plan,
@@ -137,12 +138,12 @@ LLVMModuleRef emit_kernel(LLVMContextRef context, const struct plan *plan, bool 
         .i32 = LLVMInt32TypeInContext(context),
         .i64 = LLVMInt64TypeInContext(context),
         .pointer = LLVMPointerTypeInContext(context, 0),
-        .epoch = 1,
+        .generation = 1,
     };
     e.variables = ARENA_NEW(&e.arena, struct variable_state, live_variable(&e) + 1);
     declare_function(&e);
     LLVMPositionBuilderAtEnd(e.b, new_block(&e));
-    e.stray_bits = new_counter(&e);
+    e.misaligned_bits = new_counter(&e);
     e.spins_left = new_counter(&e);
     e.block_spins = new_counter(&e);
     e.votes = new_counter(&e);
@@ -150,7 +151,7 @@ LLVMModuleRef emit_kernel(LLVMContextRef context, const struct plan *plan, bool 
     e.any_striding = new_counter(&e);
     e.next_warp = new_block(&e);
     e.finish_warp = new_block(&e);
-    e.stop = new_block(&e);
+    e.deopt = new_block(&e);
 
     emit_turns(&e);
     start_warp(&e);

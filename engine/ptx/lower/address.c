@@ -33,7 +33,7 @@ ir_value generic_address(struct statement *s, ir_value address, enum ptx_space s
     return EMIT(b, OP_ADD, origin, EMIT(b, OP_ZEXT, resize(b, address, false, false)));
 }
 
-static enum ptx_type address_type(const struct operand *operand)
+static enum ptx_type address_type(const struct ptx_operand *operand)
 {
     switch (operand_bits(operand)) {
     case 8: return TYPE_U8;
@@ -43,7 +43,8 @@ static enum ptx_type address_type(const struct operand *operand)
     }
 }
 
-struct place place_of(struct statement *s, const struct operand *operand, enum ptx_space space)
+struct ptx_address operand_address(struct statement *s, const struct ptx_operand *operand,
+                                   enum ptx_space space)
 {
     if (operand->kind == OPERAND_ADDRESS && operand->count == 1)
         operand = &operand->items[0];
@@ -60,7 +61,7 @@ struct place place_of(struct statement *s, const struct operand *operand, enum p
     if (base) {
         space = declared;
     } else {
-        struct operand plain = *operand;
+        struct ptx_operand plain = *operand;
         plain.offset = 0;
         if (operand_bits(operand) && !type_classes_agree(operand->binding->type, TYPE_U64))
             reject_invalid(s, operand, "an address must be an integer");
@@ -74,15 +75,16 @@ struct place place_of(struct statement *s, const struct operand *operand, enum p
     enum ir_space in = space == IN_SHARED  ? SPACE_SHARED
                        : space == IN_LOCAL ? SPACE_LOCAL
                                            : SPACE_GLOBAL;
-    return (struct place){in, resize(s->b, base, in == SPACE_GLOBAL, false), operand->offset,
-                          space == IN_GLOBAL};
+    return (struct ptx_address){in, resize(s->b, base, in == SPACE_GLOBAL, false), operand->offset,
+                                space == IN_GLOBAL};
 }
 
-ir_value generic_operand(struct statement *s, const struct operand *operand, enum ptx_space space)
+ir_value generic_operand(struct statement *s, const struct ptx_operand *operand,
+                         enum ptx_space space)
 {
     static const enum ptx_space spaces[] = {
         [SPACE_GLOBAL] = IN_GLOBAL, [SPACE_SHARED] = IN_SHARED, [SPACE_LOCAL] = IN_LOCAL};
-    struct place place = place_of(s, operand, space);
+    struct ptx_address place = operand_address(s, operand, space);
     ir_value address = ir_emit_with(s->b, OP_ADD, place.base, (uint64_t)place.offset);
     if (place.space == SPACE_SHARED && s->f->linker->assumed.addresses_cluster)
         address =
@@ -90,7 +92,7 @@ ir_value generic_operand(struct statement *s, const struct operand *operand, enu
     return generic_address(s, address, spaces[place.space]);
 }
 
-struct ir_insn make_access(struct ir_builder *b, enum ir_op op, struct place place,
+struct ir_insn make_access(struct ir_builder *b, enum ir_op op, struct ptx_address place,
                            struct ir_access access, unsigned dst_count, unsigned value_count)
 {
     struct ir_insn insn = ir_make(b->fn, op, dst_count, 1 + value_count);

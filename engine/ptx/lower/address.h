@@ -4,7 +4,7 @@
 
 #include "engine/ptx/lower/statement.h"
 
-struct place {
+struct ptx_address {
     enum ir_space space;
     ir_value base;
     int64_t offset;
@@ -18,7 +18,8 @@ enum ptx_space take_space(struct statement *s);
 unsigned take_vector_length(struct statement *s);
 
 /* Evaluates an operand in brackets. */
-struct place place_of(struct statement *s, const struct operand *operand, enum ptx_space space);
+struct ptx_address operand_address(struct statement *s, const struct ptx_operand *operand,
+                                   enum ptx_space space);
 
 /* The generic address that address 0 of shared or local memory has. */
 ir_value space_origin(struct statement *s, enum ptx_space space);
@@ -26,12 +27,13 @@ ir_value space_origin(struct statement *s, enum ptx_space space);
 ir_value generic_address(struct statement *s, ir_value address, enum ptx_space space);
 
 /* The generic address of an operand in brackets. */
-ir_value generic_operand(struct statement *s, const struct operand *operand, enum ptx_space space);
+ir_value generic_operand(struct statement *s, const struct ptx_operand *operand,
+                         enum ptx_space space);
 
 /* The access that the instruction's operation, such as .add, and its type ask for. */
 struct ir_access take_atomic(struct statement *s);
 
 /* Returns a memory instruction with its address and results. The caller sets the values to
  * store. */
-struct ir_insn make_access(struct ir_builder *b, enum ir_op op, struct place place,
+struct ir_insn make_access(struct ir_builder *b, enum ir_op op, struct ptx_address place,
                            struct ir_access access, unsigned dst_count, unsigned value_count);

@@ -2,13 +2,13 @@
  * apart from its frames. The area's first word counts the bytes that have been allocated. */
 #include "engine/ptx/lower/address.h"
 
-static struct place counter_of_thread(struct ir_builder *b)
+static struct ptx_address counter_of_thread(struct ir_builder *b)
 {
     ir_value warp = ir_special(b, SPECIAL_WARP), size = ir_special(b, SPECIAL_ALLOCA_SIZE);
     ir_value thread = EMIT(b, OP_MAD, warp, ir_word(b, WARP_SIZE), ir_special(b, SPECIAL_LANE));
-    return (struct place){SPACE_LOCAL,
-                          EMIT(b, OP_MAD, thread, size, ir_special(b, SPECIAL_ALLOCA_START)),
-                          .offset = 0};
+    return (struct ptx_address){SPACE_LOCAL,
+                                EMIT(b, OP_MAD, thread, size, ir_special(b, SPECIAL_ALLOCA_START)),
+                                .offset = 0};
 }
 
 static ir_value load_taken(struct ir_builder *b)

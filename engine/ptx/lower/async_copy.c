@@ -102,8 +102,8 @@ static void move_element(struct ir_builder *b, struct copy copy, ir_value offset
                          struct ir_access access)
 {
     offset = EMIT(b, OP_ZEXT, offset);
-    struct place from = {SPACE_GLOBAL, EMIT(b, OP_ADD, copy.from, offset), .offset = 0};
-    struct place to = {SPACE_GLOBAL, EMIT(b, OP_ADD, copy.to, offset), .offset = 0};
+    struct ptx_address from = {SPACE_GLOBAL, EMIT(b, OP_ADD, copy.from, offset), .offset = 0};
+    struct ptx_address to = {SPACE_GLOBAL, EMIT(b, OP_ADD, copy.to, offset), .offset = 0};
     struct ir_insn load =
         make_access(b, OP_LOAD, from, (struct ir_access){.size = access.size}, 1, 0);
     struct ir_insn put = make_access(b, op, to, access, 0, 1);
@@ -243,7 +243,7 @@ static void try_to_cancel(struct statement *s)
     struct ir_builder *b = s->b;
     require_one_of(s, "async");
     require_one_of(s, COMPLETES_BYTES);
-    refuse_specific(s, "multicast::cluster::all");
+    refuse_arch_specific(s, "multicast::cluster::all");
     enum ptx_space space = take_space(s);
     ir_value to = generic_operand(s, &s->operands[0], space), size = ir_word(b, RESPONSE_BYTES);
     emit_copy(b, (struct copy){to, to, size}, ir_word(b, 0), RESPONSE_BYTES);

@@ -4,18 +4,18 @@
 
 enum { MAX_CALL_WORDS = 16384 };
 
-static uint32_t item_words(const struct ptx_function *f, const struct operand *item)
+static uint32_t item_words(const struct ptx_function *f, const struct ptx_operand *item)
 {
     if (item->kind == OPERAND_CONSTANT)
         return item->constant.kind == TOKEN_F64 ? 2 : 1;
-    if (operand_is_bound(item, BOUND_WORDS))
+    if (operand_is_bound(item, BOUND_PARAM))
         return ptx_word_count(item->binding);
     if (!operand_is_bound(item, BOUND_REGISTERS) || item->suffix.length)
         lex_fail(&f->lex, item->at, "expected a parameter, a register or a constant");
     return item->binding->vector * (ptx_class(item->binding->type) == CLASS_64 ? 2 : 1);
 }
 
-uint32_t ptx_list_words(const struct ptx_function *f, const struct operand *list)
+uint32_t ptx_list_words(const struct ptx_function *f, const struct ptx_operand *list)
 {
     uint32_t count = 0;
     VEC_EACH (item, list)
@@ -25,7 +25,7 @@ uint32_t ptx_list_words(const struct ptx_function *f, const struct operand *list
 }
 
 /* Copies between a .param variable's words and its place in the frame. */
-static void transfer(struct ir_builder *b, enum ir_op op, const struct binding *binding)
+static void transfer(struct ir_builder *b, enum ir_op op, const struct ptx_binding *binding)
 {
     ir_value address = ir_emit_as(b, OP_FRAME, CLASS_32, 0, binding->offset);
     for (uint32_t i = 0; i < ptx_word_count(binding); i++) {
@@ -38,7 +38,7 @@ static void transfer(struct ir_builder *b, enum ir_op op, const struct binding *
     }
 }
 
-void ptx_move_words_to_frame(struct ptx_function *f, struct binding *binding, const char *at)
+void ptx_move_param_to_frame(struct ptx_function *f, struct ptx_binding *binding, const char *at)
 {
     if (binding->in_frame)
         return;
@@ -60,11 +60,11 @@ static ir_value *send_value(struct ir_builder *b, ir_value value, ir_value *word
     return words;
 }
 
-void ptx_send_words(struct ptx_function *f, struct ir_builder *b, const struct operand *list,
+void ptx_send_words(struct ptx_function *f, struct ir_builder *b, const struct ptx_operand *list,
                     ir_value *words)
 {
     VEC_EACH (item, list) {
-        struct binding *binding = item->binding;
+        struct ptx_binding *binding = item->binding;
         if (item->kind == OPERAND_CONSTANT) {
             enum ir_class class = item_words(f, item) == 2 ? CLASS_64 : CLASS_32;
             words = send_value(b, ir_constant(b->fn, class, item->constant.bits), words);
@@ -90,11 +90,11 @@ static const ir_value *receive_value(struct ir_builder *b, ir_value target, cons
     return words + (class == CLASS_64 ? 2 : 1);
 }
 
-void ptx_receive_words(struct ptx_function *f, struct ir_builder *b, const struct operand *list,
+void ptx_receive_words(struct ptx_function *f, struct ir_builder *b, const struct ptx_operand *list,
                        const ir_value *words)
 {
     VEC_EACH (item, list) {
-        struct binding *binding = item->binding;
+        struct ptx_binding *binding = item->binding;
         if (item->kind == OPERAND_CONSTANT)
             lex_fail(&f->lex, item->at, "a constant cannot take a result");
         if (binding->kind == BOUND_REGISTERS) {
@@ -109,15 +109,15 @@ void ptx_receive_words(struct ptx_function *f, struct ir_builder *b, const struc
     }
 }
 
-ir_value ptx_load_from_words(struct ir_builder *b, const struct binding *binding, uint32_t offset,
-                             unsigned size)
+ir_value ptx_load_from_param(struct ir_builder *b, const struct ptx_binding *binding,
+                             uint32_t offset, unsigned size)
 {
     const ir_value *word = &binding->values[offset / 4];
     return size == 8 ? EMIT(b, OP_PACK, word[0], word[1])
                      : ir_emit_with(b, OP_SHR_U, word[0], 8 * (uint64_t)(offset % 4));
 }
 
-void ptx_store_to_words(struct ir_builder *b, const struct binding *binding, uint32_t offset,
+void ptx_store_to_param(struct ir_builder *b, const struct ptx_binding *binding, uint32_t offset,
                         unsigned size, ir_value value)
 {
     const ir_value *word = &binding->values[offset / 4];

@@ -30,7 +30,7 @@ static void raise_fault(struct ir_builder *b, enum fault_kind kind)
 
 static void lower_bra(struct statement *s)
 {
-    const struct operand *label = &s->operands[0];
+    const struct ptx_operand *label = &s->operands[0];
     ignore(s, "uni");
     if (!label->name.length)
         reject(s, label, "needs a label");
@@ -147,7 +147,7 @@ static void call_builtin(struct statement *s, enum ir_op op, const struct ir_ins
         end_thread(b);
 }
 
-static void call_external(struct statement *s, const struct operand *callee,
+static void call_external(struct statement *s, const struct ptx_operand *callee,
                           const struct external_function *function, struct ir_insn call)
 {
     struct ptx_linker *linker = s->f->linker;
@@ -170,7 +170,8 @@ static bool may_be_nvidias(const char *name)
     return false;
 }
 
-static void call_directly(struct statement *s, const struct operand *callee, struct ir_insn call)
+static void call_directly(struct statement *s, const struct ptx_operand *callee,
+                          struct ir_insn call)
 {
     struct ptx_symbol *symbol = callee->symbol;
     if (lower_grid_call(s->b, symbol->name, &call))
@@ -193,9 +194,9 @@ static void call_directly(struct statement *s, const struct operand *callee, str
 }
 
 /* Returns the text of the callee's prototype, or NULL for a call that lists its targets instead. */
-static const char *prototype_of(const struct statement *s, const struct operand *callee)
+static const char *prototype_of(const struct statement *s, const struct ptx_operand *callee)
 {
-    const struct operand *last = &s->operands[s->operand_count - 1];
+    const struct ptx_operand *last = &s->operands[s->operand_count - 1];
     if (callee->kind == OPERAND_SYMBOL) {
         if (callee->symbol->kind != SYMBOL_FUNCTION)
             reject_invalid(s, callee, "'%s' is not a device function", callee->symbol->name);
@@ -209,14 +210,14 @@ static const char *prototype_of(const struct statement *s, const struct operand 
 /* call := (results ',')? callee (',' arguments)? (',' prototype)? */
 static void lower_call(struct statement *s)
 {
-    struct operand no_results = {.kind = OPERAND_LIST}, no_arguments = no_results;
+    struct ptx_operand no_results = {.kind = OPERAND_LIST}, no_arguments = no_results;
     struct ptx_function *f = s->f;
-    struct operand *next = s->operands, *end = next + s->operand_count;
-    struct operand *results = next->kind == OPERAND_LIST ? next++ : &no_results;
+    struct ptx_operand *next = s->operands, *end = next + s->operand_count;
+    struct ptx_operand *results = next->kind == OPERAND_LIST ? next++ : &no_results;
     if (next == end)
         reject(s, NULL, "needs a function");
-    const struct operand *callee = next++;
-    struct operand *arguments = next < end && next->kind == OPERAND_LIST ? next : &no_arguments;
+    const struct ptx_operand *callee = next++;
+    struct ptx_operand *arguments = next < end && next->kind == OPERAND_LIST ? next : &no_arguments;
     bool indirect = callee->kind != OPERAND_SYMBOL;
     ignore(s, "uni");
     const char *prototype = prototype_of(s, callee);

@@ -4,9 +4,9 @@
 
 #include "engine/ptx/float_ops.h"
 
-struct shape take_shape(struct statement *s)
+struct mma_shape take_shape(struct statement *s)
 {
-    static const struct shape shapes[] = {
+    static const struct mma_shape shapes[] = {
         {16, 8, 16},  {16, 8, 8},   {16, 8, 32}, {16, 8, 4},  {16, 8, 64},
         {16, 8, 128}, {16, 8, 256}, {8, 8, 4},   {8, 8, 16},  {8, 8, 32},
         {8, 8, 128},  {16, 16, 16}, {16, 16, 8}, {8, 32, 16}, {32, 8, 16},
@@ -30,7 +30,7 @@ static enum multiplicand multiplicand_of(struct statement *s, enum ptx_type type
     return require_one_of(s, "and xor") ? MULTIPLY_XOR : MULTIPLY_AND;
 }
 
-static bool types_go_together(const struct product *p)
+static bool types_go_together(const struct mma_product *p)
 {
     static const struct {
         uint64_t multiplicands, accumulators;
@@ -46,23 +46,24 @@ static bool types_go_together(const struct product *p)
     return false;
 }
 
-struct product take_product(struct statement *s, const enum ptx_type types[static 4])
+struct mma_product take_product(struct statement *s, const enum ptx_type types[static 4])
 {
-    struct product p = {take_shape(s), .d = types[0], .a = types[1], .b = types[2], .c = types[3]};
+    struct mma_product p = {take_shape(s), .d = types[0], .a = types[1], .b = types[2],
+                            .c = types[3]};
     if (!types_go_together(&p))
         reject(s, NULL, "these types are not supported");
-    p.form.a = multiplicand_of(s, p.a);
-    p.form.b = multiplicand_of(s, p.b);
-    p.form.per_register = per_register(p.a);
-    p.form.chunks = p.shape.k / (4 * per_register(p.a));
-    p.form.repeats_rows = p.shape.m == 8;
-    p.form.saturates = p.d == TYPE_S32 && take(s, "satfinite");
+    p.immediate.a = multiplicand_of(s, p.a);
+    p.immediate.b = multiplicand_of(s, p.b);
+    p.immediate.per_register = per_register(p.a);
+    p.immediate.chunks = p.shape.k / (4 * per_register(p.a));
+    p.immediate.repeats_rows = p.shape.m == 8;
+    p.immediate.saturates = p.d == TYPE_S32 && take(s, "satfinite");
     int rounding = p.d == TYPE_F64 ? take_one_of(s, "rn rz rm rp") : -1;
     p.rounding = MAX(rounding, ROUND_NEAREST);
     return p;
 }
 
-ir_value gather_warp(struct statement *s)
+ir_value converge_warp(struct statement *s)
 {
     require_one_of(s, "sync");
     ignore(s, "aligned");
@@ -94,12 +95,12 @@ void write_accumulators(struct statement *s, enum ptx_type type, unsigned count,
 }
 
 /* OP_MMA always has 16 rows, so a product of 8 rows passes them twice. */
-void multiply_tiles(struct ir_builder *b, const struct product *product, ir_value members,
+void multiply_tiles(struct ir_builder *b, const struct mma_product *product, ir_value members,
                     const ir_value *a, const ir_value *columns, ir_value *sums)
 {
-    unsigned chunks = product->form.chunks, repeats = product->form.repeats_rows ? 2 : 1;
+    unsigned chunks = product->immediate.chunks, repeats = product->immediate.repeats_rows ? 2 : 1;
     struct ir_insn insn = ir_make(b->fn, OP_MMA, ACCUMULATORS, 1 + ACCUMULATORS + 3 * chunks);
-    insn.imm = product->form.imm;
+    insn.imm = product->immediate.imm;
     insn.wide = product->d == TYPE_F64;
     insn.rounding = product->rounding;
     ir_value *next = insn.src;

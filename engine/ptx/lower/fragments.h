@@ -11,23 +11,23 @@ enum { MAX_FRAGMENT = 8 };
 #define T_INT4 (T(S4) | T(U4))
 #define T_ACCUMULATOR (T(F16) | T(F32) | T(F64) | T(S32))
 
-struct shape {
+struct mma_shape {
     unsigned m, n, k;
 };
 
 /* The shape, types and modifiers of D = A * B + C. */
-struct product {
-    struct shape shape;
+struct mma_product {
+    struct mma_shape shape;
     enum ptx_type d, a, b, c;
-    union product_form form;
+    union mma_immediate immediate;
     enum rounding rounding;
 };
 
 /* Takes a modifier such as m16n8k8. The caller checks whether the instruction has that shape. */
-struct shape take_shape(struct statement *s);
+struct mma_shape take_shape(struct statement *s);
 
 /* Takes the shape and modifiers, and checks that the types of D, A, B and C go together. */
-struct product take_product(struct statement *s, const enum ptx_type types[static 4]);
+struct mma_product take_product(struct statement *s, const enum ptx_type types[static 4]);
 
 static inline enum ptx_type register_type(enum ptx_type element)
 {
@@ -40,7 +40,7 @@ static inline unsigned per_register(enum ptx_type element)
 }
 
 /* Emits a wait for the whole warp, and returns the full member mask. */
-ir_value gather_warp(struct statement *s);
+ir_value converge_warp(struct statement *s);
 
 /* Read or write `count` accumulators, one in each value. Halves are widened to singles, and
  * narrowed again. */
@@ -50,5 +50,5 @@ void write_accumulators(struct statement *s, enum ptx_type type, unsigned count,
                         const ir_value *elements);
 
 /* Adds a product of 8 or 16 rows by 8 columns to `sums`. */
-void multiply_tiles(struct ir_builder *b, const struct product *product, ir_value members,
+void multiply_tiles(struct ir_builder *b, const struct mma_product *product, ir_value members,
                     const ir_value *a, const ir_value *columns, ir_value *sums);

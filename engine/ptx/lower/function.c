@@ -9,9 +9,9 @@
 
 enum { MAX_SCOPE_DEPTH = 1024, MAX_DECLARED_VALUES = 1 << 24, OLD_MAX_PARAM_BYTES = 4352 };
 
-static struct binding *add_binding(struct ptx_function *f, struct binding binding)
+static struct ptx_binding *add_binding(struct ptx_function *f, struct ptx_binding binding)
 {
-    struct binding *kept = arena_copy(&f->arena, &binding, sizeof binding);
+    struct ptx_binding *kept = arena_copy(&f->arena, &binding, sizeof binding);
     if (!scope_bind(&f->scopes, kept))
         lex_fail(&f->lex, binding.name.start, "'%.*s' is declared twice", SLICE_ARG(binding.name));
     return kept;
@@ -35,7 +35,7 @@ uint32_t ptx_reserve_frame(struct ptx_function *f, uint64_t size, uint32_t align
     return (uint32_t)offset;
 }
 
-ir_value ptx_register(struct ptx_function *f, struct binding *binding, uint32_t index,
+ir_value ptx_register(struct ptx_function *f, struct ptx_binding *binding, uint32_t index,
                       uint32_t element)
 {
     ir_value *value = &binding->values[(size_t)index * binding->vector + element];
@@ -54,18 +54,18 @@ static ir_value *reserve_values(struct ptx_function *f, uint64_t count, const ch
 static struct ptx_symbol *last_variable_in_scope(const struct ptx_function *f)
 {
     for (size_t i = f->scopes.bindings.count; i-- > 0;) {
-        const struct binding *binding = f->scopes.bindings.items[i];
+        const struct ptx_binding *binding = f->scopes.bindings.items[i];
         if (binding->kind == BOUND_SYMBOL && !binding->targets)
             return binding->symbol;
     }
     return NULL;
 }
 
-static struct binding make_binding(struct ptx_function *f,
-                                   const struct ptx_declaration *declaration)
+static struct ptx_binding make_binding(struct ptx_function *f,
+                                       const struct ptx_declaration *declaration)
 {
     const char *at = declaration->name.start;
-    struct binding binding = {
+    struct ptx_binding binding = {
         .name = declaration->name,
         .type = declaration->type,
         .vector = declaration->vector,
@@ -96,7 +96,7 @@ static struct binding make_binding(struct ptx_function *f,
     case IN_PARAM:
         if (declaration->size > MAX_PARAM_BYTES)
             lex_fail(&f->lex, at, "a parameter has at most %d bytes", MAX_PARAM_BYTES);
-        binding.kind = BOUND_WORDS;
+        binding.kind = BOUND_PARAM;
         binding.values = reserve_values(f, ptx_word_count(&binding), at);
         for (uint32_t i = 0; i < ptx_word_count(&binding); i++)
             binding.values[i] = ir_register(f->b.fn, CLASS_32);
@@ -109,35 +109,36 @@ static struct binding make_binding(struct ptx_function *f,
     return binding;
 }
 
-static struct binding *declare(struct ptx_function *f, const struct ptx_declaration *declaration)
+static struct ptx_binding *declare(struct ptx_function *f,
+                                   const struct ptx_declaration *declaration)
 {
     return add_binding(f, make_binding(f, declaration));
 }
 
-struct binding *ptx_temporary(struct ptx_function *f, const struct ptx_declaration *declaration)
+struct ptx_binding *ptx_temporary(struct ptx_function *f, const struct ptx_declaration *declaration)
 {
-    struct binding binding = make_binding(f, declaration);
+    struct ptx_binding binding = make_binding(f, declaration);
     return arena_copy(&f->arena, &binding, sizeof binding);
 }
 
 /* Parameters are written piecemeal, so they start as zeros. */
-static void clear_words(struct ir_builder *b, const struct binding *binding)
+static void clear_param(struct ir_builder *b, const struct ptx_binding *binding)
 {
-    for (uint32_t i = 0; binding->kind == BOUND_WORDS && i < ptx_word_count(binding); i++)
+    for (uint32_t i = 0; binding->kind == BOUND_PARAM && i < ptx_word_count(binding); i++)
         ir_move(b, binding->values[i], ir_word(b, 0));
 }
 
 static void declare_set(struct ptx_function *f, struct ptx_declaration declaration)
 {
-    struct binding *members = ARENA_NEW(&f->arena, struct binding, declaration.range);
+    struct ptx_binding *members = ARENA_NEW(&f->arena, struct ptx_binding, declaration.range);
     for (; declaration.member < declaration.range; declaration.member++) {
         members[declaration.member] = make_binding(f, &declaration);
-        clear_words(&f->b, &members[declaration.member]);
+        clear_param(&f->b, &members[declaration.member]);
     }
-    add_binding(f, (struct binding){.kind = BOUND_SET,
-                                    .name = declaration.name,
-                                    .range = declaration.range,
-                                    .members = members});
+    add_binding(f, (struct ptx_binding){.kind = BOUND_SET,
+                                        .name = declaration.name,
+                                        .range = declaration.range,
+                                        .members = members});
 }
 
 static void add_kernel_param(struct ptx_function *f, const struct ptx_declaration *declaration)
@@ -154,12 +155,12 @@ static void add_kernel_param(struct ptx_function *f, const struct ptx_declaratio
     info->param_bytes = (uint32_t)(offset + declaration->size);
     VEC_PUSH(&f->kernel_params,
              (struct kernel_param){(uint32_t)offset, (uint32_t)declaration->size});
-    add_binding(f, (struct binding){.kind = BOUND_KERNEL_PARAM,
-                                    .name = declaration->name,
-                                    .type = declaration->type,
-                                    .vector = declaration->vector,
-                                    .offset = (uint32_t)offset,
-                                    .size = (uint32_t)declaration->size});
+    add_binding(f, (struct ptx_binding){.kind = BOUND_KERNEL_PARAM,
+                                        .name = declaration->name,
+                                        .type = declaration->type,
+                                        .vector = declaration->vector,
+                                        .offset = (uint32_t)offset,
+                                        .size = (uint32_t)declaration->size});
 }
 
 static void parse_declarations(struct ptx_function *f)
@@ -175,14 +176,14 @@ static void parse_declarations(struct ptx_function *f)
         else if (of_kernel)
             add_kernel_param(f, &declaration);
         else
-            clear_words(&f->b, declare(f, &declaration));
+            clear_param(&f->b, declare(f, &declaration));
     } while (lex_accept(&f->lex, ','));
     lex_expect(&f->lex, ';');
 }
 
 static void add_unsized_param(struct ptx_function *f, const struct ptx_declaration *declaration)
 {
-    struct binding *binding = declare(f, declaration);
+    struct ptx_binding *binding = declare(f, declaration);
     binding->kind = BOUND_UNSIZED;
     binding->values = reserve_values(f, 1, declaration->name.start);
     *binding->values = ir_register(f->b.fn, CLASS_32);
@@ -195,8 +196,8 @@ static void add_function_param(struct ptx_function *f, const struct ptx_declarat
         add_unsized_param(f, declaration);
         return;
     }
-    struct operand param = {.kind = OPERAND_BOUND, .binding = declare(f, declaration)};
-    struct operand list = {
+    struct ptx_operand param = {.kind = OPERAND_BOUND, .binding = declare(f, declaration)};
+    struct ptx_operand list = {
         .kind = OPERAND_LIST, .at = declaration->name.start, .items = &param, .count = 1};
     struct ir_function *fn = f->b.fn;
     size_t first = fn->params.count;
@@ -207,10 +208,10 @@ static void add_function_param(struct ptx_function *f, const struct ptx_declarat
 
 static void add_result(struct ptx_function *f, const struct ptx_declaration *declaration)
 {
-    struct binding *binding = declare(f, declaration);
+    struct ptx_binding *binding = declare(f, declaration);
     binding->is_result = true;
-    clear_words(&f->prologue, binding);
-    VEC_PUSH(&f->results, (struct operand){.kind = OPERAND_BOUND, .binding = binding});
+    clear_param(&f->prologue, binding);
+    VEC_PUSH(&f->results, (struct ptx_operand){.kind = OPERAND_BOUND, .binding = binding});
 }
 
 /* parameters := ('(' (specifiers declarator ','?)* ')')? */
@@ -314,7 +315,7 @@ static void close_scope(struct ptx_function *f)
         first--;
     for (size_t i = kept = first; i < f->label_uses.count; i++) {
         struct label_use use = f->label_uses.items[i];
-        const struct binding *label = scope_find(&f->scopes, use.name.text, &(uint32_t){0});
+        const struct ptx_binding *label = scope_find(&f->scopes, use.name.text, &(uint32_t){0});
         if (label && label->kind == BOUND_LABEL && label->depth == use.depth) {
             ir_jump(&(struct ir_builder){.fn = f->b.fn, .block = use.block}, label->offset);
             continue;
@@ -339,7 +340,7 @@ static void skip_through_semicolon(struct lexer *lex)
 static void parse_label(struct ptx_function *f, struct slice name)
 {
     struct lexer *lex = &f->lex;
-    struct binding label = {.kind = BOUND_LABEL, .name = name};
+    struct ptx_binding label = {.kind = BOUND_LABEL, .name = name};
     if (lex_accept_dotted(lex, "branchtargets")) {
         label.kind = BOUND_TARGETS;
         label.targets = lex->token.at;
@@ -421,7 +422,7 @@ static void parse_extern(struct ptx_function *f)
     struct lexer *lex = &f->lex;
     if (!lex_accept_dotted(lex, "func"))
         lex_fail_expected(lex, ".func");
-    struct binding binding = {.kind = BOUND_SYMBOL, .targets = lex->token.at};
+    struct ptx_binding binding = {.kind = BOUND_SYMBOL, .targets = lex->token.at};
     binding.symbol = ptx_extern_function(f->linker->module, f->symbol->unit, lex, &binding.name);
     add_binding(f, binding);
 }
@@ -479,10 +480,10 @@ static void parse_body(struct ptx_function *f)
 
 static void finish_epilogue(struct ptx_function *f)
 {
-    struct operand list = {.kind = OPERAND_LIST,
-                           .at = f->symbol->header,
-                           .items = f->results.items,
-                           .count = (uint32_t)f->results.count};
+    struct ptx_operand list = {.kind = OPERAND_LIST,
+                               .at = f->symbol->header,
+                               .items = f->results.items,
+                               .count = (uint32_t)f->results.count};
     struct ir_insn last =
         ir_make(f->b.fn, ptx_in_kernel(f) ? OP_EXIT : OP_RETURN, 0, ptx_list_words(f, &list));
     ptx_send_words(f, &f->epilogue, &list, last.src);

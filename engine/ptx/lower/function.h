@@ -27,7 +27,7 @@ struct ptx_function {
     struct arena arena;
     struct scopes scopes;
     VEC(struct label_use) label_uses;
-    VEC(struct operand) results;
+    VEC(struct ptx_operand) results;
     VEC(struct deferred_write) writes; /* of the instruction being lowered */
     VEC(struct kernel_param) kernel_params;
     size_t declared_values;
@@ -48,7 +48,8 @@ static inline bool ptx_in_kernel(const struct ptx_function *f)
 }
 
 /* Declares a variable that has no name, in the state space that the declaration gives. */
-struct binding *ptx_temporary(struct ptx_function *f, const struct ptx_declaration *declaration);
+struct ptx_binding *ptx_temporary(struct ptx_function *f,
+                                  const struct ptx_declaration *declaration);
 
 /* Returns a basic block that leads to the label. */
 uint32_t ptx_label_block(struct ptx_function *f, struct token name);
@@ -58,10 +59,10 @@ uint32_t ptx_reserve_frame(struct ptx_function *f, uint64_t size, uint32_t align
                            const char *at);
 
 /* The value of element `element` of register `index` of a binding. */
-ir_value ptx_register(struct ptx_function *f, struct binding *binding, uint32_t index,
+ir_value ptx_register(struct ptx_function *f, struct ptx_binding *binding, uint32_t index,
                       uint32_t element);
 
-static inline uint32_t ptx_word_count(const struct binding *words)
+static inline uint32_t ptx_word_count(const struct ptx_binding *words)
 {
     return (words->size + 3) / 4;
 }

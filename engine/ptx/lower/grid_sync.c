@@ -21,7 +21,7 @@ static ir_value is_first(struct ir_builder *b, enum ir_special x)
 static void arrive_and_wait(struct ir_builder *b, ir_value handle)
 {
     const uint32_t top_bit = 1U << 31;
-    const struct place barrier = {SPACE_GLOBAL, handle, .offset = BARRIER_OFFSET};
+    const struct ptx_address barrier = {SPACE_GLOBAL, handle, .offset = BARRIER_OFFSET};
     ir_value remainder =
         EMIT(b, OP_SUB, ir_word(b, top_bit + 1), combine_axes(b, OP_MUL, SPECIAL_NCTAID_X));
     ir_value amount = ir_select(b, is_first(b, SPECIAL_CTAID_X), remainder, ir_word(b, 1));

@@ -15,7 +15,7 @@ static void initialise(struct statement *s, enum ptx_space space)
 {
     struct ir_builder *b = s->b;
     require_operands(s, 2);
-    struct place place = place_of(s, &s->operands[0], space);
+    struct ptx_address place = operand_address(s, &s->operands[0], space);
     ir_value count = EMIT(b, OP_ZEXT, ir_emit_with(b, OP_AND, source(s, 1, TYPE_U32), COUNT_MASK));
     struct ir_insn store = make_access(b, OP_STORE, place, (struct ir_access){.size = 8}, 0, 1);
     store.src[1] =
@@ -53,7 +53,7 @@ static void test_phase(struct statement *s, enum ptx_space space)
     struct ir_builder *b = s->b;
     ir_value awaited = take(s, "parity") ? ir_emit_with(b, OP_AND, source(s, 2, TYPE_U32), 1)
                                          : phase_of(b, source(s, 2, TYPE_B64));
-    struct ir_insn load = make_access(b, OP_LOAD, place_of(s, &s->operands[1], space),
+    struct ir_insn load = make_access(b, OP_LOAD, operand_address(s, &s->operands[1], space),
                                       (struct ir_access){.size = 8, .is_volatile = true}, 1, 0);
     ir_value passed = EMIT(b, OP_NE, phase_of(b, ir_append(b, load)->dst[0]), awaited);
     if (checks_races(s))
@@ -71,7 +71,7 @@ static void lower_mbarrier(struct statement *s)
     ignore(s, "release acquire relaxed cta cluster");
     switch (action) {
     case INIT: initialise(s, space); break;
-    case INVALIDATE: place_of(s, &s->operands[0], space); break;
+    case INVALIDATE: operand_address(s, &s->operands[0], space); break;
     case ARRIVE:
     case DROP: arrive(s, space, action == DROP); break;
     case EXPECT:

@@ -44,19 +44,20 @@ static struct transfer take_transfer(struct statement *s)
 }
 
 /* A parameter that is accessed by name, within its bounds, need not be in memory. */
-static const struct binding *direct_param(const struct statement *s, const struct operand *address,
-                                          const struct transfer *t, uint32_t *offset)
+static const struct ptx_binding *direct_param(const struct statement *s,
+                                              const struct ptx_operand *address,
+                                              const struct transfer *t, uint32_t *offset)
 {
     if (address->kind != OPERAND_ADDRESS || address->count != 1 || t->space != IN_PARAM)
         return NULL;
-    const struct operand *name = &address->items[0];
+    const struct ptx_operand *name = &address->items[0];
     if (name->subscript ||
-        (!operand_is_bound(name, BOUND_WORDS) && !operand_is_bound(name, BOUND_KERNEL_PARAM)))
+        (!operand_is_bound(name, BOUND_PARAM) && !operand_is_bound(name, BOUND_KERNEL_PARAM)))
         return NULL;
-    const struct binding *param = name->binding;
+    const struct ptx_binding *param = name->binding;
     /* The size is rounded up, because nvcc's accesses may go past the end of a small structure. */
     uint64_t size =
-        param->kind == BOUND_WORDS ? 4 * ptx_word_count(param) : align_up(param->size, 16);
+        param->kind == BOUND_PARAM ? 4 * ptx_word_count(param) : align_up(param->size, 16);
     if ((uint64_t)name->offset > size ||
         (uint64_t)name->offset + (uint64_t)t->count * t->access.size > size)
         reject(s, name, "the access goes outside '%.*s'", SLICE_ARG(name->name));
@@ -65,18 +66,18 @@ static const struct binding *direct_param(const struct statement *s, const struc
     return param->kind == BOUND_KERNEL_PARAM || fits_words ? param : NULL;
 }
 
-static ir_value load_param(struct ir_builder *b, const struct binding *param, uint32_t offset,
+static ir_value load_param(struct ir_builder *b, const struct ptx_binding *param, uint32_t offset,
                            const struct transfer *t)
 {
-    if (param->kind == BOUND_WORDS)
-        return ptx_load_from_words(b, param, offset, t->access.size);
+    if (param->kind == BOUND_PARAM)
+        return ptx_load_from_param(b, param, offset, t->access.size);
     ir_value value = ir_emit_as(b, OP_PARAM, ptx_class(t->type), 0, param->offset + offset);
     ir_last(b)->access =
         (struct ir_access){.size = t->access.size, .is_signed = t->access.is_signed};
     return value;
 }
 
-static void emit_transfer(struct ir_builder *b, enum ir_op op, struct place place,
+static void emit_transfer(struct ir_builder *b, enum ir_op op, struct ptx_address place,
                           const struct transfer *t, ir_value *values)
 {
     for (unsigned first = 0; first < t->count; first += MAX_ACCESS_ELEMENTS) {
@@ -97,11 +98,11 @@ static void lower_ld(struct statement *s)
     struct transfer t = take_transfer(s);
     ir_value values[MAX_VECTOR];
     uint32_t offset;
-    const struct binding *param = direct_param(s, &s->operands[1], &t, &offset);
+    const struct ptx_binding *param = direct_param(s, &s->operands[1], &t, &offset);
     for (unsigned i = 0; param && i < t.count; i++)
         values[i] = load_param(s->b, param, offset + i * t.access.size, &t);
     if (!param)
-        emit_transfer(s->b, OP_LOAD, place_of(s, &s->operands[1], t.space), &t, values);
+        emit_transfer(s->b, OP_LOAD, operand_address(s, &s->operands[1], t.space), &t, values);
     write_vector(s, &s->operands[0], t.type, t.count, values);
 }
 
@@ -115,7 +116,7 @@ static void finish_async(struct statement *s, const struct transfer *t)
     complete_bytes(s->b, barrier, ir_word(s->b, t->count * t->access.size));
 }
 
-static bool has_sink(const struct operand *operand)
+static bool has_sink(const struct ptx_operand *operand)
 {
     for (uint32_t i = 0; operand->kind == OPERAND_VECTOR && i < operand->count; i++)
         if (operand->items[i].kind == OPERAND_SINK)
@@ -126,10 +127,10 @@ static bool has_sink(const struct operand *operand)
 /* Where a vector has a sink, memory is left as it is. */
 static void store_around_sinks(struct statement *s, struct transfer t)
 {
-    const struct operand *vector = &s->operands[1];
+    const struct ptx_operand *vector = &s->operands[1];
     if (vector->count != t.count)
         reject(s, vector, "needs %u elements here", t.count);
-    struct place place = place_of(s, &s->operands[0], t.space);
+    struct ptx_address place = operand_address(s, &s->operands[0], t.space);
     t.count = 1;
     VEC_EACH (item, vector) {
         if (item->kind != OPERAND_SINK)
@@ -149,13 +150,13 @@ static void lower_st(struct statement *s)
     ir_value values[MAX_VECTOR];
     read_vector(s, &s->operands[1], t.type, t.count, values);
     uint32_t offset;
-    const struct binding *param = direct_param(s, &s->operands[0], &t, &offset);
+    const struct ptx_binding *param = direct_param(s, &s->operands[0], &t, &offset);
     if (t.space == IN_CONST || (param && param->kind == BOUND_KERNEL_PARAM))
         reject_invalid(s, &s->operands[0], "this memory is read-only");
     for (unsigned i = 0; param && i < t.count; i++)
-        ptx_store_to_words(s->b, param, offset + i * t.access.size, t.access.size, values[i]);
+        ptx_store_to_param(s->b, param, offset + i * t.access.size, t.access.size, values[i]);
     if (!param)
-        emit_transfer(s->b, OP_STORE, place_of(s, &s->operands[0], t.space), &t, values);
+        emit_transfer(s->b, OP_STORE, operand_address(s, &s->operands[0], t.space), &t, values);
     finish_async(s, &t);
 }
 
@@ -189,8 +190,8 @@ struct ir_access take_atomic(struct statement *s)
 }
 
 /* Vectors and packed halves are atomic only element by element. */
-static ir_value atomic_elements(struct ir_builder *b, struct place *place, const struct transfer *t,
-                                ir_value operand, ir_value replacement)
+static ir_value atomic_elements(struct ir_builder *b, struct ptx_address *place,
+                                const struct transfer *t, ir_value operand, ir_value replacement)
 {
     ir_value old[2];
     struct ir_access access = t->access;
@@ -210,7 +211,7 @@ static ir_value atomic_elements(struct ir_builder *b, struct place *place, const
 static void lower_atomic(struct statement *s)
 {
     bool gives_old = s->mnemonic->operands == 3;
-    const struct operand *operands = &s->operands[gives_old];
+    const struct ptx_operand *operands = &s->operands[gives_old];
     struct transfer t = take_transfer(s);
     bool releases = t.access.releases;
     t.access = take_atomic(s);
@@ -219,7 +220,7 @@ static void lower_atomic(struct statement *s)
     if (compares)
         require_operands(s, 4);
 
-    struct place place = place_of(s, &operands[0], t.space);
+    struct ptx_address place = operand_address(s, &operands[0], t.space);
     ir_value values[MAX_VECTOR], replacements[MAX_VECTOR] = {0}, old[MAX_VECTOR];
     read_vector(s, &operands[1], t.type, t.count, values);
     if (compares)

@@ -46,13 +46,13 @@ static ir_value expand_half(struct ir_builder *b, const struct sparse_tile *tile
     return dense;
 }
 
-static void read_sparse(struct statement *s, const struct product *product, ir_value members,
+static void read_sparse(struct statement *s, const struct mma_product *product, ir_value members,
                         ir_value *dense)
 {
     struct ir_builder *b = s->b;
     struct sparse_tile tile = {members, .unit_bits = type_bits(product->a) < 16 ? 8 : 16};
     /* A lane's metadata covers one tile of small units, or two of large ones. */
-    unsigned count = product->form.chunks, tiles_per_lane = tile.unit_bits / 8;
+    unsigned count = product->immediate.chunks, tiles_per_lane = tile.unit_bits / 8;
     unsigned holders = count / tiles_per_lane, selector = require_constant(s, 5, 4 / holders);
     ir_value kept[MAX_CHUNKS], metadata = source(s, 4, TYPE_B32);
     read_vector(s, &s->operands[1], TYPE_B32, count, kept);
@@ -95,7 +95,7 @@ static ir_value fetch_multiplicand(struct ir_builder *b, const ir_value register
     return fetch_half(b, registers, lane_of_line(b, holder), ir_emit_with(b, OP_AND, line, 3));
 }
 
-static void multiply_in_quad_pairs(struct statement *s, const struct product *product,
+static void multiply_in_quad_pairs(struct statement *s, const struct mma_product *product,
                                    bool a_along_k, bool b_along_k)
 {
     struct ir_builder *b = s->b;
@@ -128,10 +128,10 @@ static void multiply_in_quad_pairs(struct statement *s, const struct product *pr
     write_accumulators(s, product->d, MAX_FRAGMENT, sums);
 }
 
-static bool has_shape(const struct product *product, bool sparse)
+static bool has_shape(const struct mma_product *product, bool sparse)
 {
-    struct shape shape = product->shape;
-    unsigned chunks = shape.k % (4 * per_register(product->a)) ? 0 : product->form.chunks;
+    struct mma_shape shape = product->shape;
+    unsigned chunks = shape.k % (4 * per_register(product->a)) ? 0 : product->immediate.chunks;
     if (shape.n != 8 || shape.m > 16)
         return false;
     if (sparse)
@@ -143,12 +143,12 @@ static bool has_shape(const struct product *product, bool sparse)
 
 static void lower_mma(struct statement *s)
 {
-    refuse_specific(s, "block_scale kind::f8f6f4");
-    struct product product = take_product(s, s->types);
+    refuse_arch_specific(s, "block_scale kind::f8f6f4");
+    struct mma_product product = take_product(s, s->types);
     bool sparse = take_one_of(s, "sp sp::ordered_metadata") >= 0;
     bool a_along_k = !require_next_of(s, "row col"), b_along_k = require_next_of(s, "row col");
     require_operands(s, sparse ? 6 : 4);
-    ir_value members = gather_warp(s);
+    ir_value members = converge_warp(s);
     if (product.a == TYPE_F16 && product.shape.m == 8 && product.shape.k == 4 && !sparse) {
         multiply_in_quad_pairs(s, &product, a_along_k, b_along_k);
         return;
@@ -156,7 +156,7 @@ static void lower_mma(struct statement *s)
     if (!has_shape(&product, sparse) || !a_along_k || !b_along_k)
         reject(s, NULL, "these types have no such shape and layout");
 
-    unsigned chunks = product.form.chunks, heights = product.shape.m / TILE_LINES;
+    unsigned chunks = product.immediate.chunks, heights = product.shape.m / TILE_LINES;
     ir_value a[2 * MAX_CHUNKS], columns[MAX_CHUNKS], sums[ACCUMULATORS];
     if (sparse)
         read_sparse(s, &product, members, a);
@@ -172,12 +172,13 @@ static void lower_mma(struct statement *s)
 static struct ir_insn make_tile_access(struct statement *s, enum ir_op op, unsigned *count)
 {
     bool loads = op == OP_LOAD_TILES;
-    refuse_specific(s, "m16n16 m8n16 m16n8");
+    refuse_arch_specific(s, "m16n16 m8n16 m16n8");
     require_type(s, 0, T(B16));
     require_one_of(s, "m8n8");
     *count = 1U << require_one_of(s, "x1 x2 x4");
     bool is_shared = take_one_of(s, "shared shared::cta") >= 0;
-    struct place place = place_of(s, &s->operands[loads], is_shared ? IN_SHARED : IN_NONE);
+    struct ptx_address place =
+        operand_address(s, &s->operands[loads], is_shared ? IN_SHARED : IN_NONE);
     ignore(s, "row");
     if (place.space != SPACE_SHARED) {
         ir_value window = ir_special(s->b, SPECIAL_SHARED_WINDOW);
@@ -185,7 +186,7 @@ static struct ir_insn make_tile_access(struct statement *s, enum ir_op op, unsig
             EMIT(s->b, OP_SUB, resize(s->b, place.base, false, false), EMIT(s->b, OP_LOW, window));
     }
     struct ir_insn insn = ir_make(s->b->fn, op, loads ? *count : 0, loads ? 2 : 2 + *count);
-    insn.src[0] = gather_warp(s);
+    insn.src[0] = converge_warp(s);
     insn.src[1] = place.base;
     insn.imm = place.offset;
     return insn;
@@ -224,7 +225,7 @@ static void lower_movmatrix(struct statement *s)
     require_one_of(s, "m8n8");
     require_one_of(s, "trans");
     ignore(s, "row");
-    ir_value members = gather_warp(s);
+    ir_value members = converge_warp(s);
     result(s, EMIT(s->b, OP_TRANSPOSE, members, source(s, 1, TYPE_B32)), TYPE_B32);
 }
 

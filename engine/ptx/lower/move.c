@@ -126,7 +126,7 @@ static ir_value is_constant_address(struct statement *s, ir_value generic)
     struct ir_builder *b = s->b;
     ir_value found = ir_truth(b, false);
     VEC_EACH (symbol, &s->f->linker->module->constants) {
-        struct operand variable = {
+        struct ptx_operand variable = {
             .kind = OPERAND_SYMBOL, .at = s->spelling.start, .symbol = *symbol};
         ir_value start = variable_address(s, &variable, &(enum ptx_space){0});
         found = EMIT(b, OP_POR, found, is_in_range(b, generic, start, (*symbol)->variable.size));

@@ -4,22 +4,22 @@
 
 enum { MAX_ITEMS = 4096 };
 
-uint64_t operand_element_bytes(const struct operand *operand)
+uint64_t operand_element_bytes(const struct ptx_operand *operand)
 {
     if (operand->symbol) {
         const struct ptx_declaration *declaration = &operand->symbol->declaration;
         return (uint64_t)type_bits(declaration->type) / 8 * declaration->vector;
     }
-    const struct binding *binding = operand->binding;
+    const struct ptx_binding *binding = operand->binding;
     return binding ? (uint64_t)type_bits(binding->type) / 8 * binding->vector : 0;
 }
 
 /* component := identifier dotted? */
-static struct operand parse_component(struct ptx_function *f)
+static struct ptx_operand parse_component(struct ptx_function *f)
 {
     struct lexer *lex = &f->lex;
     struct token token = lex_expect_kind(lex, TOKEN_NAME, "an operand");
-    struct operand operand = {.kind = OPERAND_BOUND, .at = token.at, .name = token.text};
+    struct ptx_operand operand = {.kind = OPERAND_BOUND, .at = token.at, .name = token.text};
     operand.binding = scope_find(&f->scopes, token.text, &operand.index);
     if (!operand.binding || operand.binding->kind == BOUND_SYMBOL) {
         operand.symbol = operand.binding
@@ -36,23 +36,23 @@ static struct operand parse_component(struct ptx_function *f)
 
 /* subscript := constant | component offset?
  * Returns the constant part. */
-static uint64_t parse_subscript(struct ptx_function *f, struct operand *array)
+static uint64_t parse_subscript(struct ptx_function *f, struct ptx_operand *array)
 {
     if (ptx_at_constant(&f->lex))
         return ptx_parse_constant(&f->lex).bits;
     if (array->kind == OPERAND_UNBOUND || operand_is_bound(array, BOUND_REGISTERS))
         lex_fail(&f->lex, array->at, "'%.*s' is not an array", SLICE_ARG(array->name));
-    array->subscript = ARENA_NEW(&f->arena, struct operand, 1);
+    array->subscript = ARENA_NEW(&f->arena, struct ptx_operand, 1);
     *array->subscript = parse_component(f);
     array->subscript->is_nested = true;
     return (uint64_t)ptx_parse_offset(&f->lex);
 }
 
 /* name := component ('[' subscript ']')? offset? */
-static struct operand parse_name(struct ptx_function *f)
+static struct ptx_operand parse_name(struct ptx_function *f)
 {
     struct lexer *lex = &f->lex;
-    struct operand operand = parse_component(f);
+    struct ptx_operand operand = parse_component(f);
     uint64_t offset = 0;
     if (lex_accept(lex, '[')) {
         offset = parse_subscript(f, &operand) * operand_element_bytes(&operand);
@@ -72,28 +72,28 @@ static bool at_negated_name(const struct lexer *lex)
 }
 
 /* scalar := ('!' | '-')? name | constant */
-static struct operand parse_scalar(struct ptx_function *f)
+static struct ptx_operand parse_scalar(struct ptx_function *f)
 {
     struct lexer *lex = &f->lex;
     if (at_negated_name(lex)) {
         lex_take(lex);
-        struct operand operand = parse_name(f);
+        struct ptx_operand operand = parse_name(f);
         operand.negated = true;
         return operand;
     }
     if (!ptx_at_constant(lex))
         return parse_name(f);
     const char *at = lex->token.at;
-    return (struct operand){
+    return (struct ptx_operand){
         .kind = OPERAND_CONSTANT, .at = at, .constant = ptx_parse_constant(lex)};
 }
 
 /* items := (item (',' item)*)? close
  * Only an address, as of a texture, may hold a vector. */
-static struct operand parse_items(struct ptx_function *f, enum operand_kind kind, char close)
+static struct ptx_operand parse_items(struct ptx_function *f, enum operand_kind kind, char close)
 {
     struct lexer *lex = &f->lex;
-    struct operand group = {.kind = kind, .at = lex_take(lex).at};
+    struct ptx_operand group = {.kind = kind, .at = lex_take(lex).at};
     for (uint32_t room = 0; !lex_accept(lex, close); group.count++) {
         if (group.count)
             lex_expect(lex, ',');
@@ -101,7 +101,7 @@ static struct operand parse_items(struct ptx_function *f, enum operand_kind kind
             lex_fail(lex, group.at, "a list has at most %d items", MAX_ITEMS);
         if (group.count == room) {
             room = room ? 2 * room : 1 + (kind != OPERAND_ADDRESS);
-            struct operand *larger = ARENA_NEW(&f->arena, struct operand, room);
+            struct ptx_operand *larger = ARENA_NEW(&f->arena, struct ptx_operand, room);
             for (uint32_t i = 0; i < group.count; i++)
                 larger[i] = group.items[i];
             group.items = larger;
@@ -117,17 +117,17 @@ static struct operand parse_items(struct ptx_function *f, enum operand_kind kind
 }
 
 /* operand := ('[' items | '{' items | '(' items | scalar) ('|' name)? */
-struct operand ptx_parse_operand(struct ptx_function *f, bool in_call)
+struct ptx_operand ptx_parse_operand(struct ptx_function *f, bool in_call)
 {
     struct lexer *lex = &f->lex;
-    struct operand operand = lex_is(lex, '[')              ? parse_items(f, OPERAND_ADDRESS, ']')
-                             : lex_is(lex, '{')            ? parse_items(f, OPERAND_VECTOR, '}')
-                             : lex_is(lex, '(') && in_call ? parse_items(f, OPERAND_LIST, ')')
-                                                           : parse_scalar(f);
+    struct ptx_operand operand = lex_is(lex, '[')   ? parse_items(f, OPERAND_ADDRESS, ']')
+                                 : lex_is(lex, '{') ? parse_items(f, OPERAND_VECTOR, '}')
+                                 : lex_is(lex, '(') && in_call ? parse_items(f, OPERAND_LIST, ')')
+                                                               : parse_scalar(f);
     if (operand.kind == OPERAND_ADDRESS)
         lex_accept_dotted(lex, "unified");
     if (lex_accept(lex, '|')) {
-        operand.second = ARENA_NEW(&f->arena, struct operand, 1);
+        operand.second = ARENA_NEW(&f->arena, struct ptx_operand, 1);
         *operand.second = parse_name(f);
     }
     return operand;

@@ -15,33 +15,34 @@ enum operand_kind {
     OPERAND_ADDRESS, /* [ ... ] */
 };
 
-struct operand {
+struct ptx_operand {
     enum operand_kind kind;
     const char *at;
     struct slice name;
     struct slice suffix; /* the x of %tid.x */
     struct ptx_constant constant;
-    struct binding *binding;
+    struct ptx_binding *binding;
     uint32_t index; /* in a range of registers */
     struct ptx_symbol *symbol;
     int64_t offset;
-    struct operand *subscript; /* the register of name[register], whose constant is in `offset` */
+    struct ptx_operand
+        *subscript;            /* the register of name[register], whose constant is in `offset` */
     bool negated;              /* !p, or -a */
     bool is_nested;            /* in brackets, where ptxas is lenient about types */
-    struct operand *items;     /* within brackets of any kind */
+    struct ptx_operand *items; /* within brackets of any kind */
     uint32_t count;
-    struct operand *second; /* the q of p|q */
+    struct ptx_operand *second; /* the q of p|q */
 };
 
 struct ptx_function;
 
 /* Parentheses mean a list if `in_call`, and otherwise a constant expression. */
-struct operand ptx_parse_operand(struct ptx_function *f, bool in_call);
+struct ptx_operand ptx_parse_operand(struct ptx_function *f, bool in_call);
 
 /* The size of one element of the variable that the operand names. */
-uint64_t operand_element_bytes(const struct operand *operand);
+uint64_t operand_element_bytes(const struct ptx_operand *operand);
 
-static inline bool operand_is_bound(const struct operand *operand, enum binding_kind kind)
+static inline bool operand_is_bound(const struct ptx_operand *operand, enum binding_kind kind)
 {
     return operand->kind == OPERAND_BOUND && operand->binding->kind == kind;
 }

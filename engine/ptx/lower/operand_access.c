@@ -39,7 +39,7 @@ ir_value pack_elements(struct ir_builder *b, const ir_value *elements, enum ptx_
     return EMIT(b, OP_OR, low, ir_emit_with(b, OP_SHL, elements[1], bits));
 }
 
-static ir_value shared_offset(struct statement *s, const struct operand *operand)
+static ir_value shared_offset(struct statement *s, const struct ptx_operand *operand)
 {
     struct ptx_linker *linker = s->f->linker;
     struct ptx_symbol *symbol = operand->symbol;
@@ -50,7 +50,8 @@ static ir_value shared_offset(struct statement *s, const struct operand *operand
     return ir_special(s->b, SPECIAL_DYNAMIC_SHARED_OFFSET);
 }
 
-const struct ptx_symbol *require_declared(const struct statement *s, const struct operand *operand)
+const struct ptx_symbol *require_declared(const struct statement *s,
+                                          const struct ptx_operand *operand)
 {
     const struct ptx_symbol *own = operand->binding || !operand->name.length
                                        ? NULL
@@ -61,7 +62,7 @@ const struct ptx_symbol *require_declared(const struct statement *s, const struc
     return own;
 }
 
-static ir_value start_of_variable(struct statement *s, const struct operand *operand,
+static ir_value start_of_variable(struct statement *s, const struct ptx_operand *operand,
                                   enum ptx_space *space)
 {
     struct ir_builder *b = s->b;
@@ -82,21 +83,22 @@ static ir_value start_of_variable(struct statement *s, const struct operand *ope
         *space = IN_LOCAL;
         return *operand->binding->values;
     }
-    if (operand_is_bound(operand, BOUND_WORDS))
-        ptx_move_words_to_frame(s->f, operand->binding, operand->at);
+    if (operand_is_bound(operand, BOUND_PARAM))
+        ptx_move_param_to_frame(s->f, operand->binding, operand->at);
     else if (!operand_is_bound(operand, BOUND_FRAME))
         return 0;
     *space = IN_LOCAL;
     return ir_emit_as(b, OP_FRAME, CLASS_32, 0, operand->binding->offset);
 }
 
-ir_value variable_address(struct statement *s, const struct operand *operand, enum ptx_space *space)
+ir_value variable_address(struct statement *s, const struct ptx_operand *operand,
+                          enum ptx_space *space)
 {
     struct ir_builder *b = s->b;
     ir_value start = start_of_variable(s, operand, space);
     if (!start || !operand->subscript)
         return start;
-    const struct operand *subscript = operand->subscript;
+    const struct ptx_operand *subscript = operand->subscript;
     enum ptx_type type = operand_bits(subscript) > 1 ? subscript->binding->type : TYPE_U32;
     ir_value index = resize(b, extend(b, read_operand(s, subscript, type), type),
                             ir_is_wide(b, start), ptx_types[type].kind != KIND_UNSIGNED);
@@ -105,7 +107,7 @@ ir_value variable_address(struct statement *s, const struct operand *operand, en
 
 /* Fails unless a register suits a type. ptxas hardly checks the registers of bf16 values, and lets
  * some predicates pass for words. */
-static void require_suitable(const struct statement *s, const struct operand *operand,
+static void require_suitable(const struct statement *s, const struct ptx_operand *operand,
                              enum ptx_type type)
 {
     enum ptx_type declared = operand->binding->type;
@@ -123,18 +125,18 @@ static void require_suitable(const struct statement *s, const struct operand *op
 }
 
 /* ld, st and cvt take a register that is wider than their type, even one of 128 bits. */
-static bool is_oversized_b128(const struct statement *s, const struct operand *operand)
+static bool is_oversized_b128(const struct statement *s, const struct ptx_operand *operand)
 {
     return operand_is_bound(operand, BOUND_REGISTERS) && operand->binding->is_b128 &&
            s->mnemonic->relaxed && s->type != TYPE_B128;
 }
 
 /* Checks a register against the instruction's type. `element` is for a name with no suffix. */
-static ir_value register_value(struct statement *s, const struct operand *operand,
+static ir_value register_value(struct statement *s, const struct ptx_operand *operand,
                                enum ptx_type type, int element)
 {
     static const char components[] = "xyzwrgba";
-    struct binding *binding = operand->binding;
+    struct ptx_binding *binding = operand->binding;
     if (operand->suffix.length) {
         const char *component = strchr(components, operand->suffix.start[0]);
         element = component && operand->suffix.length == 1 && binding->vector > 1
@@ -151,7 +153,8 @@ static ir_value register_value(struct statement *s, const struct operand *operan
 }
 
 /* A name such as %word may be a special register that we lack; one such as %r9 is not. */
-static _Noreturn void reject_undeclared(const struct statement *s, const struct operand *operand)
+static _Noreturn void reject_undeclared(const struct statement *s,
+                                        const struct ptx_operand *operand)
 {
     char last = operand->name.start[operand->name.length - 1];
     if (operand->name.start[0] == '%' && (last < '0' || last > '9'))
@@ -159,7 +162,8 @@ static _Noreturn void reject_undeclared(const struct statement *s, const struct 
     reject_invalid(s, operand, "'%.*s' is not declared", SLICE_ARG(operand->name));
 }
 
-static ir_value read_plain(struct statement *s, const struct operand *operand, enum ptx_type type)
+static ir_value read_plain(struct statement *s, const struct ptx_operand *operand,
+                           enum ptx_type type)
 {
     uint64_t bits;
     if (operand_is_bound(operand, BOUND_REGISTERS))
@@ -185,7 +189,7 @@ static ir_value read_plain(struct statement *s, const struct operand *operand, e
     return value;
 }
 
-ir_value read_operand(struct statement *s, const struct operand *operand, enum ptx_type type)
+ir_value read_operand(struct statement *s, const struct ptx_operand *operand, enum ptx_type type)
 {
     ir_value value = read_plain(s, operand, type);
     if (type == TYPE_PRED)
@@ -208,30 +212,31 @@ ir_value extended_source(struct statement *s, unsigned index, enum ptx_type type
     return extend(s->b, source(s, index, type), type);
 }
 
-static bool is_whole_vector(const struct operand *operand)
+static bool is_whole_vector(const struct ptx_operand *operand)
 {
     return operand_is_bound(operand, BOUND_REGISTERS) && operand->binding->vector > 1 &&
            !operand->suffix.length;
 }
 
-unsigned operand_length(const struct operand *operand)
+unsigned operand_length(const struct ptx_operand *operand)
 {
     return operand->kind == OPERAND_VECTOR ? operand->count
            : is_whole_vector(operand)      ? operand->binding->vector
                                            : 1;
 }
 
-static void require_length(const struct statement *s, const struct operand *operand, unsigned count)
+static void require_length(const struct statement *s, const struct ptx_operand *operand,
+                           unsigned count)
 {
     if (operand_length(operand) != count && operand->kind != OPERAND_SINK)
         reject(s, operand, "needs %u elements here", count);
 }
 
-void read_vector(struct statement *s, const struct operand *operand, enum ptx_type type,
+void read_vector(struct statement *s, const struct ptx_operand *operand, enum ptx_type type,
                  unsigned count, ir_value *values)
 {
     if (operand->kind == OPERAND_UNBOUND && count == 4) { /* such as the whole of %tid */
-        struct operand component = *operand;
+        struct ptx_operand component = *operand;
         for (unsigned i = 0; i < count; i++) {
             component.suffix = (struct slice){&"xyzw"[i], 1};
             values[i] = read_operand(s, &component, type);
@@ -252,7 +257,7 @@ void read_vector(struct statement *s, const struct operand *operand, enum ptx_ty
                                type);
 }
 
-static void write_element(struct statement *s, const struct operand *operand, int element,
+static void write_element(struct statement *s, const struct ptx_operand *operand, int element,
                           ir_value value, enum ptx_type type)
 {
     if (operand->kind == OPERAND_SINK)
@@ -274,7 +279,7 @@ static void write_element(struct statement *s, const struct operand *operand, in
     }
 }
 
-void write_vector(struct statement *s, const struct operand *operand, enum ptx_type type,
+void write_vector(struct statement *s, const struct ptx_operand *operand, enum ptx_type type,
                   unsigned count, const ir_value *values)
 {
     if (count == 1 && is_oversized_b128(s, operand)) {
@@ -290,7 +295,7 @@ void write_vector(struct statement *s, const struct operand *operand, enum ptx_t
     }
 }
 
-void write_operand(struct statement *s, const struct operand *operand, ir_value value,
+void write_operand(struct statement *s, const struct ptx_operand *operand, ir_value value,
                    enum ptx_type type)
 {
     write_vector(s, operand, type, 1, &value);

@@ -15,23 +15,24 @@ static bool convert_constant(struct ptx_constant *constant, const struct ptx_dec
 }
 
 /* An unsized array travels as the local address of its argument, which may be left out. */
-static struct operand address_of_argument(struct statement *s, const struct operand *argument)
+static struct ptx_operand address_of_argument(struct statement *s,
+                                              const struct ptx_operand *argument)
 {
     if (!argument)
-        return (struct operand){.kind = OPERAND_CONSTANT, .constant.kind = TOKEN_INTEGER};
-    if (!operand_is_bound(argument, BOUND_WORDS) && !operand_is_bound(argument, BOUND_UNSIZED))
+        return (struct ptx_operand){.kind = OPERAND_CONSTANT, .constant.kind = TOKEN_INTEGER};
+    if (!operand_is_bound(argument, BOUND_PARAM) && !operand_is_bound(argument, BOUND_UNSIZED))
         reject(s, argument, "an unsized array needs a .param variable");
-    struct binding *address = ptx_temporary(
+    struct ptx_binding *address = ptx_temporary(
         s->f, &(struct ptx_declaration){
                   .space = IN_REG, .type = TYPE_B32, .vector = 1, .name = argument->name});
     *address->values = variable_address(s, argument, &(enum ptx_space){0});
-    return (struct operand){.kind = OPERAND_BOUND, .at = argument->at, .binding = address};
+    return (struct ptx_operand){.kind = OPERAND_BOUND, .at = argument->at, .binding = address};
 }
 
-static void pass_unsized(struct statement *s, struct operand *list, uint32_t index)
+static void pass_unsized(struct statement *s, struct ptx_operand *list, uint32_t index)
 {
     if (index == list->count) {
-        struct operand *items = ARENA_NEW(&s->f->arena, struct operand, ++list->count);
+        struct ptx_operand *items = ARENA_NEW(&s->f->arena, struct ptx_operand, ++list->count);
         for (uint32_t i = 0; i < index; i++)
             items[i] = list->items[i];
         items[index] = address_of_argument(s, NULL);
@@ -41,11 +42,11 @@ static void pass_unsized(struct statement *s, struct operand *list, uint32_t ind
     }
 }
 
-static void match_item(const struct statement *s, struct operand *item,
+static void match_item(const struct statement *s, struct ptx_operand *item,
                        const struct ptx_declaration *formal, bool is_result)
 {
     bool agrees = true;
-    const struct binding *actual = item->binding;
+    const struct ptx_binding *actual = item->binding;
     if (item->kind == OPERAND_CONSTANT) {
         agrees = convert_constant(&item->constant, formal);
     } else if (item->kind == OPERAND_SINK && is_result) {
@@ -61,7 +62,7 @@ static void match_item(const struct statement *s, struct operand *item,
                        SLICE_ARG(formal->name));
 }
 
-static void match_list(struct statement *s, struct lexer *lex, struct operand *list,
+static void match_list(struct statement *s, struct lexer *lex, struct ptx_operand *list,
                        bool of_results)
 {
     uint32_t count = 0;
@@ -82,8 +83,8 @@ static void match_list(struct statement *s, struct lexer *lex, struct operand *l
                        of_results ? "results" : "arguments", list->count, count);
 }
 
-void ptx_match_prototype(struct statement *s, const char *prototype, struct operand *results,
-                         struct operand *arguments)
+void ptx_match_prototype(struct statement *s, const char *prototype, struct ptx_operand *results,
+                         struct ptx_operand *arguments)
 {
     struct lexer lex = lex_start(s->f->lex.source, prototype, s->f->lex.failure);
     match_list(s, &lex, results, true);

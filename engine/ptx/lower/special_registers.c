@@ -119,7 +119,7 @@ static ir_value read_single(struct statement *s, struct slice name)
                : 0;
 }
 
-static ir_value read_special(struct statement *s, const struct operand *operand)
+static ir_value read_special(struct statement *s, const struct ptx_operand *operand)
 {
     static const char axes[] = "xyzwrgba";
     if (!operand->suffix.length)
@@ -153,7 +153,7 @@ static void require_level(const struct statement *s, struct slice name)
             ptx_require_level(unit, &s->f->lex, name, levels[i].level);
 }
 
-ir_value special_register(struct statement *s, const struct operand *operand)
+ir_value special_register(struct statement *s, const struct ptx_operand *operand)
 {
     ir_value value = read_special(s, operand);
     if (!value)

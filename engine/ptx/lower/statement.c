@@ -10,7 +10,7 @@
 #include "engine/ptx/features.h"
 #include "engine/ptx/lower/cluster.h"
 
-static _Noreturn void reject_as(const struct statement *s, const struct operand *operand,
+static _Noreturn void reject_as(const struct statement *s, const struct ptx_operand *operand,
                                 bool invalid, const char *reason)
 {
     char message[768];
@@ -19,7 +19,7 @@ static _Noreturn void reject_as(const struct statement *s, const struct operand 
     lex_fail_as(&s->f->lex, invalid, operand ? operand->at : s->spelling.start, message);
 }
 
-void reject(const struct statement *s, const struct operand *operand, const char *format, ...)
+void reject(const struct statement *s, const struct ptx_operand *operand, const char *format, ...)
 {
     char message[512];
     va_list args;
@@ -29,8 +29,8 @@ void reject(const struct statement *s, const struct operand *operand, const char
     reject_as(s, operand, false, message);
 }
 
-void reject_invalid(const struct statement *s, const struct operand *operand, const char *format,
-                    ...)
+void reject_invalid(const struct statement *s, const struct ptx_operand *operand,
+                    const char *format, ...)
 {
     char message[512];
     va_list args;
@@ -101,7 +101,7 @@ int require_next_of(struct statement *s, const char *choices)
 
 #define ONLY_SPECIFIC "only the \"a\" and \"f\" targets have this, and they are not supported"
 
-void refuse_specific(struct statement *s, const char *choices)
+void refuse_arch_specific(struct statement *s, const char *choices)
 {
     if (take_one_of(s, choices) >= 0)
         reject(s, NULL, ONLY_SPECIFIC);
@@ -133,7 +133,7 @@ void require_operands(const struct statement *s, unsigned count)
 
 uint32_t require_constant(const struct statement *s, unsigned index, uint64_t limit)
 {
-    const struct operand *operand = &s->operands[index];
+    const struct ptx_operand *operand = &s->operands[index];
     if (operand->kind != OPERAND_CONSTANT || operand->constant.kind != TOKEN_INTEGER ||
         operand->constant.bits >= limit)
         reject(s, operand, "needs a constant below %llu here", (unsigned long long)limit);
@@ -348,7 +348,7 @@ void ptx_lower_instruction(struct ptx_function *f, struct token name, ir_value g
 static ir_value read_guard(struct ptx_function *f, struct token name)
 {
     uint32_t index;
-    struct binding *binding = scope_find(&f->scopes, name.text, &index);
+    struct ptx_binding *binding = scope_find(&f->scopes, name.text, &index);
     if (!binding && slice_is(name.text, "%is_explicit_cluster"))
         return is_explicit_cluster(&f->b);
     if (!binding || binding->kind != BOUND_REGISTERS || binding->type != TYPE_PRED)

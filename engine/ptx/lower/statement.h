@@ -36,7 +36,7 @@ struct statement {
     enum ptx_type type;    /* the first of `types` */
     enum ptx_type types[MAX_TYPES];
     struct slice modifiers[MAX_MODIFIERS];
-    struct operand operands[MAX_OPERANDS];
+    struct ptx_operand operands[MAX_OPERANDS];
     unsigned type_count, modifier_count, operand_count;
     unsigned element; /* of a packed floating type, while it is being computed */
     unsigned taken;   /* a bit for each modifier that has been understood; any other is an error */
@@ -46,11 +46,11 @@ void ptx_lower_guarded(struct ptx_function *f);
 void ptx_lower_instruction(struct ptx_function *f, struct token name, ir_value guard);
 
 /* Fails with an error at `operand`, or for NULL at the instruction. */
-_Noreturn void reject(const struct statement *s, const struct operand *operand, const char *format,
-                      ...) PRINTF_LIKE(3);
+_Noreturn void reject(const struct statement *s, const struct ptx_operand *operand,
+                      const char *format, ...) PRINTF_LIKE(3);
 
 /* Like reject(), for what ptxas is known to reject too. */
-_Noreturn void reject_invalid(const struct statement *s, const struct operand *operand,
+_Noreturn void reject_invalid(const struct statement *s, const struct ptx_operand *operand,
                               const char *format, ...) PRINTF_LIKE(3);
 
 /* Whether the instruction has a modifier, which is then marked as understood. Modifiers come in any
@@ -67,7 +67,7 @@ int require_one_of(struct statement *s, const char *choices);
 int require_next_of(struct statement *s, const char *choices);
 
 /* Fails on any of these modifiers, which only the "a" and "f" targets have. */
-void refuse_specific(struct statement *s, const char *choices);
+void refuse_arch_specific(struct statement *s, const char *choices);
 
 /* Takes all of the space-separated `choices`, which make no difference to us. */
 void ignore(struct statement *s, const char *choices);
@@ -81,13 +81,13 @@ void require_operands(const struct statement *s, unsigned count);
 uint32_t require_constant(const struct statement *s, unsigned index, uint64_t limit);
 
 /* The width of a register, or 0 if the operand is not one. */
-static inline unsigned operand_bits(const struct operand *operand)
+static inline unsigned operand_bits(const struct ptx_operand *operand)
 {
     return operand_is_bound(operand, BOUND_REGISTERS) ? type_bits(operand->binding->type) : 0;
 }
 
 /* Reading operands. Bits above a narrow type are arbitrary unless the value is extended. */
-ir_value read_operand(struct statement *s, const struct operand *operand, enum ptx_type type);
+ir_value read_operand(struct statement *s, const struct ptx_operand *operand, enum ptx_type type);
 ir_value source(struct statement *s, unsigned index, enum ptx_type type);
 ir_value extended_source(struct statement *s, unsigned index, enum ptx_type type);
 
@@ -102,15 +102,15 @@ ir_value unpack_element(struct ir_builder *b, ir_value packed, enum ptx_type typ
 ir_value pack_elements(struct ir_builder *b, const ir_value *elements, enum ptx_type type);
 
 /* How many elements an operand has: more than 1 in braces, or for a vector or 128-bit register. */
-unsigned operand_length(const struct operand *operand);
-void read_vector(struct statement *s, const struct operand *operand, enum ptx_type type,
+unsigned operand_length(const struct ptx_operand *operand);
+void read_vector(struct statement *s, const struct ptx_operand *operand, enum ptx_type type,
                  unsigned count, ir_value *values);
 
 /* Writing operands. A write takes effect when the instruction ends, so sources can still be
  * read. */
-void write_operand(struct statement *s, const struct operand *operand, ir_value value,
+void write_operand(struct statement *s, const struct ptx_operand *operand, ir_value value,
                    enum ptx_type type);
-void write_vector(struct statement *s, const struct operand *operand, enum ptx_type type,
+void write_vector(struct statement *s, const struct ptx_operand *operand, enum ptx_type type,
                   unsigned count, const ir_value *values);
 void result(struct statement *s, ir_value value, enum ptx_type type);
 
@@ -119,12 +119,13 @@ void second_result(struct statement *s, ir_value predicate);
 
 /* Fails if an OPERAND_SYMBOL is used before it is declared. Returns the declaration in the
  * instruction's own unit, or NULL if the function declares the name. */
-const struct ptx_symbol *require_declared(const struct statement *s, const struct operand *operand);
+const struct ptx_symbol *require_declared(const struct statement *s,
+                                          const struct ptx_operand *operand);
 
 /* Returns the address of a variable in its own state space, and sets `space`. 0 if the operand is
  * not a variable. */
-ir_value variable_address(struct statement *s, const struct operand *operand,
+ir_value variable_address(struct statement *s, const struct ptx_operand *operand,
                           enum ptx_space *space);
 
 /* Reads a special register. Returns 0 if the operand does not name one. */
-ir_value special_register(struct statement *s, const struct operand *operand);
+ir_value special_register(struct statement *s, const struct ptx_operand *operand);

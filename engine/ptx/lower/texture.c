@@ -32,7 +32,7 @@ static unsigned coordinate_count(struct geometry geometry)
 }
 
 /* The first `count` elements of a vector that may be padded to four. */
-static void read_padded(struct statement *s, const struct operand *operand, enum ptx_type type,
+static void read_padded(struct statement *s, const struct ptx_operand *operand, enum ptx_type type,
                         unsigned count, ir_value *values)
 {
     ir_value all[4];
@@ -43,14 +43,14 @@ static void read_padded(struct statement *s, const struct operand *operand, enum
     memcpy(values, all, count * sizeof *values);
 }
 
-static ir_value read_handle(struct statement *s, const struct operand *operand, unsigned items)
+static ir_value read_handle(struct statement *s, const struct ptx_operand *operand, unsigned items)
 {
     if (operand->kind != OPERAND_ADDRESS || operand->count != items)
         reject(s, operand, items == 1 ? "needs [object] here" : "needs [object, coordinates] here");
     return read_operand(s, &operand->items[0], TYPE_U64);
 }
 
-static struct location read_location(struct statement *s, const struct operand *operand,
+static struct location read_location(struct statement *s, const struct ptx_operand *operand,
                                      struct geometry geometry, enum ptx_type type)
 {
     ir_value zero = ir_word(s->b, 0), handle = read_handle(s, operand, 2);
@@ -75,7 +75,7 @@ static const ir_value *emit_operation(struct ir_builder *b, enum ir_op op, int64
 
 /* Textures. */
 
-static const struct operand *require_operand(const struct statement *s, unsigned index)
+static const struct ptx_operand *require_operand(const struct statement *s, unsigned index)
 {
     if (index >= s->operand_count)
         require_operands(s, index + 1);
@@ -93,7 +93,7 @@ static ir_value level_from_gradients(struct statement *s, union texture_fetch fe
     return *emit_operation(s->b, OP_TEXTURE_LEVEL, fetch.imm, 1, sources, COUNT_OF(sources));
 }
 
-static ir_value read_offsets(struct statement *s, const struct operand *operand,
+static ir_value read_offsets(struct statement *s, const struct ptx_operand *operand,
                              struct geometry geometry)
 {
     struct ir_builder *b = s->b;
@@ -213,13 +213,13 @@ static void lower_suq(struct statement *s)
 
 struct surface_place {
     ir_value handle;
-    struct place place;
+    struct ptx_address place;
     uint32_t after; /* the block for lanes that skip the access, or 0 if none can */
 };
 
 /* Computes the address of a surface access. The code emitted from here until leave_surface() is
  * skipped if .zero drops the access. */
-static struct surface_place enter_surface(struct statement *s, const struct operand *operand,
+static struct surface_place enter_surface(struct statement *s, const struct ptx_operand *operand,
                                           unsigned bytes, bool x_in_bytes)
 {
     struct ir_builder *b = s->b;
@@ -307,7 +307,7 @@ static void lower_sust(struct statement *s)
     leave_surface(s->b, &surface);
 }
 
-static void emit_reduction(struct statement *s, struct place place, enum ir_atomic atomic,
+static void emit_reduction(struct statement *s, struct ptx_address place, enum ir_atomic atomic,
                            ir_value value)
 {
     struct ir_access access = element_access(s);

@@ -28,7 +28,7 @@ struct selector {
  * bits. */
 static struct selector take_selector(struct statement *s, unsigned index, unsigned span)
 {
-    struct operand *operand = &s->operands[index];
+    struct ptx_operand *operand = &s->operands[index];
     struct slice suffix = operand->suffix;
     struct selector selector = {.bits = 32};
     if (suffix.length < 2 || !strchr("bh", suffix.start[0]))

@@ -7,7 +7,7 @@ enum role { ROLE_A, ROLE_B, ROLE_ACCUMULATOR };
 
 struct fragment {
     enum role role;
-    struct shape shape;
+    struct mma_shape shape;
     enum ptx_type type;
     /* The matrix's size as its tiles hold it. For B, the lines are its columns. */
     unsigned lines, line_length;
@@ -15,7 +15,7 @@ struct fragment {
     unsigned declared; /* multiplicands of f16 repeat theirs, to fill 8 */
 };
 
-static bool has_shape(struct shape shape, enum ptx_type type)
+static bool has_shape(struct mma_shape shape, enum ptx_type type)
 {
     uint64_t types = 0;
     if (shape.m * shape.n == 256)
@@ -25,7 +25,7 @@ static bool has_shape(struct shape shape, enum ptx_type type)
     return types >> type & 1;
 }
 
-static struct fragment describe(struct statement *s, enum role role, struct shape shape,
+static struct fragment describe(struct statement *s, enum role role, struct mma_shape shape,
                                 enum ptx_type type)
 {
     uint64_t roles_types = role == ROLE_ACCUMULATOR ? T_ACCUMULATOR : ~(T(F32) | T(S32));
@@ -56,17 +56,17 @@ static void locate(const struct fragment *f, unsigned index, unsigned *line, uns
 
 /* A matrix in memory, as one lane sees it. */
 struct matrix {
-    struct place first; /* the lane's first element */
-    ir_value pitch;     /* in bytes, from one of memory's lines to the next */
-    bool crosswise;     /* memory's lines cross the tiles' */
+    struct ptx_address first; /* the lane's first element */
+    ir_value pitch;           /* in bytes, from one of memory's lines to the next */
+    bool crosswise;           /* memory's lines cross the tiles' */
 };
 
 static struct matrix find_matrix(struct statement *s, const struct fragment *f,
-                                 const struct operand *address)
+                                 const struct ptx_operand *address)
 {
     struct ir_builder *b = s->b;
     const unsigned bits = type_bits(f->type);
-    struct matrix m = {place_of(s, address, take_space(s)),
+    struct matrix m = {operand_address(s, address, take_space(s)),
                        .crosswise = require_one_of(s, "row col") != (f->role == ROLE_B)};
     if (m.crosswise && bits < 8)
         reject(s, NULL, "this type has no such layout");
@@ -97,7 +97,7 @@ static ir_value move_register(struct ir_builder *b, const struct fragment *f,
     ir_value loaded = 0;
     locate(f, index, &line, &along);
     for (unsigned i = 0; i < pieces; i++, along++) {
-        struct place place = m->first;
+        struct ptx_address place = m->first;
         place.base = EMIT(b, OP_ADD, place.base,
                           ir_emit_with(b, OP_MUL, m->pitch, m->crosswise ? along : line));
         place.offset = (int64_t)((uint64_t)place.offset + (m->crosswise ? line : along) * bits / 8);
@@ -123,7 +123,7 @@ static void move_fragment(struct statement *s, bool stores)
     ir_value registers[MAX_FRAGMENT] = {0};
     if (stores)
         read_vector(s, &s->operands[1], register_type(f.type), f.count, registers);
-    gather_warp(s);
+    converge_warp(s);
     for (unsigned i = 0; i < f.declared; i++)
         registers[i] = i < f.count ? move_register(s->b, &f, &matrix, i, registers[i])
                                    : registers[i - f.count];
@@ -134,8 +134,8 @@ static void move_fragment(struct statement *s, bool stores)
 static void multiply_fragments(struct statement *s)
 {
     const enum ptx_type of_halves[] = {s->types[0], TYPE_F16, TYPE_F16, s->types[1]};
-    struct product product = take_product(s, s->type_count == 2 ? of_halves : s->types);
-    struct shape shape = product.shape;
+    struct mma_product product = take_product(s, s->type_count == 2 ? of_halves : s->types);
+    struct mma_shape shape = product.shape;
     /* The layouts are ignored, since wmma.load has already put both fragments in tile order. */
     require_next_of(s, "row col");
     require_next_of(s, "row col");
@@ -148,9 +148,9 @@ static void multiply_fragments(struct statement *s)
                 describe(s, ROLE_B, shape, product.b).declared, columns);
     unsigned count = shape.m * shape.n / WARP_SIZE, per_tile = shape.m == 8 ? 2 : ACCUMULATORS;
     read_accumulators(s, 3, product.c, count, sums);
-    ir_value members = gather_warp(s);
+    ir_value members = converge_warp(s);
     for (size_t tile = 0; tile < count / per_tile; tile++) {
-        size_t chunk = tile * product.form.chunks;
+        size_t chunk = tile * product.immediate.chunks;
         multiply_tiles(s->b, &product, members, shape.n == 8 ? a + 2 * chunk : a,
                        shape.n == 8 ? columns : columns + chunk, sums + tile * per_tile);
     }

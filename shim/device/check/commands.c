@@ -37,7 +37,7 @@ static void report_unwritten(const char *action, const struct region *region, ui
 static struct region *marked_region(const void *start, size_t size)
 {
     struct region *region = checks_on & CHECK_INIT ? ledger_find((uintptr_t)start, NULL) : NULL;
-    return region && region->marks &&
+    return region && region->init_shadow &&
                    range_fits((uintptr_t)start - region->start, size, region->size)
                ? region
                : NULL;

@@ -54,30 +54,30 @@ static bool uses_conflict(enum access_use a, enum access_use b)
 }
 
 /* The address of the first byte that both have, or 0. */
-static uintptr_t first_in_common(const struct patch *a, const struct patch *b)
+static uintptr_t first_in_common(const struct footprint_page *a, const struct footprint_page *b)
 {
-    for (uintptr_t i = 0; i < PATCH_WORDS; i++)
+    for (uintptr_t i = 0; i < FOOTPRINT_PAGE_WORDS; i++)
         if (a->bytes[i] & b->bytes[i])
             return a->page + 64 * i + (unsigned)__builtin_ctzll(a->bytes[i] & b->bytes[i]);
     return 0;
 }
 
 /* False if nothing is left. */
-static bool subtract(struct patch *from, const struct patch *patch)
+static bool subtract(struct footprint_page *from, const struct footprint_page *patch)
 {
     uint64_t left = 0;
-    for (unsigned i = 0; i < PATCH_WORDS; i++)
+    for (unsigned i = 0; i < FOOTPRINT_PAGE_WORDS; i++)
         left |= from->bytes[i] &= ~patch->bytes[i];
     return left;
 }
 
 /* The part of a page that lies between two addresses. */
-static struct patch patch_between(uintptr_t page, uintptr_t start, uintptr_t end,
-                                  enum access_use use)
+static struct footprint_page patch_between(uintptr_t page, uintptr_t start, uintptr_t end,
+                                           enum access_use use)
 {
-    struct patch patch = {.page = page, .use = use};
+    struct footprint_page patch = {.page = page, .use = use};
     uintptr_t first = MAX(start, page);
-    page_bits_set(patch.bytes, first - page, MIN(end, page + PATCH_BYTES) - first);
+    page_bits_set(patch.bytes, first - page, MIN(end, page + FOOTPRINT_PAGE_BYTES) - first);
     return patch;
 }
 
@@ -107,7 +107,7 @@ static void note_change(struct page_history *page)
 }
 
 /* NULL if the memory has been freed. */
-static struct page_history *page_to_change(const struct patch *patch)
+static struct page_history *page_to_change(const struct footprint_page *patch)
 {
     struct page_history *page = page_of(ranges_find(&on_device, patch->page));
     if (page)
@@ -118,7 +118,7 @@ static struct page_history *page_to_change(const struct patch *patch)
         if (!ledger_find(first_in_common(patch, patch), &allocation))
             return NULL;
         page = xcalloc(1, sizeof *page);
-        page->range = (struct range){.start = patch->page, .size = PATCH_BYTES};
+        page->range = (struct range){.start = patch->page, .size = FOOTPRINT_PAGE_BYTES};
         page_count++;
         ranges_insert(allocation.kind == MEMORY_DEVICE ? &on_device : &on_host, &page->range);
         if (allocation.kind == MEMORY_DEVICE)
@@ -168,7 +168,7 @@ static void forget_in(struct ranges *pages, uintptr_t start, uintptr_t end)
     struct page_history *page;
     for (uintptr_t at = start;
          (page = page_of(ranges_from(pages, at))) && page->range.start < end;) {
-        struct patch gone = patch_between(page->range.start, start, end, USE_FREE);
+        struct footprint_page gone = patch_between(page->range.start, start, end, USE_FREE);
         at = range_end(&page->range);
         for (size_t i = page->accesses.count; i--;)
             if (!subtract(page->accesses.items[i].patch, &gone))
@@ -216,9 +216,9 @@ static bool are_unordered(const struct activity *a, const struct activity *b)
            !order_is_settled(b);
 }
 
-void history_hear(const struct activity *activity, const struct patch *patches)
+void history_hear(const struct activity *activity, const struct footprint_page *patches)
 {
-    for (const struct patch *patch = patches; patch; patch = patch->next) {
+    for (const struct footprint_page *patch = patches; patch; patch = patch->next) {
         unsigned heard = uses_heard_by(patch->use);
         const struct page_history *page = heard ? find_page(patch->page) : NULL;
         if (!page)
@@ -274,11 +274,11 @@ static void find_races_with_births(race_list *races, struct past_access now)
 {
     const uintptr_t page = now.patch->page;
     const struct birth *birth;
-    for (uintptr_t at = page; (birth = birth_between(at, page + PATCH_BYTES));) {
+    for (uintptr_t at = page; (birth = birth_between(at, page + FOOTPRINT_PAGE_BYTES));) {
         at = range_end(&birth->range);
         if (!are_unordered(now.activity, birth->activity))
             continue;
-        struct patch allocated = patch_between(page, birth->range.start, at, USE_ALLOCATE);
+        struct footprint_page allocated = patch_between(page, birth->range.start, at, USE_ALLOCATE);
         uintptr_t address = first_in_common(now.patch, &allocated);
         if (address)
             note_race(races, now, (struct past_access){birth->activity, &allocated}, address);
@@ -307,7 +307,7 @@ static void find_races_of_free(race_list *races, const struct ranges *pages,
     const struct range *page;
     for (uintptr_t at = start; (page = ranges_from(pages, at)) && page->start < end;
          at = range_end(page)) {
-        struct patch freed = patch_between(page->start, start, end, USE_FREE);
+        struct footprint_page freed = patch_between(page->start, start, end, USE_FREE);
         find_races(races, (struct past_access){activity, &freed});
     }
 }
@@ -316,7 +316,8 @@ static void find_races_of_free(race_list *races, const struct ranges *pages,
 void history_add_free(struct activity *activity, uintptr_t start, size_t size)
 {
     race_list races = {0};
-    struct patch first = patch_between(start - start % PATCH_BYTES, start, start + size, USE_FREE);
+    struct footprint_page first =
+        patch_between(start - start % FOOTPRINT_PAGE_BYTES, start, start + size, USE_FREE);
     find_races_with_births(&races, (struct past_access){activity, &first});
     find_races_of_free(&races, &on_device, activity, start, start + size);
     find_races_of_free(&races, &on_host, activity, start, start + size);
@@ -358,16 +359,16 @@ static void keep(struct past_access now)
     VEC_PUSH(&page->accesses, now);
 }
 
-void history_add(struct activity *activity, struct patch *patches)
+void history_add(struct activity *activity, struct footprint_page *patches)
 {
     race_list races = {0};
-    for (struct patch *patch = patches; patch; patch = patch->next) {
+    for (struct footprint_page *patch = patches; patch; patch = patch->next) {
         find_races(&races, (struct past_access){activity, patch});
         find_races_with_births(&races, (struct past_access){activity, patch});
     }
     report_races(&races);
 
-    for (struct patch *patch = patches, *next; patch; patch = next) {
+    for (struct footprint_page *patch = patches, *next; patch; patch = next) {
         next = patch->next;
         keep((struct past_access){activity, patch});
     }

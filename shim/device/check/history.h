@@ -10,7 +10,7 @@
 
 struct past_access {
     struct activity *activity;
-    struct patch *patch;
+    struct footprint_page *patch;
 };
 
 struct page_history {
@@ -42,9 +42,9 @@ bool use_writes(enum access_use use);
 unsigned uses_heard_by(enum access_use use);
 
 /* Settles the work whose signals may have been read by the patches in this list. */
-void history_hear(const struct activity *activity, const struct patch *patches);
+void history_hear(const struct activity *activity, const struct footprint_page *patches);
 /* Takes the list. Reports each pair of places that race once. */
-void history_add(struct activity *activity, struct patch *patches);
+void history_add(struct activity *activity, struct footprint_page *patches);
 /* The same for a stream-ordered allocation or free, at a cost that does not grow with its size. */
 void history_add_allocation(struct activity *activity, uintptr_t start, size_t size);
 void history_add_free(struct activity *activity, uintptr_t start, size_t size);

@@ -27,7 +27,7 @@ static void apply(bool protect)
         return;
     KEEP_ERRNO;
     if (protect)
-        guard_install();
+        fault_guard_install();
     VEC_EACH (span, &spans)
         mprotect((void *)span->start, span->end - span->start, protect ? span->protection : OPEN);
     is_applied = protect;
@@ -48,9 +48,9 @@ static bool conflicts_with_host(const struct past_access *access, bool host_writ
 }
 
 /* Registered memory shares its pages with whatever else the program has. */
-static void find_bytes_in_use(uintptr_t page, uint64_t bytes[PATCH_WORDS])
+static void find_bytes_in_use(uintptr_t page, uint64_t bytes[FOOTPRINT_PAGE_WORDS])
 {
-    const uintptr_t end = page + PATCH_BYTES;
+    const uintptr_t end = page + FOOTPRINT_PAGE_BYTES;
     struct biography next;
     for (uintptr_t at = page; at < end && (next = ledger_next(at)).size && next.start < end;) {
         uintptr_t first = next.kind == MEMORY_REGISTERED ? page : MAX(next.start, page);
@@ -59,18 +59,18 @@ static void find_bytes_in_use(uintptr_t page, uint64_t bytes[PATCH_WORDS])
     }
 }
 
-static bool is_all_forbidden(const struct page_history *page, const uint64_t in_use[PATCH_WORDS],
-                             bool host_writes)
+static bool is_all_forbidden(const struct page_history *page,
+                             const uint64_t in_use[FOOTPRINT_PAGE_WORDS], bool host_writes)
 {
-    uint64_t forbidden[PATCH_WORDS] = {0}, flags[PATCH_WORDS] = {0}, any = 0;
+    uint64_t forbidden[FOOTPRINT_PAGE_WORDS] = {0}, flags[FOOTPRINT_PAGE_WORDS] = {0}, any = 0;
     VEC_EACH (access, &page->accesses) {
         uint64_t *sum = is_flag(access->patch->use)                ? flags
                         : conflicts_with_host(access, host_writes) ? forbidden
                                                                    : NULL;
-        for (unsigned i = 0; sum && i < PATCH_WORDS; i++)
+        for (unsigned i = 0; sum && i < FOOTPRINT_PAGE_WORDS; i++)
             sum[i] |= access->patch->bytes[i];
     }
-    for (unsigned i = 0; i < PATCH_WORDS; i++) {
+    for (unsigned i = 0; i < FOOTPRINT_PAGE_WORDS; i++) {
         if (in_use[i] & (~forbidden[i] | flags[i]))
             return false;
         any |= in_use[i];
@@ -86,7 +86,7 @@ static int protection_of(struct page_history *page)
     /* More order never closes a page. */
     if (verdict->is_known && (verdict->protection == OPEN || verdict->version == order_version()))
         return verdict->protection;
-    uint64_t in_use[PATCH_WORDS] = {0};
+    uint64_t in_use[FOOTPRINT_PAGE_WORDS] = {0};
     find_bytes_in_use(page->range.start, in_use);
     int protection = is_all_forbidden(page, in_use, false)  ? PROT_NONE
                      : is_all_forbidden(page, in_use, true) ? PROT_READ
@@ -139,7 +139,7 @@ static struct contender find_rival(uintptr_t address, bool writes)
 {
     struct contender rival = {0};
     const struct page_history *page = history_on_host_from(address);
-    size_t offset = address % PATCH_BYTES;
+    size_t offset = address % FOOTPRINT_PAGE_BYTES;
     if (!page || page->range.start > address)
         return rival;
     VEC_EACH (access, &page->accesses)

@@ -307,12 +307,12 @@ void check_activity_begins(const struct command *command)
 }
 
 /* Settles whatever the work may have waited for, in ways that its clock does not show. */
-static void listen(const struct execution *execution, const struct patch *patches)
+static void listen(const struct execution *execution, const struct footprint_page *patches)
 {
     const struct activity *activity = execution->activity;
     unsigned heard = 0;
     bool hears_host = execution->is_host_function;
-    for (const struct patch *patch = patches; patch; patch = patch->next) {
+    for (const struct footprint_page *patch = patches; patch; patch = patch->next) {
         unsigned uses = uses_heard_by(patch->use);
         heard |= uses;
         if (uses && patch->use != USE_SMALL_READ && !hears_host) {
@@ -334,7 +334,7 @@ static void listen(const struct execution *execution, const struct patch *patche
 static void end_execution(struct execution *execution, bool is_collective)
 {
     HOLD(&lock);
-    struct patch *patches = footprint_take(&execution->footprint);
+    struct footprint_page *patches = footprint_take(&execution->footprint);
     VEC_REMOVE(&executions, execution);
     listen(execution, patches);
     history_add(execution->activity, patches);
@@ -427,6 +427,6 @@ __attribute__((constructor(200))) static void watch_host(void)
 {
     if (!(options()->checks & CHECK_STREAM))
         return;
-    guard_watch_host(on_host_fault);
+    fault_guard_watch_host(on_host_fault);
     pthread_atfork(pause_for_fork, resume_after_fork, resume_in_child);
 }

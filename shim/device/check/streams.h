@@ -54,7 +54,7 @@ static inline size_t check_padded_size(const struct allocation *allocation)
     enum { LARGEST_PADDED = 512 << 10 };
     bool is_padded =
         checks_streams() && allocation->kind != MEMORY_DEVICE && allocation->size <= LARGEST_PADDED;
-    return allocation->size + (is_padded ? PATCH_BYTES : 0);
+    return allocation->size + (is_padded ? FOOTPRINT_PAGE_BYTES : 0);
 }
 
 /* Memory is allocated, or has been freed. */

@@ -206,7 +206,7 @@ struct running_grid {
     bool is_queued, advised;
 };
 
-static bool is_beyond_help(void *context, uint64_t nanoseconds)
+static bool has_no_outside_writer(void *context, uint64_t nanoseconds)
 {
     struct running_grid *grid = CONTAINER_OF(context, struct running_grid, offspring);
     if (!grid->is_queued && !grid->advised && nanoseconds >= 3 * SECOND) {
@@ -254,7 +254,7 @@ static struct child *run_grid(struct device *device, const struct launch_command
     };
     launch.context = &grid.offspring;
     launch.expired = watch->limit ? &watch->expired : NULL;
-    launch.is_beyond_help = is_beyond_help;
+    launch.has_no_outside_writer = has_no_outside_writer;
     launch.reaches_host = options()->pageable_access;
     launch.may_access = reach_is_selective() ? may_access : NULL;
     struct grid_workspace *workspace = command->cooperative ? add_workspace(&launch) : NULL;

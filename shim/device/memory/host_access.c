@@ -64,12 +64,12 @@ static bool on_fault(uintptr_t address, bool writes, const void *instruction)
 
 static void subscribe(void)
 {
-    guard_watch_host(on_fault);
+    fault_guard_watch_host(on_fault);
 }
 
 void host_access_watch(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, subscribe);
-    guard_install();
+    fault_guard_install();
 }

@@ -14,7 +14,7 @@ bool reach_is_selective(void);
 /* All the addresses below our address space, or all those above it: whichever has this one. */
 struct interval reach_host_side(uintptr_t address);
 
-/* An access_judge for the engine. It lets through what is near an allocation, as a GPU does. */
+/* An access_predicate for the engine. It lets through what is near an allocation, as a GPU does. */
 bool reach_allows(const struct device *device, uintptr_t address, bool writes,
                   struct interval *allowed);
 

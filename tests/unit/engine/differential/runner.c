@@ -70,7 +70,7 @@ static enum fate fate_of(const struct kernel *kernel)
     if (usage.compiled_blocks)
         return FATE_COMPILED;
     for (const struct variant *variant = kernel->variants; variant; variant = variant->next)
-        if (variant->stopped_blocks)
+        if (variant->deoptimised_blocks)
             return FATE_HANDED_OVER;
     return usage.declined && strstr(usage.declined, "went round in circles") ? FATE_ABANDONED
                                                                              : FATE_INTERPRETED;
