@@ -12,6 +12,7 @@
 enum { LAYERS = 8 };
 
 static const int signals[] = {SIGSEGV, SIGBUS};
+enum { ALL_SIGNALS = (1 << COUNT_OF(signals)) - 1 }; /* as a bit for each */
 
 static struct chain {
     struct sigaction beneath[LAYERS];
@@ -148,7 +149,7 @@ void fault_guard_enter(struct fault_guard *guard)
     fault_guard_install();
 
     /* Unblock both signals, because a fault whose signal is blocked ends the process. */
-    sigset_t both = set_of(3), blocked;
+    sigset_t both = set_of(ALL_SIGNALS), blocked;
     pthread_sigmask(SIG_UNBLOCK, &both, &blocked);
     guard->unblocked = 0;
     for (unsigned i = 0; i < COUNT_OF(signals); i++)

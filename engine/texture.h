@@ -6,6 +6,9 @@
 
 enum { MAX_CHANNELS = 4, MAX_TEXTURE_LEVELS = 18, CUBE_FACES = 6 };
 
+/* The format with 10, 10, 10 and 2 bits, which fill one word. */
+enum { PACKED_CHANNEL_BITS = 10, PACKED_ALPHA_BITS = 2 };
+
 enum channel_kind { CHANNEL_UNSIGNED, CHANNEL_SIGNED, CHANNEL_FLOAT };
 
 struct texel_format {
@@ -17,12 +20,12 @@ struct texel_format {
 
 static inline unsigned texel_bytes(struct texel_format format)
 {
-    return format.bits == 10 ? 4 : format.channels * format.bits / 8;
+    return format.bits == PACKED_CHANNEL_BITS ? 4 : format.channels * format.bits / 8;
 }
 
 static inline unsigned channel_bits(struct texel_format format, unsigned channel)
 {
-    return format.bits == 10 && channel == 3 ? 2 : format.bits;
+    return format.bits == PACKED_CHANNEL_BITS && channel == 3 ? PACKED_ALPHA_BITS : format.bits;
 }
 
 /* The integer that stands for 1 in a normalized channel. */

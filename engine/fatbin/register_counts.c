@@ -7,7 +7,12 @@
 #include "engine/fatbin/fatbin.h"
 #include "engine/fatbin/format.h"
 
-enum { SECTION_INFO = SHT_LOPROC, FORMAT_SIZED = 4, ATTRIBUTE_REGISTERS = 0x2f, MOST = 255 };
+enum {
+    SECTION_INFO = SHT_LOPROC,
+    FORMAT_SIZED = 4,
+    ATTRIBUTE_REGISTERS = 0x2f,
+    MAX_REGISTERS = 255
+};
 
 /* The section is a list of attributes. In the sized format, `value` bytes follow each. */
 struct attribute {
@@ -50,7 +55,7 @@ static void read_attributes(const struct elf_file *file, size_t index,
             continue;
         if (attribute.kind == ATTRIBUTE_REGISTERS && cut(list, at, sizeof count, &bytes)) {
             memcpy(&count, bytes.start, sizeof count);
-            if (count.registers <= MOST &&
+            if (count.registers <= MAX_REGISTERS &&
                 find_name(file, section_at(file, index).sh_link, count.symbol, &name)) {
                 name.start = arena_string(&counts->names, name.start, name.length);
                 names_set(&counts->by_kernel, name, (void *)(uintptr_t)count.registers);

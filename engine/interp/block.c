@@ -5,6 +5,8 @@
 #include "engine/interp/handlers.h"
 #include "engine/interp/replay.h"
 
+enum { BLOCK_POLL_BUDGET = 64 * FULL_POLL_BUDGET };
+
 void warp_fault(struct warp *warp, const struct step *step, unsigned lane, enum fault_kind kind,
                 uint64_t address)
 {
@@ -214,7 +216,7 @@ bool block_run(struct thread_block *block)
 {
     /* The block has a poll budget too, because threads that pass barriers seem to make progress
      * even in a loop that only waits. */
-    block->poll_budget = 64 * FULL_POLL_BUDGET;
+    block->poll_budget = BLOCK_POLL_BUDGET;
     block->polling = 0;
     while (block->runnable) {
         if (block->poll_budget <= 0)

@@ -34,9 +34,12 @@ struct operand_list {
     row_ref operands[]; /* results first */
 };
 
+/* As many as fit if a step is to fill one cache line. */
+enum { MAX_STEP_OPERANDS = 7 };
+
 struct step {
     handler *run;
-    row_ref operands[7]; /* results first */
+    row_ref operands[MAX_STEP_OPERANDS]; /* results first */
     union {
         uint32_t target; /* of a jump, or of a branch that is taken */
         uint32_t window; /* the special register that holds the base of a shared or local access */

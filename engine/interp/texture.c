@@ -114,7 +114,7 @@ static uint32_t data_type_number(struct texel_format format)
     enum { SNORM = 0x10d0, UNORM = 0x10d2, UNORM_101010 = 0x10d6 };
     enum { SIGNED = 0x10d7, UNSIGNED = 0x10da, HALF = 0x10dd };
     unsigned doublings = format.bits / 16;
-    if (format.bits == 10)
+    if (format.bits == PACKED_CHANNEL_BITS)
         return UNORM_101010;
     if (format.kind == CHANNEL_FLOAT)
         return HALF + doublings - 1;
@@ -126,7 +126,8 @@ static uint32_t data_type_number(struct texel_format format)
 static uint32_t attribute_of(const struct texture *texture, enum texture_attribute attribute,
                              uint32_t level)
 {
-    static const uint32_t channel_orders[] = {[1] = 0x10b0, [2] = 0x10b2, [4] = 0x10b5};
+    enum { ORDER_R = 0x10b0, ORDER_RG = 0x10b2, ORDER_RGBA = 0x10b5 };
+    static const uint32_t channel_orders[] = {[1] = ORDER_R, [2] = ORDER_RG, [4] = ORDER_RGBA};
     static const uint32_t address_modes[] = {
         [ADDRESS_WRAP] = 0, [ADDRESS_MIRROR] = 1, [ADDRESS_CLAMP] = 3, [ADDRESS_BORDER] = 4};
     switch (attribute) {

@@ -65,7 +65,7 @@ struct warp {
     struct warp_path parked[WARP_SIZE];
 };
 
-enum { FULL_POLL_BUDGET = 1024 };
+enum { FULL_POLL_BUDGET = 1024, REPEATED_POLL_COST = FULL_POLL_BUDGET / 4 };
 
 static inline void *row_at(const struct warp *warp, row_ref row)
 {
@@ -138,7 +138,7 @@ static inline const struct step *warp_jump(struct warp *warp, const struct step 
 static inline void warp_note_poll(struct warp *warp, uint64_t finding)
 {
     if (warp->poll_budget > 0)
-        warp->poll_budget -= finding == warp->last_poll ? FULL_POLL_BUDGET / 4 : 1;
+        warp->poll_budget -= finding == warp->last_poll ? REPEATED_POLL_COST : 1;
     warp->last_poll = finding;
 }
 

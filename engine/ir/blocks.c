@@ -52,8 +52,8 @@ static bool holds_only(const struct ir_block *block, enum ir_op op)
 
 static uint32_t skip_empty(const struct ir_function *fn, uint32_t target)
 {
-    /* Bounded, because empty blocks can form an endless loop. */
-    for (int hops = 0; hops < 64 && holds_only(&fn->blocks.items[target], OP_JUMP); hops++)
+    /* Bounded, because empty blocks can form an endless loop. */ enum { MAX_HOPS = 64 };
+    for (int hops = 0; hops < MAX_HOPS && holds_only(&fn->blocks.items[target], OP_JUMP); hops++)
         target = fn->blocks.items[target].succ[0];
     return target;
 }

@@ -44,13 +44,13 @@ static double round_magnitude(double magnitude, enum rounding rounding, bool tru
 uint32_t minifloat_narrow(double value, uint32_t request)
 {
     const struct format *format = format_of(request);
-    enum rounding rounding = request >> 8 & 0xff;
+    enum rounding rounding = request >> REQUEST_ROUNDING_SHIFT & 0xff;
     if (isnan(value))
         return sign_bit(format) - 1;
 
     uint32_t sign = signbit(value) ? sign_bit(format) : 0;
     uint32_t largest = largest_finite(format);
-    uint32_t overflow = request >> 16 ? largest : largest + 1;
+    uint32_t overflow = request >> REQUEST_FINITE_SHIFT ? largest : largest + 1;
     if (isinf(value))
         return sign | overflow;
     if (value == 0)

@@ -7,10 +7,14 @@
 
 enum minifloat { MINI_F16, MINI_BF16, MINI_TF32, MINI_E4M3, MINI_E5M2 };
 
+enum { REQUEST_ROUNDING_SHIFT = 8, REQUEST_FINITE_SHIFT = 16 };
+
+/* Packs the options of a conversion into one word, which can be an IR operand. */
 static inline uint32_t minifloat_request(enum minifloat format, enum rounding rounding,
                                          bool stay_finite)
 {
-    return (uint32_t)format | (uint32_t)rounding << 8 | (uint32_t)stay_finite << 16;
+    return (uint32_t)format | (uint32_t)rounding << REQUEST_ROUNDING_SHIFT |
+           (uint32_t)stay_finite << REQUEST_FINITE_SHIFT;
 }
 
 /* The small format's bits are the low bits of the word. `request` is from minifloat_request(). */

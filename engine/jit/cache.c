@@ -13,7 +13,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { DEFAULT_BYTES = 256 << 20, NAME_SIZE = 64 };
+enum { DEFAULT_BYTES = 256 << 20, NAME_SIZE = 64, TRIMS_PER_FILL = 64 };
 
 const struct jit_cache *cache_of_user(void)
 {
@@ -156,7 +156,7 @@ void cache_write(const struct jit_cache *cache, struct cache_key key,
     static uint64_t bytes_until_trim;
     if (object->size >= bytes_until_trim) {
         trim(cache, directory);
-        bytes_until_trim = cache->most_bytes / 64;
+        bytes_until_trim = cache->most_bytes / TRIMS_PER_FILL;
     } else {
         bytes_until_trim -= object->size;
     }

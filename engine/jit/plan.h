@@ -53,6 +53,8 @@ struct spill_header {
     uint32_t live, active;
 };
 
+enum { CACHE_LINE = 64 };
+
 enum { WARP_NOT_STARTED = INT32_MAX - 1, WARP_FINISHED = INT32_MAX };
 
 enum value_storage {

@@ -173,7 +173,8 @@ uint32_t plan_slot_bytes(const struct jit_plan *plan, ir_value value)
 
 static uint32_t take_slot(struct jit_plan *plan, uint32_t bytes)
 {
-    plan->spill_area_bytes = (uint32_t)align_up(plan->spill_area_bytes, MIN(bytes, 64U)) + bytes;
+    plan->spill_area_bytes =
+        (uint32_t)align_up(plan->spill_area_bytes, MIN(bytes, (uint32_t)CACHE_LINE)) + bytes;
     return plan->spill_area_bytes - bytes;
 }
 
@@ -186,7 +187,7 @@ static void give_slots(struct jit_plan *plan, const struct ir_lists *lists, uint
         struct value_plan *value = &plan->values[*index];
         uint32_t bytes = plan_slot_bytes(plan, *index);
         if (value->slot || value->storage == STORAGE_REMATERIALISED ||
-            (group == YIELD_SCALARS && bytes >= 64))
+            (group == YIELD_SCALARS && bytes >= CACHE_LINE))
             continue;
         value->slot = take_slot(plan, bytes);
         if (group != DEOPT_ONLY && value->def && !value->blended)
@@ -216,7 +217,7 @@ static void lay_out_spill_area(struct jit_plan *plan)
     }
     /* The size is an odd number of cache lines, so that the warps' spill areas fall in different
      * cache sets. */
-    plan->spill_area_bytes = (uint32_t)align_up(plan->spill_area_bytes, 64) | 64;
+    plan->spill_area_bytes = (uint32_t)align_up(plan->spill_area_bytes, CACHE_LINE) | CACHE_LINE;
 }
 
 void plan_find_safepoints(struct jit_plan *plan)

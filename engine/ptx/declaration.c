@@ -8,6 +8,8 @@
 
 #define MAX_VARIABLE_BYTES (1ULL << 40)
 
+enum { MAX_ALIGNMENT = 1 << 20 };
+
 static enum ptx_space accept_space(struct lexer *lex)
 {
     static const char *const names[] = {
@@ -30,7 +32,7 @@ bool ptx_at_declaration(const struct lexer *lex)
 static uint32_t parse_alignment(struct lexer *lex)
 {
     const char *at = lex->token.at;
-    uint64_t alignment = lex_count(lex, 1 << 20, "an alignment");
+    uint64_t alignment = lex_count(lex, MAX_ALIGNMENT, "an alignment");
     if (__builtin_popcountll(alignment) != 1)
         lex_invalid(lex, at, "an alignment must be a power of two");
     return (uint32_t)alignment;

@@ -1,6 +1,8 @@
 /* Emits IR that widens, narrows and flushes PTX's floating-point types. */
 #include "engine/ptx/float_ops.h"
 
+enum { TF32_DROPPED_BITS = 13 }; /* of a single's fraction */
+
 static enum minifloat format_of(enum ptx_type type)
 {
     switch (type) {
@@ -21,9 +23,11 @@ ir_value float_flush(struct ir_builder *b, ir_value bits, enum ptx_type type)
 {
     if (type_bits(type) >= 32)
         return EMIT(b, OP_FLUSH, bits);
-    ir_value exponent = ir_emit_with(b, OP_AND, bits, type == TYPE_F16 ? 0x7c00 : 0x7f80);
+    enum { F16_EXPONENT = 0x7c00, BF16_EXPONENT = 0x7f80, SIGN = 0x8000 };
+    ir_value exponent =
+        ir_emit_with(b, OP_AND, bits, type == TYPE_F16 ? F16_EXPONENT : BF16_EXPONENT);
     ir_value is_small = ir_emit_with(b, OP_EQ, exponent, 0);
-    return ir_select(b, is_small, ir_emit_with(b, OP_AND, bits, 0x8000), bits);
+    return ir_select(b, is_small, ir_emit_with(b, OP_AND, bits, SIGN), bits);
 }
 
 ir_value float_widen(struct ir_builder *b, ir_value bits, enum ptx_type type, bool flush)
@@ -45,11 +49,12 @@ ir_value float_widen(struct ir_builder *b, ir_value bits, enum ptx_type type, bo
 static ir_value tf32_from_single(struct ir_builder *b, ir_value value, enum rounding rounding,
                                  bool stay_finite)
 {
-    const uint32_t unit = 1U << 13, sign = 1U << 31, infinity = 0x7f800000;
+    const uint32_t unit = 1U << TF32_DROPPED_BITS, sign = 1U << 31, infinity = 0x7f800000;
     ir_value magnitude = ir_emit_with(b, OP_AND, value, ~sign);
     ir_value bump = ir_word(b, rounding == ROUND_ZERO ? 0 : unit / 2);
     if (rounding == ROUND_NEAREST) {
-        ir_value odd = ir_emit_with(b, OP_AND, ir_emit_with(b, OP_SHR_U, value, 13), 1);
+        ir_value odd =
+            ir_emit_with(b, OP_AND, ir_emit_with(b, OP_SHR_U, value, TF32_DROPPED_BITS), 1);
         bump = ir_emit_with(b, OP_ADD, odd, unit / 2 - 1);
     }
     ir_value bits = ir_emit_with(b, OP_AND, EMIT(b, OP_ADD, magnitude, bump), -unit);
@@ -76,7 +81,7 @@ ir_value float_narrow(struct ir_builder *b, ir_value value, enum ptx_type type,
         return exact;
     ir_value bits = ir_emit_with(b, OP_NARROW, exact,
                                  minifloat_request(format_of(type), rounding, stay_finite));
-    return type == TYPE_TF32 ? ir_emit_with(b, OP_SHL, bits, 13) : bits;
+    return type == TYPE_TF32 ? ir_emit_with(b, OP_SHL, bits, TF32_DROPPED_BITS) : bits;
 }
 
 ir_value float_relu(struct ir_builder *b, ir_value value)

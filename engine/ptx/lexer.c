@@ -44,7 +44,7 @@ void lex_fail_as(const struct lexer *lex, bool invalid, const char *at, const ch
 
 void lex_fail(const struct lexer *lex, const char *at, const char *format, ...)
 {
-    char message[768];
+    char message[MAX_MESSAGE_BYTES];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
@@ -54,7 +54,7 @@ void lex_fail(const struct lexer *lex, const char *at, const char *format, ...)
 
 void lex_invalid(const struct lexer *lex, const char *at, const char *format, ...)
 {
-    char message[768];
+    char message[MAX_MESSAGE_BYTES];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);

@@ -15,6 +15,8 @@ struct ptx_failure {
     enum lookup result;
 };
 
+enum { MAX_MESSAGE_BYTES = 768 };
+
 enum token_kind {
     TOKEN_END,
     TOKEN_NAME,

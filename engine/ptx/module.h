@@ -6,6 +6,9 @@
 #include "base/vec.h"
 #include "engine/ptx/declaration.h"
 
+/* nvcc's accesses to a small parameter may go on to the next multiple of this many bytes. */
+enum { PARAM_PADDING = 16 };
+
 struct ptx_source_file {
     uint32_t number;
     struct slice name;

@@ -8,6 +8,11 @@
  * recognised if its number of turns divides this. */
 enum { TURNS = 12 };
 
+enum {
+    ROUNDS_TO_CONFIRM = 2,
+    PAUSE_PER_SAMPLE_TIME = 10, /* so that sampling slows a grid that makes progress but little */
+};
+
 static const uint64_t INTERVAL_NANOSECONDS = SECOND / 10;
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
@@ -81,7 +86,7 @@ static bool end_round(struct deadlock_detector *detector, const struct launch *l
         !detector->registers_change;
     detector->stuck_rounds = is_stuck ? detector->stuck_rounds + 1 : 0;
     start_round(detector);
-    return detector->stuck_rounds == 2;
+    return detector->stuck_rounds == ROUNDS_TO_CONFIRM;
 }
 
 bool deadlock_is_certain(struct deadlock_detector *detector, struct spin_sample *sample,
@@ -98,7 +103,8 @@ bool deadlock_is_certain(struct deadlock_detector *detector, struct spin_sample 
     struct spin_sample taken = take_sample(waiting, take_turns, worker);
     bool is_unchanged = taken.inputs && taken.inputs == sample->inputs, is_final = false;
     uint64_t end = clock_nanoseconds();
-    taken.next_time = end + MAX(INTERVAL_NANOSECONDS, is_unchanged ? 0 : 10 * (end - start));
+    taken.next_time =
+        end + MAX(INTERVAL_NANOSECONDS, is_unchanged ? 0 : PAUSE_PER_SAMPLE_TIME * (end - start));
     taken.counted_round = sample->counted_round;
 
     pthread_mutex_lock(&detector->lock);

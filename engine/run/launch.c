@@ -16,6 +16,7 @@ enum {
     LONG_WAIT_NANOSECONDS = 2000000, /* then a block probably waits for an unstarted one */
     /* A guess at the time of one interpreter step, for a kernel's first launch. */
     STEP_NANOSECONDS = 3,
+    MAX_CHUNK_GROWTH = 8, /* from one chunk to the next */
 };
 
 struct grid {
@@ -98,7 +99,8 @@ static void time_chunk(struct worker *worker, uint64_t blocks_left)
         return;
     elapsed = without_preemption(elapsed);
     uint64_t block_nanoseconds = elapsed / worker->chunk_size + 1;
-    worker->chunk_size = MIN(CHUNK_NANOSECONDS / block_nanoseconds, 8 * worker->chunk_size);
+    worker->chunk_size =
+        MIN(CHUNK_NANOSECONDS / block_nanoseconds, MAX_CHUNK_GROWTH * worker->chunk_size);
     if (worker->is_caller) {
         uint64_t warp_nanoseconds = block_nanoseconds / grid->warps_per_block + 1;
         atomic_store_explicit(&grid->kernel->warp_nanoseconds, warp_nanoseconds,

@@ -8,6 +8,9 @@
 
 enum { MAX_REGISTERS = 255, MIN_REGISTERS = 8, REGISTERS_PER_BLOCK = 65536 };
 
+/* A GPU allocates registers for multiples of this many threads, and of this many registers. */
+enum { THREAD_GRANULE = 128, REGISTER_GRANULE = 8 };
+
 /* Calls a function that reads PTX, and catches the longjmp() with which it reports bad text. */
 static enum lookup attempt(struct program *program, struct diag *diag,
                            void (*read)(struct program *, struct ptx_failure *, void *),
@@ -141,8 +144,9 @@ static void complete_info(struct kernel *kernel)
     uint32_t words = (entry->bytes[BANK_32] + entry->bytes[BANK_64]) / ROW_BYTES_32;
     /* ptxas spills registers rather than use so many that the kernel's largest block cannot
      * launch. */
-    uint32_t most =
-        REGISTERS_PER_BLOCK / (uint32_t)align_up(MAX(info->max_threads, 1U), 128) / 8 * 8;
+    uint32_t most = REGISTERS_PER_BLOCK /
+                    (uint32_t)align_up(MAX(info->max_threads, 1U), THREAD_GRANULE) /
+                    REGISTER_GRANULE * REGISTER_GRANULE;
     info->registers = MIN(MAX(words, (uint32_t)MIN_REGISTERS), MIN(most, (uint32_t)MAX_REGISTERS));
     info->local_bytes = kernel->ir.stack_bytes;
     info->empty = entry->fn->blocks.items[0].insns.items[0].op == OP_EXIT;

@@ -19,6 +19,13 @@ enum {
     BUDGET_DIVISOR = 8,             /* compiling may waste 1/8 of the process's CPU time */
 };
 
+/* Limits on the forecast of what a launch still has to do. */
+enum { MAX_FORECAST_BLOCKS = 1 << 24, MAX_FORECAST_MULTIPLE = 15 /* of the time spent so far */ };
+
+/* Code is dropped once it has deoptimised this many more blocks than it has finished. Where indices
+ * wrap a better variant exists, so only one in WRAPPED_DISCOUNT of the finished blocks counts. */
+enum { TOLERATED_DEOPTS = 16, TOLERATED_SPIN_DEOPTS = 2, WRAPPED_DISCOUNT = 16 };
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct variant *queue;
@@ -182,7 +189,8 @@ void tiering_note_interpreted(struct variant *variant, uint64_t nanoseconds, uin
         enqueue(variant, false);
         return;
     }
-    uint64_t expected = MIN(MIN(blocks_left, 1U << 24) * per_block, 15 * spent);
+    uint64_t expected = MIN(MIN(blocks_left, (uint64_t)MAX_FORECAST_BLOCKS) * per_block,
+                            MAX_FORECAST_MULTIPLE * spent);
     if (spent + expected >= MIN_COST_MULTIPLE * variant->cost &&
         can_afford(variant->cost, expected) && enqueue(variant, true))
         net_savings -= (int64_t)variant->cost;
@@ -205,9 +213,9 @@ void tiering_note_deopt(struct variant *variant, enum safepoint_kind why)
         [SAFEPOINT_CALL] = "it makes recursive or indirect calls, or too many to inline",
         [SAFEPOINT_NAMED_BARRIER] = "it uses named barriers",
     };
-    uint64_t deopts = ++variant->deoptimised_blocks, tolerated = why == SAFEPOINT_SPINNING ? 2 : 16;
-    uint64_t share =
-        why == SAFEPOINT_WRAPPED ? 16 : 1; /* a better variant exists, so give up sooner */
+    uint64_t deopts = ++variant->deoptimised_blocks,
+             tolerated = why == SAFEPOINT_SPINNING ? TOLERATED_SPIN_DEOPTS : TOLERATED_DEOPTS;
+    uint64_t share = why == SAFEPOINT_WRAPPED ? WRAPPED_DISCOUNT : 1;
     if (deopts < tolerated + variant->finished_blocks / share ||
         !atomic_exchange(&variant->native, NULL))
         return;

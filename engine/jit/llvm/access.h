@@ -46,8 +46,6 @@ bool add_in_shared_memory(const struct jit_access *a);
 LLVMValueRef load_lane_by_lane(const struct jit_access *a, LLVMValueRef addresses);
 void add_lane_by_lane(const struct jit_access *a, LLVMValueRef window, LLVMValueRef offsets);
 
-enum { CACHE_LINE = 64 };
-
 static inline void prefetch_bytes(struct emitter *e, LLVMValueRef start, unsigned size)
 {
     enum { TO_SECOND_LEVEL = 2 };

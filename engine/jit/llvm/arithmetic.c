@@ -298,6 +298,9 @@ static LLVMValueRef in_pieces(const struct operation *o, const char *stem, const
     return join_lanes(o->e, pieces, WARP_SIZE / lanes);
 }
 
+/* The rounding operands of AVX-512's intrinsics. */
+enum { EVEX_ROUND_CURRENT = 4, EVEX_ROUND_DOWN = 9, EVEX_ROUND_UP = 10, EVEX_ROUND_ZERO = 11 };
+
 static bool has_512_bits(const struct operation *o)
 {
     return o->e->has_avx512 && o->lanes > 1;
@@ -310,7 +313,8 @@ static LLVMValueRef directed(const struct operation *o)
                                                 [OP_FMUL] = "mul",
                                                 [OP_FDIV] = "div",
                                                 [OP_FMA] = "vfmadd"};
-    static const uint32_t modes[] = {[ROUND_ZERO] = 11, [ROUND_DOWN] = 9, [ROUND_UP] = 10};
+    static const uint32_t modes[] = {
+        [ROUND_ZERO] = EVEX_ROUND_ZERO, [ROUND_DOWN] = EVEX_ROUND_DOWN, [ROUND_UP] = EVEX_ROUND_UP};
     const char *stem = stems[o->insn->op];
     LLVMValueRef mode = word(o->e, modes[o->insn->rounding]);
     if (!stem || !has_512_bits(o))
@@ -343,7 +347,8 @@ static LLVMValueRef scale(const struct operation *o)
 {
     if (has_512_bits(o)) {
         LLVMValueRef all = constant_of(LLVMInt16TypeInContext(o->e->context), UINT16_MAX);
-        return in_pieces(o, "mask.scalef", ".512", VALUES(o->x, o->y, o->x, all, word(o->e, 4)));
+        return in_pieces(o, "mask.scalef", ".512",
+                         VALUES(o->x, o->y, o->x, all, word(o->e, EVEX_ROUND_CURRENT)));
     }
     LLVMValueRef whole = as_bits(o, LLVMBuildFAdd(o->b, o->y, real(o, 0x1.8p23), ""), 32);
     whole = LLVMBuildSub(o->b, whole, like(whole, AS(U32, 0x1.8p23F)), "");

@@ -10,6 +10,9 @@
  * another host thread. */
 enum { SPIN_LIMIT = 1 << 14 };
 
+/* The arguments of a compiled_block. */
+enum { JIT_STATE_ARGUMENT, BLOCK_ARGUMENT, SPILL_AREAS_ARGUMENT };
+
 static void add_attribute(struct emitter *e, LLVMAttributeIndex index, const char *name)
 {
     unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
@@ -21,12 +24,12 @@ static void declare_function(struct emitter *e)
     LLVMTypeRef type =
         LLVMFunctionType(e->i32, TYPES(e->pointer, e->pointer, e->pointer), 3, false);
     e->function = LLVMAddFunction(e->module, ENTRY_NAME, type);
-    e->jit_state = LLVMGetParam(e->function, 0);
-    e->thread_block = LLVMGetParam(e->function, 1);
+    e->jit_state = LLVMGetParam(e->function, JIT_STATE_ARGUMENT);
+    e->thread_block = LLVMGetParam(e->function, BLOCK_ARGUMENT);
     add_attribute(e, LLVMAttributeFunctionIndex, "nounwind");
     /* A null access must fault. */
     add_attribute(e, LLVMAttributeFunctionIndex, "null_pointer_is_valid");
-    add_attribute(e, 3, "noalias");
+    add_attribute(e, SPILL_AREAS_ARGUMENT + 1, "noalias"); /* attributes count from 1 */
     LLVMAddTargetDependentFunctionAttr(e->function, "prefer-vector-width", "512");
     LLVMAddTargetDependentFunctionAttr(e->function, "probe-stack", "inline-asm");
 }
@@ -71,7 +74,7 @@ static void end_round(struct emitter *e, LLVMBasicBlockRef round)
 static void emit_turns(struct emitter *e)
 {
     const struct jit_plan *plan = e->plan;
-    LLVMValueRef spill_areas = LLVMGetParam(e->function, 2);
+    LLVMValueRef spill_areas = LLVMGetParam(e->function, SPILL_AREAS_ARGUMENT);
     LLVMBasicBlockRef round = new_block(e), turn = new_block(e), last = new_block(e),
                       fresh = new_block(e);
     for (int64_t warp = 0; warp < plan->warp_count && plan->yields; warp++)

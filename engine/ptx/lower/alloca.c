@@ -2,6 +2,8 @@
  * apart from its frames. The area's first word counts the bytes that have been allocated. */
 #include "engine/ptx/lower/address.h"
 
+enum { DEFAULT_ALIGNMENT = 8, MAX_ALIGNMENT = 1 << 23 };
+
 static struct ptx_address counter_of_thread(struct ir_builder *b)
 {
     ir_value warp = ir_special(b, SPECIAL_WARP), size = ir_special(b, SPECIAL_ALLOCA_SIZE);
@@ -38,7 +40,8 @@ static void use_area(struct ptx_function *f)
 static void lower_alloca(struct statement *s)
 {
     struct ir_builder *b = s->b;
-    uint32_t alignment = s->operand_count == 3 ? require_constant(s, 2, (1 << 23) + 1) : 8;
+    uint32_t alignment =
+        s->operand_count == 3 ? require_constant(s, 2, MAX_ALIGNMENT + 1) : DEFAULT_ALIGNMENT;
     if (__builtin_popcount(alignment) != 1)
         reject(s, &s->operands[2], "an alignment must be a power of two");
     use_area(s->f);

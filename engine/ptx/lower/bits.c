@@ -204,6 +204,7 @@ static ir_value permute_by_shifts(struct ir_builder *b, const ir_value words[2],
 
 static void lower_prmt(struct statement *s)
 {
+    enum { SIGN_REPLICATION_BITS = 0x8888 };
     /* For each mode, the four selectors that the operand's low two bits choose among. */
     static const uint64_t modes[] = {
         0x6543543243213210, 0x0123701267015670, 0x3333222211110000,
@@ -217,7 +218,7 @@ static void lower_prmt(struct statement *s)
         ir_value shift = ir_emit_with(b, OP_SHL, ir_emit_with(b, OP_AND, selector, 3), 4);
         selector = EMIT(b, OP_LOW, EMIT(b, OP_SHR_U, ir_long(b, modes[mode]), shift));
     }
-    if (ir_is_constant(b->fn, selector) && !(ir_bits(b->fn, selector) & 0x8888))
+    if (ir_is_constant(b->fn, selector) && !(ir_bits(b->fn, selector) & SIGN_REPLICATION_BITS))
         result(s, permute_by_shifts(b, words, (uint32_t)ir_bits(b->fn, selector)), TYPE_B32);
     else
         result(s, EMIT(b, OP_PRMT, words[0], words[1], selector), TYPE_B32);

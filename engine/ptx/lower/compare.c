@@ -81,10 +81,11 @@ static void lower_setp(struct statement *s)
 
 static uint32_t true_value(enum ptx_type type)
 {
+    enum { F16_ONE = 0x3c00, BF16_ONE = 0x3f80, F32_ONE = 0x3f800000 };
     switch (type_element(type)) {
-    case TYPE_F16: return 0x3c00;
-    case TYPE_BF16: return 0x3f80;
-    case TYPE_F32: return 0x3f800000;
+    case TYPE_F16: return F16_ONE;
+    case TYPE_BF16: return BF16_ONE;
+    case TYPE_F32: return F32_ONE;
     default: return UINT32_MAX;
     }
 }

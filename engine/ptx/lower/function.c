@@ -8,6 +8,7 @@
 #include "engine/ptx/lower/statement.h"
 
 enum { MAX_SCOPE_DEPTH = 1024, MAX_DECLARED_VALUES = 1 << 24, OLD_MAX_PARAM_BYTES = 4352 };
+enum { MAX_EXTENT = 1 << 20 };
 
 static struct ptx_binding *add_binding(struct ptx_function *f, struct ptx_binding binding)
 {
@@ -241,7 +242,7 @@ static struct extent parse_extent(struct lexer *lex)
 {
     uint32_t sizes[3] = {1, 1, 1};
     for (int i = 0; i < 3 && (i == 0 || lex_accept(lex, ',')); i++)
-        sizes[i] = (uint32_t)lex_count(lex, 1 << 20, "a size");
+        sizes[i] = (uint32_t)lex_count(lex, MAX_EXTENT, "a size");
     return (struct extent){sizes[0], sizes[1], sizes[2]};
 }
 

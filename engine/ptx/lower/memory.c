@@ -56,8 +56,8 @@ static const struct ptx_binding *direct_param(const struct statement *s,
         return NULL;
     const struct ptx_binding *param = name->binding;
     /* The size is rounded up, because nvcc's accesses may go past the end of a small structure. */
-    uint64_t size =
-        param->kind == BOUND_PARAM ? 4 * ptx_word_count(param) : align_up(param->size, 16);
+    uint64_t size = param->kind == BOUND_PARAM ? 4 * ptx_word_count(param)
+                                               : align_up(param->size, PARAM_PADDING);
     if ((uint64_t)name->offset > size ||
         (uint64_t)name->offset + (uint64_t)t->count * t->access.size > size)
         reject(s, name, "the access goes outside '%.*s'", SLICE_ARG(name->name));

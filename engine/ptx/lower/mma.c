@@ -9,6 +9,11 @@ static ir_value lane_bits(struct ir_builder *b, uint32_t mask)
     return ir_emit_with(b, OP_AND, ir_special(b, SPECIAL_LANE), mask);
 }
 
+static ir_value first_lane_of_quad(struct ir_builder *b)
+{
+    return lane_bits(b, WARP_SIZE - 4);
+}
+
 static ir_value field_of(struct ir_builder *b, ir_value word, ir_value start, unsigned bits)
 {
     return ir_emit_with(b, OP_AND, EMIT(b, OP_SHR_U, word, start), (1U << bits) - 1);
@@ -30,7 +35,8 @@ static ir_value expand_half(struct ir_builder *b, const struct sparse_tile *tile
     ir_value group = ir_emit_with(b, OP_DIV_U, start, 4ULL * bits);
     ir_value in_group = ir_emit_with(b, OP_REM_U, start, 4ULL * bits);
     ir_value kept_start = ir_emit_with(b, OP_MUL, group, 2ULL * bits);
-    ir_value holder = EMIT(b, OP_ADD, lane_bits(b, 28), ir_emit_with(b, OP_DIV_U, kept_start, 32));
+    ir_value holder =
+        EMIT(b, OP_ADD, first_lane_of_quad(b), ir_emit_with(b, OP_DIV_U, kept_start, 32));
     ir_value pair = EMIT(b, OP_SHR_U, EMIT(b, OP_SHUFFLE, tile->members, tile->kept, holder),
                          ir_emit_with(b, OP_REM_U, kept_start, 32));
     ir_value places = EMIT(b, OP_SHR_U, tile->metadata, ir_emit_with(b, OP_MUL, group, 4));
@@ -58,7 +64,7 @@ static void read_sparse(struct statement *s, const struct mma_product *product, 
     read_vector(s, &s->operands[1], TYPE_B32, count, kept);
     for (unsigned i = 0; i < count; i++) {
         ir_value holder =
-            ir_emit_with(b, OP_ADD, lane_bits(b, 28), selector * holders + i / tiles_per_lane);
+            ir_emit_with(b, OP_ADD, first_lane_of_quad(b), selector * holders + i / tiles_per_lane);
         tile.kept = kept[i];
         tile.metadata = ir_emit_with(b, OP_SHR_U, EMIT(b, OP_SHUFFLE, members, metadata, holder),
                                      i % tiles_per_lane * 16ULL);

@@ -5,6 +5,9 @@
 
 enum { RESIDENT_WARPS = 64 };
 
+/* In bytes: the units in which shared memory is allocated, and %reserved_smem_offset_1. */
+enum { SHARED_UNIT = 128, SHARED_UNIT_BEFORE_SM_80 = 256, RESERVED_OFFSET_1 = 256 };
+
 static ir_value read_triple(struct ir_builder *b, struct slice name, unsigned axis)
 {
     static const struct {
@@ -63,7 +66,7 @@ static ir_value read_reserved_shared(struct statement *s, struct slice which)
         return own_shared_address(s, ir_word(s->b, MAX_SHARED_BYTES + RESERVED_SHARED_BYTES));
     if (slice_is(which, "begin") || slice_is(which, "0") || slice_is(which, "1"))
         return own_shared_address(
-            s, ir_word(s->b, MAX_SHARED_BYTES + (slice_is(which, "1") ? 256 : 0)));
+            s, ir_word(s->b, MAX_SHARED_BYTES + (slice_is(which, "1") ? RESERVED_OFFSET_1 : 0)));
     return 0;
 }
 
@@ -71,7 +74,8 @@ static ir_value read_reserved_shared(struct statement *s, struct slice which)
 static ir_value total_shared_size(struct statement *s)
 {
     struct ptx_linker *linker = s->f->linker;
-    uint64_t unit = options()->arch && options()->arch < 80 ? 256 : 128;
+    uint64_t unit =
+        options()->arch && options()->arch < 80 ? SHARED_UNIT_BEFORE_SM_80 : SHARED_UNIT;
     linker->found.reads_shared_size = true;
     ir_value dynamic = ir_special(s->b, SPECIAL_DYNAMIC_SHARED_SIZE);
     ir_value padded = ir_emit_with(s->b, OP_ADD, dynamic, linker->assumed.shared_bytes + unit - 1);

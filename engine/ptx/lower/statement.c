@@ -13,7 +13,7 @@
 static _Noreturn void reject_as(const struct statement *s, const struct ptx_operand *operand,
                                 bool invalid, const char *reason)
 {
-    char message[768];
+    char message[MAX_MESSAGE_BYTES];
     snprintf(message, sizeof message, "%.*s: %s", (int)MIN(s->spelling.length, 120U),
              s->spelling.start, reason);
     lex_fail_as(&s->f->lex, invalid, operand ? operand->at : s->spelling.start, message);
