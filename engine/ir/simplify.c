@@ -237,9 +237,7 @@ static bool dominates(const struct simplifier *s, uint32_t ancestor, uint32_t bl
 {
     /* The search is bounded, which at worst misses a common subexpression, and keeps long chains of
      * blocks from taking quadratic time. */
-    enum {
-        MAX_STEPS = 256
-    };
+    enum { MAX_STEPS = 256 };
     for (int steps = 0; block > ancestor && ancestor && steps < MAX_STEPS; steps++)
         block = s->dominators[block];
     return block == ancestor || ancestor == 0;
