@@ -1,6 +1,6 @@
 #include "shim/libs/cudnn/activation.h"
 
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/layer.h"
 
 struct activation_descriptor {

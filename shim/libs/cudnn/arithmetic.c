@@ -1,7 +1,7 @@
 /* The legacy calls that copy, scale, combine and reduce tensors. */
+#include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/pointwise.h"
 #include "shim/libs/cudnn/compute/reduce.h"
-#include "shim/libs/cudnn/compute/walk.h"
 #include "shim/libs/cudnn/descriptors.h"
 
 struct transfer {

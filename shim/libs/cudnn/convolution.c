@@ -2,7 +2,7 @@
 #include "shim/libs/cudnn/convolution.h"
 
 #include "shim/libs/cudnn/activation.h"
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/descriptors.h"
 
 struct convolution_descriptor {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "shim/libs/cudnn/common.h"
-#include "shim/libs/cudnn/compute/convolve.h"
+#include "shim/libs/cudnn/convolve.h"
 
 cudnnStatus_t check_window_axis(const struct window_axis *axis);
 

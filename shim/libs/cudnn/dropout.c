@@ -1,6 +1,6 @@
 #include "shim/libs/cudnn/dropout.h"
 
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/descriptors.h"
 
 CREATE_AND_DESTROY(Dropout, dropout)

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/layer.h"
 
 struct lrn_descriptor {

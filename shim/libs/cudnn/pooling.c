@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "shim/libs/backend/parallel.h"
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/convolution.h"
 #include "shim/libs/cudnn/layer.h"
 

@@ -16,7 +16,7 @@ summary('pocketfft', pocketfft_dep.found() ? 'built' : 'not built (scripts/setup
 
 face = {
   'sources': files(
-    'distributed.c',
+    'multi_gpu.c',
     'execute.c',
     'plan.c',
     'planning.c',

@@ -19,7 +19,7 @@ face = {
     'discrete.c',
     'distribution.c',
     'generator.c',
-    'lanes.c',
+    'interleave.c',
     'mrg32k3a.c',
     'mt19937.c',
     'philox.c',

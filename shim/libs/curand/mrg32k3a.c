@@ -2,7 +2,7 @@
  * random number generators" (1999): the difference of two recurrences of order three. Lane n starts
  * n * 2^76 steps along the sequence. */
 #include "base/alloc.h"
-#include "shim/libs/curand/lanes.h"
+#include "shim/libs/curand/interleave.h"
 #include "shim/libs/curand/poisson.h"
 
 enum { LANES = 81920, LEGACY_LANES = 4096, LANE_SPACING_LOG2 = 76 };

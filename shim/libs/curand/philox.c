@@ -2,7 +2,7 @@
 #include "shim/libs/curand/philox.h"
 
 #include "base/alloc.h"
-#include "shim/libs/curand/lanes.h"
+#include "shim/libs/curand/interleave.h"
 #include "shim/libs/curand/poisson.h"
 
 enum { LANES = 65536, BLOCK = 4 };

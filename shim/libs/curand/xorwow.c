@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "base/alloc.h"
-#include "shim/libs/curand/lanes.h"
+#include "shim/libs/curand/interleave.h"
 #include "shim/libs/curand/poisson.h"
 
 enum { LANES = 4096, WORDS = 5, BITS = 32 * WORDS, LANE_SPACING_LOG2 = 67, INCREMENT = 362437 };

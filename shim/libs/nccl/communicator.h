@@ -7,7 +7,7 @@
 #include "base/vec.h"
 #include "shim/device/device.h"
 #include "shim/device/stream/queue.h"
-#include "shim/libs/nccl/mesh.h"
+#include "shim/libs/nccl/transport.h"
 
 /* What ncclRedOpCreatePreMulSum makes. */
 struct factor {

@@ -2,7 +2,7 @@
  * Nothing waits, or reaches a stream, until the outermost group ends. */
 #pragma once
 
-#include "shim/libs/nccl/exchange.h"
+#include "shim/libs/nccl/operation.h"
 
 void group_begin(void);
 /* `result` is that of what was just added. A failure spoils the whole group. */

@@ -1,7 +1,7 @@
 /* The entry points that need no communicator. */
 #include "shim/device/memory/memory.h"
 #include "shim/libs/nccl/entry.h"
-#include "shim/libs/nccl/trouble.h"
+#include "shim/libs/nccl/errors.h"
 
 ncclResult_t comm_ncclGetVersion(int *version)
 {

@@ -6,8 +6,8 @@
 
 #include "shim/device/stream/routine.h"
 #include "shim/libs/backend/parallel.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/softmax.h"
-#include "shim/libs/cudnn/compute/walk.h"
 
 struct sample {
     const int32_t *labels;

@@ -1,8 +1,8 @@
 #include "shim/libs/cudnn/compute/im2col.h"
 
 #include "shim/libs/backend/parallel.h"
-#include "shim/libs/cudnn/compute/multiply.h"
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
+#include "shim/libs/cudnn/compute/matmul.h"
 
 /* One image, and a column for each place of the sweep with what the window covers there. */
 struct unfolding {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 
 struct statistics {
     struct tensor mean, variance, inverse_deviation; /* in double */

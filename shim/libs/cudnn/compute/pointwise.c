@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 
 #define SQRT_2_OVER_PI (M_2_SQRTPI * M_SQRT1_2)
 #define GELU_CUBIC 0.044715

@@ -1,8 +1,9 @@
 /* The functions of one to three numbers that the graph API has, and that the legacy calls share. */
 #pragma once
 
+#include <cudnn.h>
+
 #include "shim/libs/cudnn/compute/tensor.h"
-#include "shim/libs/cudnn/toolkit.h"
 
 struct pointwise {
     cudnnPointwiseMode_t mode;

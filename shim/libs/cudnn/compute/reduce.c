@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 
 static inline double term(const struct reduction *reduction, double x)
 {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <cudnn.h>
+
 #include "shim/libs/cudnn/compute/tensor.h"
-#include "shim/libs/cudnn/toolkit.h"
 
 /* Of x, along the axes where y has size 1. */
 struct reduction {

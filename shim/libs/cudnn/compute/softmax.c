@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 
 static struct tensor totals_for(struct softmax softmax, struct tensor x)
 {

@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "shim/libs/backend/blas.h"
-#include "shim/libs/cudnn/compute/multiply.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
+#include "shim/libs/cudnn/compute/matmul.h"
 #include "shim/libs/cudnn/compute/normalize.h"
 #include "shim/libs/cudnn/compute/reduce.h"
-#include "shim/libs/cudnn/compute/walk.h"
 #include "shim/libs/cudnn/convolution.h"
 #include "shim/libs/cudnn/descriptors.h"
 #include "shim/libs/cudnn/graph/program.h"

@@ -2,8 +2,8 @@
  * addresses filled in can be a routine's arguments. */
 #pragma once
 
-#include "shim/libs/cudnn/compute/convolve.h"
 #include "shim/libs/cudnn/compute/pointwise.h"
+#include "shim/libs/cudnn/convolve.h"
 #include "shim/libs/cudnn/graph/descriptor.h"
 
 enum { MAX_STEP_OPERANDS = 12 };

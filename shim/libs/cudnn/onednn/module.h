@@ -1,7 +1,7 @@
 /* libaccel-onednn.so, the only code that links oneDNN. It is loaded at the first convolution. */
 #pragma once
 
-#include "shim/libs/cudnn/compute/convolve.h"
+#include "shim/libs/cudnn/compute/convolution.h"
 
 #define ONEDNN_SYMBOL "accel_onednn"
 

@@ -3,7 +3,7 @@
 
 #include <dnnl.h>
 
-#include "shim/libs/cudnn/compute/convolve.h"
+#include "shim/libs/cudnn/compute/convolution.h"
 
 typedef dnnl_memory_desc_t layout;
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 
 enum { LSTM_INPUT, LSTM_FORGET, LSTM_NEW, LSTM_OUTPUT, MAX_GATES };
 enum { GRU_RESET, GRU_UPDATE, GRU_NEW };

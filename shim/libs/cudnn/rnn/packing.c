@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 
 static int longest_first(const void *left, const void *right, void *context)
 {

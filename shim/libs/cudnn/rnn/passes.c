@@ -1,7 +1,7 @@
 /* The forward pass and the two backward ones. What does not depend on the step before is one large
  * product over all the tokens. Half and bf16 are computed, and kept between layers, in float. */
-#include "shim/libs/cudnn/compute/multiply.h"
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
+#include "shim/libs/cudnn/compute/matmul.h"
 #include "shim/libs/cudnn/rnn/cell.h"
 #include "shim/libs/cudnn/rnn/packing.h"
 #include "shim/libs/framework/workspace.h"

@@ -2,7 +2,7 @@
  * every rank's card and hands them all round. Then each pair of ranks makes a connection. */
 #pragma once
 
-#include "shim/libs/nccl/network.h"
+#include "shim/libs/nccl/socket.h"
 
 enum { MAX_RANKS = 4096 };
 

@@ -3,9 +3,9 @@
 #include "base/threads/thread_pool.h"
 #include "shim/device/context.h"
 #include "shim/face/refusal.h"
+#include "shim/libs/nccl/bootstrap.h"
 #include "shim/libs/nccl/entry.h"
 #include "shim/libs/nccl/group.h"
-#include "shim/libs/nccl/rendezvous.h"
 
 /* What each rank of a parent tells the others as they regroup. */
 struct intention {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "shim/libs/backend/parallel.h"
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/layer.h"
 
 struct transformer_descriptor {

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/vec.h"
-#include "shim/libs/nccl/trouble.h"
+#include "shim/libs/nccl/errors.h"
 
 union address {
     struct sockaddr any;

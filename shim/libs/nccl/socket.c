@@ -1,4 +1,4 @@
-#include "shim/libs/nccl/network.h"
+#include "shim/libs/nccl/socket.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>

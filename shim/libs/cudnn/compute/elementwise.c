@@ -1,4 +1,4 @@
-#include "shim/libs/cudnn/compute/walk.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "shim/libs/nccl/rendezvous.h"
+#include "shim/libs/nccl/bootstrap.h"
 
 #include <poll.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "shim/libs/cudnn/names.h"
+#include "shim/libs/cudnn/enum_names.h"
 
 #include "base/macros.h"
 

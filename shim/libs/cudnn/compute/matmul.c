@@ -1,4 +1,4 @@
-#include "shim/libs/cudnn/compute/multiply.h"
+#include "shim/libs/cudnn/compute/matmul.h"
 
 #include "shim/libs/backend/gemm.h"
 

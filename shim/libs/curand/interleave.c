@@ -1,4 +1,4 @@
-#include "shim/libs/curand/lanes.h"
+#include "shim/libs/curand/interleave.h"
 
 #include "shim/libs/backend/parallel.h"
 

@@ -1,4 +1,4 @@
-#include "shim/libs/nccl/mesh.h"
+#include "shim/libs/nccl/transport.h"
 
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
-#include "shim/libs/nccl/network.h"
+#include "shim/libs/nccl/socket.h"
 
 /* A message travels as frames, and a channel has at most a window of them that the receiver has not
  * taken. That bounds memory, and lets no channel hold up another. */

@@ -1,4 +1,4 @@
-#include "shim/libs/nccl/trouble.h"
+#include "shim/libs/nccl/errors.h"
 
 #include <stdarg.h>
 #include <stdio.h>

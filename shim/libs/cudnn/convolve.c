@@ -1,12 +1,12 @@
-#include "shim/libs/cudnn/compute/convolve.h"
+#include "shim/libs/cudnn/convolve.h"
 
 #include "base/threads/thread_pool.h"
 #include "shim/device/stream/routine.h"
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/backend/private.h"
+#include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/im2col.h"
-#include "shim/libs/cudnn/compute/walk.h"
 #include "shim/libs/cudnn/onednn/module.h"
 
 static const struct onednn *onednn;

@@ -1,4 +1,4 @@
-#include "shim/libs/nccl/exchange.h"
+#include "shim/libs/nccl/operation.h"
 
 #include "base/clock.h"
 #include "shim/libs/backend/private.h"

@@ -5,7 +5,7 @@
  * died, failed or gone silent is known at once, and fails whatever needs it. */
 #pragma once
 
-#include "shim/libs/nccl/trouble.h"
+#include "shim/libs/nccl/errors.h"
 
 struct mesh;
 
