@@ -92,20 +92,6 @@ if onednn_dep.found()
   )
 endif
 
-if gloo_dep.found()
-  shared_module(
-    'accel-gloo',
-    gloo_sources,
-    include_directories: root_include,
-    dependencies: gloo_dep,
-    cpp_args: ['-g0', '-O1'],
-    gnu_symbol_visibility: 'inlineshidden',
-    link_args: '-Wl,--no-undefined',
-    install: true,
-    install_dir: private_dir,
-  )
-endif
-
 # A stand-in library for each soname in a face.conf; shim/meson.build lists them.
 gen_stand_in = find_program(source_root / 'scripts/gen/stand_in.py')
 stand_in_files = {}

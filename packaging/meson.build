@@ -16,7 +16,6 @@ install_data('../LICENSE', rename: 'copyright', install_dir: 'share/doc/accel-ru
 works = ['libiberty', 'xxhash']
 works += llvm_dep.found() ? ['llvm'] : []
 works += pocketfft_dep.found() ? ['pocketfft'] : []
-works += gloo_dep.found() ? ['gloo'] : []
 works += 'libs/curand' in faces and has_sobol ? ['sobol'] : []
 custom_target(
   output: 'third-party-notices',

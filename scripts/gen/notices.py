@@ -35,7 +35,6 @@ WORKS = {
         "pocketfft, by Martin Reinecke and Peter Bell, under a BSD licence",
         header="pocketfft_hdronly.h",
     ),
-    "gloo": Work("Gloo's inline code, by Facebook, under a BSD licence", package="libgloo-dev"),
     "sobol": Work(
         "Sobol's direction numbers, by Stephen Joe and Frances Kuo, under a BSD licence",
         file=str(DEPS / "sobol/LICENSE"),

@@ -5,8 +5,8 @@
 #include "shim/face/refusal.h"
 #include "shim/libs/cudnn/compute/tensor.h"
 #include "shim/libs/cudnn/entry.h"
-#include "shim/libs/framework/workspace.h"
 #include "shim/libs/cudnn/enum_names.h"
+#include "shim/libs/framework/workspace.h"
 
 /* Gives `status`, and keeps the reason for cudnnGetLastErrorString. */
 #define FAILURE(status, ...)                \

@@ -1,3 +1,5 @@
+/* The server thread behind an NCCL unique id, and the ranks' side of joining it and of connecting
+ * to each other. */
 #include "shim/libs/nccl/bootstrap.h"
 
 #include <poll.h>
@@ -12,21 +14,21 @@ static const char MAGIC[8] = "accel-1";
 
 struct unique_id {
     char magic[sizeof MAGIC];
-    union address address;
-    struct secret secret;
+    union socket_address address;
+    struct nccl_secret secret;
 };
 
 _Static_assert(sizeof(struct unique_id) <= sizeof(ncclUniqueId), "NCCL fixes the size");
 
-/* The host's answer to a greeting. The cards follow if all have come. */
-struct answer {
-    enum { ALL_HAVE_COME, RANK_REPEATED, SIZES_DIFFER, RANK_LEFT, RANK_IS_LATE } outcome;
-    int32_t rank; /* that is to blame */
+/* The server's reply to a handshake. The list of ranks follows if all have joined. */
+struct reply {
+    enum { ALL_JOINED, RANK_REPEATED, SIZES_DIFFER, RANK_LEFT, RANK_IS_LATE } outcome;
+    int32_t rank; /* the rank that caused the failure */
 };
 
-static struct patience patience_for(uint64_t nanoseconds, const atomic_bool *cancelled)
+static struct socket_deadline deadline_after(uint64_t nanoseconds, const atomic_bool *cancelled)
 {
-    return (struct patience){clock_nanoseconds() + nanoseconds, cancelled};
+    return (struct socket_deadline){clock_nanoseconds() + nanoseconds, cancelled};
 }
 
 static uint32_t salt;
@@ -37,7 +39,8 @@ static void choose_salt(void)
         salt = (uint32_t)clock_nanoseconds();
 }
 
-/* Process ids repeat among hosts and containers. */
+/* Identifies this process. Process ids repeat among hosts and containers, so random bits are
+ * added. */
 static uint64_t this_process(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -45,222 +48,232 @@ static uint64_t this_process(void)
     return (uint64_t)salt << 32 | (uint32_t)getpid();
 }
 
-/* The host. */
+/* The server. */
 
-struct host {
-    struct door door;
-    struct secret secret;
+struct server {
+    struct nccl_listener listener;
+    struct nccl_secret secret;
     int size, present;
-    struct pollfd *guests; /* by rank */
-    struct card *cards;
+    struct pollfd *clients; /* by rank */
+    struct nccl_rank_info *ranks;
 };
 
-static void answer_guest(const struct host *host, int fd, struct answer answer)
+static void send_reply(const struct server *server, int fd, struct reply reply)
 {
-    struct patience patience = patience_for(silence_timeout(), NULL);
-    if (socket_send(fd, &answer, sizeof answer, patience) && answer.outcome == ALL_HAVE_COME)
-        socket_send(fd, host->cards, (size_t)host->size * sizeof *host->cards, patience);
+    struct socket_deadline deadline = deadline_after(silence_timeout(), NULL);
+    if (socket_send(fd, &reply, sizeof reply, deadline) && reply.outcome == ALL_JOINED)
+        socket_send(fd, server->ranks, (size_t)server->size * sizeof *server->ranks, deadline);
     close(fd);
 }
 
-static struct answer seat(struct host *host, int fd, const struct greeting *greeting)
+static struct reply register_rank(struct server *server, int fd,
+                                  const struct nccl_handshake *handshake)
 {
-    int rank = greeting->rank;
-    if (!host->size && greeting->size > 0 && greeting->size <= MAX_RANKS) {
-        host->size = greeting->size;
-        host->cards = xcalloc((size_t)host->size, sizeof *host->cards);
-        host->guests = xcalloc((size_t)host->size, sizeof *host->guests);
-        for (int i = 0; i < host->size; i++)
-            host->guests[i] = (struct pollfd){.fd = -1, .events = POLLRDHUP};
+    int rank = handshake->rank;
+    if (!server->size && handshake->size > 0 && handshake->size <= MAX_RANKS) {
+        server->size = handshake->size;
+        server->ranks = xcalloc((size_t)server->size, sizeof *server->ranks);
+        server->clients = xcalloc((size_t)server->size, sizeof *server->clients);
+        for (int i = 0; i < server->size; i++)
+            server->clients[i] = (struct pollfd){.fd = -1, .events = POLLRDHUP};
     }
-    if (greeting->size != host->size || rank < 0 || rank >= host->size)
-        return (struct answer){SIZES_DIFFER, rank};
-    if (host->guests[rank].fd >= 0)
-        return (struct answer){RANK_REPEATED, rank};
-    host->guests[rank].fd = fd;
-    host->cards[rank] = greeting->card;
-    host->present++;
-    return (struct answer){ALL_HAVE_COME, 0};
+    if (handshake->size != server->size || rank < 0 || rank >= server->size)
+        return (struct reply){SIZES_DIFFER, rank};
+    if (server->clients[rank].fd >= 0)
+        return (struct reply){RANK_REPEATED, rank};
+    server->clients[rank].fd = fd;
+    server->ranks[rank] = handshake->info;
+    server->present++;
+    return (struct reply){ALL_JOINED, 0};
 }
 
-static struct answer gather_guests(struct host *host)
+static struct reply await_ranks(struct server *server)
 {
-    struct patience patience = patience_for(rank_timeout(), NULL);
-    while (!host->size || host->present < host->size) {
-        struct greeting greeting;
-        int fd = door_admit(&host->door, &host->secret, &greeting);
+    struct socket_deadline deadline = deadline_after(rank_timeout(), NULL);
+    while (!server->size || server->present < server->size) {
+        struct nccl_handshake handshake;
+        int fd = listener_accept(&server->listener, &server->secret, &handshake);
         if (fd >= 0) {
-            struct answer answer = seat(host, fd, &greeting);
-            if (answer.outcome != ALL_HAVE_COME) {
-                answer_guest(host, fd, answer);
-                return answer;
+            struct reply reply = register_rank(server, fd, &handshake);
+            if (reply.outcome != ALL_JOINED) {
+                send_reply(server, fd, reply);
+                return reply;
             }
-            patience = patience_for(rank_timeout(), NULL);
+            deadline = deadline_after(rank_timeout(), NULL);
             continue;
         }
-        bool is_late = patience_has_run_out(patience);
-        poll(host->guests, (nfds_t)host->size, 0);
-        for (int rank = 0; rank < host->size; rank++)
-            if (host->guests[rank].revents || (is_late && host->guests[rank].fd < 0))
-                return (struct answer){is_late ? RANK_IS_LATE : RANK_LEFT, rank};
+        bool is_late = socket_deadline_has_passed(deadline);
+        poll(server->clients, (nfds_t)server->size, 0);
+        for (int rank = 0; rank < server->size; rank++)
+            if (server->clients[rank].revents || (is_late && server->clients[rank].fd < 0))
+                return (struct reply){is_late ? RANK_IS_LATE : RANK_LEFT, rank};
         if (is_late)
-            return (struct answer){RANK_IS_LATE, 0};
+            return (struct reply){RANK_IS_LATE, 0};
     }
-    return (struct answer){ALL_HAVE_COME, 0};
+    return (struct reply){ALL_JOINED, 0};
 }
 
-static void *run_host(void *argument)
+static void *run_server(void *argument)
 {
-    struct host *host = argument;
-    struct answer answer = gather_guests(host);
-    door_close(&host->door);
-    /* Ranks in this process come last, since they might end it. */
+    struct server *server = argument;
+    struct reply reply = await_ranks(server);
+    listener_close(&server->listener);
+    /* The ranks in this process get their replies last, since they might then end the process. */
     for (int is_ours = 0; is_ours <= 1; is_ours++)
-        for (int rank = 0; rank < host->size; rank++)
-            if (host->guests[rank].fd >= 0 &&
-                (host->cards[rank].process == this_process()) == is_ours)
-                answer_guest(host, host->guests[rank].fd, answer);
-    free(host->guests);
-    free(host->cards);
-    free(host);
+        for (int rank = 0; rank < server->size; rank++)
+            if (server->clients[rank].fd >= 0 &&
+                (server->ranks[rank].process == this_process()) == is_ours)
+                send_reply(server, server->clients[rank].fd, reply);
+    free(server->clients);
+    free(server->ranks);
+    free(server);
     return NULL;
 }
 
-ncclResult_t rendezvous_host(ncclUniqueId *id)
+ncclResult_t bootstrap_create_id(ncclUniqueId *id)
 {
     struct unique_id contents = {0};
-    struct door door;
+    struct nccl_listener listener;
     memcpy(contents.magic, MAGIC, sizeof MAGIC);
     TRY(secret_create(&contents.secret));
-    TRY(door_open(&door));
-    contents.address = door.address;
+    TRY(listener_open(&listener));
+    contents.address = listener.address;
 
-    struct host *host = xcalloc(1, sizeof *host);
-    *host = (struct host){.door = door, .secret = contents.secret};
-    if (!start_quiet_thread(run_host, host, "accel-nccl-id")) {
-        door_close(&door);
-        free(host);
-        return report(ncclSystemError, "cannot start a thread");
+    struct server *server = xcalloc(1, sizeof *server);
+    *server = (struct server){.listener = listener, .secret = contents.secret};
+    if (!start_quiet_thread(run_server, server, "accel-nccl-id")) {
+        listener_close(&listener);
+        free(server);
+        return nccl_report(ncclSystemError, "cannot start a thread");
     }
     memcpy(memset(id, 0, sizeof *id), &contents, sizeof contents);
     return ncclSuccess;
 }
 
-bool rendezvous_is_id(const ncclUniqueId *id)
+bool bootstrap_is_id(const ncclUniqueId *id)
 {
     return memcmp(id, MAGIC, sizeof MAGIC) == 0;
 }
 
 /* The ranks. */
 
-ncclResult_t meeting_begin(struct meeting *meeting, int gpu)
+ncclResult_t bootstrap_begin(struct nccl_bootstrap *bootstrap, int gpu)
 {
-    TRY(door_open(&meeting->door));
-    meeting->self.card = (struct card){meeting->door.address, gpu, this_process()};
+    TRY(listener_open(&bootstrap->listener));
+    bootstrap->self.info =
+        (struct nccl_rank_info){bootstrap->listener.address, gpu, this_process()};
     return ncclSuccess;
 }
 
-void meeting_end(struct meeting *meeting)
+void bootstrap_end(struct nccl_bootstrap *bootstrap)
 {
-    door_close(&meeting->door);
-    free(meeting->cards);
+    listener_close(&bootstrap->listener);
+    free(bootstrap->ranks);
 }
 
-static ncclResult_t report_unreachable(const struct meeting *meeting, const char *whom,
-                                       const union address *address)
+static ncclResult_t report_unreachable(const struct nccl_bootstrap *bootstrap, const char *whom,
+                                       const union socket_address *address)
 {
     if (errno == ECANCELED)
         return ncclInvalidUsage;
-    return report(ncclRemoteError, "rank %d cannot reach %s at %s: %m%s", meeting->self.rank, whom,
-                  address_text(address).text,
-                  address_is_loopback(address)
-                      ? "; ranks on several hosts need --nccl-interface or NCCL_SOCKET_IFNAME"
-                      : "");
+    return nccl_report(ncclRemoteError, "rank %d cannot reach %s at %s: %m%s", bootstrap->self.rank,
+                       whom, socket_address_text(address).text,
+                       socket_address_is_loopback(address)
+                           ? "; ranks on several hosts need --nccl-interface or NCCL_SOCKET_IFNAME"
+                           : "");
 }
 
-static ncclResult_t understand(struct answer answer, int rank)
+static ncclResult_t result_of_reply(struct reply reply, int rank)
 {
-    switch (answer.outcome) {
-    case ALL_HAVE_COME: return ncclSuccess;
-    case RANK_REPEATED: return report(ncclInvalidUsage, "rank %d has joined twice", answer.rank);
+    switch (reply.outcome) {
+    case ALL_JOINED: return ncclSuccess;
+    case RANK_REPEATED:
+        return nccl_report(ncclInvalidUsage, "rank %d has joined twice", reply.rank);
     case SIZES_DIFFER:
-        return report(ncclInvalidUsage, "rank %d disagrees on the number of ranks", answer.rank);
+        return nccl_report(ncclInvalidUsage, "rank %d disagrees on the number of ranks",
+                           reply.rank);
     case RANK_LEFT:
-        return report(ncclRemoteError, "rank %d: rank %d left before all had joined", rank,
-                      answer.rank);
+        return nccl_report(ncclRemoteError, "rank %d: rank %d left before all had joined", rank,
+                           reply.rank);
     default:
-        return report(ncclRemoteError, "rank %d: rank %d has not joined within --nccl-timeout",
-                      rank, answer.rank);
+        return nccl_report(ncclRemoteError, "rank %d: rank %d has not joined within --nccl-timeout",
+                           rank, reply.rank);
     }
 }
 
-ncclResult_t meeting_join(struct meeting *meeting, const ncclUniqueId *id)
+ncclResult_t bootstrap_join(struct nccl_bootstrap *bootstrap, const ncclUniqueId *id)
 {
-    static const char host[] = "the process that made the unique id";
+    static const char server[] = "the process that made the unique id";
     struct unique_id contents;
     memcpy(&contents, id, sizeof contents);
-    struct greeting *self = &meeting->self;
+    struct nccl_handshake *self = &bootstrap->self;
     self->secret = contents.secret;
-    meeting->cards = xcalloc((size_t)self->size, sizeof *meeting->cards);
+    bootstrap->ranks = xcalloc((size_t)self->size, sizeof *bootstrap->ranks);
 
-    struct answer answer;
-    struct patience prompt = patience_for(silence_timeout(), meeting->cancelled);
-    struct patience slow = patience_for(rank_timeout() + silence_timeout(), meeting->cancelled);
+    struct reply reply;
+    struct socket_deadline prompt = deadline_after(silence_timeout(), bootstrap->cancelled);
+    struct socket_deadline slow =
+        deadline_after(rank_timeout() + silence_timeout(), bootstrap->cancelled);
     SCOPED_FD fd = socket_connect(&contents.address, prompt);
     if (fd < 0 || !socket_send(fd, self, sizeof *self, prompt) ||
-        !socket_receive(fd, &answer, sizeof answer, slow))
-        return report_unreachable(meeting, host, &contents.address);
-    TRY(understand(answer, self->rank));
-    return socket_receive(fd, meeting->cards, (size_t)self->size * sizeof *meeting->cards, slow)
+        !socket_receive(fd, &reply, sizeof reply, slow))
+        return report_unreachable(bootstrap, server, &contents.address);
+    TRY(result_of_reply(reply, self->rank));
+    return socket_receive(fd, bootstrap->ranks, (size_t)self->size * sizeof *bootstrap->ranks, slow)
                ? ncclSuccess
-               : report_unreachable(meeting, host, &contents.address);
+               : report_unreachable(bootstrap, server, &contents.address);
 }
 
-/* NCCL refuses this for processes too. Ours never share a GPU, even if they give it one number. */
-static ncclResult_t check_devices(const struct meeting *meeting)
+/* Rejects two ranks of one process on one device. NCCL rejects that across processes too, but
+ * emulated devices of different processes are distinct, even if they have the same number. */
+static ncclResult_t check_devices(const struct nccl_bootstrap *bootstrap)
 {
-    const struct card *cards = meeting->cards;
-    for (int a = 0; a < meeting->self.size; a++)
+    const struct nccl_rank_info *ranks = bootstrap->ranks;
+    for (int a = 0; a < bootstrap->self.size; a++)
         for (int b = 0; b < a; b++)
-            if (cards[a].process == cards[b].process && cards[a].gpu == cards[b].gpu)
-                return reject(ncclInvalidUsage, "ranks %d and %d are on the same device", b, a);
+            if (ranks[a].process == ranks[b].process && ranks[a].gpu == ranks[b].gpu)
+                return nccl_reject(ncclInvalidUsage, "ranks %d and %d are on the same device", b,
+                                   a);
     return ncclSuccess;
 }
 
-/* A rank calls those below it, and is called by those above. */
-static ncclResult_t connect_all(struct meeting *meeting, int *sockets)
+/* A rank connects to the lower ranks, and accepts connections from the higher ones. */
+static ncclResult_t connect_all(struct nccl_bootstrap *bootstrap, int *sockets)
 {
-    const struct greeting *self = &meeting->self;
-    struct patience patience = patience_for(silence_timeout(), meeting->cancelled);
+    const struct nccl_handshake *self = &bootstrap->self;
+    struct socket_deadline deadline = deadline_after(silence_timeout(), bootstrap->cancelled);
     for (int peer = 0; peer < self->rank; peer++) {
-        const union address *address = &meeting->cards[peer].address;
-        sockets[peer] = socket_connect(address, patience);
-        if (sockets[peer] < 0 || !socket_send(sockets[peer], self, sizeof *self, patience))
-            return report_unreachable(meeting, "another rank", address);
+        const union socket_address *address = &bootstrap->ranks[peer].address;
+        sockets[peer] = socket_connect(address, deadline);
+        if (sockets[peer] < 0 || !socket_send(sockets[peer], self, sizeof *self, deadline))
+            return report_unreachable(bootstrap, "another rank", address);
     }
     for (int peer = self->rank + 1; peer < self->size; peer += sockets[peer] >= 0) {
-        struct greeting caller;
-        int fd = sockets[peer] < 0 ? door_admit(&meeting->door, &self->secret, &caller) : -1;
-        if (fd >= 0 && caller.rank >= peer && caller.rank < self->size && sockets[caller.rank] < 0)
-            sockets[caller.rank] = fd;
+        struct nccl_handshake handshake;
+        int fd = sockets[peer] < 0
+                     ? listener_accept(&bootstrap->listener, &self->secret, &handshake)
+                     : -1;
+        if (fd >= 0 && handshake.rank >= peer && handshake.rank < self->size &&
+            sockets[handshake.rank] < 0)
+            sockets[handshake.rank] = fd;
         else if (fd >= 0)
             close(fd);
-        else if (sockets[peer] < 0 && patience_has_run_out(patience))
+        else if (sockets[peer] < 0 && socket_deadline_has_passed(deadline))
             return errno == ECANCELED
                        ? ncclInvalidUsage
-                       : report(ncclRemoteError, "rank %d: rank %d has not connected", self->rank,
-                                peer);
+                       : nccl_report(ncclRemoteError, "rank %d: rank %d has not connected",
+                                     self->rank, peer);
     }
     return ncclSuccess;
 }
 
-ncclResult_t meeting_connect(struct meeting *meeting, int *sockets)
+ncclResult_t bootstrap_connect(struct nccl_bootstrap *bootstrap, int *sockets)
 {
-    TRY(check_devices(meeting));
-    for (int peer = 0; peer < meeting->self.size; peer++)
+    TRY(check_devices(bootstrap));
+    for (int peer = 0; peer < bootstrap->self.size; peer++)
         sockets[peer] = -1;
-    ncclResult_t result = connect_all(meeting, sockets);
-    for (int peer = 0; result != ncclSuccess && peer < meeting->self.size; peer++)
+    ncclResult_t result = connect_all(bootstrap, sockets);
+    for (int peer = 0; result != ncclSuccess && peer < bootstrap->self.size; peer++)
         if (sockets[peer] >= 0)
             close(sockets[peer]);
     return result;

@@ -1,46 +1,52 @@
-/* The entry points that move data. */
+/* NCCL's entry points that move data. Each checks its arguments and adds an operation to the
+ * group. */
 #include "shim/libs/nccl/entry.h"
 #include "shim/libs/nccl/group.h"
 #include "shim/libs/nccl/reduce.h"
 
-static ncclResult_t read_reduction(struct communicator *comm, struct exchange *exchange)
+/* A reduce-scatter's scratch memory holds two copies of elements of up to 8 bytes. */
+enum { MAX_BYTES_PER_ELEMENT = 2 * sizeof(uint64_t) };
+
+static ncclResult_t read_reduction(struct communicator *comm, struct nccl_operation *operation)
 {
-    if (exchange->op < ncclNumOps)
+    if (operation->op < ncclNumOps)
         return ncclSuccess;
-    TRY(communicator_factor(comm, exchange->op, &exchange->factor));
-    REQUIRE(exchange->factor.type == exchange->type, "the reduction was made for another type");
-    exchange->has_factor = true;
-    exchange->op = ncclSum;
+    TRY(communicator_find_scalar(comm, operation->op, &operation->scalar));
+    REQUIRE(operation->scalar.type == operation->type, "the reduction was made for another type");
+    operation->has_scalar = true;
+    operation->op = ncclSum;
     return ncclSuccess;
 }
 
-static ncclResult_t add(struct exchange *exchange, ncclComm_t handle, cudaStream_t stream_handle)
+static ncclResult_t add(struct nccl_operation *operation, ncclComm_t handle,
+                        cudaStream_t stream_handle)
 {
     struct stream *stream;
     ENTER(comm, handle);
-    REQUIRE(size_of_type(exchange->type), "%d is not a type", exchange->type);
-    REQUIRE(exchange->other >= 0 && exchange->other < comm->size, "there is no rank %d of %d",
-            exchange->other, comm->size);
-    REQUIRE(exchange->count <= SIZE_MAX / 16 / (size_t)comm->size, "%zu elements are too many",
-            exchange->count);
-    TRY(read_reduction(comm, exchange));
-    struct reach reach = exchange_reach(exchange, comm);
-    REQUIRE((exchange->in || !reach.in) && (exchange->out || !reach.out), "a buffer is NULL");
+    REQUIRE(nccl_type_size(operation->type), "%d is not a type", operation->type);
+    REQUIRE(operation->root_or_peer >= 0 && operation->root_or_peer < comm->size,
+            "there is no rank %d of %d", operation->root_or_peer, comm->size);
+    REQUIRE(operation->count <= SIZE_MAX / MAX_BYTES_PER_ELEMENT / (size_t)comm->size,
+            "%zu elements are too many", operation->count);
+    TRY(read_reduction(comm, operation));
+    struct nccl_buffer_sizes sizes = operation_buffer_sizes(operation, comm);
+    REQUIRE((operation->in || !sizes.in) && (operation->out || !sizes.out), "a buffer is NULL");
     if (comm->is_finished)
-        return reject(ncclInvalidUsage, "the communicator has been finalised or revoked");
+        return nccl_reject(ncclInvalidUsage, "the communicator has been finalised or revoked");
     TRY_CUDA(stream_find(stream_handle, comm->device, &stream));
     TRY_CUDA(stream->device == comm->device ? STATUS_OK : STATUS_INVALID_HANDLE);
-    if (exchange->count)
-        group_add_exchange(comm, exchange, stream_handle);
+    if (operation->count)
+        group_add_operation(comm, operation, stream_handle);
     return ncclSuccess;
 }
 
-static ncclResult_t enqueue(enum exchange_kind kind, const void *in, void *out, size_t count,
-                            ncclDataType_t type, ncclRedOp_t op, int other, ncclComm_t comm,
+static ncclResult_t enqueue(enum nccl_operation_kind kind, const void *in, void *out, size_t count,
+                            ncclDataType_t type, ncclRedOp_t op, int root_or_peer, ncclComm_t comm,
                             cudaStream_t stream)
 {
-    struct exchange exchange = {kind, in, out, count, type, op, .other = other};
-    return IN_GROUP(add(&exchange, comm, stream));
+    struct nccl_operation operation = {
+        kind, in, out, count, type, op, .root_or_peer = root_or_peer};
+    return IN_GROUP(add(&operation, comm, stream));
 }
 
 ncclResult_t comm_ncclAllReduce(const void *in, void *out, size_t count, ncclDataType_t type,

@@ -1,4 +1,5 @@
-/* The life of a communicator once it has been asked for, and what it keeps for the program. */
+/* A communicator's references and handle, and the entry points that destroy it, query it, and give
+ * it reductions and registered buffers. init.c makes communicators. */
 #include "shim/libs/nccl/communicator.h"
 
 #include "base/clock.h"
@@ -9,7 +10,8 @@
 #include "shim/libs/nccl/entry.h"
 #include "shim/libs/nccl/reduce.h"
 
-/* One thread may abort a communicator while another is in a call on it. */
+/* Makes looking up a handle and taking a reference one step, since one thread may abort a
+ * communicator while another is in a call on it. */
 static pthread_mutex_t handles_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct communicator *communicator_new(struct device *device, bool is_blocking, ncclComm_t *handle)
@@ -19,7 +21,7 @@ struct communicator *communicator_new(struct device *device, bool is_blocking, n
         .references = handle ? 2 : 1,
         .device = device,
         .is_blocking = is_blocking,
-        .founding = ncclInProgress,
+        .init_result = ncclInProgress,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
@@ -28,23 +30,24 @@ struct communicator *communicator_new(struct device *device, bool is_blocking, n
     return comm;
 }
 
-void communicator_founded(struct communicator *comm, ncclResult_t result, struct mesh *mesh)
+void communicator_finish_init(struct communicator *comm, ncclResult_t result,
+                              struct nccl_transport *transport)
 {
     HOLD(&comm->lock);
-    comm->mesh = mesh;
-    comm->founding = result;
+    comm->transport = transport;
+    comm->init_result = result;
     pthread_cond_broadcast(&comm->changed);
 }
 
-ncclResult_t communicator_await_founding(struct communicator *comm)
+ncclResult_t communicator_await_init(struct communicator *comm)
 {
-    if (comm->founding != ncclInProgress)
-        return comm->founding;
+    if (comm->init_result != ncclInProgress)
+        return comm->init_result;
     WATCH(watch, "waiting for the other ranks");
     HOLD(&comm->lock);
-    while (comm->founding == ncclInProgress)
+    while (comm->init_result == ncclInProgress)
         pthread_cond_wait(&comm->changed, &comm->lock);
-    return comm->founding;
+    return comm->init_result;
 }
 
 void communicator_retain(struct communicator *comm)
@@ -56,8 +59,8 @@ void communicator_release(struct communicator *comm)
 {
     if (--comm->references)
         return;
-    if (comm->mesh)
-        mesh_destroy(comm->mesh);
+    if (comm->transport)
+        transport_destroy(comm->transport);
     VEC_FREE(&comm->user_ops);
     VEC_FREE(&comm->registrations);
     free(comm);
@@ -78,10 +81,10 @@ ncclResult_t communicator_find(ncclComm_t handle, struct communicator **comm)
 ncclResult_t communicator_enter(ncclComm_t handle, struct communicator **comm)
 {
     TRY(communicator_find(handle, comm));
-    return communicator_await_founding(*comm);
+    return communicator_await_init(*comm);
 }
 
-/* Ending. */
+/* Aborting and destroying. */
 
 void communicator_abandon(struct communicator *comm)
 {
@@ -90,7 +93,7 @@ void communicator_abandon(struct communicator *comm)
     pthread_cond_broadcast(&comm->changed);
 }
 
-bool communicator_await_abandoning(struct communicator *comm, uint64_t nanoseconds)
+bool communicator_await_abandoned(struct communicator *comm, uint64_t nanoseconds)
 {
     uint64_t deadline = clock_nanoseconds() + nanoseconds;
     HOLD(&comm->lock);
@@ -103,7 +106,7 @@ void communicator_revoke(struct communicator *comm)
 {
     comm->is_finished = true;
     communicator_abandon(comm);
-    mesh_stop(comm->mesh, ncclSuccess);
+    transport_stop(comm->transport, ncclSuccess);
 }
 
 static void close_handle(ncclComm_t handle)
@@ -114,8 +117,8 @@ static void close_handle(ncclComm_t handle)
     if (!comm)
         return;
     comm->is_closed = true;
-    if (communicator_await_founding(comm) == ncclSuccess)
-        mesh_close(comm->mesh);
+    if (communicator_await_init(comm) == ncclSuccess)
+        transport_close(comm->transport);
     communicator_release(comm);
 }
 
@@ -149,7 +152,7 @@ ncclResult_t comm_ncclCommFinalize(ncclComm_t handle)
     REQUIRE(!atomic_exchange(&comm->is_finished, true),
             "the communicator has been finalised or revoked");
     mark_wait(mark_of_line(&comm->line));
-    return mesh_error(comm->mesh);
+    return transport_error(comm->transport);
 }
 
 ncclResult_t comm_ncclCommRevoke(ncclComm_t handle, int flags)
@@ -170,8 +173,9 @@ ncclResult_t comm_ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t *error)
     SCOPED_COMMUNICATOR comm = NULL;
     TRY(communicator_find(handle, &comm));
     REQUIRE_POINTER(error);
-    *error = comm->founding ?: mesh_error(comm->mesh);
-    if (*error == ncclSuccess) /* late work must start, if this is all that the program asks */
+    *error = comm->init_result ?: transport_error(comm->transport);
+    /* With --streams late, polling for errors must start the deferred work. */
+    if (*error == ncclSuccess)
         mark_poll(mark_of_line(&comm->line));
     return ncclSuccess;
 }
@@ -200,9 +204,9 @@ ncclResult_t comm_ncclCommUserRank(ncclComm_t handle, int *rank)
     return ncclSuccess;
 }
 
-/* The program's own reductions. */
+/* Reductions that the program defines. */
 
-static struct user_op *find_user_op(const struct communicator *comm, ncclRedOp_t op)
+static struct nccl_user_op *find_user_op(const struct communicator *comm, ncclRedOp_t op)
 {
     size_t index = (size_t)op - ncclNumOps;
     return index < comm->user_ops.count && comm->user_ops.items[index].exists
@@ -210,12 +214,13 @@ static struct user_op *find_user_op(const struct communicator *comm, ncclRedOp_t
                : NULL;
 }
 
-ncclResult_t communicator_factor(struct communicator *comm, ncclRedOp_t op, struct factor *factor)
+ncclResult_t communicator_find_scalar(struct communicator *comm, ncclRedOp_t op,
+                                      struct nccl_scalar *scalar)
 {
     HOLD(&comm->lock);
-    const struct user_op *found = find_user_op(comm, op);
+    const struct nccl_user_op *found = find_user_op(comm, op);
     REQUIRE(found, "%d is not a reduction of this communicator", op);
-    *factor = found->factor;
+    *scalar = found->scalar;
     return ncclSuccess;
 }
 
@@ -225,21 +230,21 @@ ncclResult_t comm_ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDa
     ENTER(comm, handle);
     REQUIRE_POINTER(op);
     REQUIRE_POINTER(scalar);
-    REQUIRE(size_of_type(type), "%d is not a type", type);
+    REQUIRE(nccl_type_size(type), "%d is not a type", type);
     REQUIRE(residence <= ncclScalarHostImmediate, "%d is not a residence", residence);
-    struct factor factor = {.type = type};
+    struct nccl_scalar factor = {.type = type};
     if (residence == ncclScalarDevice)
         factor.on_device = scalar;
     else
-        memcpy(&factor.value, scalar, size_of_type(type));
+        memcpy(&factor.value, scalar, nccl_type_size(type));
 
     HOLD(&comm->lock);
     size_t index = 0;
     while (index < comm->user_ops.count && comm->user_ops.items[index].exists)
         index++;
     if (index == comm->user_ops.count)
-        VEC_PUSH(&comm->user_ops, (struct user_op){0});
-    comm->user_ops.items[index] = (struct user_op){true, factor};
+        VEC_PUSH(&comm->user_ops, (struct nccl_user_op){0});
+    comm->user_ops.items[index] = (struct nccl_user_op){true, factor};
     *op = (ncclRedOp_t)(ncclNumOps + index);
     return ncclSuccess;
 }
@@ -248,7 +253,7 @@ ncclResult_t comm_ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t handle)
 {
     ENTER(comm, handle);
     HOLD(&comm->lock);
-    struct user_op *found = find_user_op(comm, op);
+    struct nccl_user_op *found = find_user_op(comm, op);
     REQUIRE(found, "%d is not a reduction that the program made for this communicator", op);
     found->exists = false;
     return ncclSuccess;
@@ -278,7 +283,7 @@ ncclResult_t comm_ncclCommDeregister(ncclComm_t handle, void *registration)
             return ncclSuccess;
         }
     }
-    return registration ? reject(ncclInvalidUsage, "%p is not registered", registration)
+    return registration ? nccl_reject(ncclInvalidUsage, "%p is not registered", registration)
                         : ncclSuccess;
 }
 

@@ -1,4 +1,4 @@
-/* One rank of a communicator. */
+/* One rank of an NCCL communicator: the object behind an ncclComm_t. */
 #pragma once
 
 #include <pthread.h>
@@ -9,49 +9,53 @@
 #include "shim/device/stream/queue.h"
 #include "shim/libs/nccl/transport.h"
 
-/* What ncclRedOpCreatePreMulSum makes. */
-struct factor {
+/* The scalar of a reduction from ncclRedOpCreatePreMulSum, which multiplies every term. */
+struct nccl_scalar {
     ncclDataType_t type;
-    const void *on_device; /* or else it is `value` */
+    const void *on_device; /* NULL if the scalar is in `value` */
     uint64_t value;
 };
 
 struct communicator {
-    atomic_uint references; /* the program's, and those of work that is queued or in a graph */
+    /* One for the handle, and one for each user that is queued or in a graph. */
+    atomic_uint references;
     struct device *device;
     bool is_blocking;
 
-    /* These are good once `founding` is ncclSuccess. */
-    _Atomic ncclResult_t founding;
+    /* `init_result` is ncclInProgress at first. The next three fields are valid once it is
+     * ncclSuccess. */
+    _Atomic ncclResult_t init_result;
     int rank, size;
-    struct mesh *mesh;
+    struct nccl_transport *transport;
 
-    struct mark line; /* which its operations run in */
+    struct mark line; /* puts the communicator's operations in one order, across streams */
 
-    atomic_bool is_closed;    /* its handle is gone */
-    atomic_bool is_finished;  /* it has been finalised or revoked, and takes no more operations */
-    atomic_bool is_abandoned; /* the program knows not to expect the results of those it has */
+    atomic_bool is_closed;    /* the handle has been destroyed or aborted */
+    atomic_bool is_finished;  /* finalised or revoked, so it takes no more operations */
+    atomic_bool is_abandoned; /* the program does not expect pending operations' results */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    VEC(struct user_op {
+    VEC(struct nccl_user_op {
         bool exists;
-        struct factor factor;
+        struct nccl_scalar scalar;
     })
-    user_ops; /* from ncclNumOps on */
+    user_ops; /* the first has the number ncclNumOps */
     VEC(uintptr_t) registrations;
 };
 
-/* It is still being founded, and has a reference for the caller. The handle, if one is wanted, has
- * another. */
+/* Creates a communicator whose initialisation is in progress, with a reference for the caller. If
+ * `handle` is not NULL, it gets a handle, which holds another reference. */
 struct communicator *communicator_new(struct device *device, bool is_blocking, ncclComm_t *handle);
-void communicator_founded(struct communicator *comm, ncclResult_t result, struct mesh *mesh);
-ncclResult_t communicator_await_founding(struct communicator *comm);
+void communicator_finish_init(struct communicator *comm, ncclResult_t result,
+                              struct nccl_transport *transport);
+ncclResult_t communicator_await_init(struct communicator *comm);
 
 void communicator_retain(struct communicator *comm);
 void communicator_release(struct communicator *comm);
 
-/* These give a reference, or NULL with an error. The second waits until it has been founded. */
+/* These look up a handle and take a reference, or store NULL if the handle is not live.
+ * communicator_enter() also waits until initialisation has finished, and returns its result. */
 ncclResult_t communicator_find(ncclComm_t handle, struct communicator **comm);
 ncclResult_t communicator_enter(ncclComm_t handle, struct communicator **comm);
 
@@ -69,10 +73,13 @@ static inline void release_scoped_communicator(struct communicator *const *comm)
     SCOPED_COMMUNICATOR comm = NULL; \
     TRY(communicator_enter(handle, &(comm)))
 
+/* Records that the program has aborted, or has been told of a failure, so that missing results need
+ * not fault the device. The second function waits for that, and returns false on a timeout. */
 void communicator_abandon(struct communicator *comm);
-bool communicator_await_abandoning(struct communicator *comm, uint64_t nanoseconds);
+bool communicator_await_abandoned(struct communicator *comm, uint64_t nanoseconds);
 
-/* Ends its operations, but leaves it able to be split or shrunk. */
+/* Ends the communicator's operations, but leaves it able to be split or shrunk. */
 void communicator_revoke(struct communicator *comm);
 
-ncclResult_t communicator_factor(struct communicator *comm, ncclRedOp_t op, struct factor *factor);
+ncclResult_t communicator_find_scalar(struct communicator *comm, ncclRedOp_t op,
+                                      struct nccl_scalar *scalar);

@@ -1,3 +1,4 @@
+/* Keeps the process's last NCCL error message, under a lock. */
 #include "shim/libs/nccl/errors.h"
 
 #include <stdarg.h>
@@ -20,7 +21,7 @@ static void record(bool show, const char *format, va_list arguments)
         log_message("NCCL: %s", last);
 }
 
-ncclResult_t reject(ncclResult_t code, const char *format, ...)
+ncclResult_t nccl_reject(ncclResult_t code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -29,7 +30,7 @@ ncclResult_t reject(ncclResult_t code, const char *format, ...)
     return code;
 }
 
-ncclResult_t report(ncclResult_t code, const char *format, ...)
+ncclResult_t nccl_report(ncclResult_t code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -38,7 +39,7 @@ ncclResult_t report(ncclResult_t code, const char *format, ...)
     return code;
 }
 
-const char *last_trouble(void)
+const char *nccl_last_error(void)
 {
     static _Thread_local char copy[TEXT_BYTES];
     HOLD(&lock);

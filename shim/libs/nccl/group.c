@@ -1,83 +1,88 @@
+/* Collects a thread's NCCL calls until its outermost group ends, and then submits one command for
+ * each communicator and waits for the communicators that are being initialised. */
 #include "shim/libs/nccl/group.h"
 
 #include "base/clock.h"
 #include "shim/device/stream/event.h"
 #include "shim/libs/nccl/entry.h"
 
-/* What a group has for one communicator. It goes in the first of the streams. */
-struct share {
+/* A group's operations on one communicator. They all run in the first of the streams. */
+struct comm_work {
     struct communicator *comm;
-    VEC(struct exchange) exchanges;
+    VEC(struct nccl_operation) operations;
     VEC(const void *) streams;
 };
+
+/* How often a call that waits for its operations looks for a failure. */
+static const uint64_t POLL_NANOSECONDS = SECOND / 50;
 
 static _Thread_local struct group {
     unsigned depth;
     ncclResult_t error;
-    VEC(struct share) shares;
-    VEC(struct newcomer {
+    VEC(struct comm_work) work;
+    VEC(struct pending_init {
         struct communicator *comm;
         ncclComm_t *handle;
     })
-    newcomers;
+    inits;
 } group;
 
-/* Adding. */
+/* Adding to the group. */
 
-static struct share *share_of(struct communicator *comm)
+static struct comm_work *work_for(struct communicator *comm)
 {
-    VEC_EACH (share, &group.shares)
-        if (share->comm == comm)
-            return share;
+    VEC_EACH (work, &group.work)
+        if (work->comm == comm)
+            return work;
     communicator_retain(comm);
-    return VEC_PUSH(&group.shares, (struct share){.comm = comm});
+    return VEC_PUSH(&group.work, (struct comm_work){.comm = comm});
 }
 
-void group_add_exchange(struct communicator *comm, const struct exchange *exchange,
-                        const void *stream)
+void group_add_operation(struct communicator *comm, const struct nccl_operation *operation,
+                         const void *stream)
 {
-    struct share *share = share_of(comm);
-    VEC_PUSH(&share->exchanges, *exchange);
-    VEC_EACH (known, &share->streams)
+    struct comm_work *work = work_for(comm);
+    VEC_PUSH(&work->operations, *operation);
+    VEC_EACH (known, &work->streams)
         if (*known == stream)
             return;
-    VEC_PUSH(&share->streams, stream);
+    VEC_PUSH(&work->streams, stream);
 }
 
-void group_add_founding(struct communicator *comm, ncclComm_t *handle)
+void group_add_init(struct communicator *comm, ncclComm_t *handle)
 {
     communicator_retain(comm);
-    VEC_PUSH(&group.newcomers, (struct newcomer){comm, handle});
+    VEC_PUSH(&group.inits, (struct pending_init){comm, handle});
 }
 
 static void clear(void)
 {
-    VEC_EACH (share, &group.shares) {
-        communicator_release(share->comm);
-        VEC_FREE(&share->exchanges);
-        VEC_FREE(&share->streams);
+    VEC_EACH (work, &group.work) {
+        communicator_release(work->comm);
+        VEC_FREE(&work->operations);
+        VEC_FREE(&work->streams);
     }
-    VEC_EACH (newcomer, &group.newcomers)
-        communicator_release(newcomer->comm);
-    VEC_FREE(&group.shares);
-    VEC_FREE(&group.newcomers);
+    VEC_EACH (init, &group.inits)
+        communicator_release(init->comm);
+    VEC_FREE(&group.work);
+    VEC_FREE(&group.inits);
     group.error = ncclSuccess;
 }
 
-/* Founding. */
+/* Waiting for initialisation. */
 
-static ncclResult_t await_newcomers(ncclResult_t result)
+static ncclResult_t await_inits(ncclResult_t result)
 {
     bool any_in_progress = false;
-    VEC_EACH (newcomer, &group.newcomers) {
-        any_in_progress |= !newcomer->comm->is_blocking;
-        if (newcomer->comm->is_blocking && result == ncclSuccess)
-            result = communicator_await_founding(newcomer->comm);
+    VEC_EACH (init, &group.inits) {
+        any_in_progress |= !init->comm->is_blocking;
+        if (init->comm->is_blocking && result == ncclSuccess)
+            result = communicator_await_init(init->comm);
     }
-    VEC_EACH (newcomer, &group.newcomers) {
-        if (result != ncclSuccess && newcomer->handle) {
-            comm_ncclCommAbort(*newcomer->handle);
-            *newcomer->handle = NULL;
+    VEC_EACH (init, &group.inits) {
+        if (result != ncclSuccess && init->handle) {
+            comm_ncclCommAbort(*init->handle);
+            *init->handle = NULL;
         }
     }
     return result == ncclSuccess && any_in_progress ? ncclInProgress : result;
@@ -85,31 +90,34 @@ static ncclResult_t await_newcomers(ncclResult_t result)
 
 /* Submitting. */
 
-static const struct exchange *next_with_self(const struct share *share, enum exchange_kind kind,
-                                             size_t *index)
+static const struct nccl_operation *next_with_self(const struct comm_work *work,
+                                                   enum nccl_operation_kind kind, size_t *index)
 {
-    while (*index < share->exchanges.count) {
-        const struct exchange *exchange = &share->exchanges.items[(*index)++];
-        if (exchange->kind == kind && exchange->other == share->comm->rank)
-            return exchange;
+    while (*index < work->operations.count) {
+        const struct nccl_operation *operation = &work->operations.items[(*index)++];
+        if (operation->kind == kind && operation->root_or_peer == work->comm->rank)
+            return operation;
     }
     return NULL;
 }
 
-static ncclResult_t check_sends_to_self(const struct share *share)
+static ncclResult_t check_sends_to_self(const struct comm_work *work)
 {
     for (size_t sends = 0, receives = 0;;) {
-        const struct exchange *send = next_with_self(share, SEND, &sends);
-        const struct exchange *receive = next_with_self(share, RECEIVE, &receives);
+        const struct nccl_operation *send = next_with_self(work, SEND, &sends);
+        const struct nccl_operation *receive = next_with_self(work, RECEIVE, &receives);
         if (!send && !receive)
             return ncclSuccess;
         if (!send || !receive ||
-            exchange_reach(send, share->comm).in != exchange_reach(receive, share->comm).out)
-            return reject(ncclInvalidUsage, "a rank's send to itself needs a receive of the same "
-                                            "size in the same group");
+            operation_buffer_sizes(send, work->comm).in !=
+                operation_buffer_sizes(receive, work->comm).out)
+            return nccl_reject(ncclInvalidUsage,
+                               "a rank's send to itself needs a receive of the same "
+                               "size in the same group");
     }
 }
 
+/* Makes later work in `follower` wait for the work that `leader` has so far. */
 static enum status follow(struct stream *follower, struct stream *leader)
 {
     void *event;
@@ -119,29 +127,33 @@ static enum status follow(struct stream *follower, struct stream *leader)
     return status;
 }
 
-enum phase { JOINING, RUNNING, PARTING, PHASES };
+/* The first stream waits for the others, then runs the operations, and then the others wait for
+ * it. */
+enum phase { JOIN_STREAMS, RUN_OPERATIONS, FORK_STREAMS, PHASE_COUNT };
 
-static enum status submit_phase(const struct share *share, enum phase phase)
+static enum status submit_phase(const struct comm_work *work, enum phase phase)
 {
     struct stream *first, *other;
-    TRY(stream_find(share->streams.items[0], share->comm->device, &first));
-    if (phase == RUNNING)
-        return exchanges_submit(share->comm, share->exchanges.items, share->exchanges.count, first);
-    for (size_t i = 1; i < share->streams.count; i++) {
-        TRY(stream_find(share->streams.items[i], share->comm->device, &other));
-        TRY(phase == JOINING ? follow(first, other) : follow(other, first));
+    TRY(stream_find(work->streams.items[0], work->comm->device, &first));
+    if (phase == RUN_OPERATIONS)
+        return operations_submit(work->comm, work->operations.items, work->operations.count, first);
+    for (size_t i = 1; i < work->streams.count; i++) {
+        TRY(stream_find(work->streams.items[i], work->comm->device, &other));
+        TRY(phase == JOIN_STREAMS ? follow(first, other) : follow(other, first));
     }
     return STATUS_OK;
 }
 
-/* With synchronous streams the call waits, so that it can tell of a failure itself. */
-static ncclResult_t linger(void)
+/* With synchronous streams the call waits for its operations, so that it can return a failure
+ * itself. The wait is limited, since other ranks may need this thread to go on. */
+static ncclResult_t wait_if_synchronous(void)
 {
     uint64_t patience = streams_patience(), deadline = clock_nanoseconds() + patience;
-    VEC_EACH (share, &group.shares) {
-        struct communicator *comm = share->comm;
+    VEC_EACH (work, &group.work) {
+        struct communicator *comm = work->comm;
         struct mark done = mark_of_line(&comm->line);
-        while (patience && !mark_wait_for(done, SECOND / 50) && !mesh_error(comm->mesh)) {
+        while (patience && !mark_wait_for(done, POLL_NANOSECONDS) &&
+               !transport_error(comm->transport)) {
             if (clock_nanoseconds() >= deadline) {
                 streams_lose_patience();
                 patience = 0;
@@ -149,24 +161,25 @@ static ncclResult_t linger(void)
         }
     }
     ncclResult_t result = ncclSuccess;
-    VEC_EACH (share, &group.shares) {
-        ncclResult_t error = mesh_error(share->comm->mesh);
+    VEC_EACH (work, &group.work) {
+        ncclResult_t error = transport_error(work->comm->transport);
         if (error)
-            communicator_abandon(share->comm);
+            communicator_abandon(work->comm);
         result = result ?: error;
     }
     return result;
 }
 
-/* All the ranks are under way before anything may wait for one of them. */
-static ncclResult_t submit_shares(void)
+/* One thread may drive several ranks, so every rank's command is submitted before anything
+ * waits. */
+static ncclResult_t submit_work(void)
 {
-    VEC_EACH (share, &group.shares)
-        TRY(check_sends_to_self(share));
-    for (enum phase phase = JOINING; phase < PHASES; phase++)
-        VEC_EACH (share, &group.shares)
-            TRY_CUDA(submit_phase(share, phase));
-    return linger();
+    VEC_EACH (work, &group.work)
+        TRY(check_sends_to_self(work));
+    for (enum phase phase = JOIN_STREAMS; phase < PHASE_COUNT; phase++)
+        VEC_EACH (work, &group.work)
+            TRY_CUDA(submit_phase(work, phase));
+    return wait_if_synchronous();
 }
 
 /* Beginning and ending. */
@@ -181,7 +194,7 @@ ncclResult_t group_end(ncclResult_t result)
     group.error = group.error ?: result;
     if (--group.depth)
         return result;
-    result = await_newcomers(group.error ?: submit_shares());
+    result = await_inits(group.error ?: submit_work());
     clear();
     return result;
 }
@@ -194,10 +207,12 @@ ncclResult_t comm_ncclGroupStart(void)
 
 ncclResult_t comm_ncclGroupEnd(void)
 {
-    return group.depth ? group_end(ncclSuccess) : reject(ncclInvalidUsage, "no group was started");
+    return group.depth ? group_end(ncclSuccess)
+                       : nccl_reject(ncclInvalidUsage, "no group was started");
 }
 
-/* The estimate, in microseconds, is of a plain model: a latency, and a gigabyte a second. */
+/* The estimated time, in microseconds, comes from a simple model: a fixed latency for each
+ * operation, and a gigabyte a second. */
 ncclResult_t comm_ncclGroupSimulateEnd(ncclSimInfo_t *info)
 {
     static const ncclSimInfo_t initial = NCCL_SIM_INFO_INITIALIZER;
@@ -205,17 +220,18 @@ ncclResult_t comm_ncclGroupSimulateEnd(ncclSimInfo_t *info)
     if (group.depth != 1)
         return comm_ncclGroupEnd();
     if (!info || info->magic != initial.magic)
-        return group_end(reject(ncclInvalidArgument, "the info lacks NCCL_SIM_INFO_INITIALIZER"));
+        return group_end(
+            nccl_reject(ncclInvalidArgument, "the info lacks NCCL_SIM_INFO_INITIALIZER"));
     info->estimatedTime = 0;
-    VEC_EACH (share, &group.shares) {
+    VEC_EACH (work, &group.work) {
         float time = 0;
-        VEC_EACH (exchange, &share->exchanges) {
-            struct reach reach = exchange_reach(exchange, share->comm);
-            time += latency + (float)MAX(reach.in, reach.out) / bytes_in_microsecond;
+        VEC_EACH (operation, &work->operations) {
+            struct nccl_buffer_sizes sizes = operation_buffer_sizes(operation, work->comm);
+            time += latency + (float)MAX(sizes.in, sizes.out) / bytes_in_microsecond;
         }
         info->estimatedTime = MAX(info->estimatedTime, time);
     }
-    ncclResult_t result = await_newcomers(group.error);
+    ncclResult_t result = await_inits(group.error);
     group.depth = 0;
     clear();
     return result;

@@ -1,5 +1,6 @@
-/* Making communicators. Each is founded on a thread of its own, which lets one thread of the
- * program found several in a group, or go on without waiting. */
+/* The entry points that make NCCL communicators, from a unique id or by splitting or shrinking a
+ * parent. Each rank is initialised on a thread of its own, so that one thread of the program can
+ * initialise several in a group, or go on without waiting. */
 #include "base/threads/thread_pool.h"
 #include "shim/device/context.h"
 #include "shim/face/refusal.h"
@@ -7,21 +8,22 @@
 #include "shim/libs/nccl/entry.h"
 #include "shim/libs/nccl/group.h"
 
-/* What each rank of a parent tells the others as they regroup. */
-struct intention {
+/* What each rank of a parent communicator tells the others in a split or a shrink. */
+struct split_info {
     int32_t color, key, old_rank;
-    struct card card;
-    struct secret secret; /* that of the new rank 0 is used */
+    struct nccl_rank_info info;
+    struct nccl_secret secret; /* the new communicator uses the secret of its rank 0 */
 };
 
-struct founding {
+/* The initialisation of one rank. */
+struct init_task {
     struct communicator *comm;
-    struct meeting meeting;
+    struct nccl_bootstrap bootstrap;
 
-    ncclUniqueId id; /* or else the rest */
+    ncclUniqueId id; /* unused if there is a parent */
     struct communicator *parent;
-    struct intention *intentions; /* by rank in the parent */
-    struct transfer *transfers;
+    struct split_info *split_infos; /* by rank in the parent */
+    struct nccl_transfer *transfers;
     size_t transfer_count;
 };
 
@@ -42,7 +44,7 @@ static ncclResult_t read_config(const ncclConfig_t *config, bool *is_blocking)
 
 static int by_color_and_key(const void *left, const void *right)
 {
-    const struct intention *a = left, *b = right;
+    const struct split_info *a = left, *b = right;
     if (a->color != b->color)
         return a->color < b->color ? -1 : 1;
     if (a->key != b->key)
@@ -50,81 +52,80 @@ static int by_color_and_key(const void *left, const void *right)
     return a->old_rank - b->old_rank;
 }
 
-/* The size stays 0 for a rank that joins nothing. */
-static ncclResult_t regroup(struct founding *founding)
+/* Waits for every rank's split_info, and works out this rank's new communicator from them. The size
+ * stays 0 for a rank that joins none. */
+static ncclResult_t finish_split(struct init_task *task)
 {
-    struct communicator *parent = founding->parent;
-    bool heard_all = true;
-    for (size_t i = 0; i < founding->transfer_count; i++)
-        heard_all &= mesh_wait(parent->mesh, &founding->transfers[i]);
-    if (!heard_all)
-        return mesh_error(parent->mesh) ?: ncclRemoteError;
+    struct communicator *parent = task->parent;
+    bool received_all = true;
+    for (size_t i = 0; i < task->transfer_count; i++)
+        received_all &= transport_wait(parent->transport, &task->transfers[i]);
+    if (!received_all)
+        return transport_error(parent->transport) ?: ncclRemoteError;
 
-    struct greeting *self = &founding->meeting.self;
-    struct intention *all = founding->intentions;
+    struct nccl_handshake *self = &task->bootstrap.self;
+    struct split_info *all = task->split_infos;
     int color = all[parent->rank].color;
     qsort(all, (size_t)parent->size, sizeof *all, by_color_and_key);
-    founding->meeting.cards = xcalloc((size_t)parent->size, sizeof(struct card));
-    for (struct intention *each = all; each < all + parent->size; each++) {
+    task->bootstrap.ranks = xcalloc((size_t)parent->size, sizeof(struct nccl_rank_info));
+    for (struct split_info *each = all; each < all + parent->size; each++) {
         if (each->color != color || color == NCCL_SPLIT_NOCOLOR)
             continue;
         if (self->size == 0)
             self->secret = each->secret;
         if (each->old_rank == parent->rank)
             self->rank = self->size;
-        founding->meeting.cards[self->size++] = each->card;
+        task->bootstrap.ranks[self->size++] = each->info;
     }
     return ncclSuccess;
 }
 
-static ncclResult_t meet(struct founding *founding, struct mesh **mesh)
+static ncclResult_t connect_ranks(struct init_task *task, struct nccl_transport **transport)
 {
-    const struct greeting *self = &founding->meeting.self;
-    TRY(founding->parent ? regroup(founding) : meeting_join(&founding->meeting, &founding->id));
+    const struct nccl_handshake *self = &task->bootstrap.self;
+    TRY(task->parent ? finish_split(task) : bootstrap_join(&task->bootstrap, &task->id));
     if (!self->size)
         return ncclSuccess;
     int sockets[self->size];
-    TRY(meeting_connect(&founding->meeting, sockets));
-    founding->comm->rank = self->rank;
-    founding->comm->size = self->size;
-    return mesh_create(self->rank, self->size, sockets, mesh);
+    TRY(bootstrap_connect(&task->bootstrap, sockets));
+    task->comm->rank = self->rank;
+    task->comm->size = self->size;
+    return transport_create(self->rank, self->size, sockets, transport);
 }
 
-static void *found(void *argument)
+static void *run_init_task(void *argument)
 {
-    struct founding *founding = argument;
-    struct mesh *mesh = NULL;
-    ncclResult_t result = meet(founding, &mesh);
-    meeting_end(&founding->meeting);
-    if (founding->parent)
-        communicator_release(founding->parent);
-    communicator_founded(founding->comm, result, mesh);
-    communicator_release(founding->comm);
-    free(founding->intentions);
-    free(founding->transfers);
-    free(founding);
+    struct init_task *task = argument;
+    struct nccl_transport *transport = NULL;
+    ncclResult_t result = connect_ranks(task, &transport);
+    bootstrap_end(&task->bootstrap);
+    if (task->parent)
+        communicator_release(task->parent);
+    communicator_finish_init(task->comm, result, transport);
+    communicator_release(task->comm);
+    free(task->split_infos);
+    free(task->transfers);
+    free(task);
     return NULL;
 }
 
-static ncclResult_t founding_new(struct device *device, bool is_blocking, ncclComm_t *handle,
-                                 struct founding **created)
+static ncclResult_t init_task_new(struct device *device, bool is_blocking, ncclComm_t *handle,
+                                  struct init_task **created)
 {
-    struct meeting meeting = {0};
-    if (!collectives_load())
-        return ncclSystemError;
-    TRY(meeting_begin(&meeting, device->gpu));
-    struct founding *founding = *created = xcalloc(1, sizeof *founding);
-    founding->comm = communicator_new(device, is_blocking, handle);
-    founding->meeting = meeting;
-    founding->meeting.cancelled = &founding->comm->is_closed;
+    struct nccl_bootstrap bootstrap = {0};
+    TRY(bootstrap_begin(&bootstrap, device->gpu));
+    struct init_task *task = *created = xcalloc(1, sizeof *task);
+    task->comm = communicator_new(device, is_blocking, handle);
+    task->bootstrap = bootstrap;
+    task->bootstrap.cancelled = &task->comm->is_closed;
     return ncclSuccess;
 }
 
-static ncclResult_t start(struct founding *founding, ncclComm_t *handle)
+static ncclResult_t start(struct init_task *task, ncclComm_t *handle)
 {
-    group_add_founding(founding->comm, handle);
-    if (!start_quiet_thread(found, founding, "accel-nccl-init"))
-        found(founding);
+    group_add_init(task->comm, handle);
+    if (!start_quiet_thread(run_init_task, task, "accel-nccl-init"))
+        run_init_task(task);
     return ncclSuccess;
 }
 
@@ -133,28 +134,28 @@ static ncclResult_t start(struct founding *founding, ncclComm_t *handle)
 ncclResult_t comm_ncclGetUniqueId(ncclUniqueId *id)
 {
     REQUIRE_POINTER(id);
-    return rendezvous_host(id);
+    return bootstrap_create_id(id);
 }
 
 static ncclResult_t join(ncclComm_t *handle, struct device *device, int size, int rank,
                          const ncclUniqueId *id, const ncclConfig_t *config)
 {
-    struct founding *founding;
+    struct init_task *task;
     bool is_blocking = true;
     REQUIRE_POINTER(handle);
     *handle = NULL;
     REQUIRE(rank >= 0 && rank < size, "there is no rank %d of %d", rank, size);
     if (size > MAX_RANKS)
         return refuse_work(ncclInvalidUsage, "NCCL with more than %d ranks", MAX_RANKS);
-    REQUIRE(id && rendezvous_is_id(id), "the id did not come from ncclGetUniqueId");
+    REQUIRE(id && bootstrap_is_id(id), "the id did not come from ncclGetUniqueId");
     TRY(read_config(config, &is_blocking));
     if (!device)
         TRY_CUDA(device_enter(&device));
-    TRY(founding_new(device, is_blocking, handle, &founding));
-    founding->id = *id;
-    founding->meeting.self.rank = rank;
-    founding->meeting.self.size = size;
-    return start(founding, handle);
+    TRY(init_task_new(device, is_blocking, handle, &task));
+    task->id = *id;
+    task->bootstrap.self.rank = rank;
+    task->bootstrap.self.size = size;
+    return start(task, handle);
 }
 
 ncclResult_t comm_ncclCommInitRankConfig(ncclComm_t *handle, int size, ncclUniqueId id, int rank,
@@ -189,11 +190,11 @@ static ncclResult_t join_all(ncclComm_t *handles, int size, const int *ordinals)
         int ordinal = ordinals ? ordinals[rank] : rank;
         REQUIRE(device_get(ordinal, &device) == STATUS_OK, "there is no device %d", ordinal);
         if (used >> ordinal & 1)
-            return reject(ncclInvalidUsage, "two ranks are on device %d", ordinal);
+            return nccl_reject(ncclInvalidUsage, "two ranks are on device %d", ordinal);
         used |= 1U << ordinal;
         devices[rank] = device;
     }
-    TRY(rendezvous_host(&id));
+    TRY(bootstrap_create_id(&id));
     for (int rank = 0; rank < size; rank++) {
         context_use_implicitly(devices[rank]);
         TRY(join(&handles[rank], devices[rank], size, rank, &id, NULL));
@@ -216,43 +217,45 @@ static bool is_among(int rank, const int *ranks, int count)
     return false;
 }
 
-/* The transfers are posted here, so that several splits of one parent keep their order. */
-static ncclResult_t leave(struct communicator *parent, struct intention own, const int *excluded,
-                          int excluded_count, ncclComm_t *handle, const ncclConfig_t *config)
+/* Sends `own` to the parent's other ranks. The transfers start on the caller's thread, so that
+ * several splits of one parent keep their order. */
+static ncclResult_t start_split(struct communicator *parent, struct split_info own,
+                                const int *excluded, int excluded_count, ncclComm_t *handle,
+                                const ncclConfig_t *config)
 {
-    struct founding *founding;
+    struct init_task *task;
     bool is_blocking = parent->is_blocking;
     *handle = NULL;
     handle = own.color == NCCL_SPLIT_NOCOLOR ? NULL : handle;
     TRY(read_config(config, &is_blocking));
     TRY(secret_create(&own.secret));
-    TRY(founding_new(parent->device, is_blocking, handle, &founding));
+    TRY(init_task_new(parent->device, is_blocking, handle, &task));
     communicator_retain(parent);
-    founding->parent = parent;
-    founding->intentions = xcalloc((size_t)parent->size, sizeof own);
-    founding->transfers = xcalloc(2 * (size_t)parent->size, sizeof *founding->transfers);
+    task->parent = parent;
+    task->split_infos = xcalloc((size_t)parent->size, sizeof own);
+    task->transfers = xcalloc(2 * (size_t)parent->size, sizeof *task->transfers);
     own.old_rank = parent->rank;
-    own.card = founding->meeting.self.card;
-    founding->intentions[parent->rank] = own;
+    own.info = task->bootstrap.self.info;
+    task->split_infos[parent->rank] = own;
 
     for (int peer = 0; peer < parent->size; peer++) {
         if (peer == parent->rank)
             continue;
-        founding->intentions[peer].color = NCCL_SPLIT_NOCOLOR;
+        task->split_infos[peer].color = NCCL_SPLIT_NOCOLOR;
         for (int sends = 0; sends <= 1 && !is_among(peer, excluded, excluded_count); sends++) {
-            struct transfer *transfer = &founding->transfers[founding->transfer_count++];
-            *transfer = (struct transfer){
-                .channel = CHANNEL_REGROUPING,
+            struct nccl_transfer *transfer = &task->transfers[task->transfer_count++];
+            *transfer = (struct nccl_transfer){
+                .channel = CHANNEL_SPLIT,
                 .peer = peer,
                 .is_send = sends,
-                .bytes = &founding->intentions[sends ? parent->rank : peer],
+                .bytes = &task->split_infos[sends ? parent->rank : peer],
                 .size = sizeof own,
                 .signature = (uint64_t)excluded_count,
             };
-            mesh_post(parent->mesh, transfer);
+            transport_start(parent->transport, transfer);
         }
     }
-    return start(founding, handle);
+    return start(task, handle);
 }
 
 static ncclResult_t split(ncclComm_t parent_handle, int color, int key, ncclComm_t *handle,
@@ -260,7 +263,8 @@ static ncclResult_t split(ncclComm_t parent_handle, int color, int key, ncclComm
 {
     ENTER(parent, parent_handle);
     REQUIRE_POINTER(handle);
-    return leave(parent, (struct intention){.color = color, .key = key}, NULL, 0, handle, config);
+    return start_split(parent, (struct split_info){.color = color, .key = key}, NULL, 0, handle,
+                       config);
 }
 
 ncclResult_t comm_ncclCommSplit(ncclComm_t parent, int color, int key, ncclComm_t *handle,
@@ -282,7 +286,7 @@ static ncclResult_t shrink(ncclComm_t parent_handle, const int *excluded, int co
                 "rank %d cannot exclude rank %d", parent->rank, excluded[i]);
     if (flags & NCCL_SHRINK_ABORT)
         communicator_revoke(parent);
-    return leave(parent, (struct intention){0}, excluded, count, handle, config);
+    return start_split(parent, (struct split_info){0}, excluded, count, handle, config);
 }
 
 ncclResult_t comm_ncclCommShrink(ncclComm_t parent, int *excluded, int count, ncclComm_t *handle,

@@ -1,4 +1,4 @@
-/* The entry points that need no communicator. */
+/* NCCL's entry points that need no communicator: the version, error strings and memory. */
 #include "shim/device/memory/memory.h"
 #include "shim/libs/nccl/entry.h"
 #include "shim/libs/nccl/errors.h"
@@ -27,7 +27,7 @@ const char *comm_ncclGetErrorString(ncclResult_t result)
 
 const char *comm_ncclGetLastError(ncclComm_t comm UNUSED)
 {
-    return last_trouble();
+    return nccl_last_error();
 }
 
 /* NCCL_DEBUG is read at each message, so there is nothing to read again. */

@@ -1,135 +1,53 @@
+/* Runs NCCL operations as a stream's command: checks their buffers, maps each collective to the
+ * algorithms of algorithms.c, and faults the device if the program ignores a failure. */
 #include "shim/libs/nccl/operation.h"
 
 #include "base/clock.h"
-#include "shim/libs/backend/private.h"
-#include "shim/libs/nccl/gloo.h"
+#include "shim/libs/nccl/algorithms.h"
 #include "shim/libs/nccl/reduce.h"
 
-/* A program that polls for errors needs a moment to abort. */
+/* How long a failed operation waits for ncclCommAbort. A program that polls for errors needs a
+ * moment to make that call. */
 static const uint64_t ABORT_NANOSECONDS = 5 * SECOND;
 
-static gloo_runner *run_gloo;
-
-bool collectives_load(void)
+static size_t part_bytes(const struct nccl_operation *operation)
 {
-    static struct private_library gloo = {
-        .user = "NCCL",
-        .needs = "the package libgloo0, and a build of accel-run that found libgloo-dev",
-        .file = "$ORIGIN/libaccel-gloo.so",
-        .symbol = GLOO_RUNNER,
-        .address = &run_gloo,
-    };
-    return private_load(&gloo);
+    return operation->count * nccl_type_size(operation->type);
 }
 
-static size_t part_bytes(const struct exchange *exchange)
+struct nccl_buffer_sizes operation_buffer_sizes(const struct nccl_operation *operation,
+                                                const struct communicator *comm)
 {
-    return exchange->count * size_of_type(exchange->type);
-}
-
-struct reach exchange_reach(const struct exchange *exchange, const struct communicator *comm)
-{
-    size_t part = part_bytes(exchange), whole = part * (size_t)comm->size;
-    bool is_root = comm->rank == exchange->other;
-    switch (exchange->kind) {
-    case ALL_REDUCE: return (struct reach){part, part};
-    case REDUCE: return (struct reach){part, is_root ? part : 0};
-    case REDUCE_SCATTER: return (struct reach){whole, part};
-    case BROADCAST: return (struct reach){is_root ? part : 0, part};
-    case ALL_GATHER: return (struct reach){part, whole};
-    case ALL_TO_ALL: return (struct reach){whole, whole};
-    case GATHER: return (struct reach){part, is_root ? whole : 0};
-    case SCATTER: return (struct reach){is_root ? whole : 0, part};
-    case SEND: return (struct reach){part, 0};
-    default: return (struct reach){0, part};
+    size_t part = part_bytes(operation), whole = part * (size_t)comm->size;
+    bool is_root = comm->rank == operation->root_or_peer;
+    switch (operation->kind) {
+    case ALL_REDUCE: return (struct nccl_buffer_sizes){part, part};
+    case REDUCE: return (struct nccl_buffer_sizes){part, is_root ? part : 0};
+    case REDUCE_SCATTER: return (struct nccl_buffer_sizes){whole, part};
+    case BROADCAST: return (struct nccl_buffer_sizes){is_root ? part : 0, part};
+    case ALL_GATHER: return (struct nccl_buffer_sizes){part, whole};
+    case ALL_TO_ALL: return (struct nccl_buffer_sizes){whole, whole};
+    case GATHER: return (struct nccl_buffer_sizes){part, is_root ? whole : 0};
+    case SCATTER: return (struct nccl_buffer_sizes){is_root ? whole : 0, part};
+    case SEND: return (struct nccl_buffer_sizes){part, 0};
+    default: return (struct nccl_buffer_sizes){0, part};
     }
 }
 
-/* Gloo, over the mesh. */
+/* Collectives. */
 
-struct collective {
-    struct gloo_call call;
-    struct communicator *comm;
-    const struct exchange *exchange;
-    ncclRedOp_t op; /* between two elements */
-    uint64_t signature;
-};
-
-static const struct collective *collective_of(const struct gloo_call *call)
+/* A hash of the arguments on which all ranks must agree. The type counts only in a reduction, since
+ * data that is only moved may have a different type on each rank. */
+static uint64_t signature_of(const struct nccl_operation *operation)
 {
-    return CONTAINER_OF(call, struct collective, call);
-}
-
-static void *post(const struct gloo_call *call, bool is_send, int peer, void *bytes, size_t size)
-{
-    const struct collective *collective = collective_of(call);
-    struct transfer *transfer = xcalloc(1, sizeof *transfer);
-    *transfer = (struct transfer){
-        CHANNEL_COLLECTIVES, peer, is_send, bytes, size, .signature = collective->signature};
-    mesh_post(collective->comm->mesh, transfer);
-    return transfer;
-}
-
-static bool await(const struct gloo_call *call, void *transfer)
-{
-    bool done = mesh_wait(collective_of(call)->comm->mesh, transfer);
-    free(transfer);
-    return done;
-}
-
-static void cancel(const struct gloo_call *call, const char *why)
-{
-    if (why)
-        report(ncclInternalError, "Gloo failed: %s", why);
-    mesh_stop(collective_of(call)->comm->mesh, ncclInternalError);
-}
-
-static void combine_for_gloo(const struct gloo_call *call, void *to, const void *a, const void *b,
-                             size_t count)
-{
-    const struct collective *collective = collective_of(call);
-    combine(collective->exchange->type, collective->op, to, a, b, count);
-}
-
-/* What is only moved may have a different type on each rank. */
-static uint64_t signature_of(const struct exchange *exchange)
-{
-    uint64_t fields[] = {exchange->kind, (uint64_t)exchange->other, exchange->op,
-                         exchange->kind <= REDUCE_SCATTER ? exchange->type : 0};
-    uint64_t signature = part_bytes(exchange);
+    uint64_t fields[] = {operation->kind, (uint64_t)operation->root_or_peer, operation->op,
+                         operation->kind <= REDUCE_SCATTER ? operation->type : 0};
+    const uint64_t multiplier = 4099; /* a prime above MAX_RANKS, and so above every field */
+    uint64_t signature = part_bytes(operation);
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        signature = signature * 4099 + fields[i];
+        signature = signature * multiplier + fields[i];
     return signature;
 }
-
-static struct collective collective_for(struct communicator *comm, const struct exchange *exchange)
-{
-    struct gloo_call call = {
-        .rank = comm->rank,
-        .size = comm->size,
-        .root = exchange->other,
-        .bytes = part_bytes(exchange),
-        .element_bytes = size_of_type(exchange->type),
-        .post = post,
-        .wait = await,
-        .cancel = cancel,
-        .combine = combine_for_gloo,
-    };
-    return (struct collective){call, comm, exchange,
-                               exchange->op == ncclAvg ? ncclSum : exchange->op,
-                               signature_of(exchange)};
-}
-
-static bool run(struct collective *collective, enum gloo_collective which, const void *in,
-                void *out)
-{
-    collective->call.collective = which;
-    collective->call.in = in;
-    collective->call.out = out;
-    return run_gloo(&collective->call);
-}
-
-/* Collectives. */
 
 static void move(void *to, const void *from, size_t size)
 {
@@ -137,120 +55,133 @@ static void move(void *to, const void *from, size_t size)
         memmove(to, from, size);
 }
 
-static void prepare_terms(const struct collective *collective, void *terms, size_t count)
+/* Copies the input to `terms`, scaled as PreMulSum or an average of floats requires. */
+static void prepare_terms(const struct nccl_collective *call,
+                          const struct nccl_operation *operation, void *terms, size_t count)
 {
-    const struct exchange *exchange = collective->exchange;
-    move(terms, exchange->in, count * size_of_type(exchange->type));
-    if (exchange->has_factor)
-        multiply(exchange->type, terms, count, &exchange->factor.value);
-    if (exchange->op == ncclAvg && is_floating_type(exchange->type))
-        divide(exchange->type, terms, count, collective->comm->size);
+    move(terms, operation->in, count * nccl_type_size(operation->type));
+    if (operation->has_scalar)
+        nccl_multiply(operation->type, terms, count, &operation->scalar.value);
+    if (operation->op == ncclAvg && nccl_type_is_floating(operation->type))
+        nccl_divide(operation->type, terms, count, call->size);
 }
 
-static void finish_reduction(const struct collective *collective, void *results)
+static void finish_reduction(const struct nccl_collective *call,
+                             const struct nccl_operation *operation, void *results)
 {
-    const struct exchange *exchange = collective->exchange;
-    if (exchange->op == ncclAvg && !is_floating_type(exchange->type))
-        divide(exchange->type, results, exchange->count, collective->comm->size);
+    if (operation->op == ncclAvg && !nccl_type_is_floating(operation->type))
+        nccl_divide(operation->type, results, operation->count, call->size);
 }
 
-static bool all_reduce(struct collective *collective, void *results)
+static bool all_reduce(const struct nccl_collective *call, const struct nccl_operation *operation,
+                       void *results)
 {
-    prepare_terms(collective, results, collective->exchange->count);
-    if (!run(collective, GLOO_ALL_REDUCE, NULL, results))
+    prepare_terms(call, operation, results, operation->count);
+    if (!collective_all_reduce(call, results))
         return false;
-    finish_reduction(collective, results);
+    finish_reduction(call, operation, results);
     return true;
 }
 
-/* Gloo has none for buffers that change from call to call. */
-static bool reduce_scatter(struct collective *collective, char *scratch)
+/* An all-to-all brings each rank the terms of its part, which it reduces in the order of ranks. */
+static bool reduce_scatter(const struct nccl_collective *call,
+                           const struct nccl_operation *operation, char *scratch)
 {
-    const struct exchange *exchange = collective->exchange;
-    size_t part = part_bytes(exchange), ranks = (size_t)collective->comm->size;
+    size_t part = part_bytes(operation), ranks = (size_t)call->size;
     char *terms = scratch, *parts = scratch + ranks * part;
-    prepare_terms(collective, terms, ranks * exchange->count);
-    if (!run(collective, GLOO_ALL_TO_ALL, terms, parts))
+    prepare_terms(call, operation, terms, ranks * operation->count);
+    if (!collective_all_to_all(call, terms, parts))
         return false;
-    memcpy(exchange->out, parts, part);
+    memcpy(operation->out, parts, part);
     for (size_t rank = 1; rank < ranks; rank++)
-        combine(exchange->type, collective->op, exchange->out, exchange->out, parts + rank * part,
-                exchange->count);
-    finish_reduction(collective, exchange->out);
+        nccl_combine(operation->type, call->op, operation->out, operation->out, parts + rank * part,
+                     operation->count);
+    finish_reduction(call, operation, operation->out);
     return true;
 }
 
-static size_t scratch_bytes(const struct exchange *exchange, struct reach reach)
+static size_t scratch_bytes(const struct nccl_operation *operation, struct nccl_buffer_sizes sizes)
 {
-    bool needs_copy = (exchange->kind == REDUCE && !reach.out) ||
-                      (exchange->kind == ALL_TO_ALL && exchange->in == exchange->out);
-    return exchange->kind == REDUCE_SCATTER ? 2 * reach.in : needs_copy ? reach.in : 0;
+    bool needs_copy = (operation->kind == REDUCE && !sizes.out) ||
+                      (operation->kind == ALL_TO_ALL && operation->in == operation->out);
+    return operation->kind == REDUCE_SCATTER ? 2 * sizes.in : needs_copy ? sizes.in : 0;
 }
 
-static bool run_collective(struct communicator *comm, const struct exchange *exchange,
+/* Does nothing for a send or a receive. */
+static bool run_collective(struct communicator *comm, const struct nccl_operation *operation,
                            char *scratch)
 {
-    struct collective collective = collective_for(comm, exchange);
-    struct reach reach = exchange_reach(exchange, comm);
-    const void *in = exchange->in;
-    char *out = exchange->out;
-    switch (exchange->kind) {
+    const struct nccl_collective call = {
+        .transport = comm->transport,
+        .rank = comm->rank,
+        .size = comm->size,
+        .root = operation->root_or_peer,
+        .count = operation->count,
+        .type = operation->type,
+        .op = operation->op == ncclAvg ? ncclSum : operation->op,
+        .signature = signature_of(operation),
+    };
+    struct nccl_buffer_sizes sizes = operation_buffer_sizes(operation, comm);
+    const void *in = operation->in;
+    char *out = operation->out;
+    switch (operation->kind) {
     case ALL_REDUCE:
-    case REDUCE: return all_reduce(&collective, reach.out ? out : scratch);
-    case REDUCE_SCATTER: return reduce_scatter(&collective, scratch);
+    case REDUCE: return all_reduce(&call, operation, sizes.out ? out : scratch);
+    case REDUCE_SCATTER: return reduce_scatter(&call, operation, scratch);
     case BROADCAST:
-        if (reach.in)
-            move(out, in, reach.in);
-        return run(&collective, GLOO_BROADCAST, NULL, out);
+        if (sizes.in)
+            move(out, in, sizes.in);
+        return collective_broadcast(&call, out);
     case ALL_GATHER:
-        move(out + (size_t)comm->rank * reach.in, in, reach.in);
-        return run(&collective, GLOO_ALL_GATHER, NULL, out);
+        move(out + (size_t)comm->rank * sizes.in, in, sizes.in);
+        return collective_all_gather(&call, out);
     case ALL_TO_ALL:
-        return run(&collective, GLOO_ALL_TO_ALL, in == out ? memcpy(scratch, in, reach.in) : in,
-                   out);
-    case GATHER: return run(&collective, GLOO_GATHER, in, out);
-    case SCATTER: return run(&collective, GLOO_SCATTER, in, out);
+        return collective_all_to_all(&call, in == out ? memcpy(scratch, in, sizes.in) : in, out);
+    case GATHER: return collective_gather(&call, in, out);
+    case SCATTER: return collective_scatter(&call, in, out);
     default: return true;
     }
 }
 
-/* A command. */
+/* The stream's command. */
 
 struct batch {
     struct communicator *comm;
     size_t count;
-    struct exchange exchanges[];
+    struct nccl_operation operations[];
 };
 
-/* Gives the exchanges with the addresses to use, and room for any of them to work in. All that can
- * fault is here, before the mesh has been given anything. */
-static struct exchange *prepare(const struct batch *batch, char **scratch)
+/* Returns a copy of the operations with their buffers' addresses translated, and scratch memory
+ * that is large enough for any of them. Everything that can fault happens here, before the
+ * transport holds any transfer. */
+static struct nccl_operation *prepare(const struct batch *batch, char **scratch)
 {
-    struct exchange *all = routine_scratch(batch->count, sizeof *all);
+    struct nccl_operation *all = routine_scratch(batch->count, sizeof *all);
     size_t most = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        struct exchange *exchange = memcpy(&all[i], &batch->exchanges[i], sizeof *exchange);
-        struct reach reach = exchange_reach(exchange, batch->comm);
-        size_t element = size_of_type(exchange->type), needed = scratch_bytes(exchange, reach);
+        struct nccl_operation *operation =
+            memcpy(&all[i], &batch->operations[i], sizeof *operation);
+        struct nccl_buffer_sizes sizes = operation_buffer_sizes(operation, batch->comm);
+        size_t element = nccl_type_size(operation->type), needed = scratch_bytes(operation, sizes);
         most = MAX(most, needed);
-        exchange->in = routine_reads(exchange->in, reach.in);
-        exchange->out = routine_writes(exchange->out, reach.out);
-        if (exchange->factor.on_device)
-            memcpy(&exchange->factor.value, routine_reads(exchange->factor.on_device, element),
+        operation->in = routine_reads(operation->in, sizes.in);
+        operation->out = routine_writes(operation->out, sizes.out);
+        if (operation->scalar.on_device)
+            memcpy(&operation->scalar.value, routine_reads(operation->scalar.on_device, element),
                    element);
     }
     *scratch = routine_scratch(most, 1);
     return all;
 }
 
-/* They were checked to pair off. */
-static void send_to_self(const struct exchange *all, size_t count, int rank)
+/* Copies a rank's sends to itself into its receives. group.c has checked that they pair off. */
+static void send_to_self(const struct nccl_operation *all, size_t count, int rank)
 {
-    const struct exchange *receive = all;
-    for (const struct exchange *send = all; send < all + count; send++) {
-        if (send->kind != SEND || send->other != rank)
+    const struct nccl_operation *receive = all;
+    for (const struct nccl_operation *send = all; send < all + count; send++) {
+        if (send->kind != SEND || send->root_or_peer != rank)
             continue;
-        while (receive->kind != RECEIVE || receive->other != rank)
+        while (receive->kind != RECEIVE || receive->root_or_peer != rank)
             receive++;
         move(receive++->out, send->in, part_bytes(send));
     }
@@ -260,33 +191,33 @@ static bool run_all(const struct batch *batch)
 {
     struct communicator *comm = batch->comm;
     char *scratch;
-    const struct exchange *all = prepare(batch, &scratch), *end = all + batch->count;
-    struct transfer *transfers = routine_scratch(batch->count, sizeof *transfers);
-    size_t posted = 0;
-    for (const struct exchange *each = all; each < end; each++) {
-        if (each->kind < SEND || each->other == comm->rank)
+    const struct nccl_operation *all = prepare(batch, &scratch), *end = all + batch->count;
+    struct nccl_transfer *transfers = routine_scratch(batch->count, sizeof *transfers);
+    size_t started = 0;
+    for (const struct nccl_operation *each = all; each < end; each++) {
+        if (each->kind < SEND || each->root_or_peer == comm->rank)
             continue;
         bool sends = each->kind == SEND;
-        transfers[posted] =
-            (struct transfer){CHANNEL_PAIRS, each->other, sends,
-                              sends ? (void *)each->in : each->out, .size = part_bytes(each)};
-        mesh_post(comm->mesh, &transfers[posted++]);
+        transfers[started] =
+            (struct nccl_transfer){CHANNEL_POINT_TO_POINT, each->root_or_peer, sends,
+                                   sends ? (void *)each->in : each->out, .size = part_bytes(each)};
+        transport_start(comm->transport, &transfers[started++]);
     }
     send_to_self(all, batch->count, comm->rank);
     bool done = true;
-    for (const struct exchange *each = all; done && each < end; each++)
+    for (const struct nccl_operation *each = all; done && each < end; each++)
         done = run_collective(comm, each, scratch);
-    for (size_t i = 0; i < posted; i++)
-        done &= mesh_wait(comm->mesh, &transfers[i]);
+    for (size_t i = 0; i < started; i++)
+        done &= transport_wait(comm->transport, &transfers[i]);
     return done;
 }
 
-/* The stream must not go on as if the results were there. On a GPU it would hang until the program
- * aborted; here, if the program does not, the device faults. */
+/* After a failure, the stream must not go on as if the results were there. A GPU would hang until
+ * the program aborted the communicator. Here the device faults if the program does not. */
 static void run_batch(const void *arguments)
 {
     const struct batch *batch = arguments;
-    if (!run_all(batch) && !communicator_await_abandoning(batch->comm, ABORT_NANOSECONDS))
+    if (!run_all(batch) && !communicator_await_abandoned(batch->comm, ABORT_NANOSECONDS))
         routine_fault(STATUS_LAUNCH_FAILED, "an operation of rank %d %s", batch->comm->rank,
                       batch->comm->is_closed ? "outlived its communicator"
                                              : "failed, and ncclCommAbort was not called");
@@ -297,22 +228,22 @@ static void retain_batch(const void *arguments)
     communicator_retain(((const struct batch *)arguments)->comm);
 }
 
-/* After a fault it will have been dropped, and the other ranks must not wait for it. */
+/* A device fault drops queued commands, so the other ranks are told not to wait for this one. */
 static void release_batch(const void *arguments)
 {
     struct communicator *comm = ((const struct batch *)arguments)->comm;
     if (comm->device->fault)
-        mesh_stop(comm->mesh, ncclUnhandledCudaError);
+        transport_stop(comm->transport, ncclUnhandledCudaError);
     communicator_release(comm);
 }
 
-enum status exchanges_submit(struct communicator *comm, const struct exchange *exchanges,
-                             size_t count, struct stream *stream)
+enum status operations_submit(struct communicator *comm, const struct nccl_operation *operations,
+                              size_t count, struct stream *stream)
 {
-    size_t size = sizeof(struct batch) + count * sizeof *exchanges;
+    size_t size = sizeof(struct batch) + count * sizeof *operations;
     struct batch *batch = xcalloc(1, size);
     *batch = (struct batch){comm, count};
-    memcpy(batch->exchanges, exchanges, count * sizeof *exchanges);
+    memcpy(batch->operations, operations, count * sizeof *operations);
     struct routine routine = {"NCCL",        run_batch,          batch, size, retain_batch,
                               release_batch, .line = &comm->line};
     enum status status =

@@ -1,10 +1,10 @@
-/* One rank's part in a collective, a send or a receive, and doing it. */
+/* One rank's part in an NCCL collective, send or receive, and how it is put in a stream. */
 #pragma once
 
 #include "shim/device/stream/stream.h"
 #include "shim/libs/nccl/communicator.h"
 
-enum exchange_kind {
+enum nccl_operation_kind {
     ALL_REDUCE,
     REDUCE,
     REDUCE_SCATTER,
@@ -17,28 +17,27 @@ enum exchange_kind {
     RECEIVE,
 };
 
-struct exchange {
-    enum exchange_kind kind;
+struct nccl_operation {
+    enum nccl_operation_kind kind;
     const void *in;
     void *out;
-    size_t count; /* of one rank's part */
+    size_t count; /* the elements of one rank's part */
     ncclDataType_t type;
-    ncclRedOp_t op; /* ncclSum where there is none, or where there is a factor */
-    int other;      /* the root or the peer, or else 0 */
-    bool has_factor;
-    struct factor factor;
+    ncclRedOp_t op;   /* ncclSum if the operation does not reduce, or has a scalar */
+    int root_or_peer; /* 0 if the operation has neither */
+    bool has_scalar;
+    struct nccl_scalar scalar;
 };
 
-/* How many bytes it reads and writes on this rank. */
-struct reach {
+/* How many bytes an operation reads and writes on this rank. */
+struct nccl_buffer_sizes {
     size_t in, out;
 };
 
-struct reach exchange_reach(const struct exchange *exchange, const struct communicator *comm);
+struct nccl_buffer_sizes operation_buffer_sizes(const struct nccl_operation *operation,
+                                                const struct communicator *comm);
 
-/* Loads Gloo, or explains why not. */
-bool collectives_load(void);
-
-/* Puts them in the stream as one command, in which the sends and receives progress together. */
-enum status exchanges_submit(struct communicator *comm, const struct exchange *exchanges,
-                             size_t count, struct stream *stream);
+/* Puts the operations in the stream as one command, in which the sends and receives progress
+ * together. */
+enum status operations_submit(struct communicator *comm, const struct nccl_operation *operations,
+                              size_t count, struct stream *stream);

@@ -1,3 +1,5 @@
+/* The arithmetic of NCCL's reductions: a loop for each C type, with the narrower floats converted
+ * to float a chunk at a time. */
 #include "shim/libs/nccl/reduce.h"
 
 #include "shim/libs/backend/elements.h"
@@ -42,7 +44,7 @@ DEFINE_ARITHMETIC(double, double);
 
 static const struct type {
     size_t size;
-    const struct arithmetic *native; /* NULL for those that are widened to float */
+    const struct arithmetic *native; /* NULL for a type that is widened to float */
     enum element narrow;
 } types[] = {
     [ncclInt8] = {1, .native = &arithmetic_int8_t},
@@ -59,18 +61,18 @@ static const struct type {
     [ncclFloat8e5m2] = {1, .narrow = ELEMENT_E5M2},
 };
 
-size_t size_of_type(ncclDataType_t type)
+size_t nccl_type_size(ncclDataType_t type)
 {
     return (size_t)type < COUNT_OF(types) ? types[type].size : 0;
 }
 
-bool is_floating_type(ncclDataType_t type)
+bool nccl_type_is_floating(ncclDataType_t type)
 {
     return !types[type].native || type == ncclFloat32 || type == ncclFloat64;
 }
 
-void combine(ncclDataType_t type, ncclRedOp_t op, void *to, const void *a, const void *b,
-             size_t count)
+void nccl_combine(ncclDataType_t type, ncclRedOp_t op, void *to, const void *a, const void *b,
+                  size_t count)
 {
     if (types[type].native) {
         types[type].native->combine(op, to, a, b, count);
@@ -87,19 +89,19 @@ void combine(ncclDataType_t type, ncclRedOp_t op, void *to, const void *a, const
     }
 }
 
-void multiply(ncclDataType_t type, void *elements, size_t count, const void *factor)
+void nccl_multiply(ncclDataType_t type, void *elements, size_t count, const void *scalar)
 {
     _Alignas(uint64_t) char factors[CHUNK * sizeof(uint64_t)];
     size_t size = types[type].size;
     for (size_t i = 0; i < MIN(count, (size_t)CHUNK); i++)
-        memcpy(factors + i * size, factor, size);
+        memcpy(factors + i * size, scalar, size);
     for (size_t done = 0; done < count; done += CHUNK) {
         char *chunk = (char *)elements + done * size;
-        combine(type, ncclProd, chunk, chunk, factors, MIN(count - done, (size_t)CHUNK));
+        nccl_combine(type, ncclProd, chunk, chunk, factors, MIN(count - done, (size_t)CHUNK));
     }
 }
 
-void divide(ncclDataType_t type, void *elements, size_t count, int divisor)
+void nccl_divide(ncclDataType_t type, void *elements, size_t count, int divisor)
 {
     if (types[type].native) {
         types[type].native->divide(elements, count, divisor);

@@ -1,3 +1,5 @@
+/* Chooses the network interface for NCCL, connects, sends and receives with deadlines, and checks
+ * the secret of each incoming connection. */
 #include "shim/libs/nccl/socket.h"
 
 #include <arpa/inet.h>
@@ -12,7 +14,8 @@
 #include "base/run/options.h"
 #include "base/text.h"
 
-enum { MOMENT_MILLISECONDS = 50, MAX_CALLERS = 128 };
+enum { POLL_MILLISECONDS = 50, MAX_PENDING = 128 };
+enum { DEFAULT_TIMEOUT_SECONDS = 600, SILENCE_DIVISOR = 20, MIN_SILENCE_SECONDS = 5 };
 enum { SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC };
 
 /* Addresses. */
@@ -22,9 +25,9 @@ static socklen_t size_of(const struct sockaddr *address)
     return address->sa_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
 }
 
-struct address_text address_text(const union address *address)
+struct socket_address_text socket_address_text(const union socket_address *address)
 {
-    struct address_text text;
+    struct socket_address_text text;
     char host[INET6_ADDRSTRLEN] = "?";
     bool is_v4 = address->any.sa_family == AF_INET;
     inet_ntop(address->any.sa_family,
@@ -35,7 +38,7 @@ struct address_text address_text(const union address *address)
     return text;
 }
 
-bool address_is_loopback(const union address *address)
+bool socket_address_is_loopback(const union socket_address *address)
 {
     return address->any.sa_family == AF_INET
                ? ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET
@@ -55,10 +58,11 @@ static bool is_chosen(const char *interface, const char *pattern)
     return matches != excludes;
 }
 
-/* 0 for an address that will not do. Otherwise, the higher the better. */
-static int merit_of(const struct ifaddrs *candidate, const char *pattern)
+/* Ranks an interface's address: IPv4 before IPv6, and above all a real network before loopback.
+ * Returns 0 for an address that cannot be used. */
+static int preference_of(const struct ifaddrs *candidate, const char *pattern)
 {
-    const union address *address = (const union address *)candidate->ifa_addr;
+    const union socket_address *address = (const union socket_address *)candidate->ifa_addr;
     if (!address || !(candidate->ifa_flags & IFF_UP) || !is_chosen(candidate->ifa_name, pattern))
         return 0;
     int family = candidate->ifa_addr->sa_family;
@@ -70,114 +74,115 @@ static int merit_of(const struct ifaddrs *candidate, const char *pattern)
     return 1 + (family == AF_INET) + 2 * !(candidate->ifa_flags & IFF_LOOPBACK);
 }
 
-static ncclResult_t choose_address(union address *address)
+static ncclResult_t choose_address(union socket_address *address)
 {
     const char *pattern = options()->nccl_interface ?: getenv("NCCL_SOCKET_IFNAME");
-    *address = (union address){.v4 = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}}};
+    *address = (union socket_address){.v4 = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}}};
     if (!pattern || !*pattern)
         return ncclSuccess;
 
     struct ifaddrs *interfaces;
     if (getifaddrs(&interfaces) != 0)
-        return report(ncclSystemError, "cannot list the network interfaces: %m");
+        return nccl_report(ncclSystemError, "cannot list the network interfaces: %m");
     int best = 0;
     for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
-        int merit = merit_of(each, pattern);
-        if (merit > best) {
-            best = merit;
+        int preference = preference_of(each, pattern);
+        if (preference > best) {
+            best = preference;
             memcpy(address, each->ifa_addr, size_of(each->ifa_addr));
         }
     }
     freeifaddrs(interfaces);
     return best ? ncclSuccess
-                : report(ncclSystemError, "no network interface that is up matches '%s'", pattern);
+                : nccl_report(ncclSystemError, "no network interface that is up matches '%s'",
+                              pattern);
 }
 
 /* Waiting. */
 
 uint64_t rank_timeout(void)
 {
-    return options()->nccl_timeout ?: 600 * SECOND;
+    return options()->nccl_timeout ?: DEFAULT_TIMEOUT_SECONDS * SECOND;
 }
 
 uint64_t silence_timeout(void)
 {
-    return MAX(rank_timeout() / 20, 5 * SECOND);
+    return MAX(rank_timeout() / SILENCE_DIVISOR, MIN_SILENCE_SECONDS * SECOND);
 }
 
-bool patience_has_run_out(struct patience patience)
+bool socket_deadline_has_passed(struct socket_deadline deadline)
 {
-    bool cancelled = patience.cancelled && *patience.cancelled;
+    bool cancelled = deadline.cancelled && *deadline.cancelled;
     errno = cancelled ? ECANCELED : ETIMEDOUT;
-    return cancelled || clock_nanoseconds() >= patience.deadline;
+    return cancelled || clock_nanoseconds() >= deadline.time;
 }
 
-static bool await(int fd, short events, struct patience patience)
+static bool await(int fd, short events, struct socket_deadline deadline)
 {
-    while (poll(&(struct pollfd){.fd = fd, .events = events}, 1, MOMENT_MILLISECONDS) <= 0)
-        if (patience_has_run_out(patience))
+    while (poll(&(struct pollfd){.fd = fd, .events = events}, 1, POLL_MILLISECONDS) <= 0)
+        if (socket_deadline_has_passed(deadline))
             return false;
     return true;
 }
 
 /* Sockets. */
 
-static bool finish_connecting(int fd, struct patience patience)
+static bool finish_connecting(int fd, struct socket_deadline deadline)
 {
     int error;
-    if (errno != EINPROGRESS || !await(fd, POLLOUT, patience) ||
+    if (errno != EINPROGRESS || !await(fd, POLLOUT, deadline) ||
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error}) != 0)
         return false;
     errno = error;
     return !error;
 }
 
-int socket_connect(const union address *address, struct patience patience)
+int socket_connect(const union socket_address *address, struct socket_deadline deadline)
 {
     int fd = socket(address->any.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
     if (fd < 0 || connect(fd, &address->any, size_of(&address->any)) == 0 ||
-        finish_connecting(fd, patience))
+        finish_connecting(fd, deadline))
         return fd;
     KEEP_ERRNO;
     close(fd);
     return -1;
 }
 
-bool socket_send(int fd, const void *bytes, size_t size, struct patience patience)
+bool socket_send(int fd, const void *bytes, size_t size, struct socket_deadline deadline)
 {
     for (size_t done = 0; done < size;) {
         ssize_t sent = send(fd, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
-        if (sent < 0 && (errno != EAGAIN || !await(fd, POLLOUT, patience)))
+        if (sent < 0 && (errno != EAGAIN || !await(fd, POLLOUT, deadline)))
             return false;
         done += (size_t)MAX(sent, 0);
     }
     return true;
 }
 
-bool socket_receive(int fd, void *bytes, size_t size, struct patience patience)
+bool socket_receive(int fd, void *bytes, size_t size, struct socket_deadline deadline)
 {
     for (size_t done = 0; done < size;) {
         ssize_t received = recv(fd, (char *)bytes + done, size - done, 0);
         if (received == 0)
             errno = ECONNRESET;
-        if (received <= 0 && (errno != EAGAIN || !await(fd, POLLIN, patience)))
+        if (received <= 0 && (errno != EAGAIN || !await(fd, POLLIN, deadline)))
             return false;
         done += (size_t)MAX(received, 0);
     }
     return true;
 }
 
-/* The door. */
+/* The listener. */
 
-ncclResult_t secret_create(struct secret *secret)
+ncclResult_t secret_create(struct nccl_secret *secret)
 {
     return getentropy(secret, sizeof *secret) == 0
                ? ncclSuccess
-               : report(ncclSystemError, "cannot get random bytes: %m");
+               : nccl_report(ncclSystemError, "cannot get random bytes: %m");
 }
 
-/* It takes as long whatever the bytes. */
-static bool secrets_match(const struct secret *a, const struct secret *b)
+/* Compares in constant time, so that timing reveals nothing of the secret. */
+static bool secrets_match(const struct nccl_secret *a, const struct nccl_secret *b)
 {
     volatile unsigned char difference = 0;
     for (size_t i = 0; i < sizeof a->bytes; i++)
@@ -185,74 +190,78 @@ static bool secrets_match(const struct secret *a, const struct secret *b)
     return !difference;
 }
 
-ncclResult_t door_open(struct door *door)
+ncclResult_t listener_open(struct nccl_listener *listener)
 {
-    *door = (struct door){.listener = -1};
-    ncclResult_t result = choose_address(&door->address);
+    *listener = (struct nccl_listener){.fd = -1};
+    ncclResult_t result = choose_address(&listener->address);
     if (result != ncclSuccess)
         return result;
-    struct sockaddr *address = &door->address.any;
-    door->listener = socket(address->sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
-    if (door->listener >= 0 && bind(door->listener, address, size_of(address)) == 0 &&
-        listen(door->listener, SOMAXCONN) == 0 &&
-        getsockname(door->listener, address, &(socklen_t){sizeof door->address}) == 0)
+    struct sockaddr *address = &listener->address.any;
+    listener->fd = socket(address->sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+    if (listener->fd >= 0 && bind(listener->fd, address, size_of(address)) == 0 &&
+        listen(listener->fd, SOMAXCONN) == 0 &&
+        getsockname(listener->fd, address, &(socklen_t){sizeof listener->address}) == 0)
         return ncclSuccess;
-    report(ncclSystemError, "cannot listen at %s: %m", address_text(&door->address).text);
-    door_close(door);
+    nccl_report(ncclSystemError, "cannot listen at %s: %m",
+                socket_address_text(&listener->address).text);
+    listener_close(listener);
     return ncclSystemError;
 }
 
-void door_close(struct door *door)
+void listener_close(struct nccl_listener *listener)
 {
-    VEC_EACH (caller, &door->callers)
-        close(caller->fd);
-    VEC_FREE(&door->callers);
-    if (door->listener < 0)
+    VEC_EACH (connection, &listener->pending)
+        close(connection->fd);
+    VEC_FREE(&listener->pending);
+    if (listener->fd < 0)
         return;
-    shutdown(door->listener, SHUT_RDWR); /* a child may have it open too */
-    close(door->listener);
-    door->listener = -1;
+    shutdown(listener->fd, SHUT_RDWR); /* a forked child may have the socket open too */
+    close(listener->fd);
+    listener->fd = -1;
 }
 
-static int take_caller(struct door *door, size_t index)
+static int take_pending(struct nccl_listener *listener, size_t index)
 {
-    struct caller *caller = &door->callers.items[index];
-    int fd = caller->fd;
-    memmove(caller, caller + 1, (--door->callers.count - index) * sizeof *caller);
+    struct nccl_pending_connection *connection = &listener->pending.items[index];
+    int fd = connection->fd;
+    memmove(connection, connection + 1, (--listener->pending.count - index) * sizeof *connection);
     return fd;
 }
 
-static void await_callers(struct door *door)
+static void poll_listener(struct nccl_listener *listener)
 {
-    struct pollfd polled[MAX_CALLERS + 1] = {{.fd = door->listener, .events = POLLIN}};
-    for (size_t i = 0; i < door->callers.count; i++)
-        polled[i + 1] = (struct pollfd){.fd = door->callers.items[i].fd, .events = POLLIN};
-    if (poll(polled, door->callers.count + 1, MOMENT_MILLISECONDS) <= 0 || !polled[0].revents)
+    struct pollfd polled[MAX_PENDING + 1] = {{.fd = listener->fd, .events = POLLIN}};
+    for (size_t i = 0; i < listener->pending.count; i++)
+        polled[i + 1] = (struct pollfd){.fd = listener->pending.items[i].fd, .events = POLLIN};
+    if (poll(polled, listener->pending.count + 1, POLL_MILLISECONDS) <= 0 || !polled[0].revents)
         return;
-    if (door->callers.count == MAX_CALLERS) /* the one who has been silent longest */
-        close(take_caller(door, 0));
-    int fd = accept4(door->listener, NULL, NULL, SOCKET_FLAGS);
+    /* Drop the oldest connection that has no handshake yet. */
+    if (listener->pending.count == MAX_PENDING)
+        close(take_pending(listener, 0));
+    int fd = accept4(listener->fd, NULL, NULL, SOCKET_FLAGS);
     if (fd >= 0)
-        VEC_PUSH(&door->callers, (struct caller){.fd = fd});
-    else /* probably for want of descriptors, so the listener stays ready */
-        poll(NULL, 0, MOMENT_MILLISECONDS);
+        VEC_PUSH(&listener->pending, (struct nccl_pending_connection){.fd = fd});
+    else /* probably out of descriptors; the listener stays ready, so avoid spinning */
+        poll(NULL, 0, POLL_MILLISECONDS);
 }
 
-int door_admit(struct door *door, const struct secret *secret, struct greeting *greeting)
+int listener_accept(struct nccl_listener *listener, const struct nccl_secret *secret,
+                    struct nccl_handshake *handshake)
 {
-    await_callers(door);
-    for (size_t i = door->callers.count; i-- > 0;) {
-        struct caller *caller = &door->callers.items[i];
-        ssize_t received = recv(caller->fd, (char *)&caller->greeting + caller->received,
-                                sizeof caller->greeting - caller->received, 0);
-        caller->received += (size_t)MAX(received, 0);
-        bool has_spoken = caller->received == sizeof caller->greeting;
-        if (has_spoken && secrets_match(&caller->greeting.secret, secret)) {
-            *greeting = caller->greeting;
-            return take_caller(door, i);
+    poll_listener(listener);
+    for (size_t i = listener->pending.count; i-- > 0;) {
+        struct nccl_pending_connection *connection = &listener->pending.items[i];
+        ssize_t received =
+            recv(connection->fd, (char *)&connection->handshake + connection->received,
+                 sizeof connection->handshake - connection->received, 0);
+        connection->received += (size_t)MAX(received, 0);
+        bool is_complete = connection->received == sizeof connection->handshake;
+        if (is_complete && secrets_match(&connection->handshake.secret, secret)) {
+            *handshake = connection->handshake;
+            return take_pending(listener, i);
         }
-        if (has_spoken || received == 0 || (received < 0 && errno != EAGAIN))
-            close(take_caller(door, i));
+        if (is_complete || received == 0 || (received < 0 && errno != EAGAIN))
+            close(take_pending(listener, i));
     }
     return -1;
 }

@@ -1,3 +1,6 @@
+/* NCCL's TCP transport. It cuts messages into frames, multiplexes the channels over one socket for
+ * each peer with a window of flow control, and runs an epoll thread that also sends heartbeats. One
+ * lock covers all of a transport's state. */
 #include "shim/libs/nccl/transport.h"
 
 #include <netinet/tcp.h>
@@ -9,17 +12,22 @@
 #include "base/threads/thread_pool.h"
 #include "shim/libs/nccl/socket.h"
 
-/* A message travels as frames, and a channel has at most a window of them that the receiver has not
- * taken. That bounds memory, and lets no channel hold up another. */
+/* A message travels as frames. A channel may have at most WINDOW_FRAMES that the receiver has not
+ * consumed, which bounds memory and keeps one channel from holding up another. */
 enum { FRAME_BYTES = 64 << 10, WINDOW_FRAMES = 128, MAX_EVENTS = 16 };
+enum { HEARTBEAT_MILLISECONDS = 1000 };
 
-struct counts {
-    uint64_t arrived, taken; /* frames */
+/* How many frames of a channel have reached the receiver, and how many of those it has copied into
+ * receives. */
+struct frame_counts {
+    uint64_t arrived, consumed;
 };
 
-/* Every frame has the news. One that has nothing else is not counted. */
-struct header {
-    struct counts counts[CHANNELS];
+/* Every frame carries its sender's status: the counts for each channel, and whether the sender has
+ * stopped. A frame that has only the status is a heartbeat or an acknowledgement, and is not
+ * counted. */
+struct frame_header {
+    struct frame_counts counts[CHANNEL_COUNT];
     uint32_t has_stopped;
     uint16_t has_message, channel;
     uint64_t signature, message_size, size;
@@ -27,90 +35,93 @@ struct header {
 
 struct frame {
     struct frame *next;
-    struct header header;
+    struct frame_header header;
     char bytes[];
 };
 
-struct transfers {
-    struct transfer *first, *last;
+struct transfer_list {
+    struct nccl_transfer *first, *last;
 };
 
-/* One channel of one link. Once it is broken, its transfers are never touched again. */
-struct lane {
-    struct transfers unsent, unconfirmed, receives;
-    struct frame *oldest, *newest; /* that have arrived, and not been taken */
+/* One channel of one connection. Once the channel is broken, its transfers are never touched
+ * again. */
+struct channel_state {
+    struct transfer_list unsent, unconfirmed, receives;
+    struct frame *oldest, *newest; /* the frames that have arrived and are not yet consumed */
     uint64_t sent;
-    struct counts ours, theirs;
+    struct frame_counts ours, theirs;
     bool broken;
 };
 
-struct link {
+struct connection {
     int peer, fd;
-    struct lane lanes[CHANNELS];
+    struct channel_state channels[CHANNEL_COUNT];
     struct frame *incoming, *outgoing;
-    struct header next_header;
-    size_t bytes_in, bytes_out; /* of those frames, from their headers on */
-    bool has_news, peer_has_stopped;
+    struct frame_header next_header;
+    size_t bytes_in, bytes_out; /* the progress of those two frames, headers included */
+    bool status_is_due, peer_has_stopped;
     unsigned silent_seconds;
-    const char *loss; /* what became of the peer, or NULL */
+    /* The end of a message about the peer, or NULL while connected. */
+    const char *disconnect_reason;
 };
 
-struct mesh {
+struct nccl_transport {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     int rank, size, epoll;
     bool stopped, ending, has_thread;
     _Atomic ncclResult_t error;
-    struct link links[];
+    struct connection connections[];
 };
 
-#define EACH_LINK(each, mesh)                                                            \
-    for (struct link *each = (mesh)->links; each < (mesh)->links + (mesh)->size; each++) \
+#define EACH_CONNECTION(each, transport)                              \
+    for (struct connection *each = (transport)->connections;          \
+         each < (transport)->connections + (transport)->size; each++) \
         if (each->fd >= 0)
 
-static void push(struct transfers *list, struct transfer *transfer)
+static void push(struct transfer_list *list, struct nccl_transfer *transfer)
 {
     transfer->next = NULL;
     *(list->first ? &list->last->next : &list->first) = transfer;
     list->last = transfer;
 }
 
-static struct transfer *pop(struct transfers *list)
+static struct nccl_transfer *pop(struct transfer_list *list)
 {
-    struct transfer *first = list->first;
+    struct nccl_transfer *first = list->first;
     list->first = first->next;
     return first;
 }
 
-static void finish(struct mesh *mesh, struct transfers *list)
+static void finish(struct nccl_transport *transport, struct transfer_list *list)
 {
     pop(list)->done = true;
-    pthread_cond_broadcast(&mesh->changed);
+    pthread_cond_broadcast(&transport->changed);
 }
 
-static struct frame *frame_new(struct header header)
+static struct frame *frame_new(struct frame_header header)
 {
     struct frame *frame = xreallocarray(NULL, 1, sizeof *frame + header.size);
     *frame = (struct frame){.header = header};
     return frame;
 }
 
-static void lose(struct link *link, const char *loss)
+static void disconnect(struct connection *connection, const char *disconnect_reason)
 {
-    link->loss = link->loss ?: loss;
-    shutdown(link->fd, SHUT_RDWR);
+    connection->disconnect_reason = connection->disconnect_reason ?: disconnect_reason;
+    shutdown(connection->fd, SHUT_RDWR);
 }
 
 /* Sending. */
 
-static struct frame *frame_of_message(struct link *link, enum channel channel)
+static struct frame *frame_of_message(struct connection *connection, enum nccl_channel channel)
 {
-    struct lane *lane = &link->lanes[channel];
-    struct transfer *send = lane->unsent.first;
-    if (lane->broken || !send || lane->sent - lane->theirs.taken >= WINDOW_FRAMES)
+    struct channel_state *state = &connection->channels[channel];
+    struct nccl_transfer *send = state->unsent.first;
+    if (state->broken || !send || state->sent - state->theirs.consumed >= WINDOW_FRAMES)
         return NULL;
     size_t size = MIN(send->size - send->moved, (size_t)FRAME_BYTES);
-    struct frame *frame = frame_new((struct header){
+    struct frame *frame = frame_new((struct frame_header){
         .has_message = true,
         .channel = (uint16_t)channel,
         .signature = send->signature,
@@ -119,248 +130,265 @@ static struct frame *frame_of_message(struct link *link, enum channel channel)
     });
     memcpy(frame->bytes, (const char *)send->bytes + send->moved, size);
     send->moved += size;
-    send->last_frame = ++lane->sent;
+    send->last_frame = ++state->sent;
     if (send->moved == send->size)
-        push(&lane->unconfirmed, pop(&lane->unsent));
+        push(&state->unconfirmed, pop(&state->unsent));
     return frame;
 }
 
-static struct frame *next_frame(const struct mesh *mesh, struct link *link)
+static struct frame *next_frame(const struct nccl_transport *transport,
+                                struct connection *connection)
 {
     struct frame *frame = NULL;
-    for (enum channel channel = 0; !frame && channel < CHANNELS; channel++)
-        frame = frame_of_message(link, channel);
-    if (!frame && !link->has_news)
+    for (enum nccl_channel channel = 0; !frame && channel < CHANNEL_COUNT; channel++)
+        frame = frame_of_message(connection, channel);
+    if (!frame && !connection->status_is_due)
         return NULL;
-    frame = frame ?: frame_new((struct header){0});
-    for (enum channel channel = 0; channel < CHANNELS; channel++)
-        frame->header.counts[channel] = link->lanes[channel].ours;
-    frame->header.has_stopped = mesh->stopped;
-    link->has_news = false;
+    frame = frame ?: frame_new((struct frame_header){0});
+    for (enum nccl_channel channel = 0; channel < CHANNEL_COUNT; channel++)
+        frame->header.counts[channel] = connection->channels[channel].ours;
+    frame->header.has_stopped = transport->stopped;
+    connection->status_is_due = false;
     return frame;
 }
 
-/* An error is left for the reading to find, after whatever the peer did send. */
-static void write_frames(const struct mesh *mesh, struct link *link)
+/* Sends as much as the socket takes. An error is ignored here, so that the reader finds it only
+ * after all that the peer did send. */
+static void write_frames(const struct nccl_transport *transport, struct connection *connection)
 {
-    while (!link->loss && (link->outgoing = link->outgoing ?: next_frame(mesh, link))) {
-        const struct header *header = &link->outgoing->header;
-        size_t left = sizeof *header + header->size - link->bytes_out;
-        ssize_t sent = send(link->fd, (const char *)header + link->bytes_out, left, MSG_NOSIGNAL);
+    while (!connection->disconnect_reason &&
+           (connection->outgoing = connection->outgoing ?: next_frame(transport, connection))) {
+        const struct frame_header *header = &connection->outgoing->header;
+        size_t left = sizeof *header + header->size - connection->bytes_out;
+        ssize_t sent =
+            send(connection->fd, (const char *)header + connection->bytes_out, left, MSG_NOSIGNAL);
         if (sent <= 0)
             return;
-        link->bytes_out += (size_t)sent;
+        connection->bytes_out += (size_t)sent;
         if ((size_t)sent == left) {
-            free(link->outgoing);
-            link->outgoing = NULL;
-            link->bytes_out = 0;
+            free(connection->outgoing);
+            connection->outgoing = NULL;
+            connection->bytes_out = 0;
         }
     }
 }
 
 /* Failing. */
 
-static void stop(struct mesh *mesh, ncclResult_t error)
+static void stop(struct nccl_transport *transport, ncclResult_t error)
 {
-    if (mesh->stopped)
+    if (transport->stopped)
         return;
-    mesh->stopped = true;
-    mesh->error = error;
-    EACH_LINK (link, mesh) {
-        link->lanes[CHANNEL_COLLECTIVES].broken = link->lanes[CHANNEL_PAIRS].broken = true;
-        link->has_news = true;
-        write_frames(mesh, link);
+    transport->stopped = true;
+    transport->error = error;
+    EACH_CONNECTION (connection, transport) {
+        connection->channels[CHANNEL_COLLECTIVES].broken =
+            connection->channels[CHANNEL_POINT_TO_POINT].broken = true;
+        connection->status_is_due = true;
+        write_frames(transport, connection);
     }
-    pthread_cond_broadcast(&mesh->changed);
+    pthread_cond_broadcast(&transport->changed);
 }
 
-static void fail(struct mesh *mesh, struct link *link, enum channel channel, ncclResult_t error,
-                 const char *what)
+static void fail(struct nccl_transport *transport, struct connection *connection,
+                 enum nccl_channel channel, ncclResult_t error, const char *what)
 {
-    report(error, "rank %d: rank %d %s", mesh->rank, link->peer, what);
-    link->lanes[channel].broken = true;
-    stop(mesh, error);
-    pthread_cond_broadcast(&mesh->changed);
+    nccl_report(error, "rank %d: rank %d %s", transport->rank, connection->peer, what);
+    connection->channels[channel].broken = true;
+    stop(transport, error);
+    pthread_cond_broadcast(&transport->changed);
 }
 
 /* Receiving. */
 
-/* True once `size` bytes of the frame are in, of which `buffer` has those from `start`. */
-static bool read_up_to(struct link *link, void *buffer, size_t start, size_t size)
+/* Reads until `size` bytes of the current frame have arrived, and returns whether they have.
+ * `buffer` holds the frame's bytes from the offset `start` on. */
+static bool read_up_to(struct connection *connection, void *buffer, size_t start, size_t size)
 {
-    while (link->bytes_in < size) {
-        ssize_t received =
-            recv(link->fd, (char *)buffer + (link->bytes_in - start), size - link->bytes_in, 0);
+    while (connection->bytes_in < size) {
+        ssize_t received = recv(connection->fd, (char *)buffer + (connection->bytes_in - start),
+                                size - connection->bytes_in, 0);
         if (received == 0 || (received < 0 && errno != EAGAIN))
-            lose(link, "has ended, or closed its communicator");
+            disconnect(connection, "has ended, or closed its communicator");
         if (received <= 0)
             return false;
-        link->bytes_in += (size_t)received;
-        link->silent_seconds = 0;
+        connection->bytes_in += (size_t)received;
+        connection->silent_seconds = 0;
     }
     return true;
 }
 
-static void accept_frame(struct link *link, struct frame *frame)
+static void accept_frame(struct connection *connection, struct frame *frame)
 {
-    const struct header *header = &frame->header;
-    for (enum channel channel = 0; channel < CHANNELS; channel++)
-        link->lanes[channel].theirs = header->counts[channel];
-    link->peer_has_stopped = header->has_stopped;
-    struct lane *lane = &link->lanes[header->channel];
+    const struct frame_header *header = &frame->header;
+    for (enum nccl_channel channel = 0; channel < CHANNEL_COUNT; channel++)
+        connection->channels[channel].theirs = header->counts[channel];
+    connection->peer_has_stopped = header->has_stopped;
+    struct channel_state *state = &connection->channels[header->channel];
     if (!header->has_message) {
         free(frame);
         return;
     }
-    *(lane->oldest ? &lane->newest->next : &lane->oldest) = frame;
-    lane->newest = frame;
-    lane->ours.arrived++;
-    link->has_news = true;
+    *(state->oldest ? &state->newest->next : &state->oldest) = frame;
+    state->newest = frame;
+    state->ours.arrived++;
+    connection->status_is_due = true;
 }
 
-static void read_frames(struct link *link)
+/* Copies the frames that have arrived into the receives that are waiting. */
+static void deliver(struct nccl_transport *transport, struct connection *connection,
+                    enum nccl_channel channel)
 {
-    struct header *header = &link->next_header;
-    while (!link->loss && read_up_to(link, header, 0, sizeof *header)) {
-        if (header->size > FRAME_BYTES || header->channel >= CHANNELS) {
-            lose(link, "has sent something that makes no sense");
-            return;
-        }
-        link->incoming = link->incoming ?: frame_new(*header);
-        if (!read_up_to(link, link->incoming->bytes, sizeof *header, sizeof *header + header->size))
-            return;
-        accept_frame(link, link->incoming);
-        link->incoming = NULL;
-        link->bytes_in = 0;
-    }
-}
-
-static void deliver(struct mesh *mesh, struct link *link, enum channel channel)
-{
-    struct lane *lane = &link->lanes[channel];
-    while (lane->oldest && lane->receives.first) {
-        struct frame *frame = lane->oldest;
-        const struct header *header = &frame->header;
-        struct transfer *receive = lane->receives.first;
+    struct channel_state *state = &connection->channels[channel];
+    while (!state->broken && state->oldest && state->receives.first) {
+        struct frame *frame = state->oldest;
+        const struct frame_header *header = &frame->header;
+        struct nccl_transfer *receive = state->receives.first;
         if (header->signature != receive->signature || header->message_size != receive->size ||
             header->size > receive->size - receive->moved) {
-            fail(mesh, link, channel, ncclInvalidUsage,
+            fail(transport, connection, channel, ncclInvalidUsage,
                  "made a different call: the operation, size, type, reduction and root must agree");
             return;
         }
         memcpy((char *)receive->bytes + receive->moved, frame->bytes, header->size);
         receive->moved += header->size;
         if (receive->moved == receive->size)
-            finish(mesh, &lane->receives);
-        lane->oldest = frame->next;
-        lane->ours.taken++;
-        link->has_news = true;
+            finish(transport, &state->receives);
+        state->oldest = frame->next;
+        state->ours.consumed++;
+        connection->status_is_due = true;
         free(frame);
     }
 }
 
-/* A peer that has gone is no error until something more is needed of it. */
-static void advance(struct mesh *mesh, struct link *link)
+/* Each frame is delivered as soon as it is complete, so that the next can reuse its memory. */
+static void read_frames(struct nccl_transport *transport, struct connection *connection)
 {
-    for (enum channel channel = 0; channel < CHANNELS; channel++) {
-        struct lane *lane = &link->lanes[channel];
-        if (lane->broken)
-            continue;
-        while (lane->unconfirmed.first &&
-               lane->unconfirmed.first->last_frame <= lane->theirs.arrived)
-            finish(mesh, &lane->unconfirmed);
-        deliver(mesh, link, channel);
-
-        bool has_stopped = link->peer_has_stopped && channel != CHANNEL_REGROUPING;
-        bool is_needed = lane->unsent.first || lane->unconfirmed.first || lane->receives.first;
-        if (!lane->broken && is_needed && (link->loss || has_stopped))
-            fail(mesh, link, channel, ncclRemoteError, link->loss ?: "has failed, or given up");
+    struct frame_header *header = &connection->next_header;
+    while (!connection->disconnect_reason && read_up_to(connection, header, 0, sizeof *header)) {
+        if (header->size > FRAME_BYTES || header->channel >= CHANNEL_COUNT) {
+            disconnect(connection, "has sent something that makes no sense");
+            return;
+        }
+        connection->incoming = connection->incoming ?: frame_new(*header);
+        if (!read_up_to(connection, connection->incoming->bytes, sizeof *header,
+                        sizeof *header + header->size))
+            return;
+        accept_frame(connection, connection->incoming);
+        connection->incoming = NULL;
+        connection->bytes_in = 0;
+        deliver(transport, connection, header->channel);
     }
-    write_frames(mesh, link);
 }
 
-/* The thread. */
-
-/* It counts ticks, not time, in case this process was the one that was stopped. */
-static void tick(struct mesh *mesh)
+/* Makes all possible progress on a connection. A peer that has gone is no error until a transfer
+ * needs it. */
+static void advance(struct nccl_transport *transport, struct connection *connection)
 {
-    EACH_LINK (link, mesh) {
-        if (++link->silent_seconds > silence_timeout() / SECOND)
-            lose(link, "has gone silent");
-        link->has_news = true;
-        advance(mesh, link);
+    for (enum nccl_channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+        struct channel_state *state = &connection->channels[channel];
+        if (state->broken)
+            continue;
+        while (state->unconfirmed.first &&
+               state->unconfirmed.first->last_frame <= state->theirs.arrived)
+            finish(transport, &state->unconfirmed);
+        deliver(transport, connection, channel);
+
+        bool has_stopped = connection->peer_has_stopped && channel != CHANNEL_SPLIT;
+        bool is_needed = state->unsent.first || state->unconfirmed.first || state->receives.first;
+        if (!state->broken && is_needed && (connection->disconnect_reason || has_stopped))
+            fail(transport, connection, channel, ncclRemoteError,
+                 connection->disconnect_reason ?: "has failed, or given up");
+    }
+    write_frames(transport, connection);
+}
+
+/* The transport's thread. */
+
+/* Sends the heartbeats, once a second. Silence is measured in ticks and not by the clock, in case
+ * this process was the one that was suspended. */
+static void tick(struct nccl_transport *transport)
+{
+    EACH_CONNECTION (connection, transport) {
+        if (++connection->silent_seconds > silence_timeout() / SECOND)
+            disconnect(connection, "has gone silent");
+        connection->status_is_due = true;
+        advance(transport, connection);
     }
 }
 
 static void *serve(void *argument)
 {
-    struct mesh *mesh = argument;
-    HOLD(&mesh->lock);
-    for (uint64_t last_tick = clock_nanoseconds(); !mesh->ending;) {
+    struct nccl_transport *transport = argument;
+    HOLD(&transport->lock);
+    for (uint64_t last_tick = clock_nanoseconds(); !transport->ending;) {
         struct epoll_event events[MAX_EVENTS];
-        pthread_mutex_unlock(&mesh->lock);
-        int count = epoll_wait(mesh->epoll, events, MAX_EVENTS, 1000);
-        pthread_mutex_lock(&mesh->lock);
+        pthread_mutex_unlock(&transport->lock);
+        int count = epoll_wait(transport->epoll, events, MAX_EVENTS, HEARTBEAT_MILLISECONDS);
+        pthread_mutex_lock(&transport->lock);
         for (int i = 0; i < count; i++) {
-            read_frames(events[i].data.ptr);
-            advance(mesh, events[i].data.ptr);
+            read_frames(transport, events[i].data.ptr);
+            advance(transport, events[i].data.ptr);
         }
         if (clock_nanoseconds() - last_tick >= SECOND) {
-            tick(mesh);
+            tick(transport);
             last_tick = clock_nanoseconds();
         }
     }
-    mesh->has_thread = false;
-    pthread_cond_broadcast(&mesh->changed);
+    transport->has_thread = false;
+    pthread_cond_broadcast(&transport->changed);
     return NULL;
 }
 
-/* Doing it again wakes the thread. */
-static bool watch_link(const struct mesh *mesh, struct link *link, int how)
+/* Adds the socket to the epoll set. Repeating this with EPOLL_CTL_MOD wakes the thread. */
+static bool watch_connection(const struct nccl_transport *transport, struct connection *connection,
+                             int how)
 {
-    struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLET, {.ptr = link}};
-    return epoll_ctl(mesh->epoll, how, link->fd, &event) == 0;
+    struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLET, {.ptr = connection}};
+    return epoll_ctl(transport->epoll, how, connection->fd, &event) == 0;
 }
 
-static bool start_serving(struct mesh *mesh)
+static bool start_serving(struct nccl_transport *transport)
 {
-    HOLD(&mesh->lock);
-    mesh->epoll = epoll_create1(EPOLL_CLOEXEC);
-    EACH_LINK (link, mesh) {
-        setsockopt(link->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-        if (!watch_link(mesh, link, EPOLL_CTL_ADD))
+    HOLD(&transport->lock);
+    transport->epoll = epoll_create1(EPOLL_CLOEXEC);
+    EACH_CONNECTION (connection, transport) {
+        setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        if (!watch_connection(transport, connection, EPOLL_CTL_ADD))
             return false;
     }
-    mesh->has_thread = start_quiet_thread(serve, mesh, "accel-nccl");
-    return mesh->has_thread;
+    transport->has_thread = start_quiet_thread(serve, transport, "accel-nccl");
+    return transport->has_thread;
 }
 
 /* The interface. */
 
-ncclResult_t mesh_create(int rank, int size, const int *sockets, struct mesh **created)
+ncclResult_t transport_create(int rank, int size, const int *sockets,
+                              struct nccl_transport **created)
 {
-    struct mesh *mesh = xcalloc(1, sizeof *mesh + (size_t)size * sizeof *mesh->links);
-    *mesh =
-        (struct mesh){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, rank, size, .epoll = -1};
+    struct nccl_transport *transport =
+        xcalloc(1, sizeof *transport + (size_t)size * sizeof *transport->connections);
+    *transport = (struct nccl_transport){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, rank,
+                                         size, .epoll = -1};
     for (int peer = 0; peer < size; peer++)
-        mesh->links[peer] = (struct link){.peer = peer, .fd = sockets[peer]};
-    if (size > 1 && !start_serving(mesh)) {
-        mesh_destroy(mesh);
-        return report(ncclSystemError, "rank %d has run out of descriptors or threads", rank);
+        transport->connections[peer] = (struct connection){.peer = peer, .fd = sockets[peer]};
+    if (size > 1 && !start_serving(transport)) {
+        transport_destroy(transport);
+        return nccl_report(ncclSystemError, "rank %d has run out of descriptors or threads", rank);
     }
-    *created = mesh;
+    *created = transport;
     return ncclSuccess;
 }
 
-static void stop_serving(struct mesh *mesh)
+static void stop_serving(struct nccl_transport *transport)
 {
-    HOLD(&mesh->lock);
-    mesh->ending = true;
-    EACH_LINK (link, mesh) {
-        watch_link(mesh, link, EPOLL_CTL_MOD);
+    HOLD(&transport->lock);
+    transport->ending = true;
+    EACH_CONNECTION (connection, transport) {
+        watch_connection(transport, connection, EPOLL_CTL_MOD);
     }
-    while (mesh->has_thread)
-        pthread_cond_wait(&mesh->changed, &mesh->lock);
+    while (transport->has_thread)
+        pthread_cond_wait(&transport->changed, &transport->lock);
 }
 
 static void free_frames(struct frame *frame)
@@ -371,66 +399,66 @@ static void free_frames(struct frame *frame)
     }
 }
 
-void mesh_destroy(struct mesh *mesh)
+void transport_destroy(struct nccl_transport *transport)
 {
-    stop_serving(mesh);
-    EACH_LINK (link, mesh) {
-        close(link->fd);
-        free(link->incoming);
-        free(link->outgoing);
-        for (enum channel channel = 0; channel < CHANNELS; channel++)
-            free_frames(link->lanes[channel].oldest);
+    stop_serving(transport);
+    EACH_CONNECTION (connection, transport) {
+        close(connection->fd);
+        free(connection->incoming);
+        free(connection->outgoing);
+        for (enum nccl_channel channel = 0; channel < CHANNEL_COUNT; channel++)
+            free_frames(connection->channels[channel].oldest);
     }
-    if (mesh->epoll >= 0)
-        close(mesh->epoll);
-    free(mesh);
+    if (transport->epoll >= 0)
+        close(transport->epoll);
+    free(transport);
 }
 
-void mesh_post(struct mesh *mesh, struct transfer *transfer)
+void transport_start(struct nccl_transport *transport, struct nccl_transfer *transfer)
 {
-    struct link *link = &mesh->links[transfer->peer];
-    struct lane *lane = &link->lanes[transfer->channel];
-    HOLD(&mesh->lock);
-    if (lane->broken)
+    struct connection *connection = &transport->connections[transfer->peer];
+    struct channel_state *state = &connection->channels[transfer->channel];
+    HOLD(&transport->lock);
+    if (state->broken)
         return;
-    push(transfer->is_send ? &lane->unsent : &lane->receives, transfer);
-    advance(mesh, link);
+    push(transfer->is_send ? &state->unsent : &state->receives, transfer);
+    advance(transport, connection);
 }
 
-bool mesh_wait(struct mesh *mesh, struct transfer *transfer)
+bool transport_wait(struct nccl_transport *transport, struct nccl_transfer *transfer)
 {
-    struct link *link = &mesh->links[transfer->peer];
-    const struct lane *lane = &link->lanes[transfer->channel];
+    struct connection *connection = &transport->connections[transfer->peer];
+    const struct channel_state *state = &connection->channels[transfer->channel];
     uint64_t deadline = clock_nanoseconds() + rank_timeout();
-    HOLD(&mesh->lock);
-    while (!transfer->done && !lane->broken) {
+    HOLD(&transport->lock);
+    while (!transfer->done && !state->broken) {
         if (clock_nanoseconds() < deadline)
-            wait_until(&mesh->changed, &mesh->lock, deadline);
+            wait_until(&transport->changed, &transport->lock, deadline);
         else
-            fail(mesh, link, transfer->channel, ncclRemoteError,
+            fail(transport, connection, transfer->channel, ncclRemoteError,
                  "has not made the matching call within --nccl-timeout");
     }
     return transfer->done;
 }
 
-void mesh_stop(struct mesh *mesh, ncclResult_t error)
+void transport_stop(struct nccl_transport *transport, ncclResult_t error)
 {
-    HOLD(&mesh->lock);
-    stop(mesh, error);
+    HOLD(&transport->lock);
+    stop(transport, error);
 }
 
-void mesh_close(struct mesh *mesh)
+void transport_close(struct nccl_transport *transport)
 {
-    HOLD(&mesh->lock);
-    EACH_LINK (link, mesh) {
-        link->lanes[CHANNEL_REGROUPING].broken = true;
-        lose(link, "is no longer connected");
+    HOLD(&transport->lock);
+    EACH_CONNECTION (connection, transport) {
+        connection->channels[CHANNEL_SPLIT].broken = true;
+        disconnect(connection, "is no longer connected");
     }
-    stop(mesh, ncclSuccess);
-    pthread_cond_broadcast(&mesh->changed);
+    stop(transport, ncclSuccess);
+    pthread_cond_broadcast(&transport->changed);
 }
 
-ncclResult_t mesh_error(const struct mesh *mesh)
+ncclResult_t transport_error(const struct nccl_transport *transport)
 {
-    return mesh->error;
+    return transport->error;
 }

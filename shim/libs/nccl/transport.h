@@ -1,45 +1,49 @@
-/* Carries messages between one rank and all the others. On each channel, those from one rank to
- * another are received in the order that they were sent.
- *
- * A thread reads every socket all the time, and keeps each peer hearing from us. So a peer that has
- * died, failed or gone silent is known at once, and fails whatever needs it. */
+/* Carries NCCL's messages between one rank and all the others, over a TCP connection to each. On
+ * each channel, the messages from one rank to another are received in the order that they were
+ * sent. */
 #pragma once
 
 #include "shim/libs/nccl/errors.h"
 
-struct mesh;
+/* A thread reads every socket all the time and sends each peer a heartbeat. So a peer that has
+ * died, failed or gone silent is noticed at once, and the transfers that need it fail. */
+struct nccl_transport;
 
-/* The last goes on working after a failure, so that the survivors can regroup. */
-enum channel { CHANNEL_COLLECTIVES, CHANNEL_PAIRS, CHANNEL_REGROUPING, CHANNELS };
+/* CHANNEL_SPLIT serves ncclCommSplit and ncclCommShrink. It goes on working after a failure, so
+ * that the surviving ranks can form a new communicator. */
+enum nccl_channel { CHANNEL_COLLECTIVES, CHANNEL_POINT_TO_POINT, CHANNEL_SPLIT, CHANNEL_COUNT };
 
-struct transfer {
-    enum channel channel;
+/* The sending or the receiving of one message. */
+struct nccl_transfer {
+    enum nccl_channel channel;
     int peer;
     bool is_send;
     void *bytes;
     size_t size;
-    uint64_t signature; /* of the call. Both ends must agree on it, and on the size */
+    uint64_t signature; /* a hash of the call; both ends must agree on it, and on the size */
 
-    /* The mesh's own. */
+    /* The remaining fields are private to the transport. */
     size_t moved;
     uint64_t last_frame;
     bool done;
-    struct transfer *next;
+    struct nccl_transfer *next;
 };
 
-/* Takes the sockets, whatever the result. */
-ncclResult_t mesh_create(int rank, int size, const int *sockets, struct mesh **mesh);
-void mesh_destroy(struct mesh *mesh);
+/* Takes ownership of the sockets, whatever the result. */
+ncclResult_t transport_create(int rank, int size, const int *sockets,
+                              struct nccl_transport **transport);
+void transport_destroy(struct nccl_transport *transport);
 
-/* The transfer and its bytes must last until it has been waited for. A send is done when its bytes
- * are in the peer's process, which holds a few megabytes for receives that are yet to come. */
-void mesh_post(struct mesh *mesh, struct transfer *transfer);
-bool mesh_wait(struct mesh *mesh, struct transfer *transfer);
+/* The transfer and its bytes must stay valid until it has been waited for. A send is done when its
+ * bytes are in the peer's process, which buffers a few megabytes for receives that have not
+ * started. transport_wait() returns false if the transfer failed. */
+void transport_start(struct nccl_transport *transport, struct nccl_transfer *transfer);
+bool transport_wait(struct nccl_transport *transport, struct nccl_transfer *transfer);
 
-/* Ends all transfers, present and future, but those for regrouping. The peers are told. Only the
- * first `error` is kept, and it is ncclSuccess if the program asked for this. */
-void mesh_stop(struct mesh *mesh, ncclResult_t error);
-/* Ends those too, and hangs up. */
-void mesh_close(struct mesh *mesh);
+/* Fails all transfers, present and future, except on CHANNEL_SPLIT, and tells the peers. Only the
+ * first `error` is kept. It is ncclSuccess if the program asked for the stop. */
+void transport_stop(struct nccl_transport *transport, ncclResult_t error);
+/* Fails the transfers on CHANNEL_SPLIT too, and shuts down the connections. */
+void transport_close(struct nccl_transport *transport);
 
-ncclResult_t mesh_error(const struct mesh *mesh);
+ncclResult_t transport_error(const struct nccl_transport *transport);

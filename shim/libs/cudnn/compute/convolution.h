@@ -1,4 +1,5 @@
-/* The description of a convolution, or of one of its two gradients, that im2col and oneDNN share. */
+/* The description of a convolution, or of one of its two gradients, that im2col and oneDNN share.
+ */
 #pragma once
 
 #include "shim/libs/cudnn/compute/window.h"
