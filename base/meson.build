@@ -16,6 +16,7 @@ base_lib = static_library(
   'mmap_stream.c',
   'names.c',
   'run/options.c',
+  'run/quirks.c',
   'run/run_record.c',
   'run/suppressions.c',
   'run/verdict.c',

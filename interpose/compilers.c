@@ -111,21 +111,3 @@ void compilers_wrap(const struct loaded_object *object)
     if (core)
         wrap(&object->elf, core->compiler_hooks);
 }
-
-void compilers_steer_nvcc(int argc, char **argv)
-{
-    if (strcmp(program_invocation_short_name, "nvcc") != 0)
-        return;
-    bool native = false, debug = false;
-    for (int i = 1; i < argc; i++) {
-        const char *value = strchr(argv[i], '=');
-        const char *option = value ? argv[i] : argv[i - 1];
-        native |= strcmp(value ? value + 1 : argv[i], "native") == 0 &&
-                  (starts_with(option, "-arch") || starts_with(option, "--gpu-architecture"));
-        debug |= strcmp(argv[i], "-G") == 0 || strcmp(argv[i], "--device-debug") == 0;
-    }
-    if (native && !debug) { /* which keeps the PTX already */
-        SCOPED_TEXT flags = text_format("%s -lineinfo", getenv("NVCC_APPEND_FLAGS") ?: "");
-        setenv("NVCC_APPEND_FLAGS", flags, true);
-    }
-}

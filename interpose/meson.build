@@ -35,6 +35,7 @@ libaccel = shared_library(
   'lookout.c',
   'next.c',
   'patch.c',
+  'quirk_triggers.c',
   'registry.c',
   'report.c',
   'shell_command.c',

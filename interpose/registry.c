@@ -1,11 +1,13 @@
 #include "interpose/registry.h"
 
 #include "interpose/loader.h"
+#include "interpose/quirk_triggers.h"
 #include "interpose/table.h"
 
 /* Every registration call takes a handle and then at most nine integers or pointers. Reading and
  * passing more of them than a call has does no harm in the System V ABI. */
 enum { MAX_ARGUMENTS = 9 };
+enum { KERNEL_NAME_ARGUMENT = 2 }; /* of __cudaRegisterFunction, not counting the handle */
 typedef uintptr_t word;
 typedef word any_call(const void *, word, word, word, word, word, word, word, word, word);
 
@@ -20,6 +22,7 @@ struct module {
     const void *handle; /* the one that the program holds */
     VEC(struct note) notes;
     bool has_managed_variables, pinned;
+    unsigned examined_quirks;
     struct {
         bool registered;
         const void *handle;
@@ -195,6 +198,9 @@ static void add_note(void *context)
         return;
     VEC_PUSH(&module->notes, request->note);
     module->has_managed_variables |= request->note.call == CALL_MANAGED_VAR;
+    if (request->note.call == CALL_FUNCTION)
+        quirks_at_kernel_registration((const char *)request->note.arguments[KERNEL_NAME_ARGUMENT],
+                                      &module->examined_quirks);
 
     /* Lifting the hooks is too slow to do for each of thousands of kernels. */
     if (active == SIDE_EMULATED || request->note.call == CALL_FAT_BINARY_END) {

@@ -10,11 +10,11 @@
 #include "base/log.h"
 #include "base/run/options.h"
 #include "base/run/run_record.h"
-#include "interpose/compilers.h"
 #include "interpose/environment.h"
 #include "interpose/exit.h"
 #include "interpose/next.h"
 #include "interpose/paths.h"
+#include "interpose/quirk_triggers.h"
 #include "interpose/sigterm.h"
 #include "interpose/table.h"
 
@@ -134,7 +134,7 @@ __attribute__((constructor)) static void on_our_load(int argc, char **argv)
     KEEP_ERRNO;
     loader_exclusively(update, NULL);
     join_global_scope();
-    compilers_steer_nvcc(argc, argv);
+    quirks_at_program_start(argc, argv);
 }
 
 /* AddressSanitizer refuses to start behind a preloaded library unless it is told not to mind. */

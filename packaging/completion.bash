@@ -1,16 +1,17 @@
 # shellcheck shell=bash
-# Bash completion for accel-run.
+# Bash completion for accel-run. scripts/gen/options.py writes the sections marked as generated.
 
 _accel_run() {
     local word=${COMP_WORDS[COMP_CWORD]} option='' i
     for ((i = 1; i < COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
-        --unpatched | --trace | --stats | --pageable-access | --expect-kernels) ;;
-        --doctor | --version | --help) ;;
+        # BEGIN generated options-without-value
+        --pageable-access | --unpatched | --trace | --stats | --expect-kernels | --doctor | --version | --help) ;;
         --check) [[ ${COMP_WORDS[i + 1]} != = ]] || option=--check ;;
+        # END generated
         --?*) option=${COMP_WORDS[i]} ;;
         = | -*) ;; # readline makes three words of --option=value
-        :) option=--fail ;; # and of cudaMalloc:3
+        :) option=--fail ;; # readline also makes three words of cudaMalloc:3
         *)
             if [[ ! $option ]]; then
                 # The rest is the program's own command line.
@@ -25,19 +26,17 @@ _accel_run() {
 
     local offer
     case $option,$word in
+    # BEGIN generated offers
     --arch,*) offer=(-W 'sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120') ;;
     --engine,*) offer=(-W 'auto interp jit') ;;
-    --check,*) offer=(-W 'all memory race init sync leak stream') ;;
     --gpu,*) offer=(-W 'never auto') ;;
+    --no-quirks,*) offer=(-W 'all cupy-cache numba-cache triton-cache triton-ptxas triton-libcuda torch-inductor-cache torch-kernel-cache torch-ptx-advice ggml-fusion nvcc-native thrust-merge') ;;
+    --check,*) offer=(-W 'all memory race init sync leak stream') ;;
     --streams,*) offer=(-W 'sync async late') ;;
-    --report,* | --junit,* | --suppressions,* | --inspect,* | --learn,*) offer=(-f) ;;
+    --report,* | --suppressions,* | --junit,* | --inspect,* | --learn,*) offer=(-f) ;;
+    ,-*) offer=(-W '--devices --memory --arch --pageable-access --threads --engine --gpu --unpatched --no-quirks --trace --stats --report --expect-kernels --check --suppressions --junit --streams --fail --kernel-timeout --nccl-interface --nccl-timeout --inspect --doctor --learn --version --help') ;;
+    # END generated
     --*) return ;;
-    ,-*)
-        offer=(-W '--devices --memory --arch --threads --engine --gpu --unpatched --trace --stats
-            --streams --fail --kernel-timeout --nccl-interface --nccl-timeout --pageable-access
-            --expect-kernels --report --check --suppressions --junit
-            --inspect --doctor --learn --version --help')
-        ;;
     *) offer=(-c) ;;
     esac
     mapfile -t COMPREPLY < <(compgen "${offer[@]}" -- "$word" | sort -u)

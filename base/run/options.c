@@ -1,3 +1,6 @@
+/* Parses the ACCEL_* variables. The generated option_table.def names each variable and the kind of
+ * its value; this file has a parser for each kind, and for the values with a syntax of their
+ * own. */
 #include "base/run/options.h"
 
 #include <ctype.h>
@@ -11,56 +14,56 @@
 #include "base/log.h"
 #include "base/text.h"
 
-enum { MAX_THREADS = 1024 };
 static const uint64_t MIN_MEMORY = 1ull << 20, MAX_MEMORY = 1ull << 40;
 
-/* Takes the digits at the front of the text. False if there are none, or absurdly many. */
+/* A row of option_table.def. */
+struct option_spec {
+    const char *variable;
+    const char *name; /* without "--"; NULL if there is only the variable */
+    /* Stores the value in `options` and returns NULL, or returns what is wrong with the text. */
+    const char *(*parse)(const struct option_spec *spec, struct options *options, const char *text);
+    size_t offset;              /* of the member of `struct options` that holds the value */
+    const char *const *choices; /* ends with NULL */
+    unsigned maximum;
+    const char *expected; /* the message for a value outside `choices` or `maximum` */
+};
+
+static void *member_of(struct options *options, const struct option_spec *spec)
+{
+    return (char *)options + spec->offset;
+}
+
+/* Consumes the digits at the front of the text. False if there are none, or too many. */
 static bool take_number(const char **text, uint64_t *number)
 {
+    enum { MAX_DIGITS = 18 }; /* so that the number fits in 63 bits */
     size_t digits = strspn(*text, "0123456789");
     *number = strtoull(*text, NULL, 10);
     *text += digits;
-    return digits > 0 && digits < 19;
+    return digits > 0 && digits <= MAX_DIGITS;
 }
 
-/* The position of the text among `words`, which end with NULL, or -1. */
-static int find_word(const char *text, const char *const *words)
+/* The index of the text among `words`, which end with NULL, or -1. Case is ignored. */
+static int find_word(const char *text, size_t length, const char *const *words)
 {
     for (int i = 0; words[i]; i++)
-        if (strcasecmp(text, words[i]) == 0)
+        if (strlen(words[i]) == length && strncasecmp(text, words[i], length) == 0)
             return i;
     return -1;
 }
 
-#define FIND_WORD(text, ...) find_word(text, (const char *const[]){__VA_ARGS__, NULL})
+#define FIND_WORD(text, ...) find_word(text, strlen(text), (const char *const[]){__VA_ARGS__, NULL})
 
-/* Each parser gives NULL, or what is wrong with the text. */
-
-static const char *parse_threads(struct options *options, const char *text)
+/* Returns 1 for on, 0 for off, and -1 for any other text. */
+static int switch_value(const char *text)
 {
-    uint64_t count;
-    if (!take_number(&text, &count) || *text || count < 1 || count > MAX_THREADS)
-        return "expected a whole number from 1 to 1024";
-    options->threads = (unsigned)count;
-    return NULL;
+    int choice = FIND_WORD(text, "0", "1", "no", "yes", "off", "on", "false", "true");
+    return choice < 0 ? choice : choice % 2;
 }
 
-static const char *parse_devices(struct options *options, const char *text)
+bool options_switch_is_on(const char *text)
 {
-    uint64_t count;
-    if (!take_number(&text, &count) || *text || count < 1 || count > MAX_DEVICES)
-        return "expected a whole number from 1 to 16";
-    options->devices = (unsigned)count;
-    return NULL;
-}
-
-static const char *parse_engine(struct options *options, const char *text)
-{
-    int choice = FIND_WORD(text, "auto", "interp", "jit");
-    if (choice < 0)
-        return "expected auto, interp or jit";
-    options->engine = (enum engine_choice)choice;
-    return NULL;
+    return switch_value(text) == 1;
 }
 
 struct decimal {
@@ -89,8 +92,93 @@ static unsigned __int128 scale_decimal(struct decimal number, unsigned __int128 
     return number.whole * scale + number.fraction * scale / number.denominator;
 }
 
+/* The parsers of the common kinds of value. */
+
+static const char *parse_switch(const struct option_spec *spec, struct options *options,
+                                const char *text)
+{
+    int value = switch_value(text);
+    if (value < 0)
+        return "expected 1 or 0";
+    *(bool *)member_of(options, spec) = value;
+    return NULL;
+}
+
+static const char *parse_choice(const struct option_spec *spec, struct options *options,
+                                const char *text)
+{
+    int choice = find_word(text, strlen(text), spec->choices);
+    if (choice < 0)
+        return spec->expected;
+    *(unsigned *)member_of(options, spec) = (unsigned)choice;
+    return NULL;
+}
+
+/* set := switch | 'all' | choice (',' choice)* */
+static const char *parse_set(const struct option_spec *spec, struct options *options,
+                             const char *text)
+{
+    unsigned set = 0;
+    if (switch_value(text) == 1 || strcasecmp(text, "all") == 0) {
+        for (unsigned i = 0; spec->choices[i]; i++)
+            set |= 1u << i;
+    } else if (switch_value(text) < 0) {
+        do {
+            size_t length = strcspn(text, ",");
+            int choice = find_word(text, length, spec->choices);
+            if (choice < 0)
+                return spec->expected;
+            set |= 1u << choice;
+            text += length;
+        } while (*text++);
+    }
+    *(unsigned *)member_of(options, spec) = set;
+    return NULL;
+}
+
+static const char *parse_count(const struct option_spec *spec, struct options *options,
+                               const char *text)
+{
+    uint64_t count;
+    if (!take_number(&text, &count) || *text || count < 1 || count > spec->maximum)
+        return spec->expected;
+    *(unsigned *)member_of(options, spec) = (unsigned)count;
+    return NULL;
+}
+
+static const char *parse_seconds(const struct option_spec *spec, struct options *options,
+                                 const char *text)
+{
+    enum { TOO_MANY_SECONDS = 1000000000 };
+    struct decimal seconds;
+    if (!take_decimal(&text, &seconds) || FIND_WORD(text, "", "s") < 0 ||
+        seconds.whole >= TOO_MANY_SECONDS || !scale_decimal(seconds, SECOND))
+        return "expected a number of seconds above 0, such as 30 or 0.5";
+    *(uint64_t *)member_of(options, spec) = (uint64_t)scale_decimal(seconds, SECOND);
+    return NULL;
+}
+
+/* The text is copied, because some programs write over their environment. */
+static const char *parse_text(const struct option_spec *spec, struct options *options,
+                              const char *text)
+{
+    *(const char **)member_of(options, spec) = xstrdup(text);
+    return NULL;
+}
+
+/* The parsers of the options whose kind is CUSTOM. */
+
+static const char *parse_simd(const struct option_spec *spec, struct options *options,
+                              const char *text)
+{
+    const char *problem = parse_choice(spec, options, text);
+    options->limits_simd = !problem;
+    return problem;
+}
+
 /* size := decimal ' '* ([KMGT] ('B' | 'iB')? | 'B')? */
-static const char *parse_memory(struct options *options, const char *text)
+static const char *parse_memory(UNUSED const struct option_spec *spec, struct options *options,
+                                const char *text)
 {
     const char *start = text;
     struct decimal size;
@@ -113,7 +201,8 @@ static const char *parse_memory(struct options *options, const char *text)
 }
 
 /* arch := ('sm' | 'compute')? '_'? digits ('.' digit)? [af]? */
-static const char *parse_arch(struct options *options, const char *text)
+static const char *parse_arch(UNUSED const struct option_spec *spec, struct options *options,
+                              const char *text)
 {
     static const unsigned known[] = {50, 52, 53, 60, 61,  62,  70,  72,  75,  80, 86,
                                      87, 88, 89, 90, 100, 101, 103, 110, 120, 121};
@@ -140,26 +229,9 @@ static const char *parse_arch(struct options *options, const char *text)
     return "no GPU has that compute capability; common ones are 75, 80, 86, 89, 90, 100 and 120";
 }
 
-static const char *parse_gpu(struct options *options, const char *text)
-{
-    int choice = FIND_WORD(text, "never", "auto");
-    if (choice < 0)
-        return "expected never or auto";
-    options->gpu = (enum gpu_choice)choice;
-    return NULL;
-}
-
-static const char *parse_streams(struct options *options, const char *text)
-{
-    int choice = FIND_WORD(text, "sync", "async", "late");
-    if (choice < 0)
-        return "expected sync, async or late";
-    options->streams = (enum streams)choice;
-    return NULL;
-}
-
 /* failures := name ':' digits (',' failures)? */
-static const char *parse_fail(struct options *options, const char *text)
+static const char *parse_failures(UNUSED const struct option_spec *spec, struct options *options,
+                                  const char *text)
 {
     struct failure failures[MAX_FAILURES] = {0};
     unsigned count = 0;
@@ -181,153 +253,6 @@ static const char *parse_fail(struct options *options, const char *text)
     return NULL;
 }
 
-static const char *parse_seconds(uint64_t *nanoseconds, const char *text)
-{
-    struct decimal seconds;
-    if (!take_decimal(&text, &seconds) || FIND_WORD(text, "", "s") < 0 ||
-        seconds.whole >= 1000000000 || !scale_decimal(seconds, SECOND))
-        return "expected a number of seconds above 0, such as 30 or 0.5";
-    *nanoseconds = (uint64_t)scale_decimal(seconds, SECOND);
-    return NULL;
-}
-
-static const char *parse_kernel_timeout(struct options *options, const char *text)
-{
-    return parse_seconds(&options->kernel_timeout, text);
-}
-
-static const char *parse_nccl_timeout(struct options *options, const char *text)
-{
-    return parse_seconds(&options->nccl_timeout, text);
-}
-
-static const char *parse_switch(bool *value, const char *text)
-{
-    int choice = FIND_WORD(text, "0", "1", "no", "yes", "off", "on", "false", "true");
-    if (choice < 0)
-        return "expected 1 or 0";
-    *value = choice % 2;
-    return NULL;
-}
-
-bool options_switch_is_on(const char *text)
-{
-    bool is_on = false;
-    parse_switch(&is_on, text);
-    return is_on;
-}
-
-static const char *parse_unpatched(struct options *options, const char *text)
-{
-    return parse_switch(&options->unpatched, text);
-}
-
-static const char *parse_pageable_access(struct options *options, const char *text)
-{
-    return parse_switch(&options->pageable_access, text);
-}
-
-static const char *parse_trace(struct options *options, const char *text)
-{
-    return parse_switch(&options->trace, text);
-}
-
-static const char *parse_stats(struct options *options, const char *text)
-{
-    return parse_switch(&options->stats, text);
-}
-
-static const char *parse_expect_kernels(struct options *options, const char *text)
-{
-    return parse_switch(&options->expect_kernels, text);
-}
-
-static const char *const check_names[] = {"memory", "race", "init", "sync", "leak", "stream"};
-
-const char *check_name(enum check check)
-{
-    return check_names[__builtin_ctz(check)];
-}
-
-enum check check_named(const char *name, size_t length)
-{
-    for (size_t i = 0; i < COUNT_OF(check_names); i++)
-        if (strlen(check_names[i]) == length && strncasecmp(name, check_names[i], length) == 0)
-            return 1 << i;
-    return 0;
-}
-
-/* checks := switch | 'all' | name (',' name)* */
-static const char *parse_check(struct options *options, const char *text)
-{
-    bool all = true;
-    if (!parse_switch(&all, text) || strcasecmp(text, "all") == 0) {
-        options->checks = all ? ALL_CHECKS : 0;
-        return NULL;
-    }
-    unsigned checks = 0;
-    do {
-        size_t length = strcspn(text, ",");
-        if (!check_named(text, length))
-            return "expected all, or some of " CHECK_NAMES;
-        checks |= check_named(text, length);
-        text += length;
-    } while (*text++);
-    options->checks = checks;
-    return NULL;
-}
-
-static const char *parse_simd(struct options *options, const char *text)
-{
-    int choice = FIND_WORD(text, "portable", "avx2", "avx512");
-    if (choice < 0)
-        return "expected portable, avx2 or avx512";
-    options->limits_simd = true;
-    options->simd = (enum simd)choice;
-    return NULL;
-}
-
-static const char *parse_dump_ir(struct options *options, const char *text)
-{
-    return parse_switch(&options->dump_ir, text);
-}
-
-static const char *parse_perf_map(struct options *options, const char *text)
-{
-    return parse_switch(&options->perf_map, text);
-}
-
-/* The texts that are kept are copied, because some programs write over their environment. */
-static const char *parse_report(struct options *options, const char *text)
-{
-    options->report = xstrdup(text);
-    return NULL;
-}
-
-static const char *parse_junit(struct options *options, const char *text)
-{
-    options->junit = xstrdup(text);
-    return NULL;
-}
-
-static const char *parse_suppressions(struct options *options, const char *text)
-{
-    options->suppressions = xstrdup(text);
-    return NULL;
-}
-
-static const char *parse_nccl_interface(struct options *options, const char *text)
-{
-    options->nccl_interface = xstrdup(text);
-    return NULL;
-}
-
-static const char *parse_compiler(struct options *options, const char *text)
-{
-    options->compiler = xstrdup(text);
-    return NULL;
-}
-
 static bool take_character(const char **text, char character)
 {
     bool found = **text == character;
@@ -335,7 +260,7 @@ static bool take_character(const char **text, char character)
     return found;
 }
 
-/* Gives NULL if there is no such path. */
+/* Consumes an absolute path and returns a copy, or returns NULL if the text starts with none. */
 static const char *take_record_path(const char **text)
 {
     const char *start = *text;
@@ -347,7 +272,8 @@ static const char *take_record_path(const char **text)
 }
 
 /* runs := pid ':' namespace ':' path? ':' path (';' runs)? */
-static const char *parse_run(struct options *options, const char *text)
+static const char *parse_runs(UNUSED const struct option_spec *spec, struct options *options,
+                              const char *text)
 {
     static const char *const problem = "expected what accel-run sets it to";
     do {
@@ -364,48 +290,42 @@ static const char *parse_run(struct options *options, const char *text)
     return NULL;
 }
 
-static const struct option {
-    const char *name; /* NULL if there is only the variable */
-    const char *variable;
-    const char *(*parse)(struct options *options, const char *text);
-} table[] = {
-    {"threads", "ACCEL_THREADS", parse_threads},
-    {"engine", "ACCEL_ENGINE", parse_engine},
-    {"devices", "ACCEL_DEVICES", parse_devices},
-    {"memory", "ACCEL_MEMORY", parse_memory},
-    {"arch", "ACCEL_ARCH", parse_arch},
-    {"pageable-access", "ACCEL_PAGEABLE_ACCESS", parse_pageable_access},
-    {"gpu", "ACCEL_GPU", parse_gpu},
-    {"streams", "ACCEL_STREAMS", parse_streams},
-    {"fail", "ACCEL_FAIL", parse_fail},
-    {"kernel-timeout", "ACCEL_KERNEL_TIMEOUT", parse_kernel_timeout},
-    {"nccl-timeout", "ACCEL_NCCL_TIMEOUT", parse_nccl_timeout},
-    {"nccl-interface", "ACCEL_NCCL_INTERFACE", parse_nccl_interface},
-    {"unpatched", "ACCEL_UNPATCHED", parse_unpatched},
-    {"trace", "ACCEL_TRACE", parse_trace},
-    {"stats", "ACCEL_STATS", parse_stats},
-    {"expect-kernels", "ACCEL_EXPECT_KERNELS", parse_expect_kernels},
-    {"report", "ACCEL_REPORT", parse_report},
-    {"junit", "ACCEL_JUNIT", parse_junit},
-    {"check", "ACCEL_CHECK", parse_check},
-    {"suppressions", "ACCEL_SUPPRESSIONS", parse_suppressions},
-    {NULL, "ACCEL_SIMD", parse_simd},
-    {NULL, "ACCEL_DUMP_IR", parse_dump_ir},
-    {NULL, "ACCEL_PERF_MAP", parse_perf_map},
-    {NULL, "ACCEL_COMPILER", parse_compiler},
-    {NULL, "ACCEL_RUN", parse_run},
-};
+/* The kinds of value in option_table.def. A member of the wrong type does not compile. */
+#define TYPED_OPTION(parser, type, member)                               \
+    .parse = parser, .offset = _Generic((struct options){0}.member, type \
+                                        : offsetof(struct options, member))
+#define SWITCH_OPTION(member) TYPED_OPTION(parse_switch, bool, member)
+#define CHOICE_OPTION(member) TYPED_OPTION(parse_choice, unsigned, member)
+#define SET_OPTION(member) TYPED_OPTION(parse_set, unsigned, member)
+#define COUNT_OPTION(member) TYPED_OPTION(parse_count, unsigned, member)
+#define SECONDS_OPTION(member) TYPED_OPTION(parse_seconds, uint64_t, member)
+#define TEXT_OPTION(member) TYPED_OPTION(parse_text, const char *, member)
+#define CUSTOM_OPTION(member) .parse = parse_##member, .offset = offsetof(struct options, member)
+
+#include "base/run/option_table.def"
+
+const char *check_name(enum check check)
+{
+    return check_choices[__builtin_ctz(check)];
+}
+
+enum check check_named(const char *name, size_t length)
+{
+    int choice = find_word(name, length, check_choices);
+    return choice < 0 ? 0 : 1 << choice;
+}
 
 /* Each of our libraries reads the options as it is loaded, and by then the program may have emptied
- * its environment. libaccel has kept them, if it is there. */
+ * its environment. libaccel, if it is in the process, has saved the initial values. */
 EXPORT __attribute__((weak)) const char *accel_private_initial_value(const char *variable);
 
-static bool read_variable(struct options *options, const struct option *option, struct diag *diag)
+static bool read_variable(struct options *options, const struct option_spec *option,
+                          struct diag *diag)
 {
     const char *text = getenv(option->variable);
     if (!text && accel_private_initial_value)
         text = accel_private_initial_value(option->variable);
-    const char *problem = text && *text ? option->parse(options, text) : NULL;
+    const char *problem = text && *text ? option->parse(option, options, text) : NULL;
     if (problem && !option->name)
         return diag_fail(diag, "%s '%s': %s", option->variable, text, problem);
     return !problem ||
@@ -414,8 +334,8 @@ static bool read_variable(struct options *options, const struct option *option, 
 
 bool options_parse(struct options *options, struct diag *diag)
 {
-    for (size_t i = 0; i < COUNT_OF(table); i++)
-        if (!read_variable(options, &table[i], diag))
+    for (size_t i = 0; i < COUNT_OF(option_specs); i++)
+        if (!read_variable(options, &option_specs[i], diag))
             return false;
     return true;
 }
@@ -426,8 +346,8 @@ static void read_environment(void)
 {
     KEEP_ERRNO;
     struct diag diag;
-    for (size_t i = 0; i < COUNT_OF(table); i++)
-        if (!read_variable(&values, &table[i], &diag))
+    for (size_t i = 0; i < COUNT_OF(option_specs); i++)
+        if (!read_variable(&values, &option_specs[i], &diag))
             log_message("ignoring %s", diag.text);
 }
 

@@ -1,4 +1,5 @@
-/* The ACCEL_* variables, read once. */
+/* The run's options, parsed once from the ACCEL_* variables. scripts/gen/option_table.py lists
+ * them, and says how to add one. */
 #pragma once
 
 #include <sys/types.h>
@@ -12,10 +13,10 @@ enum simd { SIMD_PORTABLE, SIMD_AVX2, SIMD_AVX512 };
 enum gpu_choice { GPU_NEVER, GPU_AUTO };
 enum streams { STREAMS_SYNC, STREAMS_ASYNC, STREAMS_LATE };
 
-/* A call that is to fail. */
+/* A call that --fail makes fail. */
 struct failure {
     char call[64];
-    uint64_t number; /* from 1 */
+    uint64_t number; /* which call of the function, counted from 1 */
 };
 
 enum check {
@@ -28,16 +29,15 @@ enum check {
     ALL_CHECKS = 2 * CHECK_STREAM - 1,
 };
 
-#define CHECK_NAMES "memory, race, init, sync, leak, stream"
-
 const char *check_name(enum check check);
-/* 0 if there is none of that name. */
+/* Returns 0 if no check has that name. */
 enum check check_named(const char *name, size_t length);
 
-/* One use of accel-run. See record.h. */
+/* Identifies a run: one use of accel-run, with all the processes that it starts. The paths are
+ * those of the run's record directories (see run_record.h). */
 struct run_identity {
     pid_t first_process;
-    uint64_t pid_namespace; /* of that process; 0 if it is not known */
+    uint64_t pid_namespace; /* of the first process; 0 if it is not known */
     const char *record;     /* NULL if it could not be made */
     const char *spare_record;
 };
@@ -57,26 +57,27 @@ struct options {
     const char *nccl_interface; /* or NULL */
     bool pageable_access;       /* kernels and library routines may touch any host memory */
     bool unpatched, trace, stats, expect_kernels;
-    unsigned checks;
+    unsigned checks;                           /* a set of `enum check` */
+    unsigned disabled_quirks;                  /* see quirks.h */
     const char *report, *junit, *suppressions; /* paths, or NULL */
 
     /* For work on accel-run itself. */
     bool limits_simd;
     enum simd simd;
     bool dump_ir, perf_map;
-    const char *compiler; /* the path of the compiler's module, or NULL */
+    const char *compiler; /* the path of the JIT's shared object, or NULL */
 
-    /* From ACCEL_RUN, which accel-run sets for itself. The innermost comes first. */
+    /* From ACCEL_RUN, which accel-run sets. Runs can be nested, and the innermost comes first. */
     struct run_identity runs[MAX_NESTED_RUNS];
     unsigned run_count;
 };
 
-/* A variable with a wrong value is reported and ignored. One that the program has removed still
- * has the value that the process started with. */
+/* Returns the options. A variable with a wrong value is reported and ignored. A variable that the
+ * program has removed from its environment still has the value that the process started with. */
 const struct options *options(void);
 
-/* Whether a switch with this value is on. Async-signal-safe. */
+/* Whether the text, such as "1" or "yes", turns a switch on. Async-signal-safe. */
 bool options_switch_is_on(const char *text);
 
-/* Reads the variables afresh, and stops at the first with a wrong value. */
+/* Parses the variables again, and fails at the first that has a wrong value. */
 bool options_parse(struct options *options, struct diag *diag);

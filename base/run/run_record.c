@@ -1,3 +1,5 @@
+/* Reads and writes the files of the run's record (the directory that a run's processes share),
+ * using only async-signal-safe calls, since a process may be ending in a signal handler. */
 #include "base/run/run_record.h"
 
 #include <dirent.h>
@@ -58,7 +60,8 @@ static struct path parent_of(const char *path)
     return parent;
 }
 
-/* A process id is not enough: it is used again in other namespaces, in time, and after an exec. */
+/* A random number for this process's file names. A process id alone is not unique: it recurs in
+ * other pid namespaces, over time, and after an exec. */
 static uint64_t own_number(void)
 {
     static _Atomic uint64_t number;
@@ -80,7 +83,7 @@ static struct path own_file(const char *record, enum record_kind kind)
 
 /* Writing. */
 
-/* The mode is set apart, because of the umask. */
+/* chmod() sets the mode, because mkdir() would apply the umask. */
 static bool make_own_directory(const char *path, mode_t mode)
 {
     struct stat status;
@@ -108,7 +111,7 @@ static bool put(const char *record, enum record_kind kind, const char *text, siz
         return true;
     KEEP_ERRNO;
     unlink(draft.text);
-    unlink(path.text); /* which is out of date */
+    unlink(path.text); /* an earlier version would be out of date */
     return false;
 }
 
@@ -151,7 +154,7 @@ static int open_record(const char *path)
     return path ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
 }
 
-/* readdir() without its malloc(). */
+/* Lists a directory as readdir() does, but without calling malloc(). */
 struct listing {
     int directory;
     ssize_t offset, size;

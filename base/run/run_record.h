@@ -1,52 +1,54 @@
-/* What the processes of one run leave for the first of them, which reads it as it exits.
- *
- * The record is a directory, so it survives the programs that close every descriptor before they
- * start a child. Any user may write in it, because a child may be another user's. But its name is a
- * secret, held in the run's environment, and it lies in a directory that only its owner can list.
- *
- * accel-run makes it in /dev/shm, where a script that cleans TMPDIR does not reach. A process that
- * cannot write there, as in a sandbox, makes the spare in TMPDIR. Where runs are nested, a process
- * writes to the record of each.
- *
- * Outside accel-run there is no record, and writes are dropped. Everything here keeps errno and,
- * once options() has been read, is async-signal-safe. */
+/* The run's record: a directory in which all the processes of one accel-run leave their failures
+ * and reports. The first process reads it as it exits, to set the exit status and merge the
+ * reports. */
 #pragma once
 
 #include "base/run/options.h"
 
+/* A directory, unlike a pipe, survives programs that close every descriptor before they start a
+ * child. Any user may write in it, because a child may be another user's. But its name is a secret,
+ * held in the run's environment, and its parent can be listed only by the owner.
+ *
+ * accel-run makes the record in /dev/shm, where a script that cleans TMPDIR does not reach. A
+ * process that cannot write there, as in a sandbox, makes a spare record in TMPDIR. Where runs are
+ * nested, a process writes to the record of each.
+ *
+ * Outside accel-run there is no record, and writes are dropped. Every function here keeps errno
+ * and, once options() has been called, is async-signal-safe. */
+
 enum record_kind {
-    /* The run has one of each. */
+    /* The whole run shares one file of each of these kinds. */
     RECORD_UNDONE,
     RECORD_BUG,
     RECORD_DEVICE_USED,
-    /* Each process has its own, and can take it back. */
+    /* Each process has its own file of these kinds, and can remove it again. */
     RECORD_FAULT,
     RECORD_DROPPED,
-    RECORD_SUMMARY_DUE,
+    RECORD_SUMMARY_DUE, /* the process has used CUDA, but has not yet written its final report */
     RECORD_REPORT,
     RECORD_JUNIT,
 };
 
-/* Leaves an empty file. It needs no free descriptor. */
+/* Creates an empty file, even if the process has no free descriptor. */
 void record_mark(enum record_kind kind);
-/* Readers see the whole file or none of it. */
+/* Writes a file atomically: readers see all of it or none. */
 void record_write(enum record_kind kind, const char *text, size_t length);
 void record_remove(enum record_kind kind);
 
-/* Counts every process's files of a kind, passing each one open to `visit` if that is given. */
+/* Counts the files of a kind from all processes. Each is opened and passed to `visit`, if given. */
 size_t record_each(enum record_kind kind, void (*visit)(int fd, void *context), void *context);
 
-/* Whether this is the process that accel-run became. */
+/* Whether this is the run's first process, which accel-run exec'ed and which owns the record. */
 bool record_is_ours(void);
-/* Whether something has removed it, along with whatever it held. */
+/* Whether the record's directory has been deleted, so that failures may have gone unrecorded. */
 bool record_is_lost(void);
 void record_close(void);
 
-/* These make and remove a record, and the directory that hides it. */
+/* These create and delete a record's directory, and the unlistable parent that hides it. */
 bool record_create_at(const char *path);
 void record_erase_at(const char *path);
 
-/* Tells apart the processes that have one id. 0 if it is not known. */
+/* Identifies this process's pid namespace, or returns 0 if it is not known. */
 uint64_t pid_namespace(void);
-/* False if that cannot be told from this pid namespace. */
+/* Whether the run's first process is gone. False if that cannot be told from this pid namespace. */
 bool run_has_ended(const struct run_identity *run);

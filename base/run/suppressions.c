@@ -1,3 +1,4 @@
+/* Parses the file of --suppressions, and matches its patterns against the text of a finding. */
 #include "base/run/suppressions.h"
 
 #include <ctype.h>
@@ -26,34 +27,43 @@ static bool read_line(suppression_list *list, char *line)
     return true;
 }
 
-/* getline() ends only at a line feed, so what it gives may be several lines that end in a carriage
- * return. Gives what is wrong with the line that `number` then counts, or NULL. */
-static const char *read_lines(suppression_list *list, char *text, unsigned *number)
+static bool fail_at_line(unsigned number, struct diag *diag)
+{
+    char names[128] = "";
+    for (unsigned rest = ALL_CHECKS; rest; rest &= rest - 1)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "",
+                 check_name(rest & -rest));
+    return diag_fail(diag, "line %u: expected CHECK:PATTERN, where CHECK is %s or *", number,
+                     names);
+}
+
+/* getline() stops only at a line feed, so its text may be several lines that each end in a carriage
+ * return. `number` counts the lines. */
+static bool read_lines(suppression_list *list, char *text, unsigned *number, struct diag *diag)
 {
     do {
         char *line = strsep(&text, "\r");
         ++*number;
         if (!read_line(list, line + text_byte_order_mark(line)))
-            return "expected CHECK:PATTERN, where CHECK is " CHECK_NAMES " or *";
+            return fail_at_line(*number, diag);
     } while (text && *text && *text != '\n');
-    return NULL;
+    return true;
 }
 
 bool suppressions_read(suppression_list *list, FILE *file, struct diag *diag)
 {
     char *text = NULL;
-    const char *problem = NULL;
+    bool ok = true;
     unsigned number = 0;
     size_t capacity = 0;
-    for (ssize_t length; !problem && (length = getline(&text, &capacity, file)) > 0;) {
-        bool has_nul = strlen(text) < (size_t)length;
-        number += has_nul;
-        problem =
-            has_nul ? "it has a NUL byte; save the file as UTF-8" : read_lines(list, text, &number);
+    for (ssize_t length; ok && (length = getline(&text, &capacity, file)) > 0;) {
+        if (strlen(text) < (size_t)length)
+            ok = diag_fail(diag, "line %u: it has a NUL byte; save the file as UTF-8", number + 1);
+        else
+            ok = read_lines(list, text, &number, diag);
     }
     free(text);
-    return problem ? diag_fail(diag, "line %u: %s", number, problem)
-                   : !ferror(file) || diag_fail(diag, "%m");
+    return ok && (!ferror(file) || diag_fail(diag, "%m"));
 }
 
 bool suppressions_load(suppression_list *list, const char *path, struct diag *diag)
@@ -73,7 +83,7 @@ void suppressions_free(suppression_list *list)
     VEC_FREE(list);
 }
 
-/* Not fnmatch(), because C++ names are full of brackets. */
+/* Only * is special in a pattern. fnmatch() would misread the brackets in C++ names. */
 static bool occurs_in(const char *pattern, const char *text)
 {
     while (*pattern) {

@@ -1,4 +1,5 @@
-/* The file of --suppressions. Each line is CHECK:PATTERN, a comment, or empty. */
+/* Suppressions: the user's list of --check findings to leave out. Each line of the file is
+ * CHECK:PATTERN, a comment, or empty. */
 #pragma once
 
 #include <stdio.h>
@@ -18,5 +19,5 @@ bool suppressions_load(suppression_list *list, const char *path, struct diag *di
 bool suppressions_read(suppression_list *list, FILE *file, struct diag *diag);
 void suppressions_free(suppression_list *list);
 
-/* `text` may be NULL. */
+/* Whether a suppression for `check` matches `text`. False if `text` is NULL. */
 bool suppressions_match(const suppression_list *list, unsigned check, const char *text);

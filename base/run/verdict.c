@@ -1,3 +1,5 @@
+/* Keeps this process's reasons to exit with 99 in atomic variables, and copies each to the run's
+ * record, so that the first process of the run learns of it. */
 #include "base/run/verdict.h"
 
 #include <stdarg.h>
@@ -8,7 +10,7 @@
 #include "base/log.h"
 #include "base/run/run_record.h"
 
-/* Process ids rather than flags, so that the child of a fork starts with a clean slate. */
+/* Each holds the id of the process that set it, so that the child of a fork inherits none. */
 static _Atomic pid_t left_work_undone, has_unread_fault, dropped_work, has_bug;
 
 static void mark(_Atomic pid_t *flag, enum record_kind kind)
@@ -24,16 +26,17 @@ static void unmark(_Atomic pid_t *flag, enum record_kind kind)
         record_remove(kind);
 }
 
-/* A loop can make the same failing call millions of times. Messages are known by their hashes,
- * which needs neither a lock nor memory. Once a row is full, a new hash takes the place of an old
- * one. */
+/* A loop can make the same failing call millions of times, so printed messages are remembered by
+ * their FNV-1a hashes, which needs neither a lock nor the heap. When a row of the table is full, a
+ * new hash replaces an old one. */
 static bool is_repeated(const char *message)
 {
     enum { ROWS = 64, COLUMNS = 8 };
+    static const uint64_t FNV_PRIME = 1099511628211;
     static _Atomic uint64_t hashes[ROWS][COLUMNS];
     uint64_t hash = (uint64_t)getpid();
     for (const char *c = message; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * 1099511628211;
+        hash = (hash ^ (unsigned char)*c) * FNV_PRIME;
     _Atomic uint64_t *row = hashes[(hash >> 16) % ROWS];
     for (int column = 0; column < COLUMNS; column++) {
         uint64_t found = 0;

@@ -1,6 +1,6 @@
-/* Whether work was left undone, or --check has found a bug. If so, an exit status of 0 becomes
- * EXIT_NOT_GREEN, in this process and in the one that accel-run started. The caller has already
- * told the user why. */
+/* The verdict: whether CUDA work was left undone, or --check found a bug. If so, an exit status of
+ * 0 becomes EXIT_NOT_GREEN (99), both in this process and in the one that accel-run started. Except
+ * for work_not_done(), these functions print nothing: the caller tells the user why. */
 #pragma once
 
 #include "base/macros.h"
@@ -10,13 +10,13 @@ enum { EXIT_NOT_GREEN = 99 };
 enum verdict {
     VERDICT_WORK_NOT_DONE = 1,
     VERDICT_BUG_FOUND = 2,
-    /* Only a whole run has these. */
+    /* These two apply only to a whole run, not to one process. */
     VERDICT_NO_KERNELS = 4,
     VERDICT_RECORD_LOST = 8,
 };
 
-/* The one way to leave work undone. It names the work on stderr, fails the run, and gives back
- * `code`, which is the error for the program. A message is not repeated. */
+/* Every place that leaves work undone must call this. It prints the message unless it has been
+ * printed before, fails the run, and returns `code`, which is the error for the program. */
 int work_not_done(int code, const char *format, ...) PRINTF_LIKE(2);
 
 /* Marks a not-supported code that loses no work, and so does not fail the run: NVIDIA's library
@@ -32,10 +32,10 @@ void verdict_bug_found(void);
 void verdict_fault_raised(void);
 void verdict_fault_read(void);
 
-/* Queued work is dropped as the process ends, and so is undone. If an exec fails, it is not dropped
- * after all. */
+/* Records that the process is ending with work still queued, which counts as undone. Call it with
+ * false to take that back when an exec fails. */
 void verdict_set_work_dropped(bool dropped);
 
-/* These two give a set of verdicts, and are async-signal-safe. */
+/* These return a set of `enum verdict`, and are async-signal-safe. */
 unsigned verdict_of_process(void);
 unsigned verdict_of_run(void);

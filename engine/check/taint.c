@@ -2,6 +2,7 @@
  * shuffled from lanes that took no part. Such a value is reported, at the place where it was read,
  * once it decides a branch or an address or leaves the block. Only the kernel's entry function is
  * tracked, with all that is inlined in it. */
+#include "base/run/quirks.h"
 #include "engine/check/checker.h"
 
 static const struct procedure *entry_of(const struct checker *checker)
@@ -129,7 +130,8 @@ static uint32_t lanes_ignoring(const struct warp *warp, const struct step *step,
 bool taint_may_steer(const struct checker *checker, struct taint taint)
 {
     uint64_t window = checker->block->special[SPECIAL_SHARED_WINDOW];
-    return taint.lanes && checker->origins[taint.origin].address - window < SHARED_WINDOW_BYTES;
+    return taint.lanes && checker->origins[taint.origin].address - window < SHARED_WINDOW_BYTES &&
+           quirk_is_enabled(QUIRK_THRUST_MERGE);
 }
 
 /* Whether the two sides of a branch reconverge with nothing done but loads and arithmetic. */

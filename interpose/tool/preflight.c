@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/run/options.h"
+#include "base/run/quirks.h"
 #include "base/run/suppressions.h"
 #include "base/text.h"
 #include "interpose/elf_reader.h"
@@ -148,6 +149,22 @@ static void print_lost_variables(void)
         fclose(file);
 }
 
+/* Prints the commands that set the variables of the quirks which apply to the whole run. The shell
+ * expands $accel_cache and $accel_lib in their values. */
+static void print_quirk_variables(void)
+{
+    bool has_cache = false;
+    for (enum quirk_id id = 0; id < QUIRK_COUNT; id++) {
+        if (quirks[id].kernel_prefix)
+            continue;
+        for (const struct quirk_variable *v = NULL; (v = quirk_next_variable_to_set(id, v));) {
+            if (!has_cache && (has_cache = strstr(v->value, "$accel_cache")))
+                puts("find_cache");
+            printf("add_variable %s \"%s\"\n", v->name, v->value);
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
     struct options options = {0};
@@ -182,6 +199,7 @@ int main(int argc, char **argv)
     if (program.needs_supervisor)
         puts("set -- \"$accel_lib/" SUPERVISOR "\" \"$1\" \"$@\"");
 
+    print_quirk_variables();
     SCOPED_TEXT run = new_run(getppid());
     fputs("export ACCEL_RUN=", stdout);
     print_quoted(run);

@@ -130,4 +130,8 @@ test_every_option_is_documented() {
     done < <(sed -n '/^    --/s/.*export \(ACCEL_[A-Z_]*\).*/\1/p' "$SOURCE_DIR/scripts/accel-run")
 }
 
+test_generated_files_match_the_tables() {
+    expect_status 0 "$SOURCE_DIR/scripts/gen/options.py" --check
+}
+
 run_tests

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/run/quirks.h"
 #include "engine/fatbin/cubin.h"
 #include "engine/fatbin/fatbin.h"
 
@@ -75,12 +76,10 @@ static void advise_adding_ptx(const struct fatbin *fatbin, const struct origin *
     unsigned arch = fatbin_next(fatbin, &first) ? first.arch : 80;
     char held[256], advice[768];
     fatbin_describe(fatbin, held, sizeof held);
-    if (starts_with(origin->file, "libtorch_cuda"))
-        snprintf(advice, sizeof advice,
-                 "this build of PyTorch has no PTX, only %s, as PyPI's wheels do; install "
-                 "conda-forge's, which has: CONDA_OVERRIDE_CUDA=12.9 conda install -c conda-forge "
-                 "pytorch-gpu",
-                 held);
+    const struct quirk *quirk = quirk_with_advice_for(origin->file);
+    if (quirk)
+        snprintf(advice, sizeof advice, "this build of %s has no PTX, only %s, %s",
+                 quirk->application, held, quirk->advice);
     else
         snprintf(advice, sizeof advice,
                  "%s has code with no PTX, only %s; rebuild it with nvcc -gencode arch=compute_%u,"

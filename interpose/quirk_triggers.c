@@ -1,0 +1,87 @@
+/* Recognises the programs and library builds that need a quirk, and sets its variables in this
+ * process. A library registers its kernels from its constructors, so the variables are set before
+ * any of its functions can read them. */
+#include "interpose/quirk_triggers.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/run/quirks.h"
+#include "base/text.h"
+#include "interpose/loader.h"
+
+static bool has_native_architecture(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        const char *value = strchr(argv[i], '=');
+        const char *option = value ? argv[i] : argv[i - 1];
+        if (strcmp(value ? value + 1 : argv[i], "native") == 0 &&
+            (starts_with(option, "-arch") || starts_with(option, "--gpu-architecture")))
+            return true;
+    }
+    return false;
+}
+
+static bool has_device_debug(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (strcmp(argv[i], "-G") == 0 || strcmp(argv[i], "--device-debug") == 0)
+            return true;
+    return false;
+}
+
+void quirks_at_program_start(int argc, char **argv)
+{
+    /* -G keeps the PTX already. */
+    if (strcmp(program_invocation_short_name, "nvcc") == 0 && quirk_is_enabled(QUIRK_NVCC_NATIVE) &&
+        has_native_architecture(argc, argv) && !has_device_debug(argc, argv)) {
+        SCOPED_TEXT flags = text_format("%s -lineinfo", getenv("NVCC_APPEND_FLAGS") ?: "");
+        setenv("NVCC_APPEND_FLAGS", flags, true);
+    }
+}
+
+/* Only .rodata is searched, because the segment that holds it also holds the fatbins, which can be
+ * hundreds of megabytes. A file that cannot be read counts as affected, which is the safe answer.
+ */
+static bool is_affected_build(const struct quirk *quirk, const char *path)
+{
+    struct mapped_file file = {0};
+    struct elf elf;
+    bool is_open = file_map(path, &file) && elf_open(&elf, file.data, file.size, &(struct diag){0});
+    const Elf64_Shdr *section = is_open ? elf_section_named(&elf, ".rodata") : NULL;
+    const void *data = section ? elf_section_data(&elf, section) : NULL;
+    bool is_affected =
+        !data ||
+        (memmem(data, section->sh_size, quirk->has_string, strlen(quirk->has_string) + 1) &&
+         !memmem(data, section->sh_size, quirk->lacks_string, strlen(quirk->lacks_string) + 1));
+    file_unmap(&file);
+    return is_affected;
+}
+
+/* Once the variables are set there are none left to set, so the notice is printed only once. */
+static void apply_if_affected(enum quirk_id id, const char *kernel_name)
+{
+    const struct quirk *quirk = &quirks[id];
+    const struct quirk_variable *variable = quirk_next_variable_to_set(id, NULL);
+    struct loaded_object object;
+    if (!variable || !loader_object_at(kernel_name, &object))
+        return;
+    SCOPED_TEXT path = loader_path_of(&object);
+    if (!is_affected_build(quirk, path))
+        return;
+    if (quirk->notice)
+        log_message("%s %s (%s=%s; --no-quirks %s prevents this)", basename(path), quirk->notice,
+                    variable->name, variable->value, quirk->name);
+    for (; variable; variable = quirk_next_variable_to_set(id, variable))
+        setenv(variable->name, variable->value, true);
+}
+
+void quirks_at_kernel_registration(const char *kernel_name, unsigned *examined)
+{
+    for (enum quirk_id id = 0; kernel_name && id < QUIRK_COUNT; id++) {
+        const char *prefix = quirks[id].kernel_prefix;
+        if (prefix && !(*examined & 1u << id) && starts_with(kernel_name, prefix)) {
+            *examined |= 1u << id;
+            apply_if_affected(id, kernel_name);
+        }
+    }
+}

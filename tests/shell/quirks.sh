@@ -1,0 +1,62 @@
+#!/bin/bash
+# Quirks: what accel-run does for particular applications, and how the user overrides it.
+source "$SOURCE_DIR/tests/shell/harness.bash"
+
+unset GGML_CUDA_DISABLE_FUSION NVCC_APPEND_FLAGS CUPY_CACHE_DIR USE_PYTORCH_KERNEL_CACHE "${!TRITON_@}"
+"$NVCC" -Xcompiler -fPIC -c "$FIXTURES/ggml_build.cu" -o affected.o
+"$NVCC" affected.o -Xlinker -s -o affected
+"$NVCC" affected.o -shared -o libaffected.so
+cp libaffected.so libsecond.so
+"$NVCC" -DFIXED -Xcompiler -fPIC -shared "$FIXTURES/ggml_build.cu" -o libfixed.so
+"$NVCC" -DEARLY "$FIXTURES/ggml_build.cu" -o early
+load='import ctypes, sys; [ctypes.CDLL(path).print_setting() for path in sys.argv[1:]]'
+
+# expect_setting OUTPUT NOTICES ARG...: what the builds of ggml print, and how often accel-run speaks.
+expect_setting() {
+    expect_status 0 accel-run "${@:3}"
+    expect_equal "$(paste -sd' ' stdout), $(wc -l <stderr)" "$1, $2"
+}
+
+test_affected_ggml_has_fusion_disabled_and_is_told_once() {
+    expect_setting 1 1 ./affected
+    expect_match stderr '^accel-run: affected .*GGML_CUDA_DISABLE_FUSION=1; --no-quirks ggml-fusion'
+    expect_setting 'unset 1 1' 1 python3 -c "$load" ./libfixed.so ./libaffected.so ./libsecond.so
+    expect_match stderr '^accel-run: libaffected.so '
+}
+
+test_other_programs_keep_fusion() {
+    expect_setting unset 0 python3 -c "$load" ./libfixed.so
+    expect_setting unset 0 ./early
+    expect_status 1 accel-run printenv GGML_CUDA_DISABLE_FUSION
+}
+
+test_users_own_values_win() {
+    GGML_CUDA_DISABLE_FUSION=0 expect_setting 0 0 ./affected
+    local name
+    expect_status 0 accel-run printenv ACCEL_ADDED
+    expect_match stdout 'CUPY_CACHE_DIR .*TRITON_PTXAS_PATH .*USE_PYTORCH_KERNEL_CACHE'
+    for name in $(<stdout); do
+        expect_equal "$(env "$name=mine" accel-run printenv "$name")" mine
+    done
+}
+
+test_quirks_can_be_switched_off() {
+    expect_setting unset 0 --no-quirks ggml-fusion ./affected
+    expect_status 0 accel-run --no-quirks triton-ptxas --no-quirks cupy-cache,numba-cache env
+    expect_no_match stdout '^(TRITON_PTXAS|CUPY)'
+    expect_match stdout '^TRITON_CACHE_DIR='
+    ACCEL_NO_QUIRKS=all expect_status 1 accel-run printenv ACCEL_ADDED
+    expect_status 125 accel-run --no-quirks fusion true
+    expect_match stderr "^accel-run: --no-quirks 'fusion'.*some of .*ggml-fusion"
+}
+
+test_nvcc_keeps_ptx_for_the_native_architecture() {
+    local compile=("$NVCC" -arch=native --dryrun -c "$FIXTURES/squares.cu")
+    NVCC_APPEND_FLAGS=-DMINE expect_status 0 accel-run "${compile[@]}"
+    expect_match stderr 'generate-line-info'
+    expect_match stderr 'MINE'
+    expect_status 0 accel-run --no-quirks nvcc-native "${compile[@]}"
+    expect_no_match stderr 'generate-line-info'
+}
+
+run_tests
