@@ -26,7 +26,7 @@ def line(x1: float, y1: float, x2: float, y2: float) -> str:
 
 
 def dot(x: float, y: float, contestant: str) -> str:
-    """Ours are filled, and the peers' are rings."""
+    """accel-run's dots are filled, and the peers' are rings."""
     label, colour = STYLES[contestant]
     fill = colour if label.startswith("accel-run") else "none"
     style = f'fill="{fill}" stroke="{colour}" stroke-width="2"'

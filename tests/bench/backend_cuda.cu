@@ -1,3 +1,5 @@
+/* The benchmark's CUDA backend, which runs each workload's kernel from kernels.cu through the
+ * runtime. */
 #include "bench.h"
 #include "kernels.cu"
 #include "must.cuh"

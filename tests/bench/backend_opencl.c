@@ -1,4 +1,5 @@
-/* Uses the first platform, so the caller picks one with OCL_ICD_VENDORS. */
+/* The benchmark's OpenCL backend, which runs the kernels of kernels.cl. It uses the first platform,
+ * so the caller picks one with OCL_ICD_VENDORS. */
 #include "bench.h"
 
 #define CL_TARGET_OPENCL_VERSION 120

@@ -1,3 +1,4 @@
+/* The benchmark's OpenMP backend, which runs the plain C versions of the kernels in kernels.c. */
 #include "bench.h"
 
 #include <err.h>

@@ -1,4 +1,5 @@
-/* One harness (main.c) runs the same workloads on each backend: CUDA, OpenCL and OpenMP. */
+/* The interface between the benchmark's harness (main.c), its workloads, and its three backends:
+ * CUDA, OpenCL and OpenMP. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,7 +24,8 @@ struct workload {
     struct buffer buffers[MAX_BUFFERS + 1];
     int sizes[MAX_SIZES + 1]; /* 0 ends the list */
 
-    /* The OpenMP twin, which is also the reference for the others' results. */
+    /* The OpenMP version of the kernel, which is also the reference for the other backends'
+     * results. */
     void (*plain)(void *const *buffers, const int *sizes);
     float tolerance; /* for float outputs, relative to the largest; 0 compares bits */
     float outliers;  /* the share of outputs that may differ */
@@ -33,7 +35,8 @@ extern const struct workload workloads[];
 extern const size_t workload_count;
 
 /* A backend. Each function ends the process if it fails. */
-void backend_load(const struct workload *workload); /* with its buffers, in place of the last */
+/* Loads a workload with its buffers, in place of the previous one. */
+void backend_load(const struct workload *workload);
 void backend_write(int buffer, const void *data, size_t bytes);
 void backend_read(int buffer, void *data, size_t bytes);
 void backend_run(void); /* returns when the kernel has finished */

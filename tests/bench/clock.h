@@ -1,3 +1,4 @@
+/* The monotonic clock that the benchmarks are timed with. */
 #pragma once
 
 #include <time.h>

@@ -1,4 +1,5 @@
-/* Times cuBLAS's products against a direct call of OpenBLAS, and in turns with a kernel. */
+/* A benchmark of cuBLAS's matrix products, against a direct call of OpenBLAS, and alternating with
+ * a kernel. */
 #include "clock.h"
 #include "must.cuh"
 
@@ -21,7 +22,7 @@ static void must(cublasStatus_t status)
         errx(EXIT_FAILURE, "%s", cublasGetStatusName(status));
 }
 
-/* Small integers, on which every type is exact. */
+/* A matrix of small integers, on which every type's arithmetic is exact. */
 template <typename T> static T *filled(int n)
 {
     T *values;
@@ -38,7 +39,7 @@ struct Timer {
 
     template <typename Work> void time(Work work)
     {
-        work(); /* which wakes the threads */
+        work(); /* this call wakes the threads */
         double start = now_ms();
         work();
         MUST(cudaDeviceSynchronize());
@@ -68,7 +69,7 @@ int main(int, char **argv)
     Timer direct{"direct_ms"}, single{"single_ms"}, half{"half_ms"};
     for (int run = 0; run < runs; run++) {
         direct.time([&] { sgemm("N", "N", &n, &n, &n, &one, a, &n, a, &n, &zero, expected, &n); });
-        usleep(150000); /* until its threads have stopped spinning */
+        usleep(150000); /* wait until OpenBLAS's threads have stopped spinning */
         half.time([&] {
             must(cublasGemmEx(handle, N, N, n, n, n, &one, half_a, CUDA_R_16F, n, half_a,
                               CUDA_R_16F, n, &zero, half_c, CUDA_R_16F, n, CUBLAS_COMPUTE_32F,
@@ -81,7 +82,8 @@ int main(int, char **argv)
         if (c[i] != expected[i] || (float)half_c[i] != expected[i])
             errx(EXIT_FAILURE, "cuBLAS and OpenBLAS disagree");
 
-    /* gemm runs on our threads and syrk on OpenBLAS's. Any that stay busy slow what follows. */
+    /* gemm runs on accel-run's threads and syrk on OpenBLAS's. Threads that stay busy after a call
+     * slow the next one. */
     const int side = min(n, 512), rounds = 20;
     auto step = [&](int which) {
         if (which == 0)

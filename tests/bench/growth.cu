@@ -1,5 +1,5 @@
-/* How the cost of calls grows with the number of objects: `growth CASE COUNT` prints the CPU time
- * that one pattern of use takes, and `growth` alone lists the cases. */
+/* A benchmark of how the cost of calls grows with the number of objects. `growth CASE COUNT` prints
+ * the CPU time that one pattern of use takes, and `growth` alone lists the cases. */
 #include <cuda.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* The same computations as a C programmer would write them for a CPU: plain loops in cache order
+/* The benchmark's kernels as a C programmer would write them for a CPU: plain loops in cache order
  * with OpenMP, and no intrinsics. */
 #include "plain.h"
 

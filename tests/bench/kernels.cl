@@ -1,5 +1,5 @@
-/* kernels.cu in OpenCL C, line for line but for softmax: OpenCL 1.2 has no shuffles, so its
- * reductions go through local memory. */
+/* The benchmark's kernels in OpenCL C. They follow kernels.cu line for line except in softmax:
+ * OpenCL 1.2 has no shuffles, so its reductions go through local memory. */
 #include "kernels.h"
 
 kernel void triad(global float *a, global const float *b, global const float *c, int n)

@@ -1,4 +1,5 @@
-/* Written as they would be for a GPU, and never tuned for accel-run. */
+/* The benchmark's CUDA kernels. They are written as they would be for a GPU, and never tuned for
+ * accel-run. */
 #include "kernels.h"
 
 __global__ void triad(float *a, const float *b, const float *c, int n)

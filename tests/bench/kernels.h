@@ -1,4 +1,5 @@
-/* The kernels, which kernels.cu, kernels.cl and kernels.c each define in their own language. */
+/* The list of the benchmark's kernels and their constants. kernels.cu, kernels.cl and kernels.c
+ * each define the kernels in their own language. */
 #pragma once
 
 /* clang-format off */

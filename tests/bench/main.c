@@ -1,4 +1,6 @@
-/* usage: PROGRAM --list       prints each workload's name and what bounds it
+/* The benchmark's harness, which is linked with each backend to check and time the workloads.
+ *
+ * usage: PROGRAM --list       prints each workload's name and what bounds it
  *        PROGRAM --check      runs every workload once and checks its results
  *        PROGRAM --first NAME prints how much longer its first run takes than its second
  *        PROGRAM NAME RUNS    times one workload, checks it, and prints its best time */
@@ -12,11 +14,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Warming up is long enough for a background compiler to finish. Slow contestants get fewer runs.
- */
+/* The warm-up is long enough for a background compiler to finish. Slow backends get fewer runs. */
 enum { WARM_UP_MS = 400, PATIENCE_MS = 2000, MIN_RUNS = 3 };
 
-enum { FIRST_RUN = -1 }; /* as a number of runs */
+enum { FIRST_RUN = -1 }; /* passed in place of a number of runs */
 
 static void *allocate_words(size_t words)
 {

@@ -1,4 +1,4 @@
-# Built on request, by scripts/bench.
+# The benchmarks, which are built only on request, by scripts/bench.
 openmp_dep = dependency('openmp', required: false, disabler: true)
 opencl_dep = dependency('OpenCL', required: false, disabler: true)
 

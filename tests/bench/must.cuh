@@ -1,3 +1,4 @@
+/* MUST, which ends a benchmark if a CUDA call fails. */
 #pragma once
 
 #include <err.h>

@@ -42,7 +42,7 @@ __global__ void store_index(int *out)
     out[threadIdx.x] = threadIdx.x;
 }
 
-/* Work for any size of grid in the same 4 bytes. */
+/* Gives a grid of any size work to do, in a single word of memory. */
 __global__ void count_blocks(unsigned *count)
 {
     unsigned hash = blockIdx.x * blockDim.x + threadIdx.x + 1;
@@ -52,7 +52,7 @@ __global__ void count_blocks(unsigned *count)
         atomicAdd(count, 1);
 }
 
-/* Also run with no device, as the baseline. */
+/* A minimal CUDA program. It is also run with no device, as the baseline. */
 static void small_program()
 {
     int host[256], *device;

@@ -1,3 +1,4 @@
+/* Declares the plain C versions of the benchmark's kernels, which kernels.c defines. */
 #pragma once
 
 #include "kernels.h"

@@ -1,4 +1,4 @@
-/* Times Thrust's sort of 10 million keys, and one thread's std::sort of the same. */
+/* A benchmark of Thrust's sort of 10 million keys, against std::sort on one thread. */
 #include "clock.h"
 #include "must.cuh"
 

@@ -1,4 +1,5 @@
-/* Shapes, sizes and inputs. They were fixed before any tuning: a change makes old figures void. */
+/* The benchmark's workloads: each kernel's launch shape, sizes and inputs. They were fixed before
+ * any tuning, and changing them invalidates earlier figures. */
 #include "bench.h"
 #include "plain.h"
 
@@ -21,7 +22,7 @@ enum {
     WALKERS = 1 << 15,
 };
 
-/* Never 0. */
+/* A pseudo-random number that is never 0. */
 static uint32_t next_random(void)
 {
     static uint64_t state = 1;

@@ -20,7 +20,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture(scope="class")
 def initialize_from_pytest_config(request: pytest.FixtureRequest) -> None:
-    """The suite asks for this, but its wheel leaves out the conftest.py that has it."""
+    """The suite needs this fixture, but its wheel leaves out the conftest.py that has it."""
     request.cls._dump_failed_filechecks = False
 
 

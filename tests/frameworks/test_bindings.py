@@ -1,4 +1,4 @@
-"""cuda-bindings: from source to a result, by each of the run-time compilers."""
+"""Tests cuda-bindings, by compiling a kernel with NVRTC and with nvJitLink and running it."""
 
 import numpy as np
 import pytest

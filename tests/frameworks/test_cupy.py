@@ -1,4 +1,4 @@
-"""CuPy against NumPy."""
+"""Tests CuPy's array operations and raw kernels against NumPy."""
 
 import cupy as cp
 import numpy as np

@@ -1,4 +1,4 @@
-"""CuPy's Fourier transforms against NumPy's."""
+"""Tests CuPy's Fourier transforms, which use cuFFT, against NumPy's."""
 
 import cupy as cp
 import numpy as np

@@ -1,4 +1,4 @@
-"""CuPy's dense linear algebra, on cuSOLVER, against NumPy."""
+"""Tests CuPy's dense linear algebra, which uses cuSOLVER, against NumPy's."""
 
 import cupy as cp
 import cupyx.cusolver
@@ -40,7 +40,7 @@ ON_POSITIVE = {
 }
 
 
-# The largest is shared among threads.
+# The largest shape is big enough to be shared among threads.
 @pytest.mark.parametrize("shape", [(9, 9), (4, 9, 9), (300, 300)])
 @pytest.mark.parametrize("name", ON_POSITIVE)
 def test_agrees_with_numpy(name, shape, dtype):

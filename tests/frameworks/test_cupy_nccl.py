@@ -1,4 +1,4 @@
-"""CuPy's binding of NCCL."""
+"""Tests CuPy's binding of NCCL."""
 
 import cupy
 import pytest

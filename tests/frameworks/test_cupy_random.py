@@ -1,4 +1,4 @@
-"""CuPy's random numbers against their distributions. Seeds are fixed, so nothing here is chance."""
+"""Tests the distributions of CuPy's random numbers. Seeds are fixed, so no result is chance."""
 
 import cupy as cp
 import numpy as np
@@ -8,7 +8,7 @@ from cupy_backends.cuda.libs import curand
 COUNT = 20_001
 METHODS = ["XORWOW", "MRG32K3A", "MT19937", "PHILOX4_32_10"]
 
-# Each takes CuPy's generator or NumPy's.
+# Each function takes CuPy's generator or NumPy's.
 FROM_HOST_API = {
     "uniform": lambda random: random.uniform(-1, 3, COUNT),
     "normal": lambda random: random.normal(2, 3, COUNT),

@@ -1,4 +1,4 @@
-"""CuPy's sparse matrices, on cuSPARSE, against NumPy's dense ones."""
+"""Tests CuPy's sparse matrices, which use cuSPARSE, against NumPy's dense ones."""
 
 import cupy as cp
 import cupyx.cusparse

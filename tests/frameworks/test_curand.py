@@ -1,4 +1,4 @@
-"""Random series of calls, on our cuRAND and on NVIDIA's host generators, which need no GPU.
+"""Tests random series of cuRAND calls against NVIDIA's host generators, which need no GPU.
 
 As a script, this makes one generator's calls on the library that it is given.
 """

@@ -1,4 +1,4 @@
-"""numba-cuda against NumPy."""
+"""Tests kernels written with numba-cuda against NumPy."""
 
 import numpy as np
 from numba import cuda, float32

@@ -1,4 +1,4 @@
-"""A seeded sample of numba-cuda's own GPU tests. TEST_SEED and TEST_COUNT draw another."""
+"""Runs a seeded sample of numba-cuda's own GPU tests. TEST_SEED and TEST_COUNT draw another."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""nvidia-ml-py agrees with the runtime."""
+"""Tests that NVML, through nvidia-ml-py, describes the same device as the runtime does."""
 
 import pynvml
 from cuda.bindings import runtime

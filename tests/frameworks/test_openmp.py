@@ -1,4 +1,4 @@
-"""GCC offloads OpenMP and OpenACC as PTX of its own, which libgomp links through the driver."""
+"""Tests GCC's OpenMP and OpenACC offloading, whose PTX libgomp links through the driver."""
 
 import os
 import subprocess
@@ -18,7 +18,7 @@ OUTPUTS = {
 
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
-    """GCC offloads only one of the two in a program."""
+    """GCC offloads either OpenMP or OpenACC in one program, never both."""
     folder = tmp_path_factory.mktemp("offload")
     flags = [
         "-O2",

@@ -1,4 +1,5 @@
-/* Programs and libraries as --inspect reads them, and archives as --learn does. */
+/* A fuzz target for the ELF readers: programs and libraries as --inspect reads them, and archives
+ * as --learn does. */
 #include "interpose/layout.h"
 #include "interpose/survey.h"
 #include "tests/fuzz/fuzz.h"

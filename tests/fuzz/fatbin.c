@@ -1,4 +1,5 @@
-/* Device code in any packaging: fatbins, cubins, objects and archives. */
+/* A fuzz target for the readers of device code in any container: fatbins, cubins, objects and
+ * archives. */
 #include "engine/fatbin/fatbin.h"
 
 #include "engine/fatbin/cubin.h"

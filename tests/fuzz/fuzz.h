@@ -1,4 +1,5 @@
-/* What libFuzzer calls. scripts/fuzz builds and runs the targets. */
+/* libFuzzer's entry point, and helpers for the fuzz targets. scripts/fuzz builds and runs the
+ * targets. */
 #pragma once
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 
 EXPORT int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* With a NUL after it, for the caller to free. */
+/* Copies the input with a NUL after it. The caller frees the copy. */
 static inline char *text_of_input(const uint8_t *data, size_t size)
 {
     return memcpy(xcalloc(size + 1, 1), data, size);

@@ -1,4 +1,4 @@
-# Built by scripts/fuzz, in a directory of its own.
+# The fuzz targets, which scripts/fuzz builds in a build folder of their own.
 foreach name, dependency : {
   'elf': survey_dep,
   'fatbin': fatbin_dep,

@@ -1,4 +1,5 @@
-/* Lines of ACCEL_NAME=VALUE, which are also tried as a file of suppressions. */
+/* A fuzz target for the parsers of options and suppressions. The input is read as lines of
+ * ACCEL_NAME=VALUE, and then as a file of suppressions. */
 #include "base/run/options.h"
 
 #include <unistd.h>

@@ -1,4 +1,5 @@
-/* PTX, through every pass and as far as the interpreter's steps. Nothing is run. */
+/* A fuzz target for the PTX parser, every pass, and the translation for the interpreter. No kernel
+ * is run. */
 #include "base/run/options.h"
 #include "base/vec.h"
 #include "engine/engine.h"

@@ -22,14 +22,15 @@
     static TestCase case_##name(#name, test_##name, by_default); \
     static void test_##name()
 
-/* Each is true if the expectation held. */
+/* Each of these macros evaluates to true if the expectation held. */
 #define EXPECT(condition) ((condition) || expectation_failed(__FILE__, __LINE__, #condition, "\n"))
 #define EXPECT_EQ(actual, expected) expect_equal(__FILE__, __LINE__, #actual, (actual), (expected))
 #define EXPECT_NEAR(actual, expected, tolerance) \
     expect_near(__FILE__, __LINE__, #actual, (actual), (expected), (tolerance))
 #define CUDA_OK(call) expect_equal(__FILE__, __LINE__, #call, (call), cudaSuccess)
 
-/* The value that a call, which must succeed, stores through its argument `out`. */
+/* Makes a call that must succeed, and evaluates to what the call stored through its argument
+ * `out`. */
 #define ASK(type, call)                                     \
     ({                                                      \
         type out{};                                         \

@@ -1,4 +1,5 @@
-/* Additions to the harness for tests of device code. */
+/* Additions to the test harness for programs that run kernels: managed arrays, and ways to compare
+ * what device code computes with what the host does. */
 #pragma once
 
 #include "harness.cuh"
@@ -8,7 +9,7 @@
 
 constexpr unsigned ALL_LANES = 0xffffffff;
 
-/* A zeroed array that both sides can use. */
+/* A zeroed array in managed memory, which both the host and the device can use. */
 template <typename T> struct Managed {
     T *data = nullptr;
 
@@ -33,7 +34,7 @@ template <typename T> struct Managed {
     }
 };
 
-/* Test data that either side can compute. */
+/* Pseudo-random test data that both the host and the device can compute. */
 HOST_DEVICE inline uint32_t scramble(uint32_t x)
 {
     x = (x + 1) * 0x9e3779b1;
@@ -65,8 +66,8 @@ void expect_threads(int blocks, int threads, OnHost on_host)
     EXPECT_EACH(thread, blocks * threads, results[thread], on_host(thread));
 }
 
-/* A test whose body, a function of `i`, must give the same on both sides. Its blocks end in a
- * partial warp. */
+/* Defines a test whose body, a function of the thread's number `i`, must give the same result on
+ * the host and on the device. Its blocks end in a partial warp. */
 #define SAME_AS_HOST(name)                  \
     HOST_DEVICE uint64_t name(uint32_t i);  \
     TEST(name)                              \

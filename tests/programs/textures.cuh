@@ -1,4 +1,5 @@
-/* What the tests of arrays, textures and surfaces share. */
+/* Helpers for the tests of arrays, textures and surfaces: an array that frees itself, and ways to
+ * make and sample texture objects. */
 #pragma once
 
 #include <vector>
@@ -51,7 +52,7 @@ template <typename T> struct Array {
         resource.res.array.array = handle;
         return resource;
     }
-    /* As many as its first slice has. */
+    /* Reads texels back from the array's first slice. */
     std::vector<T> read(size_t width, size_t height = 1) const
     {
         std::vector<T> texels(width * height);
@@ -71,7 +72,8 @@ inline cudaTextureDesc sampling(cudaTextureFilterMode filter = cudaFilterModePoi
     return description;
 }
 
-/* Objects are small, and these are left for the end of the process to destroy. */
+/* Creates a texture object. Such objects are small, so they are left for the end of the process to
+ * destroy. */
 
 inline cudaTextureObject_t texture_of(cudaResourceDesc resource, cudaTextureDesc how = sampling(),
                                       const cudaResourceViewDesc *view = nullptr)
@@ -93,7 +95,7 @@ template <typename T, typename Function> __global__ void evaluate(Function funct
     results[threadIdx.x] = function((int)threadIdx.x);
 }
 
-/* What a device function gives in each of `count` threads. */
+/* Returns what a device function gives in each of `count` threads. */
 template <typename T, typename Function> std::vector<T> on_device(int count, Function function)
 {
     Managed<T> results(count);

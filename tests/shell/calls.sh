@@ -1,12 +1,13 @@
 #!/bin/bash
-# What holds for every function of the runtime and the driver.
+# Tests what must hold for every implemented function of the runtime and the driver: the manual
+# lists it, some test calls it, and it rejects null arguments.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 implemented() {
     cat "$SOURCE_DIR"/shim/cuda/{runtime,driver}/implemented.list
 }
 
-# calls_in ARG...: the functions that the files which grep is given call, as they spell them.
+# calls_in GREP_ARG...: prints the CUDA functions that those files call, as the files spell them.
 calls_in() {
     grep -rhoE '\bcu\w+\(' "$@" | tr -d '('
 }
@@ -19,7 +20,7 @@ test_the_list_of_calls_is_current() {
 test_each_is_called_by_a_test() {
     implemented | grep -o '^cu\w*' | sort -u >wanted
     {
-        # The headers turn a plain name into that of one form, such as cuMemAlloc_v2.
+        # The headers turn a plain name into that of one version, such as cuMemAlloc_v2.
         calls_in "$SOURCE_DIR"/tests/{programs,shell} --exclude-dir releases |
             cc -E -P -xc - -imacros cuda.h -imacros cuda_runtime_api.h -isystem "$CUDA_13/include"
         calls_in "$FIXTURES/releases"

@@ -1,10 +1,10 @@
 #!/bin/bash
-# --check, --suppressions and --junit.
+# Tests --check on programs with planted bugs, and the options --suppressions and --junit.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 "$NVCC" -g -lineinfo -gencode arch=compute_90,code=compute_90 "$FIXTURES/planted/main.cu" -o planted
 
-test_each_planted_bug_is_found_at_its_line_and_no_twin_is() {
+test_each_planted_bug_is_found_at_its_line_and_not_once_corrected() {
     python3 "$FIXTURES/planted/judge.py" ./planted --threads 3
 }
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# --check=stream.
+# Tests --check=stream, which finds missing synchronisation between streams or with the host.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 "$NVCC" -g -lineinfo -gencode arch=compute_80,code=compute_80 "$FIXTURES/stream_races/main.cu" \
@@ -17,7 +17,7 @@ test_each_bug_is_found_at_both_its_lines() {
     done
 }
 
-test_no_twin_and_no_lookalike_is_flagged() {
+test_no_corrected_program_and_no_lookalike_is_flagged() {
     local setting cases
     cases=$(cat "$FIXTURES"/stream_races/*.cuh | grep -Ec '^(PLANT|CORRECT)\(')
     for setting in "${SETTINGS[@]}"; do

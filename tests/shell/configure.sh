@@ -1,5 +1,6 @@
 #!/bin/bash
-# What is installed after a build was configured reaches it, and no test is left out unnoticed.
+# Tests scripts/configure: a build notices packages that are installed after it was configured, and
+# no new test is silently left out.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 # A project with our scripts and our tests' build files, and nothing to compile.

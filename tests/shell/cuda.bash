@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Builds programs around fixtures/squares.cu, which is compiled once and linked in many ways.
+# Helpers for shell tests that build programs around fixtures/squares.cu, which is compiled once and
+# linked in many ways.
 
 # compile_squares MAJOR: makes squaresMAJOR.o. PyPI has no nvcc 12, so for 12 we ask nvcc 13 for
 # the launch sequence that 12 uses.

@@ -1,5 +1,6 @@
 #!/bin/bash
-# NVIDIA's libraries answer the calls on descriptors without a GPU. Ours must give the same answers.
+# Tests the libraries' calls on descriptors against NVIDIA's own libraries, which answer those calls
+# without a GPU.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 trials=$FIXTURES/descriptors

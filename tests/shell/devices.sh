@@ -1,5 +1,5 @@
 #!/bin/bash
-# Which devices a process sees, and what NVML, nvidia-smi and build tools say of them.
+# Tests which devices a process sees, and what NVML, nvidia-smi and build tools report about them.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 source "$SOURCE_DIR/tests/shell/cuda.bash"
 

@@ -1,5 +1,6 @@
 #!/bin/bash
-# The forms in which device code reaches the driver.
+# Tests loading device code through the driver in each of its formats, and what happens when the
+# code is empty or cannot be loaded.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 # Calls the driver as bindings do, through dlopen, and prints what the file's kernel stores.
@@ -47,7 +48,7 @@ test_kernel_that_is_empty_in_another_gpus_ptx_fails_the_run() {
     "$NVCC" -fatbin bare.cu -gencode arch=compute_80,code=sm_80 -gencode arch=compute_75,code=compute_75 -o k.fatbin
     expect_status 99 run_file k.fatbin
 
-    # This one does nothing on a GPU either.
+    # This kernel does nothing on a GPU either.
     build_for_80 k.fatbin -arch=sm_75
     expect_status 0 run_file k.fatbin
     build_for_80 k.fatbin -arch=sm_80
@@ -69,7 +70,7 @@ test_code_that_only_we_cannot_load_fails_the_run() {
     expect_equal "$(<stdout)" 301
 }
 
-# Prints what a launch of 1,024 threads gives, with no ptxas to ask.
+# Prints the result of a launch of 1,024 threads, with no ptxas on PATH to count its registers.
 launch_widely() {
     accel-run env PATH=/nowhere "$(python3 -c 'import sys; print(sys.executable)')" -c '
 import sys

@@ -1,5 +1,5 @@
 #!/bin/bash
-# However a process ends, its verdict, statistics and report are not lost.
+# Tests that a process's exit status, statistics and report survive every way in which it can end.
 # shellcheck disable=SC2016 # for inner shells
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
@@ -105,7 +105,7 @@ test_sigterm_to_a_tree() {
     expect_status 143 terminate group accel-run --report report.json sh -c './endings spin; true'
     expect_equal "$(query report.json "[name for _, name in $running]")" "['spin(int volatile*)']"
 
-    # This child is not told, and lives on.
+    # The signal does not reach this child, which lives on.
     expect_status 143 terminate process accel-run --report report.json sh -c './endings spin; true'
     kill -KILL "$(<spinning)"
     expect_equal "$(query report.json "$running")" "[(None, 'spin(int volatile*)')]"

@@ -1,5 +1,6 @@
 #!/bin/bash
-# NVIDIA's runtime names its errors without needing a GPU, so it can be the oracle for ours.
+# Tests the names and strings of error codes against NVIDIA's runtime, which gives them without a
+# GPU.
 # shellcheck source=tests/shell/harness.bash
 source "$SOURCE_DIR/tests/shell/harness.bash"
 

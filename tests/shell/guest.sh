@@ -1,5 +1,6 @@
 #!/bin/bash
-# Programs that never touch CUDA cannot tell that accel-run is there.
+# Tests that accel-run does not disturb programs that never use CUDA, and that its libraries export
+# only what they should.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 libraries=$BUILD_DIR/interpose

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installed copies work wherever they are put.
+# Tests the tarball and the Debian package: an installed copy works wherever it is put.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 source "$SOURCE_DIR/tests/shell/cuda.bash"
 
@@ -52,7 +52,7 @@ int main() { return accel_unpatch_cuda() || accel_is_patched() || accel_patch_cu
     LD_LIBRARY_PATH=$PWD/prefix/lib expect_status 0 ./user
 }
 
-# completions WORD...: what is offered for the last one.
+# completions WORD...: prints the shell completions that are offered for the last word.
 completions() {
     COMP_WORDS=(accel-run "$@") COMP_CWORD=$#
     _accel_run

@@ -1,5 +1,6 @@
 #!/bin/bash
-# However a program comes by one of NVIDIA's libraries, it gets ours, until it unpatches.
+# Tests that a program gets accel-run's version of each NVIDIA library, however it links or loads
+# it, until it unpatches.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 # Each soname, with a function that makes a handle and needs a GPU for that.
@@ -60,7 +61,7 @@ print(*(ctypes.CDLL(f"libcublasLt.so.{major}").cublasLtGetVersion() // 10000 for
     expect_equal "$(<stdout)" '12 13'
 }
 
-# It opens libnvrtc-builtins by name, and only its own RPATH leads to the one of its version.
+# NVRTC opens libnvrtc-builtins by name, and only its own RPATH leads to the matching version.
 test_nvrtc_from_a_wheel() {
     expect_status 0 env -u LD_LIBRARY_PATH accel-run python3 -c '
 import ctypes, sys

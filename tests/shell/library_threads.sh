@@ -1,11 +1,11 @@
 #!/bin/bash
-# The libraries get their work done on a host that has no threads to spare.
+# Tests that cuBLAS and cuDNN finish their work on a host where no thread can be started.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 c++ -isystem "$CUDA_13/include" "$FIXTURES/large_products.cpp" -o products -L"$CUDA_13/lib" \
     -Wl,--allow-shlib-undefined -l:lib{cudnn.so.9,cublas.so.13,cudart.so.13}
 
-# Root is exempt from `ulimit -u`, so this stands in for it.
+# Root is exempt from `ulimit -u`, so a pthread_create that always fails stands in for the limit.
 cc -shared -fPIC -x c -o no_threads.so - <<<'int pthread_create(void) { return 11; }'
 
 test_with_threads() {

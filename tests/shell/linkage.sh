@@ -1,5 +1,6 @@
 #!/bin/bash
-# However a program links or loads the CUDA runtime, its kernels run.
+# Tests that a program's kernels run however it links or loads the CUDA runtime: shared, static,
+# stripped or through dlopen.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 source "$SOURCE_DIR/tests/shell/cuda.bash"
 

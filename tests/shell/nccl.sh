@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# NCCL. Everything here stays on loopback.
+# Tests NCCL's operations and its handling of failed ranks, with fixtures/ranks.cu. All traffic
+# stays on loopback.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 unset "${!NCCL_@}"
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# No package lacks the licence of a work that it holds.
+# Tests that no package can be made without the licence of each third-party work in it.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 test_the_build_has_every_text() {

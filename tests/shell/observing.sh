@@ -1,5 +1,5 @@
 #!/bin/bash
-# --trace, --stats, --report, backtraces, --inspect and --doctor.
+# Tests the ways to observe a run: --trace, --stats, --report, backtraces, --inspect and --doctor.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 source "$SOURCE_DIR/tests/shell/cuda.bash"
 

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Libraries that do no work here. Those that refuse are imitated, since they are large.
+# Tests NVIDIA's libraries that accel-run does not emulate: profiling calls do no harm, and other
+# calls are refused by name. Small mocks stand in for the refused libraries, which are large.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 test_profiling_does_no_harm() {
@@ -10,7 +11,8 @@ test_profiling_does_no_harm() {
     expect_equal "$(grep -c 'CUPTI has no GPU to profile' stderr)" 1
 }
 
-# expect_refusal SONAME FUNCTION RESULT: beside it is a function that asks for the version.
+# expect_refusal SONAME FUNCTION RESULT: the mock library also has a function that returns its
+# version.
 expect_refusal() {
     local version=${2:0:10}GetVersion
     echo "long $2(void) { return 1; } long $version(void) { return 7; }" |

@@ -1,5 +1,6 @@
 #!/bin/bash
-# <accel.h>: handing control back to the real runtime, and taking it again.
+# Tests the calls of <accel.h> that hand control back to the real runtime (unpatch) and take it
+# again (patch).
 source "$SOURCE_DIR/tests/shell/harness.bash"
 source "$SOURCE_DIR/tests/shell/cuda.bash"
 
@@ -18,10 +19,10 @@ link_with stripped 13 -shared squares13.o -o libstripped.so
 link_with shared 13 -shared squares13.o -o libshared.so
 cc -D_GNU_SOURCE "$FIXTURES/load_squares.c" -o load -ldl
 
-# With nothing of ours in the process. Where there is no driver it is 35.
+# The real runtime's result, without accel-run. On a host with no driver it is error 35.
 real=$(./load ./libstripped.so)
 
-# scenario OUTPUT NAME OPTION...: runs it in every program.
+# scenario OUTPUT NAME OPTION...: runs the named scenario in every program.
 scenario() {
     local program
     for program in "${programs[@]}"; do
@@ -52,7 +53,8 @@ test_beside_other_threads() {
 
 test_beside_threads_that_load_and_unload() {
     accel-run python3 "$FIXTURES/load_while_switching.py" libstripped.so libshared.so >stdout 2>stderr ||
-        expect_match stderr '^accel-run: cuGetExportTable' # the patch came on in the middle of a call
+        # the patch was applied in the middle of a call
+        expect_match stderr '^accel-run: cuGetExportTable'
     expect_equal "$(<stdout)" 'all ran'
 }
 

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Each release of CUDA gets its own structures, version and entry points.
+# Tests that a program built for any supported release of CUDA gets that release's structures,
+# version and entry points.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 source "$SOURCE_DIR/tests/shell/cuda.bash"
 
@@ -7,12 +8,13 @@ sources=$FIXTURES/releases
 others=$SOURCE_DIR/.deps/releases
 [[ -d $others/11.8.89 ]] || fail "$others is missing: run scripts/setup test"
 
-# compile ROOT ARG...: with that release's headers, which lack crt/ in a wheel.
+# compile ROOT ARG...: compiles with that release's headers. A wheel lacks crt/, so that comes from
+# CUDA 12.
 compile() {
     cc -D_GNU_SOURCE -Wno-deprecated-declarations -isystem "$1/include" -idirafter "$CUDA_12/include" "${@:2}"
 }
 
-# passes ARG...: links app.o with those, and runs it.
+# passes ARG...: links app.o with those arguments, and expects it to run without a message.
 passes() {
     cc app.o "$@" "$BUILD_DIR/interpose/libcuda.so.1" -ldl -lrt -pthread -o app
     expect_status 0 accel-run ./app
@@ -22,8 +24,8 @@ passes() {
 release() {
     local shared=("$1"/lib/libcudart.so.*)
     compile "$1" -c "$sources/runtime.c" -o app.o
-    passes "${shared[0]}" "-Wl,--disable-new-dtags,-rpath,$1/lib" # which loads NVIDIA's
-    passes "${shared[0]}" "-Wl,--enable-new-dtags,-rpath,$1/lib"  # and this our stand-in
+    passes "${shared[0]}" "-Wl,--disable-new-dtags,-rpath,$1/lib" # loads NVIDIA's runtime
+    passes "${shared[0]}" "-Wl,--enable-new-dtags,-rpath,$1/lib"  # loads our stand-in
     # Wheels have the archive since 12.9.
     [[ ! -f $1/lib/libcudart_static.a ]] || passes "$1/lib/libcudart_static.a" -s
 }

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Hosts that are short of address space or of threads.
+# Tests accel-run on hosts that are short of address space or of threads.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 cat >app.cu <<'END'
@@ -19,7 +19,7 @@ int main(int argc, char **) {
 END
 "$NVCC" app.cu -o app
 
-# Root is exempt from `ulimit -u`, so this stands in for it.
+# Root is exempt from `ulimit -u`, so a pthread_create that always fails stands in for the limit.
 cc -shared -fPIC -x c -o no_threads.so - <<<'int pthread_create(void) { return 11; }'
 
 test_limit_on_address_space() {

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
-# --streams, --fail, --kernel-timeout, deadlocks, Ctrl-C, stress, and writers that are killed.
+# Tests when queued work runs and what happens if it never ends: --streams, --fail,
+# --kernel-timeout, deadlocks, Ctrl-C, stress, and processes that are killed while they write a
+# file.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 "$NVCC" -lineinfo -gencode arch=compute_80,code=compute_80 "$FIXTURES/streams.cu" -o app
@@ -117,7 +119,7 @@ test_an_interrupt_ends_a_program_whose_handler_cannot() {
     expect_match stderr 'interrupted, and still waiting for the device'
 }
 
-# Interpreted, since loading the compiler would take memory of its own.
+# The kernels are interpreted, since loading the compiler would take memory of its own.
 test_stress() {
     run 0 many_live_allocations --engine interp
     for mode in sync async late; do

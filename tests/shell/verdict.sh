@@ -1,5 +1,6 @@
 #!/bin/bash
-# A run in which work was not done never ends with 0.
+# Tests that a run in which work was not done never ends with status 0, wherever in the process tree
+# that happens.
 # shellcheck disable=SC2016 # for inner shells
 source "$SOURCE_DIR/tests/shell/harness.bash"
 source "$SOURCE_DIR/tests/shell/cuda.bash"

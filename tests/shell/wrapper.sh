@@ -1,5 +1,6 @@
 #!/bin/bash
-# The accel-run command: its options, and programs that it cannot help.
+# Tests the accel-run command: its options, and how it treats programs that it cannot be preloaded
+# into.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 echo 'int main(void) { return 0; }' >plain.c

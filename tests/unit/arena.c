@@ -1,3 +1,4 @@
+/* Tests the arena allocator: its blocks, and the strings that it copies. */
 #include "base/arena.h"
 #include "base/macros.h"
 #include "suite.h"

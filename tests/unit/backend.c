@@ -1,4 +1,5 @@
-/* Conversions against the engine's, and products against plain loops. */
+/* Tests the arithmetic that the library faces share: conversions against the engine's, matrix
+ * products against plain loops, and the private loading of OpenBLAS. */
 #include <complex.h>
 #include <dlfcn.h>
 #include <math.h>
@@ -21,7 +22,8 @@ static const struct {
                     {ELEMENT_E4M3, MINI_E4M3},
                     {ELEMENT_E5M2, MINI_E5M2}};
 
-/* Every value, and each tie between two with its neighbours, which rounding twice would miss. */
+/* Tries every value, and each midpoint between two values with its neighbours, where rounding twice
+ * would go wrong. */
 START_TEST(small_floats_convert_as_in_kernels)
 {
     enum element type = small_floats[_i].type;
@@ -78,7 +80,8 @@ END_TEST
 
 enum { BATCH = 2 };
 
-/* Small integers, so that every type computes exactly. `plain` gets them packed by columns. */
+/* Draws a matrix of small integers, so that every type computes exactly. `plain` receives the
+ * values packed by columns. */
 static struct matrix draw_matrix(enum element type, int64_t rows, int64_t columns, bool conjugated,
                                  number **plain)
 {
@@ -159,7 +162,7 @@ START_TEST(a_child_exits_without_the_threads_of_openblas)
 {
     ck_assert(blas_load());
     BLAS_SPREAD(1e9, ELEMENT_D, "scal", INT(1), &(double){2}, &(double){1}, INT(1));
-    usleep(20000); /* for them to fall asleep */
+    usleep(20000); /* for the threads to fall asleep */
     pid_t child = fork();
     if (!child) {
         alarm(60);

@@ -1,3 +1,4 @@
+/* Tests how many CPUs a process is taken to have, given its cgroup quotas and its affinity mask. */
 #include "base/threads/cpus.h"
 
 #include <limits.h>

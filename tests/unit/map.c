@@ -1,3 +1,4 @@
+/* Tests the hash map and the linked list of base/. */
 #include "base/map.h"
 #include "base/list.h"
 #include "suite.h"

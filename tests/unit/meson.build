@@ -1,7 +1,10 @@
+# The unit tests, which use Check and link the product's own libraries.
+
 check_dep = dependency('check', required: false)
 mpfr_dep = dependency('mpfr', required: false)
 if not check_dep.found() or not mpfr_dep.found()
-  # The product builds without them, but a run of the tests must not pass without these.
+  # The product builds without Check and MPFR, but a run of the tests must not pass without the unit
+  # tests.
   complain = [
     'sh',
     '-c',
@@ -49,7 +52,7 @@ unit_env = test_env + {
   'ACCEL_COMPILER': meson.project_build_root() / 'interpose/libaccel-jit.so',
 }
 
-# Those that are run again in other ways.
+# The tests that are run again with other settings.
 repeats = {
   'backend': {'portable': {'ACCEL_SIMD': 'portable', 'ACCEL_THREADS': '5'}},
   'instructions': {

@@ -1,3 +1,5 @@
+/* Tests the parsing of options from ACCEL_* variables: sizes, architectures, switches, and the
+ * messages for mistakes. */
 #include "base/run/options.h"
 #include "suite.h"
 

@@ -1,3 +1,5 @@
+/* Tests writing a jump over the start of a function and restoring its bytes, also while other
+ * threads run that function. */
 #include "interpose/rewrite.h"
 #include "suite.h"
 
@@ -7,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Gives 1. It spends nearly all its time within the bytes that a jump covers. */
+/* Returns 1, and spends nearly all its time within the bytes that a jump covers. */
 int slow_to_start(void);
 __asm__(".text; .balign 16; slow_to_start: nop; pause; pause; mov $1, %eax; ret");
 

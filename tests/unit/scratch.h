@@ -1,4 +1,4 @@
-/* A folder for a test's files, as a fixture. */
+/* A Check fixture that gives a unit test a temporary folder for its files. */
 #pragma once
 
 #include <ftw.h>

@@ -1,3 +1,4 @@
+/* The main() of every unit test, which runs the Check suite that test_suite() returns. */
 #include "suite.h"
 
 #include <stdlib.h>

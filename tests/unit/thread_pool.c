@@ -1,3 +1,5 @@
+/* Tests the thread pool: a job gets the helper threads that it asks for, and its work is complete
+ * once it is withdrawn. */
 #include "base/threads/thread_pool.h"
 
 #include <sched.h>
@@ -14,7 +16,7 @@ static void set_thread_count(void)
     ck_assert_uint_eq(thread_pool_size(), THREADS);
 }
 
-/* Nobody leaves until all that were wanted have come. */
+/* A job in which each thread waits until all the wanted threads have arrived. */
 struct meeting {
     struct thread_pool_job job;
     unsigned expected;

@@ -20,7 +20,7 @@ def fetch(name: str) -> bytes:
 
 
 def read_tensors(safetensors: bytes) -> Iterator[tuple[str, Any]]:
-    """All of this model's are bf16, which is the upper half of a float."""
+    """All of this model's tensors are bf16, which is the upper half of a float."""
     data = 8 + int.from_bytes(safetensors[:8], "little")
     for name, entry in json.loads(safetensors[8:data]).items():
         if name != "__metadata__":
@@ -63,7 +63,8 @@ def main() -> None:
     for name, stored in read_tensors(fetch("model.safetensors")):
         values = stored
         if count := heads.get(name.split(".")[-2]):
-            # The model rotates each head's two halves together; llama.cpp, neighbouring rows.
+            # The model's rotary embedding pairs each head's two halves, while llama.cpp pairs
+            # neighbouring rows.
             values = stored.reshape(count, 2, -1, stored.shape[1]).swapaxes(1, 2)
         values = values.reshape(stored.shape).astype(np.float16 if stored.ndim > 1 else np.float32)
         writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), values)

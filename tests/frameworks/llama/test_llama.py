@@ -1,4 +1,4 @@
-"""llama.cpp's CUDA back end, with all layers offloaded, against its own CPU back end."""
+"""Tests llama.cpp's CUDA back end, with all layers offloaded, against its own CPU back end."""
 
 import os
 import re
@@ -34,7 +34,8 @@ def on_host(tool, weights, *arguments):
     return result
 
 
-# The two round quantised activations differently, and that noise takes more text to average out.
+# The two back ends round quantised activations differently, and that noise takes more text to
+# average out.
 @pytest.mark.parametrize(("weights", "chunks"), [("F16", 1), ("Q8_0", 6)])
 def test_perplexity_is_within_a_hundredth(weights, chunks):
     arguments = ["-f", TEXT, "-c", 256, "-b", 256, "--chunks", chunks, "--no-warmup"]

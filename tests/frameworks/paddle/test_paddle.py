@@ -1,4 +1,4 @@
-"""PaddlePaddle's wheel, which has stripped static runtimes of CUDA 11.8. Under --devices 2."""
+"""Tests PaddlePaddle's wheel, which has stripped static runtimes of CUDA 11.8, on two devices."""
 
 import numpy as np
 import paddle

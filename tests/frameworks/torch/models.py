@@ -1,4 +1,4 @@
-"""Two real models with their published weights, and a batch for each."""
+"""ResNet-18 and GPT-2 with their published weights, and a batch for each, for tests and timings."""
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -26,7 +26,7 @@ class Residual(nn.Module):
 
 
 class ResNet18(nn.Module):
-    """Its parts have the names that the weights use."""
+    """The layers have the names that the published weights use."""
 
     def __init__(self):
         super().__init__()

@@ -21,7 +21,8 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 SAMPLES = 3
 SEEDED_ENTRIES = 100
-# Those of test_compare_cpu in PyTorch's own suite, and what its tests commonly allow half.
+# The tolerances of test_compare_cpu in PyTorch's own suite, and what that suite commonly allows for
+# half precision.
 TOLERANCES = {"float": 1e-3, "backward": 1e-3, "half": 1e-2}
 
 # PyTorch's two back ends save different statistics here, on any GPU.
@@ -29,7 +30,7 @@ KNOWN_TO_DIFFER = {"native_batch_norm", "_native_batch_norm_legit"}
 
 
 class RandomnessDetector(TorchDispatchMode):
-    """OpInfo restores the generator after a random operation, so this looks from the inside."""
+    """Notices random operations as they run, since OpInfo restores the generator afterwards."""
 
     drew = False
 
@@ -71,7 +72,7 @@ def call(op, sample, operands, backward):
 
 
 def on_cpu(op, sample, operands, backward):
-    if op.name.startswith("jiterator"):  # which only CUDA has
+    if op.name.startswith("jiterator"):  # only CUDA has these operators
         first, args, kwargs = tree_map(lambda v: v.numpy() if torch.is_tensor(v) else v, operands)
         return tree_map(torch.as_tensor, op.ref(first, *args, **kwargs))
     return call(op, sample, operands, backward)
@@ -87,7 +88,8 @@ def compare(op, mode, widen):
     compared = 0
     samples = op.sample_inputs("cuda", dtype, requires_grad=backward)
     for sample in itertools.islice(samples, SAMPLES):
-        if op.name in ("sort", "argsort") and not sample.args:  # or ties could go either way
+        # without a stable sort, ties could go either way
+        if op.name in ("sort", "argsort") and not sample.args:
             sample.kwargs["stable"] = True
         operands = (sample.input, sample.args, sample.kwargs)
         copies = tree_map(functools.partial(to_cpu, widen=widen), operands)

@@ -1,4 +1,4 @@
-"""Kernels that are compiled while the program runs."""
+"""Tests kernels that are compiled while PyTorch runs: Triton, torch.compile, NVRTC, extensions."""
 
 import pytest
 import torch
@@ -57,7 +57,7 @@ def test_torch_compile(mode):
         return [parameter.grad.cpu() for parameter in model.parameters()]
 
     compiled = torch.compile(build().cuda(), mode=mode, fullgraph=True)
-    for _ in range(3):  # by when "reduce-overhead" replays a graph
+    for _ in range(3):  # by the last round, "reduce-overhead" replays a graph
         x = torch.randn(32, 16)
         assert_close(gradients(compiled, x.cuda()), gradients(build(), x), rtol=1e-4, atol=1e-5)
 

@@ -1,4 +1,4 @@
-"""What PyTorch gives to cuDNN, against the same on the CPU in double."""
+"""Tests the PyTorch operations that use cuDNN, against the same on the CPU in double precision."""
 
 import copy
 import random
@@ -10,7 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-# Of the largest element, since sums lose accuracy in proportion to their terms.
+# Tolerances are relative to the largest element, since sums lose accuracy in proportion to their
+# terms.
 TOLERANCES = {torch.float64: 1e-11, torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 DTYPES = list(TOLERANCES)
 CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
@@ -119,7 +120,8 @@ def test_fused_convolution(dtype: torch.dtype) -> None:
     expected = plain.relu(), (plain + 0.5 * z.double()).relu()
     x, w, z, bias = (t.cuda() for t in inputs)
     settings = ((1, 1), (1, 1), (1, 1), 1)
-    torch.full_like(z, torch.nan)  # freed, and so what the next output starts as
+    # This tensor is freed at once, so the next output starts as NaNs.
+    torch.full_like(z, torch.nan)
     assert_close(torch.cudnn_convolution_relu(x, w, bias, *settings), expected[0], dtype)
     assert_close(
         torch.cudnn_convolution_add_relu(x, w, z, 0.5, bias, *settings), expected[1], dtype

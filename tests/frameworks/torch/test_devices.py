@@ -1,4 +1,4 @@
-"""torch.cuda and torch.accelerator, under --devices 2."""
+"""Tests the device management of torch.cuda and torch.accelerator, on two devices."""
 
 import pytest
 import torch

@@ -1,4 +1,4 @@
-"""torchrun with the nccl back end, on one host and on two, which are network namespaces."""
+"""Tests torchrun with the nccl back end, on one host and on two, which are network namespaces."""
 
 import subprocess
 import sys
@@ -13,7 +13,8 @@ import torch.cuda.nccl
 
 ACCEL_RUN = Path(__file__).parents[3] / "build/accel-run"
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run"]
-ADDRESSES = ["192.0.2.1", "192.0.2.2"]  # on a wire between the namespaces, which have no other
+# These addresses are on a virtual link between the namespaces, which have no other network.
+ADDRESSES = ["192.0.2.1", "192.0.2.2"]
 
 
 def run_together(commands: list[list[str]]) -> None:
@@ -36,7 +37,7 @@ def expect_result_of_one_process(folder: Path) -> None:
 
 @pytest.fixture
 def hosts() -> Iterator[list[list[str]]]:
-    """For each of two hosts, the words that run a command there."""
+    """Gives, for each of two hosts, the prefix that runs a command there."""
     with ExitStack() as stack:
 
         def new_host(command: list[str]) -> tuple[int, list[str]]:

@@ -1,3 +1,5 @@
+"""Tests that ResNet-18, GPT-2 and fused attention give the CPU's results on the emulated GPU."""
+
 import pytest
 import torch
 from models import GPT2, ResNet18, Training

@@ -1,4 +1,4 @@
-"""PyTorch's own table of operators and sample inputs, on CUDA against the CPU."""
+"""Tests PyTorch's own table of operators and sample inputs (OpInfo), on CUDA against the CPU."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-# The entries that do not match in float. One that starts to must be taken off the list.
+# The entries that do not match in float. One that starts to match must be taken off the list.
 KNOWN_OUTCOMES = {
     "_native_batch_norm_legit": "known to differ",
     "native_batch_norm": "known to differ",

@@ -1,4 +1,4 @@
-"""What scripts that were written for a GPU do."""
+"""Tests what PyTorch scripts for a GPU commonly do, from .cuda() to autocast and CUDA graphs."""
 
 import io
 
@@ -104,7 +104,7 @@ def test_torchscript():
         return torch.tanh(x * 0.5 + y).relu() * y
 
     x, y = torch.randn(64, 64), torch.randn(64, 64)
-    for _ in range(4):  # by when it has been fused into one kernel
+    for _ in range(4):  # by the last round, the function has been fused into one kernel
         result = blend(x.cuda(), y.cuda())
     assert "TensorExprGroup" in str(torch.jit.last_executed_optimized_graph())
     assert_close(result.cpu(), torch.tanh(x * 0.5 + y).relu() * y)

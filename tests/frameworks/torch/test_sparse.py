@@ -1,4 +1,4 @@
-"""PyTorch's sparse layouts, on cuSPARSE, against its dense arithmetic on the CPU."""
+"""Tests PyTorch's sparse layouts, which use cuSPARSE, against its dense arithmetic on the CPU."""
 
 import pytest
 import torch

@@ -1,4 +1,5 @@
-/* Arrays, their copies, and the objects made of them, as the host sees them. */
+/* Tests the runtime's calls on CUDA arrays from the host: allocating and copying them, and making
+ * texture and surface objects from them. */
 #include "../textures.cuh"
 
 static const cudaChannelFormatDesc ONE_INT = cudaCreateChannelDesc<int>();

@@ -1,5 +1,6 @@
-/* The runtime's smaller calls, and those that came after CUDA 13.0. It links our stand-in, since
- * the toolkit's runtime may lack them. */
+/* Tests the runtime calls that have no test program of their own, including those that came after
+ * CUDA 13.0. The program links our stand-in for libcudart, since the toolkit's runtime may lack
+ * those. */
 // build: -cudart none -L$BUILD_DIR/interpose -l:libcudart.so.13 -Xlinker=-rpath=$BUILD_DIR/interpose -Wno-deprecated-declarations
 // run: --devices 2
 // run: -- calls_with_nothing_to_do_still_report_a_fault
@@ -100,7 +101,8 @@ TEST(libraries)
     }
 }
 
-/* Of the words 0 and 2 of `from`, as two slices, to consecutive ones. */
+/* Describes a copy of words 0 and 2 of `from`, taken as two slices, to consecutive words of
+ * `to`. */
 template <typename Copy> const Copy *gather(int *to, void *from)
 {
     static Copy copy;
@@ -122,7 +124,8 @@ static cudaMemcpy3DBatchOp *row(int *to, void *from)
     return &box;
 }
 
-/* Does a call to cleared words, and expects them. It must fail beyond the allocation. */
+/* Clears the words, makes a call that writes them, and expects the given values. The same call must
+ * fail on an address beyond the allocation. */
 #define EXPECT_WRITES(call, ...)                  \
     do {                                          \
         const int expected[4] = {__VA_ARGS__};    \

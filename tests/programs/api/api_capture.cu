@@ -1,4 +1,5 @@
-// Stream capture, and the memory of pools and graphs.
+/* Tests the runtime's stream capture, and stream-ordered allocation from memory pools and in
+ * graphs. */
 #include <pthread.h>
 
 #include "parts/graphs.cuh"
@@ -519,7 +520,8 @@ TEST(pools_of_host_memory_are_claimed_and_work)
     }
 }
 
-/* Enough streams that a frontier is indexed, and enough turns that late ones are ordered. */
+/* There are enough streams for capture to index its set of latest nodes, and enough commands for
+ * --streams late to have to order them. */
 TEST(many_streams_fork_and_join)
 {
     constexpr int COUNT = 40;

@@ -1,4 +1,5 @@
-/* Devices, errors and limits. No kernels, so it can be built against CUDA 12's headers too. */
+/* Tests the runtime's calls on devices, errors and limits. The program has no kernels, so it can be
+ * built against CUDA 12's headers too. */
 // build:
 // build: -x c++ -nodlink -I$CUDA_12/include -cudart none -L$CUDA_12/lib -l:libcudart.so.12
 #include "../harness.cuh"
@@ -49,7 +50,7 @@ TEST(the_last_error_stays_until_it_is_read)
     CUDA_OK(cudaGetLastError());
 }
 
-TEST(errors_have_names_and_words)
+TEST(errors_have_names_and_strings)
 {
     EXPECT(!strcmp(cudaGetErrorName(cudaErrorECCUncorrectable), "cudaErrorECCUncorrectable"));
     EXPECT(!strcmp(cudaGetErrorName((cudaError_t)12345), "unrecognized error code"));

@@ -1,4 +1,4 @@
-/* When the host hears from a kernel: its faults and its output. */
+/* Tests at which runtime calls the host learns of a kernel's fault, and sees its printf output. */
 // run: -- a_fault_is_sticky_from_the_next_synchronisation
 // stderr: ^accel-run: kernel poke\(int\*, int\): .*block \(2,0,0\), thread \(5,0,0\)
 // run: -- a_copy_reports_a_fault_and_moves_nothing

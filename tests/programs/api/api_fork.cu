@@ -1,4 +1,4 @@
-/* CUDA across fork. */
+/* Tests CUDA in a child process that was forked before, or after, its parent first used CUDA. */
 // run: -- fork_before_first_use
 // run: -- fork_after_use
 #include "../harness.cuh"

@@ -1,4 +1,5 @@
-/* A global object allocates before main and frees after it, and the exit status is kept. */
+/* Tests that a global object can allocate device memory before main and free it afterwards, and
+ * that the program's exit status is kept. */
 // build:
 // build: -cudart shared
 // status: 7

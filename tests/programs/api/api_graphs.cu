@@ -1,4 +1,5 @@
-// Graphs that are built node by node.
+/* Tests the runtime's graphs that are built node by node: each type of node, edges, clones and
+ * updates. */
 // run:
 // run: -- copy_of_freed_memory
 // stderr: a memcpy used memory that has been freed
@@ -292,7 +293,8 @@ TEST(updates_pair_nodes_by_their_edges)
     EXPECT_EQ(exec.digits(number), 4);
 }
 
-/* Destructors run on another thread of a GPU's driver. */
+/* Waits for the count to become 1, since a GPU's driver runs the destructors of user objects on
+ * another thread. */
 static bool becomes_one(volatile int *count)
 {
     for (int tries = 0; tries < 1000 && !*count; tries++)
@@ -360,7 +362,8 @@ static cudaGraph_t *add_conditional(cudaGraph_t graph, cudaGraphNode_t after,
     return any.conditional.phGraph_out;
 }
 
-/* Body i appends the digit i + 1. Gives what each value from 0 to 3 appends. */
+/* Body i of the node appends the digit i + 1 to a number. Returns the digits that the condition's
+ * values 0 to 3 append. */
 static int choices(cudaGraphConditionalNodeType type, unsigned size)
 {
     Managed<int> number(1), value(1);
@@ -412,7 +415,7 @@ TEST(loop_with_a_captured_body)
     EXPECT_ERROR(cudaGraphClone(&clone, graph), cudaErrorNotSupported);
 }
 
-/* Undefined on a GPU. Here it must not take the process down. */
+/* A graph's copy of freed memory is undefined on a GPU. Here it must not crash the process. */
 SCENARIO(copy_of_freed_memory)
 {
     void *memory;

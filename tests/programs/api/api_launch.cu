@@ -1,4 +1,5 @@
-/* The ways to launch, their limits, and what can be asked of a kernel. */
+/* Tests the runtime's ways to launch a kernel, the limits on a launch, and the queries on a
+ * kernel. */
 #include "../harness.cuh"
 
 #include <cooperative_groups.h>
@@ -105,7 +106,7 @@ TEST(an_impossible_launch_runs_nothing_and_is_not_sticky)
     for (auto &shape : shapes) {
         cudaGetLastError();
         store<<<shape[0], shape[1]>>>(0, 1);
-        cudaError_t error = cudaGetLastError(); /* releases differ on which */
+        cudaError_t error = cudaGetLastError(); /* CUDA's releases differ in which error this is. */
         EXPECT(error == cudaErrorInvalidConfiguration || error == cudaErrorInvalidValue);
     }
     use_shared<<<1, 65, 4>>>(0);

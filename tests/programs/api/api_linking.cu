@@ -1,4 +1,4 @@
-/* Device code that is linked across files, in each of nvcc's compression modes. */
+/* Tests device code that is linked across files with -rdc, in each of nvcc's compression modes. */
 // build: -rdc=true parts/linked_unit.cu -compress-mode=none
 // build: -rdc=true parts/linked_unit.cu -compress-mode=speed -lineinfo
 // build: -rdc=true parts/linked_unit.cu -compress-mode=size -arch=compute_80 -code=sm_80,compute_80
@@ -9,7 +9,7 @@ extern __managed__ int product;
 __device__ int scale(int value);
 void set_other_offset(int value);
 
-static __device__ int offset = 1; /* the other file has its own */
+static __device__ int offset = 1; /* linked_unit.cu has a variable of the same name */
 
 __global__ void compute(int value)
 {

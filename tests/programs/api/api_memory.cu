@@ -1,4 +1,4 @@
-/* Allocation, copies, fills and variables. */
+/* Tests the runtime's memory calls: allocation, copies, fills and device variables. */
 // build:
 // build: -cudart shared --default-stream per-thread
 #include "../harness.cuh"
@@ -209,7 +209,8 @@ TEST(even_one_row_must_fit_in_its_pitch)
     copy.extent = {16, 1, 1};
     copy.kind = cudaMemcpyDefault;
     EXPECT_EQ(cudaMemcpy3D(&copy), cudaErrorInvalidPitchValue);
-    CUDA_OK(cudaMemset2D(device, 0, 1, 16, 1)); /* whose pitch is unused, by the reference */
+    /* CUDA's reference says that the pitch of a single row is unused. */
+    CUDA_OK(cudaMemset2D(device, 0, 1, 16, 1));
     cudaGetLastError();
     CUDA_OK(cudaFree(device));
 }

@@ -1,5 +1,5 @@
-/* A binary with only machine code fails as it would on a GPU of another generation, and ignoring
- * that does not make the run succeed. */
+/* Tests a program that has machine code but no PTX. Its launch fails as it would on a GPU of
+ * another generation, and ignoring the error does not make the run succeed. */
 // build: -gencode arch=compute_86,code=sm_86 -gencode arch=compute_89,code=sm_89
 // status: 99
 // stderr: ^accel-run: .*kernel nothing\(\).*sm_86, sm_89.*-gencode arch=compute_86,code=compute_86

@@ -1,4 +1,5 @@
-/* Several devices, and the memory that they share. It needs two. */
+/* Tests the use of several devices: each thread's current device, peer access, and the memory that
+ * devices share. It needs at least two devices. */
 // build: -L$BUILD_DIR/interpose -lcuda
 // run: --devices 3 --memory 64M
 #include "../kernels.cuh"
@@ -168,7 +169,7 @@ TEST(links_describe_themselves)
     cudaGetLastError();
 }
 
-constexpr size_t PAGE = 64 << 10; /* a whole number of any host's */
+constexpr size_t PAGE = 64 << 10; /* a multiple of any host's page size */
 constexpr cudaMemLocation SECOND = {cudaMemLocationTypeDevice, 1}, HOST = {cudaMemLocationTypeHost};
 
 static int range_attribute(cudaMemRangeAttribute attribute, const char *start, size_t size)

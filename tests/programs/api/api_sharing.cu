@@ -1,4 +1,4 @@
-/* Virtual memory management, and memory and events between processes. */
+/* Tests virtual memory management, and the sharing of memory and events between processes. */
 // build: -L$BUILD_DIR/interpose -lcuda
 // run: --memory 256M
 // run: -- pointers_between_processes
@@ -39,7 +39,7 @@ static size_t free_bytes()
 constexpr CUmemLocation DEVICE = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
 constexpr auto DESCRIPTOR = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
 
-/* Addresses for four granules. */
+/* A reserved range of addresses that is four allocation granules long. */
 struct Reservation {
     CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED, {}, DEVICE};
     size_t granule;
@@ -228,7 +228,8 @@ struct Tickets {
     CUipcEventHandle same_event;
 };
 
-/* Whole granules, so that a block with a staggered start ends just past them. */
+/* A whole number of granules, so that an allocation whose start is staggered ends just past
+ * them. */
 constexpr size_t LARGE = 4 << 20;
 
 static void use_tickets(const Tickets &tickets, int)

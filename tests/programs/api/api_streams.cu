@@ -1,4 +1,4 @@
-/* Streams, events and host functions, from one thread and from many. */
+/* Tests the runtime's streams, events and host functions, from one thread and from many. */
 // build:
 // build: --default-stream per-thread
 // run:

@@ -1,3 +1,5 @@
+/* Tests the core of the driver API: initialisation, contexts, loading and linking PTX, launches and
+ * memory. */
 // build: -L$BUILD_DIR/interpose -lcuda
 // run:
 // run: -- bad_code_is_refused_with_a_log

@@ -1,4 +1,5 @@
-/* The driver's smaller calls: what each does, and what it rejects. */
+/* Tests the driver calls that have no test program of their own: what each does, and what it
+ * rejects. */
 // build: -L$BUILD_DIR/interpose -lcuda -Wno-deprecated-declarations
 // run: --devices 2 --arch sm_90
 // stderr: ^accel-run: cannot load device code: /nonexistent
@@ -22,7 +23,7 @@ static const char name[] = "note_multiprocessor";
 static CUcontext context;
 static CUmodule module;
 static CUfunction function;
-static unsigned *words; /* managed */
+static unsigned *words; /* in managed memory */
 static CUdeviceptr address;
 
 struct File {
@@ -195,7 +196,8 @@ TEST(destroying_what_was_never_made_fails)
     EXPECT(cuSurfObjectDestroy(12345) != CUDA_SUCCESS);
 }
 
-/* Does a call to cleared words, and expects the first four. It must fail beyond the allocation. */
+/* Clears the words, makes a call that writes them, and expects the first four to have the given
+ * values. The same call must fail on an address beyond the allocation. */
 #define EXPECT_WRITES(call, ...)                    \
     do {                                            \
         const unsigned expected[4] = {__VA_ARGS__}; \
@@ -223,7 +225,8 @@ TEST(every_fill)
     EXPECT_WRITES(cuMemsetD2D32Async(to, 12, 7, 1, 2, 0), 7, 0, 0, 7);
 }
 
-/* Of the words 1 and 3 of `from`, as two rows or slices, to consecutive ones. */
+/* Describes a copy of words 1 and 3 of `from`, taken as two rows or slices, to consecutive words of
+ * `to`. */
 template <typename Copy> const Copy *gather(CUdeviceptr to, CUdeviceptr from)
 {
     static Copy copy;
@@ -542,7 +545,7 @@ TEST(a_green_context_confines_its_work)
     CU_OK(cuMemFree(memory));
 }
 
-/* Reports. */
+/* The error log and notifications. */
 
 TEST(failures_are_logged)
 {

@@ -1,5 +1,5 @@
-/* The driver's graphs, capture, pools and stream memory operations. The rules that it shares with
- * the runtime are tested in api_graphs.cu and api_capture.cu. */
+/* Tests the driver's graphs, stream capture, memory pools and stream memory operations. The rules
+ * that the driver shares with the runtime are tested in api_graphs.cu and api_capture.cu. */
 // build: -L$BUILD_DIR/interpose -lcuda
 // run:
 // run: -- an_operation_on_freed_memory_faults
@@ -66,7 +66,7 @@ struct Plan {
         CU_OK(cuGraphAddKernelNode(&node, graph, &after, !!after, Digit(digit).get()));
         return node;
     }
-    /* With a new instance. */
+    /* Instantiates the graph anew, and runs it. */
     int run()
     {
         if (exec)

@@ -1,4 +1,5 @@
-/* Arrays, textures and surfaces through the driver API, used by the runtime's kernels. */
+/* Tests arrays, textures and surfaces that are made through the driver API and used by kernels that
+ * the runtime launches. */
 // build: -L$BUILD_DIR/interpose -lcuda
 #include "../textures.cuh"
 #include "parts/driver.cuh"

@@ -1,5 +1,5 @@
-/* Host and device memory are apart, and so are the devices' own. What a GPU refuses fails here, and
- * its correct twin works. */
+/* Tests that the host's memory and each device's are kept apart. An access that a GPU refuses fails
+ * here too, and the corrected access works. */
 // build: -O3 -lineinfo -arch=sm_80 -lcuda
 //
 // run: -- every_kind_of_cuda_memory_works shared_memory_is_all_there
@@ -68,7 +68,7 @@
 
 constexpr int THREADS = 64, WORDS = 64 * THREADS, BYTES = WORDS * sizeof(int);
 
-/* Each takes a way of its own through an executor. */
+/* Each pattern of access takes a different path through the interpreter or the compiled code. */
 enum Access {
     UNIFORM_LOAD,
     UNIFORM_STORE,
@@ -170,7 +170,8 @@ static void expect_all_work(int *p)
     }
 }
 
-/* `prepare` sets up what a reset destroys. */
+/* Expects every pattern of access to fault. Each fault needs a device reset, so `prepare` sets up
+ * again what the reset destroys. */
 static void expect_all_fault(int *p, void (*prepare)(int *p) = nullptr)
 {
     fill(p);
@@ -243,7 +244,7 @@ SCENARIO(pageable_memory_works)
     }
 }
 
-/* Other devices. */
+/* Accesses to another device's memory. */
 
 SCENARIO(peers_need_access)
 {
@@ -319,7 +320,7 @@ SCENARIO(mappings_have_access_for_each_device)
     expect_all_work((int *)start);
 }
 
-/* The host. */
+/* The host's accesses to device memory. */
 
 static sigjmp_buf caught;
 
@@ -331,7 +332,8 @@ template <typename Action> bool raises_sigsegv(Action action)
     return false;
 }
 
-/* Like Rust's, whose handlers have little more room than the signal's own frame. */
+/* Installs a signal stack as small as Rust's, whose handlers have little more room than the
+ * signal's own frame. */
 static void use_small_signal_stack()
 {
     stack_t stack = {host_pages(2 * SIGSTKSZ), 0, (size_t)SIGSTKSZ};
@@ -377,7 +379,7 @@ SCENARIO(host_carries_on_under_check)
         puts("carried on");
 }
 
-/* A block's own memory. */
+/* Shared and local memory. */
 
 __global__ void reverse(int *out, int count)
 {
@@ -417,7 +419,7 @@ TEST(shared_memory_is_all_there)
 
 SCENARIO(shared_memory_ends_with_the_launchs)
 {
-    for (int bytes : {0, 256}) { /* the second is a count of elements, given as bytes */
+    for (int bytes : {0, 256}) { /* 256 is a count of elements, wrongly given as bytes. */
         reverse<<<1, 256, bytes>>>(ASK(int *, cudaMalloc(&out, 4)), 256);
         EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
         CUDA_OK(cudaDeviceReset());
@@ -453,7 +455,8 @@ TEST(generic_and_shared_addresses_are_aligned_alike)
     }
 }
 
-/* The parameter looks like the pointer, and the number like an index. */
+/* The address is computed from digits. `offset` looks like the pointer and `number` like an index,
+ * but it is the other way round. */
 __global__ void store_through(const int *digits, int count, size_t offset)
 {
     size_t number = 0;

@@ -1,4 +1,5 @@
-/* Occupancy against the toolkit's own calculator, over a grid of cases on each kind of GPU. */
+/* Tests the occupancy queries against the toolkit's own calculator, over a grid of cases for each
+ * compute capability. */
 // build: -arch=compute_75
 // run: --arch sm_75 --
 // run: --arch sm_80 --
@@ -60,7 +61,8 @@ static bool agrees(const void *kernel, const cudaDeviceProp &properties, cudaOcc
             }
         }
     }
-    /* The calculator's answer here forgets each block's reserved bytes, and so does not fit. */
+    /* The calculator is no oracle for available shared memory: it leaves out each block's reserved
+     * bytes, so its answer does not fit. */
     for (int blocks = 1; blocks <= blocks_of(kernel, 64, 0); blocks++) {
         size_t bytes =
             ASK(size_t, cudaOccupancyAvailableDynamicSMemPerBlock(&out, kernel, blocks, 64));

@@ -1,5 +1,6 @@
-/* Launches that a GPU has no resources for, and errors that the program never reads. The second
- * build has no cubin for the device, and the third none at all, so ptxas is asked. */
+/* Tests launches that need more registers or local memory than a GPU has, and errors that the
+ * program never reads. The second build has no cubin for the device, and the third none at all, so
+ * accel-run asks ptxas for the count of registers. */
 // build: -arch=sm_80
 // build: -Xcompiler -D__NV_LEGACY_LAUNCH
 // build: -gencode arch=compute_80,code=compute_80
@@ -103,7 +104,7 @@ TEST(local_memory_is_for_all_the_threads_that_fit)
     FINISH();
     EXPECT_EQ(out[0], 100);
 
-    /* A kernel that has run keeps its room. */
+    /* The local memory of a kernel that has run stays reserved. */
     size_t available, total;
     CUDA_OK(cudaMemGetInfo(&available, &total));
     most = ASK(void *, cudaMalloc(&out, available - (64 << 20)));
@@ -114,7 +115,7 @@ TEST(local_memory_is_for_all_the_threads_that_fit)
     EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
 }
 
-/* Steps that the runs above put together. */
+/* Steps that the `run` lines at the top combine. */
 
 __global__ void store(int *p)
 {

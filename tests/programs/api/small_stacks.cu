@@ -1,4 +1,4 @@
-/* CUDA calls are made on whatever stack and thread the program has. */
+/* Tests CUDA calls that are made on small stacks, on fibres, and on threads that are cancelled. */
 // build: -g -lcublas
 //
 // run:
@@ -41,7 +41,8 @@ __global__ void add_ends(int *out, Large large)
     *out = large.words[0] + large.words[999];
 }
 
-/* A launch passes structures by value, and a product has arguments on the stack. */
+/* Makes two calls that have arguments on the stack: a launch, which passes structures by value, and
+ * a cuBLAS product. */
 static void do_some_work()
 {
     static Large large;

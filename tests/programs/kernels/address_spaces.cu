@@ -1,4 +1,5 @@
-/* Global, constant, shared, local and parameter memory, by name and by generic address. */
+/* Tests kernels' use of global, constant, shared, local and parameter memory, by name and by
+ * generic address. */
 // build: -O3
 // build: -G
 // build: -O3 -cudart shared --default-stream per-thread
@@ -285,7 +286,8 @@ SAME_AS_HOST(list_built_with_new_and_delete)
     return sum;
 }
 
-/* Each block spreads its lanes further: side by side, within a few lines, and then anywhere. */
+/* Each successive block spreads its lanes' addresses further: side by side, within a few cache
+ * lines, and then anywhere. */
 __global__ void read_fields(const uint32_t *words, int share, uint32_t *sums)
 {
     int lane = threadIdx.x, i = lane / share * blockIdx.x + lane % share + 29;
@@ -364,7 +366,8 @@ TEST(heap_blocks_are_aligned_and_outlive_their_launch)
     expect_threads<allocate_too_much>(1, 2, [](int) { return false; });
 }
 
-/* Together the rounds ask for more than the heap holds, so what aligning left over must return. */
+/* Together the rounds ask for more than the device's heap holds, so freeing must also return the
+ * padding that alignment added. */
 __device__ bool allocate_aligned(uint32_t i)
 {
     bool is_right = !__nv_aligned_device_malloc(8, opaque(48));

@@ -1,5 +1,5 @@
-/* Arithmetic as nvcc emits it, and its independence of the host's floating-point mode. The unit
- * tests cover each instruction's values in depth. */
+/* Tests arithmetic as nvcc emits it, and that it does not depend on the host's floating-point mode.
+ * The unit tests cover each instruction's values in depth. */
 // build: -O3 -Xcompiler -frounding-math
 // build: -G -Xcompiler -frounding-math
 //
@@ -206,7 +206,7 @@ HOST_DEVICE float operand(uint32_t i)
     return bit_cast<float>(scramble(i) & 0x83ffffff | 0x3c000000);
 }
 
-/* The last result follows the directed ones, and has no mode of its own. */
+/* The last result has no rounding mode of its own, and comes after the operations that have one. */
 __global__ void round_each_way(double (*out)[ROUNDED_OPERATIONS][5], int count)
 {
 #define EACH_WAY(k, f, ...)             \
@@ -298,7 +298,8 @@ TEST(kernels_ignore_and_keep_the_hosts_floating_point_mode)
     expect_rounded(rounded);
 }
 
-/* It loads the module, and perhaps the compiler. */
+/* The first launch loads the module, and perhaps the compiler, with floating-point traps
+ * enabled. */
 SCENARIO(first_launch_with_every_trap_on)
 {
     Managed<float> provoked(32);

@@ -1,4 +1,4 @@
-/* Every atomic operation, contended by whole grids, on global and shared memory. */
+/* Tests every atomic operation, contended by whole grids, on global and shared memory. */
 // build: -O3 -arch=sm_80
 // build: -G -arch=sm_80
 #include "../kernels.cuh"
@@ -27,7 +27,8 @@ HOST_DEVICE float sparse_quarters(int i)
     return i % 97 == 0 ? 0.25f * (i % 3) : 0;
 }
 
-/* Both see the cell as `x`, and the thread's number as `i`. */
+/* In the expressions `on_device` and `on_host`, `x` is the memory cell and `i` is the thread's
+ * number. */
 #define ATOMIC_TEST(name, type, initial, on_device, on_host) \
     struct name {                                            \
         using T = type;                                      \
@@ -278,7 +279,7 @@ TEST(blocks_wait_for_later_blocks_in_a_loop_with_a_barrier)
     }
 }
 
-/* nvcc gives each result the register of its own operand. */
+/* nvcc puts each atomic's result in the register that held its operand. */
 __global__ void feed_results_back(int *cells, int count, int *sums)
 {
     __shared__ int total;

@@ -1,4 +1,4 @@
-/* Synchronisation of blocks and grids, directly and through cooperative groups. */
+/* Tests the synchronisation of blocks and grids, directly and through cooperative groups. */
 // build: -O3 -arch=sm_80
 // build: -G -arch=sm_80
 // run:
@@ -141,7 +141,7 @@ TEST(barriers_in_a_recursive_function)
     });
 }
 
-/* In block b, the last 35 * b of the 70 threads say yes. */
+/* In block b, the predicate is true for the last 35 * b of the 70 threads. */
 __device__ int count_and_or(uint32_t)
 {
     bool yes = threadIdx.x >= 70 - 35 * blockIdx.x;
@@ -156,7 +156,8 @@ TEST(barriers_that_reduce)
     expect_threads<count_and_or>(3, 70, [&](int i) { return expected[i / 70]; });
 }
 
-/* The second warp feeds the first through one buffer, while the other two keep to themselves. */
+/* The second warp passes values to the first through one buffer, while the other two warps take no
+ * part. */
 __device__ uint32_t produce_and_consume(uint32_t i)
 {
 #define BARRIER(kind, name) asm volatile("bar." kind " %0, 64;" ::"r"(name) : "memory")

@@ -1,4 +1,5 @@
-/* Launching clusters, and sharing memory within them. */
+/* Tests launches of thread block clusters, and the shared memory that a cluster's blocks can all
+ * reach. */
 // build: -O3 -arch=sm_90
 #include <cooperative_groups.h>
 

@@ -1,4 +1,4 @@
-/* Branches and calls, with neighbouring threads going different ways. */
+/* Tests branches, loops and calls in kernels, with neighbouring threads going different ways. */
 // build: -O3
 // build: -G
 #include "../kernels.cuh"

@@ -1,4 +1,5 @@
-/* CUB's device-wide algorithms, whose blocks wait on each other, against the C++ library. */
+/* Tests CUB's device-wide algorithms, whose blocks wait on each other, against the C++ standard
+ * library. */
 // build: -O3 -arch=sm_80
 // run:
 // run: --check

@@ -1,4 +1,5 @@
-/* Kernels that launch kernels. */
+/* Tests dynamic parallelism: kernels that launch kernels, and make other calls of the device
+ * runtime. */
 // build: -O3 -rdc=true -arch=sm_80 -lcudadevrt
 // run:
 // run: -- child_faults

@@ -1,5 +1,5 @@
-/* A faulty kernel gives CUDA's error and a message, and the process lives. A fault is sticky, so
- * each has a process to itself. */
+/* Tests that a faulty kernel gives CUDA's error and a message, and that the process survives. A
+ * fault is sticky, so each case runs in a process of its own. */
 // build: -O3
 // build: -G
 //
@@ -181,7 +181,7 @@ SCENARIO(endless_recursion)
     CUDA_OK(cudaMemcpyFromSymbol(&sum, sink, sizeof sum));
     EXPECT_EQ(sum, 300 * 301 / 2);
 
-    /* CUDA documents no one code for this. */
+    /* CUDA documents no single error code for a stack overflow. */
     recurse_from<<<1, 32>>>(1 << 30);
     cudaError_t error = cudaDeviceSynchronize();
     EXPECT(error == cudaErrorIllegalAddress || error == cudaErrorHardwareStackError ||
@@ -243,7 +243,8 @@ struct Changes {
     int4 vectors[CHANGING_THREADS];
 };
 
-/* Doing any of these twice would show. */
+/* Makes changes that would show if they were made twice, as they could be when a block is run again
+ * to locate a fault. */
 __global__ void change_then_store(Changes *changes, int *target)
 {
     atomicAdd(&changes->count, 1);
@@ -297,7 +298,7 @@ SCENARIO(effects_without_a_fault)
     expect_changed_once(changes, changes->spare, cudaSuccess);
 }
 
-/* The first pointer is gone from memory by the time of the fault. */
+/* By the time of the fault, the first pointer has been overwritten in memory. */
 __global__ void follow_own_store(int *volatile *mailbox, int *bad)
 {
     if (threadIdx.x == 0)

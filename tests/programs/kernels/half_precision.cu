@@ -1,5 +1,6 @@
-/* Half and bfloat16. On the host, CUDA's headers do the same operations in software. Older targets
- * emulate some of them in PTX, so the default target and a newer one give different code. */
+/* Tests half and bfloat16 arithmetic against the host, where CUDA's headers do the same operations
+ * in software. Older targets emulate some of them in PTX, so the default target and a newer one
+ * give different code. */
 // build: -O3
 // build: -O3 -arch=sm_90
 // build: -G -arch=sm_80
@@ -8,7 +9,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-/* Between 2^-26 and 2^6 in size, so some are subnormal as halves. */
+/* An operand whose magnitude is between 2^-26 and 2^6, so that some are subnormal as halves. */
 HOST_DEVICE float operand(uint32_t i)
 {
     uint32_t bits = scramble(i);

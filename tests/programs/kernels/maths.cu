@@ -1,4 +1,5 @@
-/* CUDA's maths library, which reaches us as inlined PTX, against the host's long double one. */
+/* Tests CUDA's maths library, which reaches accel-run as inlined PTX, against the host's long
+ * double functions. */
 // build: -O3
 // build: -G
 #include "../kernels.cuh"

@@ -1,4 +1,4 @@
-/* Device printf and assert. */
+/* Tests printf and assert in kernels. */
 // build: -O3
 // build: -G
 // run:
@@ -11,7 +11,7 @@
 #include <assert.h>
 #include <unistd.h>
 
-/* What the work writes to stdout, until the next call. */
+/* Returns what `work` writes to stdout. The text is valid until the next call. */
 template <typename Work> static char *capture(Work work)
 {
     static char text[1 << 18];

@@ -1,4 +1,4 @@
-/* Device code in two files, linked with -rdc. */
+/* Tests kernels, functions and variables that are split between two files and linked with -rdc. */
 // build: -O3 -rdc=true parts/other_unit.cu
 // build: -G -rdc=true parts/other_unit.cu -cudart shared
 #include "../kernels.cuh"

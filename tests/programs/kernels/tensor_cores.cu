@@ -1,4 +1,4 @@
-/* The tensor cores and asynchronous copies, as nvcc uses them. */
+/* Tests warp matrix operations (tensor cores) and asynchronous copies, as nvcc emits them. */
 // build: -O3 -arch=sm_80
 #include <cuda_awbarrier_primitives.h>
 #include <cuda_pipeline_primitives.h>
@@ -10,7 +10,8 @@ using namespace nvcuda::wmma;
 
 constexpr int SIZE = 32, ELEMENTS = SIZE * SIZE;
 
-/* One warp brings in A for all, and then each has a tile of C += A * B. B is stored by columns. */
+/* One warp copies A to shared memory for all warps, and then each computes a tile of C += A * B. B
+ * is stored by columns. */
 template <typename In, typename Multiplicand, typename Out, int M, int N, int K>
 __global__ void multiply(const In *a, const In *b, Out *c)
 {
@@ -41,7 +42,7 @@ __global__ void multiply(const In *a, const In *b, Out *c)
     store_matrix_sync(c + row * SIZE + column, sums, SIZE, mem_row_major);
 }
 
-/* Small enough for every type to be exact. */
+/* A number small enough for every type's arithmetic to be exact. */
 static int small_number(int seed)
 {
     return (int)(seed * 2654435761U >> 29) - 4;

@@ -1,5 +1,5 @@
-/* Texture fetches and surface accesses, against the programming guide's formulas. Coordinates are
- * short binary fractions, for which those are exact. */
+/* Tests texture fetches and surface accesses against the programming guide's formulas. Coordinates
+ * are short binary fractions, for which those formulas are exact. */
 // build: --extended-lambda -arch=sm_80
 // run:
 // run: -- a_destroyed_texture_faults
@@ -19,7 +19,7 @@ template <typename T> void expect_all(const std::vector<T> &actual, std::vector<
     EXPECT_EACH(i, expected.size(), actual.at(i), expected[i]);
 }
 
-/* The index that a mode makes of `i`, or -1 for the border. */
+/* The index that an address mode makes of `i`, or -1 for the border. */
 static int address(int i, int size, cudaTextureAddressMode mode, bool normalized)
 {
     if (mode == cudaAddressModeBorder)
@@ -36,7 +36,7 @@ HOST_DEVICE float coordinate(int thread, int axis, bool normalized)
     return normalized ? fraction : 4 * fraction;
 }
 
-/* Of a texture whose texels count up from 1, with a border of 1000. */
+/* The result of a fetch from a texture whose texels count up from 1, with a border of 1000. */
 static float expected_fetch(int thread, int dimensions, const int *size, cudaTextureDesc how)
 {
     bool linear = how.filterMode == cudaFilterModeLinear;
@@ -90,8 +90,8 @@ TEST(address_modes_and_filters)
                     check_fetches(dimensions, sampling(filter, mode, normalized));
 }
 
-/* Each 16 threads read along a row, at texels' centres but for `shift`. Some start at the border.
- */
+/* Each group of 16 threads reads along a row, at the texels' centres plus `shift`. Some groups
+ * start in the border. */
 template <typename T> void check_rows(T (*texel)(int), float2 shift)
 {
     const int width = 40;
@@ -147,7 +147,7 @@ TEST(wild_coordinates_stay_in_the_texture)
     }
 }
 
-/* The channels of a texture of one texel. */
+/* Fetches the channels of a texture that has a single texel. */
 template <typename Result, typename Texel>
 std::vector<Result> fetch_only(Texel texel, cudaTextureReadMode mode, bool srgb = false,
                                cudaChannelFormatDesc format = cudaCreateChannelDesc<Texel>())
@@ -434,7 +434,7 @@ TEST(surface_reductions_and_formatted_stores)
     expect_all(colors.read(2), {0, 0x66ff0033});
 }
 
-/* Only the last of these is defined on a GPU. */
+/* Faulty uses of textures and surfaces. A GPU defines the outcome of only the last case. */
 
 __global__ void fetch(cudaTextureObject_t texture, int *out)
 {

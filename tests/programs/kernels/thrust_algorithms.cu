@@ -1,4 +1,4 @@
-/* Thrust against the C++ library. */
+/* Tests Thrust's algorithms against the C++ standard library. */
 #include "../kernels.cuh"
 
 #include <algorithm>
@@ -14,7 +14,7 @@
 using Keys = std::vector<int>;
 using DeviceKeys = thrust::device_vector<int>;
 
-/* Part of one tile, and many tiles with a ragged end. */
+/* The sizes cover part of one of Thrust's tiles, and many tiles with a partial last one. */
 constexpr int SIZES[] = {1, 777, 200003};
 
 template <typename Check> static void for_each_size(Check check)

@@ -1,5 +1,6 @@
-/* The operators of __half are inline PTX with no rounding modifier, so only the options that the
- * fatbin records keep them from being fused. */
+/* Tests that -fmad=false keeps a multiplication and an addition from being fused. The operators of
+ * __half are inline PTX with no rounding modifier, so only the options recorded in the fatbin say
+ * so. */
 // build: -O3 -fmad=false -DERROR=0
 // build: -O3 -Xptxas -fmad=false -DERROR=0
 // build: -O3 -DERROR=0x1p-12f

@@ -1,4 +1,5 @@
-/* Operations across the lanes of a warp, converged and not. */
+/* Tests operations across the lanes of a warp (shuffles, votes, matches and reductions), with the
+ * warp converged and diverged. */
 // build: -O3 -arch=sm_80
 // build: -G -arch=sm_80
 // run:
@@ -323,8 +324,9 @@ TEST(a_shuffle_writes_the_register_that_it_reads)
     expect_threads<rotate_in_place>(2, 64, [](uint32_t i) { return i / 32 * 32 + (i - 3) % 32; });
 }
 
-/* The upper half of the warp sits out each round's second vote. So it is back for the next round
- * while the lower half still waits, at the same instruction, for lane 0 on its way out. */
+/* The upper half of the warp skips each round's second vote. So it reaches the next round's first
+ * vote while the lower half still waits at the same instruction for lane 0, which is leaving the
+ * loop. */
 __global__ void vote_in_rounds(uint32_t *sums)
 {
     uint32_t lane = threadIdx.x, sum = 0, votes = lane < 16 ? 2 : 1;

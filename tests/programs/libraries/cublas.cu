@@ -1,4 +1,5 @@
-// cuBLAS and cuBLASLt, against plain loops.
+/* Tests cuBLAS and cuBLASLt against plain loops. This file has handles, errors and workspaces;
+ * parts/cublas/ has the routines. */
 // build: -x c++ -lcublas -lcublasLt
 // run: --
 // run: --check --streams late -- all_in_managed_memory
@@ -249,14 +250,16 @@ static cublasStatus_t square(const float *a, float *c)
     return cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, 1, &one, a, 1, a, 1, &zero, c, 1);
 }
 
-/* Each workspace lacks so many bytes of what is stated. */
+/* Makes calls with workspaces that are `missing` bytes shorter than the size that is passed with
+ * them. */
 static void use_workspaces(size_t missing)
 {
     TRIALS (1) {
         Stored a(drawn(8, 8)), d(Matrix(8, 8));
         BLAS_OK(cublasSetWorkspace(handle, allocate(4096 - missing, true), 4096));
         BLAS_OK(square(a, d));
-        BLAS_OK(cublasSetStream(handle, NULL)); /* which gives the workspace back */
+        /* Setting the stream makes the handle drop its workspace. */
+        BLAS_OK(cublasSetStream(handle, NULL));
 
         const cublasLtHandle_t lt = (cublasLtHandle_t)handle;
         const size_t limit = 1 << 20;
@@ -286,7 +289,7 @@ TEST(workspaces_of_the_size_stated)
 {
     use_workspaces(0);
     const DeviceBuffer a(4), c(4);
-    BLAS_OK(square(a, c)); /* the workspace has been freed, and is not the handle's any more */
+    BLAS_OK(square(a, c)); /* The workspace has been freed, but the handle no longer uses it. */
 }
 
 SCENARIO(short_workspaces)

@@ -1,4 +1,5 @@
-// cuDNN, against plain loops and finite differences.
+/* Tests cuDNN against plain loops and finite differences. This file has handles, descriptors,
+ * errors and workspaces; parts/cudnn/ has the operations. */
 // build: -x c++ -lcudnn
 // run: --
 // run: --check --streams late -- all_in_managed_memory
@@ -98,7 +99,7 @@ TEST(a_captured_call_keeps_its_arguments)
     CUDA_OK(cudaGraphDestroy(graph));
 }
 
-/* OpenMP's threads would have this program's name. */
+/* A thread that OpenMP started would have this program's name, unlike those of accel-run. */
 TEST(a_convolution_starts_no_threads_of_its_own)
 {
     Tensor x({4, 16, 16, 16}, NCHW, CUDNN_DATA_FLOAT), w({16, 16, 3, 3}, NCHW, x.type),
@@ -197,7 +198,7 @@ TEST(only_algorithms_that_can_run_are_offered)
     EXPECT_EACH(i, count, found[i].status == CUDNN_STATUS_SUCCESS, i == 0);
 }
 
-/* Each buffer lacks so many bytes of what its query answers. */
+/* Makes calls with buffers that are `missing` bytes shorter than their size queries ask for. */
 static void use_workspaces(size_t missing)
 {
     const SmallConvolution s;

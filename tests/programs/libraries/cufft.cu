@@ -1,4 +1,5 @@
-// Transforms are compared with the defining sum, and the bytes around them must stay as they were.
+/* Tests cuFFT. Each transform is compared with the sum that defines it, and the bytes around its
+ * output must stay unchanged. */
 //
 // build: -lcufft
 // run: --devices 3
@@ -36,7 +37,7 @@ struct Shape {
     long long n[3], batch;
 };
 
-/* One side of a transform, in elements, with the unused dimensions first. */
+/* The layout of a transform's input or output, in elements, with the unused dimensions first. */
 struct Side {
     bool complex;
     long long n[3], embed[3], stride, distance;
@@ -45,7 +46,8 @@ struct Side {
     {
         return n[0] * n[1] * n[2];
     }
-    /* Of the real part of an element, which is numbered as if all were packed. */
+    /* The offset of the real part of element `i`, where elements are numbered as if they were
+     * packed. */
     long long offset(long long i) const
     {
         long long z = i % n[2], y = i / n[2] % n[1], x = i / n[2] / n[1] % n[0];
@@ -217,7 +219,8 @@ TEST(large_enough_for_threads_and_of_prime_length)
     check<double>({3, {37, 40, 50}, 1}, FROM_REAL, false);
 }
 
-/* A spike at the second place along the last axis, so that its spectrum turns once along it. */
+/* The input is an impulse at index 1 of the last axis, so the phase of its spectrum makes one turn
+ * along that axis. */
 template <typename Complex, typename Real>
 static void check_typed(cufftType forward_type, cufftType inverse_type, cufftType complex_type,
                         cufftResult (*forward)(cufftHandle, Real *, Complex *),
@@ -273,7 +276,7 @@ TEST(a_graph_outlives_the_plan)
     CUDA_OK(cudaGraphLaunch(executable, stream));
     CUDA_OK(cudaGraphLaunch(executable, stream));
     FINISH();
-    EXPECT_EACH(i, 4, data[i].x, i == 3 ? 4 : 0); /* twice over, it mirrors */
+    EXPECT_EACH(i, 4, data[i].x, i == 3 ? 4 : 0); /* transforming twice mirrors the signal */
 }
 
 TEST(bad_arguments)
@@ -399,7 +402,7 @@ SCENARIO(callback)
               CUFFT_NOT_SUPPORTED);
 }
 
-/* The work area lacks so many bytes of what the plan asks for. */
+/* Runs a plan with a work area that is `missing` bytes shorter than the plan asks for. */
 static void use_work_area(size_t missing)
 {
     const DeviceBuffer data(64 * sizeof(cufftComplex));

@@ -1,4 +1,5 @@
-// The cases named host_* need no GPU, so they can be run on NVIDIA's library, where they pass too.
+/* Tests cuRAND's generators and distributions. The cases named host_* need no GPU, so they can also
+ * be run on NVIDIA's library, where they pass too. */
 //
 // build: -lcurand
 // run:
@@ -44,7 +45,7 @@ const struct Digest {
     curandRngType_t type;
     curandOrdering_t ordering;
     unsigned long long offset;
-    size_t round; /* enough numbers that every one of its threads has a turn */
+    size_t round; /* enough numbers for each of the generator's threads to give one */
     uint64_t exact;
     double rounded;
 } digests[] = {
@@ -94,7 +95,8 @@ static void check_digest(const Digest &digest, bool on_host, void *buffer)
     if (digest.offset)
         RAND_OK(curandSetGeneratorOffset(generator, digest.offset));
 
-    /* Each call starts in the middle of a turn, and each kind leaves the threads out of step. */
+    /* Each call starts partway through the generator's threads, and each distribution leaves those
+     * threads at different positions. */
     hash(curandGenerateUniform(generator, floats, 3), 3);
     add(curandGenerateNormal(generator, floats, 606, 1, 2), floats, 606);
     hash(curandGenerateUniformDouble(generator, doubles, digest.round), 2 * digest.round);
@@ -214,7 +216,7 @@ TEST(inversion_is_accurate_into_the_tails)
     }
 }
 
-/* It takes seconds to start, and so is run apart. */
+/* NVIDIA's MT19937 takes seconds to start, so this case has a run of its own. */
 SCENARIO(host_mt19937_gives_nvidias_numbers)
 {
     static unsigned words[11101161];

@@ -1,4 +1,5 @@
-// What the tests of the driver API share. Build them with `-L$BUILD_DIR/interpose -lcuda`.
+/* Helpers for the tests of the driver API, which must be built with `-L$BUILD_DIR/interpose
+ * -lcuda`. */
 #pragma once
 
 #include <cuda.h>

@@ -1,11 +1,12 @@
-/* What the tests of graphs share. */
+/* Helpers for the tests of graphs: a kernel that records the order of nodes, and wrappers for
+ * streams and graphs. */
 #pragma once
 
 #include "../../kernels.cuh"
 
 #define EXPECT_ERROR(call, error) (EXPECT_EQ(call, error), cudaGetLastError())
 
-/* Its results show which nodes ran, and in what order. */
+/* Appends a decimal digit, so that the number shows which nodes ran, and in what order. */
 static __global__ void append_digit(int *number, int digit)
 {
     *number = *number * 10 + digit;

@@ -1,4 +1,5 @@
-/* What the tests need of the releases after 13.0, where the toolkit is older. */
+/* Declares the runtime's types and calls from releases after CUDA 13.0, for builds with an older
+ * toolkit. */
 #pragma once
 
 #include <cuda_runtime.h>

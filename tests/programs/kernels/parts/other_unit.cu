@@ -1,3 +1,5 @@
+/* The second file of separate_compilation.cu: kernels, functions and variables for the first file
+ * to use. */
 #include "other_unit.cuh"
 
 __device__ int other_counter = 40;

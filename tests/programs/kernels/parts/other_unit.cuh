@@ -1,4 +1,4 @@
-/* What other_unit.cu offers to separate_compilation.cu, and what it needs from it. */
+/* The declarations that separate_compilation.cu and other_unit.cu share. */
 #pragma once
 
 struct Pair {

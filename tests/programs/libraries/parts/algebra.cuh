@@ -1,5 +1,6 @@
-/* Plain complex matrices on the host, to check the linear algebra libraries by. The element type on
- * the device is a variable, not a template's parameter, which keeps compilation short. */
+/* Plain complex matrices on the host, which the tests of cuSOLVER and cuSPARSE use as their
+ * reference. The element type on the device is a variable, not a template parameter, which keeps
+ * compilation short. */
 #pragma once
 
 #include <initializer_list>
@@ -102,7 +103,8 @@ struct Matrix {
         table_;                         \
     })
 
-/* In steps of 1/64 between -1 and 1, and never 0, so that every type holds it exactly. */
+/* A random number in steps of 1/64 between -1 and 1, which every type holds exactly. It is never
+ * 0. */
 inline Number random_number()
 {
     auto part = [] { return (lrand48() % 64 * 2 - 63) / 64.0; };
@@ -141,7 +143,8 @@ inline Matrix triangle(const Matrix &a, bool lower, bool unit = false)
                                                  : 0);
 }
 
-/* cuBLAS and cuSPARSE both number these 0, 1 and 2. */
+/* Applies no operation, a transpose or a conjugate transpose, which cuBLAS and cuSPARSE both number
+ * 0, 1 and 2. */
 inline Matrix operated(int operation, const Matrix &a)
 {
     return operation == 0 ? a : operation == 1 ? transpose(a) : adjoint(a);
@@ -183,7 +186,7 @@ inline bool expect_close(const char *file, int line, const char *text, const Mat
     return true;
 }
 
-/* Passes as a pointer of any type. */
+/* An address that converts to a pointer of any type. */
 struct Pointer {
     void *address;
 

@@ -1,4 +1,5 @@
-/* The libraries are tested on memory that the host cannot touch. These reach it, and any other. */
+/* Helpers that read and write device memory from the host. The libraries are tested on such memory,
+ * which the host cannot touch directly. */
 #pragma once
 
 #include <sys/resource.h>
@@ -7,8 +8,8 @@
 
 inline bool operands_are_managed;
 
-/* A run under --check or late streams takes this case. There a copy of each element would be slow,
- * and would hide a missing wait. */
+/* Runs every test with its operands in managed memory. Runs under --check or late streams use this,
+ * since there a copy of each element would be slow, and would hide a missing wait. */
 SCENARIO(all_in_managed_memory)
 {
     operands_are_managed = true;
@@ -55,7 +56,8 @@ template <typename T, typename Value> void store(T *to, Value given)
     copy_bytes(to, &value, sizeof value);
 }
 
-/* Exactly so many bytes, each of them `fill`. It passes as a pointer of any type. */
+/* A buffer of exactly the given size, with every byte set to `fill`. It converts to a pointer of
+ * any type. */
 struct DeviceBuffer {
     void *start = nullptr;
     size_t size;
@@ -76,7 +78,7 @@ struct DeviceBuffer {
     }
 };
 
-/* For a case that ends in SIGSEGV. */
+/* Turns off core dumps, for a case that ends in SIGSEGV. */
 inline void leave_no_core()
 {
     const rlimit none = {};

@@ -1,4 +1,5 @@
-/* cuSPARSE's operands, made from plain matrices and read back as such. */
+/* Helpers for the tests of cuSPARSE and cuSOLVER, which turn plain matrices into cuSPARSE's
+ * operands and back. */
 #pragma once
 
 #include <cusparse.h>
@@ -16,7 +17,8 @@ inline bool flip()
     return lrand48() % 2;
 }
 
-/* It passes as a pointer to the host, and has a copy on the device for the other pointer mode. */
+/* A scalar that converts to a host pointer, and has a copy on the device for the other pointer
+ * mode. */
 struct Scalar : Pointer {
     Number value;
     Stored on_device;
@@ -41,7 +43,7 @@ struct Layout {
     bool by_column = flip();
 };
 
-/* Has room for every entry, so it can take a result too. */
+/* A sparse matrix on the device. It has room for every entry, so it can receive a result too. */
 struct Sparse : Layout {
     int rows, columns, count = 0; /* of blocks */
     Integers major, minor;

@@ -1,8 +1,9 @@
+/* Tests of cuBLAS's level 1 routines, on vectors. Part of cublas.cu. */
 #pragma once
 
 #include "reference.cuh"
 
-/* Some are long enough to be cut into chunks. */
+/* A vector's length. Some lengths are enough for the library to cut the vector into chunks. */
 static int draw_length()
 {
     return trial % 9 == 8 ? 4200 : draw_side();

@@ -1,3 +1,4 @@
+/* Tests of cuBLAS's level 2 routines, on a matrix and vectors. Part of cublas.cu. */
 #pragma once
 
 #include "reference.cuh"
@@ -12,7 +13,8 @@ static Matrix masked(Matrix a, Shape shape)
     return MATRIX(a.rows, a.columns, shape.has(i, j) ? a(i, j) : 0);
 }
 
-/* Symmetric or Hermitian, as `turn` is T or C. */
+/* A random matrix that is symmetric if `turn` is CUBLAS_OP_T, and Hermitian if it is
+ * CUBLAS_OP_C. */
 static Matrix drawn_symmetric(int n, cublasOperation_t turn)
 {
     Matrix half = drawn(n, n);
@@ -24,7 +26,7 @@ static Matrix with_diagonal(Matrix a, Number value)
     return MATRIX(a.rows, a.columns, i == j ? value : a(i, j));
 }
 
-/* Far from singular. */
+/* A random matrix with a large diagonal, which is far from singular. */
 static Matrix dominant(int rows, int columns, cudaDataType of = type)
 {
     return with_diagonal(0.125 * drawn(rows, columns, of), 4);

@@ -1,3 +1,5 @@
+/* Tests of cuBLAS's level 3 routines, such as gemm, on matrices and batches of them. Part of
+ * cublas.cu. */
 #pragma once
 
 #include "level2.cuh"

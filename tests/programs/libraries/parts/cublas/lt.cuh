@@ -1,3 +1,4 @@
+/* Tests of cuBLASLt: products, epilogues, scaling and transforms. Part of cublas.cu. */
 #pragma once
 
 #include "level3.cuh"
@@ -20,7 +21,7 @@ static cublasStatus_t set(cublasLtMatmulDesc_t matmul, cublasLtMatmulDescAttribu
     return cublasLtMatmulDescSetAttribute(matmul, which, value, size);
 }
 
-/* By rows, the same memory holds the transpose. */
+/* With `by_rows`, the layout describes the transpose of `a`, in the same memory. */
 static cublasLtMatrixLayout_t layout_of(const Stored &a, bool by_rows = false)
 {
     auto layout = (cublasLtMatrixLayout_t)allocate(sizeof(cublasLtMatrixLayoutOpaque_t), false);

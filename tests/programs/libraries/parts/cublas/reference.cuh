@@ -1,4 +1,5 @@
-/* Plain complex arithmetic on small matrices, and the ways that BLAS stores them. */
+/* The reference for the tests of cuBLAS: plain complex arithmetic on small matrices, and the ways
+ * that BLAS stores them. */
 #pragma once
 
 #include <cublasLt.h>
@@ -85,7 +86,7 @@ static void write_real(cudaDataType type, void *to, double value)
     }
 }
 
-/* What the present trial has drawn. */
+/* The settings of the current trial, which is one randomised repetition of a case. */
 static cublasHandle_t handle;
 static cudaDataType type;
 static bool wide, on_device;
@@ -127,7 +128,7 @@ static Number draw_number(cudaDataType of = type)
     return number(draw(5) - 2, is_complex(of) ? draw(5) - 2 : 0);
 }
 
-/* False once one of this case's trials has failed. */
+/* Prepares the next trial. Returns false once one of this case's trials has failed. */
 static bool begin_trial()
 {
     static int earlier_failures;
@@ -162,7 +163,7 @@ static bool begin_trial()
 #define CALL(name, ...) CALL_PAIR(name, name, __VA_ARGS__)
 #define CALL_NARROW(name, ...) CALL_NAMED(NARROW, S##name, D##name, C##name, Z##name, __VA_ARGS__)
 
-/* Passes for a pointer of any type. */
+/* An address that converts to a pointer of any type. */
 struct Pointer {
     void *start;
 
@@ -230,7 +231,7 @@ static Matrix op(cublasOperation_t how, Matrix a)
 /* Which elements are stored, and where. */
 struct Shape {
     enum Packing { FULL, BAND, PACKED } packing = FULL;
-    int below = 1 << 20, above = 1 << 20; /* diagonals */
+    int below = 1 << 20, above = 1 << 20; /* how many diagonals are stored */
 
     bool has(int i, int j) const
     {
@@ -310,7 +311,7 @@ static Stored vector(Matrix x, int step = draw_step(), cudaDataType of = type)
     return Stored(x, {}, of, step);
 }
 
-/* Where the pointer mode says that it is. */
+/* A scalar in host or device memory, whichever the trial's pointer mode requires. */
 static Stored scalar(Number value, cudaDataType of = type)
 {
     return Stored(MATRIX(1, 1, value), {}, of, 1, on_device);
@@ -332,7 +333,7 @@ static void expect_matrix(const char *file, int line, Matrix actual, Matrix expe
         }
 }
 
-/* Checks the gaps too. */
+/* Compares a stored matrix with the expected one, and checks that its padding is unchanged. */
 static void expect_matrix(const char *file, int line, Stored actual, Matrix expected,
                           double tolerance = 2e-4)
 {

@@ -1,3 +1,4 @@
+/* Tests of cuDNN's convolutions, against plain loops. Part of cudnn.cu. */
 #pragma once
 
 #include "tensors.cuh"

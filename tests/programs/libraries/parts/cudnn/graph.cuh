@@ -1,3 +1,4 @@
+/* Tests of cuDNN's graph API (the cudnnBackend* calls). Part of cudnn.cu. */
 #pragma once
 
 #include "convolution.cuh"
@@ -56,7 +57,7 @@ struct HostScalar : Tensor {
     }
 };
 
-/* A tensor's address is its id. */
+/* Describes a tensor to the graph API, with its address as its unique id. */
 inline Node node_of(const Tensor &t, Place place = IN_MEMORY)
 {
     return NODE(TENSOR)
@@ -80,7 +81,7 @@ inline Node pointwise(cudnnPointwiseMode_t mode)
                   .done());
 }
 
-/* Every descriptor on the way is destroyed before the plan is used. */
+/* Builds an execution plan. Every intermediate descriptor is destroyed before the plan is used. */
 inline Node plan_of(std::initializer_list<cudnnBackendDescriptor_t> operations)
 {
     Node heuristics =

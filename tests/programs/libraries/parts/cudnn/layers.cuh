@@ -1,3 +1,5 @@
+/* Tests of cuDNN's tensor arithmetic, reductions, activations, softmax, pooling, normalization and
+ * other simple layers. Part of cudnn.cu. */
 #pragma once
 
 #include "tensors.cuh"
@@ -151,7 +153,7 @@ TEST(softmax)
             CUDA_OK(cudaDeviceSynchronize());
             EXPECT_EQ(y[0], algorithm == CUDNN_SOFTMAX_LOG ? 0.0 : 1.0);
 
-            /* Where a mask hides everything, the shares are equal. */
+            /* Where a mask hides every element, softmax gives each an equal share. */
             const double share = (double)totals.count() / x.count();
             for (int i = 0; i < x.count(); i++)
                 x.set(i, -1e30);

@@ -1,3 +1,4 @@
+/* Tests of cuDNN's CTC loss and recurrent networks. Part of cudnn.cu. */
 #pragma once
 
 #include "tensors.cuh"
@@ -34,13 +35,14 @@ TEST(ctc_loss_counts_every_alignment)
         return -log(total);
     };
     DNN_OK(run(labels, dx.data));
-    EXPECT_TENSOR(costs, cost(i, i == 1 ? 2 : 11)); // the last has no alignment
+    EXPECT_TENSOR(costs, cost(i, i == 1 ? 2 : 11)); // the last sample has no valid alignment
     expect_gradient(x, dx, [&] { return cost(0, 11) + cost(1, 2); });
     const int too_large[] = {1, 1, 3, 1, 1};
     BAD(run(too_large, NULL));
 }
 
-/* Two layers, both ways, on padded batch-major sequences in no order. */
+/* A bidirectional network of two layers, on padded batch-major sequences that are not sorted by
+ * length. */
 struct Network {
     enum { BATCH = 3, STEPS = 4, WIDTH = 3 };
     const int lengths[BATCH] = {2, 4, 0};

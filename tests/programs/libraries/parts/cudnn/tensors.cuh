@@ -1,4 +1,5 @@
-/* Tensors in device memory, and ways to compare what cuDNN leaves in them. */
+/* Helpers for the tests of cuDNN: tensors in device memory, and ways to check their values and
+ * gradients. */
 #pragma once
 
 #include <cudnn.h>
@@ -12,7 +13,7 @@
 static cudnnHandle_t handle;
 static const double one = 1, zero = 0;
 
-/* More than any query here answers. */
+/* Buffers of ROOM bytes, which is more than any size query in these tests asks for. */
 static void *workspace, *reserve_space;
 constexpr size_t ROOM = 1 << 20;
 
