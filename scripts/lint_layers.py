@@ -2,6 +2,7 @@
 """Checks that includes follow layers.txt, and that no folder grows too large to survey."""
 
 import graphlib
+import os
 import re
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 
 MOST_FILES = 40
 SOURCE_SUFFIXES = {".c", ".h", ".cpp", ".def", ".S"}
-INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
 def read_layers() -> list[str]:
@@ -21,7 +22,7 @@ def read_layers() -> list[str]:
 
 
 def depth_of(folder: Path, layers: list[str]) -> int | None:
-    """The folder's row, counted from the top. Its own row comes before a pattern that covers it."""
+    """The folder's row, counted from the top. A row that names it wins over a pattern."""
     if str(folder) in layers:
         return layers.index(str(folder))
     return next((i for i, row in enumerate(layers) if fnmatchcase(str(folder), row)), None)
@@ -30,10 +31,12 @@ def depth_of(folder: Path, layers: list[str]) -> int | None:
 def includes_of(file: Path) -> Iterator[tuple[int, Path]]:
     for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), 1):
         if include := INCLUDE.match(line):
-            # The compiler looks beside the file first. A generated header is in neither place.
-            places = (file.parent / include[1], Path(include[1]))
+            # The compiler looks beside the file and in the root. Generated headers and the
+            # system's are in neither place.
+            beside = [] if include[0].endswith(">") else [file.parent / include[1]]
+            places = [*beside, Path(include[1])]
             if header := next(filter(Path.is_file, places), None):
-                yield number, header.resolve().relative_to(Path.cwd())
+                yield number, Path(os.path.normpath(header))
 
 
 def find_problems(files: list[Path], layers: list[str]) -> Iterator[str]:
@@ -60,6 +63,7 @@ def find_problems(files: list[Path], layers: list[str]) -> Iterator[str]:
 
 
 def main() -> int:
+    os.chdir(Path(__file__).resolve().parents[1])
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     names = subprocess.check_output(command, encoding="utf-8").split("\0")
     problems = list(find_problems(list(filter(Path.is_file, map(Path, names))), read_layers()))

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The linter's rule against a not-supported code that nothing accounts for.
+# Tests the project's own linters: scripts/lint_refusals.py, which rejects a not-supported code that
+# nothing accounts for, and scripts/lint_layers.py, which enforces layers.txt.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 rule=$SOURCE_DIR/scripts/lint_refusals.py
@@ -42,6 +43,57 @@ test_the_linter_applies_the_rule() {
     expect_match stdout '^shim/libs/cublas/table.def:1: bare'
     echo 'ROW(ONLY_A_QUERY(CUBLAS_STATUS_NOT_SUPPORTED))' >project/shim/libs/cublas/table.def
     expect_status 0 project/scripts/lint shim
+}
+
+# layered_project NAME: makes a tree that obeys its layers.txt, and enters it.
+layered_project() {
+    mkdir -p "$1"/{scripts,top,faces/{a,b},base}
+    cd "$1" || return
+    git init --quiet
+    cp "$SOURCE_DIR/scripts/lint_layers.py" scripts
+    printf '%s\n' '# From the top.' 'top' 'faces/*  # several folders' 'base' >layers.txt
+    printf '#include %s\n' '<stdio.h>' '"faces/a/a.h"' '"generated.h"' '"top.h"' >top/top.c
+    printf '#include %s\n' '"base/base.h"' '"faces/b/b.h"' >faces/a/a.h
+    touch top/top.h faces/b/b.h base/base.h
+}
+
+test_a_tree_that_obeys_its_layers_passes() {
+    layered_project clean
+    expect_status 0 scripts/lint_layers.py
+    expect_equal "$(<../stdout)" ''
+}
+
+test_an_upward_include_is_rejected_however_it_is_spelt() {
+    layered_project upward
+    printf '#include %s\n' '"top/top.h"' '"../top/top.h"' '<top/top.h>' >base/base.c
+    cd base || return
+    expect_status 1 ../scripts/lint_layers.py
+    expect_equal "$(<../../stdout)" \
+        "$(printf 'base/base.c:%s: top/top.h is not below base in layers.txt\n' 1 2 3)"
+}
+
+test_a_cycle_within_a_starred_row_is_rejected() {
+    layered_project cycle
+    echo '#include "faces/a/a.h"' >faces/b/b.c
+    expect_status 1 scripts/lint_layers.py
+    expect_match ../stdout '^folders include each other: .*faces/a -> faces/b'
+}
+
+test_a_folder_without_a_row_is_rejected() {
+    layered_project rowless
+    mkdir base/extra
+    touch base/extra/extra.c
+    expect_status 1 scripts/lint_layers.py
+    expect_equal "$(<../stdout)" 'base/extra: has no row in layers.txt'
+}
+
+test_a_41st_file_in_a_folder_is_rejected() {
+    layered_project crowded
+    touch base/{2..40}.c
+    expect_status 0 scripts/lint_layers.py
+    touch base/41.c
+    expect_status 1 scripts/lint_layers.py
+    expect_match ../stdout '^base: 41 files, where 40 is the most'
 }
 
 run_tests
