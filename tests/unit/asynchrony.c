@@ -1,4 +1,4 @@
-/* Asynchronous copies, mbarriers and clusters. */
+/* Tests asynchronous copies, mbarriers and clusters, by running small PTX kernels on the engine. */
 #include "tests/unit/engine/harness.h"
 #include "tests/unit/suite.h"
 
@@ -15,7 +15,7 @@ static struct {
     } output[BLOCKS * THREADS];
 } data;
 
-/* %in, %out and %slot are the thread's own 16 bytes of the input, the output and `slots`. The last
+/* %in, %out and %slot are the thread's own 16 bytes of the input, the output and `slots`. The slots
  * start as ones, and `bar` expects one arrival. %first holds in thread 0. */
 static bool try_body(const char *body, struct extent grid)
 {

@@ -34,7 +34,7 @@ static size_t kernel_count(void)
 static const char *const fates[] = {
     [FATE_INTERPRETED] = "interpreted",
     [FATE_ABANDONED] = "abandoned",
-    [FATE_HANDED_OVER] = "handed over",
+    [FATE_DEOPTIMISED] = "handed over",
     [FATE_COMPILED] = "compiled",
 };
 
@@ -66,12 +66,12 @@ static const uint64_t handed_over[] = {8, 12, 15, 16, 17, 19, 22, 25, 32, 34, 36
 
 static bool has_its_known_fate(uint64_t seed, enum fate fate)
 {
-    /* Nothing is known of other seeds, but that the compiler must have had its try. */
+    /* Nothing is known about other seeds, except that the JIT must have tried to compile them. */
     if (seed == 0 || seed > QUICK_COUNT)
         return fate != FATE_INTERPRETED;
     for (size_t i = 0; i < COUNT_OF(handed_over); i++)
         if (handed_over[i] == seed)
-            return fate == FATE_HANDED_OVER;
+            return fate == FATE_DEOPTIMISED;
     return fate == FATE_COMPILED;
 }
 
@@ -118,8 +118,8 @@ static const struct {
 } regressions[] = {
     {"narrow_masked_load", FATE_COMPILED, FATE_COMPILED}, /* LLVM widens it wrongly */
     {"masked_copysign", FATE_COMPILED, FATE_COMPILED},    /* LLVM gets vpternlog wrong */
-    {"shared_atomic_after_barrier", FATE_HANDED_OVER, FATE_HANDED_OVER},
-    {"two_rounds_at_one_vote", FATE_HANDED_OVER, FATE_HANDED_OVER},
+    {"shared_atomic_after_barrier", FATE_DEOPTIMISED, FATE_DEOPTIMISED},
+    {"two_rounds_at_one_vote", FATE_DEOPTIMISED, FATE_DEOPTIMISED},
     {"endless_code_generation_1", FATE_COMPILED, FATE_ABANDONED},
     {"endless_code_generation_2", FATE_COMPILED, FATE_ABANDONED},
 };

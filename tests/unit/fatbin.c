@@ -1,3 +1,5 @@
+/* Tests the fatbin reader: which PTX each compute capability gets, and that damaged input is
+ * reported and never read out of bounds. */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>

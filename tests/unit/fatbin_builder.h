@@ -1,4 +1,4 @@
-/* Assembles fatbins in memory. */
+/* Assembles fatbins in memory, for tests. */
 #pragma once
 
 #include <lz4.h>

@@ -1,4 +1,4 @@
-/* Every instruction that computes, against wide integers and MPFR. CK_RUN_CASE=float runs one
+/* Tests every instruction that computes against wide integers and MPFR. CK_RUN_CASE=float runs one
  * family, TEST_SEED draws other operands, and ACCEL_ENGINE and ACCEL_SIMD choose what is tested. */
 #include <stdio.h>
 
@@ -19,10 +19,10 @@ static const struct {
 
 START_TEST(results_match_the_oracle)
 {
-    struct verdict verdict = check_forms(families[_i].forms, test_seed());
-    ck_assert_uint_gt(verdict.spellings, 0);
-    ck_assert_msg(verdict.failures == 0, "%u of %u spellings failed", verdict.failures,
-                  verdict.spellings);
+    struct form_results results = check_forms(families[_i].forms, test_seed());
+    ck_assert_uint_gt(results.spellings, 0);
+    ck_assert_msg(results.failures == 0, "%u of %u spellings failed", results.failures,
+                  results.spellings);
 }
 END_TEST
 

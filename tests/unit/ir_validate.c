@@ -1,4 +1,4 @@
-/* A sound function passes the validator, and each kind of damage to it is named. */
+/* Tests the IR validator: a sound function passes, and each kind of damage to it is named. */
 #include <string.h>
 
 #include "engine/ir/build.h"
@@ -42,7 +42,7 @@ static void free_function(void)
 
 enum { DAMAGE_COUNT = 18 };
 
-/* Gives the words that the validator should have for it. */
+/* Damages the function, and returns the message that the validator should give. */
 static const char *damage(int which)
 {
     const char *const misfit = "operands do not suit";

@@ -1,3 +1,4 @@
+/* Tests the JIT's disk cache: keys, permissions, damaged entries, eviction and parallel writers. */
 #include "engine/jit/cache.h"
 
 #include <glob.h>

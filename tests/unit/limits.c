@@ -1,4 +1,5 @@
-/* Input that asks for too much is refused, by name, within a modest amount of memory. */
+/* Tests the engine's limits: input that asks for too much is refused, by name, within a modest
+ * amount of memory. */
 #include <elf.h>
 #include <sys/resource.h>
 

@@ -1,4 +1,5 @@
-/* Names across PTX units, variables and their initialisers, and what a kernel says of itself. */
+/* Tests the linking of PTX units: names across units, variables and their initialisers, and a
+ * kernel's kernel_info. */
 #include <string.h>
 
 #include "tests/unit/engine/harness.h"

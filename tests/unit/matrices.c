@@ -1,4 +1,4 @@
-/* The tensor-core instructions on every SIMD set, against plain loops over whole matrices. */
+/* Tests the tensor core instructions on every SIMD set, against plain loops over whole matrices. */
 #include <math.h>
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
-/* Going from the interpreter to compiled code, and back. Check runs each test in a process of its
- * own, so each can choose its engine. */
+/* Tests tiering and deoptimisation: going from the interpreter to compiled code, and back. Check
+ * runs each test in a process of its own, so each can choose its engine. */
 #include <string.h>
 
 #include "tests/unit/engine/harness.h"
@@ -94,8 +94,8 @@ START_TEST(indices_that_wrap_get_cautious_code)
 }
 END_TEST
 
-/* The middle warp stops between barriers, with the first already at the next one and the last still
- * at the one before. */
+/* The middle warp deoptimises between barriers, with the first warp already at the next barrier and
+ * the last still at the one before. */
 START_TEST(a_block_is_handed_over_between_barriers)
 {
     enum { BLOCKS = 40 };

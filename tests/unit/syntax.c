@@ -1,4 +1,5 @@
-/* PTX may be laid out in any way, and PTX that is wrong is refused with its position. */
+/* Tests the PTX parser: text may be laid out in any way, and text that is wrong is refused with its
+ * position. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-/* We refuse PTX as invalid where ptxas rejects it, and nowhere else. ptxas is asked about each
- * case. */
+/* Tests that we refuse PTX as invalid where ptxas rejects it, and nowhere else. ptxas is asked
+ * about each case. */
 #include "tests/unit/engine/harness.h"
 #include "tests/unit/ptxas.h"
 #include "tests/unit/suite.h"

@@ -1,3 +1,5 @@
+/* The test harness's side of struct program_host: variables and a heap from malloc(), and output
+ * collected in strings. */
 #include "tests/unit/engine/harness.h"
 
 #include <string.h>

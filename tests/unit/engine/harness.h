@@ -29,7 +29,7 @@ struct harness {
     pthread_mutex_t output_lock;
 };
 
-/* Both borrow the text. A lone unit is named "test.ptx". */
+/* Both borrow the PTX text. A lone unit is named "test.ptx". */
 bool harness_load(struct harness *harness, const char *text);
 bool harness_link(struct harness *harness, const struct ptx_text *units, size_t unit_count);
 

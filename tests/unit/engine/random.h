@@ -1,4 +1,5 @@
-/* SplitMix64: the same numbers from the same seed on every host. */
+/* Repeatable random numbers for tests, by SplitMix64: the same numbers from the same seed on every
+ * host. */
 #pragma once
 
 #include <stdlib.h>
@@ -9,7 +10,7 @@ struct random {
     uint64_t state;
 };
 
-/* Fixed, so that a run can be repeated. TEST_SEED explores further. */
+/* The seed is fixed, so that a run can be repeated. TEST_SEED sets another. */
 static inline uint64_t test_seed(void)
 {
     const char *seed = getenv("TEST_SEED");

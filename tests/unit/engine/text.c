@@ -1,3 +1,4 @@
+/* Appends formatted text to a growing string. */
 #include "tests/unit/engine/text.h"
 
 #include <stdio.h>

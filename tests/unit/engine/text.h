@@ -1,4 +1,4 @@
-/* A growing string. A zeroed one is empty. */
+/* A growing string, in which tests build PTX. A zeroed string is empty. */
 #pragma once
 
 #include <stdarg.h>

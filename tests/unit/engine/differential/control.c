@@ -1,7 +1,8 @@
-/* Branches, loops and calls, and the choice of what to write next. */
+/* The part of the random kernel generator that writes branches, loops and calls, and chooses the
+ * next statement. */
 #include "tests/unit/engine/differential/writer.h"
 
-enum { MAX_LOOP_DEPTH = 2, TANGLE_BLOCKS = 3, SWITCH_CASES = 4 };
+enum { MAX_LOOP_DEPTH = 2, IRREDUCIBLE_BLOCKS = 3, SWITCH_CASES = 4 };
 
 static struct scope inner(struct scope scope)
 {
@@ -9,7 +10,7 @@ static struct scope inner(struct scope scope)
     return scope;
 }
 
-/* Threads go their own ways, and no register says which. */
+/* A scope in which threads diverge, and no register says which of them are present. */
 static struct scope scattered(struct scope scope)
 {
     scope = inner(scope);
@@ -114,27 +115,28 @@ static void write_break(struct writer *writer, struct scope scope)
     emit(writer, "@%%q%u bra L%u;", name, scope.leave);
 }
 
-/* Blocks that each jump to any other while fuel lasts: cycles with several ways in. */
-static void write_tangle(struct writer *writer, struct scope scope)
+/* Writes irreducible control flow: basic blocks that each jump to any other until a counter runs
+ * out. */
+static void write_irreducible_loop(struct writer *writer, struct scope scope)
 {
     struct scope body = scattered(scope);
-    unsigned fuel = fresh_name(writer), blocks[TANGLE_BLOCKS];
-    for (unsigned i = 0; i < TANGLE_BLOCKS; i++)
+    unsigned fuel = fresh_name(writer), blocks[IRREDUCIBLE_BLOCKS];
+    for (unsigned i = 0; i < IRREDUCIBLE_BLOCKS; i++)
         blocks[i] = fresh_name(writer);
     body.loops++;
 
     emit(writer, "and.b32 %%k%u, <$x|5>, 7;", fuel);
     write_condition(writer, fuel);
     emit(writer, "@%%q%u bra L%u;", fuel,
-         blocks[random_between(&writer->random, 1, TANGLE_BLOCKS - 1)]);
-    for (unsigned i = 0; i < TANGLE_BLOCKS; i++) {
+         blocks[random_between(&writer->random, 1, IRREDUCIBLE_BLOCKS - 1)]);
+    for (unsigned i = 0; i < IRREDUCIBLE_BLOCKS; i++) {
         emit(writer, "L%u:", blocks[i]);
         write_statements(writer, body);
         write_condition(writer, fuel);
         emit(writer,
              "sub.s32 %%k%1$u, %%k%1$u, 1; setp.gt.and.s32 %%q%1$u, %%k%1$u, 0, %%q%1$u; "
              "@%%q%1$u bra L%2$u;",
-             fuel, i == TANGLE_BLOCKS - 1 ? blocks[0] : RANDOM_ITEM(&writer->random, blocks));
+             fuel, i == IRREDUCIBLE_BLOCKS - 1 ? blocks[0] : RANDOM_ITEM(&writer->random, blocks));
     }
 }
 
@@ -223,7 +225,7 @@ static const struct {
     {write_divergent_loop, 3, FEATURE_DIVERGENCE, NEED_DEPTH | NEED_LOOP_DEPTH},
     {write_break, 3, FEATURE_DIVERGENCE, NEED_LOOP_TO_LEAVE},
     {write_switch, 1, FEATURE_IRREDUCIBLE, NEED_DEPTH},
-    {write_tangle, 2, FEATURE_IRREDUCIBLE, NEED_DEPTH | NEED_LOOP_DEPTH},
+    {write_irreducible_loop, 2, FEATURE_IRREDUCIBLE, NEED_DEPTH | NEED_LOOP_DEPTH},
     {write_exit, 1, FEATURE_EXITS, 0},
     {write_call, 2, FEATURE_CALLS, NEED_FUNCTION},
 };

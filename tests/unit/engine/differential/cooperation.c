@@ -1,5 +1,5 @@
-/* Statements in which threads exchange values. Each thread has a mailbox in shared memory, which
- * others touch only between two barriers. */
+/* The part of the random kernel generator that writes barriers and warp collectives. Each thread
+ * has a mailbox in shared memory, which other threads touch only between two barriers. */
 #include "tests/unit/engine/differential/writer.h"
 
 static void write_barrier(struct writer *writer)
@@ -35,7 +35,7 @@ void write_block_exchange(struct writer *writer, UNUSED struct scope scope)
     write_barrier(writer);
 }
 
-/* Sets %c to whether lane %t0 is here, since reading from any other is undefined. */
+/* Sets %c to whether lane %t0 is active, since reading from an inactive lane is undefined. */
 static void write_presence_test(struct writer *writer, struct scope scope)
 {
     emit(writer,

@@ -1,4 +1,5 @@
-/* The frame around the random statements: shapes, declarations, first values and results. */
+/* Generates a whole random kernel around the random statements: its launch shape, declarations,
+ * initial values and stored results. */
 #include <err.h>
 #include <stdio.h>
 #include <string.h>
@@ -85,7 +86,7 @@ static void write_first_values(struct writer *writer)
          "%%salt; "
          "mad.lo.u32 %%t0, %%index, 0x85ebca6b, %%entropy; mul.hi.u32 %%hash, %%t0, %%t0;",
          writer->block_threads);
-    for (unsigned i = 0; i < POOL_SIZE; i++) {
+    for (unsigned i = 0; i < REGISTERS_PER_KIND; i++) {
         emit(writer, "mad.lo.u32 %%u%u, <%%salt|%%block_salt>, $n, $i;", i);
         emit(writer,
              "mad.lo.u32 %%a%u, <%%x|%%y|%%thread|%%index>, <1|1|4|$n>, <0|$i|%%near_wrap>;", i);
@@ -96,7 +97,8 @@ static void write_first_values(struct writer *writer)
     }
 }
 
-/* The statements come first in time, as only then is it known how many names they took. */
+/* The body is generated before the declarations, since only then is it known how many names it
+ * took. */
 static void write_definition(struct writer *writer, void (*write_body)(struct writer *))
 {
     struct text *unit = writer->ptx, body = {0};
@@ -112,7 +114,7 @@ static void write_definition(struct writer *writer, void (*write_body)(struct wr
              ".reg .b64 %%results, %%scratch, %%own_shared, %%own_local;\n"
              ".reg .f32 %%f<%1$d>;\n.reg .f64 %%d<%1$d>;\n"
              ".reg .pred %%p<%1$d>, %%q<%2$u>, %%c;\n%3$s}\n\n",
-             POOL_SIZE, writer->names + 1, text_string(&body));
+             REGISTERS_PER_KIND, writer->names + 1, text_string(&body));
     text_free(&body);
 }
 
@@ -174,7 +176,8 @@ static void write_mailboxes(struct writer *writer)
                  "st.shared.u32 [%%mailbox], $x;");
 }
 
-/* Gives the name of a register that holds the warp's lanes. The last warp may lack some. */
+/* Returns the number of a register that holds the mask of the warp's lanes. The last warp may lack
+ * some. */
 static unsigned write_members(struct writer *writer)
 {
     unsigned name = fresh_name(writer);
@@ -193,17 +196,17 @@ static void write_results(struct writer *writer)
 {
     unsigned row = 0;
     emit(writer, "done:\nst.global.u32 [%%results], $h;");
-    for (const char *pool = "ruafldp"; *pool; pool++) {
-        for (unsigned i = 0; i < POOL_SIZE; i++) {
+    for (const char *kind = "ruafldp"; *kind; kind++) {
+        for (unsigned i = 0; i < REGISTERS_PER_KIND; i++) {
             if (random_one_in(&writer->random, 3))
                 continue;
-            if (*pool == 'p')
+            if (*kind == 'p')
                 emit(writer, "selp.b32 %%t0, 1, 0, %%p%u;", i);
-            else if (*pool == 'l' || *pool == 'd')
+            else if (*kind == 'l' || *kind == 'd')
                 emit(writer, "mov.b64 {%%t0, %%t1}, %%%c%u; mad.lo.u32 %%t0, %%t1, 33, %%t0;",
-                     *pool, i);
+                     *kind, i);
             else
-                emit(writer, "mov.b32 %%t0, %%%c%u;", *pool, i);
+                emit(writer, "mov.b32 %%t0, %%%c%u;", *kind, i);
             emit(writer, "st.global.u32 [%%results+%u], %%t0;", ++row * 4 * MAX_GRID_THREADS);
         }
     }
@@ -257,7 +260,7 @@ struct generated generate_kernel(uint64_t seed)
     return kernel;
 }
 
-/* The numbers of the launch are in the comment on the first line. */
+/* The launch's shape and arguments are in the comment on the file's first line. */
 struct generated read_generated(const char *path)
 {
     struct generated kernel = {0};

@@ -1,5 +1,6 @@
-/* Random kernels whose output PTX fixes completely: they have no races, every warp operation names
- * exactly the lanes that reach it, and every address is in bounds. */
+/* Generates random kernels for the differential test. PTX fixes their output completely: they have
+ * no races, every warp operation names exactly the lanes that reach it, and every address is in
+ * bounds. */
 #pragma once
 
 #include "tests/unit/engine/harness.h"
@@ -43,5 +44,5 @@ struct generated {
 /* The caller frees `ptx`. */
 struct generated generate_kernel(uint64_t seed);
 
-/* The same, from a file that holds the PTX of one. Ends the process if it cannot be read. */
+/* Reads a generated kernel that was saved to a file. Ends the process if it cannot be read. */
 struct generated read_generated(const char *path);

@@ -1,4 +1,5 @@
-/* Memory accesses that need no synchronisation. */
+/* The part of the random kernel generator that writes memory accesses which need no
+ * synchronisation. */
 #include "tests/unit/engine/differential/writer.h"
 
 /* Leaves in %t0 an index below half of INPUT_WORDS. */

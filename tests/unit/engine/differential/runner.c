@@ -1,3 +1,5 @@
+/* Forks a child that runs generated kernels under one set of options, and hashes each kernel's
+ * output. If the child crashes or hangs, another takes over at the next kernel. */
 #include "tests/unit/engine/differential/runner.h"
 
 #include <err.h>
@@ -71,7 +73,7 @@ static enum fate fate_of(const struct kernel *kernel)
         return FATE_COMPILED;
     for (const struct variant *variant = kernel->variants; variant; variant = variant->next)
         if (variant->deoptimised_blocks)
-            return FATE_HANDED_OVER;
+            return FATE_DEOPTIMISED;
     return usage.declined && strstr(usage.declined, "went round in circles") ? FATE_ABANDONED
                                                                              : FATE_INTERPRETED;
 }

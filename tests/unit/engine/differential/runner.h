@@ -11,7 +11,7 @@ struct configuration {
 enum fate {
     FATE_INTERPRETED,
     FATE_ABANDONED,   /* LLVM would never have finished */
-    FATE_HANDED_OVER, /* compiled code ran, but left the end of every block to the interpreter */
+    FATE_DEOPTIMISED, /* compiled code ran, but left the end of every block to the interpreter */
     FATE_COMPILED,
 };
 

@@ -1,4 +1,5 @@
-/* Statements that only compute. They may use %t0 to %t3, %w0 and %w1 within themselves. */
+/* The part of the random kernel generator that writes arithmetic and conditions. A statement may
+ * use %t0 to %t3, %w0 and %w1 as temporaries. */
 #include "tests/unit/engine/differential/writer.h"
 
 void write_integer(struct writer *writer, UNUSED struct scope scope)
@@ -23,7 +24,8 @@ void write_integer(struct writer *writer, UNUSED struct scope scope)
     EMIT_ONE(writer, patterns);
 }
 
-/* Uniform only until they are assigned in divergent code, which is what an analysis must see. */
+/* These registers are uniform only until they are assigned in divergent code, which the JIT's
+ * analysis must notice. */
 void write_uniform(struct writer *writer, UNUSED struct scope scope)
 {
     static const char *const patterns[] = {

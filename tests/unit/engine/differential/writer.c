@@ -1,3 +1,4 @@
+/* Expands the random kernel generator's patterns into PTX, picking random choices and operands. */
 #include "tests/unit/engine/differential/writer.h"
 
 #include <ctype.h>
@@ -32,7 +33,7 @@ static void write_operand(struct writer *writer, char letter)
                  random_one_in(random, 2) ? RANDOM_ITEM(random, edges)
                                           : (uint32_t)random_bits(random));
     else
-        text_add(writer->ptx, "%%%c%u", letter, random_below(random, POOL_SIZE));
+        text_add(writer->ptx, "%%%c%u", letter, random_below(random, REGISTERS_PER_KIND));
 }
 
 void emit(struct writer *writer, const char *format, ...)

@@ -1,10 +1,11 @@
-/* What the parts of the generator share. */
+/* The state of the random kernel generator, its pattern language, and the statements that it can
+ * write. */
 #pragma once
 
 #include "tests/unit/engine/differential/generator.h"
 #include "tests/unit/engine/random.h"
 
-/* Each kernel uses some of these, since a compiler takes other paths when one is missing. */
+/* Each kernel uses only some features, since the JIT takes other paths when one is missing. */
 enum feature {
     FEATURE_FLOAT = 1 << 0,
     FEATURE_DIVERGENCE = 1 << 1,
@@ -20,7 +21,7 @@ enum feature {
     FEATURE_GLOBAL = 1 << 11,
 };
 
-enum { POOL_SIZE = 4, MAX_FUNCTIONS = 3, MAX_DEPTH = 4 };
+enum { REGISTERS_PER_KIND = 4, MAX_FUNCTIONS = 3, MAX_DEPTH = 4 };
 
 struct writer {
     struct random random;
@@ -36,8 +37,8 @@ struct writer {
 /* What is known of the threads that reach a statement. */
 struct scope {
     unsigned depth, loops;
-    bool whole_block; /* every thread that has not exited does */
-    unsigned members; /* %kN holds a warp's lanes that do, for N = members; 0 if none does */
+    bool whole_block; /* every thread that has not exited reaches it */
+    unsigned members; /* %kN holds the mask of the lanes that reach it, for N = members; or 0 */
     unsigned leave;   /* the label after the loop that may be left early; 0 if none may */
 };
 
@@ -62,7 +63,7 @@ static inline bool uses(const struct writer *writer, unsigned features)
  * one into the hash, so that its value counts even if it is overwritten. */
 void emit(struct writer *writer, const char *format, ...) PRINTF_LIKE(2);
 
-/* The same for one of several patterns, which are not printf formats. */
+/* Emits one of several patterns, which are not printf formats. */
 #define EMIT_ONE(writer, patterns) emit(writer, "%s", RANDOM_ITEM(&(writer)->random, patterns))
 
 /* A number for a new label LN, and for the registers %kN and %qN. */

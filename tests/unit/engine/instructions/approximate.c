@@ -1,5 +1,5 @@
-/* Approximate instructions, held to PTX's error bounds. Its tables of special cases agree with
- * IEEE 754, so MPFR supplies those too. */
+/* Oracles for the approximate instructions, which are held to PTX's error bounds. The manual's
+ * tables of special cases agree with IEEE 754, so MPFR supplies those too. */
 #include "tests/unit/engine/instructions/form.h"
 
 /* How far the result may lie from `exact`, for the input `a`. */
@@ -59,7 +59,8 @@ static uint64_t approximate(const struct sample *s)
     return real_result(s, flushes ? real_flush(type, rounded) : rounded);
 }
 
-/* It multiplies by a reciprocal, which is zero for a huge divisor and unbounded for a subnormal. */
+/* div.approx multiplies by a reciprocal, which is zero for a huge divisor and unbounded for a
+ * subnormal. */
 static uint64_t fast_divide(const struct sample *s)
 {
     double a = real_in(s, 0), b = real_in(s, 1);
@@ -68,7 +69,8 @@ static uint64_t fast_divide(const struct sample *s)
     return b != 0 && fabs(b) < 0x1p-126 ? s->actual : approximate(s);
 }
 
-/* These work on the top half of a double. PTX gives no bound, so we allow one ulp of that half. */
+/* The .approx.ftz.f64 forms work on the top half of a double. PTX gives no bound, so we allow one
+ * ulp of that half. */
 static uint64_t coarse(const struct sample *s)
 {
     const struct type *type = type_named("f64high");

@@ -1,6 +1,6 @@
-/* The arithmetic of atom and red. Each thread stores a value, updates it and loads it back, so
- * the inputs are the stored elements and then the operands, and the results are what atom gave
- * and then what was loaded. */
+/* Oracles for the arithmetic of atom and red. Each thread stores a value, updates it and loads it
+ * back, so the inputs are the stored elements and then the operands, and the results are what atom
+ * gave and then what was loaded. */
 #include "tests/unit/engine/instructions/form.h"
 
 static uint64_t update_real(const struct sample *s, uint64_t old, uint64_t operand)

@@ -1,4 +1,4 @@
-/* Logic, shifts, bit fields and packing, worked out a bit or a byte at a time. */
+/* Oracles for logic, shifts, bit fields and packing, worked out a bit or a byte at a time. */
 #include <stdlib.h>
 
 #include "tests/unit/engine/instructions/form.h"

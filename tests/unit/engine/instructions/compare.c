@@ -1,4 +1,4 @@
-/* Comparison and selection. */
+/* Oracles for the comparison and selection instructions: setp, set, selp and slct. */
 #include "tests/unit/engine/instructions/compare.h"
 
 bool comparison_holds(const struct sample *s, enum order order)

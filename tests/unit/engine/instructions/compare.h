@@ -1,3 +1,5 @@
+/* The meaning of PTX's comparison modifiers, which the oracles for comparisons and video
+ * instructions share. */
 #pragma once
 
 #include "tests/unit/engine/instructions/form.h"

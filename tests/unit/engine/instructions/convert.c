@@ -1,4 +1,4 @@
-/* Conversions. The spelling's types say what is converted; its registers may be wider. */
+/* Oracles for cvt. The spelling's types say what is converted; its registers may be wider. */
 #include "tests/unit/engine/instructions/form.h"
 
 static const struct type *target(const struct sample *s)
@@ -96,7 +96,8 @@ static uint64_t real_to_real(const struct sample *s)
     return real_encode(target(s), d);
 }
 
-/* It lies in the top of a single, whose NaN must not look like infinity once cut short. */
+/* A tf32 lies in the top of a single, and its NaN must not look like infinity once the low bits are
+ * cut off. */
 static uint64_t real_to_tf32(const struct sample *s)
 {
     unsigned spare_bits = 32 - target(s)->bits;

@@ -1,4 +1,4 @@
-/* Floating-point instructions that have one right answer. */
+/* Oracles for the floating-point instructions that have one right answer. */
 #include "tests/unit/engine/instructions/form.h"
 
 static double flushed_if_asked(const struct sample *s, double value)

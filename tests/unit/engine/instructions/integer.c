@@ -1,4 +1,4 @@
-/* Integer arithmetic, worked out in 128 bits, where nothing overflows. */
+/* Oracles for integer arithmetic, worked out in 128 bits, where nothing overflows. */
 #include "tests/unit/engine/instructions/form.h"
 
 static wide magnitude(wide value)

@@ -1,3 +1,5 @@
+/* Draws operands for the instruction tests from tables of edge values, and from random values near
+ * ties, limits and cancellations. */
 #include "tests/unit/engine/instructions/operands.h"
 
 /* Odd indices give the complement or the negative of the edge before them. */

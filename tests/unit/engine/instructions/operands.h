@@ -1,4 +1,4 @@
-/* Operand values, biased towards those that break arithmetic. */
+/* Chooses operand values for the instruction tests, biased towards those that break arithmetic. */
 #pragma once
 
 #include "tests/unit/engine/instructions/form.h"

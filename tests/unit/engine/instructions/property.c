@@ -1,3 +1,5 @@
+/* The driver of the instruction tests: plans trials for each spelling, runs many in one kernel, and
+ * compares every result with its oracle. */
 #include "tests/unit/engine/instructions/property.h"
 
 #include <inttypes.h>
@@ -213,7 +215,7 @@ static void check_trial(struct run *run, const struct trial *trial)
     }
 }
 
-/* Under ACCEL_ENGINE=jit, a block that the interpreter finished proves nothing of the compiler. */
+/* Under ACCEL_ENGINE=jit, a block that the interpreter finished proves nothing about the JIT. */
 static bool used_the_chosen_engine(struct harness *harness)
 {
     struct kernel_usage usage = kernel_usage(harness->kernel);
@@ -275,7 +277,7 @@ static void keep_one_in(size_t step, spelling_list *spellings, uint64_t seed)
     spellings->count = kept;
 }
 
-struct verdict check_forms(const struct form *forms, uint64_t seed)
+struct form_results check_forms(const struct form *forms, uint64_t seed)
 {
     struct run run = {.seed = seed, .random = {seed}, .rows = xalloc_aligned(MAX_ROWS * ROW_BYTES)};
     const struct type *flag = type_named("b32");
@@ -291,8 +293,8 @@ struct verdict check_forms(const struct form *forms, uint64_t seed)
     for (run.style = 0; run.style < STYLE_COUNT; run.style++)
         run_style(&run, &spellings);
 
-    struct verdict verdict = {spellings.count, run.failures};
+    struct form_results results = {spellings.count, run.failures};
     VEC_FREE(&spellings);
     free(run.rows);
-    return verdict;
+    return results;
 }

@@ -1,3 +1,5 @@
+/* Decodes, encodes and rounds floating-point values of any format with MPFR, as the reference for
+ * the instruction tests. */
 #include "tests/unit/engine/instructions/real.h"
 
 #include <float.h>

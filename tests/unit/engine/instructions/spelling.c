@@ -1,3 +1,5 @@
+/* Expands a form's pattern into spellings, and parses each spelling's modifiers, types and
+ * operands. */
 #include "tests/unit/engine/instructions/spelling.h"
 
 #include <assert.h>
@@ -35,7 +37,8 @@ const struct type *spelling_read_type(const struct spelling *spelling, const cha
     }
 }
 
-/* Words come from each instruction's first field, so operand selectors such as .b32 are none. */
+/* Modifiers come from each instruction's first field, so an operand's selector such as .b32 is not
+ * one. */
 static void read_words(struct spelling *spelling)
 {
     bool in_operands = false;

@@ -1,4 +1,4 @@
-/* Expands the patterns that form.h describes. */
+/* Expands the instruction patterns that form.h describes into concrete spellings. */
 #pragma once
 
 #include "base/vec.h"

@@ -1,3 +1,5 @@
+/* Writes the PTX kernel for a batch of trials: each loads its operands, runs the instruction under
+ * test, and stores its results. */
 #include "tests/unit/engine/instructions/trial.h"
 
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "tests/unit/engine/harness.h"
 #include "tests/unit/engine/instructions/operands.h"
 
-/* Each reaches a different path through an executor. */
+/* Each way of running a trial reaches a different path through the interpreter or the JIT. */
 enum style {
     STYLE_VARYING,   /* every lane has operands of its own, and all are active */
     STYLE_UNIFORM,   /* a warp shares its operands */

@@ -1,3 +1,4 @@
+/* The instruction tests' own table of PTX types, and integer extension and saturation. */
 #include "tests/unit/engine/instructions/type.h"
 
 #include <assert.h>

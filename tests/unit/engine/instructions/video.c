@@ -1,4 +1,4 @@
-/* The scalar and SIMD video instructions. */
+/* Oracles for the scalar and SIMD video instructions. */
 #include <stdlib.h>
 
 #include "tests/unit/engine/instructions/compare.h"
