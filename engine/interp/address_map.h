@@ -44,11 +44,20 @@ static inline bool access_writes(const struct ir_insn *insn)
     return insn->op == OP_STORE || insn->op == OP_ATOMIC;
 }
 
-static inline char *address_translate(const struct address_map *map, enum accepted_spaces kind,
-                                      uint64_t address)
+/* The part of an address map that one instruction needs, small enough to keep in registers. */
+struct address_translation {
+    uint64_t start, span, inside, outside;
+};
+
+static inline struct address_translation address_translation_for(const struct address_map *map,
+                                                                 enum accepted_spaces kind)
 {
-    return (char *)(address |
-                    (address - map->start < map->spans[kind] ? map->inside : map->outside));
+    return (struct address_translation){map->start, map->spans[kind], map->inside, map->outside};
+}
+
+static inline char *address_translate(struct address_translation by, uint64_t address)
+{
+    return (char *)(address | (LIKELY(address - by.start < by.span) ? by.inside : by.outside));
 }
 
 /* Why an instruction cannot use an address. */

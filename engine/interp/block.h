@@ -136,7 +136,8 @@ static inline char *lane_pointer(const struct thread_block *block, const struct 
 {
     char *address = lane_address(block, insn->access.space, row, lane, insn->imm);
     return insn->access.space == SPACE_GLOBAL
-               ? address_translate(&block->address_map, spaces_accepted_by(insn),
-                                   (uintptr_t)address)
+               ? address_translate(
+                     address_translation_for(&block->address_map, spaces_accepted_by(insn)),
+                     (uintptr_t)address)
                : address;
 }

@@ -60,7 +60,7 @@ static inline void *translate_lane_pointer(struct warp *warp, const struct step 
     if (step->insn->op == OP_MBARRIER &&
         interval_has(zone_interval(ZONE_GLOBAL), (uintptr_t)backing_of(address)))
         warp_fault(warp, step, lane, FAULT_WRONG_SPACE, address);
-    return address_translate(map, spaces_accepted_by(step->insn), address);
+    return address_translate(address_translation_for(map, spaces_accepted_by(step->insn)), address);
 }
 
 /* Identifies a lane to code that dereferences its pointers but knows nothing of warps. */

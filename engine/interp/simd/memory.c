@@ -19,8 +19,8 @@ struct access_kind {
 struct half_warp {
     const void *addresses;
     char *base;
-    uint32_t offset, wrap;                 /* for a shared or local access */
-    uint64_t start, span, inside, outside; /* for any other: from the block's address map */
+    uint32_t offset, wrap;                  /* for a shared or local access */
+    struct address_translation translation; /* for any other */
     void *rows[4];
 };
 
@@ -28,8 +28,8 @@ INLINED char *address_at(struct access_kind kind, const struct half_warp *h, siz
 {
     if (kind.in_window)
         return h->base + ((((const uint32_t *)h->addresses)[i] + h->offset) & h->wrap);
-    uint64_t address = (uintptr_t)h->base + ((const uint64_t *)h->addresses)[i];
-    return (char *)(address | (LIKELY(address - h->start < h->span) ? h->inside : h->outside));
+    return address_translate(h->translation,
+                             (uintptr_t)h->base + ((const uint64_t *)h->addresses)[i]);
 }
 
 INLINED bool has_stride(struct access_kind kind, const struct half_warp *h, uint32_t stride)
@@ -117,11 +117,7 @@ INLINED struct half_warp find_half(const struct warp *warp, const struct step *s
                                                        : LOCAL_WINDOW_BYTES - 1;
         h.offset = (uint32_t)step->imm;
     } else {
-        const struct address_map *map = &warp->block->address_map;
-        h.start = map->start;
-        h.span = map->spans[step->accepted];
-        h.inside = map->inside;
-        h.outside = map->outside;
+        h.translation = address_translation_for(&warp->block->address_map, step->accepted);
     }
 #pragma GCC unroll 4
     for (unsigned e = 0; e < kind.count; e++)
@@ -264,7 +260,8 @@ static const struct step *run_global_add(struct warp *warp, const struct step *s
         if (UNLIKELY(address % sizeof(uint32_t)))
             return run_misaligned(warp, step);
         __atomic_fetch_add(
-            (uint32_t *)address_translate(&warp->block->address_map, step->accepted, address),
+            (uint32_t *)address_translate(
+                address_translation_for(&warp->block->address_map, step->accepted), address),
             amounts[i], __ATOMIC_SEQ_CST);
     }
     return step + 1;
