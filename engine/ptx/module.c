@@ -212,8 +212,10 @@ static void resolve_alias(struct indexer *x, struct slice name, struct token tar
 static void index_target(struct indexer *x)
 {
     const char *at = x->lex.token.at;
+    bool is_first = !x->unit->target;
     do {
         struct slice name = lex_expect_kind(&x->lex, TOKEN_NAME, "a target").text;
+        x->unit->is_debug |= is_first && slice_is(name, "debug");
         const char *underscore = memchr(name.start, '_', name.length);
         if (!underscore ||
             (strncmp(name.start, "sm_", 3) != 0 && strncmp(name.start, "compute_", 8) != 0))

@@ -19,6 +19,7 @@ struct ptx_unit {
     uint32_t version; /* 78 for 7.8 */
     uint32_t target;
     bool is_arch_specific; /* the target ends in "a" */
+    bool is_debug;         /* .target says "debug", as it does after nvcc -G */
     uint64_t constant_bytes;
     struct names symbols;
     VEC(struct ptx_source_file) files;

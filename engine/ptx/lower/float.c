@@ -191,25 +191,11 @@ ELEMENTWISE(transcendental)
 ELEMENTWISE(sign_change)
 ELEMENTWISE(extreme)
 
-/* Whether the unit's .target says "debug", as it does after nvcc -G. */
-static bool is_built_for_debugging(const struct statement *s)
-{
-    const struct ptx_text *text = &s->f->symbol->unit->source;
-    struct lexer lex = lex_start(text, text->text, s->f->lex.failure);
-    while (lex.token.kind != TOKEN_END && !lex_accept_dotted(&lex, "target"))
-        lex_take(&lex);
-    do {
-        if (slice_is(lex_take(&lex).text, "debug"))
-            return true;
-    } while (lex_accept(&lex, ','));
-    return false;
-}
-
 /* PTX leaves fusing to the optimiser, which a rounding modifier or a debug build turns off. */
 static bool may_fuse(struct statement *s)
 {
     return s->type_count == 1 && take_one_of(s, is_half(s) ? "rn" : "rn rz rm rp") < 0 &&
-           !s->f->symbol->unit->source.never_fuses && !is_built_for_debugging(s);
+           !s->f->symbol->unit->source.never_fuses && !s->f->symbol->unit->is_debug;
 }
 
 static union ir_fusible fusible(struct statement *s, unsigned element)
