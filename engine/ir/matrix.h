@@ -6,7 +6,10 @@
  *
  * - A has two registers for each chunk, for rows g and g + 8.
  * - B has one register for each chunk, and its lines are columns.
- * - C and D have four, of one element each: rows g and g + 8 by columns 2t and 2t + 1. */
+ * - C and D have four, of one element each: rows g and g + 8 by columns 2t and 2t + 1.
+ *
+ * A sparse A is expanded to this layout, with zeros where it stores nothing. For floating types, a
+ * mask for each register of A then follows B, with ones in the elements that are stored. */
 #pragma once
 
 #include "base/macros.h"
@@ -37,6 +40,7 @@ union mma_immediate {
         uint8_t chunks;
         bool saturates;
         bool repeats_rows; /* for 8 rows: rows 8 to 15 repeat them, and their results are unused */
+        bool has_masks;    /* only the elements of A that are stored are multiplied */
     };
     int64_t imm;
 };

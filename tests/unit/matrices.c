@@ -202,7 +202,7 @@ static void run_mma(const struct form *f, const char *layouts, const int element
 }
 
 /* `held` is A as the registers hold it, `columns` wide. */
-static void check_mma(const struct form *f, matrix held, int columns, const char *rest)
+static void compute_mma(const struct form *f, matrix held, int columns, const char *rest)
 {
     const int elements[] = {f->m / 4, f->m * columns / WARP_SIZE, f->k / 4};
     const int run = per_register(f->a), halves = f->m / 8;
@@ -221,7 +221,6 @@ static void check_mma(const struct form *f, matrix held, int columns, const char
     for (int lane = 0; lane < WARP_SIZE; lane++)
         for (int i = 0; i < elements[0]; i++)
             d[lane / 4 + i / 2 * 8][lane % 4 * 2 + i % 2] = get(3, lane, i, f->d);
-    check_product(f);
 }
 
 #define FORM(m, n, k, a, b, c, ...)                        \
@@ -259,18 +258,21 @@ static const struct form dense_forms[] = {
 START_TEST(dense_products)
 {
     struct form form = start_product(dense_forms, _i);
-    check_mma(&form, a, form.k, ";");
+    compute_mma(&form, a, form.k, ";");
+    check_product(&form);
 }
 END_TEST
+
+enum { SPARSE_FLOAT_FORMS = 5 }; /* which come first */
 
 static const struct form sparse_forms[] = {
     FORM(16, 8, 16, f16, f16, f16, ".sp"),
     FORM(16, 8, 32, bf16, bf16, f32, ".sp::ordered_metadata"),
     FORM(16, 8, 8, tf32, tf32, f32, ".sp"),
     FORM(16, 8, 16, tf32, tf32, f32, ".sp"),
+    FORM(16, 8, 64, e4m3, e5m2, f32, ".sp"),
     FORM(16, 8, 32, s8, u8, s32, ".sp"),
     FORM(16, 8, 64, s8, s8, s32, ".sp.satfinite"),
-    FORM(16, 8, 64, e4m3, e5m2, f32, ".sp"),
     FORM(16, 8, 64, u4, s4, s32, ".sp"),
     FORM(16, 8, 128, s4, s4, s32, ".sp"),
 };
@@ -290,10 +292,10 @@ static uint64_t thin_out(uint64_t *first, int width, uint64_t *kept)
     return pattern;
 }
 
-START_TEST(sparse_products)
+/* Zeroes half of A at random, and multiplies what is left. */
+static void compute_sparse_mma(struct form form)
 {
     static matrix kept;
-    struct form form = start_product(sparse_forms, _i);
     int width = form.a == &tf32 ? 2 : form.a->bits == 4 ? 8 : 4, groups = form.k / width;
     int holders = groups / 4, selector = (int)random_below(&generator, 4 / holders);
     for (int row = 0; row < form.m; row++) {
@@ -308,7 +310,50 @@ START_TEST(sparse_products)
     }
     char rest[32];
     snprintf(rest, sizeof rest, ", %%a7, %d;", selector);
-    check_mma(&form, kept, form.k / 2, rest);
+    compute_mma(&form, kept, form.k / 2, rest);
+}
+
+START_TEST(sparse_products)
+{
+    struct form form = start_product(sparse_forms, _i);
+    compute_sparse_mma(form);
+    check_product(&form);
+}
+END_TEST
+
+static uint64_t infinity_of(const struct format *f)
+{
+    return low_bits(UINT64_MAX, f->exponent_bits) << (f->bits - 1 - f->exponent_bits);
+}
+
+/* Each column of B has one infinity or NaN, which must reach only the rows of A that store an
+ * element for it. */
+START_TEST(a_sparse_product_multiplies_only_what_is_stored)
+{
+    struct form form = start_product(sparse_forms, _i);
+    for (int i = 0; i < form.m * form.k; i++)
+        a[i / form.k][i % form.k] |= 1; /* so that only what is not stored is 0 */
+    int special_k[8], skipped = 0;
+    for (int column = 0; column < form.n; column++) {
+        special_k[column] = (int)random_below(&generator, form.k);
+        b[special_k[column]][column] =
+            column % 2 ? infinity_of(form.b) : low_bits(UINT64_MAX, form.b->bits);
+    }
+    compute_sparse_mma(form);
+
+    for (int column = 0; column < form.n; column++) {
+        b[special_k[column]][column] = 0;
+        for (int row = 0; row < form.m; row++) {
+            if (a[row][special_k[column]]) {
+                ck_assert_uint_eq(d[row][column] & infinity_of(form.d), infinity_of(form.d));
+            } else {
+                ck_assert_double_eq(value_of(form.d, d[row][column]),
+                                    expected_at(&form, row, column));
+                skipped++;
+            }
+        }
+    }
+    ck_assert(skipped > 0 && skipped < form.m * form.n);
 }
 END_TEST
 
@@ -537,6 +582,8 @@ Suite *test_suite(void)
     tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, dense_products, 0, SIMD_SETS * COUNT_OF(dense_forms));
     tcase_add_loop_test(tests, sparse_products, 0, SIMD_SETS * COUNT_OF(sparse_forms));
+    tcase_add_loop_test(tests, a_sparse_product_multiplies_only_what_is_stored, 0,
+                        SIMD_SETS * SPARSE_FLOAT_FORMS);
     tcase_add_loop_test(tests, products_in_quad_pairs, 0,
                         COUNT_OF(quad_pair_forms) * SIMD_SETS * 4);
     tcase_add_loop_test(tests, wmma_products, 0, SIMD_SETS * COUNT_OF(wmma_forms));

@@ -6,7 +6,7 @@
 #include "engine/interp/simd/rows.h"
 #include "engine/ir/semantics.h"
 
-enum { SIMD_WORDS = SIMD_BYTES / 4, MOST_PER_REGISTER = 32 };
+enum { SIMD_WORDS = SIMD_BYTES / 4, MOST_PER_REGISTER = 32, MOST_PER_MASK = 4 };
 
 typedef float simd_floats __attribute__((vector_size(SIMD_BYTES)));
 typedef float float_row[WARP_SIZE] __attribute__((aligned(64)));
@@ -125,17 +125,29 @@ static const _Alignas(64) U32 column_order[WARP_SIZE] = {
 #define COLUMNS_AT(k) (k), (k) + 8, (k) + 16, (k) + 24, (k) + 4, (k) + 12, (k) + 20, (k) + 28
     COLUMNS_AT(0), COLUMNS_AT(1), COLUMNS_AT(2), COLUMNS_AT(3)};
 
+/* The bits of `updated` where `mask` has ones, and of `old` elsewhere. */
+INLINED simd_floats select_floats(simd_floats mask, simd_floats updated, simd_floats old)
+{
+    simd_words ones = (simd_words)mask;
+    return (simd_floats)(((simd_words)updated & ones) | ((simd_words)old & ~ones));
+}
+
+/* `masks` is NULL for a dense A, and otherwise has the masks of `upper` and `lower`. */
 INLINED void multiply_chunk(float_row sums[ACCUMULATORS], const U32 *upper, const U32 *lower,
-                            const U32 *b, enum multiplicand a_type, enum multiplicand b_type,
-                            unsigned per_register)
+                            const U32 *b, const U32 *const *masks, enum multiplicand a_type,
+                            enum multiplicand b_type, unsigned per_register)
 {
     float_row rows[2][MOST_PER_REGISTER], columns[MOST_PER_REGISTER];
+    float_row stored[2][MOST_PER_MASK];
     _Alignas(64) U32 gathered[WARP_SIZE];
     permute_words(gathered, b, column_order);
     for (unsigned e = 0; e < per_register; e++) {
         decode(rows[0][e], upper, a_type, e);
         decode(rows[1][e], lower, a_type, e);
         decode(columns[e], gathered, b_type, e);
+        for (unsigned half = 0; masks && half < 2; half++)
+            EACH_LANE (i)
+                stored[half][e][i] = AS(F32, -(masks[half][i] >> 32 / per_register * e & 1));
     }
     /* Two vectors of each accumulator make enough independent sums to keep the host busy. */
     for (size_t first = 0; first < WARP_SIZE; first += 2 * (size_t)SIMD_WORDS) {
@@ -144,10 +156,15 @@ INLINED void multiply_chunk(float_row sums[ACCUMULATORS], const U32 *upper, cons
             d[i] = ((simd_floats *)(sums[i / 2] + first))[i % 2];
         for (size_t t = 0; t < 4; t++)
             for (size_t e = 0; e < per_register; e++)
-                UNROLLED (i, COUNT_OF(d))
-                    d[i] = add_product(
-                        d[i], spread_in_quads(rows[i / 4][e] + first + i % 2 * SIMD_WORDS, (int)t),
-                        repeat_quad(columns[e] + 8 * t + i / 2 % 2 * 4));
+                UNROLLED (i, COUNT_OF(d)) {
+                    size_t lane = first + i % 2 * SIMD_WORDS;
+                    simd_floats sum =
+                        add_product(d[i], spread_in_quads(rows[i / 4][e] + lane, (int)t),
+                                    repeat_quad(columns[e] + 8 * t + i / 2 % 2 * 4));
+                    d[i] = masks ? select_floats(spread_in_quads(stored[i / 4][e] + lane, (int)t),
+                                                 sum, d[i])
+                                 : sum;
+                }
         UNROLLED (i, COUNT_OF(d))
             ((simd_floats *)(sums[i / 2] + first))[i % 2] = d[i];
     }
@@ -162,16 +179,31 @@ static void multiply(struct warp *warp, const struct step *step, float_row sums[
         const U32 *b = listed_row(warp, step, FIRST_A + 2 * mma.chunks + chunk);
         switch (mma.a) { /* the commonest types get specialised code */
         case MULTIPLY_F16:
-            multiply_chunk(sums, upper, lower, b, MULTIPLY_F16, MULTIPLY_F16, 2);
+            multiply_chunk(sums, upper, lower, b, NULL, MULTIPLY_F16, MULTIPLY_F16, 2);
             break;
         case MULTIPLY_BF16:
-            multiply_chunk(sums, upper, lower, b, MULTIPLY_BF16, MULTIPLY_BF16, 2);
+            multiply_chunk(sums, upper, lower, b, NULL, MULTIPLY_BF16, MULTIPLY_BF16, 2);
             break;
         case MULTIPLY_TF32:
-            multiply_chunk(sums, upper, lower, b, MULTIPLY_TF32, MULTIPLY_TF32, 1);
+            multiply_chunk(sums, upper, lower, b, NULL, MULTIPLY_TF32, MULTIPLY_TF32, 1);
             break;
-        default: multiply_chunk(sums, upper, lower, b, mma.a, mma.b, mma.per_register);
+        default: multiply_chunk(sums, upper, lower, b, NULL, mma.a, mma.b, mma.per_register);
         }
+    }
+}
+
+static void multiply_masked(struct warp *warp, const struct step *step,
+                            float_row sums[ACCUMULATORS])
+{
+    union mma_immediate mma = {.imm = step->insn->imm};
+    unsigned first_b = FIRST_A + 2 * mma.chunks, first_mask = first_b + mma.chunks;
+    for (unsigned chunk = 0; chunk < mma.chunks; chunk++) {
+        const U32 *masks[] = {listed_row(warp, step, first_mask + 2 * chunk),
+                              listed_row(warp, step, first_mask + 2 * chunk + 1)};
+        multiply_chunk(sums, listed_row(warp, step, FIRST_A + 2 * chunk),
+                       listed_row(warp, step, FIRST_A + 2 * chunk + 1),
+                       listed_row(warp, step, first_b + chunk), masks, mma.a, mma.b,
+                       MIN(mma.per_register, MOST_PER_MASK));
     }
 }
 
@@ -180,7 +212,8 @@ static const struct step *run_float_mma(struct warp *warp, const struct step *st
     float_row sums[ACCUMULATORS];
     for (unsigned r = 0; r < ACCUMULATORS; r++)
         memcpy(sums[r], listed_row(warp, step, FIRST_C + r), sizeof sums[r]);
-    multiply(warp, step, sums);
+    bool has_masks = (union mma_immediate){.imm = step->insn->imm}.has_masks;
+    (has_masks ? multiply_masked : multiply)(warp, step, sums);
     for (unsigned r = 0; r < ACCUMULATORS; r++)
         WRITE_ROW(warp, listed_row(warp, step, r), U32,
                   sums[r][i] != sums[r][i] ? CANONICAL_NAN_32 : AS(U32, sums[r][i]));

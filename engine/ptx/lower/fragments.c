@@ -99,7 +99,9 @@ void multiply_tiles(struct ir_builder *b, const struct mma_product *product, ir_
                     const ir_value *a, const ir_value *columns, ir_value *sums)
 {
     unsigned chunks = product->immediate.chunks, repeats = product->immediate.repeats_rows ? 2 : 1;
-    struct ir_insn insn = ir_make(b->fn, OP_MMA, ACCUMULATORS, 1 + ACCUMULATORS + 3 * chunks);
+    unsigned masks = product->immediate.has_masks ? 2 * chunks : 0;
+    struct ir_insn insn =
+        ir_make(b->fn, OP_MMA, ACCUMULATORS, 1 + ACCUMULATORS + 3 * chunks + masks);
     insn.imm = product->immediate.imm;
     insn.wide = product->d == TYPE_F64;
     insn.rounding = product->rounding;
@@ -112,5 +114,7 @@ void multiply_tiles(struct ir_builder *b, const struct mma_product *product, ir_
     for (unsigned i = 0; i < 2 * chunks; i++)
         *next++ = a[i / repeats];
     memcpy(next, columns, chunks * sizeof *next);
+    for (unsigned i = 0; i < masks; i++)
+        next[chunks + i] = a[2 * chunks + i];
     memcpy(sums, ir_append(b, insn)->dst, ACCUMULATORS / repeats * sizeof *sums);
 }

@@ -49,6 +49,7 @@ void read_accumulators(struct statement *s, unsigned index, enum ptx_type type, 
 void write_accumulators(struct statement *s, enum ptx_type type, unsigned count,
                         const ir_value *elements);
 
-/* Adds a product of 8 or 16 rows by 8 columns to `sums`. */
+/* Adds a product of 8 or 16 rows by 8 columns to `sums`. If the product has masks, they follow the
+ * registers of A in `a`. */
 void multiply_tiles(struct ir_builder *b, const struct mma_product *product, ir_value members,
                     const ir_value *a, const ir_value *columns, ir_value *sums);

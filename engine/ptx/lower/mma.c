@@ -19,15 +19,18 @@ static ir_value field_of(struct ir_builder *b, ir_value word, ir_value start, un
     return ir_emit_with(b, OP_AND, EMIT(b, OP_SHR_U, word, start), (1U << bits) - 1);
 }
 
-/* Sparse A. Whatever the type, each group of four units keeps two, and four bits of metadata say
- * which. A unit has 16 bits (half a tf32), or 8 for the types that are smaller. */
+/* A register of a sparse A. Whatever the type, each group of four units keeps two, and four bits of
+ * metadata say which. A unit has 16 bits (half a tf32), or 8 for the types that are smaller. */
 struct sparse_tile {
-    ir_value members, kept, metadata; /* the last as it is for this lane's line */
+    ir_value members, kept;
+    ir_value metadata; /* of this lane's line */
     unsigned unit_bits;
 };
 
-/* One of the two dense tiles that it stands for. */
-static ir_value expand_half(struct ir_builder *b, const struct sparse_tile *tile, unsigned half)
+/* Returns one of the two dense tiles that a sparse tile stands for. `mask` gets ones in the units
+ * that are kept. */
+static ir_value expand_half(struct ir_builder *b, const struct sparse_tile *tile, unsigned half,
+                            ir_value *mask)
 {
     const unsigned bits = tile->unit_bits;
     ir_value start = ir_emit_with(b, OP_ADD, ir_emit_with(b, OP_MUL, lane_bits(b, 3), 32),
@@ -41,17 +44,19 @@ static ir_value expand_half(struct ir_builder *b, const struct sparse_tile *tile
                          ir_emit_with(b, OP_REM_U, kept_start, 32));
     ir_value places = EMIT(b, OP_SHR_U, tile->metadata, ir_emit_with(b, OP_MUL, group, 4));
 
-    ir_value dense = ir_word(b, 0);
+    ir_value dense = *mask = ir_word(b, 0);
     for (unsigned i = 0; i < 2; i++) {
         ir_value place = ir_emit_with(b, OP_MUL, field_of(b, places, ir_word(b, 2 * i), 2), bits);
         /* A unit that belongs to another lane is shifted out, since the count does not wrap. */
-        ir_value unit = EMIT(b, OP_SHL, field_of(b, pair, ir_word(b, i * bits), bits),
-                             EMIT(b, OP_SUB, place, in_group));
+        ir_value shift = EMIT(b, OP_SUB, place, in_group);
+        ir_value unit = EMIT(b, OP_SHL, field_of(b, pair, ir_word(b, i * bits), bits), shift);
         dense = EMIT(b, OP_OR, dense, unit);
+        *mask = EMIT(b, OP_OR, *mask, EMIT(b, OP_SHL, ir_word(b, (1U << bits) - 1), shift));
     }
     return dense;
 }
 
+/* Fills `dense` with the expanded registers of A, followed by their masks. */
 static void read_sparse(struct statement *s, const struct mma_product *product, ir_value members,
                         ir_value *dense)
 {
@@ -68,8 +73,10 @@ static void read_sparse(struct statement *s, const struct mma_product *product, 
         tile.kept = kept[i];
         tile.metadata = ir_emit_with(b, OP_SHR_U, EMIT(b, OP_SHUFFLE, members, metadata, holder),
                                      i % tiles_per_lane * 16ULL);
-        for (unsigned half = 0; half < 2; half++)
-            dense[i / 2 * 4 + half * 2 + i % 2] = expand_half(b, &tile, half);
+        for (unsigned half = 0; half < 2; half++) {
+            unsigned index = i / 2 * 4 + half * 2 + i % 2;
+            dense[index] = expand_half(b, &tile, half, &dense[2 * count + index]);
+        }
     }
 }
 
@@ -163,7 +170,9 @@ static void lower_mma(struct statement *s)
         reject(s, NULL, "these types have no such shape and layout");
 
     unsigned chunks = product.immediate.chunks, heights = product.shape.m / TILE_LINES;
-    ir_value a[2 * MAX_CHUNKS], columns[MAX_CHUNKS], sums[ACCUMULATORS];
+    ir_value a[4 * MAX_CHUNKS], columns[MAX_CHUNKS], sums[ACCUMULATORS];
+    /* A zero in place of a missing element would turn an infinity or a NaN in B into a NaN. */
+    product.immediate.has_masks = sparse && type_is_float(product.a);
     if (sparse)
         read_sparse(s, &product, members, a);
     else
