@@ -1,3 +1,5 @@
+# Builds the engine. The handlers in interp/simd/ are built once for each SIMD instruction set.
+
 subdir('fatbin')
 
 # Results must be IEEE's, operation by operation. Rows of lanes are read as several types.

@@ -1,3 +1,5 @@
+# Builds the JIT's planner, which the core library uses too, and the parts of libaccel-jit.so.
+
 plan_lib = static_library(
   'plan',
   'affine.c',

@@ -1,3 +1,5 @@
+# Builds what the engine's unit tests share: the harness, the random kernel generator and the oracles.
+
 harness_dep = declare_dependency(
   link_with: static_library(
     'harness',
