@@ -133,15 +133,16 @@ struct taint {
 
 /* A vector clock: for each warp, a time before which all its accesses are known to have
  * happened. */
-struct vector_clock {
+struct warp_vector_clock {
     uint32_t of[MAX_WARPS];
 };
 
 /* The happens-before relation within a block. See vector_clocks.c. */
 struct block_order {
     uint32_t now, last_barrier;
-    struct vector_clock known[MAX_WARPS];
-    struct vector_clock at_barrier[BARRIER_COUNT], in_memory; /* what has been released to each */
+    struct warp_vector_clock known[MAX_WARPS];
+    struct warp_vector_clock at_barrier[BARRIER_COUNT],
+        in_memory;                     /* what has been released to each */
     uint32_t lanes_known[][WARP_SIZE]; /* by thread, a clock for the other lanes of its warp */
 };
 
@@ -258,8 +259,8 @@ void taint_start_block(struct checker *checker);
 /* vector_clocks.c */
 void order_create(struct checker *checker);
 void order_pass_barrier(struct checker *checker);
-void order_release(struct checker *checker, unsigned warp, struct vector_clock *to);
-void order_acquire(struct checker *checker, unsigned warp, const struct vector_clock *from);
+void order_release(struct checker *checker, unsigned warp, struct warp_vector_clock *to);
+void order_acquire(struct checker *checker, unsigned warp, const struct warp_vector_clock *from);
 void order_sync_lanes(struct checker *checker, const struct warp *warp, uint32_t lanes);
 bool order_precedes(const struct block_order *order, union shadow_cell earlier, uint32_t thread);
 

@@ -45,14 +45,14 @@ static void join(uint32_t *restrict to, const uint32_t *restrict from)
         to[i] = MAX(to[i], from[i]);
 }
 
-void order_release(struct checker *checker, unsigned warp, struct vector_clock *to)
+void order_release(struct checker *checker, unsigned warp, struct warp_vector_clock *to)
 {
     uint32_t now = tick(checker);
     join(to->of, checker->order->known[warp].of);
     to->of[warp] = now;
 }
 
-void order_acquire(struct checker *checker, unsigned warp, const struct vector_clock *from)
+void order_acquire(struct checker *checker, unsigned warp, const struct warp_vector_clock *from)
 {
     join(checker->order->known[warp].of, from->of);
 }
