@@ -108,7 +108,7 @@ struct kernel_checks {
 
 /* What a checker keeps for each step of the code. */
 struct checked_step {
-    handler *run;
+    handler *run;                  /* the handler that the hook replaced */
     struct region *region;         /* the region that the step last accessed */
     atomic_uint_fast64_t *repeats; /* the counter of the step's last finding */
     row_ref addresses;

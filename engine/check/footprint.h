@@ -33,7 +33,7 @@ struct footprint_page {
     uint64_t bytes[FOOTPRINT_PAGE_WORDS]; /* a bit for each byte */
 };
 
-/* A hash table of footprint_pages, by address. A zeroed table is empty. */
+/* A hash table of pages, by address. A zeroed table is empty. */
 struct footprint {
     struct footprint_page **buckets;
     size_t count, capacity;

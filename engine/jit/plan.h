@@ -2,8 +2,8 @@
  *
  * A compiled kernel is one function that runs a whole thread block, with each warp's 32 lanes in
  * vectors. It runs a warp as far as its next barrier, spills the live registers, and goes on to the
- * next warp. When a warp diverges, each basic block has a mask of the lanes that wait there, and
- * the earliest basic block runs first, as in the interpreter.
+ * next warp. When a warp diverges, each basic block has a mask of the pending lanes, which wait
+ * there, and the earliest basic block runs first, as in the interpreter.
  *
  * Compiled code has no slow paths. At something rare, such as a call, it spills in the same way and
  * deoptimises: the interpreter runs the rest of that thread block. */
@@ -26,9 +26,10 @@ enum safepoint_kind {
      * a grid-stride loop makes a block's warps go through memory side by side. */
     SAFEPOINT_GRID_STRIDE,
     SAFEPOINT_BARRIER,
-    SAFEPOINT_DIVERGED, /* At the other kinds, compiled code deoptimises. */
-    SAFEPOINT_WRAPPED,
-    SAFEPOINT_SPINNING,
+    /* At the other kinds, compiled code deoptimises. */
+    SAFEPOINT_DIVERGED, /* lanes that a barrier or a collective needs are elsewhere */
+    SAFEPOINT_WRAPPED,  /* a 32-bit index wraps around within the warp */
+    SAFEPOINT_SPINNING, /* a polling loop has gone on too long */
     SAFEPOINT_TIMEOUT,
     SAFEPOINT_CALL,
     SAFEPOINT_NAMED_BARRIER,
@@ -53,9 +54,9 @@ struct spill_header {
     uint32_t live, active;
 };
 
-enum { CACHE_LINE = 64 };
-
 enum { WARP_NOT_STARTED = INT32_MAX - 1, WARP_FINISHED = INT32_MAX };
+
+enum { CACHE_LINE = 64 };
 
 enum value_storage {
     STORAGE_REGISTER,       /* in the host's registers, and spilled at safepoints */
@@ -97,8 +98,8 @@ struct jit_plan {
     VEC(struct safepoint) safepoints; /* in the order of the code */
     struct ir_lists safepoint_live;
     uint32_t insn_count, warp_count, spill_area_bytes;
-    bool yields; /* some safepoints yield to the next warp */
-    bool strides;
+    bool yields;  /* some safepoints yield to the next warp */
+    bool strides; /* some of those are in grid-stride loops */
 };
 
 /* Returns NULL, with the reason, for a kernel that is better left to the interpreter. */
