@@ -4,7 +4,7 @@
 
 #include "base/run/run_record.h"
 #include "base/threads/thread_pool.h"
-#include "shim/device/launch/statistics.h"
+#include "shim/device/statistics.h"
 #include "shim/summary.h"
 
 enum { FIRST_PAUSE_MICROSECONDS = 50000, PAUSE_MICROSECONDS = 500000 };

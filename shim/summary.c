@@ -16,9 +16,9 @@
 #include "base/run/verdict.h"
 #include "base/threads/deadline.h"
 #include "base/xml.h"
-#include "shim/device/check/wording.h"
-#include "shim/device/launch/statistics.h"
+#include "shim/device/check/finding_format.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/statistics.h"
 #include "shim/face/call.h"
 
 /* A process can end in a signal handler, whose thread may hold any lock, the heap's included. Only

@@ -10,7 +10,7 @@
 #include "engine/engine.h"
 #include "engine/fatbin/fatbin.h"
 #include "interpose/tool/inspect.h"
-#include "shim/device/code/externals.h"
+#include "shim/device/lifecycle/externals.h"
 
 enum { MAX_SHOWN = 10, DEFAULT_CAPABILITY = 80 };
 

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/streams.h"
+#include "shim/device/check/stream_races.h"
 #include "shim/device/code/library.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"

@@ -4,20 +4,20 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "shim/device/check/streams.h"
+#include "shim/device/check/stream_races.h"
 #include "shim/device/code/module.h"
 #include "shim/device/context.h"
-#include "shim/device/launch/output.h"
-#include "shim/device/machine.h"
-#include "shim/device/memory/heap.h"
-#include "shim/device/memory/ipc.h"
 #include "shim/device/memory/memory.h"
 #include "shim/device/memory/pool.h"
-#include "shim/device/memory/texture.h"
+#include "shim/device/memory_api/heap.h"
+#include "shim/device/memory_api/ipc.h"
+#include "shim/device/memory_api/texture.h"
 #include "shim/device/pending_errors.h"
+#include "shim/device/printf_buffer.h"
 #include "shim/device/properties.h"
 #include "shim/device/stream/event.h"
 #include "shim/device/stream/stream.h"
+#include "shim/device/topology.h"
 
 enum { MAX_STACK_BYTES = 512 << 10, MAX_SYNC_DEPTH = 24, MAX_L2_FETCH_BYTES = 128 };
 

@@ -6,8 +6,8 @@
 #include "base/run/options.h"
 #include "engine/engine.h"
 #include "shim/device/code/module.h"
-#include "shim/device/machine.h"
 #include "shim/device/memory/storage.h"
+#include "shim/device/topology.h"
 
 enum { BASELINE_CAPABILITY = 80, LAST_ATTRIBUTE = 147 };
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "shim/device/handle.h"
-#include "shim/device/memory/heap.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory_api/heap.h"
 #include "suite.h"
 
 enum { PAGE = 4096, MIB = 1 << 20 };

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "shim/cuda/both_apis/api.h"
-#include "shim/device/memory/array.h"
 #include "shim/device/memory/virtual.h"
+#include "shim/device/memory_api/array.h"
 #include "shim/face/refusal.h"
 
 typedef RUNTIME_OR_DRIVER(cudaExternalMemory_t, CUexternalMemory) api_memory;

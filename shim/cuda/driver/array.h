@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shim/cuda/driver/entry.h"
-#include "shim/device/memory/array.h"
+#include "shim/device/memory_api/array.h"
 
 CUresult format_from_driver_type(CUarray_format type, unsigned channels,
                                  struct texel_format *format);

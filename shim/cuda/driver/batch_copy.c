@@ -1,6 +1,6 @@
 /* Driver calls that submit many copies at once (cuMemcpyBatchAsync). The versions before _v2 also
  * return the index of the copy that was invalid. */
-#include "shim/device/stream/batch.h"
+#include "shim/device/transfer/batch.h"
 
 #include "shim/cuda/driver/common.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/run/verdict.h"
 #include "shim/cuda/driver/common.h"
-#include "shim/device/links.h"
+#include "shim/device/memory_api/p2p.h"
 #include "shim/device/properties.h"
 
 /* CUDA 3.2, which introduced cuCtxCreate_v2. The API of contexts has not changed since. */

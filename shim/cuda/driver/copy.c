@@ -1,8 +1,8 @@
 /* Driver calls that copy memory (cuMemcpy*). Each becomes a copy of a three-dimensional box in
  * pitched memory. The blocking calls use the default stream. */
 #include "shim/cuda/driver/common.h"
-#include "shim/device/memory/array.h"
-#include "shim/device/stream/transfer.h"
+#include "shim/device/memory_api/array.h"
+#include "shim/device/transfer/copy_fill.h"
 
 enum { ON_DEVICE = COPY_TO_DEVICE | COPY_FROM_DEVICE };
 

@@ -1,7 +1,7 @@
 /* Driver calls that fill memory with 8-, 16- or 32-bit values (cuMemsetD*). The blocking calls use
  * the default stream. */
 #include "shim/cuda/driver/common.h"
-#include "shim/device/stream/transfer.h"
+#include "shim/device/transfer/copy_fill.h"
 
 static CUresult fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t element_bytes,
                      size_t width, size_t height, CUstream handle, bool is_blocking)

@@ -1,8 +1,8 @@
 /* Driver calls that query and configure kernels (cuFunc* and cuKernel*): attributes, parameters,
  * cache preferences and occupancy. */
 #include "shim/cuda/driver/common.h"
-#include "shim/device/code/kernel.h"
 #include "shim/device/code/registers.h"
+#include "shim/device/launch/kernel_attributes.h"
 #include "shim/device/launch/occupancy.h"
 #include "shim/device/properties.h"
 

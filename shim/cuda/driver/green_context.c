@@ -2,8 +2,8 @@
  * resources (CUdevResource) that they are made from. A CUgreenCtx has the same value as its
  * CUcontext. */
 #include "shim/cuda/driver/common.h"
+#include "shim/device/lifecycle/dev_resource.h"
 #include "shim/device/memory/pool.h"
-#include "shim/device/partition.h"
 
 SAME_LAYOUT(CUdevResource, struct share);
 

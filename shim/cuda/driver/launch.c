@@ -3,9 +3,9 @@
 #include "base/run/verdict.h"
 #include "shim/cuda/attributes.h"
 #include "shim/cuda/driver/common.h"
-#include "shim/device/code/kernel.h"
 #include "shim/device/code/library.h"
 #include "shim/device/launch/cluster.h"
+#include "shim/device/launch/kernel_attributes.h"
 
 static struct launch_request request_for(const CUlaunchConfig *config, CUfunction function)
 {

@@ -1,6 +1,6 @@
 /* Driver calls for stream memory operations, which make a stream write a value to memory or wait
  * for one (cuStreamWriteValue32, cuStreamWaitValue32 and the like). */
-#include "shim/device/stream/memory_operations.h"
+#include "shim/device/transfer/mem_ops.h"
 
 #include "shim/cuda/driver/common.h"
 #include "shim/device/memory/pool.h"

@@ -4,9 +4,9 @@
 
 #include "shim/cuda/driver/common.h"
 #include "shim/cuda/jit_options.h"
-#include "shim/device/code/kernel.h"
 #include "shim/device/code/library.h"
 #include "shim/device/context.h"
+#include "shim/device/launch/kernel_attributes.h"
 
 static CUresult load_module(CUmodule *module, struct load_request request,
                             struct jit_options options)

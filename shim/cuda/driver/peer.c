@@ -1,6 +1,6 @@
 /* Driver calls for peer access, by which one device uses another's memory. */
 #include "shim/cuda/driver/common.h"
-#include "shim/device/links.h"
+#include "shim/device/memory_api/p2p.h"
 
 CUresult drv_cuDeviceCanAccessPeer(int *can_access, CUdevice ordinal, CUdevice peer_ordinal)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shim/cuda/nvml/entry.h"
-#include "shim/device/machine.h"
+#include "shim/device/topology.h"
 #include "shim/face/require.h"
 
 /* Each GPU's handle is its index plus one. */

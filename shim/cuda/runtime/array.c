@@ -1,6 +1,6 @@
 /* Runtime calls that allocate, describe and free CUDA arrays and mipmapped arrays. Their copies are
  * in array_copy.c. */
-#include "shim/device/memory/array.h"
+#include "shim/device/memory_api/array.h"
 
 #include "shim/cuda/runtime/channel.h"
 #include "shim/cuda/runtime/common.h"

@@ -1,7 +1,7 @@
 /* Runtime calls that copy to and from CUDA arrays (cudaMemcpy2DToArray and the like). Each finds
  * the array's memory, and goes on as an ordinary copy in copy.c. */
 #include "shim/cuda/runtime/common.h"
-#include "shim/device/memory/array.h"
+#include "shim/device/memory_api/array.h"
 
 /* `host_direction` is the kind that this copy has if its other end is host memory. */
 static cudaError_t check_direction(enum cudaMemcpyKind kind, enum cudaMemcpyKind host_direction)

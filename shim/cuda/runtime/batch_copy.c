@@ -1,6 +1,6 @@
 /* Runtime calls that submit many copies at once (cudaMemcpyBatchAsync), or one copy with
  * attributes. CUDA 12's versions also return the index of the copy that was invalid. */
-#include "shim/device/stream/batch.h"
+#include "shim/device/transfer/batch.h"
 
 #include "shim/cuda/runtime/common.h"
 

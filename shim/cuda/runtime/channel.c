@@ -3,7 +3,7 @@
 #include "shim/cuda/runtime/channel.h"
 
 #include "shim/cuda/runtime/common.h"
-#include "shim/device/memory/array.h"
+#include "shim/device/memory_api/array.h"
 #include "shim/face/refusal.h"
 
 /* The `bits` of the format that packs channels of 10, 10, 10 and 2 bits into one word. */

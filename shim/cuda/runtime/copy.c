@@ -1,10 +1,10 @@
 /* Runtime calls that copy and fill memory (cudaMemcpy* and cudaMemset*). Each becomes a copy or
  * fill of a three-dimensional box in pitched memory. The blocking calls use the default stream. */
 #include "shim/cuda/runtime/common.h"
-#include "shim/device/check/hooks.h"
-#include "shim/device/memory/array.h"
+#include "shim/device/check/checker.h"
+#include "shim/device/memory_api/array.h"
 #include "shim/device/properties.h"
-#include "shim/device/stream/transfer.h"
+#include "shim/device/transfer/copy_fill.h"
 
 enum { ASYNCHRONOUS = 0, BLOCKING = COPY_AND_WAIT };
 

@@ -2,7 +2,7 @@
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/context.h"
 #include "shim/device/graph/capture.h"
-#include "shim/device/links.h"
+#include "shim/device/memory_api/p2p.h"
 #include "shim/device/properties.h"
 
 /* The driver's version is that of our driver face, or the runtime's if that is newer. */

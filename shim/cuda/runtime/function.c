@@ -1,9 +1,9 @@
 /* Runtime calls that query and configure kernels: attributes, parameters, cache preferences and
  * occupancy. */
 #include "shim/cuda/runtime/common.h"
-#include "shim/device/code/kernel.h"
 #include "shim/device/code/registers.h"
 #include "shim/device/launch/cluster.h"
+#include "shim/device/launch/kernel_attributes.h"
 #include "shim/device/launch/occupancy.h"
 #include "shim/device/properties.h"
 

@@ -2,7 +2,7 @@
  * device's primary context, or a green context, which has only some of the device's
  * multiprocessors. Its handle is also a CUcontext. */
 #include "shim/cuda/runtime/common.h"
-#include "shim/device/partition.h"
+#include "shim/device/lifecycle/dev_resource.h"
 #include "shim/device/stream/stream.h"
 
 cudaError_t runtime_context(const void *handle, const struct context **context)

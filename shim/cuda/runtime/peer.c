@@ -1,6 +1,6 @@
 /* Runtime calls for peer access, by which one device uses another's memory. */
 #include "shim/cuda/runtime/common.h"
-#include "shim/device/links.h"
+#include "shim/device/memory_api/p2p.h"
 
 cudaError_t rt_cudaDeviceCanAccessPeer(int *can_access, int ordinal, int peer_ordinal)
 {

@@ -1,5 +1,5 @@
 /* Runtime calls that create, describe and destroy texture and surface objects. */
-#include "shim/device/memory/texture.h"
+#include "shim/device/memory_api/texture.h"
 
 #include "shim/cuda/runtime/channel.h"
 #include "shim/cuda/runtime/common.h"

@@ -1,10 +1,10 @@
 /* The checks on allocating and freeing, and on the host's own use of device memory. */
 
 #include "base/text.h"
+#include "shim/device/check/checker.h"
+#include "shim/device/check/finding_format.h"
 #include "shim/device/check/findings.h"
-#include "shim/device/check/hooks.h"
-#include "shim/device/check/host_copies.h"
-#include "shim/device/check/wording.h"
+#include "shim/device/check/host_mirror.h"
 #include "shim/device/memory/pool.h"
 #include "shim/device/memory/storage.h"
 

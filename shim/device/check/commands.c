@@ -1,10 +1,10 @@
 /* The checks on work: copies, fills, library routines and launches. */
 #include "base/text.h"
 #include "shim/device/check/findings.h"
-#include "shim/device/check/host_copies.h"
-#include "shim/device/check/streams.h"
+#include "shim/device/check/host_mirror.h"
+#include "shim/device/check/stream_races.h"
 #include "shim/device/launch/child_grid.h"
-#include "shim/device/memory/reach.h"
+#include "shim/device/memory/access.h"
 #include "shim/device/memory/storage.h"
 
 static _Thread_local struct {

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/threads/large_stack.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/wording.h"
+#include "shim/device/check/finding_format.h"
 
 enum { MAX_LOGGED = 100 };
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "shim/device/check/ledger.h"
+#include "shim/device/check/tracked_allocations.h"
 
 struct line_of_code {
     char *file;

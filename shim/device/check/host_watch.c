@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "engine/fault_guard.h"
-#include "shim/device/check/ledger.h"
+#include "shim/device/check/tracked_allocations.h"
 
 /* Each costs two system calls for each command, and splits a mapping. */
 enum { MAX_SPANS = 256 };

@@ -4,7 +4,7 @@
  * is protected only if any access to the program's bytes in it would be a race. Not thread-safe. */
 #pragma once
 
-#include "shim/device/check/history.h"
+#include "shim/device/check/access_history.h"
 
 /* Brings the protection in line with the history and the host's clock. */
 void host_watch_update(void);

@@ -3,7 +3,7 @@
  * Not thread-safe. */
 #pragma once
 
-#include "shim/device/check/vector_clock.h"
+#include "shim/device/stream/vector_clock.h"
 
 struct device;
 struct stream;

@@ -5,9 +5,9 @@
 #include "base/run/verdict.h"
 #include "base/text.h"
 #include "base/threads/lock.h"
-#include "shim/device/code/binary.h"
+#include "shim/device/code/ptx_units.h"
 #include "shim/device/handle.h"
-#include "shim/device/launch/output.h"
+#include "shim/device/printf_buffer.h"
 #include "shim/device/properties.h"
 #include "shim/device/stream/queue.h"
 

@@ -4,7 +4,7 @@
  * Code that cannot be loaded is explained once, and counts as work not done. */
 #pragma once
 
-#include "shim/device/code/image.h"
+#include "shim/device/code/loaded_module.h"
 
 struct library;
 struct module;

@@ -1,7 +1,7 @@
 /* How many registers a kernel has on a GPU, which limits its blocks. */
 #pragma once
 
-#include "shim/device/code/image.h"
+#include "shim/device/code/loaded_module.h"
 
 /* A block of this many threads fits, however many registers they have. */
 enum { THREADS_THAT_ALWAYS_FIT = 256 };

@@ -1,6 +1,6 @@
 /* The launch attributes of kernel nodes. Most are hints, kept for the program to read back. */
-#include "shim/device/code/image.h"
-#include "shim/device/graph/node.h"
+#include "shim/device/code/loaded_module.h"
+#include "shim/device/graph/internal.h"
 #include "shim/device/launch/launch.h"
 #include "shim/device/properties.h"
 

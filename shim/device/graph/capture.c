@@ -1,8 +1,8 @@
 #include "shim/device/graph/capture.h"
 
 #include "base/threads/lock.h"
-#include "shim/device/check/streams.h"
-#include "shim/device/graph/node.h"
+#include "shim/device/check/stream_races.h"
+#include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
 #include "shim/device/stream/event.h"
 

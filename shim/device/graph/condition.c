@@ -1,7 +1,7 @@
 /* Conditional nodes, and the values that kernels set to steer them. A graph with any has one
  * instance at a time, so the graph and that instance can share each value. */
 #include "base/run/verdict.h"
-#include "shim/device/graph/node.h"
+#include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
 
 enum { RESET_ON_LAUNCH = 1, MAX_SWITCH_BODIES = 1 << 20 };

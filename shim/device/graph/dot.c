@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "shim/device/code/image.h"
-#include "shim/device/graph/node.h"
+#include "shim/device/code/loaded_module.h"
+#include "shim/device/graph/internal.h"
 
 /* CUDA's flags. */
 enum { VERBOSE = 1, HANDLES = 1 << 10 };

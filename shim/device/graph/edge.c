@@ -1,8 +1,8 @@
 /* Dependencies between nodes, and the order that they imply. */
 #include "base/run/verdict.h"
-#include "shim/device/graph/node.h"
+#include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
-#include "shim/device/stream/memory_operations.h"
+#include "shim/device/transfer/mem_ops.h"
 
 enum { PORT_PROGRAMMATIC = 1, PORT_LAUNCH_COMPLETION = 2, EDGE_PROGRAMMATIC = 1 };
 

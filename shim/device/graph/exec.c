@@ -2,9 +2,9 @@
 #include "base/run/verdict.h"
 #include "base/threads/lock.h"
 #include "base/threads/watchdog.h"
-#include "shim/device/check/streams.h"
+#include "shim/device/check/stream_races.h"
 #include "shim/device/graph/capture.h"
-#include "shim/device/graph/node.h"
+#include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
 
 /* Checks. */

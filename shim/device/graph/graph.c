@@ -1,6 +1,6 @@
 /* Graphs and their nodes: making, copying, finding and destroying them. */
 #include "base/run/verdict.h"
-#include "shim/device/graph/node.h"
+#include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
 
 struct graph *graph_new(void)

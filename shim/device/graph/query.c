@@ -1,5 +1,5 @@
 /* Reading a graph back. */
-#include "shim/device/graph/node.h"
+#include "shim/device/graph/internal.h"
 
 /* The program's arrays, any of which may be NULL. */
 struct listing {

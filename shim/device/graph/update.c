@@ -1,8 +1,8 @@
 /* Changing an executable graph. Anything would work here, but what a GPU refuses is refused, so
  * that a program's way of recovering gets tested. */
 #include "base/threads/lock.h"
-#include "shim/device/graph/node.h"
-#include "shim/device/stream/memory_operations.h"
+#include "shim/device/graph/internal.h"
+#include "shim/device/transfer/mem_ops.h"
 
 static enum status find_node(const struct exec *exec, node_handle original, unsigned kinds,
                              struct node **node)

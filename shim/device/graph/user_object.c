@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdatomic.h>
 
-#include "shim/device/graph/node.h"
+#include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
 
 enum { NO_DESTRUCTOR_SYNC = 1, MOVE_REFERENCES = 1 };

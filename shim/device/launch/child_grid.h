@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "base/vec.h"
-#include "shim/device/code/image.h"
+#include "shim/device/code/loaded_module.h"
 #include "shim/device/launch/launch.h"
 
 struct child {

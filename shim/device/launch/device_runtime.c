@@ -2,9 +2,9 @@
 
 #include "shim/device/launch/child_grid.h"
 #include "shim/device/launch/occupancy.h"
-#include "shim/device/memory/heap.h"
+#include "shim/device/memory_api/heap.h"
 #include "shim/device/properties.h"
-#include "shim/device/stream/transfer.h"
+#include "shim/device/transfer/copy_fill.h"
 
 /* As the CUDA headers number them. */
 enum { STREAM_TAIL_LAUNCH = 3, STREAM_NON_BLOCKING = 1, EVENT_WITHOUT_TIMING = 2 };

@@ -13,15 +13,15 @@
 #include "base/threads/backtrace.h"
 #include "base/threads/watchdog.h"
 #include "engine/extent.h"
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/checker.h"
 #include "shim/device/code/module.h"
 #include "shim/device/code/registers.h"
 #include "shim/device/launch/child_grid.h"
 #include "shim/device/launch/cluster.h"
 #include "shim/device/launch/deadlock.h"
 #include "shim/device/launch/occupancy.h"
-#include "shim/device/memory/reach.h"
-#include "shim/device/memory/sharing.h"
+#include "shim/device/memory/access.h"
+#include "shim/device/memory/memfd.h"
 #include "shim/device/properties.h"
 
 static bool fits(struct extent extent, struct extent limit)

@@ -1,7 +1,7 @@
 /* How many blocks of a kernel a multiprocessor would hold at once, by a GPU's arithmetic. */
 #pragma once
 
-#include "shim/device/code/image.h"
+#include "shim/device/code/loaded_module.h"
 
 /* 0 if such a block could not be launched. `threads` is not 0. */
 uint32_t occupancy_blocks(const struct loaded_kernel *kernel, uint32_t threads,

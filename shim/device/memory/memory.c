@@ -7,12 +7,12 @@
 #include "base/alloc.h"
 #include "base/run/options.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/streams.h"
+#include "shim/device/check/stream_races.h"
 #include "shim/device/context.h"
 #include "shim/device/graph/capture.h"
-#include "shim/device/memory/advice.h"
 #include "shim/device/memory/pool.h"
 #include "shim/device/memory/storage.h"
+#include "shim/device/memory_api/advice.h"
 #include "shim/device/stream/queue.h"
 
 #define DEFAULT_TOTAL_BYTES ((size_t)8 << 30)

@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "base/run/verdict.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/streams.h"
+#include "shim/device/check/stream_races.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
 #include "shim/device/memory/pool_file.h"

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "shim/device/memory/sharing.h"
+#include "shim/device/memory/imported.h"
+#include "shim/device/memory/memfd.h"
 #include "shim/device/memory/storage.h"
-#include "shim/device/memory/view.h"
 
 /* The file's first granule holds only its label. */
 static enum status adopt(struct pool_file *file, int fd)

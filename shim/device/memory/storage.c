@@ -9,9 +9,9 @@
 
 #include "base/threads/lock.h"
 #include "engine/address_space.h"
-#include "shim/device/check/hooks.h"
-#include "shim/device/memory/host_access.h"
-#include "shim/device/memory/sharing.h"
+#include "shim/device/check/checker.h"
+#include "shim/device/memory/host_fault.h"
+#include "shim/device/memory/memfd.h"
 
 #define GRANULE STORAGE_GRANULE
 #define LARGEST_SMALL_BLOCK (GRANULE / 2)

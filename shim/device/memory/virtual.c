@@ -12,10 +12,10 @@
 #include "base/run/verdict.h"
 #include "base/threads/lock.h"
 #include "shim/device/handle.h"
+#include "shim/device/memory/imported.h"
+#include "shim/device/memory/memfd.h"
 #include "shim/device/memory/memory.h"
-#include "shim/device/memory/sharing.h"
 #include "shim/device/memory/storage.h"
-#include "shim/device/memory/view.h"
 
 struct physical {
     void *handle, *pages;

@@ -4,14 +4,14 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "shim/device/check/streams.h"
-#include "shim/device/code/image.h"
+#include "shim/device/check/stream_races.h"
+#include "shim/device/code/loaded_module.h"
 #include "shim/device/launch/launch.h"
-#include "shim/device/launch/output.h"
 #include "shim/device/memory/pool.h"
+#include "shim/device/printf_buffer.h"
 #include "shim/device/stream/event.h"
-#include "shim/device/stream/memory_operations.h"
-#include "shim/device/stream/transfer.h"
+#include "shim/device/transfer/copy_fill.h"
+#include "shim/device/transfer/mem_ops.h"
 
 static void call_host(struct device *device, const struct host_command *host)
 {

@@ -10,8 +10,8 @@
 #include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
 #include "base/threads/watchdog.h"
-#include "shim/device/code/image.h"
-#include "shim/device/stream/backlog.h"
+#include "shim/device/code/loaded_module.h"
+#include "shim/device/stream/scheduler.h"
 #include "shim/device/stream/stream.h"
 
 enum { MAX_QUEUED = 4096, MAX_RUNNERS = 128 }; /* each at least what a GPU has */

@@ -10,12 +10,12 @@
 #include "base/threads/backtrace.h"
 #include "base/vec.h"
 #include "engine/fpmode.h"
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/checker.h"
 #include "shim/device/graph/capture.h"
-#include "shim/device/launch/statistics.h"
+#include "shim/device/memory/access.h"
+#include "shim/device/memory/memfd.h"
 #include "shim/device/memory/memory.h"
-#include "shim/device/memory/reach.h"
-#include "shim/device/memory/sharing.h"
+#include "shim/device/statistics.h"
 #include "shim/device/stream/stream.h"
 
 enum { CACHE_LINE = 64 };

@@ -6,14 +6,14 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "shim/device/check/streams.h"
+#include "shim/device/check/stream_races.h"
 #include "shim/device/context.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
 #include "shim/device/properties.h"
 #include "shim/device/stream/default_stream.h"
 #include "shim/device/stream/event.h"
-#include "shim/device/stream/memory_operations.h"
+#include "shim/device/transfer/mem_ops.h"
 
 static struct legacy_stream {
     struct stream stream;

@@ -3,9 +3,9 @@
 
 #include <pthread.h>
 
-#include "shim/device/check/vector_clock.h"
 #include "shim/device/context.h"
 #include "shim/device/stream/command.h"
+#include "shim/device/stream/vector_clock.h"
 
 /* Handles that CUDA gives a meaning. For a null one, see default_stream.h. */
 #define STREAM_LEGACY ((void *)1)

@@ -1,5 +1,5 @@
 /* Vectors and matrices to and from the device. */
-#include "shim/device/stream/transfer.h"
+#include "shim/device/transfer/copy_fill.h"
 #include "shim/libs/cublas/common.h"
 
 static cublasStatus_t copy(int64_t rows, int64_t columns, int64_t size, const void *from,

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "shim/device/check/hooks.h"
+#include "shim/device/check/checker.h"
 #include "shim/device/memory/memory.h"
 
 enum { LEAST_BYTES = 256, MOST_BYTES = 16 << 20, GRAIN_BYTES = 16 };

@@ -1,0 +1,379 @@
+#include "shim/device/check/access_history.h"
+
+#include "shim/device/check/race_report.h"
+#include "shim/device/check/tracked_allocations.h"
+
+enum { MAX_ACCESSES_PER_PAGE = 32, MAX_RACES_AT_ONCE = 64, FEWEST_PAGES_TO_SWEEP = 1024 };
+
+enum {
+    VOLATILE_USES = USE_BIT(USE_VOLATILE_READ) | USE_BIT(USE_VOLATILE_WRITE),
+    ATOMIC_USES = VOLATILE_USES | USE_BIT(USE_REDUCE) | USE_BIT(USE_EXCHANGE),
+    SMALL_USES = USE_BIT(USE_SMALL_READ) | USE_BIT(USE_SMALL_WRITE),
+    READING_USES = USE_BIT(USE_READ) | USE_BIT(USE_VOLATILE_READ) | USE_BIT(USE_SMALL_READ) |
+                   USE_BIT(USE_AWAIT),
+    LISTENING_USES = (READING_USES & ~USE_BIT(USE_READ)) | USE_BIT(USE_EXCHANGE),
+};
+
+/* The uses that each may overlap with, unordered, even if one of them writes. It is symmetric. */
+static const unsigned tolerated[USE_COUNT] = {
+    [USE_WRITE] = USE_BIT(USE_AWAIT),
+    [USE_REDUCE] = ATOMIC_USES | USE_BIT(USE_AWAIT),
+    [USE_EXCHANGE] = ATOMIC_USES | USE_BIT(USE_SMALL_WRITE) | USE_BIT(USE_AWAIT),
+    [USE_VOLATILE_READ] = ATOMIC_USES | SMALL_USES,
+    [USE_VOLATILE_WRITE] = ATOMIC_USES | SMALL_USES | USE_BIT(USE_AWAIT),
+    [USE_SMALL_READ] = VOLATILE_USES,
+    [USE_SMALL_WRITE] = VOLATILE_USES | USE_BIT(USE_EXCHANGE) | USE_BIT(USE_AWAIT),
+    [USE_AWAIT] = (ATOMIC_USES & ~READING_USES) | USE_BIT(USE_WRITE) | USE_BIT(USE_SMALL_WRITE),
+};
+
+typedef VEC(struct stream_race) race_list;
+
+/* A stream-ordered allocation, for as long as it lives. */
+struct birth {
+    struct range range;
+    struct activity *activity;
+};
+
+static struct ranges on_device, on_host, births;
+static size_t page_count, pages_after_sweep;
+static uint64_t on_host_version;
+
+bool use_writes(enum access_use use)
+{
+    return !(READING_USES & USE_BIT(use));
+}
+
+unsigned uses_heard_by(enum access_use use)
+{
+    return LISTENING_USES & USE_BIT(use) ? tolerated[use] & ~(unsigned)READING_USES : 0;
+}
+
+static bool uses_conflict(enum access_use a, enum access_use b)
+{
+    return (use_writes(a) || use_writes(b)) && !(tolerated[a] & USE_BIT(b));
+}
+
+/* The address of the first byte that both have, or 0. */
+static uintptr_t first_in_common(const struct footprint_page *a, const struct footprint_page *b)
+{
+    for (uintptr_t i = 0; i < FOOTPRINT_PAGE_WORDS; i++)
+        if (a->bytes[i] & b->bytes[i])
+            return a->page + 64 * i + (unsigned)__builtin_ctzll(a->bytes[i] & b->bytes[i]);
+    return 0;
+}
+
+/* False if nothing is left. */
+static bool subtract(struct footprint_page *from, const struct footprint_page *patch)
+{
+    uint64_t left = 0;
+    for (unsigned i = 0; i < FOOTPRINT_PAGE_WORDS; i++)
+        left |= from->bytes[i] &= ~patch->bytes[i];
+    return left;
+}
+
+/* The part of a page that lies between two addresses. */
+static struct footprint_page patch_between(uintptr_t page, uintptr_t start, uintptr_t end,
+                                           enum access_use use)
+{
+    struct footprint_page patch = {.page = page, .use = use};
+    uintptr_t first = MAX(start, page);
+    page_bits_set(patch.bytes, first - page, MIN(end, page + FOOTPRINT_PAGE_BYTES) - first);
+    return patch;
+}
+
+/* The first that has any of the bytes between two addresses, or NULL. */
+static struct birth *birth_between(uintptr_t start, uintptr_t end)
+{
+    struct range *range = start < end ? ranges_from(&births, start) : NULL;
+    return range && range->start < end ? CONTAINER_OF(range, struct birth, range) : NULL;
+}
+
+/* Pages. */
+
+static struct page_history *page_of(struct range *range)
+{
+    return range ? CONTAINER_OF(range, struct page_history, range) : NULL;
+}
+
+static struct page_history *find_page(uintptr_t address)
+{
+    return page_of(ranges_find(&on_device, address) ?: ranges_find(&on_host, address));
+}
+
+static void note_change(struct page_history *page)
+{
+    page->verdict = (struct page_verdict){0};
+    on_host_version++;
+}
+
+/* NULL if the memory has been freed. */
+static struct page_history *page_to_change(const struct footprint_page *patch)
+{
+    struct page_history *page = page_of(ranges_find(&on_device, patch->page));
+    if (page)
+        return page;
+    page = page_of(ranges_find(&on_host, patch->page));
+    if (!page) {
+        struct biography allocation;
+        if (!ledger_find(first_in_common(patch, patch), &allocation))
+            return NULL;
+        page = xcalloc(1, sizeof *page);
+        page->range = (struct range){.start = patch->page, .size = FOOTPRINT_PAGE_BYTES};
+        page_count++;
+        ranges_insert(allocation.kind == MEMORY_DEVICE ? &on_device : &on_host, &page->range);
+        if (allocation.kind == MEMORY_DEVICE)
+            return page;
+    }
+    note_change(page);
+    return page;
+}
+
+static void drop_access(struct page_history *page, size_t index)
+{
+    struct past_access *access = &page->accesses.items[index];
+    activity_release(access->activity);
+    free(access->patch);
+    memmove(access, access + 1, (--page->accesses.count - index) * sizeof *access);
+}
+
+static void free_if_empty(struct ranges *pages, struct page_history *page)
+{
+    if (page->accesses.count)
+        return;
+    ranges_remove(pages, &page->range);
+    VEC_FREE(&page->accesses);
+    free(page);
+    page_count--;
+}
+
+static void drop_settled(struct page_history *page)
+{
+    for (size_t i = page->accesses.count; i--;)
+        if (order_is_settled(page->accesses.items[i].activity))
+            drop_access(page, i);
+}
+
+static void sweep(struct ranges *pages)
+{
+    struct page_history *page;
+    for (uintptr_t at = 0; (page = page_of(ranges_from(pages, at)));) {
+        at = range_end(&page->range);
+        drop_settled(page);
+        free_if_empty(pages, page);
+    }
+}
+
+static void forget_in(struct ranges *pages, uintptr_t start, uintptr_t end)
+{
+    struct page_history *page;
+    for (uintptr_t at = start;
+         (page = page_of(ranges_from(pages, at))) && page->range.start < end;) {
+        struct footprint_page gone = patch_between(page->range.start, start, end, USE_FREE);
+        at = range_end(&page->range);
+        for (size_t i = page->accesses.count; i--;)
+            if (!subtract(page->accesses.items[i].patch, &gone))
+                drop_access(page, i);
+        if (pages == &on_host)
+            note_change(page);
+        free_if_empty(pages, page);
+    }
+}
+
+void history_forget(uintptr_t start, size_t size)
+{
+    forget_in(&on_device, start, start + size);
+    forget_in(&on_host, start, start + size);
+    for (struct birth *birth; (birth = birth_between(start, start + size));) {
+        ranges_remove(&births, &birth->range);
+        activity_release(birth->activity);
+        free(birth);
+    }
+}
+
+/* The host's pages are walked often, so those that are finished with go at once. */
+struct page_history *history_on_host_from(uintptr_t address)
+{
+    struct page_history *page;
+    while ((page = page_of(ranges_from(&on_host, address)))) {
+        drop_settled(page);
+        if (page->accesses.count)
+            break;
+        free_if_empty(&on_host, page);
+    }
+    return page;
+}
+
+uint64_t history_on_host_version(void)
+{
+    return on_host_version;
+}
+
+/* Accesses. */
+
+static bool are_unordered(const struct activity *a, const struct activity *b)
+{
+    return !clock_follows(&a->clock, b) && !clock_follows(&b->clock, a) && !order_is_settled(a) &&
+           !order_is_settled(b);
+}
+
+void history_hear(const struct activity *activity, const struct footprint_page *patches)
+{
+    for (const struct footprint_page *patch = patches; patch; patch = patch->next) {
+        unsigned heard = uses_heard_by(patch->use);
+        const struct page_history *page = heard ? find_page(patch->page) : NULL;
+        if (!page)
+            continue;
+        VEC_EACH (past, &page->accesses)
+            if (heard & USE_BIT(past->patch->use) &&
+                !clock_follows(&activity->clock, past->activity) &&
+                first_in_common(patch, past->patch))
+                order_settle(&past->activity->clock);
+    }
+}
+
+static bool is_same_contender(struct contender a, struct contender b)
+{
+    return a.activity == b.activity && a.site == b.site && a.use == b.use;
+}
+
+static void note_race(race_list *races, struct past_access a, struct past_access b,
+                      uintptr_t address)
+{
+    bool is_later = activity_time(a.activity) > activity_time(b.activity);
+    struct past_access later = is_later ? a : b, earlier = is_later ? b : a;
+    struct stream_race race = {{later.activity, later.patch->site, later.patch->use},
+                               {earlier.activity, earlier.patch->site, earlier.patch->use},
+                               address};
+    VEC_EACH (known, races) {
+        if (is_same_contender(known->later, race.later) &&
+            is_same_contender(known->earlier, race.earlier)) {
+            known->address = MIN(known->address, address);
+            return;
+        }
+    }
+    if (races->count < MAX_RACES_AT_ONCE)
+        VEC_PUSH(races, race);
+}
+
+static void find_races(race_list *races, struct past_access now)
+{
+    const struct page_history *page = find_page(now.patch->page);
+    if (!page)
+        return;
+    VEC_EACH (past, &page->accesses) {
+        if (!uses_conflict(now.patch->use, past->patch->use) ||
+            !are_unordered(now.activity, past->activity))
+            continue;
+        uintptr_t address = first_in_common(now.patch, past->patch);
+        if (address)
+            note_race(races, now, *past, address);
+    }
+}
+
+static void find_races_with_births(race_list *races, struct past_access now)
+{
+    const uintptr_t page = now.patch->page;
+    const struct birth *birth;
+    for (uintptr_t at = page; (birth = birth_between(at, page + FOOTPRINT_PAGE_BYTES));) {
+        at = range_end(&birth->range);
+        if (!are_unordered(now.activity, birth->activity))
+            continue;
+        struct footprint_page allocated = patch_between(page, birth->range.start, at, USE_ALLOCATE);
+        uintptr_t address = first_in_common(now.patch, &allocated);
+        if (address)
+            note_race(races, now, (struct past_access){birth->activity, &allocated}, address);
+    }
+}
+
+static void report_races(race_list *races)
+{
+    VEC_EACH (race, races)
+        report_stream_race(race);
+    VEC_FREE(races);
+}
+
+void history_add_allocation(struct activity *activity, uintptr_t start, size_t size)
+{
+    struct birth *birth = xcalloc(1, sizeof *birth);
+    *birth = (struct birth){{.start = start, .size = size}, activity};
+    activity->references++;
+    history_forget(start, size);
+    ranges_insert(&births, &birth->range);
+}
+
+static void find_races_of_free(race_list *races, const struct ranges *pages,
+                               struct activity *activity, uintptr_t start, uintptr_t end)
+{
+    const struct range *page;
+    for (uintptr_t at = start; (page = ranges_from(pages, at)) && page->start < end;
+         at = range_end(page)) {
+        struct footprint_page freed = patch_between(page->start, start, end, USE_FREE);
+        find_races(races, (struct past_access){activity, &freed});
+    }
+}
+
+/* Nothing is kept, since the memory's history ends here. */
+void history_add_free(struct activity *activity, uintptr_t start, size_t size)
+{
+    race_list races = {0};
+    struct footprint_page first =
+        patch_between(start - start % FOOTPRINT_PAGE_BYTES, start, start + size, USE_FREE);
+    find_races_with_births(&races, (struct past_access){activity, &first});
+    find_races_of_free(&races, &on_device, activity, start, start + size);
+    find_races_of_free(&races, &on_host, activity, start, start + size);
+    report_races(&races);
+}
+
+/* Whatever would race with the past access races with the new one too. */
+static bool supersedes(struct past_access now, struct past_access past)
+{
+    return now.activity != past.activity && clock_follows(&now.activity->clock, past.activity) &&
+           (now.patch->use == past.patch->use || now.patch->use == USE_WRITE);
+}
+
+/* Forgetting an access hides races, but forgetting a signal would invent them. */
+static void drop_oldest(struct page_history *page)
+{
+    const struct past_access *oldest = page->accesses.items;
+    if (use_writes(oldest->patch->use) && (ATOMIC_USES | SMALL_USES) & USE_BIT(oldest->patch->use))
+        order_settle(&oldest->activity->clock);
+    drop_access(page, 0);
+}
+
+static void keep(struct past_access now)
+{
+    struct page_history *page = page_to_change(now.patch);
+    if (!page) {
+        free(now.patch);
+        return;
+    }
+    drop_settled(page);
+    for (size_t i = page->accesses.count; i--;) {
+        struct past_access past = page->accesses.items[i];
+        if (supersedes(now, past) && !subtract(past.patch, now.patch))
+            drop_access(page, i);
+    }
+    if (page->accesses.count == MAX_ACCESSES_PER_PAGE)
+        drop_oldest(page);
+    now.activity->references++;
+    VEC_PUSH(&page->accesses, now);
+}
+
+void history_add(struct activity *activity, struct footprint_page *patches)
+{
+    race_list races = {0};
+    for (struct footprint_page *patch = patches; patch; patch = patch->next) {
+        find_races(&races, (struct past_access){activity, patch});
+        find_races_with_births(&races, (struct past_access){activity, patch});
+    }
+    report_races(&races);
+
+    for (struct footprint_page *patch = patches, *next; patch; patch = next) {
+        next = patch->next;
+        keep((struct past_access){activity, patch});
+    }
+    if (page_count > 2 * MAX(pages_after_sweep, (size_t)FEWEST_PAGES_TO_SWEEP)) {
+        sweep(&on_device);
+        pages_after_sweep = page_count;
+    }
+}

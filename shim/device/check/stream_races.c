@@ -1,0 +1,432 @@
+/* --check=stream: follows each piece of work from its submission to its end, and compares its
+ * footprint with the history of the pages that it touched. */
+#include "shim/device/check/stream_races.h"
+
+#include "base/threads/lock.h"
+#include "engine/check/check.h"
+#include "engine/fault_guard.h"
+#include "shim/device/check/findings.h"
+#include "shim/device/check/host_watch.h"
+#include "shim/device/check/race_report.h"
+#include "shim/device/code/loaded_module.h"
+#include "shim/device/stream/event.h"
+#include "shim/device/transfer/mem_ops.h"
+
+/* The most that a copy or a fill can move and still be taken for a flag. */
+enum { SMALL_BYTES = 8 };
+
+/* An activity that has begun and not ended. */
+struct execution {
+    struct tracker tracker;
+    struct activity *activity;
+    bool is_host_function, is_routine;
+    const char *symbol; /* of the kernel that is running */
+    unsigned signals;   /* the set of its uses that others may have heard */
+    struct footprint footprint;
+};
+
+/* It also guards the order, the history and the host's watch. The ledger's lock comes after it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static VEC(struct execution *) executions;
+static struct vector_clock all_begun;
+static uint64_t placed;
+static _Atomic size_t host_allocations;
+
+static _Thread_local struct execution *current;
+static _Thread_local uint64_t placed_here, placed_elsewhere_before_graph;
+
+/* Submitting. */
+
+static const struct access_site *site_of_command(const struct command *command)
+{
+    switch (command->kind) {
+    case COMMAND_LAUNCH: return site_in_kernel(command->launch.kernel->info->name, NULL);
+    case COMMAND_ROUTINE: return site_of_work(command->routine.name);
+    case COMMAND_COPY: return site_of_work("a copy");
+    case COMMAND_FILL: return site_of_work("a fill");
+    case COMMAND_OPERATIONS: return site_of_work("a stream memory operation");
+    case COMMAND_FREE: return site_of_work("a stream-ordered free");
+    default: return site_of_work("a host function");
+    }
+}
+
+/* A launch of a graph is one step in its stream, but its nodes join the stream one by one. If
+ * another thread's work may have come between them, they give up being parallel to follow it. */
+static void enter_stream(const struct stream *stream, struct vector_clock *clock, bool is_branch)
+{
+    if (!is_branch || placed - placed_here != placed_elsewhere_before_graph)
+        order_before_work(stream, clock);
+    placed++;
+    placed_here++;
+}
+
+static struct activity *place(struct stream *stream, struct vector_clock *branch,
+                              const struct access_site *site, struct backtrace *origin)
+{
+    struct vector_clock own = {0}, *clock = branch ?: &own;
+    HOLD(&lock);
+    enter_stream(stream, clock, branch);
+    order_hold();
+    struct activity *activity = activity_create(clock);
+    activity->site = site;
+    activity->origin = origin;
+    order_after_work(stream, clock);
+    return activity;
+}
+
+static void place_event(struct stream *stream, struct vector_clock *branch,
+                        const struct command *command)
+{
+    struct vector_clock own = {0}, *clock = branch ?: &own;
+    HOLD(&lock);
+    enter_stream(stream, clock, branch);
+    if (command->kind == COMMAND_RECORD_EVENT)
+        event_set_clock(command->event.handle, clock);
+    else
+        event_join_clock(command->event.handle, clock);
+    order_after_work(stream, clock);
+}
+
+void check_place_command(struct stream *stream, struct vector_clock *branch,
+                         struct command *command)
+{
+    if (command->kind == COMMAND_RECORD_EVENT || command->kind == COMMAND_WAIT_EVENT)
+        place_event(stream, branch, command);
+    else
+        command->activity =
+            place(stream, branch, site_of_command(command), command->origin ?: backtrace_capture());
+}
+
+void check_graph_begins(struct stream *stream, struct vector_clock *start)
+{
+    HOLD(&lock);
+    enter_stream(stream, start, false);
+    placed_elsewhere_before_graph = placed - placed_here;
+    order_hold();
+}
+
+void check_graph_ends(struct stream *stream, const struct vector_clock *end)
+{
+    HOLD(&lock);
+    order_after_work(stream, end);
+    order_let_go();
+}
+
+void check_stream_follows_device(struct stream *stream, const struct device *device)
+{
+    if (!checks_streams())
+        return;
+    HOLD(&lock);
+    order_after_work(stream, order_of_device(device));
+}
+
+bool check_watches_host(void)
+{
+    return host_allocations;
+}
+
+/* Waiting. */
+
+static void host_learns(const struct vector_clock *clock)
+{
+    if (order_host_learns(clock))
+        host_watch_update();
+}
+
+void check_host_follows(const struct vector_clock *clock)
+{
+    HOLD(&lock);
+    host_learns(clock);
+}
+
+void check_host_follows_stream(const struct stream *stream)
+{
+    if (!checks_streams())
+        return;
+    struct vector_clock clock = {0};
+    HOLD(&lock);
+    order_at_end_of(stream, &clock);
+    host_learns(&clock);
+}
+
+void check_host_follows_device(const struct device *device)
+{
+    if (!checks_streams())
+        return;
+    HOLD(&lock);
+    host_learns(order_of_device(device));
+}
+
+/* Footprints. */
+
+static bool host_can_reach(uintptr_t address, struct biography *allocation)
+{
+    return ledger_find(address, allocation) && allocation->kind != MEMORY_DEVICE;
+}
+
+/* We do not see the host poll, so it is taken to know of a flag as soon as that is written. On
+ * managed memory, an atomic with no fence is far more often a sum than a flag. */
+static void may_signal(struct tracker *tracker, uintptr_t address, enum access_use use,
+                       bool is_fenced)
+{
+    struct execution *execution = CONTAINER_OF(tracker, struct execution, tracker);
+    struct biography allocation;
+    HOLD(&lock);
+    execution->signals |= USE_BIT(use);
+    if (host_can_reach(address, &allocation) &&
+        (is_fenced || use == USE_VOLATILE_WRITE || allocation.kind != MEMORY_MANAGED))
+        host_learns(&execution->activity->clock);
+}
+
+static const struct access_site *name_site(struct tracker *tracker, const struct code_place *place)
+{
+    return site_in_kernel(CONTAINER_OF(tracker, struct execution, tracker)->symbol, place);
+}
+
+static void collect(struct tracker *tracker, struct footprint *part)
+{
+    HOLD(&lock);
+    footprint_merge(&CONTAINER_OF(tracker, struct execution, tracker)->footprint, part);
+}
+
+struct tracker *check_activity_launches(const char *symbol)
+{
+    if (!current)
+        return NULL;
+    current->symbol = symbol;
+    return &current->tracker;
+}
+
+/* CUDA is done with pageable memory when the call returns, so that is left out. */
+static void touch_box(struct pitched at, struct box box, bool writes)
+{
+    if (!ledger_find((uintptr_t)at.start, NULL))
+        return;
+    bool is_small = box_span(at, box) <= SMALL_BYTES;
+    enum access_use use =
+        writes ? (is_small ? USE_SMALL_WRITE : USE_WRITE) : (is_small ? USE_SMALL_READ : USE_READ);
+    for (size_t z = 0; z < box.depth; z++)
+        for (size_t y = 0; y < box.height; y++)
+            footprint_add(&current->footprint, (uintptr_t)row_start(at, y, z), box.width, use);
+    HOLD(&lock);
+    current->signals |= USE_BIT(use);
+}
+
+static void touch_flag(const struct operation *operation)
+{
+    if (operation->kind == OPERATION_BARRIER)
+        return;
+    bool waits = operation->kind == OPERATION_WAIT_32 || operation->kind == OPERATION_WAIT_64;
+    bool wide = operation->kind == OPERATION_WAIT_64 || operation->kind == OPERATION_WRITE_64;
+    uintptr_t address = (uintptr_t)operation->address;
+    footprint_add(&current->footprint, address, wide ? sizeof(uint64_t) : sizeof(uint32_t),
+                  waits ? USE_AWAIT : USE_VOLATILE_WRITE);
+    if (!waits)
+        may_signal(&current->tracker, address, USE_VOLATILE_WRITE, true);
+}
+
+void check_activity_runs(const struct command *command)
+{
+    struct biography allocation;
+    if (!current)
+        return;
+    if (command->kind == COMMAND_COPY) {
+        touch_box(command->copy.from, command->copy.box, false);
+        touch_box(command->copy.to, command->copy.box, true);
+    } else if (command->kind == COMMAND_FILL) {
+        touch_box(command->fill.to, command->fill.box, true);
+    } else if (command->kind == COMMAND_OPERATIONS) {
+        for (size_t i = 0; i < command->operations.count; i++)
+            touch_flag(&command->operations.items[i]);
+    } else if (command->kind == COMMAND_FREE &&
+               ledger_find((uintptr_t)command->free.start, &allocation)) {
+        HOLD(&lock);
+        history_add_free(current->activity, allocation.start, allocation.size);
+    }
+}
+
+/* Routines declare a strided array as one span, whose gaps may belong to another stream. A span
+ * that is all of an allocation is very seldom such a one, and the host's watch needs whole pages.
+ */
+void check_activity_spans(const void *start, size_t size, enum access_use use)
+{
+    struct biography allocation;
+    uintptr_t first = (uintptr_t)start;
+    if (!current || !current->is_routine || !size || !ledger_find(first, &allocation))
+        return;
+    if (allocation.kind != MEMORY_DEVICE && first == allocation.start && size == allocation.size) {
+        footprint_add(&current->footprint, first, size, use);
+    } else {
+        footprint_add(&current->footprint, first, 1, use);
+        footprint_add(&current->footprint, first + size - 1, 1, use);
+    }
+}
+
+/* Running. */
+
+static void finish(struct activity *activity)
+{
+    activity_release(activity);
+    order_let_go();
+}
+
+void check_place_memory(struct stream *stream, struct vector_clock *branch, enum access_use use,
+                        const void *start, size_t size)
+{
+    if (!checks_streams())
+        return;
+    const char *title = use == USE_FREE ? "a stream-ordered free" : "its stream-ordered allocation";
+    struct activity *activity = place(stream, branch, site_of_work(title), backtrace_capture());
+    HOLD(&lock);
+    (use == USE_FREE ? history_add_free : history_add_allocation)(activity, (uintptr_t)start, size);
+    finish(activity);
+}
+
+void check_activity_begins(const struct command *command)
+{
+    struct activity *activity = command->activity;
+    current = xcalloc(1, sizeof *current);
+    *current = (struct execution){{name_site, may_signal, collect},
+                                  activity,
+                                  .is_host_function = command->kind == COMMAND_HOST_FUNCTION,
+                                  .is_routine = command->kind == COMMAND_ROUTINE};
+    HOLD(&lock);
+    VEC_PUSH(&executions, current);
+    clock_join(&all_begun, &activity->clock);
+    /* A host function may tell any of the host's threads that it has been called. */
+    if (current->is_host_function)
+        host_learns(&activity->clock);
+    else
+        host_watch_pause();
+    /* No rank ends a collective before the others have begun it. */
+    if (command_line(command)) {
+        struct vector_clock before = activity->clock;
+        before.of[activity->chain]--;
+        order_settle(&before);
+    }
+}
+
+/* Settles whatever the work may have waited for, in ways that its clock does not show. */
+static void listen(const struct execution *execution, const struct footprint_page *patches)
+{
+    const struct activity *activity = execution->activity;
+    unsigned heard = 0;
+    bool hears_host = execution->is_host_function;
+    for (const struct footprint_page *patch = patches; patch; patch = patch->next) {
+        unsigned uses = uses_heard_by(patch->use);
+        heard |= uses;
+        if (uses && patch->use != USE_SMALL_READ && !hears_host) {
+            struct biography allocation = ledger_next(patch->page);
+            hears_host = allocation.size && allocation.kind != MEMORY_DEVICE;
+        }
+    }
+    if (hears_host && !clock_includes(&activity->clock, order_of_host()))
+        order_settle(order_of_host());
+    if (!heard)
+        return;
+    history_hear(activity, patches);
+    /* Work that is still running has no footprint yet, and may be passing on what it has heard. */
+    VEC_EACH (other, &executions)
+        if (heard & ((*other)->signals | USE_BIT(USE_WRITE)) && !(*other)->is_host_function)
+            order_settle(&all_begun);
+}
+
+static void end_execution(struct execution *execution, bool is_collective)
+{
+    HOLD(&lock);
+    struct footprint_page *patches = footprint_take(&execution->footprint);
+    VEC_REMOVE(&executions, execution);
+    listen(execution, patches);
+    history_add(execution->activity, patches);
+    /* One rank's end may tell the program that its buffers on another have been read. */
+    if (is_collective)
+        order_settle(&execution->activity->clock);
+    finish(execution->activity);
+    if (execution->is_host_function)
+        host_watch_update();
+    else
+        host_watch_resume();
+}
+
+void check_activity_ends(const struct command *command)
+{
+    end_execution(current, command_line(command));
+    free(current);
+    current = NULL;
+    findings_publish();
+}
+
+void check_memory_changes(uintptr_t start, size_t size, enum memory_kind kind, bool is_freed)
+{
+    if (!checks_streams())
+        return;
+    if (kind != MEMORY_DEVICE)
+        host_allocations += is_freed ? -1 : 1;
+    HOLD(&lock);
+    history_forget(start, size);
+    host_watch_update();
+}
+
+/* The host's accesses. */
+
+static bool is_locked_instruction(const uint8_t *instruction)
+{
+    enum { LOCK_PREFIX = 0xf0, SIZE_PREFIX = 0x66 };
+    return instruction[*instruction == SIZE_PREFIX] == LOCK_PREFIX;
+}
+
+static bool explain_fault(uintptr_t address, bool writes, const void *instruction)
+{
+    struct contender rival = {0};
+    HOLD(&lock);
+    if (!host_watch_explain(address, writes, &rival))
+        return false;
+    bool are_both_atomic = (rival.use == USE_REDUCE || rival.use == USE_EXCHANGE) &&
+                           is_locked_instruction(instruction);
+    if (rival.activity && !are_both_atomic)
+        report_host_race(current ? "a host function" : "host code", writes, address,
+                         backtrace_capture_from(instruction), rival);
+    return true;
+}
+
+static bool on_host_fault(uintptr_t address, bool writes, const void *instruction)
+{
+    KEEP_ERRNO;
+    if (!host_allocations || devices_lost_in_fork() || !explain_fault(address, writes, instruction))
+        return false;
+    findings_publish_in_handler();
+    return true;
+}
+
+/* A child may use its copy of the memory as it likes. */
+static void pause_for_fork(void)
+{
+    if (devices_lost_in_fork())
+        return;
+    pthread_mutex_lock(&lock);
+    host_watch_pause();
+}
+
+static void resume_after_fork(void)
+{
+    if (devices_lost_in_fork())
+        return;
+    host_watch_resume();
+    pthread_mutex_unlock(&lock);
+}
+
+static void resume_in_child(void)
+{
+    if (!devices_count()) /* so it may use CUDA itself */
+        host_watch_resume();
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+/* It has a priority so as to be asked before the watcher that ends the program. */
+__attribute__((constructor(200))) static void watch_host(void)
+{
+    if (!(options()->checks & CHECK_STREAM))
+        return;
+    fault_guard_watch_host(on_host_fault);
+    pthread_atfork(pause_for_fork, resume_after_fork, resume_in_child);
+}

@@ -1,0 +1,188 @@
+#include "shim/device/code/ptx_units.h"
+
+#include <errno.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/run/quirks.h"
+#include "engine/fatbin/cubin.h"
+#include "engine/fatbin/fatbin.h"
+
+/* Where some bytes came from. */
+struct origin {
+    uintptr_t address;
+    const char *file;
+    size_t file_offset;
+    size_t available; /* to the end of the segment, which a damaged size must not take us past */
+};
+
+static int search_object(struct dl_phdr_info *object, size_t size UNUSED, void *data)
+{
+    struct origin *origin = data;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        size_t offset = origin->address - (object->dlpi_addr + segment->p_vaddr);
+        if (segment->p_type != PT_LOAD || offset >= segment->p_memsz)
+            continue;
+        origin->file =
+            *object->dlpi_name ? basename(object->dlpi_name) : program_invocation_short_name;
+        origin->file_offset = segment->p_offset + offset;
+        origin->available = segment->p_memsz - offset;
+        return true;
+    }
+    return false;
+}
+
+static struct origin origin_of(const void *data)
+{
+    struct origin origin = {
+        .address = (uintptr_t)data,
+        .file = "memory",
+        .available = UINTPTR_MAX - (uintptr_t)data,
+    };
+    dl_iterate_phdr(search_object, &origin);
+    return origin;
+}
+
+/* Units that were linked together were built for one GPU. Any whose PTX is newer is a library's,
+ * such as NVIDIA's device runtime, which has machine code for the rest. */
+unsigned binary_needed_capability(const void *wrapper)
+{
+    unsigned needed = 0;
+    const void *data;
+    for (size_t i = 0; (data = fatbin_unwrap(wrapper, i)); i++) {
+        struct fatbin fatbin;
+        struct diag unheard; /* damage is reported if the code is ever needed */
+        if (!fatbin_open(&fatbin, data, origin_of(data).available, &unheard))
+            continue;
+        unsigned lowest = fatbin_lowest_ptx(&fatbin);
+        if (lowest && (!needed || lowest < needed))
+            needed = lowest;
+    }
+    return needed;
+}
+
+static const char *keep(struct ptx_units *units, const char *text)
+{
+    return arena_string(&units->names, text, strlen(text));
+}
+
+static void advise_adding_ptx(const struct fatbin *fatbin, const struct origin *origin,
+                              struct ptx_units *units)
+{
+    struct fatbin_entry first = {0};
+    unsigned arch = fatbin_next(fatbin, &first) ? first.arch : 80;
+    char held[256], advice[768];
+    fatbin_describe(fatbin, held, sizeof held);
+    const struct quirk *quirk = quirk_with_advice_for(origin->file);
+    if (quirk)
+        snprintf(advice, sizeof advice, "this build of %s has no PTX, only %s, %s",
+                 quirk->application, held, quirk->advice);
+    else
+        snprintf(advice, sizeof advice,
+                 "%s has code with no PTX, only %s; rebuild it with nvcc -gencode arch=compute_%u,"
+                 "code=compute_%u (in CMake, add %u-virtual to CUDA_ARCHITECTURES)",
+                 origin->file, held, arch, arch, arch);
+    units->skipped = keep(units, advice);
+}
+
+static void warn_once_of_newer_ptx(const struct origin *origin, unsigned arch, unsigned capability)
+{
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&warned))
+        log_message("%s has PTX for compute_%u, but the device is sm_%u, so the program may choose "
+                    "kernels that were compiled to do nothing; use --arch sm_%u",
+                    origin->file, arch, capability, arch);
+}
+
+static const char *name_unit(const struct fatbin_entry *entry, const struct origin *origin,
+                             struct ptx_units *units)
+{
+    struct slice stem = entry->source.length ? entry->source : slice_of(origin->file);
+    char name[512];
+    snprintf(name, sizeof name, "%.*s.ptx", SLICE_ARG(stem));
+    return keep(units, name);
+}
+
+/* The PTX that cubins carry. False if they are damaged. */
+static bool read_carried(const struct origin *origin, unsigned capability, struct ptx_units *units,
+                         struct diag *damage)
+{
+    ptx_list carried = {0};
+    struct slice code = {(const char *)origin->address, MIN(origin->available, SIZE_UNKNOWN)};
+    bool sound = ptx_extract(code, capability, &carried, damage);
+    VEC_EACH (text, &carried) {
+        char name[32];
+        snprintf(name, sizeof name, "unit%zu.ptx", units->texts.count + 1);
+        VEC_PUSH(&units->texts, (struct ptx_text){.name = keep(units, name), .text = *text});
+    }
+    VEC_FREE(&carried);
+    return sound;
+}
+
+/* nvcc leaves inline PTX as it is, and passes -fmad=false on to whatever compiles the PTX. */
+static bool never_fuses(const struct fatbin_entry *entry)
+{
+    static const char *const spellings[] = {"-fmad false", "-fmad=false"};
+    for (size_t i = 0; i < COUNT_OF(spellings) && entry->options.length; i++)
+        if (memmem(entry->options.start, entry->options.length, spellings[i], strlen(spellings[i])))
+            return true;
+    return false;
+}
+
+/* False if the fatbin is damaged. */
+static bool read_unit(const struct origin *origin, unsigned capability, bool is_newer,
+                      struct ptx_units *units, struct diag *damage)
+{
+    struct fatbin fatbin;
+    struct fatbin_entry entry;
+    if (is_elf((const void *)origin->address))
+        return read_carried(origin, capability, units, damage);
+    if (!fatbin_open(&fatbin, (const void *)origin->address, origin->available, damage))
+        return false;
+    if (!fatbin_choose_ptx(&fatbin, capability, &entry)) {
+        size_t before = units->texts.count;
+        read_carried(origin, capability, units, damage);
+        if (units->texts.count == before && !units->skipped)
+            advise_adding_ptx(&fatbin, origin, units);
+        return true;
+    }
+    char *text = fatbin_read_ptx(&entry, damage);
+    if (!text)
+        return false;
+    if (is_newer)
+        warn_once_of_newer_ptx(origin, entry.arch, capability);
+    VEC_PUSH(&units->texts,
+             (struct ptx_text){name_unit(&entry, origin, units), text, never_fuses(&entry)});
+    return true;
+}
+
+enum status binary_read(const void *wrapper, unsigned capability, struct ptx_units *units,
+                        struct diag *diag)
+{
+    bool is_newer = binary_needed_capability(wrapper) > capability;
+    const void *data;
+    for (size_t i = 0; (data = fatbin_unwrap(wrapper, i)); i++) {
+        struct origin origin = origin_of(data);
+        struct diag damage;
+        if (!read_unit(&origin, capability, is_newer, units, &damage)) {
+            diag_fail(diag, "the fatbin at offset 0x%zx in %s is damaged: %s", origin.file_offset,
+                      origin.file, damage.text);
+            return STATUS_INVALID_IMAGE;
+        }
+    }
+    if (units->texts.count)
+        return STATUS_OK;
+    diag_fail(diag, "%s", units->skipped ? units->skipped : "its binary holds no device code");
+    return STATUS_NO_IMAGE_FOR_DEVICE;
+}
+
+void ptx_units_free(struct ptx_units *units)
+{
+    VEC_EACH (unit, &units->texts)
+        free((char *)unit->text);
+    VEC_FREE(&units->texts);
+    arena_free(&units->names);
+}

@@ -1,0 +1,88 @@
+#include "shim/device/memory/access.h"
+
+#include "base/log.h"
+#include "shim/device/memory/storage.h"
+#include "shim/device/memory/virtual.h"
+
+enum protection reach_access(const struct device *device, const struct allocation *allocation,
+                             uintptr_t address)
+{
+    enum protection access;
+    if (allocation->lender && allocation->lender->access_of)
+        return allocation->lender->access_of(allocation->lender, device);
+    if (allocation->owner == OWNER_VIEW)
+        return virtual_access(address, location_of_id(device->ordinal), &access) == STATUS_OK
+                   ? access
+                   : PROTECTION_READ_WRITE; /* what is imported comes with access */
+    if (allocation->kind == MEMORY_DEVICE && allocation->device != device &&
+        !(device->peers >> allocation->device->ordinal & 1))
+        return PROTECTION_NONE;
+    return allocation->read_only ? PROTECTION_READ : PROTECTION_READ_WRITE;
+}
+
+bool reach_is_selective(void)
+{
+    return devices_count() > 1 || memory_has_grants_on_host();
+}
+
+static struct interval rounded_out(uintptr_t start, size_t size, size_t unit)
+{
+    uintptr_t first = start - start % unit;
+    return (struct interval){first, align_up(start + size, unit) - first};
+}
+
+struct interval reach_host_side(uintptr_t address)
+{
+    uintptr_t start = address_space.start, end = start + 2 * address_space.half;
+    return address < start ? (struct interval){0, start} : (struct interval){end, -end};
+}
+
+bool reach_allows(const struct device *device, uintptr_t address, bool writes,
+                  struct interval *allowed)
+{
+    bool is_ours = address_space_covers(address);
+    if (!is_ours && options()->pageable_access) {
+        *allowed = reach_host_side(address);
+        return true;
+    }
+    /* A GPU maps registered memory by the page, and its own by the granule. */
+    size_t unit = is_ours ? STORAGE_GRANULE : STORAGE_PAGE;
+    struct allocation near;
+    *allowed = rounded_out(address, 1, unit);
+    if (!memory_find_in(address, 1, &near) && !memory_find_in(allowed->start, unit, &near))
+        return is_ours; /* and if nothing is mapped there, the access faults by itself */
+
+    /* Lenders may share a granule, and each has its own rules. */
+    *allowed = rounded_out((uintptr_t)near.start, near.size, near.lender ? 1 : unit);
+    if (!interval_has(*allowed, address))
+        *allowed = (struct interval){address, 1};
+    return reach_access(device, &near, (uintptr_t)near.start) >=
+           (writes ? PROTECTION_READ_WRITE : PROTECTION_READ);
+}
+
+static const char *cure_for(const struct allocation *allocation)
+{
+    return allocation->owner == OWNER_VIEW   ? "cuMemSetAccess"
+           : allocation->owner == OWNER_POOL ? "cudaMemPoolSetAccess, or in the allocation's node"
+                                             : "cudaDeviceEnablePeerAccess";
+}
+
+void reach_explain(const struct device *device, uintptr_t address)
+{
+    struct allocation in;
+    enum place place = memory_locate((void *)address, 1, &in);
+    if (place == PLACE_PAGEABLE && !address_space_covers(address) && !options()->pageable_access &&
+        memory_is_mapped(address, 1))
+        log_message(
+            "%p is pageable host memory, which the device cannot reach: copy it to device "
+            "memory, or use cudaMallocManaged or cudaHostRegister; for a machine whose GPUs "
+            "can reach it, use --pageable-access",
+            (void *)address);
+    else if (place == PLACE_ALLOCATED && reach_access(device, &in, address) == PROTECTION_NONE)
+        log_message(
+            "%p is %s memory of device %d, to which device %d has no peer access: grant it with %s",
+            (void *)address, memory_kind_name(in.kind), in.device->ordinal, device->ordinal,
+            cure_for(&in));
+    else if (place == PLACE_ALLOCATED && reach_access(device, &in, address) == PROTECTION_READ)
+        log_message("%p is read-only for device %d", (void *)address, device->ordinal);
+}

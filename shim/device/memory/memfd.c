@@ -1,0 +1,147 @@
+#include "shim/device/memory/memfd.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/run/verdict.h"
+#include "base/threads/lock.h"
+#include "shim/device/memory/ranges.h"
+
+enum { CHUNK_BYTES = 64 << 10 };
+
+struct shared_mapping {
+    struct range range;
+    int fd;
+};
+
+/* Readers come first, since running work may wait for work that has yet to start. */
+static pthread_rwlock_t pins = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct ranges mappings;
+
+bool sharing_pin(void)
+{
+    return pthread_rwlock_rdlock(&pins) == 0;
+}
+
+void sharing_unpin(const bool *pinned)
+{
+    if (*pinned)
+        pthread_rwlock_unlock(&pins);
+}
+
+bool sharing_resize_file(int fd, size_t size)
+{
+    struct rlimit limit; /* passing it would raise SIGXFSZ */
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur &&
+           ftruncate(fd, (off_t)size) == 0;
+}
+
+static int create_file(size_t size)
+{
+    int fd = memfd_create("accel-run", MFD_CLOEXEC);
+    if (fd < 0 || sharing_resize_file(fd, size))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+struct label {
+    enum file_kind kind;
+    int32_t gpu; /* or HOST_ID */
+};
+
+int sharing_create_labelled(enum file_kind kind, size_t offset, struct location location)
+{
+    struct label label = {kind, HOST_ID};
+    struct device *device;
+    if (location.type == LOCATION_DEVICE && device_get(location.id, &device) == STATUS_OK)
+        label.gpu = device->gpu;
+    int fd = create_file(offset + sizeof label);
+    if (fd < 0 || pwrite(fd, &label, sizeof label, (off_t)offset) == sizeof label)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+enum status sharing_read_label(int fd, enum file_kind kind, size_t offset,
+                               struct location *location)
+{
+    struct label label;
+    REQUIRE_VALID(pread(fd, &label, sizeof label, (off_t)offset) == sizeof label &&
+                  label.kind == kind);
+    const struct device *device = device_of_gpu(label.gpu);
+    *location = device ? location_of_id(device->ordinal) : (struct location){LOCATION_NUMA_NODE, 0};
+    return device || label.gpu == HOST_ID ? STATUS_OK : NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
+}
+
+/* Zeros are left as holes, so that memory which was never touched still costs nothing. */
+static bool copy_to_file(int fd, const char *bytes, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += CHUNK_BYTES) {
+        const char *chunk = bytes + offset;
+        size_t length = MIN(size - offset, (size_t)CHUNK_BYTES);
+        bool zeros = !chunk[0] && memcmp(chunk, chunk + 1, length - 1) == 0;
+        if (!zeros && pwrite(fd, chunk, length, (off_t)offset) != (ssize_t)length)
+            return false;
+    }
+    return true;
+}
+
+static struct shared_mapping *mapping_at(uintptr_t start)
+{
+    struct range *range = ranges_find(&mappings, start);
+    return range ? CONTAINER_OF(range, struct shared_mapping, range) : NULL;
+}
+
+static int file_of(uintptr_t start)
+{
+    HOLD(&lock);
+    const struct shared_mapping *mapping = mapping_at(start);
+    return mapping ? mapping->fd : -1;
+}
+
+static int move_to_file(uintptr_t start, size_t size)
+{
+    void *bytes = (void *)start;
+    int fd = create_file(size);
+    if (fd < 0)
+        return -1;
+    if (!copy_to_file(fd, bytes, size) ||
+        mmap(bytes, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) {
+        close(fd);
+        return -1;
+    }
+    struct shared_mapping *mapping = xcalloc(1, sizeof *mapping);
+    *mapping = (struct shared_mapping){{.start = start, .size = size}, fd};
+    HOLD(&lock);
+    ranges_insert(&mappings, &mapping->range);
+    return fd;
+}
+
+int sharing_begin(uintptr_t start, size_t size)
+{
+    int fd = file_of(start);
+    if (fd >= 0)
+        return fd;
+    pthread_rwlock_wrlock(&pins);
+    fd = file_of(start); /* another thread may have been first */
+    if (fd < 0)
+        fd = move_to_file(start, size);
+    pthread_rwlock_unlock(&pins);
+    return fd;
+}
+
+void sharing_end(uintptr_t start)
+{
+    HOLD(&lock);
+    struct shared_mapping *mapping = mapping_at(start);
+    if (!mapping)
+        return;
+    close(mapping->fd);
+    ranges_remove(&mappings, &mapping->range);
+    free(mapping);
+}

@@ -1,0 +1,107 @@
+#include "shim/device/memory_api/heap.h"
+
+#include "base/alloc.h"
+#include "base/threads/lock.h"
+#include "shim/device/check/checker.h"
+#include "shim/device/memory/memory.h"
+#include "shim/device/memory/ranges.h"
+
+enum { HEAP_ALIGNMENT = 16 };
+
+/* The bookkeeping is outside the heap, where a kernel's overrun cannot reach it. */
+struct heap {
+    struct allocation memory;
+    struct ranges free_list, blocks;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct heap heaps[MAX_DEVICES];
+
+static bool create_heap(struct heap *heap, struct device *device)
+{
+    heap->memory = (struct allocation){
+        .size = align_up(device->limits[LIMIT_HEAP_BYTES], HEAP_ALIGNMENT),
+        .kind = MEMORY_DEVICE,
+        .owner = OWNER_DEVICE,
+        .device = device,
+    };
+    if (memory_allocate(&heap->memory) != STATUS_OK || !heap->memory.start)
+        return false;
+    check_heap_created(heap->memory.start);
+    ranges_give(&heap->free_list, (uintptr_t)heap->memory.start, heap->memory.size);
+    return true;
+}
+
+static uintptr_t take_aligned(struct ranges *free_list, size_t size, size_t alignment)
+{
+    size_t slack = alignment - HEAP_ALIGNMENT;
+    uintptr_t taken = ranges_take(free_list, size + slack), start = align_up(taken, alignment);
+    if (start > taken)
+        ranges_give(free_list, taken, start - taken);
+    if (taken && start < taken + slack)
+        ranges_give(free_list, start + size, taken + slack - start);
+    return start;
+}
+
+void *heap_allocate(struct device *device, size_t size)
+{
+    return heap_allocate_aligned(device, size, HEAP_ALIGNMENT);
+}
+
+void *heap_allocate_aligned(struct device *device, size_t size, size_t alignment)
+{
+    HOLD(&lock);
+    struct heap *heap = &heaps[device->ordinal];
+    if (__builtin_popcountll(alignment) != 1 ||
+        (!heap->memory.start && !create_heap(heap, device)) ||
+        MAX(size, alignment) > heap->memory.size)
+        return NULL;
+    size_t footprint = align_up(MAX(size, 1) + MIN(check_gap_after(size), 1), HEAP_ALIGNMENT);
+    uintptr_t start = take_aligned(&heap->free_list, footprint, MAX(alignment, HEAP_ALIGNMENT));
+    if (start) {
+        struct range *block = xcalloc(1, sizeof *block);
+        *block = (struct range){.start = start, .size = footprint};
+        ranges_insert(&heap->blocks, block);
+        check_heap_allocated(device, (void *)start, size);
+    }
+    return (void *)start;
+}
+
+bool heap_free(struct device *device, void *block)
+{
+    HOLD(&lock);
+    struct heap *heap = &heaps[device->ordinal];
+    struct range *range = ranges_find(&heap->blocks, (uintptr_t)block);
+    if (!range || range->start != (uintptr_t)block)
+        return !block;
+    check_freed(block);
+    ranges_give(&heap->free_list, range->start, range->size);
+    ranges_discard(&heap->blocks, range);
+    return true;
+}
+
+bool heap_in_use(const struct device *device)
+{
+    HOLD(&lock);
+    return heaps[device->ordinal].memory.start;
+}
+
+static void discard_all(struct ranges *set)
+{
+    while (set->root)
+        ranges_discard(set, set->root);
+}
+
+void heap_reset(const struct device *device)
+{
+    HOLD(&lock);
+    struct heap *heap = &heaps[device->ordinal];
+    for (const struct range *block = NULL;
+         (block = ranges_from(&heap->blocks, block ? range_end(block) : 0));)
+        check_freed((void *)block->start);
+    discard_all(&heap->blocks);
+    discard_all(&heap->free_list);
+    if (heap->memory.start)
+        memory_release(heap->memory.start);
+    heap->memory.start = NULL;
+}

@@ -1,0 +1,109 @@
+#include "shim/device/memory_api/p2p.h"
+
+enum {
+    LINK_PERFORMANCE_RANK = 1,
+    LINK_ACCESS,
+    LINK_ALL_ATOMICS,
+    LINK_ARRAY_ACCESS,
+    LINK_ONLY_SOME_ATOMICS,
+};
+
+enum {
+    ATOMIC_ADD,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_INCREMENT,
+    ATOMIC_DECREMENT,
+    ATOMIC_AND,
+    ATOMIC_OR,
+    ATOMIC_XOR,
+    ATOMIC_EXCHANGE,
+    ATOMIC_COMPARE_AND_SWAP,
+    ATOMIC_FLOAT_ADD,
+    ATOMIC_FLOAT_MIN,
+    ATOMIC_FLOAT_MAX,
+    ATOMIC_OPERATIONS,
+};
+
+enum { SIGNED = 1, UNSIGNED = 2, REDUCTION = 4, BITS_32 = 8, BITS_64 = 16 };
+
+enum status link_exists(int ordinal, int peer_ordinal, int *exists)
+{
+    struct device *device, *peer;
+    if (!exists)
+        return STATUS_INVALID_VALUE;
+    TRY(device_get(ordinal, &device));
+    TRY(device_get(peer_ordinal, &peer));
+    *exists = device_can_access_peer(device, peer);
+    return STATUS_OK;
+}
+
+static enum status check_pair(int ordinal, int peer_ordinal)
+{
+    int exists;
+    TRY(link_exists(ordinal, peer_ordinal, &exists));
+    return exists ? STATUS_OK : STATUS_INVALID_DEVICE;
+}
+
+enum status link_attribute(int ordinal, int peer_ordinal, unsigned attribute, int *value)
+{
+    TRY(check_pair(ordinal, peer_ordinal));
+    if (!value || attribute < LINK_PERFORMANCE_RANK || attribute > LINK_ONLY_SOME_ATOMICS)
+        return STATUS_INVALID_VALUE;
+    *value =
+        attribute == LINK_ACCESS || attribute == LINK_ALL_ATOMICS || attribute == LINK_ARRAY_ACCESS;
+    return STATUS_OK;
+}
+
+/* The forms that PTX has for scalars of 32 and 64 bits. */
+static unsigned forms_of(unsigned operation)
+{
+    switch (operation) {
+    case ATOMIC_INCREMENT:
+    case ATOMIC_DECREMENT: return UNSIGNED | REDUCTION | BITS_32;
+    case ATOMIC_EXCHANGE:
+    case ATOMIC_COMPARE_AND_SWAP: return SIGNED | UNSIGNED | BITS_32 | BITS_64;
+    case ATOMIC_FLOAT_ADD: return SIGNED | REDUCTION | BITS_32 | BITS_64;
+    case ATOMIC_FLOAT_MIN:
+    case ATOMIC_FLOAT_MAX: return 0;
+    default: return SIGNED | UNSIGNED | REDUCTION | BITS_32 | BITS_64;
+    }
+}
+
+static enum status describe_atomics(bool native, const unsigned *operations, unsigned count,
+                                    unsigned *capabilities)
+{
+    if (!operations || !count || !capabilities)
+        return STATUS_INVALID_VALUE;
+    for (unsigned i = 0; i < count; i++) {
+        if (operations[i] >= ATOMIC_OPERATIONS)
+            return STATUS_INVALID_VALUE;
+        capabilities[i] = native ? forms_of(operations[i]) : 0;
+    }
+    return STATUS_OK;
+}
+
+enum status link_peer_atomics(int ordinal, int peer_ordinal, const unsigned *operations,
+                              unsigned count, unsigned *capabilities)
+{
+    TRY(check_pair(ordinal, peer_ordinal));
+    return describe_atomics(true, operations, count, capabilities);
+}
+
+/* The device's attributes promise none, like those of a card on PCI Express. */
+enum status link_host_atomics(int ordinal, const unsigned *operations, unsigned count,
+                              unsigned *capabilities)
+{
+    struct device *device;
+    TRY(device_get(ordinal, &device));
+    return describe_atomics(false, operations, count, capabilities);
+}
+
+/* Whatever writes to a device writes to the host's memory, so a fence is all that it takes. */
+enum status link_flush_remote_writes(unsigned target, unsigned scope)
+{
+    enum { CURRENT_DEVICE = 0, TO_OWNER = 100, TO_ALL_DEVICES = 200 };
+    REQUIRE_VALID(target == CURRENT_DEVICE && (scope == TO_OWNER || scope == TO_ALL_DEVICES));
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    return STATUS_OK;
+}

@@ -1,0 +1,109 @@
+#include "shim/device/topology.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/run/options.h"
+
+int machine_gpu_count(void)
+{
+    return options()->devices ? (int)options()->devices : 1;
+}
+
+/* They differ within the first group of digits, since people abbreviate them to that. */
+void gpu_uuid(int index, char uuid[GPU_UUID_BYTES])
+{
+    static const char pattern[GPU_UUID_BYTES] = "\xac\xce\x10\0accel-run";
+    memcpy(uuid, pattern, sizeof pattern);
+    uuid[3] = (char)index;
+}
+
+void gpu_uuid_text(int index, char text[GPU_UUID_TEXT_BYTES])
+{
+    char uuid[GPU_UUID_BYTES];
+    gpu_uuid(index, uuid);
+    text = stpcpy(text, GPU_UUID_PREFIX);
+    for (int i = 0; i < GPU_UUID_BYTES; i++) {
+        if (i >= 4 && i <= 10 && i % 2 == 0)
+            *text++ = '-';
+        text += snprintf(text, sizeof "ff", "%02x", (unsigned char)uuid[i]);
+    }
+}
+
+int gpu_pci_bus(int index)
+{
+    return index + 1;
+}
+
+int gpu_by_uuid_text(const char *text, size_t length)
+{
+    int found = -1, matches = 0;
+    for (int index = 0; index < machine_gpu_count(); index++) {
+        char uuid[GPU_UUID_TEXT_BYTES];
+        gpu_uuid_text(index, uuid);
+        if (strncasecmp(text, uuid, length) == 0) {
+            found = index;
+            matches++;
+        }
+    }
+    return matches == 1 && length > strlen(GPU_UUID_PREFIX) ? found : -1;
+}
+
+/* [domain ':'] bus ':' slot ['.' function], in hexadecimal. */
+enum status gpu_by_pci_bus_id(const char *text, int *index)
+{
+    unsigned long fields[3], function = 0;
+    size_t count = 0;
+    char *end;
+    do {
+        fields[count++] = strtoul(text, &end, 16);
+        if (end == text)
+            return STATUS_INVALID_VALUE;
+        text = end + 1;
+    } while (*end == ':' && count < COUNT_OF(fields));
+    if (*end == '.')
+        function = strtoul(text, &end, 16);
+    if (*end || count < 2)
+        return STATUS_INVALID_VALUE;
+
+    unsigned long domain = count == 3 ? fields[0] : 0;
+    unsigned long bus = fields[count - 2], slot = fields[count - 1];
+    if (domain || slot || function || bus < 1 || bus > (unsigned long)machine_gpu_count())
+        return STATUS_INVALID_DEVICE;
+    *index = (int)bus - 1;
+    return STATUS_OK;
+}
+
+/* The GPU that the entry at the front of a list names, or -1. Like NVIDIA's driver, this ignores
+ * whatever follows a number. */
+static int gpu_by_entry(const char *entry)
+{
+    entry += strspn(entry, " \t");
+    if (starts_with(entry, GPU_UUID_PREFIX))
+        return gpu_by_uuid_text(entry, strcspn(entry, ", \t"));
+    char *end;
+    long index = strtol(entry, &end, 10);
+    return end > entry && index >= 0 && index < machine_gpu_count() ? (int)index : -1;
+}
+
+/* The first entry that names no GPU ends the list, and naming one twice spoils all of it. */
+enum status machine_visible_gpus(const char *text, struct gpu_list *visible)
+{
+    visible->count = 0;
+    for (int index = 0; !text && index < machine_gpu_count(); index++)
+        visible->indices[visible->count++] = index;
+
+    bool named[MAX_DEVICES] = {0};
+    for (int index; text && (index = gpu_by_entry(text)) >= 0;) {
+        if (named[index]) {
+            visible->count = 0;
+            return STATUS_INVALID_DEVICE;
+        }
+        named[index] = true;
+        visible->indices[visible->count++] = index;
+        const char *comma = strchr(text, ',');
+        text = comma ? comma + 1 : NULL;
+    }
+    return visible->count ? STATUS_OK : STATUS_NO_DEVICE;
+}

@@ -1,0 +1,144 @@
+#include "shim/device/transfer/mem_ops.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/run/verdict.h"
+#include "shim/device/check/checker.h"
+#include "shim/device/graph/graph.h"
+#include "shim/device/memory/memfd.h"
+
+/* Numbered as in CUDA. */
+enum { WAIT_AT_LEAST, WAIT_EQUAL, WAIT_ANY_BIT, WAIT_ANY_CLEAR_BIT, WAIT_AND_FLUSH = 1 << 30 };
+enum { WRITE_WITHOUT_BARRIER = 1, BARRIER_WITHIN_DEVICE = 1, MAX_OPERATIONS = 255 };
+
+enum { EAGER_NANOSECONDS = 100000, NAP_NANOSECONDS = 200000 };
+
+static bool is_wait(const struct operation *operation)
+{
+    return operation->kind == OPERATION_WAIT_32 || operation->kind == OPERATION_WAIT_64;
+}
+
+static size_t width_of(const struct operation *operation)
+{
+    bool wide = operation->kind == OPERATION_WAIT_64 || operation->kind == OPERATION_WRITE_64;
+    return wide ? sizeof(uint64_t) : sizeof(uint32_t);
+}
+
+static bool is_accessible(const struct operation *operation)
+{
+    struct allocation allocation;
+    return memory_locate(operation->address, width_of(operation), &allocation) == PLACE_ALLOCATED &&
+           allocation.kind != MEMORY_MANAGED && (is_wait(operation) || !allocation.read_only);
+}
+
+static enum status check(const struct operation *operation)
+{
+    switch (operation->kind) {
+    case OPERATION_WAIT_32:
+    case OPERATION_WAIT_64:
+        if (operation->flags & WAIT_AND_FLUSH)
+            return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED); /* as the device's attributes say */
+        REQUIRE_VALID(operation->flags <= WAIT_ANY_CLEAR_BIT);
+        break;
+    case OPERATION_WRITE_32:
+    case OPERATION_WRITE_64: REQUIRE_VALID(operation->flags <= WRITE_WITHOUT_BARRIER); break;
+    case OPERATION_BARRIER:
+        return operation->barrier_flags <= BARRIER_WITHIN_DEVICE ? STATUS_OK : STATUS_INVALID_VALUE;
+    case OPERATION_FLUSH: return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
+    default: return STATUS_INVALID_VALUE;
+    }
+    size_t width = width_of(operation);
+    REQUIRE_VALID((uintptr_t)operation->address % width == 0);
+    REQUIRE_VALID(is_accessible(operation) || graph_memory_covers(operation->address, width));
+    return STATUS_OK;
+}
+
+enum status operations_submit(struct stream *stream, struct operations_command batch)
+{
+    REQUIRE_VALID(batch.items && batch.count && batch.count <= MAX_OPERATIONS);
+    for (size_t i = 0; i < batch.count; i++)
+        TRY(check(&batch.items[i]));
+    return submit(stream, &(struct command){.kind = COMMAND_OPERATIONS, .operations = batch});
+}
+
+static bool is_satisfied(const struct operation *wait)
+{
+    /* In the upper half, 32 bits wrap and have their sign as 64 do. */
+    unsigned shift = width_of(wait) == sizeof(uint32_t) ? 32 : 0;
+    void *bytes = backing_of((uintptr_t)wait->address);
+    uint64_t seen = shift ? *(_Atomic uint32_t *)bytes : *(_Atomic uint64_t *)bytes;
+    switch (wait->flags) {
+    case WAIT_AT_LEAST: return (int64_t)((seen - wait->value) << shift) >= 0;
+    case WAIT_EQUAL: return !((seen ^ wait->value) << shift);
+    case WAIT_ANY_BIT: return (seen & wait->value) << shift;
+    default: return ~(seen | wait->value) << shift;
+    }
+}
+
+/* Memory may be freed after a graph has kept an operation, or during a wait. */
+static bool may_proceed(struct device *device, const struct operation *operation)
+{
+    if (!device->fault && !is_accessible(operation)) {
+        log_message("a stream memory operation uses %p, which is not allocated",
+                    operation->address);
+        device_raise_fault(device, STATUS_ILLEGAL_ADDRESS);
+    }
+    return !device->fault;
+}
+
+/* It polls, since a plain store from anywhere may end the wait. */
+static void wait_for_value(struct device *device, const struct operation *wait)
+{
+    uint64_t start = clock_nanoseconds();
+    while (may_proceed(device, wait) && !is_satisfied(wait)) {
+        uint64_t waited = clock_nanoseconds() - start;
+        if (waited < EAGER_NANOSECONDS)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    }
+}
+
+static void write_value(const struct operation *write)
+{
+    PIN_PAGES;
+    check_work_writes(write->address, width_of(write));
+    void *bytes = backing_of((uintptr_t)write->address);
+    if (width_of(write) == sizeof(uint32_t))
+        *(_Atomic uint32_t *)bytes = (uint32_t)write->value;
+    else
+        *(_Atomic uint64_t *)bytes = write->value;
+}
+
+void operations_run(struct device *device, struct operations_command batch)
+{
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct operation *operation = &batch.items[i];
+        if (operation->kind == OPERATION_BARRIER)
+            atomic_thread_fence(memory_order_seq_cst);
+        else if (is_wait(operation))
+            wait_for_value(device, operation);
+        else if (may_proceed(device, operation))
+            write_value(operation);
+    }
+}
+
+bool operations_may_wait(struct operations_command batch)
+{
+    for (size_t i = 0; i < batch.count; i++)
+        if (is_wait(&batch.items[i]))
+            return true;
+    return false;
+}
+
+bool operations_are_alike(struct operations_command a, struct operations_command b)
+{
+    for (size_t i = 0; i < MIN(a.count, b.count); i++)
+        if (a.items[i].kind != b.items[i].kind)
+            return false;
+    return a.count == b.count;
+}
