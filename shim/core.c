@@ -96,7 +96,7 @@ static bool act_on_memory(int ordinal, enum core_memory_action action)
     switch (action) {
     case CORE_RESET_PEAKS: memory_restart_peaks(device); break;
     case CORE_RESET_COUNTS: memory_restart_counts(device); break;
-    case CORE_EMPTY_CACHE: pools_trim(device); break;
+    case CORE_EMPTY_CACHE: memory_trim_caches(device); break;
     }
     return true;
 }

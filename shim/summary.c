@@ -16,7 +16,7 @@
 #include "base/run/verdict.h"
 #include "base/threads/deadline.h"
 #include "base/xml.h"
-#include "shim/device/check/finding_format.h"
+#include "shim/device/check/findings.h"
 #include "shim/device/memory/memory.h"
 #include "shim/device/statistics.h"
 #include "shim/face/call.h"

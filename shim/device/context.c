@@ -16,21 +16,6 @@
 
 enum { DEFAULT_QUEUE_CONCURRENCY = 8 };
 
-struct explicit_context {
-    struct context context;
-    _Atomic unsigned flags;
-};
-
-static struct device_contexts {
-    struct context primary;
-    _Atomic unsigned retains;
-    atomic_bool held_by_runtime, active;
-    unsigned explicit_count;
-} all_contexts[MAX_DEVICES];
-
-/* Keeps a context from beginning while its device is being reset. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
 /* Handles, since another thread may destroy a context that is current here. */
 struct stack_entry {
     void *handle;
@@ -39,7 +24,7 @@ struct stack_entry {
 
 static _Thread_local struct stack_entry top;
 
-static void initialize(struct context *context, struct device *device, _Atomic unsigned *flags)
+void context_init(struct context *context, struct device *device, _Atomic unsigned *flags)
 {
     static _Atomic uint64_t last_id;
     *context = (struct context){
@@ -51,23 +36,10 @@ static void initialize(struct context *context, struct device *device, _Atomic u
     context->handle = handle_create(HANDLE_CONTEXT, context);
 }
 
-static void create_primaries(void)
+void contexts_init_device(struct device *device)
 {
-    struct device *device;
-    for (int ordinal = 0; device_get(ordinal, &device) == STATUS_OK; ordinal++)
-        initialize(&all_contexts[ordinal].primary, device, &device->flags);
-}
-
-static struct device_contexts *contexts_of(const struct device *device)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_primaries);
-    return &all_contexts[device->ordinal];
-}
-
-static bool is_primary(const struct context *context)
-{
-    return context == &all_contexts[context->device->ordinal].primary;
+    device->contexts = xcalloc(1, sizeof *device->contexts);
+    context_init(&device->contexts->primary, device, &device->flags);
 }
 
 enum status context_find(const void *handle, struct context **context)
@@ -77,8 +49,8 @@ enum status context_find(const void *handle, struct context **context)
     *context = handle_lookup(HANDLE_CONTEXT, handle ? handle : top.handle);
     if (!*context)
         return handle ? STATUS_INVALID_CONTEXT : STATUS_CONTEXT_DESTROYED;
-    struct device_contexts *contexts = contexts_of((*context)->device);
-    if (!is_primary(*context) || contexts->active)
+    struct device_contexts *contexts = (*context)->device->contexts;
+    if (!context_is_primary(*context) || contexts->active)
         return STATUS_OK;
     if (!contexts->retains && !contexts->held_by_runtime)
         return STATUS_CONTEXT_DESTROYED;
@@ -100,87 +72,6 @@ void *context_owner(const struct context *context)
 void *context_owning(const struct device *device)
 {
     return context_owner(context_in_use(device));
-}
-
-/* With the last context of a device go the things that its contexts share. */
-static void end(const struct context *context, bool is_last)
-{
-    check_host_follows_device(context->device);
-    mark_wait(mark_of_device(context->device));
-    libraries_end_with(context->handle);
-    if (is_last) {
-        device_reset(context->device);
-    } else {
-        streams_end_with(context->handle);
-        events_end_with(context->handle);
-        memory_end_with(context->handle);
-    }
-}
-
-enum status context_create(struct device *device, unsigned flags, void **handle)
-{
-    struct explicit_context *created = xcalloc(1, sizeof *created);
-    created->flags = flags;
-    initialize(&created->context, device, &created->flags);
-    *handle = created->context.handle;
-    if (!*handle) {
-        free(created);
-        return STATUS_OUT_OF_MEMORY;
-    }
-    HOLD(&lock);
-    contexts_of(device)->explicit_count++;
-    return context_push(*handle);
-}
-
-enum status context_destroy(const void *handle)
-{
-    HOLD(&lock);
-    struct context *context = handle_lookup(HANDLE_CONTEXT, handle);
-    if (!context || is_primary(context) || context->green)
-        return STATUS_INVALID_CONTEXT;
-    if (handle == top.handle)
-        context_set_current(NULL);
-    struct device_contexts *contexts = contexts_of(context->device);
-    end(context, --contexts->explicit_count == 0 && !contexts->active);
-    free(handle_revoke(HANDLE_CONTEXT, handle));
-    return STATUS_OK;
-}
-
-/* A primary context's work includes that of its green ones. */
-static bool stream_works_in(const void *stream, const void *context)
-{
-    const struct context *own = stream_context(stream);
-    return own == context || (own->green && context_primary(own->device) == context);
-}
-
-enum status context_synchronize(const struct context *context)
-{
-    TRY(check_outside_host_function());
-    TRY(capture_forbid_among(stream_works_in, context));
-    return device_synchronize(context->device);
-}
-
-static enum status stream_for_all(const struct context *context, struct stream **stream)
-{
-    TRY(capture_forbid_among(stream_works_in, context));
-    return stream_find(STREAM_LEGACY, context->device, stream);
-}
-
-enum status context_record_event(const struct context *context, const void *event)
-{
-    struct stream *stream;
-    TRY(stream_for_all(context, &stream));
-    stream_hold_until(stream, mark_of_device(context->device));
-    return event_record(event, stream, false);
-}
-
-enum status context_wait_event(const struct context *context, const void *event)
-{
-    struct stream *stream;
-    TRY(stream_for_all(context, &stream));
-    TRY(capture_forbid_event(event, STATUS_CAPTURE_UNSUPPORTED));
-    event_await(event); /* which holds back every stream, and those yet to be made */
-    return event_wait(event, stream, false);
 }
 
 void *context_current(void)
@@ -229,62 +120,9 @@ enum status context_set_current(void *handle)
     return STATUS_OK;
 }
 
-const struct context *context_primary(const struct device *device)
-{
-    return &contexts_of(device)->primary;
-}
-
-void *context_retain_primary(struct device *device)
-{
-    struct device_contexts *contexts = contexts_of(device);
-    HOLD(&lock);
-    contexts->retains++;
-    contexts->active = true;
-    return contexts->primary.handle;
-}
-
-static void end_primary(struct device_contexts *contexts)
-{
-    contexts->active = contexts->held_by_runtime = false;
-    end(&contexts->primary, contexts->explicit_count == 0);
-}
-
-enum status context_release_primary(struct device *device)
-{
-    struct device_contexts *contexts = contexts_of(device);
-    HOLD(&lock);
-    if (!contexts->retains)
-        return STATUS_INVALID_CONTEXT;
-    if (--contexts->retains == 0 && !contexts->held_by_runtime)
-        end_primary(contexts);
-    return STATUS_OK;
-}
-
-void context_reset_primary(struct device *device)
-{
-    struct device_contexts *contexts = contexts_of(device);
-    HOLD(&lock);
-    end_primary(contexts);
-}
-
 bool context_primary_is_active(const struct device *device)
 {
-    return contexts_of(device)->active;
-}
-
-enum status context_create_green(struct device *device, struct partition partition, void **handle)
-{
-    struct context *context = xcalloc(1, sizeof *context);
-    initialize(context, device, &device->flags);
-    context->partition = partition;
-    context->green = true;
-    *handle = context->handle;
-    if (!*handle) {
-        free(context);
-        return STATUS_OUT_OF_MEMORY;
-    }
-    context_retain_primary(device);
-    return STATUS_OK;
+    return device->contexts->active;
 }
 
 const struct context *context_as_green(const void *handle)
@@ -293,23 +131,9 @@ const struct context *context_as_green(const void *handle)
     return context && context->green ? context : NULL;
 }
 
-enum status context_destroy_green(const void *handle)
-{
-    struct context *context =
-        context_as_green(handle) ? handle_revoke(HANDLE_CONTEXT, handle) : NULL;
-    if (!context)
-        return STATUS_INVALID_CONTEXT;
-    struct device *device = context->device;
-    free(context);
-    if (handle == top.handle)
-        context_set_current(NULL);
-    streams_detach_from(handle);
-    return context_release_primary(device);
-}
-
 void context_choose_implicitly(struct device *device)
 {
-    struct device_contexts *contexts = contexts_of(device);
+    struct device_contexts *contexts = device->contexts;
     contexts->held_by_runtime = true;
     make_current(contexts->primary.handle);
 }
@@ -323,7 +147,7 @@ static struct device *current_device(void)
 
 void context_use_implicitly(struct device *device)
 {
-    struct device_contexts *contexts = contexts_of(device);
+    struct device_contexts *contexts = device->contexts;
     if (!top.handle && device == current_device())
         top.handle = contexts->primary.handle;
     if (context_owning(device) == contexts->primary.handle)
@@ -332,7 +156,14 @@ void context_use_implicitly(struct device *device)
 
 void context_hold_implicitly(struct device *device)
 {
-    struct device_contexts *contexts = contexts_of(device);
+    struct device_contexts *contexts = device->contexts;
     if (UNLIKELY(!contexts->active || !contexts->held_by_runtime))
         contexts->active = contexts->held_by_runtime = true;
+}
+
+enum status device_enter(struct device **device)
+{
+    TRY(device_current(device));
+    context_use_implicitly(*device);
+    return device_sticky_error(*device);
 }

@@ -1,10 +1,12 @@
-/* Contexts. Each owns the memory, streams, events and modules that were made while it was current.
- * The contexts of one device share its limits, its default streams and its fault. */
+/* CUDA contexts, and each thread's stack of current ones. A context owns the memory, streams,
+ * events and modules that were made while it was current. The contexts of one device share its
+ * limits, its default streams and its fault. lifecycle/context_lifetime.h creates and ends them. */
 #pragma once
 
 #include "shim/device/device.h"
+#include <stdatomic.h>
 
-/* How many streams' work may be under way at once: a hint, laid out as in CUDA. */
+/* A hint about how many streams may run at once. Laid out as CUDA's work queue configuration. */
 struct queue_settings {
     int ordinal;
     unsigned concurrency, scope;
@@ -26,50 +28,58 @@ struct context {
     _Atomic unsigned attachments; /* by cuCtxAttach */
 };
 
-/* A null handle means the thread's current context. Fails if that has ended. */
+struct device_contexts {
+    struct context primary;
+    _Atomic unsigned retains;            /* of the primary context, by the program */
+    atomic_bool held_by_runtime, active; /* likewise about the primary context */
+    unsigned explicit_count;             /* contexts from cuCtxCreate */
+};
+
+void contexts_init_device(struct device *device);
+/* Gives a context the whole device and a handle, which is NULL if there are too many. */
+void context_init(struct context *context, struct device *device, _Atomic unsigned *flags);
+
+static inline const struct context *context_primary(const struct device *device)
+{
+    return &device->contexts->primary;
+}
+
+static inline bool context_is_primary(const struct context *context)
+{
+    return context == context_primary(context->device);
+}
+
+bool context_primary_is_active(const struct device *device);
+
+/* A null handle means the thread's current context. Fails if the context has been destroyed. */
 enum status context_find(const void *handle, struct context **context);
-/* The thread's current context if that is of the device, or else the device's primary one. */
+/* NULL unless the handle is that of a green context. */
+const struct context *context_as_green(const void *handle);
+/* The thread's current context if that belongs to the device, or else the primary context. */
 const struct context *context_in_use(const struct device *device);
-/* The handle of the context that owns what is made in this one, as a green one does not. */
+/* The handle of the context that owns what is made in `context`. That is the context itself, unless
+ * it is green: then it is the primary context. */
 void *context_owner(const struct context *context);
-/* The handle of the context that owns whatever this thread makes on a device now. */
+/* The handle of the context that owns what the calling thread makes on a device now. */
 void *context_owning(const struct device *device);
 
-/* Creating pushes the context, and destroying pops it if it is current. */
-enum status context_create(struct device *device, unsigned flags, void **handle);
-enum status context_destroy(const void *handle);
-
-/* These concern all of a context's work, and so spoil its captures. */
-enum status context_synchronize(const struct context *context);
-enum status context_record_event(const struct context *context, const void *event);
-enum status context_wait_event(const struct context *context, const void *event);
-
-/* Each thread has a stack of them. The device of the top one is the thread's current device. */
+/* Each thread has a stack of contexts. The top one decides the thread's current device. */
 
 void *context_current(void); /* or NULL */
 enum status context_push(void *handle);
 enum status context_pop(void **handle);
-/* Replaces the top one, or pops it if `handle` is null. */
+/* Replaces the top context, or pops it if `handle` is null. */
 enum status context_set_current(void *handle);
 
-/* Each device has a primary context, which is reset when its last holder lets go. */
+/* The runtime API holds a device's primary context from the first call that needs it. */
 
-const struct context *context_primary(const struct device *device);
-void *context_retain_primary(struct device *device);
-enum status context_release_primary(struct device *device);
-void context_reset_primary(struct device *device);
-bool context_primary_is_active(const struct device *device);
-
-/* A green context is the primary one, which it holds, with fewer multiprocessors. It owns nothing,
- * but the streams made in it are useless once it has gone. */
-
-enum status context_create_green(struct device *device, struct partition partition, void **handle);
-enum status context_destroy_green(const void *handle);
-/* NULL unless it is a green one's handle. */
-const struct context *context_as_green(const void *handle);
-
-/* The runtime holds a primary context from its first need of it. Choosing a device makes that
- * device's current, but only using it makes it active. */
+/* Makes the primary context current, as cudaSetDevice does, without activating it. */
 void context_choose_implicitly(struct device *device);
+/* Activates the primary context, unless another context of the device is current. */
 void context_use_implicitly(struct device *device);
-void context_hold_implicitly(struct device *device); /* whichever context is current */
+/* Activates the primary context, whichever context is current. */
+void context_hold_implicitly(struct device *device);
+
+/* Begins a runtime call that needs a context: gives the current device, and fails with its sticky
+ * error. */
+enum status device_enter(struct device **device);

@@ -1,5 +1,6 @@
-/* The virtual devices, which every face shares. Everything in shim/device is thread-safe unless
- * its header says otherwise. */
+/* The emulated GPUs as this process sees them: `struct device`, the table of devices, each thread's
+ * current device, and faults. Everything under shim/device is thread-safe unless its header says
+ * otherwise. */
 #pragma once
 
 #include "base/run/options.h"
@@ -17,10 +18,9 @@ enum limit {
     LIMIT_COUNT,
 };
 
-/* Other parts keep their own state for each device, by ordinal. */
 struct device {
     int ordinal;
-    int gpu; /* its index in the machine */
+    int gpu; /* the index in the machine, as nvidia-smi shows it */
     _Atomic size_t limits[LIMIT_COUNT];
     _Atomic size_t granted_stack_bytes; /* the most local memory that a thread has been given */
     _Atomic uint32_t peers;             /* a bit for each device whose memory this one may use */
@@ -33,52 +33,52 @@ struct device {
     /* A kernel's fault is hidden until the program synchronises, and sticky from then on. */
     _Atomic enum status fault;
     _Atomic bool fault_seen;
+
+    /* The state of each part of the device. The module named beside it defines and guards it, and
+     * lifecycle/startup.c has it created. It lasts as long as the process. */
+    struct device_contexts *contexts;         /* context.h */
+    struct device_memory *memory;             /* memory/memory.c */
+    struct device_pools *pools;               /* memory/pool.c */
+    struct device_graph_memory *graph_memory; /* memory/graph_memory.c */
+    struct device_streams *streams;           /* stream/stream.h */
+    struct device_queues *queues;             /* stream/scheduler.c */
+    struct device_heap *heap;                 /* memory_api/heap.c */
+    struct device_captures *captures;         /* graph/capture.c */
+    struct device_order *order;               /* check/stream_order.c */
 };
 
-/* Counts as using CUDA, and the first call reads CUDA_VISIBLE_DEVICES. It fails if that hides every
- * GPU, and in the child of a process that had used CUDA. So do the calls that follow it here. */
+/* Fills in the visible devices and their number. lifecycle/startup.c, which knows every part of a
+ * device, supplies this function when the library is loaded. */
+typedef enum status device_factory(struct device devices[MAX_DEVICES], int *count);
+void devices_set_factory(device_factory *factory);
+
+/* Counts as using CUDA. The first call creates the devices. It fails if CUDA_VISIBLE_DEVICES hides
+ * every GPU, and in the forked child of a process that had used CUDA. The next four functions call
+ * it. */
 enum status devices_start(void);
 enum status device_get(int ordinal, struct device **device);
-enum status device_select(int ordinal); /* for this thread */
-/* Makes this the device of the threads that select none. */
+enum status device_select(int ordinal); /* for the calling thread */
+/* Sets the device of the threads that have selected none. */
 enum status device_set_default(int ordinal);
 enum status device_current(struct device **device);
-/* The current device, for a runtime call that needs a context and that a sticky error must fail. */
-enum status device_enter(struct device **device);
 
-/* 0 until they are started. */
+/* 0 until the devices are started. */
 int devices_count(void);
+/* `ordinal` is below devices_count(). */
+struct device *device_at(int ordinal);
 /* NULL if the GPU is hidden from this process, or the devices have not been started. */
 struct device *device_of_gpu(int gpu);
 
-/* Whether this is such a child. Its locks may be held by threads that it lacks, so it must take
- * none, not even to clean up. */
+/* Whether this is the forked child of a process that had used CUDA. Threads that the child lacks
+ * may have held our locks, so it must take none, not even to clean up. */
 bool devices_lost_in_fork(void);
+void devices_mark_lost_in_fork(void);
 
-/* Records the first fault since the last reset. Work is dropped from here on. */
+/* Records the first fault since the last reset. The device drops its work from then on. */
 void device_raise_fault(struct device *device, enum status fault);
-/* The fault, once a synchronising call has reported it. */
+/* The device's fault, once a synchronising call has reported it, or else STATUS_OK. */
 enum status device_sticky_error(const struct device *device);
-/* The same for this thread's device, without starting CUDA. */
+/* The sticky error of the calling thread's device, without starting CUDA. */
 enum status device_current_sticky_error(void);
-/* The program has read a thread's last error, which may be some device's fault. */
+/* Notes that the program has read a thread's last error, which may be some device's fault. */
 void devices_note_error_read(enum status error);
-
-/* Prints the device's output and reports its fault, as every synchronising call ends by doing. */
-enum status device_report(struct device *device);
-/* The same after waiting for all its work. */
-enum status device_synchronize(struct device *device);
-
-/* Destroys the device's memory, streams, events and loaded code, and forgets its fault. */
-void device_reset(struct device *device);
-
-enum status device_limit(const struct device *device, enum limit limit, size_t *value);
-enum status device_set_limit(struct device *device, enum limit limit, size_t value);
-
-/* A GPU sets local memory aside for as many threads as it can run at once, however few there are,
- * and keeps it. So only growth can fail. The bytes are not taken from what the program can have. */
-enum status device_check_stack(const struct device *device, size_t bytes);
-
-bool device_can_access_peer(const struct device *device, const struct device *peer);
-enum status device_enable_peer(struct device *device, const struct device *peer);
-enum status device_disable_peer(struct device *device, const struct device *peer);

@@ -90,15 +90,27 @@ size_t handle_count(enum handle_kind kind)
     return count;
 }
 
-void handle_revoke_all(enum handle_kind kind, bool (*matches)(const void *object, const void *key),
-                       const void *key, void (*destroy)(void *object))
+typedef VEC(void *) object_list;
+
+static object_list revoke_matching(enum handle_kind kind, handle_filter *matches, const void *key)
 {
+    object_list revoked = {0};
     HOLD(&lock);
     for (uint32_t index = 0; index < slot_count; index++) {
         struct slot *slot = slot_at(index);
         if (slot->handle >> KIND_SHIFT == kind && matches(slot->object, key)) {
             vacate(index);
-            destroy(slot->object);
+            VEC_PUSH(&revoked, slot->object);
         }
     }
+    return revoked;
+}
+
+void handle_revoke_all(enum handle_kind kind, handle_filter *matches, const void *key,
+                       void (*destroy)(void *object))
+{
+    object_list revoked = revoke_matching(kind, matches, key);
+    VEC_EACH (object, &revoked)
+        destroy(*object);
+    VEC_FREE(&revoked);
 }

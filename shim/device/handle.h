@@ -56,6 +56,9 @@ void *handle_revoke(enum handle_kind kind, const void *handle);
 
 size_t handle_count(enum handle_kind kind);
 
-/* Revokes each handle of a kind whose object `matches`, and passes the object to `destroy`. */
-void handle_revoke_all(enum handle_kind kind, bool (*matches)(const void *object, const void *key),
-                       const void *key, void (*destroy)(void *object));
+typedef bool handle_filter(const void *object, const void *key);
+
+/* Revokes each handle of a kind whose object `matches`, and passes the object to `destroy`. The
+ * table is locked while `matches` runs, but not while `destroy` does, so `destroy` may block. */
+void handle_revoke_all(enum handle_kind kind, handle_filter *matches, const void *key,
+                       void (*destroy)(void *object));

@@ -47,16 +47,16 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, forget_parent);
 }
 
-void unread_fault_raised(const struct device *device)
+void unread_fault_raised(int ordinal)
 {
     HOLD(&lock);
-    unread_faults |= 1U << device->ordinal;
+    unread_faults |= 1U << ordinal;
     update_verdict();
 }
 
-static void forget_fault(const struct device *device)
+static void forget_fault(int ordinal)
 {
-    uint32_t bit = 1U << device->ordinal;
+    uint32_t bit = 1U << ordinal;
     if (!(unread_faults & bit))
         return;
     HOLD(&lock);
@@ -65,20 +65,19 @@ static void forget_fault(const struct device *device)
     update_verdict();
 }
 
-void unread_fault_returned(const struct device *device)
+void unread_fault_returned(int ordinal)
 {
     if (results_are_ignored)
-        ignored_faults |= unread_faults & 1U << device->ordinal;
+        ignored_faults |= unread_faults & 1U << ordinal;
     else
-        forget_fault(device);
+        forget_fault(ordinal);
 }
 
-void unread_fault_discarded(const struct device *device)
+void unread_fault_discarded(int ordinal)
 {
-    if (unread_faults >> device->ordinal & 1)
-        work_not_done(0, "device %d was reset before the program had read its fault",
-                      device->ordinal);
-    forget_fault(device);
+    if (unread_faults >> ordinal & 1)
+        work_not_done(0, "device %d was reset before the program had read its fault", ordinal);
+    forget_fault(ordinal);
 }
 
 void unread_launch_refused(const char *description)

@@ -3,13 +3,13 @@
  * is not green. */
 #pragma once
 
-#include "shim/device/device.h"
+#include "base/macros.h"
 
-void unread_fault_raised(const struct device *device);
+void unread_fault_raised(int ordinal);
 /* A call is about to return the fault. */
-void unread_fault_returned(const struct device *device);
+void unread_fault_returned(int ordinal);
 /* The device is being reset. */
-void unread_fault_discarded(const struct device *device);
+void unread_fault_discarded(int ordinal);
 
 /* Programs seldom look at what a free or a destructor returns, and cannot look at what a <<<>>>
  * launch does. A fault that such a call returns stays unread. */

@@ -5,41 +5,61 @@
 
 #include "base/run/options.h"
 #include "engine/engine.h"
+#include "engine/texture.h"
 #include "shim/device/code/module.h"
 #include "shim/device/memory/storage.h"
 #include "shim/device/topology.h"
 
-enum { BASELINE_CAPABILITY = 80, LAST_ATTRIBUTE = 147 };
+enum {
+    BASELINE_CAPABILITY = 80,
+    CONSTANT_MEMORY_BYTES = 64 << 10,
+    L2_CACHE_BYTES = 4 << 20,
+    MAX_CUBEMAP_LAYERS = MAX_TEXTURE_LAYERS / CUBE_FACES * CUBE_FACES,
+};
+
+/* Flags, numbered as in CUDA. */
+enum { FLUSH_WRITES_FROM_HOST = 1, HANDLE_TYPE_FILE_DESCRIPTOR = 1 };
+
+/* Per process, since all the devices are of one model. */
+static struct capability_choice {
+    unsigned (*needed_by_code)(void);
+    _Atomic unsigned fixed; /* 0 until the first use */
+} choice;
+
+void compute_capability_set_source(unsigned (*needed_by_code)(void))
+{
+    choice.needed_by_code = needed_by_code;
+}
 
 unsigned compute_capability(void)
 {
-    static _Atomic unsigned fixed;
-    if (UNLIKELY(!fixed)) {
+    if (UNLIKELY(!choice.fixed)) {
         unsigned chosen = options()->arch, unset = 0;
         if (!chosen) {
-            unsigned needed = modules_needed_capability();
+            unsigned needed = choice.needed_by_code();
             chosen = MAX(needed, BASELINE_CAPABILITY);
         }
-        atomic_compare_exchange_strong(&fixed, &unset, chosen);
+        atomic_compare_exchange_strong(&choice.fixed, &unset, chosen);
     }
-    return fixed;
+    return choice.fixed;
 }
 
 const struct multiprocessor *multiprocessor(void)
 {
+    enum { RESERVED = 1024 }; /* shared bytes that the system takes from each block */
     static const struct multiprocessor generations[] = {
         {.since = 0, .threads = 2048, .blocks = 32, .shared_bytes = 96 << 10},
         {.since = 75, .threads = 1024, .blocks = 16, .shared_bytes = 64 << 10},
-        {.since = 80, .threads = 2048, .blocks = 32, .shared_bytes = 164 << 10, 1024},
-        {.since = 86, .threads = 1536, .blocks = 16, .shared_bytes = 100 << 10, 1024},
-        {.since = 87, .threads = 1536, .blocks = 16, .shared_bytes = 164 << 10, 1024},
-        {.since = 88, .threads = 1536, .blocks = 16, .shared_bytes = 100 << 10, 1024},
-        {.since = 89, .threads = 1536, .blocks = 24, .shared_bytes = 100 << 10, 1024},
-        {.since = 90, .threads = 2048, .blocks = 32, .shared_bytes = 228 << 10, 1024},
-        {.since = 101, .threads = 1536, .blocks = 24, .shared_bytes = 228 << 10, 1024},
-        {.since = 103, .threads = 2048, .blocks = 32, .shared_bytes = 228 << 10, 1024},
-        {.since = 110, .threads = 1536, .blocks = 24, .shared_bytes = 228 << 10, 1024},
-        {.since = 120, .threads = 1536, .blocks = 24, .shared_bytes = 100 << 10, 1024},
+        {.since = 80, .threads = 2048, .blocks = 32, .shared_bytes = 164 << 10, RESERVED},
+        {.since = 86, .threads = 1536, .blocks = 16, .shared_bytes = 100 << 10, RESERVED},
+        {.since = 87, .threads = 1536, .blocks = 16, .shared_bytes = 164 << 10, RESERVED},
+        {.since = 88, .threads = 1536, .blocks = 16, .shared_bytes = 100 << 10, RESERVED},
+        {.since = 89, .threads = 1536, .blocks = 24, .shared_bytes = 100 << 10, RESERVED},
+        {.since = 90, .threads = 2048, .blocks = 32, .shared_bytes = 228 << 10, RESERVED},
+        {.since = 101, .threads = 1536, .blocks = 24, .shared_bytes = 228 << 10, RESERVED},
+        {.since = 103, .threads = 2048, .blocks = 32, .shared_bytes = 228 << 10, RESERVED},
+        {.since = 110, .threads = 1536, .blocks = 24, .shared_bytes = 228 << 10, RESERVED},
+        {.since = 120, .threads = 1536, .blocks = 24, .shared_bytes = 100 << 10, RESERVED},
     };
     unsigned capability = compute_capability();
     size_t index = COUNT_OF(generations) - 1;
@@ -50,109 +70,138 @@ const struct multiprocessor *multiprocessor(void)
 
 enum status device_attribute(const struct device *device, int attribute, int *value)
 {
-    if (attribute < 1 || attribute > LAST_ATTRIBUTE)
+    if (attribute < 1 || attribute > DEVICE_ATTRIBUTE_LAST)
         return STATUS_INVALID_VALUE;
     const struct multiprocessor *sm = multiprocessor();
     int capability = (int)compute_capability();
 
-    /* A row with several values fills consecutive numbers. What is left out is 0, which for a
-     * feature means that the device lacks it. */
-    // clang-format off
-    const int values[LAST_ATTRIBUTE + 1] = {
+    /* An attribute that is left out is 0, which for a feature means that the device lacks it. */
+    const int values[DEVICE_ATTRIBUTE_LAST + 1] = {
         /* Identity */
-        [75] = capability / 10, capability % 10,
-        [33] = gpu_pci_bus(device->gpu),
-        [131] = -1,                             /* NUMA node of the device */
-        [134] = 0,                              /* and of its host, which has only that one */
+        [DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = capability / 10,
+        [DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = capability % 10,
+        [DEVICE_ATTRIBUTE_PCI_BUS_ID] = gpu_pci_bus(device->gpu),
+        [DEVICE_ATTRIBUTE_NUMA_ID] = -1,     /* none */
+        [DEVICE_ATTRIBUTE_HOST_NUMA_ID] = 0, /* the host has only this node */
 
         /* Launches */
-        [1] = MAX_BLOCK_THREADS,
-        [2] = MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH,
-        [5] = MAX_GRID_WIDTH, MAX_GRID_HEIGHT, MAX_GRID_HEIGHT,
-        [8] = DEFAULT_BLOCK_SHARED_BYTES,
-        [97] = (int)max_block_shared_bytes(),
-        [9] = 64 << 10,                         /* constant memory */
-        [10] = WARP_SIZE,
-        [12] = MULTIPROCESSOR_REGISTERS,        /* for a block */
+        [DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = MAX_BLOCK_THREADS,
+        [DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X] = MAX_BLOCK_THREADS,
+        [DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y] = MAX_BLOCK_THREADS,
+        [DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z] = MAX_BLOCK_DEPTH,
+        [DEVICE_ATTRIBUTE_MAX_GRID_DIM_X] = MAX_GRID_WIDTH,
+        [DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y] = MAX_GRID_HEIGHT,
+        [DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z] = MAX_GRID_HEIGHT,
+        [DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK] = DEFAULT_BLOCK_SHARED_BYTES,
+        [DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = (int)max_block_shared_bytes(),
+        [DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY] = CONSTANT_MEMORY_BYTES,
+        [DEVICE_ATTRIBUTE_WARP_SIZE] = WARP_SIZE,
+        [DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK] = MULTIPROCESSOR_REGISTERS,
 
         /* Multiprocessors */
-        [16] = MULTIPROCESSORS,
-        [13] = CLOCK_KILOHERTZ,
-        [39] = (int)sm->threads,
-        [106] = (int)sm->blocks,
-        [81] = (int)sm->shared_bytes,
-        [111] = (int)sm->reserved_shared_bytes,
-        [82] = MULTIPROCESSOR_REGISTERS,
-        [87] = 2,                               /* speed of float over double */
+        [DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = MULTIPROCESSORS,
+        [DEVICE_ATTRIBUTE_CLOCK_RATE] = CLOCK_KILOHERTZ,
+        [DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = (int)sm->threads,
+        [DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = (int)sm->blocks,
+        [DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = (int)sm->shared_bytes,
+        [DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = (int)sm->reserved_shared_bytes,
+        [DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = MULTIPROCESSOR_REGISTERS,
+        [DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO] = 2,
 
         /* Memory */
-        [11] = MAX_PITCH,
-        [36] = CLOCK_KILOHERTZ, MEMORY_BUS_BITS,
-        [38] = 4 << 20,                         /* L2 cache */
-        [108] = MAX_PERSISTING_L2_BYTES,
-        [109] = MAX_CACHE_WINDOW_BYTES,         /* access policy window */
-        [40] = 2,                               /* copy engines */
-        [126] = domain_count(),                 /* synchronisation domains */
+        [DEVICE_ATTRIBUTE_MAX_PITCH] = MAX_PITCH,
+        [DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = CLOCK_KILOHERTZ,
+        [DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = MEMORY_BUS_BITS,
+        [DEVICE_ATTRIBUTE_L2_CACHE_SIZE] = L2_CACHE_BYTES,
+        [DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE] = MAX_PERSISTING_L2_BYTES,
+        [DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE] = MAX_CACHE_WINDOW_BYTES,
+        [DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT] = 2,
+        [DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT] = domain_count(),
 
         /* Features */
-        [15] = true,                            /* copies beside kernels */
-        [31] = true,                            /* concurrent kernels */
-        [78] = true,                            /* stream priorities */
-        [90] = true,                            /* pre-emption */
-        [95] = true,                            /* cooperative launch */
-        [120] = capability >= CLUSTER_CAPABILITY,
-        [79] = true, true,                      /* L1 caching of global and local memory */
-        [41] = true,                            /* unified addressing */
-        [19] = true,                            /* mapped host memory */
-        [99] = true,                            /* registered host memory, */
-        [113] = true,                           /* also read-only, */
-        [91] = true,                            /* at the host's own address */
-        [83] = true,                            /* managed memory, */
-        [89] = true,                            /* which the host may use at any time */
-        [88] = options()->pageable_access,      /* pageable host memory, */
-        [100] = options()->pageable_access,     /* through the host's page tables */
-        [102] = true, true,                     /* virtual memory management, with descriptors, */
-        [141] = true,                           /* also of a NUMA node's memory */
-        [145] = true,                           /* or the host's */
-        [107] = true,                           /* compression of it, which changes nothing */
-        [121] = true,                           /* arrays with deferred mapping */
-        [117] = 1,                              /* flushing remote writes, from the host */
-        [125] = true,                           /* events between processes */
-        [115] = true,                           /* stream-ordered allocation, */
-        [119] = 1,                              /* with pools shared by descriptor, */
-        [142] = true,                           /* pools of a NUMA node's memory */
-        [144] = true,                           /* and of the host's */
-        [92] = true, true, true,                /* stream memory operations, 64-bit and NOR, */
-        [122] = true, true,                     /* and their second versions */
+        [DEVICE_ATTRIBUTE_GPU_OVERLAP] = true,
+        [DEVICE_ATTRIBUTE_CONCURRENT_KERNELS] = true,
+        [DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH] = true,
+        [DEVICE_ATTRIBUTE_CLUSTER_LAUNCH] = capability >= CLUSTER_CAPABILITY,
+        [DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING] = true,
+        [DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY] = true,
+        [DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM] = true,
+        [DEVICE_ATTRIBUTE_MANAGED_MEMORY] = true,
+        [DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS] = true,
+        [DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS] = options()->pageable_access,
+        [DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES] =
+            options()->pageable_access,
+        [DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED] = true, /* it changes nothing */
+        [DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS] = FLUSH_WRITES_FROM_HOST,
+        [DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES] = HANDLE_TYPE_FILE_DESCRIPTOR,
+        [DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED] = true,
+        [DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1] = true,
+        [DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1] = true,
+        [DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1] = true,
+        [DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS] = true,
+        [DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR] = true,
 
-        /* Textures: width, then height, depth, layers or pitch */
-        [14] = STORAGE_ALIGNMENT,
-        [51] = TEXTURE_PITCH_ALIGNMENT,                                     /* pitch alignment */
-        [21] = MAX_TEXTURE_WIDTH,                                           /* 1D */
-        [22] = MAX_TEXTURE_WIDTH, MAX_TEXTURE_HEIGHT,                       /* 2D */
-        [24] = MAX_VOLUME_SIDE, MAX_VOLUME_SIDE, MAX_VOLUME_SIDE,           /* 3D */
-        [47] = MAX_VOLUME_SIDE / 2, MAX_VOLUME_SIDE / 2, MAX_TEXTURE_SIDE,  /* 3D, alternative */
-        [42] = MAX_TEXTURE_SIDE, MAX_TEXTURE_LAYERS,                        /* 1D layered */
-        [27] = MAX_TEXTURE_SIDE, MAX_TEXTURE_SIDE, MAX_TEXTURE_LAYERS,      /* 2D layered */
-        [45] = MAX_TEXTURE_SIDE, MAX_TEXTURE_SIDE,                          /* 2D gather */
-        [52] = MAX_TEXTURE_SIDE,                                            /* cubemap */
-        [53] = MAX_TEXTURE_SIDE, MAX_TEXTURE_LAYERS / 6 * 6,                /* cubemap layered */
-        [69] = MAX_LINEAR_TEXTURE_WIDTH,                                    /* 1D linear */
-        [70] = MAX_TEXTURE_WIDTH, MAX_PITCHED_TEXTURE_HEIGHT, MAX_TEXTURE_PITCH, /* 2D linear */
-        [77] = MAX_TEXTURE_SIDE,                                            /* 1D mipmapped */
-        [73] = MAX_TEXTURE_SIDE, MAX_TEXTURE_SIDE,                          /* 2D mipmapped */
+        /* Textures */
+        [DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT] = TEXTURE_ALIGNMENT,
+        [DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT] = TEXTURE_PITCH_ALIGNMENT,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH] = MAX_TEXTURE_WIDTH,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH] = MAX_TEXTURE_WIDTH,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT] = MAX_TEXTURE_HEIGHT,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH] = MAX_VOLUME_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT] = MAX_VOLUME_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH] = MAX_VOLUME_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE] = MAX_VOLUME_SIDE / 2,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT_ALTERNATE] = MAX_VOLUME_SIDE / 2,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH_ALTERNATE] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_LAYERS] = MAX_TEXTURE_LAYERS,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_HEIGHT] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS] = MAX_TEXTURE_LAYERS,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_HEIGHT] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS] = MAX_CUBEMAP_LAYERS,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH] = MAX_LINEAR_TEXTURE_WIDTH,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH] = MAX_TEXTURE_WIDTH,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT] = MAX_PITCHED_TEXTURE_HEIGHT,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH] = MAX_TEXTURE_PITCH,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT] = MAX_TEXTURE_SIDE,
 
-        /* Surfaces, likewise */
-        [30] = STORAGE_ALIGNMENT,
-        [55] = MAX_TEXTURE_SIDE,                                            /* 1D */
-        [56] = MAX_TEXTURE_WIDTH, MAX_TEXTURE_HEIGHT,                       /* 2D */
-        [58] = MAX_VOLUME_SIDE, MAX_VOLUME_SIDE, MAX_VOLUME_SIDE,           /* 3D */
-        [61] = MAX_TEXTURE_SIDE, MAX_TEXTURE_LAYERS,                        /* 1D layered */
-        [63] = MAX_TEXTURE_SIDE, MAX_TEXTURE_SIDE, MAX_TEXTURE_LAYERS,      /* 2D layered */
-        [66] = MAX_TEXTURE_SIDE,                                            /* cubemap */
-        [67] = MAX_TEXTURE_SIDE, MAX_TEXTURE_LAYERS / 6 * 6,                /* cubemap layered */
+        /* Surfaces */
+        [DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT] = TEXTURE_ALIGNMENT,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH] = MAX_TEXTURE_WIDTH,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT] = MAX_TEXTURE_HEIGHT,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH] = MAX_VOLUME_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT] = MAX_VOLUME_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH] = MAX_VOLUME_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_LAYERED_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_LAYERED_LAYERS] = MAX_TEXTURE_LAYERS,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_HEIGHT] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_LAYERS] = MAX_TEXTURE_LAYERS,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_LAYERED_WIDTH] = MAX_TEXTURE_SIDE,
+        [DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_LAYERED_LAYERS] = MAX_CUBEMAP_LAYERS,
     };
-    // clang-format on
     *value = values[attribute];
     return STATUS_OK;
 }

@@ -36,6 +36,7 @@ enum {
     MAX_LINEAR_TEXTURE_WIDTH = 1 << 28,
     MAX_PITCHED_TEXTURE_HEIGHT = 65000,
     MAX_TEXTURE_PITCH = 2097120,
+    TEXTURE_ALIGNMENT = 512,
     TEXTURE_PITCH_ALIGNMENT = 32,
 };
 
@@ -43,6 +44,8 @@ enum {
  * far needs. Host code picks kernels by it, and PTX built for a newer GPU has empty bodies for
  * the kernels that such a GPU would never be given. */
 unsigned compute_capability(void);
+/* Sets the function that tells what the registered PTX needs. */
+void compute_capability_set_source(unsigned (*needed_by_code)(void));
 
 /* Fences are the same in every memory synchronisation domain, so these are only numbers. */
 static inline int domain_count(void)

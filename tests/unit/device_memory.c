@@ -9,7 +9,13 @@
 
 enum { PAGE = 4096, MIB = 1 << 20 };
 
-static struct device device = {.limits[LIMIT_HEAP_BYTES] = 4096};
+static struct device device;
+
+static void set_up(void)
+{
+    device_init(&device, 0, 0);
+    device.limits[LIMIT_HEAP_BYTES] = 4096;
+}
 
 static char *allocate(size_t size, enum memory_owner owner)
 {
@@ -147,6 +153,7 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("device_memory");
     TCase *cases = tcase_create("device_memory");
+    tcase_add_checked_fixture(cases, set_up, NULL);
     tcase_add_test(cases, many_allocations_take_few_mappings_and_give_them_back);
     tcase_add_test(cases, bounds_are_exact);
     tcase_add_test(cases, the_total_is_a_hard_limit);

@@ -1,7 +1,7 @@
 /* Runtime calls that copy and fill memory (cudaMemcpy* and cudaMemset*). Each becomes a copy or
  * fill of a three-dimensional box in pitched memory. The blocking calls use the default stream. */
 #include "shim/cuda/runtime/common.h"
-#include "shim/device/check/checker.h"
+#include "shim/device/memory/observer.h"
 #include "shim/device/memory_api/array.h"
 #include "shim/device/properties.h"
 #include "shim/device/transfer/copy_fill.h"
@@ -209,7 +209,8 @@ static cudaError_t find_in_symbol(const void *symbol, size_t size, size_t offset
     struct variable variable;
     TRY(registry_variable(symbol, &variable));
     if (!range_fits(offset, size, variable.size)) {
-        check_bad_range(FINDING_BAD_COPY, "copy of", (char *)variable.address + offset, size);
+        memory_report_bad_range(FINDING_BAD_COPY, "copy of", (char *)variable.address + offset,
+                                size);
         return cudaErrorInvalidValue;
     }
     if (kind != host_direction && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)

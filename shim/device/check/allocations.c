@@ -1,4 +1,5 @@
 /* The checks on allocating and freeing, and on the host's own use of device memory. */
+#include "shim/device/check/allocations.h"
 
 #include "base/text.h"
 #include "shim/device/check/checker.h"
@@ -8,9 +9,7 @@
 #include "shim/device/memory/pool.h"
 #include "shim/device/memory/storage.h"
 
-unsigned checks_on;
-
-bool check_host_access(uintptr_t address, bool writes, const void *instruction)
+static bool on_host_faulted(uintptr_t address, bool writes, const void *instruction)
 {
     struct biography allocation = ledger_nearest(address);
     SCOPED_TEXT location = biography_locate(&allocation, address);
@@ -27,46 +26,41 @@ bool check_host_access(uintptr_t address, bool writes, const void *instruction)
            !(writes && near.read_only) && host_copy_make(address, writes);
 }
 
-__attribute__((constructor)) static void start_checks(void)
+static void on_allocated(const struct allocation *allocation)
 {
-    checks_on = options()->checks;
-    if (checks_on)
-        backtrace_prepare();
+    ledger_add((struct biography){
+        .start = (uintptr_t)allocation->start,
+        .size = allocation->size,
+        .kind = allocation->kind,
+        .owner = allocation->owner,
+        .device = allocation->device,
+        .is_array = allocation->is_array,
+        .made =
+            allocation->owner == OWNER_DEVICE && !allocation->is_array ? NULL : backtrace_capture(),
+    });
+    check_memory_changes((uintptr_t)allocation->start, allocation->size, allocation->kind, false);
 }
 
-void check_allocated(const struct allocation *allocation)
+static void untrack(uintptr_t start, bool is_remembered)
 {
-    if (checks_on)
-        ledger_add((struct biography){
-            .start = (uintptr_t)allocation->start,
-            .size = allocation->size,
-            .kind = allocation->kind,
-            .owner = allocation->owner,
-            .device = allocation->device,
-            .is_array = allocation->is_array,
-            .made = allocation->owner == OWNER_DEVICE && !allocation->is_array
-                        ? NULL
-                        : backtrace_capture(),
-        });
+    struct biography removed = ledger_remove(start, is_remembered);
+    if (removed.size && !removed.on_heap)
+        check_memory_changes(removed.start, removed.size, removed.kind, true);
 }
 
-void check_freed(const void *start)
+static void on_freed(const void *start)
 {
     host_copies_end();
-    if (checks_on)
-        ledger_remove((uintptr_t)start, checks_on & CHECK_MEMORY);
+    untrack((uintptr_t)start, checks_on & CHECK_MEMORY);
 }
 
-void check_name_variable(const void *start, const char *name)
+static void on_variable_named(const void *start, const char *name)
 {
-    if (checks_on)
-        ledger_set_name((uintptr_t)start, name);
+    ledger_set_name((uintptr_t)start, name);
 }
 
-void check_shared_with_others(const struct allocation *allocation)
+static void on_exported(const struct allocation *allocation)
 {
-    if (!checks_on)
-        return;
     ledger_enter();
     struct region *region = ledger_find((uintptr_t)allocation->start, NULL);
     if (region)
@@ -74,17 +68,15 @@ void check_shared_with_others(const struct allocation *allocation)
     ledger_leave();
 }
 
-void check_heap_created(const void *start)
+static void on_heap_created(const void *start)
 {
-    if (checks_on)
-        ledger_remove((uintptr_t)start, false);
+    untrack((uintptr_t)start, false);
 }
 
-void check_heap_allocated(struct device *device, void *start, size_t size)
+static void on_heap_allocated(struct device *device, void *start, size_t size)
 {
-    if (checks_on)
-        ledger_add((struct biography){(uintptr_t)start, MAX(size, 1U), MEMORY_DEVICE, OWNER_PROGRAM,
-                                      device, .on_heap = true});
+    ledger_add((struct biography){(uintptr_t)start, MAX(size, 1U), MEMORY_DEVICE, OWNER_PROGRAM,
+                                  device, .on_heap = true});
 }
 
 static void report_call(enum finding_kind kind, char *message, struct biography allocation)
@@ -94,7 +86,7 @@ static void report_call(enum finding_kind kind, char *message, struct biography 
     findings_publish();
 }
 
-void check_bad_free(const void *pointer)
+static void on_bad_free(const void *pointer)
 {
     if (!(checks_on & CHECK_MEMORY))
         return;
@@ -111,7 +103,7 @@ void check_bad_free(const void *pointer)
     report_call(FINDING_BAD_FREE, message, allocation);
 }
 
-void check_bad_range(enum finding_kind kind, const char *action, const void *start, size_t size)
+static void on_bad_range(enum finding_kind kind, const char *action, const void *start, size_t size)
 {
     if (!(checks_on & CHECK_MEMORY))
         return;
@@ -121,30 +113,14 @@ void check_bad_range(enum finding_kind kind, const char *action, const void *sta
                 text_format("%s %zu bytes, starting %s", action, size, location), allocation);
 }
 
-void check_leaks(const struct device *device)
-{
-    if (!(checks_on & CHECK_LEAK))
-        return;
-    for (struct biography held = {0}; (held = ledger_next(held.start + held.size)).size;) {
-        bool is_to_free =
-            held.owner == OWNER_PROGRAM || held.is_array || (held.owner == OWNER_POOL && !device);
-        /* After a fault nothing can be freed. */
-        if (!is_to_free || held.kind == MEMORY_REGISTERED || (device && held.device != device) ||
-            held.device->fault)
-            continue;
-        SCOPED_TEXT title = biography_title(&held);
-        findings_add((struct finding){FINDING_LEAK, text_format("%s is never freed", title),
-                                      .allocation = held, .leaked_bytes = held.size});
-    }
-    findings_publish();
-}
-
-void check_finish(void)
-{
-    if (!checks_on || devices_lost_in_fork())
-        return;
-    queues_finish(); /* destructors may have queued frees */
-    check_leaks(NULL);
-    findings_publish();
-    findings_log_summary();
-}
+const struct memory_observer allocation_checks = {
+    .allocated = on_allocated,
+    .freed = on_freed,
+    .variable_named = on_variable_named,
+    .exported = on_exported,
+    .heap_created = on_heap_created,
+    .heap_allocated = on_heap_allocated,
+    .bad_free = on_bad_free,
+    .bad_range = on_bad_range,
+    .host_faulted = on_host_faulted,
+};

@@ -1,4 +1,6 @@
 /* The checks on work: copies, fills, library routines and launches. */
+#include "shim/device/check/commands.h"
+
 #include "base/text.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/host_mirror.h"
@@ -7,15 +9,8 @@
 #include "shim/device/memory/access.h"
 #include "shim/device/memory/storage.h"
 
-static _Thread_local struct {
-    unsigned depth; /* a kernel's commands run inside its own */
-    struct backtrace *origin;
-} running;
-
-struct backtrace *command_backtrace(void)
-{
-    return running.origin ?: backtrace_capture();
-}
+/* How many commands this thread is inside: a kernel's copies and fills run within its launch. */
+static _Thread_local unsigned depth;
 
 static void report_unwritten(const char *action, const struct region *region, uintptr_t start,
                              size_t size)
@@ -64,36 +59,52 @@ static void follow_transfer(struct pitched to, struct pitched from, struct box b
 
 static bool touches_memory(const struct command *command)
 {
-    return command->kind != COMMAND_HOST_FUNCTION && command->kind != COMMAND_RECORD_EVENT &&
-           command->kind != COMMAND_WAIT_EVENT;
+    return command->ops->kind != COMMAND_HOST_FUNCTION &&
+           command->ops->kind != COMMAND_RECORD_EVENT && command->ops->kind != COMMAND_WAIT_EVENT;
 }
 
-void check_command_begins(const struct command *command)
+static void begin_work(const struct command *command)
 {
     if (!touches_memory(command))
         return;
-    if (!running.depth++) {
-        running.origin = command->origin;
+    if (!depth++) {
+        origin_set(command->origin);
         host_copies_end();
         ledger_enter();
     }
     check_activity_runs(command);
-    if (command->kind == COMMAND_COPY)
+    if (command->ops->kind == COMMAND_COPY)
         follow_transfer(command->copy.to, command->copy.from, command->copy.box);
-    else if (command->kind == COMMAND_FILL)
+    else if (command->ops->kind == COMMAND_FILL)
         follow_transfer(command->fill.to, (struct pitched){0}, command->fill.box);
 }
 
-void check_command_ends(const struct command *command)
+static void end_work(const struct command *command)
 {
-    if (!touches_memory(command) || --running.depth)
+    if (!touches_memory(command) || --depth)
         return;
-    running.origin = NULL;
+    origin_set(NULL);
     ledger_leave();
     findings_publish();
 }
 
-void check_work_reads(const char *name, const void *start, size_t size)
+static void on_command_begins(const struct command *command, bool is_dropped)
+{
+    if (command->activity)
+        check_activity_begins(command);
+    if (!is_dropped)
+        begin_work(command);
+}
+
+static void on_command_ends(const struct command *command, bool is_dropped)
+{
+    if (!is_dropped)
+        end_work(command);
+    if (command->activity)
+        check_activity_ends(command);
+}
+
+static void on_reads(const char *name, const void *start, size_t size)
 {
     check_activity_spans(start, size, USE_READ);
     struct region *region = size ? marked_region(start, size) : NULL;
@@ -103,7 +114,7 @@ void check_work_reads(const char *name, const void *start, size_t size)
     report_unwritten(action, region, (uintptr_t)start, size);
 }
 
-void check_work_writes(void *start, size_t size)
+static void on_writes(void *start, size_t size)
 {
     check_activity_spans(start, size, USE_WRITE);
     struct region *region = marked_region(start, size);
@@ -111,111 +122,10 @@ void check_work_writes(void *start, size_t size)
         region_mark_written(region, (uintptr_t)start - region->start, size);
 }
 
-/* Launches. */
-
-struct watched_grid {
-    struct checked_launch checked;
-    struct offspring *offspring;
-    const char *symbol;
-    struct backtrace *origin;
-    pthread_t launcher;
-    struct region workspace;
+const struct command_observer command_checks = {
+    .origin = command_backtrace,
+    .begins = on_command_begins,
+    .ends = on_command_ends,
+    .reads = on_reads,
+    .writes = on_writes,
 };
-
-static bool is_beyond_reach(const struct device *device, uintptr_t address)
-{
-    return devices_count() > 1 && !reach_allows(device, address, false, &(struct interval){0});
-}
-
-/* Nothing is known of what these hold. */
-static struct region unknown_region(struct interval interval)
-{
-    return (struct region){interval.start, interval.size, .space = REGION_PRIVATE,
-                           .written = interval.size};
-}
-
-static struct region child_parameters, host_below, host_above;
-
-static void make_unknown_regions(void)
-{
-    address_space_reserve();
-    child_parameters = unknown_region(zone_interval(ZONE_PARAMS));
-    host_below = unknown_region(reach_host_side(0));
-    host_above = unknown_region(reach_host_side(UINTPTR_MAX));
-}
-
-static struct region *find_region(struct checked_launch *checked, uint64_t address,
-                                  enum finding_kind *why)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_unknown_regions);
-    struct watched_grid *grid = CONTAINER_OF(checked, struct watched_grid, checked);
-    struct biography allocation;
-    struct region *region = ledger_find(address, &allocation);
-    if (region) {
-        *why = FINDING_NO_PEER_ACCESS;
-        bool is_refused =
-            checks_on & CHECK_MEMORY && is_beyond_reach(grid->offspring->device, address);
-        return is_refused ? NULL : region;
-    }
-    if (address - grid->workspace.start < grid->workspace.size)
-        return &grid->workspace;
-    if (offspring_has_parameters_at(grid->offspring, address))
-        return &child_parameters;
-    if (options()->pageable_access && !address_space_covers(address) &&
-        memory_is_mapped(address, 1))
-        return address < host_below.size ? &host_below : &host_above;
-
-    allocation = ledger_nearest(address);
-    *why = allocation.is_freed                                              ? FINDING_USE_AFTER_FREE
-           : allocation.size                                                ? FINDING_OUT_OF_BOUNDS
-           : !address_space_covers(address) && memory_is_mapped(address, 1) ? FINDING_HOST_POINTER
-                                                                            : FINDING_WILD_POINTER;
-    return NULL;
-}
-
-static atomic_uint_fast64_t *report(struct checked_launch *checked,
-                                    const struct kernel_finding *found)
-{
-    struct watched_grid *grid = CONTAINER_OF(checked, struct watched_grid, checked);
-    struct biography allocation =
-        found->location ? (struct biography){0} : ledger_nearest(found->address);
-    SCOPED_TEXT location =
-        found->location ? xstrdup(found->location) : biography_locate(&allocation, found->address);
-    const char *remark = found->kind == FINDING_HOST_POINTER     ? " but in pageable host memory"
-                         : found->kind == FINDING_NO_PEER_ACCESS ? " of another device"
-                                                                 : found->remark;
-    struct finding *finding = findings_add((struct finding){
-        .kind = found->kind,
-        .message = text_format("%s%s%s%s", found->action, *location ? ", " : "", location, remark),
-        .symbol = xstrdup(grid->symbol),
-        .party = party_at(&found->place, NULL),
-        .other = party_at(&found->other, found->other_action),
-        .allocation = allocation,
-        .backtrace = grid->origin,
-    });
-    /* The kernel may never end. */
-    if (pthread_equal(pthread_self(), grid->launcher))
-        findings_publish();
-    return &finding->count;
-}
-
-bool check_launch(struct kernel *kernel, struct launch launch, void *workspace,
-                  size_t workspace_bytes, struct fault *fault)
-{
-    struct watched_grid grid = {
-        .checked = {find_region, report},
-        .offspring = launch.context,
-        .symbol = kernel_info(kernel)->name,
-        .origin = command_backtrace(),
-        .launcher = pthread_self(),
-        .workspace = {(uintptr_t)workspace, workspace_bytes, .space = REGION_PRIVATE,
-                      .written = workspace_bytes},
-    };
-    grid.checked.tracker = check_activity_launches(grid.symbol);
-    checked_launch_begin(&grid.checked);
-    launch.checked = &grid.checked;
-    bool completed = kernel_launch(kernel, &launch, fault);
-    findings_publish();
-    return completed;
-}

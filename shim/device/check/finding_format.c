@@ -4,7 +4,6 @@
 
 #include "base/demangle.h"
 #include "base/json.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "base/xml.h"
 
@@ -159,8 +158,7 @@ char *finding_text(const struct finding *finding)
     return text;
 }
 
-/* "out-of-bounds in scale(float*) at app.cu:12", for the caller to free. */
-static char *title_of(const struct finding *finding)
+char *finding_title(const struct finding *finding)
 {
     char *text;
     FILE *out = text_open(&text);
@@ -173,24 +171,6 @@ static char *title_of(const struct finding *finding)
         fprintf(out, " at %s:%u", line.file, line.line);
     fclose(out);
     return text;
-}
-
-void findings_log_summary(void)
-{
-    enum { MAX_LINES = 100 };
-    size_t count = findings_count(), suppressed = findings_count_suppressed();
-    if (!count)
-        return;
-    SCOPED_TEXT aside = text_format(suppressed ? ", and %zu suppressed" : "", suppressed);
-    log_message("--check has %zu finding%s in %s%s:", count, count == 1 ? "" : "s",
-                program_invocation_short_name, aside);
-    for (size_t i = 0; i < MIN(count, MAX_LINES); i++) {
-        const struct finding *finding = findings_get(i);
-        SCOPED_TEXT title = title_of(finding);
-        SCOPED_TEXT bytes = text_format(finding->leaked_bytes ? ", %" PRIu64 " bytes in all" : "",
-                                        finding->leaked_bytes);
-        log_message("  %" PRIu64 " x %s%s", (uint64_t)finding->count, title, bytes);
-    }
 }
 
 /* JSON. */
@@ -253,7 +233,7 @@ static void write_allocation(FILE *out, const struct biography *allocation)
     fputc('}', out);
 }
 
-static void write_finding(FILE *out, const struct finding *finding)
+void finding_write_json(FILE *out, const struct finding *finding)
 {
     write_text(out, "\n        {", "check", check_name(finding_check(finding)));
     write_text(out, ", ", "kind", kinds[finding->kind].name);
@@ -282,15 +262,6 @@ static void write_finding(FILE *out, const struct finding *finding)
     fputc('}', out);
 }
 
-void findings_write_json(FILE *out)
-{
-    const struct finding *finding;
-    for (size_t i = 0; (finding = findings_get(i)); i++) {
-        fputs(i ? "," : "", out);
-        write_finding(out, finding);
-    }
-}
-
 /* JUnit. */
 
 static void write_attribute(FILE *out, const char *name, const char *value)
@@ -307,9 +278,9 @@ static void begin_case(FILE *out, const char *suite, const char *name)
     write_attribute(out, "name", name);
 }
 
-static void write_failure(FILE *out, const char *suite, const struct finding *finding)
+void finding_write_junit(FILE *out, const char *suite, const struct finding *finding)
 {
-    SCOPED_TEXT title = title_of(finding);
+    SCOPED_TEXT title = finding_title(finding);
     SCOPED_TEXT text = finding_text(finding);
     struct line_of_code line = line_of(finding);
     begin_case(out, suite, title);
@@ -325,17 +296,8 @@ static void write_failure(FILE *out, const char *suite, const struct finding *fi
     fputs("</failure>\n    </testcase>\n", out);
 }
 
-size_t findings_write_junit(FILE *out, const char *suite)
+void check_write_passed_junit(FILE *out, const char *suite, unsigned check)
 {
-    unsigned passed = options()->checks;
-    size_t count = 0;
-    for (const struct finding *finding; (finding = findings_get(count)); count++) {
-        write_failure(out, suite, finding);
-        passed &= ~finding_check(finding);
-    }
-    for (; passed; passed &= passed - 1, count++) {
-        begin_case(out, suite, check_name(passed & -passed));
-        fputs("/>\n", out);
-    }
-    return count;
+    begin_case(out, suite, check_name(check));
+    fputs("/>\n", out);
 }

@@ -1,7 +1,9 @@
 /* Findings as text, JSON and JUnit's XML. Their backtraces have been resolved. */
 #pragma once
 
-#include "shim/device/check/findings.h"
+#include <stdio.h>
+
+#include "shim/device/check/finding.h"
 
 unsigned finding_check(const struct finding *finding);
 
@@ -11,8 +13,11 @@ const struct backtrace *finding_backtrace(const struct finding *finding);
 /* Whole lines, for the caller to free. */
 char *finding_text(const struct finding *finding);
 
-/* These are for all that have been published. */
-void findings_log_summary(void);
-void findings_write_json(FILE *out); /* the elements of an array */
-/* A test case for each finding, and for each check that has none. Gives how many. */
-size_t findings_write_junit(FILE *out, const char *suite);
+/* One line such as "out-of-bounds in scale(float*) at app.cu:12", for the caller to free. */
+char *finding_title(const struct finding *finding);
+
+void finding_write_json(FILE *out, const struct finding *finding);
+
+/* Each writes one JUnit test case: a failed one for a finding, or a passed one for a check. */
+void finding_write_junit(FILE *out, const char *suite, const struct finding *finding);
+void check_write_passed_junit(FILE *out, const char *suite, unsigned check);

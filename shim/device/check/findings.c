@@ -8,6 +8,7 @@
 #include "base/threads/large_stack.h"
 #include "base/threads/lock.h"
 #include "shim/device/check/finding_format.h"
+#include <inttypes.h>
 
 enum { MAX_LOGGED = 100 };
 
@@ -200,4 +201,44 @@ size_t findings_count_suppressed(void)
 {
     HOLD(&lock);
     return suppressed_count;
+}
+
+void findings_log_summary(void)
+{
+    enum { MAX_LINES = 100 };
+    size_t count = findings_count(), suppressed = findings_count_suppressed();
+    if (!count)
+        return;
+    SCOPED_TEXT aside = text_format(suppressed ? ", and %zu suppressed" : "", suppressed);
+    log_message("--check has %zu finding%s in %s%s:", count, count == 1 ? "" : "s",
+                program_invocation_short_name, aside);
+    for (size_t i = 0; i < MIN(count, MAX_LINES); i++) {
+        const struct finding *finding = findings_get(i);
+        SCOPED_TEXT title = finding_title(finding);
+        SCOPED_TEXT bytes = text_format(finding->leaked_bytes ? ", %" PRIu64 " bytes in all" : "",
+                                        finding->leaked_bytes);
+        log_message("  %" PRIu64 " x %s%s", (uint64_t)finding->count, title, bytes);
+    }
+}
+
+void findings_write_json(FILE *out)
+{
+    const struct finding *finding;
+    for (size_t i = 0; (finding = findings_get(i)); i++) {
+        fputs(i ? "," : "", out);
+        finding_write_json(out, finding);
+    }
+}
+
+size_t findings_write_junit(FILE *out, const char *suite)
+{
+    unsigned passed = options()->checks;
+    size_t count = 0;
+    for (const struct finding *finding; (finding = findings_get(count)); count++) {
+        finding_write_junit(out, suite, finding);
+        passed &= ~finding_check(finding);
+    }
+    for (; passed; passed &= passed - 1, count++)
+        check_write_passed_junit(out, suite, passed & -passed);
+    return count;
 }

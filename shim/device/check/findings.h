@@ -3,39 +3,9 @@
 
 #include <stdio.h>
 
-#include "shim/device/check/tracked_allocations.h"
-
-struct line_of_code {
-    char *file;
-    uint32_t line;
-};
-
-/* A thread's part in a finding. */
-struct party {
-    const char *action; /* of the second party; NULL if there is none */
-    struct extent block, thread;
-    VEC(struct line_of_code) lines; /* innermost first */
-};
+#include "shim/device/check/finding.h"
 
 struct party party_at(const struct code_place *place, const char *action);
-
-/* It owns its texts. */
-struct finding {
-    enum finding_kind kind;
-    char *message;
-    char *symbol; /* of the kernel; NULL for a finding on the host */
-    struct party party, other;
-    struct biography allocation;
-    struct backtrace *backtrace; /* of the launch or the call; may be NULL */
-
-    /* In a race between streams or with the host, the other party is a piece of work too. Neither
-     * names a thread. The symbol is borrowed, and NULL unless that work is a kernel. */
-    const char *other_symbol;
-    struct backtrace *other_backtrace;
-
-    atomic_uint_fast64_t count;
-    uint64_t leaked_bytes; /* by all the repeats */
-};
 
 /* Keeps a finding, or counts it as a repeat of one of the same kind at the same place. Gives the
  * one that is kept. */
@@ -51,3 +21,9 @@ void findings_publish_in_handler(void);
 const struct finding *findings_get(size_t index);
 size_t findings_count(void);
 size_t findings_count_suppressed(void);
+
+/* These three cover all the published findings. */
+void findings_log_summary(void);
+void findings_write_json(FILE *out); /* the elements of an array */
+/* Writes a test case for each finding, and for each check that has none. Gives how many. */
+size_t findings_write_junit(FILE *out, const char *suite);

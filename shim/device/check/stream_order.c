@@ -5,13 +5,18 @@
 #include "base/alloc.h"
 #include "shim/device/stream/stream.h"
 
-static struct device_order {
+struct device_order {
     struct vector_clock blocking, legacy, all; /* after the work in its streams of each kind */
-} devices[MAX_DEVICES];
+};
 
 static struct vector_clock chain_ends, host, settled;
 static uint64_t last_time, version;
 static size_t holds;
+
+void order_init_device(struct device *device)
+{
+    device->order = xcalloc(1, sizeof *device->order);
+}
 
 /* Of the chains that `clock` follows to their ends, the newest, which is most often the stream's
  * own. If there is none, the work is taken to follow the oldest. */
@@ -48,7 +53,7 @@ void activity_release(struct activity *activity)
  * one. */
 void order_at_end_of(const struct stream *stream, struct vector_clock *clock)
 {
-    const struct device_order *device = &devices[stream->device->ordinal];
+    const struct device_order *device = stream->device->order;
     clock_join(clock, &stream->clock);
     if (!stream->non_blocking)
         clock_join(clock, stream_is_legacy(stream) ? &device->blocking : &device->legacy);
@@ -62,7 +67,7 @@ void order_before_work(const struct stream *stream, struct vector_clock *clock)
 
 void order_after_work(struct stream *stream, const struct vector_clock *clock)
 {
-    struct device_order *device = &devices[stream->device->ordinal];
+    struct device_order *device = stream->device->order;
     clock_join(&stream->clock, clock);
     clock_join(&device->all, clock);
     if (!stream->non_blocking)
@@ -71,7 +76,7 @@ void order_after_work(struct stream *stream, const struct vector_clock *clock)
 
 const struct vector_clock *order_of_device(const struct device *device)
 {
-    return &devices[device->ordinal].all;
+    return &device->order->all;
 }
 
 bool order_host_learns(const struct vector_clock *clock)

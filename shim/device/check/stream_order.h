@@ -27,6 +27,8 @@ static inline bool clock_follows(const struct vector_clock *clock, const struct 
     return clock->of[activity->chain] >= activity_time(activity);
 }
 
+void order_init_device(struct device *device);
+
 /* Makes an activity that follows `clock`, and moves the clock past it. The caller has a reference.
  */
 struct activity *activity_create(struct vector_clock *clock);

@@ -39,7 +39,7 @@ static _Thread_local uint64_t placed_here, placed_elsewhere_before_graph;
 
 static const struct access_site *site_of_command(const struct command *command)
 {
-    switch (command->kind) {
+    switch (command->ops->kind) {
     case COMMAND_LAUNCH: return site_in_kernel(command->launch.kernel->info->name, NULL);
     case COMMAND_ROUTINE: return site_of_work(command->routine.name);
     case COMMAND_COPY: return site_of_work("a copy");
@@ -80,24 +80,24 @@ static void place_event(struct stream *stream, struct vector_clock *branch,
     struct vector_clock own = {0}, *clock = branch ?: &own;
     HOLD(&lock);
     enter_stream(stream, clock, branch);
-    if (command->kind == COMMAND_RECORD_EVENT)
+    if (command->ops->kind == COMMAND_RECORD_EVENT)
         event_set_clock(command->event.handle, clock);
     else
         event_join_clock(command->event.handle, clock);
     order_after_work(stream, clock);
 }
 
-void check_place_command(struct stream *stream, struct vector_clock *branch,
-                         struct command *command)
+static void place_command(struct stream *stream, struct vector_clock *branch,
+                          struct command *command)
 {
-    if (command->kind == COMMAND_RECORD_EVENT || command->kind == COMMAND_WAIT_EVENT)
+    if (command->ops->kind == COMMAND_RECORD_EVENT || command->ops->kind == COMMAND_WAIT_EVENT)
         place_event(stream, branch, command);
     else
         command->activity =
             place(stream, branch, site_of_command(command), command->origin ?: backtrace_capture());
 }
 
-void check_graph_begins(struct stream *stream, struct vector_clock *start)
+static void on_graph_begins(struct stream *stream, struct vector_clock *start)
 {
     HOLD(&lock);
     enter_stream(stream, start, false);
@@ -105,22 +105,20 @@ void check_graph_begins(struct stream *stream, struct vector_clock *start)
     order_hold();
 }
 
-void check_graph_ends(struct stream *stream, const struct vector_clock *end)
+static void on_graph_ends(struct stream *stream, const struct vector_clock *end)
 {
     HOLD(&lock);
     order_after_work(stream, end);
     order_let_go();
 }
 
-void check_stream_follows_device(struct stream *stream, const struct device *device)
+static void on_stream_follows_device(struct stream *stream, const struct device *device)
 {
-    if (!checks_streams())
-        return;
     HOLD(&lock);
     order_after_work(stream, order_of_device(device));
 }
 
-bool check_watches_host(void)
+static bool watches_host(void)
 {
     return host_allocations;
 }
@@ -133,26 +131,22 @@ static void host_learns(const struct vector_clock *clock)
         host_watch_update();
 }
 
-void check_host_follows(const struct vector_clock *clock)
+static void on_host_follows(const struct vector_clock *clock)
 {
     HOLD(&lock);
     host_learns(clock);
 }
 
-void check_host_follows_stream(const struct stream *stream)
+static void on_host_follows_stream(const struct stream *stream)
 {
-    if (!checks_streams())
-        return;
     struct vector_clock clock = {0};
     HOLD(&lock);
     order_at_end_of(stream, &clock);
     host_learns(&clock);
 }
 
-void check_host_follows_device(const struct device *device)
+static void on_host_follows_device(const struct device *device)
 {
-    if (!checks_streams())
-        return;
     HOLD(&lock);
     host_learns(order_of_device(device));
 }
@@ -230,15 +224,15 @@ void check_activity_runs(const struct command *command)
     struct biography allocation;
     if (!current)
         return;
-    if (command->kind == COMMAND_COPY) {
+    if (command->ops->kind == COMMAND_COPY) {
         touch_box(command->copy.from, command->copy.box, false);
         touch_box(command->copy.to, command->copy.box, true);
-    } else if (command->kind == COMMAND_FILL) {
+    } else if (command->ops->kind == COMMAND_FILL) {
         touch_box(command->fill.to, command->fill.box, true);
-    } else if (command->kind == COMMAND_OPERATIONS) {
+    } else if (command->ops->kind == COMMAND_OPERATIONS) {
         for (size_t i = 0; i < command->operations.count; i++)
             touch_flag(&command->operations.items[i]);
-    } else if (command->kind == COMMAND_FREE &&
+    } else if (command->ops->kind == COMMAND_FREE &&
                ledger_find((uintptr_t)command->free.start, &allocation)) {
         HOLD(&lock);
         history_add_free(current->activity, allocation.start, allocation.size);
@@ -270,11 +264,9 @@ static void finish(struct activity *activity)
     order_let_go();
 }
 
-void check_place_memory(struct stream *stream, struct vector_clock *branch, enum access_use use,
-                        const void *start, size_t size)
+static void place_memory(struct stream *stream, struct vector_clock *branch, enum access_use use,
+                         const void *start, size_t size)
 {
-    if (!checks_streams())
-        return;
     const char *title = use == USE_FREE ? "a stream-ordered free" : "its stream-ordered allocation";
     struct activity *activity = place(stream, branch, site_of_work(title), backtrace_capture());
     HOLD(&lock);
@@ -288,8 +280,8 @@ void check_activity_begins(const struct command *command)
     current = xcalloc(1, sizeof *current);
     *current = (struct execution){{name_site, may_signal, collect},
                                   activity,
-                                  .is_host_function = command->kind == COMMAND_HOST_FUNCTION,
-                                  .is_routine = command->kind == COMMAND_ROUTINE};
+                                  .is_host_function = command->ops->kind == COMMAND_HOST_FUNCTION,
+                                  .is_routine = command->ops->kind == COMMAND_ROUTINE};
     HOLD(&lock);
     VEC_PUSH(&executions, current);
     clock_join(&all_begun, &activity->clock);
@@ -299,7 +291,7 @@ void check_activity_begins(const struct command *command)
     else
         host_watch_pause();
     /* No rank ends a collective before the others have begun it. */
-    if (command_line(command)) {
+    if (command_may_block(command)) {
         struct vector_clock before = activity->clock;
         before.of[activity->chain]--;
         order_settle(&before);
@@ -350,7 +342,7 @@ static void end_execution(struct execution *execution, bool is_collective)
 
 void check_activity_ends(const struct command *command)
 {
-    end_execution(current, command_line(command));
+    end_execution(current, command_may_block(command));
     free(current);
     current = NULL;
     findings_publish();
@@ -430,3 +422,15 @@ __attribute__((constructor(200))) static void watch_host(void)
     fault_guard_watch_host(on_host_fault);
     pthread_atfork(pause_for_fork, resume_after_fork, resume_in_child);
 }
+
+const struct order_observer stream_race_checks = {
+    .place_command = place_command,
+    .place_memory = place_memory,
+    .graph_begins = on_graph_begins,
+    .graph_ends = on_graph_ends,
+    .stream_follows_device = on_stream_follows_device,
+    .host_follows = on_host_follows,
+    .host_follows_stream = on_host_follows_stream,
+    .host_follows_device = on_host_follows_device,
+    .watches_host = watches_host,
+};

@@ -48,7 +48,7 @@ static void forget_freed(struct range *range)
     range->size = 0;
 }
 
-static void add_entry(struct biography biography)
+void ledger_add(struct biography biography)
 {
     struct entry *entry = xcalloc(1, sizeof *entry);
     entry->page = (struct page){{.start = biography.start, .size = biography.size}, biography};
@@ -64,13 +64,6 @@ static void add_entry(struct biography biography)
                             old->start < biography.start + biography.size;)
         forget_freed(old);
     ranges_insert(&live, &entry->page.range);
-}
-
-void ledger_add(struct biography biography)
-{
-    add_entry(biography);
-    if (!biography.on_heap)
-        check_memory_changes(biography.start, biography.size, biography.kind, false);
 }
 
 static void bury(struct page page)
@@ -95,7 +88,7 @@ static void collect(void)
     }
 }
 
-static struct biography remove_entry(uintptr_t start, bool is_remembered)
+struct biography ledger_remove(uintptr_t start, bool is_remembered)
 {
     HOLD(&lock);
     struct entry *entry = entry_at(start);
@@ -109,13 +102,6 @@ static struct biography remove_entry(uintptr_t start, bool is_remembered)
     VEC_PUSH(&retired, entry);
     collect();
     return removed;
-}
-
-void ledger_remove(uintptr_t start, bool is_remembered)
-{
-    struct biography removed = remove_entry(start, is_remembered);
-    if (removed.size && !removed.on_heap)
-        check_memory_changes(removed.start, removed.size, removed.kind, true);
 }
 
 void ledger_enter(void)

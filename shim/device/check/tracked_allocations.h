@@ -18,7 +18,7 @@ struct biography {
 
 void ledger_add(struct biography biography);
 /* Unless `is_remembered`, it leaves no trace. */
-void ledger_remove(uintptr_t start, bool is_remembered);
+struct biography ledger_remove(uintptr_t start, bool is_remembered);
 void ledger_set_name(uintptr_t start, const char *name);
 
 /* The live allocation at an address, or NULL. It stays valid until ledger_leave(). */

@@ -34,6 +34,13 @@ struct image {
     struct register_counts own_counts;
 };
 
+static external_finder *find_external;
+
+void loaded_modules_set_externals(external_finder *finder)
+{
+    find_external = finder;
+}
+
 static void *place_variable(void *context, const struct variable *variable)
 {
     struct image *image = context;
@@ -48,7 +55,7 @@ static void *place_variable(void *context, const struct variable *variable)
         memory_allocate(&allocation) != STATUS_OK)
         return NULL;
     VEC_PUSH(&image->variables, allocation.start);
-    check_name_variable(allocation.start, variable->name);
+    NOTIFY(memory_observer, variable_named, allocation.start, variable->name);
     return (void *)align_up((uintptr_t)allocation.start, alignment);
 }
 
@@ -102,7 +109,7 @@ static enum status create_program(struct image *image, struct diag *diag)
         .context = image,
         .checks = checks_on & ~(unsigned)CHECK_LEAK,
         .place = place_variable,
-        .find_function = externals_find,
+        .find_function = find_external,
         .borrow = borrow_variable,
         .print = print,
         .print_assertion = print_assertion,

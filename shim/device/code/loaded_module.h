@@ -25,6 +25,11 @@ struct loaded_kernel {
     _Atomic bool found_empty;
 };
 
+/* Sets the function that finds what kernels declare .extern and a GPU's driver supplies. Those call
+ * into the layers above, so lifecycle/startup.c provides it. */
+typedef const struct external_function *external_finder(void *context, const char *name);
+void loaded_modules_set_externals(external_finder *finder);
+
 /* The caller gets the first reference. Launches take their own, so that unloading a module, as
  * exit does, cannot pull the code from under another thread. */
 enum status image_load(const void *wrapper, unsigned capability, struct device *device,

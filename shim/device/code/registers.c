@@ -9,6 +9,12 @@
  * that is well below that on another GPU, or by the estimate. */
 enum { SAFE_ON_OTHER_GPU = 56, SAFE_ESTIMATE = 40 };
 
+enum {
+    PARTITIONS = 4,      /* a multiprocessor has this many, and a warp's registers lie in one */
+    REGISTER_UNIT = 256, /* a warp gets its registers in multiples of this */
+    THREAD_REGISTER_UNIT = REGISTER_UNIT / WARP_SIZE,
+};
+
 static atomic_bool has_jit_limit;
 
 void registers_note_jit_limit(void)
@@ -16,10 +22,17 @@ void registers_note_jit_limit(void)
     has_jit_limit = true;
 }
 
+uint32_t occupancy_warps(uint32_t registers)
+{
+    uint32_t warp_registers = align_up(MAX(registers, 1) * WARP_SIZE, REGISTER_UNIT);
+    return MULTIPROCESSOR_REGISTERS / PARTITIONS / warp_registers * PARTITIONS;
+}
+
 uint32_t registers_estimate(const struct kernel_info *info)
 {
-    uint32_t threads = (uint32_t)align_up(MAX(info->max_threads, 1), 4 * WARP_SIZE);
-    return MIN(info->registers, MULTIPROCESSOR_REGISTERS / threads / 8 * 8);
+    uint32_t threads = (uint32_t)align_up(MAX(info->max_threads, 1), PARTITIONS * WARP_SIZE);
+    return MIN(info->registers,
+               MULTIPROCESSOR_REGISTERS / threads / THREAD_REGISTER_UNIT * THREAD_REGISTER_UNIT);
 }
 
 static uint32_t find_count(const struct loaded_kernel *kernel)

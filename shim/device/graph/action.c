@@ -6,15 +6,12 @@
 #include "shim/device/transfer/copy_fill.h"
 #include "shim/device/transfer/mem_ops.h"
 
-static void *duplicate(const void *bytes, size_t size)
-{
-    return memcpy(xalloc_aligned(size + 1), bytes, size);
-}
-
 static void own_command(struct work *work)
 {
+    if (!work->command.ops)
+        return;
     command_keep(&work->command);
-    if (work->command.kind != COMMAND_LAUNCH)
+    if (work->command.ops->kind != COMMAND_LAUNCH)
         return;
     const struct launch_command *command = &work->command.launch;
     const struct kernel_info *info = command->kernel->info;
@@ -27,7 +24,7 @@ enum status work_of_command(struct work *work, const struct context *context,
                             const struct command *command)
 {
     enum node_kind kind;
-    switch (command->kind) {
+    switch (command->ops->kind) {
     case COMMAND_COPY: kind = NODE_COPY; break;
     case COMMAND_FILL: kind = NODE_FILL; break;
     case COMMAND_OPERATIONS: kind = NODE_MEMORY_OPERATIONS; break;
@@ -51,7 +48,7 @@ struct work work_copy(const struct work *original)
     struct work work = *original;
     own_command(&work);
     if (work.remembered)
-        work.remembered = duplicate(work.remembered, work.remembered_size);
+        work.remembered = command_copy_bytes(work.remembered, work.remembered_size);
     if (work.block)
         graph_block_retain(work.block);
     work.body_handles = NULL;
@@ -63,7 +60,8 @@ struct work work_copy(const struct work *original)
 
 void work_free(struct work *work)
 {
-    command_release(&work->command);
+    if (work->command.ops)
+        command_release(&work->command);
     if (work->block)
         graph_block_release(work->block);
     VEC_EACH (body, &work->bodies)
@@ -84,7 +82,7 @@ static enum status add_node(struct destination to, struct work *work)
     for (size_t i = 0; i < to.after.count; i++)
         REQUIRE_VALID(work->kind == NODE_KERNEL || !edge_data_at(to.after.edge_data, i).type);
     if (work->block)
-        TRY(graph_block_admit(work, graph));
+        TRY(memory_node_admit(work, graph));
 
     struct node *node = node_new(graph, work);
     for (size_t i = 0; i < to.after.count; i++)
@@ -127,11 +125,20 @@ enum status put_work(struct destination to, struct work *work)
 
 /* Drafts. */
 
+static enum status take_command(struct command_sink *sink, const struct context *context,
+                                const struct command *command)
+{
+    struct draft *draft = CONTAINER_OF(sink, struct draft, sink);
+    REQUIRE_VALID(!draft->work->device);
+    return work_of_command(draft->work, context, command);
+}
+
 enum status draft_open(struct draft *draft, const struct context *context)
 {
     TRY(stream_create(context, true, 0, &draft->stream));
     struct stream *stream = handle_lookup(HANDLE_STREAM, draft->stream);
-    stream->draft = draft;
+    draft->sink.take = take_command;
+    stream->sink = &draft->sink;
     draft->work = xcalloc(1, sizeof *draft->work);
     return STATUS_OK;
 }
@@ -145,16 +152,9 @@ void draft_close(const struct draft *draft)
     free(draft->work);
 }
 
-enum status draft_submit(struct draft *draft, const struct context *context,
-                         const struct command *command)
-{
-    REQUIRE_VALID(!draft->work->device);
-    return work_of_command(draft->work, context, command);
-}
-
 void draft_remember(struct draft *draft, const void *parameters, size_t size)
 {
-    draft->work->remembered = duplicate(parameters, size);
+    draft->work->remembered = command_copy_bytes(parameters, size);
     draft->work->remembered_size = size;
 }
 
@@ -200,15 +200,16 @@ static enum status put_command(struct destination to, const struct command *comm
 enum status put_host_function(struct destination to, void (*function)(void *data), void *data)
 {
     REQUIRE_VALID(function);
-    struct host_command host = {.function = function, .data = data};
-    return put_command(to, &(struct command){.kind = COMMAND_HOST_FUNCTION, .host = host});
+    struct command command =
+        host_function_command((struct host_command){.function = function, .data = data});
+    return put_command(to, &command);
 }
 
 enum status put_event(struct destination to, enum node_kind kind, const void *event)
 {
     REQUIRE_VALID(handle_lookup(HANDLE_EVENT, event));
     struct command command = {
-        .kind = kind == NODE_RECORD_EVENT ? COMMAND_RECORD_EVENT : COMMAND_WAIT_EVENT,
+        .ops = kind == NODE_RECORD_EVENT ? &event_record_ops : &event_wait_ops,
         .event = {.handle = event, .external = true},
     };
     return put_command(to, &command);

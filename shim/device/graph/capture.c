@@ -42,13 +42,22 @@ struct capture {
     struct frontier dropped; /* by the program, which then need not join them */
 };
 
+struct device_captures {
+    struct list blocking_members; /* the capturing streams that the legacy stream would wait for */
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list captures;
-static struct list strict_captures;                 /* those that are not relaxed */
-static struct list blocking_capturers[MAX_DEVICES]; /* which the legacy stream would wait for */
-static struct map captured_events;                  /* by handle */
-static _Atomic bool any_capture;
+static struct list strict_captures; /* those that are not relaxed */
+static struct map captured_events;  /* by handle */
 static _Thread_local enum capture_mode thread_mode;
+
+static const struct capture_hooks hooks;
+
+void captures_init_device(struct device *device)
+{
+    device->captures = xcalloc(1, sizeof *device->captures);
+}
 
 /* Frontiers. */
 
@@ -112,7 +121,7 @@ static void join(struct capture *capture, struct stream *stream, struct dependen
     frontier_add(&capturer->frontier, after);
     list_append(&capture->capturers, &capturer->in_capture);
     if (!stream->non_blocking)
-        list_append(&blocking_capturers[stream->device->ordinal], &capturer->in_blocking);
+        list_append(&stream->device->captures->blocking_members, &capturer->in_blocking);
     stream->capturer = capturer;
 }
 
@@ -120,7 +129,7 @@ static void leave(struct capturer *capturer)
 {
     list_remove(&capturer->capture->capturers, &capturer->in_capture);
     if (!capturer->stream->non_blocking)
-        list_remove(&blocking_capturers[capturer->stream->device->ordinal], &capturer->in_blocking);
+        list_remove(&capturer->stream->device->captures->blocking_members, &capturer->in_blocking);
     capturer->stream->capturer = NULL;
     frontier_free(&capturer->frontier);
     free(capturer);
@@ -151,7 +160,8 @@ static void finish(struct capture *capture)
     list_remove(&captures, &capture->in_captures);
     if (capture->mode != CAPTURE_RELAXED)
         list_remove(&strict_captures, &capture->in_strict);
-    any_capture = captures.count;
+    if (!captures.count)
+        active_capture_hooks = NULL;
     free(capture);
 }
 
@@ -184,7 +194,7 @@ static enum status begin(struct stream *stream, struct graph *graph, struct depe
     list_append(&captures, &capture->in_captures);
     if (mode != CAPTURE_RELAXED)
         list_append(&strict_captures, &capture->in_strict);
-    any_capture = true;
+    active_capture_hooks = &hooks;
     return STATUS_OK;
 }
 
@@ -271,7 +281,7 @@ enum status capture_end(struct stream *stream, graph_handle *graph)
     finish(capture);
     /* PyTorch clears a graph's random state in the stream just before capturing it, and replays in
      * another with no wait. Its users can do nothing about that, so it is not reported. */
-    check_host_follows_stream(stream);
+    NOTIFY(order_observer, host_follows_stream, stream);
     return status;
 }
 
@@ -286,16 +296,16 @@ static void forget(struct stream *stream)
     }
 }
 
-void capture_forget_stream(struct stream *stream)
+static void forget_stream(struct stream *stream)
 {
-    if (!any_capture || devices_lost_in_fork())
+    if (devices_lost_in_fork())
         return;
     HOLD(&lock);
     if (stream->capturer)
         forget(stream);
 }
 
-void captures_forget_streams(stream_filter match, const void *key)
+static void forget_streams(stream_filter match, const void *key)
 {
     HOLD(&lock);
     LIST_EACH (capture, &captures, struct capture, in_captures) {
@@ -314,22 +324,20 @@ void captures_forget_streams(stream_filter match, const void *key)
 /* Whether it is the legacy stream, and its work would wait for a stream that is capturing. */
 static bool depends_on_capture(const struct stream *stream)
 {
-    return stream_is_legacy(stream) && blocking_capturers[stream->device->ordinal].count;
+    return stream_is_legacy(stream) && stream->device->captures->blocking_members.count;
 }
 
 static enum status forbid_implicit_dependency(const struct stream *stream)
 {
     if (!depends_on_capture(stream))
         return STATUS_OK;
-    LIST_EACH (capturer, &blocking_capturers[stream->device->ordinal], struct capturer, in_blocking)
+    LIST_EACH (capturer, &stream->device->captures->blocking_members, struct capturer, in_blocking)
         capturer->capture->spoiled = true;
     return STATUS_CAPTURE_IMPLICIT;
 }
 
-enum status capture_forbid_in(struct stream *stream)
+static enum status forbid_in(struct stream *stream)
 {
-    if (!any_capture)
-        return STATUS_OK;
     HOLD(&lock);
     if (!stream->capturer)
         return forbid_implicit_dependency(stream);
@@ -338,10 +346,8 @@ enum status capture_forbid_in(struct stream *stream)
                  capture->spoiled ? STATUS_CAPTURE_INVALIDATED : STATUS_CAPTURE_UNSUPPORTED);
 }
 
-enum status capture_forbid_among(stream_filter match, const void *key)
+static enum status forbid_among(stream_filter match, const void *key)
 {
-    if (!any_capture)
-        return STATUS_OK;
     HOLD(&lock);
     enum status status = STATUS_OK;
     LIST_EACH (capture, &captures, struct capture, in_captures)
@@ -362,9 +368,9 @@ static bool forbids_unsafe_calls(const struct capture *capture)
            (capture->mode == CAPTURE_GLOBAL && thread_mode == CAPTURE_GLOBAL);
 }
 
-enum status capture_forbid_unsafe_call(void)
+static enum status forbid_unsafe_call(void)
 {
-    if (!any_capture || thread_mode == CAPTURE_RELAXED)
+    if (thread_mode == CAPTURE_RELAXED)
         return STATUS_OK;
     HOLD(&lock);
     enum status status = STATUS_OK;
@@ -390,10 +396,8 @@ static struct captured_event *find_event(const void *handle)
     return map_get(&captured_events, (uintptr_t)handle);
 }
 
-enum status capture_forbid_event(const void *event, enum status why)
+static enum status forbid_event(const void *event, enum status why)
 {
-    if (!any_capture)
-        return STATUS_OK;
     HOLD(&lock);
     const struct captured_event *captured = find_event(event);
     return captured ? spoil(captured->capture, why) : STATUS_OK;
@@ -451,15 +455,13 @@ static enum status add_command(struct capturer *capturer, const struct command *
     struct work work;
     TRY(work_of_command(&work, stream_context(capturer->stream), command));
     TRY(add_node(capturer, &work));
-    if (command->kind == COMMAND_LAUNCH)
+    if (command->ops->kind == COMMAND_LAUNCH)
         node_inherit_hints(capturer->frontier.nodes.items[0], &capturer->stream->hints);
     return STATUS_OK;
 }
 
-enum status capture_submit(struct stream *stream, const struct command *command, bool *taken)
+static enum status take_command(struct stream *stream, const struct command *command, bool *taken)
 {
-    if (LIKELY(!any_capture))
-        return STATUS_OK;
     HOLD(&lock);
     struct capturer *capturer = stream->capturer;
     *taken = capturer;
@@ -467,9 +469,9 @@ enum status capture_submit(struct stream *stream, const struct command *command,
         return STATUS_CAPTURE_INVALIDATED;
     TRY(forbid_implicit_dependency(stream));
 
-    if (command->kind == COMMAND_WAIT_EVENT && !command->event.external)
+    if (command->ops->kind == COMMAND_WAIT_EVENT && !command->event.external)
         return wait_for_event(stream, command->event.handle);
-    if (command->kind == COMMAND_RECORD_EVENT) {
+    if (command->ops->kind == COMMAND_RECORD_EVENT) {
         record_event(command->event.external ? NULL : capturer, command->event.handle);
         if (!command->event.external)
             return STATUS_OK;
@@ -492,8 +494,8 @@ static enum status check_active(const struct capturer *capturer)
     return capturer->capture->spoiled ? STATUS_CAPTURE_INVALIDATED : STATUS_OK;
 }
 
-enum status capture_allocation(struct stream *stream, const struct pool_properties *properties,
-                               size_t size, void **start)
+static enum status add_allocation(struct stream *stream, const struct pool_properties *properties,
+                                  size_t size, void **start)
 {
     struct allocation_parameters parameters = {
         .properties = {.type = properties->type, .location = properties->location},
@@ -508,6 +510,17 @@ enum status capture_allocation(struct stream *stream, const struct pool_properti
     *start = address;
     return STATUS_OK;
 }
+
+static const struct capture_hooks hooks = {
+    .submit = take_command,
+    .allocate = add_allocation,
+    .forbid_in = forbid_in,
+    .forbid_among = forbid_among,
+    .forbid_event = forbid_event,
+    .forbid_unsafe_call = forbid_unsafe_call,
+    .forget_stream = forget_stream,
+    .forget_streams = forget_streams,
+};
 
 /* What the program can ask and change. */
 
@@ -535,7 +548,7 @@ enum status capture_describe(struct stream *stream, struct capture_query query)
 {
     REQUIRE_VALID(query.state && (query.nodes || !query.edge_data));
     *query.state = CAPTURE_NONE;
-    if (!any_capture)
+    if (!active_capture_hooks)
         return STATUS_OK;
     HOLD(&lock);
     if (depends_on_capture(stream))

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "shim/device/graph/graph.h"
-#include "shim/device/stream/stream.h"
+#include "shim/device/stream/capture_rules.h"
 
 /* Both are numbered as in CUDA. */
 enum capture_mode { CAPTURE_GLOBAL, CAPTURE_THREAD_LOCAL, CAPTURE_RELAXED };
 enum capture_state { CAPTURE_NONE, CAPTURE_ACTIVE, CAPTURE_SPOILED };
+
+void captures_init_device(struct device *device);
 
 enum status capture_begin(struct stream *stream, enum capture_mode mode);
 enum status capture_begin_into(struct stream *stream, graph_handle graph, struct dependencies after,
@@ -30,26 +32,8 @@ enum status capture_update_dependencies(struct stream *stream, struct dependenci
                                         unsigned flags);
 enum status capture_exchange_thread_mode(enum capture_mode *mode);
 
-/* For the rest of the device. Each costs one load while nothing is being captured. */
-
-/* `taken` is set if the command is not to run. */
-enum status capture_submit(struct stream *stream, const struct command *command, bool *taken);
 /* The node that a capturing stream has just added, or NULL. */
 node_handle capture_last_node(struct stream *stream);
-/* The stream is capturing. */
-enum status capture_allocation(struct stream *stream, const struct pool_properties *properties,
-                               size_t size, void **start);
 
-typedef bool (*stream_filter)(const void *stream, const void *key);
-
-/* These precede a call that a graph could not replay: one on a stream or on several, one that waits
- * for a whole device, one that needs a real event, and one that CUDA calls potentially unsafe. */
-enum status capture_forbid_in(struct stream *stream);
-enum status capture_forbid_among(stream_filter match, const void *key);
+/* Precedes a call that waits for a whole device, which no stream of it may be capturing. */
 enum status capture_forbid_on(const struct device *device);
-enum status capture_forbid_event(const void *event, enum status why);
-enum status capture_forbid_unsafe_call(void);
-
-/* These precede destroying one stream, and all those that `match`. */
-void capture_forget_stream(struct stream *stream);
-void captures_forget_streams(stream_filter match, const void *key);

@@ -144,8 +144,7 @@ enum status graph_remove_edges(graph_handle handle, const node_handle *from, con
 
 static bool waits_for_value(const struct node *node)
 {
-    return node->work.kind == NODE_MEMORY_OPERATIONS &&
-           operations_may_wait(node->work.command.operations);
+    return node->work.kind == NODE_MEMORY_OPERATIONS && node->work.command.may_wait_for_host;
 }
 
 /* A node's mark counts what it waits for, its own turn included. */

@@ -111,7 +111,7 @@ void exec_wait_to_let_go(const struct exec *exec)
 {
     if (exec->has_user_objects &&
         checks_streams()) /* whose destructors say that the launch is over */
-        check_host_follows(&exec->after_last_launch);
+        NOTIFY(order_observer, host_follows, &exec->after_last_launch);
     if (exec->stateful || exec->has_user_objects)
         mark_wait(exec->last_launch);
 }
@@ -190,7 +190,7 @@ static enum status run_conditional(struct run *run, const struct work *work)
 static void place_block(const struct run *run, const struct work *work, enum access_use use)
 {
     const struct allocation_parameters *block = graph_block_parameters(work->block);
-    check_place_memory(run->stream, run->clock, use, block->start, block->size);
+    NOTIFY(order_observer, place_memory, run->stream, run->clock, use, block->start, block->size);
 }
 
 static enum status run_work(struct run *run, const struct work *work)
@@ -273,11 +273,11 @@ enum status exec_launch(exec_handle handle, struct stream *stream)
     stream_hold_until(stream, exec->last_launch);
     if (checks_streams()) {
         run.clock = &exec->after_last_launch;
-        check_graph_begins(stream, run.clock);
+        NOTIFY(order_observer, graph_begins, stream, run.clock);
     }
     enum status status = run_graph(&run, exec->graph);
     if (run.clock)
-        check_graph_ends(stream, run.clock);
+        NOTIFY(order_observer, graph_ends, stream, run.clock);
     exec->last_launch = mark_of_stream(stream);
     return status;
 }

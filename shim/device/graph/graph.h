@@ -2,7 +2,8 @@
  * here checks all of its arguments. As in CUDA, a graph is not thread-safe. */
 #pragma once
 
-#include "shim/device/memory/pool.h"
+#include "shim/device/memory/graph_memory.h"
+#include "shim/device/stream/stream.h"
 
 /* The tags are CUDA's, so that a face can pass arrays of them on as they are. */
 typedef struct CUgraph_st *graph_handle;
@@ -95,6 +96,7 @@ static inline struct destination to_exec_node(exec_handle exec, node_handle node
 /* A stream that keeps its one command for a node. A face describes a node by making the ordinary
  * call on it, so that the two are checked and translated by the same code. */
 struct draft {
+    struct command_sink sink;
     void *stream; /* its handle */
     struct work *work;
 };
@@ -102,10 +104,6 @@ struct draft {
 enum status draft_open(struct draft *draft, const struct context *context);
 void draft_close(const struct draft *draft);
 #define SCOPED_DRAFT __attribute__((cleanup(draft_close))) struct draft
-
-/* The answer of such a stream to `submit`. */
-enum status draft_submit(struct draft *draft, const struct context *context,
-                         const struct command *command);
 
 /* Keeps a face's parameters for `node_recall`, where the command cannot give them back. */
 void draft_remember(struct draft *draft, const void *parameters, size_t size);
@@ -116,14 +114,6 @@ struct __attribute__((may_alias)) fill_parameters {
     size_t pitch;
     unsigned value, element_bytes;
     size_t width, height; /* in elements */
-};
-
-/* Laid out as in CUDA. */
-struct __attribute__((may_alias)) allocation_parameters {
-    struct pool_properties properties;
-    const struct access_grant *grants;
-    size_t grant_count, size;
-    void *start;
 };
 
 enum conditional_kind { CONDITIONAL_IF, CONDITIONAL_WHILE, CONDITIONAL_SWITCH };
@@ -247,12 +237,3 @@ enum status graph_retain_user_object(graph_handle graph, user_object_handle hand
                                      unsigned flags);
 enum status graph_release_user_object(graph_handle graph, user_object_handle handle,
                                       unsigned count);
-
-/* The memory of allocation nodes. Attributes are numbered as in CUDA, and all are 64 bits wide. */
-
-enum status graph_memory_get_attribute(int ordinal, int attribute, void *value);
-enum status graph_memory_set_attribute(int ordinal, int attribute, const void *value);
-enum status graph_memory_trim(int ordinal);
-
-/* Whether the bytes lie in the addresses of one allocation node, allocated or not. */
-bool graph_memory_covers(const void *start, size_t size);

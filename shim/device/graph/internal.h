@@ -168,19 +168,12 @@ bool graph_has_user_objects(const struct graph *graph);
 void user_objects_copy(struct graph *to, const struct graph *from);
 void user_objects_release(struct graph *graph);
 
-/* allocation.c */
+/* memory_node.c */
 
 enum status work_of_allocation(struct work *work, const struct allocation_parameters *parameters);
 enum status work_of_free(struct work *work, void *start);
 /* Admits a memory node to a graph, if the rules allow it there. */
-enum status graph_block_admit(const struct work *work, struct graph *graph);
-void graph_block_retain(struct graph_block *block);
-void graph_block_release(struct graph_block *block);
-const struct allocation_parameters *graph_block_parameters(const struct graph_block *block);
-bool graph_block_is_allocated(const struct graph_block *block);
-void graph_block_upload(struct graph_block *block);
-enum status graph_block_allocate(struct graph_block *block);
-enum status graph_block_free(struct graph_block *block);
+enum status memory_node_admit(const struct work *work, struct graph *graph);
 
 /* exec.c and update.c */
 

@@ -7,7 +7,8 @@
 
 #include "base/vec.h"
 #include "shim/device/code/loaded_module.h"
-#include "shim/device/launch/launch.h"
+#include "shim/device/launch/request.h"
+#include "shim/device/stream/command.h"
 
 struct child {
     struct child *next;

@@ -1,7 +1,8 @@
 /* Clusters of blocks, which compute capability 9.0 brought. An extent of zeros means none. */
 #pragma once
 
-#include "shim/device/launch/launch.h"
+#include "shim/device/code/loaded_module.h"
+#include "shim/device/launch/request.h"
 
 /* Settles the cluster of a launch, between the request and what the kernel demands. */
 enum status cluster_choose(const struct loaded_kernel *kernel, const struct launch_request *request,

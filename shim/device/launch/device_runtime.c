@@ -63,7 +63,7 @@ static enum status launch_child(const struct external_call *call, struct child *
         free(child);
         return note(call, status);
     }
-    child->command.kind = COMMAND_LAUNCH;
+    child->command.ops = &launch_ops;
     command->launch.params = child->params;
     offspring_enqueue(call->launch, child, stream == STREAM_TAIL_LAUNCH);
     return STATUS_OK;
@@ -116,7 +116,7 @@ DEFINE(enum status, LaunchDevice,
 static enum status transfer(const struct external_call *call, struct command command,
                             uint64_t stream)
 {
-    bool copies = command.kind == COMMAND_COPY;
+    bool copies = command.ops->kind == COMMAND_COPY;
     struct box box = copies ? command.copy.box : command.fill.box;
     if (!box.width || !box.height)
         return STATUS_OK;
@@ -134,7 +134,7 @@ DEFINE(enum status, Memcpy2DAsync,
        size_t width; size_t height; uint32_t kind; uint64_t stream;)
 {
     struct copy_command copy = {.to = {a.to, a.to_pitch, 0}, .from = {a.from, a.from_pitch, 0}, .box = {a.width, a.height, 1}};
-    return transfer(call, (struct command){.kind = COMMAND_COPY, .copy = copy}, a.stream);
+    return transfer(call, (struct command){&copy_ops, .copy = copy}, a.stream);
 }
 
 DEFINE(enum status, MemcpyAsync, char *to; char *from; size_t size; uint32_t kind; uint64_t stream;)
@@ -147,7 +147,7 @@ DEFINE(enum status, Memset2DAsync,
        char *to; size_t pitch; uint32_t value; size_t width; size_t height; uint64_t stream;)
 {
     struct fill_command fill = {{a.to, a.pitch, 0}, {a.width, a.height, 1}, (uint8_t)a.value, 1};
-    return transfer(call, (struct command){.kind = COMMAND_FILL, .fill = fill}, a.stream);
+    return transfer(call, (struct command){&fill_ops, .fill = fill}, a.stream);
 }
 
 DEFINE(enum status, MemsetAsync, char *to; uint32_t value; size_t size; uint64_t stream;)

@@ -3,11 +3,6 @@
 #include "shim/device/code/registers.h"
 #include "shim/device/properties.h"
 
-enum {
-    PARTITIONS = 4,      /* of a multiprocessor; a warp's registers lie in one */
-    REGISTER_UNIT = 256, /* a warp's registers are handed out in these */
-};
-
 /* A block's shared bytes are handed out in these. */
 static uint32_t shared_unit(void)
 {
@@ -43,12 +38,6 @@ static uint32_t preferred_shared_bytes(const struct loaded_kernel *kernel)
     if (compute_capability() < CARVEOUT_CAPABILITY)
         percent = 100;
     return carveout_for((uint32_t)percent * multiprocessor()->shared_bytes / 100);
-}
-
-uint32_t occupancy_warps(uint32_t registers)
-{
-    uint32_t warp_registers = align_up(MAX(registers, 1) * WARP_SIZE, REGISTER_UNIT);
-    return MULTIPROCESSOR_REGISTERS / PARTITIONS / warp_registers * PARTITIONS;
 }
 
 uint32_t occupancy_blocks(const struct loaded_kernel *kernel, uint32_t threads,

@@ -15,6 +15,3 @@ enum status occupancy_shared_bytes(const struct loaded_kernel *kernel, uint32_t 
  * carveout is only a hint, so it does not count here. */
 uint32_t occupancy_blocks_with(const struct loaded_kernel *kernel, uint32_t registers,
                                uint32_t threads, size_t dynamic_shared_bytes);
-
-/* How many warps a multiprocessor has registers for. */
-uint32_t occupancy_warps(uint32_t registers);

@@ -1,9 +1,12 @@
 /* The memory of allocation nodes. A block has its addresses from when its node is made, device
  * memory from its first launch until a trim, and is an allocation only until it is freed. */
+#include "shim/device/memory/graph_memory.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/run/verdict.h"
+#include "base/alloc.h"
+#include "base/map.h"
 #include "base/threads/lock.h"
 #include "shim/device/graph/internal.h"
 #include "shim/device/memory/ranges.h"
@@ -16,7 +19,7 @@ struct graph_block {
     struct device *device;
     size_t references; /* of nodes, and one while it is allocated */
     bool backed, allocated;
-    graph_handle owner;
+    const void *owner; /* the handle of the graph that allocates it */
     struct map freers; /* a set of graphs' handles */
 };
 
@@ -25,8 +28,16 @@ enum { USED, USED_PEAK, RESERVED, RESERVED_PEAK, FIGURES };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranges blocks;
+
 /* Blocks share no memory, so all that is reserved is in use by some graph. */
-static uint64_t figures[MAX_DEVICES][FIGURES];
+struct device_graph_memory {
+    uint64_t figures[FIGURES];
+};
+
+void graph_memory_init_device(struct device *device)
+{
+    device->graph_memory = xcalloc(1, sizeof *device->graph_memory);
+}
 
 static struct graph_block *block_of(struct range *range)
 {
@@ -35,7 +46,7 @@ static struct graph_block *block_of(struct range *range)
 
 static void set_backed(struct graph_block *block, bool backed)
 {
-    uint64_t *figure = figures[block->device->ordinal];
+    uint64_t *figure = block->device->graph_memory->figures;
     block->backed = backed;
     figure[RESERVED] = figure[USED] += backed ? block->range.size : -block->range.size;
     figure[USED_PEAK] = MAX(figure[USED_PEAK], figure[USED]);
@@ -128,7 +139,6 @@ bool graph_block_is_allocated(const struct graph_block *block)
     return block->allocated;
 }
 
-/* If there is no room now, the launch tries again. */
 void graph_block_upload(struct graph_block *block)
 {
     HOLD(&lock);
@@ -158,7 +168,8 @@ enum status graph_block_free(struct graph_block *block)
     return memory_free(block->parameters.start, KIND_BIT(MEMORY_DEVICE));
 }
 
-enum status work_of_allocation(struct work *work, const struct allocation_parameters *parameters)
+enum status graph_block_create(const struct allocation_parameters *parameters,
+                               struct graph_block **created)
 {
     const struct pool_properties *properties = &parameters->properties;
     struct device *device;
@@ -185,58 +196,41 @@ enum status work_of_allocation(struct work *work, const struct allocation_parame
         .device = device,
         .references = 1,
     };
-    *work = (struct work){.kind = NODE_ALLOCATE, .device = device, .block = block};
+    *created = block;
     HOLD(&lock);
     ranges_insert(&blocks, &block->range);
     return STATUS_OK;
 }
 
-enum status work_of_free(struct work *work, void *start)
+enum status graph_block_find(const void *start, struct graph_block **found)
 {
     HOLD(&lock);
     struct graph_block *block = block_of(ranges_find(&blocks, (uintptr_t)start));
     REQUIRE_VALID(block && block->parameters.start == start);
     block->references++;
-    *work = (struct work){.kind = NODE_FREE, .device = block->device, .block = block};
+    *found = block;
     return STATUS_OK;
 }
 
-/* A block is freed by the graph that allocates it or by others, and by each only once. */
-enum status graph_block_admit(const struct work *work, struct graph *graph)
+struct device *graph_block_device(const struct graph_block *block)
 {
-    if (graph->cloned_into_parent)
-        return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
-    struct graph_block *block = work->block;
-    graph_handle handle = handle_of_graph(graph);
+    return block->device;
+}
+
+void graph_block_set_owner(struct graph_block *block, const void *graph)
+{
     HOLD(&lock);
-    if (work->kind == NODE_ALLOCATE) {
-        block->owner = handle;
-        return STATUS_OK;
-    }
-    REQUIRE_VALID(!map_get(&block->freers, (uintptr_t)handle));
+    block->owner = graph;
+}
+
+enum status graph_block_add_freer(struct graph_block *block, void *graph)
+{
+    HOLD(&lock);
+    REQUIRE_VALID(!map_get(&block->freers, (uintptr_t)graph));
     REQUIRE_VALID(!block->freers.count ||
-                  (handle != block->owner && !map_get(&block->freers, (uintptr_t)block->owner)));
-    map_set(&block->freers, (uintptr_t)handle, handle);
+                  (graph != block->owner && !map_get(&block->freers, (uintptr_t)block->owner)));
+    map_set(&block->freers, (uintptr_t)graph, graph);
     return STATUS_OK;
-}
-
-enum status put_allocation(struct destination to, struct allocation_parameters *parameters)
-{
-    struct work work;
-    REQUIRE_VALID(parameters);
-    TRY(work_of_allocation(&work, parameters));
-    void *start = work.block->parameters.start;
-    TRY(put_work(to, &work));
-    parameters->start = start;
-    return STATUS_OK;
-}
-
-enum status put_free(struct destination to, void *start)
-{
-    struct work work;
-    TRY(devices_start());
-    TRY(work_of_free(&work, start));
-    return put_work(to, &work);
 }
 
 bool graph_memory_covers(const void *start, size_t size)
@@ -253,7 +247,7 @@ enum status graph_memory_get_attribute(int ordinal, int attribute, void *value)
     TRY(device_get(ordinal, &device));
     REQUIRE_VALID(value && attribute >= 0 && attribute < FIGURES);
     HOLD(&lock);
-    *(uint64_t *)value = figures[ordinal][attribute];
+    *(uint64_t *)value = device->graph_memory->figures[attribute];
     return STATUS_OK;
 }
 
@@ -264,7 +258,7 @@ enum status graph_memory_set_attribute(int ordinal, int attribute, const void *v
     REQUIRE_VALID(attribute == USED_PEAK || attribute == RESERVED_PEAK);
     REQUIRE_VALID(value && *(const uint64_t *)value == 0);
     HOLD(&lock);
-    figures[ordinal][attribute] = figures[ordinal][USED];
+    device->graph_memory->figures[attribute] = device->graph_memory->figures[USED];
     return STATUS_OK;
 }
 

@@ -1,6 +1,5 @@
 #include "shim/device/memory/host_fault.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 #include "base/log.h"
@@ -46,7 +45,7 @@ static void report(void *argument)
     struct host_access *access = argument;
     if (checks_on & CHECK_MEMORY && !devices_lost_in_fork())
         access->goes_ahead =
-            check_host_access(access->address, access->writes, access->instruction);
+            memory_observer->host_faulted(access->address, access->writes, access->instruction);
     else
         explain(access);
 }
@@ -62,14 +61,7 @@ static bool on_fault(uintptr_t address, bool writes, const void *instruction)
     return access.goes_ahead;
 }
 
-static void subscribe(void)
+void host_faults_watch(void)
 {
     fault_guard_watch_host(on_fault);
-}
-
-void host_access_watch(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, subscribe);
-    fault_guard_install();
 }

@@ -1,5 +1,6 @@
 /* Says what went wrong when host code touches device memory, before the program gets SIGSEGV. */
 #pragma once
 
-/* Puts our handler on top of any that the program has installed. */
-void host_access_watch(void);
+/* Subscribes to the faults of host code. Call it once. It installs no signal handler: storage.c
+ * does that when memory is first allocated. */
+void host_faults_watch(void);

@@ -28,12 +28,21 @@ struct account {
     struct memory_usage usage, recent_usage;
 };
 
+struct device_memory {
+    struct account accounts[MEMORY_KINDS];
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranges records;
 static size_t held_by_program;
 static _Atomic size_t granted_on_host;
 static struct storage_pool lenders[MEMORY_KINDS];
-static struct account accounts[MAX_DEVICES][MEMORY_KINDS];
+const struct memory_observer *memory_observer;
+
+void memory_init_device(struct device *device)
+{
+    device->memory = xcalloc(1, sizeof *device->memory);
+}
 
 const char *memory_kind_name(enum memory_kind kind)
 {
@@ -48,7 +57,7 @@ const char *memory_kind_name(enum memory_kind kind)
 
 static struct account *account_of(const struct allocation *allocation)
 {
-    return &accounts[allocation->device->ordinal][allocation->kind];
+    return &allocation->device->memory->accounts[allocation->kind];
 }
 
 static struct storage_pool *pool_of(const struct allocation *allocation)
@@ -66,9 +75,19 @@ static size_t footprint(const struct allocation *allocation)
     return align_up(allocation->size, STORAGE_ALIGNMENT);
 }
 
+/* --check=stream watches the host's accesses by the page, so small allocations that the host can
+ * use must not share one. */
+static size_t padded_size(const struct allocation *allocation)
+{
+    enum { LARGEST_PADDED = 512 << 10 };
+    bool is_padded =
+        checks_streams() && allocation->kind != MEMORY_DEVICE && allocation->size <= LARGEST_PADDED;
+    return allocation->size + (is_padded ? STORAGE_PAGE : 0);
+}
+
 static struct account *device_account(const struct device *device)
 {
-    return &accounts[device->ordinal][MEMORY_DEVICE];
+    return &device->memory->accounts[MEMORY_DEVICE];
 }
 
 static void adjust_usage(struct memory_usage *usage, ssize_t allocated, ssize_t set_aside)
@@ -113,7 +132,7 @@ static uint64_t add_record(const struct allocation *allocation)
     record->allocation.id = ++last_id;
     ranges_insert(&records, &record->range);
     count_allocation(allocation, BEGUN);
-    check_allocated(allocation);
+    NOTIFY(memory_observer, allocated, allocation);
     return last_id;
 }
 
@@ -121,12 +140,12 @@ static void destroy_record(struct record *record)
 {
     const struct allocation *allocation = &record->allocation;
     count_allocation(allocation, ENDED);
-    check_freed(allocation->start);
+    NOTIFY(memory_observer, freed, allocation->start);
     if (allocation->kind != MEMORY_REGISTERED && allocation->owner != OWNER_VIEW &&
         !allocation->lender)
-        storage_give(pool_of(allocation), record->range.start, check_padded_size(allocation));
+        storage_give(pool_of(allocation), record->range.start, padded_size(allocation));
     if (allocation->kind == MEMORY_MANAGED)
-        advice_forget(allocation->start);
+        hints_forget(allocation->start);
     ranges_remove(&records, &record->range);
     free(record);
 }
@@ -213,25 +232,13 @@ void memory_refund(const struct allocation *allocation)
     count_allocation(allocation, ENDED);
 }
 
-enum status memory_allocate(struct allocation *allocation)
+enum status memory_add_new(struct allocation *allocation)
 {
-    allocation->start = NULL;
-    if (allocation->size == 0)
-        return STATUS_OK;
-    if (allocation->owner == OWNER_PROGRAM)
-        TRY(capture_forbid_unsafe_call());
-    if (allocation->kind == MEMORY_DEVICE &&
-        allocation->size > memory_available(allocation->device)) {
-        if (allocation->owner == OWNER_PROGRAM) /* the others may be asked for by a kernel */
-            pools_wait_for_frees(allocation->device);
-        pools_trim(allocation->device);
-    }
-
     HOLD(&lock);
     if (!has_room_for(allocation))
         return STATUS_OUT_OF_MEMORY;
     bool zeroed = allocation->owner == OWNER_DEVICE;
-    uintptr_t storage = storage_take(pool_of(allocation), check_padded_size(allocation), zeroed);
+    uintptr_t storage = storage_take(pool_of(allocation), padded_size(allocation), zeroed);
     allocation->start = (void *)memory_address(allocation->kind, storage);
     if (!allocation->start)
         return STATUS_OUT_OF_MEMORY;
@@ -246,13 +253,9 @@ bool memory_is_mapped(uintptr_t start, size_t size)
     return msync((void *)(start - offset), offset + size, MS_ASYNC) == 0;
 }
 
-enum status memory_register(const struct allocation *allocation)
+enum status memory_add_registered(const struct allocation *allocation)
 {
     uintptr_t start = (uintptr_t)allocation->start, end = start + allocation->size;
-    if (!start || end <= start || !memory_is_mapped(start, allocation->size))
-        return STATUS_INVALID_VALUE;
-    TRY(capture_forbid_unsafe_call());
-
     HOLD(&lock);
     if (storage_covers(start) || storage_covers(end - 1))
         return STATUS_INVALID_VALUE;
@@ -284,7 +287,7 @@ enum status memory_free(void *start, unsigned kinds)
     struct allocation freed;
     enum status status = remove_allocation(start, kinds, &freed);
     if (status != STATUS_OK) {
-        check_bad_free(start);
+        NOTIFY(memory_observer, bad_free, start);
         return status;
     }
     if (freed.lender)
@@ -372,7 +375,7 @@ bool memory_is_on_host(const void *start)
 struct memory_usage memory_usage(const struct device *device, enum memory_kind kind)
 {
     HOLD(&lock);
-    return accounts[device->ordinal][kind].usage;
+    return device->memory->accounts[kind].usage;
 }
 
 struct memory_usage memory_recent_usage(const struct device *device)
@@ -394,13 +397,4 @@ void memory_restart_counts(const struct device *device)
     HOLD(&lock);
     struct memory_usage *usage = &device_account(device)->recent_usage;
     usage->allocations = usage->frees = 0;
-}
-
-void memory_wait_for_use(const void *start)
-{
-    struct allocation allocation;
-    if (checks_streams() && memory_locate(start, 1, &allocation) == PLACE_ALLOCATED)
-        check_host_follows_device(allocation.device);
-    if (!queues_are_empty() && memory_locate(start, 1, &allocation) == PLACE_ALLOCATED)
-        mark_wait(mark_of_device(allocation.device));
 }

@@ -50,10 +50,12 @@ struct lender {
     enum protection (*access_of)(struct lender *lender, const struct device *device);
 };
 
-/* Fills in `id` and `start`, which is NULL for a size of 0. Only OWNER_DEVICE memory is cleared. */
-enum status memory_allocate(struct allocation *allocation);
-/* Records MEMORY_REGISTERED bytes at `start`. */
-enum status memory_register(const struct allocation *allocation);
+void memory_init_device(struct device *device);
+
+/* These two do the work of memory_allocate() and memory_register() in memory_api/allocate.h, which
+ * first apply the rules that involve streams. The size is not 0. */
+enum status memory_add_new(struct allocation *allocation);
+enum status memory_add_registered(const struct allocation *allocation);
 
 /* Records a view, or an allocation whose lender has set the memory aside. Views that touch count as
  * one allocation, as far as bounds go. */
@@ -62,8 +64,6 @@ void memory_record(const struct allocation *allocation);
 #define KIND_BIT(kind) (1u << (kind))
 #define ANY_KIND (KIND_BIT(MEMORY_KINDS) - 1)
 
-/* Waits for the queued work of the device that owns this memory, if any does. */
-void memory_wait_for_use(const void *start);
 /* Frees or unregisters what begins at `start`, if it is the program's and one of `kinds`. */
 enum status memory_free(void *start, unsigned kinds);
 /* Frees OWNER_DEVICE memory, or forgets a view. */

@@ -5,7 +5,6 @@
 
 #include "base/alloc.h"
 #include "base/list.h"
-#include "base/map.h"
 #include "base/run/verdict.h"
 #include "base/threads/lock.h"
 #include "shim/device/check/stream_races.h"
@@ -70,24 +69,27 @@ struct home {
     struct pool *standard, *current;
 };
 
-/* An allocation whose free is queued. If its stream asks for as much again, the free is called off.
- */
-struct departure {
-    uint64_t number, stream;
-    void *start;
-    size_t size;
-    const struct lender *lender;
-    struct list_link in_alike;
+/* A device's default and current pools of each type. */
+struct device_pools {
+    struct home homes[POOL_MANAGED + 1];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list pools;
 static struct list unchecked; /* the pools that may have gone over their release thresholds */
-static struct home homes[LOCATIONS][POOL_MANAGED + 1];
-static struct map departures;       /* by start */
-static struct map alike_departures; /* lists of them, by `likeness` */
-static _Atomic size_t unfinished_frees;
+static struct home host_homes[LOCATIONS - MAX_DEVICES][POOL_MANAGED + 1];
 static _Atomic bool may_have_excess;
+
+void pools_init_device(struct device *device)
+{
+    device->pools = xcalloc(1, sizeof *device->pools);
+}
+
+static struct home *home_at(int location, enum pool_type type)
+{
+    return location < MAX_DEVICES ? &device_at(location)->pools->homes[type]
+                                  : &host_homes[location - MAX_DEVICES][type];
+}
 
 static enum status number_location(const struct location *location, int *number)
 {
@@ -218,9 +220,8 @@ void pools_release_excess(void)
     }
 }
 
-void pools_trim(const struct device *device)
+void pools_release_unused(const struct device *device)
 {
-    graph_memory_trim(device->ordinal);
     HOLD(&lock);
     trim_all(device);
 }
@@ -242,7 +243,7 @@ static void free_if_finished(struct pool *pool)
 /* The gap that --check wants never makes a block need more chunks. */
 static size_t footprint_of(size_t size)
 {
-    return MIN(align_up(size + MIN(check_gap_after(size), 1), STORAGE_ALIGNMENT),
+    return MIN(align_up(size + MIN(redzone_after(size), 1), STORAGE_ALIGNMENT),
                align_up(size, CHUNK_BYTES));
 }
 
@@ -276,7 +277,7 @@ static struct pool *pool_new(const struct pool_properties *properties, int locat
         .lender = {take_back, access_of},
         .handle = handle_create(HANDLE_POOL, pool),
         .properties = *properties,
-        .home = &homes[location][properties->type],
+        .home = home_at(location, properties->type),
         .location = location,
         .kind = on_device ? MEMORY_DEVICE : MEMORY_PINNED,
         .attributes = {[REUSE_AFTER_EVENTS] = 1, [REUSE_WHEN_DONE] = 1, [REUSE_BY_WAITING] = 1},
@@ -345,7 +346,7 @@ static enum status get_pool(pool_handle *handle, const struct location *location
     REQUIRE_VALID(handle);
     TRY(find_home(location, type, &number));
     HOLD(&lock);
-    struct home *home = &homes[number][type];
+    struct home *home = home_at(number, type);
     if (!home->standard)
         home->standard = pool_new(&(struct pool_properties){type, .location = *location}, number);
     *handle = (current && home->current ? home->current : home->standard)->handle;
@@ -370,7 +371,7 @@ enum status pool_set_current(pool_handle handle, const struct location *location
     int number;
     TRY(find_home(location, type, &number));
     ENTER_POOL(pool, handle);
-    REQUIRE_VALID(pool->home == &homes[number][type] && !pool->imported);
+    REQUIRE_VALID(pool->home == home_at(number, type) && !pool->imported);
     pool->home->current = pool;
     return STATUS_OK;
 }
@@ -480,51 +481,10 @@ enum status pool_trim(pool_handle handle, size_t bytes_to_keep)
 
 /* Allocations. */
 
-/* A hash of what an allocation must share with a departure to call it off. */
-static uint64_t likeness(const struct lender *lender, size_t size, uint64_t stream)
-{
-    const uint64_t odd = 0x9E3779B97F4A7C15u;
-    return ((uintptr_t)lender * odd + size) * odd + stream;
-}
-
-static void forget_departure(struct departure *departure)
-{
-    uint64_t key = likeness(departure->lender, departure->size, departure->stream);
-    struct list *alike = map_get(&alike_departures, key);
-    list_remove(alike, &departure->in_alike);
-    if (!alike->count) {
-        map_remove(&alike_departures, key);
-        free(alike);
-    }
-    map_remove(&departures, (uintptr_t)departure->start);
-    free(departure);
-}
-
-/* --check must see the old allocation end, and the new one begin. */
-static void *recall(const struct pool *pool, size_t size, const struct stream *stream)
-{
-    const struct list *alike =
-        map_get(&alike_departures, likeness(&pool->lender, size, stream->id));
-    if (!alike || checks_on)
-        return NULL;
-    LIST_EACH (departure, alike, struct departure, in_alike) {
-        if (departure->lender == &pool->lender && departure->size == size &&
-            departure->stream == stream->id) {
-            void *start = departure->start;
-            forget_departure(departure);
-            return start;
-        }
-    }
-    return NULL;
-}
-
-static enum status lend(pool_handle handle, size_t size, struct stream *stream, void **start)
+enum status pool_take(pool_handle handle, size_t size, void **start)
 {
     ENTER_POOL(pool, handle);
     REQUIRE_VALID(!pool->imported);
-    *start = recall(pool, size, stream);
-    if (*start)
-        return STATUS_OK;
     if (size > SIZE_MAX / 2)
         return STATUS_OUT_OF_MEMORY;
     size_t footprint = footprint_of(size);
@@ -546,113 +506,7 @@ static enum status lend(pool_handle handle, size_t size, struct stream *stream, 
         .device = pool->device,
         .lender = &pool->lender,
     });
-    check_place_memory(stream, NULL, USE_ALLOCATE, *start, size);
     return STATUS_OK;
-}
-
-enum status pool_allocate_from(void **start, size_t size, pool_handle handle, struct stream *stream)
-{
-    struct pool_properties properties;
-    REQUIRE_VALID(start);
-    TRY(check_outside_host_function());
-    TRY(pool_get_properties(handle, &properties));
-    *start = NULL;
-    if (size == 0)
-        return STATUS_OK;
-    if (stream->capturer)
-        return capture_allocation(stream, &properties, size, start);
-    TRY(capture_forbid_in(stream));
-    bool may_be_freeing = !queues_are_empty();
-    enum status status = lend(handle, size, stream, start);
-    if (status != STATUS_OUT_OF_MEMORY || !may_be_freeing)
-        return status;
-    pools_wait_for_frees(stream->device);
-    return lend(handle, size, stream, start);
-}
-
-enum status pool_allocate(void **start, size_t size, struct stream *stream)
-{
-    pool_handle handle;
-    TRY(pool_get_current(&handle, ON_DEVICE(stream->device->ordinal), POOL_PINNED));
-    return pool_allocate_from(start, size, handle, stream);
-}
-
-static bool can_free_in_stream(const void *start, struct allocation *allocation)
-{
-    return memory_locate(start, 1, allocation) == PLACE_ALLOCATED && allocation->start == start &&
-           (allocation->lender ||
-            (allocation->owner == OWNER_PROGRAM && allocation->kind == MEMORY_DEVICE));
-}
-
-bool pool_is_freeing(const void *start)
-{
-    HOLD(&lock);
-    return map_get(&departures, (uintptr_t)start);
-}
-
-/* Gives its number, or 0 if the allocation is departing already. */
-static uint64_t add_departure(const struct allocation *allocation, const struct stream *stream)
-{
-    static uint64_t last_number;
-    HOLD(&lock);
-    if (map_get(&departures, (uintptr_t)allocation->start))
-        return 0;
-    struct departure *departure = xcalloc(1, sizeof *departure);
-    *departure = (struct departure){++last_number, stream->id, allocation->start, allocation->size,
-                                    .lender = allocation->lender};
-    map_set(&departures, (uintptr_t)departure->start, departure);
-    uint64_t key = likeness(departure->lender, departure->size, departure->stream);
-    struct list *alike = map_get(&alike_departures, key) ?: xcalloc(1, sizeof *alike);
-    map_set(&alike_departures, key, alike);
-    list_append(alike, &departure->in_alike);
-    return last_number;
-}
-
-/* False if it has been called off. */
-static bool remove_departure(struct free_command command)
-{
-    HOLD(&lock);
-    struct departure *departure = map_get(&departures, (uintptr_t)command.start);
-    if (!departure || departure->number != command.departure)
-        return false;
-    forget_departure(departure);
-    return true;
-}
-
-enum status pool_free(void *start, struct stream *stream)
-{
-    struct command command = {.kind = COMMAND_FREE, .free.start = start};
-    struct allocation allocation;
-    if (!start)
-        return STATUS_OK;
-    if (stream->capturer) /* a node has its own rules */
-        return submit(stream, &command);
-    if (can_free_in_stream(start, &allocation))
-        command.free.departure = add_departure(&allocation, stream);
-    if (!command.free.departure) {
-        check_bad_free(start);
-        return STATUS_INVALID_VALUE;
-    }
-    unfinished_frees++;
-    enum status status = submit(stream, &command);
-    if (status != STATUS_OK) {
-        remove_departure(command.free);
-        unfinished_frees--;
-    }
-    return status;
-}
-
-void pool_run_free(struct free_command command)
-{
-    if (remove_departure(command))
-        memory_free(command.start, ANY_KIND);
-    unfinished_frees--;
-}
-
-void pools_wait_for_frees(const struct device *device)
-{
-    if (unfinished_frees)
-        mark_wait(mark_of_device(device));
 }
 
 pool_handle pool_of_allocation(const struct allocation *allocation)
@@ -703,7 +557,7 @@ enum status pool_export_allocation(const void *start, void *ticket)
         .offset = chunk->offset + ((uintptr_t)allocation.start - chunk->range.start),
         .size = allocation.size,
     };
-    check_shared_with_others(&allocation);
+    NOTIFY(memory_observer, exported, &allocation);
     return STATUS_OK;
 }
 

@@ -4,7 +4,6 @@
 
 #include "shim/device/memory/memory.h"
 #include "shim/device/memory/virtual.h"
-#include "shim/device/stream/stream.h"
 
 /* For a face, about a struct of ours that stands for one of CUDA's. */
 #define SAME_LAYOUT(a, b) _Static_assert(sizeof(a) == sizeof(b), #b " is laid out as " #a)
@@ -24,6 +23,8 @@ struct __attribute__((may_alias)) pool_properties {
     unsigned short usage;
     unsigned char reserved[54];
 };
+
+void pools_init_device(struct device *device);
 
 enum status grants_check(const struct access_grant *grants, size_t count);
 
@@ -48,16 +49,8 @@ enum status pool_get_access(pool_handle handle, const struct location *location,
 enum status pool_set_access(pool_handle handle, const struct access_grant *grants, size_t count);
 enum status pool_trim(pool_handle handle, size_t bytes_to_keep);
 
-/* The first uses the current pool of the stream's device. A size of 0 gives NULL. */
-enum status pool_allocate(void **start, size_t size, struct stream *stream);
-enum status pool_allocate_from(void **start, size_t size, pool_handle handle,
-                               struct stream *stream);
-enum status pool_free(void *start, struct stream *stream);
-void pool_run_free(struct free_command command);
-/* Whether a free of the allocation has yet to run. */
-bool pool_is_freeing(const void *start);
-/* For when memory has run out. */
-void pools_wait_for_frees(const struct device *device);
+/* Carves an allocation out of the pool at once. memory_free() gives it back. `size` is not 0. */
+enum status pool_take(pool_handle handle, size_t size, void **start);
 
 /* Sharing between processes. `type` is CUDA's for a handle, and a ticket is 64 plain bytes. */
 enum status pool_export(pool_handle handle, unsigned type, int *fd);
@@ -70,5 +63,5 @@ pool_handle pool_of_allocation(const struct allocation *allocation);
 
 /* For synchronising calls. It costs one load unless something was freed. */
 void pools_release_excess(void);
-/* Gives back all that a device's pools and graphs hold unused. */
-void pools_trim(const struct device *device);
+/* Gives back all the memory that a device's pools hold unused. */
+void pools_release_unused(const struct device *device);

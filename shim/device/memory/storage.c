@@ -9,6 +9,7 @@
 
 #include "base/threads/lock.h"
 #include "engine/address_space.h"
+#include "engine/fault_guard.h"
 #include "shim/device/check/checker.h"
 #include "shim/device/memory/host_fault.h"
 #include "shim/device/memory/memfd.h"
@@ -41,7 +42,7 @@ uintptr_t storage_take_addresses(size_t size)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, claim_zone);
-    host_access_watch();
+    fault_guard_install(); /* the program may have put a signal handler of its own on top of ours */
     HOLD(&lock);
     return size > zone_interval(ZONE_GLOBAL).size ? 0
                                                   : ranges_take(&unmapped, span_with_guard(size));
@@ -106,7 +107,7 @@ static uintptr_t take_large(size_t size)
 
 static size_t small_footprint(size_t size)
 {
-    return align_up(size + check_gap_after(size), STORAGE_ALIGNMENT);
+    return align_up(size + redzone_after(size), STORAGE_ALIGNMENT);
 }
 
 static void give_small(struct storage_pool *pool, uintptr_t start, size_t size)

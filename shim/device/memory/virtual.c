@@ -328,9 +328,8 @@ static enum status protect(struct mapping *mapping, enum protection widest)
     return STATUS_OK;
 }
 
-enum status virtual_unmap(uintptr_t start, size_t size)
+enum status virtual_remove_mappings(uintptr_t start, size_t size)
 {
-    memory_wait_for_use((void *)start);
     HOLD(&lock);
     if (!is_whole_mappings(start, size))
         return STATUS_INVALID_VALUE;
@@ -377,10 +376,9 @@ static enum status grant_access(struct mapping *mapping, const struct access_gra
     return protect(mapping, widest);
 }
 
-enum status virtual_set_access(uintptr_t start, size_t size, const struct access_grant *grants,
-                               size_t count)
+enum status virtual_protect_mappings(uintptr_t start, size_t size,
+                                     const struct access_grant *grants, size_t count)
 {
-    memory_wait_for_use((void *)start);
     HOLD(&lock);
     if (!grants || !count || !is_whole_mappings(start, size))
         return STATUS_INVALID_VALUE;

@@ -40,9 +40,9 @@ struct __attribute__((may_alias)) access_grant {
 
 /* A new mapping allows no access. The other two take any run of whole mappings. */
 enum status virtual_map(uintptr_t start, size_t size, const void *handle);
-enum status virtual_unmap(uintptr_t start, size_t size);
-enum status virtual_set_access(uintptr_t start, size_t size, const struct access_grant *grants,
-                               size_t count);
+enum status virtual_remove_mappings(uintptr_t start, size_t size);
+enum status virtual_protect_mappings(uintptr_t start, size_t size,
+                                     const struct access_grant *grants, size_t count);
 enum status virtual_access(uintptr_t address, struct location location, enum protection *access);
 /* Whether the address is in a mapping of such memory. */
 bool virtual_is_exportable(uintptr_t address);

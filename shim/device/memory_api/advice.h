@@ -37,24 +37,5 @@ enum status advice_attach(const void *start, size_t size, unsigned flags,
 enum status advice_query(const void *start, size_t size, enum range_attribute attribute,
                          void *answer, size_t answer_bytes);
 
-struct managed_ranges {
-    void *const *starts;
-    const size_t *sizes;
-    size_t count;
-};
-
-/* Each location applies to the ranges from its entry in `firsts` to the next one's. */
-struct range_locations {
-    const struct location *locations;
-    const size_t *firsts;
-    size_t count;
-};
-
-/* Discarding leaves the contents undefined, which they may be by staying as they are. */
-enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags,
-                                 const struct stream *stream);
-enum status advice_prefetch_batch(struct managed_ranges ranges, struct range_locations where,
-                                  uint64_t flags, const struct stream *stream);
-
-/* For the end of the allocation that begins here. */
-void advice_forget(const void *start);
+/* Fails unless the range is not empty and lies in one allocation of managed memory. */
+enum status advice_check_range(const void *start, size_t size);

@@ -9,15 +9,18 @@
 enum { HEAP_ALIGNMENT = 16 };
 
 /* The bookkeeping is outside the heap, where a kernel's overrun cannot reach it. */
-struct heap {
+struct device_heap {
     struct allocation memory;
     struct ranges free_list, blocks;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct heap heaps[MAX_DEVICES];
+void heap_init_device(struct device *device)
+{
+    device->heap = xcalloc(1, sizeof *device->heap);
+}
 
-static bool create_heap(struct heap *heap, struct device *device)
+static bool create_heap(struct device_heap *heap, struct device *device)
 {
     heap->memory = (struct allocation){
         .size = align_up(device->limits[LIMIT_HEAP_BYTES], HEAP_ALIGNMENT),
@@ -27,7 +30,7 @@ static bool create_heap(struct heap *heap, struct device *device)
     };
     if (memory_allocate(&heap->memory) != STATUS_OK || !heap->memory.start)
         return false;
-    check_heap_created(heap->memory.start);
+    NOTIFY(memory_observer, heap_created, heap->memory.start);
     ranges_give(&heap->free_list, (uintptr_t)heap->memory.start, heap->memory.size);
     return true;
 }
@@ -51,18 +54,18 @@ void *heap_allocate(struct device *device, size_t size)
 void *heap_allocate_aligned(struct device *device, size_t size, size_t alignment)
 {
     HOLD(&lock);
-    struct heap *heap = &heaps[device->ordinal];
+    struct device_heap *heap = device->heap;
     if (__builtin_popcountll(alignment) != 1 ||
         (!heap->memory.start && !create_heap(heap, device)) ||
         MAX(size, alignment) > heap->memory.size)
         return NULL;
-    size_t footprint = align_up(MAX(size, 1) + MIN(check_gap_after(size), 1), HEAP_ALIGNMENT);
+    size_t footprint = align_up(MAX(size, 1) + MIN(redzone_after(size), 1), HEAP_ALIGNMENT);
     uintptr_t start = take_aligned(&heap->free_list, footprint, MAX(alignment, HEAP_ALIGNMENT));
     if (start) {
         struct range *block = xcalloc(1, sizeof *block);
         *block = (struct range){.start = start, .size = footprint};
         ranges_insert(&heap->blocks, block);
-        check_heap_allocated(device, (void *)start, size);
+        NOTIFY(memory_observer, heap_allocated, device, (void *)start, size);
     }
     return (void *)start;
 }
@@ -70,11 +73,11 @@ void *heap_allocate_aligned(struct device *device, size_t size, size_t alignment
 bool heap_free(struct device *device, void *block)
 {
     HOLD(&lock);
-    struct heap *heap = &heaps[device->ordinal];
+    struct device_heap *heap = device->heap;
     struct range *range = ranges_find(&heap->blocks, (uintptr_t)block);
     if (!range || range->start != (uintptr_t)block)
         return !block;
-    check_freed(block);
+    NOTIFY(memory_observer, freed, block);
     ranges_give(&heap->free_list, range->start, range->size);
     ranges_discard(&heap->blocks, range);
     return true;
@@ -83,7 +86,7 @@ bool heap_free(struct device *device, void *block)
 bool heap_in_use(const struct device *device)
 {
     HOLD(&lock);
-    return heaps[device->ordinal].memory.start;
+    return device->heap->memory.start;
 }
 
 static void discard_all(struct ranges *set)
@@ -95,10 +98,10 @@ static void discard_all(struct ranges *set)
 void heap_reset(const struct device *device)
 {
     HOLD(&lock);
-    struct heap *heap = &heaps[device->ordinal];
+    struct device_heap *heap = device->heap;
     for (const struct range *block = NULL;
          (block = ranges_from(&heap->blocks, block ? range_end(block) : 0));)
-        check_freed((void *)block->start);
+        NOTIFY(memory_observer, freed, (void *)block->start);
     discard_all(&heap->blocks);
     discard_all(&heap->free_list);
     if (heap->memory.start)

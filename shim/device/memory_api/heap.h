@@ -3,6 +3,8 @@
 
 #include "shim/device/device.h"
 
+void heap_init_device(struct device *device);
+
 /* NULL when the heap is full. */
 void *heap_allocate(struct device *device, size_t size);
 /* Also if `alignment` is no power of two. */

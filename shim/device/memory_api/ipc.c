@@ -54,7 +54,7 @@ enum status ipc_export_memory(const void *pointer, void *bytes)
     uintptr_t start = (uintptr_t)allocation.start, offset = start % STORAGE_GRANULE;
     size_t size = MAX(align_up(allocation.size, STORAGE_GRANULE),
                       align_up(offset + allocation.size, STORAGE_PAGE));
-    check_shared_with_others(&allocation);
+    NOTIFY(memory_observer, exported, &allocation);
     int fd = sharing_begin((uintptr_t)backing_of(start - offset), size);
     struct stat file;
     if (fd < 0 || fstat(fd, &file) != 0)

@@ -27,6 +27,27 @@ enum {
 
 enum { SIGNED = 1, UNSIGNED = 2, REDUCTION = 4, BITS_32 = 8, BITS_64 = 16 };
 
+static bool device_can_access_peer(const struct device *device, const struct device *peer)
+{
+    return device != peer;
+}
+
+enum status device_enable_peer(struct device *device, const struct device *peer)
+{
+    if (!device_can_access_peer(device, peer))
+        return STATUS_INVALID_DEVICE;
+    NOTIFY(order_observer, host_follows_device,
+           peer); /* mapping its memory may wait for it, so assume that */
+    uint32_t bit = 1u << peer->ordinal;
+    return atomic_fetch_or(&device->peers, bit) & bit ? STATUS_PEER_ALREADY_ENABLED : STATUS_OK;
+}
+
+enum status device_disable_peer(struct device *device, const struct device *peer)
+{
+    uint32_t bit = 1u << peer->ordinal;
+    return atomic_fetch_and(&device->peers, ~bit) & bit ? STATUS_OK : STATUS_PEER_NOT_ENABLED;
+}
+
 enum status link_exists(int ordinal, int peer_ordinal, int *exists)
 {
     struct device *device, *peer;

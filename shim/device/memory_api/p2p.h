@@ -4,6 +4,9 @@
 
 #include "shim/device/device.h"
 
+enum status device_enable_peer(struct device *device, const struct device *peer);
+enum status device_disable_peer(struct device *device, const struct device *peer);
+
 enum status link_exists(int ordinal, int peer_ordinal, int *exists);
 enum status link_attribute(int ordinal, int peer_ordinal, unsigned attribute, int *value);
 

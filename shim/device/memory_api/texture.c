@@ -9,6 +9,8 @@
 #include "shim/device/properties.h"
 #include "shim/device/stream/queue.h"
 
+_Static_assert(STORAGE_ALIGNMENT % TEXTURE_ALIGNMENT == 0, "any allocation can back a texture");
+
 static const enum handle_kind handle_kinds[] = {
     [OBJECT_TEXTURE] = HANDLE_TEXTURE,
     [OBJECT_SURFACE] = HANDLE_SURFACE,
@@ -31,7 +33,7 @@ static enum status describe_memory(const struct resource *resource, struct textu
         REQUIRE_VALID(width * texel <= pitch && pitch <= MAX_TEXTURE_PITCH &&
                       pitch % TEXTURE_PITCH_ALIGNMENT == 0);
     }
-    REQUIRE_VALID(width && height && (uintptr_t)resource->target % STORAGE_ALIGNMENT == 0);
+    REQUIRE_VALID(width && height && (uintptr_t)resource->target % TEXTURE_ALIGNMENT == 0);
     REQUIRE_VALID(memory_locate(resource->target, texel, &(struct allocation){0}) ==
                   PLACE_ALLOCATED);
     *texture = (struct texture){

@@ -4,7 +4,7 @@
 
 #include "engine/engine.h"
 #include "shim/device/device.h"
-#include "shim/device/stream/routine.h"
+#include "shim/device/stream/fence.h"
 
 /* Bytes in a row, rows in a slice, and slices. */
 struct box {
@@ -78,18 +78,45 @@ struct free_command {
     uint64_t departure; /* its number among the frees that have yet to run */
 };
 
+/* A host function that stands where a library would launch kernels. See routine.h. */
+struct routine {
+    const char *name; /* for messages; it is not copied */
+    void (*run)(const void *arguments);
+
+    /* A graph copies these bytes and runs them long after the call. So they hold by value all that
+     * the call read from host memory or from a descriptor, scalars included. */
+    const void *arguments;
+    size_t size;
+
+    /* Optional, for arguments that point at a counted object such as a plan. They are called for
+     * each copy that is kept, and not for the original. */
+    void (*retain)(const void *arguments);
+    void (*release)(const void *arguments);
+
+    /* The routine may block until other routines run, in this process or in another. It is always
+     * queued, since those may be waiting for the caller, and never keeps them from starting. */
+    bool may_block;
+    /* Optional, if it may block: it runs after the previous command of this sequence. */
+    struct command_sequence *sequence;
+
+    bool uses_all_devices; /* it stands for work on several, so it needs no peer access */
+};
+
+/* Says which member of a command's union is in use. */
+enum command_kind {
+    COMMAND_COPY,
+    COMMAND_FILL,
+    COMMAND_OPERATIONS,
+    COMMAND_LAUNCH,
+    COMMAND_ROUTINE,
+    COMMAND_HOST_FUNCTION,
+    COMMAND_RECORD_EVENT,
+    COMMAND_WAIT_EVENT,
+    COMMAND_FREE,
+};
+
 struct command {
-    enum {
-        COMMAND_COPY,
-        COMMAND_FILL,
-        COMMAND_OPERATIONS,
-        COMMAND_LAUNCH,
-        COMMAND_ROUTINE,
-        COMMAND_HOST_FUNCTION,
-        COMMAND_RECORD_EVENT,
-        COMMAND_WAIT_EVENT,
-        COMMAND_FREE,
-    } kind;
+    const struct command_ops *ops;
     union {
         struct copy_command copy;
         struct fill_command fill;
@@ -100,20 +127,48 @@ struct command {
         struct event_command event;
         struct free_command free;
     };
+    bool may_wait_for_host;    /* so it is always queued, and the caller waits only for a while */
+    bool runs_after_fault;     /* when the device drops its other work */
     struct backtrace *origin;  /* under --check, where it was submitted */
     struct activity *activity; /* under --check=stream, its place in the order of work */
 };
 
-/* Does the work, on the calling thread. */
+/* All that streams, queues and graphs need in order to carry one kind of command. The module that
+ * submits the kind defines its table. Any of the functions may be NULL. */
+struct command_ops {
+    enum command_kind kind;
+
+    /* Does the work, on the calling thread. */
+    void (*run)(struct device *device, const struct command *command);
+
+    /* Makes a copy of a command own what the original only borrows, and releases that again. */
+    void (*retain)(struct command *command);
+    void (*release)(const struct command *command);
+    /* Precedes the run of such a copy. Raises a fault if its memory has been freed meanwhile. */
+    void (*revalidate)(struct device *device, const struct command *command);
+
+    /* Gives what the command must wait for, besides the earlier work of its stream. */
+    struct fence (*prerequisite)(const struct command *command);
+    /* The command has been run or queued, and is done when `done` is reached. */
+    void (*dispatched)(const struct command *command, struct fence done);
+
+    /* Names a command that the process is ending without. NULL for the kinds that only keep order
+     * or tidy up, since no work is lost with those. */
+    void (*log_dropped)(const struct command *command);
+};
+
+/* Runs a command on the calling thread, unless the device has faulted. */
 void command_run(struct device *device, const struct command *command);
-/* The same for a copy, whose memory may have been freed since it was checked. */
+/* The same for a retained copy, whose memory may have been freed since it was submitted. */
 void command_run_kept(struct device *device, const struct command *command);
 
-/* Makes a copy of a command own what the original borrows, and ends that. */
 void command_keep(struct command *command);
 void command_release(const struct command *command);
 
-static inline struct mark *command_line(const struct command *command)
+/* For `retain`: a copy of the bytes, aligned for any kernel parameter, to be passed to free(). */
+void *command_copy_bytes(const void *bytes, size_t size);
+
+static inline bool command_may_block(const struct command *command)
 {
-    return command->kind == COMMAND_ROUTINE ? command->routine.line : NULL;
+    return command->ops->kind == COMMAND_ROUTINE && command->routine.may_block;
 }

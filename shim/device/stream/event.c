@@ -107,6 +107,54 @@ static enum status forbid_captured(const void *handle, const struct event *event
     return event->captured ? STATUS_CAPTURED_EVENT : STATUS_OK;
 }
 
+/* The commands. A graph may outlive an event, so they look its handle up each time. */
+
+static struct mark event_mark(const void *handle)
+{
+    if (queues_are_empty())
+        return (struct mark){0};
+    HOLD(&lock);
+    const struct event *event = handle_lookup(HANDLE_EVENT, handle);
+    return event ? event->mark : (struct mark){0};
+}
+
+static void stamp(UNUSED struct device *device, const struct command *command)
+{
+    HOLD(&lock);
+    struct event *event = handle_lookup(HANDLE_EVENT, command->event.handle);
+    if (event && event->timed)
+        event->nanoseconds = clock_nanoseconds();
+}
+
+static void note_recorded(const struct command *command, struct mark done)
+{
+    HOLD(&lock);
+    struct event *event = handle_lookup(HANDLE_EVENT, command->event.handle);
+    if (event) {
+        event->recorded = true;
+        event->captured = false;
+        event->mark = done;
+    }
+}
+
+/* A wait is for what the event stands for when the wait is submitted, whatever is recorded later.
+ */
+static struct mark awaited_fence(const struct command *command)
+{
+    return event_mark(command->event.handle);
+}
+
+const struct command_ops event_record_ops = {
+    .kind = COMMAND_RECORD_EVENT,
+    .run = stamp,
+    .dispatched = note_recorded,
+};
+
+const struct command_ops event_wait_ops = {
+    .kind = COMMAND_WAIT_EVENT,
+    .prerequisite = awaited_fence,
+};
+
 enum status event_record(const void *handle, struct stream *stream, bool external)
 {
     struct event *event;
@@ -115,38 +163,10 @@ enum status event_record(const void *handle, struct stream *stream, bool externa
         return STATUS_INVALID_HANDLE;
     if (external && !stream->capturer)
         return STATUS_ILLEGAL_STATE;
-    TRY(submit(stream, &(struct command){COMMAND_RECORD_EVENT, .event = {handle, external}}));
+    TRY(submit(stream, &(struct command){&event_record_ops, .event = {handle, external}}));
     if (event->exportable) /* other processes take it to be done */
         event_await(handle);
     return STATUS_OK;
-}
-
-void event_stamp(const void *handle)
-{
-    HOLD(&lock);
-    struct event *event = handle_lookup(HANDLE_EVENT, handle);
-    if (event && event->timed)
-        event->nanoseconds = clock_nanoseconds();
-}
-
-void event_set_mark(const void *handle, struct mark mark)
-{
-    HOLD(&lock);
-    struct event *event = handle_lookup(HANDLE_EVENT, handle);
-    if (event) {
-        event->recorded = true;
-        event->captured = false;
-        event->mark = mark;
-    }
-}
-
-struct mark event_mark(const void *handle)
-{
-    if (queues_are_empty())
-        return (struct mark){0};
-    HOLD(&lock);
-    const struct event *event = handle_lookup(HANDLE_EVENT, handle);
-    return event ? event->mark : (struct mark){0};
 }
 
 void event_set_clock(const void *handle, const struct vector_clock *clock)
@@ -171,7 +191,7 @@ static void host_follows(const void *handle)
         return;
     struct vector_clock clock = {0};
     event_join_clock(handle, &clock);
-    check_host_follows(&clock);
+    NOTIFY(order_observer, host_follows, &clock);
 }
 
 void event_await(const void *handle)
@@ -200,7 +220,7 @@ enum status event_wait(const void *handle, struct stream *stream, bool external)
     TRY(event_enter(handle, &event));
     if (external && !stream->capturer)
         return STATUS_ILLEGAL_STATE;
-    return submit(stream, &(struct command){COMMAND_WAIT_EVENT, .event = {handle, external}});
+    return submit(stream, &(struct command){&event_wait_ops, .event = {handle, external}});
 }
 
 enum status event_synchronize(const void *handle)

@@ -28,16 +28,11 @@ enum status event_check_for_launch(const void *handle);
 void event_note_captured(const void *handle);
 bool event_was_recorded(const void *handle);
 
-/* What the event stands for, which each record changes as it joins a stream. */
-struct mark event_mark(const void *handle);
-void event_set_mark(const void *handle, struct mark mark);
-
-/* The same for --check=stream. The second adds the event's clock to another. */
+/* For --check=stream: these store the vector clock of an event's record, and add it to another. */
 void event_set_clock(const void *handle, const struct vector_clock *clock);
 void event_join_clock(const void *handle, struct vector_clock *clock);
 
 /* Waits for what the event stands for, but reports no fault. */
 void event_await(const void *handle);
 
-/* Runs COMMAND_RECORD_EVENT. */
-void event_stamp(const void *handle);
+extern const struct command_ops event_record_ops, event_wait_ops;

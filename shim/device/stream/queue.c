@@ -5,7 +5,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/demangle.h"
 #include "base/log.h"
 #include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
@@ -54,8 +53,7 @@ bool queue_runs_on_this_thread(void)
 /* The other commands only keep order or tidy up, so nothing is lost if they never run. */
 static bool is_work(const struct command *command)
 {
-    return command->kind != COMMAND_RECORD_EVENT && command->kind != COMMAND_WAIT_EVENT &&
-           command->kind != COMMAND_FREE;
+    return command->ops->log_dropped;
 }
 
 /* Order. */
@@ -73,10 +71,10 @@ struct mark mark_of_device(const struct device *device)
     return (struct mark){.ticket = last_ticket, .device = device, .kinds = ALL_STREAM_KINDS};
 }
 
-struct mark mark_of_line(const struct mark *line)
+struct mark fence_of_sequence(const struct command_sequence *sequence)
 {
     HOLD(&lock);
-    return *line;
+    return sequence->last;
 }
 
 static struct mark mark_of_everything(void)
@@ -130,10 +128,10 @@ static void summon_runner(void)
 static void run_next(void)
 {
     struct task *task = backlog_take();
-    const bool is_exchange = command_line(&task->command);
+    const bool is_exchange = command_may_block(&task->command);
     running_alone += !is_exchange;
     last_start = last_change = clock_nanoseconds();
-    if (is_exchange) /* the other ranks may be in this process */
+    if (is_exchange) /* the commands that it waits for may be queued in this process */
         backlog_want_exchanges();
     summon_runner();
 
@@ -258,10 +256,11 @@ struct mark queue_push(const struct stream *stream, struct device *device,
     queued++; /* before the ticket, so that no mark that covers this task is taken to be reached */
     work_left += is_work(command);
     struct mark mark = {.ticket = task->ticket = ++last_ticket, .stream = stream->id};
-    struct mark *line = command_line(command);
-    backlog_add(task, stream, line ? *line : after);
-    if (line)
-        *line = mark;
+    struct command_sequence *sequence =
+        command_may_block(command) ? command->routine.sequence : NULL;
+    backlog_add(task, stream, sequence ? sequence->last : after);
+    if (sequence)
+        sequence->last = mark;
     last_change = clock_nanoseconds();
     summon_runner();
     return mark;
@@ -283,28 +282,12 @@ void queue_make_room(const struct stream *stream)
 
 /* Dropping. */
 
-static void log_dropped(const struct command *command)
-{
-    char name[1024];
-    switch (command->kind) {
-    case COMMAND_LAUNCH:
-        log_message("  kernel %s",
-                    demangle_into(name, sizeof name, command->launch.kernel->statistics->name));
-        break;
-    case COMMAND_ROUTINE: log_message("  %s", command->routine.name); break;
-    case COMMAND_COPY: log_message("  a memcpy"); break;
-    case COMMAND_FILL: log_message("  a memset"); break;
-    case COMMAND_OPERATIONS: log_message("  a stream memory operation"); break;
-    default: log_message("  a host function"); break;
-    }
-}
-
 enum { MAX_NAMED = 8 };
 
 static void count_dropped(const struct task *task, void *count)
 {
     if (is_work(&task->command) && !task->is_done && (*(unsigned *)count)++ < MAX_NAMED)
-        log_dropped(&task->command);
+        task->command.ops->log_dropped(&task->command);
 }
 
 /* A signal may have interrupted this thread while it held the lock. */

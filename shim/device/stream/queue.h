@@ -2,20 +2,11 @@
  * such work, and threads of ours run what is at the heads. */
 #pragma once
 
-#include "base/macros.h"
+#include "shim/device/stream/fence.h"
 
 struct command;
 struct device;
 struct stream;
-
-/* A point in the work. Commands get rising tickets, and a mark is reached when those up to its own
- * are done: in one stream, and in a device's streams of some kinds. A zeroed mark always is. */
-struct mark {
-    uint64_t ticket;
-    uint64_t stream; /* its id */
-    const struct device *device;
-    unsigned kinds;
-};
 
 /* One load. */
 bool queues_are_empty(void);
@@ -33,8 +24,7 @@ void queue_make_room(const struct stream *stream);
 /* What synchronising each has to wait for. */
 struct mark mark_of_stream(const struct stream *stream);
 struct mark mark_of_device(const struct device *device);
-/* Reads a routine's `line`, which a push may be writing. */
-struct mark mark_of_line(const struct mark *line);
+struct mark fence_of_sequence(const struct command_sequence *sequence);
 
 bool mark_is_reached(struct mark mark);
 

@@ -27,24 +27,10 @@ static _Thread_local struct {
     jmp_buf on_fault;
 } running;
 
-enum status routine_submit(const void *stream_handle, const struct routine *routine)
+/* The routine runs in the standard floating-point mode, whatever mode the program has set. */
+static void run_routine(struct device *device, const struct command *command)
 {
-    struct stream *stream;
-    TRY(stream_enter(stream_handle, &stream));
-    return submit(stream, &(struct command){.kind = COMMAND_ROUTINE, .routine = *routine});
-}
-
-enum status routine_submit_and_wait(const void *stream_handle, const struct routine *routine)
-{
-    struct stream *stream;
-    TRY(stream_enter(stream_handle, &stream));
-    TRY(capture_forbid_in(stream));
-    TRY(routine_submit(stream_handle, routine));
-    return stream_synchronize(stream);
-}
-
-void routine_run(struct device *device, const struct routine *routine)
-{
+    const struct routine *routine = &command->routine;
     PIN_PAGES;
     const unsigned host_mode = fpmode_enter();
     statistics_work_begins();
@@ -56,6 +42,55 @@ void routine_run(struct device *device, const struct routine *routine)
         free(*block);
     VEC_FREE(&running.scratch);
     fpmode_leave(host_mode);
+}
+
+static void retain_routine(struct command *command)
+{
+    struct routine *routine = &command->routine;
+    routine->arguments = command_copy_bytes(routine->arguments, routine->size);
+    if (routine->retain)
+        routine->retain(routine->arguments);
+}
+
+static void release_routine(const struct command *command)
+{
+    if (command->routine.release)
+        command->routine.release(command->routine.arguments);
+    free((void *)command->routine.arguments);
+}
+
+static void log_dropped(const struct command *command)
+{
+    log_message("  %s", command->routine.name);
+}
+
+static const struct command_ops routine_ops = {
+    .kind = COMMAND_ROUTINE,
+    .run = run_routine,
+    .retain = retain_routine,
+    .release = release_routine,
+    .log_dropped = log_dropped,
+};
+
+enum status routine_submit_to(struct stream *stream, const struct routine *routine)
+{
+    return submit(stream, &(struct command){&routine_ops, .routine = *routine});
+}
+
+enum status routine_submit(const void *stream_handle, const struct routine *routine)
+{
+    struct stream *stream;
+    TRY(stream_enter(stream_handle, &stream));
+    return routine_submit_to(stream, routine);
+}
+
+enum status routine_submit_and_wait(const void *stream_handle, const struct routine *routine)
+{
+    struct stream *stream;
+    TRY(stream_enter(stream_handle, &stream));
+    TRY(capture_forbid_in(stream));
+    TRY(routine_submit(stream_handle, routine));
+    return stream_synchronize(stream);
 }
 
 static void raise_fault(enum status fault, const char *description)
@@ -114,7 +149,7 @@ static void *reach(const void *start, size_t size, bool writing)
     const char *verb = writing ? "writes" : "reads";
     char text[256];
     snprintf(text, sizeof text, "%s %s", running.routine->name, verb);
-    check_bad_range(kind, text, start, size);
+    memory_report_bad_range(kind, text, start, size);
     snprintf(text, sizeof text, "%s %zu bytes at %p, %s", verb, size, start, problem);
     raise_fault(STATUS_ILLEGAL_ADDRESS, text);
     reach_explain(running.device, (uintptr_t)start);
@@ -123,13 +158,13 @@ static void *reach(const void *start, size_t size, bool writing)
 
 const void *routine_reads(const void *start, size_t size)
 {
-    check_work_reads(running.routine->name, start, size);
+    NOTIFY(command_observer, reads, running.routine->name, start, size);
     return reach(start, size, false);
 }
 
 void *routine_writes(void *start, size_t size)
 {
-    check_work_writes(start, size);
+    NOTIFY(command_observer, writes, start, size);
     return reach(start, size, true);
 }
 

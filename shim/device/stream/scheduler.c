@@ -27,11 +27,19 @@ struct lane {
     struct list_link *unwanted; /* those before it have turns */
 };
 
-static struct map queues; /* by stream */
-static struct lane lanes[MAX_DEVICES][KINDS];
+struct device_queues {
+    struct lane lanes[KINDS];
+};
+
+static struct map queues;           /* by stream */
 static VEC(struct task *) runnable; /* a binary heap, by `rank` */
 static size_t ready_count;
 static struct list exchanging; /* the queues that may have an exchange with no turn */
+
+void scheduler_init_device(struct device *device)
+{
+    device->queues = xcalloc(1, sizeof *device->queues);
+}
 
 static bool is_late(void)
 {
@@ -40,7 +48,7 @@ static bool is_late(void)
 
 static struct lane *lane_of(const struct device *device, enum stream_kind kind)
 {
-    return &lanes[device->ordinal][__builtin_ctz(kind)];
+    return &device->queues->lanes[__builtin_ctz(kind)];
 }
 
 static struct task *task_of(const struct list_link *in_lane)
@@ -78,11 +86,11 @@ static struct task *last_in_stream(struct mark mark)
 /* The next of the mark's lanes, from number `*next`, or NULL. */
 static struct lane *next_lane(struct mark mark, int *next)
 {
-    int first = mark.device ? mark.device->ordinal : 0, count = mark.device ? 1 : MAX_DEVICES;
+    int first = mark.device ? mark.device->ordinal : 0, count = mark.device ? 1 : devices_count();
     while (mark.kinds && *next < count * KINDS) {
         int number = (*next)++;
         if (mark.kinds & 1u << number % KINDS)
-            return &lanes[first + number / KINDS][number % KINDS];
+            return &device_at(first + number / KINDS)->queues->lanes[number % KINDS];
     }
     return NULL;
 }
@@ -292,7 +300,8 @@ static void find_implied(struct task *task)
 
 static uint64_t newest_work_of(const struct task *task)
 {
-    if (task->command.kind != COMMAND_RECORD_EVENT && task->command.kind != COMMAND_WAIT_EVENT)
+    if (task->command.ops->kind != COMMAND_RECORD_EVENT &&
+        task->command.ops->kind != COMMAND_WAIT_EVENT)
         return task->ticket;
     step_stack prerequisites = {0};
     uint64_t newest = 0;
@@ -309,7 +318,7 @@ static void prepare_for_turns(struct task *task)
     if (queue->kind == LEGACY)
         find_implied(task);
     task->newest_work = newest_work_of(task);
-    if (command_line(&task->command)) {
+    if (command_may_block(&task->command)) {
         queue->newest_exchange = task->ticket;
         if (!list_has(&exchanging, &queue->in_exchanging))
             list_append(&exchanging, &queue->in_exchanging);

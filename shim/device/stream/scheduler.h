@@ -41,6 +41,8 @@ struct task {
     VEC(struct mark) implied; /* in the legacy stream, the blocking work since its last task */
 };
 
+void scheduler_init_device(struct device *device);
+
 /* Keeps a task from malloc, whose ticket is the highest yet, until `backlog_remove` frees it. */
 void backlog_add(struct task *task, const struct stream *stream, struct mark after);
 

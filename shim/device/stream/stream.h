@@ -26,6 +26,12 @@ struct stream_hints {
     } cache_window;
 };
 
+/* Takes a stream's commands in place of their being run. */
+struct command_sink {
+    enum status (*take)(struct command_sink *sink, const struct context *context,
+                        const struct command *command);
+};
+
 struct stream {
     struct device *device;
     void *context; /* NULL for a default stream */
@@ -37,10 +43,19 @@ struct stream {
 
     /* With either of these, commands are kept for a graph in place of being run. */
     struct capturer *_Atomic capturer;
-    struct draft *draft;
+    struct command_sink *sink;
 
     struct vector_clock clock; /* after its work, which only --check=stream keeps up */
 };
+
+struct device_streams {
+    struct stream legacy;
+    /* Work in the legacy stream overlaps no work in a blocking stream. So the legacy stream holds
+     * this lock for writing while a command runs, and the blocking streams hold it for reading. */
+    pthread_rwlock_t exclusion;
+};
+
+void streams_init_device(struct device *device);
 
 /* Both clamp the priority. */
 enum status stream_create(const struct context *context, bool non_blocking, int priority,
@@ -63,36 +78,10 @@ enum status stream_find(const void *handle, struct device *device, struct stream
 enum status stream_enter(const void *handle, struct stream **stream);
 
 bool stream_is_on(const void *stream, const void *device);
-bool stream_is_legacy(const struct stream *stream);
+static inline bool stream_is_legacy(const struct stream *stream)
+{
+    return stream == &stream->device->streams->legacy;
+}
+
 /* The context that its work runs in, which may be a green one. */
 const struct context *stream_context(const struct stream *stream);
-
-/* Every piece of stream work comes through here, already checked. Unless a graph takes it, it runs
- * at once or is queued, as --streams says. A fault does not show in the result: as on a GPU, the
- * next synchronising call reports it. */
-enum status submit(struct stream *stream, const struct command *command);
-
-/* The same for a graph's node, which may be on another device than the stream's. Under
- * --check=stream, `branch` has what the node follows, and is moved past it. */
-void stream_run_kept(struct stream *stream, struct device *device, const struct command *command,
-                     struct vector_clock *branch);
-
-/* Whether `submit` would queue a command now. Another thread can change that. Under
- * --check=stream it says yes, so that a call waits only where CUDA promises that it does. */
-bool stream_would_queue(const struct stream *stream);
-
-/* Keeps the stream's later work from starting before the mark is reached. */
-void stream_hold_until(struct stream *stream, struct mark mark);
-
-/* Synchronous streams wait even for queued work, but not for ever: it may need the caller to go on.
- * Each time that their patience runs out, they have half as much. */
-uint64_t streams_patience(void);
-void streams_lose_patience(void);
-
-/* Waits as CUDA promises to, but reports no fault. */
-void stream_wait(const struct stream *stream);
-enum status stream_synchronize(struct stream *stream);
-enum status stream_query(struct stream *stream);
-
-/* A host function may not give the device work, or wait for it. */
-enum status check_outside_host_function(void);

@@ -6,12 +6,14 @@
 enum { SOURCE_IN_STREAM_ORDER = 1, SOURCE_DURING_CALL, SOURCE_ANY_TIME };
 enum { PREFER_OVERLAP = 1 };
 
-enum status batch_check_stream(const struct stream *stream)
+/* CUDA allows no kind of batch in the legacy stream. */
+static enum status check_stream(const struct stream *stream)
 {
     return stream_is_legacy(stream) ? STATUS_INVALID_VALUE : STATUS_OK;
 }
 
-bool batch_is_partition(const size_t *firsts, size_t count, size_t total)
+/* Whether `firsts` cuts `total` items into `count` parts, none of them empty. */
+static bool is_partition(const size_t *firsts, size_t count, size_t total)
 {
     if (!firsts || !count || firsts[0] != 0 || firsts[count - 1] >= total)
         return false;
@@ -51,9 +53,9 @@ enum status batch_copy_one(void *to, const void *from, size_t size,
 
 enum status batch_copy(const struct batch *batch, struct stream *stream, size_t *culprit)
 {
-    TRY(blame(culprit, SIZE_MAX, batch_check_stream(stream)));
+    TRY(blame(culprit, SIZE_MAX, check_stream(stream)));
     if (!batch->to || !batch->from || !batch->sizes || !batch->attributes ||
-        !batch_is_partition(batch->firsts, batch->attribute_count, batch->count))
+        !is_partition(batch->firsts, batch->attribute_count, batch->count))
         return STATUS_INVALID_VALUE;
     for (size_t i = 0; i < batch->attribute_count; i++) {
         const struct batch_attributes *attributes = &batch->attributes[i];
@@ -123,10 +125,34 @@ enum status batch_copy_box(const struct batch_box *box, struct stream *stream)
 enum status batch_copy_boxes(const struct batch_box *boxes, size_t count, uint64_t flags,
                              struct stream *stream, size_t *culprit)
 {
-    TRY(blame(culprit, SIZE_MAX, batch_check_stream(stream)));
+    TRY(blame(culprit, SIZE_MAX, check_stream(stream)));
     if (!boxes || !count || flags)
         return STATUS_INVALID_VALUE;
     for (size_t i = 0; i < count; i++)
         TRY(blame(culprit, i, batch_copy_box(&boxes[i], stream)));
+    return STATUS_OK;
+}
+
+enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags,
+                                 const struct stream *stream)
+{
+    TRY(check_stream(stream));
+    if (flags || !ranges.starts || !ranges.sizes || !ranges.count)
+        return STATUS_INVALID_VALUE;
+    for (size_t i = 0; i < ranges.count; i++)
+        TRY(advice_check_range(ranges.starts[i], ranges.sizes[i]));
+    return STATUS_OK;
+}
+
+enum status advice_prefetch_batch(struct managed_ranges ranges, struct range_locations where,
+                                  uint64_t flags, const struct stream *stream)
+{
+    TRY(advice_discard_batch(ranges, flags, stream)); /* which only checks */
+    if (!where.locations || !is_partition(where.firsts, where.count, ranges.count))
+        return STATUS_INVALID_VALUE;
+    for (size_t i = 0, part = 0; i < ranges.count; i++) {
+        part += part + 1 < where.count && where.firsts[part + 1] == i;
+        TRY(advice_prefetch(ranges.starts[i], ranges.sizes[i], where.locations[part]));
+    }
     return STATUS_OK;
 }

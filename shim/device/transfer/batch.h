@@ -53,7 +53,21 @@ enum status batch_copy_one(void *to, const void *from, size_t size,
                            const struct batch_attributes *attributes, struct stream *stream);
 enum status batch_copy_box(const struct batch_box *box, struct stream *stream);
 
-/* No kind of batch may go in the legacy stream. */
-enum status batch_check_stream(const struct stream *stream);
-/* Whether `firsts` cuts `total` items into `count` parts, none of them empty. */
-bool batch_is_partition(const size_t *firsts, size_t count, size_t total);
+struct managed_ranges {
+    void *const *starts;
+    const size_t *sizes;
+    size_t count;
+};
+
+/* Each location applies to the ranges from its entry in `firsts` to the next one's. */
+struct range_locations {
+    const struct location *locations;
+    const size_t *firsts;
+    size_t count;
+};
+
+/* Discarding leaves the contents undefined, which they may be by staying as they are. */
+enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags,
+                                 const struct stream *stream);
+enum status advice_prefetch_batch(struct managed_ranges ranges, struct range_locations where,
+                                  uint64_t flags, const struct stream *stream);

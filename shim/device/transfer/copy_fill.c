@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "shim/device/check/stream_races.h"
 #include "shim/device/graph/graph.h"
 #include "shim/device/memory/memfd.h"
@@ -59,8 +60,8 @@ static enum status locate_end(struct pitched at, struct box box, enum use use, b
 {
     enum status status = locate(at, box, use, on_device, place);
     if (status != STATUS_OK)
-        check_bad_range(FINDING_BAD_COPY, use == WRITING ? "copy or fill of" : "copy from",
-                        at.start, box_span(at, box));
+        memory_report_bad_range(FINDING_BAD_COPY, use == WRITING ? "copy or fill of" : "copy from",
+                                at.start, box_span(at, box));
     return status;
 }
 
@@ -74,130 +75,11 @@ static size_t bytes_in(struct box box)
     return box.width * box.height * box.depth;
 }
 
-/* Puts the source aside, so that the program may change it. False if that takes too much memory. */
-static bool stage(struct copy_command *copy)
-{
-    size_t size = bytes_in(copy->box);
-    struct staging *staging =
-        staged_bytes + size <= MAX_STAGED_BYTES ? malloc(sizeof *staging + size) : NULL;
-    if (!staging)
-        return false;
-    staged_bytes += size;
-    staging->references = 1;
-    struct pitched aside = {staging->bytes, copy->box.width, copy->box.width * copy->box.height};
-    copy_run(&(struct copy_command){.to = aside, .from = copy->from, .box = copy->box});
-    copy->from = aside;
-    copy->staging = staging;
-    return true;
-}
-
-void copy_retain(const struct copy_command *copy)
-{
-    if (copy->staging)
-        copy->staging->references++;
-}
-
-void copy_release(const struct copy_command *copy)
-{
-    if (!copy->staging || --copy->staging->references)
-        return;
-    staged_bytes -= bytes_in(copy->box);
-    free(copy->staging);
-}
-
-/* NULL unless it is device memory. */
-static struct device *device_holding(struct pitched at)
-{
-    struct allocation allocation;
-    bool known = memory_locate(at.start, 1, &allocation) == PLACE_ALLOCATED;
-    return known && allocation.kind == MEMORY_DEVICE ? allocation.device : NULL;
-}
-
-static bool is_for_graph(const struct stream *stream)
-{
-    return stream->capturer || stream->draft;
-}
-
-/* A blocking copy that uses another device's memory takes its place in all the work of the devices
- * concerned. True if this is such a one, which must then finish before its call does. */
-static bool wait_for_peers(const struct stream *stream, const struct copy_command *copy)
-{
-    if (devices_count() == 1)
-        return false;
-    const struct device *to = device_holding(copy->to) ?: stream->device;
-    const struct device *from = device_holding(copy->from) ?: stream->device;
-    if (to == stream->device && from == stream->device)
-        return false;
-    check_host_follows_device(to);
-    check_host_follows_device(from);
-    check_host_follows_device(stream->device);
-    mark_wait(mark_of_device(to));
-    mark_wait(mark_of_device(from));
-    mark_wait(mark_of_device(stream->device));
-    return true;
-}
-
-/* Whatever form a copy has, CUDA is done with pageable memory when the call returns, and with a
- * copy from host to host. No form makes the host wait for one that stays on a device. */
-enum status copy_submit(struct stream *stream, const struct copy_command *copy, unsigned flags)
-{
-    if (is_empty(copy->box))
-        return STATUS_OK;
-    enum place to, from;
-    TRY(locate_end(copy->to, copy->box, WRITING, flags & COPY_TO_DEVICE, &to));
-    TRY(locate_end(copy->from, copy->box, READING, flags & COPY_FROM_DEVICE, &from));
-    struct command command = {.kind = COMMAND_COPY, .copy = *copy};
-    if (is_for_graph(stream)) {
-        TRY(submit(stream, &command));
-        return flags & COPY_AND_WAIT ? stream_synchronize(stream) : STATUS_OK;
-    }
-
-    bool waits = to == PLACE_PAGEABLE || flags & COPY_AND_WAIT;
-    bool borrows = from == PLACE_PAGEABLE || flags & COPY_SOURCE_NOW;
-    bool must_finish = flags & COPY_AND_WAIT && wait_for_peers(stream, copy);
-    if (stream_would_queue(stream) && !must_finish) {
-        bool from_device = device_holding(copy->from);
-        waits &= !from_device || !device_holding(copy->to);
-        must_finish = memory_is_on_host(copy->to.start) && memory_is_on_host(copy->from.start);
-        if (borrows && !waits && !must_finish && !from_device)
-            borrows = !stage(&command.copy);
-    }
-    enum status status = submit(stream, &command);
-    copy_release(&command.copy);
-    TRY(status);
-    if (borrows || must_finish)
-        stream_wait(stream);
-    return waits ? stream_synchronize(stream) : STATUS_OK;
-}
-
-enum status fill_submit(struct stream *stream, const struct fill_command *fill, bool is_blocking)
-{
-    if (is_empty(fill->box))
-        return STATUS_OK;
-    size_t row_pitch = fill->box.height > 1 ? fill->to.row_pitch : 0;
-    if (((uintptr_t)fill->to.start | row_pitch) % fill->element_bytes)
-        return STATUS_INVALID_VALUE;
-    enum place to;
-    if (locate_end(fill->to, fill->box, WRITING, true, &to) != STATUS_OK)
-        return STATUS_INVALID_VALUE;
-    TRY(submit(stream, &(struct command){.kind = COMMAND_FILL, .fill = *fill}));
-    /* Even these wait only for memory that the host can see. */
-    if (is_blocking && stream_would_queue(stream) && !device_holding(fill->to))
-        stream_wait(stream);
-    return STATUS_OK;
-}
+/* The commands. */
 
 static bool is_gone(struct pitched at, struct box box, enum use use)
 {
     return locate_end(at, box, use, false, &(enum place){0}) != STATUS_OK;
-}
-
-bool transfer_is_stale(const struct command *command)
-{
-    const struct copy_command *copy = &command->copy;
-    if (command->kind == COMMAND_COPY)
-        return is_gone(copy->to, copy->box, WRITING) || is_gone(copy->from, copy->box, READING);
-    return command->kind == COMMAND_FILL && is_gone(command->fill.to, command->fill.box, WRITING);
 }
 
 /* Rows with no gap between them are moved as one. */
@@ -213,7 +95,7 @@ static struct pitched bytes_of(struct pitched at)
     return at;
 }
 
-void copy_run(const struct copy_command *copy)
+static void copy_run(const struct copy_command *copy)
 {
     PIN_PAGES;
     struct box box = join_rows(copy->box, copy->to.row_pitch, copy->from.row_pitch);
@@ -236,11 +118,176 @@ static void fill_row(void *row, size_t bytes, const struct fill_command *fill)
         memset(row, (uint8_t)value, bytes);
 }
 
-void fill_run(const struct fill_command *fill)
+static void run_fill(UNUSED struct device *device, const struct command *command)
 {
+    const struct fill_command *fill = &command->fill;
     PIN_PAGES;
     struct box box = join_rows(fill->box, fill->to.row_pitch, fill->to.row_pitch);
     for (size_t z = 0; z < box.depth; z++)
         for (size_t y = 0; y < box.height; y++)
             fill_row(row_start(bytes_of(fill->to), y, z), box.width, fill);
+}
+
+static void run_copy(UNUSED struct device *device, const struct command *command)
+{
+    copy_run(&command->copy);
+}
+
+static void retain_copy(struct command *command)
+{
+    if (command->copy.staging)
+        command->copy.staging->references++;
+}
+
+static void release_copy(const struct command *command)
+{
+    const struct copy_command *copy = &command->copy;
+    if (!copy->staging || --copy->staging->references)
+        return;
+    staged_bytes -= bytes_in(copy->box);
+    free(copy->staging);
+}
+
+static const char *name_of(const struct command *command)
+{
+    return command->ops->kind == COMMAND_COPY ? "memcpy" : "memset";
+}
+
+static bool uses_freed_memory(const struct command *command)
+{
+    const struct copy_command *copy = &command->copy;
+    if (command->ops->kind == COMMAND_COPY)
+        return is_gone(copy->to, copy->box, WRITING) || is_gone(copy->from, copy->box, READING);
+    return is_gone(command->fill.to, command->fill.box, WRITING);
+}
+
+static void revalidate(struct device *device, const struct command *command)
+{
+    if (!uses_freed_memory(command))
+        return;
+    log_message("by the time that its turn came, a %s used memory that has been freed",
+                name_of(command));
+    device_raise_fault(device, STATUS_ILLEGAL_ADDRESS);
+}
+
+static void log_dropped(const struct command *command)
+{
+    log_message("  a %s", name_of(command));
+}
+
+const struct command_ops copy_ops = {
+    .kind = COMMAND_COPY,
+    .run = run_copy,
+    .retain = retain_copy,
+    .release = release_copy,
+    .revalidate = revalidate,
+    .log_dropped = log_dropped,
+};
+
+const struct command_ops fill_ops = {
+    .kind = COMMAND_FILL,
+    .run = run_fill,
+    .revalidate = revalidate,
+    .log_dropped = log_dropped,
+};
+
+/* Submitting. */
+
+/* Puts the source aside, so that the program may change it. False if that takes too much memory. */
+static bool stage(struct copy_command *copy)
+{
+    size_t size = bytes_in(copy->box);
+    struct staging *staging =
+        staged_bytes + size <= MAX_STAGED_BYTES ? malloc(sizeof *staging + size) : NULL;
+    if (!staging)
+        return false;
+    staged_bytes += size;
+    staging->references = 1;
+    struct pitched aside = {staging->bytes, copy->box.width, copy->box.width * copy->box.height};
+    copy_run(&(struct copy_command){.to = aside, .from = copy->from, .box = copy->box});
+    copy->from = aside;
+    copy->staging = staging;
+    return true;
+}
+
+/* NULL unless it is device memory. */
+static struct device *device_holding(struct pitched at)
+{
+    struct allocation allocation;
+    bool known = memory_locate(at.start, 1, &allocation) == PLACE_ALLOCATED;
+    return known && allocation.kind == MEMORY_DEVICE ? allocation.device : NULL;
+}
+
+static bool is_for_graph(const struct stream *stream)
+{
+    return stream->capturer || stream->sink;
+}
+
+/* A blocking copy that uses another device's memory takes its place in all the work of the devices
+ * concerned. True if this is such a one, which must then finish before its call does. */
+static bool wait_for_peers(const struct stream *stream, const struct copy_command *copy)
+{
+    if (devices_count() == 1)
+        return false;
+    const struct device *to = device_holding(copy->to) ?: stream->device;
+    const struct device *from = device_holding(copy->from) ?: stream->device;
+    if (to == stream->device && from == stream->device)
+        return false;
+    NOTIFY(order_observer, host_follows_device, to);
+    NOTIFY(order_observer, host_follows_device, from);
+    NOTIFY(order_observer, host_follows_device, stream->device);
+    mark_wait(mark_of_device(to));
+    mark_wait(mark_of_device(from));
+    mark_wait(mark_of_device(stream->device));
+    return true;
+}
+
+/* Whatever form a copy has, CUDA is done with pageable memory when the call returns, and with a
+ * copy from host to host. No form makes the host wait for one that stays on a device. */
+enum status copy_submit(struct stream *stream, const struct copy_command *copy, unsigned flags)
+{
+    if (is_empty(copy->box))
+        return STATUS_OK;
+    enum place to, from;
+    TRY(locate_end(copy->to, copy->box, WRITING, flags & COPY_TO_DEVICE, &to));
+    TRY(locate_end(copy->from, copy->box, READING, flags & COPY_FROM_DEVICE, &from));
+    struct command command = {&copy_ops, .copy = *copy};
+    if (is_for_graph(stream)) {
+        TRY(submit(stream, &command));
+        return flags & COPY_AND_WAIT ? stream_synchronize(stream) : STATUS_OK;
+    }
+
+    bool waits = to == PLACE_PAGEABLE || flags & COPY_AND_WAIT;
+    bool borrows = from == PLACE_PAGEABLE || flags & COPY_SOURCE_NOW;
+    bool must_finish = flags & COPY_AND_WAIT && wait_for_peers(stream, copy);
+    if (stream_would_queue(stream) && !must_finish) {
+        bool from_device = device_holding(copy->from);
+        waits &= !from_device || !device_holding(copy->to);
+        must_finish = memory_is_on_host(copy->to.start) && memory_is_on_host(copy->from.start);
+        if (borrows && !waits && !must_finish && !from_device)
+            borrows = !stage(&command.copy);
+    }
+    enum status status = submit(stream, &command);
+    release_copy(&command);
+    TRY(status);
+    if (borrows || must_finish)
+        stream_wait(stream);
+    return waits ? stream_synchronize(stream) : STATUS_OK;
+}
+
+enum status fill_submit(struct stream *stream, const struct fill_command *fill, bool is_blocking)
+{
+    if (is_empty(fill->box))
+        return STATUS_OK;
+    size_t row_pitch = fill->box.height > 1 ? fill->to.row_pitch : 0;
+    if (((uintptr_t)fill->to.start | row_pitch) % fill->element_bytes)
+        return STATUS_INVALID_VALUE;
+    enum place to;
+    if (locate_end(fill->to, fill->box, WRITING, true, &to) != STATUS_OK)
+        return STATUS_INVALID_VALUE;
+    TRY(submit(stream, &(struct command){&fill_ops, .fill = *fill}));
+    /* Even these wait only for memory that the host can see. */
+    if (is_blocking && stream_would_queue(stream) && !device_holding(fill->to))
+        stream_wait(stream);
+    return STATUS_OK;
 }

@@ -19,12 +19,4 @@ enum status fill_submit(struct stream *stream, const struct fill_command *fill, 
 /* The same checks for a box that is not empty, and must be in memory that the device knows. */
 enum status transfer_check(struct pitched at, struct box box);
 
-/* Whether this is a copy or fill of memory that has been freed since it was checked, which is
- * a finding too. */
-bool transfer_is_stale(const struct command *command);
-
-void copy_retain(const struct copy_command *copy);
-void copy_release(const struct copy_command *copy);
-
-void copy_run(const struct copy_command *copy);
-void fill_run(const struct fill_command *fill);
+extern const struct command_ops copy_ops, fill_ops;

@@ -10,6 +10,7 @@
 #include "shim/device/check/checker.h"
 #include "shim/device/graph/graph.h"
 #include "shim/device/memory/memfd.h"
+#include <stdlib.h>
 
 /* Numbered as in CUDA. */
 enum { WAIT_AT_LEAST, WAIT_EQUAL, WAIT_ANY_BIT, WAIT_ANY_CLEAR_BIT, WAIT_AND_FLUSH = 1 << 30 };
@@ -57,14 +58,6 @@ static enum status check(const struct operation *operation)
     return STATUS_OK;
 }
 
-enum status operations_submit(struct stream *stream, struct operations_command batch)
-{
-    REQUIRE_VALID(batch.items && batch.count && batch.count <= MAX_OPERATIONS);
-    for (size_t i = 0; i < batch.count; i++)
-        TRY(check(&batch.items[i]));
-    return submit(stream, &(struct command){.kind = COMMAND_OPERATIONS, .operations = batch});
-}
-
 static bool is_satisfied(const struct operation *wait)
 {
     /* In the upper half, 32 bits wrap and have their sign as 64 do. */
@@ -106,7 +99,7 @@ static void wait_for_value(struct device *device, const struct operation *wait)
 static void write_value(const struct operation *write)
 {
     PIN_PAGES;
-    check_work_writes(write->address, width_of(write));
+    NOTIFY(command_observer, writes, write->address, width_of(write));
     void *bytes = backing_of((uintptr_t)write->address);
     if (width_of(write) == sizeof(uint32_t))
         *(_Atomic uint32_t *)bytes = (uint32_t)write->value;
@@ -114,8 +107,10 @@ static void write_value(const struct operation *write)
         *(_Atomic uint64_t *)bytes = write->value;
 }
 
-void operations_run(struct device *device, struct operations_command batch)
+/* A wait ends only when another thread or process writes the value, or the device faults. */
+static void run_batch(struct device *device, const struct command *command)
 {
+    struct operations_command batch = command->operations;
     for (size_t i = 0; i < batch.count; i++) {
         const struct operation *operation = &batch.items[i];
         if (operation->kind == OPERATION_BARRIER)
@@ -127,12 +122,45 @@ void operations_run(struct device *device, struct operations_command batch)
     }
 }
 
-bool operations_may_wait(struct operations_command batch)
+static bool has_wait(struct operations_command batch)
 {
     for (size_t i = 0; i < batch.count; i++)
         if (is_wait(&batch.items[i]))
             return true;
     return false;
+}
+
+static void retain_batch(struct command *command)
+{
+    struct operations_command *batch = &command->operations;
+    batch->items = command_copy_bytes(batch->items, batch->count * sizeof *batch->items);
+}
+
+static void release_batch(const struct command *command)
+{
+    free((void *)command->operations.items);
+}
+
+static void log_dropped(UNUSED const struct command *command)
+{
+    log_message("  a stream memory operation");
+}
+
+static const struct command_ops batch_ops = {
+    .kind = COMMAND_OPERATIONS,
+    .run = run_batch,
+    .retain = retain_batch,
+    .release = release_batch,
+    .log_dropped = log_dropped,
+};
+
+enum status operations_submit(struct stream *stream, struct operations_command batch)
+{
+    REQUIRE_VALID(batch.items && batch.count && batch.count <= MAX_OPERATIONS);
+    for (size_t i = 0; i < batch.count; i++)
+        TRY(check(&batch.items[i]));
+    return submit(stream, &(struct command){&batch_ops, .operations = batch,
+                                            .may_wait_for_host = has_wait(batch)});
 }
 
 bool operations_are_alike(struct operations_command a, struct operations_command b)

@@ -22,9 +22,5 @@ struct __attribute__((may_alias)) operation {
 
 enum status operations_submit(struct stream *stream, struct operations_command batch);
 
-/* A wait returns only when another thread or process ends it, or the device faults. */
-void operations_run(struct device *device, struct operations_command batch);
-
-bool operations_may_wait(struct operations_command batch);
 /* Whether two batches differ only in addresses, values and comparisons. */
 bool operations_are_alike(struct operations_command a, struct operations_command b);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "shim/device/check/stream_races.h"
 #include "shim/device/device.h"
 
 bool object_create(enum handle_kind kind, const void *initial, size_t size, void *handle)

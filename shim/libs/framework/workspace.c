@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "shim/device/check/checker.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory/observer.h"
 
 enum { LEAST_BYTES = 256, MOST_BYTES = 16 << 20, GRAIN_BYTES = 16 };
 
@@ -26,7 +26,7 @@ void workspace_use(const char *routine_name, struct workspace workspace)
     }
     char action[128];
     snprintf(action, sizeof action, "%s uses a workspace of", routine_name);
-    check_bad_range(FINDING_OUT_OF_BOUNDS, action, workspace.start, size);
+    memory_report_bad_range(FINDING_OUT_OF_BOUNDS, action, workspace.start, size);
 }
 
 struct routine_with_workspace {

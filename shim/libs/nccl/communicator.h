@@ -28,7 +28,7 @@ struct communicator {
     int rank, size;
     struct nccl_transport *transport;
 
-    struct mark line; /* puts the communicator's operations in one order, across streams */
+    struct command_sequence sequence; /* keeps its operations in order across streams */
 
     atomic_bool is_closed;    /* the handle has been destroyed or aborted */
     atomic_bool is_finished;  /* finalised or revoked, so it takes no more operations */

@@ -151,7 +151,7 @@ static ncclResult_t wait_if_synchronous(void)
     uint64_t patience = streams_patience(), deadline = clock_nanoseconds() + patience;
     VEC_EACH (work, &group.work) {
         struct communicator *comm = work->comm;
-        struct mark done = mark_of_line(&comm->line);
+        struct mark done = fence_of_sequence(&comm->sequence);
         while (patience && !mark_wait_for(done, POLL_NANOSECONDS) &&
                !transport_error(comm->transport)) {
             if (clock_nanoseconds() >= deadline) {

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "shim/libs/nccl/algorithms.h"
 #include "shim/libs/nccl/reduce.h"
+#include "shim/device/stream/routine.h"
 
 /* How long a failed operation waits for ncclCommAbort. A program that polls for errors needs a
  * moment to make that call. */
@@ -245,9 +246,9 @@ enum status operations_submit(struct communicator *comm, const struct nccl_opera
     *batch = (struct batch){comm, count};
     memcpy(batch->operations, operations, count * sizeof *operations);
     struct routine routine = {"NCCL",        run_batch,          batch, size, retain_batch,
-                              release_batch, .line = &comm->line};
+                              release_batch, .may_block = true, .sequence = &comm->sequence};
     enum status status =
-        submit(stream, &(struct command){.kind = COMMAND_ROUTINE, .routine = routine});
+        routine_submit_to(stream, &routine);
     free(batch);
     return status;
 }

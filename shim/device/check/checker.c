@@ -1,0 +1,46 @@
+/* Installs the checker's observers, and looks for leaks when a device or the process ends. */
+#include "shim/device/check/checker.h"
+
+#include "base/text.h"
+#include "base/threads/backtrace.h"
+
+void checker_attach(void)
+{
+    checks_on = options()->checks;
+    if (!checks_on)
+        return;
+    backtrace_prepare();
+    memory_observer = &allocation_checks;
+    command_observer = &command_checks;
+    launch_observer = &launch_checks;
+    if (checks_streams())
+        order_observer = &stream_race_checks;
+}
+
+void check_leaks(const struct device *device)
+{
+    if (!(checks_on & CHECK_LEAK))
+        return;
+    for (struct biography held = {0}; (held = ledger_next(held.start + held.size)).size;) {
+        bool is_to_free =
+            held.owner == OWNER_PROGRAM || held.is_array || (held.owner == OWNER_POOL && !device);
+        /* After a fault nothing can be freed. */
+        if (!is_to_free || held.kind == MEMORY_REGISTERED || (device && held.device != device) ||
+            held.device->fault)
+            continue;
+        SCOPED_TEXT title = biography_title(&held);
+        findings_add((struct finding){FINDING_LEAK, text_format("%s is never freed", title),
+                                      .allocation = held, .leaked_bytes = held.size});
+    }
+    findings_publish();
+}
+
+void check_finish(void)
+{
+    if (!checks_on || devices_lost_in_fork())
+        return;
+    queues_finish(); /* destructors may have queued frees */
+    check_leaks(NULL);
+    findings_publish();
+    findings_log_summary();
+}

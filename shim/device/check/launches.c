@@ -1,0 +1,115 @@
+/* Tells the engine's checks which allocation each address is in, and words what they report. */
+#include "shim/device/check/launches.h"
+
+#include "base/text.h"
+
+struct watched_grid {
+    struct checked_launch checked;
+    struct offspring *offspring;
+    const char *symbol;
+    struct backtrace *origin;
+    pthread_t launcher;
+    struct region workspace;
+};
+
+static bool is_beyond_reach(const struct device *device, uintptr_t address)
+{
+    return devices_count() > 1 && !reach_allows(device, address, false, &(struct interval){0});
+}
+
+/* Nothing is known of what these hold. */
+static struct region unknown_region(struct interval interval)
+{
+    return (struct region){interval.start, interval.size, .space = REGION_PRIVATE,
+                           .written = interval.size};
+}
+
+static struct region child_parameters, host_below, host_above;
+
+static void make_unknown_regions(void)
+{
+    address_space_reserve();
+    child_parameters = unknown_region(zone_interval(ZONE_PARAMS));
+    host_below = unknown_region(reach_host_side(0));
+    host_above = unknown_region(reach_host_side(UINTPTR_MAX));
+}
+
+static struct region *find_region(struct checked_launch *checked, uint64_t address,
+                                  enum finding_kind *why)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_unknown_regions);
+    struct watched_grid *grid = CONTAINER_OF(checked, struct watched_grid, checked);
+    struct biography allocation;
+    struct region *region = ledger_find(address, &allocation);
+    if (region) {
+        *why = FINDING_NO_PEER_ACCESS;
+        bool is_refused =
+            checks_on & CHECK_MEMORY && is_beyond_reach(grid->offspring->device, address);
+        return is_refused ? NULL : region;
+    }
+    if (address - grid->workspace.start < grid->workspace.size)
+        return &grid->workspace;
+    if (offspring_has_parameters_at(grid->offspring, address))
+        return &child_parameters;
+    if (options()->pageable_access && !address_space_covers(address) &&
+        memory_is_mapped(address, 1))
+        return address < host_below.size ? &host_below : &host_above;
+
+    allocation = ledger_nearest(address);
+    *why = allocation.is_freed                                              ? FINDING_USE_AFTER_FREE
+           : allocation.size                                                ? FINDING_OUT_OF_BOUNDS
+           : !address_space_covers(address) && memory_is_mapped(address, 1) ? FINDING_HOST_POINTER
+                                                                            : FINDING_WILD_POINTER;
+    return NULL;
+}
+
+static atomic_uint_fast64_t *report(struct checked_launch *checked,
+                                    const struct kernel_finding *found)
+{
+    struct watched_grid *grid = CONTAINER_OF(checked, struct watched_grid, checked);
+    struct biography allocation =
+        found->location ? (struct biography){0} : ledger_nearest(found->address);
+    SCOPED_TEXT location =
+        found->location ? xstrdup(found->location) : biography_locate(&allocation, found->address);
+    const char *remark = found->kind == FINDING_HOST_POINTER     ? " but in pageable host memory"
+                         : found->kind == FINDING_NO_PEER_ACCESS ? " of another device"
+                                                                 : found->remark;
+    struct finding *finding = findings_add((struct finding){
+        .kind = found->kind,
+        .message = text_format("%s%s%s%s", found->action, *location ? ", " : "", location, remark),
+        .symbol = xstrdup(grid->symbol),
+        .party = party_at(&found->place, NULL),
+        .other = party_at(&found->other, found->other_action),
+        .allocation = allocation,
+        .backtrace = grid->origin,
+    });
+    /* The kernel may never end. */
+    if (pthread_equal(pthread_self(), grid->launcher))
+        findings_publish();
+    return &finding->count;
+}
+
+static bool on_run_grid(struct kernel *kernel, struct launch launch, void *workspace,
+                        size_t workspace_bytes, struct fault *fault)
+{
+    struct watched_grid grid = {
+        .checked = {find_region, report},
+        .offspring = launch.context,
+        .symbol = kernel_info(kernel)->name,
+        .origin = command_backtrace(),
+        .launcher = pthread_self(),
+        .workspace = {(uintptr_t)workspace, workspace_bytes, .space = REGION_PRIVATE,
+                      .written = workspace_bytes},
+    };
+    grid.checked.tracker = check_activity_launches(grid.symbol);
+    checked_launch_begin(&grid.checked);
+    launch.checked = &grid.checked;
+    bool completed = kernel_launch(kernel, &launch, fault);
+    findings_publish();
+    return completed;
+}
+
+const struct launch_observer launch_checks = {
+    .run_grid = on_run_grid,
+};

@@ -1,0 +1,16 @@
+/* A kernel launch as the program asks for it, before it is checked. */
+#pragma once
+
+#include "engine/engine.h"
+
+struct launch_request {
+    const void *function; /* a handle */
+    struct extent grid, block;
+    struct extent cluster;  /* zeros for none */
+    void *const *arguments; /* a pointer to each, unless they come laid out */
+    const void *packed;
+    size_t packed_bytes;
+    size_t dynamic_shared_bytes;
+    bool cooperative;
+    unsigned multiprocessors; /* that it may use, or 0 for all; `launch_submit` fills it in */
+};

@@ -1,0 +1,30 @@
+/* Resets each part of a device, in an order that frees nothing while work may still use it. */
+#include "shim/device/lifecycle/reset.h"
+
+static void restore_settings(struct device *device)
+{
+    device_restore_limits(device);
+    device->peers = 0;
+    device->flags = device->cache_config = 0;
+    device->fault_seen = false;
+    device->fault = STATUS_OK;
+    for (int ordinal = 0; ordinal < devices_count(); ordinal++)
+        device_at(ordinal)->peers &= ~(1u << device->ordinal);
+}
+
+void device_reset(struct device *device)
+{
+    device_wait(device);
+    output_flush();
+    unread_fault_discarded(device->ordinal);
+    streams_reset(device);
+    check_leaks(device);
+    events_reset(device);
+    texture_objects_reset(device);
+    arrays_reset(device);
+    heap_reset(device);
+    ipc_reset(device);
+    memory_reset(device);
+    restore_settings(device);
+    modules_reset(device);
+}

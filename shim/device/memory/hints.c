@@ -1,0 +1,79 @@
+/* Keeps the hints for managed memory as a set of address ranges, split where the hints differ. */
+#include "shim/device/memory/hints.h"
+
+#include "shim/device/memory/ranges.h"
+#include <stdlib.h>
+
+/* Bytes of one allocation that have the same hints. Bytes in no run have none. */
+struct run {
+    struct range range;
+    struct managed_hints hints;
+    const void *allocation;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct ranges runs;
+
+static struct run *run_of(struct range *range)
+{
+    return range ? CONTAINER_OF(range, struct run, range) : NULL;
+}
+
+static struct run *add_run(uintptr_t start, uintptr_t end, const void *allocation,
+                           struct managed_hints hints)
+{
+    struct run *run = xcalloc(1, sizeof *run);
+    *run = (struct run){{.start = start, .size = end - start}, hints, allocation};
+    ranges_insert(&runs, &run->range);
+    return run;
+}
+
+static void remove_run(struct run *run)
+{
+    ranges_remove(&runs, &run->range);
+    free(run);
+}
+
+static void split_at(uintptr_t address)
+{
+    struct run *run = run_of(ranges_find(&runs, address));
+    if (!run || run->range.start == address)
+        return;
+    struct run whole = *run;
+    remove_run(run);
+    add_run(whole.range.start, address, whole.allocation, whole.hints);
+    add_run(address, range_end(&whole.range), whole.allocation, whole.hints);
+}
+
+/* The hints of the run that starts at the front of the span, which loses those bytes. Runs are cut
+ * or made to fit. NULL once the span is empty. */
+static struct managed_hints *take_run(struct managed_span *span)
+{
+    if (span->start == span->end)
+        return NULL;
+    split_at(span->start);
+    split_at(span->end);
+    struct run *run = run_of(ranges_from(&runs, span->start));
+    if (!run || run->range.start > span->start) {
+        uintptr_t end = run ? MIN(run->range.start, span->end) : span->end;
+        run = add_run(span->start, end, span->allocation, (struct managed_hints){0});
+    }
+    span->start = range_end(&run->range);
+    return &run->hints;
+}
+
+void hints_forget(const void *start)
+{
+    HOLD(&lock);
+    struct run *run;
+    while ((run = run_of(ranges_from(&runs, (uintptr_t)start))) && run->allocation == start)
+        remove_run(run);
+}
+
+void hints_visit(struct managed_span span, void (*visit)(struct managed_hints *hints, void *data),
+                 void *data)
+{
+    HOLD(&lock);
+    for (struct managed_hints *hints; (hints = take_run(&span));)
+        visit(hints, data);
+}

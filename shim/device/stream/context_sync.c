@@ -1,0 +1,39 @@
+/* Synchronises with a context by synchronising with its whole device, which is always enough. */
+#include "shim/device/stream/context_sync.h"
+
+/* A primary context's work includes that of its green ones. */
+static bool stream_works_in(const void *stream, const void *context)
+{
+    const struct context *own = stream_context(stream);
+    return own == context || (own->green && context_primary(own->device) == context);
+}
+
+enum status context_synchronize(const struct context *context)
+{
+    TRY(check_outside_host_function());
+    TRY(capture_forbid_among(stream_works_in, context));
+    return device_synchronize(context->device);
+}
+
+static enum status stream_for_all(const struct context *context, struct stream **stream)
+{
+    TRY(capture_forbid_among(stream_works_in, context));
+    return stream_find(STREAM_LEGACY, context->device, stream);
+}
+
+enum status context_record_event(const struct context *context, const void *event)
+{
+    struct stream *stream;
+    TRY(stream_for_all(context, &stream));
+    stream_hold_until(stream, mark_of_device(context->device));
+    return event_record(event, stream, false);
+}
+
+enum status context_wait_event(const struct context *context, const void *event)
+{
+    struct stream *stream;
+    TRY(stream_for_all(context, &stream));
+    TRY(capture_forbid_event(event, STATUS_CAPTURE_UNSUPPORTED));
+    event_await(event); /* which holds back every stream, and those yet to be made */
+    return event_wait(event, stream, false);
+}
