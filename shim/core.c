@@ -9,6 +9,7 @@
 #include "shim/device/handle.h"
 #include "shim/device/memory/memory.h"
 #include "shim/device/memory/pool.h"
+#include "shim/device/memory_api/allocate.h"
 #include "shim/device/pending_errors.h"
 #include "shim/device/stream/queue.h"
 #include "shim/face/call.h"
@@ -108,7 +109,7 @@ static void publish_findings(UNUSED void *context)
 
 static void finish(enum ending ending, bool is_interrupted)
 {
-    unread_report();
+    pending_errors_report();
     if (devices_lost_in_fork()) /* then all else that is here is the parent's */
         return;
     /* A killed process is no more to blame for its queues than it would be with no handler. */

@@ -113,7 +113,7 @@ static enum status check_for_stream(const cudaLaunchAttribute *attribute,
                                     const struct stream *stream)
 {
     REQUIRE_VALID(attribute->id != cudaLaunchAttributeDeviceUpdatableKernelNode ||
-                  stream->capturer);
+                  stream->capture_member);
     return attached_event(attribute) ? event_check_for_launch(attached_event(attribute))
                                      : STATUS_OK;
 }
@@ -159,7 +159,7 @@ enum status launch_with_attributes(struct stream *stream, struct launch_request 
         TRY(check_for_stream(&list[i], stream));
     TRY(launch_submit(stream, &request));
     for (unsigned i = 0; i < count; i++) {
-        if (stream->capturer)
+        if (stream->capture_member)
             TRY(pass_to_node(stream, &list[i]));
         if (attached_event(&list[i]))
             TRY(event_record(attached_event(&list[i]), stream, false));

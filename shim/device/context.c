@@ -5,14 +5,8 @@
 
 #include "base/alloc.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/stream_races.h"
-#include "shim/device/code/library.h"
-#include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
-#include "shim/device/memory/memory.h"
 #include "shim/device/properties.h"
-#include "shim/device/stream/event.h"
-#include "shim/device/stream/stream.h"
 
 enum { DEFAULT_QUEUE_CONCURRENCY = 8 };
 
@@ -159,11 +153,4 @@ void context_hold_implicitly(struct device *device)
     struct device_contexts *contexts = device->contexts;
     if (UNLIKELY(!contexts->active || !contexts->held_by_runtime))
         contexts->active = contexts->held_by_runtime = true;
-}
-
-enum status device_enter(struct device **device)
-{
-    TRY(device_current(device));
-    context_use_implicitly(*device);
-    return device_sticky_error(*device);
 }

@@ -79,7 +79,3 @@ void context_choose_implicitly(struct device *device);
 void context_use_implicitly(struct device *device);
 /* Activates the primary context, whichever context is current. */
 void context_hold_implicitly(struct device *device);
-
-/* Begins a runtime call that needs a context: gives the current device, and fails with its sticky
- * error. */
-enum status device_enter(struct device **device);

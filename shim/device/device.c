@@ -1,5 +1,6 @@
 /* The table of devices, which is filled on the first use of CUDA, and the life of a fault. */
 #include "shim/device/device.h"
+#include "shim/device/pending_errors.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -100,14 +101,14 @@ void device_raise_fault(struct device *device, enum status fault)
 {
     enum status none = STATUS_OK;
     if (atomic_compare_exchange_strong(&device->fault, &none, fault))
-        unread_fault_raised(device->ordinal);
+        pending_fault_raised(device->ordinal);
 }
 
 enum status device_sticky_error(const struct device *device)
 {
     if (LIKELY(!device->fault_seen))
         return STATUS_OK;
-    unread_fault_returned(device->ordinal);
+    pending_fault_returned(device->ordinal);
     return device->fault;
 }
 
@@ -115,7 +116,7 @@ void devices_note_error_read(enum status error)
 {
     for (int ordinal = 0; ordinal < devices_count(); ordinal++)
         if (table.devices[ordinal].fault_seen && table.devices[ordinal].fault == error)
-            unread_fault_returned(ordinal);
+            pending_fault_returned(ordinal);
 }
 
 enum status device_current_sticky_error(void)

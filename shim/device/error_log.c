@@ -17,7 +17,7 @@ static const char truncated[] = "Earlier entries are left out\n";
 
 struct listener {
     void *handle;
-    journal_listener function;
+    error_log_callback function;
     void *data;
 };
 
@@ -53,7 +53,7 @@ static void tell_listeners(char *message)
     telling_listeners = false;
 }
 
-void journal_add_failure(const char *call, int code, const char *code_name)
+void error_log_add(const char *call, int code, const char *code_name)
 {
     if (devices_lost_in_fork())
         return;
@@ -78,7 +78,7 @@ static enum status check_not_forked(void)
     return devices_lost_in_fork() ? STATUS_NOT_INITIALIZED : STATUS_OK;
 }
 
-enum status journal_listen(journal_listener function, void *data, void **handle)
+enum status error_log_subscribe(error_log_callback function, void *data, void **handle)
 {
     REQUIRE_VALID(function);
     TRY(check_not_forked());
@@ -91,7 +91,7 @@ enum status journal_listen(journal_listener function, void *data, void **handle)
     return STATUS_OK;
 }
 
-enum status journal_stop_listening(const void *handle)
+enum status error_log_unsubscribe(const void *handle)
 {
     TRY(check_not_forked());
     struct listener *listener = handle_revoke(HANDLE_LISTENER, handle);
@@ -102,7 +102,7 @@ enum status journal_stop_listening(const void *handle)
     return STATUS_OK;
 }
 
-enum status journal_position(unsigned *position)
+enum status error_log_position(unsigned *position)
 {
     REQUIRE_VALID(position);
     TRY(check_not_forked());
@@ -124,7 +124,7 @@ static size_t count_fitting(size_t wanted, size_t room)
     return count;
 }
 
-enum status journal_read(unsigned *position, char *text, size_t *size)
+enum status error_log_read(unsigned *position, char *text, size_t *size)
 {
     REQUIRE_VALID(text && size && *size);
     TRY(check_not_forked());
@@ -150,13 +150,13 @@ enum status journal_read(unsigned *position, char *text, size_t *size)
     return STATUS_OK;
 }
 
-enum status journal_write_file(unsigned *position, const char *path)
+enum status error_log_write_file(unsigned *position, const char *path)
 {
     char text[sizeof entries + sizeof truncated];
     size_t size = sizeof text;
     REQUIRE_VALID(path);
     SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     REQUIRE_VALID(fd >= 0);
-    TRY(journal_read(position, text, &size));
+    TRY(error_log_read(position, text, &size));
     return write_all(fd, text, size) ? STATUS_OK : STATUS_OPERATING_SYSTEM;
 }

@@ -24,6 +24,7 @@ device_lib = static_library(
   'code/registers.c',
   'context.c',
   'device.c',
+  'enter.c',
   'error_log.c',
   'graph/action.c',
   'graph/attribute.c',

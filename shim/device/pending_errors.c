@@ -47,7 +47,7 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, forget_parent);
 }
 
-void unread_fault_raised(int ordinal)
+void pending_fault_raised(int ordinal)
 {
     HOLD(&lock);
     unread_faults |= 1U << ordinal;
@@ -65,7 +65,7 @@ static void forget_fault(int ordinal)
     update_verdict();
 }
 
-void unread_fault_returned(int ordinal)
+void pending_fault_returned(int ordinal)
 {
     if (results_are_ignored)
         ignored_faults |= unread_faults & 1U << ordinal;
@@ -73,14 +73,14 @@ void unread_fault_returned(int ordinal)
         forget_fault(ordinal);
 }
 
-void unread_fault_discarded(int ordinal)
+void pending_fault_discarded(int ordinal)
 {
     if (unread_faults >> ordinal & 1)
         work_not_done(0, "device %d was reset before the program had read its fault", ordinal);
     forget_fault(ordinal);
 }
 
-void unread_launch_refused(const char *description)
+void pending_launch_refused(const char *description)
 {
     HOLD(&lock);
     if (!own) {
@@ -96,7 +96,7 @@ void unread_launch_refused(const char *description)
     update_verdict();
 }
 
-void unread_last_error_read(void)
+void pending_last_error_read(void)
 {
     if (!own || !own->is_unread)
         return;
@@ -106,14 +106,14 @@ void unread_last_error_read(void)
     update_verdict();
 }
 
-void unread_last_error_replaced(void)
+void pending_last_error_replaced(void)
 {
     if (own && own->is_unread)
         work_not_done(0, LAUNCH_UNREAD, own->description);
-    unread_last_error_read();
+    pending_last_error_read();
 }
 
-void unread_report(void)
+void pending_errors_report(void)
 {
     if (ignored_faults)
         log_message("a fault on the device was returned only by calls that free or destroy "

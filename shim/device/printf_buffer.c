@@ -21,7 +21,7 @@ static void write_pending(void)
     pending = 0;
 }
 
-void output_append(const char *text, size_t length, size_t capacity)
+void printf_buffer_append(const char *text, size_t length, size_t capacity)
 {
     if (!length)
         return;
@@ -36,7 +36,7 @@ void output_append(const char *text, size_t length, size_t capacity)
     pending += length;
 }
 
-__attribute__((destructor)) void output_flush(void)
+__attribute__((destructor)) void printf_buffer_flush(void)
 {
     if (!pending || devices_lost_in_fork()) /* then the text is the parent's to print */
         return;

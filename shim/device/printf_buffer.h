@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 /* Where a GPU would overwrite the oldest text, beyond `capacity` bytes, this flushes it. */
-void output_append(const char *text, size_t length, size_t capacity);
+void printf_buffer_append(const char *text, size_t length, size_t capacity);
 
 /* Writes through the host's stdout. Also runs at exit. Cheap when there is nothing to write. */
-void output_flush(void);
+void printf_buffer_flush(void);

@@ -6,8 +6,7 @@
 #include "base/run/options.h"
 #include "engine/engine.h"
 #include "engine/texture.h"
-#include "shim/device/code/module.h"
-#include "shim/device/memory/storage.h"
+#include "shim/device/attribute_numbers.h"
 #include "shim/device/topology.h"
 
 enum {

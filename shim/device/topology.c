@@ -6,7 +6,7 @@
 
 #include "base/run/options.h"
 
-int machine_gpu_count(void)
+int topology_gpu_count(void)
 {
     return options()->devices ? (int)options()->devices : 1;
 }
@@ -39,7 +39,7 @@ int gpu_pci_bus(int index)
 int gpu_by_uuid_text(const char *text, size_t length)
 {
     int found = -1, matches = 0;
-    for (int index = 0; index < machine_gpu_count(); index++) {
+    for (int index = 0; index < topology_gpu_count(); index++) {
         char uuid[GPU_UUID_TEXT_BYTES];
         gpu_uuid_text(index, uuid);
         if (strncasecmp(text, uuid, length) == 0) {
@@ -69,7 +69,7 @@ enum status gpu_by_pci_bus_id(const char *text, int *index)
 
     unsigned long domain = count == 3 ? fields[0] : 0;
     unsigned long bus = fields[count - 2], slot = fields[count - 1];
-    if (domain || slot || function || bus < 1 || bus > (unsigned long)machine_gpu_count())
+    if (domain || slot || function || bus < 1 || bus > (unsigned long)topology_gpu_count())
         return STATUS_INVALID_DEVICE;
     *index = (int)bus - 1;
     return STATUS_OK;
@@ -84,14 +84,14 @@ static int gpu_by_entry(const char *entry)
         return gpu_by_uuid_text(entry, strcspn(entry, ", \t"));
     char *end;
     long index = strtol(entry, &end, 10);
-    return end > entry && index >= 0 && index < machine_gpu_count() ? (int)index : -1;
+    return end > entry && index >= 0 && index < topology_gpu_count() ? (int)index : -1;
 }
 
 /* The first entry that names no GPU ends the list, and naming one twice spoils all of it. */
-enum status machine_visible_gpus(const char *text, struct gpu_list *visible)
+enum status topology_visible_gpus(const char *text, struct gpu_list *visible)
 {
     visible->count = 0;
-    for (int index = 0; !text && index < machine_gpu_count(); index++)
+    for (int index = 0; !text && index < topology_gpu_count(); index++)
         visible->indices[visible->count++] = index;
 
     bool named[MAX_DEVICES] = {0};

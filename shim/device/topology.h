@@ -8,7 +8,7 @@
 
 enum { GPU_UUID_BYTES = 16, GPU_UUID_TEXT_BYTES = sizeof GPU_UUID_PREFIX + 36 };
 
-int machine_gpu_count(void);
+int topology_gpu_count(void);
 
 void gpu_uuid(int index, char uuid[GPU_UUID_BYTES]);
 void gpu_uuid_text(int index, char text[GPU_UUID_TEXT_BYTES]);
@@ -25,4 +25,4 @@ struct gpu_list {
 };
 
 /* Reads a value of CUDA_VISIBLE_DEVICES, or NULL for all. The list is empty after a failure. */
-enum status machine_visible_gpus(const char *text, struct gpu_list *visible);
+enum status topology_visible_gpus(const char *text, struct gpu_list *visible);

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "shim/device/handle.h"
+#include "shim/device/lifecycle/startup.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory_api/allocate.h"
 #include "shim/device/memory_api/heap.h"
 #include "suite.h"
 

@@ -9,7 +9,9 @@
 #include "shim/device/code/module.h"
 #include "shim/device/launch/launch.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory_api/allocate.h"
 #include "shim/device/properties.h"
+#include "shim/device/stream/submit.h"
 #include "suite.h"
 
 #define KERNEL_NAME "_Z5storePi"

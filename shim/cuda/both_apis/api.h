@@ -16,6 +16,7 @@
 #else
 
 #include "shim/cuda/runtime/common.h"
+#include "shim/device/enter.h"
 
 #define RUNTIME_OR_DRIVER(runtime, driver) runtime
 #define ENTRY(runtime, driver) rt_##runtime

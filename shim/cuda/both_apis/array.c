@@ -1,6 +1,6 @@
 /* Runtime and driver calls that report the size and alignment of the memory which an array with
  * deferred mapping requirements. */
-#include "shim/device/memory/array.h"
+#include "shim/device/memory_api/array.h"
 
 #include "shim/cuda/both_apis/api.h"
 

@@ -63,7 +63,8 @@ api_result ENTRY(cudaExternalMemoryGetMappedBuffer,
 {
     REQUIRE(start && buffer && buffer->size && !buffer->flags);
     TRY(check_handle(memory));
-    return result_of(physical_lend(memory, buffer->offset, buffer->size, (void **)start));
+    return result_of(
+        physical_map_for_program(memory, buffer->offset, buffer->size, (void **)start));
 }
 
 api_result ENTRY(cudaExternalMemoryGetMappedMipmappedArray,

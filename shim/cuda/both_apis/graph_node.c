@@ -49,7 +49,7 @@ api_result ENTRY(cudaGraphMemsetNodeGetParams, cuGraphMemsetNodeGetParams)(node_
 
 /* Host functions, events and nested graphs. */
 
-static api_result put_host(struct destination to, const api_host_function *host)
+static api_result put_host(struct node_destination to, const api_host_function *host)
 {
     REQUIRE(host);
     return result_of(put_host_function(to, host->fn, host->userData));
@@ -198,7 +198,7 @@ api_result ENTRY(cudaGraphMemFreeNodeGetParams,
 
 /* The calls that take a node of any type. */
 
-static api_result put_any(struct destination to, api_node_parameters *any)
+static api_result put_any(struct node_destination to, api_node_parameters *any)
 {
     REQUIRE(any && !any->reserved0[0] && !any->reserved0[1] && !any->reserved0[2] &&
             !any->reserved2);

@@ -1,5 +1,5 @@
 /* Runtime and driver calls that share memory and events between processes (cudaIpc* and cuIpc*). */
-#include "shim/device/memory/ipc.h"
+#include "shim/device/memory_api/ipc.h"
 
 #include "shim/cuda/both_apis/api.h"
 

@@ -12,33 +12,33 @@ api_result ENTRY(cudaLogsRegisterCallback, cuLogsRegisterCallback)(api_log_callb
                                                                    void *data,
                                                                    api_log_callback_handle *handle)
 {
-    return result_of(journal_listen(function, data, (void **)handle));
+    return result_of(error_log_subscribe(function, data, (void **)handle));
 }
 
 api_result ENTRY(cudaLogsUnregisterCallback,
                  cuLogsUnregisterCallback)(api_log_callback_handle handle)
 {
-    return result_of(journal_stop_listening(handle));
+    return result_of(error_log_unsubscribe(handle));
 }
 
 api_result ENTRY(cudaLogsCurrent, cuLogsCurrent)(unsigned *position, unsigned flags)
 {
     REQUIRE(flags == 0);
-    return result_of(journal_position(position));
+    return result_of(error_log_position(position));
 }
 
 api_result ENTRY(cudaLogsDumpToFile, cuLogsDumpToFile)(unsigned *position, const char *path,
                                                        unsigned flags)
 {
     REQUIRE(flags == 0);
-    return result_of(journal_write_file(position, path));
+    return result_of(error_log_write_file(position, path));
 }
 
 api_result ENTRY(cudaLogsDumpToMemory, cuLogsDumpToMemory)(unsigned *position, char *text,
                                                            size_t *size, unsigned flags)
 {
     REQUIRE(flags == 0);
-    return result_of(journal_read(position, text, size));
+    return result_of(error_log_read(position, text, size));
 }
 
 #endif

@@ -2,7 +2,8 @@
  * attaching to a stream, and reading the hints back. */
 #include "shim/cuda/both_apis/api.h"
 #include "shim/device/graph/capture.h"
-#include "shim/device/memory/advice.h"
+#include "shim/device/memory_api/advice.h"
+#include "shim/device/transfer/batch.h"
 
 typedef RUNTIME_OR_DRIVER(const void *, CUdeviceptr) api_start;
 typedef RUNTIME_OR_DRIVER(struct cudaMemLocation, CUmemLocation) api_location;
@@ -63,7 +64,7 @@ api_result ENTRY(cudaMemDiscardBatchAsync,
     struct stream *stream;
     TRY(find_stream(handle, &stream));
     struct managed_ranges ranges = {(void *)starts, sizes, count};
-    return result_of(advice_discard_batch(ranges, flags, stream));
+    return result_of(batch_discard(ranges, flags, stream));
 }
 
 api_result ENTRY(cudaMemPrefetchBatchAsync,
@@ -76,7 +77,7 @@ api_result ENTRY(cudaMemPrefetchBatchAsync,
     TRY(find_stream(handle, &stream));
     struct managed_ranges ranges = {(void *)starts, sizes, count};
     struct range_locations where = {(void *)locations, first_indices, location_count};
-    return result_of(advice_prefetch_batch(ranges, where, flags, stream));
+    return result_of(batch_prefetch(ranges, where, flags, stream));
 }
 
 #endif

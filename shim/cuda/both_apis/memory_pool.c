@@ -3,6 +3,7 @@
 #include "shim/device/memory/pool.h"
 
 #include "shim/cuda/both_apis/api.h"
+#include "shim/device/memory_api/stream_ordered.h"
 
 typedef RUNTIME_OR_DRIVER(struct cudaMemPoolProps, CUmemPoolProps) api_properties;
 typedef RUNTIME_OR_DRIVER(enum cudaMemPoolAttr, CUmemPool_attribute) api_attribute;

@@ -4,6 +4,8 @@
 
 #include "shim/cuda/attributes.h"
 #include "shim/cuda/both_apis/api.h"
+#include "shim/device/stream/host_function.h"
+#include "shim/device/stream/submit.h"
 
 typedef RUNTIME_OR_DRIVER(cudaStreamAttrID, CUstreamAttrID) api_attribute;
 typedef RUNTIME_OR_DRIVER(cudaStreamAttrValue, CUstreamAttrValue) api_attribute_value;
@@ -130,7 +132,7 @@ static api_result submit_host_call(struct host_command host)
     struct stream *stream;
     REQUIRE(host.function || host.callback);
     TRY(find_stream(host.stream, &stream));
-    return result_of(submit(stream, &(struct command){COMMAND_HOST_FUNCTION, .host = host}));
+    return result_of(host_function_submit(stream, host));
 }
 
 api_result ENTRY(cudaLaunchHostFunc, cuLaunchHostFunc)(api_stream stream,

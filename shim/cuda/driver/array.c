@@ -4,6 +4,7 @@
 
 #include "shim/cuda/driver/common.h"
 #include "shim/device/memory/virtual.h"
+#include "shim/device/stream/submit.h"
 #include "shim/face/refusal.h"
 
 /* A normalized format fixes the number of channels too. */

@@ -15,8 +15,8 @@ CUresult drv_cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *size
 {
     struct stream *stream;
     TRY(driver_stream(handle, &stream));
-    struct batch batch = {(void *)to,         (void *)from,  sizes,          count,
-                          (void *)attributes, first_indices, attribute_count};
+    struct copy_batch batch = {(void *)to,         (void *)from,  sizes,          count,
+                               (void *)attributes, first_indices, attribute_count};
     return result_of(batch_copy(&batch, stream, failed_index));
 }
 

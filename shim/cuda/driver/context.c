@@ -6,8 +6,11 @@
 
 #include "base/run/verdict.h"
 #include "shim/cuda/driver/common.h"
+#include "shim/device/lifecycle/context_lifetime.h"
+#include "shim/device/memory_api/limits.h"
 #include "shim/device/memory_api/p2p.h"
 #include "shim/device/properties.h"
+#include "shim/device/stream/context_sync.h"
 
 /* CUDA 3.2, which introduced cuCtxCreate_v2. The API of contexts has not changed since. */
 enum { CONTEXT_API_VERSION = 3020 };
@@ -332,7 +335,7 @@ CUresult drv_cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
                                         CUflushGPUDirectRDMAWritesScope scope)
 {
     TRY(driver_check_context());
-    return result_of(link_flush_remote_writes(target, scope));
+    return result_of(p2p_flush_remote_writes(target, scope));
 }
 
 CUresult drv_cuCtxSynchronize_v2(CUcontext handle)

@@ -1,6 +1,7 @@
 /* Driver calls that copy memory (cuMemcpy*). Each becomes a copy of a three-dimensional box in
  * pitched memory. The blocking calls use the default stream. */
 #include "shim/cuda/driver/common.h"
+#include "shim/device/memory/pool.h"
 #include "shim/device/memory_api/array.h"
 #include "shim/device/transfer/copy_fill.h"
 

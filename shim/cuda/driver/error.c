@@ -28,7 +28,7 @@ void driver_log_failure(const char *call, CUresult result)
 {
     const struct error_name *known = name_of(result);
     if (result != CUDA_ERROR_NOT_READY)
-        journal_add_failure(call, (int)result, known ? known->name : "unknown");
+        error_log_add(call, (int)result, known ? known->name : "unknown");
 }
 
 CUresult drv_cuGetErrorName(CUresult result, const char **name)

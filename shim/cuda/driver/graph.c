@@ -11,25 +11,25 @@ SAME_LAYOUT(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1, CUDA_BATCH_MEM_OP_NODE_PARAMS_v2);
 
 /* Opens a stream that turns the one call made on it into a node's command. A NULL handle means the
  * current context. */
-static CUresult open_draft(struct draft *draft, CUcontext handle)
+static CUresult open_builder(struct node_builder *builder, CUcontext handle)
 {
     struct context *context;
     TRY(context_find(handle, &context));
-    return result_of(draft_open(draft, context));
+    return result_of(node_builder_open(builder, context));
 }
 
 /* Kernels. */
 
-static CUresult put_kernel(struct destination to, const CUDA_KERNEL_NODE_PARAMS_v2 *kernel)
+static CUresult put_kernel(struct node_destination to, const CUDA_KERNEL_NODE_PARAMS_v2 *kernel)
 {
-    SCOPED_DRAFT draft = {0};
+    SCOPED_NODE_BUILDER builder = {0};
     REQUIRE(kernel && (kernel->func || kernel->kern));
-    TRY(open_draft(&draft, kernel->ctx));
+    TRY(open_builder(&builder, kernel->ctx));
     TRY(drv_cuLaunchKernel(kernel->func ?: (CUfunction)kernel->kern, kernel->gridDimX,
                            kernel->gridDimY, kernel->gridDimZ, kernel->blockDimX, kernel->blockDimY,
-                           kernel->blockDimZ, kernel->sharedMemBytes, draft.stream,
+                           kernel->blockDimZ, kernel->sharedMemBytes, builder.stream,
                            kernel->kernelParams, kernel->extra));
-    return result_of(put_draft(to, &draft));
+    return result_of(put_built_node(to, &builder));
 }
 
 CUresult drv_cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
@@ -73,7 +73,7 @@ CUresult drv_cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PA
 
 /* The first version of the parameters is the beginning of the second. */
 
-static CUresult put_kernel_v1(struct destination to, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
+static CUresult put_kernel_v1(struct node_destination to, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
 {
     CUDA_KERNEL_NODE_PARAMS_v2 longer = {0};
     REQUIRE(kernel);
@@ -108,13 +108,13 @@ CUresult drv_cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAM
 
 /* Copies and fills. A node that is changed stays in its context unless it is given another. */
 
-static CUresult put_copy(struct destination to, const CUDA_MEMCPY3D *copy, CUcontext context)
+static CUresult put_copy(struct node_destination to, const CUDA_MEMCPY3D *copy, CUcontext context)
 {
-    SCOPED_DRAFT draft = {0};
-    TRY(open_draft(&draft, context ?: node_context(to.node)));
-    TRY(drv_cuMemcpy3DAsync_v2(copy, draft.stream));
-    draft_remember(&draft, copy, sizeof *copy);
-    return result_of(put_draft(to, &draft));
+    SCOPED_NODE_BUILDER builder = {0};
+    TRY(open_builder(&builder, context ?: node_context(to.node)));
+    TRY(drv_cuMemcpy3DAsync_v2(copy, builder.stream));
+    node_builder_remember(&builder, copy, sizeof *copy);
+    return result_of(put_built_node(to, &builder));
 }
 
 CUresult drv_cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
@@ -166,11 +166,11 @@ CUresult drv_cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *copy)
     return CUDA_SUCCESS;
 }
 
-static CUresult put_memset(struct destination to, const void *fill, CUcontext context)
+static CUresult put_memset(struct node_destination to, const void *fill, CUcontext context)
 {
-    SCOPED_DRAFT draft = {0};
-    TRY(open_draft(&draft, context ?: node_context(to.node)));
-    return result_of(put_fill(to, &draft, fill));
+    SCOPED_NODE_BUILDER builder = {0};
+    TRY(open_builder(&builder, context ?: node_context(to.node)));
+    return result_of(put_fill(to, &builder, fill));
 }
 
 CUresult drv_cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
@@ -193,13 +193,13 @@ CUresult drv_cuGraphExecMemsetNodeSetParams(CUgraphExec exec, CUgraphNode node,
 
 /* Stream memory operations. */
 
-static CUresult put_batch(struct destination to, const CUDA_BATCH_MEM_OP_NODE_PARAMS *batch)
+static CUresult put_batch(struct node_destination to, const CUDA_BATCH_MEM_OP_NODE_PARAMS *batch)
 {
-    SCOPED_DRAFT draft = {0};
+    SCOPED_NODE_BUILDER builder = {0};
     REQUIRE(batch);
-    TRY(open_draft(&draft, batch->ctx));
-    TRY(drv_cuStreamBatchMemOp_v2(draft.stream, batch->count, batch->paramArray, batch->flags));
-    return result_of(put_draft(to, &draft));
+    TRY(open_builder(&builder, batch->ctx));
+    TRY(drv_cuStreamBatchMemOp_v2(builder.stream, batch->count, batch->paramArray, batch->flags));
+    return result_of(put_built_node(to, &builder));
 }
 
 CUresult drv_cuGraphAddBatchMemOpNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
@@ -227,15 +227,15 @@ CUresult drv_cuGraphBatchMemOpNodeGetParams(CUgraphNode node, CUDA_BATCH_MEM_OP_
     TRY(node_get_command(node, NODE_MEMORY_OPERATIONS, &command));
     *batch = (CUDA_BATCH_MEM_OP_NODE_PARAMS){
         .ctx = node_context(node),
-        .count = (unsigned)command->operations.count,
-        .paramArray = (CUstreamBatchMemOpParams *)command->operations.items,
+        .count = (unsigned)command->mem_ops.count,
+        .paramArray = (CUstreamBatchMemOpParams *)command->mem_ops.items,
     };
     return CUDA_SUCCESS;
 }
 
 /* The calls that take a node of any type. */
 
-CUresult driver_put_node(struct destination to, CUgraphNodeParams *any)
+CUresult driver_put_node(struct node_destination to, CUgraphNodeParams *any)
 {
     CUDA_KERNEL_NODE_PARAMS_v2 kernel;
     CUDA_BATCH_MEM_OP_NODE_PARAMS batch;

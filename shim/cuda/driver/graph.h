@@ -6,4 +6,4 @@
 
 /* Adds or changes a node of a type whose parameters differ between the runtime and the driver:
  * kernel, memcpy, memset and batch memory operation nodes. */
-CUresult driver_put_node(struct destination to, CUgraphNodeParams *any);
+CUresult driver_put_node(struct node_destination to, CUgraphNodeParams *any);

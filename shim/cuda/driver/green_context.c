@@ -2,35 +2,40 @@
  * resources (CUdevResource) that they are made from. A CUgreenCtx has the same value as its
  * CUcontext. */
 #include "shim/cuda/driver/common.h"
+#include "shim/device/lifecycle/context_lifetime.h"
 #include "shim/device/lifecycle/dev_resource.h"
 #include "shim/device/memory/pool.h"
 
-SAME_LAYOUT(CUdevResource, struct share);
+SAME_LAYOUT(CUdevResource, struct dev_resource);
 
 CUresult drv_cuDeviceGetDevResource(CUdevice ordinal, CUdevResource *share, CUdevResourceType type)
 {
-    return result_of(share_of_device(ordinal, (enum share_type)type, (struct share *)share));
+    return result_of(dev_resource_of_device(ordinal, (enum dev_resource_type)type,
+                                            (struct dev_resource *)share));
 }
 
 CUresult drv_cuCtxGetDevResource(CUcontext handle, CUdevResource *share, CUdevResourceType type)
 {
     struct context *context;
     TRY(context_find(handle, &context));
-    return result_of(share_of_context(context, (enum share_type)type, (struct share *)share));
+    return result_of(dev_resource_of_context(context, (enum dev_resource_type)type,
+                                             (struct dev_resource *)share));
 }
 
 CUresult drv_cuDevSmResourceSplitByCount(CUdevResource *parts, unsigned *count,
                                          const CUdevResource *whole, CUdevResource *rest,
                                          unsigned flags, unsigned least)
 {
-    return result_of(share_split_evenly((struct share *)parts, count, (const struct share *)whole,
-                                        (struct share *)rest, flags, least));
+    return result_of(dev_resource_split_evenly((struct dev_resource *)parts, count,
+                                               (const struct dev_resource *)whole,
+                                               (struct dev_resource *)rest, flags, least));
 }
 
 CUresult drv_cuDevResourceGenerateDesc(CUdevResourceDesc *description, CUdevResource *shares,
                                        unsigned count)
 {
-    return result_of(shares_describe((void **)description, (const struct share *)shares, count));
+    return result_of(
+        dev_resources_describe((void **)description, (const struct dev_resource *)shares, count));
 }
 
 CUresult drv_cuGreenCtxCreate(CUgreenCtx *green, CUdevResourceDesc description, CUdevice ordinal,
@@ -39,7 +44,7 @@ CUresult drv_cuGreenCtxCreate(CUgreenCtx *green, CUdevResourceDesc description, 
     /* CUDA requires the flag only before 13.1. Programs for later releases use this driver too, so
      * the flag is optional. */
     REQUIRE(only_flags(flags, CU_GREEN_CTX_DEFAULT_STREAM));
-    return result_of(shares_make_context((void **)green, description, ordinal));
+    return result_of(dev_resources_make_context((void **)green, description, ordinal));
 }
 
 CUresult drv_cuGreenCtxDestroy(CUgreenCtx green)

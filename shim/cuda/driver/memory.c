@@ -5,6 +5,8 @@
 #include "shim/cuda/driver/common.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/memory/storage.h"
+#include "shim/device/memory_api/allocate.h"
+#include "shim/device/stream/device_sync.h"
 
 static CUresult allocate(void **pointer, struct allocation allocation)
 {

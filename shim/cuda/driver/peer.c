@@ -4,7 +4,7 @@
 
 CUresult drv_cuDeviceCanAccessPeer(int *can_access, CUdevice ordinal, CUdevice peer_ordinal)
 {
-    return result_of(link_exists(ordinal, peer_ordinal, can_access));
+    return result_of(p2p_can_access(ordinal, peer_ordinal, can_access));
 }
 
 static CUresult find_pair(CUcontext peer_context, struct device **device, struct device **peer)
@@ -32,19 +32,19 @@ CUresult drv_cuCtxDisablePeerAccess(CUcontext peer_context)
 CUresult drv_cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device,
                                      CUdevice peer)
 {
-    return result_of(link_attribute(device, peer, attribute, value));
+    return result_of(p2p_attribute(device, peer, attribute, value));
 }
 
 CUresult drv_cuDeviceGetP2PAtomicCapabilities(unsigned *capabilities,
                                               const CUatomicOperation *operations, unsigned count,
                                               CUdevice device, CUdevice peer)
 {
-    return result_of(link_peer_atomics(device, peer, operations, count, capabilities));
+    return result_of(p2p_peer_atomics(device, peer, operations, count, capabilities));
 }
 
 CUresult drv_cuDeviceGetHostAtomicCapabilities(unsigned *capabilities,
                                                const CUatomicOperation *operations, unsigned count,
                                                CUdevice device)
 {
-    return result_of(link_host_atomics(device, operations, count, capabilities));
+    return result_of(p2p_host_atomics(device, operations, count, capabilities));
 }

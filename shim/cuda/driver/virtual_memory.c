@@ -7,6 +7,7 @@
 #include "base/run/verdict.h"
 #include "shim/cuda/driver/common.h"
 #include "shim/device/memory/storage.h"
+#include "shim/device/memory_api/allocate.h"
 
 _Static_assert(sizeof(CUmemAccessDesc) == sizeof(struct access_grant), "the layouts must match");
 

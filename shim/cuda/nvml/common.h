@@ -19,7 +19,7 @@ static inline int gpu_of(nvmlDevice_t handle)
 
 static inline bool is_gpu(nvmlDevice_t handle)
 {
-    return (uintptr_t)handle - 1 < (uintptr_t)machine_gpu_count();
+    return (uintptr_t)handle - 1 < (uintptr_t)topology_gpu_count();
 }
 
 static inline nvmlReturn_t copy_text_out(const char *text, char *buffer, unsigned capacity)

@@ -72,13 +72,13 @@ nvmlReturn_t ml_nvmlSystemGetCudaDriverVersion_v2(int *version)
 nvmlReturn_t ml_nvmlDeviceGetCount_v2(unsigned *count)
 {
     REQUIRE(count);
-    *count = (unsigned)machine_gpu_count();
+    *count = (unsigned)topology_gpu_count();
     return NVML_SUCCESS;
 }
 
 nvmlReturn_t ml_nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *handle)
 {
-    REQUIRE(handle && index < (unsigned)machine_gpu_count());
+    REQUIRE(handle && index < (unsigned)topology_gpu_count());
     *handle = handle_of((int)index);
     return NVML_SUCCESS;
 }

@@ -4,6 +4,7 @@
 
 #include "shim/cuda/runtime/channel.h"
 #include "shim/cuda/runtime/common.h"
+#include "shim/device/enter.h"
 #include "shim/face/refusal.h"
 
 static cudaError_t make_shape(const struct cudaChannelFormatDesc *channels,

@@ -18,7 +18,7 @@ cudaError_t rt_cudaMemcpyBatchAsync(void *const *to, const void *const *from, co
 {
     struct stream *stream;
     TRY(stream_enter(handle, &stream));
-    struct batch batch = {
+    struct copy_batch batch = {
         to, from, sizes, count, (void *)attributes, first_indices, attribute_count};
     return result_of(batch_copy(&batch, stream, NULL));
 }
@@ -58,7 +58,7 @@ cudaError_t rt_cudaMemcpyBatchAsync(void **to, void **from, size_t *sizes, size_
 {
     struct stream *stream;
     TRY(stream_enter(handle, &stream));
-    struct batch batch = {
+    struct copy_batch batch = {
         to, (void *)from, sizes, count, (void *)attributes, first_indices, attribute_count};
     return result_of(batch_copy(&batch, stream, failed_index));
 }

@@ -1,9 +1,14 @@
 /* Runtime calls that report versions, and that choose, configure, synchronise and reset devices. */
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/context.h"
+#include "shim/device/enter.h"
 #include "shim/device/graph/capture.h"
+#include "shim/device/lifecycle/context_lifetime.h"
+#include "shim/device/memory_api/limits.h"
 #include "shim/device/memory_api/p2p.h"
 #include "shim/device/properties.h"
+#include "shim/device/stream/device_sync.h"
+#include "shim/device/stream/submit.h"
 
 /* The driver's version is that of our driver face, or the runtime's if that is newer. */
 enum { CUDA_13_0 = 13000, DRIVER_VERSION = MAX(CUDA_13_0, CUDART_VERSION) };
@@ -103,7 +108,7 @@ cudaError_t rt_cudaDeviceSynchronize(void)
 {
     struct device *device;
     TRY(device_enter(&device));
-    TRY(check_outside_host_function());
+    TRY(forbid_in_host_function());
     TRY(capture_forbid_on(device));
     return result_of(device_synchronize(device));
 }
@@ -195,7 +200,7 @@ cudaError_t rt_cudaDeviceFlushGPUDirectRDMAWrites(enum cudaFlushGPUDirectRDMAWri
                                                   enum cudaFlushGPUDirectRDMAWritesScope scope)
 {
     TRY(check_device());
-    return result_of(link_flush_remote_writes(target, scope));
+    return result_of(p2p_flush_remote_writes(target, scope));
 }
 
 cudaError_t rt_cudaProfilerStart(void)

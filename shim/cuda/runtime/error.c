@@ -11,14 +11,14 @@ cudaError_t runtime_record_result(cudaError_t error)
     if (LIKELY(error == cudaSuccess) || error == cudaErrorNotReady)
         return error;
     if (error != last_error)
-        unread_last_error_replaced();
+        pending_last_error_replaced();
     last_error = error;
     return error;
 }
 
 void runtime_record_rejected_launch(cudaError_t error, const char *description)
 {
-    unread_launch_refused(description);
+    pending_launch_refused(description);
     last_error = error;
 }
 
@@ -26,7 +26,7 @@ cudaError_t rt_cudaPeekAtLastError(void)
 {
     if (!last_error)
         return result_of(device_current_sticky_error());
-    unread_last_error_read();
+    pending_last_error_read();
     devices_note_error_read((enum status)last_error);
     return last_error;
 }
@@ -58,7 +58,7 @@ static const struct error_name *name_of(cudaError_t error)
 void runtime_log_failure(const char *call, cudaError_t error)
 {
     if (error != cudaErrorNotReady)
-        journal_add_failure(call, (int)error, name_of(error)->name);
+        error_log_add(call, (int)error, name_of(error)->name);
 }
 
 const char *rt_cudaGetErrorName(cudaError_t error)

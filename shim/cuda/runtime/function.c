@@ -2,6 +2,7 @@
  * occupancy. */
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/code/registers.h"
+#include "shim/device/enter.h"
 #include "shim/device/launch/cluster.h"
 #include "shim/device/launch/kernel_attributes.h"
 #include "shim/device/launch/occupancy.h"

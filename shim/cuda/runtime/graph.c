@@ -28,19 +28,19 @@ union __attribute__((may_alias)) with_context {
 
 /* Opens a stream that turns the one call made on it into a node's command. A NULL handle means the
  * current context. */
-static cudaError_t open_draft(struct draft *draft, const void *handle)
+static cudaError_t open_builder(struct node_builder *builder, const void *handle)
 {
     const struct context *context;
     TRY(runtime_context(handle, &context));
-    return result_of(draft_open(draft, context));
+    return result_of(node_builder_open(builder, context));
 }
 
 /* Kernels. */
 
-static cudaError_t put_kernel(struct destination to, const struct cudaKernelNodeParams *kernel,
+static cudaError_t put_kernel(struct node_destination to, const struct cudaKernelNodeParams *kernel,
                               const void *context)
 {
-    SCOPED_DRAFT draft = {0};
+    SCOPED_NODE_BUILDER builder = {0};
     struct stream *stream;
     struct launch_request request;
     REQUIRE(kernel);
@@ -50,11 +50,11 @@ static cudaError_t put_kernel(struct destination to, const struct cudaKernelNode
     TRY(read_launch_config(&config, &request));
     request.arguments = kernel->kernelParams;
     TRY(launch_read_extra(&request, kernel->extra));
-    TRY(open_draft(&draft, context));
-    TRY(stream_enter(draft.stream, &stream));
+    TRY(open_builder(&builder, context));
+    TRY(stream_enter(builder.stream, &stream));
     TRY(registry_function(kernel->func, &request.function));
     TRY(launch_submit(stream, &request));
-    return result_of(put_draft(to, &draft));
+    return result_of(put_built_node(to, &builder));
 }
 
 cudaError_t rt_cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph,
@@ -94,24 +94,24 @@ cudaError_t rt_cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
 
 /* Copies and fills. */
 
-static cudaError_t put_copy(struct destination to, const struct cudaMemcpy3DParms *copy,
+static cudaError_t put_copy(struct node_destination to, const struct cudaMemcpy3DParms *copy,
                             const void *context)
 {
-    SCOPED_DRAFT draft = {0};
-    TRY(open_draft(&draft, context));
-    TRY(rt_cudaMemcpy3DAsync(copy, draft.stream));
-    draft_remember(&draft, copy, sizeof *copy);
-    return result_of(put_draft(to, &draft));
+    SCOPED_NODE_BUILDER builder = {0};
+    TRY(open_builder(&builder, context));
+    TRY(rt_cudaMemcpy3DAsync(copy, builder.stream));
+    node_builder_remember(&builder, copy, sizeof *copy);
+    return result_of(put_built_node(to, &builder));
 }
 
-static cudaError_t put_memset(struct destination to, const void *fill, const void *context)
+static cudaError_t put_memset(struct node_destination to, const void *fill, const void *context)
 {
-    SCOPED_DRAFT draft = {0};
-    TRY(open_draft(&draft, context));
-    return result_of(put_fill(to, &draft, fill));
+    SCOPED_NODE_BUILDER builder = {0};
+    TRY(open_builder(&builder, context));
+    return result_of(put_fill(to, &builder, fill));
 }
 
-static cudaError_t put_linear_copy(struct destination to, void *target, const void *source,
+static cudaError_t put_linear_copy(struct node_destination to, void *target, const void *source,
                                    size_t size, enum cudaMemcpyKind kind)
 {
     struct cudaMemcpy3DParms copy = {
@@ -123,22 +123,24 @@ static cudaError_t put_linear_copy(struct destination to, void *target, const vo
     return put_copy(to, &copy, NULL);
 }
 
-static cudaError_t put_copy_to_symbol(struct destination to, const void *symbol, const void *source,
-                                      size_t size, size_t offset, enum cudaMemcpyKind kind)
+static cudaError_t put_copy_to_symbol(struct node_destination to, const void *symbol,
+                                      const void *source, size_t size, size_t offset,
+                                      enum cudaMemcpyKind kind)
 {
-    SCOPED_DRAFT draft = {0};
-    TRY(open_draft(&draft, NULL));
-    TRY(rt_cudaMemcpyToSymbolAsync(symbol, source, size, offset, kind, draft.stream));
-    return result_of(put_draft(to, &draft));
+    SCOPED_NODE_BUILDER builder = {0};
+    TRY(open_builder(&builder, NULL));
+    TRY(rt_cudaMemcpyToSymbolAsync(symbol, source, size, offset, kind, builder.stream));
+    return result_of(put_built_node(to, &builder));
 }
 
-static cudaError_t put_copy_from_symbol(struct destination to, void *target, const void *symbol,
-                                        size_t size, size_t offset, enum cudaMemcpyKind kind)
+static cudaError_t put_copy_from_symbol(struct node_destination to, void *target,
+                                        const void *symbol, size_t size, size_t offset,
+                                        enum cudaMemcpyKind kind)
 {
-    SCOPED_DRAFT draft = {0};
-    TRY(open_draft(&draft, NULL));
-    TRY(rt_cudaMemcpyFromSymbolAsync(target, symbol, size, offset, kind, draft.stream));
-    return result_of(put_draft(to, &draft));
+    SCOPED_NODE_BUILDER builder = {0};
+    TRY(open_builder(&builder, NULL));
+    TRY(rt_cudaMemcpyFromSymbolAsync(target, symbol, size, offset, kind, builder.stream));
+    return result_of(put_built_node(to, &builder));
 }
 
 cudaError_t rt_cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph,
@@ -273,7 +275,7 @@ cudaError_t rt_cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t exec, cudaGraphN
 
 /* The calls that take a node of any type. */
 
-cudaError_t runtime_put_node(struct destination to, struct cudaGraphNodeParams *any)
+cudaError_t runtime_put_node(struct node_destination to, struct cudaGraphNodeParams *any)
 {
     const union with_context *own = (const void *)&any->kernel;
     switch (any->type) {

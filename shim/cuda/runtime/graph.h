@@ -6,4 +6,4 @@
 
 /* Adds or changes a node of a type whose parameters differ between the runtime and the driver:
  * kernel, memcpy and memset nodes. */
-cudaError_t runtime_put_node(struct destination to, struct cudaGraphNodeParams *any);
+cudaError_t runtime_put_node(struct node_destination to, struct cudaGraphNodeParams *any);

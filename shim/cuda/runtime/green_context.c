@@ -2,7 +2,10 @@
  * device's primary context, or a green context, which has only some of the device's
  * multiprocessors. Its handle is also a CUcontext. */
 #include "shim/cuda/runtime/common.h"
+#include "shim/device/enter.h"
+#include "shim/device/lifecycle/context_lifetime.h"
 #include "shim/device/lifecycle/dev_resource.h"
+#include "shim/device/stream/context_sync.h"
 #include "shim/device/stream/stream.h"
 
 cudaError_t runtime_context(const void *handle, const struct context **context)
@@ -27,47 +30,47 @@ static cudaError_t find_context(const void *handle, const struct context **conte
 
 cudaError_t rt_cudaDeviceGetDevResource(int ordinal, void *share, int type)
 {
-    return result_of(share_of_device(ordinal, type, share));
+    return result_of(dev_resource_of_device(ordinal, type, share));
 }
 
 cudaError_t rt_cudaExecutionCtxGetDevResource(void *handle, void *share, int type)
 {
     const struct context *context;
     TRY(find_context(handle, &context));
-    return result_of(share_of_context(context, type, share));
+    return result_of(dev_resource_of_context(context, type, share));
 }
 
 cudaError_t rt_cudaStreamGetDevResource(cudaStream_t handle, void *share, int type)
 {
     struct stream *stream;
     TRY(stream_enter(handle, &stream));
-    if (type != SHARE_MULTIPROCESSORS)
+    if (type != DEV_RESOURCE_MULTIPROCESSORS)
         return result_of(STATUS_INVALID_RESOURCE_TYPE);
-    return result_of(share_of_context(stream_context(stream), type, share));
+    return result_of(dev_resource_of_context(stream_context(stream), type, share));
 }
 
 cudaError_t rt_cudaDevSmResourceSplitByCount(void *parts, unsigned *count, const void *whole,
                                              void *rest, unsigned flags, unsigned least)
 {
-    return result_of(share_split_evenly(parts, count, whole, rest, flags, least));
+    return result_of(dev_resource_split_evenly(parts, count, whole, rest, flags, least));
 }
 
 cudaError_t rt_cudaDevSmResourceSplit(void *parts, unsigned count, const void *whole, void *rest,
                                       unsigned flags, void *requests)
 {
     REQUIRE(flags == 0);
-    return result_of(share_split(parts, count, whole, rest, requests));
+    return result_of(dev_resource_split(parts, count, whole, rest, requests));
 }
 
 cudaError_t rt_cudaDevResourceGenerateDesc(void **description, void *shares, unsigned count)
 {
-    return result_of(shares_describe(description, shares, count));
+    return result_of(dev_resources_describe(description, shares, count));
 }
 
 cudaError_t rt_cudaGreenCtxCreate(void **handle, void *description, int ordinal, unsigned flags)
 {
     REQUIRE(flags == 0);
-    TRY(shares_make_context(handle, description, ordinal));
+    TRY(dev_resources_make_context(handle, description, ordinal));
     context_hold_implicitly(context_as_green(*handle)->device);
     return cudaSuccess;
 }

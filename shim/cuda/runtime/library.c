@@ -5,6 +5,7 @@
 #include "shim/cuda/driver_symbols.h"
 #include "shim/cuda/jit_options.h"
 #include "shim/cuda/runtime/common.h"
+#include "shim/device/enter.h"
 #include "shim/device/launch/kernel_attributes.h"
 
 static cudaError_t load(cudaLibrary_t *handle, struct load_request request,

@@ -3,8 +3,11 @@
 #include "shim/device/memory/memory.h"
 
 #include "shim/cuda/runtime/common.h"
+#include "shim/device/enter.h"
 #include "shim/device/graph/capture.h"
 #include "shim/device/memory/storage.h"
+#include "shim/device/memory_api/allocate.h"
+#include "shim/device/stream/device_sync.h"
 
 static cudaError_t allocate(void **pointer, struct allocation allocation)
 {

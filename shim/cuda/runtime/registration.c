@@ -4,6 +4,7 @@
 #include "base/threads/lock.h"
 #include "base/vec.h"
 #include "shim/cuda/runtime/common.h"
+#include "shim/device/enter.h"
 #include "shim/device/handle.h"
 #include "shim/device/memory/memory.h"
 

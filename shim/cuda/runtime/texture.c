@@ -3,6 +3,7 @@
 
 #include "shim/cuda/runtime/channel.h"
 #include "shim/cuda/runtime/common.h"
+#include "shim/device/enter.h"
 #include "shim/device/properties.h"
 #include "shim/face/refusal.h"
 

@@ -11,7 +11,7 @@ enum {
     SMALL_USES = USE_BIT(USE_SMALL_READ) | USE_BIT(USE_SMALL_WRITE),
     READING_USES = USE_BIT(USE_READ) | USE_BIT(USE_VOLATILE_READ) | USE_BIT(USE_SMALL_READ) |
                    USE_BIT(USE_AWAIT),
-    LISTENING_USES = (READING_USES & ~USE_BIT(USE_READ)) | USE_BIT(USE_EXCHANGE),
+    POLLING_USES = (READING_USES & ~USE_BIT(USE_READ)) | USE_BIT(USE_EXCHANGE),
 };
 
 /* The uses that each may overlap with, unordered, even if one of them writes. It is symmetric. */
@@ -29,12 +29,12 @@ static const unsigned tolerated[USE_COUNT] = {
 typedef VEC(struct stream_race) race_list;
 
 /* A stream-ordered allocation, for as long as it lives. */
-struct birth {
+struct ordered_allocation {
     struct range range;
     struct activity *activity;
 };
 
-static struct ranges on_device, on_host, births;
+static struct ranges on_device, on_host, allocations;
 static size_t page_count, pages_after_sweep;
 static uint64_t on_host_version;
 
@@ -43,9 +43,9 @@ bool use_writes(enum access_use use)
     return !(READING_USES & USE_BIT(use));
 }
 
-unsigned uses_heard_by(enum access_use use)
+unsigned uses_that_may_signal(enum access_use use)
 {
-    return LISTENING_USES & USE_BIT(use) ? tolerated[use] & ~(unsigned)READING_USES : 0;
+    return POLLING_USES & USE_BIT(use) ? tolerated[use] & ~(unsigned)READING_USES : 0;
 }
 
 static bool uses_conflict(enum access_use a, enum access_use b)
@@ -82,10 +82,11 @@ static struct footprint_page patch_between(uintptr_t page, uintptr_t start, uint
 }
 
 /* The first that has any of the bytes between two addresses, or NULL. */
-static struct birth *birth_between(uintptr_t start, uintptr_t end)
+static struct ordered_allocation *allocation_between(uintptr_t start, uintptr_t end)
 {
-    struct range *range = start < end ? ranges_from(&births, start) : NULL;
-    return range && range->start < end ? CONTAINER_OF(range, struct birth, range) : NULL;
+    struct range *range = start < end ? ranges_from(&allocations, start) : NULL;
+    return range && range->start < end ? CONTAINER_OF(range, struct ordered_allocation, range)
+                                       : NULL;
 }
 
 /* Pages. */
@@ -102,7 +103,7 @@ static struct page_history *find_page(uintptr_t address)
 
 static void note_change(struct page_history *page)
 {
-    page->verdict = (struct page_verdict){0};
+    page->cached = (struct page_protection){0};
     on_host_version++;
 }
 
@@ -114,8 +115,8 @@ static struct page_history *page_to_change(const struct footprint_page *patch)
         return page;
     page = page_of(ranges_find(&on_host, patch->page));
     if (!page) {
-        struct biography allocation;
-        if (!ledger_find(first_in_common(patch, patch), &allocation))
+        struct allocation_info allocation;
+        if (!tracked_find(first_in_common(patch, patch), &allocation))
             return NULL;
         page = xcalloc(1, sizeof *page);
         page->range = (struct range){.start = patch->page, .size = FOOTPRINT_PAGE_BYTES};
@@ -183,10 +184,11 @@ void history_forget(uintptr_t start, size_t size)
 {
     forget_in(&on_device, start, start + size);
     forget_in(&on_host, start, start + size);
-    for (struct birth *birth; (birth = birth_between(start, start + size));) {
-        ranges_remove(&births, &birth->range);
-        activity_release(birth->activity);
-        free(birth);
+    for (struct ordered_allocation *allocation;
+         (allocation = allocation_between(start, start + size));) {
+        ranges_remove(&allocations, &allocation->range);
+        activity_release(allocation->activity);
+        free(allocation);
     }
 }
 
@@ -216,22 +218,23 @@ static bool are_unordered(const struct activity *a, const struct activity *b)
            !order_is_settled(b);
 }
 
-void history_hear(const struct activity *activity, const struct footprint_page *patches)
+void history_settle_signallers(const struct activity *activity,
+                               const struct footprint_page *patches)
 {
     for (const struct footprint_page *patch = patches; patch; patch = patch->next) {
-        unsigned heard = uses_heard_by(patch->use);
-        const struct page_history *page = heard ? find_page(patch->page) : NULL;
+        unsigned signalling = uses_that_may_signal(patch->use);
+        const struct page_history *page = signalling ? find_page(patch->page) : NULL;
         if (!page)
             continue;
         VEC_EACH (past, &page->accesses)
-            if (heard & USE_BIT(past->patch->use) &&
+            if (signalling & USE_BIT(past->patch->use) &&
                 !clock_follows(&activity->clock, past->activity) &&
                 first_in_common(patch, past->patch))
                 order_settle(&past->activity->clock);
     }
 }
 
-static bool is_same_contender(struct contender a, struct contender b)
+static bool is_same_access(struct racing_access a, struct racing_access b)
 {
     return a.activity == b.activity && a.site == b.site && a.use == b.use;
 }
@@ -245,8 +248,8 @@ static void note_race(race_list *races, struct past_access a, struct past_access
                                {earlier.activity, earlier.patch->site, earlier.patch->use},
                                address};
     VEC_EACH (known, races) {
-        if (is_same_contender(known->later, race.later) &&
-            is_same_contender(known->earlier, race.earlier)) {
+        if (is_same_access(known->later, race.later) &&
+            is_same_access(known->earlier, race.earlier)) {
             known->address = MIN(known->address, address);
             return;
         }
@@ -270,18 +273,19 @@ static void find_races(race_list *races, struct past_access now)
     }
 }
 
-static void find_races_with_births(race_list *races, struct past_access now)
+static void find_races_with_allocations(race_list *races, struct past_access now)
 {
     const uintptr_t page = now.patch->page;
-    const struct birth *birth;
-    for (uintptr_t at = page; (birth = birth_between(at, page + FOOTPRINT_PAGE_BYTES));) {
-        at = range_end(&birth->range);
-        if (!are_unordered(now.activity, birth->activity))
+    const struct ordered_allocation *allocation;
+    for (uintptr_t at = page; (allocation = allocation_between(at, page + FOOTPRINT_PAGE_BYTES));) {
+        at = range_end(&allocation->range);
+        if (!are_unordered(now.activity, allocation->activity))
             continue;
-        struct footprint_page allocated = patch_between(page, birth->range.start, at, USE_ALLOCATE);
+        struct footprint_page allocated =
+            patch_between(page, allocation->range.start, at, USE_ALLOCATE);
         uintptr_t address = first_in_common(now.patch, &allocated);
         if (address)
-            note_race(races, now, (struct past_access){birth->activity, &allocated}, address);
+            note_race(races, now, (struct past_access){allocation->activity, &allocated}, address);
     }
 }
 
@@ -294,11 +298,11 @@ static void report_races(race_list *races)
 
 void history_add_allocation(struct activity *activity, uintptr_t start, size_t size)
 {
-    struct birth *birth = xcalloc(1, sizeof *birth);
-    *birth = (struct birth){{.start = start, .size = size}, activity};
+    struct ordered_allocation *allocation = xcalloc(1, sizeof *allocation);
+    *allocation = (struct ordered_allocation){{.start = start, .size = size}, activity};
     activity->references++;
     history_forget(start, size);
-    ranges_insert(&births, &birth->range);
+    ranges_insert(&allocations, &allocation->range);
 }
 
 static void find_races_of_free(race_list *races, const struct ranges *pages,
@@ -318,7 +322,7 @@ void history_add_free(struct activity *activity, uintptr_t start, size_t size)
     race_list races = {0};
     struct footprint_page first =
         patch_between(start - start % FOOTPRINT_PAGE_BYTES, start, start + size, USE_FREE);
-    find_races_with_births(&races, (struct past_access){activity, &first});
+    find_races_with_allocations(&races, (struct past_access){activity, &first});
     find_races_of_free(&races, &on_device, activity, start, start + size);
     find_races_of_free(&races, &on_host, activity, start, start + size);
     report_races(&races);
@@ -364,7 +368,7 @@ void history_add(struct activity *activity, struct footprint_page *patches)
     race_list races = {0};
     for (struct footprint_page *patch = patches; patch; patch = patch->next) {
         find_races(&races, (struct past_access){activity, patch});
-        find_races_with_births(&races, (struct past_access){activity, patch});
+        find_races_with_allocations(&races, (struct past_access){activity, patch});
     }
     report_races(&races);
 

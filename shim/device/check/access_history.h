@@ -18,31 +18,32 @@ struct page_history {
     VEC(struct past_access) accesses; /* oldest first */
 
     /* For host_watch.c, and cleared whenever the accesses change. */
-    struct page_verdict {
-        bool is_known, is_excused;
+    struct page_protection {
+        bool is_known, is_exempt;
         int protection;
         uint64_t version;
-    } verdict;
+    } cached;
 };
 
 /* One side of a race. */
-struct contender {
+struct racing_access {
     const struct activity *activity; /* NULL for the host */
     const struct access_site *site;
     enum access_use use;
 };
 
 struct stream_race {
-    struct contender later, earlier; /* as they were submitted */
+    struct racing_access later, earlier; /* as they were submitted */
     uintptr_t address;
 };
 
 bool use_writes(enum access_use use);
 /* The set of uses whose writes this one may be waiting for. */
-unsigned uses_heard_by(enum access_use use);
+unsigned uses_that_may_signal(enum access_use use);
 
 /* Settles the work whose signals may have been read by the patches in this list. */
-void history_hear(const struct activity *activity, const struct footprint_page *patches);
+void history_settle_signallers(const struct activity *activity,
+                               const struct footprint_page *patches);
 /* Takes the list. Reports each pair of places that race once. */
 void history_add(struct activity *activity, struct footprint_page *patches);
 /* The same for a stream-ordered allocation or free, at a cost that does not grow with its size. */

@@ -2,17 +2,19 @@
 #include "shim/device/check/allocations.h"
 
 #include "base/text.h"
-#include "shim/device/check/checker.h"
-#include "shim/device/check/finding_format.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/host_mirror.h"
-#include "shim/device/memory/pool.h"
+#include "shim/device/check/origin.h"
+#include "shim/device/check/stream_races.h"
+#include "shim/device/check/tracked_allocations.h"
+#include "shim/device/memory/memory.h"
 #include "shim/device/memory/storage.h"
+#include "shim/device/memory_api/stream_ordered.h"
 
 static bool on_host_faulted(uintptr_t address, bool writes, const void *instruction)
 {
-    struct biography allocation = ledger_nearest(address);
-    SCOPED_TEXT location = biography_locate(&allocation, address);
+    struct allocation_info allocation = tracked_nearest(address);
+    SCOPED_TEXT location = allocation_locate(&allocation, address);
     findings_add((struct finding){
         .kind = allocation.is_freed ? FINDING_USE_AFTER_FREE : FINDING_HOST_ACCESS,
         .message = text_format("host code %s %s", writes ? "writes" : "reads", location),
@@ -23,12 +25,12 @@ static bool on_host_faulted(uintptr_t address, bool writes, const void *instruct
     struct allocation near;
     uintptr_t page = address - address % STORAGE_PAGE;
     return is_closed_to_host(address) && memory_find_in(page, STORAGE_PAGE, &near) &&
-           !(writes && near.read_only) && host_copy_make(address, writes);
+           !(writes && near.read_only) && host_mirror_add(address, writes);
 }
 
 static void on_allocated(const struct allocation *allocation)
 {
-    ledger_add((struct biography){
+    tracked_add((struct allocation_info){
         .start = (uintptr_t)allocation->start,
         .size = allocation->size,
         .kind = allocation->kind,
@@ -43,29 +45,29 @@ static void on_allocated(const struct allocation *allocation)
 
 static void untrack(uintptr_t start, bool is_remembered)
 {
-    struct biography removed = ledger_remove(start, is_remembered);
+    struct allocation_info removed = tracked_remove(start, is_remembered);
     if (removed.size && !removed.on_heap)
         check_memory_changes(removed.start, removed.size, removed.kind, true);
 }
 
 static void on_freed(const void *start)
 {
-    host_copies_end();
+    host_mirrors_end();
     untrack((uintptr_t)start, checks_on & CHECK_MEMORY);
 }
 
 static void on_variable_named(const void *start, const char *name)
 {
-    ledger_set_name((uintptr_t)start, name);
+    tracked_set_name((uintptr_t)start, name);
 }
 
 static void on_exported(const struct allocation *allocation)
 {
-    ledger_enter();
-    struct region *region = ledger_find((uintptr_t)allocation->start, NULL);
+    tracked_hold();
+    struct region *region = tracked_find((uintptr_t)allocation->start, NULL);
     if (region)
         region_mark_written(region, 0, region->size);
-    ledger_leave();
+    tracked_release();
 }
 
 static void on_heap_created(const void *start)
@@ -75,11 +77,11 @@ static void on_heap_created(const void *start)
 
 static void on_heap_allocated(struct device *device, void *start, size_t size)
 {
-    ledger_add((struct biography){(uintptr_t)start, MAX(size, 1U), MEMORY_DEVICE, OWNER_PROGRAM,
-                                  device, .on_heap = true});
+    tracked_add((struct allocation_info){(uintptr_t)start, MAX(size, 1U), MEMORY_DEVICE,
+                                         OWNER_PROGRAM, device, .on_heap = true});
 }
 
-static void report_call(enum finding_kind kind, char *message, struct biography allocation)
+static void report_call(enum finding_kind kind, char *message, struct allocation_info allocation)
 {
     findings_add((struct finding){kind, message, .allocation = allocation,
                                   .backtrace = command_backtrace()});
@@ -90,9 +92,9 @@ static void on_bad_free(const void *pointer)
 {
     if (!(checks_on & CHECK_MEMORY))
         return;
-    struct biography allocation = ledger_nearest((uintptr_t)pointer);
-    SCOPED_TEXT title = biography_title(&allocation);
-    SCOPED_TEXT location = biography_locate(&allocation, (uintptr_t)pointer);
+    struct allocation_info allocation = tracked_nearest((uintptr_t)pointer);
+    SCOPED_TEXT title = allocation_title(&allocation);
+    SCOPED_TEXT location = allocation_locate(&allocation, (uintptr_t)pointer);
     char *message;
     if (allocation.start != (uintptr_t)pointer)
         message = text_format("free of a pointer %s", location);
@@ -107,8 +109,8 @@ static void on_bad_range(enum finding_kind kind, const char *action, const void 
 {
     if (!(checks_on & CHECK_MEMORY))
         return;
-    struct biography allocation = ledger_nearest((uintptr_t)start);
-    SCOPED_TEXT location = biography_locate(&allocation, (uintptr_t)start);
+    struct allocation_info allocation = tracked_nearest((uintptr_t)start);
+    SCOPED_TEXT location = allocation_locate(&allocation, (uintptr_t)start);
     report_call(allocation.is_freed ? FINDING_USE_AFTER_FREE : kind,
                 text_format("%s %zu bytes, starting %s", action, size, location), allocation);
 }

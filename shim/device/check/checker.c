@@ -3,6 +3,17 @@
 
 #include "base/text.h"
 #include "base/threads/backtrace.h"
+#include "shim/device/check/allocations.h"
+#include "shim/device/check/commands.h"
+#include "shim/device/check/finding.h"
+#include "shim/device/check/findings.h"
+#include "shim/device/check/launches.h"
+#include "shim/device/check/stream_races.h"
+#include "shim/device/check/tracked_allocations.h"
+#include "shim/device/launch/observer.h"
+#include "shim/device/memory/observer.h"
+#include "shim/device/stream/observer.h"
+#include "shim/device/stream/queue.h"
 
 void checker_attach(void)
 {
@@ -21,14 +32,14 @@ void check_leaks(const struct device *device)
 {
     if (!(checks_on & CHECK_LEAK))
         return;
-    for (struct biography held = {0}; (held = ledger_next(held.start + held.size)).size;) {
+    for (struct allocation_info held = {0}; (held = tracked_next(held.start + held.size)).size;) {
         bool is_to_free =
             held.owner == OWNER_PROGRAM || held.is_array || (held.owner == OWNER_POOL && !device);
         /* After a fault nothing can be freed. */
         if (!is_to_free || held.kind == MEMORY_REGISTERED || (device && held.device != device) ||
             held.device->fault)
             continue;
-        SCOPED_TEXT title = biography_title(&held);
+        SCOPED_TEXT title = allocation_title(&held);
         findings_add((struct finding){FINDING_LEAK, text_format("%s is never freed", title),
                                       .allocation = held, .leaked_bytes = held.size});
     }

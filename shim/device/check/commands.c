@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/host_mirror.h"
+#include "shim/device/check/origin.h"
 #include "shim/device/check/stream_races.h"
-#include "shim/device/launch/child_grid.h"
-#include "shim/device/memory/access.h"
-#include "shim/device/memory/storage.h"
+#include "shim/device/check/tracked_allocations.h"
+#include "shim/device/stream/command.h"
 
 /* How many commands this thread is inside: a kernel's copies and fills run within its launch. */
 static _Thread_local unsigned depth;
@@ -17,8 +17,8 @@ static void report_unwritten(const char *action, const struct region *region, ui
 {
     if (region_any_written(region, start - region->start, size))
         return;
-    struct biography allocation = ledger_nearest(start);
-    SCOPED_TEXT location = biography_locate(&allocation, start);
+    struct allocation_info allocation = tracked_nearest(start);
+    SCOPED_TEXT location = allocation_locate(&allocation, start);
     findings_add((struct finding){
         FINDING_NEVER_WRITTEN,
         text_format("%s %zu bytes, starting %s, where nothing has been written", action, size,
@@ -31,7 +31,7 @@ static void report_unwritten(const char *action, const struct region *region, ui
 /* NULL unless the bytes have marks. */
 static struct region *marked_region(const void *start, size_t size)
 {
-    struct region *region = checks_on & CHECK_INIT ? ledger_find((uintptr_t)start, NULL) : NULL;
+    struct region *region = checks_on & CHECK_INIT ? tracked_find((uintptr_t)start, NULL) : NULL;
     return region && region->init_shadow &&
                    range_fits((uintptr_t)start - region->start, size, region->size)
                ? region
@@ -69,8 +69,8 @@ static void begin_work(const struct command *command)
         return;
     if (!depth++) {
         origin_set(command->origin);
-        host_copies_end();
-        ledger_enter();
+        host_mirrors_end();
+        tracked_hold();
     }
     check_activity_runs(command);
     if (command->ops->kind == COMMAND_COPY)
@@ -84,7 +84,7 @@ static void end_work(const struct command *command)
     if (!touches_memory(command) || --depth)
         return;
     origin_set(NULL);
-    ledger_leave();
+    tracked_release();
     findings_publish();
 }
 

@@ -9,7 +9,7 @@ struct line_of_code {
 };
 
 /* A thread's part in a finding. */
-struct party {
+struct finding_party {
     const char *action; /* of the second party; NULL if there is none */
     struct extent block, thread;
     VEC(struct line_of_code) lines; /* innermost first */
@@ -20,8 +20,8 @@ struct finding {
     enum finding_kind kind;
     char *message;
     char *symbol; /* of the kernel; NULL for a finding on the host */
-    struct party party, other;
-    struct biography allocation;
+    struct finding_party party, other;
+    struct allocation_info allocation;
     struct backtrace *backtrace; /* of the launch or the call; may be NULL */
 
     /* In a race between streams or with the host, the other party is a piece of work too. Neither

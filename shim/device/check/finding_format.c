@@ -48,7 +48,7 @@ static bool is_library_header(const char *file)
 }
 
 /* The innermost line that is the user's own, as atomicAdd()'s is not. Its file may be NULL. */
-static struct line_of_code line_of_party(const struct party *party)
+static struct line_of_code line_of_party(const struct finding_party *party)
 {
     VEC_EACH (line, &party->lines)
         if (!is_library_header(line->file) || line == &VEC_LAST(&party->lines))
@@ -57,7 +57,7 @@ static struct line_of_code line_of_party(const struct party *party)
 }
 
 /* In the kernel if there is one, and else on the host. */
-static struct line_of_code line_of_work(const char *symbol, const struct party *party,
+static struct line_of_code line_of_work(const char *symbol, const struct finding_party *party,
                                         const struct backtrace *trace)
 {
     for (size_t i = 0; !symbol && trace && i < trace->frames.count; i++) {
@@ -81,7 +81,7 @@ static bool names_threads(const struct finding *finding)
 /* Text. */
 
 /* Ends the line of text that has introduced the party. */
-static void print_lines(FILE *out, const struct party *party)
+static void print_lines(FILE *out, const struct finding_party *party)
 {
     struct line_of_code own = line_of_party(party);
     if (own.file)
@@ -96,7 +96,7 @@ static void print_lines(FILE *out, const struct party *party)
     }
 }
 
-static void print_party(FILE *out, const char *introduction, const struct party *party)
+static void print_party(FILE *out, const char *introduction, const struct finding_party *party)
 {
     fprintf(out, "  %s block (%u,%u,%u), thread (%u,%u,%u)", introduction, party->block.x,
             party->block.y, party->block.z, party->thread.x, party->thread.y, party->thread.z);
@@ -114,14 +114,14 @@ static void print_backtrace(FILE *out, const char *heading, const struct backtra
 }
 
 static void print_kernel(FILE *out, const char *introduction, const char *symbol,
-                         const struct party *party)
+                         const struct finding_party *party)
 {
     SCOPED_TEXT kernel = demangle(symbol);
     fprintf(out, "  %s kernel %s", introduction, kernel);
     print_lines(out, party);
 }
 
-static void print_both_works(FILE *out, const struct finding *finding)
+static void print_both_commands(FILE *out, const struct finding *finding)
 {
     if (finding->symbol)
         print_kernel(out, "in", finding->symbol, &finding->party);
@@ -151,7 +151,7 @@ char *finding_text(const struct finding *finding)
     char *text;
     FILE *out = text_open(&text);
     fprintf(out, "%s: %s\n", kinds[finding->kind].name, finding->message);
-    (names_threads(finding) ? print_threads : print_both_works)(out, finding);
+    (names_threads(finding) ? print_threads : print_both_commands)(out, finding);
     print_backtrace(out, "freed at", finding->allocation.freed);
     print_backtrace(out, "allocated at", finding->allocation.made);
     fclose(out);
@@ -194,7 +194,7 @@ static void write_kernel(FILE *out, const char *symbol)
     write_text(out, ", ", "symbol", symbol);
 }
 
-static void write_party(FILE *out, const struct party *party, bool with_thread)
+static void write_party(FILE *out, const struct finding_party *party, bool with_thread)
 {
     if (with_thread)
         fprintf(out, ", \"block\": [%u, %u, %u], \"thread\": [%u, %u, %u]", party->block.x,
@@ -220,7 +220,7 @@ static void write_backtrace(FILE *out, const char *key, const struct backtrace *
     fputc(']', out);
 }
 
-static void write_allocation(FILE *out, const struct biography *allocation)
+static void write_allocation(FILE *out, const struct allocation_info *allocation)
 {
     if (!allocation->size)
         return;

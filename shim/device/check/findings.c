@@ -19,9 +19,9 @@ static struct names by_place;
 static finding_list unpublished, published;
 static size_t suppressed_count;
 
-struct party party_at(const struct code_place *place, const char *action)
+struct finding_party party_at(const struct code_place *place, const char *action)
 {
-    struct party party = {action, place->block, place->thread, {0}};
+    struct finding_party party = {action, place->block, place->thread, {0}};
     for (const struct source_line *at = place->lines; at < place->lines + place->line_count; at++)
         VEC_PUSH(&party.lines,
                  (struct line_of_code){text_format("%.*s", SLICE_ARG(at->file)), at->line});
@@ -51,7 +51,7 @@ static char *place_of(const struct finding *finding)
     return text;
 }
 
-static void free_party(struct party *party)
+static void free_party(struct finding_party *party)
 {
     VEC_EACH (line, &party->lines)
         free(line->file);
@@ -91,7 +91,7 @@ __attribute__((constructor)) static void load_suppressions(void)
         log_message("%s", diag.text);
 }
 
-static bool party_is_suppressed(unsigned check, const struct party *party)
+static bool party_is_suppressed(unsigned check, const struct finding_party *party)
 {
     VEC_EACH (line, &party->lines) {
         SCOPED_TEXT place = text_format("%s:%u", line->file, line->line);
@@ -101,8 +101,8 @@ static bool party_is_suppressed(unsigned check, const struct party *party)
     return false;
 }
 
-static bool work_is_suppressed(unsigned check, const char *symbol, const struct party *party,
-                               const struct backtrace *trace)
+static bool work_is_suppressed(unsigned check, const char *symbol,
+                               const struct finding_party *party, const struct backtrace *trace)
 {
     SCOPED_TEXT kernel = symbol ? demangle(symbol) : NULL;
     if (suppressions_match(&suppressions, check, kernel) ||

@@ -5,7 +5,7 @@
 
 #include "shim/device/check/finding.h"
 
-struct party party_at(const struct code_place *place, const char *action);
+struct finding_party party_at(const struct code_place *place, const char *action);
 
 /* Keeps a finding, or counts it as a repeat of one of the same kind at the same place. Gives the
  * one that is kept. */

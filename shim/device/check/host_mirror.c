@@ -6,19 +6,20 @@
 #include "base/alloc.h"
 #include "base/threads/lock.h"
 #include "engine/address_space.h"
+#include "shim/device/memory/ranges.h"
 #include "shim/device/memory/storage.h"
 
-struct copy {
+struct mirror {
     struct range page;
     bool is_written;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges copies;
-static atomic_bool has_copies;
+static struct ranges mirrors;
+static atomic_bool has_mirrors;
 
 /* It is filled elsewhere and moved into place, so that no other thread sees it half made. */
-static struct range *add_copy(uintptr_t start)
+static struct range *add_mirror(uintptr_t start)
 {
     void *page =
         mmap(NULL, STORAGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -31,36 +32,36 @@ static struct range *add_copy(uintptr_t start)
         munmap(page, STORAGE_PAGE);
         return NULL;
     }
-    struct copy *copy = xcalloc(1, sizeof *copy);
-    copy->page = (struct range){.start = start, .size = STORAGE_PAGE};
-    ranges_insert(&copies, &copy->page);
-    has_copies = true;
-    return &copy->page;
+    struct mirror *mirror = xcalloc(1, sizeof *mirror);
+    mirror->page = (struct range){.start = start, .size = STORAGE_PAGE};
+    ranges_insert(&mirrors, &mirror->page);
+    has_mirrors = true;
+    return &mirror->page;
 }
 
-bool host_copy_make(uintptr_t address, bool is_writable)
+bool host_mirror_add(uintptr_t address, bool is_writable)
 {
     HOLD(&lock);
     struct range *page =
-        ranges_find(&copies, address) ?: add_copy(address - address % STORAGE_PAGE);
+        ranges_find(&mirrors, address) ?: add_mirror(address - address % STORAGE_PAGE);
     if (!page || !is_writable)
         return page;
-    CONTAINER_OF(page, struct copy, page)->is_written = true;
+    CONTAINER_OF(page, struct mirror, page)->is_written = true;
     return mprotect((void *)page->start, STORAGE_PAGE, PROT_READ | PROT_WRITE) == 0;
 }
 
-void host_copies_end(void)
+void host_mirrors_end(void)
 {
-    if (!has_copies)
+    if (!has_mirrors)
         return;
     HOLD(&lock);
-    has_copies = false;
-    while (copies.root) {
-        struct copy *copy = CONTAINER_OF(copies.root, struct copy, page);
-        if (copy->is_written)
-            memcpy(backing_of(copy->page.start), (void *)copy->page.start, STORAGE_PAGE);
-        pages_close(copy->page.start, STORAGE_PAGE);
-        ranges_remove(&copies, &copy->page);
-        free(copy);
+    has_mirrors = false;
+    while (mirrors.root) {
+        struct mirror *mirror = CONTAINER_OF(mirrors.root, struct mirror, page);
+        if (mirror->is_written)
+            memcpy(backing_of(mirror->page.start), (void *)mirror->page.start, STORAGE_PAGE);
+        pages_close(mirror->page.start, STORAGE_PAGE);
+        ranges_remove(&mirrors, &mirror->page);
+        free(mirror);
     }
 }

@@ -5,7 +5,7 @@
 #include "base/macros.h"
 
 /* The address is in an allocation of device memory. False if the page cannot be had. */
-bool host_copy_make(uintptr_t address, bool is_writable);
+bool host_mirror_add(uintptr_t address, bool is_writable);
 
 /* Takes all the copies away, and gives the device what the host has written. */
-void host_copies_end(void);
+void host_mirrors_end(void);

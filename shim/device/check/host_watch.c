@@ -51,8 +51,8 @@ static bool conflicts_with_host(const struct past_access *access, bool host_writ
 static void find_bytes_in_use(uintptr_t page, uint64_t bytes[FOOTPRINT_PAGE_WORDS])
 {
     const uintptr_t end = page + FOOTPRINT_PAGE_BYTES;
-    struct biography next;
-    for (uintptr_t at = page; at < end && (next = ledger_next(at)).size && next.start < end;) {
+    struct allocation_info next;
+    for (uintptr_t at = page; at < end && (next = tracked_next(at)).size && next.start < end;) {
         uintptr_t first = next.kind == MEMORY_REGISTERED ? page : MAX(next.start, page);
         at = next.kind == MEMORY_REGISTERED ? end : MIN(next.start + next.size, end);
         page_bits_set(bytes, first - page, at - first);
@@ -80,18 +80,18 @@ static bool is_all_forbidden(const struct page_history *page,
 
 static int protection_of(struct page_history *page)
 {
-    struct page_verdict *verdict = &page->verdict;
-    if (verdict->is_excused)
+    struct page_protection *cached = &page->cached;
+    if (cached->is_exempt)
         return OPEN;
     /* More order never closes a page. */
-    if (verdict->is_known && (verdict->protection == OPEN || verdict->version == order_version()))
-        return verdict->protection;
+    if (cached->is_known && (cached->protection == OPEN || cached->version == order_version()))
+        return cached->protection;
     uint64_t in_use[FOOTPRINT_PAGE_WORDS] = {0};
     find_bytes_in_use(page->range.start, in_use);
     int protection = is_all_forbidden(page, in_use, false)  ? PROT_NONE
                      : is_all_forbidden(page, in_use, true) ? PROT_READ
                                                             : OPEN;
-    *verdict = (struct page_verdict){true, false, protection, order_version()};
+    *cached = (struct page_protection){true, false, protection, order_version()};
     return protection;
 }
 
@@ -135,33 +135,34 @@ void host_watch_resume(void)
     host_watch_update();
 }
 
-static struct contender find_rival(uintptr_t address, bool writes)
+static struct racing_access find_conflict(uintptr_t address, bool writes)
 {
-    struct contender rival = {0};
+    struct racing_access conflict = {0};
     const struct page_history *page = history_on_host_from(address);
     size_t offset = address % FOOTPRINT_PAGE_BYTES;
     if (!page || page->range.start > address)
-        return rival;
+        return conflict;
     VEC_EACH (access, &page->accesses)
         if (conflicts_with_host(access, writes) &&
             access->patch->bytes[offset / 64] >> offset % 64 & 1)
-            rival = (struct contender){access->activity, access->patch->site, access->patch->use};
-    return rival;
+            conflict =
+                (struct racing_access){access->activity, access->patch->site, access->patch->use};
+    return conflict;
 }
 
 /* Opens all the allocation's part of the span, so that a loop over a buffer faults only once. */
-static void excuse(struct span span, uintptr_t address)
+static void exempt(struct span span, uintptr_t address)
 {
-    struct biography allocation;
+    struct allocation_info allocation;
     uintptr_t start = address, end = address + 1;
-    if (ledger_find(address, &allocation)) {
+    if (tracked_find(address, &allocation)) {
         start = MAX(span.start, allocation.start);
         end = MIN(span.end, allocation.start + allocation.size);
     }
     struct page_history *page;
     for (uintptr_t at = start; (page = history_on_host_from(at)) && page->range.start < end;) {
         at = range_end(&page->range);
-        page->verdict.is_excused = true;
+        page->cached.is_exempt = true;
     }
     apply(false);
     find_spans();
@@ -173,23 +174,23 @@ static bool deserves_another_try(uintptr_t address)
 {
     static uintptr_t last_address;
     static uint64_t last_openings;
-    struct biography allocation;
+    struct allocation_info allocation;
     if (!openings || (address == last_address && openings == last_openings) ||
-        !ledger_find(address, &allocation) || allocation.kind == MEMORY_DEVICE)
+        !tracked_find(address, &allocation) || allocation.kind == MEMORY_DEVICE)
         return false;
     last_address = address;
     last_openings = openings;
     return true;
 }
 
-bool host_watch_explain(uintptr_t address, bool writes, struct contender *rival)
+bool host_watch_explain(uintptr_t address, bool writes, struct racing_access *conflict)
 {
     VEC_EACH (span, &spans) {
         if (!is_applied || address < span->start || address >= span->end)
             continue;
-        *rival = find_rival(address, writes);
+        *conflict = find_conflict(address, writes);
         /* An access that only begins outside the program's bytes must still get through. */
-        excuse(*span, address);
+        exempt(*span, address);
         return true;
     }
     return deserves_another_try(address);

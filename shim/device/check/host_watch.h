@@ -14,5 +14,5 @@ void host_watch_pause(void);
 void host_watch_resume(void);
 
 /* For a fault. Makes the page accessible, and says whether the instruction should try again. If it
- * has raced, `rival` is given an activity. */
-bool host_watch_explain(uintptr_t address, bool writes, struct contender *rival);
+ * has raced, `conflict` is given an activity. */
+bool host_watch_explain(uintptr_t address, bool writes, struct racing_access *conflict);

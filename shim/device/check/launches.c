@@ -2,19 +2,27 @@
 #include "shim/device/check/launches.h"
 
 #include "base/text.h"
+#include "shim/device/check/finding.h"
+#include "shim/device/check/findings.h"
+#include "shim/device/check/origin.h"
+#include "shim/device/check/stream_races.h"
+#include "shim/device/check/tracked_allocations.h"
+#include "shim/device/launch/child_grid.h"
+#include "shim/device/memory/access.h"
+#include "shim/device/memory/memory.h"
 
 struct watched_grid {
     struct checked_launch checked;
-    struct offspring *offspring;
+    struct parent_grid *parent;
     const char *symbol;
     struct backtrace *origin;
     pthread_t launcher;
     struct region workspace;
 };
 
-static bool is_beyond_reach(const struct device *device, uintptr_t address)
+static bool lacks_peer_access(const struct device *device, uintptr_t address)
 {
-    return devices_count() > 1 && !reach_allows(device, address, false, &(struct interval){0});
+    return devices_count() > 1 && !access_is_allowed(device, address, false, &(struct interval){0});
 }
 
 /* Nothing is known of what these hold. */
@@ -30,8 +38,8 @@ static void make_unknown_regions(void)
 {
     address_space_reserve();
     child_parameters = unknown_region(zone_interval(ZONE_PARAMS));
-    host_below = unknown_region(reach_host_side(0));
-    host_above = unknown_region(reach_host_side(UINTPTR_MAX));
+    host_below = unknown_region(access_host_interval(0));
+    host_above = unknown_region(access_host_interval(UINTPTR_MAX));
 }
 
 static struct region *find_region(struct checked_launch *checked, uint64_t address,
@@ -40,23 +48,23 @@ static struct region *find_region(struct checked_launch *checked, uint64_t addre
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_unknown_regions);
     struct watched_grid *grid = CONTAINER_OF(checked, struct watched_grid, checked);
-    struct biography allocation;
-    struct region *region = ledger_find(address, &allocation);
+    struct allocation_info allocation;
+    struct region *region = tracked_find(address, &allocation);
     if (region) {
         *why = FINDING_NO_PEER_ACCESS;
         bool is_refused =
-            checks_on & CHECK_MEMORY && is_beyond_reach(grid->offspring->device, address);
+            checks_on & CHECK_MEMORY && lacks_peer_access(grid->parent->device, address);
         return is_refused ? NULL : region;
     }
     if (address - grid->workspace.start < grid->workspace.size)
         return &grid->workspace;
-    if (offspring_has_parameters_at(grid->offspring, address))
+    if (parent_has_parameters_at(grid->parent, address))
         return &child_parameters;
     if (options()->pageable_access && !address_space_covers(address) &&
         memory_is_mapped(address, 1))
         return address < host_below.size ? &host_below : &host_above;
 
-    allocation = ledger_nearest(address);
+    allocation = tracked_nearest(address);
     *why = allocation.is_freed                                              ? FINDING_USE_AFTER_FREE
            : allocation.size                                                ? FINDING_OUT_OF_BOUNDS
            : !address_space_covers(address) && memory_is_mapped(address, 1) ? FINDING_HOST_POINTER
@@ -68,10 +76,10 @@ static atomic_uint_fast64_t *report(struct checked_launch *checked,
                                     const struct kernel_finding *found)
 {
     struct watched_grid *grid = CONTAINER_OF(checked, struct watched_grid, checked);
-    struct biography allocation =
-        found->location ? (struct biography){0} : ledger_nearest(found->address);
+    struct allocation_info allocation =
+        found->location ? (struct allocation_info){0} : tracked_nearest(found->address);
     SCOPED_TEXT location =
-        found->location ? xstrdup(found->location) : biography_locate(&allocation, found->address);
+        found->location ? xstrdup(found->location) : allocation_locate(&allocation, found->address);
     const char *remark = found->kind == FINDING_HOST_POINTER     ? " but in pageable host memory"
                          : found->kind == FINDING_NO_PEER_ACCESS ? " of another device"
                                                                  : found->remark;
@@ -95,7 +103,7 @@ static bool on_run_grid(struct kernel *kernel, struct launch launch, void *works
 {
     struct watched_grid grid = {
         .checked = {find_region, report},
-        .offspring = launch.context,
+        .parent = launch.context,
         .symbol = kernel_info(kernel)->name,
         .origin = command_backtrace(),
         .launcher = pthread_self(),

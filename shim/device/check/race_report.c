@@ -3,11 +3,12 @@
 #include "base/text.h"
 #include "base/threads/lock.h"
 #include "shim/device/check/findings.h"
+#include "shim/device/check/tracked_allocations.h"
 
 struct access_site {
     char *title;
     char *symbol; /* NULL unless it is in a kernel */
-    struct party party;
+    struct finding_party party;
 };
 
 static const struct access_site *intern(const char *title, const char *symbol,
@@ -47,9 +48,9 @@ const struct access_site *site_of_work(const char *title)
     return intern(title, NULL, NULL);
 }
 
-static const struct access_site *site_of(struct contender contender)
+static const struct access_site *site_of(struct racing_access access)
 {
-    return contender.site ?: contender.activity->site;
+    return access.site ?: access.activity->site;
 }
 
 static const char *name_of_use(enum access_use use)
@@ -64,29 +65,29 @@ static const char *name_of_use(enum access_use use)
     }
 }
 
-static struct party party_of(struct contender contender)
+static struct finding_party party_of(struct racing_access access)
 {
-    struct party party = {.action = name_of_use(contender.use)};
-    VEC_EACH (line, &site_of(contender)->party.lines)
+    struct finding_party party = {.action = name_of_use(access.use)};
+    VEC_EACH (line, &site_of(access)->party.lines)
         VEC_PUSH(&party.lines, (struct line_of_code){xstrdup(line->file), line->line});
     return party;
 }
 
 /* The finding has its kind and its first party. */
 static void report(struct finding finding, const char *who, enum access_use use, uintptr_t address,
-                   struct contender earlier)
+                   struct racing_access earlier)
 {
     const struct access_site *site = site_of(earlier);
-    finding.allocation = ledger_nearest(address);
-    SCOPED_TEXT location = biography_locate(&finding.allocation, address);
-    SCOPED_TEXT rival =
+    finding.allocation = tracked_nearest(address);
+    SCOPED_TEXT location = allocation_locate(&finding.allocation, address);
+    SCOPED_TEXT conflict =
         earlier.use == USE_ALLOCATE || earlier.use == USE_FREE
             ? xstrdup(site->title)
             : text_format("%s %s by %s", *name_of_use(earlier.use) == 'a' ? "an" : "a",
                           name_of_use(earlier.use), site->title);
     finding.message =
         text_format("%s by %s, %s, with nothing to order it after %s",
-                    use == USE_FREE ? "release" : name_of_use(use), who, location, rival);
+                    use == USE_FREE ? "release" : name_of_use(use), who, location, conflict);
     finding.other = party_of(earlier);
     finding.other_symbol = site->symbol;
     finding.other_backtrace = earlier.activity->origin;
@@ -106,8 +107,8 @@ void report_stream_race(const struct stream_race *race)
 }
 
 void report_host_race(const char *who, bool writes, uintptr_t address, struct backtrace *backtrace,
-                      struct contender rival)
+                      struct racing_access conflict)
 {
     report((struct finding){.kind = FINDING_HOST_RACE, .backtrace = backtrace}, who,
-           writes ? USE_WRITE : USE_READ, address, rival);
+           writes ? USE_WRITE : USE_READ, address, conflict);
 }

@@ -12,4 +12,4 @@ const struct access_site *site_of_work(const char *title);
 void report_stream_race(const struct stream_race *race);
 /* `who` is such as "host code". */
 void report_host_race(const char *who, bool writes, uintptr_t address, struct backtrace *backtrace,
-                      struct contender rival);
+                      struct racing_access conflict);

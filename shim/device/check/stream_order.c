@@ -116,12 +116,12 @@ uint64_t order_version(void)
     return version;
 }
 
-void order_hold(void)
+void order_work_begins(void)
 {
     holds++;
 }
 
-void order_let_go(void)
+void order_work_ends(void)
 {
     if (!--holds)
         clock_join(&settled, &host);

@@ -57,5 +57,5 @@ uint64_t order_version(void);
 
 /* These bracket the time from taking a clock until the work that has it is finished. Outside all
  * such times, what the host follows is settled. */
-void order_hold(void);
-void order_let_go(void);
+void order_work_begins(void);
+void order_work_ends(void);

@@ -5,9 +5,12 @@
 #include "base/threads/lock.h"
 #include "engine/check/check.h"
 #include "engine/fault_guard.h"
+#include "shim/device/check/access_history.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/host_watch.h"
 #include "shim/device/check/race_report.h"
+#include "shim/device/check/stream_order.h"
+#include "shim/device/check/tracked_allocations.h"
 #include "shim/device/code/loaded_module.h"
 #include "shim/device/stream/event.h"
 #include "shim/device/transfer/mem_ops.h"
@@ -44,7 +47,7 @@ static const struct access_site *site_of_command(const struct command *command)
     case COMMAND_ROUTINE: return site_of_work(command->routine.name);
     case COMMAND_COPY: return site_of_work("a copy");
     case COMMAND_FILL: return site_of_work("a fill");
-    case COMMAND_OPERATIONS: return site_of_work("a stream memory operation");
+    case COMMAND_MEM_OPS: return site_of_work("a stream memory operation");
     case COMMAND_FREE: return site_of_work("a stream-ordered free");
     default: return site_of_work("a host function");
     }
@@ -66,7 +69,7 @@ static struct activity *place(struct stream *stream, struct vector_clock *branch
     struct vector_clock own = {0}, *clock = branch ?: &own;
     HOLD(&lock);
     enter_stream(stream, clock, branch);
-    order_hold();
+    order_work_begins();
     struct activity *activity = activity_create(clock);
     activity->site = site;
     activity->origin = origin;
@@ -102,14 +105,14 @@ static void on_graph_begins(struct stream *stream, struct vector_clock *start)
     HOLD(&lock);
     enter_stream(stream, start, false);
     placed_elsewhere_before_graph = placed - placed_here;
-    order_hold();
+    order_work_begins();
 }
 
 static void on_graph_ends(struct stream *stream, const struct vector_clock *end)
 {
     HOLD(&lock);
     order_after_work(stream, end);
-    order_let_go();
+    order_work_ends();
 }
 
 static void on_stream_follows_device(struct stream *stream, const struct device *device)
@@ -153,9 +156,9 @@ static void on_host_follows_device(const struct device *device)
 
 /* Footprints. */
 
-static bool host_can_reach(uintptr_t address, struct biography *allocation)
+static bool host_can_access(uintptr_t address, struct allocation_info *allocation)
 {
-    return ledger_find(address, allocation) && allocation->kind != MEMORY_DEVICE;
+    return tracked_find(address, allocation) && allocation->kind != MEMORY_DEVICE;
 }
 
 /* We do not see the host poll, so it is taken to know of a flag as soon as that is written. On
@@ -164,10 +167,10 @@ static void may_signal(struct tracker *tracker, uintptr_t address, enum access_u
                        bool is_fenced)
 {
     struct execution *execution = CONTAINER_OF(tracker, struct execution, tracker);
-    struct biography allocation;
+    struct allocation_info allocation;
     HOLD(&lock);
     execution->signals |= USE_BIT(use);
-    if (host_can_reach(address, &allocation) &&
+    if (host_can_access(address, &allocation) &&
         (is_fenced || use == USE_VOLATILE_WRITE || allocation.kind != MEMORY_MANAGED))
         host_learns(&execution->activity->clock);
 }
@@ -194,7 +197,7 @@ struct tracker *check_activity_launches(const char *symbol)
 /* CUDA is done with pageable memory when the call returns, so that is left out. */
 static void touch_box(struct pitched at, struct box box, bool writes)
 {
-    if (!ledger_find((uintptr_t)at.start, NULL))
+    if (!tracked_find((uintptr_t)at.start, NULL))
         return;
     bool is_small = box_span(at, box) <= SMALL_BYTES;
     enum access_use use =
@@ -206,12 +209,12 @@ static void touch_box(struct pitched at, struct box box, bool writes)
     current->signals |= USE_BIT(use);
 }
 
-static void touch_flag(const struct operation *operation)
+static void touch_flag(const struct mem_op *operation)
 {
-    if (operation->kind == OPERATION_BARRIER)
+    if (operation->kind == MEM_OP_BARRIER)
         return;
-    bool waits = operation->kind == OPERATION_WAIT_32 || operation->kind == OPERATION_WAIT_64;
-    bool wide = operation->kind == OPERATION_WAIT_64 || operation->kind == OPERATION_WRITE_64;
+    bool waits = operation->kind == MEM_OP_WAIT_32 || operation->kind == MEM_OP_WAIT_64;
+    bool wide = operation->kind == MEM_OP_WAIT_64 || operation->kind == MEM_OP_WRITE_64;
     uintptr_t address = (uintptr_t)operation->address;
     footprint_add(&current->footprint, address, wide ? sizeof(uint64_t) : sizeof(uint32_t),
                   waits ? USE_AWAIT : USE_VOLATILE_WRITE);
@@ -221,7 +224,7 @@ static void touch_flag(const struct operation *operation)
 
 void check_activity_runs(const struct command *command)
 {
-    struct biography allocation;
+    struct allocation_info allocation;
     if (!current)
         return;
     if (command->ops->kind == COMMAND_COPY) {
@@ -229,11 +232,11 @@ void check_activity_runs(const struct command *command)
         touch_box(command->copy.to, command->copy.box, true);
     } else if (command->ops->kind == COMMAND_FILL) {
         touch_box(command->fill.to, command->fill.box, true);
-    } else if (command->ops->kind == COMMAND_OPERATIONS) {
-        for (size_t i = 0; i < command->operations.count; i++)
-            touch_flag(&command->operations.items[i]);
+    } else if (command->ops->kind == COMMAND_MEM_OPS) {
+        for (size_t i = 0; i < command->mem_ops.count; i++)
+            touch_flag(&command->mem_ops.items[i]);
     } else if (command->ops->kind == COMMAND_FREE &&
-               ledger_find((uintptr_t)command->free.start, &allocation)) {
+               tracked_find((uintptr_t)command->free.start, &allocation)) {
         HOLD(&lock);
         history_add_free(current->activity, allocation.start, allocation.size);
     }
@@ -244,9 +247,9 @@ void check_activity_runs(const struct command *command)
  */
 void check_activity_spans(const void *start, size_t size, enum access_use use)
 {
-    struct biography allocation;
+    struct allocation_info allocation;
     uintptr_t first = (uintptr_t)start;
-    if (!current || !current->is_routine || !size || !ledger_find(first, &allocation))
+    if (!current || !current->is_routine || !size || !tracked_find(first, &allocation))
         return;
     if (allocation.kind != MEMORY_DEVICE && first == allocation.start && size == allocation.size) {
         footprint_add(&current->footprint, first, size, use);
@@ -261,7 +264,7 @@ void check_activity_spans(const void *start, size_t size, enum access_use use)
 static void finish(struct activity *activity)
 {
     activity_release(activity);
-    order_let_go();
+    order_work_ends();
 }
 
 static void place_memory(struct stream *stream, struct vector_clock *branch, enum access_use use,
@@ -299,39 +302,40 @@ void check_activity_begins(const struct command *command)
 }
 
 /* Settles whatever the work may have waited for, in ways that its clock does not show. */
-static void listen(const struct execution *execution, const struct footprint_page *patches)
+static void settle_signallers(const struct execution *execution,
+                              const struct footprint_page *patches)
 {
     const struct activity *activity = execution->activity;
-    unsigned heard = 0;
-    bool hears_host = execution->is_host_function;
+    unsigned signalling = 0;
+    bool polls_host = execution->is_host_function;
     for (const struct footprint_page *patch = patches; patch; patch = patch->next) {
-        unsigned uses = uses_heard_by(patch->use);
-        heard |= uses;
-        if (uses && patch->use != USE_SMALL_READ && !hears_host) {
-            struct biography allocation = ledger_next(patch->page);
-            hears_host = allocation.size && allocation.kind != MEMORY_DEVICE;
+        unsigned uses = uses_that_may_signal(patch->use);
+        signalling |= uses;
+        if (uses && patch->use != USE_SMALL_READ && !polls_host) {
+            struct allocation_info allocation = tracked_next(patch->page);
+            polls_host = allocation.size && allocation.kind != MEMORY_DEVICE;
         }
     }
-    if (hears_host && !clock_includes(&activity->clock, order_of_host()))
+    if (polls_host && !clock_includes(&activity->clock, order_of_host()))
         order_settle(order_of_host());
-    if (!heard)
+    if (!signalling)
         return;
-    history_hear(activity, patches);
+    history_settle_signallers(activity, patches);
     /* Work that is still running has no footprint yet, and may be passing on what it has heard. */
     VEC_EACH (other, &executions)
-        if (heard & ((*other)->signals | USE_BIT(USE_WRITE)) && !(*other)->is_host_function)
+        if (signalling & ((*other)->signals | USE_BIT(USE_WRITE)) && !(*other)->is_host_function)
             order_settle(&all_begun);
 }
 
-static void end_execution(struct execution *execution, bool is_collective)
+static void end_execution(struct execution *execution, bool may_block)
 {
     HOLD(&lock);
     struct footprint_page *patches = footprint_take(&execution->footprint);
     VEC_REMOVE(&executions, execution);
-    listen(execution, patches);
+    settle_signallers(execution, patches);
     history_add(execution->activity, patches);
     /* One rank's end may tell the program that its buffers on another have been read. */
-    if (is_collective)
+    if (may_block)
         order_settle(&execution->activity->clock);
     finish(execution->activity);
     if (execution->is_host_function)
@@ -369,15 +373,15 @@ static bool is_locked_instruction(const uint8_t *instruction)
 
 static bool explain_fault(uintptr_t address, bool writes, const void *instruction)
 {
-    struct contender rival = {0};
+    struct racing_access conflict = {0};
     HOLD(&lock);
-    if (!host_watch_explain(address, writes, &rival))
+    if (!host_watch_explain(address, writes, &conflict))
         return false;
-    bool are_both_atomic = (rival.use == USE_REDUCE || rival.use == USE_EXCHANGE) &&
+    bool are_both_atomic = (conflict.use == USE_REDUCE || conflict.use == USE_EXCHANGE) &&
                            is_locked_instruction(instruction);
-    if (rival.activity && !are_both_atomic)
+    if (conflict.activity && !are_both_atomic)
         report_host_race(current ? "a host function" : "host code", writes, address,
-                         backtrace_capture_from(instruction), rival);
+                         backtrace_capture_from(instruction), conflict);
     return true;
 }
 

@@ -5,41 +5,42 @@
 #include "base/demangle.h"
 #include "base/text.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/stream_races.h"
+#include "shim/device/check/origin.h"
+#include "shim/device/memory/ranges.h"
 #include "shim/device/memory/storage.h"
 
-enum { REMEMBERED_FREES = 4096, FARTHEST_STRAY = 64 << 20 };
+enum { REMEMBERED_FREES = 4096, MAX_BLAME_DISTANCE = 64 << 20 };
 
-struct page {
+struct tracked_range {
     struct range range;
-    struct biography biography;
+    struct allocation_info info;
 };
 
 struct entry {
-    struct page page;
+    struct tracked_range tracked;
     struct region region;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranges live, freed;
-static struct page *graves; /* a ring; those in use have a size */
+static struct tracked_range *freed_ring; /* a ring; those in use have a size */
 static size_t free_count, users;
 static VEC(struct entry *) retired;
 
-static struct page *page_of(struct range *range)
+static struct tracked_range *tracked_of(struct range *range)
 {
-    return range ? CONTAINER_OF(range, struct page, range) : NULL;
+    return range ? CONTAINER_OF(range, struct tracked_range, range) : NULL;
 }
 
 static struct entry *entry_at(uintptr_t address)
 {
-    struct page *page = page_of(ranges_find(&live, address));
-    return page ? CONTAINER_OF(page, struct entry, page) : NULL;
+    struct tracked_range *tracked = tracked_of(ranges_find(&live, address));
+    return tracked ? CONTAINER_OF(tracked, struct entry, tracked) : NULL;
 }
 
-static struct biography biography_of(struct range *range)
+static struct allocation_info info_of(struct range *range)
 {
-    return range ? page_of(range)->biography : (struct biography){0};
+    return range ? tracked_of(range)->info : (struct allocation_info){0};
 }
 
 static void forget_freed(struct range *range)
@@ -48,35 +49,35 @@ static void forget_freed(struct range *range)
     range->size = 0;
 }
 
-void ledger_add(struct biography biography)
+void tracked_add(struct allocation_info info)
 {
     struct entry *entry = xcalloc(1, sizeof *entry);
-    entry->page = (struct page){{.start = biography.start, .size = biography.size}, biography};
-    entry->region = (struct region){biography.start, biography.size, .on_heap = biography.on_heap,
-                                    .written = biography.size};
+    entry->tracked = (struct tracked_range){{.start = info.start, .size = info.size}, info};
+    entry->region =
+        (struct region){info.start, info.size, .on_heap = info.on_heap, .written = info.size};
     /* The host's writes to the other kinds are not seen, and ours start as zeros. */
-    if (options()->checks & CHECK_INIT && biography.kind == MEMORY_DEVICE &&
-        (biography.owner == OWNER_PROGRAM || biography.owner == OWNER_POOL))
+    if (options()->checks & CHECK_INIT && info.kind == MEMORY_DEVICE &&
+        (info.owner == OWNER_PROGRAM || info.owner == OWNER_POOL))
         region_begin_unwritten(&entry->region);
 
     HOLD(&lock);
-    for (struct range *old; (old = ranges_from(&freed, biography.start)) &&
-                            old->start < biography.start + biography.size;)
+    for (struct range *old;
+         (old = ranges_from(&freed, info.start)) && old->start < info.start + info.size;)
         forget_freed(old);
-    ranges_insert(&live, &entry->page.range);
+    ranges_insert(&live, &entry->tracked.range);
 }
 
-static void bury(struct page page)
+static void remember_freed(struct tracked_range tracked)
 {
-    if (!graves)
-        graves = xcalloc(REMEMBERED_FREES, sizeof *graves);
-    struct page *grave = &graves[free_count++ % REMEMBERED_FREES];
-    if (grave->range.size)
-        forget_freed(&grave->range);
-    *grave = page;
-    grave->biography.is_freed = true;
-    grave->biography.freed = page.biography.on_heap ? NULL : command_backtrace();
-    ranges_insert(&freed, &grave->range);
+    if (!freed_ring)
+        freed_ring = xcalloc(REMEMBERED_FREES, sizeof *freed_ring);
+    struct tracked_range *place = &freed_ring[free_count++ % REMEMBERED_FREES];
+    if (place->range.size)
+        forget_freed(&place->range);
+    *place = tracked;
+    place->info.is_freed = true;
+    place->info.freed = tracked.info.on_heap ? NULL : command_backtrace();
+    ranges_insert(&freed, &place->range);
 }
 
 static void collect(void)
@@ -88,36 +89,36 @@ static void collect(void)
     }
 }
 
-struct biography ledger_remove(uintptr_t start, bool is_remembered)
+struct allocation_info tracked_remove(uintptr_t start, bool is_remembered)
 {
     HOLD(&lock);
     struct entry *entry = entry_at(start);
     if (!entry)
-        return (struct biography){0};
-    struct biography removed = entry->page.biography;
-    ranges_remove(&live, &entry->page.range);
+        return (struct allocation_info){0};
+    struct allocation_info removed = entry->tracked.info;
+    ranges_remove(&live, &entry->tracked.range);
     if (is_remembered)
-        bury(entry->page);
+        remember_freed(entry->tracked);
     entry->region.size = 0;
     VEC_PUSH(&retired, entry);
     collect();
     return removed;
 }
 
-void ledger_enter(void)
+void tracked_hold(void)
 {
     HOLD(&lock);
     users++;
 }
 
-void ledger_leave(void)
+void tracked_release(void)
 {
     HOLD(&lock);
     users--;
     collect();
 }
 
-void ledger_set_name(uintptr_t start, const char *name)
+void tracked_set_name(uintptr_t start, const char *name)
 {
     static struct names known;
     HOLD(&lock);
@@ -126,57 +127,57 @@ void ledger_set_name(uintptr_t start, const char *name)
         kept = xstrdup(name);
         names_set(&known, slice_of(kept), kept);
     }
-    entry_at(start)->page.biography.name = kept;
+    entry_at(start)->tracked.info.name = kept;
 }
 
-struct region *ledger_find(uintptr_t address, struct biography *biography)
+struct region *tracked_find(uintptr_t address, struct allocation_info *info)
 {
     HOLD(&lock);
     struct entry *entry = entry_at(address);
-    if (entry && biography)
-        *biography = entry->page.biography;
+    if (entry && info)
+        *info = entry->tracked.info;
     return entry ? &entry->region : NULL;
 }
 
-struct biography ledger_next(uintptr_t address)
+struct allocation_info tracked_next(uintptr_t address)
 {
     HOLD(&lock);
-    return biography_of(ranges_from(&live, address));
+    return info_of(ranges_from(&live, address));
 }
 
-struct biography ledger_nearest(uintptr_t address)
+struct allocation_info tracked_nearest(uintptr_t address)
 {
     HOLD(&lock);
     struct range *inside = ranges_find(&live, address) ?: ranges_find(&freed, address);
     if (inside || !storage_covers(address))
-        return biography_of(inside);
+        return info_of(inside);
     struct range *below = ranges_below(&live, address), *above = ranges_from(&live, address);
     uint64_t past =
         below ? stray_distance((int64_t)(address - below->start), below->size) : UINT64_MAX;
     uint64_t before =
         above ? stray_distance((int64_t)(address - above->start), above->size) : UINT64_MAX;
-    return biography_of(MIN(past, before) > FARTHEST_STRAY ? NULL : past <= before ? below : above);
+    return info_of(MIN(past, before) > MAX_BLAME_DISTANCE ? NULL : past <= before ? below : above);
 }
 
-char *biography_title(const struct biography *biography)
+char *allocation_title(const struct allocation_info *info)
 {
-    const char *state = biography->is_freed ? "freed " : "";
-    if (biography->on_heap)
-        return text_format("a %s%zu-byte block of the device's heap", state, biography->size);
-    if (biography->is_array)
-        return text_format("a %s%zu-byte array", state, biography->size);
-    if (!biography->name)
-        return text_format("a %s%zu-byte %s allocation", state, biography->size,
-                           memory_kind_name(biography->kind));
-    SCOPED_TEXT name = demangle(biography->name);
-    return text_format("the %s%zu-byte variable '%s'", state, biography->size, name);
+    const char *state = info->is_freed ? "freed " : "";
+    if (info->on_heap)
+        return text_format("a %s%zu-byte block of the device's heap", state, info->size);
+    if (info->is_array)
+        return text_format("a %s%zu-byte array", state, info->size);
+    if (!info->name)
+        return text_format("a %s%zu-byte %s allocation", state, info->size,
+                           memory_kind_name(info->kind));
+    SCOPED_TEXT name = demangle(info->name);
+    return text_format("the %s%zu-byte variable '%s'", state, info->size, name);
 }
 
-char *biography_locate(const struct biography *biography, uintptr_t address)
+char *allocation_locate(const struct allocation_info *info, uintptr_t address)
 {
-    if (!biography->size)
+    if (!info->size)
         return text_format("at 0x%" PRIxPTR ", which is in no allocation", address);
-    SCOPED_TEXT offset = describe_offset((int64_t)(address - biography->start), biography->size);
-    SCOPED_TEXT title = biography_title(biography);
+    SCOPED_TEXT offset = describe_offset((int64_t)(address - info->start), info->size);
+    SCOPED_TEXT title = allocation_title(info);
     return text_format("%s %s", offset, title);
 }

@@ -5,7 +5,7 @@
 #include "engine/check/check.h"
 #include "shim/device/memory/memory.h"
 
-struct biography {
+struct allocation_info {
     uintptr_t start;
     size_t size; /* 0 for none */
     enum memory_kind kind;
@@ -16,22 +16,22 @@ struct biography {
     struct backtrace *made, *freed; /* NULL if a kernel did it */
 };
 
-void ledger_add(struct biography biography);
+void tracked_add(struct allocation_info info);
 /* Unless `is_remembered`, it leaves no trace. */
-struct biography ledger_remove(uintptr_t start, bool is_remembered);
-void ledger_set_name(uintptr_t start, const char *name);
+struct allocation_info tracked_remove(uintptr_t start, bool is_remembered);
+void tracked_set_name(uintptr_t start, const char *name);
 
-/* The live allocation at an address, or NULL. It stays valid until ledger_leave(). */
-struct region *ledger_find(uintptr_t address, struct biography *biography);
+/* The live allocation at an address, or NULL. It stays valid until tracked_release(). */
+struct region *tracked_find(uintptr_t address, struct allocation_info *info);
 /* The one, live or freed, that an address is in, or else the one that it has strayed from. */
-struct biography ledger_nearest(uintptr_t address);
+struct allocation_info tracked_nearest(uintptr_t address);
 /* The first live one that ends above an address. */
-struct biography ledger_next(uintptr_t address);
+struct allocation_info tracked_next(uintptr_t address);
 
 /* These bracket work, so that the region of an allocation that is freed meanwhile stays valid. */
-void ledger_enter(void);
-void ledger_leave(void);
+void tracked_hold(void);
+void tracked_release(void);
 
 /* "the 400-byte device allocation", and "8 bytes past the end of" that. The caller frees both. */
-char *biography_title(const struct biography *biography);
-char *biography_locate(const struct biography *biography, uintptr_t address);
+char *allocation_title(const struct allocation_info *info);
+char *allocation_locate(const struct allocation_info *info, uintptr_t address);

@@ -64,14 +64,15 @@ enum status code_read_file(const char *path, ptx_list *units, struct diag *diag)
  * load. What has been through ptxas has no bad kernel, and is not searched for one. */
 enum strictness { ANY_KERNEL, NO_INVALID_KERNEL, EVERY_KERNEL };
 
-static enum status check_kernels(struct image *image, enum strictness strictness, struct diag *diag)
+static enum status check_kernels(struct loaded_module *loaded, enum strictness strictness,
+                                 struct diag *diag)
 {
     enum status failure = STATUS_OK;
     bool loaded_any = false;
     const char *name;
-    for (size_t i = 0; (name = image_kernel_name(image, i)); i++) {
+    for (size_t i = 0; (name = loaded_module_kernel_name(loaded, i)); i++) {
         struct loaded_kernel *kernel;
-        enum status status = image_kernel(image, i, name, &kernel, diag);
+        enum status status = loaded_module_kernel(loaded, i, name, &kernel, diag);
         if (status == STATUS_OK ? strictness == ANY_KERNEL
                                 : strictness == EVERY_KERNEL || diag->invalid)
             return status;
@@ -82,27 +83,29 @@ static enum status check_kernels(struct image *image, enum strictness strictness
 }
 
 /* The caller releases the image. */
-static enum status try_cubin(struct slice cubin, enum strictness strictness, struct image **image,
-                             struct diag *diag)
+static enum status try_cubin(struct slice cubin, enum strictness strictness,
+                             struct loaded_module **loaded, struct diag *diag)
 {
     struct device *device;
     TRY(device_current(&device));
-    enum status status = image_load(cubin.start, compute_capability(), device, image, diag);
-    if (status == STATUS_OK && (status = check_kernels(*image, strictness, diag)) != STATUS_OK)
-        image_release(*image);
+    enum status status =
+        loaded_module_create(cubin.start, compute_capability(), device, loaded, diag);
+    if (status == STATUS_OK && (status = check_kernels(*loaded, strictness, diag)) != STATUS_OK)
+        loaded_module_release(*loaded);
     return status == STATUS_OK ? status : refuse(status, diag);
 }
 
 enum status code_link(const ptx_list *units, struct slice *cubin, struct diag *diag)
 {
-    struct image *image;
+    struct loaded_module *loaded;
     *cubin = cubin_with_ptx((struct slice){0}, units);
-    TRY(try_cubin(*cubin, EVERY_KERNEL, &image, diag));
-    image_release(image);
+    TRY(try_cubin(*cubin, EVERY_KERNEL, &loaded, diag));
+    loaded_module_release(loaded);
     return STATUS_OK;
 }
 
-static struct library *create(struct slice cubin, const struct image *image, const void *context)
+static struct library *create(struct slice cubin, const struct loaded_module *loaded,
+                              const void *context)
 {
     struct library *library = xcalloc(1, sizeof *library);
     *library = (struct library){
@@ -112,8 +115,8 @@ static struct library *create(struct slice cubin, const struct image *image, con
         .module = module_create(cubin.start),
         .cubin = cubin,
     };
-    for (size_t i = 0; image_kernel_name(image, i); i++) {
-        const char *name = xstrdup(image_kernel_name(image, i));
+    for (size_t i = 0; loaded_module_kernel_name(loaded, i); i++) {
+        const char *name = xstrdup(loaded_module_kernel_name(loaded, i));
         void *function = module_add_function(library->module, name, NULL);
         VEC_PUSH(&library->kernels, (struct library_kernel){name, function});
         if (!names_get(&library->functions, slice_of(name)))
@@ -133,17 +136,18 @@ static enum status load(struct slice code, const void *context, struct library *
     struct slice cubin = cubin_with_ptx((struct slice){0}, &units);
     ptx_list_free(&units);
 
-    struct image *image;
+    struct loaded_module *loaded;
     if (status == STATUS_OK)
-        status = try_cubin(cubin, is_packaged(code) ? ANY_KERNEL : NO_INVALID_KERNEL, &image, diag);
+        status =
+            try_cubin(cubin, is_packaged(code) ? ANY_KERNEL : NO_INVALID_KERNEL, &loaded, diag);
     if (status != STATUS_OK) {
         free((void *)cubin.start);
         return status;
     }
-    *library = create(cubin, image, context);
+    *library = create(cubin, loaded, context);
     register_counts_read(code, compute_capability(), &(*library)->registers);
     module_set_register_counts((*library)->module, &(*library)->registers);
-    image_release(image);
+    loaded_module_release(loaded);
     return STATUS_OK;
 }
 

@@ -8,11 +8,12 @@
 #include "base/text.h"
 #include "base/threads/lock.h"
 #include "engine/fatbin/cubin.h"
-#include "shim/device/check/checker.h"
+#include "shim/device/checks.h"
 #include "shim/device/code/ptx_units.h"
-#include "shim/device/lifecycle/externals.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory/observer.h"
 #include "shim/device/memory/storage.h"
+#include "shim/device/memory_api/allocate.h"
 #include "shim/device/memory_api/heap.h"
 #include "shim/device/memory_api/texture.h"
 #include "shim/device/printf_buffer.h"
@@ -20,15 +21,15 @@
 
 typedef VEC(struct loaded_kernel *) kernel_list; /* by number; NULL until loaded */
 
-struct image {
+struct loaded_module {
     _Atomic size_t references;
     struct device *device;
     struct ptx_units units;
     struct program_host host;
     struct program *program;
-    struct image *lender;          /* of the managed variables, or NULL */
-    VEC(void *) variables;         /* their allocations */
-    kernel_list kernels, children; /* as the host and as device code launch them */
+    struct loaded_module *managed_owner; /* of the managed variables, or NULL */
+    VEC(void *) variables;               /* their allocations */
+    kernel_list kernels, children;       /* as the host and as device code launch them */
     const void *wrapper;
     const struct register_counts *counts; /* NULL until they are needed */
     struct register_counts own_counts;
@@ -43,37 +44,38 @@ void loaded_modules_set_externals(external_finder *finder)
 
 static void *place_variable(void *context, const struct variable *variable)
 {
-    struct image *image = context;
+    struct loaded_module *module = context;
     size_t alignment = MAX(variable->alignment, STORAGE_ALIGNMENT);
     struct allocation allocation = {
         .kind = variable->managed ? MEMORY_MANAGED : MEMORY_DEVICE,
         .owner = OWNER_DEVICE,
-        .device = image->device,
+        .device = module->device,
     };
     if (__builtin_add_overflow(MAX(variable->size, 1), alignment - STORAGE_ALIGNMENT,
                                &allocation.size) ||
         memory_allocate(&allocation) != STATUS_OK)
         return NULL;
-    VEC_PUSH(&image->variables, allocation.start);
+    VEC_PUSH(&module->variables, allocation.start);
     NOTIFY(memory_observer, variable_named, allocation.start, variable->name);
     return (void *)align_up((uintptr_t)allocation.start, alignment);
 }
 
 static void *borrow_variable(void *context, const struct variable *variable)
 {
-    const struct image *lender = ((const struct image *)context)->lender;
-    const struct variable *lent;
+    const struct loaded_module *managed_owner =
+        ((const struct loaded_module *)context)->managed_owner;
+    const struct variable *borrowed;
     struct diag diag;
-    if (!lender || !variable->managed ||
-        program_variable(lender->program, variable->name, &lent, &diag) != LOOKUP_FOUND)
+    if (!managed_owner || !variable->managed ||
+        program_variable(managed_owner->program, variable->name, &borrowed, &diag) != LOOKUP_FOUND)
         return NULL;
-    return lent->address;
+    return borrowed->address;
 }
 
 static void print(void *context, const char *text, size_t length)
 {
-    const struct image *image = context;
-    output_append(text, length, image->device->limits[LIMIT_PRINTF_BYTES]);
+    const struct loaded_module *module = context;
+    printf_buffer_append(text, length, module->device->limits[LIMIT_PRINTF_BYTES]);
 }
 
 static void print_assertion(void *context UNUSED, const char *text, size_t length)
@@ -81,15 +83,15 @@ static void print_assertion(void *context UNUSED, const char *text, size_t lengt
     fwrite(text, 1, length, stderr);
 }
 
-static void *allocate_block(void *context, size_t size)
+static void *allocate_on_heap(void *context, size_t size)
 {
-    const struct image *image = context;
-    return heap_allocate(image->device, size);
+    const struct loaded_module *module = context;
+    return heap_allocate(module->device, size);
 }
 
-static void free_block(void *context, void *block)
+static void free_on_heap(void *context, void *block)
 {
-    struct device *device = ((const struct image *)context)->device;
+    struct device *device = ((const struct loaded_module *)context)->device;
     if (heap_free(device, block))
         return;
     if (!device->fault)
@@ -99,78 +101,80 @@ static void free_block(void *context, void *block)
 
 static const struct texture *find_texture(void *context, uint64_t handle, bool is_surface)
 {
-    const struct image *image = context;
-    return texture_find(image->device, is_surface ? OBJECT_SURFACE : OBJECT_TEXTURE, handle);
+    const struct loaded_module *module = context;
+    return texture_find(module->device, is_surface ? OBJECT_SURFACE : OBJECT_TEXTURE, handle);
 }
 
-static enum status create_program(struct image *image, struct diag *diag)
+static enum status create_program(struct loaded_module *module, struct diag *diag)
 {
-    image->host = (struct program_host){
-        .context = image,
+    module->host = (struct program_host){
+        .context = module,
         .checks = checks_on & ~(unsigned)CHECK_LEAK,
         .place = place_variable,
         .find_function = find_external,
         .borrow = borrow_variable,
         .print = print,
         .print_assertion = print_assertion,
-        .heap_alloc = allocate_block,
-        .heap_free = free_block,
+        .heap_alloc = allocate_on_heap,
+        .heap_free = free_on_heap,
         .find_texture = find_texture,
     };
-    image->program =
-        program_create(image->units.texts.items, image->units.texts.count, &image->host, diag);
-    return image->program ? STATUS_OK : STATUS_INVALID_PTX;
+    module->program =
+        program_create(module->units.texts.items, module->units.texts.count, &module->host, diag);
+    return module->program ? STATUS_OK : STATUS_INVALID_PTX;
 }
 
-enum status image_load(const void *wrapper, unsigned capability, struct device *device,
-                       struct image **image, struct diag *diag)
+enum status loaded_module_create(const void *wrapper, unsigned capability, struct device *device,
+                                 struct loaded_module **module, struct diag *diag)
 {
-    struct image *loaded = xcalloc(1, sizeof *loaded);
-    loaded->references = 1;
-    loaded->device = device;
-    loaded->wrapper = wrapper;
-    enum status status = binary_read(wrapper, capability, &loaded->units, diag);
+    struct loaded_module *created = xcalloc(1, sizeof *created);
+    created->references = 1;
+    created->device = device;
+    created->wrapper = wrapper;
+    enum status status = ptx_units_read(wrapper, capability, &created->units, diag);
     if (status == STATUS_OK)
-        status = create_program(loaded, diag);
+        status = create_program(created, diag);
     if (status == STATUS_OK)
-        *image = loaded;
+        *module = created;
     else
-        image_release(loaded);
+        loaded_module_release(created);
     return status;
 }
 
-void image_borrow_managed(struct image *image, struct image *lender)
+void loaded_module_borrow_managed(struct loaded_module *module, struct loaded_module *managed_owner)
 {
-    image->lender = lender->lender ? lender->lender : lender;
-    image_retain(image->lender);
+    module->managed_owner =
+        managed_owner->managed_owner ? managed_owner->managed_owner : managed_owner;
+    loaded_module_retain(module->managed_owner);
 }
 
-void image_set_register_counts(struct image *image, const struct register_counts *counts)
+void loaded_module_set_register_counts(struct loaded_module *module,
+                                       const struct register_counts *counts)
 {
-    image->counts = counts;
+    module->counts = counts;
 }
 
-const struct register_counts *image_register_counts(struct image *image)
+const struct register_counts *loaded_module_register_counts(struct loaded_module *module)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     unsigned capability = compute_capability();
     HOLD(&lock);
-    if (!image->counts) {
-        register_counts_read((struct slice){image->wrapper, SIZE_UNKNOWN}, capability,
-                             &image->own_counts);
-        image->counts = &image->own_counts;
+    if (!module->counts) {
+        register_counts_read((struct slice){module->wrapper, SIZE_UNKNOWN}, capability,
+                             &module->own_counts);
+        module->counts = &module->own_counts;
     }
-    return image->counts;
+    return module->counts;
 }
 
-const char *image_only_ptx(const struct image *image)
+const char *loaded_module_only_ptx(const struct loaded_module *module)
 {
-    return image->units.texts.count == 1 ? image->units.texts.items[0].text : NULL;
+    return module->units.texts.count == 1 ? module->units.texts.items[0].text : NULL;
 }
 
-void image_retain(struct image *image)
+void loaded_module_retain(struct loaded_module *module)
 {
-    image->references++;
+    module->references++;
 }
 
 static void free_kernels(kernel_list *kernels)
@@ -180,27 +184,28 @@ static void free_kernels(kernel_list *kernels)
     VEC_FREE(kernels);
 }
 
-void image_release(struct image *image)
+void loaded_module_release(struct loaded_module *module)
 {
-    if (--image->references)
+    if (--module->references)
         return;
-    if (image->program)
-        program_destroy(image->program);
-    free_kernels(&image->kernels);
-    free_kernels(&image->children);
-    VEC_EACH (variable, &image->variables)
+    if (module->program)
+        program_destroy(module->program);
+    free_kernels(&module->kernels);
+    free_kernels(&module->children);
+    VEC_EACH (variable, &module->variables)
         memory_release(*variable);
-    if (image->lender)
-        image_release(image->lender);
-    VEC_FREE(&image->variables);
-    register_counts_free(&image->own_counts);
-    ptx_units_free(&image->units);
-    free(image);
+    if (module->managed_owner)
+        loaded_module_release(module->managed_owner);
+    VEC_FREE(&module->variables);
+    register_counts_free(&module->own_counts);
+    ptx_units_free(&module->units);
+    free(module);
 }
 
-static enum status explain(const struct image *image, enum lookup lookup, struct diag *diag)
+static enum status explain(const struct loaded_module *module, enum lookup lookup,
+                           struct diag *diag)
 {
-    const char *skipped = image->units.skipped;
+    const char *skipped = module->units.skipped;
     switch (lookup) {
     case LOOKUP_FOUND: return STATUS_OK;
     case LOOKUP_ABSENT:
@@ -218,13 +223,13 @@ static enum status explain(const struct image *image, enum lookup lookup, struct
     return STATUS_INVALID_PTX;
 }
 
-static struct loaded_kernel *describe_kernel(struct image *image, struct kernel *code)
+static struct loaded_kernel *describe_kernel(struct loaded_module *module, struct kernel *code)
 {
     const struct kernel_info *info = kernel_info(code);
     struct loaded_kernel *kernel = xcalloc(1, sizeof *kernel);
     *kernel = (struct loaded_kernel){
-        .image = image,
-        .device = image->device,
+        .module = module,
+        .device = module->device,
         .code = code,
         .info = info,
         .statistics = statistics_of_kernel(info->name),
@@ -235,42 +240,43 @@ static struct loaded_kernel *describe_kernel(struct image *image, struct kernel 
     return kernel;
 }
 
-static enum status find_kernel(struct image *image, kernel_list *kernels, size_t number,
+static enum status find_kernel(struct loaded_module *module, kernel_list *kernels, size_t number,
                                const char *name, struct loaded_kernel **kernel, struct diag *diag)
 {
     while (kernels->count <= number)
         VEC_PUSH(kernels, NULL);
     if (UNLIKELY(!kernels->items[number])) {
         struct kernel *code;
-        TRY(explain(image, program_kernel(image->program, name, &code, diag), diag));
-        kernels->items[number] = describe_kernel(image, code);
+        TRY(explain(module, program_kernel(module->program, name, &code, diag), diag));
+        kernels->items[number] = describe_kernel(module, code);
     }
     *kernel = kernels->items[number];
     return STATUS_OK;
 }
 
-const char *image_kernel_name(const struct image *image, size_t index)
+const char *loaded_module_kernel_name(const struct loaded_module *module, size_t index)
 {
-    const struct program *program = image->program;
+    const struct program *program = module->program;
     return index < program_kernel_count(program) ? program_kernel_name(program, index) : NULL;
 }
 
-enum status image_kernel(struct image *image, size_t number, const char *name,
-                         struct loaded_kernel **kernel, struct diag *diag)
+enum status loaded_module_kernel(struct loaded_module *module, size_t number, const char *name,
+                                 struct loaded_kernel **kernel, struct diag *diag)
 {
-    return find_kernel(image, &image->kernels, number, name, kernel, diag);
+    return find_kernel(module, &module->kernels, number, name, kernel, diag);
 }
 
-enum status image_kernel_at(struct image *image, uint64_t address, struct loaded_kernel **kernel)
+enum status loaded_module_kernel_at(struct loaded_module *module, uint64_t address,
+                                    struct loaded_kernel **kernel)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    size_t index = program_kernel_index(image->program, address);
-    if (index == program_kernel_count(image->program))
+    size_t index = program_kernel_index(module->program, address);
+    if (index == program_kernel_count(module->program))
         return STATUS_INVALID_DEVICE_FUNCTION;
     HOLD(&lock);
-    const char *name = program_kernel_name(image->program, index);
+    const char *name = program_kernel_name(module->program, index);
     struct diag diag;
-    enum status status = find_kernel(image, &image->children, index, name, kernel, &diag);
+    enum status status = find_kernel(module, &module->children, index, name, kernel, &diag);
     if (status == STATUS_OK) {
         /* What the host has opted in to is not known here. */
         uint32_t most = max_block_shared_bytes();
@@ -282,11 +288,11 @@ enum status image_kernel_at(struct image *image, uint64_t address, struct loaded
     return status;
 }
 
-enum status image_variable(struct image *image, const char *name, struct variable *variable,
-                           struct diag *diag)
+enum status loaded_module_variable(struct loaded_module *module, const char *name,
+                                   struct variable *variable, struct diag *diag)
 {
     const struct variable *found;
-    TRY(explain(image, program_variable(image->program, name, &found, diag), diag));
+    TRY(explain(module, program_variable(module->program, name, &found, diag), diag));
     *variable = *found;
     return STATUS_OK;
 }

@@ -6,11 +6,11 @@
 #include "shim/device/device.h"
 #include "shim/device/statistics.h"
 
-struct image;
+struct loaded_module;
 
 /* Lives as long as its image. */
 struct loaded_kernel {
-    struct image *image;
+    struct loaded_module *module;
     const struct device *device;
     struct kernel *code;
     const struct kernel_info *info;
@@ -32,27 +32,30 @@ void loaded_modules_set_externals(external_finder *finder);
 
 /* The caller gets the first reference. Launches take their own, so that unloading a module, as
  * exit does, cannot pull the code from under another thread. */
-enum status image_load(const void *wrapper, unsigned capability, struct device *device,
-                       struct image **image, struct diag *diag);
+enum status loaded_module_create(const void *wrapper, unsigned capability, struct device *device,
+                                 struct loaded_module **module, struct diag *diag);
 /* Makes a new image use the managed variables of another of the same module, which it retains. */
-void image_borrow_managed(struct image *image, struct image *lender);
+void loaded_module_borrow_managed(struct loaded_module *module,
+                                  struct loaded_module *managed_owner);
 /* For code that was taken out of its cubin. The counts last as long as the module does. */
-void image_set_register_counts(struct image *image, const struct register_counts *counts);
+void loaded_module_set_register_counts(struct loaded_module *module,
+                                       const struct register_counts *counts);
 /* Those, or else what its binary records. It takes a lock of its own. */
-const struct register_counts *image_register_counts(struct image *image);
+const struct register_counts *loaded_module_register_counts(struct loaded_module *module);
 /* NULL if it has several units. */
-const char *image_only_ptx(const struct image *image);
+const char *loaded_module_only_ptx(const struct loaded_module *module);
 
-void image_retain(struct image *image);
-void image_release(struct image *image);
+void loaded_module_retain(struct loaded_module *module);
+void loaded_module_release(struct loaded_module *module);
 
 /* The names of its kernels, and then NULL. */
-const char *image_kernel_name(const struct image *image, size_t index);
+const char *loaded_module_kernel_name(const struct loaded_module *module, size_t index);
 
 /* The caller numbers the kernels densely, which makes every call after the first a look-up. */
-enum status image_kernel(struct image *image, size_t number, const char *name,
-                         struct loaded_kernel **kernel, struct diag *diag);
+enum status loaded_module_kernel(struct loaded_module *module, size_t number, const char *name,
+                                 struct loaded_kernel **kernel, struct diag *diag);
 /* For device code, which names a kernel by its address. It takes a lock of its own. */
-enum status image_kernel_at(struct image *image, uint64_t address, struct loaded_kernel **kernel);
-enum status image_variable(struct image *image, const char *name, struct variable *variable,
-                           struct diag *diag);
+enum status loaded_module_kernel_at(struct loaded_module *module, uint64_t address,
+                                    struct loaded_kernel **kernel);
+enum status loaded_module_variable(struct loaded_module *module, const char *name,
+                                   struct variable *variable, struct diag *diag);

@@ -5,6 +5,7 @@
 #include "base/run/verdict.h"
 #include "base/text.h"
 #include "base/threads/lock.h"
+#include "shim/device/code/library.h"
 #include "shim/device/code/ptx_units.h"
 #include "shim/device/handle.h"
 #include "shim/device/printf_buffer.h"
@@ -29,8 +30,8 @@ struct module {
     struct list_link link;
     struct library *library; /* or NULL */
     const void *wrapper;
-    const struct register_counts *counts; /* NULL if the wrapper has them */
-    struct image *images[MAX_DEVICES];    /* NULL until used */
+    const struct register_counts *counts;      /* NULL if the wrapper has them */
+    struct loaded_module *loaded[MAX_DEVICES]; /* NULL until used */
     enum status failure;
     struct arena functions;
     VEC(void *) handles;
@@ -62,15 +63,15 @@ void module_set_library(struct module *module, struct library *library)
 
 static void unload(struct module *module, int ordinal)
 {
-    if (module->images[ordinal])
-        image_release(module->images[ordinal]);
-    module->images[ordinal] = NULL;
+    if (module->loaded[ordinal])
+        loaded_module_release(module->loaded[ordinal]);
+    module->loaded[ordinal] = NULL;
 }
 
 void module_destroy(struct module *module)
 {
     queues_finish();
-    output_flush();
+    printf_buffer_flush();
     HOLD(&lock);
     list_remove(&modules, &module->link);
     for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
@@ -102,7 +103,7 @@ unsigned modules_needed_capability(void)
     HOLD(&lock);
     unsigned needed = 0;
     LIST_EACH (module, &modules, struct module, link) {
-        unsigned own = binary_needed_capability(module->wrapper);
+        unsigned own = ptx_units_needed_capability(module->wrapper);
         needed = MAX(needed, own);
     }
     return needed;
@@ -142,37 +143,39 @@ static enum status remember(enum status *failure, enum status status)
 }
 
 /* All devices see one copy of a managed variable, which lasts while any has the module loaded. */
-static void share_managed(const struct module *module, struct image *image)
+static void share_managed(const struct module *module, struct loaded_module *loaded)
 {
     for (int ordinal = 0; module->managed.count && ordinal < devices_count(); ordinal++) {
-        struct image *other = module->images[ordinal];
-        if (other && other != image) {
-            image_borrow_managed(image, other);
+        struct loaded_module *other = module->loaded[ordinal];
+        if (other && other != loaded) {
+            loaded_module_borrow_managed(loaded, other);
             return;
         }
     }
 }
 
-static enum status load_image(struct module *module, struct attempt *attempt, struct image **image)
+static enum status load_on_device(struct module *module, struct attempt *attempt,
+                                  struct loaded_module **loaded)
 {
-    struct image **slot = &module->images[attempt->device->ordinal];
+    struct loaded_module **slot = &module->loaded[attempt->device->ordinal];
     TRY(module->failure);
     if (!*slot) {
-        TRY(remember(&module->failure, image_load(module->wrapper, attempt->capability,
-                                                  attempt->device, slot, &attempt->diag)));
-        image_set_register_counts(*slot, module->counts);
+        TRY(remember(&module->failure,
+                     loaded_module_create(module->wrapper, attempt->capability, attempt->device,
+                                          slot, &attempt->diag)));
+        loaded_module_set_register_counts(*slot, module->counts);
         share_managed(module, *slot);
     }
-    *image = *slot;
+    *loaded = *slot;
     return STATUS_OK;
 }
 
 static enum status load_variable(struct module *module, struct attempt *attempt,
                                  struct variable *variable)
 {
-    struct image *image;
-    TRY(load_image(module, attempt, &image));
-    return image_variable(image, attempt->name, variable, &attempt->diag);
+    struct loaded_module *loaded;
+    TRY(load_on_device(module, attempt, &loaded));
+    return loaded_module_variable(loaded, attempt->name, variable, &attempt->diag);
 }
 
 enum status module_variable(struct module *module, struct device *device, const char *name,
@@ -269,17 +272,17 @@ static enum status load_kernel(const void *handle, struct attempt *attempt,
     if (!function)
         return STATUS_INVALID_HANDLE;
     attempt->name = function->name;
-    struct image *image;
+    struct loaded_module *loaded;
     TRY(function->failure);
-    TRY(load_image(function->module, attempt, &image));
-    TRY(remember(&function->failure,
-                 image_kernel(image, function->number, function->name, kernel, &attempt->diag)));
+    TRY(load_on_device(function->module, attempt, &loaded));
+    TRY(remember(&function->failure, loaded_module_kernel(loaded, function->number, function->name,
+                                                          kernel, &attempt->diag)));
     uint8_t *next_cache_config = &function->next_cache_configs[attempt->device->ordinal];
     if (UNLIKELY(*next_cache_config)) {
         (*kernel)->cache_config = *next_cache_config - 1;
         *next_cache_config = 0;
     }
-    image_retain(image);
+    loaded_module_retain(loaded);
     return STATUS_OK;
 }
 
@@ -294,5 +297,5 @@ enum status function_acquire(const void *handle, struct device *device,
 
 void function_release(struct loaded_kernel *kernel)
 {
-    image_release(kernel->image);
+    loaded_module_release(kernel->module);
 }

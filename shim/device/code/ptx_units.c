@@ -48,7 +48,7 @@ static struct origin origin_of(const void *data)
 
 /* Units that were linked together were built for one GPU. Any whose PTX is newer is a library's,
  * such as NVIDIA's device runtime, which has machine code for the rest. */
-unsigned binary_needed_capability(const void *wrapper)
+unsigned ptx_units_needed_capability(const void *wrapper)
 {
     unsigned needed = 0;
     const void *data;
@@ -159,10 +159,10 @@ static bool read_unit(const struct origin *origin, unsigned capability, bool is_
     return true;
 }
 
-enum status binary_read(const void *wrapper, unsigned capability, struct ptx_units *units,
-                        struct diag *diag)
+enum status ptx_units_read(const void *wrapper, unsigned capability, struct ptx_units *units,
+                           struct diag *diag)
 {
-    bool is_newer = binary_needed_capability(wrapper) > capability;
+    bool is_newer = ptx_units_needed_capability(wrapper) > capability;
     const void *data;
     for (size_t i = 0; (data = fatbin_unwrap(wrapper, i)); i++) {
         struct origin origin = origin_of(data);

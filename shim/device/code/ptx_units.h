@@ -16,9 +16,9 @@ struct ptx_units {
 
 /* The lowest compute capability that can run all of the PTX, or 0 if there is none. Reads only
  * the headers. */
-unsigned binary_needed_capability(const void *wrapper);
+unsigned ptx_units_needed_capability(const void *wrapper);
 
 /* Decompresses the best PTX of each fatbin. Free `units` whatever the result. */
-enum status binary_read(const void *wrapper, unsigned capability, struct ptx_units *units,
-                        struct diag *diag);
+enum status ptx_units_read(const void *wrapper, unsigned capability, struct ptx_units *units,
+                           struct diag *diag);
 void ptx_units_free(struct ptx_units *units);

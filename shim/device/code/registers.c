@@ -2,7 +2,6 @@
 
 #include "base/threads/lock.h"
 #include "shim/device/code/ptxas.h"
-#include "shim/device/launch/occupancy.h"
 #include "shim/device/properties.h"
 
 /* Up to 64 registers, any block fits. Asking ptxas takes long, so it is not asked about a kernel
@@ -22,7 +21,7 @@ void registers_note_jit_limit(void)
     has_jit_limit = true;
 }
 
-uint32_t occupancy_warps(uint32_t registers)
+uint32_t registers_max_warps(uint32_t registers)
 {
     uint32_t warp_registers = align_up(MAX(registers, 1) * WARP_SIZE, REGISTER_UNIT);
     return MULTIPROCESSOR_REGISTERS / PARTITIONS / warp_registers * PARTITIONS;
@@ -42,11 +41,11 @@ static uint32_t find_count(const struct loaded_kernel *kernel)
     if (info->max_threads < MAX_BLOCK_THREADS)
         return registers_estimate(info);
 
-    const struct register_counts *counts = image_register_counts(kernel->image);
+    const struct register_counts *counts = loaded_module_register_counts(kernel->module);
     uint32_t recorded = register_count_of(counts, info->name), reported = 0;
     bool is_in_doubt = recorded ? !counts->are_for_device && recorded > SAFE_ON_OTHER_GPU
                                 : info->registers > SAFE_ESTIMATE;
-    const char *ptx = image_only_ptx(kernel->image);
+    const char *ptx = loaded_module_only_ptx(kernel->module);
     if (is_in_doubt && ptx && !counts->has_jit_limit && !has_jit_limit)
         reported = ptxas_count_registers(ptx, info->name, compute_capability());
     return reported ?: recorded ?: registers_estimate(info);
@@ -61,5 +60,6 @@ uint32_t kernel_registers(const struct loaded_kernel *kernel)
 
 uint32_t kernel_max_threads(const struct loaded_kernel *kernel)
 {
-    return MIN(kernel->info->max_threads, occupancy_warps(kernel_registers(kernel)) * WARP_SIZE);
+    return MIN(kernel->info->max_threads,
+               registers_max_warps(kernel_registers(kernel)) * WARP_SIZE);
 }

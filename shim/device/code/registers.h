@@ -7,7 +7,7 @@
 enum { THREADS_THAT_ALWAYS_FIT = 256 };
 
 /* How many warps a multiprocessor can hold if each thread has this many registers. */
-uint32_t occupancy_warps(uint32_t registers);
+uint32_t registers_max_warps(uint32_t registers);
 
 /* The engine's count, cut down so that it never keeps a block from fitting. */
 uint32_t registers_estimate(const struct kernel_info *info);

@@ -3,88 +3,89 @@
 #include "shim/device/code/loaded_module.h"
 #include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
+#include "shim/device/stream/event.h"
+#include "shim/device/stream/host_function.h"
 #include "shim/device/transfer/copy_fill.h"
-#include "shim/device/transfer/mem_ops.h"
 
-static void own_command(struct work *work)
+static void own_command(struct node_action *action)
 {
-    if (!work->command.ops)
+    if (!action->command.ops)
         return;
-    command_keep(&work->command);
-    if (work->command.ops->kind != COMMAND_LAUNCH)
+    command_retain(&action->command);
+    if (action->command.ops->kind != COMMAND_LAUNCH)
         return;
-    const struct launch_command *command = &work->command.launch;
+    const struct launch_command *command = &action->command.launch;
     const struct kernel_info *info = command->kernel->info;
-    work->arguments = xcalloc(info->param_count + 1, sizeof(void *));
+    action->arguments = xcalloc(info->param_count + 1, sizeof(void *));
     for (uint32_t i = 0; i < info->param_count; i++)
-        work->arguments[i] = (char *)command->launch.params + info->params[i].offset;
+        action->arguments[i] = (char *)command->launch.params + info->params[i].offset;
 }
 
-enum status work_of_command(struct work *work, const struct context *context,
-                            const struct command *command)
+enum status action_of_command(struct node_action *action, const struct context *context,
+                              const struct command *command)
 {
     enum node_kind kind;
     switch (command->ops->kind) {
     case COMMAND_COPY: kind = NODE_COPY; break;
     case COMMAND_FILL: kind = NODE_FILL; break;
-    case COMMAND_OPERATIONS: kind = NODE_MEMORY_OPERATIONS; break;
+    case COMMAND_MEM_OPS: kind = NODE_MEMORY_OPERATIONS; break;
     case COMMAND_LAUNCH: kind = NODE_KERNEL; break;
     case COMMAND_ROUTINE: kind = NODE_ROUTINE; break;
     case COMMAND_HOST_FUNCTION: kind = NODE_HOST; break;
     case COMMAND_RECORD_EVENT: kind = NODE_RECORD_EVENT; break;
     case COMMAND_WAIT_EVENT: kind = NODE_WAIT_EVENT; break;
-    case COMMAND_FREE: return work_of_free(work, command->free.start);
+    case COMMAND_FREE: return action_of_free(action, command->free.start);
     default: return STATUS_CAPTURE_UNSUPPORTED;
     }
     if (kind == NODE_HOST && command->host.callback)
         return STATUS_CAPTURE_UNSUPPORTED;
-    *work = (struct work){kind, context->device, context->handle, .command = *command};
-    own_command(work);
+    *action = (struct node_action){kind, context->device, context->handle, .command = *command};
+    own_command(action);
     return STATUS_OK;
 }
 
-struct work work_copy(const struct work *original)
+struct node_action action_copy(const struct node_action *original)
 {
-    struct work work = *original;
-    own_command(&work);
-    if (work.remembered)
-        work.remembered = command_copy_bytes(work.remembered, work.remembered_size);
-    if (work.block)
-        graph_block_retain(work.block);
-    work.body_handles = NULL;
-    memset(&work.bodies, 0, sizeof work.bodies);
+    struct node_action action = *original;
+    own_command(&action);
+    if (action.remembered)
+        action.remembered = command_copy_bytes(action.remembered, action.remembered_size);
+    if (action.allocation)
+        graph_allocation_retain(action.allocation);
+    action.body_handles = NULL;
+    memset(&action.bodies, 0, sizeof action.bodies);
     VEC_EACH (body, &original->bodies)
-        VEC_PUSH(&work.bodies, graph_copy(*body));
-    return work;
+        VEC_PUSH(&action.bodies, graph_copy(*body));
+    return action;
 }
 
-void work_free(struct work *work)
+void action_free(struct node_action *action)
 {
-    if (work->command.ops)
-        command_release(&work->command);
-    if (work->block)
-        graph_block_release(work->block);
-    VEC_EACH (body, &work->bodies)
+    if (action->command.ops)
+        command_release(&action->command);
+    if (action->allocation)
+        graph_allocation_release(action->allocation);
+    VEC_EACH (body, &action->bodies)
         graph_free(*body);
-    VEC_FREE(&work->bodies);
-    free(work->arguments);
-    free(work->remembered);
-    free(work->body_handles);
-    *work = (struct work){0};
+    VEC_FREE(&action->bodies);
+    free(action->arguments);
+    free(action->remembered);
+    free(action->body_handles);
+    *action = (struct node_action){0};
 }
 
-static enum status add_node(struct destination to, struct work *work)
+static enum status add_node(struct node_destination to, struct node_action *action)
 {
     struct graph *graph;
     REQUIRE_VALID(to.added);
     TRY(graph_enter(to.graph, &graph));
     TRY(dependencies_check(graph, to.after));
     for (size_t i = 0; i < to.after.count; i++)
-        REQUIRE_VALID(work->kind == NODE_KERNEL || !edge_data_at(to.after.edge_data, i).type);
-    if (work->block)
-        TRY(memory_node_admit(work, graph));
+        REQUIRE_VALID(action->kind == NODE_KERNEL || !edge_data_at(to.after.edge_data, i).type);
+    if (action->allocation)
+        TRY(memory_node_admit(action, graph));
 
-    struct node *node = node_new(graph, work);
+    struct node *node = node_new(graph, action);
     for (size_t i = 0; i < to.after.count; i++)
         edge_link(handle_lookup(HANDLE_NODE, to.after.nodes[i]), node,
                   edge_data_at(to.after.edge_data, i));
@@ -92,34 +93,34 @@ static enum status add_node(struct destination to, struct work *work)
     return STATUS_OK;
 }
 
-enum status node_exchange_work(struct node *node, struct work *work)
+enum status node_exchange_action(struct node *node, struct node_action *action)
 {
-    if (work->block)
+    if (action->allocation)
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
-    struct work old = node->work;
-    if (work->kind == NODE_KERNEL) /* attributes outlast the parameters */
-        TRY(kernel_inherit_shape(work, &old));
-    node->work = *work;
-    *work = old;
+    struct node_action old = node->action;
+    if (action->kind == NODE_KERNEL) /* attributes outlast the parameters */
+        TRY(kernel_inherit_shape(action, &old));
+    node->action = *action;
+    *action = old;
     node_adopt_bodies(node);
     return STATUS_OK;
 }
 
-static enum status deliver(struct destination to, struct work *work)
+static enum status deliver(struct node_destination to, struct node_action *action)
 {
     struct node *node;
     if (to.kind == TO_NEW_NODE)
-        return add_node(to, work);
+        return add_node(to, action);
     if (to.kind == TO_EXEC_NODE)
-        return exec_put_work(to.exec, to.node, work);
-    TRY(node_enter_kind(to.node, work->kind, &node));
-    return node_exchange_work(node, work);
+        return exec_put_action(to.exec, to.node, action);
+    TRY(node_enter_kind(to.node, action->kind, &node));
+    return node_exchange_action(node, action);
 }
 
-enum status put_work(struct destination to, struct work *work)
+enum status put_action(struct node_destination to, struct node_action *action)
 {
-    enum status status = deliver(to, work);
-    work_free(work);
+    enum status status = deliver(to, action);
+    action_free(action);
     return status;
 }
 
@@ -128,50 +129,51 @@ enum status put_work(struct destination to, struct work *work)
 static enum status take_command(struct command_sink *sink, const struct context *context,
                                 const struct command *command)
 {
-    struct draft *draft = CONTAINER_OF(sink, struct draft, sink);
-    REQUIRE_VALID(!draft->work->device);
-    return work_of_command(draft->work, context, command);
+    struct node_builder *builder = CONTAINER_OF(sink, struct node_builder, sink);
+    REQUIRE_VALID(!builder->action->device);
+    return action_of_command(builder->action, context, command);
 }
 
-enum status draft_open(struct draft *draft, const struct context *context)
+enum status node_builder_open(struct node_builder *builder, const struct context *context)
 {
-    TRY(stream_create(context, true, 0, &draft->stream));
-    struct stream *stream = handle_lookup(HANDLE_STREAM, draft->stream);
-    draft->sink.take = take_command;
-    stream->sink = &draft->sink;
-    draft->work = xcalloc(1, sizeof *draft->work);
+    TRY(stream_create(context, true, 0, &builder->stream));
+    struct stream *stream = handle_lookup(HANDLE_STREAM, builder->stream);
+    builder->sink.take = take_command;
+    stream->sink = &builder->sink;
+    builder->action = xcalloc(1, sizeof *builder->action);
     return STATUS_OK;
 }
 
-void draft_close(const struct draft *draft)
+void node_builder_close(const struct node_builder *builder)
 {
-    if (!draft->work)
+    if (!builder->action)
         return;
-    stream_destroy(draft->stream);
-    work_free(draft->work);
-    free(draft->work);
+    stream_destroy(builder->stream);
+    action_free(builder->action);
+    free(builder->action);
 }
 
-void draft_remember(struct draft *draft, const void *parameters, size_t size)
+void node_builder_remember(struct node_builder *builder, const void *parameters, size_t size)
 {
-    draft->work->remembered = command_copy_bytes(parameters, size);
-    draft->work->remembered_size = size;
+    builder->action->remembered = command_copy_bytes(parameters, size);
+    builder->action->remembered_size = size;
 }
 
-enum status put_draft(struct destination to, struct draft *draft)
+enum status put_built_node(struct node_destination to, struct node_builder *builder)
 {
-    REQUIRE_VALID(draft->work->device); /* a copy or fill of nothing submits nothing */
-    return put_work(to, draft->work);
+    REQUIRE_VALID(builder->action->device); /* a copy or fill of nothing submits nothing */
+    return put_action(to, builder->action);
 }
 
 /* The kinds that both APIs describe alike. */
 
-enum status put_empty(struct destination to)
+enum status put_empty(struct node_destination to)
 {
-    return put_work(to, &(struct work){.kind = NODE_EMPTY});
+    return put_action(to, &(struct node_action){.kind = NODE_EMPTY});
 }
 
-enum status put_fill(struct destination to, struct draft *draft, const struct fill_parameters *fill)
+enum status put_fill(struct node_destination to, struct node_builder *builder,
+                     const struct fill_parameters *fill)
 {
     REQUIRE_VALID(fill);
     unsigned element = fill->element_bytes;
@@ -183,21 +185,21 @@ enum status put_fill(struct destination to, struct draft *draft, const struct fi
     };
     REQUIRE_VALID(element == 1 || element == 2 || element == 4);
     REQUIRE_VALID(!__builtin_mul_overflow(fill->width, element, &command.box.width));
-    TRY(fill_submit(handle_lookup(HANDLE_STREAM, draft->stream), &command, false));
-    return put_draft(to, draft);
+    TRY(fill_submit(handle_lookup(HANDLE_STREAM, builder->stream), &command, false));
+    return put_built_node(to, builder);
 }
 
-static enum status put_command(struct destination to, const struct command *command)
+static enum status put_command(struct node_destination to, const struct command *command)
 {
     struct device *device;
-    struct work work;
+    struct node_action action;
     TRY(device_current(&device));
     TRY(device_sticky_error(device));
-    TRY(work_of_command(&work, context_in_use(device), command));
-    return put_work(to, &work);
+    TRY(action_of_command(&action, context_in_use(device), command));
+    return put_action(to, &action);
 }
 
-enum status put_host_function(struct destination to, void (*function)(void *data), void *data)
+enum status put_host_function(struct node_destination to, void (*function)(void *data), void *data)
 {
     REQUIRE_VALID(function);
     struct command command =
@@ -205,7 +207,7 @@ enum status put_host_function(struct destination to, void (*function)(void *data
     return put_command(to, &command);
 }
 
-enum status put_event(struct destination to, enum node_kind kind, const void *event)
+enum status put_event(struct node_destination to, enum node_kind kind, const void *event)
 {
     REQUIRE_VALID(handle_lookup(HANDLE_EVENT, event));
     struct command command = {
@@ -215,7 +217,7 @@ enum status put_event(struct destination to, enum node_kind kind, const void *ev
     return put_command(to, &command);
 }
 
-static enum status move_child(struct destination to, struct graph *child)
+static enum status move_child(struct node_destination to, struct graph *child)
 {
     struct graph *graph;
     REQUIRE_VALID(to.kind == TO_NEW_NODE && !child->parent && !child->captures);
@@ -223,14 +225,14 @@ static enum status move_child(struct destination to, struct graph *child)
     REQUIRE_VALID(graph_outermost(graph) != child);
 
     /* The child stays the program's until the node exists. */
-    TRY(put_work(to, &(struct work){.kind = NODE_CHILD}));
+    TRY(put_action(to, &(struct node_action){.kind = NODE_CHILD}));
     struct node *node = LIST_ITEM(graph->nodes.last, struct node, link);
-    VEC_PUSH(&node->work.bodies, child);
+    VEC_PUSH(&node->action.bodies, child);
     node_adopt_bodies(node);
     return STATUS_OK;
 }
 
-enum status put_child(struct destination to, graph_handle child, bool move)
+enum status put_child(struct node_destination to, graph_handle child, bool move)
 {
     struct graph *graph;
     TRY(graph_enter(child, &graph));
@@ -238,7 +240,7 @@ enum status put_child(struct destination to, graph_handle child, bool move)
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     if (move)
         return move_child(to, graph);
-    struct work work = {.kind = NODE_CHILD};
-    (*VEC_PUSH(&work.bodies, graph_copy(graph)))->cloned_into_parent = true;
-    return put_work(to, &work);
+    struct node_action action = {.kind = NODE_CHILD};
+    (*VEC_PUSH(&action.bodies, graph_copy(graph)))->cloned_into_parent = true;
+    return put_action(to, &action);
 }

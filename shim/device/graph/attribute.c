@@ -118,9 +118,9 @@ enum status node_get_attribute(node_handle handle, int attribute, void *value)
     const struct node_attribute *kept = find(node, attribute);
     memset(value, 0, ATTRIBUTE_BYTES);
     if (attribute == ATTRIBUTE_COOPERATIVE)
-        memcpy(value, &(int){node->work.command.launch.cooperative}, sizeof(int));
+        memcpy(value, &(int){node->action.command.launch.cooperative}, sizeof(int));
     else if (attribute == ATTRIBUTE_CLUSTER)
-        memcpy(value, &node->work.command.launch.launch.cluster, sizeof(struct extent));
+        memcpy(value, &node->action.command.launch.launch.cluster, sizeof(struct extent));
     else if (kept)
         memcpy(value, kept->value, ATTRIBUTE_BYTES);
     else if (attribute == ATTRIBUTE_DOMAIN_MAP)
@@ -129,9 +129,9 @@ enum status node_get_attribute(node_handle handle, int attribute, void *value)
 }
 
 /* The two attributes that matter. The launch is checked again with them. */
-static enum status reshape(struct work *work, bool cooperative, struct extent cluster)
+static enum status reshape(struct node_action *action, bool cooperative, struct extent cluster)
 {
-    struct launch_command *command = &work->command.launch;
+    struct launch_command *command = &action->command.launch;
     struct launch_request request = {
         .grid = command->launch.grid,
         .block = command->launch.block,
@@ -141,17 +141,17 @@ static enum status reshape(struct work *work, bool cooperative, struct extent cl
         .multiprocessors = command->launch.multiprocessors,
     };
     struct launch launch;
-    TRY(launch_describe(work->device, command->kernel, &request, &launch));
+    TRY(launch_describe(action->device, command->kernel, &request, &launch));
     command->launch.cluster = launch.cluster;
     command->cooperative = cooperative;
     return STATUS_OK;
 }
 
-enum status kernel_inherit_shape(struct work *heir, const struct work *from)
+enum status kernel_inherit_shape(struct node_action *to, const struct node_action *from)
 {
     const struct launch_command *command = &from->command.launch;
     bool compiled_in = command->kernel->info->required_cluster.x;
-    return reshape(heir, command->cooperative,
+    return reshape(to, command->cooperative,
                    compiled_in ? (struct extent){0} : command->launch.cluster);
 }
 
@@ -159,11 +159,11 @@ enum status node_set_attribute(node_handle handle, int attribute, const void *va
 {
     struct node *node;
     TRY(enter(handle, attribute, value, &node));
-    const struct launch_command *command = &node->work.command.launch;
+    const struct launch_command *command = &node->action.command.launch;
     if (attribute == ATTRIBUTE_COOPERATIVE)
-        return reshape(&node->work, as_int(value), command->launch.cluster);
+        return reshape(&node->action, as_int(value), command->launch.cluster);
     if (attribute == ATTRIBUTE_CLUSTER)
-        return reshape(&node->work, command->cooperative, *(const struct extent *)value);
+        return reshape(&node->action, command->cooperative, *(const struct extent *)value);
     if (attribute == ATTRIBUTE_DEVICE_UPDATABLE)
         return set_device_updatable(node, (void *)value);
     keep(node, attribute, value, ATTRIBUTE_BYTES);
@@ -182,9 +182,9 @@ enum status node_copy_attributes(node_handle to, node_handle from)
     struct node *target, *source;
     TRY(node_enter_kind(to, NODE_KERNEL, &target));
     TRY(node_enter_kind(from, NODE_KERNEL, &source));
-    REQUIRE_VALID(target->work.device == source->work.device);
+    REQUIRE_VALID(target->action.device == source->action.device);
     REQUIRE_VALID(!node_is_device_updatable(target) && !node_is_device_updatable(source));
-    TRY(kernel_inherit_shape(&target->work, &source->work));
+    TRY(kernel_inherit_shape(&target->action, &source->action));
     if (target != source)
         attributes_copy(target, source);
     return STATUS_OK;

@@ -1,10 +1,11 @@
 #include "shim/device/graph/capture.h"
 
 #include "base/threads/lock.h"
-#include "shim/device/check/stream_races.h"
+#include "shim/device/checks.h"
 #include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
 #include "shim/device/stream/event.h"
+#include "shim/device/stream/observer.h"
 
 enum { REPLACE_DEPENDENCIES = 1 };
 
@@ -16,7 +17,7 @@ struct frontier {
 };
 
 /* A stream's part in a capture. */
-struct capturer {
+struct capture_member {
     struct stream *stream;
     struct capture *capture;
     struct frontier frontier;
@@ -35,9 +36,9 @@ struct capture {
     enum capture_mode mode;
     pthread_t thread;
     graph_handle graph;
-    bool owns_graph, spoiled;
+    bool owns_graph, is_invalidated;
     struct stream *origin;
-    struct list capturers, events;
+    struct list members, events;
     struct list_link in_captures, in_strict;
     struct frontier dropped; /* by the program, which then need not join them */
 };
@@ -108,31 +109,32 @@ static void frontier_free(struct frontier *frontier)
 
 /* Beginning and ending. */
 
-static enum status spoil(struct capture *capture, enum status why)
+static enum status invalidate(struct capture *capture, enum status why)
 {
-    capture->spoiled = true;
+    capture->is_invalidated = true;
     return why;
 }
 
 static void join(struct capture *capture, struct stream *stream, struct dependencies after)
 {
-    struct capturer *capturer = xcalloc(1, sizeof *capturer);
-    *capturer = (struct capturer){.capture = capture, .stream = stream};
-    frontier_add(&capturer->frontier, after);
-    list_append(&capture->capturers, &capturer->in_capture);
+    struct capture_member *capture_member = xcalloc(1, sizeof *capture_member);
+    *capture_member = (struct capture_member){.capture = capture, .stream = stream};
+    frontier_add(&capture_member->frontier, after);
+    list_append(&capture->members, &capture_member->in_capture);
     if (!stream->non_blocking)
-        list_append(&stream->device->captures->blocking_members, &capturer->in_blocking);
-    stream->capturer = capturer;
+        list_append(&stream->device->captures->blocking_members, &capture_member->in_blocking);
+    stream->capture_member = capture_member;
 }
 
-static void leave(struct capturer *capturer)
+static void leave(struct capture_member *capture_member)
 {
-    list_remove(&capturer->capture->capturers, &capturer->in_capture);
-    if (!capturer->stream->non_blocking)
-        list_remove(&capturer->stream->device->captures->blocking_members, &capturer->in_blocking);
-    capturer->stream->capturer = NULL;
-    frontier_free(&capturer->frontier);
-    free(capturer);
+    list_remove(&capture_member->capture->members, &capture_member->in_capture);
+    if (!capture_member->stream->non_blocking)
+        list_remove(&capture_member->stream->device->captures->blocking_members,
+                    &capture_member->in_blocking);
+    capture_member->stream->capture_member = NULL;
+    frontier_free(&capture_member->frontier);
+    free(capture_member);
 }
 
 static void forget_event(struct captured_event *event)
@@ -150,10 +152,10 @@ static void finish(struct capture *capture)
         graph->captures--;
         graph->captures_into -= !capture->owns_graph;
     }
-    if (graph && capture->spoiled && capture->owns_graph)
+    if (graph && capture->is_invalidated && capture->owns_graph)
         graph_destroy(capture->graph);
-    LIST_EACH (capturer, &capture->capturers, struct capturer, in_capture)
-        leave(capturer);
+    LIST_EACH (capture_member, &capture->members, struct capture_member, in_capture)
+        leave(capture_member);
     LIST_EACH (event, &capture->events, struct captured_event, link)
         forget_event(event);
     frontier_free(&capture->dropped);
@@ -174,7 +176,7 @@ static enum status begin(struct stream *stream, struct graph *graph, struct depe
     if (stream_is_legacy(stream))
         return STATUS_CAPTURE_UNSUPPORTED;
     HOLD(&lock);
-    if (stream->capturer)
+    if (stream->capture_member)
         return STATUS_ILLEGAL_STATE;
     TRY(dependencies_check(graph, after));
 
@@ -228,8 +230,9 @@ static bool is_joined(const struct capture *capture)
 {
     node_list ends = {0}, ancestors = {0};
     struct map sought = {0}, seen = {0};
-    LIST_EACH (capturer, &capture->capturers, struct capturer, in_capture)
-        push_nodes(capturer->stream == capture->origin ? &ancestors : &ends, &capturer->frontier);
+    LIST_EACH (capture_member, &capture->members, struct capture_member, in_capture)
+        push_nodes(capture_member->stream == capture->origin ? &ancestors : &ends,
+                   &capture_member->frontier);
     push_nodes(&ancestors, &capture->dropped);
     VEC_EACH (end, &ends)
         map_set(&sought, (*end)->serial, *end);
@@ -259,10 +262,10 @@ static enum status judge_end(struct capture *capture)
 {
     const struct graph *graph = handle_lookup(HANDLE_GRAPH, capture->graph);
     if (capture->mode != CAPTURE_RELAXED && !is_this_threads(capture))
-        return spoil(capture, STATUS_CAPTURE_WRONG_THREAD);
-    if (capture->spoiled || !graph)
+        return invalidate(capture, STATUS_CAPTURE_WRONG_THREAD);
+    if (capture->is_invalidated || !graph)
         return STATUS_CAPTURE_INVALIDATED;
-    return is_joined(capture) ? STATUS_OK : spoil(capture, STATUS_CAPTURE_UNJOINED);
+    return is_joined(capture) ? STATUS_OK : invalidate(capture, STATUS_CAPTURE_UNJOINED);
 }
 
 enum status capture_end(struct stream *stream, graph_handle *graph)
@@ -270,11 +273,11 @@ enum status capture_end(struct stream *stream, graph_handle *graph)
     if (graph)
         *graph = NULL;
     HOLD(&lock);
-    if (!stream->capturer)
+    if (!stream->capture_member)
         return STATUS_ILLEGAL_STATE;
-    struct capture *capture = stream->capturer->capture;
+    struct capture *capture = stream->capture_member->capture;
     if (stream != capture->origin)
-        return spoil(capture, STATUS_CAPTURE_UNMATCHED);
+        return invalidate(capture, STATUS_CAPTURE_UNMATCHED);
     enum status status = judge_end(capture);
     if (graph && status == STATUS_OK)
         *graph = capture->graph;
@@ -287,12 +290,12 @@ enum status capture_end(struct stream *stream, graph_handle *graph)
 
 static void forget(struct stream *stream)
 {
-    struct capture *capture = stream->capturer->capture;
+    struct capture *capture = stream->capture_member->capture;
     if (stream == capture->origin) {
-        capture->spoiled = true;
+        capture->is_invalidated = true;
         finish(capture);
     } else {
-        leave(stream->capturer);
+        leave(stream->capture_member);
     }
 }
 
@@ -301,7 +304,7 @@ static void forget_stream(struct stream *stream)
     if (devices_lost_in_fork())
         return;
     HOLD(&lock);
-    if (stream->capturer)
+    if (stream->capture_member)
         forget(stream);
 }
 
@@ -313,9 +316,9 @@ static void forget_streams(stream_filter match, const void *key)
             forget(capture->origin);
             continue;
         }
-        LIST_EACH (capturer, &capture->capturers, struct capturer, in_capture)
-            if (match(capturer->stream, key))
-                leave(capturer);
+        LIST_EACH (capture_member, &capture->members, struct capture_member, in_capture)
+            if (match(capture_member->stream, key))
+                leave(capture_member);
     }
 }
 
@@ -331,19 +334,20 @@ static enum status forbid_implicit_dependency(const struct stream *stream)
 {
     if (!depends_on_capture(stream))
         return STATUS_OK;
-    LIST_EACH (capturer, &stream->device->captures->blocking_members, struct capturer, in_blocking)
-        capturer->capture->spoiled = true;
+    LIST_EACH (capture_member, &stream->device->captures->blocking_members, struct capture_member,
+               in_blocking)
+        capture_member->capture->is_invalidated = true;
     return STATUS_CAPTURE_IMPLICIT;
 }
 
 static enum status forbid_in(struct stream *stream)
 {
     HOLD(&lock);
-    if (!stream->capturer)
+    if (!stream->capture_member)
         return forbid_implicit_dependency(stream);
-    struct capture *capture = stream->capturer->capture;
-    return spoil(capture,
-                 capture->spoiled ? STATUS_CAPTURE_INVALIDATED : STATUS_CAPTURE_UNSUPPORTED);
+    struct capture *capture = stream->capture_member->capture;
+    return invalidate(capture, capture->is_invalidated ? STATUS_CAPTURE_INVALIDATED
+                                                       : STATUS_CAPTURE_UNSUPPORTED);
 }
 
 static enum status forbid_among(stream_filter match, const void *key)
@@ -351,9 +355,9 @@ static enum status forbid_among(stream_filter match, const void *key)
     HOLD(&lock);
     enum status status = STATUS_OK;
     LIST_EACH (capture, &captures, struct capture, in_captures)
-        LIST_EACH (capturer, &capture->capturers, struct capturer, in_capture)
-            if (match(capturer->stream, key))
-                status = spoil(capture, STATUS_CAPTURE_UNSUPPORTED);
+        LIST_EACH (capture_member, &capture->members, struct capture_member, in_capture)
+            if (match(capture_member->stream, key))
+                status = invalidate(capture, STATUS_CAPTURE_UNSUPPORTED);
     return status;
 }
 
@@ -376,7 +380,7 @@ static enum status forbid_unsafe_call(void)
     enum status status = STATUS_OK;
     LIST_EACH (capture, &strict_captures, struct capture, in_strict)
         if (forbids_unsafe_calls(capture))
-            status = spoil(capture, STATUS_CAPTURE_UNSUPPORTED);
+            status = invalidate(capture, STATUS_CAPTURE_UNSUPPORTED);
     return status;
 }
 
@@ -400,39 +404,39 @@ static enum status forbid_event(const void *event, enum status why)
 {
     HOLD(&lock);
     const struct captured_event *captured = find_event(event);
-    return captured ? spoil(captured->capture, why) : STATUS_OK;
+    return captured ? invalidate(captured->capture, why) : STATUS_OK;
 }
 
-static void record_event(const struct capturer *capturer, const void *handle)
+static void record_event(const struct capture_member *capture_member, const void *handle)
 {
     struct captured_event *event = find_event(handle);
     if (event)
         forget_event(event);
-    if (!capturer)
+    if (!capture_member)
         return;
     event_note_captured(handle);
     event = xcalloc(1, sizeof *event);
-    *event = (struct captured_event){.handle = handle, .capture = capturer->capture};
-    frontier_add(&event->frontier, dependencies_of(&capturer->frontier));
+    *event = (struct captured_event){.handle = handle, .capture = capture_member->capture};
+    frontier_add(&event->frontier, dependencies_of(&capture_member->frontier));
     list_append(&event->capture->events, &event->link);
     map_set(&captured_events, (uintptr_t)handle, event);
 }
 
 static enum status wait_for_event(struct stream *stream, const void *handle)
 {
-    struct capturer *capturer = stream->capturer;
+    struct capture_member *capture_member = stream->capture_member;
     const struct captured_event *event = find_event(handle);
     if (!event) {
-        bool crosses = capturer && event_was_recorded(handle);
-        return crosses ? spoil(capturer->capture, STATUS_CAPTURE_ISOLATION) : STATUS_OK;
+        bool crosses = capture_member && event_was_recorded(handle);
+        return crosses ? invalidate(capture_member->capture, STATUS_CAPTURE_ISOLATION) : STATUS_OK;
     }
     struct capture *capture = event->capture;
     if (stream_is_legacy(stream))
-        return spoil(capture, STATUS_CAPTURE_IMPLICIT);
-    if (capturer && capturer->capture != capture)
-        return spoil(capture, spoil(capturer->capture, STATUS_CAPTURE_MERGE));
-    if (capturer)
-        frontier_add(&capturer->frontier, dependencies_of(&event->frontier));
+        return invalidate(capture, STATUS_CAPTURE_IMPLICIT);
+    if (capture_member && capture_member->capture != capture)
+        return invalidate(capture, invalidate(capture_member->capture, STATUS_CAPTURE_MERGE));
+    if (capture_member)
+        frontier_add(&capture_member->frontier, dependencies_of(&event->frontier));
     else
         join(capture, stream, dependencies_of(&event->frontier));
     return STATUS_OK;
@@ -440,58 +444,60 @@ static enum status wait_for_event(struct stream *stream, const void *handle)
 
 /* Work. */
 
-static enum status add_node(struct capturer *capturer, struct work *work)
+static enum status add_node(struct capture_member *capture_member, struct node_action *action)
 {
     node_handle node;
-    struct destination to = {TO_NEW_NODE, &node, capturer->capture->graph,
-                             .after = dependencies_of(&capturer->frontier)};
-    TRY(put_work(to, work));
-    frontier_set(&capturer->frontier, (struct dependencies){.nodes = &node, .count = 1});
+    struct node_destination to = {TO_NEW_NODE, &node, capture_member->capture->graph,
+                                  .after = dependencies_of(&capture_member->frontier)};
+    TRY(put_action(to, action));
+    frontier_set(&capture_member->frontier, (struct dependencies){.nodes = &node, .count = 1});
     return STATUS_OK;
 }
 
-static enum status add_command(struct capturer *capturer, const struct command *command)
+static enum status add_command(struct capture_member *capture_member, const struct command *command)
 {
-    struct work work;
-    TRY(work_of_command(&work, stream_context(capturer->stream), command));
-    TRY(add_node(capturer, &work));
+    struct node_action action;
+    TRY(action_of_command(&action, stream_context(capture_member->stream), command));
+    TRY(add_node(capture_member, &action));
     if (command->ops->kind == COMMAND_LAUNCH)
-        node_inherit_hints(capturer->frontier.nodes.items[0], &capturer->stream->hints);
+        node_inherit_hints(capture_member->frontier.nodes.items[0], &capture_member->stream->hints);
     return STATUS_OK;
 }
 
 static enum status take_command(struct stream *stream, const struct command *command, bool *taken)
 {
     HOLD(&lock);
-    struct capturer *capturer = stream->capturer;
-    *taken = capturer;
-    if (capturer && capturer->capture->spoiled)
+    struct capture_member *capture_member = stream->capture_member;
+    *taken = capture_member;
+    if (capture_member && capture_member->capture->is_invalidated)
         return STATUS_CAPTURE_INVALIDATED;
     TRY(forbid_implicit_dependency(stream));
 
     if (command->ops->kind == COMMAND_WAIT_EVENT && !command->event.external)
         return wait_for_event(stream, command->event.handle);
     if (command->ops->kind == COMMAND_RECORD_EVENT) {
-        record_event(command->event.external ? NULL : capturer, command->event.handle);
+        record_event(command->event.external ? NULL : capture_member, command->event.handle);
         if (!command->event.external)
             return STATUS_OK;
     }
-    enum status status = capturer ? add_command(capturer, command) : STATUS_OK;
-    return status == STATUS_OK ? status : spoil(capturer->capture, status);
+    enum status status = capture_member ? add_command(capture_member, command) : STATUS_OK;
+    return status == STATUS_OK ? status : invalidate(capture_member->capture, status);
 }
 
 node_handle capture_last_node(struct stream *stream)
 {
     HOLD(&lock);
-    const struct capturer *capturer = stream->capturer;
-    return capturer && capturer->frontier.nodes.count ? capturer->frontier.nodes.items[0] : NULL;
+    const struct capture_member *capture_member = stream->capture_member;
+    return capture_member && capture_member->frontier.nodes.count
+               ? capture_member->frontier.nodes.items[0]
+               : NULL;
 }
 
-static enum status check_active(const struct capturer *capturer)
+static enum status check_active(const struct capture_member *capture_member)
 {
-    if (!capturer)
+    if (!capture_member)
         return STATUS_ILLEGAL_STATE;
-    return capturer->capture->spoiled ? STATUS_CAPTURE_INVALIDATED : STATUS_OK;
+    return capture_member->capture->is_invalidated ? STATUS_CAPTURE_INVALIDATED : STATUS_OK;
 }
 
 static enum status add_allocation(struct stream *stream, const struct pool_properties *properties,
@@ -501,12 +507,12 @@ static enum status add_allocation(struct stream *stream, const struct pool_prope
         .properties = {.type = properties->type, .location = properties->location},
         .size = size,
     };
-    struct work work;
+    struct node_action action;
     HOLD(&lock);
-    TRY(check_active(stream->capturer));
-    TRY(work_of_allocation(&work, &parameters));
-    void *address = graph_block_parameters(work.block)->start;
-    TRY(add_node(stream->capturer, &work));
+    TRY(check_active(stream->capture_member));
+    TRY(action_of_allocation(&action, &parameters));
+    void *address = graph_allocation_parameters(action.allocation)->start;
+    TRY(add_node(stream->capture_member, &action));
     *start = address;
     return STATUS_OK;
 }
@@ -524,17 +530,18 @@ static const struct capture_hooks hooks = {
 
 /* What the program can ask and change. */
 
-static enum status describe_active(const struct capturer *capturer, struct capture_query query)
+static enum status describe_active(const struct capture_member *capture_member,
+                                   struct capture_query query)
 {
-    const struct frontier *frontier = &capturer->frontier;
+    const struct frontier *frontier = &capture_member->frontier;
     if (query.nodes && !query.edge_data)
         VEC_EACH (data, &frontier->data)
             if (data->from_port || data->type)
                 return STATUS_LOSSY_QUERY;
     if (query.id)
-        memcpy(query.id, &capturer->capture->id, sizeof(uint64_t));
+        memcpy(query.id, &capture_member->capture->id, sizeof(uint64_t));
     if (query.graph)
-        *query.graph = capturer->capture->graph;
+        *query.graph = capture_member->capture->graph;
     if (query.nodes)
         *query.nodes = frontier->nodes.items;
     if (query.edge_data)
@@ -553,10 +560,11 @@ enum status capture_describe(struct stream *stream, struct capture_query query)
     HOLD(&lock);
     if (depends_on_capture(stream))
         return STATUS_CAPTURE_IMPLICIT;
-    if (!stream->capturer)
+    if (!stream->capture_member)
         return STATUS_OK;
-    *query.state = stream->capturer->capture->spoiled ? CAPTURE_SPOILED : CAPTURE_ACTIVE;
-    return describe_active(stream->capturer, query);
+    *query.state =
+        stream->capture_member->capture->is_invalidated ? CAPTURE_INVALIDATED : CAPTURE_ACTIVE;
+    return describe_active(stream->capture_member, query);
 }
 
 enum status capture_update_dependencies(struct stream *stream, struct dependencies dependencies,
@@ -565,15 +573,15 @@ enum status capture_update_dependencies(struct stream *stream, struct dependenci
     struct graph *graph;
     REQUIRE_VALID(flags <= REPLACE_DEPENDENCIES);
     HOLD(&lock);
-    struct capturer *capturer = stream->capturer;
-    TRY(check_active(capturer));
-    TRY(graph_enter(capturer->capture->graph, &graph));
+    struct capture_member *capture_member = stream->capture_member;
+    TRY(check_active(capture_member));
+    TRY(graph_enter(capture_member->capture->graph, &graph));
     TRY(dependencies_check(graph, dependencies));
     if (flags == REPLACE_DEPENDENCIES) {
-        frontier_add(&capturer->capture->dropped, dependencies_of(&capturer->frontier));
-        frontier_set(&capturer->frontier, dependencies);
+        frontier_add(&capture_member->capture->dropped, dependencies_of(&capture_member->frontier));
+        frontier_set(&capture_member->frontier, dependencies);
     } else {
-        frontier_add(&capturer->frontier, dependencies);
+        frontier_add(&capture_member->frontier, dependencies);
     }
     return STATUS_OK;
 }

@@ -1,5 +1,5 @@
-/* Stream capture: the answer to `submit` that adds a node to a graph in place of doing the work.
- * A call that breaks one of its rules fails, and spoils the captures that it concerns. */
+/* Stream capture: the answer to stream_submit() that adds a node to a graph in place of doing the
+ * work. A call that breaks one of its rules fails, and spoils the captures that it concerns. */
 #pragma once
 
 #include "shim/device/graph/graph.h"
@@ -7,7 +7,7 @@
 
 /* Both are numbered as in CUDA. */
 enum capture_mode { CAPTURE_GLOBAL, CAPTURE_THREAD_LOCAL, CAPTURE_RELAXED };
-enum capture_state { CAPTURE_NONE, CAPTURE_ACTIVE, CAPTURE_SPOILED };
+enum capture_state { CAPTURE_NONE, CAPTURE_ACTIVE, CAPTURE_INVALIDATED };
 
 void captures_init_device(struct device *device);
 

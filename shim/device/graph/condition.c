@@ -57,7 +57,7 @@ static bool is_in_scope(const struct condition *condition, const struct graph *g
            (graph->parent && is_in_scope(condition, graph->parent->graph));
 }
 
-enum status put_conditional(struct destination to, struct conditional_parameters *parameters)
+enum status put_conditional(struct node_destination to, struct conditional_parameters *parameters)
 {
     static const unsigned most_bodies[] = {
         [CONDITIONAL_IF] = 2,
@@ -78,15 +78,15 @@ enum status put_conditional(struct destination to, struct conditional_parameters
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
 
     graph_handle *handles = xcalloc(body_count, sizeof(graph_handle));
-    struct work work = {
+    struct node_action action = {
         .kind = NODE_CONDITIONAL,
         .body_handles = handles,
         .condition = tested,
         .conditional_kind = kind,
     };
     for (unsigned i = 0; i < body_count; i++)
-        handles[i] = handle_of_graph(*VEC_PUSH(&work.bodies, graph_new()));
-    TRY(put_work(to, &work));
+        handles[i] = handle_of_graph(*VEC_PUSH(&action.bodies, graph_new()));
+    TRY(put_action(to, &action));
     tested->in_use = true;
     parameters->bodies = handles;
     return STATUS_OK;

@@ -27,13 +27,13 @@ static const struct {
     [NODE_ROUTINE] = {"KERNEL", 1 << 2},
 };
 
-static void write_details(FILE *file, const struct work *work)
+static void write_details(FILE *file, const struct node_action *action)
 {
     static const char *const conditionals[] = {"IF", "WHILE", "SWITCH"};
-    const struct launch *launch = &work->command.launch.launch;
-    const struct copy_command *copy = &work->command.copy;
-    const struct fill_command *fill = &work->command.fill;
-    switch (work->kind) {
+    const struct launch *launch = &action->command.launch.launch;
+    const struct copy_command *copy = &action->command.copy;
+    const struct fill_command *fill = &action->command.fill;
+    switch (action->kind) {
     case NODE_KERNEL:
         fprintf(file, "\\n<<<(%u,%u,%u), (%u,%u,%u), %u>>>", launch->grid.x, launch->grid.y,
                 launch->grid.z, launch->block.x, launch->block.y, launch->block.z,
@@ -48,19 +48,20 @@ static void write_details(FILE *file, const struct work *work)
                 (void *)fill->to.start, fill->value);
         break;
     case NODE_HOST:
-        fprintf(file, "\\n%p(%p)", (void *)work->command.host.function, work->command.host.data);
+        fprintf(file, "\\n%p(%p)", (void *)action->command.host.function,
+                action->command.host.data);
         break;
     case NODE_WAIT_EVENT:
-    case NODE_RECORD_EVENT: fprintf(file, "\\nevent %p", work->command.event.handle); break;
+    case NODE_RECORD_EVENT: fprintf(file, "\\nevent %p", action->command.event.handle); break;
     case NODE_ALLOCATE:
     case NODE_FREE:
-        fprintf(file, "\\n%zu bytes at %p", graph_block_parameters(work->block)->size,
-                graph_block_parameters(work->block)->start);
+        fprintf(file, "\\n%zu bytes at %p", graph_allocation_parameters(action->allocation)->size,
+                graph_allocation_parameters(action->allocation)->start);
         break;
     case NODE_MEMORY_OPERATIONS:
-        fprintf(file, "\\n%zu operations", work->command.operations.count);
+        fprintf(file, "\\n%zu operations", action->command.mem_ops.count);
         break;
-    case NODE_CONDITIONAL: fprintf(file, "\\n%s", conditionals[work->conditional_kind]); break;
+    case NODE_CONDITIONAL: fprintf(file, "\\n%s", conditionals[action->conditional_kind]); break;
     default: break;
     }
 }
@@ -72,18 +73,18 @@ static char side_of(const void *start)
 
 static void write_node(FILE *file, struct node *node, unsigned flags)
 {
-    const struct work *work = &node->work;
+    const struct node_action *action = &node->action;
     fprintf(file, "node_%" PRIu64 " [label=\"%u\\n%s", node->serial, node->id,
-            kinds[work->kind].name);
-    if (work->kind == NODE_KERNEL)
-        fprintf(file, "\\n%s", work->command.launch.kernel->info->name);
-    if (work->kind == NODE_ROUTINE)
-        fprintf(file, "\\n%s", work->command.routine.name);
-    if (work->kind == NODE_COPY)
-        fprintf(file, "\\n%cto%c", side_of(work->command.copy.from.start),
-                side_of(work->command.copy.to.start));
-    if (flags & (VERBOSE | kinds[work->kind].details))
-        write_details(file, work);
+            kinds[action->kind].name);
+    if (action->kind == NODE_KERNEL)
+        fprintf(file, "\\n%s", action->command.launch.kernel->info->name);
+    if (action->kind == NODE_ROUTINE)
+        fprintf(file, "\\n%s", action->command.routine.name);
+    if (action->kind == NODE_COPY)
+        fprintf(file, "\\n%cto%c", side_of(action->command.copy.from.start),
+                side_of(action->command.copy.to.start));
+    if (flags & (VERBOSE | kinds[action->kind].details))
+        write_details(file, action);
     if (flags & (VERBOSE | HANDLES))
         fprintf(file, "\\nnode %p", (void *)handle_of_node(node));
     fputs("\"];\n", file);
@@ -95,11 +96,11 @@ static void write_graph(FILE *file, const struct graph *graph, unsigned flags)
 {
     EACH_NODE (node, graph) {
         write_node(file, node, flags);
-        for (size_t body = 0; body < node->work.bodies.count; body++) {
-            unsigned id = node->work.bodies.items[body]->id;
+        for (size_t body = 0; body < node->action.bodies.count; body++) {
+            unsigned id = node->action.bodies.items[body]->id;
             fprintf(file, "subgraph cluster_%u {\nlabel=\"graph_%u, body %zu of node %u\";\n", id,
                     id, body, node->id);
-            write_graph(file, node->work.bodies.items[body], flags);
+            write_graph(file, node->action.bodies.items[body], flags);
             fputs("}\n", file);
         }
     }

@@ -2,7 +2,6 @@
 #include "base/run/verdict.h"
 #include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
-#include "shim/device/transfer/mem_ops.h"
 
 enum { PORT_PROGRAMMATIC = 1, PORT_LAUNCH_COMPLETION = 2, EDGE_PROGRAMMATIC = 1 };
 
@@ -16,7 +15,7 @@ static bool is_valid_from(const struct node *from, struct edge_data data)
     struct edge_data known = {.from_port = data.from_port, .type = data.type};
     if (memcmp(&data, &known, sizeof data) != 0)
         return false;
-    if (from->work.kind != NODE_KERNEL)
+    if (from->action.kind != NODE_KERNEL)
         return !data.from_port && !data.type;
     if (data.from_port == PORT_PROGRAMMATIC)
         return data.type == EDGE_PROGRAMMATIC;
@@ -92,18 +91,18 @@ enum status dependencies_check(const struct graph *graph, struct dependencies de
     for (size_t i = 0; i < dependencies.count; i++) {
         struct node *node = member(graph, dependencies.nodes[i]);
         REQUIRE_VALID(node && is_valid_from(node, edge_data_at(dependencies.edge_data, i)));
-        node->mark = i;
+        node->scratch = i;
     }
     /* A node that is named twice has lost its first mark. */
     for (size_t i = 0; i < dependencies.count; i++)
-        REQUIRE_VALID(member(graph, dependencies.nodes[i])->mark == i);
+        REQUIRE_VALID(member(graph, dependencies.nodes[i])->scratch == i);
     return STATUS_OK;
 }
 
 static bool can_link(const struct node *from, const struct node *to, struct edge_data data)
 {
     return from && to && from != to && is_valid_from(from, data) &&
-           (!data.type || to->work.kind == NODE_KERNEL) && !edge_between(from, to);
+           (!data.type || to->action.kind == NODE_KERNEL) && !edge_between(from, to);
 }
 
 enum status graph_add_edges(graph_handle handle, const node_handle *from, const node_handle *to,
@@ -144,19 +143,19 @@ enum status graph_remove_edges(graph_handle handle, const node_handle *from, con
 
 static bool waits_for_value(const struct node *node)
 {
-    return node->work.kind == NODE_MEMORY_OPERATIONS && node->work.command.may_wait_for_host;
+    return node->action.kind == NODE_MEMORY_OPERATIONS && node->action.command.may_wait_for_host;
 }
 
 /* A node's mark counts what it waits for, its own turn included. */
-static void give_turn(struct graph *graph, struct node *node)
+static void release_node(struct graph *graph, struct node *node)
 {
     size_t released = graph->order.count;
-    if (!--node->mark)
+    if (!--node->scratch)
         VEC_PUSH(&graph->order, node);
     for (; released < graph->order.count; released++) {
         const struct node *done = graph->order.items[released];
         EACH_EDGE_FROM (edge, done)
-            if (!--edge->to->mark)
+            if (!--edge->to->scratch)
                 VEC_PUSH(&graph->order, edge->to);
     }
 }
@@ -167,20 +166,20 @@ static void sort_nodes(struct graph *graph)
 {
     graph->order.count = 0;
     EACH_NODE (node, graph)
-        node->mark = node->before.count + 1;
+        node->scratch = node->before.count + 1;
     EACH_NODE (node, graph)
         if (!waits_for_value(node))
-            give_turn(graph, node);
+            release_node(graph, node);
     EACH_NODE (node, graph)
         if (waits_for_value(node))
-            give_turn(graph, node);
+            release_node(graph, node);
 }
 
 static bool is_left_waiting(struct node *node, void *key UNUSED)
 {
-    VEC_EACH (body, &node->work.bodies)
+    VEC_EACH (body, &node->action.bodies)
         sort_nodes(*body);
-    return node->mark;
+    return node->scratch;
 }
 
 struct node *graph_sort(struct graph *graph)

@@ -2,10 +2,13 @@
 #include "base/run/verdict.h"
 #include "base/threads/lock.h"
 #include "base/threads/watchdog.h"
-#include "shim/device/check/stream_races.h"
-#include "shim/device/graph/capture.h"
+#include "shim/device/checks.h"
 #include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
+#include "shim/device/stream/capture_rules.h"
+#include "shim/device/stream/observer.h"
+#include "shim/device/stream/queue.h"
+#include "shim/device/stream/submit.h"
 
 /* Checks. */
 
@@ -22,8 +25,8 @@ static bool has_forbidden_body(struct node *node, void *culprit)
     static const unsigned allowed =
         DATA_NODES | NODE_BIT(NODE_EMPTY) | NODE_BIT(NODE_CHILD) | NODE_BIT(NODE_CONDITIONAL);
     struct node **found = culprit;
-    if (node->work.kind == NODE_CONDITIONAL)
-        VEC_EACH (body, &node->work.bodies)
+    if (node->action.kind == NODE_CONDITIONAL)
+        VEC_EACH (body, &node->action.bodies)
             if (!*found)
                 *found = graph_find_kind(*body, ~allowed);
     return *found;
@@ -31,7 +34,7 @@ static bool has_forbidden_body(struct node *node, void *culprit)
 
 static bool is_on_another_device(struct node *node, void *first)
 {
-    return node->work.device && node->work.device != ((struct node *)first)->work.device;
+    return node->action.device && node->action.device != ((struct node *)first)->action.device;
 }
 
 static enum status check_for_device_launch(const struct graph *graph, struct instantiation *how)
@@ -102,18 +105,18 @@ enum status exec_create(exec_handle *handle, graph_handle graph, uint64_t flags)
 enum status exec_enter(exec_handle handle, struct exec **exec)
 {
     TRY(devices_start());
-    TRY(check_outside_host_function()); /* which may be one of its nodes, and so hold its lock */
+    TRY(forbid_in_host_function()); /* which may be one of its nodes, and so hold its lock */
     *exec = handle_lookup(HANDLE_EXEC, handle);
     return *exec ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-void exec_wait_to_let_go(const struct exec *exec)
+void exec_wait_until_unused(const struct exec *exec)
 {
     if (exec->has_user_objects &&
         checks_streams()) /* whose destructors say that the launch is over */
         NOTIFY(order_observer, host_follows, &exec->after_last_launch);
     if (exec->stateful || exec->has_user_objects)
-        mark_wait(exec->last_launch);
+        fence_wait(exec->last_launch);
 }
 
 enum status exec_destroy(exec_handle handle)
@@ -123,7 +126,7 @@ enum status exec_destroy(exec_handle handle)
     REQUIRE_VALID(handle_revoke(HANDLE_EXEC, handle));
     pthread_mutex_lock(&exec->lock); /* another thread's launch is allowed to finish */
     pthread_mutex_unlock(&exec->lock);
-    exec_wait_to_let_go(exec);
+    exec_wait_until_unused(exec);
     graph_free(exec->graph);
     free(exec);
     return STATUS_OK;
@@ -159,61 +162,64 @@ struct run {
 
 static enum status run_graph(struct run *run, const struct graph *graph);
 
-static void run_command(struct run *run, const struct work *work)
+static void run_command(struct run *run, const struct node_action *action)
 {
-    stream_run_kept(run->stream, work->device, &work->command, run->clock);
-    run->device = work->device;
-    run->faulted |= work->device->fault != STATUS_OK;
+    stream_submit_retained(run->stream, action->device, &action->command, run->clock);
+    run->device = action->device;
+    run->faulted |= action->device->fault != STATUS_OK;
 }
 
 /* Nodes join the stream as commands. What depends on their results has to wait for them here. */
 static void catch_up(struct run *run)
 {
-    mark_wait(mark_of_stream(run->stream));
+    fence_wait(fence_of_stream(run->stream));
     run->faulted |= run->device->fault != STATUS_OK;
 }
 
-static enum status run_conditional(struct run *run, const struct work *work)
+static enum status run_conditional(struct run *run, const struct node_action *action)
 {
     catch_up(run);
-    if (work->conditional_kind == CONDITIONAL_WHILE) {
+    if (action->conditional_kind == CONDITIONAL_WHILE) {
         WATCH(watch, "running a graph's loop");
-        for (; work->condition->value && !run->faulted; catch_up(run))
-            TRY(run_graph(run, work->bodies.items[0]));
+        for (; action->condition->value && !run->faulted; catch_up(run))
+            TRY(run_graph(run, action->bodies.items[0]));
         return STATUS_OK;
     }
-    unsigned value = work->condition->value;
-    size_t chosen = work->conditional_kind == CONDITIONAL_IF ? !value : value;
-    return chosen < work->bodies.count ? run_graph(run, work->bodies.items[chosen]) : STATUS_OK;
+    unsigned value = action->condition->value;
+    size_t chosen = action->conditional_kind == CONDITIONAL_IF ? !value : value;
+    return chosen < action->bodies.count ? run_graph(run, action->bodies.items[chosen]) : STATUS_OK;
 }
 
-static void place_block(const struct run *run, const struct work *work, enum access_use use)
+static void place_allocation(const struct run *run, const struct node_action *action,
+                             enum access_use use)
 {
-    const struct allocation_parameters *block = graph_block_parameters(work->block);
-    NOTIFY(order_observer, place_memory, run->stream, run->clock, use, block->start, block->size);
+    const struct allocation_parameters *allocation =
+        graph_allocation_parameters(action->allocation);
+    NOTIFY(order_observer, place_memory, run->stream, run->clock, use, allocation->start,
+           allocation->size);
 }
 
-static enum status run_work(struct run *run, const struct work *work)
+static enum status run_action(struct run *run, const struct node_action *action)
 {
-    switch (work->kind) {
+    switch (action->kind) {
     case NODE_EMPTY: return STATUS_OK;
-    case NODE_CHILD: return run_graph(run, work->bodies.items[0]);
-    case NODE_CONDITIONAL: return run_conditional(run, work);
+    case NODE_CHILD: return run_graph(run, action->bodies.items[0]);
+    case NODE_CONDITIONAL: return run_conditional(run, action);
     case NODE_ALLOCATE:
-        TRY(graph_block_allocate(work->block));
-        place_block(run, work, USE_ALLOCATE);
+        TRY(graph_allocation_allocate(action->allocation));
+        place_allocation(run, action, USE_ALLOCATE);
         return STATUS_OK;
     case NODE_FREE:
         catch_up(run);
-        place_block(run, work, USE_FREE);
-        return graph_block_free(work->block);
-    default: run_command(run, work); return STATUS_OK;
+        place_allocation(run, action, USE_FREE);
+        return graph_allocation_free(action->allocation);
+    default: run_command(run, action); return STATUS_OK;
     }
 }
 
 static enum status run_node(struct run *run, const struct node *node)
 {
-    return node->disabled || run->faulted ? STATUS_OK : run_work(run, &node->work);
+    return node->disabled || run->faulted ? STATUS_OK : run_action(run, &node->action);
 }
 
 /* The nodes run one after another all the same, but each follows only what its edges say. */
@@ -224,10 +230,10 @@ static enum status run_with_clocks(struct run *run, const struct graph *graph)
     enum status status = STATUS_OK;
     for (size_t i = 0; i < graph->order.count && status == STATUS_OK; i++) {
         struct node *node = graph->order.items[i];
-        node->mark = i;
+        node->scratch = i;
         after[i] = start;
         EACH_EDGE_TO (edge, node)
-            clock_join(&after[i], &after[edge->from->mark]);
+            clock_join(&after[i], &after[edge->from->scratch]);
         run->clock = &after[i];
         status = run_node(run, node);
         clock_join(whole, &after[i]);
@@ -252,10 +258,11 @@ static enum status run_graph(struct run *run, const struct graph *graph)
 /* Frees what the last launch left allocated, if the graph was instantiated to. */
 static bool stays_allocated(struct node *node, void *exec)
 {
-    if (node->work.kind != NODE_ALLOCATE || !graph_block_is_allocated(node->work.block))
+    if (node->action.kind != NODE_ALLOCATE ||
+        !graph_allocation_is_allocated(node->action.allocation))
         return false;
     return !(((const struct exec *)exec)->flags & EXEC_FREE_ON_LAUNCH) ||
-           graph_block_free(node->work.block) != STATUS_OK;
+           graph_allocation_free(node->action.allocation) != STATUS_OK;
 }
 
 enum status exec_launch(exec_handle handle, struct stream *stream)
@@ -266,7 +273,7 @@ enum status exec_launch(exec_handle handle, struct stream *stream)
     TRY(exec_enter(handle, &exec));
     HOLD(&exec->lock);
     if (exec->stateful) {
-        mark_wait(exec->last_launch);
+        fence_wait(exec->last_launch);
         catch_up(&run); /* which may free what the last launch allocated */
         REQUIRE_VALID(!graph_search(exec->graph, stays_allocated, exec));
     }
@@ -278,14 +285,14 @@ enum status exec_launch(exec_handle handle, struct stream *stream)
     enum status status = run_graph(&run, exec->graph);
     if (run.clock)
         NOTIFY(order_observer, graph_ends, stream, run.clock);
-    exec->last_launch = mark_of_stream(stream);
+    exec->last_launch = fence_of_stream(stream);
     return status;
 }
 
 static bool upload_node(struct node *node, void *key UNUSED)
 {
-    if (node->work.kind == NODE_ALLOCATE)
-        graph_block_upload(node->work.block);
+    if (node->action.kind == NODE_ALLOCATE)
+        graph_allocation_upload(node->action.allocation);
     return false;
 }
 

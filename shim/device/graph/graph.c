@@ -42,9 +42,9 @@ enum status node_enter(node_handle handle, struct node **node)
 enum status node_enter_kind(node_handle handle, enum node_kind kind, struct node **node)
 {
     TRY(node_enter(handle, node));
-    if (kind == NODE_KERNEL && (*node)->work.kind == NODE_ROUTINE)
+    if (kind == NODE_KERNEL && (*node)->action.kind == NODE_ROUTINE)
         return STATUS_INVALID_DEVICE_FUNCTION;
-    return (*node)->work.kind == kind ? STATUS_OK : STATUS_INVALID_VALUE;
+    return (*node)->action.kind == kind ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
 static struct graph *enclosing(const struct graph *graph)
@@ -67,7 +67,7 @@ static bool index_copy(struct node *node, void *copies)
 
 void node_adopt_bodies(struct node *node)
 {
-    VEC_EACH (body, &node->work.bodies) {
+    VEC_EACH (body, &node->action.bodies) {
         (*body)->parent = node;
         if ((*body)->may_have_memory_nodes)
             note_memory_nodes(node->graph);
@@ -77,15 +77,15 @@ void node_adopt_bodies(struct node *node)
     }
 }
 
-struct node *node_new(struct graph *graph, struct work *work)
+struct node *node_new(struct graph *graph, struct node_action *action)
 {
     static _Atomic uint64_t last_serial;
     struct node *node = xcalloc(1, sizeof *node);
-    *node = (struct node){.graph = graph, .serial = ++last_serial, .work = *work};
+    *node = (struct node){.graph = graph, .serial = ++last_serial, .action = *action};
     node->id = graph->next_node_id++;
-    *work = (struct work){0};
+    *action = (struct node_action){0};
     node_adopt_bodies(node);
-    if (NODE_BIT(node->work.kind) & MEMORY_NODES)
+    if (NODE_BIT(node->action.kind) & MEMORY_NODES)
         note_memory_nodes(graph);
     list_append(&graph->nodes, &node->link);
     return node;
@@ -94,7 +94,7 @@ struct node *node_new(struct graph *graph, struct work *work)
 static void node_free(struct node *node)
 {
     handle_revoke(HANDLE_NODE, node->handle);
-    work_free(&node->work);
+    action_free(&node->action);
     edges_cut(node);
     list_remove(&node->graph->nodes, &node->link);
     for (struct graph *outer = node->graph; outer; outer = enclosing(outer))
@@ -124,8 +124,8 @@ struct graph *graph_copy(struct graph *original)
     conditions_copy(graph, original);
     user_objects_copy(graph, original);
     EACH_NODE (node, original) {
-        struct work work = work_copy(&node->work);
-        struct node *copy = node_new(graph, &work);
+        struct node_action action = action_copy(&node->action);
+        struct node *copy = node_new(graph, &action);
         copy->origin = node->serial;
         attributes_copy(copy, node);
         node->partner = copy;
@@ -149,7 +149,7 @@ struct node *graph_search(const struct graph *graph, bool (*matches)(struct node
     EACH_NODE (node, graph) {
         if (matches(node, key))
             return node;
-        VEC_EACH (body, &node->work.bodies) {
+        VEC_EACH (body, &node->action.bodies) {
             struct node *found = graph_search(*body, matches, key);
             if (found)
                 return found;
@@ -160,7 +160,7 @@ struct node *graph_search(const struct graph *graph, bool (*matches)(struct node
 
 static bool is_of_kinds(struct node *node, void *kinds)
 {
-    return NODE_BIT(node->work.kind) & *(unsigned *)kinds;
+    return NODE_BIT(node->action.kind) & *(unsigned *)kinds;
 }
 
 struct node *graph_find_kind(const struct graph *graph, unsigned kinds)
@@ -234,8 +234,8 @@ enum status node_destroy(node_handle handle)
     REQUIRE_VALID(!node_is_device_updatable(node));
     if (graph_has_memory_nodes(graph))
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
-    if (node->work.condition)
-        node->work.condition->in_use = false;
+    if (node->action.condition)
+        node->action.condition->in_use = false;
     node_free(node);
     return STATUS_OK;
 }

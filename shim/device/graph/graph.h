@@ -67,7 +67,7 @@ enum status graph_remove_edges(graph_handle handle, const node_handle *from, con
 
 /* Nodes. CUDA has three calls for each kind of work, which differ only in where it goes. */
 
-struct destination {
+struct node_destination {
     enum { TO_NEW_NODE, TO_NODE, TO_EXEC_NODE } kind;
     node_handle *added;
     graph_handle graph;
@@ -76,37 +76,37 @@ struct destination {
     exec_handle exec;
 };
 
-static inline struct destination to_new_node(node_handle *added, graph_handle graph,
-                                             const node_handle *after, const void *edge_data,
-                                             size_t count)
+static inline struct node_destination to_new_node(node_handle *added, graph_handle graph,
+                                                  const node_handle *after, const void *edge_data,
+                                                  size_t count)
 {
-    return (struct destination){TO_NEW_NODE, added, graph, .after = {after, edge_data, count}};
+    return (struct node_destination){TO_NEW_NODE, added, graph, .after = {after, edge_data, count}};
 }
 
-static inline struct destination to_node(node_handle node)
+static inline struct node_destination to_node(node_handle node)
 {
-    return (struct destination){TO_NODE, .node = node};
+    return (struct node_destination){TO_NODE, .node = node};
 }
 
-static inline struct destination to_exec_node(exec_handle exec, node_handle node)
+static inline struct node_destination to_exec_node(exec_handle exec, node_handle node)
 {
-    return (struct destination){TO_EXEC_NODE, .node = node, .exec = exec};
+    return (struct node_destination){TO_EXEC_NODE, .node = node, .exec = exec};
 }
 
 /* A stream that keeps its one command for a node. A face describes a node by making the ordinary
  * call on it, so that the two are checked and translated by the same code. */
-struct draft {
+struct node_builder {
     struct command_sink sink;
     void *stream; /* its handle */
-    struct work *work;
+    struct node_action *action;
 };
 
-enum status draft_open(struct draft *draft, const struct context *context);
-void draft_close(const struct draft *draft);
-#define SCOPED_DRAFT __attribute__((cleanup(draft_close))) struct draft
+enum status node_builder_open(struct node_builder *builder, const struct context *context);
+void node_builder_close(const struct node_builder *builder);
+#define SCOPED_NODE_BUILDER __attribute__((cleanup(node_builder_close))) struct node_builder
 
 /* Keeps a face's parameters for `node_recall`, where the command cannot give them back. */
-void draft_remember(struct draft *draft, const void *parameters, size_t size);
+void node_builder_remember(struct node_builder *builder, const void *parameters, size_t size);
 
 /* Laid out as in CUDA. */
 struct __attribute__((may_alias)) fill_parameters {
@@ -126,18 +126,18 @@ struct __attribute__((may_alias)) conditional_parameters {
     graph_handle *bodies;
 };
 
-enum status put_draft(struct destination to, struct draft *draft);
-enum status put_empty(struct destination to);
-enum status put_fill(struct destination to, struct draft *draft,
+enum status put_built_node(struct node_destination to, struct node_builder *builder);
+enum status put_empty(struct node_destination to);
+enum status put_fill(struct node_destination to, struct node_builder *builder,
                      const struct fill_parameters *fill);
-enum status put_host_function(struct destination to, void (*function)(void *data), void *data);
-enum status put_event(struct destination to, enum node_kind kind, const void *event);
-enum status put_child(struct destination to, graph_handle child, bool move);
+enum status put_host_function(struct node_destination to, void (*function)(void *data), void *data);
+enum status put_event(struct node_destination to, enum node_kind kind, const void *event);
+enum status put_child(struct node_destination to, graph_handle child, bool move);
 /* Fills in `start`. */
-enum status put_allocation(struct destination to, struct allocation_parameters *parameters);
-enum status put_free(struct destination to, void *start);
+enum status put_allocation(struct node_destination to, struct allocation_parameters *parameters);
+enum status put_free(struct node_destination to, void *start);
 /* Fills in `bodies`, an array that the node owns. */
-enum status put_conditional(struct destination to, struct conditional_parameters *parameters);
+enum status put_conditional(struct node_destination to, struct conditional_parameters *parameters);
 
 enum status node_destroy(node_handle handle);
 

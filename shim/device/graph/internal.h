@@ -14,7 +14,7 @@
     (NODE_BIT(NODE_KERNEL) | NODE_BIT(NODE_ROUTINE) | NODE_BIT(NODE_COPY) | NODE_BIT(NODE_FILL))
 
 /* What a node does. It owns all that it points at, or holds a reference. */
-struct work {
+struct node_action {
     enum node_kind kind;
     struct device *device;
     void *context;          /* its handle, where there is a command */
@@ -22,10 +22,10 @@ struct work {
     void **arguments;       /* of a kernel: a pointer to each, in the command's parameters */
     void *remembered;
     size_t remembered_size;
-    struct graph_block *block;   /* that it allocates or frees */
-    VEC(struct graph *) bodies;  /* of a child or conditional node */
-    graph_handle *body_handles;  /* those of a conditional node, for the program to read */
-    struct condition *condition; /* one of the enclosing graphs keeps it alive */
+    struct graph_allocation *allocation; /* that it allocates or frees */
+    VEC(struct graph *) bodies;          /* of a child or conditional node */
+    graph_handle *body_handles;          /* those of a conditional node, for the program to read */
+    struct condition *condition;         /* one of the enclosing graphs keeps it alive */
     enum conditional_kind conditional_kind;
 };
 
@@ -55,12 +55,12 @@ struct node {
     uint64_t origin;           /* the serial of the node that this is a copy of, or 0 */
     struct list before, after; /* of edges */
     struct list_link link;
-    struct work work;
+    struct node_action action;
     VEC(struct node_attribute) attributes;
     bool disabled;
 
     /* Scratch for whichever algorithm is running. */
-    size_t mark;
+    size_t scratch;
     struct node *partner;
 };
 
@@ -118,7 +118,7 @@ bool graph_has_memory_nodes(const struct graph *graph);
 struct node *graph_find_copy(struct graph *graph, const struct node *original);
 
 /* Takes the work, and leaves it zeroed. */
-struct node *node_new(struct graph *graph, struct work *work);
+struct node *node_new(struct graph *graph, struct node_action *action);
 void node_adopt_bodies(struct node *node);
 enum status node_enter(node_handle handle, struct node **node);
 enum status node_enter_kind(node_handle handle, enum node_kind kind, struct node **node);
@@ -134,22 +134,22 @@ enum status dependencies_check(const struct graph *graph, struct dependencies de
 /* Gives NULL, or a node that a cycle keeps from running. Nested graphs are sorted too. */
 struct node *graph_sort(struct graph *graph);
 
-/* work.c */
+/* action.c */
 
-enum status work_of_command(struct work *work, const struct context *context,
-                            const struct command *command);
-struct work work_copy(const struct work *original);
-void work_free(struct work *work);
+enum status action_of_command(struct node_action *action, const struct context *context,
+                              const struct command *command);
+struct node_action action_copy(const struct node_action *original);
+void action_free(struct node_action *action);
 /* The work is of the node's kind. Leaves the node's old work in its place. */
-enum status node_exchange_work(struct node *node, struct work *work);
+enum status node_exchange_action(struct node *node, struct node_action *action);
 /* Takes the work whatever the result. */
-enum status put_work(struct destination to, struct work *work);
+enum status put_action(struct node_destination to, struct node_action *action);
 
 /* attribute.c */
 
 void attributes_copy(struct node *to, const struct node *from);
 /* Whether the launch is cooperative, and its clusters. */
-enum status kernel_inherit_shape(struct work *heir, const struct work *from);
+enum status kernel_inherit_shape(struct node_action *to, const struct node_action *from);
 int node_priority(const struct node *node);
 /* A captured kernel starts out with its stream's attributes. */
 void node_inherit_hints(node_handle handle, const struct stream_hints *hints);
@@ -170,10 +170,11 @@ void user_objects_release(struct graph *graph);
 
 /* memory_node.c */
 
-enum status work_of_allocation(struct work *work, const struct allocation_parameters *parameters);
-enum status work_of_free(struct work *work, void *start);
+enum status action_of_allocation(struct node_action *action,
+                                 const struct allocation_parameters *parameters);
+enum status action_of_free(struct node_action *action, void *start);
 /* Admits a memory node to a graph, if the rules allow it there. */
-enum status memory_node_admit(const struct work *work, struct graph *graph);
+enum status memory_node_admit(const struct node_action *action, struct graph *graph);
 
 /* exec.c and update.c */
 
@@ -184,11 +185,11 @@ struct exec {
     uint64_t flags;
     bool stateful;
     bool has_user_objects;
-    struct mark last_launch;               /* which the next must follow, in whatever stream */
+    struct fence last_launch;              /* which the next must follow, in whatever stream */
     struct vector_clock after_last_launch; /* the same, under --check=stream */
 };
 
 enum status exec_enter(exec_handle handle, struct exec **exec);
 /* Queued commands own all that they need, but for conditions and user objects. */
-void exec_wait_to_let_go(const struct exec *exec);
-enum status exec_put_work(exec_handle handle, node_handle original, struct work *work);
+void exec_wait_until_unused(const struct exec *exec);
+enum status exec_put_action(exec_handle handle, node_handle original, struct node_action *action);

@@ -2,47 +2,50 @@
 #include "base/run/verdict.h"
 #include "shim/device/graph/internal.h"
 
-enum status work_of_allocation(struct work *work, const struct allocation_parameters *parameters)
+enum status action_of_allocation(struct node_action *action,
+                                 const struct allocation_parameters *parameters)
 {
-    struct graph_block *block;
-    TRY(graph_block_create(parameters, &block));
-    *work = (struct work){NODE_ALLOCATE, graph_block_device(block), .block = block};
+    struct graph_allocation *allocation;
+    TRY(graph_allocation_create(parameters, &allocation));
+    *action = (struct node_action){NODE_ALLOCATE, graph_allocation_device(allocation),
+                                   .allocation = allocation};
     return STATUS_OK;
 }
 
-enum status work_of_free(struct work *work, void *start)
+enum status action_of_free(struct node_action *action, void *start)
 {
-    struct graph_block *block;
-    TRY(graph_block_find(start, &block));
-    *work = (struct work){NODE_FREE, graph_block_device(block), .block = block};
+    struct graph_allocation *allocation;
+    TRY(graph_allocation_find(start, &allocation));
+    *action = (struct node_action){NODE_FREE, graph_allocation_device(allocation),
+                                   .allocation = allocation};
     return STATUS_OK;
 }
 
-enum status memory_node_admit(const struct work *work, struct graph *graph)
+enum status memory_node_admit(const struct node_action *action, struct graph *graph)
 {
     if (graph->cloned_into_parent)
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
-    if (work->kind == NODE_FREE)
-        return graph_block_add_freer(work->block, handle_of_graph(graph));
-    graph_block_set_owner(work->block, handle_of_graph(graph));
+    if (action->kind == NODE_FREE)
+        return graph_allocation_add_freer(action->allocation, handle_of_graph(graph));
+    graph_allocation_set_owner(action->allocation, handle_of_graph(graph));
     return STATUS_OK;
 }
 
-enum status put_allocation(struct destination to, struct allocation_parameters *parameters)
+enum status put_allocation(struct node_destination to, struct allocation_parameters *parameters)
 {
-    struct work work;
+    struct node_action action;
     REQUIRE_VALID(parameters);
-    TRY(work_of_allocation(&work, parameters));
-    void *start = graph_block_parameters(work.block)->start;
-    TRY(put_work(to, &work));
+    TRY(action_of_allocation(&action, parameters));
+    void *start = graph_allocation_parameters(action.allocation)->start;
+    TRY(put_action(to, &action));
     parameters->start = start;
     return STATUS_OK;
 }
 
-enum status put_free(struct destination to, void *start)
+enum status put_free(struct node_destination to, void *start)
 {
-    struct work work;
+    struct node_action action;
     TRY(devices_start());
-    TRY(work_of_free(&work, start));
-    return put_work(to, &work);
+    TRY(action_of_free(&action, start));
+    return put_action(to, &action);
 }

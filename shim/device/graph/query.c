@@ -140,7 +140,7 @@ enum status node_get_graph(node_handle handle, graph_handle *graph)
 void *node_context(node_handle handle)
 {
     struct node *node;
-    return node_enter(handle, &node) == STATUS_OK ? node->work.context : NULL;
+    return node_enter(handle, &node) == STATUS_OK ? node->action.context : NULL;
 }
 
 enum status node_get_kind(node_handle handle, enum node_kind *kind)
@@ -148,43 +148,43 @@ enum status node_get_kind(node_handle handle, enum node_kind *kind)
     struct node *node;
     REQUIRE_VALID(kind);
     TRY(node_enter(handle, &node));
-    *kind = node->work.kind == NODE_ROUTINE ? NODE_KERNEL : node->work.kind;
+    *kind = node->action.kind == NODE_ROUTINE ? NODE_KERNEL : node->action.kind;
     return STATUS_OK;
 }
 
 /* For a query that answers through `result`. */
 static enum status inspect(node_handle handle, enum node_kind kind, const void *result,
-                           const struct work **work)
+                           const struct node_action **action)
 {
     struct node *node;
     REQUIRE_VALID(result);
     TRY(node_enter_kind(handle, kind, &node));
-    *work = &node->work;
+    *action = &node->action;
     return STATUS_OK;
 }
 
 enum status node_get_command(node_handle handle, enum node_kind kind,
                              const struct command **command)
 {
-    const struct work *work;
-    TRY(inspect(handle, kind, command, &work));
-    *command = &work->command;
+    const struct node_action *action;
+    TRY(inspect(handle, kind, command, &action));
+    *command = &action->command;
     return STATUS_OK;
 }
 
 enum status node_get_arguments(node_handle handle, void ***arguments)
 {
-    const struct work *work;
-    TRY(inspect(handle, NODE_KERNEL, arguments, &work));
-    *arguments = work->arguments;
+    const struct node_action *action;
+    TRY(inspect(handle, NODE_KERNEL, arguments, &action));
+    *arguments = action->arguments;
     return STATUS_OK;
 }
 
 enum status node_get_fill(node_handle handle, struct fill_parameters *fill)
 {
-    const struct work *work;
-    TRY(inspect(handle, NODE_FILL, fill, &work));
-    const struct fill_command *command = &work->command.fill;
+    const struct node_action *action;
+    TRY(inspect(handle, NODE_FILL, fill, &action));
+    const struct fill_command *command = &action->command.fill;
     *fill = (struct fill_parameters){
         .start = command->to.start,
         .pitch = command->to.row_pitch,
@@ -198,45 +198,45 @@ enum status node_get_fill(node_handle handle, struct fill_parameters *fill)
 
 enum status node_get_event(node_handle handle, enum node_kind kind, void *event)
 {
-    const struct work *work;
-    TRY(inspect(handle, kind, event, &work));
-    memcpy(event, &work->command.event.handle, sizeof(void *));
+    const struct node_action *action;
+    TRY(inspect(handle, kind, event, &action));
+    memcpy(event, &action->command.event.handle, sizeof(void *));
     return STATUS_OK;
 }
 
 enum status node_get_child(node_handle handle, graph_handle *child)
 {
-    const struct work *work;
-    TRY(inspect(handle, NODE_CHILD, child, &work));
-    *child = handle_of_graph(work->bodies.items[0]);
+    const struct node_action *action;
+    TRY(inspect(handle, NODE_CHILD, child, &action));
+    *child = handle_of_graph(action->bodies.items[0]);
     return STATUS_OK;
 }
 
 enum status node_get_allocation(node_handle handle, struct allocation_parameters *parameters)
 {
-    const struct work *work;
-    TRY(inspect(handle, NODE_ALLOCATE, parameters, &work));
-    *parameters = *graph_block_parameters(work->block);
+    const struct node_action *action;
+    TRY(inspect(handle, NODE_ALLOCATE, parameters, &action));
+    *parameters = *graph_allocation_parameters(action->allocation);
     return STATUS_OK;
 }
 
 enum status node_get_freed(node_handle handle, void *start)
 {
-    const struct work *work;
-    TRY(inspect(handle, NODE_FREE, start, &work));
-    memcpy(start, &graph_block_parameters(work->block)->start, sizeof(void *));
+    const struct node_action *action;
+    TRY(inspect(handle, NODE_FREE, start, &action));
+    memcpy(start, &graph_allocation_parameters(action->allocation)->start, sizeof(void *));
     return STATUS_OK;
 }
 
 enum status node_get_conditional(node_handle handle, struct conditional_parameters *parameters)
 {
-    const struct work *work;
-    TRY(inspect(handle, NODE_CONDITIONAL, parameters, &work));
+    const struct node_action *action;
+    TRY(inspect(handle, NODE_CONDITIONAL, parameters, &action));
     *parameters = (struct conditional_parameters){
-        .condition = (uintptr_t)work->condition->handle,
-        .kind = work->conditional_kind,
-        .body_count = (unsigned)work->bodies.count,
-        .bodies = work->body_handles,
+        .condition = (uintptr_t)action->condition->handle,
+        .kind = action->conditional_kind,
+        .body_count = (unsigned)action->bodies.count,
+        .bodies = action->body_handles,
     };
     return STATUS_OK;
 }
@@ -244,8 +244,8 @@ enum status node_get_conditional(node_handle handle, struct conditional_paramete
 bool node_recall(node_handle handle, void *parameters, size_t size)
 {
     struct node *node;
-    if (node_enter(handle, &node) != STATUS_OK || node->work.remembered_size != size)
+    if (node_enter(handle, &node) != STATUS_OK || node->action.remembered_size != size)
         return false;
-    memcpy(parameters, node->work.remembered, size);
+    memcpy(parameters, node->action.remembered, size);
     return true;
 }

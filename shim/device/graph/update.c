@@ -9,7 +9,7 @@ static enum status find_node(const struct exec *exec, node_handle original, unsi
 {
     TRY(node_enter(original, node));
     *node = graph_find_copy(exec->graph, *node);
-    return *node && NODE_BIT((*node)->work.kind) & kinds ? STATUS_OK : STATUS_INVALID_VALUE;
+    return *node && NODE_BIT((*node)->action.kind) & kinds ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
 /* What may change. */
@@ -51,7 +51,7 @@ static bool may_change_fill(const struct fill_command *old, const struct fill_co
            is_same_kind_of_memory(old->to.start, new->to.start);
 }
 
-static enum update_result judge_work(const struct work *old, const struct work *new)
+static enum update_result judge_change(const struct node_action *old, const struct node_action *new)
 {
     if (old->kind != new->kind)
         return UPDATE_KIND_CHANGED;
@@ -61,7 +61,7 @@ static enum update_result judge_work(const struct work *old, const struct work *
     case NODE_COPY: allowed = may_change_copy(&old->command.copy, &new->command.copy); break;
     case NODE_FILL: allowed = may_change_fill(&old->command.fill, &new->command.fill); break;
     case NODE_MEMORY_OPERATIONS:
-        allowed = operations_are_alike(old->command.operations, new->command.operations) &&
+        allowed = mem_ops_are_alike(old->command.mem_ops, new->command.mem_ops) &&
                   old->context == new->context;
         break;
     case NODE_CONDITIONAL:
@@ -133,17 +133,17 @@ static bool pair_dependencies(const struct pairing *pairing, struct node *old, s
 
 static bool pair_graphs(const struct pairing *pairing, struct graph *old, struct graph *new);
 
-static bool pair_work(const struct pairing *pairing, struct node *old, struct node *new)
+static bool pair_actions(const struct pairing *pairing, struct node *old, struct node *new)
 {
-    enum update_result result = judge_work(&old->work, &new->work);
+    enum update_result result = judge_change(&old->action, &new->action);
     if (result != UPDATED)
         return fail(pairing, result, new, NULL);
-    if (new->work.kind == NODE_KERNEL &&
-        (old->work.command.launch.cooperative != new->work.command.launch.cooperative ||
+    if (new->action.kind == NODE_KERNEL &&
+        (old->action.command.launch.cooperative != new->action.command.launch.cooperative ||
          (pairing->exec->flags & EXEC_NODE_PRIORITIES && node_priority(old) != node_priority(new))))
         return fail(pairing, UPDATE_ATTRIBUTES_CHANGED, new, NULL);
-    for (size_t i = 0; i < new->work.bodies.count; i++)
-        if (!pair_graphs(pairing, old->work.bodies.items[i], new->work.bodies.items[i]))
+    for (size_t i = 0; i < new->action.bodies.count; i++)
+        if (!pair_graphs(pairing, old->action.bodies.items[i], new->action.bodies.items[i]))
             return false;
     return true;
 }
@@ -163,7 +163,7 @@ static bool pair_graphs(const struct pairing *pairing, struct graph *old, struct
         if (!pair_dependencies(pairing, new->order.items[i]->partner, new->order.items[i]))
             return false;
     EACH_NODE (node, new)
-        if (!pair_work(pairing, node->partner, node))
+        if (!pair_actions(pairing, node->partner, node))
             return false;
     return true;
 }
@@ -180,16 +180,16 @@ static void adopt_graph(struct graph *old, const struct graph *new)
     user_objects_release(&replaced);
 
     EACH_NODE (node, old) {
-        struct work *work = &node->work;
+        struct node_action *action = &node->action;
         const struct node *partner = node->partner;
         attributes_copy(node, partner);
-        for (size_t i = 0; i < work->bodies.count; i++)
-            adopt_graph(work->bodies.items[i], partner->work.bodies.items[i]);
-        if (work->bodies.count) {
-            work->condition = partner->work.condition;
+        for (size_t i = 0; i < action->bodies.count; i++)
+            adopt_graph(action->bodies.items[i], partner->action.bodies.items[i]);
+        if (action->bodies.count) {
+            action->condition = partner->action.condition;
         } else {
-            work_free(work);
-            *work = work_copy(&partner->work);
+            action_free(action);
+            *action = action_copy(&partner->action);
         }
     }
 }
@@ -203,7 +203,7 @@ static bool update(struct exec *exec, struct graph *old, struct graph *new,
         return fail(&pairing, UPDATE_TOPOLOGY_CHANGED, in_cycle, NULL);
     if (!pair_graphs(&pairing, old, new))
         return false;
-    exec_wait_to_let_go(exec);
+    exec_wait_until_unused(exec);
     adopt_graph(old, new);
     exec->has_user_objects =
         graph_has_user_objects(new) || (old != exec->graph && exec->has_user_objects);
@@ -229,19 +229,19 @@ enum status exec_update(exec_handle handle, graph_handle graph, struct update_re
 
 /* Single nodes. */
 
-enum status exec_put_work(exec_handle handle, node_handle original, struct work *work)
+enum status exec_put_action(exec_handle handle, node_handle original, struct node_action *action)
 {
     struct exec *exec;
     struct node *node;
     TRY(exec_enter(handle, &exec));
     HOLD(&exec->lock);
-    TRY(find_node(exec, original, NODE_BIT(work->kind), &node));
-    if (work->kind != NODE_CHILD) {
-        REQUIRE_VALID(judge_work(&node->work, work) == UPDATED);
-        return node_exchange_work(node, work);
+    TRY(find_node(exec, original, NODE_BIT(action->kind), &node));
+    if (action->kind != NODE_CHILD) {
+        REQUIRE_VALID(judge_change(&node->action, action) == UPDATED);
+        return node_exchange_action(node, action);
     }
     struct update_report report;
-    REQUIRE_VALID(update(exec, node->work.bodies.items[0], work->bodies.items[0], &report));
+    REQUIRE_VALID(update(exec, node->action.bodies.items[0], action->bodies.items[0], &report));
     return STATUS_OK;
 }
 

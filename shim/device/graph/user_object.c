@@ -99,7 +99,7 @@ enum status graph_release_user_object(graph_handle graph, user_object_handle han
 
 static bool has_body_with_user_objects(struct node *node, void *key UNUSED)
 {
-    VEC_EACH (body, &node->work.bodies)
+    VEC_EACH (body, &node->action.bodies)
         if ((*body)->user_objects.count)
             return true;
     return false;

@@ -2,34 +2,34 @@
 
 #include "base/threads/lock.h"
 
-struct child *child_create(size_t param_bytes)
+struct child_work *child_create(size_t param_bytes)
 {
-    size_t size = sizeof(struct child) + param_bytes;
-    struct child *child = memset(xalloc_aligned(size), 0, size);
+    size_t size = sizeof(struct child_work) + param_bytes;
+    struct child_work *child = memset(xalloc_aligned(size), 0, size);
     child->param_bytes = param_bytes;
     return child;
 }
 
-struct child *offspring_create(struct offspring *offspring, size_t param_bytes)
+struct child_work *child_create_with_buffer(struct parent_grid *parent, size_t param_bytes)
 {
     char *buffer = (char *)slot_take(ZONE_PARAMS);
     if (!buffer)
         return NULL;
-    struct child *child = child_create(param_bytes);
+    struct child_work *child = child_create(param_bytes);
     child->buffer = memset(buffer, 0, param_bytes);
-    HOLD(&offspring->lock);
-    child->next = offspring->unlaunched;
-    offspring->unlaunched = child;
+    HOLD(&parent->lock);
+    child->next = parent->unlaunched;
+    parent->unlaunched = child;
     return child;
 }
 
-struct child *offspring_claim(struct offspring *offspring, const void *buffer)
+struct child_work *parent_claim_child(struct parent_grid *parent, const void *buffer)
 {
-    HOLD(&offspring->lock);
-    struct child **link = &offspring->unlaunched;
+    HOLD(&parent->lock);
+    struct child_work **link = &parent->unlaunched;
     while (*link && (*link)->buffer != buffer)
         link = &(*link)->next;
-    struct child *child = *link;
+    struct child_work *child = *link;
     if (child) {
         *link = child->next;
         child->next = NULL;
@@ -39,42 +39,42 @@ struct child *offspring_claim(struct offspring *offspring, const void *buffer)
     return child;
 }
 
-bool offspring_has_parameters_at(struct offspring *offspring, uintptr_t address)
+bool parent_has_parameters_at(struct parent_grid *parent, uintptr_t address)
 {
-    HOLD(&offspring->lock);
-    const struct child *child = offspring->unlaunched;
+    HOLD(&parent->lock);
+    const struct child_work *child = parent->unlaunched;
     while (child && address - (uintptr_t)child->buffer >= child->param_bytes)
         child = child->next;
     return child;
 }
 
-void offspring_enqueue(struct offspring *offspring, struct child *child, bool in_tail)
+void parent_enqueue_child(struct parent_grid *parent, struct child_work *child, bool in_tail)
 {
-    struct child_queue *queue = in_tail ? &offspring->tail : &offspring->started;
-    HOLD(&offspring->lock);
+    struct child_queue *queue = in_tail ? &parent->tail : &parent->started;
+    HOLD(&parent->lock);
     *(queue->last ? &queue->last->next : &queue->first) = child;
     queue->last = child;
 }
 
-enum status offspring_swap_error(struct offspring *offspring, uint64_t thread,
-                                 const enum status *status)
+enum status parent_swap_error(struct parent_grid *parent, uint64_t thread,
+                              const enum status *status)
 {
     enum status last = STATUS_OK;
-    HOLD(&offspring->lock);
-    VEC_EACH (error, &offspring->errors) {
+    HOLD(&parent->lock);
+    VEC_EACH (error, &parent->errors) {
         if (error->thread != thread)
             continue;
         last = error->status;
         if (status)
-            *error = VEC_POP(&offspring->errors);
+            *error = VEC_POP(&parent->errors);
         break;
     }
     if (status && *status != STATUS_OK)
-        VEC_PUSH(&offspring->errors, (struct thread_error){thread, *status});
+        VEC_PUSH(&parent->errors, (struct thread_error){thread, *status});
     return last;
 }
 
-static struct child *put_before(struct child_queue queue, struct child *rest)
+static struct child_work *put_before(struct child_queue queue, struct child_work *rest)
 {
     if (!queue.last)
         return rest;
@@ -82,13 +82,13 @@ static struct child *put_before(struct child_queue queue, struct child *rest)
     return queue.first;
 }
 
-struct child *offspring_finish(struct offspring *offspring, struct child *rest)
+struct child_work *parent_finish(struct parent_grid *parent, struct child_work *rest)
 {
-    for (struct child *child = offspring->unlaunched, *next; child; child = next) {
+    for (struct child_work *child = parent->unlaunched, *next; child; child = next) {
         next = child->next;
         slot_give(ZONE_PARAMS, (uintptr_t)child->buffer);
         free(child);
     }
-    VEC_FREE(&offspring->errors);
-    return put_before(offspring->started, put_before(offspring->tail, rest));
+    VEC_FREE(&parent->errors);
+    return put_before(parent->started, put_before(parent->tail, rest));
 }

@@ -10,8 +10,8 @@
 #include "shim/device/launch/request.h"
 #include "shim/device/stream/command.h"
 
-struct child {
-    struct child *next;
+struct child_work {
+    struct child_work *next;
     struct command command;
     struct launch_request request; /* until it is launched */
     char *buffer;                  /* likewise: where the kernel writes the parameters */
@@ -20,14 +20,14 @@ struct child {
 };
 
 struct child_queue {
-    struct child *first, *last;
+    struct child_work *first, *last;
 };
 
 /* Of one grid. The functions that its threads call are thread-safe. */
-struct offspring {
+struct parent_grid {
     struct device *device;
     pthread_mutex_t lock;
-    struct child *unlaunched;
+    struct child_work *unlaunched;
     struct child_queue started, tail;
     VEC(struct thread_error {
         uint64_t thread;
@@ -37,17 +37,17 @@ struct offspring {
 };
 
 /* A zeroed child. */
-struct child *child_create(size_t param_bytes);
+struct child_work *child_create(size_t param_bytes);
 
 /* The same with a buffer, by whose address it waits to be claimed. NULL if there is no room. */
-struct child *offspring_create(struct offspring *offspring, size_t param_bytes);
-struct child *offspring_claim(struct offspring *offspring, const void *buffer);
-bool offspring_has_parameters_at(struct offspring *offspring, uintptr_t address);
-void offspring_enqueue(struct offspring *offspring, struct child *child, bool in_tail);
+struct child_work *child_create_with_buffer(struct parent_grid *parent, size_t param_bytes);
+struct child_work *parent_claim_child(struct parent_grid *parent, const void *buffer);
+bool parent_has_parameters_at(struct parent_grid *parent, uintptr_t address);
+void parent_enqueue_child(struct parent_grid *parent, struct child_work *child, bool in_tail);
 
 /* Gives a thread's last error, and replaces it unless `status` is NULL. */
-enum status offspring_swap_error(struct offspring *offspring, uint64_t thread,
-                                 const enum status *status);
+enum status parent_swap_error(struct parent_grid *parent, uint64_t thread,
+                              const enum status *status);
 
 /* The grid has ended. Gives its children, followed by `rest`; each is to be freed. */
-struct child *offspring_finish(struct offspring *offspring, struct child *rest);
+struct child_work *parent_finish(struct parent_grid *parent, struct child_work *rest);

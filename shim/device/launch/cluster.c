@@ -36,8 +36,8 @@ static bool is_given(struct extent cluster)
     return cluster.x || cluster.y || cluster.z;
 }
 
-static enum status settle(const struct loaded_kernel *kernel, struct extent asked,
-                          struct extent *cluster)
+static enum status resolve_cluster(const struct loaded_kernel *kernel, struct extent asked,
+                                   struct extent *cluster)
 {
     struct extent required = cluster_required(kernel);
     *cluster = is_given(asked) ? asked : required;
@@ -53,7 +53,7 @@ static enum status settle(const struct loaded_kernel *kernel, struct extent aske
 enum status cluster_choose(const struct loaded_kernel *kernel, const struct launch_request *request,
                            struct extent *cluster)
 {
-    TRY(settle(kernel, request->cluster, cluster));
+    TRY(resolve_cluster(kernel, request->cluster, cluster));
     struct extent grid = request->grid;
     if (cluster->x && (grid.x % cluster->x || grid.y % cluster->y || grid.z % cluster->z))
         return STATUS_INVALID_CLUSTER_SIZE;
@@ -85,7 +85,7 @@ enum status cluster_occupancy(const struct loaded_kernel *kernel,
 {
     struct extent cluster;
     uint32_t resident;
-    TRY(settle(kernel, request->cluster, &cluster));
+    TRY(resolve_cluster(kernel, request->cluster, &cluster));
     TRY(count_resident(kernel, request, &resident));
     if (!cluster.x)
         return STATUS_INVALID_CLUSTER_SIZE;

@@ -1,8 +1,12 @@
 #include "shim/device/launch/device_runtime.h"
 
+#include "shim/device/code/loaded_module.h"
 #include "shim/device/launch/child_grid.h"
+#include "shim/device/launch/grid.h"
+#include "shim/device/launch/launch.h"
 #include "shim/device/launch/occupancy.h"
 #include "shim/device/memory_api/heap.h"
+#include "shim/device/memory_api/limits.h"
 #include "shim/device/properties.h"
 #include "shim/device/transfer/copy_fill.h"
 
@@ -11,13 +15,13 @@ enum { STREAM_TAIL_LAUNCH = 3, STREAM_NON_BLOCKING = 1, EVENT_WITHOUT_TIMING = 2
 
 static struct device *device_of(const struct external_call *call)
 {
-    return ((const struct offspring *)call->launch)->device;
+    return ((const struct parent_grid *)call->launch)->device;
 }
 
 static enum status note(const struct external_call *call, enum status status)
 {
     if (status != STATUS_OK)
-        offspring_swap_error(call->launch, call->thread, &status);
+        parent_swap_error(call->launch, call->thread, &status);
     return status;
 }
 
@@ -49,10 +53,10 @@ static enum status note(const struct external_call *call, enum status status)
 static enum status choose_kernel(const struct external_call *call, uint64_t address,
                                  struct loaded_kernel **kernel)
 {
-    return note(call, image_kernel_at(call->context, address, kernel));
+    return note(call, loaded_module_kernel_at(call->context, address, kernel));
 }
 
-static enum status launch_child(const struct external_call *call, struct child *child,
+static enum status launch_child(const struct external_call *call, struct child_work *child,
                                 uint64_t stream)
 {
     struct launch_command *command = &child->command.launch;
@@ -65,7 +69,7 @@ static enum status launch_child(const struct external_call *call, struct child *
     }
     child->command.ops = &launch_ops;
     command->launch.params = child->params;
-    offspring_enqueue(call->launch, child, stream == STREAM_TAIL_LAUNCH);
+    parent_enqueue_child(call->launch, child, stream == STREAM_TAIL_LAUNCH);
     return STATUS_OK;
 }
 
@@ -75,7 +79,7 @@ DEFINE(void *, GetParameterBufferV2,
     struct loaded_kernel *kernel;
     if (choose_kernel(call, a.kernel, &kernel) != STATUS_OK)
         return NULL;
-    struct child *child = offspring_create(call->launch, kernel->info->param_bytes);
+    struct child_work *child = child_create_with_buffer(call->launch, kernel->info->param_bytes);
     if (!child)
         return NULL;
     child->command.launch.kernel = kernel;
@@ -86,13 +90,13 @@ DEFINE(void *, GetParameterBufferV2,
 
 DEFINE(enum status, LaunchDeviceV2, void *params; uint64_t stream;)
 {
-    struct child *child = offspring_claim(call->launch, a.params);
+    struct child_work *child = parent_claim_child(call->launch, a.params);
     return child ? launch_child(call, child, a.stream) : note(call, STATUS_INVALID_VALUE);
 }
 
 DEFINE(void *, GetParameterBuffer, size_t alignment; size_t size;)
 {
-    struct child *child = a.size <= MAX_PARAM_BYTES ? offspring_create(call->launch, a.size) : NULL;
+    struct child_work *child = a.size <= MAX_PARAM_BYTES ? child_create_with_buffer(call->launch, a.size) : NULL;
     return child ? child->buffer : NULL;
 }
 
@@ -102,7 +106,7 @@ DEFINE(enum status, LaunchDevice,
 {
     struct loaded_kernel *kernel;
     TRY(choose_kernel(call, a.kernel, &kernel));
-    struct child *child = a.params ? offspring_claim(call->launch, a.params) : child_create(0);
+    struct child_work *child = a.params ? parent_claim_child(call->launch, a.params) : child_create(0);
     if (!child)
         return note(call, STATUS_INVALID_VALUE);
     child->command.launch.kernel = kernel;
@@ -123,9 +127,9 @@ static enum status transfer(const struct external_call *call, struct command com
     TRY(note(call, transfer_check(copies ? command.copy.to : command.fill.to, box)));
     if (copies)
         TRY(note(call, transfer_check(command.copy.from, box)));
-    struct child *child = child_create(0);
+    struct child_work *child = child_create(0);
     child->command = command;
-    offspring_enqueue(call->launch, child, stream == STREAM_TAIL_LAUNCH);
+    parent_enqueue_child(call->launch, child, stream == STREAM_TAIL_LAUNCH);
     return STATUS_OK;
 }
 
@@ -223,12 +227,12 @@ DEFINE(enum status, StreamWaitEvent, uint64_t stream; uint64_t event; uint32_t f
 
 DEFINE(enum status, GetLastError, )
 {
-    return offspring_swap_error(call->launch, call->thread, &(enum status){STATUS_OK});
+    return parent_swap_error(call->launch, call->thread, &(enum status){STATUS_OK});
 }
 
 DEFINE(enum status, PeekAtLastError, )
 {
-    return offspring_swap_error(call->launch, call->thread, NULL);
+    return parent_swap_error(call->launch, call->thread, NULL);
 }
 
 DEFINE(enum status, GetDevice, int *ordinal;)

@@ -9,6 +9,14 @@
 #include "base/text.h"
 #include "base/threads/backtrace.h"
 #include "base/threads/watchdog.h"
+#include "shim/device/code/loaded_module.h"
+#include "shim/device/launch/child_grid.h"
+#include "shim/device/launch/deadlock.h"
+#include "shim/device/launch/observer.h"
+#include "shim/device/memory/access.h"
+#include "shim/device/memory/memfd.h"
+#include "shim/device/statistics.h"
+#include "shim/device/stream/queue.h"
 #include <stdlib.h>
 
 const struct launch_observer *launch_observer;
@@ -48,7 +56,7 @@ static void report_fault(struct device *device, const struct kernel_info *info,
     if (fault->explanation[0])
         log_message("%s", fault->explanation);
     else if (fault->kind == FAULT_ILLEGAL_ADDRESS)
-        reach_explain(device, fault->address);
+        access_explain_denial(device, fault->address);
     if (fault->kind == FAULT_ENDLESS_WAIT && !queue_runs_on_this_thread())
         log_message("%s", ADVICE);
     if (!queue_runs_on_this_thread())
@@ -58,14 +66,14 @@ static void report_fault(struct device *device, const struct kernel_info *info,
 
 /* What the engine's callbacks know a grid by. */
 struct running_grid {
-    struct offspring offspring;
+    struct parent_grid parent;
     const struct kernel_info *info;
     bool is_queued, advised;
 };
 
 static bool has_no_outside_writer(void *context, uint64_t nanoseconds)
 {
-    struct running_grid *grid = CONTAINER_OF(context, struct running_grid, offspring);
+    struct running_grid *grid = CONTAINER_OF(context, struct running_grid, parent);
     if (!grid->is_queued && !grid->advised && nanoseconds >= 3 * SECOND) {
         SCOPED_TEXT name = demangle(grid->info->name);
         log_message("kernel %s is only waiting for memory to change; %s", name, ADVICE);
@@ -77,7 +85,8 @@ static bool has_no_outside_writer(void *context, uint64_t nanoseconds)
 
 static bool may_access(void *context, uint64_t address, bool writes, struct interval *allowed)
 {
-    return reach_allows(((const struct offspring *)context)->device, address, writes, allowed);
+    return access_is_allowed(((const struct parent_grid *)context)->device, address, writes,
+                             allowed);
 }
 
 /* cooperative_groups keeps the grid's barrier here, and finds it by %envreg1 and %envreg2. */
@@ -98,22 +107,22 @@ static struct grid_workspace *add_workspace(struct launch *launch)
 }
 
 /* Gives the work that the grid has started, followed by `rest`. */
-static struct child *run_grid(struct device *device, const struct launch_command *command,
-                              const struct watch *watch, struct child *rest)
+static struct child_work *run_grid(struct device *device, const struct launch_command *command,
+                                   const struct watch *watch, struct child_work *rest)
 {
-    PIN_PAGES;
+    BLOCK_REMAPPING;
     struct loaded_kernel *kernel = command->kernel;
     struct launch launch = command->launch;
     struct running_grid grid = {
-        .offspring = {device, .lock = PTHREAD_MUTEX_INITIALIZER},
+        .parent = {device, .lock = PTHREAD_MUTEX_INITIALIZER},
         .info = kernel->info,
         .is_queued = queue_runs_on_this_thread(),
     };
-    launch.context = &grid.offspring;
+    launch.context = &grid.parent;
     launch.expired = watch->limit ? &watch->expired : NULL;
     launch.has_no_outside_writer = has_no_outside_writer;
     launch.reaches_host = options()->pageable_access;
-    launch.may_access = reach_is_selective() ? may_access : NULL;
+    launch.may_access = access_is_selective() ? may_access : NULL;
     struct grid_workspace *workspace = command->cooperative ? add_workspace(&launch) : NULL;
 
     struct fault fault;
@@ -137,7 +146,7 @@ static struct child *run_grid(struct device *device, const struct launch_command
     slot_give(ZONE_PARAMS, (uintptr_t)workspace);
     if (!completed)
         report_fault(device, kernel->info, &fault);
-    return offspring_finish(&grid.offspring, rest);
+    return parent_finish(&grid.parent, rest);
 }
 
 /* Not by recursion, since a chain of tail launches can be of any length. */
@@ -145,7 +154,7 @@ static void run_launch(struct device *device, const struct command *command)
 {
     WATCH(watch, queue_runs_on_this_thread() ? NULL : "running a kernel",
           .limit = options()->kernel_timeout);
-    for (struct child *child = run_grid(device, &command->launch, &watch, NULL), *rest; child;
+    for (struct child_work *child = run_grid(device, &command->launch, &watch, NULL), *rest; child;
          child = rest) {
         rest = child->next;
         if (child->command.ops->kind != COMMAND_LAUNCH)
@@ -159,7 +168,7 @@ static void run_launch(struct device *device, const struct command *command)
 static void retain_launch(struct command *command)
 {
     struct launch_command *launch = &command->launch;
-    image_retain(launch->kernel->image);
+    loaded_module_retain(launch->kernel->module);
     launch->launch.params =
         command_copy_bytes(launch->launch.params, launch->kernel->info->param_bytes);
 }
@@ -167,7 +176,7 @@ static void retain_launch(struct command *command)
 static void release_launch(const struct command *command)
 {
     free((void *)command->launch.launch.params);
-    image_release(command->launch.kernel->image);
+    loaded_module_release(command->launch.kernel->module);
 }
 
 static void log_dropped(const struct command *command)

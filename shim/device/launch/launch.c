@@ -8,16 +8,15 @@
 #include "base/run/verdict.h"
 #include "base/text.h"
 #include "engine/extent.h"
-#include "shim/device/check/checker.h"
+#include "shim/device/code/loaded_module.h"
 #include "shim/device/code/module.h"
 #include "shim/device/code/registers.h"
-#include "shim/device/launch/child_grid.h"
 #include "shim/device/launch/cluster.h"
-#include "shim/device/launch/deadlock.h"
+#include "shim/device/launch/grid.h"
 #include "shim/device/launch/occupancy.h"
-#include "shim/device/memory/access.h"
-#include "shim/device/memory/memfd.h"
+#include "shim/device/memory_api/limits.h"
 #include "shim/device/properties.h"
+#include "shim/device/stream/submit.h"
 
 static bool fits(struct extent extent, struct extent limit)
 {
@@ -71,7 +70,7 @@ enum status launch_describe(struct device *device, const struct loaded_kernel *k
     uint32_t threads = (uint32_t)extent_volume(request->block);
     bool registers_matter = threads > THREADS_THAT_ALWAYS_FIT || request->cooperative;
     uint32_t registers = registers_matter ? kernel_registers(kernel) : registers_estimate(info);
-    if (threads <= info->max_threads && threads > occupancy_warps(registers) * WARP_SIZE)
+    if (threads <= info->max_threads && threads > registers_max_warps(registers) * WARP_SIZE)
         return STATUS_LAUNCH_OUT_OF_RESOURCES;
     uint32_t resident_blocks =
         multiprocessors *
@@ -112,7 +111,7 @@ static void check_if_empty(struct loaded_kernel *kernel)
         return;
     SCOPED_TEXT name = demangle(info->name);
     unsigned capability = compute_capability(),
-             built_for = image_register_counts(kernel->image)->arch;
+             built_for = loaded_module_register_counts(kernel->module)->arch;
     if (info->target > capability || (built_for && built_for != info->target))
         work_not_done(
             0,
@@ -137,9 +136,9 @@ static enum status submit_kernel(struct stream *stream, struct loaded_kernel *ke
     TRY(pack_arguments(kernel->info, request, params));
     launch.params = params;
     check_if_empty(kernel);
-    return submit(stream, &(struct command){
-                              .ops = &launch_ops,
-                              .launch = {kernel, launch, request->cooperative, request->function}});
+    return stream_submit(stream, &(struct command){.ops = &launch_ops,
+                                                   .launch = {kernel, launch, request->cooperative,
+                                                              request->function}});
 }
 
 enum status launch_submit(struct stream *stream, const struct launch_request *request)

@@ -61,7 +61,7 @@ uint32_t occupancy_blocks_with(const struct loaded_kernel *kernel, uint32_t regi
         return 0;
     const struct multiprocessor *sm = multiprocessor();
 
-    uint32_t warps = MIN(occupancy_warps(registers), sm->threads / WARP_SIZE);
+    uint32_t warps = MIN(registers_max_warps(registers), sm->threads / WARP_SIZE);
     uint32_t blocks = warps / ((threads + WARP_SIZE - 1) / WARP_SIZE);
 
     uint32_t shared = shared_bytes_of_block(kernel, dynamic_shared_bytes);

@@ -1,5 +1,13 @@
 /* Counts the holders of contexts, and tells each part of the device when a context ends. */
 #include "shim/device/lifecycle/context_lifetime.h"
+#include "base/threads/lock.h"
+#include "shim/device/code/library.h"
+#include "shim/device/handle.h"
+#include "shim/device/lifecycle/reset.h"
+#include "shim/device/memory/memory.h"
+#include "shim/device/stream/device_sync.h"
+#include "shim/device/stream/event.h"
+#include "shim/device/stream/stream.h"
 
 #include <stdlib.h>
 

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "shim/device/handle.h"
+#include "shim/device/lifecycle/context_lifetime.h"
 #include "shim/device/properties.h"
 
 /* CUDA's flags, for an even split and for a request. */
@@ -18,47 +19,50 @@ static bool has_clusters(void)
     return compute_capability() >= CLUSTER_CAPABILITY;
 }
 
-static struct share multiprocessors_of(int ordinal, unsigned count)
+static struct dev_resource multiprocessors_of(int ordinal, unsigned count)
 {
     unsigned alignment = has_clusters() ? 8 : PAIR;
     unsigned smallest_part = compute_capability() / 10 == 8 ? 4 : alignment;
-    return (struct share){SHARE_MULTIPROCESSORS, ordinal,
-                          .multiprocessors = {count, smallest_part, alignment}};
+    return (struct dev_resource){DEV_RESOURCE_MULTIPROCESSORS, ordinal,
+                                 .multiprocessors = {count, smallest_part, alignment}};
 }
 
-enum status share_of_context(const struct context *context, enum share_type type,
-                             struct share *share)
+enum status dev_resource_of_context(const struct context *context, enum dev_resource_type type,
+                                    struct dev_resource *resource)
 {
     int ordinal = context->device->ordinal;
-    REQUIRE_VALID(share);
+    REQUIRE_VALID(resource);
     switch (type) {
-    case SHARE_MULTIPROCESSORS:
-        *share = multiprocessors_of(ordinal, context->partition.multiprocessors);
+    case DEV_RESOURCE_MULTIPROCESSORS:
+        *resource = multiprocessors_of(ordinal, context->partition.multiprocessors);
         return STATUS_OK;
-    case SHARE_QUEUE_SETTINGS:
-        *share = (struct share){type, ordinal, .queues = context->partition.queues};
+    case DEV_RESOURCE_QUEUE_SETTINGS:
+        *resource = (struct dev_resource){type, ordinal, .queues = context->partition.queues};
         return STATUS_OK;
-    case SHARE_QUEUES: *share = (struct share){.type = type, .ordinal = ordinal}; return STATUS_OK;
+    case DEV_RESOURCE_QUEUES:
+        *resource = (struct dev_resource){.type = type, .ordinal = ordinal};
+        return STATUS_OK;
     default: return STATUS_INVALID_RESOURCE_TYPE;
     }
 }
 
-enum status share_of_device(int ordinal, enum share_type type, struct share *share)
+enum status dev_resource_of_device(int ordinal, enum dev_resource_type type,
+                                   struct dev_resource *resource)
 {
     struct device *device;
     TRY(device_get(ordinal, &device));
-    return share_of_context(context_primary(device), type, share);
+    return dev_resource_of_context(context_primary(device), type, resource);
 }
 
 /* Splitting. */
 
 /* Gives what is left to hand out, which is a copy since a result may overwrite the whole. */
-static enum status begin_split(const struct share *whole, struct share *left)
+static enum status begin_split(const struct dev_resource *whole, struct dev_resource *left)
 {
     static _Atomic unsigned last_split;
     REQUIRE_VALID(whole);
     TRY(devices_start());
-    if (whole->type != SHARE_MULTIPROCESSORS)
+    if (whole->type != DEV_RESOURCE_MULTIPROCESSORS)
         return STATUS_INVALID_RESOURCE_TYPE;
     if (whole->split || whole->multiprocessors.count > MULTIPROCESSORS)
         return STATUS_INVALID_RESOURCE_CONFIGURATION;
@@ -67,9 +71,9 @@ static enum status begin_split(const struct share *whole, struct share *left)
     return STATUS_OK;
 }
 
-static struct share take(struct share *left, unsigned count, unsigned alignment)
+static struct dev_resource take(struct dev_resource *left, unsigned count, unsigned alignment)
 {
-    struct share part = *left;
+    struct dev_resource part = *left;
     part.multiprocessors.count = count;
     part.multiprocessors.alignment = alignment;
     left->first += count;
@@ -77,17 +81,19 @@ static struct share take(struct share *left, unsigned count, unsigned alignment)
     return part;
 }
 
-static void end_split(struct share *left, struct share *rest)
+static void end_split(struct dev_resource *left, struct dev_resource *rest)
 {
     unsigned count = left->multiprocessors.count;
     if (rest)
-        *rest = count ? take(left, count, PAIR) : (struct share){.type = SHARE_INVALID};
+        *rest =
+            count ? take(left, count, PAIR) : (struct dev_resource){.type = DEV_RESOURCE_INVALID};
 }
 
-enum status share_split_evenly(struct share *parts, unsigned *count, const struct share *whole,
-                               struct share *rest, unsigned flags, unsigned least)
+enum status dev_resource_split_evenly(struct dev_resource *parts, unsigned *count,
+                                      const struct dev_resource *whole, struct dev_resource *rest,
+                                      unsigned flags, unsigned least)
 {
-    struct share left;
+    struct dev_resource left;
     TRY(begin_split(whole, &left));
     REQUIRE_VALID(count && (!parts || *count) && least <= left.multiprocessors.count);
     REQUIRE_VALID(flags <= (has_clusters() ? LARGEST_CLUSTERS : IGNORE_COSCHEDULING));
@@ -106,7 +112,8 @@ enum status share_split_evenly(struct share *parts, unsigned *count, const struc
     return STATUS_OK;
 }
 
-static enum status settle(struct share_request *request, const struct share *left, unsigned total)
+static enum status complete_request(struct dev_resource_request *request,
+                                    const struct dev_resource *left, unsigned total)
 {
     unsigned available = left->multiprocessors.count;
     request->alignment = request->alignment ?: left->multiprocessors.alignment;
@@ -119,17 +126,18 @@ static enum status settle(struct share_request *request, const struct share *lef
     return request->count <= available ? STATUS_OK : STATUS_INVALID_RESOURCE_CONFIGURATION;
 }
 
-enum status share_split(struct share *parts, unsigned count, const struct share *whole,
-                        struct share *rest, struct share_request *requests)
+enum status dev_resource_split(struct dev_resource *parts, unsigned count,
+                               const struct dev_resource *whole, struct dev_resource *rest,
+                               struct dev_resource_request *requests)
 {
-    struct share left;
+    struct dev_resource left;
     TRY(begin_split(whole, &left));
     REQUIRE_VALID(count && requests);
     unsigned total = left.multiprocessors.count;
     for (unsigned i = 0; i < count; i++) {
-        struct share_request *request = &requests[i];
-        TRY(settle(request, &left, total));
-        struct share part = take(&left, request->count, request->alignment);
+        struct dev_resource_request *request = &requests[i];
+        TRY(complete_request(request, &left, total));
+        struct dev_resource part = take(&left, request->count, request->alignment);
         part.multiprocessors.flags = request->flags;
         if (parts && request->count < request->alignment)
             return STATUS_INVALID_RESOURCE_CONFIGURATION;
@@ -147,39 +155,42 @@ struct description {
     struct partition partition;
 };
 
-static enum status add_up(const struct share *shares, unsigned count, struct description *sum)
+static enum status add_up(const struct dev_resource *resources, unsigned count,
+                          struct description *sum)
 {
     struct device *device;
-    const struct share *sibling = NULL;
+    const struct dev_resource *sibling = NULL;
     uint64_t taken = 0;
-    TRY(device_get(shares->ordinal, &device));
+    TRY(device_get(resources->ordinal, &device));
     *sum = (struct description){device->ordinal, context_primary(device)->partition};
-    for (const struct share *share = shares; share < shares + count; share++) {
-        if (share->ordinal != device->ordinal)
+    for (const struct dev_resource *resource = resources; resource < resources + count;
+         resource++) {
+        if (resource->ordinal != device->ordinal)
             return STATUS_INVALID_RESOURCE_CONFIGURATION;
-        if (share->type == SHARE_QUEUE_SETTINGS) {
-            sum->partition.queues = share->queues;
-        } else if (share->type == SHARE_MULTIPROCESSORS) {
-            unsigned size = share->multiprocessors.count;
-            REQUIRE_VALID(size && range_fits(share->first, size, MULTIPROCESSORS));
-            uint64_t mask = ((UINT64_C(1) << size) - 1) << share->first;
-            if (taken & mask || (sibling && sibling->split != share->split))
+        if (resource->type == DEV_RESOURCE_QUEUE_SETTINGS) {
+            sum->partition.queues = resource->queues;
+        } else if (resource->type == DEV_RESOURCE_MULTIPROCESSORS) {
+            unsigned size = resource->multiprocessors.count;
+            REQUIRE_VALID(size && range_fits(resource->first, size, MULTIPROCESSORS));
+            uint64_t mask = ((UINT64_C(1) << size) - 1) << resource->first;
+            if (taken & mask || (sibling && sibling->split != resource->split))
                 return STATUS_INVALID_RESOURCE_CONFIGURATION;
             taken |= mask;
-            sibling = share;
+            sibling = resource;
             sum->partition.multiprocessors = (unsigned)__builtin_popcountll(taken);
-        } else if (share->type != SHARE_QUEUES) {
+        } else if (resource->type != DEV_RESOURCE_QUEUES) {
             return STATUS_INVALID_RESOURCE_TYPE;
         }
     }
     return STATUS_OK;
 }
 
-enum status shares_describe(void **description, const struct share *shares, unsigned count)
+enum status dev_resources_describe(void **description, const struct dev_resource *resources,
+                                   unsigned count)
 {
     struct description sum;
-    REQUIRE_VALID(description && shares && count);
-    TRY(add_up(shares, count, &sum));
+    REQUIRE_VALID(description && resources && count);
+    TRY(add_up(resources, count, &sum));
     struct description *kept = memcpy(xcalloc(1, sizeof sum), &sum, sizeof sum);
     *description = handle_create(HANDLE_DESCRIPTION, kept);
     if (!*description)
@@ -187,7 +198,7 @@ enum status shares_describe(void **description, const struct share *shares, unsi
     return *description ? STATUS_OK : STATUS_OUT_OF_MEMORY;
 }
 
-enum status shares_make_context(void **handle, const void *description, int ordinal)
+enum status dev_resources_make_context(void **handle, const void *description, int ordinal)
 {
     struct device *device;
     TRY(device_get(ordinal, &device));

@@ -4,15 +4,15 @@
 
 #include "shim/device/context.h"
 
-enum share_type {
-    SHARE_INVALID,
-    SHARE_MULTIPROCESSORS,
-    SHARE_QUEUE_SETTINGS = 1000,
-    SHARE_QUEUES = 10000,
+enum dev_resource_type {
+    DEV_RESOURCE_INVALID,
+    DEV_RESOURCE_MULTIPROCESSORS,
+    DEV_RESOURCE_QUEUE_SETTINGS = 1000,
+    DEV_RESOURCE_QUEUES = 10000,
 };
 
-struct __attribute__((may_alias)) share {
-    enum share_type type;
+struct __attribute__((may_alias)) dev_resource {
+    enum dev_resource_type type;
 
     /* What the program cannot see. */
     int ordinal;
@@ -30,22 +30,26 @@ struct __attribute__((may_alias)) share {
 };
 
 /* What the program asks of one part. */
-struct __attribute__((may_alias)) share_request {
+struct __attribute__((may_alias)) dev_resource_request {
     unsigned count; /* 0 for as many as can be, which is then filled in */
     unsigned alignment, preferred_alignment, flags, reserved[12];
 };
 
-enum status share_of_context(const struct context *context, enum share_type type,
-                             struct share *share);
-enum status share_of_device(int ordinal, enum share_type type, struct share *share);
+enum status dev_resource_of_context(const struct context *context, enum dev_resource_type type,
+                                    struct dev_resource *resource);
+enum status dev_resource_of_device(int ordinal, enum dev_resource_type type,
+                                   struct dev_resource *resource);
 
 /* Both only plan if `parts` is NULL. `rest` may be NULL too. In the first, `count` holds the
  * capacity of `parts`, and is set to how many there are. */
-enum status share_split_evenly(struct share *parts, unsigned *count, const struct share *whole,
-                               struct share *rest, unsigned flags, unsigned least);
-enum status share_split(struct share *parts, unsigned count, const struct share *whole,
-                        struct share *rest, struct share_request *requests);
+enum status dev_resource_split_evenly(struct dev_resource *parts, unsigned *count,
+                                      const struct dev_resource *whole, struct dev_resource *rest,
+                                      unsigned flags, unsigned least);
+enum status dev_resource_split(struct dev_resource *parts, unsigned count,
+                               const struct dev_resource *whole, struct dev_resource *rest,
+                               struct dev_resource_request *requests);
 
 /* A description lasts as long as the process, since CUDA has no call to destroy one. */
-enum status shares_describe(void **description, const struct share *shares, unsigned count);
-enum status shares_make_context(void **handle, const void *description, int ordinal);
+enum status dev_resources_describe(void **description, const struct dev_resource *resources,
+                                   unsigned count);
+enum status dev_resources_make_context(void **handle, const void *description, int ordinal);

@@ -17,7 +17,7 @@ static bool set_conditional(const struct external_call *call)
 
 static bool allocate_aligned(const struct external_call *call)
 {
-    const struct offspring *launch = call->launch;
+    const struct parent_grid *launch = call->launch;
     void *block =
         heap_allocate_aligned(launch->device, wide_argument(call, 0), wide_argument(call, 2));
     memcpy(call->results, (void *)&block, sizeof block);

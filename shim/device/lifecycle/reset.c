@@ -1,5 +1,18 @@
 /* Resets each part of a device, in an order that frees nothing while work may still use it. */
 #include "shim/device/lifecycle/reset.h"
+#include "shim/device/check/checker.h"
+#include "shim/device/code/module.h"
+#include "shim/device/memory/memory.h"
+#include "shim/device/memory_api/array.h"
+#include "shim/device/memory_api/heap.h"
+#include "shim/device/memory_api/ipc.h"
+#include "shim/device/memory_api/limits.h"
+#include "shim/device/memory_api/texture.h"
+#include "shim/device/pending_errors.h"
+#include "shim/device/printf_buffer.h"
+#include "shim/device/stream/device_sync.h"
+#include "shim/device/stream/event.h"
+#include "shim/device/stream/stream.h"
 
 static void restore_settings(struct device *device)
 {
@@ -15,8 +28,8 @@ static void restore_settings(struct device *device)
 void device_reset(struct device *device)
 {
     device_wait(device);
-    output_flush();
-    unread_fault_discarded(device->ordinal);
+    printf_buffer_flush();
+    pending_fault_discarded(device->ordinal);
     streams_reset(device);
     check_leaks(device);
     events_reset(device);

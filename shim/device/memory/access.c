@@ -4,13 +4,13 @@
 #include "shim/device/memory/storage.h"
 #include "shim/device/memory/virtual.h"
 
-enum protection reach_access(const struct device *device, const struct allocation *allocation,
-                             uintptr_t address)
+enum protection access_of_device(const struct device *device, const struct allocation *allocation,
+                                 uintptr_t address)
 {
     enum protection access;
-    if (allocation->lender && allocation->lender->access_of)
-        return allocation->lender->access_of(allocation->lender, device);
-    if (allocation->owner == OWNER_VIEW)
+    if (allocation->suballocator && allocation->suballocator->access_of)
+        return allocation->suballocator->access_of(allocation->suballocator, device);
+    if (allocation->owner == OWNER_MAPPING)
         return virtual_access(address, location_of_id(device->ordinal), &access) == STATUS_OK
                    ? access
                    : PROTECTION_READ_WRITE; /* what is imported comes with access */
@@ -20,7 +20,7 @@ enum protection reach_access(const struct device *device, const struct allocatio
     return allocation->read_only ? PROTECTION_READ : PROTECTION_READ_WRITE;
 }
 
-bool reach_is_selective(void)
+bool access_is_selective(void)
 {
     return devices_count() > 1 || memory_has_grants_on_host();
 }
@@ -31,18 +31,18 @@ static struct interval rounded_out(uintptr_t start, size_t size, size_t unit)
     return (struct interval){first, align_up(start + size, unit) - first};
 }
 
-struct interval reach_host_side(uintptr_t address)
+struct interval access_host_interval(uintptr_t address)
 {
     uintptr_t start = address_space.start, end = start + 2 * address_space.half;
     return address < start ? (struct interval){0, start} : (struct interval){end, -end};
 }
 
-bool reach_allows(const struct device *device, uintptr_t address, bool writes,
-                  struct interval *allowed)
+bool access_is_allowed(const struct device *device, uintptr_t address, bool writes,
+                       struct interval *allowed)
 {
     bool is_ours = address_space_covers(address);
     if (!is_ours && options()->pageable_access) {
-        *allowed = reach_host_side(address);
+        *allowed = access_host_interval(address);
         return true;
     }
     /* A GPU maps registered memory by the page, and its own by the granule. */
@@ -53,21 +53,21 @@ bool reach_allows(const struct device *device, uintptr_t address, bool writes,
         return is_ours; /* and if nothing is mapped there, the access faults by itself */
 
     /* Lenders may share a granule, and each has its own rules. */
-    *allowed = rounded_out((uintptr_t)near.start, near.size, near.lender ? 1 : unit);
+    *allowed = rounded_out((uintptr_t)near.start, near.size, near.suballocator ? 1 : unit);
     if (!interval_has(*allowed, address))
         *allowed = (struct interval){address, 1};
-    return reach_access(device, &near, (uintptr_t)near.start) >=
+    return access_of_device(device, &near, (uintptr_t)near.start) >=
            (writes ? PROTECTION_READ_WRITE : PROTECTION_READ);
 }
 
-static const char *cure_for(const struct allocation *allocation)
+static const char *granting_call(const struct allocation *allocation)
 {
-    return allocation->owner == OWNER_VIEW   ? "cuMemSetAccess"
-           : allocation->owner == OWNER_POOL ? "cudaMemPoolSetAccess, or in the allocation's node"
-                                             : "cudaDeviceEnablePeerAccess";
+    return allocation->owner == OWNER_MAPPING ? "cuMemSetAccess"
+           : allocation->owner == OWNER_POOL  ? "cudaMemPoolSetAccess, or in the allocation's node"
+                                              : "cudaDeviceEnablePeerAccess";
 }
 
-void reach_explain(const struct device *device, uintptr_t address)
+void access_explain_denial(const struct device *device, uintptr_t address)
 {
     struct allocation in;
     enum place place = memory_locate((void *)address, 1, &in);
@@ -78,11 +78,11 @@ void reach_explain(const struct device *device, uintptr_t address)
             "memory, or use cudaMallocManaged or cudaHostRegister; for a machine whose GPUs "
             "can reach it, use --pageable-access",
             (void *)address);
-    else if (place == PLACE_ALLOCATED && reach_access(device, &in, address) == PROTECTION_NONE)
+    else if (place == PLACE_ALLOCATED && access_of_device(device, &in, address) == PROTECTION_NONE)
         log_message(
             "%p is %s memory of device %d, to which device %d has no peer access: grant it with %s",
             (void *)address, memory_kind_name(in.kind), in.device->ordinal, device->ordinal,
-            cure_for(&in));
-    else if (place == PLACE_ALLOCATED && reach_access(device, &in, address) == PROTECTION_READ)
+            granting_call(&in));
+    else if (place == PLACE_ALLOCATED && access_of_device(device, &in, address) == PROTECTION_READ)
         log_message("%p is read-only for device %d", (void *)address, device->ordinal);
 }

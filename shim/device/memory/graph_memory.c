@@ -1,20 +1,20 @@
-/* The memory of allocation nodes. A block has its addresses from when its node is made, device
+/* The memory of allocation nodes. A allocation has its addresses from when its node is made, device
  * memory from its first launch until a trim, and is an allocation only until it is freed. */
 #include "shim/device/memory/graph_memory.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/threads/lock.h"
-#include "shim/device/graph/internal.h"
 #include "shim/device/memory/ranges.h"
 #include "shim/device/memory/storage.h"
 
-struct graph_block {
+struct graph_allocation {
     struct range range;
-    struct lender lender;
+    struct suballocator suballocator;
     struct allocation_parameters parameters;
     struct device *device;
     size_t references; /* of nodes, and one while it is allocated */
@@ -27,7 +27,7 @@ struct graph_block {
 enum { USED, USED_PEAK, RESERVED, RESERVED_PEAK, FIGURES };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges blocks;
+static struct ranges allocations;
 
 /* Blocks share no memory, so all that is reserved is in use by some graph. */
 struct device_graph_memory {
@@ -39,137 +39,142 @@ void graph_memory_init_device(struct device *device)
     device->graph_memory = xcalloc(1, sizeof *device->graph_memory);
 }
 
-static struct graph_block *block_of(struct range *range)
+static struct graph_allocation *allocation_of(struct range *range)
 {
-    return range ? CONTAINER_OF(range, struct graph_block, range) : NULL;
+    return range ? CONTAINER_OF(range, struct graph_allocation, range) : NULL;
 }
 
-static void set_backed(struct graph_block *block, bool backed)
+static void set_backed(struct graph_allocation *allocation, bool backed)
 {
-    uint64_t *figure = block->device->graph_memory->figures;
-    block->backed = backed;
-    figure[RESERVED] = figure[USED] += backed ? block->range.size : -block->range.size;
+    uint64_t *figure = allocation->device->graph_memory->figures;
+    allocation->backed = backed;
+    figure[RESERVED] = figure[USED] += backed ? allocation->range.size : -allocation->range.size;
     figure[USED_PEAK] = MAX(figure[USED_PEAK], figure[USED]);
     figure[RESERVED_PEAK] = MAX(figure[RESERVED_PEAK], figure[RESERVED]);
 }
 
-static void unback(struct graph_block *block)
+static void unback(struct graph_allocation *allocation)
 {
-    if (!block->backed || block->allocated)
+    if (!allocation->backed || allocation->allocated)
         return;
     size_t page = (size_t)getpagesize();
-    uintptr_t first = align_up(block->range.start, page), end = range_end(&block->range) & -page;
+    uintptr_t first = align_up(allocation->range.start, page),
+              end = range_end(&allocation->range) & -page;
     if (first < end)
         madvise(backing_of(first), end - first, MADV_DONTNEED);
-    memory_unreserve(block->device, block->range.size);
-    set_backed(block, false);
+    memory_unreserve(allocation->device, allocation->range.size);
+    set_backed(allocation, false);
 }
 
 static void trim(const struct device *device)
 {
-    struct graph_block *block;
-    for (uintptr_t at = 0; (block = block_of(ranges_from(&blocks, at)));) {
-        at = range_end(&block->range);
-        if (block->device == device)
-            unback(block);
+    struct graph_allocation *allocation;
+    for (uintptr_t at = 0; (allocation = allocation_of(ranges_from(&allocations, at)));) {
+        at = range_end(&allocation->range);
+        if (allocation->device == device)
+            unback(allocation);
     }
 }
 
-static enum status back(struct graph_block *block)
+static enum status back(struct graph_allocation *allocation)
 {
-    if (block->backed)
+    if (allocation->backed)
         return STATUS_OK;
-    if (block->range.size > memory_available(block->device))
-        trim(block->device);
-    TRY(memory_reserve(block->device, block->range.size));
-    set_backed(block, true);
+    if (allocation->range.size > memory_available(allocation->device))
+        trim(allocation->device);
+    TRY(memory_reserve(allocation->device, allocation->range.size));
+    set_backed(allocation, true);
     return STATUS_OK;
 }
 
-static void release(struct graph_block *block)
+static void release(struct graph_allocation *allocation)
 {
-    if (--block->references)
+    if (--allocation->references)
         return;
-    unback(block);
-    ranges_remove(&blocks, &block->range);
-    memory_give_addresses(MEMORY_DEVICE, block->range.start, block->range.size);
-    map_free(&block->freers);
-    free((void *)block->parameters.grants);
-    free(block);
+    unback(allocation);
+    ranges_remove(&allocations, &allocation->range);
+    memory_give_addresses(MEMORY_DEVICE, allocation->range.start, allocation->range.size);
+    map_free(&allocation->freers);
+    free((void *)allocation->parameters.grants);
+    free(allocation);
 }
 
-static void take_back(struct lender *lender, const struct allocation *allocation UNUSED)
+static void release_allocation(struct suballocator *suballocator,
+                               const struct allocation *freed UNUSED)
 {
-    struct graph_block *block = CONTAINER_OF(lender, struct graph_block, lender);
+    struct graph_allocation *allocation =
+        CONTAINER_OF(suballocator, struct graph_allocation, suballocator);
     HOLD(&lock);
-    block->allocated = false;
-    release(block);
+    allocation->allocated = false;
+    release(allocation);
 }
 
-static enum protection access_of(struct lender *lender, const struct device *device)
+static enum protection access_of(struct suballocator *suballocator, const struct device *device)
 {
-    const struct graph_block *block = CONTAINER_OF(lender, struct graph_block, lender);
-    enum protection access = device == block->device ? PROTECTION_READ_WRITE : PROTECTION_NONE;
-    for (size_t i = 0; i < block->parameters.grant_count; i++)
-        if (location_slot(block->parameters.grants[i].location) == device->ordinal)
-            access = MAX(access, block->parameters.grants[i].access);
+    const struct graph_allocation *allocation =
+        CONTAINER_OF(suballocator, struct graph_allocation, suballocator);
+    enum protection access = device == allocation->device ? PROTECTION_READ_WRITE : PROTECTION_NONE;
+    for (size_t i = 0; i < allocation->parameters.grant_count; i++)
+        if (location_slot(allocation->parameters.grants[i].location) == device->ordinal)
+            access = MAX(access, allocation->parameters.grants[i].access);
     return access;
 }
 
-void graph_block_retain(struct graph_block *block)
+void graph_allocation_retain(struct graph_allocation *allocation)
 {
     HOLD(&lock);
-    block->references++;
+    allocation->references++;
 }
 
-void graph_block_release(struct graph_block *block)
+void graph_allocation_release(struct graph_allocation *allocation)
 {
     HOLD(&lock);
-    release(block);
+    release(allocation);
 }
 
-const struct allocation_parameters *graph_block_parameters(const struct graph_block *block)
+const struct allocation_parameters *
+graph_allocation_parameters(const struct graph_allocation *allocation)
 {
-    return &block->parameters;
+    return &allocation->parameters;
 }
 
-bool graph_block_is_allocated(const struct graph_block *block)
-{
-    HOLD(&lock);
-    return block->allocated;
-}
-
-void graph_block_upload(struct graph_block *block)
+bool graph_allocation_is_allocated(const struct graph_allocation *allocation)
 {
     HOLD(&lock);
-    back(block);
+    return allocation->allocated;
 }
 
-enum status graph_block_allocate(struct graph_block *block)
+void graph_allocation_upload(struct graph_allocation *allocation)
 {
     HOLD(&lock);
-    REQUIRE_VALID(!block->allocated);
-    TRY(back(block));
-    block->allocated = true;
-    block->references++;
-    memory_record(&(struct allocation){
-        .start = block->parameters.start,
-        .size = block->parameters.size,
+    back(allocation);
+}
+
+enum status graph_allocation_allocate(struct graph_allocation *allocation)
+{
+    HOLD(&lock);
+    REQUIRE_VALID(!allocation->allocated);
+    TRY(back(allocation));
+    allocation->allocated = true;
+    allocation->references++;
+    memory_add_existing(&(struct allocation){
+        .start = allocation->parameters.start,
+        .size = allocation->parameters.size,
         .kind = MEMORY_DEVICE,
         .owner = OWNER_POOL,
-        .device = block->device,
-        .lender = &block->lender,
+        .device = allocation->device,
+        .suballocator = &allocation->suballocator,
     });
     return STATUS_OK;
 }
 
-enum status graph_block_free(struct graph_block *block)
+enum status graph_allocation_free(struct graph_allocation *allocation)
 {
-    return memory_free(block->parameters.start, KIND_BIT(MEMORY_DEVICE));
+    return memory_free(allocation->parameters.start, KIND_BIT(MEMORY_DEVICE));
 }
 
-enum status graph_block_create(const struct allocation_parameters *parameters,
-                               struct graph_block **created)
+enum status graph_allocation_create(const struct allocation_parameters *parameters,
+                                    struct graph_allocation **created)
 {
     const struct pool_properties *properties = &parameters->properties;
     struct device *device;
@@ -187,58 +192,62 @@ enum status graph_block_create(const struct allocation_parameters *parameters,
     struct access_grant *grants = xcalloc(parameters->grant_count + 1, sizeof *grants);
     for (size_t i = 0; i < parameters->grant_count; i++)
         grants[i] = parameters->grants[i];
-    struct graph_block *block = xcalloc(1, sizeof *block);
-    *block = (struct graph_block){
+    struct graph_allocation *allocation = xcalloc(1, sizeof *allocation);
+    *allocation = (struct graph_allocation){
         .range = {.start = start, .size = size},
-        .lender = {take_back, access_of},
+        .suballocator = {release_allocation, access_of},
         .parameters = {*properties, grants, parameters->grant_count, parameters->size,
                        (void *)start},
         .device = device,
         .references = 1,
     };
-    *created = block;
+    *created = allocation;
     HOLD(&lock);
-    ranges_insert(&blocks, &block->range);
+    ranges_insert(&allocations, &allocation->range);
     return STATUS_OK;
 }
 
-enum status graph_block_find(const void *start, struct graph_block **found)
+enum status graph_allocation_find(const void *start, struct graph_allocation **found)
 {
     HOLD(&lock);
-    struct graph_block *block = block_of(ranges_find(&blocks, (uintptr_t)start));
-    REQUIRE_VALID(block && block->parameters.start == start);
-    block->references++;
-    *found = block;
+    struct graph_allocation *allocation =
+        allocation_of(ranges_find(&allocations, (uintptr_t)start));
+    REQUIRE_VALID(allocation && allocation->parameters.start == start);
+    allocation->references++;
+    *found = allocation;
     return STATUS_OK;
 }
 
-struct device *graph_block_device(const struct graph_block *block)
+struct device *graph_allocation_device(const struct graph_allocation *allocation)
 {
-    return block->device;
+    return allocation->device;
 }
 
-void graph_block_set_owner(struct graph_block *block, const void *graph)
+void graph_allocation_set_owner(struct graph_allocation *allocation, const void *graph)
 {
     HOLD(&lock);
-    block->owner = graph;
+    allocation->owner = graph;
 }
 
-enum status graph_block_add_freer(struct graph_block *block, void *graph)
+enum status graph_allocation_add_freer(struct graph_allocation *allocation, void *graph)
 {
     HOLD(&lock);
-    REQUIRE_VALID(!map_get(&block->freers, (uintptr_t)graph));
-    REQUIRE_VALID(!block->freers.count ||
-                  (graph != block->owner && !map_get(&block->freers, (uintptr_t)block->owner)));
-    map_set(&block->freers, (uintptr_t)graph, graph);
+    REQUIRE_VALID(!map_get(&allocation->freers, (uintptr_t)graph));
+    REQUIRE_VALID(!allocation->freers.count ||
+                  (graph != allocation->owner &&
+                   !map_get(&allocation->freers, (uintptr_t)allocation->owner)));
+    map_set(&allocation->freers, (uintptr_t)graph, graph);
     return STATUS_OK;
 }
 
 bool graph_memory_covers(const void *start, size_t size)
 {
     HOLD(&lock);
-    const struct graph_block *block = block_of(ranges_find(&blocks, (uintptr_t)start));
-    size_t offset = block ? (uintptr_t)start - block->range.start : 0;
-    return block && offset < block->parameters.size && size <= block->parameters.size - offset;
+    const struct graph_allocation *allocation =
+        allocation_of(ranges_find(&allocations, (uintptr_t)start));
+    size_t offset = allocation ? (uintptr_t)start - allocation->range.start : 0;
+    return allocation && offset < allocation->parameters.size &&
+           size <= allocation->parameters.size - offset;
 }
 
 enum status graph_memory_get_attribute(int ordinal, int attribute, void *value)

@@ -1,6 +1,8 @@
 /* Keeps the hints for managed memory as a set of address ranges, split where the hints differ. */
 #include "shim/device/memory/hints.h"
 
+#include "base/alloc.h"
+#include "base/threads/lock.h"
 #include "shim/device/memory/ranges.h"
 #include <stdlib.h>
 

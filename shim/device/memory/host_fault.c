@@ -6,7 +6,10 @@
 #include "base/threads/backtrace.h"
 #include "base/threads/large_stack.h"
 #include "engine/fault_guard.h"
-#include "shim/device/check/checker.h"
+#include "shim/device/checks.h"
+#include "shim/device/device.h"
+#include "shim/device/memory/memory.h"
+#include "shim/device/memory/observer.h"
 #include "shim/device/memory/storage.h"
 
 struct host_access {

@@ -2,19 +2,19 @@
 
 #include "shim/device/memory/storage.h"
 
-static void unmap(struct lender *lender UNUSED, const struct allocation *view)
+static void unmap(struct suballocator *suballocator UNUSED, const struct allocation *mapping)
 {
-    size_t lead = (uintptr_t)view->start % STORAGE_GRANULE;
-    storage_give_addresses((uintptr_t)view->start - lead, lead + view->size);
+    size_t lead = (uintptr_t)mapping->start % STORAGE_GRANULE;
+    storage_give_addresses((uintptr_t)mapping->start - lead, lead + mapping->size);
 }
 
-void *view_lend(const struct allocation *view)
+void *imported_mapping_adopt(const struct allocation *mapping)
 {
-    static struct lender lender = {.take_back = unmap};
-    struct allocation lent = *view;
-    lent.start = (void *)memory_address(view->kind, (uintptr_t)view->start);
-    lent.owner = OWNER_VIEW;
-    lent.lender = &lender;
-    memory_record(&lent);
-    return lent.start;
+    static struct suballocator suballocator = {.release_allocation = unmap};
+    struct allocation adopted = *mapping;
+    adopted.start = (void *)memory_address(mapping->kind, (uintptr_t)mapping->start);
+    adopted.owner = OWNER_MAPPING;
+    adopted.suballocator = &suballocator;
+    memory_add_existing(&adopted);
+    return adopted.start;
 }

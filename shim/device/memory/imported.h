@@ -5,4 +5,4 @@
 
 /* Records one, and takes over its addresses: those of the storage from the granule that it begins
  * in to its end. Gives the address that the program is to have. */
-void *view_lend(const struct allocation *view);
+void *imported_mapping_adopt(const struct allocation *mapping);

@@ -18,22 +18,22 @@ struct shared_mapping {
 };
 
 /* Readers come first, since running work may wait for work that has yet to start. */
-static pthread_rwlock_t pins = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_rwlock_t remapping = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranges mappings;
 
-bool sharing_pin(void)
+bool memfd_block_remapping(void)
 {
-    return pthread_rwlock_rdlock(&pins) == 0;
+    return pthread_rwlock_rdlock(&remapping) == 0;
 }
 
-void sharing_unpin(const bool *pinned)
+void memfd_allow_remapping(const bool *is_blocked)
 {
-    if (*pinned)
-        pthread_rwlock_unlock(&pins);
+    if (*is_blocked)
+        pthread_rwlock_unlock(&remapping);
 }
 
-bool sharing_resize_file(int fd, size_t size)
+bool memfd_resize(int fd, size_t size)
 {
     struct rlimit limit; /* passing it would raise SIGXFSZ */
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur &&
@@ -43,18 +43,18 @@ bool sharing_resize_file(int fd, size_t size)
 static int create_file(size_t size)
 {
     int fd = memfd_create("accel-run", MFD_CLOEXEC);
-    if (fd < 0 || sharing_resize_file(fd, size))
+    if (fd < 0 || memfd_resize(fd, size))
         return fd;
     close(fd);
     return -1;
 }
 
 struct label {
-    enum file_kind kind;
+    enum memfd_kind kind;
     int32_t gpu; /* or HOST_ID */
 };
 
-int sharing_create_labelled(enum file_kind kind, size_t offset, struct location location)
+int memfd_create_labelled(enum memfd_kind kind, size_t offset, struct location location)
 {
     struct label label = {kind, HOST_ID};
     struct device *device;
@@ -67,8 +67,7 @@ int sharing_create_labelled(enum file_kind kind, size_t offset, struct location 
     return -1;
 }
 
-enum status sharing_read_label(int fd, enum file_kind kind, size_t offset,
-                               struct location *location)
+enum status memfd_read_label(int fd, enum memfd_kind kind, size_t offset, struct location *location)
 {
     struct label label;
     REQUIRE_VALID(pread(fd, &label, sizeof label, (off_t)offset) == sizeof label &&
@@ -122,20 +121,20 @@ static int move_to_file(uintptr_t start, size_t size)
     return fd;
 }
 
-int sharing_begin(uintptr_t start, size_t size)
+int memfd_share(uintptr_t start, size_t size)
 {
     int fd = file_of(start);
     if (fd >= 0)
         return fd;
-    pthread_rwlock_wrlock(&pins);
+    pthread_rwlock_wrlock(&remapping);
     fd = file_of(start); /* another thread may have been first */
     if (fd < 0)
         fd = move_to_file(start, size);
-    pthread_rwlock_unlock(&pins);
+    pthread_rwlock_unlock(&remapping);
     return fd;
 }
 
-void sharing_end(uintptr_t start)
+void memfd_unshare(uintptr_t start)
 {
     HOLD(&lock);
     struct shared_mapping *mapping = mapping_at(start);

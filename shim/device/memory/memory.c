@@ -7,17 +7,16 @@
 #include "base/alloc.h"
 #include "base/run/options.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/stream_races.h"
+#include "shim/device/checks.h"
 #include "shim/device/context.h"
-#include "shim/device/graph/capture.h"
-#include "shim/device/memory/pool.h"
+#include "shim/device/memory/hints.h"
+#include "shim/device/memory/observer.h"
+#include "shim/device/memory/ranges.h"
 #include "shim/device/memory/storage.h"
-#include "shim/device/memory_api/advice.h"
-#include "shim/device/stream/queue.h"
 
 #define DEFAULT_TOTAL_BYTES ((size_t)8 << 30)
 
-struct record {
+struct entry {
     struct range range;
     struct allocation allocation;
 };
@@ -33,10 +32,10 @@ struct device_memory {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges records;
+static struct ranges entries;
 static size_t held_by_program;
 static _Atomic size_t granted_on_host;
-static struct storage_pool lenders[MEMORY_KINDS];
+static struct storage_pool suballocator_storage[MEMORY_KINDS];
 const struct memory_observer *memory_observer;
 
 void memory_init_device(struct device *device)
@@ -65,9 +64,9 @@ static struct storage_pool *pool_of(const struct allocation *allocation)
     return &account_of(allocation)->pool;
 }
 
-static struct record *record_of(struct range *range)
+static struct entry *entry_of(struct range *range)
 {
-    return range ? CONTAINER_OF(range, struct record, range) : NULL;
+    return range ? CONTAINER_OF(range, struct entry, range) : NULL;
 }
 
 static size_t footprint(const struct allocation *allocation)
@@ -111,8 +110,8 @@ enum change { ENDED = -1, BEGUN = 1 };
 static void count_allocation(const struct allocation *allocation, enum change change)
 {
     ssize_t bytes = change * (ssize_t)footprint(allocation);
-    bool was_set_aside = allocation->lender && allocation->kind == MEMORY_DEVICE;
-    if (allocation->owner != OWNER_VIEW)
+    bool was_set_aside = allocation->suballocator && allocation->kind == MEMORY_DEVICE;
+    if (allocation->owner != OWNER_MAPPING)
         adjust_account(account_of(allocation), bytes, was_set_aside ? -bytes : 0);
     if (allocation->owner != OWNER_DEVICE)
         held_by_program += (size_t)change;
@@ -122,32 +121,32 @@ static void count_allocation(const struct allocation *allocation, enum change ch
 }
 
 /* Gives the allocation's id. */
-static uint64_t add_record(const struct allocation *allocation)
+static uint64_t add_entry(const struct allocation *allocation)
 {
     static uint64_t last_id;
-    struct record *record = xcalloc(1, sizeof *record);
-    record->range = (struct range){.start = (uintptr_t)allocation->start, .size = allocation->size};
-    record->allocation = *allocation;
-    record->allocation.context = context_owning(allocation->device);
-    record->allocation.id = ++last_id;
-    ranges_insert(&records, &record->range);
+    struct entry *entry = xcalloc(1, sizeof *entry);
+    entry->range = (struct range){.start = (uintptr_t)allocation->start, .size = allocation->size};
+    entry->allocation = *allocation;
+    entry->allocation.context = context_owning(allocation->device);
+    entry->allocation.id = ++last_id;
+    ranges_insert(&entries, &entry->range);
     count_allocation(allocation, BEGUN);
     NOTIFY(memory_observer, allocated, allocation);
     return last_id;
 }
 
-static void destroy_record(struct record *record)
+static void destroy_entry(struct entry *entry)
 {
-    const struct allocation *allocation = &record->allocation;
+    const struct allocation *allocation = &entry->allocation;
     count_allocation(allocation, ENDED);
     NOTIFY(memory_observer, freed, allocation->start);
-    if (allocation->kind != MEMORY_REGISTERED && allocation->owner != OWNER_VIEW &&
-        !allocation->lender)
-        storage_give(pool_of(allocation), record->range.start, padded_size(allocation));
+    if (allocation->kind != MEMORY_REGISTERED && allocation->owner != OWNER_MAPPING &&
+        !allocation->suballocator)
+        storage_give(pool_of(allocation), entry->range.start, padded_size(allocation));
     if (allocation->kind == MEMORY_MANAGED)
         hints_forget(allocation->start);
-    ranges_remove(&records, &record->range);
-    free(record);
+    ranges_remove(&entries, &entry->range);
+    free(entry);
 }
 
 size_t memory_count_held(void)
@@ -174,7 +173,7 @@ static size_t available(const struct device *device)
 
 static bool has_room_for(const struct allocation *allocation)
 {
-    return allocation->kind != MEMORY_DEVICE || allocation->owner == OWNER_VIEW ||
+    return allocation->kind != MEMORY_DEVICE || allocation->owner == OWNER_MAPPING ||
            allocation->size <= available(allocation->device);
 }
 
@@ -202,19 +201,19 @@ void memory_unreserve(const struct device *device, size_t size)
 uintptr_t memory_take_addresses(enum memory_kind kind, size_t size)
 {
     HOLD(&lock);
-    return memory_address(kind, storage_take(&lenders[kind], size, false));
+    return memory_address(kind, storage_take(&suballocator_storage[kind], size, false));
 }
 
 void memory_give_addresses(enum memory_kind kind, uintptr_t start, size_t size)
 {
     HOLD(&lock);
-    storage_give(&lenders[kind], start, size);
+    storage_give(&suballocator_storage[kind], start, size);
 }
 
-void memory_record(const struct allocation *allocation)
+void memory_add_existing(const struct allocation *allocation)
 {
     HOLD(&lock);
-    add_record(allocation);
+    add_entry(allocation);
 }
 
 enum status memory_charge(const struct allocation *allocation)
@@ -242,7 +241,7 @@ enum status memory_add_new(struct allocation *allocation)
     allocation->start = (void *)memory_address(allocation->kind, storage);
     if (!allocation->start)
         return STATUS_OUT_OF_MEMORY;
-    allocation->id = add_record(allocation);
+    allocation->id = add_entry(allocation);
     return STATUS_OK;
 }
 
@@ -259,25 +258,25 @@ enum status memory_add_registered(const struct allocation *allocation)
     HOLD(&lock);
     if (storage_covers(start) || storage_covers(end - 1))
         return STATUS_INVALID_VALUE;
-    const struct range *next = ranges_from(&records, start);
+    const struct range *next = ranges_from(&entries, start);
     if (next && next->start < end)
         return STATUS_ALREADY_REGISTERED;
-    add_record(allocation);
+    add_entry(allocation);
     return STATUS_OK;
 }
 
 static enum status remove_allocation(void *start, unsigned kinds, struct allocation *removed)
 {
     HOLD(&lock);
-    struct record *record = record_of(ranges_find(&records, (uintptr_t)start));
-    if (!record && kinds == KIND_BIT(MEMORY_REGISTERED))
+    struct entry *entry = entry_of(ranges_find(&entries, (uintptr_t)start));
+    if (!entry && kinds == KIND_BIT(MEMORY_REGISTERED))
         return STATUS_NOT_REGISTERED;
-    if (!record || record->allocation.start != start || record->allocation.owner == OWNER_DEVICE ||
-        (record->allocation.owner == OWNER_VIEW && !record->allocation.lender) ||
-        !(kinds & KIND_BIT(record->allocation.kind)))
+    if (!entry || entry->allocation.start != start || entry->allocation.owner == OWNER_DEVICE ||
+        (entry->allocation.owner == OWNER_MAPPING && !entry->allocation.suballocator) ||
+        !(kinds & KIND_BIT(entry->allocation.kind)))
         return STATUS_INVALID_VALUE;
-    *removed = record->allocation;
-    destroy_record(record);
+    *removed = entry->allocation;
+    destroy_entry(entry);
     return STATUS_OK;
 }
 
@@ -290,28 +289,28 @@ enum status memory_free(void *start, unsigned kinds)
         NOTIFY(memory_observer, bad_free, start);
         return status;
     }
-    if (freed.lender)
-        freed.lender->take_back(freed.lender, &freed);
+    if (freed.suballocator)
+        freed.suballocator->release_allocation(freed.suballocator, &freed);
     return STATUS_OK;
 }
 
 void memory_release(void *start)
 {
     HOLD(&lock);
-    destroy_record(record_of(ranges_find(&records, (uintptr_t)start)));
+    destroy_entry(entry_of(ranges_find(&entries, (uintptr_t)start)));
 }
 
 /* Frees what the program has on a device, or in a context. */
 static void free_all_of(const void *owner)
 {
     HOLD(&lock);
-    struct record *record;
-    for (uintptr_t address = 0; (record = record_of(ranges_from(&records, address)));) {
-        address = range_end(&record->range);
-        const struct allocation *allocation = &record->allocation;
+    struct entry *entry;
+    for (uintptr_t address = 0; (entry = entry_of(ranges_from(&entries, address)));) {
+        address = range_end(&entry->range);
+        const struct allocation *allocation = &entry->allocation;
         if ((allocation->device == owner || allocation->context == owner) &&
             allocation->owner == OWNER_PROGRAM)
-            destroy_record(record);
+            destroy_entry(entry);
     }
 }
 
@@ -326,14 +325,14 @@ void memory_end_with(const void *context)
 }
 
 /* Lengthens a view by those that follow it, until it reaches `end`. */
-static void join_views(struct allocation *view, uintptr_t end)
+static void join_mappings(struct allocation *mapping, uintptr_t end)
 {
-    for (uintptr_t reached; (reached = (uintptr_t)view->start + view->size) < end;) {
-        const struct record *next = record_of(ranges_find(&records, reached));
-        if (!next || next->allocation.owner != OWNER_VIEW)
+    for (uintptr_t reached; (reached = (uintptr_t)mapping->start + mapping->size) < end;) {
+        const struct entry *next = entry_of(ranges_find(&entries, reached));
+        if (!next || next->allocation.owner != OWNER_MAPPING)
             return;
-        view->size += next->allocation.size;
-        view->read_only |= next->allocation.read_only;
+        mapping->size += next->allocation.size;
+        mapping->read_only |= next->allocation.read_only;
     }
 }
 
@@ -344,11 +343,11 @@ enum place memory_locate(const void *start, size_t size, struct allocation *allo
         return PLACE_INVALID;
 
     HOLD(&lock);
-    const struct record *record = record_of(ranges_find(&records, address));
-    if (record) {
-        *allocation = record->allocation;
-        if (allocation->owner == OWNER_VIEW)
-            join_views(allocation, address + size);
+    const struct entry *entry = entry_of(ranges_find(&entries, address));
+    if (entry) {
+        *allocation = entry->allocation;
+        if (allocation->owner == OWNER_MAPPING)
+            join_mappings(allocation, address + size);
         if (address + size <= (uintptr_t)allocation->start + allocation->size)
             return PLACE_ALLOCATED;
     }
@@ -358,10 +357,10 @@ enum place memory_locate(const void *start, size_t size, struct allocation *allo
 bool memory_find_in(uintptr_t start, size_t size, struct allocation *allocation)
 {
     HOLD(&lock);
-    const struct record *record = record_of(ranges_from(&records, start));
-    if (!record || record->range.start > start + (size - 1))
+    const struct entry *entry = entry_of(ranges_from(&entries, start));
+    if (!entry || entry->range.start > start + (size - 1))
         return false;
-    *allocation = record->allocation;
+    *allocation = entry->allocation;
     return true;
 }
 

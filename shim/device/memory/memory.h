@@ -27,7 +27,7 @@ enum memory_owner {
     OWNER_PROGRAM, /* or a reset of the device */
     OWNER_POOL,    /* the program too, but it outlives a reset */
     OWNER_DEVICE,  /* we do: it is a module's variable, the heap or an array's texels */
-    OWNER_VIEW,    /* a mapping of memory that is counted elsewhere; the program's if it is lent */
+    OWNER_MAPPING, /* a mapping of memory that is counted elsewhere; the program's if it is lent */
 };
 
 struct allocation {
@@ -40,14 +40,15 @@ struct allocation {
     const void *context; /* filled in on the record */
     uint64_t id;         /* unique in the process */
     bool read_only, is_array;
-    struct lender *lender; /* of OWNER_POOL memory, and of some views */
+    struct suballocator *suballocator; /* of OWNER_POOL memory, and of some views */
 };
 
 /* A pool or a graph, which has addresses of its own and gets them back when they are freed. */
-struct lender {
-    void (*take_back)(struct lender *lender, const struct allocation *allocation);
+struct suballocator {
+    void (*release_allocation)(struct suballocator *suballocator,
+                               const struct allocation *allocation);
     /* Optional: what a device may do with them. Without it, any device may do anything. */
-    enum protection (*access_of)(struct lender *lender, const struct device *device);
+    enum protection (*access_of)(struct suballocator *suballocator, const struct device *device);
 };
 
 void memory_init_device(struct device *device);
@@ -59,7 +60,7 @@ enum status memory_add_registered(const struct allocation *allocation);
 
 /* Records a view, or an allocation whose lender has set the memory aside. Views that touch count as
  * one allocation, as far as bounds go. */
-void memory_record(const struct allocation *allocation);
+void memory_add_existing(const struct allocation *allocation);
 
 #define KIND_BIT(kind) (1u << (kind))
 #define ANY_KIND (KIND_BIT(MEMORY_KINDS) - 1)

@@ -7,10 +7,12 @@
 #include "base/list.h"
 #include "base/run/verdict.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/stream_races.h"
-#include "shim/device/graph/capture.h"
+#include "shim/device/checks.h"
 #include "shim/device/handle.h"
+#include "shim/device/memory/observer.h"
 #include "shim/device/memory/pool_file.h"
+#include "shim/device/memory/ranges.h"
+#include "shim/device/memory/redzone.h"
 #include "shim/device/memory/storage.h"
 
 /* Chunks are multiples of this. Each is followed by a guard, so free space never spans two. */
@@ -48,10 +50,10 @@ struct chunk {
 };
 
 struct pool {
-    struct lender lender;
+    struct suballocator suballocator;
     pool_handle handle; /* NULL once destroyed */
     struct pool_properties properties;
-    struct home *home;
+    struct pool_slot *slot;
     int location;
     enum memory_kind kind;
     struct device *device;
@@ -65,19 +67,19 @@ struct pool {
 };
 
 /* The pools of one type at one location. */
-struct home {
-    struct pool *standard, *current;
+struct pool_slot {
+    struct pool *default_pool, *current;
 };
 
 /* A device's default and current pools of each type. */
 struct device_pools {
-    struct home homes[POOL_MANAGED + 1];
+    struct pool_slot slots[POOL_MANAGED + 1];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list pools;
 static struct list unchecked; /* the pools that may have gone over their release thresholds */
-static struct home host_homes[LOCATIONS - MAX_DEVICES][POOL_MANAGED + 1];
+static struct pool_slot host_slots[LOCATIONS - MAX_DEVICES][POOL_MANAGED + 1];
 static _Atomic bool may_have_excess;
 
 void pools_init_device(struct device *device)
@@ -85,10 +87,10 @@ void pools_init_device(struct device *device)
     device->pools = xcalloc(1, sizeof *device->pools);
 }
 
-static struct home *home_at(int location, enum pool_type type)
+static struct pool_slot *slot_at(int location, enum pool_type type)
 {
-    return location < MAX_DEVICES ? &device_at(location)->pools->homes[type]
-                                  : &host_homes[location - MAX_DEVICES][type];
+    return location < MAX_DEVICES ? &device_at(location)->pools->slots[type]
+                                  : &host_slots[location - MAX_DEVICES][type];
 }
 
 static enum status number_location(const struct location *location, int *number)
@@ -107,7 +109,7 @@ static enum status number_location(const struct location *location, int *number)
     }
 }
 
-static enum status find_home(const struct location *location, enum pool_type type, int *number)
+static enum status find_slot(const struct location *location, enum pool_type type, int *number)
 {
     TRY(number_location(location, number));
     REQUIRE_VALID(type == POOL_MANAGED || (type == POOL_PINNED && *number != NOWHERE));
@@ -247,9 +249,10 @@ static size_t footprint_of(size_t size)
                align_up(size, CHUNK_BYTES));
 }
 
-static void take_back(struct lender *lender, const struct allocation *allocation)
+static void release_allocation(struct suballocator *suballocator,
+                               const struct allocation *allocation)
 {
-    struct pool *pool = CONTAINER_OF(lender, struct pool, lender);
+    struct pool *pool = CONTAINER_OF(suballocator, struct pool, suballocator);
     HOLD(&lock);
     const struct range *gap =
         ranges_give(&pool->free_list, (uintptr_t)allocation->start, footprint_of(allocation->size));
@@ -261,9 +264,9 @@ static void take_back(struct lender *lender, const struct allocation *allocation
     free_if_finished(pool);
 }
 
-static enum protection access_of(struct lender *lender, const struct device *device)
+static enum protection access_of(struct suballocator *suballocator, const struct device *device)
 {
-    const struct pool *pool = CONTAINER_OF(lender, struct pool, lender);
+    const struct pool *pool = CONTAINER_OF(suballocator, struct pool, suballocator);
     HOLD(&lock);
     return pool->kind == MEMORY_MANAGED ? PROTECTION_READ_WRITE
                                         : pool->protections[device->ordinal];
@@ -274,10 +277,10 @@ static struct pool *pool_new(const struct pool_properties *properties, int locat
     bool on_device = location < MAX_DEVICES;
     struct pool *pool = xcalloc(1, sizeof *pool);
     *pool = (struct pool){
-        .lender = {take_back, access_of},
+        .suballocator = {release_allocation, access_of},
         .handle = handle_create(HANDLE_POOL, pool),
         .properties = *properties,
-        .home = home_at(location, properties->type),
+        .slot = slot_at(location, properties->type),
         .location = location,
         .kind = on_device ? MEMORY_DEVICE : MEMORY_PINNED,
         .attributes = {[REUSE_AFTER_EVENTS] = 1, [REUSE_WHEN_DONE] = 1, [REUSE_BY_WAITING] = 1},
@@ -296,7 +299,7 @@ enum status pool_create(pool_handle *handle, const struct pool_properties *prope
     int location;
     REQUIRE_VALID(handle && properties);
     TRY(devices_start());
-    REQUIRE_VALID(find_home(&properties->location, properties->type, &location) == STATUS_OK);
+    REQUIRE_VALID(find_slot(&properties->location, properties->type, &location) == STATUS_OK);
     bool managed = properties->type == POOL_MANAGED;
     REQUIRE_VALID(!managed || !properties->max_bytes);
     REQUIRE_VALID(!properties->handle_types || (!managed && location != ON_HOST));
@@ -329,9 +332,9 @@ static enum status find_pool(pool_handle handle, struct pool **pool)
 enum status pool_destroy(pool_handle handle)
 {
     ENTER_POOL(pool, handle);
-    REQUIRE_VALID(pool != pool->home->standard);
-    if (pool->home->current == pool)
-        pool->home->current = NULL;
+    REQUIRE_VALID(pool != pool->slot->default_pool);
+    if (pool->slot->current == pool)
+        pool->slot->current = NULL;
     handle_revoke(HANDLE_POOL, handle);
     pool->handle = NULL;
     pool->attributes[RELEASE_THRESHOLD] = 0;
@@ -344,12 +347,13 @@ static enum status get_pool(pool_handle *handle, const struct location *location
 {
     int number;
     REQUIRE_VALID(handle);
-    TRY(find_home(location, type, &number));
+    TRY(find_slot(location, type, &number));
     HOLD(&lock);
-    struct home *home = home_at(number, type);
-    if (!home->standard)
-        home->standard = pool_new(&(struct pool_properties){type, .location = *location}, number);
-    *handle = (current && home->current ? home->current : home->standard)->handle;
+    struct pool_slot *slot = slot_at(number, type);
+    if (!slot->default_pool)
+        slot->default_pool =
+            pool_new(&(struct pool_properties){type, .location = *location}, number);
+    *handle = (current && slot->current ? slot->current : slot->default_pool)->handle;
     return STATUS_OK;
 }
 
@@ -369,10 +373,10 @@ enum status pool_set_current(pool_handle handle, const struct location *location
                              enum pool_type type)
 {
     int number;
-    TRY(find_home(location, type, &number));
+    TRY(find_slot(location, type, &number));
     ENTER_POOL(pool, handle);
-    REQUIRE_VALID(pool->home == home_at(number, type) && !pool->imported);
-    pool->home->current = pool;
+    REQUIRE_VALID(pool->slot == slot_at(number, type) && !pool->imported);
+    pool->slot->current = pool;
     return STATUS_OK;
 }
 
@@ -498,23 +502,24 @@ enum status pool_take(pool_handle handle, size_t size, void **start)
     }
     count(pool, USED, USED_PEAK, (ssize_t)size);
     *start = (void *)address;
-    memory_record(&(struct allocation){
+    memory_add_existing(&(struct allocation){
         .start = *start,
         .size = size,
         .kind = pool->kind,
         .owner = OWNER_POOL,
         .device = pool->device,
-        .lender = &pool->lender,
+        .suballocator = &pool->suballocator,
     });
     return STATUS_OK;
 }
 
 pool_handle pool_of_allocation(const struct allocation *allocation)
 {
-    if (!allocation->lender || allocation->lender->take_back != take_back)
+    if (!allocation->suballocator ||
+        allocation->suballocator->release_allocation != release_allocation)
         return NULL;
     HOLD(&lock);
-    return CONTAINER_OF(allocation->lender, struct pool, lender)->handle;
+    return CONTAINER_OF(allocation->suballocator, struct pool, suballocator)->handle;
 }
 
 /* Sharing. */
@@ -543,16 +548,16 @@ enum status pool_import(pool_handle *handle, unsigned type, int fd)
     return STATUS_OK;
 }
 
-enum status pool_export_allocation(const void *start, void *ticket)
+enum status pool_export_allocation(const void *start, void *exported)
 {
     struct allocation allocation;
     TRY(devices_start());
-    REQUIRE_VALID(ticket && memory_locate(start, 1, &allocation) == PLACE_ALLOCATED);
+    REQUIRE_VALID(exported && memory_locate(start, 1, &allocation) == PLACE_ALLOCATED);
     pool_handle handle = pool_of_allocation(&allocation);
     ENTER_POOL(pool, handle);
     const struct chunk *chunk = chunk_at(pool, (uintptr_t)allocation.start);
     REQUIRE_VALID(chunk && pool->file.fd >= 0);
-    *(struct pool_ticket *)ticket = (struct pool_ticket){
+    *(struct pool_export_data *)exported = (struct pool_export_data){
         .inode = pool->file.inode,
         .offset = chunk->offset + ((uintptr_t)allocation.start - chunk->range.start),
         .size = allocation.size,
@@ -561,12 +566,12 @@ enum status pool_export_allocation(const void *start, void *ticket)
     return STATUS_OK;
 }
 
-enum status pool_import_allocation(pool_handle handle, const void *ticket, void **start)
+enum status pool_import_allocation(pool_handle handle, const void *exported, void **start)
 {
     ENTER_POOL(pool, handle);
-    REQUIRE_VALID(ticket && start && pool->imported);
-    struct allocation view = {.kind = pool->kind, .device = pool->device};
-    TRY(pool_file_open(&pool->file, ticket, &view));
-    *start = view.start;
+    REQUIRE_VALID(exported && start && pool->imported);
+    struct allocation mapping = {.kind = pool->kind, .device = pool->device};
+    TRY(pool_file_open(&pool->file, exported, &mapping));
+    *start = mapping.start;
     return STATUS_OK;
 }

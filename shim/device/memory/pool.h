@@ -55,8 +55,8 @@ enum status pool_take(pool_handle handle, size_t size, void **start);
 /* Sharing between processes. `type` is CUDA's for a handle, and a ticket is 64 plain bytes. */
 enum status pool_export(pool_handle handle, unsigned type, int *fd);
 enum status pool_import(pool_handle *handle, unsigned type, int fd);
-enum status pool_export_allocation(const void *start, void *ticket);
-enum status pool_import_allocation(pool_handle handle, const void *ticket, void **start);
+enum status pool_export_allocation(const void *start, void *exported);
+enum status pool_import_allocation(pool_handle handle, const void *exported, void **start);
 
 /* The pool that an allocation came from, or NULL. */
 pool_handle pool_of_allocation(const struct allocation *allocation);

@@ -20,13 +20,13 @@ static enum status adopt(struct pool_file *file, int fd)
 
 enum status pool_file_create(struct pool_file *file, struct location location)
 {
-    SCOPED_FD fd = sharing_create_labelled(FILE_OF_POOL, 0, location);
+    SCOPED_FD fd = memfd_create_labelled(MEMFD_OF_POOL, 0, location);
     return fd < 0 ? STATUS_OUT_OF_MEMORY : adopt(file, fd);
 }
 
 enum status pool_file_import(struct pool_file *file, int fd, struct location *location)
 {
-    TRY(sharing_read_label(fd, FILE_OF_POOL, 0, location));
+    TRY(memfd_read_label(fd, MEMFD_OF_POOL, 0, location));
     return adopt(file, fd);
 }
 
@@ -50,7 +50,7 @@ static uintptr_t map(const struct pool_file *file, uint64_t offset, size_t size)
 /* Offsets are never reused, so a ticket cannot come to mean another chunk's bytes. */
 uintptr_t pool_file_add_chunk(struct pool_file *file, size_t size, uint64_t *offset)
 {
-    if (!sharing_resize_file(file->fd, file->size + size))
+    if (!memfd_resize(file->fd, file->size + size))
         return 0;
     *offset = file->size;
     file->size += size;
@@ -64,19 +64,19 @@ void pool_file_drop_chunk(const struct pool_file *file, uintptr_t start, size_t 
     storage_give_addresses(start, size);
 }
 
-enum status pool_file_open(const struct pool_file *file, const struct pool_ticket *ticket,
-                           struct allocation *view)
+enum status pool_file_open(const struct pool_file *file, const struct pool_export_data *exported,
+                           struct allocation *mapping)
 {
     struct stat status;
-    REQUIRE_VALID(ticket->inode == file->inode && fstat(file->fd, &status) == 0);
-    REQUIRE_VALID(ticket->size && ticket->offset >= STORAGE_GRANULE &&
-                  range_fits(ticket->offset, ticket->size, (size_t)status.st_size));
-    size_t lead = ticket->offset % STORAGE_GRANULE;
-    uintptr_t start = map(file, ticket->offset - lead, lead + ticket->size);
+    REQUIRE_VALID(exported->inode == file->inode && fstat(file->fd, &status) == 0);
+    REQUIRE_VALID(exported->size && exported->offset >= STORAGE_GRANULE &&
+                  range_fits(exported->offset, exported->size, (size_t)status.st_size));
+    size_t lead = exported->offset % STORAGE_GRANULE;
+    uintptr_t start = map(file, exported->offset - lead, lead + exported->size);
     if (!start)
         return STATUS_OUT_OF_MEMORY;
-    view->start = (void *)(start + lead);
-    view->size = ticket->size;
-    view->start = view_lend(view);
+    mapping->start = (void *)(start + lead);
+    mapping->size = exported->size;
+    mapping->start = imported_mapping_adopt(mapping);
     return STATUS_OK;
 }

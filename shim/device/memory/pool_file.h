@@ -21,10 +21,10 @@ void pool_file_drop_chunk(const struct pool_file *file, uintptr_t start, size_t 
                           uint64_t offset);
 
 /* What tells another process of one allocation: as many plain bytes as CUDA has room for. */
-struct __attribute__((may_alias, packed)) pool_ticket {
+struct __attribute__((may_alias, packed)) pool_export_data {
     uint64_t inode, offset, size, unused[5];
 };
 
 /* Maps an allocation that the exporter made, as a view that the program frees. */
-enum status pool_file_open(const struct pool_file *file, const struct pool_ticket *ticket,
-                           struct allocation *view);
+enum status pool_file_open(const struct pool_file *file, const struct pool_export_data *exported,
+                           struct allocation *mapping);

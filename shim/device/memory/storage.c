@@ -10,12 +10,12 @@
 #include "base/threads/lock.h"
 #include "engine/address_space.h"
 #include "engine/fault_guard.h"
-#include "shim/device/check/checker.h"
-#include "shim/device/memory/host_fault.h"
+#include "shim/device/checks.h"
 #include "shim/device/memory/memfd.h"
+#include "shim/device/memory/redzone.h"
 
 #define GRANULE STORAGE_GRANULE
-#define LARGEST_SMALL_BLOCK (GRANULE / 2)
+#define LARGEST_SMALL_SIZE (GRANULE / 2)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranges unmapped;
@@ -56,7 +56,7 @@ bool storage_drop_pages(uintptr_t start, size_t size)
 void storage_give_addresses(uintptr_t start, size_t size)
 {
     start = (uintptr_t)backing_of(start);
-    sharing_end(start);
+    memfd_unshare(start);
     /* Losing the addresses is better than handing them out dirty. */
     if (!storage_drop_pages(start, size))
         return;
@@ -125,47 +125,48 @@ static void give_small(struct storage_pool *pool, uintptr_t start, size_t size)
 /* Under --check=memory a freed block waits here, so that a stale pointer does not lead into its
  * successor. It gives up its whole pages meanwhile. */
 static struct {
-    struct held_block {
+    struct freed_extent {
         struct storage_pool *pool; /* NULL for none */
         uintptr_t start;
         size_t size;
-    } blocks[1024];
+    } extents[1024];
     size_t next;
 } quarantine;
 
-static void let_out(struct held_block *block)
+static void release_extent(struct freed_extent *extent)
 {
-    if (!block->pool)
+    if (!extent->pool)
         return;
-    if (block->size > LARGEST_SMALL_BLOCK)
-        storage_give_addresses(block->start, block->size);
+    if (extent->size > LARGEST_SMALL_SIZE)
+        storage_give_addresses(extent->start, extent->size);
     else
-        give_small(block->pool, block->start, block->size);
-    block->pool = NULL;
+        give_small(extent->pool, extent->start, extent->size);
+    extent->pool = NULL;
 }
 
-static void hold_back(struct held_block block)
+static void quarantine_extent(struct freed_extent extent)
 {
-    uintptr_t first = align_up(block.start, STORAGE_PAGE);
-    uintptr_t end = (block.start + block.size) / STORAGE_PAGE * STORAGE_PAGE;
-    if (block.size > LARGEST_SMALL_BLOCK) {
-        sharing_end(block.start);
-        storage_drop_pages(block.start, block.size);
+    uintptr_t first = align_up(extent.start, STORAGE_PAGE);
+    uintptr_t end = (extent.start + extent.size) / STORAGE_PAGE * STORAGE_PAGE;
+    if (extent.size > LARGEST_SMALL_SIZE) {
+        memfd_unshare(extent.start);
+        storage_drop_pages(extent.start, extent.size);
     } else if (first < end) {
         madvise((void *)first, end - first, MADV_DONTNEED);
     }
-    struct held_block *place = &quarantine.blocks[quarantine.next++ % COUNT_OF(quarantine.blocks)];
-    let_out(place);
-    *place = block;
+    struct freed_extent *place =
+        &quarantine.extents[quarantine.next++ % COUNT_OF(quarantine.extents)];
+    release_extent(place);
+    *place = extent;
 }
 
 /* Under --check=memory the first blocks, which in a small program are all, stand well apart, so
  * that an access far past one does not land in the next. That room is never used again. */
 static size_t extra_room(void)
 {
-    enum { ROOMY_BLOCKS = 64, ROOM = 16 << 10 };
+    enum { ROOMY_ALLOCATIONS = 64, ROOM = 16 << 10 };
     static unsigned given;
-    if (!(checks_on & CHECK_MEMORY) || given == ROOMY_BLOCKS)
+    if (!(checks_on & CHECK_MEMORY) || given == ROOMY_ALLOCATIONS)
         return 0;
     given++;
     return ROOM;
@@ -173,19 +174,19 @@ static size_t extra_room(void)
 
 static uintptr_t take(struct storage_pool *pool, size_t size)
 {
-    return size <= LARGEST_SMALL_BLOCK ? take_small(pool, small_footprint(size) + extra_room())
-                                       : take_large(size);
+    return size <= LARGEST_SMALL_SIZE ? take_small(pool, small_footprint(size) + extra_room())
+                                      : take_large(size);
 }
 
 uintptr_t storage_take(struct storage_pool *pool, size_t size, bool zeroed)
 {
     uintptr_t start = take(pool, size);
     if (!start && quarantine.next) {
-        for (size_t i = 0; i < COUNT_OF(quarantine.blocks); i++)
-            let_out(&quarantine.blocks[i]);
+        for (size_t i = 0; i < COUNT_OF(quarantine.extents); i++)
+            release_extent(&quarantine.extents[i]);
         start = take(pool, size);
     }
-    if (start && zeroed && size <= LARGEST_SMALL_BLOCK)
+    if (start && zeroed && size <= LARGEST_SMALL_SIZE)
         memset((void *)start, 0, size);
     return start;
 }
@@ -193,14 +194,14 @@ uintptr_t storage_take(struct storage_pool *pool, size_t size, bool zeroed)
 void storage_give(struct storage_pool *pool, uintptr_t start, size_t size)
 {
     start = (uintptr_t)backing_of(start);
-    if (size > LARGEST_SMALL_BLOCK) {
+    if (size > LARGEST_SMALL_SIZE) {
         start -= start % GRANULE;
         if (!pages_close(start + align_up(size, GRANULE), STORAGE_PAGE))
             return;
     }
-    struct held_block block = {pool, start, size};
+    struct freed_extent extent = {pool, start, size};
     if (checks_on & CHECK_MEMORY)
-        hold_back(block);
+        quarantine_extent(extent);
     else
-        let_out(&block);
+        release_extent(&extent);
 }

@@ -15,13 +15,14 @@
 #include "shim/device/memory/imported.h"
 #include "shim/device/memory/memfd.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory/ranges.h"
 #include "shim/device/memory/storage.h"
 
 struct physical {
     void *handle, *pages;
     int fd; /* -1 unless it is exportable */
     struct physical_properties properties;
-    struct allocation allocation; /* with no address; an OWNER_VIEW if it was imported */
+    struct allocation allocation; /* with no address; an OWNER_MAPPING if it was imported */
     size_t references, mappings;
 };
 
@@ -135,7 +136,7 @@ enum status physical_create(size_t size, struct physical_properties properties, 
     TRY(check_properties(&properties));
     if (!size || size % STORAGE_GRANULE)
         return STATUS_INVALID_VALUE;
-    SCOPED_FD fd = sharing_create_labelled(FILE_OF_PHYSICAL, size, properties.location);
+    SCOPED_FD fd = memfd_create_labelled(MEMFD_OF_PHYSICAL, size, properties.location);
     if (fd < 0)
         return STATUS_OUT_OF_MEMORY;
     return adopt_file(fd, properties, (struct allocation){.size = size}, handle);
@@ -148,8 +149,8 @@ enum status physical_import(int fd, void **handle)
     size_t size = (size_t)file.st_size / STORAGE_GRANULE * STORAGE_GRANULE;
     struct physical_properties properties = {.exportable = true};
     REQUIRE_VALID(size);
-    TRY(sharing_read_label(fd, FILE_OF_PHYSICAL, size, &properties.location));
-    return adopt_file(fd, properties, (struct allocation){.size = size, .owner = OWNER_VIEW},
+    TRY(memfd_read_label(fd, MEMFD_OF_PHYSICAL, size, &properties.location));
+    return adopt_file(fd, properties, (struct allocation){.size = size, .owner = OWNER_MAPPING},
                       handle);
 }
 
@@ -256,7 +257,7 @@ enum status physical_map_over(const void *handle, size_t offset, size_t size, ui
     return physical ? map_over(physical, offset, size, start) : STATUS_INVALID_VALUE;
 }
 
-enum status physical_lend(const void *handle, size_t offset, size_t size, void **start)
+enum status physical_map_for_program(const void *handle, size_t offset, size_t size, void **start)
 {
     HOLD(&lock);
     const struct physical *physical = physical_of(handle);
@@ -269,10 +270,10 @@ enum status physical_lend(const void *handle, size_t offset, size_t size, void *
         storage_give_addresses(first, lead + size);
         return STATUS_OUT_OF_MEMORY;
     }
-    struct allocation view = physical->allocation;
-    view.start = (void *)(first + lead);
-    view.size = size;
-    *start = view_lend(&view);
+    struct allocation allocation = physical->allocation;
+    allocation.start = (void *)(first + lead);
+    allocation.size = size;
+    *start = imported_mapping_adopt(&allocation);
     return STATUS_OK;
 }
 
@@ -312,18 +313,18 @@ static enum status protect(struct mapping *mapping, enum protection widest)
 {
     if (widest == mapping->widest)
         return STATUS_OK;
-    struct allocation view = mapping->physical->allocation;
-    view.start = (void *)mapping->range.start;
-    view.size = mapping->range.size;
-    view.owner = OWNER_VIEW;
-    view.read_only = widest == PROTECTION_READ;
+    struct allocation allocation = mapping->physical->allocation;
+    allocation.start = (void *)mapping->range.start;
+    allocation.size = mapping->range.size;
+    allocation.owner = OWNER_MAPPING;
+    allocation.read_only = widest == PROTECTION_READ;
 
-    if (mprotect(backing_of(mapping->range.start), view.size, protection_for(widest)))
+    if (mprotect(backing_of(mapping->range.start), allocation.size, protection_for(widest)))
         return STATUS_OUT_OF_MEMORY;
     if (mapping->widest != PROTECTION_NONE)
-        memory_release(view.start);
+        memory_release(allocation.start);
     if (widest != PROTECTION_NONE)
-        memory_record(&view);
+        memory_add_existing(&allocation);
     mapping->widest = widest;
     return STATUS_OK;
 }

@@ -30,7 +30,7 @@ enum status physical_export(const void *handle, int *fd);
  * caller's addresses, from an offset that is a whole number of pages. The second gives memory that
  * the program frees. */
 enum status physical_map_over(const void *handle, size_t offset, size_t size, uintptr_t start);
-enum status physical_lend(const void *handle, size_t offset, size_t size, void **start);
+enum status physical_map_for_program(const void *handle, size_t offset, size_t size, void **start);
 
 /* Laid out as in CUDA. */
 struct __attribute__((may_alias)) access_grant {

@@ -1,8 +1,7 @@
 #include "shim/device/memory_api/advice.h"
 
+#include "shim/device/memory/hints.h"
 #include "shim/device/memory/memory.h"
-#include "shim/device/memory/ranges.h"
-#include "shim/device/transfer/batch.h"
 
 enum { PAGE_BYTES = 4096 };
 enum { ATTACH_GLOBAL = 1, ATTACH_HOST = 2, ATTACH_SINGLE = 4 };

@@ -1,6 +1,13 @@
 /* Wraps the allocation table with the checks and waits that streams require. When device memory
  * runs short, it reclaims what queued frees, pools and graphs hold. */
 #include "shim/device/memory_api/allocate.h"
+#include "shim/device/checks.h"
+#include "shim/device/memory/graph_memory.h"
+#include "shim/device/memory/pool.h"
+#include "shim/device/memory_api/stream_ordered.h"
+#include "shim/device/stream/capture_rules.h"
+#include "shim/device/stream/device_sync.h"
+#include "shim/device/stream/queue.h"
 
 void memory_trim_caches(const struct device *device)
 {

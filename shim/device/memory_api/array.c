@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
 #include "shim/device/memory/memory.h"
 #include "shim/device/memory/storage.h"
 #include "shim/device/memory/virtual.h"
+#include "shim/device/memory_api/allocate.h"
 #include "shim/device/properties.h"
+#include "shim/device/stream/capture_rules.h"
+#include "shim/device/stream/device_sync.h"
 
 enum { KNOWN_FLAGS = (2 * ARRAY_COLOR_ATTACHMENT - 1) | ARRAY_DEFERRED };
 
@@ -185,8 +187,8 @@ enum status array_map(const void *handle, const void *physical, size_t offset)
     REQUIRE_VALID(array && array->span);
     TRY(physical_map_over(physical, offset, array->span, (uintptr_t)array->texels.start));
     if (!array->mapped)
-        memory_record(&(struct allocation){array->texels.start, array->span, MEMORY_DEVICE,
-                                           OWNER_VIEW, .device = array->device});
+        memory_add_existing(&(struct allocation){array->texels.start, array->span, MEMORY_DEVICE,
+                                                 OWNER_MAPPING, .device = array->device});
     array->mapped = true;
     return STATUS_OK;
 }

@@ -2,16 +2,19 @@
 
 #include "base/alloc.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/checker.h"
+#include "shim/device/checks.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory/observer.h"
 #include "shim/device/memory/ranges.h"
+#include "shim/device/memory/redzone.h"
+#include "shim/device/memory_api/allocate.h"
 
 enum { HEAP_ALIGNMENT = 16 };
 
 /* The bookkeeping is outside the heap, where a kernel's overrun cannot reach it. */
 struct device_heap {
     struct allocation memory;
-    struct ranges free_list, blocks;
+    struct ranges free_list, allocations;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -62,24 +65,24 @@ void *heap_allocate_aligned(struct device *device, size_t size, size_t alignment
     size_t footprint = align_up(MAX(size, 1) + MIN(redzone_after(size), 1), HEAP_ALIGNMENT);
     uintptr_t start = take_aligned(&heap->free_list, footprint, MAX(alignment, HEAP_ALIGNMENT));
     if (start) {
-        struct range *block = xcalloc(1, sizeof *block);
-        *block = (struct range){.start = start, .size = footprint};
-        ranges_insert(&heap->blocks, block);
+        struct range *allocation = xcalloc(1, sizeof *allocation);
+        *allocation = (struct range){.start = start, .size = footprint};
+        ranges_insert(&heap->allocations, allocation);
         NOTIFY(memory_observer, heap_allocated, device, (void *)start, size);
     }
     return (void *)start;
 }
 
-bool heap_free(struct device *device, void *block)
+bool heap_free(struct device *device, void *allocation)
 {
     HOLD(&lock);
     struct device_heap *heap = device->heap;
-    struct range *range = ranges_find(&heap->blocks, (uintptr_t)block);
-    if (!range || range->start != (uintptr_t)block)
-        return !block;
-    NOTIFY(memory_observer, freed, block);
+    struct range *range = ranges_find(&heap->allocations, (uintptr_t)allocation);
+    if (!range || range->start != (uintptr_t)allocation)
+        return !allocation;
+    NOTIFY(memory_observer, freed, allocation);
     ranges_give(&heap->free_list, range->start, range->size);
-    ranges_discard(&heap->blocks, range);
+    ranges_discard(&heap->allocations, range);
     return true;
 }
 
@@ -99,10 +102,10 @@ void heap_reset(const struct device *device)
 {
     HOLD(&lock);
     struct device_heap *heap = device->heap;
-    for (const struct range *block = NULL;
-         (block = ranges_from(&heap->blocks, block ? range_end(block) : 0));)
-        NOTIFY(memory_observer, freed, (void *)block->start);
-    discard_all(&heap->blocks);
+    for (const struct range *allocation = NULL;
+         (allocation = ranges_from(&heap->allocations, allocation ? range_end(allocation) : 0));)
+        NOTIFY(memory_observer, freed, (void *)allocation->start);
+    discard_all(&heap->allocations);
     discard_all(&heap->free_list);
     if (heap->memory.start)
         memory_release(heap->memory.start);

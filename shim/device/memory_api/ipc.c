@@ -10,19 +10,21 @@
 #include "base/text.h"
 #include "base/threads/lock.h"
 #include "base/vec.h"
-#include "shim/device/check/checker.h"
-#include "shim/device/graph/capture.h"
+#include "shim/device/checks.h"
 #include "shim/device/memory/memfd.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory/observer.h"
 #include "shim/device/memory/storage.h"
+#include "shim/device/stream/capture_rules.h"
+#include "shim/device/stream/device_sync.h"
 #include "shim/device/stream/event.h"
 
 enum { LAZY_PEER_ACCESS = 1 };
 
-enum ticket_kind { TICKET_MEMORY = 0x6d656d61, TICKET_EVENT = 0x74766561 };
+enum ipc_handle_kind { IPC_MEMORY = 0x6d656d61, IPC_EVENT = 0x74766561 };
 
 /* It has no padding, so equal tickets are equal bytes. */
-struct ticket {
+struct ipc_handle {
     uint32_t kind;
     int32_t pid, fd, gpu;
     uint64_t inode;        /* tells the file from a later one with its descriptor */
@@ -31,10 +33,10 @@ struct ticket {
     uint64_t unused[2];
 };
 
-_Static_assert(sizeof(struct ticket) == IPC_TICKET_BYTES, "CUDA fixes the size");
+_Static_assert(sizeof(struct ipc_handle) == IPC_HANDLE_BYTES, "CUDA fixes the size");
 
 struct import {
-    struct ticket ticket;
+    struct ipc_handle ipc_handle;
     const struct device *device;
     uintptr_t file_start;
     size_t file_size, opens;
@@ -55,12 +57,12 @@ enum status ipc_export_memory(const void *pointer, void *bytes)
     size_t size = MAX(align_up(allocation.size, STORAGE_GRANULE),
                       align_up(offset + allocation.size, STORAGE_PAGE));
     NOTIFY(memory_observer, exported, &allocation);
-    int fd = sharing_begin((uintptr_t)backing_of(start - offset), size);
+    int fd = memfd_share((uintptr_t)backing_of(start - offset), size);
     struct stat file;
     if (fd < 0 || fstat(fd, &file) != 0)
         return STATUS_MAP_FAILED;
-    struct ticket ticket = {
-        .kind = TICKET_MEMORY,
+    struct ipc_handle ipc_handle = {
+        .kind = IPC_MEMORY,
         .pid = getpid(),
         .fd = fd,
         .gpu = allocation.device->gpu,
@@ -69,33 +71,34 @@ enum status ipc_export_memory(const void *pointer, void *bytes)
         .size = allocation.size,
         .id = allocation.id,
     };
-    memcpy(bytes, &ticket, sizeof ticket);
+    memcpy(bytes, &ipc_handle, sizeof ipc_handle);
     return STATUS_OK;
 }
 
-static enum status read_ticket(const void *bytes, enum ticket_kind kind, struct ticket *ticket)
+static enum status read_ipc_handle(const void *bytes, enum ipc_handle_kind kind,
+                                   struct ipc_handle *ipc_handle)
 {
-    memcpy(ticket, bytes, sizeof *ticket);
-    if (ticket->kind != kind)
+    memcpy(ipc_handle, bytes, sizeof *ipc_handle);
+    if (ipc_handle->kind != kind)
         return STATUS_INVALID_VALUE;
-    return ticket->pid == getpid() ? STATUS_INVALID_CONTEXT : STATUS_OK;
+    return ipc_handle->pid == getpid() ? STATUS_INVALID_CONTEXT : STATUS_OK;
 }
 
-static bool holds_allocation(const struct stat *file, const struct ticket *ticket)
+static bool holds_allocation(const struct stat *file, const struct ipc_handle *ipc_handle)
 {
     uint64_t size = (uint64_t)file->st_size;
-    return S_ISREG(file->st_mode) && file->st_ino == ticket->inode && ticket->size &&
-           ticket->size <= size && ticket->offset <= size - ticket->size;
+    return S_ISREG(file->st_mode) && file->st_ino == ipc_handle->inode && ipc_handle->size &&
+           ipc_handle->size <= size && ipc_handle->offset <= size - ipc_handle->size;
 }
 
 static enum status map_file(struct import *import)
 {
     /* Look before opening, since opening what has taken the descriptor since might block. */
-    SCOPED_TEXT path = text_format("/proc/%d/fd/%d", import->ticket.pid, import->ticket.fd);
+    SCOPED_TEXT path = text_format("/proc/%d/fd/%d", import->ipc_handle.pid, import->ipc_handle.fd);
     struct stat file;
     if (stat(path, &file) != 0)
         return errno == ENOENT ? STATUS_INVALID_HANDLE : STATUS_MAP_FAILED;
-    if (!holds_allocation(&file, &import->ticket))
+    if (!holds_allocation(&file, &import->ipc_handle))
         return STATUS_INVALID_HANDLE;
 
     SCOPED_FD fd = open(path, O_RDWR | O_CLOEXEC);
@@ -112,24 +115,25 @@ static enum status map_file(struct import *import)
 
 static void *address_of(const struct import *import)
 {
-    return (void *)closed_to_host(import->file_start + import->ticket.offset);
+    return (void *)closed_to_host(import->file_start + import->ipc_handle.offset);
 }
 
-static enum status find_or_import(const struct ticket *ticket, struct device *device,
+static enum status find_or_import(const struct ipc_handle *ipc_handle, struct device *device,
                                   struct import **found)
 {
     VEC_EACH (import, &imports) {
         *found = *import;
-        if ((*import)->device == device && memcmp(&(*import)->ticket, ticket, sizeof *ticket) == 0)
+        if ((*import)->device == device &&
+            memcmp(&(*import)->ipc_handle, ipc_handle, sizeof *ipc_handle) == 0)
             return STATUS_OK;
     }
-    struct import import = {.ticket = *ticket, .device = device};
+    struct import import = {.ipc_handle = *ipc_handle, .device = device};
     TRY(map_file(&import));
-    memory_record(&(struct allocation){
+    memory_add_existing(&(struct allocation){
         .start = address_of(&import),
-        .size = ticket->size,
-        .owner = OWNER_VIEW,
-        .device = device_of_gpu(ticket->gpu) ?: device,
+        .size = ipc_handle->size,
+        .owner = OWNER_MAPPING,
+        .device = device_of_gpu(ipc_handle->gpu) ?: device,
     });
     *found = *VEC_PUSH(&imports, (struct import *)xcalloc(1, sizeof import));
     **found = import;
@@ -139,13 +143,13 @@ static enum status find_or_import(const struct ticket *ticket, struct device *de
 enum status ipc_open_memory(struct device *device, const void *bytes, unsigned flags,
                             void **pointer)
 {
-    struct ticket ticket;
+    struct ipc_handle ipc_handle;
     struct import *import;
     if (!pointer || flags & ~(unsigned)LAZY_PEER_ACCESS)
         return STATUS_INVALID_VALUE;
-    TRY(read_ticket(bytes, TICKET_MEMORY, &ticket));
+    TRY(read_ipc_handle(bytes, IPC_MEMORY, &ipc_handle));
     HOLD(&lock);
-    TRY(find_or_import(&ticket, device, &import));
+    TRY(find_or_import(&ipc_handle, device, &import));
     import->opens++;
     *pointer = address_of(import);
     return STATUS_OK;
@@ -187,8 +191,8 @@ enum status ipc_export_event(const void *handle, void *bytes)
     if (!bytes)
         return STATUS_INVALID_VALUE;
     TRY(event_check_exportable(handle));
-    struct ticket ticket = {.kind = TICKET_EVENT, .pid = getpid(), .id = (uintptr_t)handle};
-    memcpy(bytes, &ticket, sizeof ticket);
+    struct ipc_handle ipc_handle = {.kind = IPC_EVENT, .pid = getpid(), .id = (uintptr_t)handle};
+    memcpy(bytes, &ipc_handle, sizeof ipc_handle);
     return STATUS_OK;
 }
 
@@ -196,9 +200,9 @@ enum status ipc_export_event(const void *handle, void *bytes)
  * ends need share no state. */
 enum status ipc_open_event(struct device *device, const void *bytes, void **handle)
 {
-    struct ticket ticket;
+    struct ipc_handle ipc_handle;
     if (!handle)
         return STATUS_INVALID_VALUE;
-    TRY(read_ticket(bytes, TICKET_EVENT, &ticket));
+    TRY(read_ipc_handle(bytes, IPC_EVENT, &ipc_handle));
     return event_create(device, false, handle);
 }

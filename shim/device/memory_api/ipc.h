@@ -4,16 +4,16 @@
 #include "shim/device/device.h"
 
 /* A ticket is these many plain bytes, which the program passes on as it likes. */
-enum { IPC_TICKET_BYTES = 64 };
+enum { IPC_HANDLE_BYTES = 64 };
 
 /* The ticket is for the whole allocation that holds `pointer`. */
-enum status ipc_export_memory(const void *pointer, void *ticket);
+enum status ipc_export_memory(const void *pointer, void *ipc_handle);
 /* Opening a ticket again gives the same address, and needs another close. */
-enum status ipc_open_memory(struct device *device, const void *ticket, unsigned flags,
+enum status ipc_open_memory(struct device *device, const void *ipc_handle, unsigned flags,
                             void **pointer);
 enum status ipc_close_memory(struct device *device, void *pointer);
 /* Closes what was opened on the device. */
 void ipc_reset(const struct device *device);
 
-enum status ipc_export_event(const void *handle, void *ticket);
-enum status ipc_open_event(struct device *device, const void *ticket, void **handle);
+enum status ipc_export_event(const void *handle, void *ipc_handle);
+enum status ipc_open_event(struct device *device, const void *ipc_handle, void **handle);

@@ -1,5 +1,8 @@
 /* Validates and stores a device's limits, with CUDA's defaults and maximums. */
 #include "shim/device/memory_api/limits.h"
+#include "shim/device/memory/memory.h"
+#include "shim/device/memory_api/heap.h"
+#include "shim/device/properties.h"
 
 enum { MAX_STACK_BYTES = 512 << 10, STACK_ALIGNMENT = 16 };
 enum { MAX_SYNC_DEPTH = 24, MAX_L2_FETCH_BYTES = 128 };

@@ -1,11 +1,15 @@
 #include "shim/device/memory_api/p2p.h"
 
+#include "shim/device/checks.h"
+#include "shim/device/stream/observer.h"
+#include <stdatomic.h>
+
 enum {
-    LINK_PERFORMANCE_RANK = 1,
-    LINK_ACCESS,
-    LINK_ALL_ATOMICS,
-    LINK_ARRAY_ACCESS,
-    LINK_ONLY_SOME_ATOMICS,
+    P2P_PERFORMANCE_RANK = 1,
+    P2P_ACCESS,
+    P2P_ALL_ATOMICS,
+    P2P_ARRAY_ACCESS,
+    P2P_ONLY_SOME_ATOMICS,
 };
 
 enum {
@@ -48,7 +52,7 @@ enum status device_disable_peer(struct device *device, const struct device *peer
     return atomic_fetch_and(&device->peers, ~bit) & bit ? STATUS_OK : STATUS_PEER_NOT_ENABLED;
 }
 
-enum status link_exists(int ordinal, int peer_ordinal, int *exists)
+enum status p2p_can_access(int ordinal, int peer_ordinal, int *exists)
 {
     struct device *device, *peer;
     if (!exists)
@@ -62,17 +66,17 @@ enum status link_exists(int ordinal, int peer_ordinal, int *exists)
 static enum status check_pair(int ordinal, int peer_ordinal)
 {
     int exists;
-    TRY(link_exists(ordinal, peer_ordinal, &exists));
+    TRY(p2p_can_access(ordinal, peer_ordinal, &exists));
     return exists ? STATUS_OK : STATUS_INVALID_DEVICE;
 }
 
-enum status link_attribute(int ordinal, int peer_ordinal, unsigned attribute, int *value)
+enum status p2p_attribute(int ordinal, int peer_ordinal, unsigned attribute, int *value)
 {
     TRY(check_pair(ordinal, peer_ordinal));
-    if (!value || attribute < LINK_PERFORMANCE_RANK || attribute > LINK_ONLY_SOME_ATOMICS)
+    if (!value || attribute < P2P_PERFORMANCE_RANK || attribute > P2P_ONLY_SOME_ATOMICS)
         return STATUS_INVALID_VALUE;
     *value =
-        attribute == LINK_ACCESS || attribute == LINK_ALL_ATOMICS || attribute == LINK_ARRAY_ACCESS;
+        attribute == P2P_ACCESS || attribute == P2P_ALL_ATOMICS || attribute == P2P_ARRAY_ACCESS;
     return STATUS_OK;
 }
 
@@ -104,16 +108,16 @@ static enum status describe_atomics(bool native, const unsigned *operations, uns
     return STATUS_OK;
 }
 
-enum status link_peer_atomics(int ordinal, int peer_ordinal, const unsigned *operations,
-                              unsigned count, unsigned *capabilities)
+enum status p2p_peer_atomics(int ordinal, int peer_ordinal, const unsigned *operations,
+                             unsigned count, unsigned *capabilities)
 {
     TRY(check_pair(ordinal, peer_ordinal));
     return describe_atomics(true, operations, count, capabilities);
 }
 
 /* The device's attributes promise none, like those of a card on PCI Express. */
-enum status link_host_atomics(int ordinal, const unsigned *operations, unsigned count,
-                              unsigned *capabilities)
+enum status p2p_host_atomics(int ordinal, const unsigned *operations, unsigned count,
+                             unsigned *capabilities)
 {
     struct device *device;
     TRY(device_get(ordinal, &device));
@@ -121,7 +125,7 @@ enum status link_host_atomics(int ordinal, const unsigned *operations, unsigned 
 }
 
 /* Whatever writes to a device writes to the host's memory, so a fence is all that it takes. */
-enum status link_flush_remote_writes(unsigned target, unsigned scope)
+enum status p2p_flush_remote_writes(unsigned target, unsigned scope)
 {
     enum { CURRENT_DEVICE = 0, TO_OWNER = 100, TO_ALL_DEVICES = 200 };
     REQUIRE_VALID(target == CURRENT_DEVICE && (scope == TO_OWNER || scope == TO_ALL_DEVICES));

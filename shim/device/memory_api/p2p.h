@@ -7,13 +7,13 @@
 enum status device_enable_peer(struct device *device, const struct device *peer);
 enum status device_disable_peer(struct device *device, const struct device *peer);
 
-enum status link_exists(int ordinal, int peer_ordinal, int *exists);
-enum status link_attribute(int ordinal, int peer_ordinal, unsigned attribute, int *value);
+enum status p2p_can_access(int ordinal, int peer_ordinal, int *exists);
+enum status p2p_attribute(int ordinal, int peer_ordinal, unsigned attribute, int *value);
 
 /* Fill in a mask of capabilities for each atomic operation. */
-enum status link_peer_atomics(int ordinal, int peer_ordinal, const unsigned *operations,
-                              unsigned count, unsigned *capabilities);
-enum status link_host_atomics(int ordinal, const unsigned *operations, unsigned count,
-                              unsigned *capabilities);
+enum status p2p_peer_atomics(int ordinal, int peer_ordinal, const unsigned *operations,
+                             unsigned count, unsigned *capabilities);
+enum status p2p_host_atomics(int ordinal, const unsigned *operations, unsigned count,
+                             unsigned *capabilities);
 
-enum status link_flush_remote_writes(unsigned target, unsigned scope);
+enum status p2p_flush_remote_writes(unsigned target, unsigned scope);

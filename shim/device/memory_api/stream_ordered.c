@@ -2,11 +2,19 @@
  * that it is about to free, the free is cancelled and the memory is used again. */
 #include "shim/device/memory_api/stream_ordered.h"
 
+#include "base/alloc.h"
 #include "base/list.h"
 #include "base/map.h"
+#include "base/threads/lock.h"
+#include "shim/device/checks.h"
+#include "shim/device/memory/observer.h"
+#include "shim/device/stream/capture_rules.h"
+#include "shim/device/stream/observer.h"
+#include "shim/device/stream/queue.h"
+#include "shim/device/stream/submit.h"
 #include <stdlib.h>
 
-struct departure {
+struct pending_free {
     uint64_t number, stream;
     void *start;
     size_t size;
@@ -15,8 +23,8 @@ struct departure {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map departures;       /* by start address */
-static struct map alike_departures; /* lists of pending frees, by likeness() */
+static struct map by_start;    /* by start address */
+static struct map by_likeness; /* lists of pending frees, by likeness() */
 static _Atomic size_t unfinished_frees;
 
 /* A hash of what an allocation must share with a departure to call it off. */
@@ -26,30 +34,30 @@ static uint64_t likeness(pool_handle pool, size_t size, uint64_t stream)
     return ((uintptr_t)pool * odd + size) * odd + stream;
 }
 
-static void forget_departure(struct departure *departure)
+static void forget_pending(struct pending_free *pending)
 {
-    uint64_t key = likeness(departure->pool, departure->size, departure->stream);
-    struct list *alike = map_get(&alike_departures, key);
-    list_remove(alike, &departure->in_alike);
+    uint64_t key = likeness(pending->pool, pending->size, pending->stream);
+    struct list *alike = map_get(&by_likeness, key);
+    list_remove(alike, &pending->in_alike);
     if (!alike->count) {
-        map_remove(&alike_departures, key);
+        map_remove(&by_likeness, key);
         free(alike);
     }
-    map_remove(&departures, (uintptr_t)departure->start);
-    free(departure);
+    map_remove(&by_start, (uintptr_t)pending->start);
+    free(pending);
 }
 
 /* --check must see the old allocation end, and the new one begin. */
-static void *recall(pool_handle pool, size_t size, const struct stream *stream)
+static void *reuse_pending(pool_handle pool, size_t size, const struct stream *stream)
 {
     HOLD(&lock);
-    const struct list *alike = map_get(&alike_departures, likeness(pool, size, stream->id));
+    const struct list *alike = map_get(&by_likeness, likeness(pool, size, stream->id));
     if (!alike || checks_on)
         return NULL;
-    LIST_EACH (departure, alike, struct departure, in_alike) {
-        if (departure->pool == pool && departure->size == size && departure->stream == stream->id) {
-            void *start = departure->start;
-            forget_departure(departure);
+    LIST_EACH (pending, alike, struct pending_free, in_alike) {
+        if (pending->pool == pool && pending->size == size && pending->stream == stream->id) {
+            void *start = pending->start;
+            forget_pending(pending);
             return start;
         }
     }
@@ -58,7 +66,7 @@ static void *recall(pool_handle pool, size_t size, const struct stream *stream)
 
 static enum status allocate(pool_handle pool, size_t size, struct stream *stream, void **start)
 {
-    *start = recall(pool, size, stream);
+    *start = reuse_pending(pool, size, stream);
     if (*start)
         return STATUS_OK;
     TRY(pool_take(pool, size, start));
@@ -70,12 +78,12 @@ enum status pool_allocate_from(void **start, size_t size, pool_handle handle, st
 {
     struct pool_properties properties;
     REQUIRE_VALID(start);
-    TRY(check_outside_host_function());
+    TRY(forbid_in_host_function());
     TRY(pool_get_properties(handle, &properties));
     *start = NULL;
     if (size == 0)
         return STATUS_OK;
-    if (stream->capturer)
+    if (stream->capture_member)
         return capture_allocation(stream, &properties, size, start);
     TRY(capture_forbid_in(stream));
     bool may_be_freeing = !queues_are_empty();
@@ -96,49 +104,49 @@ enum status pool_allocate(void **start, size_t size, struct stream *stream)
 static bool can_free_in_stream(const void *start, struct allocation *allocation)
 {
     return memory_locate(start, 1, allocation) == PLACE_ALLOCATED && allocation->start == start &&
-           (allocation->lender ||
+           (allocation->suballocator ||
             (allocation->owner == OWNER_PROGRAM && allocation->kind == MEMORY_DEVICE));
 }
 
 bool pool_is_freeing(const void *start)
 {
     HOLD(&lock);
-    return map_get(&departures, (uintptr_t)start);
+    return map_get(&by_start, (uintptr_t)start);
 }
 
 /* Gives its number, or 0 if the allocation is departing already. */
-static uint64_t add_departure(const struct allocation *allocation, const struct stream *stream)
+static uint64_t add_pending(const struct allocation *allocation, const struct stream *stream)
 {
     static uint64_t last_number;
     pool_handle pool = pool_of_allocation(allocation);
     HOLD(&lock);
-    if (map_get(&departures, (uintptr_t)allocation->start))
+    if (map_get(&by_start, (uintptr_t)allocation->start))
         return 0;
-    struct departure *departure = xcalloc(1, sizeof *departure);
-    *departure = (struct departure){++last_number, stream->id, allocation->start, allocation->size,
-                                    .pool = pool};
-    map_set(&departures, (uintptr_t)departure->start, departure);
-    uint64_t key = likeness(departure->pool, departure->size, departure->stream);
-    struct list *alike = map_get(&alike_departures, key) ?: xcalloc(1, sizeof *alike);
-    map_set(&alike_departures, key, alike);
-    list_append(alike, &departure->in_alike);
+    struct pending_free *pending = xcalloc(1, sizeof *pending);
+    *pending = (struct pending_free){++last_number, stream->id, allocation->start, allocation->size,
+                                     .pool = pool};
+    map_set(&by_start, (uintptr_t)pending->start, pending);
+    uint64_t key = likeness(pending->pool, pending->size, pending->stream);
+    struct list *alike = map_get(&by_likeness, key) ?: xcalloc(1, sizeof *alike);
+    map_set(&by_likeness, key, alike);
+    list_append(alike, &pending->in_alike);
     return last_number;
 }
 
 /* False if it has been called off. */
-static bool remove_departure(struct free_command command)
+static bool remove_pending(struct free_command command)
 {
     HOLD(&lock);
-    struct departure *departure = map_get(&departures, (uintptr_t)command.start);
-    if (!departure || departure->number != command.departure)
+    struct pending_free *pending = map_get(&by_start, (uintptr_t)command.start);
+    if (!pending || pending->number != command.number)
         return false;
-    forget_departure(departure);
+    forget_pending(pending);
     return true;
 }
 
 static void run_free(UNUSED struct device *device, const struct command *command)
 {
-    if (remove_departure(command->free))
+    if (remove_pending(command->free))
         memory_free(command->free.start, ANY_KIND);
     unfinished_frees--;
 }
@@ -152,18 +160,18 @@ enum status pool_free(void *start, struct stream *stream)
     struct allocation allocation;
     if (!start)
         return STATUS_OK;
-    if (stream->capturer) /* a node has its own rules */
-        return submit(stream, &command);
+    if (stream->capture_member) /* a node has its own rules */
+        return stream_submit(stream, &command);
     if (can_free_in_stream(start, &allocation))
-        command.free.departure = add_departure(&allocation, stream);
-    if (!command.free.departure) {
+        command.free.number = add_pending(&allocation, stream);
+    if (!command.free.number) {
         NOTIFY(memory_observer, bad_free, start);
         return STATUS_INVALID_VALUE;
     }
     unfinished_frees++;
-    enum status status = submit(stream, &command);
+    enum status status = stream_submit(stream, &command);
     if (status != STATUS_OK) {
-        remove_departure(command.free);
+        remove_pending(command.free);
         unfinished_frees--;
     }
     return status;
@@ -172,5 +180,5 @@ enum status pool_free(void *start, struct stream *stream)
 void pools_wait_for_frees(const struct device *device)
 {
     if (unfinished_frees)
-        mark_wait(mark_of_device(device));
+        fence_wait(fence_of_device(device));
 }

@@ -210,7 +210,7 @@ enum status texture_object_destroy(enum object_kind kind, uint64_t handle)
         return devices_start();
     const struct texture_object *object;
     TRY(texture_object_enter(kind, handle, &object));
-    mark_wait(mark_of_device(object->device)); /* a queued kernel may still need it */
+    fence_wait(fence_of_device(object->device)); /* a queued kernel may still need it */
     free(handle_revoke(handle_kinds[kind], (const void *)handle));
     return STATUS_OK;
 }

@@ -2,6 +2,8 @@
 #include "shim/device/stream/command.h"
 
 #include "base/alloc.h"
+#include "shim/device/checks.h"
+#include "shim/device/stream/observer.h"
 
 const struct command_observer *command_observer;
 const struct order_observer *order_observer;
@@ -15,14 +17,14 @@ void command_run(struct device *device, const struct command *command)
     NOTIFY(command_observer, ends, command, is_dropped);
 }
 
-void command_run_kept(struct device *device, const struct command *command)
+void command_run_retained(struct device *device, const struct command *command)
 {
     if (!device->fault && command->ops->revalidate)
         command->ops->revalidate(device, command);
     command_run(device, command);
 }
 
-void command_keep(struct command *command)
+void command_retain(struct command *command)
 {
     if (command->ops->retain)
         command->ops->retain(command);

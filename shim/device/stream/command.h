@@ -1,5 +1,5 @@
-/* The kinds of work that a stream carries. A command borrows what it points at until `submit`
- * returns; a graph or a queue that keeps one takes its own references. */
+/* The kinds of work that a stream carries. A command borrows what it points at until
+ * stream_submit() returns; a graph or a queue that keeps one takes its own references. */
 #pragma once
 
 #include "engine/engine.h"
@@ -68,14 +68,14 @@ struct event_command {
     bool external;
 };
 
-struct operations_command {
-    const struct operation *items;
+struct mem_ops_command {
+    const struct mem_op *items;
     size_t count;
 };
 
 struct free_command {
     void *start;
-    uint64_t departure; /* its number among the frees that have yet to run */
+    uint64_t number; /* its number among the frees that have yet to run */
 };
 
 /* A host function that stands where a library would launch kernels. See routine.h. */
@@ -106,7 +106,7 @@ struct routine {
 enum command_kind {
     COMMAND_COPY,
     COMMAND_FILL,
-    COMMAND_OPERATIONS,
+    COMMAND_MEM_OPS,
     COMMAND_LAUNCH,
     COMMAND_ROUTINE,
     COMMAND_HOST_FUNCTION,
@@ -120,7 +120,7 @@ struct command {
     union {
         struct copy_command copy;
         struct fill_command fill;
-        struct operations_command operations;
+        struct mem_ops_command mem_ops;
         struct launch_command launch;
         struct routine routine;
         struct host_command host;
@@ -160,9 +160,9 @@ struct command_ops {
 /* Runs a command on the calling thread, unless the device has faulted. */
 void command_run(struct device *device, const struct command *command);
 /* The same for a retained copy, whose memory may have been freed since it was submitted. */
-void command_run_kept(struct device *device, const struct command *command);
+void command_run_retained(struct device *device, const struct command *command);
 
-void command_keep(struct command *command);
+void command_retain(struct command *command);
 void command_release(const struct command *command);
 
 /* For `retain`: a copy of the bytes, aligned for any kernel parameter, to be passed to free(). */

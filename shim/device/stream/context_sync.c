@@ -1,5 +1,11 @@
 /* Synchronises with a context by synchronising with its whole device, which is always enough. */
 #include "shim/device/stream/context_sync.h"
+#include "shim/device/stream/capture_rules.h"
+#include "shim/device/stream/device_sync.h"
+#include "shim/device/stream/event.h"
+#include "shim/device/stream/queue.h"
+#include "shim/device/stream/stream.h"
+#include "shim/device/stream/submit.h"
 
 /* A primary context's work includes that of its green ones. */
 static bool stream_works_in(const void *stream, const void *context)
@@ -10,7 +16,7 @@ static bool stream_works_in(const void *stream, const void *context)
 
 enum status context_synchronize(const struct context *context)
 {
-    TRY(check_outside_host_function());
+    TRY(forbid_in_host_function());
     TRY(capture_forbid_among(stream_works_in, context));
     return device_synchronize(context->device);
 }
@@ -25,7 +31,7 @@ enum status context_record_event(const struct context *context, const void *even
 {
     struct stream *stream;
     TRY(stream_for_all(context, &stream));
-    stream_hold_until(stream, mark_of_device(context->device));
+    stream_hold_until(stream, fence_of_device(context->device));
     return event_record(event, stream, false);
 }
 

@@ -5,10 +5,14 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/threads/lock.h"
-#include "shim/device/check/stream_races.h"
+#include "shim/device/checks.h"
 #include "shim/device/context.h"
-#include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
+#include "shim/device/stream/capture_rules.h"
+#include "shim/device/stream/device_sync.h"
+#include "shim/device/stream/observer.h"
+#include "shim/device/stream/queue.h"
+#include "shim/device/stream/submit.h"
 
 struct event {
     struct device *device;
@@ -17,7 +21,7 @@ struct event {
     _Atomic bool recorded;
     _Atomic bool captured;        /* its latest record was, and so stands for no work */
     _Atomic uint64_t nanoseconds; /* 0 until a timed event is recorded */
-    struct mark mark;             /* of its latest record */
+    struct fence fence;           /* of its latest record */
     struct vector_clock clock[];  /* likewise; there is one under --check=stream */
 };
 
@@ -109,13 +113,13 @@ static enum status forbid_captured(const void *handle, const struct event *event
 
 /* The commands. A graph may outlive an event, so they look its handle up each time. */
 
-static struct mark event_mark(const void *handle)
+static struct fence event_fence(const void *handle)
 {
     if (queues_are_empty())
-        return (struct mark){0};
+        return (struct fence){0};
     HOLD(&lock);
     const struct event *event = handle_lookup(HANDLE_EVENT, handle);
-    return event ? event->mark : (struct mark){0};
+    return event ? event->fence : (struct fence){0};
 }
 
 static void stamp(UNUSED struct device *device, const struct command *command)
@@ -126,22 +130,22 @@ static void stamp(UNUSED struct device *device, const struct command *command)
         event->nanoseconds = clock_nanoseconds();
 }
 
-static void note_recorded(const struct command *command, struct mark done)
+static void note_recorded(const struct command *command, struct fence done)
 {
     HOLD(&lock);
     struct event *event = handle_lookup(HANDLE_EVENT, command->event.handle);
     if (event) {
         event->recorded = true;
         event->captured = false;
-        event->mark = done;
+        event->fence = done;
     }
 }
 
 /* A wait is for what the event stands for when the wait is submitted, whatever is recorded later.
  */
-static struct mark awaited_fence(const struct command *command)
+static struct fence awaited_fence(const struct command *command)
 {
-    return event_mark(command->event.handle);
+    return event_fence(command->event.handle);
 }
 
 const struct command_ops event_record_ops = {
@@ -161,9 +165,9 @@ enum status event_record(const void *handle, struct stream *stream, bool externa
     TRY(event_enter(handle, &event));
     if (event->device != stream->device)
         return STATUS_INVALID_HANDLE;
-    if (external && !stream->capturer)
+    if (external && !stream->capture_member)
         return STATUS_ILLEGAL_STATE;
-    TRY(submit(stream, &(struct command){&event_record_ops, .event = {handle, external}}));
+    TRY(stream_submit(stream, &(struct command){&event_record_ops, .event = {handle, external}}));
     if (event->exportable) /* other processes take it to be done */
         event_await(handle);
     return STATUS_OK;
@@ -197,12 +201,12 @@ static void host_follows(const void *handle)
 void event_await(const void *handle)
 {
     host_follows(handle);
-    mark_wait(event_mark(handle));
+    fence_wait(event_fence(handle));
 }
 
 static bool poll_event(const void *handle)
 {
-    if (!mark_poll(event_mark(handle)))
+    if (!fence_poll(event_fence(handle)))
         return false;
     host_follows(handle);
     return true;
@@ -218,16 +222,16 @@ enum status event_wait(const void *handle, struct stream *stream, bool external)
 {
     struct event *event;
     TRY(event_enter(handle, &event));
-    if (external && !stream->capturer)
+    if (external && !stream->capture_member)
         return STATUS_ILLEGAL_STATE;
-    return submit(stream, &(struct command){&event_wait_ops, .event = {handle, external}});
+    return stream_submit(stream, &(struct command){&event_wait_ops, .event = {handle, external}});
 }
 
 enum status event_synchronize(const void *handle)
 {
     struct event *event;
     TRY(event_enter(handle, &event));
-    TRY(check_outside_host_function());
+    TRY(forbid_in_host_function());
     TRY(forbid_captured(handle, event));
     TRY(capture_forbid_unsafe_call());
     struct device *device = event->device; /* another thread may destroy the event meanwhile */

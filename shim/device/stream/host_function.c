@@ -2,11 +2,14 @@
 #include "shim/device/stream/host_function.h"
 
 #include "base/log.h"
+#include "shim/device/printf_buffer.h"
+#include "shim/device/stream/device_sync.h"
+#include "shim/device/stream/submit.h"
 
 static void call_host(struct device *device, const struct command *command)
 {
     const struct host_command *host = &command->host;
-    output_flush();
+    printf_buffer_flush();
     if (host->callback) /* it is given the device's fault, which then counts as read */
         host->callback(host->stream, device_report(device), host->data);
     else
@@ -33,5 +36,5 @@ struct command host_function_command(struct host_command host)
 enum status host_function_submit(struct stream *stream, struct host_command host)
 {
     struct command command = host_function_command(host);
-    return submit(stream, &command);
+    return stream_submit(stream, &command);
 }

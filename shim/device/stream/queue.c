@@ -9,7 +9,7 @@
 #include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
 #include "base/threads/watchdog.h"
-#include "shim/device/code/loaded_module.h"
+#include "shim/device/stream/command.h"
 #include "shim/device/stream/scheduler.h"
 #include "shim/device/stream/stream.h"
 
@@ -24,10 +24,10 @@ static const uint64_t NEVER = UINT64_MAX;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t runnable = PTHREAD_COND_INITIALIZER, reached = PTHREAD_COND_INITIALIZER;
 static _Atomic size_t queued; /* tasks, with those that are running */
-static _Atomic uint64_t last_ticket;
+static _Atomic uint64_t last_seqno;
 static unsigned runners, idle_runners;
-static unsigned running_alone;   /* tasks but for exchanges, which need other ranks to run */
-static struct mark last_awaited; /* with no limit */
+static unsigned running_alone;    /* tasks but for exchanges, which need other ranks to run */
+static struct fence last_awaited; /* with no limit */
 static uint64_t last_start, last_change; /* times */
 static _Thread_local bool runs_commands;
 
@@ -60,58 +60,58 @@ static bool is_work(const struct command *command)
 
 /* A per-thread stream follows the legacy one even while it is empty, since a program that is built
  * for it still gives libraries a null stream, which to them is the legacy one. */
-struct mark mark_of_stream(const struct stream *stream)
+struct fence fence_of_stream(const struct stream *stream)
 {
-    return (struct mark){last_ticket, stream->id, stream->device,
-                         stream->is_default ? kinds_ordered_with(stream_kind(stream)) : 0};
+    return (struct fence){last_seqno, stream->id, stream->device,
+                          stream->is_default ? kinds_ordered_with(stream_kind(stream)) : 0};
 }
 
-struct mark mark_of_device(const struct device *device)
+struct fence fence_of_device(const struct device *device)
 {
-    return (struct mark){.ticket = last_ticket, .device = device, .kinds = ALL_STREAM_KINDS};
+    return (struct fence){.seqno = last_seqno, .device = device, .kinds = ALL_STREAM_KINDS};
 }
 
-struct mark fence_of_sequence(const struct command_sequence *sequence)
+struct fence fence_of_sequence(const struct command_sequence *sequence)
 {
     HOLD(&lock);
     return sequence->last;
 }
 
-static struct mark mark_of_everything(void)
+static struct fence fence_of_everything(void)
 {
-    return mark_of_device(NULL);
+    return fence_of_device(NULL);
 }
 
-bool mark_is_reached(struct mark mark)
+bool fence_is_reached(struct fence fence)
 {
-    if (!queued || !mark.ticket)
+    if (!queued || !fence.seqno)
         return true;
     HOLD(&lock);
-    return !backlog_blocker(mark);
+    return !scheduler_blocker(fence);
 }
 
-bool queue_is_in_the_way(const struct stream *stream)
+bool queue_has_work_ahead(const struct stream *stream)
 {
-    return !mark_is_reached(
-        (struct mark){NEVER, stream->id, stream->device, kinds_ordered_with(stream_kind(stream))});
+    return !fence_is_reached(
+        (struct fence){NEVER, stream->id, stream->device, kinds_ordered_with(stream_kind(stream))});
 }
 
-static void want(struct mark mark)
+static void demand(struct fence fence)
 {
-    if (backlog_want(mark))
+    if (scheduler_demand(fence))
         last_change = clock_nanoseconds();
 }
 
 static bool may_start_work(void)
 {
-    return backlog_has_runnable() && (!is_late() || !running_alone ||
-                                      clock_nanoseconds() - last_start >= OVERLAP_NANOSECONDS);
+    return scheduler_has_runnable() && (!is_late() || !running_alone ||
+                                        clock_nanoseconds() - last_start >= OVERLAP_NANOSECONDS);
 }
 
 static void *run_while_needed(void *argument);
 
 /* Late work keeps one runner idle, to watch the time. */
-static void summon_runner(void)
+static void wake_runner(void)
 {
     bool has_work = may_start_work();
     if (idle_runners && has_work) {
@@ -127,18 +127,18 @@ static void summon_runner(void)
 
 static void run_next(void)
 {
-    struct task *task = backlog_take();
-    const bool is_exchange = command_may_block(&task->command);
-    running_alone += !is_exchange;
+    struct stream_task *task = scheduler_take();
+    const bool may_block = command_may_block(&task->command);
+    running_alone += !may_block;
     last_start = last_change = clock_nanoseconds();
-    if (is_exchange) /* the commands that it waits for may be queued in this process */
-        backlog_want_exchanges();
-    summon_runner();
+    if (may_block) /* the commands that it waits for may be queued in this process */
+        scheduler_demand_may_block();
+    wake_runner();
 
     pthread_mutex_unlock(&lock);
     runs_commands = true;
     work_running += is_work(&task->command);
-    command_run_kept(task->device, &task->command);
+    command_run_retained(task->device, &task->command);
     task->is_done = true;
     work_left -= is_work(&task->command);
     work_running -= is_work(&task->command);
@@ -147,10 +147,10 @@ static void run_next(void)
     pthread_mutex_lock(&lock);
 
     last_change = clock_nanoseconds();
-    running_alone -= !is_exchange;
+    running_alone -= !may_block;
     if (task->is_awaited)
         pthread_cond_broadcast(&reached);
-    backlog_remove(task);
+    scheduler_remove(task);
     queued--;
 }
 
@@ -166,7 +166,7 @@ static void *run_while_needed(UNUSED void *argument)
         } else if (queued && is_late()) {
             wait_until(&runnable, &lock, clock_nanoseconds() + OVERLAP_NANOSECONDS / 4);
             if (clock_nanoseconds() - last_change >= STALL_NANOSECONDS)
-                want(mark_of_everything());
+                demand(fence_of_everything());
         } else {
             needed = wait_for_work(&runnable, &lock);
         }
@@ -178,14 +178,14 @@ static void *run_while_needed(UNUSED void *argument)
 
 /* Waiting. */
 
-static bool await(struct mark mark, uint64_t deadline)
+static bool await(struct fence fence, uint64_t deadline)
 {
-    for (struct task *blocker; (blocker = backlog_blocker(mark));) {
+    for (struct stream_task *blocker; (blocker = scheduler_blocker(fence));) {
         if (runs_commands || clock_nanoseconds() >= deadline)
             return false;
-        want(mark);
+        demand(fence);
         blocker->is_awaited = true;
-        summon_runner();
+        wake_runner();
         if (!runners && may_start_work()) /* no thread was to be had */
             run_next();
         else
@@ -194,32 +194,32 @@ static bool await(struct mark mark, uint64_t deadline)
     return true;
 }
 
-void mark_wait(struct mark mark)
+void fence_wait(struct fence fence)
 {
-    if (mark_is_reached(mark))
+    if (fence_is_reached(fence))
         return;
     WATCH(watch, "waiting for the device");
     HOLD(&lock);
-    last_awaited = mark;
-    await(mark, NEVER);
+    last_awaited = fence;
+    await(fence, NEVER);
 }
 
-bool mark_wait_for(struct mark mark, uint64_t nanoseconds)
+bool fence_wait_for(struct fence fence, uint64_t nanoseconds)
 {
     HOLD(&lock);
-    return await(mark, clock_nanoseconds() + nanoseconds);
+    return await(fence, clock_nanoseconds() + nanoseconds);
 }
 
 /* One question starts nothing, since a program may ask once and ignore the answer. */
-bool mark_poll(struct mark mark)
+bool fence_poll(struct fence fence)
 {
-    if (mark_is_reached(mark))
+    if (fence_is_reached(fence))
         return true;
     HOLD(&lock);
-    const struct task *blocker = backlog_blocker(mark);
-    if (blocker && backlog_note_poll(blocker))
-        want(mark);
-    summon_runner();
+    const struct stream_task *blocker = scheduler_blocker(fence);
+    if (blocker && scheduler_note_poll(blocker))
+        demand(fence);
+    wake_runner();
     return false;
 }
 
@@ -228,8 +228,8 @@ void queues_finish(void)
     if (!queued || devices_lost_in_fork() || runs_commands || abandoned)
         return;
     HOLD(&lock);
-    struct mark all = mark_of_everything();
-    want(all);
+    struct fence all = fence_of_everything();
+    demand(all);
     while (!await(all, last_change + STALL_NANOSECONDS) &&
            clock_nanoseconds() - last_change < STALL_NANOSECONDS)
         continue;
@@ -238,53 +238,54 @@ void queues_finish(void)
 bool queues_are_awaited_and_blocked(void)
 {
     HOLD(&lock);
-    return backlog_blocker(last_awaited) && runners - idle_runners == 1 && !backlog_can_advance();
+    return scheduler_blocker(last_awaited) && runners - idle_runners == 1 &&
+           !scheduler_can_advance();
 }
 
 /* Adding. */
 
-struct mark queue_push(const struct stream *stream, struct device *device,
-                       const struct command *command, struct mark after)
+struct fence queue_push(const struct stream *stream, struct device *device,
+                        const struct command *command, struct fence after)
 {
-    struct task *task = xcalloc(1, sizeof *task);
-    *task = (struct task){.device = device, .command = *command};
-    command_keep(&task->command);
+    struct stream_task *task = xcalloc(1, sizeof *task);
+    *task = (struct stream_task){.device = device, .command = *command};
+    command_retain(&task->command);
 
     HOLD(&lock);
     static bool finishes_at_exit;
     finishes_at_exit = finishes_at_exit || atexit(queues_finish) == 0;
     queued++; /* before the ticket, so that no mark that covers this task is taken to be reached */
     work_left += is_work(command);
-    struct mark mark = {.ticket = task->ticket = ++last_ticket, .stream = stream->id};
+    struct fence fence = {.seqno = task->seqno = ++last_seqno, .stream = stream->id};
     struct command_sequence *sequence =
         command_may_block(command) ? command->routine.sequence : NULL;
-    backlog_add(task, stream, sequence ? sequence->last : after);
+    scheduler_add(task, stream, sequence ? sequence->last : after);
     if (sequence)
-        sequence->last = mark;
+        sequence->last = fence;
     last_change = clock_nanoseconds();
-    summon_runner();
-    return mark;
+    wake_runner();
+    return fence;
 }
 
 /* A quarter at a time, so that the two threads do not take turns at every command. */
-static struct mark mark_of_room(const struct stream *stream)
+static struct fence fence_of_room(const struct stream *stream)
 {
     HOLD(&lock);
-    if (backlog_length(stream) < MAX_QUEUED)
-        return (struct mark){0};
-    return (struct mark){backlog_ticket_at(stream, MAX_QUEUED / 4), .stream = stream->id};
+    if (scheduler_queue_length(stream) < MAX_QUEUED)
+        return (struct fence){0};
+    return (struct fence){scheduler_seqno_at(stream, MAX_QUEUED / 4), .stream = stream->id};
 }
 
 void queue_make_room(const struct stream *stream)
 {
-    mark_wait(mark_of_room(stream));
+    fence_wait(fence_of_room(stream));
 }
 
 /* Dropping. */
 
 enum { MAX_NAMED = 8 };
 
-static void count_dropped(const struct task *task, void *count)
+static void count_dropped(const struct stream_task *task, void *count)
 {
     if (is_work(&task->command) && !task->is_done && (*(unsigned *)count)++ < MAX_NAMED)
         task->command.ops->log_dropped(&task->command);
@@ -299,7 +300,7 @@ static void name_dropped_work(void)
     if (pthread_mutex_timedlock(&lock, &deadline) != 0)
         return;
     unsigned count = 0;
-    backlog_visit(count_dropped, &count);
+    scheduler_visit(count_dropped, &count);
     pthread_mutex_unlock(&lock);
     if (count > MAX_NAMED)
         log_message("  and %u more", count - MAX_NAMED);

@@ -10,13 +10,16 @@
 #include "base/threads/backtrace.h"
 #include "base/vec.h"
 #include "engine/fpmode.h"
-#include "shim/device/check/checker.h"
-#include "shim/device/graph/capture.h"
+#include "shim/device/checks.h"
 #include "shim/device/memory/access.h"
 #include "shim/device/memory/memfd.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory/observer.h"
 #include "shim/device/statistics.h"
+#include "shim/device/stream/capture_rules.h"
+#include "shim/device/stream/observer.h"
 #include "shim/device/stream/stream.h"
+#include "shim/device/stream/submit.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -31,7 +34,7 @@ static _Thread_local struct {
 static void run_routine(struct device *device, const struct command *command)
 {
     const struct routine *routine = &command->routine;
-    PIN_PAGES;
+    BLOCK_REMAPPING;
     const unsigned host_mode = fpmode_enter();
     statistics_work_begins();
     running.routine = routine;
@@ -74,7 +77,7 @@ static const struct command_ops routine_ops = {
 
 enum status routine_submit_to(struct stream *stream, const struct routine *routine)
 {
-    return submit(stream, &(struct command){&routine_ops, .routine = *routine});
+    return stream_submit(stream, &(struct command){&routine_ops, .routine = *routine});
 }
 
 enum status routine_submit(const void *stream_handle, const struct routine *routine)
@@ -131,7 +134,7 @@ static const char *find_problem(const void *start, size_t size, bool writing,
         return "which is not within one allocation";
     enum protection access = running.routine->uses_all_devices
                                  ? PROTECTION_READ_WRITE
-                                 : reach_access(running.device, &allocation, (uintptr_t)start);
+                                 : access_of_device(running.device, &allocation, (uintptr_t)start);
     if (access == PROTECTION_NONE) {
         *kind = FINDING_NO_PEER_ACCESS;
         return "which is another device's";
@@ -140,7 +143,7 @@ static const char *find_problem(const void *start, size_t size, bool writing,
                                                                           : NULL;
 }
 
-static void *reach(const void *start, size_t size, bool writing)
+static void *checked_address(const void *start, size_t size, bool writing)
 {
     enum finding_kind kind;
     const char *problem = size ? find_problem(start, size, writing, &kind) : NULL;
@@ -152,25 +155,25 @@ static void *reach(const void *start, size_t size, bool writing)
     memory_report_bad_range(kind, text, start, size);
     snprintf(text, sizeof text, "%s %zu bytes at %p, %s", verb, size, start, problem);
     raise_fault(STATUS_ILLEGAL_ADDRESS, text);
-    reach_explain(running.device, (uintptr_t)start);
+    access_explain_denial(running.device, (uintptr_t)start);
     abandon();
 }
 
 const void *routine_reads(const void *start, size_t size)
 {
     NOTIFY(command_observer, reads, running.routine->name, start, size);
-    return reach(start, size, false);
+    return checked_address(start, size, false);
 }
 
 void *routine_writes(void *start, size_t size)
 {
     NOTIFY(command_observer, writes, start, size);
-    return reach(start, size, true);
+    return checked_address(start, size, true);
 }
 
 void *routine_updates(void *start, size_t size)
 {
-    reach(start, size, false);
+    checked_address(start, size, false);
     return routine_writes(start, size);
 }
 

@@ -6,35 +6,35 @@
 enum { KINDS = 3 };
 
 /* One stream's tasks. It is never empty, and may outlive its stream. */
-struct queue {
+struct stream_queue {
     uint64_t stream;
     const struct device *device;
     enum stream_kind kind;
-    VEC(struct task *) tasks; /* by ticket */
-    size_t removed;           /* from the front of them */
-    bool is_ready;            /* its first task is free to start, and has not */
+    VEC(struct stream_task *) tasks; /* by ticket */
+    size_t removed;                  /* from the front of them */
+    bool is_ready;                   /* its first task is free to start, and has not */
     struct list_link in_blocked;
 
     /* For late work. */
-    uint64_t newest_exchange; /* a ticket */
-    struct list_link in_exchanging;
+    uint64_t newest_may_block; /* a ticket */
+    struct list_link in_may_block;
     bool polled;
 };
 
 /* The tasks of all a device's streams of one kind, by ticket. */
-struct lane {
+struct stream_group {
     struct list tasks;
-    struct list_link *unwanted; /* those before it have turns */
+    struct list_link *first_unscheduled; /* those before it have turns */
 };
 
 struct device_queues {
-    struct lane lanes[KINDS];
+    struct stream_group groups[KINDS];
 };
 
-static struct map queues;           /* by stream */
-static VEC(struct task *) runnable; /* a binary heap, by `rank` */
+static struct map queues;                  /* by stream */
+static VEC(struct stream_task *) runnable; /* a binary heap, by `priority_of` */
 static size_t ready_count;
-static struct list exchanging; /* the queues that may have an exchange with no turn */
+static struct list may_block_queues; /* the queues that may have an exchange with no turn */
 
 void scheduler_init_device(struct device *device)
 {
@@ -46,17 +46,17 @@ static bool is_late(void)
     return options()->streams == STREAMS_LATE;
 }
 
-static struct lane *lane_of(const struct device *device, enum stream_kind kind)
+static struct stream_group *group_of(const struct device *device, enum stream_kind kind)
 {
-    return &device->queues->lanes[__builtin_ctz(kind)];
+    return &device->queues->groups[__builtin_ctz(kind)];
 }
 
-static struct task *task_of(const struct list_link *in_lane)
+static struct stream_task *task_of(const struct list_link *in_group)
 {
-    return LIST_ITEM(in_lane, struct task, in_lane);
+    return LIST_ITEM(in_group, struct stream_task, in_group);
 }
 
-static struct task *first_of(const struct queue *queue)
+static struct stream_task *first_of(const struct stream_queue *queue)
 {
     return queue->tasks.items[queue->removed];
 }
@@ -64,93 +64,97 @@ static struct task *first_of(const struct queue *queue)
 /* Marks. */
 
 /* The queue's last task that has no higher ticket, or NULL. */
-static struct task *last_up_to(const struct queue *queue, uint64_t ticket)
+static struct stream_task *last_up_to(const struct stream_queue *queue, uint64_t seqno)
 {
-    if (!queue || first_of(queue)->ticket > ticket)
+    if (!queue || first_of(queue)->seqno > seqno)
         return NULL;
     size_t low = queue->removed, high = queue->tasks.count - 1;
-    if (queue->tasks.items[high]->ticket <= ticket)
+    if (queue->tasks.items[high]->seqno <= seqno)
         return queue->tasks.items[high];
     while (high - low > 1) {
         size_t middle = (low + high) / 2;
-        *(queue->tasks.items[middle]->ticket <= ticket ? &low : &high) = middle;
+        *(queue->tasks.items[middle]->seqno <= seqno ? &low : &high) = middle;
     }
     return queue->tasks.items[low];
 }
 
-static struct task *last_in_stream(struct mark mark)
+static struct stream_task *last_in_stream(struct fence fence)
 {
-    return last_up_to(map_get(&queues, mark.stream), mark.ticket);
+    return last_up_to(map_get(&queues, fence.stream), fence.seqno);
 }
 
 /* The next of the mark's lanes, from number `*next`, or NULL. */
-static struct lane *next_lane(struct mark mark, int *next)
+static struct stream_group *next_group(struct fence fence, int *next)
 {
-    int first = mark.device ? mark.device->ordinal : 0, count = mark.device ? 1 : devices_count();
-    while (mark.kinds && *next < count * KINDS) {
+    int first = fence.device ? fence.device->ordinal : 0,
+        count = fence.device ? 1 : devices_count();
+    while (fence.kinds && *next < count * KINDS) {
         int number = (*next)++;
-        if (mark.kinds & 1u << number % KINDS)
-            return &device_at(first + number / KINDS)->queues->lanes[number % KINDS];
+        if (fence.kinds & 1u << number % KINDS)
+            return &device_at(first + number / KINDS)->queues->groups[number % KINDS];
     }
     return NULL;
 }
 
 /* It gives one that is likely to end last, so that whatever waits for it seldom has to ask again.
  * Late work runs newest first, and other work oldest first. */
-struct task *backlog_blocker(struct mark mark)
+struct stream_task *scheduler_blocker(struct fence fence)
 {
-    struct task *blocker = last_in_stream(mark);
-    struct lane *lane;
-    for (int next = 0; !blocker && (lane = next_lane(mark, &next));) {
-        struct task *oldest = task_of(lane->tasks.first), *newest = task_of(lane->tasks.last);
-        if (oldest && !is_late() && newest->ticket <= mark.ticket)
+    struct stream_task *blocker = last_in_stream(fence);
+    struct stream_group *group;
+    for (int next = 0; !blocker && (group = next_group(fence, &next));) {
+        struct stream_task *oldest = task_of(group->tasks.first),
+                           *newest = task_of(group->tasks.last);
+        if (oldest && !is_late() && newest->seqno <= fence.seqno)
             blocker = newest;
         else if (oldest)
-            blocker = last_up_to(oldest->queue, mark.ticket);
+            blocker = last_up_to(oldest->queue, fence.seqno);
     }
     return blocker;
 }
 
 /* What a task follows because the legacy stream and the blocking ones keep their order. */
-static struct mark implied_by(const struct task *task)
+static struct fence implied_by(const struct stream_task *task)
 {
-    const struct queue *queue = task->queue;
-    return (struct mark){task->ticket, 0, queue->device, kinds_ordered_with(queue->kind)};
+    const struct stream_queue *queue = task->queue;
+    return (struct fence){task->seqno, 0, queue->device, kinds_ordered_with(queue->kind)};
 }
 
 /* Choosing what runs. */
 
-static uint64_t rank(const struct task *task)
+static uint64_t priority_of(const struct stream_task *task)
 {
-    return task->turn ?: task->ticket;
+    return task->run_order ?: task->seqno;
 }
 
-static void make_runnable(struct task *task)
+static void make_runnable(struct stream_task *task)
 {
     size_t place = runnable.count;
     VEC_PUSH(&runnable, task);
-    for (; place && rank(runnable.items[(place - 1) / 2]) > rank(task); place = (place - 1) / 2)
+    for (; place && priority_of(runnable.items[(place - 1) / 2]) > priority_of(task);
+         place = (place - 1) / 2)
         runnable.items[place] = runnable.items[(place - 1) / 2];
     runnable.items[place] = task;
 }
 
-bool backlog_has_runnable(void)
+bool scheduler_has_runnable(void)
 {
     return runnable.count;
 }
 
-bool backlog_can_advance(void)
+bool scheduler_can_advance(void)
 {
     return ready_count;
 }
 
-struct task *backlog_take(void)
+struct stream_task *scheduler_take(void)
 {
-    struct task **heap = runnable.items, *taken = heap[0], *last = VEC_POP(&runnable);
+    struct stream_task **heap = runnable.items, *taken = heap[0], *last = VEC_POP(&runnable);
     size_t place = 0;
     for (size_t child; (child = 2 * place + 1) < runnable.count; place = child) {
-        child += child + 1 < runnable.count && rank(heap[child + 1]) < rank(heap[child]);
-        if (rank(last) < rank(heap[child]))
+        child +=
+            child + 1 < runnable.count && priority_of(heap[child + 1]) < priority_of(heap[child]);
+        if (priority_of(last) < priority_of(heap[child]))
             break;
         heap[place] = heap[child];
     }
@@ -161,17 +165,18 @@ struct task *backlog_take(void)
 }
 
 /* A task follows only older ones, so some queue is always ready, or running. */
-static void review(struct queue *queue)
+static void update_readiness(struct stream_queue *queue)
 {
-    struct task *task = first_of(queue);
-    struct task *blocker = backlog_blocker(task->after) ?: backlog_blocker(implied_by(task));
+    struct stream_task *task = first_of(queue);
+    struct stream_task *blocker =
+        scheduler_blocker(task->after) ?: scheduler_blocker(implied_by(task));
     if (blocker) {
         list_append(&blocker->blocked, &queue->in_blocked);
         return;
     }
     queue->is_ready = true;
     ready_count++;
-    if (task->turn || !is_late())
+    if (task->run_order || !is_late())
         make_runnable(task);
 }
 
@@ -179,47 +184,47 @@ static void review(struct queue *queue)
  * ordered by the same rule. So a stream that forgot to wait for another overtakes it. */
 
 struct step {
-    struct task *task;
+    struct stream_task *task;
     size_t found; /* where it was pushed, which settles ties */
     bool is_expanded;
 };
 
 typedef VEC(struct step) step_stack;
 
-static void push_if_unwanted(step_stack *stack, struct task *task)
+static void push_if_unscheduled(step_stack *stack, struct stream_task *task)
 {
-    if (task && !task->turn)
+    if (task && !task->run_order)
         VEC_PUSH(stack, (struct step){.task = task, .found = stack->count});
 }
 
 /* Pushes the last task that the mark covers in each of its streams. */
-static void push_ends(step_stack *stack, struct mark mark)
+static void push_ends(step_stack *stack, struct fence fence)
 {
-    push_if_unwanted(stack, last_in_stream(mark));
-    struct lane *lane;
-    for (int next = 0; (lane = next_lane(mark, &next));) {
-        while (lane->unwanted && task_of(lane->unwanted)->turn)
-            lane->unwanted = lane->unwanted->next;
-        for (struct task *task = task_of(lane->unwanted); task && task->ticket <= mark.ticket;
-             task = task_of(task->in_lane.next)) {
-            struct task *last = last_up_to(task->queue, mark.ticket);
-            bool is_only_stream = task->queue->kind == LEGACY;
+    push_if_unscheduled(stack, last_in_stream(fence));
+    struct stream_group *group;
+    for (int next = 0; (group = next_group(fence, &next));) {
+        while (group->first_unscheduled && task_of(group->first_unscheduled)->run_order)
+            group->first_unscheduled = group->first_unscheduled->next;
+        for (struct stream_task *task = task_of(group->first_unscheduled);
+             task && task->seqno <= fence.seqno; task = task_of(task->in_group.next)) {
+            struct stream_task *last = last_up_to(task->queue, fence.seqno);
+            bool is_only_stream = task->queue->kind == STREAM_KIND_LEGACY;
             if (task == last || is_only_stream)
-                push_if_unwanted(stack, last);
+                push_if_unscheduled(stack, last);
             if (is_only_stream)
                 break;
         }
     }
 }
 
-static void push_prerequisites(step_stack *stack, const struct task *task)
+static void push_prerequisites(step_stack *stack, const struct stream_task *task)
 {
-    push_if_unwanted(stack, task->previous);
+    push_if_unscheduled(stack, task->previous);
     push_ends(stack, task->after);
-    if (task->queue->kind == BLOCKING)
+    if (task->queue->kind == STREAM_KIND_BLOCKING)
         push_ends(stack, implied_by(task));
-    VEC_EACH (mark, &task->implied)
-        push_ends(stack, *mark);
+    VEC_EACH (fence, &task->implied)
+        push_ends(stack, *fence);
 }
 
 static int newest_last(const void *a, const void *b)
@@ -236,30 +241,30 @@ static void sort_from(step_stack *stack, size_t start)
         qsort(stack->items + start, stack->count - start, sizeof *stack->items, newest_last);
 }
 
-static void give_turn(struct task *task)
+static void schedule(struct stream_task *task)
 {
-    static uint64_t last_turn;
-    task->turn = ++last_turn;
+    static uint64_t last_run_order;
+    task->run_order = ++last_run_order;
     task->queue->polled = false;
     if (task->queue->is_ready && task == first_of(task->queue))
         make_runnable(task);
 }
 
 /* Depth first, but not by recursion, since the path may hold every task. */
-bool backlog_want(struct mark mark)
+bool scheduler_demand(struct fence fence)
 {
     if (!is_late())
         return false;
     step_stack stack = {0};
-    push_ends(&stack, mark);
+    push_ends(&stack, fence);
     sort_from(&stack, 0);
-    bool wanted_any = stack.count;
+    bool demanded_any = stack.count;
     while (stack.count) {
         struct step *top = &VEC_LAST(&stack);
-        if (top->task->turn) {
+        if (top->task->run_order) {
             stack.count--;
         } else if (top->is_expanded) {
-            give_turn(top->task);
+            schedule(top->task);
         } else {
             size_t start = stack.count;
             top->is_expanded = true;
@@ -268,19 +273,20 @@ bool backlog_want(struct mark mark)
         }
     }
     VEC_FREE(&stack);
-    return wanted_any;
+    return demanded_any;
 }
 
-void backlog_want_exchanges(void)
+void scheduler_demand_may_block(void)
 {
-    while (exchanging.last) {
-        struct queue *queue = LIST_ITEM(exchanging.last, struct queue, in_exchanging);
-        list_remove(&exchanging, &queue->in_exchanging);
-        backlog_want((struct mark){.ticket = queue->newest_exchange, .stream = queue->stream});
+    while (may_block_queues.last) {
+        struct stream_queue *queue =
+            LIST_ITEM(may_block_queues.last, struct stream_queue, in_may_block);
+        list_remove(&may_block_queues, &queue->in_may_block);
+        scheduler_demand((struct fence){.seqno = queue->newest_may_block, .stream = queue->stream});
     }
 }
 
-bool backlog_note_poll(const struct task *blocker)
+bool scheduler_note_poll(const struct stream_task *blocker)
 {
     bool polled = blocker->queue->polled;
     blocker->queue->polled = true;
@@ -288,21 +294,22 @@ bool backlog_note_poll(const struct task *blocker)
 }
 
 /* Older work in the blocking streams is left out, since the previous task follows it. */
-static void find_implied(struct task *task)
+static void find_implied(struct stream_task *task)
 {
-    uint64_t since = task->previous ? task->previous->ticket : 0;
-    for (const struct task *other = task_of(lane_of(task->queue->device, BLOCKING)->tasks.last);
-         other && other->ticket > since; other = task_of(other->in_lane.previous))
+    uint64_t since = task->previous ? task->previous->seqno : 0;
+    for (const struct stream_task *other =
+             task_of(group_of(task->queue->device, STREAM_KIND_BLOCKING)->tasks.last);
+         other && other->seqno > since; other = task_of(other->in_group.previous))
         if (other == VEC_LAST(&other->queue->tasks))
             VEC_PUSH(&task->implied,
-                     (struct mark){.ticket = other->ticket, .stream = other->queue->stream});
+                     (struct fence){.seqno = other->seqno, .stream = other->queue->stream});
 }
 
-static uint64_t newest_work_of(const struct task *task)
+static uint64_t newest_work_of(const struct stream_task *task)
 {
     if (task->command.ops->kind != COMMAND_RECORD_EVENT &&
         task->command.ops->kind != COMMAND_WAIT_EVENT)
-        return task->ticket;
+        return task->seqno;
     step_stack prerequisites = {0};
     uint64_t newest = 0;
     push_prerequisites(&prerequisites, task);
@@ -312,50 +319,50 @@ static uint64_t newest_work_of(const struct task *task)
     return newest;
 }
 
-static void prepare_for_turns(struct task *task)
+static void prepare_late_task(struct stream_task *task)
 {
-    struct queue *queue = task->queue;
-    if (queue->kind == LEGACY)
+    struct stream_queue *queue = task->queue;
+    if (queue->kind == STREAM_KIND_LEGACY)
         find_implied(task);
     task->newest_work = newest_work_of(task);
     if (command_may_block(&task->command)) {
-        queue->newest_exchange = task->ticket;
-        if (!list_has(&exchanging, &queue->in_exchanging))
-            list_append(&exchanging, &queue->in_exchanging);
+        queue->newest_may_block = task->seqno;
+        if (!list_has(&may_block_queues, &queue->in_may_block))
+            list_append(&may_block_queues, &queue->in_may_block);
     }
 }
 
 /* Adding and removing. */
 
-void backlog_add(struct task *task, const struct stream *stream, struct mark after)
+void scheduler_add(struct stream_task *task, const struct stream *stream, struct fence after)
 {
-    struct queue *queue = map_get(&queues, stream->id);
+    struct stream_queue *queue = map_get(&queues, stream->id);
     if (queue) {
         task->previous = VEC_LAST(&queue->tasks);
     } else {
         queue = xcalloc(1, sizeof *queue);
-        *queue = (struct queue){stream->id, stream->device, .kind = stream_kind(stream)};
+        *queue = (struct stream_queue){stream->id, stream->device, .kind = stream_kind(stream)};
         map_set(&queues, stream->id, queue);
     }
     task->queue = queue;
     task->after = after;
     VEC_PUSH(&queue->tasks, task);
-    struct lane *lane = lane_of(queue->device, queue->kind);
-    list_append(&lane->tasks, &task->in_lane);
-    lane->unwanted = lane->unwanted ?: &task->in_lane;
+    struct stream_group *group = group_of(queue->device, queue->kind);
+    list_append(&group->tasks, &task->in_group);
+    group->first_unscheduled = group->first_unscheduled ?: &task->in_group;
     if (is_late())
-        prepare_for_turns(task);
+        prepare_late_task(task);
     if (!task->previous)
-        review(queue);
+        update_readiness(queue);
 }
 
-static void advance(struct queue *queue)
+static void advance(struct stream_queue *queue)
 {
     size_t left = queue->tasks.count - ++queue->removed;
     if (!left) {
         map_remove(&queues, queue->stream);
-        if (list_has(&exchanging, &queue->in_exchanging))
-            list_remove(&exchanging, &queue->in_exchanging);
+        if (list_has(&may_block_queues, &queue->in_may_block))
+            list_remove(&may_block_queues, &queue->in_may_block);
         VEC_FREE(&queue->tasks);
         free(queue);
         return;
@@ -367,38 +374,38 @@ static void advance(struct queue *queue)
         queue->removed = 0;
     }
     first_of(queue)->previous = NULL;
-    review(queue);
+    update_readiness(queue);
 }
 
-void backlog_remove(struct task *taken)
+void scheduler_remove(struct stream_task *taken)
 {
-    struct lane *lane = lane_of(taken->queue->device, taken->queue->kind);
-    if (lane->unwanted == &taken->in_lane)
-        lane->unwanted = taken->in_lane.next;
-    list_remove(&lane->tasks, &taken->in_lane);
+    struct stream_group *group = group_of(taken->queue->device, taken->queue->kind);
+    if (group->first_unscheduled == &taken->in_group)
+        group->first_unscheduled = taken->in_group.next;
+    list_remove(&group->tasks, &taken->in_group);
     advance(taken->queue);
-    LIST_EACH (queue, &taken->blocked, struct queue, in_blocked)
-        review(queue);
+    LIST_EACH (queue, &taken->blocked, struct stream_queue, in_blocked)
+        update_readiness(queue);
     VEC_FREE(&taken->implied);
     free(taken);
 }
 
-size_t backlog_length(const struct stream *stream)
+size_t scheduler_queue_length(const struct stream *stream)
 {
-    const struct queue *queue = map_get(&queues, stream->id);
+    const struct stream_queue *queue = map_get(&queues, stream->id);
     return queue ? queue->tasks.count - queue->removed : 0;
 }
 
-uint64_t backlog_ticket_at(const struct stream *stream, size_t index)
+uint64_t scheduler_seqno_at(const struct stream *stream, size_t index)
 {
-    const struct queue *queue = map_get(&queues, stream->id);
-    return queue->tasks.items[queue->removed + index]->ticket;
+    const struct stream_queue *queue = map_get(&queues, stream->id);
+    return queue->tasks.items[queue->removed + index]->seqno;
 }
 
-void backlog_visit(void (*visit)(const struct task *task, void *context), void *context)
+void scheduler_visit(void (*visit)(const struct stream_task *task, void *context), void *context)
 {
-    const struct lane *lane;
-    for (int next = 0; (lane = next_lane((struct mark){.kinds = ALL_STREAM_KINDS}, &next));)
-        LIST_EACH (task, &lane->tasks, struct task, in_lane)
+    const struct stream_group *group;
+    for (int next = 0; (group = next_group((struct fence){.kinds = ALL_STREAM_KINDS}, &next));)
+        LIST_EACH (task, &group->tasks, struct stream_task, in_group)
             visit(task, context);
 }

@@ -4,14 +4,11 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "shim/device/check/stream_races.h"
 #include "shim/device/context.h"
-#include "shim/device/graph/capture.h"
 #include "shim/device/handle.h"
 #include "shim/device/properties.h"
+#include "shim/device/stream/capture_rules.h"
 #include "shim/device/stream/default_stream.h"
-#include "shim/device/stream/event.h"
-#include "shim/device/transfer/mem_ops.h"
 
 _Thread_local bool default_stream_is_per_thread;
 
@@ -23,7 +20,7 @@ static void initialize(struct stream *stream, struct device *device, bool is_def
     *stream = (struct stream){.device = device,
                               .id = ++last_id,
                               .is_default = is_default,
-                              .turn = PTHREAD_MUTEX_INITIALIZER};
+                              .run_lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void stream_set_priority(struct stream *stream, int priority)
@@ -52,8 +49,8 @@ enum status stream_create(const struct context *context, bool non_blocking, int 
 static void finish_and_free(void *object)
 {
     struct stream *stream = object;
-    pthread_mutex_lock(&stream->turn);
-    pthread_mutex_unlock(&stream->turn);
+    pthread_mutex_lock(&stream->run_lock);
+    pthread_mutex_unlock(&stream->run_lock);
     free(stream);
 }
 

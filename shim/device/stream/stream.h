@@ -39,10 +39,10 @@ struct stream {
     uint64_t id;   /* unique in the process */
     bool non_blocking, is_default;
     struct stream_hints hints;
-    pthread_mutex_t turn; /* held while a command runs */
+    pthread_mutex_t run_lock; /* held while a command runs */
 
     /* With either of these, commands are kept for a graph in place of being run. */
-    struct capturer *_Atomic capturer;
+    struct capture_member *_Atomic capture_member;
     struct command_sink *sink;
 
     struct vector_clock clock; /* after its work, which only --check=stream keeps up */

@@ -4,34 +4,39 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "shim/device/checks.h"
+#include "shim/device/stream/capture_rules.h"
+#include "shim/device/stream/device_sync.h"
+#include "shim/device/stream/observer.h"
+#include "shim/device/stream/queue.h"
 #include <stdatomic.h>
 
-static _Atomic uint64_t patience = 2 * SECOND;
+static _Atomic uint64_t wait_limit = 2 * SECOND;
 
 /* Threads that share a stream rely on it to keep their commands apart. */
-static void take_turn(struct stream *stream)
+static void lock_stream(struct stream *stream)
 {
     if (stream_is_legacy(stream)) {
         pthread_rwlock_wrlock(&stream->device->streams->exclusion);
     } else {
-        pthread_mutex_lock(&stream->turn);
+        pthread_mutex_lock(&stream->run_lock);
         if (!stream->non_blocking)
             pthread_rwlock_rdlock(&stream->device->streams->exclusion);
     }
 }
 
-static void end_turn(struct stream *stream)
+static void unlock_stream(struct stream *stream)
 {
     if (!stream->non_blocking)
         pthread_rwlock_unlock(&stream->device->streams->exclusion);
     if (!stream_is_legacy(stream))
-        pthread_mutex_unlock(&stream->turn);
+        pthread_mutex_unlock(&stream->run_lock);
 }
 
 static bool must_queue(const struct stream *stream)
 {
     return options()->streams != STREAMS_SYNC ||
-           (!queues_are_empty() && queue_is_in_the_way(stream));
+           (!queues_are_empty() && queue_has_work_ahead(stream));
 }
 
 bool stream_would_queue(const struct stream *stream)
@@ -39,24 +44,24 @@ bool stream_would_queue(const struct stream *stream)
     return checks_streams() || must_queue(stream);
 }
 
-uint64_t streams_patience(void)
+uint64_t streams_wait_limit(void)
 {
-    return options()->streams == STREAMS_SYNC ? patience : 0;
+    return options()->streams == STREAMS_SYNC ? wait_limit : 0;
 }
 
-void streams_lose_patience(void)
+void streams_halve_wait_limit(void)
 {
-    patience = patience / 2;
+    wait_limit = wait_limit / 2;
 }
 
-static void linger(const struct command *command, struct mark done)
+static void wait_up_to_limit(const struct command *command, struct fence done)
 {
     static atomic_flag explained = ATOMIC_FLAG_INIT;
     uint64_t limit =
-        order_observer && order_observer->watches_host() ? patience : streams_patience();
-    if (!limit || command_may_block(command) || mark_wait_for(done, limit))
+        order_observer && order_observer->watches_host() ? wait_limit : streams_wait_limit();
+    if (!limit || command_may_block(command) || fence_wait_for(done, limit))
         return;
-    streams_lose_patience();
+    streams_halve_wait_limit();
     if (options()->streams == STREAMS_SYNC && command->may_wait_for_host && limit >= SECOND &&
         !atomic_flag_test_and_set(&explained))
         log_message("a %s has not returned, and may be waiting for the thread that "
@@ -68,69 +73,69 @@ static void linger(const struct command *command, struct mark done)
 /* A free that overtook another stream's work would leave --check=stream nothing to compare. */
 static void let_work_precede_free(const struct device *device)
 {
-    if (!queues_are_empty() && !mark_wait_for(mark_of_device(device), patience))
-        streams_lose_patience();
+    if (!queues_are_empty() && !fence_wait_for(fence_of_device(device), wait_limit))
+        streams_halve_wait_limit();
 }
 
 static void dispatch(struct stream *stream, struct device *device, const struct command *command,
-                     struct mark after, struct vector_clock *branch,
+                     struct fence after, struct vector_clock *branch,
                      void (*run)(struct device *, const struct command *))
 {
     bool is_always_queued = command->may_wait_for_host || command_may_block(command);
-    struct mark done = {0};
+    struct fence done = {0};
     struct command placed;
     if (checks_streams() && command->ops->kind == COMMAND_FREE)
         let_work_precede_free(device);
-    take_turn(stream);
+    lock_stream(stream);
     if (checks_streams()) {
         placed = *command;
         order_observer->place_command(stream, branch, &placed);
         command = &placed;
     }
-    if (is_always_queued || must_queue(stream) || !mark_is_reached(after))
+    if (is_always_queued || must_queue(stream) || !fence_is_reached(after))
         done = queue_push(stream, device, command, after);
     else
         run(device, command);
-    end_turn(stream);
+    unlock_stream(stream);
 
     if (command->ops->dispatched)
         command->ops->dispatched(command, done);
-    if (done.ticket) {
+    if (done.seqno) {
         queue_make_room(stream);
-        linger(command, done);
+        wait_up_to_limit(command, done);
     }
 }
 
-static struct mark prerequisite_of(const struct command *command)
+static struct fence prerequisite_of(const struct command *command)
 {
-    return command->ops->prerequisite ? command->ops->prerequisite(command) : (struct mark){0};
+    return command->ops->prerequisite ? command->ops->prerequisite(command) : (struct fence){0};
 }
 
-void stream_run_kept(struct stream *stream, struct device *device, const struct command *command,
-                     struct vector_clock *branch)
+void stream_submit_retained(struct stream *stream, struct device *device,
+                            const struct command *command, struct vector_clock *branch)
 {
-    dispatch(stream, device, command, prerequisite_of(command), branch, command_run_kept);
+    dispatch(stream, device, command, prerequisite_of(command), branch, command_run_retained);
 }
 
-void stream_hold_until(struct stream *stream, struct mark mark)
+void stream_hold_until(struct stream *stream, struct fence fence)
 {
     /* A wait with no event, which does nothing when it runs. */
     static const struct command_ops hold_ops = {.kind = COMMAND_WAIT_EVENT};
-    if (!mark.stream && mark.device)
-        NOTIFY(order_observer, stream_follows_device, stream, mark.device);
-    if (mark.stream != stream->id && !mark_is_reached(mark))
-        dispatch(stream, stream->device, &(struct command){.ops = &hold_ops}, mark, NULL,
+    if (!fence.stream && fence.device)
+        NOTIFY(order_observer, stream_follows_device, stream, fence.device);
+    if (fence.stream != stream->id && !fence_is_reached(fence))
+        dispatch(stream, stream->device, &(struct command){.ops = &hold_ops}, fence, NULL,
                  command_run);
 }
 
-enum status check_outside_host_function(void)
+enum status forbid_in_host_function(void)
 {
     return queue_runs_on_this_thread() ? STATUS_NOT_PERMITTED : STATUS_OK;
 }
 
-enum status submit(struct stream *stream, const struct command *command)
+enum status stream_submit(struct stream *stream, const struct command *command)
 {
-    TRY(check_outside_host_function());
+    TRY(forbid_in_host_function());
     struct command traced;
     if (UNLIKELY(command_observer)) {
         traced = *command;
@@ -148,14 +153,14 @@ enum status submit(struct stream *stream, const struct command *command)
 
 void stream_wait(const struct stream *stream)
 {
-    struct mark end = mark_of_stream(stream);
+    struct fence end = fence_of_stream(stream);
     NOTIFY(order_observer, host_follows_stream, stream);
-    mark_wait(end);
+    fence_wait(end);
 }
 
 enum status stream_synchronize(struct stream *stream)
 {
-    TRY(check_outside_host_function());
+    TRY(forbid_in_host_function());
     TRY(capture_forbid_in(stream));
     struct device *device = stream->device; /* another thread may destroy the stream meanwhile */
     stream_wait(stream);
@@ -165,9 +170,9 @@ enum status stream_synchronize(struct stream *stream)
 /* Finding that the work is done counts as synchronising. */
 enum status stream_query(struct stream *stream)
 {
-    TRY(check_outside_host_function());
+    TRY(forbid_in_host_function());
     TRY(capture_forbid_in(stream));
-    if (!mark_poll(mark_of_stream(stream)))
+    if (!fence_poll(fence_of_stream(stream)))
         return STATUS_NOT_READY;
     NOTIFY(order_observer, host_follows_stream, stream);
     return device_report(stream->device);

@@ -1,5 +1,6 @@
 #include "shim/device/transfer/batch.h"
 
+#include "shim/device/memory_api/advice.h"
 #include "shim/device/memory_api/array.h"
 #include "shim/device/transfer/copy_fill.h"
 
@@ -35,10 +36,10 @@ static enum status check_attributes(unsigned source_order, unsigned flags)
     return valid ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-static enum status blame(size_t *culprit, size_t index, enum status status)
+static enum status note_failure(size_t *failed_index, size_t index, enum status status)
 {
-    if (culprit)
-        *culprit = status == STATUS_OK ? SIZE_MAX : index;
+    if (failed_index)
+        *failed_index = status == STATUS_OK ? SIZE_MAX : index;
     return status;
 }
 
@@ -51,16 +52,16 @@ enum status batch_copy_one(void *to, const void *from, size_t size,
     return copy_submit(stream, &copy, flags_of(attributes->source_order));
 }
 
-enum status batch_copy(const struct batch *batch, struct stream *stream, size_t *culprit)
+enum status batch_copy(const struct copy_batch *batch, struct stream *stream, size_t *failed_index)
 {
-    TRY(blame(culprit, SIZE_MAX, check_stream(stream)));
+    TRY(note_failure(failed_index, SIZE_MAX, check_stream(stream)));
     if (!batch->to || !batch->from || !batch->sizes || !batch->attributes ||
         !is_partition(batch->firsts, batch->attribute_count, batch->count))
         return STATUS_INVALID_VALUE;
     for (size_t i = 0; i < batch->attribute_count; i++) {
         const struct batch_attributes *attributes = &batch->attributes[i];
-        TRY(blame(culprit, batch->firsts[i],
-                  check_attributes(attributes->source_order, attributes->flags)));
+        TRY(note_failure(failed_index, batch->firsts[i],
+                         check_attributes(attributes->source_order, attributes->flags)));
     }
     for (size_t i = 0, part = 0; i < batch->count; i++) {
         part += part + 1 < batch->attribute_count && i == batch->firsts[part + 1];
@@ -70,7 +71,7 @@ enum status batch_copy(const struct batch *batch, struct stream *stream, size_t 
             .from.start = (char *)batch->from[i],
             .box = {batch->sizes[i], 1, 1},
         };
-        TRY(blame(culprit, i, copy_submit(stream, &copy, flags)));
+        TRY(note_failure(failed_index, i, copy_submit(stream, &copy, flags)));
     }
     return STATUS_OK;
 }
@@ -123,18 +124,17 @@ enum status batch_copy_box(const struct batch_box *box, struct stream *stream)
 }
 
 enum status batch_copy_boxes(const struct batch_box *boxes, size_t count, uint64_t flags,
-                             struct stream *stream, size_t *culprit)
+                             struct stream *stream, size_t *failed_index)
 {
-    TRY(blame(culprit, SIZE_MAX, check_stream(stream)));
+    TRY(note_failure(failed_index, SIZE_MAX, check_stream(stream)));
     if (!boxes || !count || flags)
         return STATUS_INVALID_VALUE;
     for (size_t i = 0; i < count; i++)
-        TRY(blame(culprit, i, batch_copy_box(&boxes[i], stream)));
+        TRY(note_failure(failed_index, i, batch_copy_box(&boxes[i], stream)));
     return STATUS_OK;
 }
 
-enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags,
-                                 const struct stream *stream)
+enum status batch_discard(struct managed_ranges ranges, uint64_t flags, const struct stream *stream)
 {
     TRY(check_stream(stream));
     if (flags || !ranges.starts || !ranges.sizes || !ranges.count)
@@ -144,10 +144,10 @@ enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags,
     return STATUS_OK;
 }
 
-enum status advice_prefetch_batch(struct managed_ranges ranges, struct range_locations where,
-                                  uint64_t flags, const struct stream *stream)
+enum status batch_prefetch(struct managed_ranges ranges, struct range_locations where,
+                           uint64_t flags, const struct stream *stream)
 {
-    TRY(advice_discard_batch(ranges, flags, stream)); /* which only checks */
+    TRY(batch_discard(ranges, flags, stream)); /* which only checks */
     if (!where.locations || !is_partition(where.firsts, where.count, ranges.count))
         return STATUS_INVALID_VALUE;
     for (size_t i = 0, part = 0; i < ranges.count; i++) {

@@ -11,7 +11,7 @@ struct __attribute__((may_alias)) batch_attributes {
     unsigned flags;
 };
 
-struct batch {
+struct copy_batch {
     void *const *to;
     const void *const *from;
     const size_t *sizes;
@@ -43,10 +43,10 @@ struct __attribute__((may_alias)) batch_box {
     unsigned source_order, flags;
 };
 
-/* `culprit` may be NULL. It gets the index of the copy that was wrong, or else SIZE_MAX. */
-enum status batch_copy(const struct batch *batch, struct stream *stream, size_t *culprit);
+/* `failed_index` may be NULL. It gets the index of the copy that was wrong, or else SIZE_MAX. */
+enum status batch_copy(const struct copy_batch *batch, struct stream *stream, size_t *failed_index);
 enum status batch_copy_boxes(const struct batch_box *boxes, size_t count, uint64_t flags,
-                             struct stream *stream, size_t *culprit);
+                             struct stream *stream, size_t *failed_index);
 
 /* One copy, described as those of a batch are. */
 enum status batch_copy_one(void *to, const void *from, size_t size,
@@ -67,7 +67,7 @@ struct range_locations {
 };
 
 /* Discarding leaves the contents undefined, which they may be by staying as they are. */
-enum status advice_discard_batch(struct managed_ranges ranges, uint64_t flags,
-                                 const struct stream *stream);
-enum status advice_prefetch_batch(struct managed_ranges ranges, struct range_locations where,
-                                  uint64_t flags, const struct stream *stream);
+enum status batch_discard(struct managed_ranges ranges, uint64_t flags,
+                          const struct stream *stream);
+enum status batch_prefetch(struct managed_ranges ranges, struct range_locations where,
+                           uint64_t flags, const struct stream *stream);

@@ -4,11 +4,15 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "shim/device/check/stream_races.h"
-#include "shim/device/graph/graph.h"
+#include "shim/device/checks.h"
+#include "shim/device/memory/graph_memory.h"
 #include "shim/device/memory/memfd.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory/observer.h"
 #include "shim/device/properties.h"
+#include "shim/device/stream/observer.h"
+#include "shim/device/stream/queue.h"
+#include "shim/device/stream/submit.h"
 
 enum { MAX_STAGED_BYTES = 256 << 20 };
 
@@ -97,7 +101,7 @@ static struct pitched bytes_of(struct pitched at)
 
 static void copy_run(const struct copy_command *copy)
 {
-    PIN_PAGES;
+    BLOCK_REMAPPING;
     struct box box = join_rows(copy->box, copy->to.row_pitch, copy->from.row_pitch);
     struct pitched to = bytes_of(copy->to), from = bytes_of(copy->from);
     for (size_t z = 0; z < box.depth; z++)
@@ -121,7 +125,7 @@ static void fill_row(void *row, size_t bytes, const struct fill_command *fill)
 static void run_fill(UNUSED struct device *device, const struct command *command)
 {
     const struct fill_command *fill = &command->fill;
-    PIN_PAGES;
+    BLOCK_REMAPPING;
     struct box box = join_rows(fill->box, fill->to.row_pitch, fill->to.row_pitch);
     for (size_t z = 0; z < box.depth; z++)
         for (size_t y = 0; y < box.height; y++)
@@ -220,7 +224,7 @@ static struct device *device_holding(struct pitched at)
 
 static bool is_for_graph(const struct stream *stream)
 {
-    return stream->capturer || stream->sink;
+    return stream->capture_member || stream->sink;
 }
 
 /* A blocking copy that uses another device's memory takes its place in all the work of the devices
@@ -236,9 +240,9 @@ static bool wait_for_peers(const struct stream *stream, const struct copy_comman
     NOTIFY(order_observer, host_follows_device, to);
     NOTIFY(order_observer, host_follows_device, from);
     NOTIFY(order_observer, host_follows_device, stream->device);
-    mark_wait(mark_of_device(to));
-    mark_wait(mark_of_device(from));
-    mark_wait(mark_of_device(stream->device));
+    fence_wait(fence_of_device(to));
+    fence_wait(fence_of_device(from));
+    fence_wait(fence_of_device(stream->device));
     return true;
 }
 
@@ -253,7 +257,7 @@ enum status copy_submit(struct stream *stream, const struct copy_command *copy, 
     TRY(locate_end(copy->from, copy->box, READING, flags & COPY_FROM_DEVICE, &from));
     struct command command = {&copy_ops, .copy = *copy};
     if (is_for_graph(stream)) {
-        TRY(submit(stream, &command));
+        TRY(stream_submit(stream, &command));
         return flags & COPY_AND_WAIT ? stream_synchronize(stream) : STATUS_OK;
     }
 
@@ -267,7 +271,7 @@ enum status copy_submit(struct stream *stream, const struct copy_command *copy, 
         if (borrows && !waits && !must_finish && !from_device)
             borrows = !stage(&command.copy);
     }
-    enum status status = submit(stream, &command);
+    enum status status = stream_submit(stream, &command);
     release_copy(&command);
     TRY(status);
     if (borrows || must_finish)
@@ -285,7 +289,7 @@ enum status fill_submit(struct stream *stream, const struct fill_command *fill, 
     enum place to;
     if (locate_end(fill->to, fill->box, WRITING, true, &to) != STATUS_OK)
         return STATUS_INVALID_VALUE;
-    TRY(submit(stream, &(struct command){&fill_ops, .fill = *fill}));
+    TRY(stream_submit(stream, &(struct command){&fill_ops, .fill = *fill}));
     /* Even these wait only for memory that the host can see. */
     if (is_blocking && stream_would_queue(stream) && !device_holding(fill->to))
         stream_wait(stream);

@@ -7,9 +7,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/run/verdict.h"
-#include "shim/device/check/checker.h"
-#include "shim/device/graph/graph.h"
+#include "shim/device/checks.h"
+#include "shim/device/memory/graph_memory.h"
 #include "shim/device/memory/memfd.h"
+#include "shim/device/memory/memory.h"
+#include "shim/device/stream/observer.h"
+#include "shim/device/stream/submit.h"
 #include <stdlib.h>
 
 /* Numbered as in CUDA. */
@@ -18,38 +21,38 @@ enum { WRITE_WITHOUT_BARRIER = 1, BARRIER_WITHIN_DEVICE = 1, MAX_OPERATIONS = 25
 
 enum { EAGER_NANOSECONDS = 100000, NAP_NANOSECONDS = 200000 };
 
-static bool is_wait(const struct operation *operation)
+static bool is_wait(const struct mem_op *operation)
 {
-    return operation->kind == OPERATION_WAIT_32 || operation->kind == OPERATION_WAIT_64;
+    return operation->kind == MEM_OP_WAIT_32 || operation->kind == MEM_OP_WAIT_64;
 }
 
-static size_t width_of(const struct operation *operation)
+static size_t width_of(const struct mem_op *operation)
 {
-    bool wide = operation->kind == OPERATION_WAIT_64 || operation->kind == OPERATION_WRITE_64;
+    bool wide = operation->kind == MEM_OP_WAIT_64 || operation->kind == MEM_OP_WRITE_64;
     return wide ? sizeof(uint64_t) : sizeof(uint32_t);
 }
 
-static bool is_accessible(const struct operation *operation)
+static bool is_accessible(const struct mem_op *operation)
 {
     struct allocation allocation;
     return memory_locate(operation->address, width_of(operation), &allocation) == PLACE_ALLOCATED &&
            allocation.kind != MEMORY_MANAGED && (is_wait(operation) || !allocation.read_only);
 }
 
-static enum status check(const struct operation *operation)
+static enum status check(const struct mem_op *operation)
 {
     switch (operation->kind) {
-    case OPERATION_WAIT_32:
-    case OPERATION_WAIT_64:
+    case MEM_OP_WAIT_32:
+    case MEM_OP_WAIT_64:
         if (operation->flags & WAIT_AND_FLUSH)
             return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED); /* as the device's attributes say */
         REQUIRE_VALID(operation->flags <= WAIT_ANY_CLEAR_BIT);
         break;
-    case OPERATION_WRITE_32:
-    case OPERATION_WRITE_64: REQUIRE_VALID(operation->flags <= WRITE_WITHOUT_BARRIER); break;
-    case OPERATION_BARRIER:
+    case MEM_OP_WRITE_32:
+    case MEM_OP_WRITE_64: REQUIRE_VALID(operation->flags <= WRITE_WITHOUT_BARRIER); break;
+    case MEM_OP_BARRIER:
         return operation->barrier_flags <= BARRIER_WITHIN_DEVICE ? STATUS_OK : STATUS_INVALID_VALUE;
-    case OPERATION_FLUSH: return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
+    case MEM_OP_FLUSH: return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     default: return STATUS_INVALID_VALUE;
     }
     size_t width = width_of(operation);
@@ -58,7 +61,7 @@ static enum status check(const struct operation *operation)
     return STATUS_OK;
 }
 
-static bool is_satisfied(const struct operation *wait)
+static bool is_satisfied(const struct mem_op *wait)
 {
     /* In the upper half, 32 bits wrap and have their sign as 64 do. */
     unsigned shift = width_of(wait) == sizeof(uint32_t) ? 32 : 0;
@@ -73,7 +76,7 @@ static bool is_satisfied(const struct operation *wait)
 }
 
 /* Memory may be freed after a graph has kept an operation, or during a wait. */
-static bool may_proceed(struct device *device, const struct operation *operation)
+static bool may_proceed(struct device *device, const struct mem_op *operation)
 {
     if (!device->fault && !is_accessible(operation)) {
         log_message("a stream memory operation uses %p, which is not allocated",
@@ -84,7 +87,7 @@ static bool may_proceed(struct device *device, const struct operation *operation
 }
 
 /* It polls, since a plain store from anywhere may end the wait. */
-static void wait_for_value(struct device *device, const struct operation *wait)
+static void wait_for_value(struct device *device, const struct mem_op *wait)
 {
     uint64_t start = clock_nanoseconds();
     while (may_proceed(device, wait) && !is_satisfied(wait)) {
@@ -96,9 +99,9 @@ static void wait_for_value(struct device *device, const struct operation *wait)
     }
 }
 
-static void write_value(const struct operation *write)
+static void write_value(const struct mem_op *write)
 {
-    PIN_PAGES;
+    BLOCK_REMAPPING;
     NOTIFY(command_observer, writes, write->address, width_of(write));
     void *bytes = backing_of((uintptr_t)write->address);
     if (width_of(write) == sizeof(uint32_t))
@@ -110,10 +113,10 @@ static void write_value(const struct operation *write)
 /* A wait ends only when another thread or process writes the value, or the device faults. */
 static void run_batch(struct device *device, const struct command *command)
 {
-    struct operations_command batch = command->operations;
+    struct mem_ops_command batch = command->mem_ops;
     for (size_t i = 0; i < batch.count; i++) {
-        const struct operation *operation = &batch.items[i];
-        if (operation->kind == OPERATION_BARRIER)
+        const struct mem_op *operation = &batch.items[i];
+        if (operation->kind == MEM_OP_BARRIER)
             atomic_thread_fence(memory_order_seq_cst);
         else if (is_wait(operation))
             wait_for_value(device, operation);
@@ -122,7 +125,7 @@ static void run_batch(struct device *device, const struct command *command)
     }
 }
 
-static bool has_wait(struct operations_command batch)
+static bool has_wait(struct mem_ops_command batch)
 {
     for (size_t i = 0; i < batch.count; i++)
         if (is_wait(&batch.items[i]))
@@ -132,13 +135,13 @@ static bool has_wait(struct operations_command batch)
 
 static void retain_batch(struct command *command)
 {
-    struct operations_command *batch = &command->operations;
+    struct mem_ops_command *batch = &command->mem_ops;
     batch->items = command_copy_bytes(batch->items, batch->count * sizeof *batch->items);
 }
 
 static void release_batch(const struct command *command)
 {
-    free((void *)command->operations.items);
+    free((void *)command->mem_ops.items);
 }
 
 static void log_dropped(UNUSED const struct command *command)
@@ -147,23 +150,23 @@ static void log_dropped(UNUSED const struct command *command)
 }
 
 static const struct command_ops batch_ops = {
-    .kind = COMMAND_OPERATIONS,
+    .kind = COMMAND_MEM_OPS,
     .run = run_batch,
     .retain = retain_batch,
     .release = release_batch,
     .log_dropped = log_dropped,
 };
 
-enum status operations_submit(struct stream *stream, struct operations_command batch)
+enum status mem_ops_submit(struct stream *stream, struct mem_ops_command batch)
 {
     REQUIRE_VALID(batch.items && batch.count && batch.count <= MAX_OPERATIONS);
     for (size_t i = 0; i < batch.count; i++)
         TRY(check(&batch.items[i]));
-    return submit(stream, &(struct command){&batch_ops, .operations = batch,
-                                            .may_wait_for_host = has_wait(batch)});
+    return stream_submit(stream, &(struct command){&batch_ops, .mem_ops = batch,
+                                                   .may_wait_for_host = has_wait(batch)});
 }
 
-bool operations_are_alike(struct operations_command a, struct operations_command b)
+bool mem_ops_are_alike(struct mem_ops_command a, struct mem_ops_command b)
 {
     for (size_t i = 0; i < MIN(a.count, b.count); i++)
         if (a.items[i].kind != b.items[i].kind)

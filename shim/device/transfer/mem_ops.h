@@ -4,14 +4,14 @@
 #include "shim/device/stream/stream.h"
 
 /* Laid out and numbered as in CUDA. */
-struct __attribute__((may_alias)) operation {
-    enum operation_kind {
-        OPERATION_WAIT_32 = 1,
-        OPERATION_WRITE_32,
-        OPERATION_FLUSH,
-        OPERATION_WAIT_64,
-        OPERATION_WRITE_64,
-        OPERATION_BARRIER,
+struct __attribute__((may_alias)) mem_op {
+    enum mem_op_kind {
+        MEM_OP_WAIT_32 = 1,
+        MEM_OP_WRITE_32,
+        MEM_OP_FLUSH,
+        MEM_OP_WAIT_64,
+        MEM_OP_WRITE_64,
+        MEM_OP_BARRIER,
     } kind;
     unsigned barrier_flags;
     void *address;
@@ -20,7 +20,7 @@ struct __attribute__((may_alias)) operation {
     uint64_t unused[2];
 };
 
-enum status operations_submit(struct stream *stream, struct operations_command batch);
+enum status mem_ops_submit(struct stream *stream, struct mem_ops_command batch);
 
 /* Whether two batches differ only in addresses, values and comparisons. */
-bool operations_are_alike(struct operations_command a, struct operations_command b);
+bool mem_ops_are_alike(struct mem_ops_command a, struct mem_ops_command b);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "shim/device/enter.h"
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/backend/object.h"
 #include "shim/libs/framework/typed_handle.h"

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "shim/device/enter.h"
 #include "shim/device/stream/stream.h"
+#include "shim/device/stream/submit.h"
 #include "shim/libs/backend/object.h"
 #include "shim/libs/cudnn/common.h"
 #include "shim/libs/framework/typed_handle.h"

@@ -5,6 +5,8 @@
 #include "base/alloc.h"
 #include "base/run/verdict.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory_api/allocate.h"
+#include "shim/device/stream/device_sync.h"
 #include "shim/device/stream/routine.h"
 #include "shim/libs/cufft/plan.h"
 

@@ -6,6 +6,7 @@
 #include "base/threads/lock.h"
 #include "base/vec.h"
 #include "shim/device/device.h"
+#include "shim/device/enter.h"
 #include "shim/libs/framework/versions.h"
 
 /* A handle is only an int, too small for those of shim/device. They count up, so that a stale one

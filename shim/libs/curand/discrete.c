@@ -5,7 +5,9 @@
 #include <math.h>
 
 #include "engine/fpmode.h"
+#include "shim/device/enter.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory_api/allocate.h"
 #include "shim/device/stream/routine.h"
 #include "shim/libs/curand/poisson.h"
 

@@ -4,6 +4,7 @@
 
 #include "base/run/verdict.h"
 #include "shim/device/device.h"
+#include "shim/device/enter.h"
 #include "shim/libs/backend/object.h"
 #include "shim/libs/framework/versions.h"
 

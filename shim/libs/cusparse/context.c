@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "shim/device/device.h"
+#include "shim/device/enter.h"
 #include "shim/libs/backend/object.h"
 #include "shim/libs/cusparse/objects.h"
 

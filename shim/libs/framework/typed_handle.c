@@ -5,9 +5,10 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "shim/device/check/streams.h"
+#include "shim/device/checks.h"
 #include "shim/device/device.h"
 #include "shim/device/handle.h"
+#include "shim/device/stream/device_sync.h"
 #include "shim/device/stream/queue.h"
 
 struct typed_object {
@@ -80,6 +81,5 @@ void await_current_device(void)
     struct device *device;
     if ((queues_are_empty() && !checks_streams()) || device_current(&device) != STATUS_OK)
         return;
-    check_host_follows_device(device);
-    mark_wait(mark_of_device(device));
+    device_wait(device);
 }

@@ -139,7 +139,7 @@ ncclResult_t comm_ncclCommDestroy(ncclComm_t handle)
     if (!handle)
         return ncclSuccess;
     TRY(communicator_find(handle, &comm));
-    mark_wait(fence_of_sequence(&comm->sequence));
+    fence_wait(fence_of_sequence(&comm->sequence));
     close_handle(handle);
     return ncclSuccess;
 }
@@ -151,7 +151,7 @@ ncclResult_t comm_ncclCommFinalize(ncclComm_t handle)
     ENTER(comm, handle);
     REQUIRE(!atomic_exchange(&comm->is_finished, true),
             "the communicator has been finalised or revoked");
-    mark_wait(fence_of_sequence(&comm->sequence));
+    fence_wait(fence_of_sequence(&comm->sequence));
     return transport_error(comm->transport);
 }
 
@@ -176,7 +176,7 @@ ncclResult_t comm_ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t *error)
     *error = comm->init_result ?: transport_error(comm->transport);
     /* With --streams late, polling for errors must start the deferred work. */
     if (*error == ncclSuccess)
-        mark_poll(fence_of_sequence(&comm->sequence));
+        fence_poll(fence_of_sequence(&comm->sequence));
     return ncclSuccess;
 }
 

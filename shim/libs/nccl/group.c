@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "shim/device/stream/event.h"
+#include "shim/device/stream/submit.h"
 #include "shim/libs/nccl/entry.h"
 
 /* A group's operations on one communicator. They all run in the first of the streams. */
@@ -148,14 +149,14 @@ static enum status submit_phase(const struct comm_work *work, enum phase phase)
  * itself. The wait is limited, since other ranks may need this thread to go on. */
 static ncclResult_t wait_if_synchronous(void)
 {
-    uint64_t patience = streams_patience(), deadline = clock_nanoseconds() + patience;
+    uint64_t patience = streams_wait_limit(), deadline = clock_nanoseconds() + patience;
     VEC_EACH (work, &group.work) {
         struct communicator *comm = work->comm;
-        struct mark done = fence_of_sequence(&comm->sequence);
-        while (patience && !mark_wait_for(done, POLL_NANOSECONDS) &&
+        struct fence done = fence_of_sequence(&comm->sequence);
+        while (patience && !fence_wait_for(done, POLL_NANOSECONDS) &&
                !transport_error(comm->transport)) {
             if (clock_nanoseconds() >= deadline) {
-                streams_lose_patience();
+                streams_halve_wait_limit();
                 patience = 0;
             }
         }

@@ -3,6 +3,7 @@
  * initialise several in a group, or go on without waiting. */
 #include "base/threads/thread_pool.h"
 #include "shim/device/context.h"
+#include "shim/device/enter.h"
 #include "shim/face/refusal.h"
 #include "shim/libs/nccl/bootstrap.h"
 #include "shim/libs/nccl/entry.h"

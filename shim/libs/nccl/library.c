@@ -1,5 +1,7 @@
 /* NCCL's entry points that need no communicator: the version, error strings and memory. */
+#include "shim/device/enter.h"
 #include "shim/device/memory/memory.h"
+#include "shim/device/memory_api/allocate.h"
 #include "shim/libs/nccl/entry.h"
 #include "shim/libs/nccl/errors.h"
 

@@ -3,9 +3,9 @@
 #include "shim/libs/nccl/operation.h"
 
 #include "base/clock.h"
+#include "shim/device/stream/routine.h"
 #include "shim/libs/nccl/algorithms.h"
 #include "shim/libs/nccl/reduce.h"
-#include "shim/device/stream/routine.h"
 
 /* How long a failed operation waits for ncclCommAbort. A program that polls for errors needs a
  * moment to make that call. */
@@ -245,10 +245,15 @@ enum status operations_submit(struct communicator *comm, const struct nccl_opera
     struct batch *batch = xcalloc(1, size);
     *batch = (struct batch){comm, count};
     memcpy(batch->operations, operations, count * sizeof *operations);
-    struct routine routine = {"NCCL",        run_batch,          batch, size, retain_batch,
-                              release_batch, .may_block = true, .sequence = &comm->sequence};
-    enum status status =
-        routine_submit_to(stream, &routine);
+    struct routine routine = {"NCCL",
+                              run_batch,
+                              batch,
+                              size,
+                              retain_batch,
+                              release_batch,
+                              .may_block = true,
+                              .sequence = &comm->sequence};
+    enum status status = routine_submit_to(stream, &routine);
     free(batch);
     return status;
 }
