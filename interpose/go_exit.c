@@ -1,9 +1,9 @@
 #include "interpose/go_exit.h"
 
 #include "base/log.h"
-#include "interpose/exit.h"
-#include "interpose/program.h"
-#include "interpose/rewrite.h"
+#include "interpose/detect/executable.h"
+#include "interpose/process/exit.h"
+#include "interpose/rewrite/rewrite.h"
 
 static void divert(void *context)
 {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "interpose/loader.h"
+#include "interpose/dynamic_loader.h"
 
 /* Go's runtime ends a process with a system call of its own. If the object holds that runtime, this
  * sends the call to exit_at_once(). */

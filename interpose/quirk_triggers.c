@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/run/quirks.h"
 #include "base/text.h"
-#include "interpose/loader.h"
+#include "interpose/dynamic_loader.h"
 
 static bool has_native_architecture(int argc, char **argv)
 {

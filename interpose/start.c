@@ -10,13 +10,13 @@
 #include "base/log.h"
 #include "base/run/options.h"
 #include "base/run/run_record.h"
-#include "interpose/environment.h"
-#include "interpose/exit.h"
-#include "interpose/next.h"
-#include "interpose/paths.h"
+#include "interpose/detect/search_paths.h"
+#include "interpose/patch_table.h"
+#include "interpose/process/environment.h"
+#include "interpose/process/exit.h"
+#include "interpose/process/libc_next.h"
+#include "interpose/process/sigterm.h"
 #include "interpose/quirk_triggers.h"
-#include "interpose/sigterm.h"
-#include "interpose/table.h"
 
 static void on_load(void);
 

@@ -14,7 +14,7 @@
 #include "shim/device/stream/queue.h"
 #include "shim/face/call.h"
 #include "shim/libraries.h"
-#include "shim/summary.h"
+#include "shim/report/process_report.h"
 
 /* Each is there if its headers were when we were built. */
 extern const struct face runtime_face_12 __attribute__((weak, visibility("hidden")));

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/diag.h"
-#include "shim/compilers.h"
-#include "shim/ending.h"
 #include "shim/face/face.h"
+#include "shim/nvrtc_wrappers.h"
+#include "shim/report/termination.h"
 
 #define CORE_LIBRARY "libaccel-core.so"
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "interpose/paths.h"
-#include "interpose/stand_in/absence.h"
+#include "interpose/detect/search_paths.h"
+#include "interpose/stand_in/fallback.h"
 
 /* This one, or another installation's. */
 static bool is_stand_in(void *library)

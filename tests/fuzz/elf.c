@@ -1,7 +1,7 @@
 /* A fuzz target for the ELF readers: programs and libraries as --inspect reads them, and archives
  * as --learn does. */
-#include "interpose/layout.h"
-#include "interpose/survey.h"
+#include "interpose/detect/cuda_scan.h"
+#include "interpose/detect/runtime_layout.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool read_import(const struct elf_import *import, void *length)

@@ -1,6 +1,6 @@
 /* Tests writing a jump over the start of a function and restoring its bytes, also while other
  * threads run that function. */
-#include "interpose/rewrite.h"
+#include "interpose/rewrite/rewrite.h"
 #include "suite.h"
 
 #include <pthread.h>

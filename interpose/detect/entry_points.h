@@ -1,0 +1,21 @@
+/* Where the functions of one copy of the CUDA runtime are. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "interpose/detect/elf_reader.h"
+
+struct entry_point {
+    const char *name;
+    uint64_t address;
+};
+
+typedef VEC(struct entry_point) entry_points;
+
+/* The functions named cudaX or __cudaX, by rising address. The names are copied. */
+entry_points entry_points_among(const struct elf_symbols *symbols, struct arena *names);
+/* The same for another library, whose names have a capital after `prefix`. */
+entry_points entry_points_with_prefix(const struct elf_symbols *symbols, const char *prefix,
+                                      struct arena *names);
+
+bool is_runtime_name(const char *name);

@@ -1,0 +1,139 @@
+#include "interpose/detect/executable.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+
+#include "base/file.h"
+
+typedef const unsigned char *code_search(const unsigned char *code, size_t size);
+
+static const unsigned char *search_code(const struct elf *elf, code_search *search)
+{
+    for (const Elf64_Phdr *s = elf->segments; s < elf->segments + elf->segment_count; s++) {
+        const unsigned char *code =
+            s->p_type == PT_LOAD && s->p_flags & PF_X ? elf_at(elf, s->p_vaddr, s->p_filesz) : NULL;
+        const unsigned char *found = code ? search(code, s->p_filesz) : NULL;
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+static const unsigned char *find_go_exit(const unsigned char *code, size_t size)
+{
+    static const unsigned char exit[] = {
+        0x8b, 0x7c,           0x24, 0x08,    /* mov 8(%rsp), %edi */
+        0xb8, SYS_exit_group, 0,    0,    0, /* mov $SYS_exit_group, %eax */
+        0x0f, 0x05,                          /* syscall */
+    };
+    const unsigned char *found = memmem(code, size, exit, sizeof exit);
+    return found ? found + 4 : NULL;
+}
+
+const unsigned char *program_cgo_exit(const struct elf *elf)
+{
+    return elf_exports(elf, "_cgo_topofstack") ? search_code(elf, find_go_exit) : NULL;
+}
+
+/* The call's number, soon followed by a syscall instruction. A false match costs only a supervisor.
+ * Every run waits for this search, so it stops early in a large program. */
+static const unsigned char *find_any_exit(const unsigned char *code, size_t size)
+{
+    enum { MAX_SEARCHED = 8 << 20, MAX_DISTANCE = 32 };
+    const unsigned char *end = code + MIN(size, MAX_SEARCHED);
+    for (const unsigned char *at = code; (at = memchr(at, SYS_exit_group, (size_t)(end - at)));
+         at++) {
+        size_t length = MIN((size_t)(end - at), MAX_DISTANCE);
+        bool is_moved = at > code && at[-1] >= 0xb8 && at[-1] <= 0xc7;
+        if (is_moved && length > 4 && !at[1] && !at[2] && !at[3] &&
+            memmem(at, length, "\x0f\x05", 2))
+            return at;
+    }
+    return NULL;
+}
+
+static const char *obstacle_of_privilege(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    if ((status.st_mode & S_ISUID) && status.st_uid != getuid())
+        return "is setuid";
+    if ((status.st_mode & S_ISGID) && status.st_gid != getgid())
+        return "is setgid";
+    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+        return "has file capabilities";
+    return NULL;
+}
+
+static struct program examine_elf(const char *path, const struct elf *elf)
+{
+    bool is_the_loader = elf_dynamic_string(elf, DT_SONAME, 0);
+    bool has_loader = elf_segment(elf, PT_INTERP);
+    struct program program = {
+        .obstacle =
+            has_loader || is_the_loader ? obstacle_of_privilege(path) : "is statically linked",
+        .has_kernels = elf_section_named(elf, ".nv_fatbin"),
+    };
+    program.needs_supervisor = program.obstacle || (has_loader && !program_cgo_exit(elf) &&
+                                                    search_code(elf, find_any_exit));
+    return program;
+}
+
+enum { MAX_SHEBANG = 256 };
+
+static bool read_interpreter(const struct mapped_file *file, char *interpreter)
+{
+    char line[MAX_SHEBANG] = {0};
+    memcpy(line, file->data, MIN(file->size, sizeof line - 1));
+    if (!starts_with(line, "#!"))
+        return false;
+    const char *name = line + 2 + strspn(line + 2, " \t");
+    *(char *)mempcpy(interpreter, name, strcspn(name, " \t\n")) = '\0';
+    return true;
+}
+
+struct program program_examine(const char *path)
+{
+    KEEP_ERRNO;
+    struct program program = {0};
+    char interpreter[MAX_SHEBANG];
+    struct mapped_file file;
+    if (!file_map(path, &file))
+        return program;
+    if (read_interpreter(&file, interpreter)) {
+        file_unmap(&file);
+        if (!file_map(path = interpreter, &file))
+            return program;
+    }
+    struct elf elf;
+    struct diag diag;
+    if (elf_open(&elf, file.data, file.size, &diag))
+        program = examine_elf(path, &elf);
+    file_unmap(&file);
+    return program;
+}
+
+static bool is_runnable(const char *path)
+{
+    struct stat status;
+    return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+const char *program_locate(const char *name, char *buffer, size_t size)
+{
+    KEEP_ERRNO;
+    if (!buffer || strchr(name, '/'))
+        return is_runnable(name) ? name : NULL;
+    for (const char *next = getenv("PATH") ?: "/bin:/usr/bin";; next++) {
+        int length = (int)strcspn(next, ":");
+        snprintf(buffer, size, "%.*s%s/%s", length, next, length ? "" : ".", name);
+        if (is_runnable(buffer))
+            return buffer;
+        if (!*(next += length))
+            return NULL;
+    }
+}

@@ -1,0 +1,238 @@
+#include "interpose/process/environment.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/run/options.h"
+#include "base/text.h"
+#include "base/vec.h"
+
+#define PRELOAD "libaccel.so.0"
+#define VERDICT "ACCEL_VERDICT"
+
+/* NAME=VALUE for each of ours, and for each that ACCEL_ADDED names. */
+static VEC(char *) kept;
+
+static const char *libraries;
+
+/* The lists that accel-run adds an item to. */
+static struct list {
+    const char *name, *separators;
+    bool ours_is_last;
+    bool is_essential; /* else it is mended only for a program that has lost ACCEL_RUN too */
+    bool has_default;  /* which setting it would hide */
+    const char *ours;
+} lists[] = {
+    {"LD_PRELOAD", ": ", .ours_is_last = true, .is_essential = true},
+    {"LD_LIBRARY_PATH", ":;", .is_essential = true},
+    {"PATH", ":", .has_default = true},
+    {"ASAN_OPTIONS", ":", .ours = "verify_asan_link_order=0"},
+};
+
+enum { LIST_PRELOAD, LIST_LIBRARIES, LIST_COMMANDS };
+
+static size_t name_length(const char *variable)
+{
+    return strcspn(variable, "=");
+}
+
+/* `name` may go on with a value. */
+static bool is_named(const char *variable, const char *name)
+{
+    size_t length = name_length(name);
+    return strncmp(variable, name, length) == 0 && variable[length] == '=';
+}
+
+/* Not getenv(), which bash replaces with one that knows nothing this early. */
+static const char *value_in(char *const *variables, const char *name)
+{
+    for (; variables && *variables; variables++)
+        if (is_named(*variables, name))
+            return *variables + name_length(name) + 1;
+    return NULL;
+}
+
+static const char *find_item(const char *list, const char *separators, const char *item,
+                             size_t length)
+{
+    for (const char *at = list; at && *at; at += strspn(at, separators)) {
+        size_t found = strcspn(at, separators);
+        if (found == length && memcmp(at, item, length) == 0)
+            return at;
+        at += found;
+    }
+    return NULL;
+}
+
+EXPORT const char *accel_private_initial_value(const char *name)
+{
+    return value_in(kept.items, name);
+}
+
+void environment_keep(void)
+{
+    const char *added = value_in(environ, "ACCEL_ADDED");
+    for (char **variable = environ; variable && *variable; variable++)
+        if (starts_with(*variable, "ACCEL_") ||
+            find_item(added, " ", *variable, name_length(*variable)))
+            VEC_PUSH(&kept, xstrdup(*variable));
+    VEC_PUSH(&kept, NULL);
+
+    if (!value_in(kept.items, "ACCEL_RUN") ||
+        !(libraries = value_in(kept.items, "ACCEL_LIBRARIES")))
+        return;
+    lists[LIST_PRELOAD].ours =
+        strchr(libraries, ' ') ? PRELOAD : text_format("%s/" PRELOAD, libraries);
+    lists[LIST_LIBRARIES].ours = libraries;
+    lists[LIST_COMMANDS].ours = text_format("%s/bin", libraries);
+}
+
+const char *environment_libraries(void)
+{
+    return libraries;
+}
+
+unsigned environment_inherited_verdict(void)
+{
+    const char *text = value_in(kept.items, VERDICT);
+    char *rest;
+    bool is_ours = text && strtol(text, &rest, 10) == getpid() && *rest == ':';
+    return is_ours ? (unsigned)strtoul(rest + 1, NULL, 10) : 0;
+}
+
+bool environment_leaves_out(char *const *variables)
+{
+    const char *value = value_in(variables, "ACCEL_DISABLE");
+    return value && options_switch_is_on(value);
+}
+
+/* Mending. */
+
+static bool has_ours(const struct list *list, const char *value)
+{
+    return find_item(value, list->separators, list->ours, strlen(list->ours));
+}
+
+/* A nested accel-run may be another installation, whose lists are as good as ours. */
+static bool is_in_run(char *const *variables)
+{
+    const char *preload = value_in(variables, "LD_PRELOAD");
+    const char *theirs = value_in(variables, "ACCEL_LIBRARIES");
+    return value_in(variables, "ACCEL_RUN") && preload && strstr(preload, PRELOAD) && theirs &&
+           find_item(value_in(variables, "LD_LIBRARY_PATH"), ":;", theirs, strlen(theirs));
+}
+
+struct draft {
+    char **variables;
+    size_t count;
+    char *text; /* where the next new variable goes */
+};
+
+static void remove_variable(struct draft *draft, const char *name)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < draft->count; i++)
+        if (!is_named(draft->variables[i], name))
+            draft->variables[count++] = draft->variables[i];
+    draft->variables[draft->count = count] = NULL;
+}
+
+static void set_variable(struct draft *draft, char *variable)
+{
+    remove_variable(draft, variable);
+    draft->variables[draft->count++] = variable;
+    draft->variables[draft->count] = NULL;
+}
+
+static void add_to_list(struct draft *draft, const struct list *list)
+{
+    const char *value = value_in(draft->variables, list->name);
+    if (has_ours(list, value) || (!value && list->has_default))
+        return;
+    value = value ?: "";
+    char *variable = draft->text;
+    draft->text +=
+        1 + sprintf(variable, "%s=%s%s%s", list->name, list->ours_is_last ? value : list->ours,
+                    *value ? ":" : "", list->ours_is_last ? list->ours : value);
+    set_variable(draft, variable);
+}
+
+static void remove_from_list(struct draft *draft, const struct list *list)
+{
+    const char *value = value_in(draft->variables, list->name);
+    if (!has_ours(list, value))
+        return;
+    char *variable = draft->text;
+    draft->text += 1 + sprintf(variable, "%s=%s", list->name, value);
+    char *items = variable + strlen(list->name) + 1;
+    size_t length = strlen(list->ours);
+    for (char *at; (at = (char *)find_item(items, list->separators, list->ours, length));) {
+        if (at[length])
+            memmove(at, at + length + 1, strlen(at + length));
+        else
+            at[at > items ? -1 : 0] = '\0';
+    }
+    if (*items)
+        set_variable(draft, variable);
+    else
+        remove_variable(draft, list->name);
+}
+
+/* While ACCEL_RUN is there, an option that is missing has been unset on purpose. */
+static void bring_in(struct draft *draft)
+{
+    bool was_cleared = !value_in(draft->variables, "ACCEL_RUN");
+    for (char **variable = kept.items; *variable; variable++)
+        if ((was_cleared || is_named(*variable, "ACCEL_LIBRARIES")) &&
+            !value_in(draft->variables, *variable) && !is_named(*variable, "ACCEL_DISABLE"))
+            set_variable(draft, *variable);
+    for (const struct list *list = lists; list < lists + COUNT_OF(lists); list++)
+        if (was_cleared || list->is_essential)
+            add_to_list(draft, list);
+}
+
+/* The options stay, for an accel-run that the program may start. */
+static void leave_out(struct draft *draft)
+{
+    for (char **variable = kept.items; *variable; variable++) {
+        const char *value = value_in(draft->variables, *variable);
+        if (!starts_with(*variable, "ACCEL_") && value &&
+            strcmp(value, *variable + name_length(*variable) + 1) == 0)
+            remove_variable(draft, *variable);
+    }
+    remove_variable(draft, "ACCEL_RUN");
+    remove_variable(draft, "ACCEL_ADDED");
+    remove_variable(draft, "ACCEL_LIBRARIES");
+    for (const struct list *list = lists; list < lists + COUNT_OF(lists); list++)
+        remove_from_list(draft, list);
+}
+
+/* The copy is on the stack, since the child of a vfork could not give any other memory back. */
+int environment_for_program(char *const *variables, struct inheritance inheritance,
+                            environment_user *use, void *context)
+{
+    bool needs_mending = libraries && (inheritance.is_left_out || !is_in_run(variables));
+    if (!needs_mending && !inheritance.verdict && !value_in(variables, VERDICT))
+        return use(variables, context);
+
+    size_t count = 0, text_size = 1;
+    while (variables && variables[count])
+        count++;
+    for (size_t i = 0; needs_mending && i < COUNT_OF(lists); i++)
+        text_size += strlen(lists[i].name) + strlen(value_in(variables, lists[i].name) ?: "") +
+                     strlen(lists[i].ours) + sizeof "=:";
+    char *copy[count + kept.count + COUNT_OF(lists) + 2], text[text_size], verdict[64];
+    for (size_t i = 0; i < count; i++)
+        copy[i] = variables[i];
+    copy[count] = NULL;
+
+    struct draft draft = {copy, count, text};
+    if (needs_mending)
+        (inheritance.is_left_out ? leave_out : bring_in)(&draft);
+    remove_variable(&draft, VERDICT);
+    if (inheritance.verdict) {
+        snprintf(verdict, sizeof verdict, VERDICT "=%d:%u", getpid(), inheritance.verdict);
+        set_variable(&draft, verdict);
+    }
+    return use(copy, context);
+}

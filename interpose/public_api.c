@@ -1,0 +1,138 @@
+/* The functions of <accel.h>. */
+#include "base/log.h"
+#include "interpose/accel.h"
+#include "interpose/patch_table.h"
+
+/* The new side hears of the program's kernels before any call is sent to it. */
+
+static void patch(void *result)
+{
+    table_update(TRAFFIC_POSSIBLE);
+    if (accel_is_patched())
+        return;
+    const struct core *core = loader_core_if_loaded();
+    if (core)
+        core->resume();
+    registry_switch(SIDE_EMULATED);
+    if (!table_cover(COVER_ALL))
+        *(int *)result = EPERM;
+}
+
+struct unpatching {
+    int result;
+    bindings bindings;
+};
+
+static void unpatch(void *context)
+{
+    struct unpatching *unpatching = context;
+    table_update(TRAFFIC_POSSIBLE);
+    if (accel_is_patched()) {
+        struct diag diag;
+        const struct core *core = loader_core_if_loaded();
+        if (core && !core->suspend(&diag)) {
+            log_message("cannot unpatch: %s", diag.text);
+            unpatching->result = EBUSY;
+            return;
+        }
+        registry_switch(SIDE_REAL);
+        unpatching->bindings = registry_real_bindings();
+    }
+    registry_pin_objects();
+    if (!table_cover(COVER_NOTHING))
+        unpatching->result = EPERM;
+}
+
+int accel_patch_cuda(void)
+{
+    int result = 0;
+    loader_exclusively(patch, &result);
+    return result;
+}
+
+int accel_unpatch_cuda(void)
+{
+    KEEP_ERRNO;
+    struct unpatching unpatching = {0};
+    loader_exclusively(unpatch, &unpatching);
+    VEC_EACH (binding, &unpatching.bindings)
+        binding->bind(binding->handle);
+    VEC_FREE(&unpatching.bindings);
+    return unpatching.result;
+}
+
+bool accel_is_patched(void)
+{
+    return registry_side() == SIDE_EMULATED;
+}
+
+struct listing {
+    struct accel_symbol *symbols;
+    size_t capacity, count;
+};
+
+static void list_symbols(void *context)
+{
+    struct listing *listing = context;
+    table_update(TRAFFIC_POSSIBLE);
+    listing->count = table_list(listing->symbols, listing->capacity);
+}
+
+size_t accel_symbols(struct accel_symbol *symbols, size_t capacity)
+{
+    struct listing listing = {symbols, symbols ? capacity : 0, 0};
+    loader_exclusively(list_symbols, &listing);
+    return listing.count;
+}
+
+static void load_core(void *core)
+{
+    *(const struct core **)core = loader_core();
+}
+
+static const struct core *the_core(void)
+{
+    const struct core *core;
+    loader_exclusively(load_core, &core);
+    return core;
+}
+
+int accel_device_count(void)
+{
+    const struct core *core = the_core();
+    return core ? core->device_count() : 0;
+}
+
+int accel_memory_stats(int device, struct accel_memory_stats *stats)
+{
+    if (!stats)
+        return EINVAL;
+    const struct core *core = the_core();
+    struct core_memory memory;
+    if (!core || !core->memory(device, &memory))
+        return ENODEV;
+    _Static_assert(sizeof *stats == sizeof memory, "they have one layout");
+    memcpy(stats, &memory, sizeof memory);
+    return 0;
+}
+
+static int act_on_memory(int device, enum core_memory_action action)
+{
+    const struct core *core = the_core();
+    return core && core->act_on_memory(device, action) ? 0 : ENODEV;
+}
+
+int accel_reset_peak_memory_stats(int device)
+{
+    return act_on_memory(device, CORE_RESET_PEAKS);
+}
+
+int accel_reset_accumulated_memory_stats(int device)
+{
+    return act_on_memory(device, CORE_RESET_COUNTS);
+}
+
+int accel_empty_cache(int device)
+{
+    return act_on_memory(device, CORE_EMPTY_CACHE);
+}

@@ -1,0 +1,219 @@
+#include "shim/nvrtc_wrappers.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/threads/lock.h"
+#include "engine/fatbin/cubin.h"
+
+/* Of an input with several PTX entries take the lowest, which suits any device. */
+enum { ANY_CAPABILITY = 0 };
+
+/* Both libraries hand over a result by two calls: `size_call`, and the one after it. The caller
+ * frees the result, which ends in an extra NUL. */
+static int fetch(const struct compiler *compiler, enum compiler_call size_call, void *handle,
+                 struct slice *result)
+{
+    *result = (struct slice){0};
+    int error = compiler->original[size_call](handle, &result->length);
+    if (error || !result->length)
+        return error;
+    result->start = xcalloc(result->length + 1, 1);
+    return compiler->original[size_call + 1](handle, result->start);
+}
+
+/* Answers either of those calls with the cubin and `units`. */
+static int deliver(const struct compiler *compiler, enum compiler_call size_call, void *handle,
+                   const ptx_list *units, size_t *size, void *bytes)
+{
+    if (!units->count || (!size && !bytes))
+        return compiler->original[size_call + !size](handle, size ? size : bytes);
+    struct slice plain, whole = {0};
+    int error = fetch(compiler, size_call, handle, &plain);
+    if (!error && plain.length)
+        whole = cubin_with_ptx(plain, units);
+    if (!error && size)
+        *size = whole.length;
+    else if (whole.length)
+        memcpy(bytes, whole.start, whole.length);
+    free((void *)plain.start);
+    free((void *)whole.start);
+    return error;
+}
+
+static bool fetch_ptx(const struct compiler *compiler, enum compiler_call size_call, void *handle,
+                      ptx_list *units)
+{
+    struct slice text;
+    bool found = fetch(compiler, size_call, handle, &text) == 0 && text.start && *text.start;
+    if (found)
+        VEC_PUSH(units, (char *)text.start);
+    else
+        free((void *)text.start);
+    return found;
+}
+
+/* NVRTC keeps the PTX from which it made a cubin. */
+
+static int deliver_compiled(const struct compiler *compiler, void *program, size_t *size,
+                            void *bytes)
+{
+    ptx_list units = {0};
+    fetch_ptx(compiler, NVRTC_GET_PTX_SIZE, program, &units);
+    int error = deliver(compiler, NVRTC_GET_CUBIN_SIZE, program, &units, size, bytes);
+    ptx_list_free(&units);
+    return error;
+}
+
+static int get_compiled_size(const struct compiler *compiler, void *program, size_t *size)
+{
+    return deliver_compiled(compiler, program, size, NULL);
+}
+
+static int get_compiled(const struct compiler *compiler, void *program, void *cubin)
+{
+    return deliver_compiled(compiler, program, NULL, cubin);
+}
+
+/* nvJitLink does not. So we take the PTX of each input as it is added, and give those that are
+ * intermediate code to a twin of the link, which is asked for PTX. */
+
+struct link {
+    void *handle;
+    void *twin; /* NULL without -lto */
+    bool twin_has_input;
+    ptx_list units;
+};
+
+/* Numbered as in nvJitLink.h. */
+enum { INPUT_LTO_IR = 3 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static VEC(struct link *) links;
+
+static struct link *find_link(const void *handle)
+{
+    HOLD(&lock);
+    VEC_EACH (link, &links)
+        if ((*link)->handle == handle)
+            return *link;
+    return NULL;
+}
+
+static void *create_twin(const struct compiler *compiler, uint32_t count, const char **options)
+{
+    const char *with_ptx[count + 1];
+    bool optimises = false;
+    for (uint32_t i = 0; i < count; i++) {
+        with_ptx[i] = options[i];
+        optimises |= strcmp(options[i], "-lto") == 0;
+    }
+    with_ptx[count] = "-ptx";
+    void *twin;
+    return optimises && !compiler->original[LINKER_CREATE](&twin, count + 1, with_ptx) ? twin
+                                                                                       : NULL;
+}
+
+static int create_link(const struct compiler *compiler, void **handle, uint32_t count,
+                       const char **options)
+{
+    int error = compiler->original[LINKER_CREATE](handle, count, options);
+    if (error)
+        return error;
+    struct link *link = xcalloc(1, sizeof *link);
+    *link = (struct link){.handle = *handle, .twin = create_twin(compiler, count, options)};
+    HOLD(&lock);
+    VEC_PUSH(&links, link);
+    return 0;
+}
+
+static int destroy_link(const struct compiler *compiler, void **handle)
+{
+    struct link *link = handle ? find_link(*handle) : NULL;
+    if (link) {
+        if (link->twin)
+            compiler->original[LINKER_DESTROY](&link->twin);
+        ptx_list_free(&link->units);
+        HOLD(&lock);
+        VEC_REMOVE(&links, link);
+        free(link);
+    }
+    return compiler->original[LINKER_DESTROY](handle);
+}
+
+static void note_input(const struct compiler *compiler, void *handle, int type, struct slice input)
+{
+    struct link *link = find_link(handle);
+    if (!link)
+        return;
+    size_t before = link->units.count;
+    if (type != INPUT_LTO_IR)
+        ptx_extract(input, ANY_CAPABILITY, &link->units, &(struct diag){0});
+    if (link->twin && link->units.count == before)
+        link->twin_has_input |=
+            !compiler->original[LINKER_ADD_DATA](link->twin, type, input.start, input.length, "");
+}
+
+static int add_data(const struct compiler *compiler, void *handle, int type, const void *data,
+                    size_t size, const char *name)
+{
+    int error = compiler->original[LINKER_ADD_DATA](handle, type, data, size, name);
+    if (!error)
+        note_input(compiler, handle, type, (struct slice){data, size});
+    return error;
+}
+
+static int add_file(const struct compiler *compiler, void *handle, int type, const char *path)
+{
+    struct mapped_file file;
+    int error = compiler->original[LINKER_ADD_FILE](handle, type, path);
+    if (!error && file_map(path, &file)) {
+        note_input(compiler, handle, type, (struct slice){(const char *)file.data, file.size});
+        file_unmap(&file);
+    }
+    return error;
+}
+
+static int complete_link(const struct compiler *compiler, void *handle)
+{
+    int error = compiler->original[LINKER_COMPLETE](handle);
+    struct link *link = find_link(handle);
+    if (error || !link || !link->twin_has_input)
+        return error;
+    if (compiler->original[LINKER_COMPLETE](link->twin) != 0 ||
+        !fetch_ptx(compiler, LINKER_GET_PTX_SIZE, link->twin, &link->units))
+        log_message("nvJitLink gave no PTX for a link with -lto, so its kernels cannot be run");
+    return 0;
+}
+
+static int deliver_linked(const struct compiler *compiler, void *handle, size_t *size, void *bytes)
+{
+    const struct link *link = find_link(handle);
+    return deliver(compiler, LINKER_GET_CUBIN_SIZE, handle, link ? &link->units : &(ptx_list){0},
+                   size, bytes);
+}
+
+static int get_linked_size(const struct compiler *compiler, void *handle, size_t *size)
+{
+    return deliver_linked(compiler, handle, size, NULL);
+}
+
+static int get_linked(const struct compiler *compiler, void *handle, void *cubin)
+{
+    return deliver_linked(compiler, handle, NULL, cubin);
+}
+
+const struct compiler_hook compiler_hooks[COMPILER_CALL_COUNT] = {
+    [NVRTC_GET_CUBIN_SIZE] = {"nvrtcGetCUBINSize", get_compiled_size},
+    [NVRTC_GET_CUBIN] = {"nvrtcGetCUBIN", get_compiled},
+    [NVRTC_GET_PTX_SIZE] = {"nvrtcGetPTXSize", NULL},
+    [NVRTC_GET_PTX] = {"nvrtcGetPTX", NULL},
+    [LINKER_CREATE] = {"nvJitLinkCreate", create_link},
+    [LINKER_DESTROY] = {"nvJitLinkDestroy", destroy_link},
+    [LINKER_ADD_DATA] = {"nvJitLinkAddData", add_data},
+    [LINKER_ADD_FILE] = {"nvJitLinkAddFile", add_file},
+    [LINKER_COMPLETE] = {"nvJitLinkComplete", complete_link},
+    [LINKER_GET_CUBIN_SIZE] = {"nvJitLinkGetLinkedCubinSize", get_linked_size},
+    [LINKER_GET_CUBIN] = {"nvJitLinkGetLinkedCubin", get_linked},
+    [LINKER_GET_PTX_SIZE] = {"nvJitLinkGetLinkedPtxSize", NULL},
+    [LINKER_GET_PTX] = {"nvJitLinkGetLinkedPtx", NULL},
+};
