@@ -16,10 +16,11 @@ add_project_arguments(
 )
 root_include = include_directories('.')
 
-# Each layer may include only those above it in this list.
+# layers.txt says which folders may include which.
 subdir('base')
 subdir('engine')
 subdir('shim')
+subdir('tools')
 subdir('interpose')
 
 configure_file(

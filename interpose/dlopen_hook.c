@@ -1,3 +1,5 @@
+/* Decides whether an object that calls dlopen("libcuda.so") is denied the driver, and whether that
+ * fails the run. watched_dlopen.S is the hook's entry point. */
 #include "interpose/dlopen_hook.h"
 
 #include <dlfcn.h>
@@ -20,7 +22,8 @@ static bool is_executables_constructor(void *frame, void *caller)
            outer.dli_saddr == dlvsym(RTLD_DEFAULT, "__libc_start_main", "GLIBC_2.34");
 }
 
-/* cuBLASLt looks as it is loaded, whether or not it will be called. */
+/* Whether the call comes from a library's constructor, or optionally from the executable's.
+ * cuBLASLt opens the driver there whether or not the program will ever call it. */
 static bool is_in_constructor(bool or_executables)
 {
     void *frames[32];
@@ -37,25 +40,25 @@ struct request {
     bool denied;
 };
 
-static void denounce(void *context)
+static void check_driver_request(void *context)
 {
     struct request *request = context;
-    static const Elf64_Phdr *last_denounced;
+    static const Elf64_Phdr *last_reported;
     struct loaded_object object;
     if (!loader_object_at(request->caller, &object))
         return;
-    request->denied = is_compiler(&object); /* which wants only the driver's cache */
+    request->denied = is_rtc_library(&object); /* NVRTC wants the driver only for its cache */
     if (request->denied)
         return;
     SCOPED_TEXT path = loader_path_of(&object);
     const char *soname = elf_dynamic_string(&object.elf, DT_SONAME, 0);
     bool needs_gpu = soname && (library_needs_gpu(soname) || library_prefix(soname));
-    bool known = object.elf.segments == last_denounced;
-    const struct refused_library *linked =
-        needs_gpu || known ? NULL : survey_static_library(&object.elf, path);
-    request->denied = needs_gpu || known || linked || survey_confirms_suspect(&object.elf);
-    bool may_look_early = needs_gpu || (linked && linked->looks_early);
-    if (!request->denied || known || (may_look_early && is_in_constructor(linked)))
+    bool known = object.elf.segments == last_reported;
+    const struct unsupported_library *linked =
+        needs_gpu || known ? NULL : cuda_scan_static_library(&object.elf, path);
+    request->denied = needs_gpu || known || linked || cuda_scan_confirms_runtime(&object.elf);
+    bool may_open_driver_at_load = needs_gpu || (linked && linked->opens_driver_at_load);
+    if (!request->denied || known || (may_open_driver_at_load && is_in_constructor(linked)))
         return;
     if (needs_gpu)
         work_not_done(0, "%s is not supported yet", soname);
@@ -66,15 +69,15 @@ static void denounce(void *context)
                       "%s has a stripped CUDA runtime of a release that is not known, so its calls "
                       "cannot be emulated; " UNKNOWN_RUNTIME_ADVICE,
                       path);
-    last_denounced = object.elf.segments;
+    last_reported = object.elf.segments;
 }
 
-/* Called by watched_dlopen.S. */
-const char *name_to_open(const char *name, void *caller)
+/* Called by watched_dlopen.S. Returns the name to pass on to the real dlopen(). */
+const char *dlopen_hook_name_to_open(const char *name, void *caller)
 {
     struct request request = {caller, false};
-    if (name && starts_with(name, "libcuda.so") && registry_side() == SIDE_EMULATED)
-        loader_exclusively(denounce, &request);
-    /* NVIDIA's code is never run on top of our driver. */
+    if (name && starts_with(name, "libcuda.so") && registration_active_side() == SIDE_EMULATED)
+        loader_exclusively(check_driver_request, &request);
+    /* NVIDIA's code is never run on top of our driver, so it gets a path that cannot exist. */
     return request.denied ? "/dev/null/libcuda.so.1" : name;
 }

@@ -1,6 +1,7 @@
-/* Keeps code that we cannot emulate from the driver. Many programs link such code and never call
- * it, so nothing is said until it looks for the driver. */
+/* A replacement for dlopen() in objects that cannot be emulated, such as an unknown CUDA runtime.
+ * It stops them from opening libcuda.so and reports the undone work. Many programs link such code
+ * and never call it, so nothing is reported until the code looks for the driver. */
 #pragma once
 
-/* For that code to import in place of dlopen(). It takes the lock itself. */
+/* What such an object imports in place of dlopen(). It takes the loader's lock itself. */
 void *watched_dlopen(const char *name, int flags);

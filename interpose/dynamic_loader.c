@@ -1,17 +1,13 @@
+/* Takes the dynamic loader's lock by way of an ifunc resolver, and lists the loaded objects with
+ * dl_iterate_phdr(). */
 #include "interpose/dynamic_loader.h"
 
 #include <dlfcn.h>
 #include <link.h>
 
-#include "base/log.h"
-#include "base/run/options.h"
-#include "base/text.h"
-#include "interpose/detect/search_paths.h"
-#include "interpose/process/sigterm.h"
-
-/* The loader calls us with its lock held, and we call the loader, so a lock of our own would
- * deadlock against it. We use the loader's instead. There is no call that takes it, but dlsym()
- * holds it while it runs the resolver of an indirect function. */
+/* The loader calls libaccel with its lock held, and libaccel calls the loader, so a lock of our own
+ * would deadlock against it. We use the loader's lock instead. No function exists to take that
+ * lock, but dlsym() holds it while it runs the resolver of an indirect function. */
 
 struct task {
     void (*work)(void *context);
@@ -40,7 +36,7 @@ void loader_exclusively(void (*work)(void *context), void *context)
 {
     KEEP_ERRNO;
     pending = (struct task){work, context};
-    /* Through a pointer, because its declaration promises that it never calls back. */
+    /* dlsym() is called through a pointer, because glibc declares it as never calling back. */
     void *(*volatile look_up)(void *, const char *) = dlsym;
     look_up(RTLD_DEFAULT, "accel_private_exclusively");
     run_pending(); /* in case another copy of this library answered */
@@ -100,27 +96,4 @@ void loader_pin(const struct loaded_object *object)
         *object->name ? dlopen(object->name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) : NULL;
     if (handle)
         dlclose(handle);
-}
-
-static const struct core *_Atomic core;
-
-const struct core *loader_core(void)
-{
-    static bool tried;
-    if (!tried) {
-        tried = true;
-        SCOPED_TEXT path = path_beside_us(CORE_LIBRARY);
-        void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-        core = library ? dlsym(library, "accel_core") : NULL;
-        if (!core)
-            log_message("the installation is incomplete: %s", dlerror());
-        else if (options()->stats || options()->report || options()->junit)
-            sigterm_watch();
-    }
-    return core;
-}
-
-const struct core *loader_core_if_loaded(void)
-{
-    return core;
 }

@@ -1,13 +1,13 @@
-/* Our dealings with the dynamic loader. */
+/* libaccel's use of the dynamic loader (ld.so): taking its lock, and listing and pinning the
+ * objects that it has loaded. */
 #pragma once
 
 #include "base/vec.h"
 #include "interpose/detect/elf_reader.h"
-#include "shim/core.h"
 
-/* Runs `work` while no other thread can load or unload an object, or be in here. It may nest, and
- * it keeps errno. This is the interposer's only lock: the rest of this header, and of interpose/
- * where it does not say otherwise, is called under it. */
+/* Runs `work` under the dynamic loader's lock, so that no other thread can load or unload an object
+ * meanwhile. Calls may nest, and errno is kept. This is the interposer's only lock: the other
+ * functions in this folder need it to be held, unless they say otherwise. */
 void loader_exclusively(void (*work)(void *context), void *context);
 
 struct loaded_object {
@@ -24,17 +24,12 @@ struct loader_counts loader_counts(void);
 
 typedef VEC(struct loaded_object) loaded_objects;
 
-/* Oldest first. */
+/* The loaded objects, in the order in which they were loaded. */
 loaded_objects loader_objects(void);
 bool loader_object_at(const void *address, struct loaded_object *object);
 
-/* Its path, for the caller to free. */
+/* The object's path, for the caller to free. */
 char *loader_path_of(const struct loaded_object *object);
 
-/* From now on dlclose() leaves the object where it is. */
+/* Keeps the object loaded for good: dlclose() will not unmap it. */
 void loader_pin(const struct loaded_object *object);
-
-/* Loads the core on first use. NULL, with a message, if it cannot be. */
-const struct core *loader_core(void);
-/* NULL if nothing has needed it. Takes no lock. */
-const struct core *loader_core_if_loaded(void);

@@ -1,50 +1,57 @@
-# All that a run needs is built into this one directory, and installed into one, wherever the
-# prefix is. accel-run finds it from its own place, and the libraries find each other in it.
+# Builds libaccel, the stand-ins, and everything else that a run needs: the core's modules and the
+# programs of tools/. It all goes into this one build directory, and is installed into one, because
+# accel-run finds that directory from its own place and the libraries find each other in it.
 private_dir = 'lib' / 'accel-run'
 source_root = meson.project_source_root()
 
-survey_lib = static_library(
-  'survey',
-  'elf_reader.c',
-  'entry_points.c',
-  'layout.c',
-  'learn.c',
-  'paths.c',
-  'program.c',
-  'refusals.c',
-  'release.c',
-  'survey.c',
+detect_lib = static_library(
+  'detect',
+  'detect/cuda_scan.c',
+  'detect/elf_reader.c',
+  'detect/entry_points.c',
+  'detect/executable.c',
+  'detect/learn_layout.c',
+  'detect/runtime_layout.c',
+  'detect/runtime_version.c',
+  'detect/search_paths.c',
+  'detect/unsupported_libraries.c',
   dependencies: base_dep,
 )
-survey_dep = declare_dependency(link_with: survey_lib, dependencies: base_dep)
+detect_dep = declare_dependency(link_with: detect_lib, dependencies: base_dep)
 
-rewrite_lib = static_library('rewrite', 'other_threads.c', 'rewrite.c', dependencies: base_dep)
+rewrite_lib = static_library(
+  'rewrite',
+  'rewrite/other_threads.c',
+  'rewrite/rewrite.c',
+  dependencies: base_dep,
+)
 rewrite_dep = declare_dependency(link_with: rewrite_lib, dependencies: base_dep)
 
-# Every process loads this one, so it needs only the C library. It is bound at once because part
-# of it runs while it is being relocated.
+# Every process loads libaccel, so it needs only the C library. Its symbols are bound at load time
+# (-z now) because part of it runs while it is being relocated.
 libaccel = shared_library(
   'accel',
-  'compilers.c',
-  'environment.c',
-  'exec.c',
-  'exit.c',
-  'exit_stubs.S',
+  'dlopen_hook.c',
+  'dynamic_loader.c',
   'go_exit.c',
-  'loader.c',
-  'lookout.c',
-  'next.c',
-  'patch.c',
+  'nvrtc_hooks.c',
+  'patch_table.c',
+  'patch_target.c',
+  'process/core_library.c',
+  'process/environment.c',
+  'process/exec.c',
+  'process/exit.c',
+  'process/exit_stubs.S',
+  'process/libc_next.c',
+  'process/report_files.c',
+  'process/sigterm.c',
+  'process/system_popen.c',
+  'public_api.c',
   'quirk_triggers.c',
-  'registry.c',
-  'report.c',
-  'shell_command.c',
-  'sigterm.c',
+  'registration_log.c',
   'start.c',
-  'table.c',
-  'target.c',
   'watched_dlopen.S',
-  dependencies: [rewrite_dep, survey_dep],
+  dependencies: [rewrite_dep, detect_dep],
   link_args: [
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
     '-Wl,-z,now,-z,nodelete',
@@ -108,14 +115,14 @@ foreach stand_in : stand_ins
     'stand-in-' + soname.underscorify(),
     'stand_in/forward.c',
     'stand_in/stubs.S',
-    stand_in['no_driver'] != '' ? 'stand_in/absent_library.c' : 'stand_in/absent_runtime.c',
+    stand_in['no_driver'] != '' ? 'stand_in/fallback_library.c' : 'stand_in/fallback_runtime.c',
     exports,
     c_args: [
       '-DSONAME="@0@"'.format(soname),
       '-DEXPORTS="@0@.inc"'.format(soname),
       '-DABSENT=@0@'.format(stand_in['no_driver']),
     ],
-    dependencies: survey_dep,
+    dependencies: detect_dep,
     link_args: ['-Wl,-soname,' + soname, '-Wl,--version-script=' + exports[1].full_path()],
     link_depends: exports[1],
   )
@@ -150,16 +157,15 @@ configure_file(
 
 executable(
   'accel-preflight',
-  'tool/new_run.c',
-  'tool/preflight.c',
-  dependencies: survey_dep,
+  preflight_sources,
+  dependencies: detect_dep,
   install: true,
   install_dir: private_dir,
 )
 
 executable(
   'accel-supervisor',
-  'tool/supervisor.c',
+  supervisor_sources,
   dependencies: base_dep,
   install: true,
   install_dir: private_dir,
@@ -167,12 +173,8 @@ executable(
 
 executable(
   'accel-tool',
-  'tool/doctor.c',
-  'tool/inspect.c',
-  'tool/inspect_code.c',
-  'tool/libraries.c',
-  'tool/main.c',
-  dependencies: [core_dep, survey_dep],
+  command_sources,
+  dependencies: [core_dep, detect_dep],
   install: true,
   install_dir: private_dir,
 )

@@ -1,12 +1,13 @@
-/* A wrapper must be able to call the original, so no jump is written over that. Instead the
- * library's own symbol table is changed, which is where every later look-up ends, and so are the
- * imports that were bound before. */
+/* Redirects functions of NVRTC and nvJitLink to our wrappers. A wrapper must be able to call the
+ * original function, so no jump is written over it. Instead this changes the library's dynamic
+ * symbol table, which serves every later look-up, and the imports that are already bound. */
 #include "interpose/nvrtc_hooks.h"
 
 #include <sys/mman.h>
 
 #include "base/log.h"
 #include "base/text.h"
+#include "interpose/process/core_library.h"
 #include "interpose/rewrite/rewrite.h"
 
 struct rebinding {
@@ -26,10 +27,11 @@ static bool is_form_of(const char *symbol, const char *name)
 
 static void replace_word(const struct elf *elf, uintptr_t address, uint64_t value)
 {
-    struct site site = {(void *)address, .replacement = value, .size = sizeof value,
-                        .wanted = true};
+    struct patch_site site = {(void *)address, .replacement = value, .size = sizeof value,
+                              .wanted = true};
     struct diag diag;
-    if (!rewrite(&site, 1, elf_protection_at(elf, address - elf->bias), TRAFFIC_NONE, &diag))
+    if (!rewrite(&site, 1, elf_protection_at(elf, address - elf->bias), CONCURRENT_CALLS_NONE,
+                 &diag))
         log_message("cannot wrap a run-time compiler: %s", diag.text);
 }
 
@@ -59,10 +61,10 @@ static void rebind(const struct elf *library, const rebindings *changes)
     VEC_FREE(&objects);
 }
 
-static void wrap(const struct elf *elf, const struct compiler_hook *hooks)
+static void wrap(const struct elf *elf, const struct rtc_hook *hooks)
 {
-    static VEC(struct compiler *) compilers; /* for as long as the process */
-    struct compiler *compiler = *VEC_PUSH(&compilers, xcalloc(1, sizeof *compiler));
+    static VEC(struct rtc_library *) compilers; /* never freed */
+    struct rtc_library *compiler = *VEC_PUSH(&compilers, xcalloc(1, sizeof *compiler));
     struct elf_symbols symbols = elf_dynsym(elf);
     struct thunks thunks;
     struct diag diag;
@@ -70,7 +72,7 @@ static void wrap(const struct elf *elf, const struct compiler_hook *hooks)
     bool ready = thunks_create(&thunks, symbols.count, (void *)elf->bias, (void *)elf->bias, &diag);
     for (const Elf64_Sym *s = symbols.items; ready && s < symbols.items + symbols.count; s++) {
         const char *name = elf_symbol_name(&symbols, s);
-        for (enum compiler_call call = 0; call < COMPILER_CALL_COUNT; call++) {
+        for (enum rtc_call call = 0; call < RTC_CALL_COUNT; call++) {
             if (s->st_shndx == SHN_UNDEF || !is_form_of(name, hooks[call].name))
                 continue;
             uintptr_t original = elf->bias + s->st_value, thunk = (uintptr_t)thunks.next;
@@ -90,24 +92,24 @@ static void wrap(const struct elf *elf, const struct compiler_hook *hooks)
     VEC_FREE(&changes);
 }
 
-bool is_compiler(const struct loaded_object *object)
+bool is_rtc_library(const struct loaded_object *object)
 {
     const char *soname = elf_dynamic_string(&object->elf, DT_SONAME, 0);
     return soname && (starts_with(soname, "libnvrtc") || starts_with(soname, "libnvJitLink")) &&
            !strstr(soname, "builtins");
 }
 
-void compilers_wrap(const struct loaded_object *object)
+void rtc_library_wrap(const struct loaded_object *object)
 {
     static VEC(const Elf64_Phdr *) wrapped;
-    if (!is_compiler(object))
+    if (!is_rtc_library(object))
         return;
     VEC_EACH (earlier, &wrapped)
         if (*earlier == object->elf.segments)
             return;
     VEC_PUSH(&wrapped, object->elf.segments);
     loader_pin(object);
-    const struct core *core = loader_core();
+    const struct core *core = core_library_load();
     if (core)
-        wrap(&object->elf, core->compiler_hooks);
+        wrap(&object->elf, core->rtc_hooks);
 }

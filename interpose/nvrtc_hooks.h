@@ -1,10 +1,11 @@
-/* Gets NVIDIA's compilers to keep the PTX in what they make. */
+/* Installs wrappers around NVRTC and nvJitLink, NVIDIA's run-time compilation (RTC) libraries, so
+ * that the cubins which they produce carry their PTX. */
 #pragma once
 
 #include "interpose/dynamic_loader.h"
 
-bool is_compiler(const struct loaded_object *object);
+bool is_rtc_library(const struct loaded_object *object);
 
-/* Puts the wrappers of shim/nvrtc_wrappers.h in front of the object, if it is NVRTC or nvJitLink.
- * They stay while unpatched, since what they add is harmless to a GPU. */
-void compilers_wrap(const struct loaded_object *object);
+/* If the object is NVRTC or nvJitLink, redirects its functions to those of shim/nvrtc_wrappers.h.
+ * The wrappers stay in place while unpatched, since what they add is harmless to a GPU. */
+void rtc_library_wrap(const struct loaded_object *object);

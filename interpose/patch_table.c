@@ -1,3 +1,5 @@
+/* Keeps the list of patch targets in step with the loaded objects: it scans each new object for
+ * CUDA code, creates targets for what it finds, and patches them. */
 #include "interpose/patch_table.h"
 
 #include "base/log.h"
@@ -7,81 +9,83 @@
 #include "interpose/detect/runtime_version.h"
 #include "interpose/go_exit.h"
 #include "interpose/nvrtc_hooks.h"
+#include "interpose/process/core_library.h"
 
-static VEC(struct target *) targets;
+static VEC(struct patch_target *) targets;
 
-/* Whatever we load while busy with the table is found by the next update. */
+/* Nonzero while the table is in use. Objects that we load meanwhile are found by the next
+ * update. */
 static unsigned busy;
 
-static bool cover(struct target *target, enum coverage coverage, enum traffic traffic)
+static bool apply(struct patch_target *target, enum patch_level level, enum concurrent_calls calls)
 {
     struct diag diag;
-    if (target_cover(target, coverage, traffic, &diag))
+    if (patch_target_apply(target, level, calls, &diag))
         return true;
     return work_not_done(false, "cannot patch %s: %s", target->symbols[0].object, diag.text);
 }
 
-bool table_cover(enum coverage coverage)
+bool patch_table_apply(enum patch_level level)
 {
-    bool covered = true;
+    bool applied = true;
     for (size_t i = 0; i < targets.count; i++) {
-        size_t index = coverage == COVER_ALL ? i : targets.count - 1 - i;
-        covered &= cover(targets.items[index], coverage, TRAFFIC_POSSIBLE);
+        size_t index = level == PATCH_ALL ? i : targets.count - 1 - i;
+        applied &= apply(targets.items[index], level, CONCURRENT_CALLS_POSSIBLE);
     }
-    return covered;
+    return applied;
 }
 
-void table_lift_hooks(void)
+void patch_table_lift_hooks(void)
 {
-    table_update(TRAFFIC_POSSIBLE); /* a target may have been unloaded */
+    patch_table_update(CONCURRENT_CALLS_POSSIBLE); /* a target may have been unloaded */
     busy++;
     VEC_EACH (target, &targets)
-        target_lift_hooks(*target, true);
+        patch_target_lift_hooks(*target, true);
 }
 
-void table_restore_hooks(void)
+void patch_table_restore_hooks(void)
 {
     VEC_EACH (target, &targets)
-        target_lift_hooks(*target, false);
+        patch_target_lift_hooks(*target, false);
     busy--;
 }
 
 static const struct face *runtime_face(unsigned major)
 {
-    const struct core *core = loader_core();
+    const struct core *core = core_library_load();
     return core ? core->runtime_face(major) : NULL;
 }
 
-static void add(struct target *target, enum traffic traffic)
+static void add(struct patch_target *target, enum concurrent_calls calls)
 {
     VEC_PUSH(&targets, target);
-    if (registry_side() == SIDE_EMULATED)
-        cover(target, COVER_ALL, traffic);
+    if (registration_active_side() == SIDE_EMULATED)
+        apply(target, PATCH_ALL, calls);
     else
-        cover(target, target->shared ? COVER_NOTHING : COVER_HOOKS, traffic);
+        apply(target, target->shared ? PATCH_NOTHING : PATCH_HOOKS, calls);
 }
 
 static unsigned version_of(const struct loaded_object *object, const struct runtime_copy *copy)
 {
-    return copy->method == METHOD_EXPORT
-               ? release_of_shared(copy->major, &object->elf)
-               : release_of_static(copy->major, &copy->entries, copy->release);
+    return copy->method == FOUND_BY_EXPORT
+               ? runtime_version_of_shared(copy->major, &object->elf)
+               : runtime_version_of_static(copy->major, &copy->entries, copy->release);
 }
 
 static void add_runtime(const struct loaded_object *object, const char *path,
-                        const struct runtime_copy *copy, enum traffic traffic)
+                        const struct runtime_copy *copy, enum concurrent_calls calls)
 {
     struct diag diag;
     const struct face *face = runtime_face(copy->major);
-    struct target *target = NULL;
+    struct patch_target *target = NULL;
     if (face)
-        target = target_for_runtime(object, copy, version_of(object, copy), face, &diag);
+        target = patch_target_for_runtime(object, copy, version_of(object, copy), face, &diag);
     else if (copy->major > NEWEST_MAJOR)
         diag_fail(&diag, "this accel-run knows no major version after %d", NEWEST_MAJOR);
     else
         diag_fail(&diag, "this installation lacks the code for it");
     if (target) {
-        add(target, traffic);
+        add(target, calls);
         if (options()->trace)
             log_message("found CUDA %u%s%s in %s: %zu functions, by %s", copy->major,
                         copy->release ? ", release " : "", copy->release ? copy->release : "", path,
@@ -89,36 +93,38 @@ static void add_runtime(const struct loaded_object *object, const char *path,
     } else {
         SCOPED_TEXT message = text_format("cannot take over the CUDA %u runtime in %s: %s",
                                           copy->major, path, diag.text);
-        if (registry_side() == SIDE_EMULATED)
+        if (registration_active_side() == SIDE_EMULATED)
             work_not_done(0, "%s", message);
         else
             log_message("%s", message);
     }
 }
 
-static void add_or_explain(struct target *target, const struct loaded_object *object,
-                           const struct diag *diag, enum traffic traffic)
+static void add_or_explain(struct patch_target *target, const struct loaded_object *object,
+                           const struct diag *diag, enum concurrent_calls calls)
 {
     if (target) {
-        add(target, traffic);
-    } else if (registry_side() == SIDE_EMULATED) {
+        add(target, calls);
+    } else if (registration_active_side() == SIDE_EMULATED) {
         SCOPED_TEXT path = loader_path_of(object);
         work_not_done(0, "cannot take over %s: %s", path, diag->text);
     }
 }
 
-/* Our stand-in, the toolkit's stub and NVIDIA's own are all taken over, as a shared runtime is. */
-static void add_library(const struct loaded_object *object, const struct survey *survey,
-                        enum traffic traffic)
+/* A library that has a face is patched as a shared runtime is, whether the object is our stand-in,
+ * the toolkit's stub or NVIDIA's own. */
+static void add_library(const struct loaded_object *object, const struct cuda_scan *scan,
+                        enum concurrent_calls calls)
 {
-    const struct core *core = loader_core();
+    const struct core *core = core_library_load();
     if (!core)
         return;
-    const struct face *face = core->library_face(survey->library);
-    struct runtime_copy copy = {METHOD_EXPORT, face->major, NULL, survey->exports};
+    const struct face *face = core->library_face(scan->library);
+    struct runtime_copy copy = {FOUND_BY_EXPORT, face->major, NULL, scan->exports};
     struct diag diag;
-    unsigned version = (unsigned)strtoul(strrchr(survey->library, '.') + 1, NULL, 10);
-    add_or_explain(target_for_runtime(object, &copy, version, face, &diag), object, &diag, traffic);
+    unsigned version = (unsigned)strtoul(strrchr(scan->library, '.') + 1, NULL, 10);
+    add_or_explain(patch_target_for_runtime(object, &copy, version, face, &diag), object, &diag,
+                   calls);
 }
 
 static bool has_target(const struct loaded_object *object)
@@ -129,50 +135,52 @@ static bool has_target(const struct loaded_object *object)
     return false;
 }
 
-static void examine(const struct loaded_object *object, enum traffic traffic)
+static void examine(const struct loaded_object *object, enum concurrent_calls calls)
 {
     const char *file = *object->name ? object->name : "/proc/self/exe";
-    struct survey survey = survey_object(&object->elf, file, runtime_face);
-    VEC_EACH (copy, &survey.copies) {
+    struct cuda_scan scan = cuda_scan_object(&object->elf, file, runtime_face);
+    VEC_EACH (copy, &scan.copies) {
         SCOPED_TEXT path = loader_path_of(object);
-        add_runtime(object, path, copy, traffic);
+        add_runtime(object, path, copy, calls);
     }
-    if (survey.exports.count)
-        add_library(object, &survey, traffic);
+    if (scan.exports.count)
+        add_library(object, &scan, calls);
     struct diag diag;
-    if (survey.refused.count)
-        add_or_explain(target_for_refusing(object, &survey.refused, &diag), object, &diag, traffic);
-    bool seeks_driver =
-        survey.suspect || survey.needs_gpu || survey.static_library || is_compiler(object);
-    struct target *watch = seeks_driver ? target_for_watching(object) : NULL;
+    if (scan.refused.count)
+        add_or_explain(patch_target_for_unsupported(object, &scan.refused, &diag), object, &diag,
+                       calls);
+    bool seeks_driver = scan.may_have_unknown_runtime || scan.needs_gpu || scan.static_library ||
+                        is_rtc_library(object);
+    struct patch_target *watch = seeks_driver ? patch_target_for_dlopen(object) : NULL;
     if (watch)
-        add(watch, traffic);
-    survey_free(&survey);
-    compilers_wrap(object);
+        add(watch, calls);
+    cuda_scan_free(&scan);
+    rtc_library_wrap(object);
     go_exit_divert(object);
 }
 
-/* Even unpatched, we must hear what a new object registers, or a later patch would lack it. */
+/* Even while unpatched we must log what a new object registers, or the emulation would lack those
+ * kernels after a later accel_patch_cuda(). */
 static void hook_shared_runtimes(void)
 {
     VEC_EACH (target, &targets)
         if ((*target)->shared)
-            cover(*target, COVER_HOOKS, TRAFFIC_POSSIBLE);
+            apply(*target, PATCH_HOOKS, CONCURRENT_CALLS_POSSIBLE);
 }
 
 static void drop_unloaded(const loaded_objects *objects)
 {
     for (size_t i = targets.count; i-- > 0;) {
-        struct target *target = targets.items[i];
-        if (!target_is_loaded(target, objects)) {
+        struct patch_target *target = targets.items[i];
+        if (!patch_target_is_loaded(target, objects)) {
             VEC_REMOVE(&targets, target);
-            registry_forget(&target->registrar);
-            target_destroy(target);
+            registration_forget(&target->registration);
+            patch_target_destroy(target);
         }
     }
 }
 
-void table_update(enum traffic traffic)
+void patch_table_update(enum concurrent_calls calls)
 {
     static struct loader_counts before;
     struct loader_counts now = loader_counts();
@@ -182,14 +190,15 @@ void table_update(enum traffic traffic)
     loaded_objects objects = loader_objects();
     drop_unloaded(&objects);
 
-    /* New objects are at the end. If some have gone again, a few old ones get a second look. */
+    /* New objects are at the end of the list. If some of them have been unloaded again, a few old
+     * objects are scanned a second time, which is harmless. */
     bool registers_with_shared = false;
     for (size_t i = objects.count - MIN(now.loaded - before.loaded, objects.count);
          i < objects.count; i++) {
         const struct loaded_object *object = &objects.items[i];
         if (!has_target(object))
-            examine(object, traffic);
-        registers_with_shared |= registry_side() == SIDE_REAL &&
+            examine(object, calls);
+        registers_with_shared |= registration_active_side() == SIDE_REAL &&
                                  elf_import_slot(&object->elf, "__cudaRegisterFatBinary");
     }
     if (registers_with_shared)
@@ -199,7 +208,7 @@ void table_update(enum traffic traffic)
     busy--;
 }
 
-size_t table_list(struct accel_symbol *symbols, size_t capacity)
+size_t patch_table_list(struct accel_symbol *symbols, size_t capacity)
 {
     size_t count = 0;
     VEC_EACH (target, &targets) {

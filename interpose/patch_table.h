@@ -1,18 +1,19 @@
-/* The table of replaced symbols: a target for every runtime in the process. */
+/* The process's table of patch targets: every copy of the CUDA runtime, and every other CUDA
+ * library, whose functions libaccel replaces. */
 #pragma once
 
 #include "interpose/patch_target.h"
 
-/* Catches up with the objects that have been loaded and unloaded since the last call. A new
- * runtime is covered as the registry's active side needs. */
-void table_update(enum traffic traffic);
+/* Scans the objects that have been loaded since the last call, and forgets those that have been
+ * unloaded. A new target is patched as far as the active side needs. */
+void patch_table_update(enum concurrent_calls calls);
 
-/* Covers every target alike, undoing in the opposite order to doing. False, with a message, if
- * one could not be. */
-bool table_cover(enum coverage coverage);
+/* Patches every target to the same level; patches are removed in the reverse order of their
+ * installation. Returns false, with a message, if a target could not be changed. */
+bool patch_table_apply(enum patch_level level);
 
-/* In between these, every runtime's own registration functions can be called. */
-void table_lift_hooks(void);
-void table_restore_hooks(void);
+/* Between these two calls, every runtime's original registration functions can be called. */
+void patch_table_lift_hooks(void);
+void patch_table_restore_hooks(void);
 
-size_t table_list(struct accel_symbol *symbols, size_t capacity);
+size_t patch_table_list(struct accel_symbol *symbols, size_t capacity);

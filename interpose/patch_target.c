@@ -1,3 +1,5 @@
+/* Builds the jumps and thunks that send an object's CUDA functions to the faces (or to a refusal),
+ * and applies or removes them. */
 #include "interpose/patch_target.h"
 
 #include <sys/mman.h>
@@ -6,12 +8,13 @@
 #include "base/text.h"
 #include "interpose/dlopen_hook.h"
 
-static struct target *create(const struct loaded_object *object, size_t count, const char *method)
+static struct patch_target *create(const struct loaded_object *object, size_t count,
+                                   const char *method)
 {
-    struct target *target = xcalloc(1, sizeof *target);
+    struct patch_target *target = xcalloc(1, sizeof *target);
     target->object = *object;
     target->count = count;
-    target->sites = ARENA_NEW(&target->memory, struct site, count);
+    target->sites = ARENA_NEW(&target->memory, struct patch_site, count);
     target->symbols = ARENA_NEW(&target->memory, struct accel_symbol, count);
     target->hooks = ARENA_NEW(&target->memory, bool, count);
 
@@ -22,17 +25,17 @@ static struct target *create(const struct loaded_object *object, size_t count, c
     return target;
 }
 
-void target_destroy(struct target *target)
+void patch_target_destroy(struct patch_target *target)
 {
     thunks_destroy(&target->thunks);
     arena_free(&target->memory);
     free(target);
 }
 
-/* A runtime that we know. */
+/* Runtimes and libraries that have a face. */
 
-static void redirect(struct target *target, size_t index, unsigned char *entry, const char *name,
-                     unsigned version, const struct face *face)
+static void redirect(struct patch_target *target, size_t index, unsigned char *entry,
+                     const char *name, unsigned version, const struct face *face)
 {
     const struct face_entry *known = face_find(face, name);
     void *replacement = known ? known->function : (void *)face->refuse_unknown;
@@ -45,14 +48,14 @@ static void redirect(struct target *target, size_t index, unsigned char *entry, 
     }
 
     enum registration_call call;
-    void *hook = known ? registry_hook(name, &call) : NULL;
+    void *hook = known ? registration_hook(name, &call) : NULL;
     if (hook) {
-        target->registrar.functions[SIDE_REAL][call] = entry;
-        target->registrar.functions[SIDE_EMULATED][call] = replacement;
-        target->hooks[index] = call != CALL_INIT_MODULE; /* which registers nothing */
+        target->registration.functions[SIDE_REAL][call] = entry;
+        target->registration.functions[SIDE_EMULATED][call] = replacement;
+        target->hooks[index] = call != CALL_INIT_MODULE; /* that call registers nothing */
         replacement = hook;
         position = call == CALL_FAT_BINARY ? EXTRA_SECOND : EXTRA_NONE;
-        argument = &target->registrar;
+        argument = &target->registration;
     }
     void *thunk = target->thunks.next;
     target->sites[index] = thunks_add(&target->thunks, entry, replacement, position, argument);
@@ -78,19 +81,19 @@ static bool has_room_for_jumps(const struct elf *elf, const entry_points *entrie
     return true;
 }
 
-struct target *target_for_runtime(const struct loaded_object *object,
-                                  const struct runtime_copy *copy, unsigned version,
-                                  const struct face *face, struct diag *diag)
+struct patch_target *patch_target_for_runtime(const struct loaded_object *object,
+                                              const struct runtime_copy *copy, unsigned version,
+                                              const struct face *face, struct diag *diag)
 {
     static const char *const methods[] = {
-        [METHOD_EXPORT] = "export", [METHOD_SYMTAB] = "symtab", [METHOD_LAYOUT] = "layout"};
+        [FOUND_BY_EXPORT] = "export", [FOUND_BY_SYMTAB] = "symtab", [FOUND_BY_LAYOUT] = "layout"};
     const struct elf *elf = &object->elf;
     const entry_points *entries = &copy->entries;
     if (!has_room_for_jumps(elf, entries, diag))
         return NULL;
 
-    struct target *target = create(object, entries->count, methods[copy->method]);
-    target->shared = copy->method == METHOD_EXPORT;
+    struct patch_target *target = create(object, entries->count, methods[copy->method]);
+    target->shared = copy->method == FOUND_BY_EXPORT;
     target->protection = PROT_READ | PROT_EXEC;
     unsigned char *base = (unsigned char *)elf->bias;
     if (thunks_create(&target->thunks, entries->count, base + elf_segment(elf, PT_LOAD)->p_vaddr,
@@ -102,21 +105,22 @@ struct target *target_for_runtime(const struct loaded_object *object,
         if (thunks_seal(&target->thunks, diag))
             return target;
     }
-    target_destroy(target);
+    patch_target_destroy(target);
     return NULL;
 }
 
-/* Functions that must not run. */
+/* Functions of unsupported libraries. */
 
-static long refuse(const struct refusal *refusal)
+static long refuse(const struct unsupported_function *refusal)
 {
     KEEP_ERRNO;
     work_not_done(0, "%s is not supported: %s", refusal->name, refusal->reason);
     return refusal->result;
 }
 
-struct target *target_for_refusing(const struct loaded_object *object, const refusals *refused,
-                                   struct diag *diag)
+struct patch_target *patch_target_for_unsupported(const struct loaded_object *object,
+                                                  const unsupported_functions *refused,
+                                                  struct diag *diag)
 {
     const struct elf *elf = &object->elf;
     unsigned char *base = (unsigned char *)elf->bias;
@@ -124,13 +128,14 @@ struct target *target_for_refusing(const struct loaded_object *object, const ref
     if (!is_one_piece(elf, first, VEC_LAST(refused).address, diag))
         return NULL;
 
-    struct target *target = create(object, refused->count, "refusal");
+    struct patch_target *target = create(object, refused->count, "refusal");
     target->protection = PROT_READ | PROT_EXEC;
     if (thunks_create(&target->thunks, refused->count, base + elf_segment(elf, PT_LOAD)->p_vaddr,
                       base + first, diag)) {
-        struct refusal *kept = ARENA_NEW(&target->memory, struct refusal, refused->count);
+        struct unsupported_function *kept =
+            ARENA_NEW(&target->memory, struct unsupported_function, refused->count);
         for (size_t i = 0; i < refused->count; i++) {
-            struct refusal *refusal = &kept[i];
+            struct unsupported_function *refusal = &kept[i];
             *refusal = refused->items[i];
             refusal->name = arena_string(&target->memory, refusal->name, strlen(refusal->name));
             unsigned char *entry = base + refusal->address;
@@ -142,64 +147,65 @@ struct target *target_for_refusing(const struct loaded_object *object, const ref
         if (thunks_seal(&target->thunks, diag))
             return target;
     }
-    target_destroy(target);
+    patch_target_destroy(target);
     return NULL;
 }
 
-/* A runtime that we do not know, or a library that needs a GPU. */
+/* The dlopen import of an unknown runtime, or of a library that needs a GPU. */
 
-struct target *target_for_watching(const struct loaded_object *object)
+struct patch_target *patch_target_for_dlopen(const struct loaded_object *object)
 {
     uint64_t slot = elf_import_slot(&object->elf, "dlopen");
     if (!slot)
         return NULL;
-    struct target *target = create(object, 1, "import");
+    struct patch_target *target = create(object, 1, "import");
     void **address = (void **)(object->elf.bias + slot);
     target->protection = elf_protection_at(&object->elf, slot);
     target->hooks[0] = true;
-    target->sites[0] = (struct site){(unsigned char *)address, (uintptr_t)*address,
-                                     (uintptr_t)watched_dlopen, .size = sizeof *address};
+    target->sites[0] = (struct patch_site){(unsigned char *)address, (uintptr_t)*address,
+                                           (uintptr_t)watched_dlopen, .size = sizeof *address};
     target->symbols[0].name = "dlopen";
     target->symbols[0].original = *address;
     target->symbols[0].replacement = watched_dlopen;
     return target;
 }
 
-bool target_cover(struct target *target, enum coverage coverage, enum traffic traffic,
-                  struct diag *diag)
+bool patch_target_apply(struct patch_target *target, enum patch_level level,
+                        enum concurrent_calls calls, struct diag *diag)
 {
     for (size_t i = 0; i < target->count; i++)
-        target->sites[i].wanted = coverage >= (target->hooks[i] ? COVER_HOOKS : COVER_ALL);
-    if (!rewrite(target->sites, target->count, target->protection, traffic, diag))
+        target->sites[i].wanted = level >= (target->hooks[i] ? PATCH_HOOKS : PATCH_ALL);
+    if (!rewrite(target->sites, target->count, target->protection, calls, diag))
         return false;
-    target->coverage = coverage;
-    if (coverage == COVER_NOTHING) /* we could no longer tell it from a later one in its place */
+    target->level = level;
+    /* Without patches, the object could not be told from a later one at its address. */
+    if (level == PATCH_NOTHING)
         loader_pin(&target->object);
     return true;
 }
 
-/* There is no traffic, since it is constructors and exit handlers that make registration calls. */
-void target_lift_hooks(struct target *target, bool lifted)
+/* No other thread is in these functions: only constructors and exit handlers call them. */
+void patch_target_lift_hooks(struct patch_target *target, bool lifted)
 {
     for (size_t i = 0; i < target->count; i++) {
-        struct site *site = &target->sites[i];
-        site->wanted =
-            target->hooks[i] ? !lifted && target->coverage >= COVER_HOOKS : site->replaced;
+        struct patch_site *site = &target->sites[i];
+        site->wanted = target->hooks[i] ? !lifted && target->level >= PATCH_HOOKS : site->replaced;
     }
-    rewrite(target->sites, target->count, target->protection, TRAFFIC_NONE, &(struct diag){0});
+    rewrite(target->sites, target->count, target->protection, CONCURRENT_CALLS_NONE,
+            &(struct diag){0});
 }
 
-bool target_is_loaded(const struct target *target, const loaded_objects *objects)
+bool patch_target_is_loaded(const struct patch_target *target, const loaded_objects *objects)
 {
     const struct elf *elf = NULL;
     VEC_EACH (object, objects)
         if (object->elf.segments == target->object.elf.segments)
             elf = &object->elf;
     for (size_t i = 0; elf && i < target->count; i++) {
-        const struct site *site = &target->sites[i];
+        const struct patch_site *site = &target->sites[i];
         if (site->replaced)
             return elf_at(elf, (uintptr_t)site->address - elf->bias, site->size) &&
-                   site_is_intact(site);
+                   patch_site_is_intact(site);
     }
-    return elf; /* an object with nothing replaced is pinned */
+    return elf; /* an object with no patches is pinned, so it must be the same */
 }

@@ -1,5 +1,6 @@
-/* What we replace in one object: the functions of a copy of the runtime, those of a library that
- * we refuse, or the import through which code that we cannot emulate would reach the driver. */
+/* A patch target: a set of places in one loaded object that libaccel redirects. They are the
+ * functions of a CUDA runtime or library, the functions of an unsupported library, or the dlopen
+ * import through which code that cannot be emulated would reach the driver. */
 #pragma once
 
 #include "interpose/accel.h"
@@ -8,43 +9,46 @@
 #include "interpose/registration_log.h"
 #include "interpose/rewrite/rewrite.h"
 
-enum coverage {
-    COVER_NOTHING,
-    COVER_HOOKS, /* only what must be seen even while the real runtime is in charge */
-    COVER_ALL,
+enum patch_level {
+    PATCH_NOTHING,
+    PATCH_HOOKS, /* only the calls that we must see even while the real runtime is active */
+    PATCH_ALL,
 };
 
-struct target {
+struct patch_target {
     struct loaded_object object;
-    bool shared; /* other objects register with it */
-    enum coverage coverage;
-    struct registrar registrar;
+    bool shared; /* a shared library, with which other objects register their kernels */
+    enum patch_level level;
+    struct registration_functions registration;
 
     size_t count;
-    struct site *sites;
-    struct accel_symbol *symbols; /* one for each site; `replaced` is not kept up */
-    bool *hooks;                  /* likewise */
+    struct patch_site *sites;
+    struct accel_symbol *symbols; /* one for each site; their `replaced` is not kept up to date */
+    bool *hooks;                  /* for each site, whether PATCH_HOOKS includes it */
     int protection;
     struct thunks thunks;
     struct arena memory;
 };
 
-/* None changes the object yet. NULL on failure. `version` is for the entries that take one. */
-struct target *target_for_runtime(const struct loaded_object *object,
-                                  const struct runtime_copy *copy, unsigned version,
-                                  const struct face *face, struct diag *diag);
-struct target *target_for_refusing(const struct loaded_object *object, const refusals *refused,
-                                   struct diag *diag);
-struct target *target_for_watching(const struct loaded_object *object);
+/* These create a target without changing the object yet, and return NULL on failure. `version` is
+ * passed to the entry points whose behaviour depends on the release. */
+struct patch_target *patch_target_for_runtime(const struct loaded_object *object,
+                                              const struct runtime_copy *copy, unsigned version,
+                                              const struct face *face, struct diag *diag);
+struct patch_target *patch_target_for_unsupported(const struct loaded_object *object,
+                                                  const unsupported_functions *refused,
+                                                  struct diag *diag);
+struct patch_target *patch_target_for_dlopen(const struct loaded_object *object);
 
-bool target_cover(struct target *target, enum coverage coverage, enum traffic traffic,
-                  struct diag *diag);
+bool patch_target_apply(struct patch_target *target, enum patch_level level,
+                        enum concurrent_calls calls, struct diag *diag);
 
-/* Takes the hooks off for a moment, or puts back those that the coverage calls for. */
-void target_lift_hooks(struct target *target, bool lifted);
+/* Removes the hooks temporarily, or puts back those that the target's level calls for. */
+void patch_target_lift_hooks(struct patch_target *target, bool lifted);
 
-/* Whether the object is still among these, rather than gone or loaded afresh in the same place. */
-bool target_is_loaded(const struct target *target, const loaded_objects *objects);
+/* Whether the target's object is still among `objects`. False if it has been unloaded, even if it
+ * has since been loaded again at the same address. */
+bool patch_target_is_loaded(const struct patch_target *target, const loaded_objects *objects);
 
-/* For a target whose object has gone, or has not been changed. */
-void target_destroy(struct target *target);
+/* Frees a target whose object has been unloaded or was never patched. */
+void patch_target_destroy(struct patch_target *target);

@@ -1,45 +1,48 @@
-/* The functions of <accel.h>. */
+/* The functions of <accel.h>: switching between the emulation and the real runtime, listing the
+ * replaced symbols, and reading the emulated devices' memory statistics. */
 #include "base/log.h"
 #include "interpose/accel.h"
 #include "interpose/patch_table.h"
+#include "interpose/process/core_library.h"
 
-/* The new side hears of the program's kernels before any call is sent to it. */
+/* In both directions, the program's kernels are registered with the side that takes over before any
+ * call is sent to that side. */
 
 static void patch(void *result)
 {
-    table_update(TRAFFIC_POSSIBLE);
+    patch_table_update(CONCURRENT_CALLS_POSSIBLE);
     if (accel_is_patched())
         return;
-    const struct core *core = loader_core_if_loaded();
+    const struct core *core = core_library_if_loaded();
     if (core)
         core->resume();
-    registry_switch(SIDE_EMULATED);
-    if (!table_cover(COVER_ALL))
+    registration_switch_side(SIDE_EMULATED);
+    if (!patch_table_apply(PATCH_ALL))
         *(int *)result = EPERM;
 }
 
 struct unpatching {
     int result;
-    bindings bindings;
+    managed_bindings bindings;
 };
 
 static void unpatch(void *context)
 {
     struct unpatching *unpatching = context;
-    table_update(TRAFFIC_POSSIBLE);
+    patch_table_update(CONCURRENT_CALLS_POSSIBLE);
     if (accel_is_patched()) {
         struct diag diag;
-        const struct core *core = loader_core_if_loaded();
+        const struct core *core = core_library_if_loaded();
         if (core && !core->suspend(&diag)) {
             log_message("cannot unpatch: %s", diag.text);
             unpatching->result = EBUSY;
             return;
         }
-        registry_switch(SIDE_REAL);
-        unpatching->bindings = registry_real_bindings();
+        registration_switch_side(SIDE_REAL);
+        unpatching->bindings = registration_managed_bindings();
     }
-    registry_pin_objects();
-    if (!table_cover(COVER_NOTHING))
+    registration_pin_objects();
+    if (!patch_table_apply(PATCH_NOTHING))
         unpatching->result = EPERM;
 }
 
@@ -63,7 +66,7 @@ int accel_unpatch_cuda(void)
 
 bool accel_is_patched(void)
 {
-    return registry_side() == SIDE_EMULATED;
+    return registration_active_side() == SIDE_EMULATED;
 }
 
 struct listing {
@@ -74,8 +77,8 @@ struct listing {
 static void list_symbols(void *context)
 {
     struct listing *listing = context;
-    table_update(TRAFFIC_POSSIBLE);
-    listing->count = table_list(listing->symbols, listing->capacity);
+    patch_table_update(CONCURRENT_CALLS_POSSIBLE);
+    listing->count = patch_table_list(listing->symbols, listing->capacity);
 }
 
 size_t accel_symbols(struct accel_symbol *symbols, size_t capacity)
@@ -87,7 +90,7 @@ size_t accel_symbols(struct accel_symbol *symbols, size_t capacity)
 
 static void load_core(void *core)
 {
-    *(const struct core **)core = loader_core();
+    *(const struct core **)core = core_library_load();
 }
 
 static const struct core *the_core(void)

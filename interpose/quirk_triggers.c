@@ -46,13 +46,12 @@ static bool is_affected_build(const struct quirk *quirk, const char *path)
 {
     struct mapped_file file = {0};
     struct elf elf;
-    bool is_open = file_map(path, &file) && elf_open(&elf, file.data, file.size, &(struct diag){0});
-    const Elf64_Shdr *section = is_open ? elf_section_named(&elf, ".rodata") : NULL;
-    const void *data = section ? elf_section_data(&elf, section) : NULL;
+    bool is_readable = file_map(path, &file) &&
+                       elf_open(&elf, file.data, file.size, &(struct diag){0}) &&
+                       elf_section_named(&elf, ".rodata");
     bool is_affected =
-        !data ||
-        (memmem(data, section->sh_size, quirk->has_string, strlen(quirk->has_string) + 1) &&
-         !memmem(data, section->sh_size, quirk->lacks_string, strlen(quirk->lacks_string) + 1));
+        !is_readable || (elf_section_has_string(&elf, ".rodata", quirk->has_string) &&
+                         !elf_section_has_string(&elf, ".rodata", quirk->lacks_string));
     file_unmap(&file);
     return is_affected;
 }

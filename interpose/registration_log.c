@@ -1,3 +1,5 @@
+/* The hooks on the __cudaRegister* functions. Each call is logged under its module (one fatbin), so
+ * that it can be replayed to either the emulation or the real runtime. */
 #include "interpose/registration_log.h"
 
 #include "interpose/dynamic_loader.h"
@@ -11,44 +13,46 @@ enum { KERNEL_NAME_ARGUMENT = 2 }; /* of __cudaRegisterFunction, not counting th
 typedef uintptr_t word;
 typedef word any_call(const void *, word, word, word, word, word, word, word, word, word);
 
-struct note {
+struct logged_call {
     enum registration_call call;
     word arguments[MAX_ARGUMENTS];
 };
 
 struct module {
-    const void *wrapper; /* first, as in what the real runtime's handles point at */
-    const struct registrar *registrar;
-    const void *handle; /* the one that the program holds */
-    VEC(struct note) notes;
+    const void *wrapper; /* first, as in the structure that the real runtime's handles point at */
+    const struct registration_functions *registration;
+    const void *handle; /* the handle that the program holds */
+    VEC(struct logged_call) calls;
     bool has_managed_variables, pinned;
     unsigned examined_quirks;
     struct {
         bool registered;
         const void *handle;
-        size_t notes_heard;
+        size_t calls_replayed;
     } sides[SIDE_COUNT];
 };
 
 static VEC(struct module *) modules;
-static _Atomic enum side active;
+static _Atomic enum runtime_side active;
 
-enum side registry_side(void)
+enum runtime_side registration_active_side(void)
 {
     return active;
 }
 
-static word tell(const struct module *module, enum side side, const void *first,
-                 const struct note *note)
+static word forward_call(const struct module *module, enum runtime_side side, const void *first,
+                         const struct logged_call *logged)
 {
-    any_call *function = module->registrar->functions[side][note->call];
-    const word *a = note->arguments;
+    any_call *function = module->registration->functions[side][logged->call];
+    const word *a = logged->arguments;
     return function ? function(first, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]) : 0;
 }
 
-static word tell_module(const struct module *module, enum side side, enum registration_call call)
+static word forward_module_call(const struct module *module, enum runtime_side side,
+                                enum registration_call call)
 {
-    return tell(module, side, module->sides[side].handle, &(struct note){.call = call});
+    return forward_call(module, side, module->sides[side].handle,
+                        &(struct logged_call){.call = call});
 }
 
 static void replace_words(const void **word, const void **end, const void *old, const void *new)
@@ -59,8 +63,9 @@ static void replace_words(const void **word, const void **end, const void *old, 
 }
 
 /* Once unpatched, the program passes its handle straight to the real runtime, at exit if not
- * before, so it must hold the real one. Compilers keep it in static variables beside the fatbin.
- * Ours is the address of our own record, which nothing else there can equal. */
+ * before, so it must hold the real runtime's handle. Compilers keep the handle in static variables
+ * of the object that has the fatbin, so we search its writable segments. Our handle is the address
+ * of our own `struct module`, which nothing else there can equal. */
 static void hand_over(struct module *module, const void *real_handle)
 {
     struct loaded_object object;
@@ -77,34 +82,34 @@ static void hand_over(struct module *module, const void *real_handle)
     module->handle = real_handle;
 }
 
-static void catch_up(struct module *module, enum side side)
+static void catch_up(struct module *module, enum runtime_side side)
 {
     __auto_type view = &module->sides[side];
     if (!view->registered) {
         view->registered = true;
-        view->handle = (const void *)tell(module, side, module->wrapper,
-                                          &(struct note){.call = CALL_FAT_BINARY});
+        view->handle = (const void *)forward_call(module, side, module->wrapper,
+                                                  &(struct logged_call){.call = CALL_FAT_BINARY});
         if (side == SIDE_REAL && view->handle)
             hand_over(module, view->handle);
     }
-    while (view->notes_heard < module->notes.count)
-        tell(module, side, view->handle, &module->notes.items[view->notes_heard++]);
+    while (view->calls_replayed < module->calls.count)
+        forward_call(module, side, view->handle, &module->calls.items[view->calls_replayed++]);
 }
 
-/* The real functions are the ones that we have hooked, so the hooks come off around a call. */
-static void enter(enum side side)
+/* Our hooks are written over the real runtime's functions, so they are lifted while we call it. */
+static void enter(enum runtime_side side)
 {
     if (side == SIDE_REAL)
-        table_lift_hooks();
+        patch_table_lift_hooks();
 }
 
-static void leave(enum side side)
+static void leave(enum runtime_side side)
 {
     if (side == SIDE_REAL)
-        table_restore_hooks();
+        patch_table_restore_hooks();
 }
 
-void registry_switch(enum side side)
+void registration_switch_side(enum runtime_side side)
 {
     active = side;
     enter(side);
@@ -112,23 +117,23 @@ void registry_switch(enum side side)
         struct module *module = modules.items[i];
         catch_up(module, side);
         if (module->has_managed_variables && side == SIDE_EMULATED)
-            tell_module(module, side, CALL_INIT_MODULE);
+            forward_module_call(module, side, CALL_INIT_MODULE);
     }
     leave(side);
 }
 
-bindings registry_real_bindings(void)
+managed_bindings registration_managed_bindings(void)
 {
-    bindings list = {0};
+    managed_bindings list = {0};
     VEC_EACH (module, &modules) {
-        void *bind = (*module)->registrar->functions[SIDE_REAL][CALL_INIT_MODULE];
+        void *bind = (*module)->registration->functions[SIDE_REAL][CALL_INIT_MODULE];
         if ((*module)->has_managed_variables && bind)
-            VEC_PUSH(&list, (struct binding){bind, (*module)->handle});
+            VEC_PUSH(&list, (struct managed_binding){bind, (*module)->handle});
     }
     return list;
 }
 
-void registry_pin_objects(void)
+void registration_pin_objects(void)
 {
     VEC_EACH (module, &modules) {
         struct loaded_object object;
@@ -141,18 +146,18 @@ void registry_pin_objects(void)
 static void discard(struct module *module)
 {
     VEC_REMOVE(&modules, module);
-    VEC_FREE(&module->notes);
+    VEC_FREE(&module->calls);
     free(module);
 }
 
-void registry_forget(const struct registrar *registrar)
+void registration_forget(const struct registration_functions *registration)
 {
     for (size_t i = modules.count; i-- > 0;) {
         struct module *module = modules.items[i];
-        if (module->registrar != registrar)
+        if (module->registration != registration)
             continue;
         if (module->sides[SIDE_EMULATED].registered)
-            tell_module(module, SIDE_EMULATED, CALL_UNREGISTER);
+            forward_module_call(module, SIDE_EMULATED, CALL_UNREGISTER);
         discard(module);
     }
 }
@@ -161,7 +166,7 @@ void registry_forget(const struct registrar *registrar)
 
 struct request {
     const void *first; /* a handle, or for CALL_FAT_BINARY the wrapper */
-    struct note note;
+    struct logged_call logged;
     word result;
 };
 
@@ -170,7 +175,7 @@ static void create_module(void *context)
     struct request *request = context;
     struct module *module = xcalloc(1, sizeof *module);
     module->wrapper = request->first;
-    module->registrar = (const struct registrar *)request->note.arguments[0];
+    module->registration = (const struct registration_functions *)request->logged.arguments[0];
     VEC_PUSH(&modules, module);
 
     enter(active);
@@ -181,7 +186,7 @@ static void create_module(void *context)
     request->result = (word)module->handle;
 }
 
-/* Newest first, because that is the one being registered or unregistered. */
+/* Searches from the newest, which is usually the module being registered or unregistered. */
 static struct module *find_module(const void *handle)
 {
     for (size_t i = modules.count; i-- > 0;)
@@ -190,33 +195,33 @@ static struct module *find_module(const void *handle)
     return NULL;
 }
 
-static void add_note(void *context)
+static void log_call(void *context)
 {
     const struct request *request = context;
     struct module *module = find_module(request->first);
     if (!module)
         return;
-    VEC_PUSH(&module->notes, request->note);
-    module->has_managed_variables |= request->note.call == CALL_MANAGED_VAR;
-    if (request->note.call == CALL_FUNCTION)
-        quirks_at_kernel_registration((const char *)request->note.arguments[KERNEL_NAME_ARGUMENT],
+    VEC_PUSH(&module->calls, request->logged);
+    module->has_managed_variables |= request->logged.call == CALL_MANAGED_VAR;
+    if (request->logged.call == CALL_FUNCTION)
+        quirks_at_kernel_registration((const char *)request->logged.arguments[KERNEL_NAME_ARGUMENT],
                                       &module->examined_quirks);
 
     /* Lifting the hooks is too slow to do for each of thousands of kernels. */
-    if (active == SIDE_EMULATED || request->note.call == CALL_FAT_BINARY_END) {
+    if (active == SIDE_EMULATED || request->logged.call == CALL_FAT_BINARY_END) {
         enter(active);
         catch_up(module, active);
         leave(active);
     }
 }
 
-/* If the patch has just come off, the answer is false, and the program will ask again. */
+/* If the process has just been unpatched, the result is false, and the program will call again. */
 static void init_module(void *context)
 {
     struct request *request = context;
     struct module *module = find_module(request->first);
     if (module && active == SIDE_EMULATED)
-        request->result = tell_module(module, active, CALL_INIT_MODULE);
+        request->result = forward_module_call(module, active, CALL_INIT_MODULE);
 }
 
 static void unregister_module(void *context)
@@ -225,27 +230,27 @@ static void unregister_module(void *context)
     struct module *module = find_module(request->first);
     if (!module)
         return;
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
+    for (enum runtime_side side = 0; side < SIDE_COUNT; side++) {
         if (module->sides[side].registered) {
             enter(side);
-            tell_module(module, side, CALL_UNREGISTER);
+            forward_module_call(module, side, CALL_UNREGISTER);
             leave(side);
         }
     }
     discard(module);
 }
 
-/* The call, the runtime's name for it, and what we do about it. */
+/* Each row has the call, the runtime's name for it, and the function that handles it. */
 #define HOOKS(X)                                                 \
     X(CALL_FAT_BINARY, __cudaRegisterFatBinary, create_module)   \
-    X(CALL_FUNCTION, __cudaRegisterFunction, add_note)           \
-    X(CALL_VAR, __cudaRegisterVar, add_note)                     \
-    X(CALL_MANAGED_VAR, __cudaRegisterManagedVar, add_note)      \
-    X(CALL_HOST_VAR, __cudaRegisterHostVar, add_note)            \
-    X(CALL_UNIFIED_TABLE, __cudaRegisterUnifiedTable, add_note)  \
-    X(CALL_TEXTURE, __cudaRegisterTexture, add_note)             \
-    X(CALL_SURFACE, __cudaRegisterSurface, add_note)             \
-    X(CALL_FAT_BINARY_END, __cudaRegisterFatBinaryEnd, add_note) \
+    X(CALL_FUNCTION, __cudaRegisterFunction, log_call)           \
+    X(CALL_VAR, __cudaRegisterVar, log_call)                     \
+    X(CALL_MANAGED_VAR, __cudaRegisterManagedVar, log_call)      \
+    X(CALL_HOST_VAR, __cudaRegisterHostVar, log_call)            \
+    X(CALL_UNIFIED_TABLE, __cudaRegisterUnifiedTable, log_call)  \
+    X(CALL_TEXTURE, __cudaRegisterTexture, log_call)             \
+    X(CALL_SURFACE, __cudaRegisterSurface, log_call)             \
+    X(CALL_FAT_BINARY_END, __cudaRegisterFatBinaryEnd, log_call) \
     X(CALL_INIT_MODULE, __cudaInitModule, init_module)           \
     X(CALL_UNREGISTER, __cudaUnregisterFatBinary, unregister_module)
 
@@ -259,7 +264,7 @@ static void unregister_module(void *context)
     }
 HOOKS(DEFINE_HOOK)
 
-void *registry_hook(const char *name, enum registration_call *call)
+void *registration_hook(const char *name, enum registration_call *call)
 {
     static const struct {
         const char *name;

@@ -1,13 +1,12 @@
-/* Keeps what programs register with a runtime, so that either side can be told of it later.
- *
- * A program registers its kernels and variables once, before main. Whichever side is active hears
- * of them then, and the other when it becomes so. */
+/* Logs the __cudaRegister* calls with which a program registers its kernels and variables, once,
+ * before main(). They go at once to the active side (the emulation or the real runtime), and are
+ * replayed to the other side when accel_patch_cuda() or accel_unpatch_cuda() activates it. */
 #pragma once
 
 #include "base/macros.h"
 #include "base/vec.h"
 
-enum side { SIDE_EMULATED, SIDE_REAL, SIDE_COUNT };
+enum runtime_side { SIDE_EMULATED, SIDE_REAL, SIDE_COUNT };
 
 enum registration_call {
     CALL_FAT_BINARY,
@@ -24,34 +23,37 @@ enum registration_call {
     CALL_COUNT,
 };
 
-/* One copy of the runtime, as the registry sees it. A function that a release lacks is NULL. */
-struct registrar {
+/* The registration functions of one copy of the runtime. Those that its release lacks are NULL. */
+struct registration_functions {
     void *functions[SIDE_COUNT][CALL_COUNT];
 };
 
-/* What stands in for a registration call, or NULL if `name` is none. That of CALL_FAT_BINARY
- * takes the registrar as a second argument. They take the lock themselves. */
-void *registry_hook(const char *name, enum registration_call *call);
+/* Returns the hook that replaces a registration call, or NULL if `name` is no such call. The hook
+ * for CALL_FAT_BINARY takes the runtime's registration_functions as a second argument. The hooks
+ * take the loader's lock themselves. */
+void *registration_hook(const char *name, enum registration_call *call);
 
 /* Takes no lock. */
-enum side registry_side(void);
+enum runtime_side registration_active_side(void);
 
-/* Makes a side the active one, and tells it what it has missed. */
-void registry_switch(enum side side);
+/* Makes a side the active one, and replays to it the calls that it has missed. */
+void registration_switch_side(enum runtime_side side);
 
-/* The host reaches managed variables through pointers, which a side sets when it is asked to. The
- * real runtime must be asked with the lock released, since it may wait for a thread that is
- * loading the driver. */
-struct binding {
+/* The host reaches managed variables through pointers, which a side sets when its __cudaInitModule
+ * is called. These are the calls to make on the real runtime. The caller makes them after releasing
+ * the lock, since the runtime may wait for a thread that is loading the driver. */
+struct managed_binding {
     char (*bind)(const void *handle);
     const void *handle;
 };
 
-typedef VEC(struct binding) bindings;
+typedef VEC(struct managed_binding) managed_bindings;
 
-bindings registry_real_bindings(void);
+managed_bindings registration_managed_bindings(void);
 
-/* Keeps every object that has registered something loaded, for when we would not see it go. */
-void registry_pin_objects(void);
+/* Pins every object that has registered something, since once unpatched we would not see it
+ * unregister. */
+void registration_pin_objects(void);
 
-void registry_forget(const struct registrar *registrar);
+/* Drops all that was registered with a runtime that has been unloaded. */
+void registration_forget(const struct registration_functions *registration);

@@ -1,8 +1,5 @@
-/* Gets control before any object's constructors, which is when CUDA code registers its kernels.
- *
- * The _init of every object calls __gmon_start__, the profiler's hook, if anything defines it. We
- * do. Rules for this file: our own constructor may not have run yet, and almost every process that
- * comes through here has nothing to do with CUDA. */
+/* libaccel's start-up, and the hook that tells it of each object that is loaded later. It gets
+ * control before an object's constructors, which is when CUDA code registers its kernels. */
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -18,6 +15,9 @@
 #include "interpose/process/sigterm.h"
 #include "interpose/quirk_triggers.h"
 
+/* The _init of every object calls __gmon_start__, the profiler's hook, if anything defines that
+ * symbol, and so libaccel defines it. Two rules for this file: libaccel's own constructor may not
+ * have run yet, and almost every process that comes through here has nothing to do with CUDA. */
 static void on_load(void);
 
 EXPORT void __gmon_start__(void)
@@ -27,8 +27,9 @@ EXPORT void __gmon_start__(void)
 
 static void our_gmon_start(void) __attribute__((alias("__gmon_start__")));
 
-/* An executable built with -pg defines the hook itself, and its definition wins. So we divert it,
- * and do that while we are being relocated, since other libraries' constructors run before ours. */
+/* An executable built with -pg defines __gmon_start__ itself, and its definition wins over ours. So
+ * we write a jump over its definition. That is done from an ifunc resolver, while libaccel is being
+ * relocated, because other libraries' constructors run before ours. */
 
 static struct {
     unsigned char *hook; /* NULL unless diverted */
@@ -52,7 +53,7 @@ static void swap_profiler_bytes(void)
     mprotect(page, size, PROT_READ | PROT_EXEC);
 }
 
-/* The profiler's hook does its work only the first time. */
+/* Calls the profiler's original hook. One call is enough, since it works only the first time. */
 static void start_profiler(void)
 {
     void (*hook)(void) = (void (*)(void))profiler.hook;
@@ -71,7 +72,7 @@ static size_t function_size(const void *function)
     return symbol ? symbol->st_size : 0;
 }
 
-/* No sanitizer has started by then. */
+/* The ifunc resolver. It runs before any sanitizer has started, so it must not be instrumented. */
 __attribute__((used, no_sanitize("address", "thread"))) static void (*divert_profiler(void))(void)
 {
     void (*volatile winner)(void) = __gmon_start__;
@@ -92,20 +93,21 @@ static bool started;
 static void update(UNUSED void *context)
 {
     if (started) {
-        table_update(TRAFFIC_NONE);
+        patch_table_update(CONCURRENT_CALLS_NONE);
         return;
     }
     started = true;
     start_diverted_profiler();
-    next_look_up();
-    environment_keep();
-    exit_watch();
-    if ((options()->report || options()->junit) && record_is_ours())
-        sigterm_watch();
-    free(path_beside_us("")); /* before the program can change directory */
+    libc_next_look_up();
+    environment_save();
+    exit_install_handlers();
+    if ((options()->report || options()->junit) && run_record_is_ours())
+        sigterm_install_handler();
+    free(path_beside_us("")); /* resolves our directory before the program can change its own */
     if (options()->unpatched)
-        registry_switch(SIDE_REAL);
-    table_update(TRAFFIC_POSSIBLE); /* we may have been loaded into a running program */
+        registration_switch_side(SIDE_REAL);
+    patch_table_update(
+        CONCURRENT_CALLS_POSSIBLE); /* we may have been loaded into a running program */
 }
 
 static void on_load(void)
@@ -115,7 +117,8 @@ static void on_load(void)
         loader_exclusively(update, NULL);
 }
 
-/* If ctypes or the like loaded us privately, later objects would not find our hook. */
+/* If libaccel was loaded with RTLD_LOCAL, as by ctypes, later objects would not find our
+ * __gmon_start__. This reopens it with RTLD_GLOBAL. */
 static void join_global_scope(void)
 {
     Dl_info self;
@@ -128,7 +131,7 @@ static void join_global_scope(void)
                     "registered cannot be launched; load libaccel first, or use accel-run");
 }
 
-/* Some executables never call the hook, but their constructors run after ours. */
+/* Some executables never call __gmon_start__, but their constructors run after this one. */
 __attribute__((constructor)) static void on_our_load(int argc, char **argv)
 {
     KEEP_ERRNO;
@@ -137,7 +140,7 @@ __attribute__((constructor)) static void on_our_load(int argc, char **argv)
     quirks_at_program_start(argc, argv);
 }
 
-/* AddressSanitizer refuses to start behind a preloaded library unless it is told not to mind. */
+/* By default AddressSanitizer refuses to start if another library was preloaded before it. */
 EXPORT const char *__asan_default_options(void)
 {
     return "verify_asan_link_order=0";

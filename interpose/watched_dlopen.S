@@ -1,5 +1,6 @@
-/* The loader takes RUNPATH and $ORIGIN from the object that dlopen returns to, so this must end
- * in a jump, which C cannot promise. */
+/* The entry point of the dlopen() hook (see dlopen_hook.h). The loader takes RUNPATH and $ORIGIN
+ * from the object that dlopen() returns to, so the hook must end in a jump to dlopen(), which C
+ * cannot guarantee. */
 
     .text
     .globl watched_dlopen
@@ -10,7 +11,7 @@ watched_dlopen:
     push %rsi
     .cfi_adjust_cfa_offset 8
     mov 8(%rsp), %rsi               /* the caller */
-    call name_to_open
+    call dlopen_hook_name_to_open
     mov %rax, %rdi
     pop %rsi
     .cfi_adjust_cfa_offset -8

@@ -1,3 +1,5 @@
+# Installs what goes with the program: the pkg-config file, manual page, completion and licences.
+
 # The paths are fixed, not taken from --libdir and the like, so that a prefix can be moved.
 configure_file(
   input: 'accel.pc.in',

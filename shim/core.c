@@ -1,3 +1,5 @@
+/* Fills in `accel_core`, the table through which libaccel reaches the faces, the device's memory
+ * statistics, and the work to be done as a process ends. */
 #include "shim/core.h"
 
 #include "base/clock.h"
@@ -16,7 +18,7 @@
 #include "shim/libraries.h"
 #include "shim/report/process_report.h"
 
-/* Each is there if its headers were when we were built. */
+/* A runtime face exists only if its toolkit's headers were found at build time. */
 extern const struct face runtime_face_12 __attribute__((weak, visibility("hidden")));
 extern const struct face runtime_face_13 __attribute__((weak, visibility("hidden")));
 
@@ -107,13 +109,13 @@ static void publish_findings(UNUSED void *context)
     findings_publish();
 }
 
-static void finish(enum ending ending, bool is_interrupted)
+static void finish(enum termination termination, bool is_interrupted)
 {
     pending_errors_report();
-    if (devices_lost_in_fork()) /* then all else that is here is the parent's */
+    if (devices_lost_in_fork()) /* all the remaining state is the parent's */
         return;
-    /* A killed process is no more to blame for its queues than it would be with no handler. */
-    if (ending != ENDING_SIGTERM && queues_abandon())
+    /* Work that is still queued when SIGTERM kills the process does not count as undone. */
+    if (termination != TERMINATION_SIGTERM && queues_abandon())
         verdict_set_work_dropped(true);
     if (devices_count())
         call_report_unused_failures();
@@ -121,20 +123,20 @@ static void finish(enum ending ending, bool is_interrupted)
         check_finish();
     else if (checks_on)
         run_with_deadline(publish_findings, NULL, 2 * SECOND);
-    summary_publish(ending, is_interrupted);
+    process_report_publish(termination, is_interrupted);
 }
 
-static void carry_on(void)
+static void undo_finish(void)
 {
     verdict_set_work_dropped(false);
     queues_resume();
-    summary_reopen();
+    process_report_reopen();
 }
 
 const struct core accel_core = {
     .runtime_face = runtime_face,
     .library_face = library_face,
-    .compiler_hooks = compiler_hooks,
+    .rtc_hooks = rtc_hooks,
     .suspend = suspend,
     .resume = call_resume_acquiring,
     .device_count = count_devices,
@@ -142,6 +144,6 @@ const struct core accel_core = {
     .act_on_memory = act_on_memory,
     .drain = queues_finish,
     .finish = finish,
-    .carry_on = carry_on,
+    .undo_finish = undo_finish,
     .verdict = verdict_of_process,
 };

@@ -1,5 +1,6 @@
-/* The core library holds the faces, the device and the engine. It is loaded privately, and only
- * by a process that has one of CUDA's libraries in it; this is all that it exports. */
+/* The interface of libaccel-core.so, the core library, which holds the faces, the device and the
+ * engine. libaccel loads it privately, and only in a process that has one of CUDA's libraries. The
+ * table `accel_core` is its only export. */
 #pragma once
 
 #include "base/diag.h"
@@ -9,7 +10,7 @@
 
 #define CORE_LIBRARY "libaccel-core.so"
 
-/* Laid out as <accel.h> gives it to programs. */
+/* Has the same layout as `struct accel_memory_stats` in <accel.h>. */
 struct core_memory {
     uint64_t total_bytes, bytes, peak_bytes, allocations;
     uint64_t reserved_bytes, peak_reserved_bytes, frees;
@@ -22,25 +23,26 @@ struct core {
     const struct face *(*runtime_face)(unsigned major);
     /* The face for one of the other libraries, or NULL. */
     const struct face *(*library_face)(const char *soname);
-    const struct compiler_hook *compiler_hooks;
+    const struct rtc_hook *rtc_hooks;
 
-    /* Fails while the program holds memory or streams. Once it has succeeded, the program is
-     * given none until `resume`. */
+    /* Prepares for unpatching. It fails while the program holds memory or streams. Once it has
+     * succeeded, the program can acquire none until `resume` is called. */
     bool (*suspend)(struct diag *diag);
     void (*resume)(void);
 
     int (*device_count)(void);
-    /* Both are false if there is no such device. */
+    /* These two return false if there is no such device. */
     bool (*memory)(int device, struct core_memory *memory);
     bool (*act_on_memory)(int device, enum core_memory_action action);
 
     /* Waits for queued work, as a normal exit does. */
     void (*drain)(void);
-    /* Names the work that is dropped, and prints and records what the options ask for. If a signal
-     * may have interrupted this thread, it does not count on getting any lock. */
-    void (*finish)(enum ending ending, bool is_interrupted);
-    /* Takes that back, after an exec that failed. */
-    void (*carry_on)(void);
+    /* Called as the process ends. It reports any dropped work, and prints and records what the
+     * options ask for. `is_interrupted` says that the caller may be a signal handler, so that no
+     * lock can be relied on. */
+    void (*finish)(enum termination termination, bool is_interrupted);
+    /* Undoes `finish`, after an exec that failed. */
+    void (*undo_finish)(void);
     /* The core has its own copy of base/, and so of verdict_of_process(). */
     unsigned (*verdict)(void);
 };

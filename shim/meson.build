@@ -136,7 +136,6 @@ driver_forms = custom_target(
 )
 core_lib = static_library(
   'core',
-  'compilers.c',
   'core.c',
   'cuda/attributes.c',
   'cuda/driver_symbols.c',
@@ -144,8 +143,9 @@ core_lib = static_library(
   'cuda/jit_options.c',
   'face/call.c',
   'face/refusal.c',
-  'progress.c',
-  'summary.c',
+  'nvrtc_wrappers.c',
+  'report/process_report.c',
+  'report/progress_thread.c',
   driver_forms,
   dependencies: [device_dep, cuda_headers[newest]],
 )

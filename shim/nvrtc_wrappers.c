@@ -1,3 +1,5 @@
+/* Collects the PTX of each NVRTC compilation and nvJitLink link, and appends it to the cubin that
+ * the program fetches. */
 #include "shim/nvrtc_wrappers.h"
 
 #include "base/file.h"
@@ -5,12 +7,12 @@
 #include "base/threads/lock.h"
 #include "engine/fatbin/cubin.h"
 
-/* Of an input with several PTX entries take the lowest, which suits any device. */
+/* From an input with several PTX entries this takes the lowest, which suits any device. */
 enum { ANY_CAPABILITY = 0 };
 
-/* Both libraries hand over a result by two calls: `size_call`, and the one after it. The caller
- * frees the result, which ends in an extra NUL. */
-static int fetch(const struct compiler *compiler, enum compiler_call size_call, void *handle,
+/* Both libraries return a result through two calls: `size_call`, and the next in `enum rtc_call`.
+ * The caller frees the result, which ends in an extra NUL. */
+static int fetch(const struct rtc_library *compiler, enum rtc_call size_call, void *handle,
                  struct slice *result)
 {
     *result = (struct slice){0};
@@ -21,8 +23,9 @@ static int fetch(const struct compiler *compiler, enum compiler_call size_call, 
     return compiler->original[size_call + 1](handle, result->start);
 }
 
-/* Answers either of those calls with the cubin and `units`. */
-static int deliver(const struct compiler *compiler, enum compiler_call size_call, void *handle,
+/* Answers the call for the cubin's size (given `size`) or for its contents (given `bytes`), with
+ * the PTX in `units` added to the cubin. */
+static int deliver(const struct rtc_library *compiler, enum rtc_call size_call, void *handle,
                    const ptx_list *units, size_t *size, void *bytes)
 {
     if (!units->count || (!size && !bytes))
@@ -40,7 +43,7 @@ static int deliver(const struct compiler *compiler, enum compiler_call size_call
     return error;
 }
 
-static bool fetch_ptx(const struct compiler *compiler, enum compiler_call size_call, void *handle,
+static bool fetch_ptx(const struct rtc_library *compiler, enum rtc_call size_call, void *handle,
                       ptx_list *units)
 {
     struct slice text;
@@ -54,7 +57,7 @@ static bool fetch_ptx(const struct compiler *compiler, enum compiler_call size_c
 
 /* NVRTC keeps the PTX from which it made a cubin. */
 
-static int deliver_compiled(const struct compiler *compiler, void *program, size_t *size,
+static int deliver_compiled(const struct rtc_library *compiler, void *program, size_t *size,
                             void *bytes)
 {
     ptx_list units = {0};
@@ -64,23 +67,23 @@ static int deliver_compiled(const struct compiler *compiler, void *program, size
     return error;
 }
 
-static int get_compiled_size(const struct compiler *compiler, void *program, size_t *size)
+static int get_compiled_size(const struct rtc_library *compiler, void *program, size_t *size)
 {
     return deliver_compiled(compiler, program, size, NULL);
 }
 
-static int get_compiled(const struct compiler *compiler, void *program, void *cubin)
+static int get_compiled(const struct rtc_library *compiler, void *program, void *cubin)
 {
     return deliver_compiled(compiler, program, NULL, cubin);
 }
 
-/* nvJitLink does not. So we take the PTX of each input as it is added, and give those that are
- * intermediate code to a twin of the link, which is asked for PTX. */
+/* nvJitLink does not keep the PTX. So we extract it from each input as that is added. Inputs that
+ * are LTO IR have none, and go to a second link, `ptx_link`, which is asked to produce PTX. */
 
 struct link {
     void *handle;
-    void *twin; /* NULL without -lto */
-    bool twin_has_input;
+    void *ptx_link; /* NULL without -lto */
+    bool ptx_link_has_input;
     ptx_list units;
 };
 
@@ -99,7 +102,8 @@ static struct link *find_link(const void *handle)
     return NULL;
 }
 
-static void *create_twin(const struct compiler *compiler, uint32_t count, const char **options)
+static void *create_ptx_link(const struct rtc_library *compiler, uint32_t count,
+                             const char **options)
 {
     const char *with_ptx[count + 1];
     bool optimises = false;
@@ -108,30 +112,31 @@ static void *create_twin(const struct compiler *compiler, uint32_t count, const 
         optimises |= strcmp(options[i], "-lto") == 0;
     }
     with_ptx[count] = "-ptx";
-    void *twin;
-    return optimises && !compiler->original[LINKER_CREATE](&twin, count + 1, with_ptx) ? twin
-                                                                                       : NULL;
+    void *ptx_link;
+    return optimises && !compiler->original[LINKER_CREATE](&ptx_link, count + 1, with_ptx)
+               ? ptx_link
+               : NULL;
 }
 
-static int create_link(const struct compiler *compiler, void **handle, uint32_t count,
+static int create_link(const struct rtc_library *compiler, void **handle, uint32_t count,
                        const char **options)
 {
     int error = compiler->original[LINKER_CREATE](handle, count, options);
     if (error)
         return error;
     struct link *link = xcalloc(1, sizeof *link);
-    *link = (struct link){.handle = *handle, .twin = create_twin(compiler, count, options)};
+    *link = (struct link){.handle = *handle, .ptx_link = create_ptx_link(compiler, count, options)};
     HOLD(&lock);
     VEC_PUSH(&links, link);
     return 0;
 }
 
-static int destroy_link(const struct compiler *compiler, void **handle)
+static int destroy_link(const struct rtc_library *compiler, void **handle)
 {
     struct link *link = handle ? find_link(*handle) : NULL;
     if (link) {
-        if (link->twin)
-            compiler->original[LINKER_DESTROY](&link->twin);
+        if (link->ptx_link)
+            compiler->original[LINKER_DESTROY](&link->ptx_link);
         ptx_list_free(&link->units);
         HOLD(&lock);
         VEC_REMOVE(&links, link);
@@ -140,7 +145,8 @@ static int destroy_link(const struct compiler *compiler, void **handle)
     return compiler->original[LINKER_DESTROY](handle);
 }
 
-static void note_input(const struct compiler *compiler, void *handle, int type, struct slice input)
+static void note_input(const struct rtc_library *compiler, void *handle, int type,
+                       struct slice input)
 {
     struct link *link = find_link(handle);
     if (!link)
@@ -148,12 +154,12 @@ static void note_input(const struct compiler *compiler, void *handle, int type, 
     size_t before = link->units.count;
     if (type != INPUT_LTO_IR)
         ptx_extract(input, ANY_CAPABILITY, &link->units, &(struct diag){0});
-    if (link->twin && link->units.count == before)
-        link->twin_has_input |=
-            !compiler->original[LINKER_ADD_DATA](link->twin, type, input.start, input.length, "");
+    if (link->ptx_link && link->units.count == before)
+        link->ptx_link_has_input |= !compiler->original[LINKER_ADD_DATA](
+            link->ptx_link, type, input.start, input.length, "");
 }
 
-static int add_data(const struct compiler *compiler, void *handle, int type, const void *data,
+static int add_data(const struct rtc_library *compiler, void *handle, int type, const void *data,
                     size_t size, const char *name)
 {
     int error = compiler->original[LINKER_ADD_DATA](handle, type, data, size, name);
@@ -162,7 +168,7 @@ static int add_data(const struct compiler *compiler, void *handle, int type, con
     return error;
 }
 
-static int add_file(const struct compiler *compiler, void *handle, int type, const char *path)
+static int add_file(const struct rtc_library *compiler, void *handle, int type, const char *path)
 {
     struct mapped_file file;
     int error = compiler->original[LINKER_ADD_FILE](handle, type, path);
@@ -173,36 +179,37 @@ static int add_file(const struct compiler *compiler, void *handle, int type, con
     return error;
 }
 
-static int complete_link(const struct compiler *compiler, void *handle)
+static int complete_link(const struct rtc_library *compiler, void *handle)
 {
     int error = compiler->original[LINKER_COMPLETE](handle);
     struct link *link = find_link(handle);
-    if (error || !link || !link->twin_has_input)
+    if (error || !link || !link->ptx_link_has_input)
         return error;
-    if (compiler->original[LINKER_COMPLETE](link->twin) != 0 ||
-        !fetch_ptx(compiler, LINKER_GET_PTX_SIZE, link->twin, &link->units))
+    if (compiler->original[LINKER_COMPLETE](link->ptx_link) != 0 ||
+        !fetch_ptx(compiler, LINKER_GET_PTX_SIZE, link->ptx_link, &link->units))
         log_message("nvJitLink gave no PTX for a link with -lto, so its kernels cannot be run");
     return 0;
 }
 
-static int deliver_linked(const struct compiler *compiler, void *handle, size_t *size, void *bytes)
+static int deliver_linked(const struct rtc_library *compiler, void *handle, size_t *size,
+                          void *bytes)
 {
     const struct link *link = find_link(handle);
     return deliver(compiler, LINKER_GET_CUBIN_SIZE, handle, link ? &link->units : &(ptx_list){0},
                    size, bytes);
 }
 
-static int get_linked_size(const struct compiler *compiler, void *handle, size_t *size)
+static int get_linked_size(const struct rtc_library *compiler, void *handle, size_t *size)
 {
     return deliver_linked(compiler, handle, size, NULL);
 }
 
-static int get_linked(const struct compiler *compiler, void *handle, void *cubin)
+static int get_linked(const struct rtc_library *compiler, void *handle, void *cubin)
 {
     return deliver_linked(compiler, handle, NULL, cubin);
 }
 
-const struct compiler_hook compiler_hooks[COMPILER_CALL_COUNT] = {
+const struct rtc_hook rtc_hooks[RTC_CALL_COUNT] = {
     [NVRTC_GET_CUBIN_SIZE] = {"nvrtcGetCUBINSize", get_compiled_size},
     [NVRTC_GET_CUBIN] = {"nvrtcGetCUBIN", get_compiled},
     [NVRTC_GET_PTX_SIZE] = {"nvrtcGetPTXSize", NULL},

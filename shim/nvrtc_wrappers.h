@@ -1,10 +1,11 @@
-/* NVRTC and nvJitLink stay NVIDIA's. We only add the PTX to the cubins that they give back, in a
- * way that leaves those good for a GPU, so that it survives any cache on the way to the driver. */
+/* Wrappers around NVRTC and nvJitLink, NVIDIA's run-time compilation (RTC) libraries, which are
+ * used and not replaced. The wrappers add the PTX to each cubin as an extra section, so that it
+ * survives any cache on the way to the driver. The cubin stays valid for a GPU. */
 #pragma once
 
 #include "base/macros.h"
 
-enum compiler_call {
+enum rtc_call {
     NVRTC_GET_CUBIN_SIZE,
     NVRTC_GET_CUBIN,
     NVRTC_GET_PTX_SIZE,
@@ -18,18 +19,19 @@ enum compiler_call {
     LINKER_GET_CUBIN,
     LINKER_GET_PTX_SIZE,
     LINKER_GET_PTX,
-    COMPILER_CALL_COUNT,
+    RTC_CALL_COUNT,
 };
 
-/* The functions of one copy of either library. Each gives 0 for success. */
-struct compiler {
-    int (*original[COMPILER_CALL_COUNT])();
+/* The original functions of one loaded copy of either library. Each returns 0 for success. */
+struct rtc_library {
+    int (*original[RTC_CALL_COUNT])();
 };
 
-struct compiler_hook {
+struct rtc_hook {
     const char *name;
-    /* Takes the compiler before the function's own arguments. NULL if we only call the function. */
+    /* Takes the `struct rtc_library` before the function's own arguments. NULL for a function that
+     * is only called by other wrappers. */
     void *wrapper;
 };
 
-extern const struct compiler_hook compiler_hooks[COMPILER_CALL_COUNT];
+extern const struct rtc_hook rtc_hooks[RTC_CALL_COUNT];

@@ -1,3 +1,5 @@
+/* Chooses secret paths for a new run's record and creates it, and deletes the records that killed
+ * runs have left behind. */
 #include "tools/new_run.h"
 
 #include <dirent.h>
@@ -10,10 +12,10 @@
 #include "base/run/run_record.h"
 #include "base/text.h"
 
-/* With a dot, to be out of the way of `rm -rf *`. */
+/* The leading dot keeps the directory out of the way of `rm -rf *`. */
 #define PREFIX ".accel-run."
 
-/* The last part is the secret. The one before says whose the record is. */
+/* The last component of the path is the secret. The one before it names the run's first process. */
 static char *name_record(const char *place, const struct run_identity *run)
 {
     return text_format("%s/" PREFIX "%d.%" PRIu64 ".%016" PRIx64 "/%016" PRIx64 "%016" PRIx64,
@@ -32,13 +34,13 @@ static void erase_if_ours(const char *path)
     for (const struct dirent *entry; (entry = readdir(directory));) {
         SCOPED_TEXT record = text_format("%s/%s", path, entry->d_name);
         if (*entry->d_name != '.')
-            record_erase_at(record);
+            run_record_erase_at(record);
     }
     closedir(directory);
     rmdir(path);
 }
 
-/* A first process that is killed, or has become another user's, leaves its record behind. */
+/* A run's first process leaves its record behind if it is killed, or has changed its user id. */
 static void erase_old_records(const char *place)
 {
     DIR *directory = opendir(place);
@@ -61,7 +63,7 @@ static char *make_record(const struct run_identity *run)
     static const char *const places[] = {"/dev/shm", "/var/tmp", "/tmp"};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         char *path = name_record(places[i], run);
-        if (record_create_at(path)) {
+        if (run_record_create_at(path)) {
             erase_old_records(places[i]);
             return path;
         }
@@ -82,7 +84,8 @@ char *new_run(pid_t first_process)
 {
     struct run_identity run = {first_process, .pid_namespace = pid_namespace()};
     const struct run_identity *outer = options()->run_count ? options()->runs : NULL;
-    /* One accel-run has become another, and the process can conclude only one run. */
+    /* If one accel-run has exec'ed another, they share a run, since a process can finalize only
+     * one. */
     if (outer && outer->first_process == run.first_process &&
         outer->pid_namespace == run.pid_namespace)
         return xstrdup(getenv("ACCEL_RUN"));

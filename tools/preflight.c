@@ -1,7 +1,6 @@
-/* Run by accel-run before it starts a program, for the checks that a shell cannot make. It
- * prints the commands with which accel-run is to go on.
- *
- * usage: accel-preflight PROGRAM */
+/* accel-preflight PROGRAM: the wrapper script runs this first, for what a shell cannot do. It
+ * checks the options and the program, creates the run's record, and prints shell commands for the
+ * wrapper to evaluate. */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <libgen.h>
@@ -20,13 +19,15 @@
 #include "interpose/detect/search_paths.h"
 #include "tools/new_run.h"
 
+/* The exit statuses, on which scripts/accel-run acts. */
 enum { GO = 0, STEP_ASIDE = 3, FAILED = 125, CANNOT_RUN = 126, NOT_FOUND = 127 };
 
-/* In this process, since a program that had initialised the driver could no longer fork. */
+/* The driver is tried in this process, since a program that had initialised it could no longer
+ * fork. */
 static bool has_working_gpu(void)
 {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
-    if (driver && dlsym(driver, "accel_private_stand_in")) /* that of an outer accel-run */
+    if (driver && dlsym(driver, "accel_private_stand_in")) /* an outer accel-run's libcuda */
         return false;
     int (*init)(unsigned flags) = driver ? dlsym(driver, "cuInit") : NULL;
     int (*get_count)(int *count) = driver ? dlsym(driver, "cuDeviceGetCount") : NULL;
@@ -34,7 +35,7 @@ static bool has_working_gpu(void)
     return init && get_count && init(0) == 0 && get_count(&count) == 0 && count > 0;
 }
 
-/* An old report goes now, so that a run which is killed does not seem to have left one. */
+/* An old report is deleted now, so that a run which is killed does not seem to have written one. */
 static bool prepare_report(const char *option, const char *path)
 {
     if (!path)
@@ -57,7 +58,7 @@ static bool keep_first(const char *path, void *found)
     return true;
 }
 
-/* What the shell will try to run, for the caller to free. NULL if there is nothing. */
+/* The file that the shell will try to run, for the caller to free, or NULL if there is none. */
 static char *locate(const char *program)
 {
     if (strchr(program, '/'))
@@ -95,9 +96,10 @@ static void warn_of_damage(const char *path)
     file_unmap(&file);
 }
 
-/* A program that we cannot get into may only be there to start others, so it is refused only if it
- * holds kernels. */
-static bool check_preloadable(const char *path, const struct stat *status, struct program program)
+/* A program into which nothing can be preloaded may only be a launcher of others, so it is refused
+ * only if it holds kernels. */
+static bool check_preloadable(const char *path, const struct stat *status,
+                              struct executable_info program)
 {
     warn_of_damage(path);
     if (program.obstacle)
@@ -127,10 +129,10 @@ static bool is_shell_name(const char *name)
 }
 
 /* Some shells drop the variables whose names they could not use themselves, such as bash's exported
- * functions. This has env put them back. */
+ * functions. This prints a command that runs the program through env(1) to put them back. */
 static void print_lost_variables(void)
 {
-    SCOPED_TEXT path = text_format("/proc/%d/environ", getppid()); /* what the shell was given */
+    SCOPED_TEXT path = text_format("/proc/%d/environ", getppid()); /* the wrapper's initial one */
     FILE *file = fopen(path, "r");
     char *entry = NULL;
     bool has_lost = false;
@@ -182,9 +184,9 @@ int main(int argc, char **argv)
 
     SCOPED_TEXT path = locate(argv[1]);
     struct stat status = {0};
-    int verdict = check_runnable(argv[1], path, &status);
-    if (verdict != GO)
-        return verdict;
+    int runnable = check_runnable(argv[1], path, &status);
+    if (runnable != GO)
+        return runnable;
     if (!prepare_report("--report", options.report) || !prepare_report("--junit", options.junit))
         return FAILED;
     if (!strchr(argv[1], '=')) /* env would take such a program for a variable */
@@ -193,7 +195,7 @@ int main(int argc, char **argv)
         log_message("a GPU is present, so %s runs on it", argv[1]);
         return STEP_ASIDE;
     }
-    struct program program = program_examine(path);
+    struct executable_info program = executable_examine(path);
     if (!check_preloadable(path, &status, program))
         return CANNOT_RUN;
     if (program.needs_supervisor)

@@ -1,7 +1,6 @@
-/* Stands as the first process of a run, for a program that could end without libaccel's knowing. It
- * passes signals on, and ends as the program did. libaccel is in this process, and does the rest.
- *
- * usage: accel-supervisor PROGRAM ARG0 [ARG]... */
+/* accel-supervisor PROGRAM ARG0 [ARG]...: runs as its child a program whose exit libaccel could not
+ * see, such as a static one. It passes signals on and ends as the program did. libaccel is
+ * preloaded into the supervisor, and sets the exit status and writes the reports there. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -15,15 +14,16 @@ enum { FAILED = 125, CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 static _Noreturn void become_program(char **argv, pid_t supervisor)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* which is the one signal that cannot be passed on */
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* SIGKILL cannot be caught and passed on */
     if (getppid() == supervisor)
         execvp(argv[1], argv + 2);
     log_message("%s: %m", argv[1]);
     _exit(errno == ENOENT ? NOT_FOUND : CANNOT_RUN);
 }
 
-/* A terminal signals the whole group, so the program has had what comes from the kernel. But when
- * it hangs up it tells only the session's leader, and a timer that was set before is ours alone. */
+/* Whether to pass a signal on. A terminal signals the whole group, so the program has already had
+ * most signals that come from the kernel. The exceptions are a hang-up, which goes only to the
+ * session's leader, and a timer that was set before the supervisor started. */
 static bool is_for_program(const siginfo_t *info, pid_t program)
 {
     if (info->si_code <= 0)
@@ -38,7 +38,8 @@ static int wait_for(pid_t program, const sigset_t *signals)
         int status;
         if (sigwaitinfo(signals, &info) > 0 && is_for_program(&info, program))
             kill(program, info.si_signo);
-        /* There are others if the process had children before it became us, or adopts orphans. */
+        /* There can be other children: those from before the exec of the supervisor, and adopted
+         * orphans. */
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
             if (ended == program)
                 return status;
@@ -50,7 +51,7 @@ static void die_by(int number)
     sigset_t just_this;
     sigemptyset(&just_this);
     sigaddset(&just_this, number);
-    prctl(PR_SET_DUMPABLE, false); /* the core that matters is the program's */
+    prctl(PR_SET_DUMPABLE, false); /* only the program's own core dump is wanted */
     signal(number, SIG_DFL);
     raise(number);
     sigprocmask(SIG_UNBLOCK, &just_this, NULL);
@@ -64,7 +65,8 @@ int main(int argc, char **argv)
     }
     program_invocation_short_name = basename(argv[1]);
 
-    /* Job control stops us along with the program, which is how the shell comes to know. */
+    /* Job control must stop the supervisor along with the program, or the shell would not
+     * notice. */
     sigset_t signals, blocked;
     sigfillset(&signals);
     sigdelset(&signals, SIGTSTP);

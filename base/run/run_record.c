@@ -15,9 +15,10 @@
 #include "base/random.h"
 
 static const char *const prefixes[] = {
-    [RECORD_UNDONE] = "undone",  [RECORD_BUG] = "bug",          [RECORD_DEVICE_USED] = "used",
-    [RECORD_FAULT] = "fault.",   [RECORD_DROPPED] = "dropped.", [RECORD_SUMMARY_DUE] = "due.",
-    [RECORD_REPORT] = "report.", [RECORD_JUNIT] = "junit.",
+    [RUN_RECORD_UNDONE] = "undone",    [RUN_RECORD_BUG] = "bug",
+    [RUN_RECORD_DEVICE_USED] = "used", [RUN_RECORD_FAULT] = "fault.",
+    [RUN_RECORD_DROPPED] = "dropped.", [RUN_RECORD_REPORT_PENDING] = "due.",
+    [RUN_RECORD_REPORT] = "report.",   [RUN_RECORD_JUNIT] = "junit.",
 };
 
 #define EACH_RUN(run)                                      \
@@ -38,7 +39,7 @@ bool run_has_ended(const struct run_identity *run)
            run->pid_namespace == pid_namespace();
 }
 
-bool record_is_ours(void)
+bool run_record_is_ours(void)
 {
     const struct run_identity *run = options()->runs;
     if (!options()->run_count || run->first_process != getpid())
@@ -70,10 +71,10 @@ static uint64_t own_number(void)
     return number;
 }
 
-static struct path own_file(const char *record, enum record_kind kind)
+static struct path own_file(const char *record, enum run_record_kind kind)
 {
     struct path path;
-    if (kind < RECORD_FAULT)
+    if (kind < RUN_RECORD_FAULT)
         snprintf(path.text, sizeof path.text, "%s/%s", record, prefixes[kind]);
     else
         snprintf(path.text, sizeof path.text, "%s/%s%d.%" PRIx64, record, prefixes[kind], getpid(),
@@ -92,13 +93,13 @@ static bool make_own_directory(const char *path, mode_t mode)
            chmod(path, mode) == 0;
 }
 
-bool record_create_at(const char *path)
+bool run_record_create_at(const char *path)
 {
     KEEP_ERRNO;
     return make_own_directory(parent_of(path).text, 0711) && make_own_directory(path, 0777);
 }
 
-static bool put(const char *record, enum record_kind kind, const char *text, size_t length)
+static bool put(const char *record, enum run_record_kind kind, const char *text, size_t length)
 {
     struct path path = own_file(record, kind), draft;
     if (!text)
@@ -115,7 +116,7 @@ static bool put(const char *record, enum record_kind kind, const char *text, siz
     return false;
 }
 
-void record_write(enum record_kind kind, const char *text, size_t length)
+void run_record_write(enum run_record_kind kind, const char *text, size_t length)
 {
     KEEP_ERRNO;
     static atomic_flag told;
@@ -123,7 +124,7 @@ void record_write(enum record_kind kind, const char *text, size_t length)
     {
         if ((run->record && put(run->record, kind, text, length)) || run_has_ended(run))
             continue;
-        record_create_at(run->spare_record);
+        run_record_create_at(run->spare_record);
         if (!put(run->spare_record, kind, text, length) && !atomic_flag_test_and_set(&told))
             log_message("cannot write to %s (%m), so this process is missing from the run's exit "
                         "status and report; let it write to the run's /dev/shm or TMPDIR",
@@ -131,12 +132,12 @@ void record_write(enum record_kind kind, const char *text, size_t length)
     }
 }
 
-void record_mark(enum record_kind kind)
+void run_record_mark(enum run_record_kind kind)
 {
-    record_write(kind, NULL, 0);
+    run_record_write(kind, NULL, 0);
 }
 
-void record_remove(enum record_kind kind)
+void run_record_remove(enum run_record_kind kind)
 {
     KEEP_ERRNO;
     EACH_RUN(run)
@@ -174,10 +175,10 @@ static const char *next_name(struct listing *listing)
     return entry->d_name;
 }
 
-static size_t each_in(const char *record, enum record_kind kind,
+static size_t each_in(const char *record, enum run_record_kind kind,
                       void (*visit)(int fd, void *context), void *context)
 {
-    if (kind < RECORD_FAULT)
+    if (kind < RUN_RECORD_FAULT)
         return record && access(own_file(record, kind).text, F_OK) == 0;
     SCOPED_FD directory = open_record(record);
     struct listing listing = {.directory = directory};
@@ -193,7 +194,8 @@ static size_t each_in(const char *record, enum record_kind kind,
     return count;
 }
 
-size_t record_each(enum record_kind kind, void (*visit)(int fd, void *context), void *context)
+size_t run_record_each(enum run_record_kind kind, void (*visit)(int fd, void *context),
+                       void *context)
 {
     KEEP_ERRNO;
     const struct run_identity *run = options()->runs;
@@ -201,7 +203,7 @@ size_t record_each(enum record_kind kind, void (*visit)(int fd, void *context), 
            each_in(run->spare_record, kind, visit, context);
 }
 
-bool record_is_lost(void)
+bool run_record_is_lost(void)
 {
     KEEP_ERRNO;
     const char *record = options()->runs->record;
@@ -210,7 +212,7 @@ bool record_is_lost(void)
 
 /* Removing. */
 
-void record_erase_at(const char *path)
+void run_record_erase_at(const char *path)
 {
     KEEP_ERRNO;
     SCOPED_FD directory = open_record(path);
@@ -224,8 +226,8 @@ void record_erase_at(const char *path)
     rmdir(parent_of(path).text);
 }
 
-void record_close(void)
+void run_record_close(void)
 {
-    record_erase_at(options()->runs->record);
-    record_erase_at(options()->runs->spare_record);
+    run_record_erase_at(options()->runs->record);
+    run_record_erase_at(options()->runs->spare_record);
 }

@@ -16,37 +16,39 @@
  * Outside accel-run there is no record, and writes are dropped. Every function here keeps errno
  * and, once options() has been called, is async-signal-safe. */
 
-enum record_kind {
+enum run_record_kind {
     /* The whole run shares one file of each of these kinds. */
-    RECORD_UNDONE,
-    RECORD_BUG,
-    RECORD_DEVICE_USED,
+    RUN_RECORD_UNDONE,
+    RUN_RECORD_BUG,
+    RUN_RECORD_DEVICE_USED,
     /* Each process has its own file of these kinds, and can remove it again. */
-    RECORD_FAULT,
-    RECORD_DROPPED,
-    RECORD_SUMMARY_DUE, /* the process has used CUDA, but has not yet written its final report */
-    RECORD_REPORT,
-    RECORD_JUNIT,
+    RUN_RECORD_FAULT,
+    RUN_RECORD_DROPPED,
+    RUN_RECORD_REPORT_PENDING, /* the process has used CUDA, but has not yet written its final
+                                  report */
+    RUN_RECORD_REPORT,
+    RUN_RECORD_JUNIT,
 };
 
 /* Creates an empty file, even if the process has no free descriptor. */
-void record_mark(enum record_kind kind);
+void run_record_mark(enum run_record_kind kind);
 /* Writes a file atomically: readers see all of it or none. */
-void record_write(enum record_kind kind, const char *text, size_t length);
-void record_remove(enum record_kind kind);
+void run_record_write(enum run_record_kind kind, const char *text, size_t length);
+void run_record_remove(enum run_record_kind kind);
 
 /* Counts the files of a kind from all processes. Each is opened and passed to `visit`, if given. */
-size_t record_each(enum record_kind kind, void (*visit)(int fd, void *context), void *context);
+size_t run_record_each(enum run_record_kind kind, void (*visit)(int fd, void *context),
+                       void *context);
 
 /* Whether this is the run's first process, which accel-run exec'ed and which owns the record. */
-bool record_is_ours(void);
+bool run_record_is_ours(void);
 /* Whether the record's directory has been deleted, so that failures may have gone unrecorded. */
-bool record_is_lost(void);
-void record_close(void);
+bool run_record_is_lost(void);
+void run_record_close(void);
 
 /* These create and delete a record's directory, and the unlistable parent that hides it. */
-bool record_create_at(const char *path);
-void record_erase_at(const char *path);
+bool run_record_create_at(const char *path);
+void run_record_erase_at(const char *path);
 
 /* Identifies this process's pid namespace, or returns 0 if it is not known. */
 uint64_t pid_namespace(void);

@@ -13,17 +13,17 @@
 /* Each holds the id of the process that set it, so that the child of a fork inherits none. */
 static _Atomic pid_t left_work_undone, has_unread_fault, dropped_work, has_bug;
 
-static void mark(_Atomic pid_t *flag, enum record_kind kind)
+static void mark(_Atomic pid_t *flag, enum run_record_kind kind)
 {
     pid_t self = getpid();
     if (atomic_exchange(flag, self) != self)
-        record_mark(kind);
+        run_record_mark(kind);
 }
 
-static void unmark(_Atomic pid_t *flag, enum record_kind kind)
+static void unmark(_Atomic pid_t *flag, enum run_record_kind kind)
 {
     if (*flag && atomic_exchange(flag, 0) == getpid())
-        record_remove(kind);
+        run_record_remove(kind);
 }
 
 /* A loop can make the same failing call millions of times, so printed messages are remembered by
@@ -56,28 +56,28 @@ int work_not_done(int code, const char *format, ...)
     va_end(args);
     if (!is_repeated(message))
         log_message("%s", message);
-    mark(&left_work_undone, RECORD_UNDONE);
+    mark(&left_work_undone, RUN_RECORD_UNDONE);
     return code;
 }
 
 void verdict_bug_found(void)
 {
-    mark(&has_bug, RECORD_BUG);
+    mark(&has_bug, RUN_RECORD_BUG);
 }
 
 void verdict_fault_raised(void)
 {
-    mark(&has_unread_fault, RECORD_FAULT);
+    mark(&has_unread_fault, RUN_RECORD_FAULT);
 }
 
 void verdict_fault_read(void)
 {
-    unmark(&has_unread_fault, RECORD_FAULT);
+    unmark(&has_unread_fault, RUN_RECORD_FAULT);
 }
 
 void verdict_set_work_dropped(bool dropped)
 {
-    (dropped ? mark : unmark)(&dropped_work, RECORD_DROPPED);
+    (dropped ? mark : unmark)(&dropped_work, RUN_RECORD_DROPPED);
 }
 
 unsigned verdict_of_process(void)
@@ -87,21 +87,21 @@ unsigned verdict_of_process(void)
     return (undone ? VERDICT_WORK_NOT_DONE : 0) | (has_bug == self ? VERDICT_BUG_FOUND : 0);
 }
 
-static bool run_has(enum record_kind kind)
+static bool run_has(enum run_record_kind kind)
 {
-    return record_each(kind, NULL, NULL);
+    return run_record_each(kind, NULL, NULL);
 }
 
 unsigned verdict_of_run(void)
 {
     unsigned verdict = 0;
-    if (run_has(RECORD_UNDONE) || run_has(RECORD_FAULT) || run_has(RECORD_DROPPED))
+    if (run_has(RUN_RECORD_UNDONE) || run_has(RUN_RECORD_FAULT) || run_has(RUN_RECORD_DROPPED))
         verdict |= VERDICT_WORK_NOT_DONE;
-    if (run_has(RECORD_BUG))
+    if (run_has(RUN_RECORD_BUG))
         verdict |= VERDICT_BUG_FOUND;
-    if (record_is_lost())
+    if (run_record_is_lost())
         verdict |= VERDICT_RECORD_LOST;
-    else if (options()->expect_kernels && !run_has(RECORD_DEVICE_USED))
+    else if (options()->expect_kernels && !run_has(RUN_RECORD_DEVICE_USED))
         verdict |= VERDICT_NO_KERNELS;
     return verdict;
 }

@@ -1,8 +1,7 @@
-# accel-run puts this folder on the program's PATH.
+# Builds tools/nvidia_smi into a folder of its own, which accel-run puts on the program's PATH.
 executable(
   'nvidia-smi',
-  'smi.c',
-  'smi_fields.c',
+  nvidia_smi_sources,
   c_args: nvml_header_flags['13'],
   dependencies: base_dep,
   link_args: stand_in_files['libnvidia-ml.so.1'].full_path(),

@@ -1,3 +1,5 @@
+/* Finds CUDA runtimes in an ELF object: a shared runtime by its exports, and a static one by a
+ * stored layout, by its symbol table, or by a layout learned from a toolkit on this machine. */
 #include "interpose/detect/cuda_scan.h"
 
 #include <dirent.h>
@@ -11,12 +13,12 @@
 #include "interpose/detect/search_paths.h"
 #include "shim/libraries.h"
 
-/* Every release has about 400. Far fewer are a program's own wrappers. */
+/* Every release has about 400 entry points. A much smaller set is a program's own wrappers. */
 enum { MIN_ENTRY_POINTS = 200 };
 
 struct search {
     const struct elf *elf;
-    struct survey *survey;
+    struct cuda_scan *scan;
     const char *path;
     struct mapped_file mapping;
     struct elf file;
@@ -39,10 +41,10 @@ static bool find_exports(const struct search *search, const char *soname)
     if (!major)
         return false;
     struct elf_symbols symbols = elf_dynsym(search->elf);
-    entry_points entries = entry_points_among(&symbols, &search->survey->strings);
+    entry_points entries = entry_points_among(&symbols, &search->scan->strings);
     if (entries.count)
-        VEC_PUSH(&search->survey->copies,
-                 (struct runtime_copy){METHOD_EXPORT, major, NULL, entries});
+        VEC_PUSH(&search->scan->copies,
+                 (struct runtime_copy){FOUND_BY_EXPORT, major, NULL, entries});
     return true;
 }
 
@@ -57,30 +59,31 @@ static bool all_start_functions(const entry_points *entries, const struct elf *e
     return matched == entries->count;
 }
 
-static bool is_found(const struct survey *survey, const entry_points *entries)
+static bool is_found(const struct cuda_scan *scan, const entry_points *entries)
 {
-    VEC_EACH (copy, &survey->copies)
+    VEC_EACH (copy, &scan->copies)
         if (copy->entries.items[0].address == entries->items[0].address)
             return true;
     return false;
 }
 
-static void add_copies_of(const struct layout *layout, const struct search *search)
+static void add_copies_of(const struct runtime_layout *layout, const struct search *search)
 {
-    struct survey *survey = search->survey;
+    struct cuda_scan *scan = search->scan;
     for (uint64_t start = 0; layout_find(layout, search->elf, &start); start++) {
         entry_points entries = {0};
         VEC_EACH (entry, &layout->entries)
             VEC_PUSH(&entries, (struct entry_point){entry->name, start + entry->address});
-        if (!entries.count || is_found(survey, &entries) ||
+        if (!entries.count || is_found(scan, &entries) ||
             !all_start_functions(&entries, search->elf)) {
             VEC_FREE(&entries);
             continue;
         }
         const char *release =
-            arena_string(&survey->strings, layout->release, strlen(layout->release));
-        VEC_PUSH(&survey->copies, (struct runtime_copy){METHOD_LAYOUT, release_major(&entries),
-                                                        *release ? release : NULL, entries});
+            arena_string(&scan->strings, layout->release, strlen(layout->release));
+        VEC_PUSH(&scan->copies,
+                 (struct runtime_copy){FOUND_BY_LAYOUT, runtime_major_version(&entries),
+                                       *release ? release : NULL, entries});
     }
 }
 
@@ -89,11 +92,11 @@ static void try_layout_file(const char *path, const struct search *search)
     FILE *file = fopen(path, "re");
     if (!file)
         return;
-    struct layout layout = {0};
+    struct runtime_layout layout = {0};
     struct diag diag;
     bool sound = layout_read_header(&layout, file, &diag);
     if (sound && layout_find(&layout, search->elf, &(uint64_t){0})) {
-        sound = layout_read_entries(&layout, file, &search->survey->strings, &diag);
+        sound = layout_read_entries(&layout, file, &search->scan->strings, &diag);
         if (sound)
             add_copies_of(&layout, search);
     }
@@ -127,7 +130,7 @@ static bool find_by_stored_layouts(const struct search *search)
     SCOPED_TEXT learned = layout_user_directory();
     try_layout_directory(shipped, search);
     try_layout_directory(learned, search);
-    return search->survey->copies.count;
+    return search->scan->copies.count;
 }
 
 static bool try_archive(const char *path, void *context)
@@ -136,24 +139,25 @@ static bool try_archive(const char *path, void *context)
     struct mapped_file archive;
     if (!file_map(path, &archive))
         return false;
-    struct layout layout = {0};
+    struct runtime_layout layout = {0};
     struct diag diag;
-    if (layout_learn(&layout, archive.data, archive.size, &search->survey->strings, &diag))
+    if (layout_learn(&layout, archive.data, archive.size, &search->scan->strings, &diag))
         add_copies_of(&layout, search);
     VEC_FREE(&layout.entries);
     file_unmap(&archive);
-    return search->survey->copies.count;
+    return search->scan->copies.count;
 }
 
 /* Static runtimes, by name. */
 
-/* Takes a run of names that may have some of the program's own at either end. */
-static void add_named_copy(struct survey *survey, const entry_points *run,
+/* `run` is a sequence of cudaX functions, which may have some of the program's own at either
+ * end. */
+static void add_named_copy(struct cuda_scan *scan, const entry_points *run,
                            const struct face *(*face_of)(unsigned major))
 {
     if (run->count < MIN_ENTRY_POINTS)
         return;
-    unsigned major = release_major(run);
+    unsigned major = runtime_major_version(run);
     const struct face *face = face_of(major);
     size_t first = 0, end = run->count;
     while (face && first < end && !face_find(face, run->items[first].name))
@@ -165,26 +169,26 @@ static void add_named_copy(struct survey *survey, const entry_points *run,
     for (size_t i = first; i < end; i++)
         VEC_PUSH(&entries, run->items[i]);
     if (entries.count)
-        VEC_PUSH(&survey->copies, (struct runtime_copy){METHOD_SYMTAB, major, NULL, entries});
+        VEC_PUSH(&scan->copies, (struct runtime_copy){FOUND_BY_SYMTAB, major, NULL, entries});
 }
 
-/* A name that comes round again starts another copy. */
-static void find_in_symtab(const struct elf *file, struct survey *survey,
+/* An object can hold several copies of the runtime. A name that repeats starts another copy. */
+static void find_in_symtab(const struct elf *file, struct cuda_scan *scan,
                            const struct face *(*face)(unsigned major))
 {
     struct elf_symbols symbols = elf_symtab(file);
-    entry_points all = entry_points_among(&symbols, &survey->strings), run = {0};
+    entry_points all = entry_points_among(&symbols, &scan->strings), run = {0};
     struct names seen = {0};
     VEC_EACH (entry, &all) {
         if (names_get(&seen, slice_of(entry->name))) {
-            add_named_copy(survey, &run, face);
+            add_named_copy(scan, &run, face);
             run.count = 0;
             names_free(&seen);
         }
         names_set(&seen, slice_of(entry->name), entry);
         VEC_PUSH(&run, *entry);
     }
-    add_named_copy(survey, &run, face);
+    add_named_copy(scan, &run, face);
     names_free(&seen);
     VEC_FREE(&run);
     VEC_FREE(&all);
@@ -200,7 +204,8 @@ static bool is_file_of(const struct elf *file, const struct elf *loaded)
            (!ours.count || memcmp(ours.items, its.items, ours.count * sizeof *ours.items) == 0);
 }
 
-/* The object with its sections, or NULL. A loaded one has none, so its file is mapped. */
+/* Returns the object with its sections, or NULL. A loaded object has none, so its file is
+ * mapped. */
 static const struct elf *file_of(struct search *search)
 {
     if (search->elf->file)
@@ -215,76 +220,76 @@ static const struct elf *file_of(struct search *search)
 static bool find_by_name(struct search *search, const struct face *(*face)(unsigned major))
 {
     if (file_of(search))
-        find_in_symtab(file_of(search), search->survey, face);
-    return search->survey->copies.count;
+        find_in_symtab(file_of(search), search->scan, face);
+    return search->scan->copies.count;
 }
 
 static void find_static_library(struct search *search)
 {
-    struct survey *survey = search->survey;
+    struct cuda_scan *scan = search->scan;
     if (may_hold_static_library(search->elf) && file_of(search))
-        survey->static_library =
-            refusals_in_file(&survey->refused, file_of(search), &survey->strings);
+        scan->static_library =
+            unsupported_in_static_libraries(&scan->refused, file_of(search), &scan->strings);
 }
 
-/* Every static runtime imports these, whatever the linker discards, and little else imports them
- * all. This is the only question that most objects are asked. */
+/* Every static runtime imports these three functions, whatever the linker discards, and little else
+ * imports them all. Most objects are dismissed by this cheap test. */
 static bool has_imports_of_runtime(const struct elf *elf)
 {
     return elf_import_slot(elf, "dlvsym") && elf_import_slot(elf, "mkfifo") &&
            elf_import_slot(elf, "shm_open");
 }
 
-struct survey survey_object(const struct elf *elf, const char *path,
-                            const struct face *(*face)(unsigned major))
+struct cuda_scan cuda_scan_object(const struct elf *elf, const char *path,
+                                  const struct face *(*face)(unsigned major))
 {
     const char *soname = elf_dynamic_string(elf, DT_SONAME, 0);
-    struct survey survey = {.needs_gpu = soname && library_needs_gpu(soname)};
-    struct search search = {elf, &survey, .path = path};
+    struct cuda_scan scan = {.needs_gpu = soname && library_needs_gpu(soname)};
+    struct search search = {elf, &scan, .path = path};
     if (soname && library_prefix(soname)) {
         struct elf_symbols symbols = elf_dynsym(elf);
-        survey.library = soname;
-        survey.needs_gpu = has_imports_of_runtime(elf);
-        survey.exports =
-            entry_points_with_prefix(&symbols, library_prefix(soname), &survey.strings);
-        return survey;
+        scan.library = soname;
+        scan.needs_gpu = has_imports_of_runtime(elf);
+        scan.exports = entry_points_with_prefix(&symbols, library_prefix(soname), &scan.strings);
+        return scan;
     }
-    if (soname && refusals_in_shared_library(&survey.refused, elf, soname, &survey.strings))
-        return survey;
+    if (soname && unsupported_in_shared_library(&scan.refused, elf, soname, &scan.strings))
+        return scan;
     if (find_exports(&search, soname))
-        return survey;
+        return scan;
     if (has_imports_of_runtime(elf))
-        survey.suspect = !find_by_stored_layouts(&search) && !find_by_name(&search, face) &&
-                         !paths_in_toolkits("libcudart_static.a", try_archive, &search);
-    if (!survey.needs_gpu)
+        scan.may_have_unknown_runtime =
+            !find_by_stored_layouts(&search) && !find_by_name(&search, face) &&
+            !paths_in_toolkits("libcudart_static.a", try_archive, &search);
+    if (!scan.needs_gpu)
         find_static_library(&search);
     file_unmap(&search.mapping);
-    return survey;
+    return scan;
 }
 
-void survey_free(struct survey *survey)
+void cuda_scan_free(struct cuda_scan *scan)
 {
-    VEC_EACH (copy, &survey->copies)
+    VEC_EACH (copy, &scan->copies)
         VEC_FREE(&copy->entries);
-    VEC_FREE(&survey->copies);
-    VEC_FREE(&survey->exports);
-    VEC_FREE(&survey->refused);
-    arena_free(&survey->strings);
+    VEC_FREE(&scan->copies);
+    VEC_FREE(&scan->exports);
+    VEC_FREE(&scan->refused);
+    arena_free(&scan->strings);
 }
 
-const struct refused_library *survey_static_library(const struct elf *elf, const char *path)
+const struct unsupported_library *cuda_scan_static_library(const struct elf *elf, const char *path)
 {
-    struct survey survey = {0};
-    struct search search = {elf, &survey, .path = path};
+    struct cuda_scan scan = {0};
+    struct search search = {elf, &scan, .path = path};
     find_static_library(&search);
     file_unmap(&search.mapping);
-    survey_free(&survey);
-    return survey.static_library;
+    cuda_scan_free(&scan);
+    return scan.static_library;
 }
 
-bool survey_confirms_suspect(const struct elf *elf)
+bool cuda_scan_confirms_runtime(const struct elf *elf)
 {
-    static const char evidence[] = "cudaErrorInsufficientDriver"; /* for cudaGetErrorName */
+    static const char evidence[] = "cudaErrorInsufficientDriver"; /* a string of cudaGetErrorName */
     for (const Elf64_Phdr *s = elf->segments; s < elf->segments + elf->segment_count; s++) {
         const void *bytes = s->p_type == PT_LOAD ? elf_at(elf, s->p_vaddr, s->p_filesz) : NULL;
         if (bytes && memmem(bytes, s->p_filesz, evidence, sizeof evidence))

@@ -1,3 +1,5 @@
+/* A bounds-checked ELF reader: segments, sections, dynamic entries, symbols, imports and the unwind
+ * table. It needs neither libelf nor the heap, because it is preloaded into every process. */
 #include "interpose/detect/elf_reader.h"
 
 #include <sys/mman.h>
@@ -58,7 +60,8 @@ const void *elf_at(const struct elf *elf, uint64_t address, uint64_t size)
 
 int elf_protection_at(const struct elf *elf, uint64_t address)
 {
-    const Elf64_Phdr *sealed = elf_segment(elf, PT_GNU_RELRO); /* its whole pages, that is */
+    /* only its whole pages are read-only */
+    const Elf64_Phdr *sealed = elf_segment(elf, PT_GNU_RELRO);
     if (sealed && address >= sealed->p_vaddr &&
         align_up(address + 1, (size_t)getpagesize()) <= sealed->p_vaddr + sealed->p_memsz)
         return PROT_READ;
@@ -113,6 +116,13 @@ const Elf64_Shdr *elf_section_named(const struct elf *elf, const char *name)
     return section;
 }
 
+bool elf_section_has_string(const struct elf *elf, const char *section_name, const char *text)
+{
+    const Elf64_Shdr *section = elf_section_named(elf, section_name);
+    const void *bytes = elf_section_data(elf, section);
+    return bytes && memmem(bytes, section->sh_size, text, strlen(text) + 1);
+}
+
 static const Elf64_Dyn *dynamic_entry(const struct elf *elf, int64_t tag, size_t nth)
 {
     const Elf64_Phdr *segment = elf_segment(elf, PT_DYNAMIC);
@@ -130,7 +140,8 @@ static uint64_t dynamic_value(const struct elf *elf, int64_t tag)
     return entry ? entry->d_un.d_val : 0;
 }
 
-/* The loader relocates these in place, unless the section is read-only. */
+/* In a loaded object the loader has added the bias to these entries, unless the dynamic section is
+ * read-only. */
 static uint64_t dynamic_address(const struct elf *elf, int64_t tag)
 {
     uint64_t address = dynamic_value(elf, tag);
@@ -166,7 +177,8 @@ struct gnu_hash {
     uint32_t bucket_count, first_symbol, bloom_words, bloom_shift;
 };
 
-/* The table does not hold its length: that is where the last chain ends. */
+/* A GNU hash table does not store the number of symbols. It is found from where the last chain
+ * ends. */
 static size_t count_by_gnu_hash(const struct elf *elf, uint64_t table)
 {
     const struct gnu_hash *header = ARRAY_AT(elf, table, struct gnu_hash, 1);

@@ -28,10 +28,12 @@ int elf_protection_at(const struct elf *elf, uint64_t address);
 const Elf64_Shdr *elf_section(const struct elf *elf, size_t index);
 const Elf64_Shdr *elf_section_named(const struct elf *elf, const char *name);
 const void *elf_section_data(const struct elf *elf, const Elf64_Shdr *section);
+/* Whether the section holds `text` with its terminating NUL. */
+bool elf_section_has_string(const struct elf *elf, const char *section_name, const char *text);
 
 /* The dynamic section. */
 
-/* The string of the `nth` entry that has this tag, such as DT_NEEDED. */
+/* The string of the `nth` entry that has this tag, such as DT_NEEDED, or NULL. */
 const char *elf_dynamic_string(const struct elf *elf, int64_t tag, size_t nth);
 
 /* Symbols. */
@@ -44,25 +46,26 @@ struct elf_symbols {
 };
 
 struct elf_symbols elf_symtab(const struct elf *elf);
-/* Holds every export, though not always every import. */
+/* The dynamic symbols. They include every export, though not always every import. */
 struct elf_symbols elf_dynsym(const struct elf *elf);
-/* By the hash table if there is one, so it is cheap to ask of every object. */
+/* Consults the Bloom filter of the hash table first, so it is cheap to call for every object. */
 bool elf_exports(const struct elf *elf, const char *name);
-/* Empty rather than NULL. */
+/* Returns "", never NULL, if the symbol has no valid name. */
 const char *elf_symbol_name(const struct elf_symbols *symbols, const Elf64_Sym *symbol);
 
 struct elf_import {
     const char *name;
-    uint64_t slot; /* where the loader stores its address */
+    uint64_t slot; /* the GOT slot in which the loader stores the symbol's address */
 };
 
 /* Visits each relocation that names an undefined symbol, until `visit` gives true. */
 bool elf_find_import(const struct elf *elf,
                      bool (*visit)(const struct elf_import *import, void *context), void *context);
-/* The slot, or 0 if the object does not import the name. */
+/* Returns the import's slot, or 0 if the object does not import the name. */
 uint64_t elf_import_slot(const struct elf *elf, const char *name);
 
-/* Every function that has unwind information, in rising order. Stripping leaves this alone. */
+/* The table in .eh_frame_hdr: every function that has unwind information, in rising order of
+ * address. Stripping does not remove it. */
 
 struct elf_functions {
     const struct elf_function {

@@ -1,3 +1,4 @@
+/* Picks a CUDA library's API functions out of an ELF symbol table by the form of their names. */
 #include "interpose/detect/entry_points.h"
 
 static bool has_prefix(const char *name, const char *prefix)

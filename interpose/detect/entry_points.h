@@ -1,4 +1,5 @@
-/* Where the functions of one copy of the CUDA runtime are. */
+/* The names and addresses of the API functions in one copy of the CUDA runtime, or of another CUDA
+ * library. */
 #pragma once
 
 #include "base/arena.h"
@@ -14,7 +15,7 @@ typedef VEC(struct entry_point) entry_points;
 
 /* The functions named cudaX or __cudaX, by rising address. The names are copied. */
 entry_points entry_points_among(const struct elf_symbols *symbols, struct arena *names);
-/* The same for another library, whose names have a capital after `prefix`. */
+/* The same for another library, whose function names are `prefix` and then a capital letter. */
 entry_points entry_points_with_prefix(const struct elf_symbols *symbols, const char *prefix,
                                       struct arena *names);
 

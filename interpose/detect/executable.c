@@ -1,3 +1,5 @@
+/* Checks an executable for static linking and for setuid, and searches its x86-64 code for
+ * exit_group system calls that bypass the C library. */
 #include "interpose/detect/executable.h"
 
 #include <stdio.h>
@@ -33,13 +35,14 @@ static const unsigned char *find_go_exit(const unsigned char *code, size_t size)
     return found ? found + 4 : NULL;
 }
 
-const unsigned char *program_cgo_exit(const struct elf *elf)
+const unsigned char *executable_cgo_exit(const struct elf *elf)
 {
     return elf_exports(elf, "_cgo_topofstack") ? search_code(elf, find_go_exit) : NULL;
 }
 
-/* The call's number, soon followed by a syscall instruction. A false match costs only a supervisor.
- * Every run waits for this search, so it stops early in a large program. */
+/* Looks for a move of exit_group's number into a register, soon followed by a syscall instruction.
+ * A false match costs only a supervisor. Every run waits for this search, so it covers only the
+ * start of a large program. */
 static const unsigned char *find_any_exit(const unsigned char *code, size_t size)
 {
     enum { MAX_SEARCHED = 8 << 20, MAX_DISTANCE = 32 };
@@ -69,16 +72,16 @@ static const char *obstacle_of_privilege(const char *path)
     return NULL;
 }
 
-static struct program examine_elf(const char *path, const struct elf *elf)
+static struct executable_info examine_elf(const char *path, const struct elf *elf)
 {
     bool is_the_loader = elf_dynamic_string(elf, DT_SONAME, 0);
     bool has_loader = elf_segment(elf, PT_INTERP);
-    struct program program = {
+    struct executable_info program = {
         .obstacle =
             has_loader || is_the_loader ? obstacle_of_privilege(path) : "is statically linked",
         .has_kernels = elf_section_named(elf, ".nv_fatbin"),
     };
-    program.needs_supervisor = program.obstacle || (has_loader && !program_cgo_exit(elf) &&
+    program.needs_supervisor = program.obstacle || (has_loader && !executable_cgo_exit(elf) &&
                                                     search_code(elf, find_any_exit));
     return program;
 }
@@ -96,10 +99,10 @@ static bool read_interpreter(const struct mapped_file *file, char *interpreter)
     return true;
 }
 
-struct program program_examine(const char *path)
+struct executable_info executable_examine(const char *path)
 {
     KEEP_ERRNO;
-    struct program program = {0};
+    struct executable_info program = {0};
     char interpreter[MAX_SHEBANG];
     struct mapped_file file;
     if (!file_map(path, &file))
@@ -123,7 +126,7 @@ static bool is_runnable(const char *path)
     return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-const char *program_locate(const char *name, char *buffer, size_t size)
+const char *executable_locate(const char *name, char *buffer, size_t size)
 {
     KEEP_ERRNO;
     if (!buffer || strchr(name, '/'))

@@ -1,25 +1,26 @@
-/* What a program's file says of whether we can get into it, and see it end. Nothing here uses the
- * heap, so it can be asked on the way to an exec. */
+/* Examines an executable file before it is run: whether libaccel can be preloaded into it, and
+ * whether libaccel would see it exit. Nothing here uses the heap, so it is safe after a vfork. */
 #pragma once
 
 #include "interpose/detect/elf_reader.h"
 
 #define SUPERVISOR "accel-supervisor"
 
-struct program {
+struct executable_info {
     /* Why nothing can be preloaded into it, as in "is setuid"; or NULL. */
     const char *obstacle;
     bool has_kernels;
-    /* It may end without libaccel's knowing, so it cannot be the first process of a run. */
+    /* It may exit without libaccel's seeing, so it cannot be the first process of a run. */
     bool needs_supervisor;
 };
 
-/* For a script, it is the interpreter that counts. A file that cannot be read seems ordinary. */
-struct program program_examine(const char *path);
+/* For a script, this examines the interpreter. A file that cannot be read is taken to be an
+ * ordinary program. */
+struct executable_info executable_examine(const char *path);
 
 /* Finds a command as execvp() does, or with no buffer as execv() does. NULL if it cannot be run. */
-const char *program_locate(const char *name, char *buffer, size_t size);
+const char *executable_locate(const char *name, char *buffer, size_t size);
 
-/* Where Go's runtime loads the number of exit_group, if the object has that runtime and it runs on
- * the C library's threads; or NULL. */
-const unsigned char *program_cgo_exit(const struct elf *elf);
+/* If the object holds Go's runtime with cgo, returns the instruction with which that runtime loads
+ * the number of exit_group. Otherwise returns NULL. */
+const unsigned char *executable_cgo_exit(const struct elf *elf);

@@ -1,4 +1,5 @@
-/* Works out a layout from libcudart_static.a. */
+/* Computes a runtime layout (the offsets of the functions, and hashes by which to recognise them in
+ * a stripped program) from a toolkit's libcudart_static.a. */
 #include <ar.h>
 
 #include "interpose/detect/runtime_layout.h"
@@ -48,7 +49,7 @@ static const Elf64_Rela *relocations_of(const struct elf *elf, const Elf64_Shdr 
     return NULL;
 }
 
-/* Each description in .eh_frame points at its function through a relocation. */
+/* Each entry (FDE) of .eh_frame points at its function through a relocation. */
 static offsets function_starts(const struct object *object)
 {
     offsets starts = {0};
@@ -64,7 +65,7 @@ static offsets function_starts(const struct object *object)
 }
 
 /* Hashes the longest run of code that the linker leaves as it is. */
-static bool choose_code(struct layout *layout, const struct object *object, uint32_t origin)
+static bool choose_code(struct runtime_layout *layout, const struct object *object, uint32_t origin)
 {
     const Elf64_Shdr *text = elf_section(&object->elf, object->text);
     const unsigned char *code = elf_section_data(&object->elf, text);
@@ -95,7 +96,7 @@ static bool choose_code(struct layout *layout, const struct object *object, uint
     return true;
 }
 
-static bool describe(struct layout *layout, const struct object *object, offsets *starts,
+static bool describe(struct runtime_layout *layout, const struct object *object, offsets *starts,
                      struct diag *diag)
 {
     if (!starts->count)
@@ -112,8 +113,8 @@ static bool describe(struct layout *layout, const struct object *object, offsets
            diag_fail(diag, "its runtime has too little fixed code to be recognised by");
 }
 
-static bool learn_object(struct layout *layout, const struct object *object, struct arena *names,
-                         struct diag *diag)
+static bool learn_object(struct runtime_layout *layout, const struct object *object,
+                         struct arena *names, struct diag *diag)
 {
     for (size_t i = 0; i < object->symbols.count; i++) {
         const Elf64_Sym *symbol = &object->symbols.items[i];
@@ -145,8 +146,8 @@ static bool open_if_runtime(struct object *object, const void *member, size_t si
     return false;
 }
 
-bool layout_learn(struct layout *layout, const void *archive, size_t size, struct arena *names,
-                  struct diag *diag)
+bool layout_learn(struct runtime_layout *layout, const void *archive, size_t size,
+                  struct arena *names, struct diag *diag)
 {
     if (size < SARMAG || memcmp(archive, ARMAG, SARMAG) != 0)
         return diag_fail(diag, "not a static library; give the toolkit's libcudart_static.a");
@@ -160,7 +161,7 @@ bool layout_learn(struct layout *layout, const void *archive, size_t size, struc
         if (member_size > size - offset)
             return diag_fail(diag, "the library is cut short or damaged");
 
-        /* Members are aligned only to 2 bytes. */
+        /* The member is copied, because an archive aligns its members only to 2 bytes. */
         void *member = memcpy(xcalloc(member_size, 1), header + 1, member_size);
         struct object object;
         bool found = open_if_runtime(&object, member, member_size);

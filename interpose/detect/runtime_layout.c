@@ -1,3 +1,5 @@
+/* Reads and writes .layout files, and searches an object's unwind table for the static CUDA runtime
+ * that a layout describes. */
 #include "interpose/detect/runtime_layout.h"
 
 #include <inttypes.h>
@@ -14,7 +16,7 @@ uint64_t layout_hash(const void *data, size_t size)
     return XXH3_64bits(data, size);
 }
 
-void layout_write(const struct layout *layout, FILE *file)
+void layout_write(const struct runtime_layout *layout, FILE *file)
 {
     fprintf(file, "accel-run layout %d\n", LAYOUT_FORMAT);
     fprintf(file, "release %s\n", layout->release);
@@ -27,7 +29,7 @@ void layout_write(const struct layout *layout, FILE *file)
     fputs("end\n", file);
 }
 
-bool layout_read_header(struct layout *layout, FILE *file, struct diag *diag)
+bool layout_read_header(struct runtime_layout *layout, FILE *file, struct diag *diag)
 {
     int format;
     if (fscanf(file, "accel-run layout %d", &format) != 1)
@@ -43,7 +45,8 @@ bool layout_read_header(struct layout *layout, FILE *file, struct diag *diag)
            diag_fail(diag, "its header is damaged");
 }
 
-bool layout_read_entries(struct layout *layout, FILE *file, struct arena *names, struct diag *diag)
+bool layout_read_entries(struct runtime_layout *layout, FILE *file, struct arena *names,
+                         struct diag *diag)
 {
     char word[32], name[128];
     while (layout->entries.count < MAX_ENTRIES && fscanf(file, "%31s", word) == 1) {
@@ -60,7 +63,7 @@ bool layout_read_entries(struct layout *layout, FILE *file, struct arena *names,
     return diag_fail(diag, "it is damaged after %zu functions", layout->entries.count);
 }
 
-static bool has_spacing(const struct layout *layout, const struct elf_function *functions)
+static bool has_spacing(const struct runtime_layout *layout, const struct elf_function *functions)
 {
     uint32_t origin = (uint32_t)functions[0].start;
     if ((uint32_t)functions[layout->function_count - 1].start - origin != layout->last_function)
@@ -74,13 +77,13 @@ static bool has_spacing(const struct layout *layout, const struct elf_function *
     return hash == layout->spacing_hash;
 }
 
-static bool has_code(const struct layout *layout, const struct elf *elf, uint64_t start)
+static bool has_code(const struct runtime_layout *layout, const struct elf *elf, uint64_t start)
 {
     const void *code = elf_at(elf, start + layout->code_offset, layout->code_size);
     return code && layout_hash(code, layout->code_size) == layout->code_hash;
 }
 
-bool layout_find(const struct layout *layout, const struct elf *elf, uint64_t *address)
+bool layout_find(const struct runtime_layout *layout, const struct elf *elf, uint64_t *address)
 {
     struct elf_functions functions = elf_functions(elf);
     for (size_t i = 0; i + layout->function_count <= functions.count; i++) {

@@ -1,3 +1,5 @@
+/* Infers a CUDA runtime's version from which functions it has or, for releases that added no
+ * function, from its build ID. */
 #include "interpose/detect/runtime_version.h"
 
 #include <endian.h>
@@ -25,7 +27,7 @@ static const struct {
     {"cudaMemGetLocationInfo", 13040},
 };
 
-/* The shared libraries of the releases that added none, by the start of their build IDs. */
+/* The shared runtimes of the releases that added no function, by the start of their build IDs. */
 static const struct {
     uint64_t build_id;
     unsigned version;
@@ -39,7 +41,7 @@ static const struct {
     {0x321b93224c43aacd, 13050}, /* 13.5.76 */
 };
 
-/* What CUDA 13 has deprecated. A major version is where such functions are removed. */
+/* The functions that CUDA 13 deprecates. A runtime that lacks one is of a later major version. */
 static const char *const deprecated_in_13[] = {
     "cudaDeviceGetSharedMemConfig", "cudaDeviceSetSharedMemConfig",
     "cudaFuncSetSharedMemConfig",   "cudaGetDriverEntryPoint",
@@ -56,7 +58,7 @@ static bool has(const entry_points *entries, const char *name)
     return false;
 }
 
-unsigned release_major(const entry_points *entries)
+unsigned runtime_major_version(const entry_points *entries)
 {
     if (has(entries, "__cudaRegisterTexture"))
         return 11;
@@ -77,7 +79,7 @@ static unsigned version_by_functions(unsigned major, const entry_points *entries
     return version;
 }
 
-unsigned release_of_static(unsigned major, const entry_points *entries, const char *name)
+unsigned runtime_version_of_static(unsigned major, const entry_points *entries, const char *name)
 {
     char *rest;
     if (name && strtoul(name, &rest, 10) == major && *rest == '.')
@@ -146,7 +148,7 @@ static bool read_unless_stand_in(const char *path, void *context)
     return displaced->version;
 }
 
-unsigned release_of_shared(unsigned major, const struct elf *elf)
+unsigned runtime_version_of_shared(unsigned major, const struct elf *elf)
 {
     if (major == 11 || !is_stand_in(elf))
         return version_of_nvidias(major, elf);

@@ -1,5 +1,5 @@
 /* Tells which release of CUDA a runtime belongs to, without running any of it. Versions are written
- * as CUDART_VERSION writes them: 12040 for 12.4. */
+ * as in CUDART_VERSION: 12040 for 12.4. */
 #pragma once
 
 #include "interpose/detect/entry_points.h"
@@ -7,11 +7,11 @@
 enum { NEWEST_MAJOR = 13 };
 
 /* The major version of a static runtime. NEWEST_MAJOR + 1 stands for any later one. */
-unsigned release_major(const entry_points *entries);
+unsigned runtime_major_version(const entry_points *entries);
 
 /* The version of a static runtime. `name` is its layout's name for the release, or NULL. */
-unsigned release_of_static(unsigned major, const entry_points *entries, const char *name);
+unsigned runtime_version_of_static(unsigned major, const entry_points *entries, const char *name);
 
-/* The version of a shared runtime. A stand-in takes that of the library that the program would have
- * loaded in its place, and gives 0 if there is none. */
-unsigned release_of_shared(unsigned major, const struct elf *elf);
+/* The version of a shared runtime. For one of our stand-ins it is the version of the library that
+ * the program would otherwise have loaded, or 0 if there is none. */
+unsigned runtime_version_of_shared(unsigned major, const struct elf *elf);

@@ -1,3 +1,5 @@
+/* Searches PATH, the usual toolkit directories, ld.so.cache and the loader's run paths for
+ * files. */
 #include "interpose/detect/search_paths.h"
 
 #include <dlfcn.h>
@@ -91,7 +93,8 @@ bool paths_in_toolkits(const char *library, path_visitor *visit, void *context)
     return found;
 }
 
-/* Every format of the cache holds whole paths as C strings, which is all that we need of it. */
+/* Every format of ld.so.cache holds whole paths as C strings, so it is searched without being
+ * parsed. */
 bool paths_in_loader_cache(const char *soname, path_visitor *visit, void *context)
 {
     struct mapped_file cache;
@@ -109,7 +112,7 @@ bool paths_in_loader_cache(const char *soname, path_visitor *visit, void *contex
     return found;
 }
 
-/* The RPATH, LD_LIBRARY_PATH, RUNPATH and system directories of one object. */
+/* Searches the RPATH, LD_LIBRARY_PATH, RUNPATH and system directories of one object. */
 static bool search_as(struct link_map *object, const char *soname, path_visitor *visit,
                       void *context)
 {

@@ -1,15 +1,17 @@
-/* Where things are installed. */
+/* Finds files: those of accel-run's own installation, commands on PATH, and libraries in CUDA
+ * toolkits or on the dynamic loader's search path. */
 #pragma once
 
 #include "base/macros.h"
 
-/* A file that lies beside the object that this code is in, for the caller to free. */
+/* The path of a file in the directory of the library or program that contains this code, for the
+ * caller to free. */
 char *path_beside_us(const char *name);
 
 /* The first executable file of that name on PATH, for the caller to free, or NULL. */
 char *path_of_command(const char *name);
 
-/* Each search calls `visit` with files that exist, until it gives true. */
+/* Each search calls `visit` with the files that it finds, until `visit` returns true. */
 typedef bool path_visitor(const char *path, void *context);
 
 /* Copies of one of the toolkit's libraries, in the toolkits that the environment points at or

@@ -1,8 +1,10 @@
+/* The table of NVIDIA's libraries that cannot be emulated, and the rules for which of their
+ * functions must fail and with what result. */
 #include "interpose/detect/unsupported_libraries.h"
 
 #include "interpose/rewrite/rewrite.h"
 
-static const struct refused_library shared_libraries[] = {
+static const struct unsupported_library shared_libraries[] = {
     {"libcudss.", "cudss", "accel-run has no cuDSS", .result = 4},
     {"libcufile.", "cuFile", "accel-run has no cuFile", .result = 5007},
     {"libcusparseLt.", "cusparseLt", "accel-run has no cuSPARSELt", .result = 10},
@@ -10,15 +12,16 @@ static const struct refused_library shared_libraries[] = {
     {"libnvshmem_host.", "nvshmem", "accel-run has no NVSHMEM", .result = 3},
 };
 
-static const struct refused_library static_libraries[] = {
+static const struct unsupported_library static_libraries[] = {
     {"CUBLASLT_NVTX_LEVEL", "cublas", "cuBLAS is linked statically; link it with -lcublas",
-     .result = 15, .looks_early = true},
+     .result = 15, .opens_driver_at_load = true},
     {"CUFFT_USE_64_BIT_KERNELS", "cufft", "cuFFT is linked statically; link it with -lcufft",
      .result = 16},
 };
 
-/* A program may have helpers of its own, such as cublas_check. Only NVSHMEM spells that way. */
-static bool is_function_of(const struct refused_library *library, const char *name)
+/* The prefix must be followed by a capital, because a program may have helpers of its own such as
+ * cublas_check. Only NVSHMEM names its functions in that style. */
+static bool is_function_of(const struct unsupported_library *library, const char *name)
 {
     if (!starts_with(name, library->prefix) || strchr(name, '.'))
         return false;
@@ -26,7 +29,7 @@ static bool is_function_of(const struct refused_library *library, const char *na
     return (next >= 'A' && next <= 'Z') || starts_with(name, "nvshmem");
 }
 
-/* What needs no GPU, and what the libraries call as they are loaded and unloaded. */
+/* Functions that need no GPU, and those that the libraries call as they are loaded and unloaded. */
 static bool is_harmless(const char *name)
 {
     static const char *const parts[] = {
@@ -39,8 +42,8 @@ static bool is_harmless(const char *name)
     return false;
 }
 
-/* A few functions give a pointer or a count in place of a code. */
-static long result_of(const struct refused_library *library, const char *name)
+/* A few functions return a pointer or a count, not an error code. */
+static long result_of(const struct unsupported_library *library, const char *name)
 {
     static const char *const pointers[] = {"nvshmem_malloc", "nvshmem_calloc", "nvshmem_align",
                                            "nvshmem_ptr", "nvshmemx_mc_ptr"};
@@ -53,11 +56,11 @@ static long result_of(const struct refused_library *library, const char *name)
 
 static int by_address(const void *a, const void *b)
 {
-    const struct refusal *left = a, *right = b;
+    const struct unsupported_function *left = a, *right = b;
     return (left->address > right->address) - (left->address < right->address);
 }
 
-static void add_functions(refusals *found, const struct refused_library *library,
+static void add_functions(unsupported_functions *found, const struct unsupported_library *library,
                           struct elf_symbols symbols, struct arena *names)
 {
     for (const Elf64_Sym *symbol = symbols.items; symbol < symbols.items + symbols.count;
@@ -65,14 +68,14 @@ static void add_functions(refusals *found, const struct refused_library *library
         const char *name = elf_symbol_name(&symbols, symbol);
         if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
             symbol->st_size >= JUMP_SIZE && is_function_of(library, name) && !is_harmless(name))
-            VEC_PUSH(found,
-                     (struct refusal){symbol->st_value, arena_string(names, name, strlen(name)),
-                                      library->reason, result_of(library, name)});
+            VEC_PUSH(found, (struct unsupported_function){
+                                symbol->st_value, arena_string(names, name, strlen(name)),
+                                library->reason, result_of(library, name)});
     }
     if (!found->count)
         return;
 
-    /* A function may have several names. */
+    /* A function may have several names; keep one. */
     qsort(found->items, found->count, sizeof *found->items, by_address);
     size_t kept = 1;
     for (size_t i = 1; i < found->count; i++)
@@ -81,8 +84,8 @@ static void add_functions(refusals *found, const struct refused_library *library
     found->count = kept;
 }
 
-bool refusals_in_shared_library(refusals *found, const struct elf *elf, const char *soname,
-                                struct arena *names)
+bool unsupported_in_shared_library(unsupported_functions *found, const struct elf *elf,
+                                   const char *soname, struct arena *names)
 {
     for (size_t i = 0; i < COUNT_OF(shared_libraries); i++) {
         if (starts_with(soname, shared_libraries[i].mark)) {
@@ -93,21 +96,15 @@ bool refusals_in_shared_library(refusals *found, const struct elf *elf, const ch
     return false;
 }
 
-static bool section_holds(const struct elf *file, const char *name, const char *text)
+const struct unsupported_library *unsupported_in_static_libraries(unsupported_functions *found,
+                                                                  const struct elf *file,
+                                                                  struct arena *names)
 {
-    const Elf64_Shdr *section = elf_section_named(file, name);
-    const void *bytes = section ? elf_section_data(file, section) : NULL;
-    return bytes && memmem(bytes, section->sh_size, text, strlen(text) + 1);
-}
-
-const struct refused_library *refusals_in_file(refusals *found, const struct elf *file,
-                                               struct arena *names)
-{
-    const struct refused_library *first = NULL;
+    const struct unsupported_library *first = NULL;
     for (size_t i = 0; i < COUNT_OF(static_libraries); i++) {
-        const struct refused_library *library = &static_libraries[i];
-        if (!section_holds(file, ".rodata", library->mark) &&
-            !section_holds(file, ".lrodata", library->mark))
+        const struct unsupported_library *library = &static_libraries[i];
+        if (!elf_section_has_string(file, ".rodata", library->mark) &&
+            !elf_section_has_string(file, ".lrodata", library->mark))
             continue;
         first = first ? first : library;
         add_functions(found, library, elf_symtab(file), names);

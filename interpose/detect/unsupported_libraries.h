@@ -1,35 +1,38 @@
-/* NVIDIA's code that we cannot stand in for, but whose functions we know by their names. They are
- * replaced with refusals, so that it can be loaded and is never run. */
+/* Recognises NVIDIA libraries that accel-run cannot stand in for, such as cuTENSOR or a statically
+ * linked cuBLAS, and lists their functions. Those are patched to return an error, so that the
+ * library can be loaded but never runs. */
 #pragma once
 
 #include "interpose/detect/entry_points.h"
 
-struct refused_library {
-    const char *mark;   /* the start of its soname, or a string among its constants */
+struct unsupported_library {
+    const char *mark;   /* the start of its soname or, if static, a string among its constants */
     const char *prefix; /* of its functions */
     const char *reason;
-    long result;      /* its own code for "not supported" */
-    bool looks_early; /* for the driver, in a constructor, whether or not it will be called */
+    long result;               /* its own code for "not supported" */
+    bool opens_driver_at_load; /* in a constructor, whether or not it will be called */
 };
 
-struct refusal {
+struct unsupported_function {
     uint64_t address;
     const char *name;
     const char *reason;
     long result;
 };
 
-/* In rising order. */
-typedef VEC(struct refusal) refusals;
+/* In rising order of address. */
+typedef VEC(struct unsupported_function) unsupported_functions;
 
-/* False unless the object is one of the shared libraries that are refused, such as cuTENSOR. */
-bool refusals_in_shared_library(refusals *found, const struct elf *elf, const char *soname,
-                                struct arena *names);
+/* Returns false unless the object is one of the unsupported shared libraries. */
+bool unsupported_in_shared_library(unsupported_functions *found, const struct elf *elf,
+                                   const char *soname, struct arena *names);
 
-/* Gives a statically linked cuBLAS or cuFFT, or NULL. Their functions are found only if the file is
- * not stripped. */
-const struct refused_library *refusals_in_file(refusals *found, const struct elf *file,
-                                               struct arena *names);
+/* Returns the cuBLAS or cuFFT that is linked statically into the file, or NULL. Its functions are
+ * found only if the file is not stripped. */
+const struct unsupported_library *unsupported_in_static_libraries(unsupported_functions *found,
+                                                                  const struct elf *file,
+                                                                  struct arena *names);
 
-/* Whether that is worth asking. Both libraries bring NVIDIA's layer over the operating system. */
+/* A cheap test of whether unsupported_in_static_libraries() could find anything. Both libraries
+ * contain NVIDIA's portability layer, which has distinctive imports. */
 bool may_hold_static_library(const struct elf *elf);

@@ -1,3 +1,5 @@
+/* Saves accel-run's variables at start-up, and repairs the environment of each new program: it
+ * restores LD_PRELOAD and the rest, or removes them for a child that has ACCEL_DISABLE. */
 #include "interpose/process/environment.h"
 
 #include <stdio.h>
@@ -10,17 +12,17 @@
 #define PRELOAD "libaccel.so.0"
 #define VERDICT "ACCEL_VERDICT"
 
-/* NAME=VALUE for each of ours, and for each that ACCEL_ADDED names. */
+/* NAME=VALUE for each ACCEL_* variable, and for each variable that ACCEL_ADDED names. */
 static VEC(char *) kept;
 
 static const char *libraries;
 
-/* The lists that accel-run adds an item to. */
+/* The variables that are lists, to each of which accel-run adds one item. */
 static struct list {
     const char *name, *separators;
     bool ours_is_last;
-    bool is_essential; /* else it is mended only for a program that has lost ACCEL_RUN too */
-    bool has_default;  /* which setting it would hide */
+    bool is_essential; /* if not, it is repaired only when ACCEL_RUN has been lost too */
+    bool has_default;  /* so an unset variable must stay unset */
     const char *ours;
 } lists[] = {
     {"LD_PRELOAD", ": ", .ours_is_last = true, .is_essential = true},
@@ -36,14 +38,14 @@ static size_t name_length(const char *variable)
     return strcspn(variable, "=");
 }
 
-/* `name` may go on with a value. */
+/* `name` may be a bare name or a whole NAME=VALUE. */
 static bool is_named(const char *variable, const char *name)
 {
     size_t length = name_length(name);
     return strncmp(variable, name, length) == 0 && variable[length] == '=';
 }
 
-/* Not getenv(), which bash replaces with one that knows nothing this early. */
+/* Used in place of getenv(), which bash overrides with a version that finds nothing this early. */
 static const char *value_in(char *const *variables, const char *name)
 {
     for (; variables && *variables; variables++)
@@ -69,7 +71,7 @@ EXPORT const char *accel_private_initial_value(const char *name)
     return value_in(kept.items, name);
 }
 
-void environment_keep(void)
+void environment_save(void)
 {
     const char *added = value_in(environ, "ACCEL_ADDED");
     for (char **variable = environ; variable && *variable; variable++)
@@ -100,20 +102,21 @@ unsigned environment_inherited_verdict(void)
     return is_ours ? (unsigned)strtoul(rest + 1, NULL, 10) : 0;
 }
 
-bool environment_leaves_out(char *const *variables)
+bool environment_disables_accel(char *const *variables)
 {
     const char *value = value_in(variables, "ACCEL_DISABLE");
     return value && options_switch_is_on(value);
 }
 
-/* Mending. */
+/* Repairing a new program's environment. */
 
 static bool has_ours(const struct list *list, const char *value)
 {
     return find_item(value, list->separators, list->ours, strlen(list->ours));
 }
 
-/* A nested accel-run may be another installation, whose lists are as good as ours. */
+/* Whether the variables already put a program under accel-run. They may be those of a nested run
+ * from another installation, which will do as well as ours. */
 static bool is_in_run(char *const *variables)
 {
     const char *preload = value_in(variables, "LD_PRELOAD");
@@ -178,8 +181,9 @@ static void remove_from_list(struct draft *draft, const struct list *list)
         remove_variable(draft, list->name);
 }
 
-/* While ACCEL_RUN is there, an option that is missing has been unset on purpose. */
-static void bring_in(struct draft *draft)
+/* If ACCEL_RUN is still there, the environment was not cleared, so a missing option was unset on
+ * purpose and is not restored. */
+static void restore_ours(struct draft *draft)
 {
     bool was_cleared = !value_in(draft->variables, "ACCEL_RUN");
     for (char **variable = kept.items; *variable; variable++)
@@ -191,8 +195,8 @@ static void bring_in(struct draft *draft)
             add_to_list(draft, list);
 }
 
-/* The options stay, for an accel-run that the program may start. */
-static void leave_out(struct draft *draft)
+/* The options are left in place, for any accel-run that the program may start. */
+static void remove_ours(struct draft *draft)
 {
     for (char **variable = kept.items; *variable; variable++) {
         const char *value = value_in(draft->variables, *variable);
@@ -207,18 +211,18 @@ static void leave_out(struct draft *draft)
         remove_from_list(draft, list);
 }
 
-/* The copy is on the stack, since the child of a vfork could not give any other memory back. */
-int environment_for_program(char *const *variables, struct inheritance inheritance,
+/* The copy is on the stack, since the child of a vfork could not free any other memory. */
+int environment_for_program(char *const *variables, struct environment_request wanted,
                             environment_user *use, void *context)
 {
-    bool needs_mending = libraries && (inheritance.is_left_out || !is_in_run(variables));
-    if (!needs_mending && !inheritance.verdict && !value_in(variables, VERDICT))
+    bool needs_repair = libraries && (wanted.is_disabled || !is_in_run(variables));
+    if (!needs_repair && !wanted.verdict && !value_in(variables, VERDICT))
         return use(variables, context);
 
     size_t count = 0, text_size = 1;
     while (variables && variables[count])
         count++;
-    for (size_t i = 0; needs_mending && i < COUNT_OF(lists); i++)
+    for (size_t i = 0; needs_repair && i < COUNT_OF(lists); i++)
         text_size += strlen(lists[i].name) + strlen(value_in(variables, lists[i].name) ?: "") +
                      strlen(lists[i].ours) + sizeof "=:";
     char *copy[count + kept.count + COUNT_OF(lists) + 2], text[text_size], verdict[64];
@@ -227,11 +231,11 @@ int environment_for_program(char *const *variables, struct inheritance inheritan
     copy[count] = NULL;
 
     struct draft draft = {copy, count, text};
-    if (needs_mending)
-        (inheritance.is_left_out ? leave_out : bring_in)(&draft);
+    if (needs_repair)
+        (wanted.is_disabled ? remove_ours : restore_ours)(&draft);
     remove_variable(&draft, VERDICT);
-    if (inheritance.verdict) {
-        snprintf(verdict, sizeof verdict, VERDICT "=%d:%u", getpid(), inheritance.verdict);
+    if (wanted.verdict) {
+        snprintf(verdict, sizeof verdict, VERDICT "=%d:%u", getpid(), wanted.verdict);
         set_variable(&draft, verdict);
     }
     return use(copy, context);

@@ -1,29 +1,30 @@
-/* The variables that keep a process in the run. A program may empty its own environment, or give a
- * child one of its own making, so we keep those that the process started with. */
+/* The environment variables that keep a process under accel-run. A program may empty its own
+ * environment, or give a child a new one, so libaccel saves the variables that the process started
+ * with and puts them back for each program that it starts. */
 #pragma once
 
 #include "base/macros.h"
 
-/* To be called first of all. The rest needs no lock, and does not use the heap. */
-void environment_keep(void);
+/* Must be called first. The other functions here need no lock, and do not use the heap. */
+void environment_save(void);
 
 /* The directory of our libraries, or NULL outside accel-run. */
 const char *environment_libraries(void);
 
-/* What this process had come to before an exec. */
+/* The verdict (see verdict.h) that this process had reached before it exec'ed this program. */
 unsigned environment_inherited_verdict(void);
 
-/* Whether the variables ask that a program be left out of the run. */
-bool environment_leaves_out(char *const *variables);
+/* Whether the variables have ACCEL_DISABLE on, which leaves a program out of the run. */
+bool environment_disables_accel(char *const *variables);
 
-struct inheritance {
-    bool is_left_out;
-    unsigned verdict; /* only for an exec */
+struct environment_request {
+    bool is_disabled;
+    unsigned verdict; /* for the new program to inherit; only for an exec */
 };
 
 typedef int environment_user(char *const *variables, void *context);
 
 /* Calls `use` with the variables that a new program is to have: `variables` itself if nothing needs
  * to change, or else a copy that lasts for the call. */
-int environment_for_program(char *const *variables, struct inheritance inheritance,
+int environment_for_program(char *const *variables, struct environment_request wanted,
                             environment_user *use, void *context);

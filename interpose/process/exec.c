@@ -1,5 +1,6 @@
-/* The exec family and posix_spawn(). They keep the new program in the run, whatever environment it
- * is given. The child of a vfork comes through here, so nothing uses the heap or a lock. */
+/* Overrides the exec family and posix_spawn(), to keep the new program under accel-run whatever
+ * environment it is given. The child of a vfork calls these, so nothing here uses the heap or a
+ * lock. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -8,7 +9,6 @@
 #include "base/log.h"
 #include "base/run/run_record.h"
 #include "interpose/detect/executable.h"
-#include "interpose/dynamic_loader.h"
 #include "interpose/process/environment.h"
 #include "interpose/process/exit.h"
 #include "interpose/process/libc_next.h"
@@ -25,13 +25,13 @@ struct request {
     const posix_spawnattr_t *attributes;
 };
 
-/* NULL if there is no such program. */
+/* Returns the path of the program to be run, or NULL if there is no such program. */
 static const char *locate(const struct request *request, char path[PATH_MAX])
 {
     if (request->how == BY_PATH || request->how == BY_SEARCH)
-        return program_locate(request->name, request->how == BY_SEARCH ? path : NULL, PATH_MAX);
+        return executable_locate(request->name, request->how == BY_SEARCH ? path : NULL, PATH_MAX);
     if (request->fd == AT_FDCWD || *request->name == '/')
-        return program_locate(request->name, NULL, 0);
+        return executable_locate(request->name, NULL, 0);
     snprintf(path, PATH_MAX, "/proc/self/fd/%d%s%s", request->fd, *request->name ? "/" : "",
              request->name);
     return path;
@@ -48,37 +48,38 @@ static bool can_read_our_libraries(void)
     return access(path, R_OK) == 0;
 }
 
-/* After a change of user or of root, the loader may fail to preload us, and would carry on. A
- * program with kernels would then find no GPU, and perhaps skip its tests. */
+/* After a change of user or of root directory, the loader may be unable to read libaccel, and would
+ * run the program without it. A program with kernels would then find no GPU, and perhaps skip its
+ * tests. */
 __attribute__((noinline)) static bool may_run_without_us(const struct request *request)
 {
     char buffer[PATH_MAX];
     const char *path = locate(request, buffer);
     if (!path)
         return true;
-    bool has_kernels = program_examine(path).has_kernels;
+    bool has_kernels = executable_examine(path).has_kernels;
     log_message("user %d cannot read %s, so %s %s", getuid(), environment_libraries(), path,
                 has_kernels ? "is not started: its kernels could not be run" : "is not emulated");
     if (has_kernels)
-        record_mark(RECORD_UNDONE);
+        run_record_mark(RUN_RECORD_UNDONE);
     return !has_kernels;
 }
 
-static bool may_start(const struct request *request, bool is_left_out)
+static bool may_start(const struct request *request, bool is_disabled)
 {
-    return is_left_out || can_read_our_libraries() || may_run_without_us(request);
+    return is_disabled || can_read_our_libraries() || may_run_without_us(request);
 }
 
-/* exec. */
+/* The exec family. */
 
 static int call_exec(char *const *variables, void *context)
 {
     const struct request *request = context;
     switch (request->how) {
-    case BY_PATH: return NEXT(execve)(request->name, request->arguments, variables);
-    case BY_SEARCH: return NEXT(execvpe)(request->name, request->arguments, variables);
-    case BY_DESCRIPTOR: return NEXT(fexecve)(request->fd, request->arguments, variables);
-    default: /* which the C library has had only since 2.34 */
+    case BY_PATH: return LIBC_NEXT(execve)(request->name, request->arguments, variables);
+    case BY_SEARCH: return LIBC_NEXT(execvpe)(request->name, request->arguments, variables);
+    case BY_DESCRIPTOR: return LIBC_NEXT(fexecve)(request->fd, request->arguments, variables);
+    default: /* glibc has had execveat() only since 2.34 */
         return (int)syscall(SYS_execveat, request->fd, request->name, request->arguments, variables,
                             request->flags);
     }
@@ -102,30 +103,33 @@ static int exec_supervisor(const char *path, char *const *arguments, char *const
     for (size_t i = 0; i < count; i++)
         command[i + 2] = arguments[i];
     command[count + 2] = NULL;
-    return environment_for_program(variables, (struct inheritance){false, verdict}, call_exec,
+    return environment_for_program(variables, (struct environment_request){false, verdict},
+                                   call_exec,
                                    &(struct request){BY_PATH, supervisor, .arguments = command});
 }
 
-/* A path through a descriptor may mean nothing after one exec. */
-static bool needs_supervisor(const char *path, bool is_left_out)
+/* The supervisor cannot be given a path through a descriptor, which the exec may close. */
+static bool needs_supervisor(const char *path, bool is_disabled)
 {
-    return environment_libraries() && record_is_ours() && !starts_with(path, "/proc/") &&
+    return environment_libraries() && run_record_is_ours() && !starts_with(path, "/proc/") &&
            !starts_with(path, "/dev/fd/") &&
-           (is_left_out || program_examine(path).needs_supervisor);
+           (is_disabled || executable_examine(path).needs_supervisor);
 }
 
-/* For a process with something to lose: its own figures and verdict, or the run's. */
-__attribute__((noinline)) static int conclude_and_exec(struct request *request,
-                                                       char *const *variables, bool is_left_out)
+/* The exec of a process that has statistics or a verdict, its own or the run's, which must not be
+ * lost. */
+__attribute__((noinline)) static int finalize_and_exec(struct request *request,
+                                                       char *const *variables, bool is_disabled)
 {
     char buffer[PATH_MAX];
     const char *path = locate(request, buffer);
-    /* Many programs search PATH by trying each directory in turn. */
+    /* Many programs search PATH by trying an exec in each directory, so finalize only if this exec
+     * can succeed. */
     unsigned verdict = path ? exit_by_exec() : 0;
-    if (path && needs_supervisor(path, is_left_out))
+    if (path && needs_supervisor(path, is_disabled))
         exec_supervisor(path, request->arguments, variables, verdict);
-    int result = environment_for_program(variables, (struct inheritance){is_left_out, verdict},
-                                         call_exec, request);
+    int result = environment_for_program(
+        variables, (struct environment_request){is_disabled, verdict}, call_exec, request);
     exit_by_exec_failed();
     return result;
 }
@@ -134,15 +138,15 @@ static int exec(struct request request, char *const *variables)
 {
     if (!request.name)
         return call_exec(variables, &request);
-    bool is_left_out = environment_leaves_out(variables);
-    if (!may_start(&request, is_left_out)) {
+    bool is_disabled = environment_disables_accel(variables);
+    if (!may_start(&request, is_disabled)) {
         errno = EACCES;
         return -1;
     }
-    if (exit_needs_concluding())
-        return conclude_and_exec(&request, variables, is_left_out);
-    return environment_for_program(variables, (struct inheritance){is_left_out, 0}, call_exec,
-                                   &request);
+    if (exit_needs_finalizing())
+        return finalize_and_exec(&request, variables, is_disabled);
+    return environment_for_program(variables, (struct environment_request){is_disabled, 0},
+                                   call_exec, &request);
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const variables[])
@@ -214,18 +218,18 @@ EXEC_LIST(execlp, BY_SEARCH, false)
 static int call_spawn(char *const *variables, void *context)
 {
     const struct request *request = context;
-    return (request->how == BY_SEARCH ? NEXT(posix_spawnp) : NEXT(posix_spawn))(
+    return (request->how == BY_SEARCH ? LIBC_NEXT(posix_spawnp) : LIBC_NEXT(posix_spawn))(
         request->pid, request->name, request->actions, request->attributes, request->arguments,
         variables);
 }
 
 static int spawn(struct request request, char *const *variables)
 {
-    bool is_left_out = environment_leaves_out(variables);
-    if (!may_start(&request, is_left_out))
+    bool is_disabled = environment_disables_accel(variables);
+    if (!may_start(&request, is_disabled))
         return EACCES;
-    return environment_for_program(variables, (struct inheritance){is_left_out, 0}, call_spawn,
-                                   &request);
+    return environment_for_program(variables, (struct environment_request){is_disabled, 0},
+                                   call_spawn, &request);
 }
 
 #define SPAWN(function, how)                                                                     \

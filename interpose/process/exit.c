@@ -1,3 +1,5 @@
+/* Hooks exit(), _exit() and quick_exit(), and finalizes the process exactly once however it ends,
+ * even if several threads or a signal handler try to end it together. */
 #include "interpose/process/exit.h"
 
 #include <pthread.h>
@@ -11,41 +13,42 @@
 #include "base/log.h"
 #include "base/run/run_record.h"
 #include "base/run/verdict.h"
-#include "interpose/dynamic_loader.h"
+#include "interpose/process/core_library.h"
 #include "interpose/process/environment.h"
 #include "interpose/process/libc_next.h"
 #include "interpose/process/report_files.h"
 
 static pid_t self;
 
-/* One thread concludes the process. Any other that would end it waits for that one. */
-static _Atomic pid_t concluding_thread;
-static atomic_bool is_concluded, is_in_exec;
+/* One thread finalizes the process. Any other thread that tries to end it waits for that one. */
+static _Atomic pid_t finalizing_thread;
+static atomic_bool is_finalized, is_in_exec;
 
-/* From the program before an exec, and from the record once that is closed. */
+/* The verdict inherited across an exec, and the run's verdict once its record has been deleted. */
 static _Atomic unsigned known_verdict;
 
 static void start_afresh(void)
 {
     self = getpid();
-    concluding_thread = 0;
-    is_concluded = is_in_exec = false;
+    finalizing_thread = 0;
+    is_finalized = is_in_exec = false;
     known_verdict = 0;
 }
 
 static unsigned own_verdict(void)
 {
-    const struct core *core = loader_core_if_loaded();
+    const struct core *core = core_library_if_loaded();
     return known_verdict | verdict_of_process() | (core ? core->verdict() : 0);
 }
 
-/* The child of a vfork has our memory, and must leave it alone. */
-bool exit_needs_concluding(void)
+/* The child of a vfork shares its parent's memory, and must not finalize: hence the test of the
+ * pid. */
+bool exit_needs_finalizing(void)
 {
-    return getpid() == self && (loader_core_if_loaded() || own_verdict() || record_is_ours());
+    return getpid() == self && (core_library_if_loaded() || own_verdict() || run_record_is_ours());
 }
 
-/* While a handler runs, its signal is blocked. */
+/* A guess, from the fact that a signal is blocked while its handler runs. */
 static bool may_be_in_handler(void)
 {
     sigset_t blocked;
@@ -61,18 +64,20 @@ static bool may_be_in_handler(void)
 
 static void pause_briefly(void)
 {
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL); /* cannot be cancelled */
+    /* not a cancellation point */
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
-/* False if the process has been concluded, or is being so and this thread cannot wait for that. An
- * interrupted thread may hold a lock which the concluding one needs. */
-static bool take_turn(bool is_interrupted)
+/* Returns false if the process has already been finalized, or if another thread is finalizing it
+ * and this thread cannot go on waiting. A thread that a signal has interrupted waits only briefly,
+ * because it may hold a lock which the finalizing thread needs. */
+static bool become_finalizer(bool is_interrupted)
 {
     pid_t thread = gettid();
     uint64_t deadline = is_interrupted ? clock_nanoseconds() + 5 * SECOND : UINT64_MAX;
-    for (pid_t other = 0; !atomic_compare_exchange_strong(&concluding_thread, &other, thread);
+    for (pid_t other = 0; !atomic_compare_exchange_strong(&finalizing_thread, &other, thread);
          other = 0) {
-        if (other == thread || is_concluded || clock_nanoseconds() > deadline)
+        if (other == thread || is_finalized || clock_nanoseconds() > deadline)
             return false;
         pause_briefly();
     }
@@ -95,93 +100,97 @@ static int status_given(unsigned verdict, int status)
     return verdict && (status & 0xff) == 0 ? EXIT_NOT_GREEN : status;
 }
 
-struct conclusion {
-    enum ending ending;
+struct finalization {
+    enum termination termination;
     bool is_interrupted;
     int status;
 };
 
-/* A time-out signals a whole group, whose other processes are writing their parts just now. */
-static void wait_for_summaries(void)
+/* A time-out sends SIGTERM to a whole process group, so the run's other processes may be writing
+ * their reports at this moment. */
+static void wait_for_pending_reports(void)
 {
     for (uint64_t start = clock_nanoseconds();
-         record_each(RECORD_SUMMARY_DUE, NULL, NULL) && clock_nanoseconds() - start < SECOND;)
+         run_record_each(RUN_RECORD_REPORT_PENDING, NULL, NULL) &&
+         clock_nanoseconds() - start < SECOND;)
         pause_briefly();
 }
 
-static void conclude_process(void *context)
+static void finalize_core(void *context)
 {
-    const struct conclusion *conclusion = context;
-    const struct core *core = loader_core_if_loaded();
+    const struct finalization *finalization = context;
+    const struct core *core = core_library_if_loaded();
     if (core)
-        core->finish(conclusion->ending, conclusion->is_interrupted);
+        core->finish(finalization->termination, finalization->is_interrupted);
 }
 
-/* Changes the status to the one to exit with. */
-static void conclude(void *context)
+/* Takes a `struct finalization`, and changes its status to the one to exit with. */
+static void finalize(void *context)
 {
-    struct conclusion *conclusion = context;
-    if (!take_turn(conclusion->is_interrupted)) {
-        unsigned of_run = !is_concluded && record_is_ours() ? verdict_of_run() : 0;
-        conclusion->status = status_given(own_verdict() | of_run, conclusion->status);
+    struct finalization *finalization = context;
+    if (!become_finalizer(finalization->is_interrupted)) {
+        unsigned of_run = !is_finalized && run_record_is_ours() ? verdict_of_run() : 0;
+        finalization->status = status_given(own_verdict() | of_run, finalization->status);
         return;
     }
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-    conclude_process(conclusion);
+    finalize_core(finalization);
 
-    bool is_first = record_is_ours();
-    if (is_first && conclusion->ending == ENDING_SIGTERM)
-        wait_for_summaries();
+    bool is_first = run_record_is_ours();
+    if (is_first && finalization->termination == TERMINATION_SIGTERM)
+        wait_for_pending_reports();
     unsigned verdict = known_verdict |= own_verdict() | (is_first ? verdict_of_run() : 0);
-    int status = status_given(verdict, conclusion->status);
-    if (status != conclusion->status)
+    int status = status_given(verdict, finalization->status);
+    if (status != finalization->status)
         log_message("%s would have exited with 0, but %s: exiting with %d",
                     program_invocation_short_name, reason_for(verdict), status);
-    conclusion->status = status;
+    finalization->status = status;
     if (is_first) {
-        reports_merge(status & 0xff, verdict);
-        record_close();
+        report_files_write(status & 0xff, verdict);
+        run_record_close();
     }
-    /* The signal has ended the process already, as far as other threads may know. */
-    is_concluded = conclusion->ending != ENDING_SIGTERM;
+    /* After SIGTERM, other threads must keep waiting, so that the signal is what ends the
+     * process. */
+    is_finalized = finalization->termination != TERMINATION_SIGTERM;
 }
 
 /* Ways of ending. */
 
 static _Noreturn void leave(int status)
 {
-    if (next._exit)
-        next._exit(status);
+    if (libc_next._exit)
+        libc_next._exit(status);
     for (;;)
         __asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(status) : "rcx", "r11");
 }
 
-static void conclude_at_once(void *context)
+static void finalize_at_once(void *context)
 {
-    struct conclusion *conclusion = context;
-    conclusion->is_interrupted = may_be_in_handler();
-    conclude(conclusion);
+    struct finalization *finalization = context;
+    finalization->is_interrupted = may_be_in_handler();
+    finalize(finalization);
 }
 
 void exit_at_once(int status)
 {
-    struct conclusion conclusion = {ENDING_EXIT, .status = status};
-    if (exit_needs_concluding())
-        call_on_new_stack(conclude_at_once, &conclusion);
-    leave(conclusion.status);
+    struct finalization finalization = {TERMINATION_EXIT, .status = status};
+    if (exit_needs_finalizing())
+        call_on_new_stack(finalize_at_once, &finalization);
+    leave(finalization.status);
 }
 
 void exit_by_sigterm(void)
 {
-    if (exit_needs_concluding())
-        call_on_new_stack(conclude, &(struct conclusion){ENDING_SIGTERM, true, 128 + SIGTERM});
+    if (exit_needs_finalizing())
+        call_on_new_stack(finalize,
+                          &(struct finalization){TERMINATION_SIGTERM, true, 128 + SIGTERM});
 }
 
 unsigned exit_by_exec(void)
 {
-    if (loader_core_if_loaded() && take_turn(true)) {
+    if (core_library_if_loaded() && become_finalizer(true)) {
         is_in_exec = true;
-        call_on_new_stack(conclude_process, &(struct conclusion){ENDING_EXEC, true, 0});
+        call_on_new_stack(finalize_core, &(struct finalization){TERMINATION_EXEC, true, 0});
     }
     return own_verdict();
 }
@@ -189,41 +198,43 @@ unsigned exit_by_exec(void)
 void exit_by_exec_failed(void)
 {
     KEEP_ERRNO;
-    if (!is_in_exec || concluding_thread != gettid())
+    if (!is_in_exec || finalizing_thread != gettid())
         return;
-    loader_core_if_loaded()->carry_on();
+    core_library_if_loaded()->undo_finish();
     is_in_exec = false;
-    concluding_thread = 0;
+    finalizing_thread = 0;
 }
 
-/* Threads that exit together share one list of handlers, and the first to find it empty ends the
- * process with its own status. So ours is there many times over, and holds each that comes. */
+/* Threads that call exit() together share one list of handlers, and the first to find the list
+ * empty ends the process with its own status. So our handler is registered several times, and each
+ * such thread is caught by one copy. */
 enum { HANDLER_COPIES = 8 };
 
-/* There is one of these if the program has a sanitizer. */
+/* Defined only if the program has a sanitizer. */
 EXPORT __attribute__((weak)) void __sanitizer_set_report_path(const char *path);
 
 static void on_normal_exit(int status, UNUSED void *context)
 {
-    if (!exit_needs_concluding())
+    if (!exit_needs_finalizing())
         return;
-    if (!is_concluded && concluding_thread != gettid()) {
+    if (!is_finalized && finalizing_thread != gettid()) {
         on_exit(on_normal_exit, NULL);
-        const struct core *core = loader_core_if_loaded();
+        const struct core *core = core_library_if_loaded();
         if (core)
             core->drain(); /* destructors may have queued more */
         if (options()->stats || options()->report || options()->junit)
-            fflush_unlocked(stdout); /* so that ours comes last */
+            fflush_unlocked(stdout); /* so that our output comes after the program's */
     }
-    struct conclusion conclusion = {ENDING_EXIT, .status = status};
-    conclude(&conclusion);
-    if (conclusion.status == status)
+    struct finalization finalization = {TERMINATION_EXIT, .status = status};
+    finalize(&finalization);
+    if (finalization.status == status)
         return;
-    /* Handlers can be older than ours only in these cases. glibc carries on with them. */
+    /* Only outside accel-run, or with a sanitizer, can there be handlers that were registered
+     * before ours. A nested exit() makes glibc run them, and use the new status. */
     if (!options()->run_count || __sanitizer_set_report_path)
-        exit(conclusion.status);
-    fcloseall(); /* which is how exit() flushes the streams */
-    leave(conclusion.status);
+        exit(finalization.status);
+    fcloseall(); /* flushes the streams as exit() does */
+    leave(finalization.status);
 }
 
 /* The handlers of quick_exit() are not told the status. */
@@ -232,18 +243,18 @@ static atomic_bool has_quick_status;
 
 static void on_quick_exit(void)
 {
-    if (!has_quick_status || !exit_needs_concluding())
+    if (!has_quick_status || !exit_needs_finalizing())
         return;
-    struct conclusion conclusion = {ENDING_EXIT, .status = quick_status};
-    call_on_new_stack(conclude_at_once, &conclusion);
-    if (conclusion.status == quick_status)
+    struct finalization finalization = {TERMINATION_EXIT, .status = quick_status};
+    call_on_new_stack(finalize_at_once, &finalization);
+    if (finalization.status == quick_status)
         return;
     if (!options()->run_count)
-        next.quick_exit(conclusion.status);
-    leave(conclusion.status);
+        libc_next.quick_exit(finalization.status);
+    leave(finalization.status);
 }
 
-void exit_watch(void)
+void exit_install_handlers(void)
 {
     start_afresh();
     known_verdict = environment_inherited_verdict();
@@ -268,12 +279,12 @@ EXPORT void quick_exit(int status)
 {
     quick_status = status;
     has_quick_status = true;
-    if (next.quick_exit)
-        next.quick_exit(status);
+    if (libc_next.quick_exit)
+        libc_next.quick_exit(status);
     exit_at_once(status);
 }
 
-/* For syscall() in exit_stubs.S. */
+/* Sets errno for syscall() in exit_stubs.S. */
 __attribute__((used)) long fail_system_call(long result)
 {
     errno = (int)-result;

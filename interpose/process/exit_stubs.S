@@ -1,4 +1,5 @@
-/* The parts of exit.c that C cannot express. */
+/* The parts of the exit hooks that C cannot express: a switch to a new stack, and an override of
+ * syscall() that catches exit_group. */
 #include <sys/syscall.h>
 
 #define STACK_BYTES (8 << 20)

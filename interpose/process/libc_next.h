@@ -1,4 +1,5 @@
-/* The C library's functions that libaccel stands in front of, or another interposer's. */
+/* Pointers to the next definitions (RTLD_NEXT) of the C library functions that libaccel overrides.
+ * They are the C library's own, or another preloaded library's. */
 #pragma once
 
 #include <signal.h>
@@ -7,28 +8,28 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define NEXT_FUNCTIONS(X) \
-    X(_exit)              \
-    X(quick_exit)         \
-    X(sigaction)          \
-    X(signal)             \
-    X(__sysv_signal)      \
-    X(execve)             \
-    X(execvpe)            \
-    X(fexecve)            \
-    X(posix_spawn)        \
-    X(posix_spawnp)       \
-    X(system)             \
+#define LIBC_NEXT_FUNCTIONS(X) \
+    X(_exit)                   \
+    X(quick_exit)              \
+    X(sigaction)               \
+    X(signal)                  \
+    X(__sysv_signal)           \
+    X(execve)                  \
+    X(execvpe)                 \
+    X(fexecve)                 \
+    X(posix_spawn)             \
+    X(posix_spawnp)            \
+    X(system)                  \
     X(popen)
 
-#define NEXT_MEMBER(name) __typeof__(name) *name;
+#define LIBC_NEXT_MEMBER(name) __typeof__(name) *name;
 
-extern struct next {
-    NEXT_FUNCTIONS(NEXT_MEMBER)
-} next;
+extern struct libc_next {
+    LIBC_NEXT_FUNCTIONS(LIBC_NEXT_MEMBER)
+} libc_next;
 
-/* Done as we start, since a signal handler or the child of a vfork cannot call dlsym(). */
-void next_look_up(void);
+/* Called at start-up, since a signal handler or the child of a vfork cannot call dlsym(). */
+void libc_next_look_up(void);
 
-/* For what can be called even earlier. */
-#define NEXT(name) (next.name ? next.name : (next_look_up(), next.name))
+/* For the functions that the program can call even before libaccel has started. */
+#define LIBC_NEXT(name) (libc_next.name ? libc_next.name : (libc_next_look_up(), libc_next.name))

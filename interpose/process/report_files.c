@@ -1,3 +1,5 @@
+/* Joins the processes' parts of the JSON and JUnit reports into whole files. It uses neither the
+ * heap nor stdio's streams, since it may run in a signal handler. */
 #include "interpose/process/report_files.h"
 
 #include <fcntl.h>
@@ -52,20 +54,21 @@ static void put_json(struct merge *merge)
                   REPORT_FORMAT, merge->exit_status,
                   merge->verdict & VERDICT_WORK_NOT_DONE ? "true" : "false",
                   merge->verdict & VERDICT_BUG_FOUND ? "true" : "false",
-                  record_each(RECORD_DEVICE_USED, NULL, NULL) ? "true" : "false");
+                  run_record_each(RUN_RECORD_DEVICE_USED, NULL, NULL) ? "true" : "false");
     merge->separator = "\n";
     merge->next_separator = ",\n";
-    record_each(RECORD_REPORT, put_process, merge);
+    run_record_each(RUN_RECORD_REPORT, put_process, merge);
     PUT_FORMATTED(merge, "\n  ]\n}\n");
 }
 
-/* The last suite is the run itself, which fails even if the process to blame was killed. */
+/* The last test suite stands for the run itself, so that the report shows a failure even if the
+ * process to blame was killed before it wrote its part. */
 static void put_junit(struct merge *merge)
 {
     PUT_FORMATTED(merge,
                   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"accel-run\">\n");
     merge->separator = merge->next_separator = "";
-    record_each(RECORD_JUNIT, put_process, merge);
+    run_record_each(RUN_RECORD_JUNIT, put_process, merge);
     PUT_FORMATTED(merge,
                   "  <testsuite name=\"accel-run\" tests=\"1\" failures=\"%d\" errors=\"0\">\n"
                   "    <testcase classname=\"accel-run\" name=\"exit status\">",
@@ -75,7 +78,8 @@ static void put_junit(struct merge *merge)
     PUT_FORMATTED(merge, "</testcase>\n  </testsuite>\n</testsuites>\n");
 }
 
-/* For a path such as /dev/stdout. Opening that afresh would empty a log, or write over it. */
+/* If the path names a file that is already open, as /dev/stdout does, returns a duplicate of that
+ * descriptor, or else -1. Opening the file again would truncate a log or write over it. */
 static int duplicate_if_open(const char *path)
 {
     enum { SHELL_DESCRIPTORS = 10 };
@@ -95,7 +99,8 @@ static int open_in_place(const char *path)
     return fd >= 0 ? fd : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 }
 
-/* A file appears whole or not at all. A link or a device must not be replaced. */
+/* A regular file is written under another name and renamed, so that it appears whole or not at all.
+ * A link or a device must not be replaced, and is written in place. */
 static void write_report(const char *path, void (*put_all)(struct merge *), struct merge merge)
 {
     struct stat status;
@@ -115,7 +120,7 @@ static void write_report(const char *path, void (*put_all)(struct merge *), stru
         unlink(draft);
 }
 
-void reports_merge(int exit_status, unsigned verdict)
+void report_files_write(int exit_status, unsigned verdict)
 {
     struct merge merge = {.exit_status = exit_status, .verdict = verdict};
     if (options()->report)

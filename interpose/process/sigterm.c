@@ -1,3 +1,5 @@
+/* A SIGTERM handler that writes the reports and then lets the signal kill the process, with
+ * overrides of sigaction() and signal() that hide the handler from the program. */
 #include "interpose/process/sigterm.h"
 
 #include <signal.h>
@@ -9,12 +11,12 @@
 
 static atomic_bool is_watching;
 
-/* Sanitizers set their handlers before anything can be looked up. */
+/* glibc's own name for sigaction(). Sanitizers set their handlers before we can call dlsym(). */
 int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 static int next_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    return (next.sigaction ?: __sigaction)(number, action, old);
+    return (libc_next.sigaction ?: __sigaction)(number, action, old);
 }
 
 static void on_sigterm(int number)
@@ -26,7 +28,7 @@ static void on_sigterm(int number)
     sigaddset(&just_this, number);
     pthread_sigmask(SIG_UNBLOCK, &just_this, NULL);
     raise(number);
-    exit_at_once(128 + number); /* the first process of a pid namespace is immune */
+    exit_at_once(128 + number); /* pid 1 of a namespace is not killed by the signal */
 }
 
 static int install(struct sigaction *old)
@@ -36,7 +38,7 @@ static int install(struct sigaction *old)
     return next_sigaction(SIGTERM, &ours, old);
 }
 
-void sigterm_watch(void)
+void sigterm_install_handler(void)
 {
     struct sigaction action;
     is_watching = true;
@@ -44,7 +46,8 @@ void sigterm_watch(void)
         install(NULL);
 }
 
-/* Python, for one, could not put back a handler that it had found and did not know. */
+/* Our handler is shown as SIG_DFL, because programs such as Python cannot restore a handler that
+ * they did not install. */
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     if (number != SIGTERM || !is_watching)
@@ -69,11 +72,11 @@ static sighandler_t set_handler(sighandler_t (*set)(int, sighandler_t), int numb
 
 EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
-    return set_handler(NEXT(signal), number, handler);
+    return set_handler(LIBC_NEXT(signal), number, handler);
 }
 
 /* What signal() becomes under -std=c11 and the like. */
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
-    return set_handler(NEXT(__sysv_signal), number, handler);
+    return set_handler(LIBC_NEXT(__sysv_signal), number, handler);
 }

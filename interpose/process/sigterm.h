@@ -1,6 +1,6 @@
 /* Lets a process write its statistics and reports when SIGTERM ends it. */
 #pragma once
 
-/* From now on our handler stands for the signal's default action. The program is not shown it, and
- * its own handler, or its ignoring the signal, comes first as ever. */
-void sigterm_watch(void);
+/* Installs a handler that takes the place of SIGTERM's default action. sigaction() does not show it
+ * to the program, and the program can still set a handler of its own or ignore the signal. */
+void sigterm_install_handler(void);

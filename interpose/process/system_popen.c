@@ -1,5 +1,6 @@
-/* system() and popen(). The C library's own start the shell by a way that we cannot interpose, with
- * `environ` as it stands. They are used as they are unless that needs mending. */
+/* Overrides system() and popen(), to keep the shell under accel-run. glibc's versions pass
+ * `environ` to an internal spawn that cannot be overridden, so they are used directly only when the
+ * environment needs no repair. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/single_threaded.h>
@@ -9,10 +10,10 @@
 #include "interpose/process/environment.h"
 #include "interpose/process/libc_next.h"
 
-static int with_mended_environment(environment_user *use, void *context)
+static int with_repaired_environment(environment_user *use, void *context)
 {
-    struct inheritance inheritance = {.is_left_out = environment_leaves_out(environ)};
-    return environment_for_program(environ, inheritance, use, context);
+    struct environment_request wanted = {.is_disabled = environment_disables_accel(environ)};
+    return environment_for_program(environ, wanted, use, context);
 }
 
 /* As POSIX asks, the caller ignores the terminal's signals while any thread is in system(). */
@@ -22,7 +23,8 @@ static struct sigaction hosts[COUNT_OF(terminal_signals)];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned waiting_threads;
 
-/* Gives those that the child is to have the default action for. */
+/* Ignores the terminal's signals, and returns those for which the child needs the default
+ * action. */
 static sigset_t ignore_terminal(void)
 {
     sigset_t defaults;
@@ -57,7 +59,7 @@ static int wait_for(pid_t child)
 static int run_command(char *const *variables, void *command)
 {
     if (variables == environ)
-        return NEXT(system)(command);
+        return LIBC_NEXT(system)(command);
 
     sigset_t defaults = ignore_terminal(), child_signal, blocked;
     sigemptyset(&child_signal);
@@ -70,8 +72,8 @@ static int run_command(char *const *variables, void *command)
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     pid_t child;
-    int error = NEXT(posix_spawn)(&child, "/bin/sh", NULL, &attributes,
-                                  (char *[]){"sh", "-c", command, NULL}, variables);
+    int error = LIBC_NEXT(posix_spawn)(&child, "/bin/sh", NULL, &attributes,
+                                       (char *[]){"sh", "-c", command, NULL}, variables);
     posix_spawnattr_destroy(&attributes);
 
     int status;
@@ -86,18 +88,20 @@ static int run_command(char *const *variables, void *command)
 
 EXPORT int system(const char *command)
 {
-    return command ? with_mended_environment(run_command, (void *)command) : NEXT(system)(NULL);
+    return command ? with_repaired_environment(run_command, (void *)command)
+                   : LIBC_NEXT(system)(NULL);
 }
 
-/* Only the C library can make a stream that pclose() knows. popen() does not wait for the command,
- * so it is lent another `environ` for the moment that it takes. */
+/* Only the C library can make a stream that pclose() accepts, so its popen() must be used. That
+ * does not wait for the command, so `environ` is swapped for the repaired copy just during the
+ * call. */
 
 struct pipe_request {
     const char *command, *mode;
     FILE *stream;
 };
 
-/* In one block. */
+/* The copy is a single allocation. */
 static char **copy_variables(char *const *variables)
 {
     size_t count = 0, size = 0;
@@ -116,15 +120,15 @@ static int open_pipe(char *const *variables, void *context)
     char **own = environ, **lent = variables == own ? NULL : copy_variables(variables);
     if (lent)
         environ = lent;
-    request->stream = NEXT(popen)(request->command, request->mode);
+    request->stream = LIBC_NEXT(popen)(request->command, request->mode);
     if (lent && environ == lent)
         environ = own;
-    if (__libc_single_threaded) /* else a getenv() may still be reading it */
+    if (__libc_single_threaded) /* otherwise another thread's getenv() may still be reading it */
         free(lent);
     return 0;
 }
 
-/* Threads take turns, or one would take another's loan for the program's own. */
+/* Threads take turns, or one could mistake another's temporary `environ` for the program's own. */
 EXPORT FILE *popen(const char *command, const char *mode)
 {
     static _Atomic pid_t holder; /* not a mutex, which a fork could leave locked */
@@ -133,7 +137,7 @@ EXPORT FILE *popen(const char *command, const char *mode)
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     struct pipe_request request = {command, mode, NULL};
-    with_mended_environment(open_pipe, &request);
+    with_repaired_environment(open_pipe, &request);
     holder = 0;
     pthread_setcancelstate(cancel_state, NULL);
     return request.stream;

@@ -1,3 +1,4 @@
+/* Tells whether other threads have made progress from their CPU-time clocks and from /proc. */
 #include "interpose/rewrite/other_threads.h"
 
 #include <ctype.h>
@@ -11,7 +12,7 @@
 #include "base/vec.h"
 
 /* Time that a hypervisor or an interrupt takes from a thread can be counted as the thread's own, so
- * one stretch of it proves nothing. */
+ * the thread must be seen to use CPU time in several separate stretches. */
 enum { STRETCHES = 4, ENOUGH_NANOSECONDS = 100000, PAUSE_MICROSECONDS = 100, MAX_PAUSES = 50000 };
 
 bool threads_exist(void)
@@ -19,16 +20,18 @@ bool threads_exist(void)
     return !__libc_single_threaded;
 }
 
-/* Negative if the thread has ended. */
+/* The thread's CPU time in nanoseconds, or -1 if it has ended. */
 static int64_t processor_time(pid_t thread)
 {
-    /* What pthread_getcpuclockid() gives, for a thread that we know only by its id. */
-    clockid_t clock = (clockid_t)(~(unsigned)thread << 3 | 6);
+    enum { CLOCK_ID_SHIFT = 3, PER_THREAD_SCHEDULER_CLOCK = 6 };
+    /* The clock id that pthread_getcpuclockid() would return; we have only the thread's kernel
+     * id. */
+    clockid_t clock = (clockid_t)(~(unsigned)thread << CLOCK_ID_SHIFT | PER_THREAD_SCHEDULER_CLOCK);
     struct timespec time;
     return clock_gettime(clock, &time) == 0 ? time.tv_sec * 1000000000 + time.tv_nsec : -1;
 }
 
-/* The file begins with the call's number, or else with "running" or -1. */
+/* The file begins with the system call's number, or else with "running" or -1. */
 static bool is_in_system_call(pid_t thread)
 {
     SCOPED_TEXT path = text_format("/proc/self/task/%d/syscall", thread);

@@ -1,11 +1,13 @@
-/* The process's other threads, watched without disturbing them. */
+/* Waits until the process's other threads have moved on, without signalling or stopping them, so
+ * that code can be patched safely. */
 #pragma once
 
 #include "base/macros.h"
 
-/* False only if there has never been another. */
+/* False only if the process has never had a second thread. */
 bool threads_exist(void);
 
-/* Returns when each has run many instructions or has been seen waiting in a system call, so none
- * is still where it was among a function's first few. Gives up after about five seconds. */
+/* Returns when each other thread has run many instructions or has been seen waiting in a system
+ * call, so that none can still be in the first bytes of a function. Gives up after about five
+ * seconds. */
 void threads_wait_for_progress(void);

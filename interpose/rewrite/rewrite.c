@@ -1,3 +1,5 @@
+/* Writes x86-64 jumps into running code, safely while other threads may be executing it, and
+ * generates the thunks that the jumps lead to. */
 #include "interpose/rewrite/rewrite.h"
 
 #include <signal.h>
@@ -9,7 +11,7 @@
 
 enum { OPCODE_TRAP = 0xcc, OPCODE_JUMP = 0xe9, THUNK_SIZE = 48 };
 
-/* One store, so that a thread which fetches the word sees all of the change or none. */
+/* Uses a single store, so that a thread which fetches the word sees all of the change or none. */
 static void store(unsigned char *address, uint64_t value, unsigned size)
 {
     uint64_t word;
@@ -18,21 +20,22 @@ static void store(unsigned char *address, uint64_t value, unsigned size)
     __asm__ volatile("movq %1, %0" : "=m"(*(unsigned char(*)[8])address) : "r"(word) : "memory");
 }
 
-/* A jump covers several instructions, and a thread that was stopped between two of them would
- * resume in the middle of it. So, as the Linux kernel does, we first put a one-byte trap at each
- * entry, which turns new arrivals back, and write the jumps when those inside have left. */
+/* A jump overwrites several instructions, and a thread that was stopped between two of them would
+ * resume in the middle of the jump. So, as the Linux kernel does, we first put a one-byte trap at
+ * each entry, whose handler makes arriving threads retry. The jumps are written once the threads
+ * that were already inside have moved on. */
 
 static struct {
     uintptr_t first, last;
     struct sigaction previous;
-} barricade;
+} entry_traps;
 
-static void turn_back(int signal, siginfo_t *info, void *context)
+static void retry_at_entry(int signal, siginfo_t *info, void *context)
 {
     greg_t *next = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
     uintptr_t trap = (uintptr_t)*next - 1;
-    const struct sigaction *previous = &barricade.previous;
-    if (info->si_code == SI_KERNEL && trap >= barricade.first && trap <= barricade.last) {
+    const struct sigaction *previous = &entry_traps.previous;
+    if (info->si_code == SI_KERNEL && trap >= entry_traps.first && trap <= entry_traps.last) {
         *next = (greg_t)trap;
     } else if (previous->sa_handler == SIG_DFL) {
         sigaction(signal, previous, NULL);
@@ -42,39 +45,39 @@ static void turn_back(int signal, siginfo_t *info, void *context)
     }
 }
 
-static bool is_arriving(const struct site *site)
+static bool is_to_be_patched(const struct patch_site *site)
 {
     return site->wanted && !site->replaced;
 }
 
-static void raise_barricade(const struct site *first, const struct site *last)
+static void set_entry_traps(const struct patch_site *first, const struct patch_site *last)
 {
-    barricade.first = (uintptr_t)first->address;
-    barricade.last = (uintptr_t)last->address;
-    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = turn_back, .sa_flags = SA_SIGINFO},
-              &barricade.previous);
-    for (const struct site *site = first; site <= last; site++)
-        if (is_arriving(site))
+    entry_traps.first = (uintptr_t)first->address;
+    entry_traps.last = (uintptr_t)last->address;
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = retry_at_entry, .sa_flags = SA_SIGINFO},
+              &entry_traps.previous);
+    for (const struct patch_site *site = first; site <= last; site++)
+        if (is_to_be_patched(site))
             store(site->address, OPCODE_TRAP, 1);
     threads_wait_for_progress();
 }
 
-static void lower_barricade(void)
+static void remove_trap_handler(void)
 {
     threads_wait_for_progress(); /* a trap may not have been delivered yet */
-    sigaction(SIGTRAP, &barricade.previous, NULL);
+    sigaction(SIGTRAP, &entry_traps.previous, NULL);
 }
 
-bool rewrite(struct site *sites, size_t count, int protection, enum traffic traffic,
+bool rewrite(struct patch_site *sites, size_t count, int protection, enum concurrent_calls calls,
              struct diag *diag)
 {
-    struct site *first = NULL, *last = NULL;
-    bool arriving = false;
-    for (struct site *site = sites; site < sites + count; site++) {
+    struct patch_site *first = NULL, *last = NULL;
+    bool adds_patches = false;
+    for (struct patch_site *site = sites; site < sites + count; site++) {
         if (site->wanted != site->replaced) {
             first = first ? first : site;
             last = site;
-            arriving |= is_arriving(site);
+            adds_patches |= is_to_be_patched(site);
         }
     }
     if (!first)
@@ -85,27 +88,27 @@ bool rewrite(struct site *sites, size_t count, int protection, enum traffic traf
     if (mprotect(pages, size, protection | PROT_WRITE) != 0)
         return diag_fail(diag, "this system does not let code be changed (mprotect: %m)");
 
-    bool guarded =
-        arriving && (protection & PROT_EXEC) && traffic == TRAFFIC_POSSIBLE && threads_exist();
+    bool guarded = adds_patches && (protection & PROT_EXEC) && calls == CONCURRENT_CALLS_POSSIBLE &&
+                   threads_exist();
     if (guarded)
-        raise_barricade(first, last);
-    for (struct site *site = first; site <= last; site++) {
+        set_entry_traps(first, last);
+    for (struct patch_site *site = first; site <= last; site++) {
         if (site->wanted != site->replaced)
             store(site->address, site->wanted ? site->replacement : site->original, site->size);
         site->replaced = site->wanted;
     }
     mprotect(pages, size, protection);
     if (guarded)
-        lower_barricade();
+        remove_trap_handler();
     return true;
 }
 
-bool site_is_intact(const struct site *site)
+bool patch_site_is_intact(const struct patch_site *site)
 {
     return !site->replaced || memcmp(site->address, &site->replacement, site->size) == 0;
 }
 
-/* Leaves room for the extent of the code and of the thunks. */
+/* How far a thunk may be from the code: a jump's range, less room for the size of both. */
 static const intptr_t REACH = INT32_MAX - (64 << 20);
 
 static bool is_in_reach(intptr_t address, const void *code)
@@ -131,7 +134,7 @@ bool thunks_create(struct thunks *thunks, size_t count, const void *object, cons
     size_t size = align_up(count * THUNK_SIZE, PAGE_SIZE);
     intptr_t step = (intptr_t)align_up(size, 64 << 10);
     unsigned char *memory = NULL;
-    /* Below first: an executable's heap grows up from its end. */
+    /* Look below the object first, because an executable's heap grows up from its end. */
     for (intptr_t at = (intptr_t)object - step; !memory && is_in_reach(at, code); at -= step)
         memory = map_if_in_reach(at, size, code);
     for (intptr_t at = (intptr_t)code; !memory && is_in_reach(at, code); at += step)
@@ -140,8 +143,8 @@ bool thunks_create(struct thunks *thunks, size_t count, const void *object, cons
     return memory || diag_fail(diag, "there is no free address space near its code");
 }
 
-struct site thunks_add(struct thunks *thunks, unsigned char *entry, const void *function,
-                       enum extra_argument position, const void *argument)
+struct patch_site thunks_add(struct thunks *thunks, unsigned char *entry, const void *function,
+                             enum extra_argument position, const void *argument)
 {
     static const unsigned char load[][2] = {
         [EXTRA_FIRST] = {0x48, 0xbf},  /* movabs $argument, %rdi */
@@ -166,8 +169,8 @@ struct site thunks_add(struct thunks *thunks, unsigned char *entry, const void *
     memcpy(mempcpy(code, jump, sizeof jump), &function, sizeof function);
 
     uint32_t distance = (uint32_t)((uintptr_t)thunk - (uintptr_t)(entry + JUMP_SIZE));
-    struct site site = {entry, .replacement = OPCODE_JUMP | (uint64_t)distance << 8,
-                        .size = JUMP_SIZE};
+    struct patch_site site = {entry, .replacement = OPCODE_JUMP | (uint64_t)distance << 8,
+                              .size = JUMP_SIZE};
     memcpy(&site.original, entry, JUMP_SIZE);
     return site;
 }

@@ -1,44 +1,47 @@
-/* Changes words of a loaded object's code or imports, and changes them back. */
+/* Run-time code patching: writes jumps over the functions of a loaded object, or new values over
+ * its imports, and restores the originals. The jumps lead to small generated thunks. */
 #pragma once
 
 #include "base/diag.h"
 
 enum { JUMP_SIZE = 5, PAGE_SIZE = 4096 };
 
-struct site {
+struct patch_site {
     unsigned char *address;
-    uint64_t original, replacement; /* the first `size` bytes of each */
+    uint64_t original, replacement; /* only the first `size` bytes of each are used */
     unsigned size;
-    bool replaced; /* now */
-    bool wanted;   /* after the next rewrite() */
+    bool replaced; /* the present state */
+    bool wanted;   /* the state after the next rewrite() */
 };
 
-/* Whether a thread may be part of the way through the bytes that a jump covers. */
-enum traffic { TRAFFIC_NONE, TRAFFIC_POSSIBLE };
+/* Whether another thread may be executing the bytes that a jump will overwrite. */
+enum concurrent_calls { CONCURRENT_CALLS_NONE, CONCURRENT_CALLS_POSSIBLE };
 
-/* Brings every site to its wanted state, or none. The sites are in rising order, in pages that all
- * have this PROT_ protection. */
-bool rewrite(struct site *sites, size_t count, int protection, enum traffic traffic,
+/* Brings all the sites to their wanted state, or on failure none. The sites must be in rising order
+ * of address, in pages that all have this PROT_ protection. */
+bool rewrite(struct patch_site *sites, size_t count, int protection, enum concurrent_calls calls,
              struct diag *diag);
 
 /* False if a replaced site no longer holds what we wrote. */
-bool site_is_intact(const struct site *site);
+bool patch_site_is_intact(const struct patch_site *site);
 
-/* A jump reaches only 2 GB, so it lands on a thunk in a mapping nearby. */
+/* A five-byte jump reaches only 2 GB, so it leads to a thunk in a mapping near the code. */
 struct thunks {
     unsigned char *start, *next;
     size_t size;
 };
 
-/* A thunk can also give its function one more argument: in place of the first or the second, or
- * inserted before up to five others. */
+/* A thunk can also pass its function a constant argument: in place of the first or the second
+ * argument, or inserted before up to five others. */
 enum extra_argument { EXTRA_NONE, EXTRA_FIRST, EXTRA_SECOND, EXTRA_INSERTED };
 
-/* Looks for room outwards from `object`, the start of the object that holds `code`. */
+/* Maps room for `count` thunks within reach of `code`, searching outwards from `object`, which is
+ * the start of the object that holds the code. */
 bool thunks_create(struct thunks *thunks, size_t count, const void *object, const void *code,
                    struct diag *diag);
-/* Gives the site that sends calls of `entry` to `function`. */
-struct site thunks_add(struct thunks *thunks, unsigned char *entry, const void *function,
-                       enum extra_argument position, const void *argument);
+/* Adds a thunk, and returns the site that will send calls of `entry` to `function`. */
+struct patch_site thunks_add(struct thunks *thunks, unsigned char *entry, const void *function,
+                             enum extra_argument position, const void *argument);
+/* Makes the thunks executable and read-only. */
 bool thunks_seal(struct thunks *thunks, struct diag *diag);
 void thunks_destroy(struct thunks *thunks);

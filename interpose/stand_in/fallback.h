@@ -1,4 +1,5 @@
+/* What a stand-in library does while unpatched if NVIDIA's real library is not installed. */
 #pragma once
 
-/* The function that answers for `name` where the real library is not installed. */
-void *answer_for_absence(const char *name);
+/* Returns the function that takes the place of the export `name`. */
+void *fallback_for_missing_library(const char *name);

@@ -1,4 +1,5 @@
-/* Fails every call with the library's own code for "there is no driver", given as ABSENT. */
+/* The fallback of every stand-in but the runtime's, used while unpatched if the real library is not
+ * installed. Each call fails with the library's code for "no driver", which is the macro ABSENT. */
 #include "base/macros.h"
 #include "interpose/stand_in/fallback.h"
 
@@ -7,7 +8,7 @@ static int fail(void)
     return ABSENT;
 }
 
-/* From this a runtime concludes that there is no driver. */
+/* A driver version of 0 tells a runtime that there is no driver. */
 static int have_no_version(int *version)
 {
     *version = 0;
@@ -19,9 +20,9 @@ static const char *describe_error(void)
     return "accel-run is unpatched, and " SONAME " is not installed";
 }
 
-void *answer_for_absence(const char *name)
+void *fallback_for_missing_library(const char *name)
 {
-    /* The driver's functions of such names give a code, as all of its others do. */
+    /* The driver's and CUPTI's functions with such names return a code, not a string. */
     bool gives_text = strstr(name, "ErrorString") || strstr(name, "ErrorName") ||
                       strstr(name, "StatusString") || strstr(name, "StatusName") ||
                       strcmp(name, "ncclGetLastError") == 0;

@@ -1,4 +1,5 @@
-/* Answers as the runtime would on a machine with no driver. */
+/* The fallback of the stand-in for libcudart, used while unpatched if the real library is not
+ * installed. It answers as the runtime would on a machine with no driver. */
 #include "base/macros.h"
 #include "interpose/stand_in/fallback.h"
 
@@ -46,7 +47,7 @@ static struct channel_format describe_channel(int x, int y, int z, int w, int ki
     return (struct channel_format){x, y, z, w, kind};
 }
 
-void *answer_for_absence(const char *name)
+void *fallback_for_missing_library(const char *name)
 {
     static const struct {
         const char *name;

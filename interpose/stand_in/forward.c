@@ -9,7 +9,7 @@
 #include "interpose/detect/search_paths.h"
 #include "interpose/stand_in/fallback.h"
 
-/* This one, or another installation's. */
+/* Whether the library is a stand-in, of this installation or another. */
 static bool is_stand_in(void *library)
 {
     return dlsym(library, "accel_private_stand_in");
@@ -25,7 +25,7 @@ static bool open_unless_stand_in(const char *path, void *library)
     return *(void **)library;
 }
 
-/* By path, since the loader would answer the soname with us. */
+/* Opens the library by its path, since for the soname the loader would return this stand-in. */
 static void *open_real_library(void)
 {
     void *library = NULL;
@@ -71,5 +71,5 @@ void stand_in_resolve(struct slot *slot)
     if (!library)
         warn_unless_preloaded();
     void *function = library ? dlsym(library, slot->name) : NULL;
-    slot->function = function ? function : answer_for_absence(slot->name);
+    slot->function = function ? function : fallback_for_missing_library(slot->name);
 }

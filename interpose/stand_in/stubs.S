@@ -1,5 +1,6 @@
-/* The exports of a stand-in. While the patch is on, each begins with a jump like any other
- * runtime's. What is here runs only while it is off. */
+/* The exported functions of a stand-in library: stubs that bind lazily through forward.c. While the
+ * process is patched, libaccel has written a jump over each, so this code runs only while
+ * unpatched. */
 
     .macro export name
     .text

@@ -1,3 +1,5 @@
+/* Gathers a process's statistics, and formats them as the --stats table, as a JSON object for
+ * --report, and as a test suite for --junit. */
 #include "shim/report/process_report.h"
 
 #include <inttypes.h>
@@ -21,19 +23,19 @@
 #include "shim/device/statistics.h"
 #include "shim/face/call.h"
 
-/* A process can end in a signal handler, whose thread may hold any lock, the heap's included. Only
- * the findings need the heap, and what needs a lock is left out if it cannot be had in time. */
+/* A process can end in a signal handler, whose thread may hold any lock, including the heap's. So
+ * only the findings use the heap, and any part that needs a lock is left out if it times out. */
 
 enum { MAX_NAME = 64 << 10 };
 
-struct summary {
-    enum ending ending;
+struct process_report {
+    enum termination termination;
     bool is_interrupted, has_findings;
     struct mmap_stream *stream;
 
     struct kernel_statistics *kernels; /* those launched, slowest first */
     size_t kernel_count, mapped_bytes;
-    char *name; /* room to demangle one */
+    char *name; /* a buffer for a kernel's demangled name */
     uint64_t launches, nanoseconds;
 
     int device_count;
@@ -41,43 +43,43 @@ struct summary {
     uint64_t allocations;
 };
 
-static bool attempt(void (*work)(void *summary), struct summary *summary)
+static bool attempt(void (*work)(void *report), struct process_report *report)
 {
-    if (summary->is_interrupted)
-        return run_with_deadline(work, summary, SECOND / 2);
-    work(summary);
+    if (report->is_interrupted)
+        return run_with_deadline(work, report, SECOND / 2);
+    work(report);
     return true;
 }
 
-static void add_kernel(struct summary *summary, struct kernel_statistics kernel)
+static void add_kernel(struct process_report *report, struct kernel_statistics kernel)
 {
     kernel.launches += kernel.running;
     if (!kernel.launches)
         return;
-    size_t place = summary->kernel_count++;
-    for (; place && summary->kernels[place - 1].nanoseconds < kernel.nanoseconds; place--)
-        summary->kernels[place] = summary->kernels[place - 1];
-    summary->kernels[place] = kernel;
-    summary->launches += kernel.launches;
-    summary->nanoseconds += kernel.nanoseconds;
+    size_t place = report->kernel_count++;
+    for (; place && report->kernels[place - 1].nanoseconds < kernel.nanoseconds; place--)
+        report->kernels[place] = report->kernels[place - 1];
+    report->kernels[place] = kernel;
+    report->launches += kernel.launches;
+    report->nanoseconds += kernel.nanoseconds;
 }
 
 static void gather_memory(void *context)
 {
-    struct summary *summary = context;
+    struct process_report *report = context;
     struct device *device;
     for (int ordinal = 0; ordinal < devices_count() && device_get(ordinal, &device) == STATUS_OK;
          ordinal++) {
         for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++) {
-            summary->memory[ordinal][kind] = memory_usage(device, kind);
-            summary->allocations += summary->memory[ordinal][kind].allocations;
+            report->memory[ordinal][kind] = memory_usage(device, kind);
+            report->allocations += report->memory[ordinal][kind].allocations;
         }
-        summary->device_count++;
+        report->device_count++;
     }
 }
 
-/* False if the process has nothing to tell. Either way, release() follows. */
-static bool gather(struct summary *summary)
+/* Returns false if the process has nothing to report. The caller must call release() either way. */
+static bool gather(struct process_report *report)
 {
     const struct kernel_statistics *all = statistics_of_all_kernels();
     size_t size = MAX_NAME;
@@ -88,27 +90,28 @@ static bool gather(struct summary *summary)
         log_message("there is no memory for this process's statistics");
         return false;
     }
-    summary->mapped_bytes = size;
-    summary->name = room;
-    summary->kernels = (void *)(room + MAX_NAME);
+    report->mapped_bytes = size;
+    report->name = room;
+    report->kernels = (void *)(room + MAX_NAME);
     for (const struct kernel_statistics *k = all; k; k = k->next)
-        add_kernel(summary, (struct kernel_statistics){k->name, k->launches, k->nanoseconds,
-                                                       k->running, k->interpreted_blocks,
-                                                       k->compiled_blocks, k->declined, NULL});
-    bool was_allocating = !attempt(gather_memory, summary);
-    return summary->launches || summary->allocations || was_allocating || call_refused(0) ||
+        add_kernel(report, (struct kernel_statistics){k->name, k->launches, k->nanoseconds,
+                                                      k->running, k->interpreted_blocks,
+                                                      k->compiled_blocks, k->declined, NULL});
+    bool was_allocating = !attempt(gather_memory, report);
+    return report->launches || report->allocations || was_allocating || call_refused(0) ||
            verdict_of_process();
 }
 
-static void release(struct summary *summary)
+static void release(struct process_report *report)
 {
-    if (summary->mapped_bytes)
-        munmap(summary->name, summary->mapped_bytes);
+    if (report->mapped_bytes)
+        munmap(report->name, report->mapped_bytes);
 }
 
-static const char *name_of(const struct summary *summary, const struct kernel_statistics *kernel)
+static const char *name_of(const struct process_report *report,
+                           const struct kernel_statistics *kernel)
 {
-    return demangle_into(summary->name, MAX_NAME, kernel->name);
+    return demangle_into(report->name, MAX_NAME, kernel->name);
 }
 
 /* Numbers are printed as integers, because the host chooses the locale and the floating-point
@@ -138,30 +141,30 @@ static void print_memory(int ordinal, enum memory_kind kind, const struct memory
                 usage->peak_bytes, usage->allocations);
 }
 
-static void print(const struct summary *summary)
+static void print(const struct process_report *report)
 {
     log_message("statistics for %s (process %d)", program_invocation_short_name, getpid());
     log_message("%10s %12s %12s %10s  %s", "launches", "time (ms)", "interpreted", "compiled",
                 "kernel");
-    for (size_t i = 0; i < summary->kernel_count; i++)
-        print_kernel(&summary->kernels[i], name_of(summary, &summary->kernels[i]));
-    log_message("%10" PRIu64 " %8" PRIu64 ".%03" PRIu64 " %23s  in all", summary->launches,
-                MILLISECONDS(summary->nanoseconds), "");
-    for (int ordinal = 0; ordinal < summary->device_count; ordinal++)
+    for (size_t i = 0; i < report->kernel_count; i++)
+        print_kernel(&report->kernels[i], name_of(report, &report->kernels[i]));
+    log_message("%10" PRIu64 " %8" PRIu64 ".%03" PRIu64 " %23s  in all", report->launches,
+                MILLISECONDS(report->nanoseconds), "");
+    for (int ordinal = 0; ordinal < report->device_count; ordinal++)
         for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++)
-            if (kind == MEMORY_DEVICE || summary->memory[ordinal][kind].allocations)
-                print_memory(ordinal, kind, &summary->memory[ordinal][kind]);
+            if (kind == MEMORY_DEVICE || report->memory[ordinal][kind].allocations)
+                print_memory(ordinal, kind, &report->memory[ordinal][kind]);
     for (size_t i = 0; call_refused(i); i++)
         log_message("refused: %s", call_refused(i));
 }
 
-static void print_running(const struct summary *summary)
+static void print_running(const struct process_report *report)
 {
-    for (size_t i = 0; i < summary->kernel_count; i++)
-        if (summary->kernels[i].running)
+    for (size_t i = 0; i < report->kernel_count; i++)
+        if (report->kernels[i].running)
             log_message("SIGTERM ends %s (process %d) while it is running kernel %s",
                         program_invocation_short_name, getpid(),
-                        name_of(summary, &summary->kernels[i]));
+                        name_of(report, &report->kernels[i]));
 }
 
 static void write_kernel(FILE *file, const struct kernel_statistics *kernel, const char *name)
@@ -192,27 +195,28 @@ static void write_device(FILE *file, int ordinal, const struct memory_usage *mem
 /* One element of the report's "processes". */
 static void write_process(void *context)
 {
-    static const char *const endings[] = {
-        [ENDING_EXIT] = "exit", [ENDING_EXEC] = "exec", [ENDING_SIGTERM] = "SIGTERM"};
-    const struct summary *summary = context;
-    FILE *file = summary->stream->file;
+    static const char *const terminations[] = {[TERMINATION_EXIT] = "exit",
+                                               [TERMINATION_EXEC] = "exec",
+                                               [TERMINATION_SIGTERM] = "SIGTERM"};
+    const struct process_report *report = context;
+    FILE *file = report->stream->file;
     fprintf(file, "    {\n      \"pid\": %d,\n      \"program\": ", getpid());
     json_write_string(file, program_invocation_name);
     fputs(",\n      \"ended_by\": ", file);
-    json_write_string(file, endings[summary->ending]);
+    json_write_string(file, terminations[report->termination]);
     fprintf(file,
             ",\n      \"work_not_done\": %s,\n      \"launches\": %" PRIu64
             ",\n      \"nanoseconds\": %" PRIu64 ",\n      \"kernels\": [",
-            verdict_of_process() & VERDICT_WORK_NOT_DONE ? "true" : "false", summary->launches,
-            summary->nanoseconds);
-    for (size_t i = 0; i < summary->kernel_count; i++) {
+            verdict_of_process() & VERDICT_WORK_NOT_DONE ? "true" : "false", report->launches,
+            report->nanoseconds);
+    for (size_t i = 0; i < report->kernel_count; i++) {
         fputs(i ? "," : "", file);
-        write_kernel(file, &summary->kernels[i], name_of(summary, &summary->kernels[i]));
+        write_kernel(file, &report->kernels[i], name_of(report, &report->kernels[i]));
     }
     fputs("\n      ],\n      \"devices\": [", file);
-    for (int ordinal = 0; ordinal < summary->device_count; ordinal++) {
+    for (int ordinal = 0; ordinal < report->device_count; ordinal++) {
         fputs(ordinal ? "," : "", file);
-        write_device(file, ordinal, summary->memory[ordinal]);
+        write_device(file, ordinal, report->memory[ordinal]);
     }
     fputs("\n      ],\n      \"refused\": [", file);
     for (size_t i = 0; call_refused(i); i++) {
@@ -220,10 +224,10 @@ static void write_process(void *context)
         json_write_string(file, call_refused(i));
     }
     fputs("],\n      \"findings\": [", file);
-    if (summary->has_findings)
+    if (report->has_findings)
         findings_write_json(file);
     fprintf(file, "\n      ],\n      \"suppressed_findings\": %zu\n    }",
-            summary->has_findings ? findings_count_suppressed() : 0);
+            report->has_findings ? findings_count_suppressed() : 0);
 }
 
 static void write_work_case(FILE *file, const char *suite, bool undone)
@@ -241,22 +245,22 @@ static void write_work_case(FILE *file, const char *suite, bool undone)
 /* The process as one of JUnit's test suites. */
 static void write_suite(void *context)
 {
-    const struct summary *summary = context;
-    FILE *file = summary->stream->file;
+    const struct process_report *report = context;
+    FILE *file = report->stream->file;
     const char *name = program_invocation_short_name;
     bool undone = verdict_of_process() & VERDICT_WORK_NOT_DONE;
-    /* The cases are counted by writing them, and the count comes first. */
-    size_t cases = summary->has_findings ? findings_write_junit(file, name) : 0;
-    size_t failures = summary->has_findings ? findings_count() : 0;
-    mmap_stream_clear(summary->stream);
+    /* The number of cases precedes them in the XML, so they are written once just to count them. */
+    size_t cases = report->has_findings ? findings_write_junit(file, name) : 0;
+    size_t failures = report->has_findings ? findings_count() : 0;
+    mmap_stream_clear(report->stream);
 
     fputs("  <testsuite name=\"", file);
     xml_write_text(file, name);
     fprintf(file,
             " (process %d)\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" time=\"%" PRIu64
             ".%03" PRIu64 "\">\n",
-            getpid(), cases + 1, failures + undone, MILLISECONDS(summary->nanoseconds / 1000));
-    if (summary->has_findings)
+            getpid(), cases + 1, failures + undone, MILLISECONDS(report->nanoseconds / 1000));
+    if (report->has_findings)
         findings_write_junit(file, name);
     write_work_case(file, name, undone);
     fputs("  </testsuite>\n", file);
@@ -266,7 +270,7 @@ static void write_suite(void *context)
 
 static struct mmap_stream final_stream, progress_stream;
 
-/* Between them, these keep older figures from replacing the final ones. */
+/* Together these keep an interim report from overwriting the final one. */
 static atomic_bool is_published, is_recording_progress;
 
 __attribute__((constructor)) static void open_streams(void)
@@ -278,36 +282,36 @@ __attribute__((constructor)) static void open_streams(void)
     }
 }
 
-static void compose(void (*write)(void *summary), struct summary *summary)
+static void compose(void (*write)(void *report), struct process_report *report)
 {
-    mmap_stream_clear(summary->stream);
-    if (!summary->has_findings || !attempt(write, summary)) {
-        summary->has_findings = false;
-        mmap_stream_clear(summary->stream);
-        write(summary);
+    mmap_stream_clear(report->stream);
+    if (!report->has_findings || !attempt(write, report)) {
+        report->has_findings = false;
+        mmap_stream_clear(report->stream);
+        write(report);
     }
 }
 
-static void record(enum record_kind kind, const struct mmap_stream *stream)
+static void record(enum run_record_kind kind, const struct mmap_stream *stream)
 {
     if (!stream->is_cut_short)
-        record_write(kind, stream->text, stream->length);
+        run_record_write(kind, stream->text, stream->length);
 }
 
-void summary_record_progress(void)
+void process_report_save_progress(void)
 {
-    struct summary summary = {.has_findings = options()->checks, .stream = &progress_stream};
-    if (!is_published && gather(&summary)) {
-        compose(write_process, &summary);
+    struct process_report report = {.has_findings = options()->checks, .stream = &progress_stream};
+    if (!is_published && gather(&report)) {
+        compose(write_process, &report);
         is_recording_progress = true;
         if (!is_published)
-            record(RECORD_REPORT, summary.stream);
+            record(RUN_RECORD_REPORT, report.stream);
         is_recording_progress = false;
     }
-    release(&summary);
+    release(&report);
 }
 
-void summary_publish(enum ending ending, bool is_interrupted)
+void process_report_publish(enum termination termination, bool is_interrupted)
 {
     if (!options()->stats && !options()->report && !options()->junit)
         return;
@@ -315,25 +319,26 @@ void summary_publish(enum ending ending, bool is_interrupted)
     while (is_recording_progress)
         sched_yield();
 
-    struct summary summary = {ending, is_interrupted, options()->checks, .stream = &final_stream};
-    bool used = gather(&summary);
+    struct process_report report = {termination, is_interrupted, options()->checks,
+                                    .stream = &final_stream};
+    bool used = gather(&report);
     if (used && options()->report) {
-        compose(write_process, &summary);
-        record(RECORD_REPORT, summary.stream);
+        compose(write_process, &report);
+        record(RUN_RECORD_REPORT, report.stream);
     }
     if (used && options()->junit) {
-        compose(write_suite, &summary);
-        record(RECORD_JUNIT, summary.stream);
+        compose(write_suite, &report);
+        record(RUN_RECORD_JUNIT, report.stream);
     }
     if (used && options()->stats)
-        print(&summary);
-    if (ending == ENDING_SIGTERM)
-        print_running(&summary);
-    record_remove(RECORD_SUMMARY_DUE);
-    release(&summary);
+        print(&report);
+    if (termination == TERMINATION_SIGTERM)
+        print_running(&report);
+    run_record_remove(RUN_RECORD_REPORT_PENDING);
+    release(&report);
 }
 
-void summary_reopen(void)
+void process_report_reopen(void)
 {
     is_published = false;
 }

@@ -1,5 +1,6 @@
-/* Keeps the run's record up to date while the device is in use, since a process can be killed, or
- * still be at work when the run ends. */
+/* A background thread that saves interim reports for --report while the device is busy, since a
+ * process can be killed, or still be working when the run ends. This file also marks the run's
+ * record when the device is first used. */
 #include <unistd.h>
 
 #include "base/run/run_record.h"
@@ -21,7 +22,7 @@ static bool a_kernel_is_running(void)
     return false;
 }
 
-/* Like our other threads, it ends once the device is idle. */
+/* The thread ends once the device is idle, as our other threads do. */
 static void *record_while_busy(UNUSED void *argument)
 {
     usleep(FIRST_PAUSE_MICROSECONDS);
@@ -30,7 +31,7 @@ static void *record_while_busy(UNUSED void *argument)
             work_has_begun = false;
             statistics_on_next_work(on_work);
             busy = a_kernel_is_running();
-            summary_record_progress();
+            process_report_save_progress();
             usleep(PAUSE_MICROSECONDS);
             busy |= work_has_begun;
         }
@@ -49,9 +50,9 @@ static void on_work(void)
 
 static void on_first_work(void)
 {
-    record_mark(RECORD_DEVICE_USED);
+    run_record_mark(RUN_RECORD_DEVICE_USED);
     if (options()->report || options()->junit)
-        record_mark(RECORD_SUMMARY_DUE);
+        run_record_mark(RUN_RECORD_REPORT_PENDING);
     if (options()->report)
         on_work();
 }

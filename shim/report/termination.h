@@ -1,4 +1,5 @@
+/* The ways in which a process can stop running its program, shown as "ended_by" in the report. */
 #pragma once
 
-/* How a process stops running its program. */
-enum ending { ENDING_NOT_YET, ENDING_EXIT, ENDING_EXEC, ENDING_SIGTERM };
+/* TERMINATION_NONE is for the interim report of a process that is still running. */
+enum termination { TERMINATION_NONE, TERMINATION_EXIT, TERMINATION_EXEC, TERMINATION_SIGTERM };

@@ -31,11 +31,11 @@ static void read_object(const struct elf *elf)
     for (size_t i = 0; (needed = elf_dynamic_string(elf, DT_NEEDED, i)); i++)
         length += strlen(needed);
     elf_find_import(elf, read_import, &length);
-    sink = length + survey_confirms_suspect(elf);
+    sink = length + cuda_scan_confirms_runtime(elf);
 
     struct elf_functions functions = elf_functions(elf);
     touch(functions.items, functions.count * sizeof *functions.items);
-    struct layout layout = {.function_count = 2, .last_function = 16, .code_size = 16};
+    struct runtime_layout layout = {.function_count = 2, .last_function = 16, .code_size = 16};
     layout_find(&layout, elf, &(uint64_t){0});
 }
 
@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (elf_open(&elf, data, size, &diag))
         read_object(&elf);
 
-    struct layout layout = {0};
+    struct runtime_layout layout = {0};
     struct arena names = {0};
     layout_learn(&layout, data, size, &names, &diag);
     VEC_FREE(&layout.entries);

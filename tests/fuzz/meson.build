@@ -1,6 +1,6 @@
 # The fuzz targets, which scripts/fuzz builds in a build folder of their own.
 foreach name, dependency : {
-  'elf': survey_dep,
+  'elf': detect_dep,
   'fatbin': fatbin_dep,
   'options': base_dep,
   'ptx': engine_dep,

@@ -18,7 +18,7 @@ static int give_argument(const int *argument)
     return *argument;
 }
 
-static struct site site;
+static struct patch_site site;
 static struct diag diag;
 
 static void prepare_site(void)
@@ -34,7 +34,7 @@ static void prepare_site(void)
 static void set_replaced(bool replaced)
 {
     site.wanted = replaced;
-    ck_assert_msg(rewrite(&site, 1, PROT_READ | PROT_EXEC, TRAFFIC_POSSIBLE, &diag), "%s",
+    ck_assert_msg(rewrite(&site, 1, PROT_READ | PROT_EXEC, CONCURRENT_CALLS_POSSIBLE, &diag), "%s",
                   diag.text);
     ck_assert_int_eq(slow_to_start(), replaced ? 2 : 1);
 }

@@ -1,4 +1,5 @@
-/* Behaves as a program from nvcc would, so that it needs no compiler and tests the whole path. */
+/* accel-run --doctor: checks the installation. It registers and launches a small kernel as a
+ * program from nvcc would, which tests the whole path without needing a compiler. */
 #include <dlfcn.h>
 
 #include "base/file.h"
@@ -125,7 +126,8 @@ static void check_layouts(void)
 static void check_record(void)
 {
     const struct run_identity *run = options()->runs;
-    bool has_record = options()->run_count && (run->record || record_create_at(run->spare_record));
+    bool has_record =
+        options()->run_count && (run->record || run_record_create_at(run->spare_record));
     require("a directory where a child can record its failure", has_record,
             "make /dev/shm or TMPDIR writable");
 }

@@ -1,4 +1,5 @@
-/* Answers "will this run?" from the files alone. */
+/* accel-run --inspect: says whether a program will run, without running it, by checking the CUDA
+ * runtimes, libraries and calls that it and its shared libraries use. */
 #include "tools/commands/inspect.h"
 
 #include <stdarg.h>
@@ -46,7 +47,7 @@ static void check_call(struct inspection *inspection, const struct face *face, c
         INSPECT_OBSTACLE(inspection, "the call %s", name);
 }
 
-/* A static runtime is linked whole, so what counts is what the rest of the code refers to. */
+/* A static runtime is linked whole, so only the functions that other code refers to are checked. */
 
 static int by_address(const void *address, const void *entry)
 {
@@ -55,7 +56,8 @@ static int by_address(const void *address, const void *entry)
     return (left > right) - (left < right);
 }
 
-/* Decoding could start at the wrong byte, but would then hardly ever hit an entry point. */
+/* Looks for x86 calls, jumps and address loads at every byte of the host's code. A match may not be
+ * a real instruction, but would then hardly ever point exactly at an entry point. */
 static void mark_calls(const struct elf *elf, const Elf64_Phdr *segment,
                        const entry_points *entries, bool *called)
 {
@@ -113,7 +115,7 @@ static bool check_import(const struct elf_import *import, void *context)
     return false;
 }
 
-/* The face that would answer for a library, or NULL. */
+/* Reports a needed library, and returns the face that would serve it, or NULL. */
 static const struct face *inspect_needed(struct inspection *inspection, const char *soname)
 {
     unsigned major = runtime_major_of_soname(soname);
@@ -144,19 +146,19 @@ static void inspect_imports(struct inspection *inspection, const struct elf *elf
 
 static void inspect_object(struct inspection *inspection, const struct elf *elf, const char *path)
 {
-    struct survey survey = survey_object(elf, path, accel_core.runtime_face);
-    VEC_EACH (copy, &survey.copies) {
-        if (copy->method == METHOD_EXPORT)
+    struct cuda_scan scan = cuda_scan_object(elf, path, accel_core.runtime_face);
+    VEC_EACH (copy, &scan.copies) {
+        if (copy->method == FOUND_BY_EXPORT)
             inspect_fact(inspection, "runtime", "this is CUDA %u's shared runtime", copy->major);
         else
             inspect_static_runtime(inspection, elf, copy);
     }
-    if (survey.suspect && survey_confirms_suspect(elf))
+    if (scan.may_have_unknown_runtime && cuda_scan_confirms_runtime(elf))
         INSPECT_OBSTACLE(inspection,
                          "the layout of its stripped static runtime; " UNKNOWN_RUNTIME_ADVICE);
-    if (survey.static_library)
-        INSPECT_OBSTACLE(inspection, "a shared library: %s", survey.static_library->reason);
-    survey_free(&survey);
+    if (scan.static_library)
+        INSPECT_OBSTACLE(inspection, "a shared library: %s", scan.static_library->reason);
+    cuda_scan_free(&scan);
 
     inspect_imports(inspection, elf);
     inspect_device_code(inspection, elf);
@@ -174,7 +176,7 @@ static void inspect_library(const char *soname, const char *path, void *context)
     struct inspection *inspection = context;
     if (library_needs_gpu(soname) || accel_core.library_face(soname) ||
         (path && runtime_major_of_soname(soname)))
-        return; /* told of under the object that needs it */
+        return; /* already reported under the object that needs it */
     struct mapped_file file = {0};
     struct elf elf;
     struct diag diag;
@@ -193,7 +195,7 @@ static void inspect_program(struct inspection *inspection, const struct elf *elf
     inspection->unannounced = path;
     inspect_object(inspection, elf, path);
     bool dynamic = elf_dynamic_string(elf, DT_NEEDED, 0);
-    if (dynamic && !libraries_each(path, inspect_library, inspection)) {
+    if (dynamic && !needed_libraries_each(path, inspect_library, inspection)) {
         inspection->unannounced = path;
         INSPECT_OBSTACLE(inspection, "its libraries, which the loader could not list");
     }

@@ -1,4 +1,4 @@
-/* What the parts of --inspect share. */
+/* What the source files of accel-run --inspect share: the printing and counting of findings. */
 #pragma once
 
 #include "interpose/detect/elf_reader.h"
@@ -11,7 +11,7 @@ struct inspection {
 void inspect_fact(struct inspection *inspection, const char *topic, const char *format, ...)
     PRINTF_LIKE(3);
 
-/* A fact that would keep some CUDA work from being done. */
+/* Prints a fact that would keep some CUDA work from being done. */
 #define INSPECT_OBSTACLE(inspection, ...) \
     ((inspection)->obstacles++, inspect_fact(inspection, "LACKING", __VA_ARGS__))
 

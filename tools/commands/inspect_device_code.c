@@ -1,4 +1,5 @@
-/* The device code in an object, put through the engine's own loader. */
+/* The part of accel-run --inspect that lists an object's fatbins and loads each kernel with the
+ * engine, to find the kernels that have no PTX or use something unsupported. */
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -17,7 +18,7 @@ enum { MAX_SHOWN = 10, DEFAULT_CAPABILITY = 80 };
 typedef VEC(struct fatbin) fatbin_list;
 typedef VEC(struct ptx_text) unit_list;
 
-struct census {
+struct kernel_inventory {
     struct inspection *inspection;
     struct arena memory;
     struct names kernels; /* those in the PTX */
@@ -29,7 +30,7 @@ struct census {
     variables;
 };
 
-/* They follow each other, with padding between. */
+/* The fatbins in a section follow each other, with zero padding between them. */
 static fatbin_list fatbins_in(struct inspection *inspection, const struct elf *elf,
                               const char *name)
 {
@@ -78,40 +79,42 @@ static void show_architectures(struct inspection *inspection, const fatbin_list 
                  *list ? (int)strlen(list) - 2 : 4, *list ? list : "none");
 }
 
-static void fail(struct census *census, const char *what, const char *symbol, const char *why)
+static void fail(struct kernel_inventory *inventory, const char *what, const char *symbol,
+                 const char *why)
 {
     SCOPED_TEXT name = demangle(symbol);
-    if (census->failures++ < MAX_SHOWN)
-        INSPECT_OBSTACLE(census->inspection, "%s %.200s: %s", what, name, why);
+    if (inventory->failures++ < MAX_SHOWN)
+        INSPECT_OBSTACLE(inventory->inspection, "%s %.200s: %s", what, name, why);
 }
 
-/* Mapped, because a variable may be large and is seldom written. */
+/* Uses mmap(), because a variable may be large and is seldom written. */
 static void *place_variable(void *context, const struct variable *variable)
 {
-    struct census *census = context;
+    struct kernel_inventory *inventory = context;
     size_t size = MAX(variable->size, 1);
     void *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED)
         return NULL;
-    return VEC_PUSH(&census->variables, (struct mapping){start, size})->start;
+    return VEC_PUSH(&inventory->variables, (struct mapping){start, size})->start;
 }
 
-static void load_kernels(struct census *census, struct program *program)
+static void load_kernels(struct kernel_inventory *inventory, struct program *program)
 {
     for (size_t i = 0; i < program_kernel_count(program); i++) {
         const char *name = program_kernel_name(program, i);
         struct kernel *kernel;
         struct diag diag = {.text = "its variables do not fit in memory"};
         if (program_kernel(program, name, &kernel, &diag) != LOOKUP_FOUND)
-            fail(census, "what is needed by the kernel", name, diag.text);
-        char *kept = arena_string(&census->memory, name, strlen(name));
-        names_set(&census->kernels, slice_of(kept), kept);
+            fail(inventory, "what is needed by the kernel", name, diag.text);
+        char *kept = arena_string(&inventory->memory, name, strlen(name));
+        names_set(&inventory->kernels, slice_of(kept), kept);
     }
 }
 
 /* Links the PTX of these fatbins into one program. */
-static void load_program(struct census *census, const struct fatbin *fatbins, size_t count)
+static void load_program(struct kernel_inventory *inventory, const struct fatbin *fatbins,
+                         size_t count)
 {
     unsigned capability = options()->arch ? options()->arch : DEFAULT_CAPABILITY;
     unit_list units = {0};
@@ -124,30 +127,32 @@ static void load_program(struct census *census, const struct fatbin *fatbins, si
         if (text)
             VEC_PUSH(&units, (struct ptx_text){.name = "PTX", .text = text});
         else
-            fail(census, "a sound", "fatbin", diag.text);
+            fail(inventory, "a sound", "fatbin", diag.text);
     }
 
     struct program_host host = {
-        .context = census, .place = place_variable, .find_function = externals_find};
+        .context = inventory, .place = place_variable, .find_function = externals_find};
     struct program *program =
         units.count ? program_create(units.items, units.count, &host, &diag) : NULL;
     if (program) {
-        load_kernels(census, program);
+        load_kernels(inventory, program);
         program_destroy(program);
     } else if (units.count) {
-        fail(census, "what is needed by a", "module", diag.text);
+        fail(inventory, "what is needed by a", "module", diag.text);
     }
-    VEC_EACH (variable, &census->variables)
+    VEC_EACH (variable, &inventory->variables)
         munmap(variable->start, variable->size);
-    VEC_FREE(&census->variables);
+    VEC_FREE(&inventory->variables);
     VEC_EACH (unit, &units)
         free((char *)unit->text);
     VEC_FREE(&units);
 }
 
-/* Having no PTX is no fault in itself: nvcc adds such a fatbin to every executable, and with -rdc
- * the PTX is elsewhere. So we ask of each kernel, which a cubin names in its parameter section. */
-static void find_kernels_without_ptx(struct census *census, const struct fatbin *fatbin)
+/* A fatbin with no PTX is not an error in itself: nvcc adds one to every executable, and with -rdc
+ * the PTX is elsewhere. So this checks each kernel, whose name is taken from the name of its
+ * parameter section in the cubin. */
+static void find_kernels_without_ptx(struct kernel_inventory *inventory,
+                                     const struct fatbin *fatbin)
 {
     static const char marker[] = ".nv.constant0.";
     struct fatbin_entry entry = {0};
@@ -164,10 +169,10 @@ static void find_kernels_without_ptx(struct census *census, const struct fatbin 
     for (const char *name = cubin;
          (name = memmem(name, (size_t)(end - name), marker, strlen(marker)));) {
         name += strlen(marker);
-        if (!names_get(&census->kernels, slice_of(name))) {
-            char *kept = arena_string(&census->memory, name, strlen(name));
-            names_set(&census->kernels, slice_of(kept), kept);
-            fail(census, "PTX for the kernel", name, advice);
+        if (!names_get(&inventory->kernels, slice_of(name))) {
+            char *kept = arena_string(&inventory->memory, name, strlen(name));
+            names_set(&inventory->kernels, slice_of(kept), kept);
+            fail(inventory, "PTX for the kernel", name, advice);
         }
     }
 }
@@ -181,18 +186,18 @@ void inspect_device_code(struct inspection *inspection, const struct elf *elf)
     show_architectures(inspection, &whole, &relocatable, FATBIN_PTX);
     show_architectures(inspection, &whole, &relocatable, FATBIN_CUBIN);
 
-    struct census census = {.inspection = inspection};
+    struct kernel_inventory inventory = {.inspection = inspection};
     VEC_EACH (fatbin, &whole)
-        load_program(&census, fatbin, 1);
-    load_program(&census, relocatable.items, relocatable.count);
+        load_program(&inventory, fatbin, 1);
+    load_program(&inventory, relocatable.items, relocatable.count);
     VEC_EACH (fatbin, &whole)
-        find_kernels_without_ptx(&census, fatbin);
-    if (census.failures > MAX_SHOWN)
-        INSPECT_OBSTACLE(inspection, "the like for %zu more", census.failures - MAX_SHOWN);
-    inspect_fact(inspection, "kernels", "%zu", census.kernels.count);
+        find_kernels_without_ptx(&inventory, fatbin);
+    if (inventory.failures > MAX_SHOWN)
+        INSPECT_OBSTACLE(inspection, "the like for %zu more", inventory.failures - MAX_SHOWN);
+    inspect_fact(inspection, "kernels", "%zu", inventory.kernels.count);
 
-    names_free(&census.kernels);
-    arena_free(&census.memory);
+    names_free(&inventory.kernels);
+    arena_free(&inventory.memory);
     VEC_FREE(&whole);
     VEC_FREE(&relocatable);
 }

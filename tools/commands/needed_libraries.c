@@ -1,3 +1,4 @@
+/* Runs the system's dynamic loader in its listing mode, as ldd does, and parses the output. */
 #include "tools/commands/needed_libraries.h"
 
 #include <fcntl.h>
@@ -8,7 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* The system's, not the one that the object names, which could be any program. */
+/* Always the system's loader. The interpreter that the object names could be any program. */
 static char loader[] = "/lib64/ld-linux-x86-64.so.2";
 
 /* With this variable the loader lists what it finds and exits, as for ldd. */
@@ -34,9 +35,9 @@ static FILE *start_listing(char *object, pid_t *child)
     return NULL;
 }
 
-bool libraries_each(const char *object,
-                    void (*visit)(const char *soname, const char *path, void *context),
-                    void *context)
+bool needed_libraries_each(const char *object,
+                           void (*visit)(const char *soname, const char *path, void *context),
+                           void *context)
 {
     SCOPED_TEXT real_path = realpath(object, NULL); /* $ORIGIN is where a link leads */
     pid_t child;

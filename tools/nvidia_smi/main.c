@@ -1,4 +1,5 @@
-/* The part of nvidia-smi that scripts rely on, with its formats and exit statuses. */
+/* accel-run's nvidia-smi: the options, output formats and exit statuses that scripts rely on, with
+ * the values read through NVML. */
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ struct request {
     enum { SHOW_TABLE, SHOW_LIST, SHOW_QUERY, SHOW_VERSION } action;
     char *gpu_names; /* NULL for all */
     VEC(nvmlDevice_t) gpus;
-    VEC(const struct field *) fields;
+    VEC(const struct smi_field *) fields;
     bool csv, no_header, no_units;
 };
 
@@ -31,7 +32,7 @@ static void read_fields(struct request *request, char *list)
 {
     request->action = SHOW_QUERY;
     EACH_WORD (name, list)
-        if (!*VEC_PUSH(&request->fields, field_named(name)))
+        if (!*VEC_PUSH(&request->fields, smi_field_named(name)))
             FAIL(EXIT_BAD_ARGUMENT, "no field is named %s; --help-query-gpu lists them", name);
 }
 
@@ -52,7 +53,7 @@ static void read_format(struct request *request, char *list)
 
 static void list_fields(void)
 {
-    for (const struct field *field = fields; field->name; field++)
+    for (const struct smi_field *field = smi_fields; field->name; field++)
         printf(field->alias ? "\"%s\" or \"%s\"\n" : "\"%s\"\n", field->name, field->alias);
 }
 
@@ -111,18 +112,18 @@ static void choose_gpus(struct request *request)
     }
 }
 
-static struct value value_of(nvmlDevice_t gpu, const char *name)
+static struct smi_value value_of(nvmlDevice_t gpu, const char *name)
 {
-    struct value value;
-    return field_named(name)->read(gpu, &value) ? value : (struct value){"N/A"};
+    struct smi_value value;
+    return smi_field_named(name)->read(gpu, &value) ? value : (struct smi_value){"N/A"};
 }
 
 #define TEXT(gpu, name) (value_of(gpu, name).text)
 
-static struct value cuda_version(void)
+static struct smi_value cuda_version(void)
 {
     int version = 0;
-    struct value value;
+    struct smi_value value;
     nvmlSystemGetCudaDriverVersion(&version);
     snprintf(value.text, sizeof value.text, "%d.%d", NVML_CUDA_DRIVER_VERSION_MAJOR(version),
              NVML_CUDA_DRIVER_VERSION_MINOR(version));
@@ -131,7 +132,7 @@ static struct value cuda_version(void)
 
 static void show_version(void)
 {
-    struct value driver = value_of(NULL, "driver_version");
+    struct smi_value driver = value_of(NULL, "driver_version");
     printf("NVIDIA-SMI version  : %s\n", driver.text);
     printf("DRIVER version      : %s\n", driver.text);
     printf("CUDA Version        : %s\n", cuda_version().text);
@@ -141,7 +142,7 @@ static void show_table(const struct request *request)
 {
     static const char rule[] =
         "+-------------------------------+------------------+-----------------------+----------+";
-    struct value driver = value_of(NULL, "driver_version");
+    struct smi_value driver = value_of(NULL, "driver_version");
     puts(rule);
     printf("| NVIDIA-SMI %-18s Driver Version: %-16s CUDA Version: %-6s |\n", driver.text,
            driver.text, cuda_version().text);
@@ -162,12 +163,12 @@ static void show_list(const struct request *request)
                TEXT(*gpu, "uuid"));
 }
 
-/* The header if there is no GPU. */
+/* Prints one GPU's row, or the header row if `gpu` is NULL. */
 static void show_row(const struct request *request, const nvmlDevice_t *gpu)
 {
     for (size_t i = 0; i < request->fields.count; i++) {
-        const struct field *field = request->fields.items[i];
-        struct value value;
+        const struct smi_field *field = request->fields.items[i];
+        struct smi_value value;
         fputs(i ? ", " : "", stdout);
         if (!gpu)
             printf(field->unit ? "%s [%s]" : "%s", field->name, field->unit);

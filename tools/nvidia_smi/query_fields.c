@@ -1,3 +1,4 @@
+/* The table of fields for `nvidia-smi --query-gpu`, each with the NVML call that reads it. */
 #include "tools/nvidia_smi/query_fields.h"
 
 #include <stdio.h>
@@ -5,12 +6,12 @@
 #include <time.h>
 
 /* Defines read_NAME, which formats what `call` has stored in `x`. */
-#define READER(name, type, call, ...)                                       \
-    static bool read_##name(nvmlDevice_t gpu UNUSED, struct value *value)   \
-    {                                                                       \
-        type x;                                                             \
-        return (call) == NVML_SUCCESS &&                                    \
-               snprintf(value->text, sizeof value->text, __VA_ARGS__) >= 0; \
+#define READER(name, type, call, ...)                                         \
+    static bool read_##name(nvmlDevice_t gpu UNUSED, struct smi_value *value) \
+    {                                                                         \
+        type x;                                                               \
+        return (call) == NVML_SUCCESS &&                                      \
+               snprintf(value->text, sizeof value->text, __VA_ARGS__) >= 0;   \
     }
 
 static const char *const switches[] = {"Disabled", "Enabled"};
@@ -24,11 +25,11 @@ struct capability {
 // clang-format off
 READER(count,            unsigned,          nvmlDeviceGetCount(&x), "%u", x)
 READER(index,            unsigned,          nvmlDeviceGetIndex(gpu, &x), "%u", x)
-READER(driver,           struct value,      nvmlSystemGetDriverVersion(x.text, sizeof x), "%s", x.text)
-READER(name,             struct value,      nvmlDeviceGetName(gpu, x.text, sizeof x), "%s", x.text)
-READER(uuid,             struct value,      nvmlDeviceGetUUID(gpu, x.text, sizeof x), "%s", x.text)
-READER(serial,           struct value,      nvmlDeviceGetSerial(gpu, x.text, sizeof x), "%s", x.text)
-READER(vbios,            struct value,      nvmlDeviceGetVbiosVersion(gpu, x.text, sizeof x), "%s", x.text)
+READER(driver,           struct smi_value,      nvmlSystemGetDriverVersion(x.text, sizeof x), "%s", x.text)
+READER(name,             struct smi_value,      nvmlDeviceGetName(gpu, x.text, sizeof x), "%s", x.text)
+READER(uuid,             struct smi_value,      nvmlDeviceGetUUID(gpu, x.text, sizeof x), "%s", x.text)
+READER(serial,           struct smi_value,      nvmlDeviceGetSerial(gpu, x.text, sizeof x), "%s", x.text)
+READER(vbios,            struct smi_value,      nvmlDeviceGetVbiosVersion(gpu, x.text, sizeof x), "%s", x.text)
 READER(capability,       struct capability, nvmlDeviceGetCudaComputeCapability(gpu, &x.major, &x.minor), "%d.%d", x.major, x.minor)
 READER(bus_id,           nvmlPciInfo_t,     nvmlDeviceGetPciInfo(gpu, &x), "%s", x.busId)
 READER(pci_domain,       nvmlPciInfo_t,     nvmlDeviceGetPciInfo(gpu, &x), "0x%04X", x.domain)
@@ -62,7 +63,7 @@ READER(top_clock,        unsigned,          nvmlDeviceGetMaxClockInfo(gpu, NVML_
 READER(top_memory_clock, unsigned,          nvmlDeviceGetMaxClockInfo(gpu, NVML_CLOCK_MEM, &x), "%u", x)
 // clang-format on
 
-static bool read_timestamp(nvmlDevice_t gpu UNUSED, struct value *value)
+static bool read_timestamp(nvmlDevice_t gpu UNUSED, struct smi_value *value)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -72,7 +73,7 @@ static bool read_timestamp(nvmlDevice_t gpu UNUSED, struct value *value)
     return true;
 }
 
-const struct field fields[] = {
+const struct smi_field smi_fields[] = {
     {"timestamp", NULL, NULL, read_timestamp},
     {"driver_version", NULL, NULL, read_driver},
     {"count", NULL, NULL, read_count},
@@ -117,9 +118,9 @@ const struct field fields[] = {
     {0},
 };
 
-const struct field *field_named(const char *name)
+const struct smi_field *smi_field_named(const char *name)
 {
-    for (const struct field *field = fields; field->name; field++)
+    for (const struct smi_field *field = smi_fields; field->name; field++)
         if (!strcasecmp(name, field->name) || (field->alias && !strcasecmp(name, field->alias)))
             return field;
     return NULL;

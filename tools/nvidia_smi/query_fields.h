@@ -5,19 +5,19 @@
 
 #include "base/macros.h"
 
-struct value {
+struct smi_value {
     char text[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
 };
 
-struct field {
-    const char *name, *alias; /* the second may be NULL */
+struct smi_field {
+    const char *name, *alias; /* `alias` may be NULL */
     const char *unit;         /* or NULL */
     /* False if the GPU has no such value. */
-    bool (*read)(nvmlDevice_t gpu, struct value *value);
+    bool (*read)(nvmlDevice_t gpu, struct smi_value *value);
 };
 
-/* Ends with one that has no name. */
-extern const struct field fields[];
+/* Ends with an entry that has no name. */
+extern const struct smi_field smi_fields[];
 
-/* By either name, or NULL. */
-const struct field *field_named(const char *name);
+/* Finds a field by its name or alias, or returns NULL. */
+const struct smi_field *smi_field_named(const char *name);

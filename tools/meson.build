@@ -1,0 +1,13 @@
+# The sources of the programs that accel-run starts. interpose/meson.build builds them, because they
+# must lie beside the libraries and Meson puts a target in the folder of the file that defines it.
+preflight_sources = files('new_run.c', 'preflight.c')
+supervisor_sources = files('supervisor.c')
+command_sources = files(
+  'commands/doctor.c',
+  'commands/inspect.c',
+  'commands/inspect_device_code.c',
+  'commands/learn.c',
+  'commands/main.c',
+  'commands/needed_libraries.c',
+)
+nvidia_smi_sources = files('nvidia_smi/main.c', 'nvidia_smi/query_fields.c')
