@@ -111,4 +111,10 @@ test_every_function_in_a_layout_is_listed() {
     done
 }
 
+# One assembly file without a .note.GNU-stack section would make the host's stacks executable.
+test_no_library_asks_for_an_executable_stack() {
+    expect_status 0 readelf --program-headers --wide "$BUILD_DIR"/interpose/{libaccel.so.0,libaccel-core.so,libcuda.so.1}
+    expect_equal "$(grep -c 'GNU_STACK.* RW ' stdout)" 3
+}
+
 run_tests

@@ -59,4 +59,11 @@ test_nvcc_keeps_ptx_for_the_native_architecture() {
     expect_no_match stderr 'generate-line-info'
 }
 
+test_thrusts_unwritten_index_is_excused() {
+    "$NVCC" "$FIXTURES/unwritten_index.cu" -o unwritten_index
+    expect_status 0 accel-run --check=init ./unwritten_index
+    expect_status 99 accel-run --check=init --no-quirks thrust-merge ./unwritten_index
+    expect_match stderr 'found a bug'
+}
+
 run_tests
