@@ -136,13 +136,13 @@ static struct child_work *run_grid(struct device *device, const struct launch_co
                                                      workspace ? sizeof *workspace : 0, &fault)
                          : kernel_launch(kernel->code, &launch, &fault);
     uint64_t nanoseconds = clock_nanoseconds() - start;
-    if (is_reported)
-        kernel->statistics->running--;
     device->busy_nanoseconds += nanoseconds;
     kernel->statistics->nanoseconds += nanoseconds;
     kernel->statistics->launches++;
-    if (options()->stats || options()->report)
+    if (is_reported) {
+        kernel->statistics->running--;
         statistics_count_usage(kernel->statistics, kernel->code, &kernel->counted);
+    }
     slot_give(ZONE_PARAMS, (uintptr_t)workspace);
     if (!completed)
         report_fault(device, kernel->info, &fault);
