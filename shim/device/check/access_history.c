@@ -63,22 +63,22 @@ static uintptr_t first_in_common(const struct footprint_page *a, const struct fo
 }
 
 /* False if nothing is left. */
-static bool subtract(struct footprint_page *from, const struct footprint_page *patch)
+static bool subtract(struct footprint_page *from, const struct footprint_page *page_use)
 {
     uint64_t left = 0;
     for (unsigned i = 0; i < FOOTPRINT_PAGE_WORDS; i++)
-        left |= from->bytes[i] &= ~patch->bytes[i];
+        left |= from->bytes[i] &= ~page_use->bytes[i];
     return left;
 }
 
 /* The part of a page that lies between two addresses. */
-static struct footprint_page patch_between(uintptr_t page, uintptr_t start, uintptr_t end,
-                                           enum access_use use)
+static struct footprint_page page_use_between(uintptr_t page, uintptr_t start, uintptr_t end,
+                                              enum access_use use)
 {
-    struct footprint_page patch = {.page = page, .use = use};
+    struct footprint_page page_use = {.page = page, .use = use};
     uintptr_t first = MAX(start, page);
-    page_bits_set(patch.bytes, first - page, MIN(end, page + FOOTPRINT_PAGE_BYTES) - first);
-    return patch;
+    page_bits_set(page_use.bytes, first - page, MIN(end, page + FOOTPRINT_PAGE_BYTES) - first);
+    return page_use;
 }
 
 /* The first that has any of the bytes between two addresses, or NULL. */
@@ -108,18 +108,18 @@ static void note_change(struct page_history *page)
 }
 
 /* NULL if the memory has been freed. */
-static struct page_history *page_to_change(const struct footprint_page *patch)
+static struct page_history *page_to_change(const struct footprint_page *page_use)
 {
-    struct page_history *page = page_of(ranges_find(&on_device, patch->page));
+    struct page_history *page = page_of(ranges_find(&on_device, page_use->page));
     if (page)
         return page;
-    page = page_of(ranges_find(&on_host, patch->page));
+    page = page_of(ranges_find(&on_host, page_use->page));
     if (!page) {
         struct allocation_info allocation;
-        if (!tracked_find(first_in_common(patch, patch), &allocation))
+        if (!tracked_find(first_in_common(page_use, page_use), &allocation))
             return NULL;
         page = xcalloc(1, sizeof *page);
-        page->range = (struct range){.start = patch->page, .size = FOOTPRINT_PAGE_BYTES};
+        page->range = (struct range){.start = page_use->page, .size = FOOTPRINT_PAGE_BYTES};
         page_count++;
         ranges_insert(allocation.kind == MEMORY_DEVICE ? &on_device : &on_host, &page->range);
         if (allocation.kind == MEMORY_DEVICE)
@@ -133,7 +133,7 @@ static void drop_access(struct page_history *page, size_t index)
 {
     struct past_access *access = &page->accesses.items[index];
     activity_release(access->activity);
-    free(access->patch);
+    free(access->page_use);
     memmove(access, access + 1, (--page->accesses.count - index) * sizeof *access);
 }
 
@@ -169,10 +169,10 @@ static void forget_in(struct ranges *pages, uintptr_t start, uintptr_t end)
     struct page_history *page;
     for (uintptr_t at = start;
          (page = page_of(ranges_from(pages, at))) && page->range.start < end;) {
-        struct footprint_page gone = patch_between(page->range.start, start, end, USE_FREE);
+        struct footprint_page gone = page_use_between(page->range.start, start, end, USE_FREE);
         at = range_end(&page->range);
         for (size_t i = page->accesses.count; i--;)
-            if (!subtract(page->accesses.items[i].patch, &gone))
+            if (!subtract(page->accesses.items[i].page_use, &gone))
                 drop_access(page, i);
         if (pages == &on_host)
             note_change(page);
@@ -219,17 +219,17 @@ static bool are_unordered(const struct activity *a, const struct activity *b)
 }
 
 void history_settle_signallers(const struct activity *activity,
-                               const struct footprint_page *patches)
+                               const struct footprint_page *page_uses)
 {
-    for (const struct footprint_page *patch = patches; patch; patch = patch->next) {
-        unsigned signalling = uses_that_may_signal(patch->use);
-        const struct page_history *page = signalling ? find_page(patch->page) : NULL;
+    for (const struct footprint_page *page_use = page_uses; page_use; page_use = page_use->next) {
+        unsigned signalling = uses_that_may_signal(page_use->use);
+        const struct page_history *page = signalling ? find_page(page_use->page) : NULL;
         if (!page)
             continue;
         VEC_EACH (past, &page->accesses)
-            if (signalling & USE_BIT(past->patch->use) &&
+            if (signalling & USE_BIT(past->page_use->use) &&
                 !clock_follows(&activity->clock, past->activity) &&
-                first_in_common(patch, past->patch))
+                first_in_common(page_use, past->page_use))
                 order_settle(&past->activity->clock);
     }
 }
@@ -244,8 +244,8 @@ static void note_race(race_list *races, struct past_access a, struct past_access
 {
     bool is_later = activity_time(a.activity) > activity_time(b.activity);
     struct past_access later = is_later ? a : b, earlier = is_later ? b : a;
-    struct stream_race race = {{later.activity, later.patch->site, later.patch->use},
-                               {earlier.activity, earlier.patch->site, earlier.patch->use},
+    struct stream_race race = {{later.activity, later.page_use->site, later.page_use->use},
+                               {earlier.activity, earlier.page_use->site, earlier.page_use->use},
                                address};
     VEC_EACH (known, races) {
         if (is_same_access(known->later, race.later) &&
@@ -260,14 +260,14 @@ static void note_race(race_list *races, struct past_access a, struct past_access
 
 static void find_races(race_list *races, struct past_access now)
 {
-    const struct page_history *page = find_page(now.patch->page);
+    const struct page_history *page = find_page(now.page_use->page);
     if (!page)
         return;
     VEC_EACH (past, &page->accesses) {
-        if (!uses_conflict(now.patch->use, past->patch->use) ||
+        if (!uses_conflict(now.page_use->use, past->page_use->use) ||
             !are_unordered(now.activity, past->activity))
             continue;
-        uintptr_t address = first_in_common(now.patch, past->patch);
+        uintptr_t address = first_in_common(now.page_use, past->page_use);
         if (address)
             note_race(races, now, *past, address);
     }
@@ -275,15 +275,15 @@ static void find_races(race_list *races, struct past_access now)
 
 static void find_races_with_allocations(race_list *races, struct past_access now)
 {
-    const uintptr_t page = now.patch->page;
+    const uintptr_t page = now.page_use->page;
     const struct ordered_allocation *allocation;
     for (uintptr_t at = page; (allocation = allocation_between(at, page + FOOTPRINT_PAGE_BYTES));) {
         at = range_end(&allocation->range);
         if (!are_unordered(now.activity, allocation->activity))
             continue;
         struct footprint_page allocated =
-            patch_between(page, allocation->range.start, at, USE_ALLOCATE);
-        uintptr_t address = first_in_common(now.patch, &allocated);
+            page_use_between(page, allocation->range.start, at, USE_ALLOCATE);
+        uintptr_t address = first_in_common(now.page_use, &allocated);
         if (address)
             note_race(races, now, (struct past_access){allocation->activity, &allocated}, address);
     }
@@ -311,7 +311,7 @@ static void find_races_of_free(race_list *races, const struct ranges *pages,
     const struct range *page;
     for (uintptr_t at = start; (page = ranges_from(pages, at)) && page->start < end;
          at = range_end(page)) {
-        struct footprint_page freed = patch_between(page->start, start, end, USE_FREE);
+        struct footprint_page freed = page_use_between(page->start, start, end, USE_FREE);
         find_races(races, (struct past_access){activity, &freed});
     }
 }
@@ -321,7 +321,7 @@ void history_add_free(struct activity *activity, uintptr_t start, size_t size)
 {
     race_list races = {0};
     struct footprint_page first =
-        patch_between(start - start % FOOTPRINT_PAGE_BYTES, start, start + size, USE_FREE);
+        page_use_between(start - start % FOOTPRINT_PAGE_BYTES, start, start + size, USE_FREE);
     find_races_with_allocations(&races, (struct past_access){activity, &first});
     find_races_of_free(&races, &on_device, activity, start, start + size);
     find_races_of_free(&races, &on_host, activity, start, start + size);
@@ -332,29 +332,30 @@ void history_add_free(struct activity *activity, uintptr_t start, size_t size)
 static bool supersedes(struct past_access now, struct past_access past)
 {
     return now.activity != past.activity && clock_follows(&now.activity->clock, past.activity) &&
-           (now.patch->use == past.patch->use || now.patch->use == USE_WRITE);
+           (now.page_use->use == past.page_use->use || now.page_use->use == USE_WRITE);
 }
 
 /* Forgetting an access hides races, but forgetting a signal would invent them. */
 static void drop_oldest(struct page_history *page)
 {
     const struct past_access *oldest = page->accesses.items;
-    if (use_writes(oldest->patch->use) && (ATOMIC_USES | SMALL_USES) & USE_BIT(oldest->patch->use))
+    if (use_writes(oldest->page_use->use) &&
+        (ATOMIC_USES | SMALL_USES) & USE_BIT(oldest->page_use->use))
         order_settle(&oldest->activity->clock);
     drop_access(page, 0);
 }
 
 static void keep(struct past_access now)
 {
-    struct page_history *page = page_to_change(now.patch);
+    struct page_history *page = page_to_change(now.page_use);
     if (!page) {
-        free(now.patch);
+        free(now.page_use);
         return;
     }
     drop_settled(page);
     for (size_t i = page->accesses.count; i--;) {
         struct past_access past = page->accesses.items[i];
-        if (supersedes(now, past) && !subtract(past.patch, now.patch))
+        if (supersedes(now, past) && !subtract(past.page_use, now.page_use))
             drop_access(page, i);
     }
     if (page->accesses.count == MAX_ACCESSES_PER_PAGE)
@@ -363,18 +364,18 @@ static void keep(struct past_access now)
     VEC_PUSH(&page->accesses, now);
 }
 
-void history_add(struct activity *activity, struct footprint_page *patches)
+void history_add(struct activity *activity, struct footprint_page *page_uses)
 {
     race_list races = {0};
-    for (struct footprint_page *patch = patches; patch; patch = patch->next) {
-        find_races(&races, (struct past_access){activity, patch});
-        find_races_with_allocations(&races, (struct past_access){activity, patch});
+    for (struct footprint_page *page_use = page_uses; page_use; page_use = page_use->next) {
+        find_races(&races, (struct past_access){activity, page_use});
+        find_races_with_allocations(&races, (struct past_access){activity, page_use});
     }
     report_races(&races);
 
-    for (struct footprint_page *patch = patches, *next; patch; patch = next) {
-        next = patch->next;
-        keep((struct past_access){activity, patch});
+    for (struct footprint_page *page_use = page_uses, *next; page_use; page_use = next) {
+        next = page_use->next;
+        keep((struct past_access){activity, page_use});
     }
     if (page_count > 2 * MAX(pages_after_sweep, (size_t)FEWEST_PAGES_TO_SWEEP)) {
         sweep(&on_device);

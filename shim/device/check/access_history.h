@@ -10,7 +10,7 @@
 
 struct past_access {
     struct activity *activity;
-    struct footprint_page *patch;
+    struct footprint_page *page_use;
 };
 
 struct page_history {
@@ -41,11 +41,11 @@ bool use_writes(enum access_use use);
 /* The set of uses whose writes this one may be waiting for. */
 unsigned uses_that_may_signal(enum access_use use);
 
-/* Settles the work whose signals may have been read by the patches in this list. */
+/* Settles the work whose signals may have been read by the footprint pages in this list. */
 void history_settle_signallers(const struct activity *activity,
-                               const struct footprint_page *patches);
+                               const struct footprint_page *page_uses);
 /* Takes the list. Reports each pair of places that race once. */
-void history_add(struct activity *activity, struct footprint_page *patches);
+void history_add(struct activity *activity, struct footprint_page *page_uses);
 /* The same for a stream-ordered allocation or free, at a cost that does not grow with its size. */
 void history_add_allocation(struct activity *activity, uintptr_t start, size_t size);
 void history_add_free(struct activity *activity, uintptr_t start, size_t size);

@@ -42,7 +42,7 @@ static bool is_flag(enum access_use use)
 
 static bool conflicts_with_host(const struct past_access *access, bool host_writes)
 {
-    enum access_use use = access->patch->use;
+    enum access_use use = access->page_use->use;
     return !is_flag(use) && (host_writes || use_writes(use)) &&
            !order_precedes_host(access->activity);
 }
@@ -64,11 +64,11 @@ static bool is_all_forbidden(const struct page_history *page,
 {
     uint64_t forbidden[FOOTPRINT_PAGE_WORDS] = {0}, flags[FOOTPRINT_PAGE_WORDS] = {0}, any = 0;
     VEC_EACH (access, &page->accesses) {
-        uint64_t *sum = is_flag(access->patch->use)                ? flags
+        uint64_t *sum = is_flag(access->page_use->use)             ? flags
                         : conflicts_with_host(access, host_writes) ? forbidden
                                                                    : NULL;
         for (unsigned i = 0; sum && i < FOOTPRINT_PAGE_WORDS; i++)
-            sum[i] |= access->patch->bytes[i];
+            sum[i] |= access->page_use->bytes[i];
     }
     for (unsigned i = 0; i < FOOTPRINT_PAGE_WORDS; i++) {
         if (in_use[i] & (~forbidden[i] | flags[i]))
@@ -144,9 +144,9 @@ static struct racing_access find_conflict(uintptr_t address, bool writes)
         return conflict;
     VEC_EACH (access, &page->accesses)
         if (conflicts_with_host(access, writes) &&
-            access->patch->bytes[offset / 64] >> offset % 64 & 1)
-            conflict =
-                (struct racing_access){access->activity, access->patch->site, access->patch->use};
+            access->page_use->bytes[offset / 64] >> offset % 64 & 1)
+            conflict = (struct racing_access){access->activity, access->page_use->site,
+                                              access->page_use->use};
     return conflict;
 }
 

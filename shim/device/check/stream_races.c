@@ -303,16 +303,16 @@ void check_activity_begins(const struct command *command)
 
 /* Settles whatever the work may have waited for, in ways that its clock does not show. */
 static void settle_signallers(const struct execution *execution,
-                              const struct footprint_page *patches)
+                              const struct footprint_page *page_uses)
 {
     const struct activity *activity = execution->activity;
     unsigned signalling = 0;
     bool polls_host = execution->is_host_function;
-    for (const struct footprint_page *patch = patches; patch; patch = patch->next) {
-        unsigned uses = uses_that_may_signal(patch->use);
+    for (const struct footprint_page *page_use = page_uses; page_use; page_use = page_use->next) {
+        unsigned uses = uses_that_may_signal(page_use->use);
         signalling |= uses;
-        if (uses && patch->use != USE_SMALL_READ && !polls_host) {
-            struct allocation_info allocation = tracked_next(patch->page);
+        if (uses && page_use->use != USE_SMALL_READ && !polls_host) {
+            struct allocation_info allocation = tracked_next(page_use->page);
             polls_host = allocation.size && allocation.kind != MEMORY_DEVICE;
         }
     }
@@ -320,7 +320,7 @@ static void settle_signallers(const struct execution *execution,
         order_settle(order_of_host());
     if (!signalling)
         return;
-    history_settle_signallers(activity, patches);
+    history_settle_signallers(activity, page_uses);
     /* Work that is still running has no footprint yet, and may be passing on what it has heard. */
     VEC_EACH (other, &executions)
         if (signalling & ((*other)->signals | USE_BIT(USE_WRITE)) && !(*other)->is_host_function)
@@ -330,10 +330,10 @@ static void settle_signallers(const struct execution *execution,
 static void end_execution(struct execution *execution, bool may_block)
 {
     HOLD(&lock);
-    struct footprint_page *patches = footprint_take(&execution->footprint);
+    struct footprint_page *page_uses = footprint_take(&execution->footprint);
     VEC_REMOVE(&executions, execution);
-    settle_signallers(execution, patches);
-    history_add(execution->activity, patches);
+    settle_signallers(execution, page_uses);
+    history_add(execution->activity, page_uses);
     /* One rank's end may tell the program that its buffers on another have been read. */
     if (may_block)
         order_settle(&execution->activity->clock);
