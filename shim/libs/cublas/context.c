@@ -1,7 +1,7 @@
 /* Handles and their settings, and what the library says about itself. */
 #include <cuda_runtime_api.h>
 
-#include "shim/libs/cublas/common.h"
+#include "shim/libs/cublas/arguments.h"
 
 struct context {
     cudaStream_t stream;

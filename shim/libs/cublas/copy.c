@@ -1,6 +1,6 @@
 /* Vectors and matrices to and from the device. */
 #include "shim/device/transfer/copy_fill.h"
-#include "shim/libs/cublas/common.h"
+#include "shim/libs/cublas/arguments.h"
 
 static cublasStatus_t copy(int64_t rows, int64_t columns, int64_t size, const void *from,
                            int64_t from_leading, void *to, int64_t to_leading, cudaStream_t handle,

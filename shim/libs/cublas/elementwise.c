@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "shim/libs/backend/parallel.h"
-#include "shim/libs/cublas/common.h"
+#include "shim/libs/cublas/arguments.h"
 
 enum { STRIP = 32 }; /* columns of a sum that a thread takes at a time */
 

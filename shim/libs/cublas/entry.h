@@ -132,7 +132,7 @@ cublasStatus_t blas_tpttr(const char *name, enum element type, cublasHandle_t ha
 cublasStatus_t blas_trttp(const char *name, enum element type, cublasHandle_t handle,
                           cublasFillMode_t uplo, int n, const void *a, int lda, void *packed);
 
-/* products.c */
+/* gemm.c */
 cublasStatus_t blas_gemm_ex(const char *name, cublasHandle_t handle, cublasOperation_t transa,
                             cublasOperation_t transb, int64_t m, int64_t n, int64_t k,
                             const void *alpha, const void *a, int a_type, int64_t lda,
@@ -247,7 +247,7 @@ cublasStatus_t blas_dgmm(const char *name, enum element type, cublasHandle_t han
                          cublasSideMode_t side, int64_t m, int64_t n, const void *a, int64_t lda,
                          const void *x, int64_t incx, void *c, int64_t ldc);
 
-/* factor.c */
+/* batched_solvers.c */
 cublasStatus_t blas_getrf(const char *name, enum element type, cublasHandle_t handle, int n,
                           const void *a, int lda, int *pivots, int *infos, int count);
 cublasStatus_t blas_getrs(const char *name, enum element type, cublasHandle_t handle,

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "shim/libs/backend/blas.h"
-#include "shim/libs/cublas/sweep.h"
+#include "shim/libs/cublas/vector_op.h"
 
 static const struct partial nothing;
 

@@ -1,6 +1,6 @@
 /* Level 2 on matrices with structure, and the conversions between full and packed triangles. gemv
- * is in products.c. */
-#include "shim/libs/cublas/forward.h"
+ * is in gemm.c. */
+#include "shim/libs/cublas/fortran_call.h"
 
 static cublasStatus_t finish_product(struct forward *call, const void *x, int64_t x_length,
                                      int64_t incx, const void *beta, void *y, int64_t y_length,

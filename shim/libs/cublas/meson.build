@@ -1,17 +1,17 @@
 face = {
   'sources': files(
-    'basics.c',
+    'batched_solvers.c',
     'context.c',
     'copy.c',
     'elementwise.c',
-    'factor.c',
-    'forward.c',
+    'fortran_call.c',
+    'gemm.c',
     'givens.c',
     'level1.c',
     'level2.c',
-    'products.c',
-    'sweep.c',
+    'shared.c',
     'symmetric.c',
     'triangular.c',
+    'vector_op.c',
   ),
 }

@@ -2,7 +2,7 @@
 #include <complex.h>
 
 #include "shim/libs/backend/gemm.h"
-#include "shim/libs/cublas/forward.h"
+#include "shim/libs/cublas/fortran_call.h"
 
 cublasStatus_t blas_symm(const char *name, enum element type, const char *routine,
                          cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,

@@ -1,7 +1,7 @@
 /* Level 3 on triangular matrices. */
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/backend/parallel.h"
-#include "shim/libs/cublas/common.h"
+#include "shim/libs/cublas/arguments.h"
 
 /* C = alpha * op(A) * B or its like, with A inverted if it solves. C may be B. */
 struct triangular {

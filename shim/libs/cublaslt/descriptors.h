@@ -2,7 +2,7 @@
  * begins with a mark that tells it from memory which holds none. */
 #pragma once
 
-#include "shim/libs/cublas/basics.h"
+#include "shim/libs/cublas/shared.h"
 #include "shim/libs/cublaslt/entry.h"
 
 enum descriptor_mark {

@@ -1,7 +1,7 @@
 #include "shim/libs/cublaslt/matmul.h"
 
+#include "shim/libs/cublaslt/alpha_beta.h"
 #include "shim/libs/cublaslt/epilogue.h"
-#include "shim/libs/cublaslt/factors.h"
 #include "shim/libs/cublaslt/layout.h"
 
 static bool is_8_bit_float(enum element type)

@@ -1,11 +1,11 @@
 face = {
   'sources': files(
-    '../cublas/basics.c',
+    '../cublas/shared.c',
     'algorithm.c',
+    'alpha_beta.c',
     'context.c',
     'descriptors.c',
     'epilogue.c',
-    'factors.c',
     'layout.c',
     'matmul.c',
     'transform.c',

@@ -1,5 +1,5 @@
 /* C = alpha * op(A) + beta * op(B), between any types and orders. */
-#include "shim/libs/cublaslt/factors.h"
+#include "shim/libs/cublaslt/alpha_beta.h"
 #include "shim/libs/cublaslt/layout.h"
 
 struct sum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shim/libs/backend/blas.h"
-#include "shim/libs/cusolver/task.h"
+#include "shim/libs/cusolver/problem.h"
 
 /* Calls a routine as BLAS() does, with `info` after the arguments given, and returns that. */
 #define LAPACK(task, name, ...)                                                     \

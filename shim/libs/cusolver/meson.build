@@ -7,9 +7,9 @@ face = {
     'householder.c',
     'lapack.c',
     'lu.c',
+    'problem.c',
     'refinement.c',
     'sparse.c',
     'svd.c',
-    'task.c',
   ),
 }

@@ -3,8 +3,8 @@
 #include <limits.h>
 
 #include "shim/device/stream/routine.h"
+#include "shim/libs/cusparse/csr.h"
 #include "shim/libs/cusparse/indices.h"
-#include "shim/libs/cusparse/rows.h"
 
 /* CSC is the CSR of the transpose, so a dense matrix that goes with it is turned. */
 static struct job conversion(cusparseHandle_t handle, const char *name,
@@ -254,7 +254,7 @@ static cusparseStatus_t csr_compress(enum element type, cusparseHandle_t handle,
     struct job job = job_begin(handle, "cuSPARSE's csr2csr_compress", keep_large);
     job.compute = type;
     job.a = take_csr(&job, m, n, count, traits, values, offsets, indices);
-    job.c = take_csr(&job, m, n, 0, traits, c_values, c_offsets, c_indices);
+    operation.c = take_csr(&job, m, n, 0, traits, c_values, c_offsets, c_indices);
     take_tolerance(&job, tolerance);
     return job_submit(job);
 }
@@ -306,7 +306,7 @@ static struct job transposition(CSR2CSC_PARAMETERS)
     job.compute = (int)type;
     job.a = take_arrays(&job, m, n, count, base, values, offsets, indices);
     job.a.transposed = true;
-    job.c = take_arrays(&job, n, m, count, base, numeric ? c_values : NULL, c_offsets, c_indices);
+    operation.c = take_arrays(&job, n, m, count, base, numeric ? c_values : NULL, c_offsets, c_indices);
     return job;
 }
 

@@ -4,7 +4,7 @@
 
 #include "shim/device/stream/routine.h"
 #include "shim/libs/cusparse/indices.h"
-#include "shim/libs/cusparse/pivots.h"
+#include "shim/libs/cusparse/zero_pivot.h"
 
 struct factoring {
     struct rows rows;

@@ -2,7 +2,7 @@
  * type of the sparse one. What beta multiplies is not read if beta is 0. */
 #pragma once
 
-#include "shim/libs/cusparse/rows.h"
+#include "shim/libs/cusparse/csr.h"
 
 struct operands {
     struct rows a;

@@ -151,12 +151,12 @@ static struct job sampled_product(SDDMM_PARAMETERS)
     struct job job = job_begin(handle, "cusparseSDDMM", sample);
     job.x = take_dense(&job, HANDLE_DNMAT, a, op_a);
     job.y = dense_transposed(take_dense(&job, HANDLE_DNMAT, b, op_b));
-    job.c = take_sparse(&job, HANDLE_SPMAT, c, AS_IS);
+    operation.c = take_sparse(&job, HANDLE_SPMAT, c, AS_IS);
     require(&job, job.x.rows == rows_of(&job.c) && job.y.rows == columns_of(&job.c) &&
                       job.x.columns == job.y.columns);
-    require_batches(&job, job.x.batch, job.y.batch, job.c.batch);
-    job.extent = job.c.count;
-    take_types(&job, job.x.matrix.type, job.y.matrix.type, job.c.values.type, compute);
+    require_batches(&job, job.x.batch, job.y.batch, operation.c.batch);
+    job.extent = operation.c.count;
+    take_types(&job, job.x.matrix.type, job.y.matrix.type, operation.c.values.type, compute);
     take_scalar(&job, alpha);
     take_scalar(&job, beta);
     return job;

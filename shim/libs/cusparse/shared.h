@@ -112,7 +112,7 @@ cusparseStatus_t sparse_incomplete_blocks(enum incomplete_phase phase, enum elem
 cusparseStatus_t sparse_numeric_boost(enum element type, cusparseHandle_t handle, void *info,
                                       int enabled, const double *tolerance, const void *value);
 
-/* merge.c */
+/* spgemm.c */
 cusparseStatus_t sparse_csrgeam_size(enum element type, cusparseHandle_t handle, int m, int n,
                                      const void *alpha, cusparseMatDescr_t a, int a_count,
                                      const void *a_values, const int *a_offsets,
@@ -129,7 +129,7 @@ cusparseStatus_t sparse_csrgeam(enum element type, cusparseHandle_t handle, int 
                                 cusparseMatDescr_t c, const void *c_values, const int *c_offsets,
                                 const int *c_indices, void *buffer);
 
-/* pivots.c */
+/* zero_pivot.c */
 cusparseStatus_t sparse_zero_pivot(cusparseHandle_t handle, void *info, int *position);
 
 /* product.c */

@@ -1,7 +1,7 @@
 /* Stable sorts of a matrix's entries, which carry a permutation along for the values. */
 #include "shim/device/stream/routine.h"
 #include "shim/libs/cusparse/indices.h"
-#include "shim/libs/cusparse/job.h"
+#include "shim/libs/cusparse/operation.h"
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 

@@ -1,6 +1,6 @@
 /* Triangular systems. Nothing is kept from an analysis: a solve reads the matrix itself. */
 #include "shim/libs/cusparse/loops.h"
-#include "shim/libs/cusparse/pivots.h"
+#include "shim/libs/cusparse/zero_pivot.h"
 
 static void solve(const struct job *job)
 {

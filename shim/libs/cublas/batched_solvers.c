@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/backend/parallel.h"
-#include "shim/libs/cublas/common.h"
+#include "shim/libs/cublas/arguments.h"
 
 enum { MAX_INVERTED_ORDER = 32 };
 

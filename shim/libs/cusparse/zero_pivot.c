@@ -1,4 +1,4 @@
-#include "shim/libs/cusparse/pivots.h"
+#include "shim/libs/cusparse/zero_pivot.h"
 
 void pivots_record(const struct job *job, int row)
 {

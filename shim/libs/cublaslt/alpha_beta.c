@@ -1,4 +1,4 @@
-#include "shim/libs/cublaslt/factors.h"
+#include "shim/libs/cublaslt/alpha_beta.h"
 
 #include "shim/libs/backend/blas.h"
 

@@ -1,4 +1,4 @@
-#include "shim/libs/cublas/sweep.h"
+#include "shim/libs/cublas/vector_op.h"
 
 #include <stdlib.h>
 

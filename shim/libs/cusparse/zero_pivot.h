@@ -1,7 +1,7 @@
 /* Zero pivots, which the classic solvers and factorisations leave in their `info`. */
 #pragma once
 
-#include "shim/libs/cusparse/rows.h"
+#include "shim/libs/cusparse/csr.h"
 
 /* Records a row of the job's matrix, or with -1 that there is none. */
 void pivots_record(const struct job *job, int row);

@@ -2,7 +2,7 @@
  * which is worked on as a dense array of one of BLAS's types. */
 #pragma once
 
-#include "shim/libs/cublas/common.h"
+#include "shim/libs/cublas/arguments.h"
 
 enum { ROTM_PARAMETERS = 5 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "shim/libs/backend/gemm.h"
-#include "shim/libs/cublas/common.h"
+#include "shim/libs/cublas/arguments.h"
 
 struct product {
     struct gemm gemm;

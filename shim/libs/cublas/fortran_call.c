@@ -1,4 +1,4 @@
-#include "shim/libs/cublas/forward.h"
+#include "shim/libs/cublas/fortran_call.h"
 
 #include <stdlib.h>
 

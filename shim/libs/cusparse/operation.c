@@ -1,4 +1,4 @@
-#include "shim/libs/cusparse/job.h"
+#include "shim/libs/cusparse/operation.h"
 
 #include <limits.h>
 

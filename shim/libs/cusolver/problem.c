@@ -1,4 +1,4 @@
-#include "shim/libs/cusolver/task.h"
+#include "shim/libs/cusolver/problem.h"
 
 #include <limits.h>
 #include <setjmp.h>

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "shim/device/stream/routine.h"
+#include "shim/libs/cusparse/csr.h"
 #include "shim/libs/cusparse/indices.h"
-#include "shim/libs/cusparse/rows.h"
 
 enum { INSERTION_SORT_LIMIT = 32 };
 
@@ -132,7 +132,7 @@ cusparseStatus_t sparse_cusparseXcsrgeam2Nnz(
     struct job job = job_begin(handle, "cusparseXcsrgeam2Nnz", count_sum);
     job.a = take_csr(&job, m, n, a_count, a, NULL, a_offsets, a_indices);
     job.b = take_csr(&job, m, n, b_count, b, NULL, b_offsets, b_indices);
-    job.c = take_csr(&job, m, n, 0, c, NULL, c_offsets, NULL);
+    operation.c = take_csr(&job, m, n, 0, c, NULL, c_offsets, NULL);
     take_answer(&job, c_count, sizeof *c_count);
     return job_submit_with(job, buffer);
 }
@@ -153,7 +153,7 @@ static struct job sum(SUM_PARAMETERS)
     job.compute = type;
     job.a = take_csr(&job, m, n, a_count, a, a_values, a_offsets, a_indices);
     job.b = take_csr(&job, m, n, b_count, b, b_values, b_offsets, b_indices);
-    job.c = take_csr(&job, m, n, 0, c, c_values, c_offsets, c_indices);
+    operation.c = take_csr(&job, m, n, 0, c, c_values, c_offsets, c_indices);
     take_scalar(&job, alpha);
     take_scalar(&job, beta);
     return job;
@@ -215,11 +215,11 @@ static struct job product(void (*run)(const struct job *), SPGEMM_PARAMETERS)
     struct job job = job_begin(handle, "cusparseSpGEMM", run);
     job.a = take_sparse(&job, HANDLE_SPMAT, a, op_a);
     job.b = take_sparse(&job, HANDLE_SPMAT, b, op_b);
-    job.c = take_sparse(&job, HANDLE_SPMAT, c, AS_IS);
+    operation.c = take_sparse(&job, HANDLE_SPMAT, c, AS_IS);
     take_phases(&job, descriptor);
     support(&job, op_a == AS_IS && op_b == AS_IS);
-    require(&job, job.a.columns == job.b.rows && job.c.rows == job.a.rows &&
-                      job.c.columns == job.b.columns);
+    require(&job, job.a.columns == job.b.rows && operation.c.rows == job.a.rows &&
+                      operation.c.columns == job.b.columns);
     const struct sparse *all[] = {&job.a, &job.b, &job.c};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         support(&job, all[i]->format == CUSPARSE_FORMAT_CSR &&

@@ -1,4 +1,4 @@
-#include "shim/libs/cublas/basics.h"
+#include "shim/libs/cublas/shared.h"
 
 #include <limits.h>
 #include <stdlib.h>

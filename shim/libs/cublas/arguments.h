@@ -1,8 +1,8 @@
 /* What the files of this face share. */
 #pragma once
 
-#include "shim/libs/cublas/basics.h"
 #include "shim/libs/cublas/entry.h"
+#include "shim/libs/cublas/shared.h"
 #include "shim/libs/framework/workspace.h"
 
 /* What a call needs of its handle. */

@@ -2,7 +2,7 @@
  * order, which checks them; the first failure is what forward_submit() gives. */
 #pragma once
 
-#include "shim/libs/cublas/common.h"
+#include "shim/libs/cublas/arguments.h"
 
 struct forward {
     const char *name;

@@ -1,4 +1,4 @@
-#include "shim/libs/cusparse/rows.h"
+#include "shim/libs/cusparse/csr.h"
 
 #include "shim/device/stream/routine.h"
 #include "shim/libs/cusparse/indices.h"
