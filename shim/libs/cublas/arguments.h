@@ -1,64 +1,54 @@
-/* What the files of this face share. */
+/* Helpers for taking the arguments of a cuBLAS call: its handle, its matrices, and the options that
+ * become Fortran's letters. */
 #pragma once
 
 #include "shim/libs/cublas/entry.h"
 #include "shim/libs/cublas/shared.h"
-#include "shim/libs/framework/workspace.h"
 
-/* What a call needs of its handle. */
-struct caller {
-    cudaStream_t stream;
-    bool scalars_on_device;
-    void *workspace; /* from cublasSetWorkspace */
-    size_t workspace_size;
-};
+/* Checks the handle, and gives the call its stream and pointer mode. */
+void take_handle(struct libcall *call, cublasHandle_t handle);
 
-cublasStatus_t caller_of(cublasHandle_t handle, struct caller *caller);
-
-static inline cublasStatus_t take_scalar(const struct caller *caller, struct scalar *scalar,
-                                         enum element type, const void *pointer)
+/* Begins a call whose first check is that of the handle, as it is in most. */
+static inline struct libcall begin_call(const struct blas_variant *variant, cublasHandle_t handle)
 {
-    REQUIRE(scalar_take(scalar, type, pointer, caller->scalars_on_device));
-    return CUBLAS_STATUS_SUCCESS;
+    struct libcall call = libcall_begin(&face_codes, variant->name);
+    take_handle(&call, handle);
+    return call;
 }
 
-/* The part of the handle's workspace that a product or a reduction would work in. */
-static inline struct workspace workspace_of(const struct caller *caller, double elements)
-{
-    return (struct workspace){caller->workspace,
-                              MIN(workspace_size_for(elements), caller->workspace_size),
-                              caller->workspace_size};
-}
+/* Makes the call use as much of the workspace from cublasSetWorkspace as a product or a reduction
+ * with so many elements would. */
+void take_workspace(struct libcall *call, cublasHandle_t handle, double elements);
 
-#define SUBMIT(caller, name, run, arguments) \
-    submit_routine((caller).stream, ROUTINE(name, run, arguments), false)
+/* Views of one matrix, of a batch given as an array of pointers, and of a strided batch. */
 
-static inline struct matrix single(const void *start, enum element type, int64_t leading)
+static inline struct matrix single_matrix(const void *start, enum element type, int64_t leading)
 {
     return (struct matrix){.start = (void *)start, .type = type, .leading = leading};
 }
 
-static inline struct matrix listed(const void *list, enum element type, int64_t leading)
+static inline struct matrix pointer_batch(const void *list, enum element type, int64_t leading)
 {
     return (struct matrix){.start = (void *)list, .type = type, .leading = leading, .listed = true};
 }
 
-static inline struct matrix strided(const void *start, enum element type, int64_t leading,
-                                    int64_t stride)
+static inline struct matrix strided_batch(const void *start, enum element type, int64_t leading,
+                                          int64_t stride)
 {
     return (struct matrix){
         .start = (void *)start, .type = type, .leading = leading, .stride = stride};
 }
 
-/* Checks the sides of a view, and that its leading dimension leaves room for them. */
-static inline cublasStatus_t check_matrix(struct matrix matrix, int64_t rows, int64_t columns)
+/* Checks the dimensions of a view, and that its leading dimension leaves room for them. */
+static inline void check_matrix(struct libcall *call, struct matrix matrix, int64_t rows,
+                                int64_t columns)
 {
-    REQUIRE(rows >= 0 && columns >= 0);
-    REQUIRE(matrix.leading >= MAX(matrix.transposed ? columns : rows, 1));
-    return check_fits_int(MAX(MAX(rows, columns), matrix.leading));
+    libcall_require(call, rows >= 0 && columns >= 0);
+    libcall_require(call, matrix.leading >= MAX(matrix.transposed ? columns : rows, 1));
+    check_fits_int(call, MAX(MAX(rows, columns), matrix.leading));
 }
 
-/* Fortran's letter for each choice, or 0 if there is no such choice. */
+/* These give Fortran's letter for an option, or 0 if the value is not valid. */
 static inline char operation_letter(cublasOperation_t operation)
 {
     return is_operation(operation) ? "NTC"[operation] : 0;
@@ -79,8 +69,9 @@ static inline char diagonal_letter(cublasDiagType_t diagonal)
     return (unsigned)diagonal <= CUBLAS_DIAG_UNIT ? "NU"[diagonal] : 0;
 }
 
-/* Of a factor that must keep a matrix Hermitian, and so be real. */
-static inline enum element factor_type(enum element type, enum symmetry symmetry)
+/* The type of a factor that scales a whole symmetric or Hermitian matrix. A Hermitian matrix stays
+ * Hermitian only if the factor is real. */
+static inline enum element factor_type(enum element type, bool hermitian)
 {
-    return symmetry == HERMITIAN ? element_part(type) : type;
+    return hermitian ? element_part(type) : type;
 }

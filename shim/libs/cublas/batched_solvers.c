@@ -1,4 +1,5 @@
-/* Batches of small LU and QR factorisations, and what is solved with them. */
+/* cuBLAS's batched LU and QR factorisations of small matrices, and the solvers and inversions that
+ * use them. Each member of a batch goes to LAPACK on one of the pool's threads. */
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -6,17 +7,20 @@
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/cublas/arguments.h"
 
-enum { MAX_INVERTED_ORDER = 32 };
+enum {
+    MAX_INVERTED_ORDER = 32, /* cuBLAS's limit for matinvBatched */
+    LAPACK_BLOCK = 32,
+};
 
 struct batch {
     void (*run_member)(const struct batch *batch, size_t index, struct matrix a, struct matrix b);
     int count;
     char trans;
-    int m, n;              /* the sides of A */
+    int m, n;              /* the dimensions of A */
     int b_rows, b_columns; /* of the second matrix, if there is one */
     struct matrix a, b;
     enum access a_access, b_access;
-    int *pivots; /* read or written as A is; NULL for none */
+    int *pivots; /* read if A is only read, and otherwise written; NULL means no pivoting */
     int *infos;
 };
 
@@ -58,25 +62,28 @@ static void run_batch(const void *arguments)
     parallel_for(batch.count, 8 * blas_nanoseconds(operations(&batch)), run_member, &batch);
 }
 
-/* `info` is on the host, and gets minus the place of the first condition that does not hold. */
-#define REQUIRE_IN_ORDER(info, ...) \
-    TRY(check_in_order(info, (bool[]){__VA_ARGS__}, sizeof((bool[]){__VA_ARGS__})))
-
-static cublasStatus_t check_in_order(int *info, const bool *valid, size_t count)
+/* Takes an `info` in host memory, through which the call reports which argument is bad. */
+static void take_host_info(struct libcall *call, int *info)
 {
-    REQUIRE(info);
-    const bool *invalid = memchr(valid, false, count);
-    *info = invalid ? (int)(valid - invalid) - 1 : 0;
-    return invalid ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS;
+    libcall_require(call, info);
+    if (!call->status)
+        *info = 0;
 }
 
-static cublasStatus_t submit_batch(const char *name, const struct caller *caller,
-                                   struct batch batch)
+/* `position` counts from 1 after the handle. The first bad argument's goes to `info`, negated. */
+static void require_argument(struct libcall *call, int *info, int position, bool is_valid)
 {
-    return batch.count ? SUBMIT(*caller, name, run_batch, batch) : CUBLAS_STATUS_SUCCESS;
+    if (!call->status && !is_valid)
+        *info = -position;
+    libcall_require(call, is_valid);
 }
 
-/* Counting from 1, the first zero on the diagonal; 0 if there is none. */
+static cublasStatus_t submit_batch(struct libcall *call, struct batch batch)
+{
+    return batch.count ? libcall_submit(call, run_batch, &batch, sizeof batch) : call->status;
+}
+
+/* The position, counting from 1, of the first zero on the diagonal; 0 if there is none. */
 static int first_zero(struct matrix a, int n)
 {
     for (int i = 0; i < n; i++)
@@ -144,16 +151,15 @@ static void getrf_member(const struct batch *batch, size_t index, struct matrix 
         batch->infos[index] = info;
 }
 
-cublasStatus_t blas_getrf(const char *name, enum element type, cublasHandle_t handle, int n,
+cublasStatus_t blas_getrf(const struct blas_variant *variant, cublasHandle_t handle, int n,
                           const void *a, int lda, int *pivots, int *infos, int count)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    REQUIRE(n >= 0 && lda >= n && count >= 0);
-    return submit_batch(name, &caller,
-                        (struct batch){getrf_member, count, .m = n, .n = n,
-                                       .a = listed(a, type, lda), .a_access = ACCESS_UPDATE,
-                                       .pivots = pivots, .infos = infos});
+    struct libcall call = begin_call(variant, handle);
+    libcall_require(&call, n >= 0 && lda >= n && count >= 0);
+    return submit_batch(&call, (struct batch){getrf_member, count, .m = n, .n = n,
+                                              .a = pointer_batch(a, variant->type, lda),
+                                              .a_access = ACCESS_UPDATE, .pivots = pivots,
+                                              .infos = infos});
 }
 
 static void getrs_member(const struct batch *batch, size_t index, struct matrix a, struct matrix b)
@@ -161,30 +167,33 @@ static void getrs_member(const struct batch *batch, size_t index, struct matrix 
     solve(batch, a, pivots_of(batch, index), b);
 }
 
-cublasStatus_t blas_getrs(const char *name, enum element type, cublasHandle_t handle,
+cublasStatus_t blas_getrs(const struct blas_variant *variant, cublasHandle_t handle,
                           cublasOperation_t trans, int n, int nrhs, const void *a, int lda,
                           const int *pivots, const void *b, int ldb, int *info, int count)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    REQUIRE_IN_ORDER(info, is_operation(trans), n >= 0, nrhs >= 0, true, lda >= MAX(n, 1), true,
-                     true, ldb >= MAX(n, 1), true, count >= 0);
-    return submit_batch(name, &caller,
+    struct libcall call = begin_call(variant, handle);
+    take_host_info(&call, info);
+    require_argument(&call, info, 1, is_operation(trans));
+    require_argument(&call, info, 2, n >= 0);
+    require_argument(&call, info, 3, nrhs >= 0);
+    require_argument(&call, info, 5, lda >= MAX(n, 1));
+    require_argument(&call, info, 8, ldb >= MAX(n, 1));
+    require_argument(&call, info, 10, count >= 0);
+    return submit_batch(&call,
                         (struct batch){getrs_member, nrhs ? count : 0, operation_letter(trans), n,
-                                       n, n, nrhs, listed(a, type, lda), listed(b, type, ldb),
-                                       ACCESS_READ, ACCESS_UPDATE, .pivots = (int *)pivots});
+                                       n, n, nrhs, pointer_batch(a, variant->type, lda),
+                                       pointer_batch(b, variant->type, ldb), ACCESS_READ,
+                                       ACCESS_UPDATE, .pivots = (int *)pivots});
 }
 
-static cublasStatus_t submit_inversion(const char *name, cublasHandle_t handle,
-                                       __typeof__(getrs_member) *run, int n, struct matrix a,
-                                       const int *pivots, struct matrix c, int *infos, int count)
+static cublasStatus_t submit_inversion(struct libcall *call, __typeof__(getrs_member) *run, int n,
+                                       struct matrix a, const int *pivots, struct matrix c,
+                                       int *infos, int count)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    REQUIRE(n >= 0 && a.leading >= n && c.leading >= n && count >= 0 && (infos || !count || !n));
-    return submit_batch(name, &caller,
-                        (struct batch){run, count, 'N', n, n, n, n, a, c, ACCESS_READ, ACCESS_WRITE,
-                                       (int *)pivots, infos});
+    libcall_require(call, n >= 0 && a.leading >= n && c.leading >= n && count >= 0 &&
+                              (infos || !count || !n));
+    return submit_batch(call, (struct batch){run, count, 'N', n, n, n, n, a, c, ACCESS_READ,
+                                             ACCESS_WRITE, (int *)pivots, infos});
 }
 
 static void getri_member(const struct batch *batch, size_t index, struct matrix a, struct matrix c)
@@ -192,36 +201,39 @@ static void getri_member(const struct batch *batch, size_t index, struct matrix 
     batch->infos[index] = invert(batch, a, pivots_of(batch, index), c);
 }
 
-cublasStatus_t blas_getri(const char *name, enum element type, cublasHandle_t handle, int n,
+cublasStatus_t blas_getri(const struct blas_variant *variant, cublasHandle_t handle, int n,
                           const void *a, int lda, const int *pivots, const void *c, int ldc,
                           int *infos, int count)
 {
-    return submit_inversion(name, handle, getri_member, n, listed(a, type, lda), pivots,
-                            listed(c, type, ldc), infos, count);
+    struct libcall call = begin_call(variant, handle);
+    return submit_inversion(&call, getri_member, n, pointer_batch(a, variant->type, lda), pivots,
+                            pointer_batch(c, variant->type, ldc), infos, count);
 }
 
 static void matinv_member(const struct batch *batch, size_t index, struct matrix a, struct matrix c)
 {
     struct any_element elements[MAX_INVERTED_ORDER * MAX_INVERTED_ORDER];
     int pivots[MAX_INVERTED_ORDER];
-    struct matrix factors = single(elements, a.type, batch->n);
+    struct matrix factors = single_matrix(elements, a.type, batch->n);
     matrix_copy(factors, a, batch->n, batch->n);
     factor(batch, factors, pivots);
     batch->infos[index] = invert(batch, factors, pivots, c);
 }
 
-cublasStatus_t blas_matinv(const char *name, enum element type, cublasHandle_t handle, int n,
+cublasStatus_t blas_matinv(const struct blas_variant *variant, cublasHandle_t handle, int n,
                            const void *a, int lda, const void *c, int ldc, int *infos, int count)
 {
-    REQUIRE(n <= MAX_INVERTED_ORDER);
-    return submit_inversion(name, handle, matinv_member, n, listed(a, type, lda), NULL,
-                            listed(c, type, ldc), infos, count);
+    struct libcall call = libcall_begin(&face_codes, variant->name);
+    libcall_require(&call, n <= MAX_INVERTED_ORDER);
+    take_handle(&call, handle);
+    return submit_inversion(&call, matinv_member, n, pointer_batch(a, variant->type, lda), NULL,
+                            pointer_batch(c, variant->type, ldc), infos, count);
 }
 
-/* Enough for LAPACK to work in blocks. */
+/* The size of a workspace that lets LAPACK use its blocked algorithm. */
 static int work_elements(const struct batch *batch)
 {
-    return (int)MIN(33L * (batch->n + batch->b_columns), INT32_MAX);
+    return (int)MIN((LAPACK_BLOCK + 1L) * (batch->n + batch->b_columns), INT32_MAX);
 }
 
 static void geqrf_member(const struct batch *batch, UNUSED size_t index, struct matrix a,
@@ -233,16 +245,19 @@ static void geqrf_member(const struct batch *batch, UNUSED size_t index, struct 
     free(work);
 }
 
-cublasStatus_t blas_geqrf(const char *name, enum element type, cublasHandle_t handle, int m, int n,
+cublasStatus_t blas_geqrf(const struct blas_variant *variant, cublasHandle_t handle, int m, int n,
                           const void *a, int lda, const void *tau, int *info, int count)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    REQUIRE_IN_ORDER(info, m >= 0, n >= 0, true, lda >= MAX(m, 1), true, true, count >= 0);
-    return submit_batch(name, &caller,
-                        (struct batch){geqrf_member, count, 'N', m, n, MIN(m, n), 1,
-                                       listed(a, type, lda), listed(tau, type, m), ACCESS_UPDATE,
-                                       .b_access = ACCESS_WRITE});
+    struct libcall call = begin_call(variant, handle);
+    take_host_info(&call, info);
+    require_argument(&call, info, 1, m >= 0);
+    require_argument(&call, info, 2, n >= 0);
+    require_argument(&call, info, 4, lda >= MAX(m, 1));
+    require_argument(&call, info, 7, count >= 0);
+    return submit_batch(&call, (struct batch){geqrf_member, count, 'N', m, n, MIN(m, n), 1,
+                                              pointer_batch(a, variant->type, lda),
+                                              pointer_batch(tau, variant->type, m), ACCESS_UPDATE,
+                                              .b_access = ACCESS_WRITE});
 }
 
 static void gels_member(const struct batch *batch, size_t index, struct matrix a, struct matrix c)
@@ -256,17 +271,22 @@ static void gels_member(const struct batch *batch, size_t index, struct matrix a
         batch->infos[index] = first_zero(a, batch->n);
 }
 
-cublasStatus_t blas_gels(const char *name, enum element type, cublasHandle_t handle,
+cublasStatus_t blas_gels(const struct blas_variant *variant, cublasHandle_t handle,
                          cublasOperation_t trans, int m, int n, int nrhs, const void *a, int lda,
                          const void *c, int ldc, int *info, int *infos, int count)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    REQUIRE_IN_ORDER(info, is_operation(trans), m >= 0, n >= 0, nrhs >= 0, true, lda >= MAX(m, 1),
-                     true, ldc >= MAX(m, 1), true, true, count >= 0);
-    REQUIRE_SUPPORTED(trans == CUBLAS_OP_N && m >= n);
-    return submit_batch(name, &caller,
-                        (struct batch){gels_member, count, 'N', m, n, m, nrhs, listed(a, type, lda),
-                                       listed(c, type, ldc), ACCESS_UPDATE, ACCESS_UPDATE,
-                                       .infos = infos});
+    struct libcall call = begin_call(variant, handle);
+    take_host_info(&call, info);
+    require_argument(&call, info, 1, is_operation(trans));
+    require_argument(&call, info, 2, m >= 0);
+    require_argument(&call, info, 3, n >= 0);
+    require_argument(&call, info, 4, nrhs >= 0);
+    require_argument(&call, info, 6, lda >= MAX(m, 1));
+    require_argument(&call, info, 8, ldc >= MAX(m, 1));
+    require_argument(&call, info, 11, count >= 0);
+    libcall_require_supported(&call, trans == CUBLAS_OP_N && m >= n);
+    return submit_batch(&call, (struct batch){gels_member, count, 'N', m, n, m, nrhs,
+                                              pointer_batch(a, variant->type, lda),
+                                              pointer_batch(c, variant->type, ldc), ACCESS_UPDATE,
+                                              ACCESS_UPDATE, .infos = infos});
 }

@@ -1,79 +1,96 @@
-/* Handles and their settings, and what the library says about itself. */
+/* cuBLAS's handles and their settings, and the calls that report versions and name statuses. */
 #include <cuda_runtime_api.h>
+#include <stdlib.h>
 
+#include "shim/libs/backend/blas.h"
 #include "shim/libs/cublas/arguments.h"
+
+enum { WORKSPACE_ALIGNMENT = 256 };
 
 struct context {
     cudaStream_t stream;
-    cublasPointerMode_t pointer_mode;
-    void *workspace;
+    void *workspace; /* from cublasSetWorkspace */
     size_t workspace_size;
 
-    /* Choices of speed over precision, which change nothing here. */
-    cublasAtomicsMode_t atomics;
-    cublasMath_t math;
-    cublasEmulationStrategy_t emulation;
-    int multiprocessors;
+    /* Only the pointer mode has any effect. The others trade precision for a GPU's speed, and are
+     * kept for the program to read back. */
+    unsigned settings[SETTING_COUNT];
 };
+
+static const struct handle_type context_type = {BLAS_HANDLE_TYPE_NAME, sizeof(struct context),
+                                                free};
+
+void take_handle(struct libcall *call, cublasHandle_t handle)
+{
+    const struct context *context = libcall_find(call, &context_type, handle);
+    if (!context)
+        return;
+    call->stream = context->stream;
+    call->scalars_on_device = context->settings[SETTING_POINTER_MODE] == CUBLAS_POINTER_MODE_DEVICE;
+    call->load_backend = blas_load;
+}
+
+void take_workspace(struct libcall *call, cublasHandle_t handle, double elements)
+{
+    const struct context *context = libcall_find(call, &context_type, handle);
+    if (context)
+        call->workspace = (struct workspace){
+            .start = context->workspace,
+            .needed = MIN(workspace_size_for(elements), context->workspace_size),
+            .stated = context->workspace_size,
+        };
+}
 
 static cublasStatus_t find_context(cublasHandle_t handle, struct context **context)
 {
-    *context = handle_lookup(HANDLE_BLAS, handle);
+    *context = typed_handle_find(&context_type, handle);
     return *context ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
-}
-
-cublasStatus_t caller_of(cublasHandle_t handle, struct caller *caller)
-{
-    struct context *context;
-    TRY(find_context(handle, &context));
-    *caller = (struct caller){context->stream, context->pointer_mode == CUBLAS_POINTER_MODE_DEVICE,
-                              context->workspace, context->workspace_size};
-    return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t blas_cublasCreate_v2(cublasHandle_t *handle)
 {
-    return create_handle(HANDLE_BLAS, sizeof(struct context), (void **)handle);
+    return create_handle(&context_type, handle);
 }
 
 cublasStatus_t blas_cublasDestroy_v2(cublasHandle_t handle)
 {
-    return destroy_handle(HANDLE_BLAS, handle);
+    return destroy_handle(&context_type, handle);
 }
 
-#define SETTING(name, type, member, is_valid)                               \
-    cublasStatus_t blas_cublasSet##name(cublasHandle_t handle, type value)  \
-    {                                                                       \
-        struct context *context;                                            \
-        TRY(find_context(handle, &context));                                \
-        REQUIRE(is_valid);                                                  \
-        context->member = value;                                            \
-        return CUBLAS_STATUS_SUCCESS;                                       \
-    }                                                                       \
-    cublasStatus_t blas_cublasGet##name(cublasHandle_t handle, type *value) \
-    {                                                                       \
-        struct context *context;                                            \
-        TRY(find_context(handle, &context));                                \
-        REQUIRE(value);                                                     \
-        *value = context->member;                                           \
-        return CUBLAS_STATUS_SUCCESS;                                       \
-    }
-
-static bool is_math_mode(unsigned mode)
+static bool is_valid_setting(enum blas_setting setting, unsigned value)
 {
-    unsigned flags =
+    const unsigned math_flags =
         CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION | CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH;
-    return (mode & ~flags) <= CUBLAS_FP32_EMULATED_BF16X9_MATH;
+    switch (setting) {
+    case SETTING_POINTER_MODE: return value <= CUBLAS_POINTER_MODE_DEVICE;
+    case SETTING_ATOMICS_MODE: return value <= CUBLAS_ATOMICS_ALLOWED;
+    case SETTING_MATH_MODE: return (value & ~math_flags) <= CUBLAS_FP32_EMULATED_BF16X9_MATH;
+    case SETTING_SM_COUNT: return (int)value >= 0;
+    default: return value <= CUBLAS_EMULATION_STRATEGY_EAGER;
+    }
 }
 
-SETTING(PointerMode_v2, cublasPointerMode_t, pointer_mode, value <= CUBLAS_POINTER_MODE_DEVICE)
-SETTING(AtomicsMode, cublasAtomicsMode_t, atomics, value <= CUBLAS_ATOMICS_ALLOWED)
-SETTING(MathMode, cublasMath_t, math, is_math_mode(value))
-SETTING(SmCountTarget, int, multiprocessors, value >= 0)
-SETTING(EmulationStrategy, cublasEmulationStrategy_t, emulation,
-        value <= CUBLAS_EMULATION_STRATEGY_EAGER)
+cublasStatus_t blas_set_setting(const struct blas_variant *variant, cublasHandle_t handle,
+                                unsigned value)
+{
+    struct context *context;
+    TRY(find_context(handle, &context));
+    REQUIRE(is_valid_setting(variant->setting, value));
+    context->settings[variant->setting] = value;
+    return CUBLAS_STATUS_SUCCESS;
+}
 
-/* As in cuBLAS, this goes back to the library's own workspace. */
+cublasStatus_t blas_get_setting(const struct blas_variant *variant, cublasHandle_t handle,
+                                void *value)
+{
+    struct context *context;
+    TRY(find_context(handle, &context));
+    REQUIRE(value);
+    *(unsigned *)value = context->settings[variant->setting];
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+/* As in NVIDIA's library, setting the stream also drops the program's workspace. */
 cublasStatus_t blas_cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream)
 {
     struct context *context;
@@ -95,7 +112,7 @@ cublasStatus_t blas_cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace
 {
     struct context *context;
     TRY(find_context(handle, &context));
-    REQUIRE((uintptr_t)workspace % 256 == 0);
+    REQUIRE((uintptr_t)workspace % WORKSPACE_ALIGNMENT == 0);
     context->workspace = workspace;
     context->workspace_size = workspace ? size : 0;
     return CUBLAS_STATUS_SUCCESS;

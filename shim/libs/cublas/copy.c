@@ -1,4 +1,4 @@
-/* Vectors and matrices to and from the device. */
+/* cublasSetVector, cublasGetMatrix and their like, which copy between the host and the device. */
 #include "shim/device/transfer/copy_fill.h"
 #include "shim/libs/cublas/arguments.h"
 

@@ -1,4 +1,4 @@
-/* Sums of matrices, and products with a diagonal one. */
+/* cuBLAS's geam, which adds two matrices, and dgmm, which multiplies by a diagonal matrix. */
 #include <complex.h>
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@ struct sum {
     int64_t m, n;
     struct matrix terms[2], c;
     struct scalar scalars[2];
-    number factors[2]; /* as the routine finds them */
+    number factors[2]; /* the values of `scalars`, which the routine reads */
 };
 
 static void add_strip(const void *context, size_t index)
@@ -29,7 +29,7 @@ static void run_sum(const void *arguments)
     struct sum sum = *(const struct sum *)arguments;
     for (int i = 0; i < 2; i++)
         sum.factors[i] = scalar_value(&sum.scalars[i]);
-    if (sum.terms[1].start == sum.c.start) { /* and so is the first */
+    if (sum.terms[1].start == sum.c.start) { /* then the first term is C too */
         sum.factors[0] += sum.factors[1];
         sum.factors[1] = 0;
     }
@@ -40,31 +40,31 @@ static void run_sum(const void *arguments)
     parallel_for((sum.n + STRIP - 1) / STRIP, (double)sum.m * STRIP, add_strip, &sum);
 }
 
-static cublasStatus_t take_term(const struct caller *caller, struct sum *sum, int which,
-                                const void *factor, struct matrix term, cublasOperation_t trans)
+static void take_term(struct libcall *call, struct sum *sum, int which, const void *factor,
+                      struct matrix term, cublasOperation_t trans)
 {
-    REQUIRE(is_operation(trans));
-    sum->terms[which] = operated(term, trans);
-    TRY(check_matrix(sum->terms[which], sum->m, sum->n));
+    libcall_require(call, is_operation(trans));
+    sum->terms[which] = apply_operation(term, trans);
+    check_matrix(call, sum->terms[which], sum->m, sum->n);
     if (!sum->m || !sum->n)
-        return CUBLAS_STATUS_SUCCESS;
-    REQUIRE(term.start != sum->c.start || (trans == CUBLAS_OP_N && term.leading == sum->c.leading));
-    return take_scalar(caller, &sum->scalars[which], term.type, factor);
+        return;
+    libcall_require(call, term.start != sum->c.start ||
+                              (trans == CUBLAS_OP_N && term.leading == sum->c.leading));
+    sum->scalars[which] = libcall_scalar(call, term.type, factor);
 }
 
-cublasStatus_t blas_geam(const char *name, enum element type, cublasHandle_t handle,
+cublasStatus_t blas_geam(const struct blas_variant *variant, cublasHandle_t handle,
                          cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n,
                          const void *alpha, const void *a, int64_t lda, const void *beta,
                          const void *b, int64_t ldb, void *c, int64_t ldc)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    struct sum sum = {.m = m, .n = n, .c = single(c, type, ldc)};
-    TRY(check_matrix(sum.c, m, n));
-    bool b_first = b == c; /* before it is overwritten */
-    TRY(take_term(&caller, &sum, b_first, alpha, single(a, type, lda), transa));
-    TRY(take_term(&caller, &sum, !b_first, beta, single(b, type, ldb), transb));
-    return m && n ? SUBMIT(caller, name, run_sum, sum) : CUBLAS_STATUS_SUCCESS;
+    struct libcall call = begin_call(variant, handle);
+    struct sum sum = {.m = m, .n = n, .c = single_matrix(c, variant->type, ldc)};
+    check_matrix(&call, sum.c, m, n);
+    bool b_first = b == c; /* a term that is C must be read before C is overwritten */
+    take_term(&call, &sum, b_first, alpha, single_matrix(a, variant->type, lda), transa);
+    take_term(&call, &sum, !b_first, beta, single_matrix(b, variant->type, ldb), transb);
+    return m && n ? libcall_submit(&call, run_sum, &sum, sizeof sum) : call.status;
 }
 
 struct scaling {
@@ -96,7 +96,8 @@ static void run_scaling(const void *arguments)
     struct scaling job = *(const struct scaling *)arguments;
     int64_t length = job.of_rows ? job.m : job.n;
     enum element type = job.a.type;
-    job.x = matrix_reach(single(job.x, type, labs(job.step)), 1, length, 1, ACCESS_READ).start;
+    job.x =
+        matrix_reach(single_matrix(job.x, type, labs(job.step)), 1, length, 1, ACCESS_READ).start;
     if (job.step < 0)
         job.x = element_at(type, job.x, (1 - length) * job.step);
     job.a = matrix_reach(job.a, job.m, job.n, 1, ACCESS_READ);
@@ -104,16 +105,20 @@ static void run_scaling(const void *arguments)
     parallel_for(job.n, (double)job.m, scalers[type], &job);
 }
 
-cublasStatus_t blas_dgmm(const char *name, enum element type, cublasHandle_t handle,
+cublasStatus_t blas_dgmm(const struct blas_variant *variant, cublasHandle_t handle,
                          cublasSideMode_t side, int64_t m, int64_t n, const void *a, int64_t lda,
                          const void *x, int64_t incx, void *c, int64_t ldc)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    struct scaling job = {side == CUBLAS_SIDE_LEFT, m, n, incx, single(a, type, lda),
-                          single(c, type, ldc),     x};
-    REQUIRE(side_letter(side));
-    TRY(check_matrix(job.a, m, n));
-    TRY(check_matrix(job.c, m, n));
-    return m && n ? SUBMIT(caller, name, run_scaling, job) : CUBLAS_STATUS_SUCCESS;
+    struct libcall call = begin_call(variant, handle);
+    struct scaling job = {side == CUBLAS_SIDE_LEFT,
+                          m,
+                          n,
+                          incx,
+                          single_matrix(a, variant->type, lda),
+                          single_matrix(c, variant->type, ldc),
+                          x};
+    libcall_require(&call, side_letter(side));
+    check_matrix(&call, job.a, m, n);
+    check_matrix(&call, job.c, m, n);
+    return m && n ? libcall_submit(&call, run_scaling, &job, sizeof job) : call.status;
 }

@@ -1,96 +1,94 @@
+/* Checks and records the arguments of a Fortran BLAS call, and later, in stream order, turns them
+ * into the array of pointers that OpenBLAS is called with. */
 #include "shim/libs/cublas/fortran_call.h"
 
 #include <stdlib.h>
 
 #include "shim/libs/backend/blas.h"
 
-struct forward forward_begin(const char *name, cublasHandle_t handle, enum element type,
-                             const char *routine)
+struct fortran_call fortran_begin(const struct blas_variant *variant, cublasHandle_t handle,
+                                  const char *routine)
 {
-    struct forward call = {.name = name, .type = type, .routine = routine};
-    call.status = caller_of(handle, &call.caller);
-    return call;
+    return (struct fortran_call){
+        .call = begin_call(variant, handle), .type = variant->type, .routine = routine};
 }
 
-static void insist(struct forward *call, bool condition)
+void pass_letter(struct fortran_call *fortran, char letter)
 {
-    if (!call->status && !condition)
-        call->status = CUBLAS_STATUS_INVALID_VALUE;
+    libcall_require(&fortran->call, letter);
+    fortran->arguments[fortran->count++].letter = letter;
 }
 
-void pass_letter(struct forward *call, char letter)
+static void pass_integer(struct fortran_call *fortran, int64_t value)
 {
-    insist(call, letter);
-    call->arguments[call->count++].letter = letter;
+    check_fits_int(&fortran->call, value);
+    fortran->arguments[fortran->count++].integer = (int)value;
 }
 
-static void pass_integer(struct forward *call, int64_t value)
+void pass_count(struct fortran_call *fortran, int64_t count)
 {
-    call->status = call->status ?: check_fits_int(value);
-    call->arguments[call->count++].integer = (int)value;
+    libcall_require(&fortran->call, count >= 0);
+    pass_integer(fortran, count);
 }
 
-void pass_count(struct forward *call, int64_t count)
+void pass_dimension(struct fortran_call *fortran, int64_t size)
 {
-    insist(call, count >= 0);
-    pass_integer(call, count);
+    fortran->empty |= size == 0;
+    pass_count(fortran, size);
 }
 
-void pass_side(struct forward *call, int64_t size)
+static void pass_scalar(struct fortran_call *fortran, int kind, enum element type,
+                        const void *pointer)
 {
-    call->empty |= size == 0;
-    pass_count(call, size);
-}
-
-static void pass_scalar(struct forward *call, int kind, enum element type, const void *pointer)
-{
-    struct argument *argument = &call->arguments[call->count++];
+    struct fortran_argument *argument = &fortran->arguments[fortran->count++];
     argument->kind = kind;
-    if (!call->status && !call->empty)
-        call->status = take_scalar(&call->caller, &argument->scalar, type, pointer);
+    if (!fortran->empty)
+        argument->scalar = libcall_scalar(&fortran->call, type, pointer);
 }
 
-void pass_alpha(struct forward *call, enum element type, const void *alpha)
+void pass_alpha(struct fortran_call *fortran, enum element type, const void *alpha)
 {
-    pass_scalar(call, ARGUMENT_ALPHA, type, alpha);
+    pass_scalar(fortran, ARGUMENT_ALPHA, type, alpha);
 }
 
-void pass_beta(struct forward *call, enum element type, const void *beta)
+void pass_beta(struct fortran_call *fortran, enum element type, const void *beta)
 {
-    pass_scalar(call, ARGUMENT_BETA, type, beta);
+    pass_scalar(fortran, ARGUMENT_BETA, type, beta);
 }
 
-static void pass_memory(struct forward *call, const void *start, int64_t rows, int64_t columns,
-                        int64_t leading, enum access access)
+static void pass_memory(struct fortran_call *fortran, const void *start, int64_t rows,
+                        int64_t columns, int64_t leading, enum access access)
 {
-    size_t size = matrix_extent(single(start, call->type, leading), rows, columns);
-    call->arguments[call->count++] =
-        (struct argument){.kind = ARGUMENT_MEMORY, .start = start, .size = size, .access = access};
+    size_t size = matrix_extent(single_matrix(start, fortran->type, leading), rows, columns);
+    fortran->arguments[fortran->count++] = (struct fortran_argument){
+        .kind = ARGUMENT_MEMORY, .start = start, .size = size, .access = access};
 }
 
-void pass_vector(struct forward *call, const void *x, int64_t n, int64_t step, enum access access)
+void pass_vector(struct fortran_call *fortran, const void *x, int64_t n, int64_t step,
+                 enum access access)
 {
-    insist(call, step != 0);
-    pass_memory(call, x, 1, n, labs(step), access);
+    libcall_require(&fortran->call, step != 0);
+    pass_memory(fortran, x, 1, n, labs(step), access);
     if (step < 0 && access == ACCESS_READ)
-        call->arguments[call->count - 1].backwards_length = (int)n;
-    pass_integer(call, step);
+        fortran->arguments[fortran->count - 1].backwards_length = (int)n;
+    pass_integer(fortran, step);
 }
 
-void pass_matrix(struct forward *call, const void *a, int64_t rows, int64_t columns,
+void pass_matrix(struct fortran_call *fortran, const void *a, int64_t rows, int64_t columns,
                  int64_t leading, enum access access)
 {
-    insist(call, leading >= MAX(rows, 1));
-    pass_memory(call, a, rows, columns, leading, access);
-    pass_integer(call, leading);
+    libcall_require(&fortran->call, leading >= MAX(rows, 1));
+    pass_memory(fortran, a, rows, columns, leading, access);
+    pass_integer(fortran, leading);
 }
 
-void pass_packed(struct forward *call, const void *a, int64_t n, enum access access)
+void pass_packed(struct fortran_call *fortran, const void *a, int64_t n, enum access access)
 {
-    pass_memory(call, a, call->status ? 0 : n * (n + 1) / 2, 1, 0, access);
+    pass_memory(fortran, a, fortran->call.status ? 0 : n * (n + 1) / 2, 1, 0, access);
 }
 
-/* OpenBLAS's complex syr2 reads the wrong elements if an increment is negative. */
+/* Copies a vector that has a negative increment into one with an increment of 1, because OpenBLAS's
+ * complex syr2 reads the wrong elements of the former. */
 static const void *copy_forwards(enum element type, const void *x, int64_t n, int64_t step)
 {
     void *copy = routine_scratch(n, element_size(type));
@@ -98,14 +96,14 @@ static const void *copy_forwards(enum element type, const void *x, int64_t n, in
     return copy;
 }
 
-static void run_forward(const void *arguments)
+static void run_fortran_call(const void *arguments)
 {
-    const struct forward *call = arguments;
-    const void *pointers[COUNT_OF(call->arguments)];
-    struct any_element scalars[COUNT_OF(call->arguments)];
+    const struct fortran_call *fortran = arguments;
+    const void *pointers[COUNT_OF(fortran->arguments)];
+    struct any_element scalars[COUNT_OF(fortran->arguments)];
     bool is_zero[ARGUMENT_MEMORY] = {0};
-    for (unsigned i = 0; i < call->count; i++) {
-        const struct argument *argument = &call->arguments[i];
+    for (unsigned i = 0; i < fortran->count; i++) {
+        const struct fortran_argument *argument = &fortran->arguments[i];
         pointers[i] = &argument->integer;
         if (argument->kind == ARGUMENT_ALPHA || argument->kind == ARGUMENT_BETA) {
             number value = scalar_value(&argument->scalar);
@@ -114,8 +112,8 @@ static void run_forward(const void *arguments)
             pointers[i] = &scalars[i];
         }
     }
-    for (unsigned i = 0; i < call->count; i++) {
-        const struct argument *argument = &call->arguments[i];
+    for (unsigned i = 0; i < fortran->count; i++) {
+        const struct fortran_argument *argument = &fortran->arguments[i];
         if (argument->kind != ARGUMENT_MEMORY)
             continue;
         bool unread = is_zero[argument->access == ACCESS_READ ? ARGUMENT_ALPHA : ARGUMENT_BETA];
@@ -127,18 +125,19 @@ static void run_forward(const void *arguments)
             bytes_reach(argument->start, argument->size, unread ? ACCESS_WRITE : argument->access);
         if (argument->backwards_length) {
             static const int one = 1;
-            pointers[i] = copy_forwards(call->type, pointers[i], argument->backwards_length,
+            pointers[i] = copy_forwards(fortran->type, pointers[i], argument->backwards_length,
                                         argument[1].integer);
             pointers[i + 1] = &one;
         }
     }
-    blas_call(blas_find(call->type, call->routine),
-              call->operations * (element_is_complex(call->type) ? 4 : 1), pointers, call->count);
+    blas_call(blas_find(fortran->type, fortran->routine),
+              fortran->operations * (element_is_complex(fortran->type) ? 4 : 1), pointers,
+              fortran->count);
 }
 
-cublasStatus_t forward_submit(struct forward *call)
+cublasStatus_t fortran_submit(struct fortran_call *fortran)
 {
-    if (call->status || call->empty)
-        return call->status;
-    return SUBMIT(call->caller, call->name, run_forward, *call);
+    if (fortran->empty)
+        return fortran->call.status;
+    return libcall_submit(&fortran->call, run_fortran_call, fortran, sizeof *fortran);
 }

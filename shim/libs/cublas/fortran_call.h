@@ -1,20 +1,20 @@
-/* A call that OpenBLAS has too, with the same arguments. They are added one by one in Fortran's
- * order, which checks them; the first failure is what forward_submit() gives. */
+/* Builds a cuBLAS call that maps directly onto an OpenBLAS routine. The arguments are passed one by
+ * one in Fortran's order, and each is checked as it is passed. */
 #pragma once
 
 #include "shim/libs/cublas/arguments.h"
 
-struct forward {
-    const char *name;
-    struct caller caller;
-    cublasStatus_t status;
-    bool empty;
+enum { MAX_FORTRAN_ARGUMENTS = 13 };
+
+struct fortran_call {
+    struct libcall call;
+    bool empty; /* a dimension is zero, so there is no work */
 
     enum element type;
     const char *routine;
-    double operations; /* counted as if the numbers were real */
+    double operations; /* floating-point operations, counted as if the numbers were real */
     unsigned count;
-    struct argument {
+    struct fortran_argument {
         enum { ARGUMENT_PLAIN, ARGUMENT_ALPHA, ARGUMENT_BETA, ARGUMENT_MEMORY } kind;
         union {
             char letter;
@@ -27,25 +27,26 @@ struct forward {
                 int backwards_length; /* of a vector that is read with a negative increment */
             };
         };
-    } arguments[13];
+    } arguments[MAX_FORTRAN_ARGUMENTS];
 };
 
-/* `routine` is named as for BLAS(). */
-struct forward forward_begin(const char *name, cublasHandle_t handle, enum element type,
-                             const char *routine);
-cublasStatus_t forward_submit(struct forward *call);
+/* `routine` is named as for BLAS(), and is called for the variant's element type. */
+struct fortran_call fortran_begin(const struct blas_variant *variant, cublasHandle_t handle,
+                                  const char *routine);
+cublasStatus_t fortran_submit(struct fortran_call *fortran);
 
-void pass_letter(struct forward *call, char letter);
-/* A side of the problem: if it is zero, there is no work. */
-void pass_side(struct forward *call, int64_t size);
-void pass_count(struct forward *call, int64_t count);
+void pass_letter(struct fortran_call *fortran, char letter);
+/* Both take a size. If a dimension is zero there is no work, but a count may be zero. */
+void pass_dimension(struct fortran_call *fortran, int64_t size);
+void pass_count(struct fortran_call *fortran, int64_t count);
 
-/* If alpha is zero nothing is read, and if beta is, what is updated is only written. */
-void pass_alpha(struct forward *call, enum element type, const void *alpha);
-void pass_beta(struct forward *call, enum element type, const void *beta);
+/* If alpha is zero, the inputs are not read. If beta is zero, the output is only written. */
+void pass_alpha(struct fortran_call *fortran, enum element type, const void *alpha);
+void pass_beta(struct fortran_call *fortran, enum element type, const void *beta);
 
-/* The first two add the increment or leading dimension too. */
-void pass_vector(struct forward *call, const void *x, int64_t n, int64_t step, enum access access);
-void pass_matrix(struct forward *call, const void *a, int64_t rows, int64_t columns,
+/* A vector also passes its increment, and a matrix its leading dimension. */
+void pass_vector(struct fortran_call *fortran, const void *x, int64_t n, int64_t step,
+                 enum access access);
+void pass_matrix(struct fortran_call *fortran, const void *a, int64_t rows, int64_t columns,
                  int64_t leading, enum access access);
-void pass_packed(struct forward *call, const void *a, int64_t n, enum access access);
+void pass_packed(struct fortran_call *fortran, const void *a, int64_t n, enum access access);

@@ -1,4 +1,5 @@
-/* The routines that construct plane rotations, all of whose operands are scalars. */
+/* rotg and rotmg, which construct Givens rotations. All their operands are scalars, in host or
+ * device memory according to the pointer mode. */
 #include <complex.h>
 #include <math.h>
 
@@ -35,33 +36,33 @@ static void run_construction(const void *arguments)
             element_put(job.operands[i].type, job.operands[i].start, values[i]);
 }
 
-static cublasStatus_t submit_construction(const char *name, cublasHandle_t handle,
-                                          struct construction *job)
+static cublasStatus_t submit_construction(struct libcall *call, struct construction *job)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
     for (unsigned i = 0; i < job->count; i++) {
-        REQUIRE(job->operands[i].start);
-        REQUIRE_SUPPORTED(element_size(job->operands[i].type));
+        libcall_require(call, job->operands[i].start);
+        libcall_require_supported(call, element_size(job->operands[i].type));
     }
-    job->on_device = caller.scalars_on_device;
+    TRY(call->status);
+    job->on_device = call->scalars_on_device;
     if (job->on_device)
-        return SUBMIT(caller, name, run_construction, *job);
+        return libcall_submit(call, run_construction, job, sizeof *job);
 
-    /* The caller's own thread touches host memory, and so is the one that a bad pointer stops. */
+    /* The routine works on copies, so that only the caller's thread touches the host's operands and
+     * a bad pointer crashes that thread. */
     struct construction on_copies = *job;
     struct any_element copies[MAX_OPERANDS];
     for (unsigned i = 0; i < job->count; i++)
         on_copies.operands[i].start =
             memcpy(&copies[i], job->operands[i].start, element_size(job->operands[i].type));
-    TRY(submit_routine(caller.stream, ROUTINE(name, run_construction, on_copies), true));
+    call->waits = true;
+    TRY(libcall_submit(call, run_construction, &on_copies, sizeof on_copies));
     for (unsigned i = 0; i < job->count; i++)
         if (job->operands[i].access != ACCESS_READ)
             memcpy(job->operands[i].start, &copies[i], element_size(job->operands[i].type));
     return CUBLAS_STATUS_SUCCESS;
 }
 
-/* From a and b, gives r in place of a, then z in place of a real b, and the cosine and sine. */
+/* `values` are a, b, the cosine and the sine. As in BLAS, r replaces a, and z replaces a real b. */
 static void construct_rotation(number *values, bool is_complex)
 {
     number a = values[0], b = values[1];
@@ -82,23 +83,27 @@ static void construct_rotation(number *values, bool is_complex)
     values[3] = sine;
 }
 
-cublasStatus_t blas_rotg_ex(const char *name, cublasHandle_t handle, void *a, void *b, int type,
-                            void *cosine, void *sine, int sine_type, UNUSED int compute)
+cublasStatus_t blas_rotg_ex(const struct blas_variant *variant, cublasHandle_t handle, void *a,
+                            void *b, int type, void *cosine, void *sine, int sine_type,
+                            UNUSED int compute)
 {
-    REQUIRE_SUPPORTED(element_size(sine_type) &&
-                      element_is_complex(sine_type) == element_is_complex(type));
+    struct libcall call = libcall_begin(&face_codes, variant->name);
+    libcall_require_supported(&call, element_size(sine_type) &&
+                                         element_is_complex(sine_type) == element_is_complex(type));
+    take_handle(&call, handle);
     struct construction job = {construct_rotation, 4,
                                .operands = {{a, type, ACCESS_UPDATE},
                                             {b, type, ACCESS_UPDATE},
                                             {cosine, element_part(sine_type), ACCESS_WRITE},
                                             {sine, sine_type, ACCESS_WRITE}}};
-    return submit_construction(name, handle, &job);
+    return submit_construction(&call, &job);
 }
 
-cublasStatus_t blas_rotg(const char *name, enum element type, cublasHandle_t handle, void *a,
+cublasStatus_t blas_rotg(const struct blas_variant *variant, cublasHandle_t handle, void *a,
                          void *b, void *cosine, void *sine)
 {
-    return blas_rotg_ex(name, handle, a, b, type, cosine, sine, type, type);
+    return blas_rotg_ex(variant, handle, a, b, variant->type, cosine, sine, variant->type,
+                        variant->type);
 }
 
 static void construct_modified(number *values, UNUSED bool is_complex)
@@ -109,10 +114,12 @@ static void construct_modified(number *values, UNUSED bool is_complex)
     elements_convert(values, ELEMENT_Z, reals, ELEMENT_D, MAX_OPERANDS);
 }
 
-cublasStatus_t blas_rotmg_ex(const char *name, cublasHandle_t handle, void *d1, int d1_type,
-                             void *d2, int d2_type, void *x1, int x1_type, const void *y1,
-                             int y1_type, void *parameters, int parameter_type, UNUSED int compute)
+cublasStatus_t blas_rotmg_ex(const struct blas_variant *variant, cublasHandle_t handle, void *d1,
+                             int d1_type, void *d2, int d2_type, void *x1, int x1_type,
+                             const void *y1, int y1_type, void *parameters, int parameter_type,
+                             UNUSED int compute)
 {
+    struct libcall call = begin_call(variant, handle);
     struct construction job = {construct_modified, MAX_OPERANDS,
                                .operands = {{d1, d1_type, ACCESS_UPDATE},
                                             {d2, d2_type, ACCESS_UPDATE},
@@ -121,12 +128,13 @@ cublasStatus_t blas_rotmg_ex(const char *name, cublasHandle_t handle, void *d1, 
     for (int i = 0; i < ROTM_PARAMETERS; i++)
         job.operands[4 + i] = (struct operand){element_at(parameter_type, parameters, i),
                                                parameter_type, ACCESS_WRITE};
-    return submit_construction(name, handle, &job);
+    return submit_construction(&call, &job);
 }
 
-cublasStatus_t blas_rotmg(const char *name, enum element type, cublasHandle_t handle, void *d1,
+cublasStatus_t blas_rotmg(const struct blas_variant *variant, cublasHandle_t handle, void *d1,
                           void *d2, void *x1, const void *y1, void *parameters)
 {
-    return blas_rotmg_ex(name, handle, d1, type, d2, type, x1, type, y1, type, parameters, type,
+    const enum element type = variant->type;
+    return blas_rotmg_ex(variant, handle, d1, type, d2, type, x1, type, y1, type, parameters, type,
                          type);
 }

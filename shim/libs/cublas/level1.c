@@ -1,11 +1,12 @@
-/* Level 1. Each routine is written once, in its `Ex` form. */
+/* BLAS level 1: copies, scaling, dot products, norms and rotations of vectors. Each routine is
+ * written once, in its `Ex` form, which takes the types as arguments. */
 #include <complex.h>
 #include <math.h>
 
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/cublas/vector_op.h"
 
-static const struct partial nothing;
+static const struct partial_result nothing;
 
 static bool is_vector_type(enum element type)
 {
@@ -13,51 +14,58 @@ static bool is_vector_type(enum element type)
            (type == ELEMENT_F16 || type == ELEMENT_BF16 || element_native(type) == type);
 }
 
-/* The types of all operands must be those that follow from the vectors'. */
-#define REQUIRE_TYPES(type, others_agree) REQUIRE_SUPPORTED(is_vector_type(type) && (others_agree))
+/* Begins a call by checking the vectors' type. `others_agree` says whether the other operands have
+ * the types that follow from it. */
+static struct libcall begin_with_types(const struct blas_variant *variant, enum element type,
+                                       bool others_agree)
+{
+    struct libcall call = libcall_begin(&face_codes, variant->name);
+    libcall_require_supported(&call, is_vector_type(type) && others_agree);
+    return call;
+}
 
-/* As real numbers, of which a complex chunk has twice as many. */
-static struct chunk real_view(struct chunk chunk)
+/* Views a chunk as real numbers, of which a complex chunk has twice as many. */
+static struct vector_chunk real_view(struct vector_chunk chunk)
 {
     chunk.n <<= element_is_complex(chunk.type);
     chunk.type = element_part(chunk.type);
     return chunk;
 }
 
-static cublasStatus_t start(const char *name, cublasHandle_t handle, struct sweep sweep,
-                            enum element scalar_type, const void *alpha)
+/* Takes the handle, and alpha if the operation has a scalar, and submits the operation. */
+static cublasStatus_t submit_op(struct libcall *call, cublasHandle_t handle, struct vector_op op,
+                                enum element scalar_type, const void *alpha)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    if (sweep.scalar_count && sweep.n > 0)
-        TRY(take_scalar(&caller, &sweep.scalars[0], scalar_type, alpha));
-    return sweep_submit(name, &caller, &sweep);
+    take_handle(call, handle);
+    if (op.scalar_count && op.n > 0)
+        op.scalars[0] = libcall_scalar(call, scalar_type, alpha);
+    return vector_op_submit(call, handle, &op);
 }
 
-static struct sweep over_pair(int64_t n, enum element type, const void *x, int64_t incx,
-                              enum access x_access, const void *y, int64_t incy,
-                              enum access y_access)
+static struct vector_op over_pair(int64_t n, enum element type, const void *x, int64_t incx,
+                                  enum access x_access, const void *y, int64_t incy,
+                                  enum access y_access)
 {
-    return (struct sweep){.n = n,
-                          .vector_count = 2,
-                          .vectors = {{x, type, incx, x_access}, {y, type, incy, y_access}}};
+    return (struct vector_op){.n = n,
+                              .vector_count = 2,
+                              .vectors = {{x, type, incx, x_access}, {y, type, incy, y_access}}};
 }
 
-/* The routines on one vector take it for empty unless its increment is positive. */
-static struct sweep over_one(int64_t n, enum element type, const void *x, int64_t incx,
-                             enum access access)
+/* In BLAS, a routine on one vector treats it as empty unless its increment is positive. */
+static struct vector_op over_one(int64_t n, enum element type, const void *x, int64_t incx,
+                                 enum access access)
 {
-    return (struct sweep){
+    return (struct vector_op){
         .n = incx > 0 ? n : 0, .vector_count = 1, .vectors = {{x, type, incx, access}}};
 }
 
-static struct partial copy(const struct chunk *chunk)
+static struct partial_result copy(const struct vector_chunk *chunk)
 {
     memmove(chunk->y, chunk->x, chunk->n * element_size(chunk->type));
     return nothing;
 }
 
-static struct partial swap(const struct chunk *chunk)
+static struct partial_result swap(const struct vector_chunk *chunk)
 {
     char *x = chunk->x, *y = chunk->y, held[256];
     for (size_t left = chunk->n * element_size(chunk->type), some; left;
@@ -70,28 +78,30 @@ static struct partial swap(const struct chunk *chunk)
     return nothing;
 }
 
-cublasStatus_t blas_move_ex(const char *name, bool swaps, cublasHandle_t handle, int64_t n,
-                            const void *x, int x_type, int64_t incx, void *y, int y_type,
-                            int64_t incy)
+cublasStatus_t blas_copy_or_swap_ex(const struct blas_variant *variant, cublasHandle_t handle,
+                                    int64_t n, const void *x, int x_type, int64_t incx, void *y,
+                                    int y_type, int64_t incy)
 {
-    REQUIRE_SUPPORTED(element_size(x_type) && y_type == x_type);
-    struct sweep sweep = over_pair(n, x_type, x, incx, swaps ? ACCESS_UPDATE : ACCESS_READ, y, incy,
-                                   swaps ? ACCESS_UPDATE : ACCESS_WRITE);
-    sweep.as_stored = true;
-    sweep.work = swaps ? swap : copy;
-    return start(name, handle, sweep, 0, NULL);
+    struct libcall call = libcall_begin(&face_codes, variant->name);
+    libcall_require_supported(&call, element_size(x_type) && y_type == x_type);
+    struct vector_op op =
+        over_pair(n, x_type, x, incx, variant->swaps ? ACCESS_UPDATE : ACCESS_READ, y, incy,
+                  variant->swaps ? ACCESS_UPDATE : ACCESS_WRITE);
+    op.as_stored = true;
+    op.work = variant->swaps ? swap : copy;
+    return submit_op(&call, handle, op, 0, NULL);
 }
 
-cublasStatus_t blas_move(const char *name, enum element type, bool swaps, cublasHandle_t handle,
-                         int64_t n, const void *x, int64_t incx, void *y, int64_t incy)
+cublasStatus_t blas_copy_or_swap(const struct blas_variant *variant, cublasHandle_t handle,
+                                 int64_t n, const void *x, int64_t incx, void *y, int64_t incy)
 {
-    return blas_move_ex(name, swaps, handle, n, x, type, incx, y, type, incy);
+    return blas_copy_or_swap_ex(variant, handle, n, x, variant->type, incx, y, variant->type, incy);
 }
 
-static struct partial scale(const struct chunk *whole)
+static struct partial_result scale(const struct vector_chunk *whole)
 {
     number alpha = whole->scalars[0];
-    struct chunk chunk = cimag(alpha) == 0 ? real_view(*whole) : *whole;
+    struct vector_chunk chunk = cimag(alpha) == 0 ? real_view(*whole) : *whole;
     if (alpha == 0) { /* OpenBLAS would store zeros, but cuBLAS keeps NaNs */
         for (int i = 0; i < chunk.n; i++)
             if (chunk.type == ELEMENT_S)
@@ -105,63 +115,72 @@ static struct partial scale(const struct chunk *whole)
     return nothing;
 }
 
-cublasStatus_t blas_scal_ex(const char *name, cublasHandle_t handle, int64_t n, const void *alpha,
-                            int alpha_type, void *x, int x_type, int64_t incx, int compute)
+cublasStatus_t blas_scal_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                            const void *alpha, int alpha_type, void *x, int x_type, int64_t incx,
+                            int compute)
 {
-    REQUIRE_TYPES(x_type, compute == (int)element_native(x_type) &&
-                              (alpha_type == compute || alpha_type == (int)element_part(compute)));
-    struct sweep sweep = over_one(n, x_type, x, incx, ACCESS_UPDATE);
-    sweep.scalar_count = 1;
-    sweep.work = scale;
-    return start(name, handle, sweep, alpha_type, alpha);
+    struct libcall call =
+        begin_with_types(variant, x_type,
+                         compute == (int)element_native(x_type) &&
+                             (alpha_type == compute || alpha_type == (int)element_part(compute)));
+    struct vector_op op = over_one(n, x_type, x, incx, ACCESS_UPDATE);
+    op.scalar_count = 1;
+    op.work = scale;
+    return submit_op(&call, handle, op, alpha_type, alpha);
 }
 
-cublasStatus_t blas_scal(const char *name, enum element type, enum element alpha_type,
-                         cublasHandle_t handle, int64_t n, const void *alpha, void *x, int64_t incx)
+cublasStatus_t blas_scal(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                         const void *alpha, void *x, int64_t incx)
 {
-    return blas_scal_ex(name, handle, n, alpha, alpha_type, x, type, incx, type);
+    return blas_scal_ex(variant, handle, n, alpha, variant->scalar_type, x, variant->type, incx,
+                        variant->type);
 }
 
-static struct partial add_multiple(const struct chunk *chunk)
+static struct partial_result add_multiple(const struct vector_chunk *chunk)
 {
     struct any_element alpha = element_of(chunk->type, chunk->scalars[0]);
     BLAS(chunk->type, "axpy", &chunk->n, &alpha, chunk->x, INT(1), chunk->y, INT(1));
     return nothing;
 }
 
-cublasStatus_t blas_axpy_ex(const char *name, cublasHandle_t handle, int64_t n, const void *alpha,
-                            int alpha_type, const void *x, int x_type, int64_t incx, void *y,
-                            int y_type, int64_t incy, int compute)
+cublasStatus_t blas_axpy_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                            const void *alpha, int alpha_type, const void *x, int x_type,
+                            int64_t incx, void *y, int y_type, int64_t incy, int compute)
 {
-    REQUIRE_TYPES(x_type, y_type == x_type && compute == (int)element_native(x_type) &&
-                              alpha_type == compute);
-    struct sweep sweep = over_pair(n, x_type, x, incx, ACCESS_READ, y, incy, ACCESS_UPDATE);
-    sweep.scalar_count = 1;
-    sweep.work = add_multiple;
-    return start(name, handle, sweep, alpha_type, alpha);
+    struct libcall call = begin_with_types(
+        variant, x_type,
+        y_type == x_type && compute == (int)element_native(x_type) && alpha_type == compute);
+    struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_READ, y, incy, ACCESS_UPDATE);
+    op.scalar_count = 1;
+    op.work = add_multiple;
+    return submit_op(&call, handle, op, alpha_type, alpha);
 }
 
-cublasStatus_t blas_axpy(const char *name, enum element type, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_axpy(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
                          const void *alpha, const void *x, int64_t incx, void *y, int64_t incy)
 {
-    return blas_axpy_ex(name, handle, n, alpha, type, x, type, incx, y, type, incy, type);
+    const enum element type = variant->type;
+    return blas_axpy_ex(variant, handle, n, alpha, type, x, type, incx, y, type, incy, type);
 }
 
-/* Calls a Fortran function of one or two vectors, whose result has the given type. */
-static number call_for_result(void *function, enum element type, const struct chunk *chunk)
+/* The type of a Fortran function of one or two vectors. */
+#define FUNCTION_RETURNING(result) \
+    result (*)(const int *, const void *, const int *, const void *, const int *)
+
+/* Calls such a function, whose result has the given type. */
+static number call_for_result(void *function, enum element type, const struct vector_chunk *chunk)
 {
-#define RETURNING(result)                                                                     \
-    ((result(*)(const int *, const void *, const int *, const void *, const int *))function)( \
-        &chunk->n, chunk->x, INT(1), chunk->y, INT(1))
+    const int *n = &chunk->n, *step = INT(1);
+    const void *x = chunk->x, *y = chunk->y;
     switch (type) {
-    case ELEMENT_S: return RETURNING(float);
-    case ELEMENT_D: return RETURNING(double);
-    case ELEMENT_C: return RETURNING(float complex);
-    default: return RETURNING(double complex);
+    case ELEMENT_S: return ((FUNCTION_RETURNING(float))function)(n, x, step, y, step);
+    case ELEMENT_D: return ((FUNCTION_RETURNING(double))function)(n, x, step, y, step);
+    case ELEMENT_C: return ((FUNCTION_RETURNING(float complex))function)(n, x, step, y, step);
+    default: return ((FUNCTION_RETURNING(double complex))function)(n, x, step, y, step);
     }
 }
 
-static number evaluate(void *function, enum element type, const struct chunk *chunk)
+static number evaluate(void *function, enum element type, const struct vector_chunk *chunk)
 {
     blas_enter();
     number result = call_for_result(function, type, chunk);
@@ -169,85 +188,89 @@ static number evaluate(void *function, enum element type, const struct chunk *ch
     return result;
 }
 
-static struct partial dot(const struct chunk *chunk)
+static struct partial_result dot(const struct vector_chunk *chunk)
 {
-    return (struct partial){.value =
-                                evaluate(blas_find(chunk->type, "dot/dotu"), chunk->type, chunk)};
+    return (struct partial_result){
+        .value = evaluate(blas_find(chunk->type, "dot/dotu"), chunk->type, chunk)};
 }
 
-static struct partial dot_conjugated(const struct chunk *chunk)
+static struct partial_result dot_conjugated(const struct vector_chunk *chunk)
 {
-    return (struct partial){.value =
-                                evaluate(blas_find(chunk->type, "dot/dotc"), chunk->type, chunk)};
+    return (struct partial_result){
+        .value = evaluate(blas_find(chunk->type, "dot/dotc"), chunk->type, chunk)};
 }
 
-static void add_partial(struct partial *total, struct partial next)
+static void add_partial(struct partial_result *total, struct partial_result next)
 {
     total->value += next.value;
 }
 
-cublasStatus_t blas_dot_ex(const char *name, bool conjugates, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_dot_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
                            const void *x, int x_type, int64_t incx, const void *y, int y_type,
                            int64_t incy, void *result, int result_type, int compute)
 {
-    REQUIRE_TYPES(x_type, y_type == x_type && compute == (int)element_native(x_type) &&
-                              (result_type == x_type || result_type == compute));
-    struct sweep sweep = over_pair(n, x_type, x, incx, ACCESS_READ, y, incy, ACCESS_READ);
-    sweep.work = conjugates ? dot_conjugated : dot;
-    sweep.combine = add_partial;
-    sweep.result = result;
-    sweep.result_type = result_type;
-    return start(name, handle, sweep, 0, NULL);
+    struct libcall call =
+        begin_with_types(variant, x_type,
+                         y_type == x_type && compute == (int)element_native(x_type) &&
+                             (result_type == x_type || result_type == compute));
+    struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_READ, y, incy, ACCESS_READ);
+    op.work = variant->conjugates ? dot_conjugated : dot;
+    op.combine = add_partial;
+    op.result = result;
+    op.result_type = result_type;
+    return submit_op(&call, handle, op, 0, NULL);
 }
 
-cublasStatus_t blas_dot(const char *name, enum element type, bool conjugates, cublasHandle_t handle,
-                        int64_t n, const void *x, int64_t incx, const void *y, int64_t incy,
-                        void *result)
+cublasStatus_t blas_dot(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                        const void *x, int64_t incx, const void *y, int64_t incy, void *result)
 {
-    return blas_dot_ex(name, conjugates, handle, n, x, type, incx, y, type, incy, result, type,
-                       type);
+    const enum element type = variant->type;
+    return blas_dot_ex(variant, handle, n, x, type, incx, y, type, incy, result, type, type);
 }
 
-static struct partial sum_magnitudes(const struct chunk *whole)
+static struct partial_result sum_magnitudes(const struct vector_chunk *whole)
 {
-    struct chunk chunk = real_view(*whole);
-    return (struct partial){.value = evaluate(blas_find(chunk.type, "asum"), chunk.type, &chunk)};
+    struct vector_chunk chunk = real_view(*whole);
+    return (struct partial_result){.value =
+                                       evaluate(blas_find(chunk.type, "asum"), chunk.type, &chunk)};
 }
 
-static struct partial find_length(const struct chunk *whole)
+static struct partial_result find_length(const struct vector_chunk *whole)
 {
-    struct chunk chunk = real_view(*whole);
-    return (struct partial){.value = evaluate(blas_find(chunk.type, "nrm2"), chunk.type, &chunk)};
+    struct vector_chunk chunk = real_view(*whole);
+    return (struct partial_result){.value =
+                                       evaluate(blas_find(chunk.type, "nrm2"), chunk.type, &chunk)};
 }
 
-static void add_length(struct partial *total, struct partial next)
+static void add_length(struct partial_result *total, struct partial_result next)
 {
     /* hypot() would let an infinity hide a NaN. */
     double a = creal(total->value), b = creal(next.value);
     total->value = isunordered(a, b) ? NAN : hypot(a, b);
 }
 
-cublasStatus_t blas_norm_ex(const char *name, bool euclidean, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_norm_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
                             const void *x, int x_type, int64_t incx, void *result, int result_type,
                             int compute)
 {
-    REQUIRE_TYPES(x_type, is_vector_type(compute) &&
-                              element_part(compute) == element_part(element_native(x_type)) &&
-                              (result_type == (int)element_part(x_type) ||
-                               result_type == (int)element_part(compute)));
-    struct sweep sweep = over_one(n, x_type, x, incx, ACCESS_READ);
-    sweep.work = euclidean ? find_length : sum_magnitudes;
-    sweep.combine = euclidean ? add_length : add_partial;
-    sweep.result = result;
-    sweep.result_type = result_type;
-    return start(name, handle, sweep, 0, NULL);
+    struct libcall call = begin_with_types(
+        variant, x_type,
+        is_vector_type(compute) && element_part(compute) == element_part(element_native(x_type)) &&
+            (result_type == (int)element_part(x_type) ||
+             result_type == (int)element_part(compute)));
+    struct vector_op op = over_one(n, x_type, x, incx, ACCESS_READ);
+    op.work = variant->euclidean ? find_length : sum_magnitudes;
+    op.combine = variant->euclidean ? add_length : add_partial;
+    op.result = result;
+    op.result_type = result_type;
+    return submit_op(&call, handle, op, 0, NULL);
 }
 
-cublasStatus_t blas_norm(const char *name, enum element type, bool euclidean, cublasHandle_t handle,
-                         int64_t n, const void *x, int64_t incx, void *result)
+cublasStatus_t blas_norm(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                         const void *x, int64_t incx, void *result)
 {
-    return blas_norm_ex(name, euclidean, handle, n, x, type, incx, result, element_part(type),
-                        type);
+    return blas_norm_ex(variant, handle, n, x, variant->type, incx, result,
+                        element_part(variant->type), variant->type);
 }
 
 /* A NaN loses to any number, so that it cannot hide the rest of its chunk. */
@@ -256,10 +279,10 @@ static inline bool beats(double next, double best)
     return next > best || (isnan(best) && !isnan(next));
 }
 
-/* The first of the greatest magnitudes, each times `sign`. */
-static inline struct partial find_extreme(const struct chunk *chunk, double sign)
+/* Finds the first element for which `sign` times the magnitude is greatest. */
+static inline struct partial_result find_extreme(const struct vector_chunk *chunk, double sign)
 {
-    struct partial best = {0};
+    struct partial_result best = {0};
     const float *floats = chunk->x;
     const double *doubles = chunk->x;
     for (int i = 0; i < chunk->n; i++) {
@@ -269,80 +292,80 @@ static inline struct partial find_extreme(const struct chunk *chunk, double sign
                                ? fabsf(floats[2 * i]) + fabsf(floats[2 * i + 1])
                                : fabs(doubles[2 * i]) + fabs(doubles[2 * i + 1]);
         if (!i || beats(sign * magnitude, creal(best.value)))
-            best = (struct partial){sign * magnitude, i + 1};
+            best = (struct partial_result){sign * magnitude, i + 1};
     }
     return best;
 }
 
-static struct partial find_greatest(const struct chunk *chunk)
+static struct partial_result find_greatest(const struct vector_chunk *chunk)
 {
     return find_extreme(chunk, 1);
 }
 
-static struct partial find_least(const struct chunk *chunk)
+static struct partial_result find_least(const struct vector_chunk *chunk)
 {
     return find_extreme(chunk, -1);
 }
 
-static void keep_extreme(struct partial *total, struct partial next)
+static void keep_extreme(struct partial_result *total, struct partial_result next)
 {
     if (beats(creal(next.value), creal(total->value)))
         *total = next;
 }
 
-cublasStatus_t blas_extreme_ex(const char *name, bool greatest, size_t width, cublasHandle_t handle,
-                               int64_t n, const void *x, int x_type, int64_t incx, void *result)
+cublasStatus_t blas_iamax_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                             const void *x, int x_type, int64_t incx, void *result)
 {
-    REQUIRE_SUPPORTED(is_vector_type(x_type));
-    struct sweep sweep = over_one(n, x_type, x, incx, ACCESS_READ);
-    sweep.work = greatest ? find_greatest : find_least;
-    sweep.combine = keep_extreme;
-    sweep.result = result;
-    sweep.place_size = width;
-    return start(name, handle, sweep, 0, NULL);
+    struct libcall call = begin_with_types(variant, x_type, true);
+    struct vector_op op = over_one(n, x_type, x, incx, ACCESS_READ);
+    op.work = variant->finds_maximum ? find_greatest : find_least;
+    op.combine = keep_extreme;
+    op.result = result;
+    op.index_size = variant->index_bytes;
+    return submit_op(&call, handle, op, 0, NULL);
 }
 
-cublasStatus_t blas_extreme(const char *name, enum element type, bool greatest, size_t width,
-                            cublasHandle_t handle, int64_t n, const void *x, int64_t incx,
-                            void *result)
+cublasStatus_t blas_iamax(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                          const void *x, int64_t incx, void *result)
 {
-    return blas_extreme_ex(name, greatest, width, handle, n, x, type, incx, result);
+    return blas_iamax_ex(variant, handle, n, x, variant->type, incx, result);
 }
 
-static struct partial rotate(const struct chunk *whole)
+static struct partial_result rotate(const struct vector_chunk *whole)
 {
-    struct chunk chunk = cimag(whole->scalars[1]) == 0 ? real_view(*whole) : *whole;
+    struct vector_chunk chunk = cimag(whole->scalars[1]) == 0 ? real_view(*whole) : *whole;
     struct any_element cosine = element_of(element_part(chunk.type), chunk.scalars[0]);
     struct any_element sine = element_of(chunk.type, chunk.scalars[1]);
     BLAS(chunk.type, "rot", &chunk.n, chunk.x, INT(1), chunk.y, INT(1), &cosine, &sine);
     return nothing;
 }
 
-cublasStatus_t blas_rot_ex(const char *name, cublasHandle_t handle, int64_t n, void *x, int x_type,
-                           int64_t incx, void *y, int y_type, int64_t incy, const void *cosine,
-                           const void *sine, int sine_type, int compute)
+cublasStatus_t blas_rot_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                           void *x, int x_type, int64_t incx, void *y, int y_type, int64_t incy,
+                           const void *cosine, const void *sine, int sine_type, int compute)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    REQUIRE_TYPES(x_type, y_type == x_type && compute == (int)element_native(x_type) &&
-                              (sine_type == x_type || sine_type == (int)element_part(compute)));
-    struct sweep sweep = over_pair(n, x_type, x, incx, ACCESS_UPDATE, y, incy, ACCESS_UPDATE);
-    sweep.work = rotate;
-    sweep.scalar_count = 2;
-    TRY(take_scalar(&caller, &sweep.scalars[0], element_part(sine_type), cosine));
-    TRY(take_scalar(&caller, &sweep.scalars[1], sine_type, sine));
-    return sweep_submit(name, &caller, &sweep);
+    struct libcall call = begin_call(variant, handle);
+    libcall_require_supported(&call,
+                              is_vector_type(x_type) && y_type == x_type &&
+                                  compute == (int)element_native(x_type) &&
+                                  (sine_type == x_type || sine_type == (int)element_part(compute)));
+    struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_UPDATE, y, incy, ACCESS_UPDATE);
+    op.work = rotate;
+    op.scalar_count = 2;
+    op.scalars[0] = libcall_scalar(&call, element_part(sine_type), cosine);
+    op.scalars[1] = libcall_scalar(&call, sine_type, sine);
+    return vector_op_submit(&call, handle, &op);
 }
 
-cublasStatus_t blas_rot(const char *name, enum element type, enum element sine_type,
-                        cublasHandle_t handle, int64_t n, void *x, int64_t incx, void *y,
-                        int64_t incy, const void *cosine, const void *sine)
+cublasStatus_t blas_rot(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                        void *x, int64_t incx, void *y, int64_t incy, const void *cosine,
+                        const void *sine)
 {
-    return blas_rot_ex(name, handle, n, x, type, incx, y, type, incy, cosine, sine, sine_type,
-                       type);
+    return blas_rot_ex(variant, handle, n, x, variant->type, incx, y, variant->type, incy, cosine,
+                       sine, variant->scalar_type, variant->type);
 }
 
-static struct partial rotate_modified(const struct chunk *chunk)
+static struct partial_result rotate_modified(const struct vector_chunk *chunk)
 {
     double parameters[ROTM_PARAMETERS];
     elements_convert(parameters, chunk->type, chunk->scalars, ELEMENT_Z, ROTM_PARAMETERS);
@@ -350,26 +373,27 @@ static struct partial rotate_modified(const struct chunk *chunk)
     return nothing;
 }
 
-cublasStatus_t blas_rotm_ex(const char *name, cublasHandle_t handle, int64_t n, void *x, int x_type,
-                            int64_t incx, void *y, int y_type, int64_t incy, const void *parameters,
-                            int parameter_type, int compute)
+cublasStatus_t blas_rotm_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+                            void *x, int x_type, int64_t incx, void *y, int y_type, int64_t incy,
+                            const void *parameters, int parameter_type, int compute)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    REQUIRE_TYPES(x_type, !element_is_complex(x_type) && y_type == x_type &&
-                              compute == (int)element_native(x_type) &&
-                              (parameter_type == x_type || parameter_type == compute));
-    struct sweep sweep = over_pair(n, x_type, x, incx, ACCESS_UPDATE, y, incy, ACCESS_UPDATE);
-    sweep.work = rotate_modified;
-    sweep.scalar_count = ROTM_PARAMETERS;
+    struct libcall call = begin_call(variant, handle);
+    libcall_require_supported(&call, is_vector_type(x_type) && !element_is_complex(x_type) &&
+                                         y_type == x_type &&
+                                         compute == (int)element_native(x_type) &&
+                                         (parameter_type == x_type || parameter_type == compute));
+    struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_UPDATE, y, incy, ACCESS_UPDATE);
+    op.work = rotate_modified;
+    op.scalar_count = ROTM_PARAMETERS;
     for (int i = 0; i < ROTM_PARAMETERS; i++)
-        TRY(take_scalar(&caller, &sweep.scalars[i], parameter_type,
-                        element_at(parameter_type, parameters, i)));
-    return sweep_submit(name, &caller, &sweep);
+        op.scalars[i] =
+            libcall_scalar(&call, parameter_type, element_at(parameter_type, parameters, i));
+    return vector_op_submit(&call, handle, &op);
 }
 
-cublasStatus_t blas_rotm(const char *name, enum element type, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_rotm(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
                          void *x, int64_t incx, void *y, int64_t incy, const void *parameters)
 {
-    return blas_rotm_ex(name, handle, n, x, type, incx, y, type, incy, parameters, type, type);
+    const enum element type = variant->type;
+    return blas_rotm_ex(variant, handle, n, x, type, incx, y, type, incy, parameters, type, type);
 }

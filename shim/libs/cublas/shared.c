@@ -1,34 +1,32 @@
+/* Implements the parts that cuBLAS and cuBLASLt have in common, with the tables of status names and
+ * of the types that a product may have. */
 #include "shim/libs/cublas/shared.h"
 
 #include <limits.h>
-#include <stdlib.h>
 
 #include "shim/device/enter.h"
-#include "shim/libs/backend/blas.h"
-#include "shim/libs/backend/object.h"
-#include "shim/libs/framework/typed_handle.h"
 #include "shim/libs/framework/versions.h"
 
-cublasStatus_t check_fits_int(int64_t size)
+/* What libcublas.so.12 reports: the version that came with CUDA 12.9. */
+enum { CUDA_12_CUBLAS_SONAME = 12, CUDA_12_CUBLAS_VERSION = 120902, MAJOR_VERSION_UNIT = 10000 };
+
+void check_fits_int(struct libcall *call, int64_t size)
 {
     if (size > INT_MAX || size < -INT_MAX)
-        return refuse_work(CUBLAS_STATUS_NOT_SUPPORTED,
-                           "cuBLAS on a matrix with a side or a stride of 2^31 or more");
-    return CUBLAS_STATUS_SUCCESS;
+        libcall_refuse(call, "cuBLAS on a matrix with a side or a stride of 2^31 or more");
 }
 
-cublasStatus_t create_handle(enum handle_kind kind, size_t size, void **handle)
+cublasStatus_t create_handle(const struct handle_type *type, void *handle_out)
 {
-    REQUIRE(handle);
+    REQUIRE(handle_out);
     if (device_enter(&(struct device *){0}))
         return CUBLAS_STATUS_NOT_INITIALIZED;
-    return object_create(kind, NULL, size, handle) ? CUBLAS_STATUS_SUCCESS
-                                                   : CUBLAS_STATUS_ALLOC_FAILED;
+    return typed_handle_create(&face_codes, type, NULL, handle_out);
 }
 
-cublasStatus_t destroy_handle(enum handle_kind kind, const void *handle)
+cublasStatus_t destroy_handle(const struct handle_type *type, const void *handle)
 {
-    if (!object_destroy(kind, handle, free))
+    if (!typed_handle_destroy(type, handle))
         return CUBLAS_STATUS_NOT_INITIALIZED;
     await_current_device();
     return CUBLAS_STATUS_SUCCESS;
@@ -36,7 +34,7 @@ cublasStatus_t destroy_handle(enum handle_kind kind, const void *handle)
 
 #define STATUS(name, description) [CUBLAS_STATUS_##name] = {"CUBLAS_STATUS_" #name, description}
 
-static const struct words {
+static const struct status_text {
     const char *name, *description;
 } statuses[] = {
     STATUS(SUCCESS, "success"),
@@ -51,20 +49,20 @@ static const struct words {
     STATUS(LICENSE_ERROR, "a licence is needed"),
 };
 
-static struct words words_for(cublasStatus_t status)
+static struct status_text text_of(cublasStatus_t status)
 {
     bool known = (unsigned)status < COUNT_OF(statuses) && statuses[status].name;
-    return known ? statuses[status] : (struct words){"<unknown>", "<unknown>"};
+    return known ? statuses[status] : (struct status_text){"<unknown>", "<unknown>"};
 }
 
 const char *status_name(cublasStatus_t status)
 {
-    return words_for(status).name;
+    return text_of(status).name;
 }
 
 const char *status_description(cublasStatus_t status)
 {
-    return words_for(status).description;
+    return text_of(status).description;
 }
 
 int version_of_library(unsigned own_version)
@@ -80,12 +78,13 @@ size_t version_of_runtime(unsigned own_version)
 cublasStatus_t version_property(unsigned own_version, libraryPropertyType type, int *value)
 {
     REQUIRE((unsigned)type <= PATCH_LEVEL && value);
-    *value = version_part(version_of_library(own_version), 10000, type);
+    *value = version_part(version_of_library(own_version), MAJOR_VERSION_UNIT, type);
     return CUBLAS_STATUS_SUCCESS;
 }
 
-/* The variants only allow or forbid short cuts, of which we take none. Programs written before
- * CUDA 11 name a data type instead. */
+/* The real type that a compute type works in, or -1. The pedantic, fast and emulated compute types
+ * only allow or forbid short cuts, and we take none. Programs written before CUDA 11 pass a
+ * cudaDataType in place of a compute type. */
 static int plain_compute_type(cublasComputeType_t compute)
 {
     switch ((int)compute) {
@@ -132,12 +131,4 @@ bool find_scale_type(cublasComputeType_t compute, enum element inputs, enum elem
             return true;
         }
     return false;
-}
-
-cublasStatus_t submit_routine(cudaStream_t stream, const struct routine *routine, bool wait)
-{
-    if (!blas_load())
-        return CUBLAS_STATUS_NOT_INITIALIZED;
-    enum status status = (wait ? routine_submit_and_wait : routine_submit)(stream, routine);
-    return status ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
 }

@@ -1,25 +1,22 @@
-/* What the faces of cuBLAS and cuBLASLt share. Each compiles it for itself. */
+/* What the faces of cuBLAS and cuBLASLt share: handles, versions, status names, and the rules for
+ * the types of a product. Each face compiles shared.c for itself. */
 #pragma once
 
-#include "shim/device/handle.h"
-#include "shim/device/stream/routine.h"
-#include "shim/face/refusal.h"
+#include "shim/face/require.h"
 #include "shim/libs/backend/matrix.h"
 #include "shim/libs/cublas/toolkit.h"
-#include "shim/libs/framework/scalar.h"
+#include "shim/libs/framework/libcall.h"
 
-/* Rejects a bad argument. */
-#define REQUIRE(condition) TRY((condition) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE)
-/* Rejects what NVIDIA's library does not do either. */
-#define REQUIRE_SUPPORTED(condition) \
-    TRY((condition) ? CUBLAS_STATUS_SUCCESS : NVIDIA_REFUSES_TOO(CUBLAS_STATUS_NOT_SUPPORTED))
+/* The name of the type of cuBLAS's handles, by which cuBLASLt recognises them. */
+#define BLAS_HANDLE_TYPE_NAME "cublasHandle_t"
 
-/* OpenBLAS counts the sides of a matrix in an `int`. */
-cublasStatus_t check_fits_int(int64_t size);
+/* Refuses a dimension or a stride that does not fit the `int` in which OpenBLAS takes it. */
+void check_fits_int(struct libcall *call, int64_t size);
 
-/* The object of a new handle is all zeros. */
-cublasStatus_t create_handle(enum handle_kind kind, size_t size, void **handle);
-cublasStatus_t destroy_handle(enum handle_kind kind, const void *handle);
+/* Creating a handle starts the device, and destroying one waits for it. The object starts zeroed.
+ */
+cublasStatus_t create_handle(const struct handle_type *type, void *handle_out);
+cublasStatus_t destroy_handle(const struct handle_type *type, const void *handle);
 
 const char *status_name(cublasStatus_t status);
 const char *status_description(cublasStatus_t status);
@@ -33,16 +30,15 @@ static inline bool is_operation(cublasOperation_t operation)
     return (unsigned)operation <= CUBLAS_OP_C;
 }
 
-static inline struct matrix operated(struct matrix matrix, cublasOperation_t operation)
+/* The view op(matrix): the matrix itself, its transpose or its conjugate transpose. */
+static inline struct matrix apply_operation(struct matrix matrix, cublasOperation_t operation)
 {
     matrix.transposed ^= operation != CUBLAS_OP_N;
     matrix.conjugated = operation == CUBLAS_OP_C && element_is_complex(matrix.type);
     return matrix;
 }
 
-/* Whether a general product has these types, and if so the type of its alpha and beta. */
+/* Whether cuBLAS has a matrix product with these types. If so, `scale` gets the type of its alpha
+ * and beta. */
 bool find_scale_type(cublasComputeType_t compute, enum element inputs, enum element output,
                      enum element *scale);
-
-/* Loads OpenBLAS too. Waiting is for a result that goes to the host. */
-cublasStatus_t submit_routine(cudaStream_t stream, const struct routine *routine, bool wait);

@@ -1,88 +1,92 @@
-/* Level 3 on symmetric and Hermitian matrices. */
+/* BLAS level 3 on symmetric and Hermitian matrices: symm, syrk, syr2k and their variants. */
 #include <complex.h>
 
 #include "shim/libs/backend/gemm.h"
 #include "shim/libs/cublas/fortran_call.h"
 
-cublasStatus_t blas_symm(const char *name, enum element type, const char *routine,
-                         cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,
-                         int64_t m, int64_t n, const void *alpha, const void *a, int64_t lda,
-                         const void *b, int64_t ldb, const void *beta, void *c, int64_t ldc)
-{
-    int64_t order = side == CUBLAS_SIDE_LEFT ? m : n;
-    struct forward call = forward_begin(name, handle, type, routine);
-    call.operations = 2. * m * n * order;
-    pass_letter(&call, side_letter(side));
-    pass_letter(&call, fill_letter(uplo));
-    pass_side(&call, m);
-    pass_side(&call, n);
-    pass_alpha(&call, type, alpha);
-    pass_matrix(&call, a, order, order, lda, ACCESS_READ);
-    pass_matrix(&call, b, m, n, ldb, ACCESS_READ);
-    pass_beta(&call, type, beta);
-    pass_matrix(&call, c, m, n, ldc, ACCESS_UPDATE);
-    return forward_submit(&call);
-}
-
-/* A symmetric update takes either transposition for the plain one. 0 if it is not valid. */
-static char update_letter(cublasOperation_t trans, enum symmetry symmetry)
-{
-    if (trans == CUBLAS_OP_C && symmetry == SYMMETRIC)
-        return 'T';
-    return trans == CUBLAS_OP_T && symmetry == HERMITIAN ? 0 : operation_letter(trans);
-}
-
-static struct forward begin_update(const char *name, cublasHandle_t handle, enum element type,
-                                   const char *routine, cublasFillMode_t uplo, char trans,
-                                   int64_t n, int64_t k)
-{
-    struct forward call = forward_begin(name, handle, type, routine);
-    call.operations = (double)n * n * k;
-    pass_letter(&call, fill_letter(uplo));
-    pass_letter(&call, trans);
-    pass_side(&call, n);
-    pass_count(&call, k);
-    return call;
-}
-
-cublasStatus_t blas_syrk(const char *name, enum element type, enum symmetry symmetry,
-                         cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans,
-                         int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda,
+cublasStatus_t blas_symm(const struct blas_variant *variant, cublasHandle_t handle,
+                         cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n,
+                         const void *alpha, const void *a, int64_t lda, const void *b, int64_t ldb,
                          const void *beta, void *c, int64_t ldc)
 {
-    struct forward call = begin_update(name, handle, type, symmetry == HERMITIAN ? "herk" : "syrk",
-                                       uplo, update_letter(trans, symmetry), n, k);
-    bool plain = trans == CUBLAS_OP_N;
-    pass_alpha(&call, factor_type(type, symmetry), alpha);
-    pass_matrix(&call, a, plain ? n : k, plain ? k : n, lda, ACCESS_READ);
-    pass_beta(&call, factor_type(type, symmetry), beta);
-    pass_matrix(&call, c, n, n, ldc, ACCESS_UPDATE);
-    return forward_submit(&call);
+    int64_t order = side == CUBLAS_SIDE_LEFT ? m : n;
+    struct fortran_call fortran =
+        fortran_begin(variant, handle, variant->hermitian ? "hemm" : "symm");
+    fortran.operations = 2. * m * n * order;
+    pass_letter(&fortran, side_letter(side));
+    pass_letter(&fortran, fill_letter(uplo));
+    pass_dimension(&fortran, m);
+    pass_dimension(&fortran, n);
+    pass_alpha(&fortran, variant->type, alpha);
+    pass_matrix(&fortran, a, order, order, lda, ACCESS_READ);
+    pass_matrix(&fortran, b, m, n, ldb, ACCESS_READ);
+    pass_beta(&fortran, variant->type, beta);
+    pass_matrix(&fortran, c, m, n, ldc, ACCESS_UPDATE);
+    return fortran_submit(&fortran);
 }
 
-cublasStatus_t blas_syr2k(const char *name, enum element type, enum symmetry symmetry,
-                          cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans,
-                          int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda,
-                          const void *b, int64_t ldb, const void *beta, void *c, int64_t ldc)
+/* Fortran's letter for the `trans` of a rank-k update, or 0 if it is not valid. A symmetric update
+ * treats the conjugate transpose as the plain one. */
+static char update_letter(cublasOperation_t trans, bool hermitian)
 {
-    struct forward call =
-        begin_update(name, handle, type, symmetry == HERMITIAN ? "her2k" : "syr2k", uplo,
-                     update_letter(trans, symmetry), n, k);
-    bool plain = trans == CUBLAS_OP_N;
-    pass_alpha(&call, type, alpha);
-    pass_matrix(&call, a, plain ? n : k, plain ? k : n, lda, ACCESS_READ);
-    pass_matrix(&call, b, plain ? n : k, plain ? k : n, ldb, ACCESS_READ);
-    pass_beta(&call, factor_type(type, symmetry), beta);
-    pass_matrix(&call, c, n, n, ldc, ACCESS_UPDATE);
-    return forward_submit(&call);
+    if (trans == CUBLAS_OP_C && !hermitian)
+        return 'T';
+    return trans == CUBLAS_OP_T && hermitian ? 0 : operation_letter(trans);
 }
 
-/* One triangle of a general product, which serves the updates that BLAS lacks. */
+static struct fortran_call begin_update(const struct blas_variant *variant, cublasHandle_t handle,
+                                        const char *routine, cublasFillMode_t uplo, char trans,
+                                        int64_t n, int64_t k)
+{
+    struct fortran_call fortran = fortran_begin(variant, handle, routine);
+    fortran.operations = (double)n * n * k;
+    pass_letter(&fortran, fill_letter(uplo));
+    pass_letter(&fortran, trans);
+    pass_dimension(&fortran, n);
+    pass_count(&fortran, k);
+    return fortran;
+}
+
+cublasStatus_t blas_syrk(const struct blas_variant *variant, cublasHandle_t handle,
+                         cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k,
+                         const void *alpha, const void *a, int64_t lda, const void *beta, void *c,
+                         int64_t ldc)
+{
+    struct fortran_call fortran =
+        begin_update(variant, handle, variant->hermitian ? "herk" : "syrk", uplo,
+                     update_letter(trans, variant->hermitian), n, k);
+    bool plain = trans == CUBLAS_OP_N;
+    pass_alpha(&fortran, factor_type(variant->type, variant->hermitian), alpha);
+    pass_matrix(&fortran, a, plain ? n : k, plain ? k : n, lda, ACCESS_READ);
+    pass_beta(&fortran, factor_type(variant->type, variant->hermitian), beta);
+    pass_matrix(&fortran, c, n, n, ldc, ACCESS_UPDATE);
+    return fortran_submit(&fortran);
+}
+
+cublasStatus_t blas_syr2k(const struct blas_variant *variant, cublasHandle_t handle,
+                          cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k,
+                          const void *alpha, const void *a, int64_t lda, const void *b, int64_t ldb,
+                          const void *beta, void *c, int64_t ldc)
+{
+    struct fortran_call fortran =
+        begin_update(variant, handle, variant->hermitian ? "her2k" : "syr2k", uplo,
+                     update_letter(trans, variant->hermitian), n, k);
+    bool plain = trans == CUBLAS_OP_N;
+    pass_alpha(&fortran, variant->type, alpha);
+    pass_matrix(&fortran, a, plain ? n : k, plain ? k : n, lda, ACCESS_READ);
+    pass_matrix(&fortran, b, plain ? n : k, plain ? k : n, ldb, ACCESS_READ);
+    pass_beta(&fortran, factor_type(variant->type, variant->hermitian), beta);
+    pass_matrix(&fortran, c, n, n, ldc, ACCESS_UPDATE);
+    return fortran_submit(&fortran);
+}
+
+/* Computes one triangle of a general product, in strips of columns. It serves syrkx and the `Ex`
+ * forms, which BLAS lacks. */
 struct triangle {
     struct gemm gemm;
     struct scalar alpha, beta;
     bool upper;
-    enum symmetry symmetry;
+    bool hermitian;
 };
 
 enum { STRIP = 128 };
@@ -98,19 +102,21 @@ static struct gemm part_of(struct gemm gemm, int64_t row, int64_t rows, int64_t 
     return gemm;
 }
 
-/* The square on the diagonal is computed whole, aside, and half of it is added. */
-static void update_square(const struct triangle *triangle, struct gemm square, struct matrix aside)
+/* A square block on the diagonal is computed whole into `scratch`, and one triangle of it is added
+ * to C. */
+static void update_square(const struct triangle *triangle, struct gemm square,
+                          struct matrix scratch)
 {
     struct matrix c = square.d;
     number beta = square.beta;
-    square.d = aside;
+    square.d = scratch;
     square.beta = 0;
     gemm_run(&square);
     for (int64_t j = 0; j < square.n; j++) {
         int64_t first = triangle->upper ? 0 : j, rows = triangle->upper ? j + 1 : square.n - j;
-        matrix_add(matrix_from(c, first, j), beta, matrix_from(aside, first, j), 1, rows, 1);
+        matrix_add(matrix_from(c, first, j), beta, matrix_from(scratch, first, j), 1, rows, 1);
         void *diagonal = matrix_from(c, j, j).start;
-        if (triangle->symmetry == HERMITIAN)
+        if (triangle->hermitian)
             element_put(c.type, diagonal, creal(element_get(c.type, diagonal)));
     }
 }
@@ -122,65 +128,69 @@ static void run_triangle(const void *arguments)
     whole.alpha = scalar_value(&triangle->alpha);
     whole.beta = scalar_value(&triangle->beta);
     gemm_reach(&whole);
-    void *aside = routine_scratch(STRIP * STRIP, element_size(whole.compute));
+    void *scratch = routine_scratch(STRIP * STRIP, element_size(whole.compute));
     for (int64_t j = 0; j < whole.n; j += STRIP) {
         int64_t width = MIN(whole.n - j, STRIP), below = j + width;
         struct gemm rest = triangle->upper ? part_of(whole, 0, j, j, width)
                                            : part_of(whole, below, whole.n - below, j, width);
         gemm_run(&rest);
         update_square(triangle, part_of(whole, j, width, j, width),
-                      single(aside, whole.compute, STRIP));
+                      single_matrix(scratch, whole.compute, STRIP));
     }
 }
 
-static cublasStatus_t update_triangle(const char *name, enum symmetry symmetry,
-                                      cublasHandle_t handle, cublasFillMode_t uplo,
+static cublasStatus_t update_triangle(struct libcall *call, bool hermitian, cublasFillMode_t uplo,
                                       cublasOperation_t trans, int64_t n, int64_t k,
                                       enum element alpha_type, const void *alpha, struct matrix a,
                                       struct matrix b, const void *beta, struct matrix c)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
-    REQUIRE(fill_letter(uplo) && update_letter(trans, symmetry));
-    cublasOperation_t turned = symmetry == HERMITIAN ? CUBLAS_OP_C : CUBLAS_OP_T;
+    libcall_require(call, fill_letter(uplo) && update_letter(trans, hermitian));
+    cublasOperation_t transpose = hermitian ? CUBLAS_OP_C : CUBLAS_OP_T;
     struct triangle triangle = {
         .gemm = {.m = n,
                  .n = n,
                  .k = k,
                  .batch = 1,
                  .compute = c.type,
-                 .a = trans == CUBLAS_OP_N ? a : operated(a, turned),
-                 .b = trans == CUBLAS_OP_N ? operated(b, turned) : b,
+                 .a = trans == CUBLAS_OP_N ? a : apply_operation(a, transpose),
+                 .b = trans == CUBLAS_OP_N ? apply_operation(b, transpose) : b,
                  .d = c},
         .upper = uplo == CUBLAS_FILL_MODE_UPPER,
-        .symmetry = symmetry,
+        .hermitian = hermitian,
     };
-    TRY(check_matrix(triangle.gemm.a, n, k));
-    TRY(check_matrix(triangle.gemm.b, k, n));
-    TRY(check_matrix(c, n, n));
+    check_matrix(call, triangle.gemm.a, n, k);
+    check_matrix(call, triangle.gemm.b, k, n);
+    check_matrix(call, c, n, n);
     if (!n)
-        return CUBLAS_STATUS_SUCCESS;
-    TRY(take_scalar(&caller, &triangle.alpha, alpha_type, alpha));
-    TRY(take_scalar(&caller, &triangle.beta, factor_type(c.type, symmetry), beta));
-    return SUBMIT(caller, name, run_triangle, triangle);
+        return call->status;
+    triangle.alpha = libcall_scalar(call, alpha_type, alpha);
+    triangle.beta = libcall_scalar(call, factor_type(c.type, hermitian), beta);
+    return libcall_submit(call, run_triangle, &triangle, sizeof triangle);
 }
 
-cublasStatus_t blas_syrkx(const char *name, enum element type, enum symmetry symmetry,
-                          cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans,
-                          int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda,
-                          const void *b, int64_t ldb, const void *beta, void *c, int64_t ldc)
+cublasStatus_t blas_syrkx(const struct blas_variant *variant, cublasHandle_t handle,
+                          cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k,
+                          const void *alpha, const void *a, int64_t lda, const void *b, int64_t ldb,
+                          const void *beta, void *c, int64_t ldc)
 {
-    return update_triangle(name, symmetry, handle, uplo, trans, n, k, type, alpha,
-                           single(a, type, lda), single(b, type, ldb), beta, single(c, type, ldc));
+    const enum element type = variant->type;
+    struct libcall call = begin_call(variant, handle);
+    return update_triangle(&call, variant->hermitian, uplo, trans, n, k, type, alpha,
+                           single_matrix(a, type, lda), single_matrix(b, type, ldb), beta,
+                           single_matrix(c, type, ldc));
 }
 
-cublasStatus_t blas_syrk_ex(const char *name, enum symmetry symmetry, cublasHandle_t handle,
+cublasStatus_t blas_syrk_ex(const struct blas_variant *variant, cublasHandle_t handle,
                             cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k,
                             const void *alpha, const void *a, int a_type, int64_t lda,
                             const void *beta, void *c, int c_type, int64_t ldc)
 {
-    REQUIRE_SUPPORTED((a_type == CUDA_C_32F || a_type == CUDA_C_8I) && c_type == CUDA_C_32F);
-    return update_triangle(name, symmetry, handle, uplo, trans, n, k,
-                           factor_type(ELEMENT_C, symmetry), alpha, single(a, a_type, lda),
-                           single(a, a_type, lda), beta, single(c, c_type, ldc));
+    struct libcall call = libcall_begin(&face_codes, variant->name);
+    libcall_require_supported(&call, (a_type == CUDA_C_32F || a_type == CUDA_C_8I) &&
+                                         c_type == CUDA_C_32F);
+    take_handle(&call, handle);
+    return update_triangle(&call, variant->hermitian, uplo, trans, n, k,
+                           factor_type(ELEMENT_C, variant->hermitian), alpha,
+                           single_matrix(a, a_type, lda), single_matrix(a, a_type, lda), beta,
+                           single_matrix(c, c_type, ldc));
 }

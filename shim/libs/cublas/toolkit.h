@@ -1,4 +1,4 @@
-/* The signatures of the entry points. */
+/* NVIDIA's declarations of cuBLAS's entry points, from which the wrappers are generated. */
 #pragma once
 
 #ifndef CUBLASAPI
@@ -6,7 +6,7 @@
 #endif
 #include <cublas_api.h>
 
-/* The toolkit declares those that take 16-bit floats only to C++. */
+/* NVIDIA's header declares the functions on 16-bit floats only to C++, so C needs these. */
 #define DECLARE_GEMV(types, suffix, size)                                                        \
     cublasStatus_t cublas##types##gemvBatched##suffix(                                           \
         cublasHandle_t handle, cublasOperation_t trans, size m, size n, const float *alpha,      \

@@ -1,16 +1,16 @@
-/* Level 3 on triangular matrices. */
+/* BLAS level 3 on triangular matrices: trmm, trsm and the batched trsm. */
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/cublas/arguments.h"
 
-/* C = alpha * op(A) * B or its like, with A inverted if it solves. C may be B. */
+/* C = alpha * op(A) * B, or with A on the right. If `solves` is set, A is inverted. C may be B. */
 struct triangular {
     bool solves;
     char side, uplo, trans, diag;
     int64_t m, n, batch;
     struct matrix a, b, c;
     struct scalar alpha;
-    number alpha_value; /* as the routine finds it */
+    number alpha_value; /* the value of `alpha`, which the routine reads */
 };
 
 static int64_t order_of(const struct triangular *job)
@@ -54,13 +54,12 @@ static void run_triangular(const void *arguments)
     parallel_for(job.batch, 4 * blas_nanoseconds(operations(&job)), run_member, &job);
 }
 
-static cublasStatus_t apply(const char *name, bool solves, cublasHandle_t handle,
+static cublasStatus_t apply(const struct blas_variant *variant, bool solves, cublasHandle_t handle,
                             cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
                             cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
                             struct matrix a, struct matrix b, struct matrix c, int64_t batch)
 {
-    struct caller caller;
-    TRY(caller_of(handle, &caller));
+    struct libcall call = begin_call(variant, handle);
     struct triangular job = {solves,
                              side_letter(side),
                              fill_letter(uplo),
@@ -72,41 +71,44 @@ static cublasStatus_t apply(const char *name, bool solves, cublasHandle_t handle
                              .a = a,
                              .b = b,
                              .c = c};
-    REQUIRE(job.side && job.uplo && job.trans && job.diag && batch >= 0);
-    TRY(check_matrix(a, order_of(&job), order_of(&job)));
-    TRY(check_matrix(b, m, n));
-    TRY(check_matrix(c, m, n));
+    libcall_require(&call, job.side && job.uplo && job.trans && job.diag && batch >= 0);
+    check_matrix(&call, a, order_of(&job), order_of(&job));
+    check_matrix(&call, b, m, n);
+    check_matrix(&call, c, m, n);
     if (!m || !n || !batch)
-        return CUBLAS_STATUS_SUCCESS;
-    TRY(take_scalar(&caller, &job.alpha, a.type, alpha));
-    return SUBMIT(caller, name, run_triangular, job);
+        return call.status;
+    job.alpha = libcall_scalar(&call, a.type, alpha);
+    return libcall_submit(&call, run_triangular, &job, sizeof job);
 }
 
-cublasStatus_t blas_trmm(const char *name, enum element type, cublasHandle_t handle,
+cublasStatus_t blas_trmm(const struct blas_variant *variant, cublasHandle_t handle,
                          cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
                          cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
                          const void *a, int64_t lda, const void *b, int64_t ldb, void *c,
                          int64_t ldc)
 {
-    return apply(name, false, handle, side, uplo, trans, diag, m, n, alpha, single(a, type, lda),
-                 single(b, type, ldb), single(c, type, ldc), 1);
+    return apply(variant, false, handle, side, uplo, trans, diag, m, n, alpha,
+                 single_matrix(a, variant->type, lda), single_matrix(b, variant->type, ldb),
+                 single_matrix(c, variant->type, ldc), 1);
 }
 
-cublasStatus_t blas_trsm(const char *name, enum element type, cublasHandle_t handle,
+cublasStatus_t blas_trsm(const struct blas_variant *variant, cublasHandle_t handle,
                          cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
                          cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
                          const void *a, int64_t lda, void *b, int64_t ldb)
 {
-    return apply(name, true, handle, side, uplo, trans, diag, m, n, alpha, single(a, type, lda),
-                 single(b, type, ldb), single(b, type, ldb), 1);
+    return apply(variant, true, handle, side, uplo, trans, diag, m, n, alpha,
+                 single_matrix(a, variant->type, lda), single_matrix(b, variant->type, ldb),
+                 single_matrix(b, variant->type, ldb), 1);
 }
 
-cublasStatus_t blas_trsm_listed(const char *name, enum element type, cublasHandle_t handle,
-                                cublasSideMode_t side, cublasFillMode_t uplo,
-                                cublasOperation_t trans, cublasDiagType_t diag, int64_t m,
-                                int64_t n, const void *alpha, const void *a, int64_t lda,
-                                const void *b, int64_t ldb, int64_t batch)
+cublasStatus_t blas_trsm_batched(const struct blas_variant *variant, cublasHandle_t handle,
+                                 cublasSideMode_t side, cublasFillMode_t uplo,
+                                 cublasOperation_t trans, cublasDiagType_t diag, int64_t m,
+                                 int64_t n, const void *alpha, const void *a, int64_t lda,
+                                 const void *b, int64_t ldb, int64_t batch)
 {
-    return apply(name, true, handle, side, uplo, trans, diag, m, n, alpha, listed(a, type, lda),
-                 listed(b, type, ldb), listed(b, type, ldb), batch);
+    return apply(variant, true, handle, side, uplo, trans, diag, m, n, alpha,
+                 pointer_batch(a, variant->type, lda), pointer_batch(b, variant->type, ldb),
+                 pointer_batch(b, variant->type, ldb), batch);
 }

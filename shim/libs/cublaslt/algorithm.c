@@ -1,18 +1,20 @@
-/* There is one algorithm, which does everything. It asks for a workspace if it is allowed one. */
+/* cuBLASLt's heuristics and algorithm objects. We offer one algorithm, which supports every
+ * problem. It asks for a workspace if the preference allows one, so that programs' mistakes with
+ * workspaces show. */
 #include "shim/libs/cublaslt/matmul.h"
 
 enum { ONLY_ID = 0 };
 
-/* Its configuration changes nothing. */
+/* What a cublasLtMatmulAlgo_t holds. The configuration is only kept to be read back. */
 struct algorithm {
-    enum descriptor_mark mark;
+    enum descriptor_magic magic;
     int32_t id, splits;
     uint32_t tile, reduction, swizzling, option, stages;
     uint16_t inner_shape, cluster_shape;
     uint32_t workspace_size;
 };
 
-static const struct attribute configuration_attributes[] = {
+static const struct lt_attribute configuration_attributes[] = {
     [CUBLASLT_ALGO_CONFIG_ID] = ATTRIBUTE(algorithm, id),
     [CUBLASLT_ALGO_CONFIG_TILE_ID] = ATTRIBUTE(algorithm, tile),
     [CUBLASLT_ALGO_CONFIG_SPLITK_NUM] = ATTRIBUTE(algorithm, splits),
@@ -24,23 +26,23 @@ static const struct attribute configuration_attributes[] = {
     [CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID] = ATTRIBUTE(algorithm, cluster_shape),
 };
 
-static const struct attributes configuration = {MARK_ALGORITHM, configuration_attributes,
-                                                COUNT_OF(configuration_attributes)};
+static const struct lt_attributes configuration = {MAGIC_ALGORITHM, configuration_attributes,
+                                                   COUNT_OF(configuration_attributes)};
 
 static cublasLtMatmulAlgo_t only_algorithm(size_t workspace_size)
 {
     cublasLtMatmulAlgo_t opaque = {0};
-    memcpy(
-        &opaque,
-        &(struct algorithm){MARK_ALGORITHM, ONLY_ID, .splits = 1, .workspace_size = workspace_size},
-        sizeof(struct algorithm));
+    memcpy(&opaque,
+           &(struct algorithm){MAGIC_ALGORITHM, ONLY_ID, .splits = 1,
+                               .workspace_size = workspace_size},
+           sizeof(struct algorithm));
     return opaque;
 }
 
 cublasStatus_t algorithm_workspace_size(const cublasLtMatmulAlgo_t *opaque, size_t *size)
 {
     struct algorithm algorithm;
-    TRY(check_mark(opaque, MARK_ALGORITHM));
+    TRY(check_magic(opaque, MAGIC_ALGORITHM));
     memcpy(&algorithm, opaque, sizeof algorithm);
     *size = algorithm.workspace_size;
     return CUBLAS_STATUS_SUCCESS;
@@ -56,9 +58,11 @@ cublasStatus_t lt_cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
 {
     REQUIRE(wanted > 0 && results && found);
     *found = 0;
-    struct problem problem;
+    struct libcall call = begin_call("cublasLtMatmulAlgoGetHeuristic", handle);
+    struct lt_problem problem;
     size_t size;
-    TRY(matmul_describe(handle, descriptor, a, b, c, d, &problem));
+    matmul_describe(&call, descriptor, a, b, c, d, &problem);
+    TRY(call.status);
     TRY(read_workspace_limit(preference, &size));
     size = MIN(size, matmul_workspace_size(&problem));
     results[0] = (cublasLtMatmulHeuristicResult_t){only_algorithm(size), size, .wavesCount = 1};
@@ -72,8 +76,10 @@ cublasStatus_t lt_cublasLtMatmulAlgoCheck(cublasLtHandle_t handle, cublasLtMatmu
                                           const cublasLtMatmulAlgo_t *algorithm,
                                           cublasLtMatmulHeuristicResult_t *result)
 {
+    struct libcall call = begin_call("cublasLtMatmulAlgoCheck", handle);
     size_t size;
-    TRY(matmul_describe(handle, descriptor, a, b, c, d, &(struct problem){0}));
+    matmul_describe(&call, descriptor, a, b, c, d, &(struct lt_problem){0});
+    TRY(call.status);
     TRY(algorithm_workspace_size(algorithm, &size));
     REQUIRE(result);
     *result = (cublasLtMatmulHeuristicResult_t){result->algo, size, .wavesCount = 1};
@@ -85,8 +91,9 @@ cublasStatus_t lt_cublasLtMatmulAlgoGetIds(cublasLtHandle_t handle, cublasComput
                                            cudaDataType_t c, cudaDataType_t d, int wanted, int *ids,
                                            int *found)
 {
-    TRY(check_handle(handle));
-    REQUIRE(wanted > 0 && ids && found);
+    struct libcall call = begin_call("cublasLtMatmulAlgoGetIds", handle);
+    libcall_require(&call, wanted > 0 && ids && found);
+    TRY(call.status);
     *found = matmul_has_types(compute, (int)scale, (int)a, (int)b, (int)c, (int)d);
     if (*found)
         ids[0] = ONLY_ID;
@@ -98,10 +105,12 @@ cublasStatus_t lt_cublasLtMatmulAlgoInit(cublasLtHandle_t handle, cublasComputeT
                                          cudaDataType_t c, cudaDataType_t d, int id,
                                          cublasLtMatmulAlgo_t *algorithm)
 {
-    TRY(check_handle(handle));
-    /* Programs name the algorithms that they know from a GPU, and this one stands for each. */
-    REQUIRE(algorithm && id >= 0);
-    REQUIRE_SUPPORTED(matmul_has_types(compute, (int)scale, (int)a, (int)b, (int)c, (int)d));
+    struct libcall call = begin_call("cublasLtMatmulAlgoInit", handle);
+    /* Programs ask for algorithms by the ids that they know from a GPU. Ours serves for any id. */
+    libcall_require(&call, algorithm && id >= 0);
+    libcall_require_supported(
+        &call, matmul_has_types(compute, (int)scale, (int)a, (int)b, (int)c, (int)d));
+    TRY(call.status);
     *algorithm = only_algorithm(0);
     return set_attribute(&configuration, algorithm, CUBLASLT_ALGO_CONFIG_ID, &id, sizeof id);
 }
@@ -154,7 +163,7 @@ cublasStatus_t lt_cublasLtMatmulAlgoCapGetAttribute(const cublasLtMatmulAlgo_t *
         CAPABILITY(MIN_ALIGNMENT_D_BYTES, uint32_t, 1),
         CAPABILITY(FLOATING_POINT_EMULATION_SUPPORT, int32_t, false),
     };
-    TRY(check_mark(algorithm, MARK_ALGORITHM));
+    TRY(check_magic(algorithm, MAGIC_ALGORITHM));
     REQUIRE(which < COUNT_OF(capabilities) && capabilities[which].exists);
     return give_attribute(&capabilities[which].value, capabilities[which].size, value, size,
                           written);

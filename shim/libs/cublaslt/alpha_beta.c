@@ -1,38 +1,44 @@
+/* Takes alpha and beta according to cuBLASLt's pointer mode, and scales rows by a vector of them.
+ * */
 #include "shim/libs/cublaslt/alpha_beta.h"
 
 #include "shim/libs/backend/blas.h"
 
-static cublasStatus_t take_rows(struct factor *factor, enum element type, const void *pointer)
+static struct lt_factor take_vector(struct libcall *call, enum element type, const void *pointer)
 {
-    REQUIRE(pointer);
-    *factor = (struct factor){scalar_of(type, 1), .of_rows = pointer};
-    return CUBLAS_STATUS_SUCCESS;
+    libcall_require(call, pointer);
+    return (struct lt_factor){scalar_of(type, 1), .of_rows = pointer};
 }
 
-cublasStatus_t factors_take(cublasLtPointerMode_t mode, enum element type, const void *alpha,
-                            const void *beta, struct factor factors[2])
+void factors_take(struct libcall *call, cublasLtPointerMode_t mode, enum element type,
+                  const void *alpha, const void *beta, struct lt_factor factors[2])
 {
-    const bool on_device = mode == CUBLASLT_POINTER_MODE_DEVICE;
-    factors[0] = factors[1] = (struct factor){.scalar.type = type};
+    if (call->status) /* `type` may not be valid */
+        return;
+    call->scalars_on_device = mode == CUBLASLT_POINTER_MODE_DEVICE;
+    factors[0] = factors[1] = (struct lt_factor){.scalar.type = type};
     switch (mode) {
     case CUBLASLT_POINTER_MODE_HOST:
     case CUBLASLT_POINTER_MODE_DEVICE:
-        REQUIRE(scalar_take(&factors[0].scalar, type, alpha, on_device) &&
-                scalar_take(&factors[1].scalar, type, beta, on_device));
-        return CUBLAS_STATUS_SUCCESS;
+        factors[0].scalar = libcall_scalar(call, type, alpha);
+        factors[1].scalar = libcall_scalar(call, type, beta);
+        break;
     case CUBLASLT_POINTER_MODE_DEVICE_VECTOR:
-        TRY(take_rows(&factors[0], type, alpha));
-        return take_rows(&factors[1], type, beta);
+        factors[0] = take_vector(call, type, alpha);
+        factors[1] = take_vector(call, type, beta);
+        break;
     case CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_ZERO:
-        return take_rows(&factors[0], type, alpha);
+        factors[0] = take_vector(call, type, alpha);
+        break;
     case CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST:
-        REQUIRE(scalar_take(&factors[1].scalar, type, beta, false));
-        return take_rows(&factors[0], type, alpha);
-    default: return CUBLAS_STATUS_INVALID_VALUE;
+        factors[1].scalar = libcall_scalar(call, type, beta);
+        factors[0] = take_vector(call, type, alpha);
+        break;
+    default: libcall_fail(call, CUBLAS_STATUS_INVALID_VALUE);
     }
 }
 
-struct matrix factor_open(const struct factor *factor, int64_t rows, size_t batch)
+struct matrix factor_open(const struct lt_factor *factor, int64_t rows, size_t batch)
 {
     if (!factor->of_rows)
         return (struct matrix){0};

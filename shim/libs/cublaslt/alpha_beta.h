@@ -1,19 +1,21 @@
-/* Alpha and beta in each of the pointer modes: one number, or one for each row of the result. */
+/* Alpha and beta in each of cuBLASLt's pointer modes. Each is one number, or a vector in device
+ * memory with a number for each row of the result. */
 #pragma once
 
 #include "shim/libs/cublaslt/descriptors.h"
 
-struct factor {
-    struct scalar scalar; /* 1 if there are many */
-    const void *of_rows;
-    int64_t stride; /* between the members of a batch */
+struct lt_factor {
+    struct scalar scalar; /* 1 if the factor is a vector */
+    const void *of_rows;  /* the vector, or NULL */
+    int64_t stride;       /* between the members of a batch */
 };
 
-cublasStatus_t factors_take(cublasLtPointerMode_t mode, enum element type, const void *alpha,
-                            const void *beta, struct factor factors[2]);
+void factors_take(struct libcall *call, cublasLtPointerMode_t mode, enum element type,
+                  const void *alpha, const void *beta, struct lt_factor factors[2]);
 
-/* For a routine: the many as a batch of columns, which has no `start` if there is only one. */
-struct matrix factor_open(const struct factor *factor, int64_t rows, size_t batch);
+/* For a running routine: the vectors as a batch of columns. It has no `start` if the factor is one
+ * number. */
+struct matrix factor_open(const struct lt_factor *factor, int64_t rows, size_t batch);
 
 /* Multiplies each row of `values`, which have one of BLAS's types, by its factor if it has one. */
 void scale_rows(struct matrix values, struct matrix factors, int64_t rows, int64_t columns);

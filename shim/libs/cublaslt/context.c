@@ -1,25 +1,36 @@
-/* Handles, and what the library says about itself. */
+/* cuBLASLt's handles, the size of its heuristics cache, and the calls that report versions and name
+ * statuses. */
 #include <cuda_runtime_api.h>
+#include <stdlib.h>
 
+#include "shim/libs/backend/blas.h"
 #include "shim/libs/cublaslt/descriptors.h"
 
-/* There is nothing to cache, so this is kept only to be read back. */
-static _Atomic size_t cache_capacity = 8192;
+enum { DEFAULT_CACHE_CAPACITY = 8192, CACHE_CAPACITY_STEP = 32 };
 
-cublasStatus_t check_handle(cublasLtHandle_t handle)
+/* There are no heuristics to cache, so the capacity is kept only to be read back. */
+static _Atomic size_t cache_capacity = DEFAULT_CACHE_CAPACITY;
+
+/* A handle has no state. */
+static const struct handle_type context_type = {"cublasLtHandle_t", 0, free};
+
+struct libcall begin_call(const char *name, cublasLtHandle_t handle)
 {
-    bool known = handle_lookup(HANDLE_BLAS_LT, handle) || handle_lookup(HANDLE_BLAS, handle);
-    return known ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
+    struct libcall call = libcall_begin(&face_codes, name);
+    if (!typed_handle_has_type_named(BLAS_HANDLE_TYPE_NAME, handle))
+        libcall_find(&call, &context_type, handle);
+    call.load_backend = blas_load;
+    return call;
 }
 
 cublasStatus_t lt_cublasLtCreate(cublasLtHandle_t *handle)
 {
-    return create_handle(HANDLE_BLAS_LT, 1, (void **)handle);
+    return create_handle(&context_type, handle);
 }
 
 cublasStatus_t lt_cublasLtDestroy(cublasLtHandle_t handle)
 {
-    return destroy_handle(HANDLE_BLAS_LT, handle);
+    return destroy_handle(&context_type, handle);
 }
 
 size_t lt_cublasLtGetVersion(unsigned own_version)
@@ -56,6 +67,6 @@ cublasStatus_t lt_cublasLtHeuristicsCacheGetCapacity(size_t *capacity)
 
 cublasStatus_t lt_cublasLtHeuristicsCacheSetCapacity(size_t capacity)
 {
-    cache_capacity = align_up(capacity, 32); /* as cuBLASLt rounds it */
+    cache_capacity = align_up(capacity, CACHE_CAPACITY_STEP); /* as cuBLASLt rounds it */
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -1,4 +1,4 @@
-/* The entry point cublasFoo is implemented by lt_cublasFoo, and named in implemented.list. */
+/* Declares the C functions that serve cuBLASLt's entry points: lt_cublasLtFoo for cublasLtFoo. */
 #pragma once
 
 #include "shim/libs/cublaslt/toolkit.h"

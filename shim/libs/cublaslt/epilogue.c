@@ -1,7 +1,10 @@
+/* Checks and applies cublasLtMatmul's epilogue. It works in double precision on short runs of each
+ * column of the product. */
 #include "shim/libs/cublaslt/epilogue.h"
 
 #include <math.h>
 
+/* The steps that the bits of a cublasLtEpilogue_t stand for. */
 enum {
     RELU = CUBLASLT_EPILOGUE_RELU,
     GELU = CUBLASLT_EPILOGUE_GELU,
@@ -19,6 +22,9 @@ enum {
 
 enum { RUN = 256 }; /* elements of a column that are worked on at a time */
 
+/* What cuBLASLt requires the auxiliary matrix's leading dimension and stride to be multiples of. */
+enum { MASK_LD_MULTIPLE = 128, AUX_LD_MULTIPLE = 8 };
+
 static bool is_epilogue(unsigned steps)
 {
     unsigned forward = steps & ~(BIAS | AUX), backward = steps & ~BIAS_GRADIENT;
@@ -27,10 +33,10 @@ static bool is_epilogue(unsigned steps)
            backward == CUBLASLT_EPILOGUE_DGELU || steps == SUM_OF_A || steps == SUM_OF_B;
 }
 
-cublasStatus_t epilogue_check(struct matmul *matmul, const struct layout *a, const struct layout *c,
-                              const struct layout *d)
+void epilogue_check(struct libcall *call, struct lt_matmul *matmul, const struct lt_layout *a,
+                    const struct lt_layout *c, const struct lt_layout *d)
 {
-    REQUIRE(is_epilogue(matmul->epilogue));
+    libcall_require(call, is_epilogue(matmul->epilogue));
     bool from_8_bit_floats = a->type == ELEMENT_E4M3 || a->type == ELEMENT_E5M2;
     if (matmul->bias_type == -1)
         matmul->bias_type = d->type == ELEMENT_I8    ? matmul->scale_type
@@ -39,26 +45,25 @@ cublasStatus_t epilogue_check(struct matmul *matmul, const struct layout *a, con
                                                      : ELEMENT_BF16;
     if (matmul->aux_type == -1)
         matmul->aux_type = c->type;
-    REQUIRE(element_size(matmul->bias_type) && element_size(matmul->aux_type));
+    libcall_require(call, element_size(matmul->bias_type) && element_size(matmul->aux_type));
     bool plain =
         matmul->epilogue == CUBLASLT_EPILOGUE_DEFAULT || matmul->epilogue == CUBLASLT_EPILOGUE_BIAS;
-    REQUIRE_SUPPORTED(!element_is_complex(d->type) ||
-                      (plain && !matmul->d_maximum && !matmul->scales[SCALE_D]));
-    return CUBLAS_STATUS_SUCCESS;
+    libcall_require_supported(call, !element_is_complex(d->type) ||
+                                        (plain && !matmul->d_maximum && !matmul->scales[SCALE_D]));
 }
 
-cublasStatus_t epilogue_check_pointers(const struct matmul *matmul, int64_t rows)
+void epilogue_check_pointers(struct libcall *call, const struct lt_matmul *matmul, int64_t rows)
 {
-    REQUIRE(matmul->bias || !(matmul->epilogue & WITH_BIAS));
+    libcall_require(call, matmul->bias || !(matmul->epilogue & WITH_BIAS));
     if (matmul->epilogue & AUX) {
-        int multiple = matmul->epilogue & WITH_MASK ? 128 : 8;
-        REQUIRE(matmul->aux && matmul->aux_leading >= rows);
-        REQUIRE(matmul->aux_leading % multiple == 0 && matmul->aux_stride % multiple == 0);
+        int multiple = matmul->epilogue & WITH_MASK ? MASK_LD_MULTIPLE : AUX_LD_MULTIPLE;
+        libcall_require(call, matmul->aux && matmul->aux_leading >= rows);
+        libcall_require(call,
+                        matmul->aux_leading % multiple == 0 && matmul->aux_stride % multiple == 0);
     }
-    return CUBLAS_STATUS_SUCCESS;
 }
 
-double single_scale(const struct matmul *matmul, int which)
+double single_scale(const struct lt_matmul *matmul, int which)
 {
     if (!matmul->scales[which] ||
         matmul->scale_modes[which] != CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F)
@@ -74,15 +79,15 @@ static float *open_maximum(void *pointer)
     return maximum;
 }
 
-struct epilogue epilogue_open(const struct matmul *matmul, const struct gemm *gemm)
+struct lt_epilogue epilogue_open(const struct lt_matmul *matmul, const struct gemm *gemm)
 {
     unsigned steps = matmul->epilogue & ~CUBLASLT_EPILOGUE_DEFAULT;
-    struct epilogue epilogue = {steps, .d_scale = single_scale(matmul, SCALE_D),
-                                .aux_scale = single_scale(matmul, SCALE_AUX),
-                                .d_maximum = open_maximum(matmul->d_maximum),
-                                .aux_maximum = open_maximum(matmul->aux_maximum)};
+    struct lt_epilogue epilogue = {steps, .d_scale = single_scale(matmul, SCALE_D),
+                                   .aux_scale = single_scale(matmul, SCALE_AUX),
+                                   .d_maximum = open_maximum(matmul->d_maximum),
+                                   .aux_maximum = open_maximum(matmul->aux_maximum)};
     if (steps & WITH_BIAS) {
-        /* With no leading dimension, every column is the same. */
+        /* With a leading dimension of 0, every column is the same vector. */
         struct matrix bias = {matmul->bias, matmul->bias_type, .stride = matmul->bias_stride};
         epilogue.bias = matrix_reach(bias, steps & SUM_OF_B ? gemm->n : gemm->m, 1, gemm->batch,
                                      steps & BIAS ? ACCESS_READ : ACCESS_WRITE);
@@ -99,17 +104,17 @@ struct epilogue epilogue_open(const struct matmul *matmul, const struct gemm *ge
     return epilogue;
 }
 
-bool epilogue_reduces(const struct epilogue *epilogue)
+bool epilogue_reduces(const struct lt_epilogue *epilogue)
 {
     return epilogue->steps & BIAS_GRADIENT || epilogue->d_maximum || epilogue->aux_maximum;
 }
 
-static bool works_on_elements(const struct epilogue *epilogue)
+static bool works_on_elements(const struct lt_epilogue *epilogue)
 {
     return epilogue->steps & (RELU | GELU | AUX) || epilogue->d_scale != 1 || epilogue->d_maximum;
 }
 
-bool epilogue_is_empty(const struct epilogue *epilogue)
+bool epilogue_is_empty(const struct lt_epilogue *epilogue)
 {
     return !(epilogue->steps & BIAS) && !works_on_elements(epilogue);
 }
@@ -128,7 +133,7 @@ static double gelu_slope(double x)
     return weight + 2 * x * weight * (1 - weight) * (gelu_linear + 3 * gelu_cubic * x * x);
 }
 
-/* Notes the greatest magnitude as it is before scaling. */
+/* Stores the values times `scale`, and raises `*maximum` to their greatest unscaled magnitude. */
 static void store_scaled(void *to, enum element type, const double *values, int count, double scale,
                          float *maximum)
 {
@@ -140,8 +145,10 @@ static void store_scaled(void *to, enum element type, const double *values, int 
     elements_convert(to, type, scaled, ELEMENT_F64, count);
 }
 
-/* `aux` is at the run's first element. Runs begin at multiples of 8, so share no byte of a mask. */
-static void activate(const struct epilogue *epilogue, double *values, int count, struct matrix aux)
+/* `aux` starts at the run's first element. Runs begin at multiples of 8, so no two share a byte of
+ * a mask. */
+static void activate(const struct lt_epilogue *epilogue, double *values, int count,
+                     struct matrix aux)
 {
     uint8_t *mask = aux.start;
     if (epilogue->steps & RELU) {
@@ -166,8 +173,8 @@ static void activate(const struct epilogue *epilogue, double *values, int count,
     }
 }
 
-static void apply_to_run(const struct epilogue *epilogue, const struct gemm_tile *tile, int64_t row,
-                         int64_t column)
+static void apply_to_run(const struct lt_epilogue *epilogue, const struct gemm_tile *tile,
+                         int64_t row, int64_t column)
 {
     double values[RUN];
     int count = (int)MIN(tile->rows - row, RUN);
@@ -186,7 +193,7 @@ static void apply_to_run(const struct epilogue *epilogue, const struct gemm_tile
 
 void epilogue_apply(const void *context, const struct gemm_tile *tile)
 {
-    const struct epilogue *epilogue = context;
+    const struct lt_epilogue *epilogue = context;
     struct matrix bias = matrix_member(epilogue->bias, tile->member);
     if (epilogue->steps & BIAS)
         matrix_add(tile->values, 1, matrix_from(bias, tile->row, 0), 1, tile->rows, tile->columns);
@@ -197,7 +204,7 @@ void epilogue_apply(const void *context, const struct gemm_tile *tile)
         elements_convert(bias.start, bias.type, epilogue->bias_gradient, ELEMENT_F64, tile->rows);
 }
 
-void epilogue_sum_inputs(const struct epilogue *epilogue, const struct gemm *gemm)
+void epilogue_sum_inputs(const struct lt_epilogue *epilogue, const struct gemm *gemm)
 {
     if (!(epilogue->steps & (SUM_OF_A | SUM_OF_B)))
         return;

@@ -1,34 +1,37 @@
-/* What follows a product: bias, activations and their gradients, and scales for 8-bit floats. */
+/* The epilogue of cublasLtMatmul, which is applied to the product: bias, activations and their
+ * gradients, and the scale factors of 8-bit floats. */
 #pragma once
 
 #include "shim/libs/backend/gemm.h"
 #include "shim/libs/cublaslt/descriptors.h"
 
-/* Checks the choice and its types, and fills in the default ones. */
-cublasStatus_t epilogue_check(struct matmul *matmul, const struct layout *a, const struct layout *c,
-                              const struct layout *d);
-cublasStatus_t epilogue_check_pointers(const struct matmul *matmul, int64_t rows);
+/* Checks the choice of epilogue and its types, and fills in the default types. */
+void epilogue_check(struct libcall *call, struct lt_matmul *matmul, const struct lt_layout *a,
+                    const struct lt_layout *c, const struct lt_layout *d);
+void epilogue_check_pointers(struct libcall *call, const struct lt_matmul *matmul, int64_t rows);
 
-struct epilogue {
+struct lt_epilogue {
     unsigned steps;          /* the bits of a cublasLtEpilogue_t */
-    struct matrix bias, aux; /* a mask of bits is a matrix of bytes */
+    struct matrix bias, aux; /* ReLU's bit mask is viewed as a matrix of bytes */
     double d_scale, aux_scale;
     float *d_maximum, *aux_maximum;
-    double *bias_gradient; /* one member's, as it is summed */
+    double *bias_gradient; /* the running sums for one member of the batch */
 };
 
-/* The rest is for a routine. */
-struct epilogue epilogue_open(const struct matmul *matmul, const struct gemm *gemm);
+/* The functions below are for a running routine. */
+struct lt_epilogue epilogue_open(const struct lt_matmul *matmul, const struct gemm *gemm);
 
-/* If so, it must be given whole products, one at a time. Otherwise any tiles will do. */
-bool epilogue_reduces(const struct epilogue *epilogue);
-bool epilogue_is_empty(const struct epilogue *epilogue);
+/* Whether the epilogue sums or takes a maximum over a product. If so, epilogue_apply() must be
+ * given whole products, one at a time. Otherwise any tiles will do. */
+bool epilogue_reduces(const struct lt_epilogue *epilogue);
+bool epilogue_is_empty(const struct lt_epilogue *epilogue);
 
-/* A gemm's `finish`. */
+/* Serves as the `finish` of a `struct gemm`. */
 void epilogue_apply(const void *context, const struct gemm_tile *tile);
 
-/* The gradients that are sums over A or B, and not over the product. */
-void epilogue_sum_inputs(const struct epilogue *epilogue, const struct gemm *gemm);
+/* Computes the bias gradients that are sums over A or B, and not over the product. */
+void epilogue_sum_inputs(const struct lt_epilogue *epilogue, const struct gemm *gemm);
 
-/* One of the matmul's single scale factors; 1 if it has none. */
-double single_scale(const struct matmul *matmul, int which);
+/* The value of the scale factor `which`, such as SCALE_A. It is 1 if that factor is absent or is a
+ * vector. */
+double single_scale(const struct lt_matmul *matmul, int which);

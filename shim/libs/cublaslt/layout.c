@@ -1,14 +1,15 @@
+/* Checks cuBLASLt's matrix layouts, and copies between its tiled orders and plain columns. */
 #include "shim/libs/cublaslt/layout.h"
 
 enum { TILE_COLUMNS = 32 };
 
-static bool is_tiled(const struct layout *layout)
+static bool is_tiled(const struct lt_layout *layout)
 {
     return layout->order > CUBLASLT_ORDER_ROW;
 }
 
 /* The elements of a column, of a row, or of a strip of tiles: what the leading dimension spans. */
-static int64_t line_length(const struct layout *layout)
+static int64_t line_length(const struct lt_layout *layout)
 {
     switch (layout->order) {
     case CUBLASLT_ORDER_COL: return layout->rows;
@@ -19,7 +20,8 @@ static int64_t line_length(const struct layout *layout)
     }
 }
 
-static int64_t tiled_offset(const struct layout *layout, int64_t row, int64_t column)
+/* Where an element lies in each tiled order, as cuBLASLt's manual defines them. */
+static int64_t tiled_offset(const struct lt_layout *layout, int64_t row, int64_t column)
 {
     int64_t strip = column / TILE_COLUMNS * layout->leading, j = column % TILE_COLUMNS;
     switch (layout->order) {
@@ -31,17 +33,17 @@ static int64_t tiled_offset(const struct layout *layout, int64_t row, int64_t co
     }
 }
 
-cublasStatus_t layout_check(const struct layout *layout)
+void layout_check(struct libcall *call, const struct lt_layout *layout)
 {
-    REQUIRE(layout->rows >= 0 && layout->columns >= 0 && layout->batch >= 0);
-    REQUIRE(layout->order <= CUBLASLT_ORDER_COL32_2R_4R4);
-    REQUIRE(layout->batch_mode <= CUBLASLT_BATCH_MODE_POINTER_ARRAY);
-    TRY(check_fits_int(MAX(MAX(layout->rows, layout->columns), layout->leading)));
-    REQUIRE(layout->leading >= line_length(layout));
+    libcall_require(call, layout->rows >= 0 && layout->columns >= 0 && layout->batch >= 0);
+    libcall_require(call, layout->order <= CUBLASLT_ORDER_COL32_2R_4R4);
+    libcall_require(call, layout->batch_mode <= CUBLASLT_BATCH_MODE_POINTER_ARRAY);
+    check_fits_int(call, MAX(MAX(layout->rows, layout->columns), layout->leading));
+    if (call->status) /* line_length() could overflow */
+        return;
+    libcall_require(call, layout->leading >= line_length(layout));
     if (layout->plane_offset)
-        return refuse_work(CUBLAS_STATUS_NOT_SUPPORTED,
-                           "cuBLASLt with real and imaginary parts in separate planes");
-    return CUBLAS_STATUS_SUCCESS;
+        libcall_refuse(call, "cuBLASLt with real and imaginary parts in separate planes");
 }
 
 struct matrix scratch_matrix(enum element type, int64_t rows, int64_t columns, size_t batch)
@@ -52,8 +54,8 @@ struct matrix scratch_matrix(enum element type, int64_t rows, int64_t columns, s
                            .stride = rows * columns};
 }
 
-/* A tiled matrix's strips count as columns. */
-static struct matrix reach(const struct layout *layout, const void *start, enum access access)
+/* Declares the routine's access to the stored matrix. Each strip of tiles counts as one column. */
+static struct matrix reach(const struct lt_layout *layout, const void *start, enum access access)
 {
     struct matrix matrix = {.start = (void *)start,
                             .type = layout->type,
@@ -67,7 +69,7 @@ static struct matrix reach(const struct layout *layout, const void *start, enum 
     return matrix_reach(matrix, line_length(layout), strips, layout->batch, access);
 }
 
-static void copy_tiles(const struct layout *layout, struct matrix tiled, struct matrix plain,
+static void copy_tiles(const struct lt_layout *layout, struct matrix tiled, struct matrix plain,
                        bool to_tiles)
 {
     size_t size = element_size(layout->type);
@@ -82,7 +84,7 @@ static void copy_tiles(const struct layout *layout, struct matrix tiled, struct 
     }
 }
 
-struct matrix layout_open(const struct layout *layout, const void *start, enum access access)
+struct matrix layout_open(const struct lt_layout *layout, const void *start, enum access access)
 {
     struct matrix stored = reach(layout, start, access);
     if (!is_tiled(layout))
@@ -94,7 +96,7 @@ struct matrix layout_open(const struct layout *layout, const void *start, enum a
     return plain;
 }
 
-void layout_close(const struct layout *layout, void *start, struct matrix opened)
+void layout_close(const struct lt_layout *layout, void *start, struct matrix opened)
 {
     if (is_tiled(layout))
         copy_tiles(layout, reach(layout, start, ACCESS_WRITE), opened, true);

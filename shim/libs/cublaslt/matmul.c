@@ -1,3 +1,5 @@
+/* cublasLtMatmul: checks the descriptors, then runs the back end's gemm with the epilogue applied
+ * to each tile, or to each whole product where tiles will not do. */
 #include "shim/libs/cublaslt/matmul.h"
 
 #include "shim/libs/cublaslt/alpha_beta.h"
@@ -26,65 +28,65 @@ bool matmul_has_types(cublasComputeType_t compute, enum element scale, enum elem
     return find_scale_type(compute, a, d, &usual) && scale == usual;
 }
 
-static cublasStatus_t check_scale_modes(const struct matmul *matmul)
+static void check_scale_modes(struct libcall *call, const struct lt_matmul *matmul)
 {
     for (int i = 0; i < SCALES; i++) {
         cublasLtMatmulMatrixScale_t mode = matmul->scale_modes[i];
-        REQUIRE(mode < CUBLASLT_MATMUL_MATRIX_SCALE_END);
+        libcall_require(call, mode < CUBLASLT_MATMUL_MATRIX_SCALE_END);
         if (mode == CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F)
-            REQUIRE(i <= SCALE_B);
+            libcall_require(call, i <= SCALE_B);
         else if (mode != CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F)
-            return refuse_work(CUBLAS_STATUS_NOT_SUPPORTED,
-                               "cublasLtMatmul with a scale for each block");
+            libcall_refuse(call, "cublasLtMatmul with a scale for each block");
     }
-    REQUIRE(!matmul->scales[SCALE_D_OUT]);
-    return CUBLAS_STATUS_SUCCESS;
+    libcall_require(call, !matmul->scales[SCALE_D_OUT]);
 }
 
-cublasStatus_t matmul_describe(cublasLtHandle_t handle, cublasLtMatmulDesc_t descriptor,
-                               cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
-                               cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
-                               struct problem *problem)
+void matmul_describe(struct libcall *call, cublasLtMatmulDesc_t descriptor,
+                     cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t c,
+                     cublasLtMatrixLayout_t d, struct lt_problem *problem)
 {
-    struct matmul *matmul = &problem->matmul;
-    TRY(check_handle(handle));
-    TRY(read_matmul(descriptor, matmul));
-    TRY(read_layout(a, &problem->a));
-    TRY(read_layout(b, &problem->b));
-    TRY(read_layout(c ?: d, &problem->c));
-    TRY(read_layout(d, &problem->d));
+    struct lt_matmul *matmul = &problem->matmul;
+    libcall_fail(call, read_matmul(descriptor, matmul));
+    libcall_fail(call, read_layout(a, &problem->a));
+    libcall_fail(call, read_layout(b, &problem->b));
+    libcall_fail(call, read_layout(c ?: d, &problem->c));
+    libcall_fail(call, read_layout(d, &problem->d));
+    if (call->status)
+        return;
 
     /* With a leading dimension of 0, one column or row of C stands for all. */
-    struct layout c_line = problem->c;
+    struct lt_layout c_line = problem->c;
     if (!c_line.leading && c_line.order <= CUBLASLT_ORDER_ROW)
         c_line.leading = MAX(c_line.rows, c_line.columns);
-    const struct layout *layouts[] = {&problem->a, &problem->b, &c_line, &problem->d};
+    const struct lt_layout *layouts[] = {&problem->a, &problem->b, &c_line, &problem->d};
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
-        TRY(layout_check(layouts[i]));
-        REQUIRE(layouts[i]->batch == problem->d.batch);
+        layout_check(call, layouts[i]);
+        libcall_require(call, layouts[i]->batch == problem->d.batch);
     }
     int64_t m = problem->d.rows, n = problem->d.columns;
-    REQUIRE(is_operation(matmul->transa) && is_operation(matmul->transb));
-    REQUIRE_SUPPORTED(matmul->transc == CUBLAS_OP_N);
-    REQUIRE(rows_after(&problem->a, matmul->transa) == m && problem->c.rows == m);
-    REQUIRE(columns_after(&problem->b, matmul->transb) == n && problem->c.columns == n);
-    REQUIRE(columns_after(&problem->a, matmul->transa) == rows_after(&problem->b, matmul->transb));
+    libcall_require(call, is_operation(matmul->transa) && is_operation(matmul->transb));
+    libcall_require_supported(call, matmul->transc == CUBLAS_OP_N);
+    libcall_require(call, rows_after(&problem->a, matmul->transa) == m && problem->c.rows == m);
+    libcall_require(call,
+                    columns_after(&problem->b, matmul->transb) == n && problem->c.columns == n);
+    libcall_require(call, columns_after(&problem->a, matmul->transa) ==
+                              rows_after(&problem->b, matmul->transb));
     if (matmul->fill != CUBLAS_FILL_MODE_FULL)
-        return refuse_work(CUBLAS_STATUS_NOT_SUPPORTED, "cublasLtMatmul on one triangle");
-    TRY(check_scale_modes(matmul));
-    REQUIRE_SUPPORTED(matmul_has_types(matmul->compute, matmul->scale_type, problem->a.type,
-                                       problem->b.type, problem->c.type, problem->d.type));
+        libcall_refuse(call, "cublasLtMatmul on one triangle");
+    check_scale_modes(call, matmul);
+    libcall_require_supported(call,
+                              matmul_has_types(matmul->compute, matmul->scale_type, problem->a.type,
+                                               problem->b.type, problem->c.type, problem->d.type));
     for (int i = 0; i < SCALES; i++)
-        REQUIRE(!matmul->scales[i] || element_size(problem->a.type) == 1);
-    return epilogue_check(matmul, &problem->a, &problem->c, &problem->d);
+        libcall_require(call, !matmul->scales[i] || element_size(problem->a.type) == 1);
+    epilogue_check(call, matmul, &problem->a, &problem->c, &problem->d);
 }
 
 struct job {
-    struct problem problem;
-    struct factor factors[2];
+    struct lt_problem problem;
+    struct lt_factor factors[2];
     const void *a, *b, *c;
     void *d;
-    struct workspace workspace;
 };
 
 /* Factors for each row or column of the product, and for each row of C. Any may have no `start`. */
@@ -92,17 +94,18 @@ struct vectors {
     struct matrix alpha, a_scale, b_scale, beta;
 };
 
-static struct matrix open_outer_scale(const struct matmul *matmul, int which, int64_t length)
+static struct matrix open_outer_scale(const struct lt_matmul *matmul, int which, int64_t length)
 {
     bool is_vector = matmul->scale_modes[which] == CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
-    struct factor scale = {.scalar.type = ELEMENT_F32,
-                           .of_rows = is_vector ? matmul->scales[which] : NULL};
+    struct lt_factor scale = {.scalar.type = ELEMENT_F32,
+                              .of_rows = is_vector ? matmul->scales[which] : NULL};
     return factor_open(&scale, length, 1);
 }
 
-/* For what cannot be done tile by tile: each product is made whole, and then worked on. */
+/* For factors and epilogues that cannot be applied tile by tile: computes each product whole, and
+ * then works on it. */
 static void run_in_stages(const struct gemm *gemm, const struct vectors *vectors,
-                          const struct epilogue *epilogue)
+                          const struct lt_epilogue *epilogue)
 {
     int64_t m = gemm->m, n = gemm->n;
     struct matrix product = scratch_matrix(element_native(gemm->compute), m, n, 2);
@@ -127,9 +130,8 @@ static void run_in_stages(const struct gemm *gemm, const struct vectors *vectors
 static void run_job(const void *arguments)
 {
     const struct job *job = arguments;
-    const struct problem *problem = &job->problem;
-    const struct matmul *matmul = &problem->matmul;
-    workspace_use("cublasLtMatmul", job->workspace);
+    const struct lt_problem *problem = &job->problem;
+    const struct lt_matmul *matmul = &problem->matmul;
     struct gemm gemm = {
         .m = problem->d.rows,
         .n = problem->d.columns,
@@ -139,8 +141,8 @@ static void run_job(const void *arguments)
         .alpha = scalar_value(&job->factors[0].scalar) * single_scale(matmul, SCALE_A) *
                  single_scale(matmul, SCALE_B),
         .beta = scalar_value(&job->factors[1].scalar) * single_scale(matmul, SCALE_C),
-        .a = operated(layout_open(&problem->a, job->a, ACCESS_READ), matmul->transa),
-        .b = operated(layout_open(&problem->b, job->b, ACCESS_READ), matmul->transb),
+        .a = apply_operation(layout_open(&problem->a, job->a, ACCESS_READ), matmul->transa),
+        .b = apply_operation(layout_open(&problem->b, job->b, ACCESS_READ), matmul->transb),
     };
     if (gemm.beta != 0)
         gemm.c = layout_open(&problem->c, job->c, ACCESS_READ);
@@ -149,7 +151,7 @@ static void run_job(const void *arguments)
                               open_outer_scale(matmul, SCALE_A, gemm.m),
                               open_outer_scale(matmul, SCALE_B, gemm.n),
                               factor_open(&job->factors[1], gemm.m, 1)};
-    struct epilogue epilogue = epilogue_open(matmul, &gemm);
+    struct lt_epilogue epilogue = epilogue_open(matmul, &gemm);
 
     epilogue_sum_inputs(&epilogue, &gemm);
     if (vectors.alpha.start || vectors.a_scale.start || vectors.b_scale.start ||
@@ -171,20 +173,23 @@ cublasStatus_t lt_cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t d
                                  const cublasLtMatmulAlgo_t *algorithm, void *workspace,
                                  size_t workspace_size, cudaStream_t stream)
 {
+    struct libcall call = begin_call("cublasLtMatmul", handle);
     struct job job = {.a = a, .b = b, .c = c, .d = d};
-    const struct matmul *matmul = &job.problem.matmul;
-    const struct layout *result = &job.problem.d;
-    TRY(matmul_describe(handle, descriptor, a_layout, b_layout, c_layout, d_layout, &job.problem));
+    const struct lt_matmul *matmul = &job.problem.matmul;
+    const struct lt_layout *result = &job.problem.d;
+    matmul_describe(&call, descriptor, a_layout, b_layout, c_layout, d_layout, &job.problem);
+    TRY(call.status);
     size_t needed = MIN(matmul_workspace_size(&job.problem), workspace ? workspace_size : 0);
     if (algorithm)
-        TRY(algorithm_workspace_size(algorithm, &needed));
-    REQUIRE(!needed || (workspace && workspace_size >= needed));
-    job.workspace = (struct workspace){workspace, needed, workspace ? workspace_size : 0};
+        libcall_fail(&call, algorithm_workspace_size(algorithm, &needed));
+    libcall_require(&call, !needed || (workspace && workspace_size >= needed));
+    call.stream = stream;
+    call.workspace = (struct workspace){workspace, needed, workspace ? workspace_size : 0};
     if (!result->rows || !result->columns || !result->batch)
-        return CUBLAS_STATUS_SUCCESS;
-    REQUIRE(d && ((a && b) || !columns_after(&job.problem.a, matmul->transa)));
-    TRY(epilogue_check_pointers(matmul, result->rows));
-    TRY(factors_take(matmul->pointer_mode, matmul->scale_type, alpha, beta, job.factors));
+        return call.status;
+    libcall_require(&call, d && ((a && b) || !columns_after(&job.problem.a, matmul->transa)));
+    epilogue_check_pointers(&call, matmul, result->rows);
+    factors_take(&call, matmul->pointer_mode, matmul->scale_type, alpha, beta, job.factors);
     job.factors[0].stride = matmul->alpha_stride;
-    return submit_routine(stream, ROUTINE("cublasLtMatmul", run_job, job), false);
+    return libcall_submit(&call, run_job, &job, sizeof job);
 }

@@ -1,17 +1,17 @@
-/* C = alpha * op(A) + beta * op(B), between any types and orders. */
+/* cublasLtMatrixTransform: C = alpha * op(A) + beta * op(B), between any types and orders. */
 #include "shim/libs/cublaslt/alpha_beta.h"
 #include "shim/libs/cublaslt/layout.h"
 
 struct sum {
-    enum element type; /* computed in */
+    enum element type; /* that the sum is computed in */
     struct term {
         const void *start; /* NULL if there is no such term */
-        struct layout layout;
+        struct lt_layout layout;
         cublasOperation_t operation;
     } terms[2];
-    struct factor factors[2];
+    struct lt_factor factors[2];
     void *c;
-    struct layout c_layout;
+    struct lt_layout c_layout;
 };
 
 static void run_sum(const void *arguments)
@@ -26,7 +26,8 @@ static void run_sum(const void *arguments)
         scalars[i] = term->start ? scalar_value(&sum->factors[i].scalar) : 0;
         if (scalars[i] == 0)
             continue;
-        terms[i] = operated(layout_open(&term->layout, term->start, ACCESS_READ), term->operation);
+        terms[i] =
+            apply_operation(layout_open(&term->layout, term->start, ACCESS_READ), term->operation);
         of_rows[i] = factor_open(&sum->factors[i], m, batch);
     }
     struct matrix c = layout_open(&sum->c_layout, sum->c, ACCESS_WRITE);
@@ -43,19 +44,18 @@ static void run_sum(const void *arguments)
     layout_close(&sum->c_layout, sum->c, c);
 }
 
-static cublasStatus_t take_term(struct term *term, const struct layout *c, const void *start,
-                                cublasLtMatrixLayout_t layout, cublasOperation_t operation)
+static void take_term(struct libcall *call, struct term *term, const struct lt_layout *c,
+                      const void *start, cublasLtMatrixLayout_t layout, cublasOperation_t operation)
 {
     if (!start)
-        return CUBLAS_STATUS_SUCCESS;
+        return;
     *term = (struct term){start, .operation = operation};
-    TRY(read_layout(layout, &term->layout));
-    TRY(layout_check(&term->layout));
-    REQUIRE(is_operation(operation) && term->layout.batch == c->batch);
-    REQUIRE(rows_after(&term->layout, operation) == c->rows &&
-            columns_after(&term->layout, operation) == c->columns);
-    REQUIRE_SUPPORTED(element_size(term->layout.type));
-    return CUBLAS_STATUS_SUCCESS;
+    libcall_fail(call, read_layout(layout, &term->layout));
+    layout_check(call, &term->layout);
+    libcall_require(call, is_operation(operation) && term->layout.batch == c->batch);
+    libcall_require(call, rows_after(&term->layout, operation) == c->rows &&
+                              columns_after(&term->layout, operation) == c->columns);
+    libcall_require_supported(call, element_size(term->layout.type));
 }
 
 cublasStatus_t lt_cublasLtMatrixTransform(cublasLtHandle_t handle,
@@ -65,21 +65,23 @@ cublasStatus_t lt_cublasLtMatrixTransform(cublasLtHandle_t handle,
                                           const void *b, cublasLtMatrixLayout_t b_layout, void *c,
                                           cublasLtMatrixLayout_t c_layout, cudaStream_t stream)
 {
-    struct transform transform;
+    struct libcall call = begin_call("cublasLtMatrixTransform", handle);
+    struct lt_transform transform = {0};
     struct sum sum = {.c = c};
-    TRY(check_handle(handle));
-    TRY(read_transform(descriptor, &transform));
-    TRY(read_layout(c_layout, &sum.c_layout));
-    TRY(layout_check(&sum.c_layout));
-    REQUIRE_SUPPORTED(element_size(transform.scale_type) && element_size(sum.c_layout.type));
+    libcall_fail(&call, read_transform(descriptor, &transform));
+    libcall_fail(&call, read_layout(c_layout, &sum.c_layout));
+    layout_check(&call, &sum.c_layout);
+    libcall_require_supported(&call, element_size(transform.scale_type) &&
+                                         element_size(sum.c_layout.type));
     sum.type = element_native(transform.scale_type);
-    TRY(take_term(&sum.terms[0], &sum.c_layout, a, a_layout, transform.transa));
-    TRY(take_term(&sum.terms[1], &sum.c_layout, b, b_layout, transform.transb));
+    take_term(&call, &sum.terms[0], &sum.c_layout, a, a_layout, transform.transa);
+    take_term(&call, &sum.terms[1], &sum.c_layout, b, b_layout, transform.transb);
     /* An absent term needs no factor. */
-    TRY(factors_take(transform.pointer_mode, transform.scale_type, a ? alpha : beta,
-                     b ? beta : alpha, sum.factors));
+    factors_take(&call, transform.pointer_mode, transform.scale_type, a ? alpha : beta,
+                 b ? beta : alpha, sum.factors);
     if (!sum.c_layout.rows || !sum.c_layout.columns || !sum.c_layout.batch)
-        return CUBLAS_STATUS_SUCCESS;
-    REQUIRE(c);
-    return submit_routine(stream, ROUTINE("cublasLtMatrixTransform", run_sum, sum), false);
+        return call.status;
+    libcall_require(&call, c);
+    call.stream = stream;
+    return libcall_submit(&call, run_sum, &sum, sizeof sum);
 }

@@ -306,7 +306,8 @@ static struct job transposition(CSR2CSC_PARAMETERS)
     job.compute = (int)type;
     job.a = take_arrays(&job, m, n, count, base, values, offsets, indices);
     job.a.transposed = true;
-    operation.c = take_arrays(&job, n, m, count, base, numeric ? c_values : NULL, c_offsets, c_indices);
+    operation.c =
+        take_arrays(&job, n, m, count, base, numeric ? c_values : NULL, c_offsets, c_indices);
     return job;
 }
 
