@@ -7,7 +7,7 @@
 #include "shim/device/stream/routine.h"
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/cusparse/indices.h"
-#include "shim/libs/cusparse/operation.h"
+#include "shim/libs/cusparse/problem.h"
 
 static void solve(const struct job *job)
 {

@@ -3,7 +3,7 @@
  * not copied. All of this is for a running routine, and faults on an index that is out of range. */
 #pragma once
 
-#include "shim/libs/cusparse/operation.h"
+#include "shim/libs/cusparse/problem.h"
 
 struct rows {
     int count, columns;

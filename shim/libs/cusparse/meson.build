@@ -10,7 +10,7 @@ face = {
     'incomplete.c',
     'indices.c',
     'loops.c',
-    'operation.c',
+    'problem.c',
     'product.c',
     'sort.c',
     'spgemm.c',

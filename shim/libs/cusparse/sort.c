@@ -1,7 +1,7 @@
 /* Stable sorts of a matrix's entries, which carry a permutation along for the values. */
 #include "shim/device/stream/routine.h"
 #include "shim/libs/cusparse/indices.h"
-#include "shim/libs/cusparse/operation.h"
+#include "shim/libs/cusparse/problem.h"
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 

@@ -2,7 +2,7 @@
 #include <complex.h>
 
 #include "shim/libs/cusparse/indices.h"
-#include "shim/libs/cusparse/operation.h"
+#include "shim/libs/cusparse/problem.h"
 
 struct pair {
     const int *indices;

@@ -1,4 +1,4 @@
-#include "shim/libs/cusparse/operation.h"
+#include "shim/libs/cusparse/problem.h"
 
 #include <limits.h>
 
