@@ -74,7 +74,6 @@ class Implementation:
 
     function: str
     variant: tuple[tuple[str, str], ...] | None  # fields and constants; None if it takes no variant
-    legacy: str = ""
 
 
 def read_lines(path: Path, major: int) -> Iterator[list[str]]:
@@ -102,14 +101,6 @@ def expand_braces(text: str) -> list[str]:
 def expand_line(words: list[str], function_prefix: str) -> Iterator[tuple[str, Implementation]]:
     """Each name that a line of implemented.list stands for. Raises ValueError on a bad line."""
     pattern, *settings = words
-    if settings and settings[0].startswith("="):
-        for choices in itertools.product(*(p.split(",") for p in re.split(r"[{}]", pattern))):
-            name, flag = "".join(choices), settings[0][1:]
-            for number, text in enumerate([f'"{name}"', *map(str.upper, choices[1::2])]):
-                flag = flag.replace(f"${number}", text)
-            callee, _, leading = flag.removesuffix(")").partition("(")
-            yield name, Implementation(function_prefix + callee, None, leading)
-        return
     function = ""
     if settings[:1] == ["->"]:
         _, function, *settings = settings

@@ -192,7 +192,6 @@ def do_the_work(api: Description, call: Call) -> list[str]:
     export, prototype, implementation = call.export, call.prototype, call.implementation
     if implementation:
         arguments = [] if implementation.variant is None else ["&variant"]
-        arguments += filter(None, [implementation.legacy])
         arguments += [parameter.name for parameter in prototype.parameters]
         work = f"{implementation.function}({', '.join(arguments)})"
     else:

@@ -1,22 +1,16 @@
-/* The objects that the program holds handles to. */
+/* cuSOLVER's handles, as the rest of the face needs them. */
 #pragma once
 
 #include "shim/libs/cusolver/entry.h"
+#include "shim/libs/framework/libcall.h"
 
-struct context {
-    cudaStream_t stream;
-
-    /* These change nothing on a CPU, and are kept for the program to read back. */
-    cusolverDeterministicMode_t determinism;
-    cusolverMathMode_t math;
-    cudaEmulationStrategy_t emulation;
-};
+/* Begins a call by checking its handle, and gives it the handle's stream. */
+struct libcall begin_call(const char *name, cusolverDnHandle_t handle);
 
 /* A syevjInfo_t or a gesvdjInfo_t. */
-struct jacobi {
+struct solver_jacobi_info {
     bool last_was_batched;
 };
 
 /* NULL if the handle is not live. */
-struct context *context_find(cusolverDnHandle_t handle);
-struct jacobi *jacobi_find(const void *handle);
+struct solver_jacobi_info *jacobi_find(const void *handle);

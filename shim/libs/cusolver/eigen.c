@@ -1,147 +1,164 @@
-/* Eigenvalues. For a Hermitian matrix, divide and conquer stands for the Jacobi method too, and a
- * part of the spectrum is cut from the whole. */
+/* cuSOLVER's eigenvalue solvers. For a Hermitian matrix, LAPACK's divide and conquer serves the
+ * Jacobi forms too, and a range of the spectrum is cut from the whole after computing all of it. */
 #include <complex.h>
 #include <math.h>
 
 #include "shim/libs/cusolver/lapack.h"
 
-static int fail_to_converge(const struct task *task, enum element value_type,
-                            const struct operand *vectors, int info)
+static int fail_to_converge(const struct solver_problem *problem, enum element value_type,
+                            const struct solver_operand *vectors, int info)
 {
-    fill_with(&task->values, value_type, NAN);
-    if (task->job == 'V')
-        fill_with(vectors, task->type, NAN);
+    fill_with(&problem->values, value_type, NAN);
+    if (problem->job == 'V')
+        fill_with(vectors, problem->type, NAN);
     return info;
 }
 
 /* How many of the values, which ascend, do not exceed `bound`. */
-static int count_up_to(const struct task *task, double bound)
+static int count_up_to(const struct solver_problem *problem, double bound)
 {
-    const struct operand *values = &task->values;
+    const struct solver_operand *values = &problem->values;
     int count = 0;
     while (count < values->rows &&
-           creal(element_get(element_part(task->type), entry_at(values, count, 0))) <= bound)
+           creal(element_get(element_part(problem->type), entry_at(values, count, 0))) <= bound)
         count++;
     return count;
 }
 
-static void keep_range(const struct task *task)
+static void keep_range(const struct solver_problem *problem)
 {
-    const int skipped = task->range == 'I' ? task->first - 1 : count_up_to(task, task->low);
-    const int kept = (task->range == 'I' ? task->last : count_up_to(task, task->high)) - skipped;
-    const struct operand *w = &task->values, *a = &task->a;
+    const int skipped =
+        problem->range == 'I' ? problem->first - 1 : count_up_to(problem, problem->low);
+    const int kept =
+        (problem->range == 'I' ? problem->last : count_up_to(problem, problem->high)) - skipped;
+    const struct solver_operand *w = &problem->values, *a = &problem->a;
     memmove(w->start, entry_at(w, skipped, 0), (size_t)kept * w->element_bytes);
-    for (int j = 0; j < kept && task->job == 'V'; j++)
+    for (int j = 0; j < kept && problem->job == 'V'; j++)
         memmove(entry_at(a, 0, j), entry_at(a, 0, skipped + j), (size_t)a->rows * a->element_bytes);
-    if (task->answer)
-        *(int *)task->answer = kept;
+    if (problem->host_result)
+        *(int *)problem->host_result = kept;
 }
 
-static int solve_standard(const struct task *task)
+static int solve_standard(const struct solver_problem *problem)
 {
-    const struct operand *a = &task->a;
-    int info = is_finite(task, a, task->uplo)
-                   ? LAPACK(task, "syevd/heevd", &task->job, &task->uplo, &a->rows, WITH_LD(*a),
-                            task->values.start, WORK, IF_COMPLEX(task, REAL_WORK), INTEGER_WORK)
-                   : a->rows;
-    /* Above n, `info` would blame B. */
-    return info ? fail_to_converge(task, element_part(task->type), a, MIN(info, a->rows)) : 0;
+    const struct solver_operand *a = &problem->a;
+    int info =
+        is_finite(problem, a, problem->uplo)
+            ? LAPACK(problem, "syevd/heevd", &problem->job, &problem->uplo, &a->rows, WITH_LD(*a),
+                     problem->values.start, WORK, IF_COMPLEX(problem, REAL_WORK), INTEGER_WORK)
+            : a->rows;
+    /* An `info` above n would mean that B is not positive definite. */
+    return info ? fail_to_converge(problem, element_part(problem->type), a, MIN(info, a->rows)) : 0;
 }
 
 /* LAPACK's sygvd has the same steps, but would go on with a matrix that has overflowed. */
-static int solve_generalised(const struct task *task)
+static int solve_generalised(const struct solver_problem *problem)
 {
-    const struct operand *a = &task->a, *b = &task->b;
-    if (!is_finite(task, b, task->uplo))
-        return fail_to_converge(task, element_part(task->type), a, a->rows);
-    int minor = LAPACK(task, "potrf", &task->uplo, &b->rows, WITH_LD(*b));
+    const struct solver_operand *a = &problem->a, *b = &problem->b;
+    if (!is_finite(problem, b, problem->uplo))
+        return fail_to_converge(problem, element_part(problem->type), a, a->rows);
+    int minor = LAPACK(problem, "potrf", &problem->uplo, &b->rows, WITH_LD(*b));
     if (minor)
         return a->rows + minor;
-    LAPACK(task, "sygst/hegst", &task->problem, &task->uplo, &a->rows, WITH_LD(*a), WITH_LD(*b));
-    int info = solve_standard(task);
-    if (info || task->job != 'V')
+    LAPACK(problem, "sygst/hegst", &problem->itype, &problem->uplo, &a->rows, WITH_LD(*a),
+           WITH_LD(*b));
+    int info = solve_standard(problem);
+    if (info || problem->job != 'V')
         return info;
 
-    const bool multiplies = task->problem == CUSOLVER_EIG_TYPE_3;
-    const struct any_element one = element_of(task->type, 1);
-    const char *operation = (task->uplo == 'U') == multiplies ? "C" : "N";
-    BLAS_SPREAD(lapack_operations(task), task->type, multiplies ? "trmm" : "trsm", "L", &task->uplo,
-                operation, "N", &a->rows, &a->rows, &one, WITH_LD(*b), WITH_LD(*a));
+    const bool multiplies = problem->itype == CUSOLVER_EIG_TYPE_3;
+    const struct any_element one = element_of(problem->type, 1);
+    const char *operation = (problem->uplo == 'U') == multiplies ? "C" : "N";
+    BLAS_SPREAD(lapack_operations(problem), problem->type, multiplies ? "trmm" : "trsm", "L",
+                &problem->uplo, operation, "N", &a->rows, &a->rows, &one, WITH_LD(*b), WITH_LD(*a));
     return 0;
 }
 
-static int solve_hermitian(const struct task *task)
+static int solve_hermitian(const struct solver_problem *problem)
 {
-    int info = task->problem ? solve_generalised(task) : solve_standard(task);
-    if (!info && task->range)
-        keep_range(task);
+    int info = problem->itype ? solve_generalised(problem) : solve_standard(problem);
+    if (!info && problem->range)
+        keep_range(problem);
     return info;
 }
 
-static struct task syevd(enum element type, cusolverEigMode_t jobz, cublasFillMode_t uplo,
-                         int64_t n, const void *a, int64_t lda, const void *w)
+static struct solver_problem syevd(enum element type, cusolverEigMode_t jobz, cublasFillMode_t uplo,
+                                   int64_t n, const void *a, int64_t lda, const void *w)
 {
-    struct task task = task_on_triangle("cuSOLVER's Hermitian eigensolver", type, solve_hermitian,
-                                        uplo, n, a, lda);
-    task.job = take_job(&task, "jobz", jobz);
-    task.values = REAL_VECTOR(&task, ACCESS_WRITE, w, task.a.rows);
-    return task;
+    struct solver_problem problem = problem_on_triangle("cuSOLVER's Hermitian eigensolver", type,
+                                                        solve_hermitian, uplo, n, a, lda);
+    problem.job = take_job(&problem, ARG_JOBZ, jobz);
+    problem.values = take_real_vector(&problem, ARG_W, ACCESS_WRITE, w, problem.a.rows);
+    return problem;
 }
 
-static struct task sygvd(enum element type, cusolverEigType_t problem, cusolverEigMode_t jobz,
-                         cublasFillMode_t uplo, int n, const void *a, int lda, const void *b,
-                         int ldb, const void *w)
+static struct solver_problem sygvd(enum element type, cusolverEigType_t itype,
+                                   cusolverEigMode_t jobz, cublasFillMode_t uplo, int n,
+                                   const void *a, int lda, const void *b, int ldb, const void *w)
 {
-    struct task task = syevd(type, jobz, uplo, n, a, lda, w);
-    require(&task, "problem", problem >= CUSOLVER_EIG_TYPE_1 && problem <= CUSOLVER_EIG_TYPE_3);
-    task.problem = problem;
-    task.b = MATRIX(&task, ACCESS_UPDATE, b, task.a.rows, task.a.rows, ldb);
-    return task;
+    struct solver_problem problem = syevd(type, jobz, uplo, n, a, lda, w);
+    require_argument(&problem, ARG_ITYPE,
+                     itype >= CUSOLVER_EIG_TYPE_1 && itype <= CUSOLVER_EIG_TYPE_3);
+    problem.itype = itype;
+    problem.b = take_matrix(&problem, ARG_B, ARG_LDB, ACCESS_UPDATE, b, problem.a.rows,
+                            problem.a.rows, ldb);
+    return problem;
 }
 
-static void require_types(struct task *task, cudaDataType w_type, cudaDataType compute)
+static void require_types(struct solver_problem *problem, cudaDataType w_type, cudaDataType compute)
 {
-    REQUIRE_TYPE(task, w_type, element_part(task->type));
-    REQUIRE_TYPE(task, compute, task->type);
+    require_type(problem, ARG_W_TYPE, w_type, element_part(problem->type));
+    require_type(problem, ARG_COMPUTE, compute, problem->type);
 }
 
-/* This query and sygvd's serve the Jacobi forms too, which pass more. */
-cusolverStatus_t solver_syevd_size(enum element type, cusolverDnHandle_t handle,
+/* This query and sygvd's also serve the Jacobi forms, whose further arguments they ignore. */
+cusolverStatus_t solver_syevd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                    cusolverEigMode_t jobz, cublasFillMode_t uplo, int n,
                                    const void *a, int lda, const void *w, int *lwork, ...)
 {
-    return task_size(handle, syevd(type, jobz, uplo, n, a, lda, w), lwork);
+    return query_elements(handle, syevd(variant->type, jobz, uplo, n, a, lda, w), lwork);
 }
 
-cusolverStatus_t solver_syevd(enum element type, cusolverDnHandle_t handle, cusolverEigMode_t jobz,
-                              cublasFillMode_t uplo, int n, void *a, int lda, void *w, void *work,
-                              int lwork, int *info)
+cusolverStatus_t solver_syevd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              cusolverEigMode_t jobz, cublasFillMode_t uplo, int n, void *a,
+                              int lda, void *w, void *work, int lwork, int *info)
 {
-    struct task task = syevd(type, jobz, uplo, n, a, lda, w);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "jobz uplo n a lda w work lwork", info);
+    struct solver_problem problem = syevd(variant->type, jobz, uplo, n, a, lda, w);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(
+        handle, &problem,
+        PARAMETERS(ARG_JOBZ, ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_W, ARG_WORK, ARG_WORK_SIZE),
+        info);
 }
 
-cusolverStatus_t solver_syevj(enum element type, cusolverDnHandle_t handle, cusolverEigMode_t jobz,
-                              cublasFillMode_t uplo, int n, void *a, int lda, void *w, void *work,
-                              int lwork, int *info, syevjInfo_t params)
+cusolverStatus_t solver_syevj(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              cusolverEigMode_t jobz, cublasFillMode_t uplo, int n, void *a,
+                              int lda, void *w, void *work, int lwork, int *info,
+                              syevjInfo_t params)
 {
-    struct task task = syevd(type, jobz, uplo, n, a, lda, w);
-    take_jacobi(&task, params, false);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "jobz uplo n a lda w work lwork info params", info);
+    struct solver_problem problem = syevd(variant->type, jobz, uplo, n, a, lda, w);
+    take_jacobi(&problem, params, false);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_JOBZ, ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_W, ARG_WORK,
+                                     ARG_WORK_SIZE, ARG_INFO, ARG_PARAMS),
+                          info);
 }
 
-cusolverStatus_t solver_syevj_batched(enum element type, cusolverDnHandle_t handle,
-                                      cusolverEigMode_t jobz, cublasFillMode_t uplo, int n, void *a,
-                                      int lda, void *w, void *work, int lwork, int *info,
-                                      syevjInfo_t params, int batch)
+cusolverStatus_t solver_syevj_batched(const struct solver_variant *variant,
+                                      cusolverDnHandle_t handle, cusolverEigMode_t jobz,
+                                      cublasFillMode_t uplo, int n, void *a, int lda, void *w,
+                                      void *work, int lwork, int *info, syevjInfo_t params,
+                                      int batch)
 {
-    struct task task = syevd(type, jobz, uplo, n, a, lda, w);
-    take_batch(&task, batch);
-    take_jacobi(&task, params, true);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "jobz uplo n a lda w work lwork info params batch", info);
+    struct solver_problem problem = syevd(variant->type, jobz, uplo, n, a, lda, w);
+    take_batch(&problem, batch);
+    take_jacobi(&problem, params, true);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_JOBZ, ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_W, ARG_WORK,
+                                     ARG_WORK_SIZE, ARG_INFO, ARG_PARAMS, ARG_BATCH),
+                          info);
 }
 
 cusolverStatus_t
@@ -151,23 +168,28 @@ solver_cusolverDnXsyevBatched_bufferSize(cusolverDnHandle_t handle, cusolverDnPa
                                          cudaDataType w_type, const void *w, cudaDataType compute,
                                          size_t *device_bytes, size_t *host_bytes, int64_t batch)
 {
-    return task_sizes(handle, syevd((int)type, jobz, uplo, n, a, lda, w), device_bytes, host_bytes);
+    return query_device_and_host_bytes(handle, syevd((int)type, jobz, uplo, n, a, lda, w),
+                                       device_bytes, host_bytes);
 }
 
 cusolverStatus_t solver_cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t params,
                                                cusolverEigMode_t jobz, cublasFillMode_t uplo,
                                                int64_t n, cudaDataType type, void *a, int64_t lda,
                                                cudaDataType w_type, void *w, cudaDataType compute,
-                                               WORKSPACES, int *info, int64_t batch)
+                                               void *device_work, size_t device_bytes,
+                                               void *host_work, size_t host_bytes, int *info,
+                                               int64_t batch)
 {
-    struct task task = syevd((int)type, jobz, uplo, n, a, lda, w);
-    require_types(&task, w_type, compute);
-    take_batch(&task, batch);
-    WORKSPACE_BYTES(&task, device_work, device_bytes);
-    return task_submit(handle, &task,
-                       "params jobz uplo n type a lda w_type w compute device_work device_bytes "
-                       "host_work host_bytes info batch",
-                       info);
+    struct solver_problem problem = syevd((int)type, jobz, uplo, n, a, lda, w);
+    require_types(&problem, w_type, compute);
+    take_batch(&problem, batch);
+    take_workspace_bytes(&problem, device_work, device_bytes);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_PARAMS, ARG_JOBZ, ARG_UPLO, ARG_N, ARG_TYPE, ARG_A,
+                                     ARG_LDA, ARG_W_TYPE, ARG_W, ARG_COMPUTE, ARG_WORK,
+                                     ARG_WORK_SIZE, ARG_HOST_WORK, ARG_HOST_WORK_SIZE, ARG_INFO,
+                                     ARG_BATCH),
+                          info);
 }
 
 cusolverStatus_t solver_cusolverDnXsyevd_bufferSize(cusolverDnHandle_t handle,
@@ -178,128 +200,144 @@ cusolverStatus_t solver_cusolverDnXsyevd_bufferSize(cusolverDnHandle_t handle,
                                                     cudaDataType compute, size_t *device_bytes,
                                                     size_t *host_bytes)
 {
-    return task_sizes(handle, syevd((int)type, jobz, uplo, n, a, lda, w), device_bytes, host_bytes);
+    return query_device_and_host_bytes(handle, syevd((int)type, jobz, uplo, n, a, lda, w),
+                                       device_bytes, host_bytes);
 }
 
 cusolverStatus_t solver_cusolverDnXsyevd(cusolverDnHandle_t handle, cusolverDnParams_t params,
                                          cusolverEigMode_t jobz, cublasFillMode_t uplo, int64_t n,
                                          cudaDataType type, void *a, int64_t lda,
                                          cudaDataType w_type, void *w, cudaDataType compute,
-                                         WORKSPACES, int *info)
+                                         void *device_work, size_t device_bytes, void *host_work,
+                                         size_t host_bytes, int *info)
 {
     return solver_cusolverDnXsyevBatched(handle, params, jobz, uplo, n, type, a, lda, w_type, w,
                                          compute, device_work, device_bytes, host_work, host_bytes,
                                          info, 1);
 }
 
-cusolverStatus_t solver_sygvd_size(enum element type, cusolverDnHandle_t handle,
-                                   cusolverEigType_t problem, cusolverEigMode_t jobz,
+cusolverStatus_t solver_sygvd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                                   cusolverEigType_t itype, cusolverEigMode_t jobz,
                                    cublasFillMode_t uplo, int n, const void *a, int lda,
                                    const void *b, int ldb, const void *w, int *lwork, ...)
 {
-    return task_size(handle, sygvd(type, problem, jobz, uplo, n, a, lda, b, ldb, w), lwork);
+    return query_elements(handle, sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w),
+                          lwork);
 }
 
-cusolverStatus_t solver_sygvd(enum element type, cusolverDnHandle_t handle,
-                              cusolverEigType_t problem, cusolverEigMode_t jobz,
+cusolverStatus_t solver_sygvd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              cusolverEigType_t itype, cusolverEigMode_t jobz,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *b, int ldb,
                               void *w, void *work, int lwork, int *info)
 {
-    struct task task = sygvd(type, problem, jobz, uplo, n, a, lda, b, ldb, w);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "problem jobz uplo n a lda b ldb w work lwork", info);
+    struct solver_problem problem = sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_ITYPE, ARG_JOBZ, ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_B,
+                                     ARG_LDB, ARG_W, ARG_WORK, ARG_WORK_SIZE),
+                          info);
 }
 
-cusolverStatus_t solver_sygvj(enum element type, cusolverDnHandle_t handle,
-                              cusolverEigType_t problem, cusolverEigMode_t jobz,
+cusolverStatus_t solver_sygvj(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              cusolverEigType_t itype, cusolverEigMode_t jobz,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *b, int ldb,
                               void *w, void *work, int lwork, int *info, syevjInfo_t params)
 {
-    struct task task = sygvd(type, problem, jobz, uplo, n, a, lda, b, ldb, w);
-    take_jacobi(&task, params, false);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "problem jobz uplo n a lda b ldb w work lwork info params",
-                       info);
+    struct solver_problem problem = sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w);
+    take_jacobi(&problem, params, false);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_ITYPE, ARG_JOBZ, ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_B,
+                                     ARG_LDB, ARG_W, ARG_WORK, ARG_WORK_SIZE, ARG_INFO, ARG_PARAMS),
+                          info);
 }
 
-static void take_range(struct task *task, cusolverEigRange_t range, double low, double high,
-                       int64_t first, int64_t last)
+static void take_range(struct solver_problem *problem, cusolverEigRange_t range, double low,
+                       double high, int64_t first, int64_t last)
 {
-    const int n = task->a.rows;
+    const int n = problem->a.rows;
     if (range == CUSOLVER_EIG_RANGE_V) {
-        require(task, "high", low < high);
-        task->range = 'V';
-        task->low = low;
-        task->high = high;
+        require_argument(problem, ARG_HIGH, low < high);
+        problem->range = 'V';
+        problem->low = low;
+        problem->high = high;
         return;
     }
     if (range != CUSOLVER_EIG_RANGE_I)
         first = 1, last = n;
-    require(task, "range", range == CUSOLVER_EIG_RANGE_I || range == CUSOLVER_EIG_RANGE_ALL);
-    require(task, "first", first >= 1 && first <= MAX(n, 1));
-    require(task, "last", last >= MIN(first, n) && last <= n);
-    task->range = 'I';
-    task->first = SIZE(task, first);
-    task->last = SIZE(task, last);
+    require_argument(problem, ARG_RANGE,
+                     range == CUSOLVER_EIG_RANGE_I || range == CUSOLVER_EIG_RANGE_ALL);
+    require_argument(problem, ARG_FIRST, first >= 1 && first <= MAX(n, 1));
+    require_argument(problem, ARG_LAST, last >= MIN(first, n) && last <= n);
+    problem->range = 'I';
+    problem->first = take_size(problem, ARG_FIRST, first);
+    problem->last = take_size(problem, ARG_LAST, last);
 }
 
-/* Only the count within a range of values has to be waited for. */
-static cusolverStatus_t submit_counting(cusolverDnHandle_t handle, struct task *task,
-                                        const char *signature, int *found, int *info)
+/* Submits a problem that reports how many eigenvalues it found. The call has to wait only for a
+ * range of values, since the count in a range of indices is known. */
+static cusolverStatus_t submit_counting(cusolverDnHandle_t handle, struct solver_problem *problem,
+                                        const enum solver_parameter *parameters, int *found,
+                                        int *info)
 {
-    int count = task->range == 'I' ? task->last - task->first + 1 : 0;
-    require(task, "found", found);
-    task->answer = task->range == 'V' ? &count : NULL;
-    TRY(task_submit(handle, task, signature, info));
+    int count = problem->range == 'I' ? problem->last - problem->first + 1 : 0;
+    require_argument(problem, ARG_FOUND, found);
+    problem->host_result = problem->range == 'V' ? &count : NULL;
+    TRY(problem_submit(handle, problem, parameters, info));
     *found = count;
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t solver_syevdx_size(enum element type, cusolverDnHandle_t handle,
+cusolverStatus_t solver_syevdx_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                     cusolverEigMode_t jobz, cusolverEigRange_t range,
                                     cublasFillMode_t uplo, int n, const void *a, int lda,
                                     double low, double high, int first, int last, int *found,
                                     const void *w, int *lwork)
 {
-    return task_size(handle, syevd(type, jobz, uplo, n, a, lda, w), lwork);
+    return query_elements(handle, syevd(variant->type, jobz, uplo, n, a, lda, w), lwork);
 }
 
-cusolverStatus_t solver_syevdx(enum element type, cusolverDnHandle_t handle, cusolverEigMode_t jobz,
-                               cusolverEigRange_t range, cublasFillMode_t uplo, int n, void *a,
-                               int lda, double low, double high, int first, int last, int *found,
-                               void *w, void *work, int lwork, int *info)
+cusolverStatus_t solver_syevdx(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                               cusolverEigMode_t jobz, cusolverEigRange_t range,
+                               cublasFillMode_t uplo, int n, void *a, int lda, double low,
+                               double high, int first, int last, int *found, void *w, void *work,
+                               int lwork, int *info)
 {
-    struct task task = syevd(type, jobz, uplo, n, a, lda, w);
-    take_range(&task, range, low, high, first, last);
-    WORKSPACE(&task, work, lwork);
-    return submit_counting(handle, &task,
-                           "jobz range uplo n a lda low high first last found w work lwork", found,
-                           info);
+    struct solver_problem problem = syevd(variant->type, jobz, uplo, n, a, lda, w);
+    take_range(&problem, range, low, high, first, last);
+    take_workspace_elements(&problem, work, lwork);
+    return submit_counting(handle, &problem,
+                           PARAMETERS(ARG_JOBZ, ARG_RANGE, ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_LOW,
+                                      ARG_HIGH, ARG_FIRST, ARG_LAST, ARG_FOUND, ARG_W, ARG_WORK,
+                                      ARG_WORK_SIZE),
+                           found, info);
 }
 
-cusolverStatus_t solver_sygvdx_size(enum element type, cusolverDnHandle_t handle,
-                                    cusolverEigType_t problem, cusolverEigMode_t jobz,
+cusolverStatus_t solver_sygvdx_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                                    cusolverEigType_t itype, cusolverEigMode_t jobz,
                                     cusolverEigRange_t range, cublasFillMode_t uplo, int n,
                                     const void *a, int lda, const void *b, int ldb, double low,
                                     double high, int first, int last, int *found, const void *w,
                                     int *lwork)
 {
-    return task_size(handle, sygvd(type, problem, jobz, uplo, n, a, lda, b, ldb, w), lwork);
+    return query_elements(handle, sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w),
+                          lwork);
 }
 
-cusolverStatus_t solver_sygvdx(enum element type, cusolverDnHandle_t handle,
-                               cusolverEigType_t problem, cusolverEigMode_t jobz,
+cusolverStatus_t solver_sygvdx(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                               cusolverEigType_t itype, cusolverEigMode_t jobz,
                                cusolverEigRange_t range, cublasFillMode_t uplo, int n, void *a,
                                int lda, void *b, int ldb, double low, double high, int first,
                                int last, int *found, void *w, void *work, int lwork, int *info)
 {
-    struct task task = sygvd(type, problem, jobz, uplo, n, a, lda, b, ldb, w);
-    take_range(&task, range, low, high, first, last);
-    WORKSPACE(&task, work, lwork);
-    return submit_counting(
-        handle, &task,
-        "problem jobz range uplo n a lda b ldb low high first last found w work lwork", found,
-        info);
+    struct solver_problem problem = sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w);
+    take_range(&problem, range, low, high, first, last);
+    take_workspace_elements(&problem, work, lwork);
+    return submit_counting(handle, &problem,
+                           PARAMETERS(ARG_ITYPE, ARG_JOBZ, ARG_RANGE, ARG_UPLO, ARG_N, ARG_A,
+                                      ARG_LDA, ARG_B, ARG_LDB, ARG_LOW, ARG_HIGH, ARG_FIRST,
+                                      ARG_LAST, ARG_FOUND, ARG_W, ARG_WORK, ARG_WORK_SIZE),
+                           found, info);
 }
 
 cusolverStatus_t solver_cusolverDnXsyevdx_bufferSize(
@@ -309,7 +347,8 @@ cusolverStatus_t solver_cusolverDnXsyevdx_bufferSize(
     cudaDataType w_type, const void *w, cudaDataType compute, size_t *device_bytes,
     size_t *host_bytes)
 {
-    return task_sizes(handle, syevd((int)type, jobz, uplo, n, a, lda, w), device_bytes, host_bytes);
+    return query_device_and_host_bytes(handle, syevd((int)type, jobz, uplo, n, a, lda, w),
+                                       device_bytes, host_bytes);
 }
 
 cusolverStatus_t solver_cusolverDnXsyevdx(cusolverDnHandle_t handle, cusolverDnParams_t params,
@@ -318,20 +357,23 @@ cusolverStatus_t solver_cusolverDnXsyevdx(cusolverDnHandle_t handle, cusolverDnP
                                           void *a, int64_t lda, void *low, void *high,
                                           int64_t first, int64_t last, int64_t *found,
                                           cudaDataType w_type, void *w, cudaDataType compute,
-                                          WORKSPACES, int *info)
+                                          void *device_work, size_t device_bytes, void *host_work,
+                                          size_t host_bytes, int *info)
 {
-    struct task task = syevd((int)type, jobz, uplo, n, a, lda, w);
-    const enum element real = element_part(task.type);
+    struct solver_problem problem = syevd((int)type, jobz, uplo, n, a, lda, w);
+    const enum element real = element_part(problem.type);
     const bool bounded = range == CUSOLVER_EIG_RANGE_V && low && high;
-    take_range(&task, range, bounded ? creal(element_get(real, low)) : 0,
+    take_range(&problem, range, bounded ? creal(element_get(real, low)) : 0,
                bounded ? creal(element_get(real, high)) : 0, first, last);
-    require(&task, "found", found);
-    require_types(&task, w_type, compute);
+    require_argument(&problem, ARG_FOUND, found);
+    require_types(&problem, w_type, compute);
     int count;
-    WORKSPACE_BYTES(&task, device_work, device_bytes);
-    TRY(submit_counting(handle, &task,
-                        "params jobz range uplo n type a lda low high first last found w_type w "
-                        "compute device_work device_bytes",
+    take_workspace_bytes(&problem, device_work, device_bytes);
+    TRY(submit_counting(handle, &problem,
+                        PARAMETERS(ARG_PARAMS, ARG_JOBZ, ARG_RANGE, ARG_UPLO, ARG_N, ARG_TYPE,
+                                   ARG_A, ARG_LDA, ARG_LOW, ARG_HIGH, ARG_FIRST, ARG_LAST,
+                                   ARG_FOUND, ARG_W_TYPE, ARG_W, ARG_COMPUTE, ARG_WORK,
+                                   ARG_WORK_SIZE),
                         &count, info));
     *found = count;
     return CUSOLVER_STATUS_SUCCESS;
@@ -344,48 +386,50 @@ static enum element complex_of(enum element type)
 
 /* For a real matrix LAPACK gives all the real parts and then all the imaginary ones, which the
  * program may want interleaved. */
-static int solve_general(const struct task *task)
+static int solve_general(const struct solver_problem *problem)
 {
-    const struct operand *a = &task->a, *w = &task->values;
+    const struct solver_operand *a = &problem->a, *w = &problem->values;
     const int n = a->rows;
-    const bool is_complex = element_is_complex(task->type),
+    const bool is_complex = element_is_complex(problem->type),
                interleave = w->element_bytes > a->element_bytes;
-    if (!is_finite(task, a, 'A'))
-        return fail_to_converge(task, interleave ? complex_of(task->type) : task->type, &task->v,
-                                n);
+    if (!is_finite(problem, a, 'A'))
+        return fail_to_converge(problem, interleave ? complex_of(problem->type) : problem->type,
+                                &problem->v, n);
 
-    char *values = interleave ? scratch_reals(task, 2 * (size_t)n) : w->start;
-    const void *imaginary = is_complex ? OMITTED : element_at(task->type, values, n);
-    int info = LAPACK(task, "geev", "N", &task->job, &n, WITH_LD(*a), values, imaginary, NULL,
-                      INT(1), task->v.start, INT(MAX(task->v.ld, 1)), WORK,
-                      IF_COMPLEX(task, scratch_reals(task, 2 * (size_t)n)));
+    char *values = interleave ? scratch_reals(problem, 2 * (size_t)n) : w->start;
+    const void *imaginary = is_complex ? OMITTED : element_at(problem->type, values, n);
+    int info = LAPACK(problem, "geev", "N", &problem->job, &n, WITH_LD(*a), values, imaginary, NULL,
+                      INT(1), problem->v.start, INT(MAX(problem->v.ld, 1)), WORK,
+                      IF_COMPLEX(problem, scratch_reals(problem, 2 * (size_t)n)));
     for (int part = 0; part < 2 && interleave; part++)
-        elements_convert_strided(element_at(task->type, w->start, part), task->type, 2,
-                                 element_at(task->type, values, part * n), task->type, 1, n);
+        elements_convert_strided(element_at(problem->type, w->start, part), problem->type, 2,
+                                 element_at(problem->type, values, part * n), problem->type, 1, n);
     return info;
 }
 
-static struct task geev(cusolverEigMode_t jobvl, cusolverEigMode_t jobvr, int64_t n,
-                        cudaDataType type, const void *a, int64_t lda, cudaDataType w_type,
-                        const void *w, cudaDataType vr_type, const void *vr, int64_t ldvr)
+static struct solver_problem geev(cusolverEigMode_t jobvl, cusolverEigMode_t jobvr, int64_t n,
+                                  cudaDataType type, const void *a, int64_t lda,
+                                  cudaDataType w_type, const void *w, cudaDataType vr_type,
+                                  const void *vr, int64_t ldvr)
 {
-    struct task task = task_begin("cuSOLVER's geev", (int)type, solve_general);
-    require(&task, "jobvl", jobvl == CUSOLVER_EIG_MODE_NOVECTOR);
-    task.job = take_job(&task, "jobvr", jobvr);
-    int order = SIZE(&task, n);
-    task.a = MATRIX(&task, ACCESS_UPDATE, a, order, order, lda);
-    const enum element pair = complex_of(task.type);
+    struct solver_problem problem = problem_begin("cuSOLVER's geev", (int)type, solve_general);
+    require_argument(&problem, ARG_JOBVL, jobvl == CUSOLVER_EIG_MODE_NOVECTOR);
+    problem.job = take_job(&problem, ARG_JOBVR, jobvr);
+    int order = take_size(&problem, ARG_N, n);
+    problem.a = take_matrix(&problem, ARG_A, ARG_LDA, ACCESS_UPDATE, a, order, order, lda);
+    const enum element pair = complex_of(problem.type);
     if ((int)w_type == (int)pair) {
-        task.values = take_vector("w", ACCESS_WRITE, w, order, element_size(pair));
+        problem.values = take_array(ARG_W, ACCESS_WRITE, w, order, element_size(pair));
     } else {
-        REQUIRE_TYPE(&task, w_type, type);
-        task.values = MATRIX(&task, ACCESS_WRITE, w, order, 2, MAX(order, 1));
+        require_type(&problem, ARG_W_TYPE, w_type, type);
+        problem.values =
+            take_matrix(&problem, ARG_W, ARG_OTHER, ACCESS_WRITE, w, order, 2, MAX(order, 1));
     }
-    if (task.job == 'V') {
-        REQUIRE_TYPE(&task, vr_type, type);
-        task.v = MATRIX(&task, ACCESS_WRITE, vr, order, order, ldvr);
+    if (problem.job == 'V') {
+        require_type(&problem, ARG_VR_TYPE, vr_type, type);
+        problem.v = take_matrix(&problem, ARG_VR, ARG_LDVR, ACCESS_WRITE, vr, order, order, ldvr);
     }
-    return task;
+    return problem;
 }
 
 cusolverStatus_t solver_cusolverDnXgeev_bufferSize(
@@ -395,8 +439,9 @@ cusolverStatus_t solver_cusolverDnXgeev_bufferSize(
     cudaDataType vr_type, const void *vr, int64_t ldvr, cudaDataType compute, size_t *device_bytes,
     size_t *host_bytes)
 {
-    return task_sizes(handle, geev(jobvl, jobvr, n, type, a, lda, w_type, w, vr_type, vr, ldvr),
-                      device_bytes, host_bytes);
+    return query_device_and_host_bytes(
+        handle, geev(jobvl, jobvr, n, type, a, lda, w_type, w, vr_type, vr, ldvr), device_bytes,
+        host_bytes);
 }
 
 cusolverStatus_t solver_cusolverDnXgeev(cusolverDnHandle_t handle, cusolverDnParams_t params,
@@ -404,13 +449,18 @@ cusolverStatus_t solver_cusolverDnXgeev(cusolverDnHandle_t handle, cusolverDnPar
                                         cudaDataType type, void *a, int64_t lda,
                                         cudaDataType w_type, void *w, cudaDataType vl_type,
                                         void *vl, int64_t ldvl, cudaDataType vr_type, void *vr,
-                                        int64_t ldvr, cudaDataType compute, WORKSPACES, int *info)
+                                        int64_t ldvr, cudaDataType compute, void *device_work,
+                                        size_t device_bytes, void *host_work, size_t host_bytes,
+                                        int *info)
 {
-    struct task task = geev(jobvl, jobvr, n, type, a, lda, w_type, w, vr_type, vr, ldvr);
-    REQUIRE_TYPE(&task, compute, type);
-    WORKSPACE_BYTES(&task, device_work, device_bytes);
-    return task_submit(handle, &task,
-                       "params jobvl jobvr n type a lda w_type w vl_type vl ldvl vr_type vr ldvr "
-                       "compute device_work device_bytes",
-                       info);
+    struct solver_problem problem =
+        geev(jobvl, jobvr, n, type, a, lda, w_type, w, vr_type, vr, ldvr);
+    require_type(&problem, ARG_COMPUTE, compute, type);
+    take_workspace_bytes(&problem, device_work, device_bytes);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_PARAMS, ARG_JOBVL, ARG_JOBVR, ARG_N, ARG_TYPE, ARG_A,
+                                     ARG_LDA, ARG_W_TYPE, ARG_W, ARG_VL_TYPE, ARG_VL, ARG_LDVL,
+                                     ARG_VR_TYPE, ARG_VR, ARG_LDVR, ARG_COMPUTE, ARG_WORK,
+                                     ARG_WORK_SIZE),
+                          info);
 }

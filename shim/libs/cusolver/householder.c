@@ -1,35 +1,38 @@
-/* Reductions by reflections, to triangular, tridiagonal and bidiagonal form, and the unitary
- * matrices that those reflections make. */
+/* cuSOLVER's reductions by Householder reflections, to triangular (QR), tridiagonal and bidiagonal
+ * form, and the routines that form or apply the unitary matrices of those reflections. */
 #include "shim/libs/cusolver/lapack.h"
 
-static int factor_qr(const struct task *task)
+static int factor_qr(const struct solver_problem *problem)
 {
-    return LAPACK(task, "geqrf", &task->a.rows, &task->a.columns, WITH_LD(task->a), task->tau.start,
-                  WORK);
+    return LAPACK(problem, "geqrf", &problem->a.rows, &problem->a.columns, WITH_LD(problem->a),
+                  problem->tau.start, WORK);
 }
 
-static struct task geqrf(enum element type, int64_t m, int64_t n, const void *a, int64_t lda,
-                         const void *tau)
+static struct solver_problem geqrf(enum element type, int64_t m, int64_t n, const void *a,
+                                   int64_t lda, const void *tau)
 {
-    struct task task = task_begin("cuSOLVER's geqrf", type, factor_qr);
-    int rows = SIZE(&task, m), columns = SIZE(&task, n);
-    task.a = MATRIX(&task, ACCESS_UPDATE, a, rows, columns, lda);
-    task.tau = VECTOR(&task, ACCESS_WRITE, tau, MIN(rows, columns));
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's geqrf", type, factor_qr);
+    int rows = take_size(&problem, ARG_M, m), columns = take_size(&problem, ARG_N, n);
+    problem.a = take_matrix(&problem, ARG_A, ARG_LDA, ACCESS_UPDATE, a, rows, columns, lda);
+    problem.tau = take_vector(&problem, ARG_TAU, ACCESS_WRITE, tau, MIN(rows, columns));
+    return problem;
 }
 
-cusolverStatus_t solver_geqrf_size(enum element type, cusolverDnHandle_t handle, int m, int n,
-                                   void *a, int lda, int *lwork)
+cusolverStatus_t solver_geqrf_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                                   int m, int n, void *a, int lda, int *lwork)
 {
-    return task_size(handle, geqrf(type, m, n, a, lda, NULL), lwork);
+    return query_elements(handle, geqrf(variant->type, m, n, a, lda, NULL), lwork);
 }
 
-cusolverStatus_t solver_geqrf(enum element type, cusolverDnHandle_t handle, int m, int n, void *a,
-                              int lda, void *tau, void *work, int lwork, int *info)
+cusolverStatus_t solver_geqrf(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              int m, int n, void *a, int lda, void *tau, void *work, int lwork,
+                              int *info)
 {
-    struct task task = geqrf(type, m, n, a, lda, tau);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "m n a lda tau work lwork", info);
+    struct solver_problem problem = geqrf(variant->type, m, n, a, lda, tau);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(
+        handle, &problem,
+        PARAMETERS(ARG_M, ARG_N, ARG_A, ARG_LDA, ARG_TAU, ARG_WORK, ARG_WORK_SIZE), info);
 }
 
 cusolverStatus_t solver_cusolverDnXgeqrf_bufferSize(cusolverDnHandle_t handle,
@@ -39,122 +42,139 @@ cusolverStatus_t solver_cusolverDnXgeqrf_bufferSize(cusolverDnHandle_t handle,
                                                     cudaDataType compute, size_t *device_bytes,
                                                     size_t *host_bytes)
 {
-    return task_sizes(handle, geqrf((int)type, m, n, a, lda, tau), device_bytes, host_bytes);
+    return query_device_and_host_bytes(handle, geqrf((int)type, m, n, a, lda, tau), device_bytes,
+                                       host_bytes);
 }
 
 cusolverStatus_t solver_cusolverDnXgeqrf(cusolverDnHandle_t handle, cusolverDnParams_t params,
                                          int64_t m, int64_t n, cudaDataType type, void *a,
                                          int64_t lda, cudaDataType tau_type, void *tau,
-                                         cudaDataType compute, WORKSPACES, int *info)
+                                         cudaDataType compute, void *device_work,
+                                         size_t device_bytes, void *host_work, size_t host_bytes,
+                                         int *info)
 {
-    struct task task = geqrf((int)type, m, n, a, lda, tau);
-    REQUIRE_TYPE(&task, tau_type, type);
-    REQUIRE_TYPE(&task, compute, type);
-    WORKSPACE_BYTES(&task, device_work, device_bytes);
-    return task_submit(handle, &task,
-                       "params m n type a lda tau_type tau compute device_work device_bytes", info);
+    struct solver_problem problem = geqrf((int)type, m, n, a, lda, tau);
+    require_type(&problem, ARG_TAU_TYPE, tau_type, type);
+    require_type(&problem, ARG_COMPUTE, compute, type);
+    take_workspace_bytes(&problem, device_work, device_bytes);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_PARAMS, ARG_M, ARG_N, ARG_TYPE, ARG_A, ARG_LDA,
+                                     ARG_TAU_TYPE, ARG_TAU, ARG_COMPUTE, ARG_WORK, ARG_WORK_SIZE),
+                          info);
 }
 
-static int form_q(const struct task *task)
+static int form_q(const struct solver_problem *problem)
 {
-    return LAPACK(task, "orgqr/ungqr", &task->a.rows, &task->a.columns, &task->tau.rows,
-                  WITH_LD(task->a), task->tau.start, WORK);
+    return LAPACK(problem, "orgqr/ungqr", &problem->a.rows, &problem->a.columns, &problem->tau.rows,
+                  WITH_LD(problem->a), problem->tau.start, WORK);
 }
 
-static struct task orgqr(enum element type, int m, int n, int k, const void *a, int lda,
-                         const void *tau)
+static struct solver_problem orgqr(enum element type, int m, int n, int k, const void *a, int lda,
+                                   const void *tau)
 {
-    struct task task = task_begin("cuSOLVER's orgqr", type, form_q);
-    m = SIZE(&task, m);
-    require(&task, "n", SIZE(&task, n) <= m);
-    require(&task, "k", SIZE(&task, k) <= n);
-    task.a = MATRIX(&task, ACCESS_UPDATE, a, m, n, lda);
-    task.tau = VECTOR(&task, ACCESS_READ, tau, k);
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's orgqr", type, form_q);
+    m = take_size(&problem, ARG_M, m);
+    require_argument(&problem, ARG_N, take_size(&problem, ARG_N, n) <= m);
+    require_argument(&problem, ARG_K, take_size(&problem, ARG_K, k) <= n);
+    problem.a = take_matrix(&problem, ARG_A, ARG_LDA, ACCESS_UPDATE, a, m, n, lda);
+    problem.tau = take_vector(&problem, ARG_TAU, ACCESS_READ, tau, k);
+    return problem;
 }
 
-cusolverStatus_t solver_orgqr_size(enum element type, cusolverDnHandle_t handle, int m, int n,
-                                   int k, const void *a, int lda, const void *tau, int *lwork)
+cusolverStatus_t solver_orgqr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                                   int m, int n, int k, const void *a, int lda, const void *tau,
+                                   int *lwork)
 {
-    return task_size(handle, orgqr(type, m, n, k, a, lda, tau), lwork);
+    return query_elements(handle, orgqr(variant->type, m, n, k, a, lda, tau), lwork);
 }
 
-cusolverStatus_t solver_orgqr(enum element type, cusolverDnHandle_t handle, int m, int n, int k,
-                              void *a, int lda, const void *tau, void *work, int lwork, int *info)
+cusolverStatus_t solver_orgqr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              int m, int n, int k, void *a, int lda, const void *tau, void *work,
+                              int lwork, int *info)
 {
-    struct task task = orgqr(type, m, n, k, a, lda, tau);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "m n k a lda tau work lwork", info);
+    struct solver_problem problem = orgqr(variant->type, m, n, k, a, lda, tau);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(
+        handle, &problem,
+        PARAMETERS(ARG_M, ARG_N, ARG_K, ARG_A, ARG_LDA, ARG_TAU, ARG_WORK, ARG_WORK_SIZE), info);
 }
 
 /* Takes the parameters from `trans` to `n` of a product with Q, and returns the order of Q. */
-static int take_product(struct task *task, cublasOperation_t trans, int m, int n)
+static int take_product(struct solver_problem *problem, cublasOperation_t trans, int m, int n)
 {
-    task->trans = take_trans(task, trans);
-    require(task, "trans", task->trans != 'T' || !element_is_complex(task->type));
-    int rows = SIZE(task, m), columns = SIZE(task, n);
-    return task->side == 'L' ? rows : columns;
+    problem->trans = take_trans(problem, trans);
+    require_argument(problem, ARG_TRANS,
+                     problem->trans != 'T' || !element_is_complex(problem->type));
+    int rows = take_size(problem, ARG_M, m), columns = take_size(problem, ARG_N, n);
+    return problem->side == 'L' ? rows : columns;
 }
 
-/* LAPACK writes on the reflections while it applies them, and another stream may be reading. */
-static int apply_q(const struct task *task)
+/* Works on a copy of the reflectors, because LAPACK changes them while it applies them, and another
+ * stream may be reading them. */
+static int apply_q(const struct solver_problem *problem)
 {
-    const struct operand *c = &task->b, reflections = scratch_copy(task, &task->a);
-    return LAPACK(task, "ormqr/unmqr", &task->side, &task->trans, &c->rows, &c->columns,
-                  &task->tau.rows, WITH_LD(reflections), task->tau.start, WITH_LD(*c), WORK);
+    const struct solver_operand *c = &problem->b, reflections = scratch_copy(problem, &problem->a);
+    return LAPACK(problem, "ormqr/unmqr", &problem->side, &problem->trans, &c->rows, &c->columns,
+                  &problem->tau.rows, WITH_LD(reflections), problem->tau.start, WITH_LD(*c), WORK);
 }
 
-static struct task ormqr(enum element type, cublasSideMode_t side, cublasOperation_t trans, int m,
-                         int n, int k, const void *a, int lda, const void *tau, const void *c,
-                         int ldc)
+static struct solver_problem ormqr(enum element type, cublasSideMode_t side,
+                                   cublasOperation_t trans, int m, int n, int k, const void *a,
+                                   int lda, const void *tau, const void *c, int ldc)
 {
-    struct task task = task_begin("cuSOLVER's ormqr", type, apply_q);
-    task.side = take_side(&task, side);
-    int order = take_product(&task, trans, m, n);
-    require(&task, "k", SIZE(&task, k) <= order);
-    task.a = MATRIX(&task, ACCESS_READ, a, order, k, lda);
-    task.tau = VECTOR(&task, ACCESS_READ, tau, k);
-    task.b = MATRIX(&task, ACCESS_UPDATE, c, m, n, ldc);
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's ormqr", type, apply_q);
+    problem.side = take_side(&problem, side);
+    int order = take_product(&problem, trans, m, n);
+    require_argument(&problem, ARG_K, take_size(&problem, ARG_K, k) <= order);
+    problem.a = take_matrix(&problem, ARG_A, ARG_LDA, ACCESS_READ, a, order, k, lda);
+    problem.tau = take_vector(&problem, ARG_TAU, ACCESS_READ, tau, k);
+    problem.b = take_matrix(&problem, ARG_C, ARG_LDC, ACCESS_UPDATE, c, m, n, ldc);
+    return problem;
 }
 
-cusolverStatus_t solver_ormqr_size(enum element type, cusolverDnHandle_t handle,
+cusolverStatus_t solver_ormqr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                    cublasSideMode_t side, cublasOperation_t trans, int m, int n,
                                    int k, const void *a, int lda, const void *tau, const void *c,
                                    int ldc, int *lwork)
 {
-    return task_size(handle, ormqr(type, side, trans, m, n, k, a, lda, tau, c, ldc), lwork);
+    return query_elements(handle, ormqr(variant->type, side, trans, m, n, k, a, lda, tau, c, ldc),
+                          lwork);
 }
 
-cusolverStatus_t solver_ormqr(enum element type, cusolverDnHandle_t handle, cublasSideMode_t side,
-                              cublasOperation_t trans, int m, int n, int k, const void *a, int lda,
-                              const void *tau, void *c, int ldc, void *work, int lwork, int *info)
+cusolverStatus_t solver_ormqr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              cublasSideMode_t side, cublasOperation_t trans, int m, int n, int k,
+                              const void *a, int lda, const void *tau, void *c, int ldc, void *work,
+                              int lwork, int *info)
 {
-    struct task task = ormqr(type, side, trans, m, n, k, a, lda, tau, c, ldc);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "side trans m n k a lda tau c ldc work lwork", info);
+    struct solver_problem problem = ormqr(variant->type, side, trans, m, n, k, a, lda, tau, c, ldc);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_SIDE, ARG_TRANS, ARG_M, ARG_N, ARG_K, ARG_A, ARG_LDA,
+                                     ARG_TAU, ARG_C, ARG_LDC, ARG_WORK, ARG_WORK_SIZE),
+                          info);
 }
 
-static int form_block_reflector(const struct task *task)
+static int form_block_reflector(const struct solver_problem *problem)
 {
-    BLAS(task->type, "larft", "F", "C", &task->a.rows, &task->a.columns, WITH_LD(task->a),
-         task->tau.start, WITH_LD(task->x));
+    BLAS(problem->type, "larft", "F", "C", &problem->a.rows, &problem->a.columns,
+         WITH_LD(problem->a), problem->tau.start, WITH_LD(problem->x));
     return 0;
 }
 
-static struct task larft(cusolverDirectMode_t direction, cusolverStorevMode_t storage, int64_t n,
-                         int64_t k, cudaDataType type, const void *v, int64_t ldv, const void *tau,
-                         void *t, int64_t ldt)
+static struct solver_problem larft(cusolverDirectMode_t direction, cusolverStorevMode_t storage,
+                                   int64_t n, int64_t k, cudaDataType type, const void *v,
+                                   int64_t ldv, const void *tau, void *t, int64_t ldt)
 {
-    struct task task = task_begin("cuSOLVER's larft", (int)type, form_block_reflector);
-    require(&task, "direction", direction == CUBLAS_DIRECT_FORWARD);
-    require(&task, "storage", storage == CUBLAS_STOREV_COLUMNWISE);
-    int order = SIZE(&task, n), count = SIZE(&task, k);
-    require(&task, "k", k <= n);
-    task.a = MATRIX(&task, ACCESS_READ, v, order, count, ldv);
-    task.tau = VECTOR(&task, ACCESS_READ, tau, count);
-    task.x = MATRIX(&task, ACCESS_WRITE, t, count, count, ldt);
-    return task;
+    struct solver_problem problem =
+        problem_begin("cuSOLVER's larft", (int)type, form_block_reflector);
+    require_argument(&problem, ARG_OTHER, direction == CUBLAS_DIRECT_FORWARD);
+    require_argument(&problem, ARG_OTHER, storage == CUBLAS_STOREV_COLUMNWISE);
+    int order = take_size(&problem, ARG_N, n), count = take_size(&problem, ARG_K, k);
+    require_argument(&problem, ARG_K, k <= n);
+    problem.a = take_matrix(&problem, ARG_V, ARG_LDV, ACCESS_READ, v, order, count, ldv);
+    problem.tau = take_vector(&problem, ARG_TAU, ACCESS_READ, tau, count);
+    problem.x = take_matrix(&problem, ARG_OTHER, ARG_OTHER, ACCESS_WRITE, t, count, count, ldt);
+    return problem;
 }
 
 cusolverStatus_t solver_cusolverDnXlarft_bufferSize(
@@ -163,8 +183,9 @@ cusolverStatus_t solver_cusolverDnXlarft_bufferSize(
     int64_t ldv, cudaDataType tau_type, const void *tau, cudaDataType t_type, void *t, int64_t ldt,
     cudaDataType compute, size_t *device_bytes, size_t *host_bytes)
 {
-    return task_sizes(handle, larft(direction, storage, n, k, type, v, ldv, tau, t, ldt),
-                      device_bytes, host_bytes);
+    return query_device_and_host_bytes(handle,
+                                       larft(direction, storage, n, k, type, v, ldv, tau, t, ldt),
+                                       device_bytes, host_bytes);
 }
 
 cusolverStatus_t solver_cusolverDnXlarft(cusolverDnHandle_t handle, cusolverDnParams_t params,
@@ -173,186 +194,206 @@ cusolverStatus_t solver_cusolverDnXlarft(cusolverDnHandle_t handle, cusolverDnPa
                                          cudaDataType type, const void *v, int64_t ldv,
                                          cudaDataType tau_type, const void *tau,
                                          cudaDataType t_type, void *t, int64_t ldt,
-                                         cudaDataType compute, WORKSPACES)
+                                         cudaDataType compute, void *device_work,
+                                         size_t device_bytes, void *host_work, size_t host_bytes)
 {
-    struct task task = larft(direction, storage, n, k, type, v, ldv, tau, t, ldt);
-    REQUIRE_TYPE(&task, tau_type, type);
-    REQUIRE_TYPE(&task, t_type, type);
-    REQUIRE_TYPE(&task, compute, type);
-    WORKSPACE_BYTES(&task, device_work, device_bytes);
-    return task_submit(handle, &task, "", NULL);
+    struct solver_problem problem = larft(direction, storage, n, k, type, v, ldv, tau, t, ldt);
+    require_type(&problem, ARG_TAU_TYPE, tau_type, type);
+    require_type(&problem, ARG_OTHER, t_type, type);
+    require_type(&problem, ARG_COMPUTE, compute, type);
+    take_workspace_bytes(&problem, device_work, device_bytes);
+    return problem_submit(handle, &problem, NULL, NULL);
 }
 
-static int tridiagonalise(const struct task *task)
+static int tridiagonalise(const struct solver_problem *problem)
 {
-    return LAPACK(task, "sytrd/hetrd", &task->uplo, &task->a.rows, WITH_LD(task->a),
-                  task->values.start, task->off_diagonal.start, task->tau.start, WORK);
+    return LAPACK(problem, "sytrd/hetrd", &problem->uplo, &problem->a.rows, WITH_LD(problem->a),
+                  problem->values.start, problem->off_diagonal.start, problem->tau.start, WORK);
 }
 
-static struct task sytrd(enum element type, cublasFillMode_t uplo, int n, const void *a, int lda,
-                         const void *d, const void *e, const void *tau)
+static struct solver_problem sytrd(enum element type, cublasFillMode_t uplo, int n, const void *a,
+                                   int lda, const void *d, const void *e, const void *tau)
 {
-    struct task task = task_on_triangle("cuSOLVER's sytrd", type, tridiagonalise, uplo, n, a, lda);
-    task.values = REAL_VECTOR(&task, ACCESS_WRITE, d, n);
-    task.off_diagonal = REAL_VECTOR(&task, ACCESS_WRITE, e, task.a.rows - 1);
-    task.tau = VECTOR(&task, ACCESS_WRITE, tau, task.a.rows - 1);
-    return task;
+    struct solver_problem problem =
+        problem_on_triangle("cuSOLVER's sytrd", type, tridiagonalise, uplo, n, a, lda);
+    problem.values = take_real_vector(&problem, ARG_D, ACCESS_WRITE, d, n);
+    problem.off_diagonal = take_real_vector(&problem, ARG_E, ACCESS_WRITE, e, problem.a.rows - 1);
+    problem.tau = take_vector(&problem, ARG_TAU, ACCESS_WRITE, tau, problem.a.rows - 1);
+    return problem;
 }
 
-cusolverStatus_t solver_sytrd_size(enum element type, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sytrd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                    cublasFillMode_t uplo, int n, const void *a, int lda,
                                    const void *d, const void *e, const void *tau, int *lwork)
 {
-    return task_size(handle, sytrd(type, uplo, n, a, lda, d, e, tau), lwork);
+    return query_elements(handle, sytrd(variant->type, uplo, n, a, lda, d, e, tau), lwork);
 }
 
-cusolverStatus_t solver_sytrd(enum element type, cusolverDnHandle_t handle, cublasFillMode_t uplo,
-                              int n, void *a, int lda, void *d, void *e, void *tau, void *work,
-                              int lwork, int *info)
+cusolverStatus_t solver_sytrd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              cublasFillMode_t uplo, int n, void *a, int lda, void *d, void *e,
+                              void *tau, void *work, int lwork, int *info)
 {
-    struct task task = sytrd(type, uplo, n, a, lda, d, e, tau);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "uplo n a lda d e tau work lwork", info);
+    struct solver_problem problem = sytrd(variant->type, uplo, n, a, lda, d, e, tau);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(
+        handle, &problem,
+        PARAMETERS(ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_D, ARG_E, ARG_TAU, ARG_WORK, ARG_WORK_SIZE),
+        info);
 }
 
-static int form_tridiagonal_q(const struct task *task)
+static int form_tridiagonal_q(const struct solver_problem *problem)
 {
-    return LAPACK(task, "orgtr/ungtr", &task->uplo, &task->a.rows, WITH_LD(task->a),
-                  task->tau.start, WORK);
+    return LAPACK(problem, "orgtr/ungtr", &problem->uplo, &problem->a.rows, WITH_LD(problem->a),
+                  problem->tau.start, WORK);
 }
 
-static struct task orgtr(enum element type, cublasFillMode_t uplo, int n, const void *a, int lda,
-                         const void *tau)
+static struct solver_problem orgtr(enum element type, cublasFillMode_t uplo, int n, const void *a,
+                                   int lda, const void *tau)
 {
-    struct task task =
-        task_on_triangle("cuSOLVER's orgtr", type, form_tridiagonal_q, uplo, n, a, lda);
-    task.tau = VECTOR(&task, ACCESS_READ, tau, task.a.rows - 1);
-    return task;
+    struct solver_problem problem =
+        problem_on_triangle("cuSOLVER's orgtr", type, form_tridiagonal_q, uplo, n, a, lda);
+    problem.tau = take_vector(&problem, ARG_TAU, ACCESS_READ, tau, problem.a.rows - 1);
+    return problem;
 }
 
-cusolverStatus_t solver_orgtr_size(enum element type, cusolverDnHandle_t handle,
+cusolverStatus_t solver_orgtr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                    cublasFillMode_t uplo, int n, const void *a, int lda,
                                    const void *tau, int *lwork)
 {
-    return task_size(handle, orgtr(type, uplo, n, a, lda, tau), lwork);
+    return query_elements(handle, orgtr(variant->type, uplo, n, a, lda, tau), lwork);
 }
 
-cusolverStatus_t solver_orgtr(enum element type, cusolverDnHandle_t handle, cublasFillMode_t uplo,
-                              int n, void *a, int lda, const void *tau, void *work, int lwork,
-                              int *info)
+cusolverStatus_t solver_orgtr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              cublasFillMode_t uplo, int n, void *a, int lda, const void *tau,
+                              void *work, int lwork, int *info)
 {
-    struct task task = orgtr(type, uplo, n, a, lda, tau);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "uplo n a lda tau work lwork", info);
+    struct solver_problem problem = orgtr(variant->type, uplo, n, a, lda, tau);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(
+        handle, &problem,
+        PARAMETERS(ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_TAU, ARG_WORK, ARG_WORK_SIZE), info);
 }
 
-static int apply_tridiagonal_q(const struct task *task)
+static int apply_tridiagonal_q(const struct solver_problem *problem)
 {
-    const struct operand *c = &task->b, reflections = scratch_copy(task, &task->a);
-    return LAPACK(task, "ormtr/unmtr", &task->side, &task->uplo, &task->trans, &c->rows,
-                  &c->columns, WITH_LD(reflections), task->tau.start, WITH_LD(*c), WORK);
+    const struct solver_operand *c = &problem->b, reflections = scratch_copy(problem, &problem->a);
+    return LAPACK(problem, "ormtr/unmtr", &problem->side, &problem->uplo, &problem->trans, &c->rows,
+                  &c->columns, WITH_LD(reflections), problem->tau.start, WITH_LD(*c), WORK);
 }
 
-static struct task ormtr(enum element type, cublasSideMode_t side, cublasFillMode_t uplo,
-                         cublasOperation_t trans, int m, int n, const void *a, int lda,
-                         const void *tau, const void *c, int ldc)
+static struct solver_problem ormtr(enum element type, cublasSideMode_t side, cublasFillMode_t uplo,
+                                   cublasOperation_t trans, int m, int n, const void *a, int lda,
+                                   const void *tau, const void *c, int ldc)
 {
-    struct task task = task_begin("cuSOLVER's ormtr", type, apply_tridiagonal_q);
-    task.side = take_side(&task, side);
-    task.uplo = take_uplo(&task, uplo);
-    int order = take_product(&task, trans, m, n);
-    task.a = MATRIX(&task, ACCESS_READ, a, order, order, lda);
-    task.tau = VECTOR(&task, ACCESS_READ, tau, order - 1);
-    task.b = MATRIX(&task, ACCESS_UPDATE, c, m, n, ldc);
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's ormtr", type, apply_tridiagonal_q);
+    problem.side = take_side(&problem, side);
+    problem.uplo = take_uplo(&problem, uplo);
+    int order = take_product(&problem, trans, m, n);
+    problem.a = take_matrix(&problem, ARG_A, ARG_LDA, ACCESS_READ, a, order, order, lda);
+    problem.tau = take_vector(&problem, ARG_TAU, ACCESS_READ, tau, order - 1);
+    problem.b = take_matrix(&problem, ARG_C, ARG_LDC, ACCESS_UPDATE, c, m, n, ldc);
+    return problem;
 }
 
-cusolverStatus_t solver_ormtr_size(enum element type, cusolverDnHandle_t handle,
+cusolverStatus_t solver_ormtr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                    cublasSideMode_t side, cublasFillMode_t uplo,
                                    cublasOperation_t trans, int m, int n, const void *a, int lda,
                                    const void *tau, const void *c, int ldc, int *lwork)
 {
-    return task_size(handle, ormtr(type, side, uplo, trans, m, n, a, lda, tau, c, ldc), lwork);
+    return query_elements(
+        handle, ormtr(variant->type, side, uplo, trans, m, n, a, lda, tau, c, ldc), lwork);
 }
 
-cusolverStatus_t solver_ormtr(enum element type, cusolverDnHandle_t handle, cublasSideMode_t side,
-                              cublasFillMode_t uplo, cublasOperation_t trans, int m, int n, void *a,
-                              int lda, void *tau, void *c, int ldc, void *work, int lwork,
-                              int *info)
+cusolverStatus_t solver_ormtr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
+                              int m, int n, void *a, int lda, void *tau, void *c, int ldc,
+                              void *work, int lwork, int *info)
 {
-    struct task task = ormtr(type, side, uplo, trans, m, n, a, lda, tau, c, ldc);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "side uplo trans m n a lda tau c ldc work lwork", info);
+    struct solver_problem problem =
+        ormtr(variant->type, side, uplo, trans, m, n, a, lda, tau, c, ldc);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_SIDE, ARG_UPLO, ARG_TRANS, ARG_M, ARG_N, ARG_A, ARG_LDA,
+                                     ARG_TAU, ARG_C, ARG_LDC, ARG_WORK, ARG_WORK_SIZE),
+                          info);
 }
 
-static int bidiagonalise(const struct task *task)
+static int bidiagonalise(const struct solver_problem *problem)
 {
-    return LAPACK(task, "gebrd", &task->a.rows, &task->a.columns, WITH_LD(task->a),
-                  task->values.start, task->off_diagonal.start, task->tau.start,
-                  task->right_tau.start, WORK);
+    return LAPACK(problem, "gebrd", &problem->a.rows, &problem->a.columns, WITH_LD(problem->a),
+                  problem->values.start, problem->off_diagonal.start, problem->tau.start,
+                  problem->right_tau.start, WORK);
 }
 
-static struct task gebrd(enum element type, int m, int n, void *a, int lda)
+static struct solver_problem gebrd(enum element type, int m, int n, void *a, int lda)
 {
-    struct task task = task_begin("cuSOLVER's gebrd", type, bidiagonalise);
-    int rows = SIZE(&task, m), columns = SIZE(&task, n);
-    task.a = MATRIX(&task, ACCESS_UPDATE, a, rows, columns, lda);
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's gebrd", type, bidiagonalise);
+    int rows = take_size(&problem, ARG_M, m), columns = take_size(&problem, ARG_N, n);
+    problem.a = take_matrix(&problem, ARG_A, ARG_LDA, ACCESS_UPDATE, a, rows, columns, lda);
+    return problem;
 }
 
-cusolverStatus_t solver_gebrd_size(enum element type, cusolverDnHandle_t handle, int m, int n,
-                                   int *lwork)
+cusolverStatus_t solver_gebrd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                                   int m, int n, int *lwork)
 {
-    return task_size(handle, gebrd(type, m, n, NULL, MAX(m, 1)), lwork);
+    return query_elements(handle, gebrd(variant->type, m, n, NULL, MAX(m, 1)), lwork);
 }
 
-cusolverStatus_t solver_gebrd(enum element type, cusolverDnHandle_t handle, int m, int n, void *a,
-                              int lda, void *d, void *e, void *tauq, void *taup, void *work,
-                              int lwork, int *info)
+cusolverStatus_t solver_gebrd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              int m, int n, void *a, int lda, void *d, void *e, void *tauq,
+                              void *taup, void *work, int lwork, int *info)
 {
-    struct task task = gebrd(type, m, n, a, lda);
-    require(&task, "n", n <= m);
-    task.values = REAL_VECTOR(&task, ACCESS_WRITE, d, n);
-    task.off_diagonal = REAL_VECTOR(&task, ACCESS_WRITE, e, task.a.columns - 1);
-    task.tau = VECTOR(&task, ACCESS_WRITE, tauq, n);
-    task.right_tau = VECTOR(&task, ACCESS_WRITE, taup, n);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "m n a lda d e tauq taup work lwork", info);
+    struct solver_problem problem = gebrd(variant->type, m, n, a, lda);
+    require_argument(&problem, ARG_N, n <= m);
+    problem.values = take_real_vector(&problem, ARG_D, ACCESS_WRITE, d, n);
+    problem.off_diagonal =
+        take_real_vector(&problem, ARG_E, ACCESS_WRITE, e, problem.a.columns - 1);
+    problem.tau = take_vector(&problem, ARG_TAUQ, ACCESS_WRITE, tauq, n);
+    problem.right_tau = take_vector(&problem, ARG_TAUP, ACCESS_WRITE, taup, n);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_M, ARG_N, ARG_A, ARG_LDA, ARG_D, ARG_E, ARG_TAUQ, ARG_TAUP,
+                                     ARG_WORK, ARG_WORK_SIZE),
+                          info);
 }
 
-static int form_bidiagonal_factor(const struct task *task)
+static int form_bidiagonal_factor(const struct solver_problem *problem)
 {
-    return LAPACK(task, "orgbr/ungbr", task->side == 'L' ? "Q" : "P", &task->a.rows,
-                  &task->a.columns, &task->reflectors, WITH_LD(task->a), task->tau.start, WORK);
+    return LAPACK(problem, "orgbr/ungbr", problem->side == 'L' ? "Q" : "P", &problem->a.rows,
+                  &problem->a.columns, &problem->reflectors, WITH_LD(problem->a),
+                  problem->tau.start, WORK);
 }
 
-static struct task orgbr(enum element type, cublasSideMode_t side, int m, int n, int k,
-                         const void *a, int lda, const void *tau)
+static struct solver_problem orgbr(enum element type, cublasSideMode_t side, int m, int n, int k,
+                                   const void *a, int lda, const void *tau)
 {
-    struct task task = task_begin("cuSOLVER's orgbr", type, form_bidiagonal_factor);
-    task.side = take_side(&task, side);
-    m = SIZE(&task, m);
-    n = SIZE(&task, n);
-    task.reflectors = SIZE(&task, k);
-    int order = task.side == 'L' ? m : n, wanted = task.side == 'L' ? n : m;
-    require(&task, "n", wanted <= order && wanted >= MIN(order, k));
-    task.a = MATRIX(&task, ACCESS_UPDATE, a, m, n, lda);
-    task.tau = VECTOR(&task, ACCESS_READ, tau, MIN(order, k));
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's orgbr", type, form_bidiagonal_factor);
+    problem.side = take_side(&problem, side);
+    m = take_size(&problem, ARG_M, m);
+    n = take_size(&problem, ARG_N, n);
+    problem.reflectors = take_size(&problem, ARG_K, k);
+    int order = problem.side == 'L' ? m : n, wanted = problem.side == 'L' ? n : m;
+    require_argument(&problem, ARG_N, wanted <= order && wanted >= MIN(order, k));
+    problem.a = take_matrix(&problem, ARG_A, ARG_LDA, ACCESS_UPDATE, a, m, n, lda);
+    problem.tau = take_vector(&problem, ARG_TAU, ACCESS_READ, tau, MIN(order, k));
+    return problem;
 }
 
-cusolverStatus_t solver_orgbr_size(enum element type, cusolverDnHandle_t handle,
+cusolverStatus_t solver_orgbr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                    cublasSideMode_t side, int m, int n, int k, const void *a,
                                    int lda, const void *tau, int *lwork)
 {
-    return task_size(handle, orgbr(type, side, m, n, k, a, lda, tau), lwork);
+    return query_elements(handle, orgbr(variant->type, side, m, n, k, a, lda, tau), lwork);
 }
 
-cusolverStatus_t solver_orgbr(enum element type, cusolverDnHandle_t handle, cublasSideMode_t side,
-                              int m, int n, int k, void *a, int lda, const void *tau, void *work,
-                              int lwork, int *info)
+cusolverStatus_t solver_orgbr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              cublasSideMode_t side, int m, int n, int k, void *a, int lda,
+                              const void *tau, void *work, int lwork, int *info)
 {
-    struct task task = orgbr(type, side, m, n, k, a, lda, tau);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "side m n k a lda tau work lwork", info);
+    struct solver_problem problem = orgbr(variant->type, side, m, n, k, a, lda, tau);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(
+        handle, &problem,
+        PARAMETERS(ARG_SIDE, ARG_M, ARG_N, ARG_K, ARG_A, ARG_LDA, ARG_TAU, ARG_WORK, ARG_WORK_SIZE),
+        info);
 }

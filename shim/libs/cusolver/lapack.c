@@ -1,3 +1,5 @@
+/* Calls LAPACK for cuSOLVER, first to ask how much workspace it needs and then to do the work, and
+ * converts pivots between 32 and 64 bits. */
 #include "shim/libs/cusolver/lapack.h"
 
 #include <complex.h>
@@ -14,24 +16,26 @@ const char lapack_markers[4];
 struct lapack_work {
     const void **argument; /* NULL if the routine takes none of this kind */
     int length;
-    struct any_element answer;
+    struct any_element wanted_length;
 };
 
-static void provide(const struct task *task, struct lapack_work *workspace, enum element type)
+static void provide(const struct solver_problem *problem, struct lapack_work *workspace,
+                    enum element type)
 {
     /* A length that came as a float may have been rounded down. */
-    double length = creal(element_get(type, &workspace->answer)) * (1 + FLT_EPSILON);
+    double length = creal(element_get(type, &workspace->wanted_length)) * (1 + FLT_EPSILON);
     if (length < 0 || length > INT_MAX)
-        task_abandon(task,
-                     refuse_work(STATUS_LAUNCH_FAILED, "a problem too large for LAPACK's integers"),
-                     "was not done");
+        problem_abandon(
+            problem, refuse_work(STATUS_LAUNCH_FAILED, "a problem too large for LAPACK's integers"),
+            "was not done");
     workspace->length = MAX((int)length, 1);
-    *workspace->argument = task_scratch(task, workspace->length, element_size(type));
+    *workspace->argument = problem_scratch(problem, workspace->length, element_size(type));
 }
 
-int lapack_call(const struct task *task, void *function, const void *const *arguments, size_t count)
+int lapack_call(const struct solver_problem *problem, void *function, const void *const *arguments,
+                size_t count)
 {
-    const enum element types[] = {task->type, element_part(task->type), ELEMENT_I32};
+    const enum element types[] = {problem->type, element_part(problem->type), ELEMENT_I32};
     struct lapack_work workspaces[WORKSPACE_KINDS] = {0};
     const void *passed[MAX_ARGUMENTS], **next = passed;
     int info = 0;
@@ -39,7 +43,7 @@ int lapack_call(const struct task *task, void *function, const void *const *argu
         uintptr_t kind = (uintptr_t)arguments[i] - (uintptr_t)lapack_markers;
         if (kind < WORKSPACE_KINDS) {
             workspaces[kind] = (struct lapack_work){.argument = next, .length = -1};
-            *next++ = &workspaces[kind].answer;
+            *next++ = &workspaces[kind].wanted_length;
             *next++ = &workspaces[kind].length;
         } else if (arguments[i] != OMITTED) {
             *next++ = arguments[i];
@@ -51,25 +55,26 @@ int lapack_call(const struct task *task, void *function, const void *const *argu
         blas_call(function, 0, passed, next - passed);
     for (int kind = 0; kind < WORKSPACE_KINDS; kind++)
         if (workspaces[kind].argument)
-            provide(task, &workspaces[kind], types[kind]);
-    blas_call(function, lapack_operations(task), passed, next - passed);
+            provide(problem, &workspaces[kind], types[kind]);
+    blas_call(function, lapack_operations(problem), passed, next - passed);
     return info;
 }
 
-double lapack_operations(const struct task *task)
+double lapack_operations(const struct solver_problem *problem)
 {
-    const struct operand *a = &task->a, *b = &task->b;
+    const struct solver_operand *a = &problem->a, *b = &problem->b;
     int depth = is_empty(b) ? MIN(a->rows, a->columns) : b->columns;
-    return (element_is_complex(task->type) ? 8.0 : 2.0) * a->rows * a->columns * depth;
+    return (element_is_complex(problem->type) ? 8.0 : 2.0) * a->rows * a->columns * depth;
 }
 
-double lapack_nanoseconds(const struct task *task)
+double lapack_nanoseconds(const struct solver_problem *problem)
 {
     /* The small matrices that come in batches are far from the speed of a large product. */
-    return blas_nanoseconds(20 * lapack_operations(task));
+    return blas_nanoseconds(20 * lapack_operations(problem));
 }
 
-struct operand block_of(struct operand matrix, int row, int column, int rows, int columns)
+struct solver_operand block_of(struct solver_operand matrix, int row, int column, int rows,
+                               int columns)
 {
     matrix.start = entry_at(&matrix, row, column);
     matrix.rows = rows;
@@ -77,11 +82,11 @@ struct operand block_of(struct operand matrix, int row, int column, int rows, in
     return matrix;
 }
 
-struct operand scratch_matrix(const struct task *task, int rows, int columns)
+struct solver_operand scratch_matrix(const struct solver_problem *problem, int rows, int columns)
 {
-    size_t bytes = element_size(task->type);
-    return (struct operand){
-        .start = task_scratch(task, (size_t)rows * columns, bytes),
+    size_t bytes = element_size(problem->type);
+    return (struct solver_operand){
+        .start = problem_scratch(problem, (size_t)rows * columns, bytes),
         .rows = rows,
         .columns = columns,
         .ld = MAX(rows, 1),
@@ -89,35 +94,36 @@ struct operand scratch_matrix(const struct task *task, int rows, int columns)
     };
 }
 
-struct operand scratch_copy(const struct task *task, const struct operand *matrix)
+struct solver_operand scratch_copy(const struct solver_problem *problem,
+                                   const struct solver_operand *matrix)
 {
-    struct operand copy = scratch_matrix(task, matrix->rows, matrix->columns);
+    struct solver_operand copy = scratch_matrix(problem, matrix->rows, matrix->columns);
     copy_leading(&copy, matrix);
     return copy;
 }
 
-void *scratch_reals(const struct task *task, size_t count)
+void *scratch_reals(const struct solver_problem *problem, size_t count)
 {
-    return task_scratch(task, count, element_size(element_part(task->type)));
+    return problem_scratch(problem, count, element_size(element_part(problem->type)));
 }
 
-void copy_leading(const struct operand *to, const struct operand *from)
+void copy_leading(const struct solver_operand *to, const struct solver_operand *from)
 {
     for (int j = 0; j < to->columns && to->rows && to->start != from->start; j++)
         memmove(entry_at(to, 0, j), entry_at(from, 0, j), (size_t)to->rows * to->element_bytes);
 }
 
-void fill_with(const struct operand *to, enum element type, number value)
+void fill_with(const struct solver_operand *to, enum element type, number value)
 {
     for (int j = 0; j < to->columns; j++)
         for (int i = 0; i < to->rows; i++)
             element_put(type, entry_at(to, i, j), value);
 }
 
-bool is_finite(const struct task *task, const struct operand *matrix, char uplo)
+bool is_finite(const struct solver_problem *problem, const struct solver_operand *matrix, char uplo)
 {
-    const bool single = element_part(task->type) == ELEMENT_S;
-    const size_t parts = element_is_complex(task->type) ? 2 : 1;
+    const bool single = element_part(problem->type) == ELEMENT_S;
+    const size_t parts = element_is_complex(problem->type) ? 2 : 1;
     bool finite = true;
     for (int j = 0; j < matrix->columns && finite; j++) {
         const void *column = entry_at(matrix, 0, j);
@@ -128,36 +134,36 @@ bool is_finite(const struct task *task, const struct operand *matrix, char uplo)
     return finite;
 }
 
-static bool has_wide_pivots(const struct task *task)
+static bool has_wide_pivots(const struct solver_problem *problem)
 {
-    return task->pivots.element_bytes == sizeof(int64_t);
+    return problem->pivots.element_bytes == sizeof(int64_t);
 }
 
-int *pivots_to_write(const struct task *task)
+int *pivots_to_write(const struct solver_problem *problem)
 {
-    return has_wide_pivots(task) ? task_scratch(task, task->pivots.rows, sizeof(int))
-                                 : task->pivots.start;
+    return has_wide_pivots(problem) ? problem_scratch(problem, problem->pivots.rows, sizeof(int))
+                                    : problem->pivots.start;
 }
 
-void pivots_written(const struct task *task, const int *pivots)
+void pivots_written(const struct solver_problem *problem, const int *pivots)
 {
-    for (int i = 0; i < task->pivots.rows && has_wide_pivots(task); i++)
-        ((int64_t *)task->pivots.start)[i] = pivots[i];
+    for (int i = 0; i < problem->pivots.rows && has_wide_pivots(problem); i++)
+        ((int64_t *)problem->pivots.start)[i] = pivots[i];
 }
 
-const int *pivots_to_read(const struct task *task, bool paired)
+const int *pivots_to_read(const struct solver_problem *problem, bool paired)
 {
-    const int n = task->a.rows;
-    int *pivots = task_scratch(task, n, sizeof *pivots);
+    const int n = problem->a.rows;
+    int *pivots = problem_scratch(problem, n, sizeof *pivots);
     bool within_pair = false;
     for (int i = 0; i < n; i++) {
-        int64_t pivot = is_empty(&task->pivots) ? i + 1
-                        : has_wide_pivots(task) ? ((const int64_t *)task->pivots.start)[i]
-                                                : ((const int *)task->pivots.start)[i];
+        int64_t pivot = is_empty(&problem->pivots) ? i + 1
+                        : has_wide_pivots(problem) ? ((const int64_t *)problem->pivots.start)[i]
+                                                   : ((const int *)problem->pivots.start)[i];
         bool fits = pivot > 0 ? pivot <= n && !within_pair
                               : paired && pivot && pivot >= -n && (within_pair || i + 1 < n);
         if (!fits)
-            task_abandon(task, STATUS_ILLEGAL_ADDRESS, "a pivot is out of range");
+            problem_abandon(problem, STATUS_ILLEGAL_ADDRESS, "a pivot is out of range");
         within_pair = pivot < 0 && !within_pair;
         pivots[i] = (int)pivot;
     }

@@ -1,3 +1,5 @@
+/* Checks and submits cuSOLVER's problems, and runs them: declares each operand's memory, then
+ * solves the members of the batch on the thread pool. */
 #include "shim/libs/cusolver/problem.h"
 
 #include <limits.h>
@@ -5,49 +7,57 @@
 
 #include "base/vec.h"
 #include "shim/device/memory/memory.h"
-#include "shim/device/stream/routine.h"
-#include "shim/face/refusal.h"
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/cusolver/context.h"
 #include "shim/libs/cusolver/lapack.h"
 
-/* The workspace is a panel of so many columns, as LAPACK's blocked routines would ask for. */
+/* The workspace that we ask for holds so many columns, like that of LAPACK's blocked routines. */
 enum { PANEL_WIDTH = 32 };
 
-static void require_sense(struct task *task, const char *argument, bool valid)
+/* Like require(), for a condition that a query for the workspace's size checks too. */
+static void require_always(struct solver_problem *problem, enum solver_parameter parameter,
+                           bool valid)
 {
-    require(task, argument, valid);
-    task->senseless |= !valid;
+    require_argument(problem, parameter, valid);
+    problem->fails_query |= !valid;
 }
 
-struct task task_begin(const char *name, enum element type, int (*solve)(const struct task *))
+struct solver_problem problem_begin(const char *name, enum element type,
+                                    int (*solve)(const struct solver_problem *))
 {
     bool known = element_size(type) && element_native(type) == type;
-    struct task task = {.name = name, .solve = solve, .type = known ? type : ELEMENT_S, .batch = 1};
-    require_sense(&task, "type", known);
-    return task;
+    struct solver_problem problem = {
+        .name = name, .solve = solve, .type = known ? type : ELEMENT_S, .batch = 1};
+    require_always(&problem, ARG_TYPE, known);
+    return problem;
 }
 
-void require(struct task *task, const char *argument, bool valid)
+void require_argument(struct solver_problem *problem, enum solver_parameter parameter, bool valid)
 {
-    if (!valid && !task->wrong)
-        task->wrong = argument;
+    if (!valid && !problem->first_bad)
+        problem->first_bad = parameter;
 }
 
-int take_size(struct task *task, const char *name, int64_t size)
+void require_type(struct solver_problem *problem, enum solver_parameter parameter, int given,
+                  int wanted)
 {
-    require_sense(task, name, size >= 0);
-    task->too_large |= size > INT_MAX;
+    require_argument(problem, parameter, given == wanted);
+}
+
+int take_size(struct solver_problem *problem, enum solver_parameter parameter, int64_t size)
+{
+    require_always(problem, parameter, size >= 0);
+    problem->too_large |= size > INT_MAX;
     return (int)MAX(0, MIN(size, INT_MAX));
 }
 
-struct operand take_vector(const char *name, enum access access, const void *start, int count,
-                           size_t element_bytes)
+struct solver_operand take_array(enum solver_parameter parameter, enum access access,
+                                 const void *start, int count, size_t element_bytes)
 {
     count = MAX(count, 0);
-    return (struct operand){
-        .name = name,
+    return (struct solver_operand){
+        .parameter = parameter,
         .access = access,
         .start = (void *)start,
         .rows = count,
@@ -58,160 +68,194 @@ struct operand take_vector(const char *name, enum access access, const void *sta
     };
 }
 
-struct operand take_matrix(struct task *task, const char *name, const char *ld_name,
-                           enum access access, const void *start, int rows, int columns, int64_t ld)
+struct solver_operand take_vector(const struct solver_problem *problem,
+                                  enum solver_parameter parameter, enum access access,
+                                  const void *start, int count)
 {
-    require(task, ld_name, ld >= MAX(rows, 1));
-    struct operand matrix = take_vector(name, access, start, rows, element_size(task->type));
+    return take_array(parameter, access, start, count, element_size(problem->type));
+}
+
+struct solver_operand take_real_vector(const struct solver_problem *problem,
+                                       enum solver_parameter parameter, enum access access,
+                                       const void *start, int count)
+{
+    return take_array(parameter, access, start, count, element_size(element_part(problem->type)));
+}
+
+struct solver_operand take_matrix(struct solver_problem *problem, enum solver_parameter parameter,
+                                  enum solver_parameter ld_parameter, enum access access,
+                                  const void *start, int rows, int columns, int64_t ld)
+{
+    require_argument(problem, ld_parameter, ld >= MAX(rows, 1));
+    struct solver_operand matrix = take_vector(problem, parameter, access, start, rows);
     matrix.columns = columns;
-    matrix.ld = take_size(task, ld_name, ld);
+    matrix.ld = take_size(problem, ld_parameter, ld);
     matrix.stride = (int64_t)matrix.ld * columns;
     return matrix;
 }
 
 /* cuBLAS numbers the values of each option from 0. */
-static char take_letter(struct task *task, const char *name, unsigned value, const char *letters)
+static char take_letter(struct solver_problem *problem, enum solver_parameter parameter,
+                        unsigned value, const char *letters)
 {
     bool known = value < strlen(letters);
-    require_sense(task, name, known);
+    require_always(problem, parameter, known);
     return letters[known ? value : 0];
 }
 
-char take_uplo(struct task *task, cublasFillMode_t uplo)
+char take_uplo(struct solver_problem *problem, cublasFillMode_t uplo)
 {
-    return take_letter(task, "uplo", uplo, "LU");
+    return take_letter(problem, ARG_UPLO, uplo, "LU");
 }
 
-char take_side(struct task *task, cublasSideMode_t side)
+char take_side(struct solver_problem *problem, cublasSideMode_t side)
 {
-    return take_letter(task, "side", side, "LR");
+    return take_letter(problem, ARG_SIDE, side, "LR");
 }
 
-char take_trans(struct task *task, cublasOperation_t trans)
+char take_trans(struct solver_problem *problem, cublasOperation_t trans)
 {
-    return take_letter(task, "trans", trans, element_is_complex(task->type) ? "NTC" : "NTT");
+    return take_letter(problem, ARG_TRANS, trans,
+                       element_is_complex(problem->type) ? "NTC" : "NTT");
 }
 
-char take_job(struct task *task, const char *name, cusolverEigMode_t job)
+char take_job(struct solver_problem *problem, enum solver_parameter parameter,
+              cusolverEigMode_t job)
 {
-    return take_letter(task, name, job, "NV");
+    return take_letter(problem, parameter, job, "NV");
 }
 
-struct task task_on_triangle(const char *name, enum element type, int (*solve)(const struct task *),
-                             cublasFillMode_t uplo, int64_t n, const void *a, int64_t lda)
+struct solver_problem problem_on_triangle(const char *name, enum element type,
+                                          int (*solve)(const struct solver_problem *),
+                                          cublasFillMode_t uplo, int64_t n, const void *a,
+                                          int64_t lda)
 {
-    struct task task = task_begin(name, type, solve);
-    task.uplo = take_uplo(&task, uplo);
-    int order = SIZE(&task, n);
-    task.a = MATRIX(&task, ACCESS_UPDATE, a, order, order, lda);
-    return task;
+    struct solver_problem problem = problem_begin(name, type, solve);
+    problem.uplo = take_uplo(&problem, uplo);
+    int order = take_size(&problem, ARG_N, n);
+    problem.a = take_matrix(&problem, ARG_A, ARG_LDA, ACCESS_UPDATE, a, order, order, lda);
+    return problem;
 }
 
-void take_system(struct task *task, int64_t n, int64_t nrhs, const void *a, int64_t lda, void *b,
-                 int64_t ldb)
+void take_system(struct solver_problem *problem, int64_t n, int64_t nrhs, const void *a,
+                 int64_t lda, void *b, int64_t ldb)
 {
-    int order = SIZE(task, n), columns = SIZE(task, nrhs);
-    task->a = MATRIX(task, ACCESS_READ, a, order, order, lda);
-    task->b = MATRIX(task, ACCESS_UPDATE, b, order, columns, ldb);
+    int order = take_size(problem, ARG_N, n), columns = take_size(problem, ARG_NRHS, nrhs);
+    problem->a = take_matrix(problem, ARG_A, ARG_LDA, ACCESS_READ, a, order, order, lda);
+    problem->b = take_matrix(problem, ARG_B, ARG_LDB, ACCESS_UPDATE, b, order, columns, ldb);
 }
 
-void take_batch(struct task *task, int64_t batch)
+void take_batch(struct solver_problem *problem, int64_t batch)
 {
-    task->batch = SIZE(task, batch);
+    problem->batch = take_size(problem, ARG_BATCH, batch);
 }
 
-void take_jacobi(struct task *task, void *params, bool batched)
+void take_jacobi(struct solver_problem *problem, void *params, bool batched)
 {
-    struct jacobi *jacobi = jacobi_find(params);
-    require(task, "params", jacobi);
-    if (!task->wrong)
+    struct solver_jacobi_info *jacobi = jacobi_find(params);
+    require_argument(problem, ARG_PARAMS, jacobi);
+    if (!problem->first_bad)
         jacobi->last_was_batched = batched;
 }
 
-/* It depends only on the longer side of A, which every query is told. */
-static size_t workspace_needed(const struct task *task)
+/* The size depends only on the larger dimension of A, because every query is given that. */
+static size_t workspace_needed(const struct solver_problem *problem)
 {
-    double elements = (double)PANEL_WIDTH * MAX(task->a.rows, task->a.columns);
-    return workspace_size_for(elements * (double)element_size(task->type));
+    double elements = (double)PANEL_WIDTH * MAX(problem->a.rows, problem->a.columns);
+    return workspace_size_for(elements * (double)element_size(problem->type));
 }
 
-void take_unsized_workspace(struct task *task, const void *start)
+void take_unsized_workspace(struct solver_problem *problem, const void *start)
 {
-    bool has_work = task->a.rows && task->a.columns && task->batch;
-    task->workspace = (struct workspace){start, .needed = has_work ? workspace_needed(task) : 0};
+    bool has_work = problem->a.rows && problem->a.columns && problem->batch;
+    problem->workspace =
+        (struct workspace){start, .needed = has_work ? workspace_needed(problem) : 0};
 }
 
-void take_workspace(struct task *task, const char *size_name, const void *start, int64_t bytes)
+static void take_workspace(struct solver_problem *problem, const void *start, int64_t bytes)
 {
-    take_unsized_workspace(task, start);
-    require(task, size_name, bytes >= (int64_t)task->workspace.needed || task->too_large);
-    task->workspace.stated = task->workspace.needed ? (size_t)bytes : 0;
+    take_unsized_workspace(problem, start);
+    require_argument(problem, ARG_WORK_SIZE,
+                     bytes >= (int64_t)problem->workspace.needed || problem->too_large);
+    problem->workspace.stated = problem->workspace.needed ? (size_t)bytes : 0;
+}
+
+void take_workspace_elements(struct solver_problem *problem, const void *start, int elements)
+{
+    take_workspace(problem, start, elements * (int64_t)element_size(problem->type));
+}
+
+void take_workspace_bytes(struct solver_problem *problem, const void *start, size_t bytes)
+{
+    take_workspace(problem, start, (int64_t)MIN(bytes, INT64_MAX));
 }
 
 struct batch {
-    struct task task; /* with addresses that we may use */
+    struct solver_problem problem; /* its operands have the addresses that the routine may use */
     _Atomic enum status fault;
     const char *_Atomic why;
 };
 
-struct attempt {
+/* What is kept while one member of the batch is being solved. */
+struct solver_member_state {
     struct batch *batch;
     VEC(void *) scratch;
     jmp_buf abandon;
 };
 
-void task_abandon(const struct task *task, enum status fault, const char *why)
+void problem_abandon(const struct solver_problem *problem, enum status fault, const char *why)
 {
-    task->attempt->batch->why = why;
-    task->attempt->batch->fault = fault;
-    longjmp(task->attempt->abandon, 1);
+    problem->member_state->batch->why = why;
+    problem->member_state->batch->fault = fault;
+    longjmp(problem->member_state->abandon, 1);
 }
 
-void *task_scratch(const struct task *task, size_t count, size_t size)
+void *problem_scratch(const struct solver_problem *problem, size_t count, size_t size)
 {
     void *block = reallocarray(NULL, MAX(count, 1), size);
     if (!block)
-        task_abandon(task,
-                     work_not_done(STATUS_LAUNCH_FAILED,
-                                   "the host lacks the memory for cuSOLVER to work in"),
-                     "was not done");
-    VEC_PUSH(&task->attempt->scratch, block);
+        problem_abandon(problem,
+                        work_not_done(STATUS_LAUNCH_FAILED,
+                                      "the host lacks the memory for cuSOLVER to work in"),
+                        "was not done");
+    VEC_PUSH(&problem->member_state->scratch, block);
     return block;
 }
 
-static void attempt_to_solve(const struct task *task)
+static void solve_unless_abandoned(const struct solver_problem *problem)
 {
-    if (setjmp(task->attempt->abandon))
+    if (setjmp(problem->member_state->abandon))
         return;
-    int info = is_empty(&task->a) ? 0 : task->solve(task);
-    if (task->info && !(task->one_info && task->member))
-        task->info[task->member] = info;
+    int info = is_empty(&problem->a) ? 0 : problem->solve(problem);
+    if (problem->info && !(problem->one_info && problem->member))
+        problem->info[problem->member] = info;
 }
 
 static void solve_member(const void *context, size_t member)
 {
-    struct attempt attempt = {.batch = (struct batch *)context};
-    struct task task = attempt.batch->task;
-    task.member = (int)member;
-    task.attempt = &attempt;
-    for (struct operand *o = task.operands; o < task.operands + COUNT_OF(task.operands); o++)
+    struct solver_member_state member_state = {.batch = (struct batch *)context};
+    struct solver_problem problem = member_state.batch->problem;
+    problem.member = (int)member;
+    problem.member_state = &member_state;
+    for (struct solver_operand *o = problem.operands;
+         o < problem.operands + COUNT_OF(problem.operands); o++)
         if (!is_empty(o))
             o->start = o->listed ? ((void **)o->start)[member]
                                  : (char *)o->start + member * o->stride * o->element_bytes;
-    attempt_to_solve(&task);
-    VEC_EACH (block, &attempt.scratch)
+    solve_unless_abandoned(&problem);
+    VEC_EACH (block, &member_state.scratch)
         free(*block);
-    VEC_FREE(&attempt.scratch);
+    VEC_FREE(&member_state.scratch);
 }
 
-static void *reach(const struct operand *operand, void *start, int members)
+static void *reach(const struct solver_operand *operand, void *start, int members)
 {
     __int128 elements = (__int128)operand->stride * (members - 1) +
                         (int64_t)operand->ld * (operand->columns - 1) + operand->rows;
     return bytes_reach(start, MIN(elements * operand->element_bytes, PTRDIFF_MAX), operand->access);
 }
 
-static void *reach_listed(const struct operand *operand, int members)
+static void *reach_listed(const struct solver_operand *operand, int members)
 {
     void *const *given = routine_reads(operand->start, members * sizeof *given);
     void **reached = routine_scratch(members, sizeof *reached);
@@ -222,100 +266,99 @@ static void *reach_listed(const struct operand *operand, int members)
 
 static void run(const void *arguments)
 {
-    struct batch batch = {.task = *(const struct task *)arguments};
-    struct task *task = &batch.task;
-    workspace_use(task->name, task->workspace);
-    for (struct operand *o = task->operands; o < task->operands + COUNT_OF(task->operands); o++)
+    struct batch batch = {.problem = *(const struct solver_problem *)arguments};
+    struct solver_problem *problem = &batch.problem;
+    for (struct solver_operand *o = problem->operands;
+         o < problem->operands + COUNT_OF(problem->operands); o++)
         if (!is_empty(o))
-            o->start = o->listed ? reach_listed(o, task->batch) : reach(o, o->start, task->batch);
-    if (task->info)
-        task->info = routine_writes(task->info, (task->one_info ? 1 : task->batch) * sizeof(int));
+            o->start =
+                o->listed ? reach_listed(o, problem->batch) : reach(o, o->start, problem->batch);
+    if (problem->info)
+        problem->info =
+            routine_writes(problem->info, (problem->one_info ? 1 : problem->batch) * sizeof(int));
 
-    if (task->batch == 1)
+    if (problem->batch == 1)
         solve_member(&batch, 0);
     else
-        parallel_for(task->batch, lapack_nanoseconds(task), solve_member, &batch);
+        parallel_for(problem->batch, lapack_nanoseconds(problem), solve_member, &batch);
     if (batch.fault)
         routine_fault(batch.fault, "%s", batch.why);
 }
 
-struct complaint {
-    int *info, position;
+struct info_store {
+    int *info, value;
 };
 
-static void complain(const void *arguments)
+static void store_info(const void *arguments)
 {
-    const struct complaint *complaint = arguments;
-    *(int *)routine_writes(complaint->info, sizeof(int)) = -complaint->position;
+    const struct info_store *store = arguments;
+    *(int *)routine_writes(store->info, sizeof(int)) = store->value;
 }
 
-/* Counting from 1. */
-static int position_of(const char *word, const char *words)
+/* Stores minus the position of the bad argument in `info`, in stream order, if that is device
+ * memory. */
+static void report_bad_argument(struct libcall call, enum solver_parameter bad,
+                                const enum solver_parameter *parameters, int *info)
 {
-    int position = 1;
-    for (size_t length; (length = strcspn(words, " ")); position++) {
-        if (length == strlen(word) && starts_with(words, word))
-            break;
-        words += length + (words[length] == ' ');
-    }
-    return position;
+    if (!parameters ||
+        memory_locate(info, sizeof *info, &(struct allocation){0}) != PLACE_ALLOCATED)
+        return;
+    int index = 0;
+    while (parameters[index] && parameters[index] != bad)
+        index++;
+    const struct info_store store = {info, -(index + 1)};
+    libcall_submit(&call, store_info, &store, sizeof store);
 }
 
-cusolverStatus_t task_submit(cusolverDnHandle_t handle, struct task *task, const char *signature,
-                             int *info)
+cusolverStatus_t problem_submit(cusolverDnHandle_t handle, struct solver_problem *problem,
+                                const enum solver_parameter *parameters, int *info)
 {
-    const struct context *context = context_find(handle);
-    if (!context)
-        return CUSOLVER_STATUS_NOT_INITIALIZED;
-    for (struct operand *o = task->operands; o < task->operands + COUNT_OF(task->operands); o++)
-        require(task, o->name, o->start || is_empty(o) || !task->batch);
+    struct libcall call = begin_call(problem->name, handle);
+    TRY(call.status);
+    for (struct solver_operand *o = problem->operands;
+         o < problem->operands + COUNT_OF(problem->operands); o++)
+        require_argument(problem, o->parameter, o->start || is_empty(o) || !problem->batch);
+    if (problem->first_bad)
+        report_bad_argument(call, problem->first_bad, parameters, info);
+    libcall_require(&call, !problem->first_bad);
+    if (problem->too_large)
+        libcall_refuse(&call, "cuSOLVER with a dimension of 2^31 or more");
+    if (!problem->batch)
+        return call.status;
 
-    struct allocation holder;
-    if (task->wrong && memory_locate(info, sizeof *info, &holder) == PLACE_ALLOCATED) {
-        struct complaint complaint = {info, position_of(task->wrong, signature)};
-        routine_submit(context->stream, ROUTINE(task->name, complain, complaint));
-    }
-    if (task->wrong)
-        return CUSOLVER_STATUS_INVALID_VALUE;
-    if (task->too_large)
-        return refuse_work(CUSOLVER_STATUS_NOT_SUPPORTED,
-                           "cuSOLVER with a dimension of 2^31 or more");
-    if (!task->batch)
-        return CUSOLVER_STATUS_SUCCESS;
-    if (!blas_load())
-        return CUSOLVER_STATUS_NOT_INITIALIZED;
-
-    task->info = info;
-    const struct routine *routine = ROUTINE(task->name, run, *task);
-    enum status status = task->answer ? routine_submit_and_wait(context->stream, routine)
-                                      : routine_submit(context->stream, routine);
-    return status ? CUSOLVER_STATUS_EXECUTION_FAILED : CUSOLVER_STATUS_SUCCESS;
+    problem->info = info;
+    call.workspace = problem->workspace;
+    call.load_backend = blas_load;
+    call.waits = problem->host_result;
+    return libcall_submit(&call, run, problem, sizeof *problem);
 }
 
-cusolverStatus_t task_bytes(cusolverDnHandle_t handle, struct task task, size_t *bytes)
+cusolverStatus_t query_bytes(cusolverDnHandle_t handle, struct solver_problem problem,
+                             size_t *bytes)
 {
-    if (!context_find(handle))
-        return CUSOLVER_STATUS_NOT_INITIALIZED;
-    if (task.senseless || !bytes)
-        return CUSOLVER_STATUS_INVALID_VALUE;
-    *bytes = workspace_needed(&task);
+    struct libcall call = begin_call(problem.name, handle);
+    libcall_require(&call, !problem.fails_query && bytes);
+    TRY(call.status);
+    *bytes = workspace_needed(&problem);
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t task_size(cusolverDnHandle_t handle, struct task task, int *elements)
+cusolverStatus_t query_elements(cusolverDnHandle_t handle, struct solver_problem problem,
+                                int *elements)
 {
     size_t size;
-    require_sense(&task, "elements", elements);
-    TRY(task_bytes(handle, task, &size));
-    *elements = (int)(size / element_size(task.type));
+    require_always(&problem, ARG_OTHER, elements);
+    TRY(query_bytes(handle, problem, &size));
+    *elements = (int)(size / element_size(problem.type));
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t task_sizes(cusolverDnHandle_t handle, struct task task, size_t *device_bytes,
-                            size_t *host_bytes)
+cusolverStatus_t query_device_and_host_bytes(cusolverDnHandle_t handle,
+                                             struct solver_problem problem, size_t *device_bytes,
+                                             size_t *host_bytes)
 {
-    require_sense(&task, "host_bytes", host_bytes);
-    TRY(task_bytes(handle, task, device_bytes));
+    require_always(&problem, ARG_OTHER, host_bytes);
+    TRY(query_bytes(handle, problem, device_bytes));
     *host_bytes = 0;
     return CUSOLVER_STATUS_SUCCESS;
 }

@@ -1,126 +1,135 @@
-/* A task describes one call: its checked arguments, and the function that solves one member of its
- * batch. The classic, generic and batched forms of a routine, and the queries for their workspace,
- * all start from the same task. */
+/* A problem describes one cuSOLVER call: its checked arguments, and the function that solves one
+ * member of its batch. The classic, generic (`X`) and batched forms of a routine, and the queries
+ * for their workspace, all start from the same problem. */
 #pragma once
 
-#include "shim/device/status.h"
 #include "shim/libs/backend/matrix.h"
 #include "shim/libs/cusolver/entry.h"
-#include "shim/libs/framework/workspace.h"
+#include "shim/libs/cusolver/parameters.h"
+#include "shim/libs/framework/libcall.h"
 
 /* A matrix in the program's memory, stored by columns. A vector is one column. */
-struct operand {
-    const char *name;
+struct solver_operand {
+    enum solver_parameter parameter; /* that gave `start` */
     enum access access;
     void *start;
     int rows, columns, ld;
     int element_bytes;
 
-    /* From one member of a batch to the next, unless `start` is a list of where each is. */
+    /* The distance in elements from one member of a batch to the next. If `listed` is set, `start`
+     * points to an array of the members' addresses instead. */
     int64_t stride;
     bool listed;
 };
 
-struct task {
+struct solver_problem {
     const char *name;
-    int (*solve)(const struct task *task); /* returns `info` */
+    int (*solve)(const struct solver_problem *problem); /* returns `info` */
     enum element type;
     int batch;
 
-    const char *wrong; /* the name of the first bad argument */
-    bool senseless;    /* bad in itself, whatever the others are */
-    bool too_large;    /* for LAPACK's integers */
+    enum solver_parameter first_bad; /* ARG_NONE if every argument so far is valid */
+    bool fails_query; /* an argument is bad whatever the others are, so a size query fails too */
+    bool too_large;   /* for LAPACK's 32-bit integers */
 
     union {
         struct {
-            struct operand a, b, x, u, v, values, off_diagonal, tau, right_tau, pivots;
-            struct operand offsets, indices; /* if `a` is the values of a sparse matrix */
+            struct solver_operand a, b, x, u, v, values, off_diagonal, tau, right_tau, pivots;
+            struct solver_operand offsets, indices; /* if `a` is the values of a sparse matrix */
         };
-        struct operand operands[12];
+        struct solver_operand operands[12];
     };
     struct workspace workspace;
     int *info;
-    bool one_info; /* for the whole batch */
-    void *answer;  /* in host memory, so the call waits for it */
+    bool one_info;     /* the whole batch has one `info`, and not each member */
+    void *host_result; /* a result in host memory, for which the call waits */
 
     /* Options, in LAPACK's letters. */
     char uplo, trans, side, diag, job, range;
-    int reflectors, problem, first, last, step;
+    int reflectors, itype, first, last, step;
     double low, high;
 
-    /* While it runs. */
+    /* Set while the routine runs: the index of the member being solved, and what is kept for it. */
     int member;
-    struct attempt *attempt;
+    struct solver_member_state *member_state;
 };
 
-/* Describing. Each of these checks the arguments that it takes, which must be taken in order. */
+/* Describing a problem. Each function checks the arguments that it takes, and the problem remembers
+ * the first bad one, so they are to be taken in the order of the call's parameters. */
 
-struct task task_begin(const char *name, enum element type, int (*solve)(const struct task *));
+struct solver_problem problem_begin(const char *name, enum element type,
+                                    int (*solve)(const struct solver_problem *));
 
-void require(struct task *task, const char *argument, bool valid);
-#define REQUIRE_TYPE(task, argument, type) require(task, #argument, (int)(argument) == (int)(type))
+void require_argument(struct solver_problem *problem, enum solver_parameter parameter, bool valid);
+/* Each type is a cudaDataType or an `enum element`. */
+void require_type(struct solver_problem *problem, enum solver_parameter parameter, int given,
+                  int wanted);
 
-#define SIZE(task, size) take_size(task, #size, size)
-#define MATRIX(task, access, start, rows, columns, ld) \
-    take_matrix(task, #start, #ld, access, start, rows, columns, ld)
-#define VECTOR(task, access, start, count) \
-    take_vector(#start, access, start, count, element_size((task)->type))
-#define REAL_VECTOR(task, access, start, count) \
-    take_vector(#start, access, start, count, element_size(element_part((task)->type)))
-#define INTEGERS(access, start, count) take_vector(#start, access, start, count, sizeof *(start))
+/* Returns the size, limited to the range from 0 to INT_MAX. */
+int take_size(struct solver_problem *problem, enum solver_parameter parameter, int64_t size);
+struct solver_operand take_matrix(struct solver_problem *problem, enum solver_parameter parameter,
+                                  enum solver_parameter ld_parameter, enum access access,
+                                  const void *start, int rows, int columns, int64_t ld);
 
-int take_size(struct task *task, const char *name, int64_t size);
-struct operand take_matrix(struct task *task, const char *name, const char *ld_name,
-                           enum access access, const void *start, int rows, int columns,
-                           int64_t ld);
-struct operand take_vector(const char *name, enum access access, const void *start, int count,
-                           size_t element_bytes);
-char take_uplo(struct task *task, cublasFillMode_t uplo);
-char take_side(struct task *task, cublasSideMode_t side);
-char take_trans(struct task *task, cublasOperation_t trans);
-char take_job(struct task *task, const char *name, cusolverEigMode_t job);
+/* Vectors of elements of any size, of the problem's type, and of the real type that goes with it.
+ */
+struct solver_operand take_array(enum solver_parameter parameter, enum access access,
+                                 const void *start, int count, size_t element_bytes);
+struct solver_operand take_vector(const struct solver_problem *problem,
+                                  enum solver_parameter parameter, enum access access,
+                                  const void *start, int count);
+struct solver_operand take_real_vector(const struct solver_problem *problem,
+                                       enum solver_parameter parameter, enum access access,
+                                       const void *start, int count);
 
-/* Two common runs of parameters. */
-struct task task_on_triangle(const char *name, enum element type, int (*solve)(const struct task *),
-                             cublasFillMode_t uplo, int64_t n, const void *a, int64_t lda);
-void take_system(struct task *task, int64_t n, int64_t nrhs, const void *a, int64_t lda, void *b,
-                 int64_t ldb);
+/* These return LAPACK's letter for the option. */
+char take_uplo(struct solver_problem *problem, cublasFillMode_t uplo);
+char take_side(struct solver_problem *problem, cublasSideMode_t side);
+char take_trans(struct solver_problem *problem, cublasOperation_t trans);
+char take_job(struct solver_problem *problem, enum solver_parameter parameter,
+              cusolverEigMode_t job);
 
-/* Makes it a batch of members that follow one another. */
-void take_batch(struct task *task, int64_t batch);
+/* Begins a problem that updates one triangle of a square matrix. */
+struct solver_problem problem_on_triangle(const char *name, enum element type,
+                                          int (*solve)(const struct solver_problem *),
+                                          cublasFillMode_t uplo, int64_t n, const void *a,
+                                          int64_t lda);
+/* Takes the A and B of a linear system, whose solution replaces B. */
+void take_system(struct solver_problem *problem, int64_t n, int64_t nrhs, const void *a,
+                 int64_t lda, void *b, int64_t ldb);
+
+/* Makes the problem a batch whose members follow one another in memory. */
+void take_batch(struct solver_problem *problem, int64_t batch);
 /* Takes a syevjInfo_t or a gesvdjInfo_t. */
-void take_jacobi(struct task *task, void *params, bool batched);
+void take_jacobi(struct solver_problem *problem, void *params, bool batched);
 
 /* Takes the workspace, whose size the classic forms count in elements and the others in bytes. */
-#define WORKSPACE(task, start, elements)   \
-    take_workspace(task, #elements, start, \
-                   (int64_t)(elements) * (int64_t)element_size((task)->type))
-#define WORKSPACE_BYTES(task, start, bytes) \
-    take_workspace(task, #bytes, start, (int64_t)MIN(bytes, INT64_MAX))
-void take_workspace(struct task *task, const char *size_name, const void *start, int64_t bytes);
+void take_workspace_elements(struct solver_problem *problem, const void *start, int elements);
+void take_workspace_bytes(struct solver_problem *problem, const void *start, size_t bytes);
 /* For getrf, which is not told the size. */
-void take_unsized_workspace(struct task *task, const void *start);
+void take_unsized_workspace(struct solver_problem *problem, const void *start);
 
-/* Finishing. `signature` names the call's parameters after the handle, as far as the last that may
- * be wrong: cuSOLVER reports a bad one by its position. */
+/* Submits the problem, or reports its first bad argument through `info`. `parameters` comes from
+ * PARAMETERS(). A call that has no `info` passes NULL for both. */
+cusolverStatus_t problem_submit(cusolverDnHandle_t handle, struct solver_problem *problem,
+                                const enum solver_parameter *parameters, int *info);
 
-cusolverStatus_t task_submit(cusolverDnHandle_t handle, struct task *task, const char *signature,
-                             int *info);
+/* These answer a query for the size of the workspace: in elements, in bytes, and in bytes of both
+ * device and host memory. They let arguments disagree with each other, as NVIDIA's do: CuPy asks
+ * about geqrf with a leading dimension that is too small. */
+cusolverStatus_t query_elements(cusolverDnHandle_t handle, struct solver_problem problem,
+                                int *elements);
+cusolverStatus_t query_bytes(cusolverDnHandle_t handle, struct solver_problem problem,
+                             size_t *bytes);
+cusolverStatus_t query_device_and_host_bytes(cusolverDnHandle_t handle,
+                                             struct solver_problem problem, size_t *device_bytes,
+                                             size_t *host_bytes);
 
-/* These answer a query for the size of the workspace, in its three shapes. They let arguments
- * disagree, as NVIDIA's do: CuPy asks about geqrf with a leading dimension that is too small. */
-cusolverStatus_t task_size(cusolverDnHandle_t handle, struct task task, int *elements);
-cusolverStatus_t task_bytes(cusolverDnHandle_t handle, struct task task, size_t *bytes);
-cusolverStatus_t task_sizes(cusolverDnHandle_t handle, struct task task, size_t *device_bytes,
-                            size_t *host_bytes);
+/* The functions below are for `solve`, which may run on any thread. */
 
-/* Parameters that end most generic forms. */
-#define WORKSPACES void *device_work, size_t device_bytes, void *host_work, size_t host_bytes
-
-/* Solving, on any thread. */
-
-/* Not cleared, and freed when `solve` returns. */
-void *task_scratch(const struct task *task, size_t count, size_t size);
+/* Memory that is not cleared, and is freed when `solve` returns. */
+void *problem_scratch(const struct solver_problem *problem, size_t count, size_t size);
 
 /* Ends the call with a device fault. */
-_Noreturn void task_abandon(const struct task *task, enum status fault, const char *why);
+_Noreturn void problem_abandon(const struct solver_problem *problem, enum status fault,
+                               const char *why);

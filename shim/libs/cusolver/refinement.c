@@ -1,106 +1,114 @@
-/* The solvers that refine an answer found in a lower precision. On a CPU it is as quick to work in
- * the full one from the start, which needs no iteration. A is left as it was. */
+/* cuSOLVER's gesv and gels, which on a GPU solve in a lower precision and refine the answer. On a
+ * CPU it is as quick to work in the full precision, which needs no iteration. A is not changed. */
 #include "shim/libs/cusolver/lapack.h"
 
-enum { FACTORISATION_FAILED = -3 }; /* in place of the count of iterations */
+enum { FACTORISATION_FAILED = -3 }; /* reported in place of the number of iterations */
 
-static int conclude(const struct task *task, const struct operand *solution, int info)
+static int conclude(const struct solver_problem *problem, const struct solver_operand *solution,
+                    int info)
 {
     if (info)
-        *(int *)task->answer = FACTORISATION_FAILED;
+        *(int *)problem->host_result = FACTORISATION_FAILED;
     else
-        copy_leading(&task->x, solution);
+        copy_leading(&problem->x, solution);
     return info;
 }
 
-static int solve_square(const struct task *task)
+static int solve_square(const struct solver_problem *problem)
 {
-    const struct operand a = scratch_copy(task, &task->a), b = scratch_copy(task, &task->b);
-    int *pivots = task->pivots.start ?: task_scratch(task, a.rows, sizeof *pivots);
+    const struct solver_operand a = scratch_copy(problem, &problem->a),
+                                b = scratch_copy(problem, &problem->b);
+    int *pivots = problem->pivots.start ?: problem_scratch(problem, a.rows, sizeof *pivots);
     int info =
-        LAPACK(task, "getrf", &a.rows, &a.rows, WITH_LD(a), pivots)
-            ?: LAPACK(task, "getrs", "N", &b.rows, &b.columns, WITH_LD(a), pivots, WITH_LD(b));
-    return conclude(task, &b, info);
+        LAPACK(problem, "getrf", &a.rows, &a.rows, WITH_LD(a), pivots)
+            ?: LAPACK(problem, "getrs", "N", &b.rows, &b.columns, WITH_LD(a), pivots, WITH_LD(b));
+    return conclude(problem, &b, info);
 }
 
-static int solve_least_squares(const struct task *task)
+static int solve_least_squares(const struct solver_problem *problem)
 {
-    const struct operand a = scratch_copy(task, &task->a), b = scratch_copy(task, &task->b);
-    return conclude(
-        task, &b,
-        LAPACK(task, "gels", "N", &a.rows, &a.columns, &b.columns, WITH_LD(a), WITH_LD(b), WORK));
+    const struct solver_operand a = scratch_copy(problem, &problem->a),
+                                b = scratch_copy(problem, &problem->b);
+    return conclude(problem, &b,
+                    LAPACK(problem, "gels", "N", &a.rows, &a.columns, &b.columns, WITH_LD(a),
+                           WITH_LD(b), WORK));
 }
 
-static void take_problem(struct task *task, int rows, int columns, int nrhs, void *a, int lda,
-                         void *b, int ldb, void *x, int ldx)
+static void take_problem(struct solver_problem *problem, int rows, int columns, int nrhs, void *a,
+                         int lda, void *b, int ldb, void *x, int ldx)
 {
-    nrhs = SIZE(task, nrhs);
-    task->a = MATRIX(task, ACCESS_READ, a, rows, columns, lda);
-    task->b = MATRIX(task, ACCESS_READ, b, rows, nrhs, ldb);
-    task->x = MATRIX(task, ACCESS_WRITE, x, columns, nrhs, ldx);
+    nrhs = take_size(problem, ARG_NRHS, nrhs);
+    problem->a = take_matrix(problem, ARG_A, ARG_LDA, ACCESS_READ, a, rows, columns, lda);
+    problem->b = take_matrix(problem, ARG_B, ARG_LDB, ACCESS_READ, b, rows, nrhs, ldb);
+    problem->x = take_matrix(problem, ARG_X, ARG_LDX, ACCESS_WRITE, x, columns, nrhs, ldx);
 }
 
-static cusolverStatus_t submit_counting(cusolverDnHandle_t handle, struct task *task,
-                                        const char *signature, int *iterations, int *info)
+static cusolverStatus_t submit_counting(cusolverDnHandle_t handle, struct solver_problem *problem,
+                                        const enum solver_parameter *parameters, int *iterations,
+                                        int *info)
 {
     int count = 0;
-    require(task, "iterations", iterations);
-    task->answer = &count;
-    TRY(task_submit(handle, task, signature, info));
+    require_argument(problem, ARG_ITERATIONS, iterations);
+    problem->host_result = &count;
+    TRY(problem_submit(handle, problem, parameters, info));
     *iterations = count;
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-static struct task gesv(enum element type, int n, int nrhs, void *a, int lda, void *b, int ldb,
-                        void *x, int ldx)
+static struct solver_problem gesv(enum element type, int n, int nrhs, void *a, int lda, void *b,
+                                  int ldb, void *x, int ldx)
 {
-    struct task task = task_begin("cuSOLVER's gesv", type, solve_square);
-    n = SIZE(&task, n);
-    take_problem(&task, n, n, nrhs, a, lda, b, ldb, x, ldx);
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's gesv", type, solve_square);
+    n = take_size(&problem, ARG_N, n);
+    take_problem(&problem, n, n, nrhs, a, lda, b, ldb, x, ldx);
+    return problem;
 }
 
-cusolverStatus_t solver_gesv_size(enum element type, cusolverDnHandle_t handle, int n, int nrhs,
-                                  void *a, int lda, int *pivots, void *b, int ldb, void *x, int ldx,
-                                  void *work, size_t *bytes)
+cusolverStatus_t solver_gesv_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                                  int n, int nrhs, void *a, int lda, int *pivots, void *b, int ldb,
+                                  void *x, int ldx, void *work, size_t *bytes)
 {
-    return task_bytes(handle, gesv(type, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
+    return query_bytes(handle, gesv(variant->type, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
 }
 
-cusolverStatus_t solver_gesv(enum element type, cusolverDnHandle_t handle, int n, int nrhs, void *a,
-                             int lda, int *pivots, void *b, int ldb, void *x, int ldx, void *work,
-                             size_t bytes, int *iterations, int *info)
+cusolverStatus_t solver_gesv(const struct solver_variant *variant, cusolverDnHandle_t handle, int n,
+                             int nrhs, void *a, int lda, int *pivots, void *b, int ldb, void *x,
+                             int ldx, void *work, size_t bytes, int *iterations, int *info)
 {
-    struct task task = gesv(type, n, nrhs, a, lda, b, ldb, x, ldx);
-    task.pivots = INTEGERS(ACCESS_WRITE, pivots, pivots ? n : 0);
-    WORKSPACE_BYTES(&task, work, bytes);
-    return submit_counting(handle, &task, "n nrhs a lda pivots b ldb x ldx work bytes iterations",
+    struct solver_problem problem = gesv(variant->type, n, nrhs, a, lda, b, ldb, x, ldx);
+    problem.pivots = take_array(ARG_PIVOTS, ACCESS_WRITE, pivots, pivots ? n : 0, sizeof *pivots);
+    take_workspace_bytes(&problem, work, bytes);
+    return submit_counting(handle, &problem,
+                           PARAMETERS(ARG_N, ARG_NRHS, ARG_A, ARG_LDA, ARG_PIVOTS, ARG_B, ARG_LDB,
+                                      ARG_X, ARG_LDX, ARG_WORK, ARG_WORK_SIZE, ARG_ITERATIONS),
                            iterations, info);
 }
 
-static struct task gels(enum element type, int m, int n, int nrhs, void *a, int lda, void *b,
-                        int ldb, void *x, int ldx)
+static struct solver_problem gels(enum element type, int m, int n, int nrhs, void *a, int lda,
+                                  void *b, int ldb, void *x, int ldx)
 {
-    struct task task = task_begin("cuSOLVER's gels", type, solve_least_squares);
-    m = SIZE(&task, m);
-    require(&task, "n", n <= m);
-    take_problem(&task, m, SIZE(&task, n), nrhs, a, lda, b, ldb, x, ldx);
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's gels", type, solve_least_squares);
+    m = take_size(&problem, ARG_M, m);
+    require_argument(&problem, ARG_N, n <= m);
+    take_problem(&problem, m, take_size(&problem, ARG_N, n), nrhs, a, lda, b, ldb, x, ldx);
+    return problem;
 }
 
-cusolverStatus_t solver_gels_size(enum element type, cusolverDnHandle_t handle, int m, int n,
-                                  int nrhs, void *a, int lda, void *b, int ldb, void *x, int ldx,
-                                  void *work, size_t *bytes)
+cusolverStatus_t solver_gels_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                                  int m, int n, int nrhs, void *a, int lda, void *b, int ldb,
+                                  void *x, int ldx, void *work, size_t *bytes)
 {
-    return task_bytes(handle, gels(type, m, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
+    return query_bytes(handle, gels(variant->type, m, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
 }
 
-cusolverStatus_t solver_gels(enum element type, cusolverDnHandle_t handle, int m, int n, int nrhs,
-                             void *a, int lda, void *b, int ldb, void *x, int ldx, void *work,
-                             size_t bytes, int *iterations, int *info)
+cusolverStatus_t solver_gels(const struct solver_variant *variant, cusolverDnHandle_t handle, int m,
+                             int n, int nrhs, void *a, int lda, void *b, int ldb, void *x, int ldx,
+                             void *work, size_t bytes, int *iterations, int *info)
 {
-    struct task task = gels(type, m, n, nrhs, a, lda, b, ldb, x, ldx);
-    WORKSPACE_BYTES(&task, work, bytes);
-    return submit_counting(handle, &task, "m n nrhs a lda b ldb x ldx work bytes iterations",
+    struct solver_problem problem = gels(variant->type, m, n, nrhs, a, lda, b, ldb, x, ldx);
+    take_workspace_bytes(&problem, work, bytes);
+    return submit_counting(handle, &problem,
+                           PARAMETERS(ARG_M, ARG_N, ARG_NRHS, ARG_A, ARG_LDA, ARG_B, ARG_LDB, ARG_X,
+                                      ARG_LDX, ARG_WORK, ARG_WORK_SIZE, ARG_ITERATIONS),
                            iterations, info);
 }

@@ -1,5 +1,5 @@
-/* cuSolverSP's direct solvers, for a CSR matrix taken as a band. Fill stays within the band, so
- * they are quick where the entries keep near the diagonal, and at worst as costly as dense ones. */
+/* cuSolverSP's direct solvers. They treat the CSR matrix as a banded one for LAPACK, so they are
+ * quick where the entries lie near the diagonal, and at worst as costly as dense solvers. */
 #include <complex.h>
 #include <limits.h>
 
@@ -7,33 +7,35 @@
 
 struct band {
     int below, above;
-    struct operand storage;
+    struct solver_operand storage;
 };
 
-/* The index base is the first offset. */
-static void measure(const struct task *task, struct band *band)
+/* Checks the offsets and indices, and finds how far the band reaches. The first offset gives the
+ * index base. */
+static void measure(const struct solver_problem *problem, struct band *band)
 {
-    const int *offsets = task->offsets.start, *indices = task->indices.start;
-    const int n = task->b.rows, base = offsets[0];
+    const int *offsets = problem->offsets.start, *indices = problem->indices.start;
+    const int n = problem->b.rows, base = offsets[0];
     for (int row = 0; row < n; row++) {
         if (base < 0 || base > 1 || offsets[row] > offsets[row + 1] ||
-            offsets[row + 1] - base > task->indices.rows)
-            task_abandon(task, STATUS_ILLEGAL_ADDRESS, "an offset is out of range");
+            offsets[row + 1] - base > problem->indices.rows)
+            problem_abandon(problem, STATUS_ILLEGAL_ADDRESS, "an offset is out of range");
         for (int i = offsets[row] - base; i < offsets[row + 1] - base; i++) {
             if (indices[i] < base || indices[i] - base >= n)
-                task_abandon(task, STATUS_ILLEGAL_ADDRESS, "an index is out of range");
+                problem_abandon(problem, STATUS_ILLEGAL_ADDRESS, "an index is out of range");
             band->below = MAX(band->below, row - (indices[i] - base));
             band->above = MAX(band->above, indices[i] - base - row);
         }
     }
 }
 
-/* In LAPACK's storage, where the diagonal is one row. What would lie above the top is left out. */
-static void store(const struct task *task, struct band *band, int64_t diagonal_row)
+/* Copies the matrix into LAPACK's band storage, with the diagonal in row `diagonal_row`. Entries
+ * that would lie above the first row are left out. */
+static void store(const struct solver_problem *problem, struct band *band, int64_t diagonal_row)
 {
-    const int *offsets = task->offsets.start, *indices = task->indices.start;
-    const int n = task->b.rows, base = offsets[0];
-    band->storage = scratch_matrix(task, MIN(diagonal_row + band->below + 1, INT_MAX), n);
+    const int *offsets = problem->offsets.start, *indices = problem->indices.start;
+    const int n = problem->b.rows, base = offsets[0];
+    band->storage = scratch_matrix(problem, MIN(diagonal_row + band->below + 1, INT_MAX), n);
     memset(band->storage.start, 0, (size_t)band->storage.rows * n * band->storage.element_bytes);
     for (int row = 0; row < n; row++)
         for (int i = offsets[row] - base; i < offsets[row + 1] - base; i++) {
@@ -41,57 +43,59 @@ static void store(const struct task *task, struct band *band, int64_t diagonal_r
             if (diagonal_row + row < column)
                 continue;
             void *entry = entry_at(&band->storage, diagonal_row + row - column, column);
-            element_put(task->type, entry,
-                        element_get(task->type, entry) +
-                            element_get(task->type, entry_at(&task->a, i, 0)));
+            element_put(problem->type, entry,
+                        element_get(problem->type, entry) +
+                            element_get(problem->type, entry_at(&problem->a, i, 0)));
         }
 }
 
-static int solve(const struct task *task)
+static int solve(const struct solver_problem *problem)
 {
-    const bool cholesky = task->uplo == 'L';
-    const int n = task->b.rows;
+    const bool cholesky = problem->uplo == 'L';
+    const int n = problem->b.rows;
     struct band band = {0};
-    measure(task, &band);
+    measure(problem, &band);
     const int64_t diagonal_row = cholesky ? 0 : (int64_t)band.below + band.above;
-    store(task, &band, diagonal_row);
-    copy_leading(&task->x, &task->b);
-    int singular =
-        cholesky ? LAPACK(task, "pbsv", "L", &n, &band.below, INT(1), WITH_LD(band.storage),
-                          WITH_LD(task->x))
-                 : LAPACK(task, "gbsv", &n, &band.below, &band.above, INT(1), WITH_LD(band.storage),
-                          task_scratch(task, n, sizeof(int)), WITH_LD(task->x));
+    store(problem, &band, diagonal_row);
+    copy_leading(&problem->x, &problem->b);
+    int singular = cholesky ? LAPACK(problem, "pbsv", "L", &n, &band.below, INT(1),
+                                     WITH_LD(band.storage), WITH_LD(problem->x))
+                            : LAPACK(problem, "gbsv", &n, &band.below, &band.above, INT(1),
+                                     WITH_LD(band.storage),
+                                     problem_scratch(problem, n, sizeof(int)), WITH_LD(problem->x));
     for (int i = (singular ?: n) - 1; i >= 0; i--)
-        if (cabs(element_get(task->type, entry_at(&band.storage, diagonal_row, i))) <= task->low)
+        if (cabs(element_get(problem->type, entry_at(&band.storage, diagonal_row, i))) <=
+            problem->low)
             singular = i + 1;
-    *(int *)task->answer = singular - 1;
+    *(int *)problem->host_result = singular - 1;
     return 0;
 }
 
-cusolverStatus_t solver_sparse_system(enum sparse_method method, enum element type,
+cusolverStatus_t solver_sparse_system(const struct solver_variant *variant,
                                       cusolverSpHandle_t handle, int n, int count,
                                       cusparseMatDescr_t traits, const void *values,
                                       const int *offsets, const int *indices, const void *b,
                                       double tolerance, int reorder, void *x, int *singularity)
 {
-    struct task task = task_begin("cuSOLVER's sparse solver", type, solve);
-    require(&task, "n", n >= 1 && n < INT_MAX && count >= 1);
-    require(&task, "singularity", traits && singularity);
-    task.uplo = method == SPARSE_CHOL ? 'L' : 'A';
-    task.low = tolerance;
-    task.a = VECTOR(&task, ACCESS_READ, values, count);
-    task.offsets = INTEGERS(ACCESS_READ, offsets, task.wrong ? 0 : n + 1);
-    task.indices = INTEGERS(ACCESS_READ, indices, count);
-    task.b = VECTOR(&task, ACCESS_READ, b, n);
-    task.x = VECTOR(&task, ACCESS_WRITE, x, n);
+    struct solver_problem problem = problem_begin("cuSOLVER's sparse solver", variant->type, solve);
+    require_argument(&problem, ARG_N, n >= 1 && n < INT_MAX && count >= 1);
+    require_argument(&problem, ARG_OTHER, traits && singularity);
+    problem.uplo = variant->uses_cholesky ? 'L' : 'A';
+    problem.low = tolerance;
+    problem.a = take_vector(&problem, ARG_OTHER, ACCESS_READ, values, count);
+    problem.offsets =
+        take_array(ARG_OTHER, ACCESS_READ, offsets, problem.first_bad ? 0 : n + 1, sizeof *offsets);
+    problem.indices = take_array(ARG_OTHER, ACCESS_READ, indices, count, sizeof *indices);
+    problem.b = take_vector(&problem, ARG_B, ACCESS_READ, b, n);
+    problem.x = take_vector(&problem, ARG_X, ACCESS_WRITE, x, n);
     int found;
-    task.answer = &found;
-    TRY(task_submit((cusolverDnHandle_t)handle, &task, "", NULL));
+    problem.host_result = &found;
+    TRY(problem_submit((cusolverDnHandle_t)handle, &problem, NULL, NULL));
     *singularity = found;
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-/* Its handle is a dense one under another type. */
+/* A cusolverSpHandle_t is a cusolverDnHandle_t under another type. */
 
 cusolverStatus_t solver_cusolverSpCreate(cusolverSpHandle_t *handle)
 {

@@ -1,5 +1,6 @@
-/* Singular values. cuSOLVER has five algorithms, and divide and conquer stands for them all. Their
- * calls differ in how many vectors they want, and in whether V comes as its adjoint. */
+/* cuSOLVER's singular value decompositions. LAPACK's divide and conquer serves for all five of its
+ * algorithms, whose calls differ in how many vectors they want, and in whether they return V or its
+ * conjugate transpose. */
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,42 +11,48 @@
 enum { JACOBI_BATCH_LIMIT = 32 };
 
 struct decomposition {
-    struct operand s, u, vh;
+    struct solver_operand s, u, vh;
 };
 
-/* `destination` itself, if LAPACK can write all of a result there. */
-static struct operand room_for(const struct task *task, const struct operand *destination, int rows,
-                               int columns)
+/* Where LAPACK is to write a result: `destination` if the whole result fits there, or else scratch
+ * memory. */
+static struct solver_operand room_for(const struct solver_problem *problem,
+                                      const struct solver_operand *destination, int rows,
+                                      int columns)
 {
     bool fits = destination->rows == rows && destination->columns == columns &&
-                destination->start != task->a.start;
-    return fits && rows ? *destination : scratch_matrix(task, rows, columns);
+                destination->start != problem->a.start;
+    return fits && rows ? *destination : scratch_matrix(problem, rows, columns);
 }
 
-static int decompose(const struct task *task, bool wants_vectors, struct decomposition *result)
+static int decompose(const struct solver_problem *problem, bool wants_vectors,
+                     struct decomposition *result)
 {
-    const struct operand a = task->a.access == ACCESS_READ ? scratch_copy(task, &task->a) : task->a;
+    const struct solver_operand a =
+        problem->a.access == ACCESS_READ ? scratch_copy(problem, &problem->a) : problem->a;
     const int m = a.rows, n = a.columns, least = MIN(m, n);
-    const bool adjoint = task->trans == 'C';
-    const bool full = task->u.columns > least || (adjoint ? task->v.rows : task->v.columns) > least;
+    const bool adjoint = problem->trans == 'C';
+    const bool full =
+        problem->u.columns > least || (adjoint ? problem->v.rows : problem->v.columns) > least;
     const int u_columns = full ? m : wants_vectors ? least : 0;
     const int vh_rows = full ? n : wants_vectors ? least : 0;
 
-    result->s = task->values;
-    result->s.start = scratch_reals(task, least);
-    result->u = room_for(task, &task->u, m, u_columns);
-    result->vh = adjoint ? room_for(task, &task->v, vh_rows, n) : scratch_matrix(task, vh_rows, n);
+    result->s = problem->values;
+    result->s.start = scratch_reals(problem, least);
+    result->u = room_for(problem, &problem->u, m, u_columns);
+    result->vh =
+        adjoint ? room_for(problem, &problem->v, vh_rows, n) : scratch_matrix(problem, vh_rows, n);
     size_t reals = least * (wants_vectors ? 5 * (size_t)least + 2 * (size_t)MAX(m, n) + 7 : 7);
-    return LAPACK(task, "gesdd",
+    return LAPACK(problem, "gesdd",
                   full            ? "A"
                   : wants_vectors ? "S"
                                   : "N",
                   &m, &n, WITH_LD(a), result->s.start, WITH_LD(result->u), WITH_LD(result->vh),
-                  WORK, IF_COMPLEX(task, scratch_reals(task, reals)),
-                  task_scratch(task, least, 8 * sizeof(int)));
+                  WORK, IF_COMPLEX(problem, scratch_reals(problem, reals)),
+                  problem_scratch(problem, least, 8 * sizeof(int)));
 }
 
-static double frobenius_norm(enum element type, const struct operand *matrix)
+static double frobenius_norm(enum element type, const struct solver_operand *matrix)
 {
     double norm = 0;
     for (int j = 0; j < matrix->columns; j++)
@@ -55,12 +62,12 @@ static double frobenius_norm(enum element type, const struct operand *matrix)
 }
 
 /* |A - U S V^H| at full rank, and otherwise |U S V^H| - |S|. */
-static double residual_of(const struct task *task, const struct decomposition *result)
+static double residual_of(const struct solver_problem *problem, const struct decomposition *result)
 {
-    const enum element type = task->type, real = element_part(type);
+    const enum element type = problem->type, real = element_part(type);
     const int rank = result->s.rows;
-    const struct operand product = scratch_copy(task, &task->a),
-                         scaled = scratch_copy(task, &result->u);
+    const struct solver_operand product = scratch_copy(problem, &problem->a),
+                                scaled = scratch_copy(problem, &result->u);
     for (int j = 0; j < rank; j++) {
         struct any_element factor = element_of(type, element_get(real, entry_at(&result->s, j, 0)));
         BLAS(type, "scal", &scaled.rows, &factor, entry_at(&scaled, 0, j), INT(1));
@@ -72,67 +79,69 @@ static double residual_of(const struct task *task, const struct decomposition *r
     return fabs(frobenius_norm(type, &product) - (whole ? 0 : frobenius_norm(real, &result->s)));
 }
 
-static int fail_to_converge(const struct task *task)
+static int fail_to_converge(const struct solver_problem *problem)
 {
-    fill_with(&task->values, element_part(task->type), NAN);
-    fill_with(&task->u, task->type, NAN);
-    fill_with(&task->v, task->type, NAN);
-    if (task->answer)
-        ((double *)task->answer)[task->member] = NAN;
-    return MIN(task->a.rows, task->a.columns) + 1;
+    fill_with(&problem->values, element_part(problem->type), NAN);
+    fill_with(&problem->u, problem->type, NAN);
+    fill_with(&problem->v, problem->type, NAN);
+    if (problem->host_result)
+        ((double *)problem->host_result)[problem->member] = NAN;
+    return MIN(problem->a.rows, problem->a.columns) + 1;
 }
 
-static int find_singular_values(const struct task *task)
+static int find_singular_values(const struct solver_problem *problem)
 {
-    const struct operand *v = &task->v;
+    const struct solver_operand *v = &problem->v;
     struct decomposition result;
-    if (!is_finite(task, &task->a, 'A') ||
-        decompose(task, !is_empty(&task->u) || !is_empty(v) || task->answer, &result))
-        return fail_to_converge(task);
+    if (!is_finite(problem, &problem->a, 'A') ||
+        decompose(problem, !is_empty(&problem->u) || !is_empty(v) || problem->host_result, &result))
+        return fail_to_converge(problem);
 
-    copy_leading(&task->values, &result.s);
-    copy_leading(&task->u, &result.u);
-    if (task->trans == 'C')
+    copy_leading(&problem->values, &result.s);
+    copy_leading(&problem->u, &result.u);
+    if (problem->trans == 'C')
         copy_leading(v, &result.vh);
     else if (!is_empty(v))
-        matrix_copy((struct matrix){.start = v->start, .type = task->type, .leading = v->ld},
+        matrix_copy((struct matrix){.start = v->start, .type = problem->type, .leading = v->ld},
                     (struct matrix){.start = result.vh.start,
-                                    .type = task->type,
+                                    .type = problem->type,
                                     .leading = result.vh.ld,
                                     .transposed = true,
                                     .conjugated = true},
                     v->rows, v->columns);
-    if (task->answer)
-        ((double *)task->answer)[task->member] = residual_of(task, &result);
+    if (problem->host_result)
+        ((double *)problem->host_result)[problem->member] = residual_of(problem, &result);
     return 0;
 }
 
 /* Takes the parameters from `m` to `s`. */
-static void take_input(struct task *task, int64_t m, int64_t n, const void *a, int64_t lda,
-                       const void *s)
+static void take_input(struct solver_problem *problem, int64_t m, int64_t n, const void *a,
+                       int64_t lda, const void *s)
 {
-    int rows = SIZE(task, m), columns = SIZE(task, n);
-    task->a = MATRIX(task, ACCESS_UPDATE, a, rows, columns, lda);
-    task->values = REAL_VECTOR(task, ACCESS_WRITE, s, MIN(rows, columns));
+    int rows = take_size(problem, ARG_M, m), columns = take_size(problem, ARG_N, n);
+    problem->a = take_matrix(problem, ARG_A, ARG_LDA, ACCESS_UPDATE, a, rows, columns, lda);
+    problem->values = take_real_vector(problem, ARG_S, ACCESS_WRITE, s, MIN(rows, columns));
 }
 
-/* Takes U and V with so many columns. With none they are not looked at. */
-static void take_vectors(struct task *task, const void *u, int64_t ldu, int u_columns,
+/* Takes U and V with so many columns. A matrix with no columns is not checked. */
+static void take_vectors(struct solver_problem *problem, const void *u, int64_t ldu, int u_columns,
                          const void *v, int64_t ldv, int v_columns)
 {
     if (u_columns > 0)
-        task->u = MATRIX(task, ACCESS_WRITE, u, task->a.rows, u_columns, ldu);
+        problem->u =
+            take_matrix(problem, ARG_U, ARG_LDU, ACCESS_WRITE, u, problem->a.rows, u_columns, ldu);
     if (v_columns > 0)
-        task->v = MATRIX(task, ACCESS_WRITE, v, task->a.columns, v_columns, ldv);
+        problem->v = take_matrix(problem, ARG_V, ARG_LDV, ACCESS_WRITE, v, problem->a.columns,
+                                 v_columns, ldv);
 }
 
-static void require_types(struct task *task, cudaDataType s_type, cudaDataType u_type,
+static void require_types(struct solver_problem *problem, cudaDataType s_type, cudaDataType u_type,
                           cudaDataType v_type, cudaDataType compute)
 {
-    REQUIRE_TYPE(task, s_type, element_part(task->type));
-    REQUIRE_TYPE(task, u_type, task->type);
-    REQUIRE_TYPE(task, v_type, task->type);
-    REQUIRE_TYPE(task, compute, task->type);
+    require_type(problem, ARG_S_TYPE, s_type, element_part(problem->type));
+    require_type(problem, ARG_U_TYPE, u_type, problem->type);
+    require_type(problem, ARG_V_TYPE, v_type, problem->type);
+    require_type(problem, ARG_COMPUTE, compute, problem->type);
 }
 
 static bool is_one_of(int letter, const char *letters)
@@ -140,43 +149,49 @@ static bool is_one_of(int letter, const char *letters)
     return letter && strchr(letters, letter);
 }
 
-static struct task gesvd(enum element type, int jobu, int jobvt, int64_t m, int64_t n,
-                         const void *a, int64_t lda, const void *s, const void *u, int64_t ldu,
-                         const void *vt, int64_t ldvt)
+static struct solver_problem gesvd(enum element type, int jobu, int jobvt, int64_t m, int64_t n,
+                                   const void *a, int64_t lda, const void *s, const void *u,
+                                   int64_t ldu, const void *vt, int64_t ldvt)
 {
-    struct task task = task_begin("cuSOLVER's gesvd", type, find_singular_values);
-    require(&task, "jobu", is_one_of(jobu, "ASON"));
-    require(&task, "jobvt", is_one_of(jobvt, jobu == 'O' ? "ASN" : "ASON"));
-    take_input(&task, m, n, a, lda, s);
-    const int rows = task.a.rows, columns = task.a.columns;
-    task.trans = 'C';
+    struct solver_problem problem = problem_begin("cuSOLVER's gesvd", type, find_singular_values);
+    require_argument(&problem, ARG_JOBU, is_one_of(jobu, "ASON"));
+    require_argument(&problem, ARG_JOBVT, is_one_of(jobvt, jobu == 'O' ? "ASN" : "ASON"));
+    take_input(&problem, m, n, a, lda, s);
+    const int rows = problem.a.rows, columns = problem.a.columns;
+    problem.trans = 'C';
     if (jobu == 'O')
-        task.u = task.a;
+        problem.u = problem.a;
     else
-        take_vectors(&task, u, ldu, jobu == 'A' ? rows : jobu == 'S' ? columns : 0, NULL, 0, 0);
+        take_vectors(&problem, u, ldu, jobu == 'A' ? rows : jobu == 'S' ? columns : 0, NULL, 0, 0);
     if (jobvt == 'O')
-        task.v = block_of(task.a, 0, 0, columns, columns);
+        problem.v = block_of(problem.a, 0, 0, columns, columns);
     else if (jobvt != 'N')
-        task.v = MATRIX(&task, ACCESS_WRITE, vt, columns, columns, ldvt);
-    return task;
+        problem.v =
+            take_matrix(&problem, ARG_VT, ARG_LDVT, ACCESS_WRITE, vt, columns, columns, ldvt);
+    return problem;
 }
 
-cusolverStatus_t solver_gesvd_size(enum element type, cusolverDnHandle_t handle, int m, int n,
-                                   int *lwork)
+cusolverStatus_t solver_gesvd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                                   int m, int n, int *lwork)
 {
-    return task_size(handle, gesvd(type, 'N', 'N', m, n, NULL, MAX(m, 1), NULL, NULL, 1, NULL, 1),
-                     lwork);
+    return query_elements(
+        handle, gesvd(variant->type, 'N', 'N', m, n, NULL, MAX(m, 1), NULL, NULL, 1, NULL, 1),
+        lwork);
 }
 
-cusolverStatus_t solver_gesvd(enum element type, cusolverDnHandle_t handle, signed char jobu,
-                              signed char jobvt, int m, int n, void *a, int lda, void *s, void *u,
-                              int ldu, void *vt, int ldvt, void *work, int lwork, void *rwork,
-                              int *info)
+cusolverStatus_t solver_gesvd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                              signed char jobu, signed char jobvt, int m, int n, void *a, int lda,
+                              void *s, void *u, int ldu, void *vt, int ldvt, void *work, int lwork,
+                              void *rwork, int *info)
 {
-    struct task task = gesvd(type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt);
-    require(&task, "n", n <= m);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "jobu jobvt m n a lda s u ldu vt ldvt work lwork", info);
+    struct solver_problem problem =
+        gesvd(variant->type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt);
+    require_argument(&problem, ARG_N, n <= m);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_JOBU, ARG_JOBVT, ARG_M, ARG_N, ARG_A, ARG_LDA, ARG_S,
+                                     ARG_U, ARG_LDU, ARG_VT, ARG_LDVT, ARG_WORK, ARG_WORK_SIZE),
+                          info);
 }
 
 cusolverStatus_t solver_cusolverDnXgesvd_bufferSize(
@@ -185,8 +200,9 @@ cusolverStatus_t solver_cusolverDnXgesvd_bufferSize(
     const void *s, cudaDataType u_type, const void *u, int64_t ldu, cudaDataType v_type,
     const void *vt, int64_t ldvt, cudaDataType compute, size_t *device_bytes, size_t *host_bytes)
 {
-    return task_sizes(handle, gesvd((int)type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt),
-                      device_bytes, host_bytes);
+    return query_device_and_host_bytes(
+        handle, gesvd((int)type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt), device_bytes,
+        host_bytes);
 }
 
 cusolverStatus_t solver_cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t params,
@@ -194,73 +210,89 @@ cusolverStatus_t solver_cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnPa
                                          cudaDataType type, void *a, int64_t lda,
                                          cudaDataType s_type, void *s, cudaDataType u_type, void *u,
                                          int64_t ldu, cudaDataType v_type, void *vt, int64_t ldvt,
-                                         cudaDataType compute, WORKSPACES, int *info)
+                                         cudaDataType compute, void *device_work,
+                                         size_t device_bytes, void *host_work, size_t host_bytes,
+                                         int *info)
 {
-    struct task task = gesvd((int)type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt);
-    require(&task, "n", n <= m);
-    require_types(&task, s_type, u_type, v_type, compute);
-    WORKSPACE_BYTES(&task, device_work, device_bytes);
-    return task_submit(handle, &task,
-                       "params jobu jobvt m n type a lda s_type s u_type u ldu v_type vt ldvt "
-                       "compute device_work device_bytes",
-                       info);
+    struct solver_problem problem =
+        gesvd((int)type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt);
+    require_argument(&problem, ARG_N, n <= m);
+    require_types(&problem, s_type, u_type, v_type, compute);
+    take_workspace_bytes(&problem, device_work, device_bytes);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_PARAMS, ARG_JOBU, ARG_JOBVT, ARG_M, ARG_N, ARG_TYPE, ARG_A,
+                                     ARG_LDA, ARG_S_TYPE, ARG_S, ARG_U_TYPE, ARG_U, ARG_LDU,
+                                     ARG_V_TYPE, ARG_VT, ARG_LDVT, ARG_COMPUTE, ARG_WORK,
+                                     ARG_WORK_SIZE),
+                          info);
 }
 
-static struct task gesvdj(enum element type, cusolverEigMode_t jobz, bool economy, int64_t m,
-                          int64_t n, const void *a, int64_t lda, const void *s, const void *u,
-                          int64_t ldu, const void *v, int64_t ldv)
+static struct solver_problem gesvdj(enum element type, cusolverEigMode_t jobz, bool economy,
+                                    int64_t m, int64_t n, const void *a, int64_t lda, const void *s,
+                                    const void *u, int64_t ldu, const void *v, int64_t ldv)
 {
-    struct task task = task_begin("cuSOLVER's gesvdj", type, find_singular_values);
-    task.job = take_job(&task, "jobz", jobz);
-    take_input(&task, m, n, a, lda, s);
-    if (task.job == 'V')
-        take_vectors(&task, u, ldu, economy ? task.values.rows : task.a.rows, v, ldv,
-                     economy ? task.values.rows : task.a.columns);
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's gesvdj", type, find_singular_values);
+    problem.job = take_job(&problem, ARG_JOBZ, jobz);
+    take_input(&problem, m, n, a, lda, s);
+    if (problem.job == 'V')
+        take_vectors(&problem, u, ldu, economy ? problem.values.rows : problem.a.rows, v, ldv,
+                     economy ? problem.values.rows : problem.a.columns);
+    return problem;
 }
 
-cusolverStatus_t solver_gesvdj_size(enum element type, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gesvdj_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                     cusolverEigMode_t jobz, int economy, int m, int n,
                                     const void *a, int lda, const void *s, const void *u, int ldu,
                                     const void *v, int ldv, int *lwork, gesvdjInfo_t params)
 {
-    return task_size(handle, gesvdj(type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv), lwork);
+    return query_elements(
+        handle, gesvdj(variant->type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv), lwork);
 }
 
-cusolverStatus_t solver_gesvdj(enum element type, cusolverDnHandle_t handle, cusolverEigMode_t jobz,
-                               int economy, int m, int n, void *a, int lda, void *s, void *u,
-                               int ldu, void *v, int ldv, void *work, int lwork, int *info,
-                               gesvdjInfo_t params)
+cusolverStatus_t solver_gesvdj(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                               cusolverEigMode_t jobz, int economy, int m, int n, void *a, int lda,
+                               void *s, void *u, int ldu, void *v, int ldv, void *work, int lwork,
+                               int *info, gesvdjInfo_t params)
 {
-    struct task task = gesvdj(type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv);
-    take_jacobi(&task, params, false);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "jobz economy m n a lda s u ldu v ldv work lwork info params",
-                       info);
+    struct solver_problem problem =
+        gesvdj(variant->type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv);
+    take_jacobi(&problem, params, false);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_JOBZ, ARG_ECONOMY, ARG_M, ARG_N, ARG_A, ARG_LDA, ARG_S,
+                                     ARG_U, ARG_LDU, ARG_V, ARG_LDV, ARG_WORK, ARG_WORK_SIZE,
+                                     ARG_INFO, ARG_PARAMS),
+                          info);
 }
 
-cusolverStatus_t solver_gesvdj_batched_size(enum element type, cusolverDnHandle_t handle,
-                                            cusolverEigMode_t jobz, int m, int n, const void *a,
-                                            int lda, const void *s, const void *u, int ldu,
-                                            const void *v, int ldv, int *lwork, gesvdjInfo_t params,
-                                            int batch)
+cusolverStatus_t solver_gesvdj_batched_size(const struct solver_variant *variant,
+                                            cusolverDnHandle_t handle, cusolverEigMode_t jobz,
+                                            int m, int n, const void *a, int lda, const void *s,
+                                            const void *u, int ldu, const void *v, int ldv,
+                                            int *lwork, gesvdjInfo_t params, int batch)
 {
-    return task_size(handle, gesvdj(type, jobz, false, m, n, a, lda, s, u, ldu, v, ldv), lwork);
+    return query_elements(
+        handle, gesvdj(variant->type, jobz, false, m, n, a, lda, s, u, ldu, v, ldv), lwork);
 }
 
-cusolverStatus_t solver_gesvdj_batched(enum element type, cusolverDnHandle_t handle,
-                                       cusolverEigMode_t jobz, int m, int n, void *a, int lda,
-                                       void *s, void *u, int ldu, void *v, int ldv, void *work,
-                                       int lwork, int *info, gesvdjInfo_t params, int batch)
+cusolverStatus_t solver_gesvdj_batched(const struct solver_variant *variant,
+                                       cusolverDnHandle_t handle, cusolverEigMode_t jobz, int m,
+                                       int n, void *a, int lda, void *s, void *u, int ldu, void *v,
+                                       int ldv, void *work, int lwork, int *info,
+                                       gesvdjInfo_t params, int batch)
 {
-    struct task task = gesvdj(type, jobz, false, m, n, a, lda, s, u, ldu, v, ldv);
-    require(&task, "m", m <= JACOBI_BATCH_LIMIT);
-    require(&task, "n", n <= JACOBI_BATCH_LIMIT);
-    take_batch(&task, batch);
-    take_jacobi(&task, params, true);
-    WORKSPACE(&task, work, lwork);
-    return task_submit(handle, &task, "jobz m n a lda s u ldu v ldv work lwork info params batch",
-                       info);
+    struct solver_problem problem =
+        gesvdj(variant->type, jobz, false, m, n, a, lda, s, u, ldu, v, ldv);
+    require_argument(&problem, ARG_M, m <= JACOBI_BATCH_LIMIT);
+    require_argument(&problem, ARG_N, n <= JACOBI_BATCH_LIMIT);
+    take_batch(&problem, batch);
+    take_jacobi(&problem, params, true);
+    take_workspace_elements(&problem, work, lwork);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_JOBZ, ARG_M, ARG_N, ARG_A, ARG_LDA, ARG_S, ARG_U, ARG_LDU,
+                                     ARG_V, ARG_LDV, ARG_WORK, ARG_WORK_SIZE, ARG_INFO, ARG_PARAMS,
+                                     ARG_BATCH),
+                          info);
 }
 
 cusolverStatus_t solver_cusolverDnXgesvdp_bufferSize(
@@ -269,8 +301,9 @@ cusolverStatus_t solver_cusolverDnXgesvdp_bufferSize(
     const void *s, cudaDataType u_type, const void *u, int64_t ldu, cudaDataType v_type,
     const void *v, int64_t ldv, cudaDataType compute, size_t *device_bytes, size_t *host_bytes)
 {
-    return task_sizes(handle, gesvdj((int)type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv),
-                      device_bytes, host_bytes);
+    return query_device_and_host_bytes(
+        handle, gesvdj((int)type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv), device_bytes,
+        host_bytes);
 }
 
 cusolverStatus_t solver_cusolverDnXgesvdp(cusolverDnHandle_t handle, cusolverDnParams_t params,
@@ -278,42 +311,47 @@ cusolverStatus_t solver_cusolverDnXgesvdp(cusolverDnHandle_t handle, cusolverDnP
                                           cudaDataType type, void *a, int64_t lda,
                                           cudaDataType s_type, void *s, cudaDataType u_type,
                                           void *u, int64_t ldu, cudaDataType v_type, void *v,
-                                          int64_t ldv, cudaDataType compute, WORKSPACES, int *info,
-                                          double *perturbation)
+                                          int64_t ldv, cudaDataType compute, void *device_work,
+                                          size_t device_bytes, void *host_work, size_t host_bytes,
+                                          int *info, double *perturbation)
 {
-    struct task task = gesvdj((int)type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv);
-    task.name = "cuSOLVER's gesvdp";
-    require_types(&task, s_type, u_type, v_type, compute);
-    WORKSPACE_BYTES(&task, device_work, device_bytes);
-    TRY(task_submit(handle, &task,
-                    "params jobz economy m n type a lda s_type s u_type u ldu v_type v ldv compute "
-                    "device_work device_bytes",
-                    info));
+    struct solver_problem problem =
+        gesvdj((int)type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv);
+    problem.name = "cuSOLVER's gesvdp";
+    require_types(&problem, s_type, u_type, v_type, compute);
+    take_workspace_bytes(&problem, device_work, device_bytes);
+    TRY(problem_submit(handle, &problem,
+                       PARAMETERS(ARG_PARAMS, ARG_JOBZ, ARG_ECONOMY, ARG_M, ARG_N, ARG_TYPE, ARG_A,
+                                  ARG_LDA, ARG_S_TYPE, ARG_S, ARG_U_TYPE, ARG_U, ARG_LDU,
+                                  ARG_V_TYPE, ARG_V, ARG_LDV, ARG_COMPUTE, ARG_WORK, ARG_WORK_SIZE),
+                       info));
     if (perturbation)
         *perturbation = 0; /* only the polar method has to move A away from singularity */
     return CUSOLVER_STATUS_SUCCESS;
 }
 
 /* Takes the parameters of a call that wants only the largest values. */
-static void take_truncated(struct task *task, int64_t rank, int64_t m, int64_t n, const void *a,
-                           int64_t lda, const void *s)
+static void take_truncated(struct solver_problem *problem, int64_t rank, int64_t m, int64_t n,
+                           const void *a, int64_t lda, const void *s)
 {
-    take_input(task, m, n, a, lda, s);
-    require(task, "rank", rank >= 1 && rank <= task->values.rows);
-    task->values = REAL_VECTOR(task, ACCESS_WRITE, s, SIZE(task, rank));
+    take_input(problem, m, n, a, lda, s);
+    require_argument(problem, ARG_RANK, rank >= 1 && rank <= problem->values.rows);
+    problem->values =
+        take_real_vector(problem, ARG_S, ACCESS_WRITE, s, take_size(problem, ARG_RANK, rank));
 }
 
-static struct task gesvdr(int jobu, int jobv, int64_t m, int64_t n, int64_t rank, cudaDataType type,
-                          const void *a, int64_t lda, const void *s, const void *u, int64_t ldu,
-                          const void *v, int64_t ldv)
+static struct solver_problem gesvdr(int jobu, int jobv, int64_t m, int64_t n, int64_t rank,
+                                    cudaDataType type, const void *a, int64_t lda, const void *s,
+                                    const void *u, int64_t ldu, const void *v, int64_t ldv)
 {
-    struct task task = task_begin("cuSOLVER's gesvdr", (int)type, find_singular_values);
-    require(&task, "jobu", is_one_of(jobu, "SN"));
-    require(&task, "jobv", is_one_of(jobv, "SN"));
-    take_truncated(&task, rank, m, n, a, lda, s);
-    take_vectors(&task, u, ldu, jobu == 'S' ? task.values.rows : 0, v, ldv,
-                 jobv == 'S' ? task.values.rows : 0);
-    return task;
+    struct solver_problem problem =
+        problem_begin("cuSOLVER's gesvdr", (int)type, find_singular_values);
+    require_argument(&problem, ARG_JOBU, is_one_of(jobu, "SN"));
+    require_argument(&problem, ARG_JOBV, is_one_of(jobv, "SN"));
+    take_truncated(&problem, rank, m, n, a, lda, s);
+    take_vectors(&problem, u, ldu, jobu == 'S' ? problem.values.rows : 0, v, ldv,
+                 jobv == 'S' ? problem.values.rows : 0);
+    return problem;
 }
 
 cusolverStatus_t solver_cusolverDnXgesvdr_bufferSize(
@@ -323,83 +361,87 @@ cusolverStatus_t solver_cusolverDnXgesvdr_bufferSize(
     const void *u, int64_t ldu, cudaDataType v_type, const void *v, int64_t ldv,
     cudaDataType compute, size_t *device_bytes, size_t *host_bytes)
 {
-    return task_sizes(handle, gesvdr(jobu, jobv, m, n, rank, type, a, lda, s, u, ldu, v, ldv),
-                      device_bytes, host_bytes);
+    return query_device_and_host_bytes(
+        handle, gesvdr(jobu, jobv, m, n, rank, type, a, lda, s, u, ldu, v, ldv), device_bytes,
+        host_bytes);
 }
 
-cusolverStatus_t solver_cusolverDnXgesvdr(cusolverDnHandle_t handle, cusolverDnParams_t params,
-                                          signed char jobu, signed char jobv, int64_t m, int64_t n,
-                                          int64_t rank, int64_t oversampling, int64_t iterations,
-                                          cudaDataType type, void *a, int64_t lda,
-                                          cudaDataType s_type, void *s, cudaDataType u_type,
-                                          void *u, int64_t ldu, cudaDataType v_type, void *v,
-                                          int64_t ldv, cudaDataType compute, WORKSPACES, int *info)
+cusolverStatus_t solver_cusolverDnXgesvdr(
+    cusolverDnHandle_t handle, cusolverDnParams_t params, signed char jobu, signed char jobv,
+    int64_t m, int64_t n, int64_t rank, int64_t oversampling, int64_t iterations, cudaDataType type,
+    void *a, int64_t lda, cudaDataType s_type, void *s, cudaDataType u_type, void *u, int64_t ldu,
+    cudaDataType v_type, void *v, int64_t ldv, cudaDataType compute, void *device_work,
+    size_t device_bytes, void *host_work, size_t host_bytes, int *info)
 {
-    struct task task = gesvdr(jobu, jobv, m, n, rank, type, a, lda, s, u, ldu, v, ldv);
-    require_types(&task, s_type, u_type, v_type, compute);
-    WORKSPACE_BYTES(&task, device_work, device_bytes);
-    return task_submit(handle, &task,
-                       "params jobu jobv m n rank oversampling iterations type a lda s_type s "
-                       "u_type u ldu v_type v ldv compute device_work device_bytes",
-                       info);
+    struct solver_problem problem = gesvdr(jobu, jobv, m, n, rank, type, a, lda, s, u, ldu, v, ldv);
+    require_types(&problem, s_type, u_type, v_type, compute);
+    take_workspace_bytes(&problem, device_work, device_bytes);
+    return problem_submit(handle, &problem,
+                          PARAMETERS(ARG_PARAMS, ARG_JOBU, ARG_JOBV, ARG_M, ARG_N, ARG_RANK,
+                                     ARG_OVERSAMPLING, ARG_ITERATIONS, ARG_TYPE, ARG_A, ARG_LDA,
+                                     ARG_S_TYPE, ARG_S, ARG_U_TYPE, ARG_U, ARG_LDU, ARG_V_TYPE,
+                                     ARG_V, ARG_LDV, ARG_COMPUTE, ARG_WORK, ARG_WORK_SIZE),
+                          info);
 }
 
-static void take_stride(struct task *task, const char *name, struct operand *operand,
-                        long long stride)
+static void take_stride(struct solver_problem *problem, enum solver_parameter parameter,
+                        struct solver_operand *operand, long long stride)
 {
-
-    require(task, name, is_empty(operand) || stride >= operand->stride);
+    require_argument(problem, parameter, is_empty(operand) || stride >= operand->stride);
     operand->stride = stride;
 }
 
-static struct task gesvda(enum element type, cusolverEigMode_t jobz, int rank, int m, int n,
-                          const void *a, int lda, const void *s, const void *u, int ldu,
-                          const void *v, int ldv, int batch)
+static struct solver_problem gesvda(enum element type, cusolverEigMode_t jobz, int rank, int m,
+                                    int n, const void *a, int lda, const void *s, const void *u,
+                                    int ldu, const void *v, int ldv, int batch)
 {
-    struct task task = task_begin("cuSOLVER's gesvda", type, find_singular_values);
-    task.job = take_job(&task, "jobz", jobz);
-    take_truncated(&task, rank, m, n, a, lda, s);
-    require(&task, "n", n <= m);
-    task.a.access = ACCESS_READ;
-    if (task.job == 'V')
-        take_vectors(&task, u, ldu, rank, v, ldv, rank);
-    require(&task, "batch", batch >= 1);
-    take_batch(&task, batch);
-    return task;
+    struct solver_problem problem = problem_begin("cuSOLVER's gesvda", type, find_singular_values);
+    problem.job = take_job(&problem, ARG_JOBZ, jobz);
+    take_truncated(&problem, rank, m, n, a, lda, s);
+    require_argument(&problem, ARG_N, n <= m);
+    problem.a.access = ACCESS_READ;
+    if (problem.job == 'V')
+        take_vectors(&problem, u, ldu, rank, v, ldv, rank);
+    require_argument(&problem, ARG_BATCH, batch >= 1);
+    take_batch(&problem, batch);
+    return problem;
 }
 
-cusolverStatus_t solver_gesvda_size(enum element type, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gesvda_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                     cusolverEigMode_t jobz, int rank, int m, int n, const void *a,
                                     int lda, long long a_stride, const void *s, long long s_stride,
                                     const void *u, int ldu, long long u_stride, const void *v,
                                     int ldv, long long v_stride, int *lwork, int batch)
 {
-    return task_size(handle, gesvda(type, jobz, rank, m, n, a, lda, s, u, ldu, v, ldv, batch),
-                     lwork);
+    return query_elements(
+        handle, gesvda(variant->type, jobz, rank, m, n, a, lda, s, u, ldu, v, ldv, batch), lwork);
 }
 
-cusolverStatus_t solver_gesvda(enum element type, cusolverDnHandle_t handle, cusolverEigMode_t jobz,
-                               int rank, int m, int n, const void *a, int lda, long long a_stride,
-                               void *s, long long s_stride, void *u, int ldu, long long u_stride,
-                               void *v, int ldv, long long v_stride, void *work, int lwork,
-                               int *info, double *residuals, int batch)
+cusolverStatus_t solver_gesvda(const struct solver_variant *variant, cusolverDnHandle_t handle,
+                               cusolverEigMode_t jobz, int rank, int m, int n, const void *a,
+                               int lda, long long a_stride, void *s, long long s_stride, void *u,
+                               int ldu, long long u_stride, void *v, int ldv, long long v_stride,
+                               void *work, int lwork, int *info, double *residuals, int batch)
 {
-    struct task task = gesvda(type, jobz, rank, m, n, a, lda, s, u, ldu, v, ldv, batch);
-    take_stride(&task, "a_stride", &task.a, a_stride);
-    take_stride(&task, "s_stride", &task.values, s_stride);
-    take_stride(&task, "u_stride", &task.u, u_stride);
-    take_stride(&task, "v_stride", &task.v, v_stride);
+    struct solver_problem problem =
+        gesvda(variant->type, jobz, rank, m, n, a, lda, s, u, ldu, v, ldv, batch);
+    take_stride(&problem, ARG_A_STRIDE, &problem.a, a_stride);
+    take_stride(&problem, ARG_S_STRIDE, &problem.values, s_stride);
+    take_stride(&problem, ARG_U_STRIDE, &problem.u, u_stride);
+    take_stride(&problem, ARG_V_STRIDE, &problem.v, v_stride);
 
-    /* The caller's own thread stores the residuals, and so is the one that a bad pointer stops. */
-    task.answer = residuals ? xcalloc(MAX(task.batch, 1), sizeof *residuals) : NULL;
-    WORKSPACE(&task, work, lwork);
-    cusolverStatus_t status =
-        task_submit(handle, &task,
-                    "jobz rank m n a lda a_stride s s_stride u ldu u_stride v ldv v_stride work "
-                    "lwork info residuals batch",
-                    info);
+    /* The routine fills a copy, so that a bad pointer for the residuals crashes the caller's
+     * thread. */
+    problem.host_result = residuals ? xcalloc(MAX(problem.batch, 1), sizeof *residuals) : NULL;
+    take_workspace_elements(&problem, work, lwork);
+    cusolverStatus_t status = problem_submit(
+        handle, &problem,
+        PARAMETERS(ARG_JOBZ, ARG_RANK, ARG_M, ARG_N, ARG_A, ARG_LDA, ARG_A_STRIDE, ARG_S,
+                   ARG_S_STRIDE, ARG_U, ARG_LDU, ARG_U_STRIDE, ARG_V, ARG_LDV, ARG_V_STRIDE,
+                   ARG_WORK, ARG_WORK_SIZE, ARG_INFO, ARG_RESIDUALS, ARG_BATCH),
+        info);
     if (!status && residuals)
-        memcpy(residuals, task.answer, task.batch * sizeof *residuals);
-    free(task.answer);
+        memcpy(residuals, problem.host_result, problem.batch * sizeof *residuals);
+    free(problem.host_result);
     return status;
 }

@@ -1,4 +1,4 @@
-/* The signatures of the entry points. */
+/* NVIDIA's declarations of cuSOLVER's entry points, from which the wrappers are generated. */
 #pragma once
 
 #define DISABLE_CUSOLVER_DEPRECATED

@@ -1,6 +1,5 @@
-/* Tridiagonal and pentadiagonal systems, all by LAPACK's banded LU with pivoting.
- *
- * The job's `y` has a column for each right-hand side. Its `x` lays out each of the diagonals,
+/* cuSPARSE's tridiagonal and pentadiagonal solvers, all by LAPACK's banded LU with pivoting. The
+ * problem's `y` has a column for each right-hand side. Its `x` gives the layout of each diagonal,
  * with a column for each system: one for them all, or one for each right-hand side. */
 #include <math.h>
 
@@ -9,21 +8,22 @@
 #include "shim/libs/cusparse/indices.h"
 #include "shim/libs/cusparse/problem.h"
 
-static void solve(const struct job *job)
+static void solve(const struct sparse_problem *problem)
 {
-    const enum element type = job->compute;
-    const int n = job->y.rows, systems = job->x.columns, half = job->half_band,
+    const enum element type = problem->compute;
+    const int n = problem->y.rows, systems = problem->x.columns, half = problem->half_band,
               height = 3 * half + 1;
-    const int sides = systems == 1 ? job->y.columns : 1;
+    const int sides = systems == 1 ? problem->y.columns : 1;
     const size_t size = element_size(type);
 
-    struct matrix diagonals[COUNT_OF(job->diagonals)];
+    struct matrix diagonals[COUNT_OF(problem->diagonals)];
     for (int d = 0; d <= 2 * half; d++) {
-        diagonals[d] = job->x.matrix;
-        diagonals[d].start = (void *)job->diagonals[d];
+        diagonals[d] = problem->x.matrix;
+        diagonals[d].start = (void *)problem->diagonals[d];
         diagonals[d] = matrix_reach(diagonals[d], n, systems, 1, ACCESS_READ);
     }
-    const struct matrix y = matrix_reach(job->y.matrix, n, job->y.columns, 1, ACCESS_UPDATE);
+    const struct matrix y =
+        matrix_reach(problem->y.matrix, n, problem->y.columns, 1, ACCESS_UPDATE);
     const struct matrix band = {
         .start = routine_scratch((size_t)n * height, size), .type = type, .leading = height};
     const struct matrix packed = {
@@ -47,64 +47,66 @@ static void solve(const struct job *job)
 
 #define DIAGONALS(...) (const void *[]){__VA_ARGS__}, COUNT_OF(((const void *[]){__VA_ARGS__}))
 
-/* The diagonals come lowest first. */
-static struct job banded(enum element type, cusparseHandle_t handle, const void *const *diagonals,
-                         size_t count)
+/* Begins a banded problem from its diagonals, the lowest first. */
+static struct sparse_problem banded(enum element type, cusparseHandle_t handle,
+                                    const void *const *diagonals, size_t count)
 {
-    struct job job = job_begin(handle, "cuSPARSE's banded solver", solve);
-    job.compute = type;
-    job.half_band = count / 2;
-    memcpy(job.diagonals, diagonals, count * sizeof *diagonals);
-    return job;
+    struct sparse_problem problem = problem_begin(handle, "cuSPARSE's banded solver", solve);
+    problem.compute = type;
+    problem.half_band = count / 2;
+    memcpy(problem.diagonals, diagonals, count * sizeof *diagonals);
+    return problem;
 }
 
-static cusparseStatus_t finish(struct job job, enum banded_call call, void *buffer_or_size)
+static cusparseStatus_t finish(struct sparse_problem problem, enum sparse_step step,
+                               void *buffer_or_size)
 {
-    job.extent = job.y.rows * job.y.columns;
-    if (call == BANDED_SIZE)
-        return job_size(job, buffer_or_size);
-    TRY(job.status);
-    return blas_load() ? job_submit_with(job, buffer_or_size) : CUSPARSE_STATUS_NOT_INITIALIZED;
+    problem.buffer_elements = problem.y.rows * problem.y.columns;
+    problem.call.load_backend = blas_load;
+    return problem_finish(problem, step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_gtsv(enum banded_call call, enum element type, cusparseHandle_t handle,
-                             int m, int n, const void *below, const void *middle, const void *above,
-                             const void *b, int ldb, void *last)
+cusparseStatus_t sparse_gtsv(const struct sparse_variant *variant, cusparseHandle_t handle, int m,
+                             int n, const void *below, const void *middle, const void *above,
+                             const void *b, int ldb, void *buffer_or_size)
 {
-    struct job job = banded(type, handle, DIAGONALS(below, middle, above));
-    job.x = take_columns(&job, m, 1, NULL, m, AS_IS);
-    job.y = take_columns(&job, m, n, b, ldb, AS_IS);
-    return finish(job, call, last);
+    struct sparse_problem problem = banded(variant->type, handle, DIAGONALS(below, middle, above));
+    problem.x = take_columns(&problem, m, 1, NULL, m, NO_TRANSPOSE);
+    problem.y = take_columns(&problem, m, n, b, ldb, NO_TRANSPOSE);
+    return finish(problem, variant->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_gtsv_strided(enum banded_call call, enum element type,
-                                     cusparseHandle_t handle, int m, const void *below,
-                                     const void *middle, const void *above, const void *x,
-                                     int batch, int stride, void *last)
+cusparseStatus_t sparse_gtsv_strided(const struct sparse_variant *variant, cusparseHandle_t handle,
+                                     int m, const void *below, const void *middle,
+                                     const void *above, const void *x, int batch, int stride,
+                                     void *buffer_or_size)
 {
-    struct job job = banded(type, handle, DIAGONALS(below, middle, above));
-    job.x = job.y = take_columns(&job, m, batch, x, stride, AS_IS);
-    return finish(job, call, last);
+    struct sparse_problem problem = banded(variant->type, handle, DIAGONALS(below, middle, above));
+    problem.x = problem.y = take_columns(&problem, m, batch, x, stride, NO_TRANSPOSE);
+    return finish(problem, variant->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_gtsv_interleaved(enum banded_call call, enum element type,
+cusparseStatus_t sparse_gtsv_interleaved(const struct sparse_variant *variant,
                                          cusparseHandle_t handle, int algorithm, int m,
                                          const void *below, const void *middle, const void *above,
-                                         const void *x, int batch, void *last)
+                                         const void *x, int batch, void *buffer_or_size)
 {
-    struct job job = banded(type, handle, DIAGONALS(below, middle, above));
-    job.x = job.y = take_columns(&job, m, batch, x, batch, CUSPARSE_OPERATION_TRANSPOSE);
-    return finish(job, call, last);
+    struct sparse_problem problem = banded(variant->type, handle, DIAGONALS(below, middle, above));
+    problem.x = problem.y =
+        take_columns(&problem, m, batch, x, batch, CUSPARSE_OPERATION_TRANSPOSE);
+    return finish(problem, variant->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_gpsv_interleaved(enum banded_call call, enum element type,
+cusparseStatus_t sparse_gpsv_interleaved(const struct sparse_variant *variant,
                                          cusparseHandle_t handle, int algorithm, int m,
                                          const void *far_below, const void *below,
                                          const void *middle, const void *above,
                                          const void *far_above, const void *x, int batch,
-                                         void *last)
+                                         void *buffer_or_size)
 {
-    struct job job = banded(type, handle, DIAGONALS(far_below, below, middle, above, far_above));
-    job.x = job.y = take_columns(&job, m, batch, x, batch, CUSPARSE_OPERATION_TRANSPOSE);
-    return finish(job, call, last);
+    struct sparse_problem problem =
+        banded(variant->type, handle, DIAGONALS(far_below, below, middle, above, far_above));
+    problem.x = problem.y =
+        take_columns(&problem, m, batch, x, batch, CUSPARSE_OPERATION_TRANSPOSE);
+    return finish(problem, variant->step, buffer_or_size);
 }

@@ -1,60 +1,79 @@
-/* The library's handle, and the objects that describe no data. */
+/* cuSPARSE's handle and its settings, the calls that report versions and name statuses, and the
+ * objects that hold no matrix: matrix descriptions, `info` objects and the state of multi-phase
+ * routines. */
 #include <stdlib.h>
 
-#include "shim/device/device.h"
 #include "shim/device/enter.h"
-#include "shim/libs/backend/object.h"
 #include "shim/libs/cusparse/objects.h"
 
-#define REQUIRE_LIVE(context) TRY((context) ? 0 : CUSPARSE_STATUS_NOT_INITIALIZED)
+const struct handle_type context_type = {"cusparseHandle_t", sizeof(struct sparse_context), free};
+const struct handle_type mat_descr_type = {"cusparseMatDescr_t", sizeof(struct sparse_mat_descr),
+                                           free};
+const struct handle_type phases_type = {"cusparseSpGEMMDescr_t", sizeof(struct sparse_phases),
+                                        free};
+const struct handle_type info_type = {"csrilu02Info_t", sizeof(struct sparse_info), info_release};
 
-cusparseStatus_t descriptor_create(enum handle_kind kind, const void *initial, size_t size,
-                                   void *handle)
+cusparseStatus_t destroy_object(const struct handle_type *type, const void *handle)
 {
-    REQUIRE(handle);
-    return object_create(kind, initial, size, handle) ? CUSPARSE_STATUS_SUCCESS
-                                                      : CUSPARSE_STATUS_ALLOC_FAILED;
-}
-
-cusparseStatus_t sparse_destroy(enum handle_kind kind, const void *handle)
-{
-    REQUIRE(!handle || object_destroy(kind, handle, free));
+    REQUIRE(!handle || typed_handle_destroy(type, handle));
     return CUSPARSE_STATUS_SUCCESS;
 }
 
 cusparseStatus_t sparse_cusparseCreate(cusparseHandle_t *handle)
 {
-    struct device *device;
-    REQUIRE_LIVE(device_enter(&device) == STATUS_OK);
-    return descriptor_create(HANDLE_SPARSE, NULL, sizeof(struct context), handle);
+    if (device_enter(&(struct device *){0}))
+        return CUSPARSE_STATUS_NOT_INITIALIZED;
+    return typed_handle_create(&face_codes, &context_type, NULL, handle);
 }
 
 cusparseStatus_t sparse_cusparseDestroy(cusparseHandle_t handle)
 {
-    REQUIRE_LIVE(object_destroy(HANDLE_SPARSE, handle, free));
+    return typed_handle_destroy(&context_type, handle) ? CUSPARSE_STATUS_SUCCESS
+                                                       : CUSPARSE_STATUS_NOT_INITIALIZED;
+}
+
+static cusparseStatus_t find_context(cusparseHandle_t handle, struct sparse_context **context)
+{
+    *context = typed_handle_find(&context_type, handle);
+    return *context ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_NOT_INITIALIZED;
+}
+
+cusparseStatus_t sparse_cusparseSetStream(cusparseHandle_t handle, cudaStream_t stream)
+{
+    struct sparse_context *context;
+    TRY(find_context(handle, &context));
+    context->stream = stream;
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-#define SETTING(Name, type, member, valid)                                          \
-    cusparseStatus_t sparse_cusparseSet##Name(cusparseHandle_t handle, type value)  \
-    {                                                                               \
-        struct context *context = handle_lookup(HANDLE_SPARSE, handle);             \
-        REQUIRE_LIVE(context);                                                      \
-        REQUIRE(valid);                                                             \
-        context->member = value;                                                    \
-        return CUSPARSE_STATUS_SUCCESS;                                             \
-    }                                                                               \
-    cusparseStatus_t sparse_cusparseGet##Name(cusparseHandle_t handle, type *value) \
-    {                                                                               \
-        const struct context *context = handle_lookup(HANDLE_SPARSE, handle);       \
-        REQUIRE_LIVE(context);                                                      \
-        REQUIRE(value);                                                             \
-        *value = context->member;                                                   \
-        return CUSPARSE_STATUS_SUCCESS;                                             \
-    }
+cusparseStatus_t sparse_cusparseGetStream(cusparseHandle_t handle, cudaStream_t *stream)
+{
+    struct sparse_context *context;
+    TRY(find_context(handle, &context));
+    REQUIRE(stream);
+    *stream = context->stream;
+    return CUSPARSE_STATUS_SUCCESS;
+}
 
-SETTING(Stream, cudaStream_t, stream, true)
-SETTING(PointerMode, cusparsePointerMode_t, pointer_mode, value <= CUSPARSE_POINTER_MODE_DEVICE)
+cusparseStatus_t sparse_cusparseSetPointerMode(cusparseHandle_t handle,
+                                               cusparsePointerMode_t pointer_mode)
+{
+    struct sparse_context *context;
+    TRY(find_context(handle, &context));
+    REQUIRE(pointer_mode <= CUSPARSE_POINTER_MODE_DEVICE);
+    context->pointer_mode = pointer_mode;
+    return CUSPARSE_STATUS_SUCCESS;
+}
+
+cusparseStatus_t sparse_cusparseGetPointerMode(cusparseHandle_t handle,
+                                               cusparsePointerMode_t *pointer_mode)
+{
+    struct sparse_context *context;
+    TRY(find_context(handle, &context));
+    REQUIRE(pointer_mode);
+    *pointer_mode = context->pointer_mode;
+    return CUSPARSE_STATUS_SUCCESS;
+}
 
 cusparseStatus_t sparse_cusparseGetVersion(cusparseHandle_t handle, int *version)
 {
@@ -101,59 +120,61 @@ const char *sparse_cusparseGetErrorString(cusparseStatus_t status)
 
 cusparseStatus_t sparse_cusparseCreateMatDescr(cusparseMatDescr_t *handle)
 {
-    return descriptor_create(HANDLE_SPARSE_TRAITS, NULL, sizeof(struct traits), handle);
+    return typed_handle_create(&face_codes, &mat_descr_type, NULL, handle);
 }
 
 cusparseStatus_t sparse_cusparseDestroyMatDescr(cusparseMatDescr_t handle)
 {
-    return sparse_destroy(HANDLE_SPARSE_TRAITS, handle);
+    return destroy_object(&mat_descr_type, handle);
 }
 
-#define TRAIT(Name, type, member, last)                                                 \
-    cusparseStatus_t sparse_cusparseSetMat##Name(cusparseMatDescr_t handle, type value) \
-    {                                                                                   \
-        struct traits *traits = handle_lookup(HANDLE_SPARSE_TRAITS, handle);            \
-        REQUIRE_LIVE(traits);                                                           \
-        REQUIRE(value <= last);                                                         \
-        traits->member = value;                                                         \
-        return CUSPARSE_STATUS_SUCCESS;                                                 \
-    }                                                                                   \
-    type sparse_cusparseGetMat##Name(cusparseMatDescr_t handle)                         \
-    {                                                                                   \
-        const struct traits *traits = handle_lookup(HANDLE_SPARSE_TRAITS, handle);      \
-        return traits ? traits->member : 0;                                             \
+/* Defines the setter and the getter of a member of a cusparseMatDescr_t, whose values go from 0 to
+ * `last`. */
+#define MAT_DESCR_MEMBER(Name, type, member, last)                                         \
+    cusparseStatus_t sparse_cusparseSetMat##Name(cusparseMatDescr_t handle, type value)    \
+    {                                                                                      \
+        struct sparse_mat_descr *descr = typed_handle_find(&mat_descr_type, handle);       \
+        if (!descr)                                                                        \
+            return CUSPARSE_STATUS_NOT_INITIALIZED;                                        \
+        REQUIRE(value <= last);                                                            \
+        descr->member = value;                                                             \
+        return CUSPARSE_STATUS_SUCCESS;                                                    \
+    }                                                                                      \
+    type sparse_cusparseGetMat##Name(cusparseMatDescr_t handle)                            \
+    {                                                                                      \
+        const struct sparse_mat_descr *descr = typed_handle_find(&mat_descr_type, handle); \
+        return descr ? descr->member : 0;                                                  \
     }
 
-TRAIT(Type, cusparseMatrixType_t, kind, CUSPARSE_MATRIX_TYPE_TRIANGULAR)
-TRAIT(IndexBase, cusparseIndexBase_t, base, CUSPARSE_INDEX_BASE_ONE)
-TRAIT(FillMode, cusparseFillMode_t, fill, CUSPARSE_FILL_MODE_UPPER)
-TRAIT(DiagType, cusparseDiagType_t, diagonal, CUSPARSE_DIAG_TYPE_UNIT)
+MAT_DESCR_MEMBER(Type, cusparseMatrixType_t, kind, CUSPARSE_MATRIX_TYPE_TRIANGULAR)
+MAT_DESCR_MEMBER(IndexBase, cusparseIndexBase_t, base, CUSPARSE_INDEX_BASE_ONE)
+MAT_DESCR_MEMBER(FillMode, cusparseFillMode_t, fill, CUSPARSE_FILL_MODE_UPPER)
+MAT_DESCR_MEMBER(DiagType, cusparseDiagType_t, diagonal, CUSPARSE_DIAG_TYPE_UNIT)
 
 cusparseStatus_t sparse_create_phases(void *handle)
 {
-    return descriptor_create(HANDLE_SPARSE_PHASES, NULL, sizeof(struct phases), handle);
+    return typed_handle_create(&face_codes, &phases_type, NULL, handle);
 }
 
 cusparseStatus_t sparse_destroy_phases(void *handle)
 {
-    return sparse_destroy(HANDLE_SPARSE_PHASES, handle);
+    return destroy_object(&phases_type, handle);
 }
 
-cusparseStatus_t sparse_create_report(void *handle)
+cusparseStatus_t sparse_create_info(void *handle)
 {
-    const struct report report = {.references = 1, .zero_pivot = -1, .boost_below = NO_BOOST};
-    return descriptor_create(HANDLE_SPARSE_REPORT, &report, sizeof report, handle);
+    const struct sparse_info info = {.references = 1, .zero_pivot = -1, .boost_below = NO_BOOST};
+    return typed_handle_create(&face_codes, &info_type, &info, handle);
 }
 
-void report_release(void *object)
+void info_release(void *object)
 {
-    struct report *report = object;
-    if (report && --report->references == 0)
-        free(report);
+    struct sparse_info *info = object;
+    if (info && --info->references == 0)
+        free(info);
 }
 
-cusparseStatus_t sparse_destroy_report(void *handle)
+cusparseStatus_t sparse_destroy_info(void *handle)
 {
-    REQUIRE(!handle || object_destroy(HANDLE_SPARSE_REPORT, handle, report_release));
-    return CUSPARSE_STATUS_SUCCESS;
+    return destroy_object(&info_type, handle);
 }

@@ -1,4 +1,5 @@
-/* From one format to another. */
+/* cuSPARSE's conversions: between dense and sparse matrices, between CSR, CSC and COO, and the
+ * routines that count or drop small entries. */
 #include <complex.h>
 #include <limits.h>
 
@@ -6,33 +7,37 @@
 #include "shim/libs/cusparse/csr.h"
 #include "shim/libs/cusparse/indices.h"
 
-/* CSC is the CSR of the transpose, so a dense matrix that goes with it is turned. */
-static struct job conversion(cusparseHandle_t handle, const char *name,
-                             void (*run)(const struct job *), const void *sparse, const void *dense)
+/* Begins a conversion between a sparse and a dense matrix. CSC is the CSR of the transpose, so for
+ * CSC both are viewed transposed. */
+static struct sparse_problem conversion(cusparseHandle_t handle, const char *name,
+                                        void (*run)(const struct sparse_problem *),
+                                        const void *sparse, const void *dense)
 {
-    struct job job = job_begin(handle, name, run);
-    job.a = take_sparse(&job, HANDLE_SPMAT, sparse, AS_IS);
-    job.x = take_dense(&job, HANDLE_DNMAT, dense, AS_IS);
-    require(&job, job.x.rows == rows_of(&job.a) && job.x.columns == columns_of(&job.a));
-    support(&job, job.a.values.type == job.x.matrix.type);
-    if (job.a.format == CUSPARSE_FORMAT_BSR)
-        job_refuse(&job, "cuSPARSE's conversion between BSR and a dense matrix");
-    if (job.a.batch > 1 || job.x.batch > 1)
-        job_refuse(&job, "cuSPARSE's conversion of a batch");
-    job.extent = 1 + job.x.rows + job.x.columns;
-    if (job.a.format == CUSPARSE_FORMAT_CSC) {
-        job.a.transposed = true;
-        job.x = dense_transposed(job.x);
+    struct sparse_problem problem = problem_begin(handle, name, run);
+    problem.a = take_sparse(&problem, DESCRIPTOR_SPMAT, sparse, NO_TRANSPOSE);
+    problem.x = take_dense(&problem, DESCRIPTOR_DNMAT, dense, NO_TRANSPOSE);
+    libcall_require(&problem.call, problem.x.rows == rows_of(&problem.a) &&
+                                       problem.x.columns == columns_of(&problem.a));
+    libcall_require_supported(&problem.call, problem.a.values.type == problem.x.matrix.type);
+    if (problem.a.format == CUSPARSE_FORMAT_BSR)
+        libcall_refuse(&problem.call, "cuSPARSE's conversion between BSR and a dense matrix");
+    if (problem.a.batch > 1 || problem.x.batch > 1)
+        libcall_refuse(&problem.call, "cuSPARSE's conversion of a batch");
+    problem.buffer_elements = 1 + problem.x.rows + problem.x.columns;
+    if (problem.a.format == CUSPARSE_FORMAT_CSC) {
+        problem.a.transposed = true;
+        problem.x = dense_transposed(problem.x);
     }
-    return job;
+    return problem;
 }
 
-static void spread_out(const struct job *job)
+static void expand_to_dense(const struct sparse_problem *problem)
 {
-    const enum element type = job->a.values.type;
+    const enum element type = problem->a.values.type;
     const size_t size = element_size(type);
-    const struct rows rows = rows_open(&job->a, 0, type, ACCESS_READ);
-    const struct matrix to = matrix_reach(job->x.matrix, rows.count, rows.columns, 1, ACCESS_WRITE);
+    const struct csr_matrix rows = csr_open(&problem->a, 0, type, ACCESS_READ);
+    const struct matrix to =
+        matrix_reach(problem->x.matrix, rows.count, rows.columns, 1, ACCESS_WRITE);
     const int lines = to.transposed ? rows.count : rows.columns,
               length = to.transposed ? rows.columns : rows.count;
     for (int line = 0; line < lines && length; line++)
@@ -49,7 +54,7 @@ cusparseStatus_t sparse_cusparseSparseToDense_bufferSize(cusparseHandle_t handle
                                                          cusparseSparseToDenseAlg_t algorithm,
                                                          size_t *bytes)
 {
-    return job_size(conversion(handle, NULL, NULL, from, to), bytes);
+    return query_buffer_size(conversion(handle, NULL, NULL, from, to), bytes);
 }
 
 cusparseStatus_t sparse_cusparseSparseToDense(cusparseHandle_t handle,
@@ -57,12 +62,13 @@ cusparseStatus_t sparse_cusparseSparseToDense(cusparseHandle_t handle,
                                               cusparseDnMatDescr_t to,
                                               cusparseSparseToDenseAlg_t algorithm, void *buffer)
 {
-    return job_submit_with(conversion(handle, "cusparseSparseToDense", spread_out, from, to),
-                           buffer);
+    return problem_submit_with_buffer(
+        conversion(handle, "cusparseSparseToDense", expand_to_dense, from, to), buffer);
 }
 
-/* Writes the columns of a row that are not zero, and counts them. */
-static int find_nonzeros(const struct panel *panel, int row, int *columns)
+/* Writes the column numbers of a row's non-zero entries to `columns`, and returns how many there
+ * are. */
+static int find_nonzeros(const struct dense_panel *panel, int row, int *columns)
 {
     const void *start = element_at(panel->type, panel->start, row * panel->step);
     const bool single = element_part(panel->type) == ELEMENT_S;
@@ -78,37 +84,37 @@ static int find_nonzeros(const struct panel *panel, int row, int *columns)
     return count;
 }
 
-static struct rows count_nonzeros(const struct panel *panel, int count)
+static struct csr_matrix count_nonzeros(const struct dense_panel *panel, int count)
 {
     int *offsets = scratch_zeros((size_t)count + 1), *columns = scratch_integers(panel->width);
     for (int row = 0; row < count; row++)
         if (__builtin_add_overflow(offsets[row], find_nonzeros(panel, row, columns),
                                    &offsets[row + 1]))
-            job_refuse_large_result();
-    return (struct rows){.count = count, .columns = panel->width, .offsets = offsets};
+            refuse_large_result();
+    return (struct csr_matrix){.count = count, .columns = panel->width, .offsets = offsets};
 }
 
-static struct panel open_dense(const struct job *job)
+static struct dense_panel open_dense(const struct sparse_problem *problem)
 {
-    return panel_open(&job->x, 0, element_native(job->x.matrix.type), ACCESS_READ);
+    return panel_open(&problem->x, 0, element_native(problem->x.matrix.type), ACCESS_READ);
 }
 
-static void measure_dense(const struct job *job)
+static void measure_dense(const struct sparse_problem *problem)
 {
-    const struct panel panel = open_dense(job);
-    const struct rows rows = count_nonzeros(&panel, job->x.rows);
-    if (job->a.format != CUSPARSE_FORMAT_COO && job->a.major.start)
-        rows_store_offsets(&job->a, &rows);
-    *(int64_t *)job->answer = entries_of(&rows);
+    const struct dense_panel panel = open_dense(problem);
+    const struct csr_matrix rows = count_nonzeros(&panel, problem->x.rows);
+    if (problem->a.format != CUSPARSE_FORMAT_COO && problem->a.major.start)
+        csr_store_offsets(&problem->a, &rows);
+    *(int64_t *)problem->result = entries_of(&rows);
 }
 
-static void pack_dense(const struct job *job)
+static void pack_dense(const struct sparse_problem *problem)
 {
-    const struct panel panel = open_dense(job);
-    struct rows rows = count_nonzeros(&panel, job->x.rows);
-    if (entries_of(&rows) > job->a.count)
+    const struct dense_panel panel = open_dense(problem);
+    struct csr_matrix rows = count_nonzeros(&panel, problem->x.rows);
+    if (entries_of(&rows) > problem->a.count)
         routine_fault(STATUS_ILLEGAL_ADDRESS, "has %d entries to store, and room for %lld",
-                      entries_of(&rows), (long long)job->a.count);
+                      entries_of(&rows), (long long)problem->a.count);
     const size_t size = element_size(panel.type);
     int *indices = scratch_integers(entries_of(&rows));
     char *values = routine_scratch(entries_of(&rows), size);
@@ -120,7 +126,7 @@ static void pack_dense(const struct job *job)
     rows.indices = indices;
     rows.values = values;
     rows.type = panel.type;
-    rows_store(&job->a, &rows);
+    csr_store(&problem->a, &rows);
 }
 
 cusparseStatus_t sparse_cusparseDenseToSparse_bufferSize(cusparseHandle_t handle,
@@ -129,7 +135,7 @@ cusparseStatus_t sparse_cusparseDenseToSparse_bufferSize(cusparseHandle_t handle
                                                          cusparseDenseToSparseAlg_t algorithm,
                                                          size_t *bytes)
 {
-    return job_size(conversion(handle, NULL, NULL, to, from), bytes);
+    return query_buffer_size(conversion(handle, NULL, NULL, to, from), bytes);
 }
 
 cusparseStatus_t sparse_cusparseDenseToSparse_analysis(cusparseHandle_t handle,
@@ -138,10 +144,12 @@ cusparseStatus_t sparse_cusparseDenseToSparse_analysis(cusparseHandle_t handle,
                                                        cusparseDenseToSparseAlg_t algorithm,
                                                        void *buffer)
 {
-    struct job job = conversion(handle, "cusparseDenseToSparse_analysis", measure_dense, to, from);
-    TRY(job.status);
-    TAKE_HOST_ANSWER(&job, ((struct sparse *)handle_lookup(HANDLE_SPMAT, to))->count);
-    return job_submit_with(job, buffer);
+    struct sparse_problem problem =
+        conversion(handle, "cusparseDenseToSparse_analysis", measure_dense, to, from);
+    TRY(problem.call.status);
+    struct sparse_matrix *matrix = find_descriptor(DESCRIPTOR_SPMAT, to);
+    take_host_result(&problem, &matrix->count, sizeof matrix->count);
+    return problem_submit_with_buffer(problem, buffer);
 }
 
 cusparseStatus_t sparse_cusparseDenseToSparse_convert(cusparseHandle_t handle,
@@ -150,43 +158,43 @@ cusparseStatus_t sparse_cusparseDenseToSparse_convert(cusparseHandle_t handle,
                                                       cusparseDenseToSparseAlg_t algorithm,
                                                       void *buffer)
 {
-    return job_submit_with(
+    return problem_submit_with_buffer(
         conversion(handle, "cusparseDenseToSparse_convert", pack_dense, to, from), buffer);
 }
 
-static void report_lengths(const struct job *job, const struct rows *rows)
+static void report_lengths(const struct sparse_problem *problem, const struct csr_matrix *rows)
 {
-    int *lengths = routine_writes(job->list, rows->count * sizeof *lengths);
+    int *lengths = routine_writes(problem->list, rows->count * sizeof *lengths);
     for (int row = 0; row < rows->count; row++)
         lengths[row] = rows->offsets[row + 1] - rows->offsets[row];
-    job_answer(job, ELEMENT_I32, entries_of(rows));
+    store_result(problem, ELEMENT_I32, entries_of(rows));
 }
 
-static void measure_lines(const struct job *job)
+static void measure_lines(const struct sparse_problem *problem)
 {
-    const struct panel panel = open_dense(job);
-    const struct rows rows = count_nonzeros(&panel, job->x.rows);
-    report_lengths(job, &rows);
+    const struct dense_panel panel = open_dense(problem);
+    const struct csr_matrix rows = count_nonzeros(&panel, problem->x.rows);
+    report_lengths(problem, &rows);
 }
 
-cusparseStatus_t sparse_nnz(enum element type, cusparseHandle_t handle,
-                            cusparseDirection_t direction, int m, int n, cusparseMatDescr_t traits,
+cusparseStatus_t sparse_nnz(const struct sparse_variant *variant, cusparseHandle_t handle,
+                            cusparseDirection_t direction, int m, int n, cusparseMatDescr_t descr,
                             const void *a, int lda, int *lengths, int *total)
 {
-    struct job job = job_begin(handle, "cuSPARSE's nnz", measure_lines);
-    job.compute = type;
-    take_csr(&job, m, n, 0, traits, NULL, NULL, NULL);
-    require(&job, direction <= CUSPARSE_DIRECTION_COLUMN);
-    job.x = take_columns(&job, m, n, a, lda, AS_IS);
+    struct sparse_problem problem = problem_begin(handle, "cuSPARSE's nnz", measure_lines);
+    problem.compute = variant->type;
+    take_csr(&problem, m, n, 0, descr, NULL, NULL, NULL);
+    libcall_require(&problem.call, direction <= CUSPARSE_DIRECTION_COLUMN);
+    problem.x = take_columns(&problem, m, n, a, lda, NO_TRANSPOSE);
     if (direction == CUSPARSE_DIRECTION_COLUMN)
-        job.x = dense_transposed(job.x);
-    job.list = lengths;
-    take_answer(&job, total, sizeof *total);
-    return job_submit(job);
+        problem.x = dense_transposed(problem.x);
+    problem.list = lengths;
+    take_result(&problem, total, sizeof *total);
+    return problem_submit(problem);
 }
 
-/* Drops the values whose magnitude is within the tolerance, and the indices if there are any. */
-static struct rows drop_small(const struct job *job, struct rows rows)
+/* Drops the entries whose magnitude is within the tolerance. The matrix may have no indices. */
+static struct csr_matrix drop_small(const struct sparse_problem *problem, struct csr_matrix rows)
 {
     const size_t size = element_size(rows.type);
     int *offsets = scratch_zeros((size_t)rows.count + 1),
@@ -195,10 +203,10 @@ static struct rows drop_small(const struct job *job, struct rows rows)
     for (int row = 0; row < rows.count; offsets[++row] = count)
         for (int i = rows.offsets[row]; i < rows.offsets[row + 1]; i++)
             if (!(cabs(element_get(rows.type, (char *)rows.values + i * size)) <=
-                  creal(job->alpha)))
+                  creal(problem->alpha)))
                 kept[count++] = i;
 
-    struct rows result = {
+    struct csr_matrix result = {
         rows.count, rows.columns, offsets, kept, NULL, routine_scratch(count, size), rows.type};
     gather(result.values, rows.values, kept, count, size);
     if (rows.indices)
@@ -206,75 +214,77 @@ static struct rows drop_small(const struct job *job, struct rows rows)
     return result;
 }
 
-/* This call is told neither the indices nor how many there are. */
-static void measure_large(const struct job *job)
+/* nnz_compress is given neither the column indices nor their number. */
+static void measure_large(const struct sparse_problem *problem)
 {
-    struct rows rows = {.count = job->a.rows, .type = job->compute};
-    rows.offsets =
-        offsets_read(job->a.major, rows.count, job->a.traits.base, rows.count ? INT_MAX - 1 : 0);
+    struct csr_matrix rows = {.count = problem->a.rows, .type = problem->compute};
+    rows.offsets = offsets_read(problem->a.major, rows.count, problem->a.descr.base,
+                                rows.count ? INT_MAX - 1 : 0);
     rows.values =
-        (void *)routine_reads(job->a.values.start, entries_of(&rows) * element_size(rows.type));
-    rows = drop_small(job, rows);
-    report_lengths(job, &rows);
+        (void *)routine_reads(problem->a.values.start, entries_of(&rows) * element_size(rows.type));
+    rows = drop_small(problem, rows);
+    report_lengths(problem, &rows);
 }
 
-static void keep_large(const struct job *job)
+static void keep_large(const struct sparse_problem *problem)
 {
-    const struct rows rows = drop_small(job, rows_open(&job->a, 0, job->compute, ACCESS_READ));
-    rows_store(&job->c, &rows);
+    const struct csr_matrix rows =
+        drop_small(problem, csr_open(&problem->a, 0, problem->compute, ACCESS_READ));
+    csr_store(&problem->c, &rows);
 }
 
-static void take_tolerance(struct job *job, const void *given)
+static void take_tolerance(struct sparse_problem *problem, const void *given)
 {
-    const number tolerance = element_get(job->compute, given);
-    require(job, creal(tolerance) >= 0);
-    job->scalars[0] = scalar_of(job->compute, tolerance);
+    const number tolerance = element_get(problem->compute, given);
+    libcall_require(&problem->call, creal(tolerance) >= 0);
+    problem->scalars[0] = scalar_of(problem->compute, tolerance);
 }
 
 static cusparseStatus_t nnz_compress(enum element type, cusparseHandle_t handle, int m,
-                                     cusparseMatDescr_t traits, const void *values,
+                                     cusparseMatDescr_t descr, const void *values,
                                      const int *offsets, int *lengths, int *total,
                                      const void *tolerance)
 {
-    struct job job = job_begin(handle, "cuSPARSE's nnz_compress", measure_large);
-    job.compute = type;
-    job.a = take_csr(&job, m, 0, 0, traits, values, offsets, NULL);
-    take_tolerance(&job, tolerance);
-    job.list = lengths;
-    take_answer(&job, total, sizeof *total);
-    return job_submit(job);
+    struct sparse_problem problem = problem_begin(handle, "cuSPARSE's nnz_compress", measure_large);
+    problem.compute = type;
+    problem.a = take_csr(&problem, m, 0, 0, descr, values, offsets, NULL);
+    take_tolerance(&problem, tolerance);
+    problem.list = lengths;
+    take_result(&problem, total, sizeof *total);
+    return problem_submit(problem);
 }
 
 static cusparseStatus_t csr_compress(enum element type, cusparseHandle_t handle, int m, int n,
-                                     cusparseMatDescr_t traits, const void *values,
+                                     cusparseMatDescr_t descr, const void *values,
                                      const int *indices, const int *offsets, int count,
                                      void *c_values, int *c_indices, int *c_offsets,
                                      const void *tolerance)
 {
-    struct job job = job_begin(handle, "cuSPARSE's csr2csr_compress", keep_large);
-    job.compute = type;
-    job.a = take_csr(&job, m, n, count, traits, values, offsets, indices);
-    operation.c = take_csr(&job, m, n, 0, traits, c_values, c_offsets, c_indices);
-    take_tolerance(&job, tolerance);
-    return job_submit(job);
+    struct sparse_problem problem =
+        problem_begin(handle, "cuSPARSE's csr2csr_compress", keep_large);
+    problem.compute = type;
+    problem.a = take_csr(&problem, m, n, count, descr, values, offsets, indices);
+    problem.c = take_csr(&problem, m, n, 0, descr, c_values, c_offsets, c_indices);
+    take_tolerance(&problem, tolerance);
+    return problem_submit(problem);
 }
 
-/* The tolerance comes by value, so each type needs its own. */
-#define COMPRESSING(X, T)                                                                       \
-    cusparseStatus_t sparse_cusparse##X##nnz_compress(                                          \
-        cusparseHandle_t handle, int m, cusparseMatDescr_t traits, const T *values,             \
-        const int *offsets, int *lengths, int *total, T tolerance)                              \
-    {                                                                                           \
-        return nnz_compress(ELEMENT_##X, handle, m, traits, values, offsets, lengths, total,    \
-                            &tolerance);                                                        \
-    }                                                                                           \
-    cusparseStatus_t sparse_cusparse##X##csr2csr_compress(                                      \
-        cusparseHandle_t handle, int m, int n, cusparseMatDescr_t traits, const T *values,      \
-        const int *indices, const int *offsets, int count, const int *lengths, T *c_values,     \
-        int *c_indices, int *c_offsets, T tolerance)                                            \
-    {                                                                                           \
-        return csr_compress(ELEMENT_##X, handle, m, n, traits, values, indices, offsets, count, \
-                            c_values, c_indices, c_offsets, &tolerance);                        \
+/* The tolerance is passed by value, so each element type needs entry points of its own. */
+#define COMPRESSING(X, T)                                                                      \
+    cusparseStatus_t sparse_cusparse##X##nnz_compress(                                         \
+        cusparseHandle_t handle, int m, cusparseMatDescr_t descr, const T *values,             \
+        const int *offsets, int *lengths, int *total, T tolerance)                             \
+    {                                                                                          \
+        return nnz_compress(ELEMENT_##X, handle, m, descr, values, offsets, lengths, total,    \
+                            &tolerance);                                                       \
+    }                                                                                          \
+    cusparseStatus_t sparse_cusparse##X##csr2csr_compress(                                     \
+        cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descr, const T *values,      \
+        const int *indices, const int *offsets, int count, const int *lengths, T *c_values,    \
+        int *c_indices, int *c_offsets, T tolerance)                                           \
+    {                                                                                          \
+        return csr_compress(ELEMENT_##X, handle, m, n, descr, values, indices, offsets, count, \
+                            c_values, c_indices, c_offsets, &tolerance);                       \
     }
 
 COMPRESSING(S, float)
@@ -282,77 +292,64 @@ COMPRESSING(D, double)
 COMPRESSING(C, cuComplex)
 COMPRESSING(Z, cuDoubleComplex)
 
-static void transpose(const struct job *job)
+static void transpose(const struct sparse_problem *problem)
 {
-    const struct rows rows = job->c.values.start ? rows_open(&job->a, 0, job->compute, ACCESS_READ)
-                                                 : rows_pattern(&job->a, 0);
-    rows_store(&job->c, &rows);
+    const struct csr_matrix rows = problem->c.values.start
+                                       ? csr_open(&problem->a, 0, problem->compute, ACCESS_READ)
+                                       : csr_pattern(&problem->a, 0);
+    csr_store(&problem->c, &rows);
 }
 
-#define CSR2CSC_PARAMETERS                                                                     \
-    cusparseHandle_t handle, int m, int n, int count, const void *values, const int *offsets,  \
-        const int *indices, void *c_values, int *c_offsets, int *c_indices, cudaDataType type, \
-        cusparseAction_t action, cusparseIndexBase_t base, cusparseCsr2CscAlg_t algorithm
-#define CSR2CSC                                                                                  \
-    transposition(handle, m, n, count, values, offsets, indices, c_values, c_offsets, c_indices, \
-                  type, action, base, algorithm)
-
-static struct job transposition(CSR2CSC_PARAMETERS)
+cusparseStatus_t sparse_csr2csc(const struct sparse_variant *variant, cusparseHandle_t handle,
+                                int m, int n, int count, const void *values, const int *offsets,
+                                const int *indices, void *c_values, int *c_offsets, int *c_indices,
+                                cudaDataType type, cusparseAction_t action,
+                                cusparseIndexBase_t base, cusparseCsr2CscAlg_t algorithm,
+                                void *buffer_or_size)
 {
-    struct job job = job_begin(handle, "cusparseCsr2cscEx2", transpose);
+    struct sparse_problem problem = problem_begin(handle, "cusparseCsr2cscEx2", transpose);
     const bool numeric = action == CUSPARSE_ACTION_NUMERIC;
-    require(&job, numeric || action == CUSPARSE_ACTION_SYMBOLIC);
-    support(&job, element_size((int)type));
-    job.compute = (int)type;
-    job.a = take_arrays(&job, m, n, count, base, values, offsets, indices);
-    job.a.transposed = true;
-    operation.c =
-        take_arrays(&job, n, m, count, base, numeric ? c_values : NULL, c_offsets, c_indices);
-    return job;
+    libcall_require(&problem.call, numeric || action == CUSPARSE_ACTION_SYMBOLIC);
+    libcall_require_supported(&problem.call, element_size((int)type));
+    problem.compute = (int)type;
+    problem.a = take_arrays(&problem, m, n, count, base, values, offsets, indices);
+    problem.a.transposed = true;
+    problem.c =
+        take_arrays(&problem, n, m, count, base, numeric ? c_values : NULL, c_offsets, c_indices);
+    if (variant->step == STEP_RUN)
+        libcall_require(&problem.call, c_values || !count || !numeric);
+    return problem_finish(problem, variant->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_cusparseCsr2cscEx2_bufferSize(CSR2CSC_PARAMETERS, size_t *bytes)
-{
-    return job_size(CSR2CSC, bytes);
-}
+/* In the next two routines, `major` holds the row offsets and `minor` the row of each entry. */
 
-cusparseStatus_t sparse_cusparseCsr2cscEx2(CSR2CSC_PARAMETERS, void *buffer)
+static void compress_rows(const struct sparse_problem *problem)
 {
-    struct job job = CSR2CSC;
-    require(&job, c_values || !count || action == CUSPARSE_ACTION_SYMBOLIC);
-    return job_submit_with(job, buffer);
-}
-
-/* For these two, `major` is the offsets and `minor` each entry's row. */
-
-static void compress_rows(const struct job *job)
-{
-    const struct sparse *a = &job->a;
-    const int *rows = indices_read(a->minor, a->count, a->traits.base, a->rows);
+    const struct sparse_matrix *a = &problem->a;
+    const int *rows = indices_read(a->minor, a->count, a->descr.base, a->rows);
     if (a->rows || a->major.start)
-        indices_write(a->major, offsets_count(rows, a->count, a->rows), a->rows + 1,
-                      a->traits.base);
+        indices_write(a->major, offsets_count(rows, a->count, a->rows), a->rows + 1, a->descr.base);
 }
 
-static void expand_rows(const struct job *job)
+static void expand_rows(const struct sparse_problem *problem)
 {
-    const struct sparse *a = &job->a;
-    const int *offsets = offsets_read(a->major, a->rows, a->traits.base, a->count);
-    indices_write(a->minor, offsets_expand(offsets, a->rows), offsets[a->rows], a->traits.base);
+    const struct sparse_matrix *a = &problem->a;
+    const int *offsets = offsets_read(a->major, a->rows, a->descr.base, a->count);
+    indices_write(a->minor, offsets_expand(offsets, a->rows), offsets[a->rows], a->descr.base);
 }
 
 cusparseStatus_t sparse_cusparseXcoo2csr(cusparseHandle_t handle, const int *rows, int count, int m,
                                          int *offsets, cusparseIndexBase_t base)
 {
-    struct job job = job_begin(handle, "cusparseXcoo2csr", compress_rows);
-    job.a = take_arrays(&job, m, 0, count, base, NULL, offsets, rows);
-    return job_submit(job);
+    struct sparse_problem problem = problem_begin(handle, "cusparseXcoo2csr", compress_rows);
+    problem.a = take_arrays(&problem, m, 0, count, base, NULL, offsets, rows);
+    return problem_submit(problem);
 }
 
 cusparseStatus_t sparse_cusparseXcsr2coo(cusparseHandle_t handle, const int *offsets, int count,
                                          int m, int *rows, cusparseIndexBase_t base)
 {
-    struct job job = job_begin(handle, "cusparseXcsr2coo", expand_rows);
-    job.a = take_arrays(&job, m, 0, count, base, NULL, offsets, rows);
-    return job_submit(job);
+    struct sparse_problem problem = problem_begin(handle, "cusparseXcsr2coo", expand_rows);
+    problem.a = take_arrays(&problem, m, 0, count, base, NULL, offsets, rows);
+    return problem_submit(problem);
 }

@@ -1,3 +1,5 @@
+/* Converts sparse matrices of every format to CSR and back, and dense matrices to row-major panels
+ * and back, in the routine's scratch memory. */
 #include "shim/libs/cusparse/csr.h"
 
 #include "shim/device/stream/routine.h"
@@ -9,11 +11,11 @@ struct entries {
     const int *rows, *columns;
 };
 
-static struct sparse member_of(struct sparse matrix, int member)
+static struct sparse_matrix member_of(struct sparse_matrix matrix, int member)
 {
     if (matrix.batch == 1)
         return matrix;
-    struct indices *both[] = {&matrix.major, &matrix.minor};
+    struct sparse_indices *both[] = {&matrix.major, &matrix.minor};
     for (int i = 0; i < 2; i++) {
         uintptr_t width = both[i]->type == CUSPARSE_INDEX_64I ? sizeof(int64_t) : sizeof(int);
         both[i]->start = (char *)both[i]->start + width * both[i]->stride * member;
@@ -23,7 +25,7 @@ static struct sparse member_of(struct sparse matrix, int member)
     return matrix;
 }
 
-static struct entries split_blocks(const struct sparse *matrix, struct entries blocks)
+static struct entries split_blocks(const struct sparse_matrix *matrix, struct entries blocks)
 {
     const int high = matrix->block_rows, wide = matrix->block_columns, area = high * wide;
     int *rows = scratch_integers(blocks.count * area),
@@ -47,7 +49,7 @@ static bool ascends(const int *keys, int count)
 }
 
 /* A stable sort by row, so columns that ascended still do. */
-static void compress(struct rows *rows, struct entries entries)
+static void compress(struct csr_matrix *rows, struct entries entries)
 {
     rows->offsets = offsets_count(entries.rows, entries.count, rows->count);
     rows->indices = entries.columns;
@@ -64,32 +66,32 @@ static void compress(struct rows *rows, struct entries entries)
     rows->indices = indices;
 }
 
-struct rows rows_pattern(const struct sparse *batch, int member)
+struct csr_matrix csr_pattern(const struct sparse_matrix *batch, int member)
 {
-    const struct sparse matrix = member_of(*batch, member);
+    const struct sparse_matrix matrix = member_of(*batch, member);
     const bool by_columns = matrix.format == CUSPARSE_FORMAT_CSC;
     const int majors = by_columns ? matrix.columns : matrix.rows,
               minors = by_columns ? matrix.rows : matrix.columns;
-    const int base = matrix.traits.base;
-    const bool turned = rows_are_turned(&matrix),
+    const int base = matrix.descr.base;
+    const bool is_transposed = is_stored_by_columns(&matrix),
                blocked = matrix.block_rows * matrix.block_columns > 1;
 
-    struct rows rows = {.count = rows_of(&matrix), .columns = columns_of(&matrix)};
+    struct csr_matrix rows = {.count = rows_of(&matrix), .columns = columns_of(&matrix)};
     struct entries entries = {.count = matrix.count};
     if (matrix.format == CUSPARSE_FORMAT_COO) {
         entries.rows = indices_read(matrix.major, entries.count, base, majors);
     } else {
         rows.offsets = offsets_read(matrix.major, majors, base, entries.count);
         entries.count = rows.offsets[majors];
-        entries.rows = turned || blocked ? offsets_expand(rows.offsets, majors) : NULL;
+        entries.rows = is_transposed || blocked ? offsets_expand(rows.offsets, majors) : NULL;
     }
     rows.indices = entries.columns = indices_read(matrix.minor, entries.count, base, minors);
 
     if (blocked)
         entries = split_blocks(&matrix, entries);
-    if (turned)
+    if (is_transposed)
         entries = (struct entries){entries.count, entries.columns, entries.rows};
-    if (turned || blocked || !rows.offsets)
+    if (is_transposed || blocked || !rows.offsets)
         compress(&rows, entries);
     return rows;
 }
@@ -103,10 +105,11 @@ static void *converted(void *values, enum element from, enum element to, int cou
     return copy;
 }
 
-struct rows rows_open(const struct sparse *batch, int member, enum element type, enum access access)
+struct csr_matrix csr_open(const struct sparse_matrix *batch, int member, enum element type,
+                           enum access access)
 {
-    struct rows rows = rows_pattern(batch, member);
-    const struct array stored = member_of(*batch, member).values;
+    struct csr_matrix rows = csr_pattern(batch, member);
+    const struct sparse_values stored = member_of(*batch, member).values;
     const size_t count = entries_of(&rows), size = element_size(stored.type);
     void *const given = bytes_reach(stored.start, count * size, access);
 
@@ -124,7 +127,7 @@ struct rows rows_open(const struct sparse *batch, int member, enum element type,
     return rows;
 }
 
-static void store_values(struct array to, const struct rows *rows, const int *places)
+static void store_values(struct sparse_values to, const struct csr_matrix *rows, const int *places)
 {
     const size_t count = entries_of(rows), size = element_size(to.type);
     void *start = routine_writes(to.start, count * size);
@@ -134,29 +137,29 @@ static void store_values(struct array to, const struct rows *rows, const int *pl
         elements_convert(start, to.type, rows->values, rows->type, count);
 }
 
-void rows_close(const struct sparse *batch, int member, const struct rows *rows)
+void csr_close(const struct sparse_matrix *batch, int member, const struct csr_matrix *rows)
 {
     store_values(member_of(*batch, member).values, rows, rows->sources);
 }
 
-void rows_store_offsets(const struct sparse *matrix, const struct rows *rows)
+void csr_store_offsets(const struct sparse_matrix *matrix, const struct csr_matrix *rows)
 {
-    indices_write(matrix->major, rows->offsets, rows->count + 1, matrix->traits.base);
+    indices_write(matrix->major, rows->offsets, rows->count + 1, matrix->descr.base);
 }
 
-void rows_store(const struct sparse *matrix, const struct rows *rows)
+void csr_store(const struct sparse_matrix *matrix, const struct csr_matrix *rows)
 {
-    const int count = entries_of(rows), base = matrix->traits.base;
+    const int count = entries_of(rows), base = matrix->descr.base;
     if (matrix->format == CUSPARSE_FORMAT_COO)
         indices_write(matrix->major, offsets_expand(rows->offsets, rows->count), count, base);
     else
-        rows_store_offsets(matrix, rows);
+        csr_store_offsets(matrix, rows);
     indices_write(matrix->minor, rows->indices, count, base);
     if (rows->values)
         store_values(matrix->values, rows, NULL);
 }
 
-int rows_first_zero_pivot(const struct rows *rows, bool by_value)
+int csr_first_zero_pivot(const struct csr_matrix *rows, bool by_value)
 {
     for (int row = 0; row < rows->count; row++) {
         number pivot = 0;
@@ -170,23 +173,24 @@ int rows_first_zero_pivot(const struct rows *rows, bool by_value)
     return -1;
 }
 
-static struct matrix matrix_of(const struct dense *dense, int member)
+static struct matrix matrix_of(const struct dense_matrix *dense, int member)
 {
     return matrix_member(dense->matrix, dense->batch == 1 ? 0 : member);
 }
 
-static struct matrix view_of(const struct panel *panel)
+static struct matrix view_of(const struct dense_panel *panel)
 {
     return (struct matrix){
         .start = panel->start, .type = panel->type, .leading = panel->step, .transposed = true};
 }
 
-struct panel panel_open(const struct dense *dense, int member, enum element type,
-                        enum access access)
+struct dense_panel panel_open(const struct dense_matrix *dense, int member, enum element type,
+                              enum access access)
 {
     const struct matrix given =
         matrix_reach(matrix_of(dense, member), dense->rows, dense->columns, 1, access);
-    struct panel panel = {given.start, given.transposed ? given.leading : 1, dense->columns, type};
+    struct dense_panel panel = {given.start, given.transposed ? given.leading : 1, dense->columns,
+                                type};
     if (given.type == type && !given.conjugated && (given.transposed || dense->columns == 1))
         return panel;
     panel.start = routine_scratch(dense->rows * dense->columns, element_size(type));
@@ -196,7 +200,7 @@ struct panel panel_open(const struct dense *dense, int member, enum element type
     return panel;
 }
 
-void panel_close(const struct dense *dense, int member, const struct panel *panel)
+void panel_close(const struct dense_matrix *dense, int member, const struct dense_panel *panel)
 {
     const struct matrix given =
         matrix_reach(matrix_of(dense, member), dense->rows, dense->columns, 1, ACCESS_WRITE);

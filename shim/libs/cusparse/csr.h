@@ -1,11 +1,12 @@
-/* The one form that routines compute on. A sparse matrix becomes compressed rows, with checked
- * 32-bit indices from 0, and a dense one a panel of contiguous rows. What already has that form is
- * not copied. All of this is for a running routine, and faults on an index that is out of range. */
+/* The forms that cuSPARSE's routines compute on. Any sparse matrix becomes CSR with checked 32-bit
+ * indices from 0, and a dense one becomes a row-major panel. A matrix that already has that form is
+ * not copied. These functions are for a running routine, and fault on an index that is out of
+ * range. */
 #pragma once
 
 #include "shim/libs/cusparse/problem.h"
 
-struct rows {
+struct csr_matrix {
     int count, columns;
     const int *offsets, *indices;
     const int *sources; /* where each entry is among the program's values; NULL if in order */
@@ -13,40 +14,45 @@ struct rows {
     enum element type;
 };
 
-static inline int entries_of(const struct rows *rows)
+static inline int entries_of(const struct csr_matrix *rows)
 {
     return rows->offsets[rows->count];
 }
 
-/* Whether the rows are stored as columns, so that making them takes a sort. */
-static inline bool rows_are_turned(const struct sparse *matrix)
+/* Whether the matrix is stored by columns, so that making CSR of it takes a sort. */
+static inline bool is_stored_by_columns(const struct sparse_matrix *matrix)
 {
     return (matrix->format == CUSPARSE_FORMAT_CSC) != matrix->transposed;
 }
 
-/* Without values. A matrix that is not batched stands for every member. */
-struct rows rows_pattern(const struct sparse *matrix, int member);
+/* The offsets and indices of a member of the batch, without values. A matrix that is not batched
+ * serves as every member. */
+struct csr_matrix csr_pattern(const struct sparse_matrix *matrix, int member);
 
-/* With values of the type given. If they may have changed, the rows must be closed. */
-struct rows rows_open(const struct sparse *matrix, int member, enum element type,
-                      enum access access);
-void rows_close(const struct sparse *matrix, int member, const struct rows *rows);
+/* The same with values of the given type. A routine that changes them must then close the matrix.
+ */
+struct csr_matrix csr_open(const struct sparse_matrix *matrix, int member, enum element type,
+                           enum access access);
+void csr_close(const struct sparse_matrix *matrix, int member, const struct csr_matrix *rows);
 
-/* Store new rows as CSR or COO, or the columns that they stand for as CSC. The second stores what
- * there is of the indices and values too. */
-void rows_store_offsets(const struct sparse *matrix, const struct rows *rows);
-void rows_store(const struct sparse *matrix, const struct rows *rows);
+/* These store a new matrix in the program's CSR or COO arrays, or its transpose in CSC arrays. The
+ * first stores only the offsets. The second also stores the indices, and the values if there are
+ * any. */
+void csr_store_offsets(const struct sparse_matrix *matrix, const struct csr_matrix *rows);
+void csr_store(const struct sparse_matrix *matrix, const struct csr_matrix *rows);
 
-/* The first row with no entry on the diagonal, or under `by_value` with only 0 there; or -1. */
-int rows_first_zero_pivot(const struct rows *rows, bool by_value);
+/* The first row that has no diagonal entry, or if `by_value` is set, whose diagonal is 0. -1 if
+ * there is none. */
+int csr_first_zero_pivot(const struct csr_matrix *rows, bool by_value);
 
-struct panel {
+/* A dense matrix whose rows are contiguous. A routine that changes it must then close it. */
+struct dense_panel {
     void *start;
     int64_t step; /* from row to row */
     int width;
     enum element type;
 };
 
-struct panel panel_open(const struct dense *dense, int member, enum element type,
-                        enum access access);
-void panel_close(const struct dense *dense, int member, const struct panel *panel);
+struct dense_panel panel_open(const struct dense_matrix *dense, int member, enum element type,
+                              enum access access);
+void panel_close(const struct dense_matrix *dense, int member, const struct dense_panel *panel);

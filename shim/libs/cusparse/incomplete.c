@@ -1,4 +1,5 @@
-/* Incomplete LU and Cholesky factorisations, in place and with no fill. */
+/* cuSPARSE's incomplete LU and Cholesky factorisations, for CSR and BSR, in place and with no fill.
+ * */
 #include <complex.h>
 #include <math.h>
 
@@ -7,14 +8,15 @@
 #include "shim/libs/cusparse/zero_pivot.h"
 
 struct factoring {
-    struct rows rows;
+    struct csr_matrix rows;
     number *values;
-    int *place;     /* for each column, one more than where the current row has it */
+    int *place;     /* for each column, 1 + the index of its entry in the current row, or 0 */
     int *diagonals; /* for each finished row, where the part left of its diagonal ends */
     number *pivots;
 };
 
-/* Returns the row's pivot, which the caller stores. */
+/* Updates one row from the finished rows above it. Returns the row's pivot, which the caller
+ * stores. */
 typedef number (*row_step)(const struct factoring *f, int row, number diagonal);
 
 static number eliminate(const struct factoring *f, int row, number diagonal)
@@ -46,9 +48,9 @@ static number take_root(const struct factoring *f, int row, number diagonal)
     return sqrt(MAX(creal(diagonal), 0));
 }
 
-static void factor(const struct job *job, row_step step)
+static void factor(const struct sparse_problem *problem, row_step step)
 {
-    struct factoring f = {.rows = rows_open(&job->a, 0, ELEMENT_Z, ACCESS_UPDATE)};
+    struct factoring f = {.rows = csr_open(&problem->a, 0, ELEMENT_Z, ACCESS_UPDATE)};
     const int *offsets = f.rows.offsets, *indices = f.rows.indices;
     f.values = f.rows.values;
     f.place = scratch_zeros(f.rows.count);
@@ -64,97 +66,116 @@ static void factor(const struct job *job, row_step step)
 
         number missing = 0, *diagonal = f.place[row] ? &f.values[f.place[row] - 1] : &missing;
         *diagonal = step(&f, row, *diagonal);
-        if (cabs(*diagonal) <= creal(job->beta))
-            *diagonal = job->alpha;
+        if (cabs(*diagonal) <= creal(problem->beta))
+            *diagonal = problem->alpha;
         f.pivots[row] = *diagonal;
 
         for (int i = offsets[row]; i < offsets[row + 1]; i++)
             f.place[indices[i]] = 0;
     }
-    pivots_record(job, rows_first_zero_pivot(&f.rows, true));
-    rows_close(&job->a, 0, &f.rows);
+    zero_pivot_record(problem, csr_first_zero_pivot(&f.rows, true));
+    csr_close(&problem->a, 0, &f.rows);
 }
 
-static void factor_lu(const struct job *job)
+static void factor_lu(const struct sparse_problem *problem)
 {
-    factor(job, eliminate);
+    factor(problem, eliminate);
 }
 
-static void factor_cholesky(const struct job *job)
+static void factor_cholesky(const struct sparse_problem *problem)
 {
-    factor(job, take_root);
+    factor(problem, take_root);
 }
 
-/* CSR is taken as blocks of one. */
-static struct job incomplete(void (*run)(const struct job *), enum element type,
-                             cusparseHandle_t handle, cusparseDirection_t direction, int order,
-                             int count, cusparseMatDescr_t traits, const void *values,
-                             const int *offsets, const int *indices, int block, void *info)
+/* Begins a factorisation. A CSR matrix is treated as BSR with blocks of one entry. */
+static struct sparse_problem
+incomplete(void (*run)(const struct sparse_problem *), enum element type, cusparseHandle_t handle,
+           cusparseDirection_t direction, int order, int count, cusparseMatDescr_t descr,
+           const void *values, const int *offsets, const int *indices, int block, void *info)
 {
-    struct job job = job_begin(handle, "cuSPARSE's incomplete factorisation", run);
-    job.compute = type;
-    job.a = take_csr(&job, order, order, count, traits, values, offsets, indices);
-    job.a.traits.diagonal = CUSPARSE_DIAG_TYPE_NON_UNIT;
-    take_blocks(&job, &job.a, direction, block, AS_IS);
-    take_report(&job, info);
-    if (!job.status) {
-        job.scalars[0] = job.report->boost;
-        job.scalars[1] = job.report->boost_below;
+    struct sparse_problem problem =
+        problem_begin(handle, "cuSPARSE's incomplete factorisation", run);
+    problem.compute = type;
+    problem.a = take_csr(&problem, order, order, count, descr, values, offsets, indices);
+    problem.a.descr.diagonal = CUSPARSE_DIAG_TYPE_NON_UNIT;
+    take_blocks(&problem, &problem.a, direction, block, NO_TRANSPOSE);
+    take_info(&problem, info);
+    if (!problem.call.status) {
+        problem.scalars[0] = problem.info->boost;
+        problem.scalars[1] = problem.info->boost_below;
     }
-    return job;
+    return problem;
 }
 
-#define MATRIX_PARAMETERS                                                                    \
-    int order, int count, cusparseMatDescr_t traits, const void *values, const int *offsets, \
-        const int *indices
-#define INCOMPLETE(run, direction, block)                                                    \
-    incomplete(run, type, handle, direction, order, count, traits, values, offsets, indices, \
-               block, info)
-
-cusparseStatus_t sparse_incomplete_size(enum element type, cusparseHandle_t handle,
-                                        MATRIX_PARAMETERS, void *info, int *bytes)
+cusparseStatus_t sparse_incomplete_size(const struct sparse_variant *variant,
+                                        cusparseHandle_t handle, int order, int count,
+                                        cusparseMatDescr_t descr, const void *values,
+                                        const int *offsets, const int *indices, void *info,
+                                        int *bytes)
 {
-    return job_small_size(INCOMPLETE(NULL, CUSPARSE_DIRECTION_ROW, 1), bytes);
+    return query_buffer_size_int(incomplete(NULL, variant->type, handle, CUSPARSE_DIRECTION_ROW,
+                                            order, count, descr, values, offsets, indices, 1, info),
+                                 bytes);
 }
 
-cusparseStatus_t sparse_incomplete_blocks_size(enum element type, cusparseHandle_t handle,
-                                               cusparseDirection_t direction, MATRIX_PARAMETERS,
-                                               int block, void *info, int *bytes)
+cusparseStatus_t sparse_incomplete_blocks_size(const struct sparse_variant *variant,
+                                               cusparseHandle_t handle,
+                                               cusparseDirection_t direction, int order, int count,
+                                               cusparseMatDescr_t descr, const void *values,
+                                               const int *offsets, const int *indices, int block,
+                                               void *info, int *bytes)
 {
-    return job_small_size(INCOMPLETE(NULL, direction, block), bytes);
+    return query_buffer_size_int(incomplete(NULL, variant->type, handle, direction, order, count,
+                                            descr, values, offsets, indices, block, info),
+                                 bytes);
 }
 
-static void (*const phase_runs[])(const struct job *) = {
-    [PHASE_ANALYSIS] = pivots_analyse,
-    [PHASE_ILU] = factor_lu,
-    [PHASE_IC] = factor_cholesky,
-};
+typedef void problem_routine(const struct sparse_problem *problem);
 
-cusparseStatus_t sparse_incomplete(enum incomplete_phase phase, enum element type,
-                                   cusparseHandle_t handle, MATRIX_PARAMETERS, void *info,
-                                   cusparseSolvePolicy_t policy, void *buffer)
+static problem_routine *routine_of(const struct sparse_variant *variant)
 {
-    return job_submit_with(INCOMPLETE(phase_runs[phase], CUSPARSE_DIRECTION_ROW, 1), buffer);
+    if (variant->step == STEP_ANALYSIS)
+        return zero_pivot_analyse;
+    return variant->cholesky ? factor_cholesky : factor_lu;
 }
 
-cusparseStatus_t sparse_incomplete_blocks(enum incomplete_phase phase, enum element type,
+cusparseStatus_t sparse_incomplete(const struct sparse_variant *variant, cusparseHandle_t handle,
+                                   int order, int count, cusparseMatDescr_t descr,
+                                   const void *values, const int *offsets, const int *indices,
+                                   void *info, cusparseSolvePolicy_t policy, void *buffer)
+{
+    return problem_submit_with_buffer(incomplete(routine_of(variant), variant->type, handle,
+                                                 CUSPARSE_DIRECTION_ROW, order, count, descr,
+                                                 values, offsets, indices, 1, info),
+                                      buffer);
+}
+
+cusparseStatus_t sparse_incomplete_blocks(const struct sparse_variant *variant,
                                           cusparseHandle_t handle, cusparseDirection_t direction,
-                                          MATRIX_PARAMETERS, int block, void *info,
+                                          int order, int count, cusparseMatDescr_t descr,
+                                          const void *values, const int *offsets,
+                                          const int *indices, int block, void *info,
                                           cusparseSolvePolicy_t policy, void *buffer)
 {
-    return job_submit_with(INCOMPLETE(phase_runs[phase], direction, block), buffer);
+    return problem_submit_with_buffer(incomplete(routine_of(variant), variant->type, handle,
+                                                 direction, order, count, descr, values, offsets,
+                                                 indices, block, info),
+                                      buffer);
 }
 
-cusparseStatus_t sparse_numeric_boost(enum element type, cusparseHandle_t handle, void *info,
-                                      int enabled, const double *tolerance, const void *value)
+cusparseStatus_t sparse_numeric_boost(const struct sparse_variant *variant, cusparseHandle_t handle,
+                                      void *info, int enabled, const double *tolerance,
+                                      const void *value)
 {
-    struct job job = job_begin(handle, NULL, NULL);
+    struct sparse_problem problem = problem_begin(handle, NULL, NULL);
     struct scalar boost = {0}, below = NO_BOOST;
-    take_report(&job, info);
-    TRY(job.status);
-    REQUIRE(!enabled || (scalar_take(&boost, type, value, scalars_are_on_device(&job)) &&
-                         scalar_take(&below, ELEMENT_D, tolerance, scalars_are_on_device(&job))));
-    job.report->boost = boost;
-    job.report->boost_below = below;
+    take_info(&problem, info);
+    if (enabled) {
+        boost = libcall_scalar(&problem.call, variant->type, value);
+        below = libcall_scalar(&problem.call, ELEMENT_D, tolerance);
+    }
+    TRY(problem.call.status);
+    problem.info->boost = boost;
+    problem.info->boost_below = below;
     return CUSPARSE_STATUS_SUCCESS;
 }

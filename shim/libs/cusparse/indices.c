@@ -1,3 +1,5 @@
+/* Checks and converts arrays of indices for cuSPARSE, in chunks on the thread pool, and gathers and
+ * scatters by them. */
 #include "shim/libs/cusparse/indices.h"
 
 #include "shim/device/stream/routine.h"
@@ -15,7 +17,7 @@ int *scratch_zeros(size_t count)
     return memset(scratch_integers(count), 0, count * sizeof(int));
 }
 
-static size_t width_of(struct indices indices)
+static size_t width_of(struct sparse_indices indices)
 {
     return indices.type == CUSPARSE_INDEX_64I ? sizeof(int64_t) : sizeof(int);
 }
@@ -50,7 +52,7 @@ static void read_chunk(const void *context, size_t chunk)
         *r.out_of_range = true;
 }
 
-static const int *read_checked(const char *noun, struct indices indices, int count, int base,
+static const int *read_checked(const char *noun, struct sparse_indices indices, int count, int base,
                                int limit)
 {
     _Atomic bool out_of_range = false;
@@ -76,12 +78,12 @@ static const int *read_checked(const char *noun, struct indices indices, int cou
     return reading.to ?: reading.from;
 }
 
-const int *indices_read(struct indices indices, int count, int base, int limit)
+const int *indices_read(struct sparse_indices indices, int count, int base, int limit)
 {
     return read_checked("index", indices, count, base, limit);
 }
 
-void indices_write(struct indices to, const int *indices, int count, int base)
+void indices_write(struct sparse_indices to, const int *indices, int count, int base)
 {
     void *start = routine_writes(to.start, count * width_of(to));
     for (int i = 0; i < count; i++)
@@ -91,7 +93,7 @@ void indices_write(struct indices to, const int *indices, int count, int base)
             ((int *)start)[i] = indices[i] + base;
 }
 
-const int *offsets_read(struct indices offsets, int count, int base, int entries)
+const int *offsets_read(struct sparse_indices offsets, int count, int base, int entries)
 {
     if (!entries)
         return scratch_zeros((size_t)count + 1);

@@ -1,3 +1,4 @@
+/* Instantiates loops_typed.h for BLAS's four types, and spreads the loops over the thread pool. */
 #include "shim/libs/cusparse/loops.h"
 
 #include "shim/libs/backend/parallel.h"
@@ -34,8 +35,8 @@ enum {
                            : stem##_z)
 
 struct loop {
-    void (*body)(const struct operands *operands, int first, int end);
-    const struct operands *operands;
+    void (*body)(const struct sparse_loop_operands *operands, int first, int end);
+    const struct sparse_loop_operands *operands;
     size_t count, at_once;
 };
 
@@ -47,32 +48,32 @@ static void run_part(const void *context, size_t part)
 
 static void spread(struct loop loop)
 {
-    const struct operands *o = loop.operands;
+    const struct sparse_loop_operands *o = loop.operands;
     const size_t parts = (loop.count + loop.at_once - 1) / loop.at_once;
     const double nanoseconds = ((double)entries_of(&o->a) + o->a.count) * (1 + o->x.width / 8.0);
     if (parts)
         parallel_for(parts, nanoseconds / parts, run_part, &loop);
 }
 
-void loops_multiply(const struct operands *o)
+void loops_multiply(const struct sparse_loop_operands *o)
 {
     spread((struct loop){o->y.width == 1 ? TYPED(multiply_vector, o->a.type)
                                          : TYPED(multiply_panel, o->a.type),
                          o, o->a.count, ROWS_AT_ONCE});
 }
 
-void loops_multiply_transposed(const struct operands *o)
+void loops_multiply_transposed(const struct sparse_loop_operands *o)
 {
     TYPED(multiply_transposed, o->a.type)(o, 0, o->y.width);
 }
 
-void loops_sample(const struct operands *o)
+void loops_sample(const struct sparse_loop_operands *o)
 {
     spread((struct loop){TYPED(sample, o->a.type), o, o->a.count, ROWS_AT_ONCE});
 }
 
-/* Each row waits for others, so only the right-hand sides can be shared out. */
-void loops_solve(const struct operands *o)
+/* Each row depends on others, so only the right-hand sides can be shared among threads. */
+void loops_solve(const struct sparse_loop_operands *o)
 {
     spread((struct loop){TYPED(solve, o->a.type), o, o->y.width, COLUMNS_AT_ONCE});
 }

@@ -1,6 +1,7 @@
-/* The bodies of loops.c, which includes this once for each type `T`. */
+/* The bodies of cuSPARSE's inner loops. loops.c includes this file once for each element type `T`,
+ * with NAME() adding that type's letter to a function's name. */
 
-static void NAME(multiply_vector)(const struct operands *o, int first, int end)
+static void NAME(multiply_vector)(const struct sparse_loop_operands *o, int first, int end)
 {
     const int *offsets = o->a.offsets, *indices = o->a.indices;
     const T *a = o->a.values, *x = o->x.start, alpha = (T)o->alpha, beta = (T)o->beta;
@@ -20,7 +21,8 @@ static void NAME(multiply_vector)(const struct operands *o, int first, int end)
 }
 
 /* Where `width` is a constant, the sums stay in registers. */
-INLINED void NAME(multiply_strip)(const struct operands *o, int row, int left, int width)
+INLINED void NAME(multiply_strip)(const struct sparse_loop_operands *o, int row, int left,
+                                  int width)
 {
     const T *a = o->a.values, alpha = (T)o->alpha, beta = (T)o->beta;
     T sums[WIDE_BYTES / sizeof(T)], *y = (T *)o->y.start + row * o->y.step + left;
@@ -36,7 +38,8 @@ INLINED void NAME(multiply_strip)(const struct operands *o, int row, int left, i
         y[j] = beta == 0 ? alpha * sums[j] : alpha * sums[j] + beta * y[j];
 }
 
-WIDEST_SIMD static void NAME(multiply_panel)(const struct operands *o, int first, int end)
+WIDEST_SIMD static void NAME(multiply_panel)(const struct sparse_loop_operands *o, int first,
+                                             int end)
 {
     enum { WIDE = WIDE_BYTES / sizeof(T), NARROW = NARROW_BYTES / sizeof(T) };
     for (int row = first; row < end; row++) {
@@ -50,7 +53,7 @@ WIDEST_SIMD static void NAME(multiply_panel)(const struct operands *o, int first
     }
 }
 
-static void NAME(multiply_transposed)(const struct operands *o, int first, int end)
+static void NAME(multiply_transposed)(const struct sparse_loop_operands *o, int first, int end)
 {
     const int *offsets = o->a.offsets, *indices = o->a.indices;
     const T *a = o->a.values, alpha = (T)o->alpha, beta = (T)o->beta;
@@ -81,7 +84,7 @@ static inline T NAME(dot)(const T *x, const T *y, int count)
     return sum;
 }
 
-static void NAME(sample)(const struct operands *o, int first, int end)
+static void NAME(sample)(const struct sparse_loop_operands *o, int first, int end)
 {
     const T *x = o->x.start, *y = o->y.start, alpha = (T)o->alpha, beta = (T)o->beta;
     T *a = o->a.values;
@@ -92,7 +95,7 @@ static void NAME(sample)(const struct operands *o, int first, int end)
         }
 }
 
-INLINED void NAME(solve_row)(const struct operands *o, int row, int left, int width)
+INLINED void NAME(solve_row)(const struct sparse_loop_operands *o, int row, int left, int width)
 {
     const T *a = o->a.values, *x = (const T *)o->x.start + left, alpha = (T)o->alpha;
     T rest[COLUMNS_AT_ONCE], pivot = 0, *y = (T *)o->y.start + left;
@@ -110,7 +113,7 @@ INLINED void NAME(solve_row)(const struct operands *o, int row, int left, int wi
         y[row * o->y.step + j] = o->unit_diagonal ? rest[j] : rest[j] / pivot;
 }
 
-static void NAME(solve)(const struct operands *o, int left, int end)
+static void NAME(solve)(const struct sparse_loop_operands *o, int left, int end)
 {
     for (int done = 0; done < o->a.count; done++) {
         const int row = o->lower ? done : o->a.count - 1 - done;

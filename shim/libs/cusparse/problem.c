@@ -1,156 +1,159 @@
+/* Takes and checks the operands of cuSPARSE's calls, and submits the resulting problem to its
+ * stream. */
 #include "shim/libs/cusparse/problem.h"
 
 #include <limits.h>
 
-#include "shim/device/stream/routine.h"
-
-struct job job_begin(cusparseHandle_t handle, const char *name, void (*run)(const struct job *))
+struct sparse_problem problem_begin(cusparseHandle_t handle, const char *name,
+                                    void (*run)(const struct sparse_problem *))
 {
-    const struct context *context = handle_lookup(HANDLE_SPARSE, handle);
-    return (struct job){
-        .name = name,
-        .run = run,
-        .context = context ? *context : (struct context){0},
-        .status = context ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_NOT_INITIALIZED,
-    };
+    struct sparse_problem problem = {.call = libcall_begin(&face_codes, name), .run = run};
+    const struct sparse_context *context = libcall_find(&problem.call, &context_type, handle);
+    if (context) {
+        problem.call.stream = context->stream;
+        problem.call.scalars_on_device = context->pointer_mode == CUSPARSE_POINTER_MODE_DEVICE;
+    }
+    return problem;
 }
 
-void job_fail(struct job *job, cusparseStatus_t status)
-{
-    job->status = job->status ?: status;
-}
-
-void job_refuse(struct job *job, const char *what)
-{
-    if (!job->status)
-        job->status = refuse_work(CUSPARSE_STATUS_NOT_SUPPORTED, "%s", what);
-}
-
-void job_refuse_large_result(void)
+void refuse_large_result(void)
 {
     routine_fault(
         refuse_work(STATUS_LAUNCH_FAILED, "cuSPARSE with a result of 2^31 or more entries"),
         "was not done");
 }
 
-/* We index with `int`. */
-static bool fits(struct job *job, __int128 size)
+/* Refuses a size that does not fit the `int` with which our routines index. */
+static bool fits(struct sparse_problem *problem, __int128 size)
 {
     if (size >= INT_MAX)
-        job_refuse(job, "cuSPARSE with 2^31 or more rows, columns or entries");
+        libcall_refuse(&problem->call, "cuSPARSE with 2^31 or more rows, columns or entries");
     return size < INT_MAX;
 }
 
-static struct sparse view_sparse(struct job *job, struct sparse matrix,
-                                 cusparseOperation_t operation)
+static struct sparse_matrix view_sparse(struct sparse_problem *problem, struct sparse_matrix matrix,
+                                        cusparseOperation_t operation)
 {
-    require(job, operation <= CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
-    matrix.transposed = operation != AS_IS;
+    libcall_require(&problem->call, operation <= CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
+    matrix.transposed = operation != NO_TRANSPOSE;
     matrix.conjugated = operation == CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE &&
                         element_is_complex(matrix.values.type);
     const __int128 high = matrix.block_rows, wide = matrix.block_columns;
-    bool usable = fits(job, matrix.rows * high) && fits(job, matrix.columns * wide) &&
-                  fits(job, high * wide) && fits(job, matrix.count * high * wide);
-    return usable && !job->status ? matrix : (struct sparse){0};
+    bool usable = fits(problem, matrix.rows * high) && fits(problem, matrix.columns * wide) &&
+                  fits(problem, high * wide) && fits(problem, matrix.count * high * wide);
+    return usable && !problem->call.status ? matrix : (struct sparse_matrix){0};
 }
 
-static struct dense view_dense(struct job *job, struct dense dense, cusparseOperation_t operation)
+static struct dense_matrix view_dense(struct sparse_problem *problem, struct dense_matrix dense,
+                                      cusparseOperation_t operation)
 {
-    require(job, operation <= CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
-    if (operation != AS_IS)
+    libcall_require(&problem->call, operation <= CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
+    if (operation != NO_TRANSPOSE)
         dense = dense_transposed(dense);
     dense.matrix.conjugated = operation == CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE &&
                               element_is_complex(dense.matrix.type);
-    return fits(job, MAX(dense.rows, dense.columns)) && !job->status ? dense : (struct dense){0};
+    return fits(problem, MAX(dense.rows, dense.columns)) && !problem->call.status
+               ? dense
+               : (struct dense_matrix){0};
 }
 
-struct sparse take_sparse(struct job *job, enum handle_kind kind, const void *handle,
-                          cusparseOperation_t operation)
+struct sparse_matrix take_sparse(struct sparse_problem *problem, enum sparse_descriptor kind,
+                                 const void *handle, cusparseOperation_t operation)
 {
-    const struct sparse *found = handle_lookup(kind, handle);
-    require(job, found);
-    const struct sparse matrix = found ? *found : (struct sparse){0};
-    support(job,
-            matrix.major.type != CUSPARSE_INDEX_16U && matrix.minor.type != CUSPARSE_INDEX_16U);
-    return view_sparse(job, matrix, operation);
+    const struct sparse_matrix *found = find_descriptor(kind, handle);
+    libcall_require(&problem->call, found);
+    const struct sparse_matrix matrix = found ? *found : (struct sparse_matrix){0};
+    libcall_require_supported(&problem->call, matrix.major.type != CUSPARSE_INDEX_16U &&
+                                                  matrix.minor.type != CUSPARSE_INDEX_16U);
+    return view_sparse(problem, matrix, operation);
 }
 
-struct dense take_dense(struct job *job, enum handle_kind kind, const void *handle,
-                        cusparseOperation_t operation)
+struct dense_matrix take_dense(struct sparse_problem *problem, enum sparse_descriptor kind,
+                               const void *handle, cusparseOperation_t operation)
 {
-    const struct dense *found = handle_lookup(kind, handle);
-    require(job, found);
-    return view_dense(job, found ? *found : (struct dense){0}, operation);
+    const struct dense_matrix *found = find_descriptor(kind, handle);
+    libcall_require(&problem->call, found);
+    return view_dense(problem, found ? *found : (struct dense_matrix){0}, operation);
 }
 
-struct sparse take_arrays(struct job *job, int rows, int columns, int count,
-                          cusparseIndexBase_t base, const void *values, const int *offsets,
-                          const int *indices)
+struct sparse_matrix take_arrays(struct sparse_problem *problem, int rows, int columns, int count,
+                                 cusparseIndexBase_t base, const void *values, const int *offsets,
+                                 const int *indices)
 {
-    require(job, rows >= 0 && columns >= 0 && count >= 0 && base <= CUSPARSE_INDEX_BASE_ONE);
+    libcall_require(&problem->call,
+                    rows >= 0 && columns >= 0 && count >= 0 && base <= CUSPARSE_INDEX_BASE_ONE);
     return view_sparse(
-        job, sparse_csr(rows, columns, count, base, offsets, indices, values, job->compute), AS_IS);
+        problem, sparse_csr(rows, columns, count, base, offsets, indices, values, problem->compute),
+        NO_TRANSPOSE);
 }
 
-struct sparse take_csr(struct job *job, int rows, int columns, int count, cusparseMatDescr_t traits,
-                       const void *values, const int *offsets, const int *indices)
+struct sparse_matrix take_csr(struct sparse_problem *problem, int rows, int columns, int count,
+                              cusparseMatDescr_t descr, const void *values, const int *offsets,
+                              const int *indices)
 {
-    const struct traits *found = handle_lookup(HANDLE_SPARSE_TRAITS, traits);
-    require(job, found);
-    struct sparse matrix = take_arrays(job, rows, columns, count, 0, values, offsets, indices);
+    const struct sparse_mat_descr *found = typed_handle_find(&mat_descr_type, descr);
+    libcall_require(&problem->call, found);
+    struct sparse_matrix matrix =
+        take_arrays(problem, rows, columns, count, 0, values, offsets, indices);
     if (found)
-        matrix.traits = *found;
-    if (matrix.traits.kind != CUSPARSE_MATRIX_TYPE_GENERAL)
-        job_fail(job, NVIDIA_REFUSES_TOO(CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED));
+        matrix.descr = *found;
+    if (matrix.descr.kind != CUSPARSE_MATRIX_TYPE_GENERAL)
+        libcall_fail(&problem->call, NVIDIA_REFUSES_TOO(CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED));
     return matrix;
 }
 
-void take_blocks(struct job *job, struct sparse *matrix, cusparseDirection_t direction, int size,
-                 cusparseOperation_t operation)
+void take_blocks(struct sparse_problem *problem, struct sparse_matrix *matrix,
+                 cusparseDirection_t direction, int size, cusparseOperation_t operation)
 {
-    require(job, direction <= CUSPARSE_DIRECTION_COLUMN && size >= 1);
+    libcall_require(&problem->call, direction <= CUSPARSE_DIRECTION_COLUMN && size >= 1);
     matrix->format = CUSPARSE_FORMAT_BSR;
     matrix->block_rows = matrix->block_columns = size;
     matrix->blocks_by_column = direction == CUSPARSE_DIRECTION_COLUMN;
-    *matrix = view_sparse(job, *matrix, operation);
+    *matrix = view_sparse(problem, *matrix, operation);
 }
 
-struct dense take_columns(struct job *job, int64_t rows, int64_t columns, const void *start,
-                          int64_t leading, cusparseOperation_t operation)
+struct dense_matrix take_columns(struct sparse_problem *problem, int64_t rows, int64_t columns,
+                                 const void *start, int64_t leading, cusparseOperation_t operation)
 {
-    const struct dense stored = {
-        .matrix = {.start = (void *)start, .type = job->compute, .leading = leading},
-        .rows = operation == AS_IS ? rows : columns,
-        .columns = operation == AS_IS ? columns : rows,
+    const struct dense_matrix stored = {
+        .matrix = {.start = (void *)start, .type = problem->compute, .leading = leading},
+        .rows = operation == NO_TRANSPOSE ? rows : columns,
+        .columns = operation == NO_TRANSPOSE ? columns : rows,
         .batch = 1,
     };
-    require(job, rows >= 0 && columns >= 0 && leading >= stored.rows);
-    return view_dense(job, stored, operation);
+    libcall_require(&problem->call, rows >= 0 && columns >= 0 && leading >= stored.rows);
+    return view_dense(problem, stored, operation);
 }
 
-void take_scalar(struct job *job, const void *given)
+void take_scalar(struct sparse_problem *problem, const void *given)
 {
-    job->given[job->given_count++] = given;
+    problem->given[problem->given_count++] = given;
 }
 
-void take_report(struct job *job, const void *handle)
+void take_info(struct sparse_problem *problem, const void *handle)
 {
-    job->report = handle_lookup(HANDLE_SPARSE_REPORT, handle);
-    require(job, job->report);
+    problem->info = typed_handle_find(&info_type, handle);
+    libcall_require(&problem->call, problem->info);
 }
 
-struct phases *take_phases(struct job *job, const void *handle)
+struct sparse_phases *take_phases(struct sparse_problem *problem, const void *handle)
 {
-    struct phases *phases = handle_lookup(HANDLE_SPARSE_PHASES, handle);
-    require(job, phases);
+    struct sparse_phases *phases = typed_handle_find(&phases_type, handle);
+    libcall_require(&problem->call, phases);
     return phases;
 }
 
-void take_answer(struct job *job, void *answer, size_t size)
+void take_result(struct sparse_problem *problem, void *result, size_t size)
 {
-    job->answer = answer;
-    job->answer_size = size;
-    job->answer_on_device = scalars_are_on_device(job);
+    problem->result = result;
+    problem->result_size = size;
+    problem->result_on_device = problem->call.scalars_on_device;
+}
+
+void take_host_result(struct sparse_problem *problem, void *result, size_t size)
+{
+    take_result(problem, result, size);
+    problem->result_on_device = false;
 }
 
 static bool can_compute(enum element first, enum element second, enum element output,
@@ -174,103 +177,99 @@ static bool can_compute(enum element first, enum element second, enum element ou
     }
 }
 
-void take_types(struct job *job, enum element first, enum element second, enum element output,
-                cudaDataType compute)
+void take_types(struct sparse_problem *problem, enum element first, enum element second,
+                enum element output, cudaDataType compute)
 {
-    support(job, can_compute(first, second, output, (int)compute));
-    if (!job->status)
-        job->compute = (int)compute;
+    libcall_require_supported(&problem->call, can_compute(first, second, output, (int)compute));
+    if (!problem->call.status)
+        problem->compute = (int)compute;
 }
 
 static void run(const void *arguments)
 {
-    struct job job = *(const struct job *)arguments;
-    workspace_use(job.name, job.buffer);
-    job.alpha = scalar_value(&job.scalars[0]);
-    job.beta = scalar_value(&job.scalars[1]);
-    job.run(&job);
+    struct sparse_problem problem = *(const struct sparse_problem *)arguments;
+    problem.alpha = scalar_value(&problem.scalars[0]);
+    problem.beta = scalar_value(&problem.scalars[1]);
+    problem.run(&problem);
 }
 
 static void retain(const void *arguments)
 {
-    const struct job *job = arguments;
-    if (job->report)
-        job->report->references++;
+    const struct sparse_problem *problem = arguments;
+    if (problem->info)
+        problem->info->references++;
 }
 
 static void release(const void *arguments)
 {
-    report_release(((const struct job *)arguments)->report);
+    info_release(((const struct sparse_problem *)arguments)->info);
 }
 
-cusparseStatus_t job_submit(struct job job)
+cusparseStatus_t problem_submit(struct sparse_problem problem)
 {
-    TRY(job.status);
-    for (unsigned i = 0; i < job.given_count; i++)
-        REQUIRE(
-            scalar_take(&job.scalars[i], job.compute, job.given[i], scalars_are_on_device(&job)));
-
-    /* The caller's own thread stores an answer on the host, and so is the one that a bad pointer
-     * stops. */
-    struct any_element answer;
-    void *destination = job.answer_on_device ? NULL : job.answer;
-    if (destination)
-        job.answer = &answer;
-
+    for (unsigned i = 0; i < problem.given_count; i++)
+        problem.scalars[i] = libcall_scalar(&problem.call, problem.compute, problem.given[i]);
+    if (problem.result && !problem.result_on_device)
+        problem.result = libcall_host_result(&problem.call, problem.result, problem.result_size);
     const struct routine routine = {
-        .name = job.name,
+        .name = problem.call.name,
         .run = run,
-        .arguments = &job,
-        .size = sizeof job,
+        .arguments = &problem,
+        .size = sizeof problem,
         .retain = retain,
         .release = release,
     };
-    enum status status = destination ? routine_submit_and_wait(job.context.stream, &routine)
-                                     : routine_submit(job.context.stream, &routine);
-    if (status)
-        return CUSPARSE_STATUS_EXECUTION_FAILED;
-    if (destination)
-        memcpy(destination, &answer, job.answer_size);
+    return libcall_submit_routine(&problem.call, &routine);
+}
+
+static size_t buffer_size(const struct sparse_problem *problem)
+{
+    return workspace_size_for(
+        (double)(problem->buffer_elements ?: problem->a.count + problem->b.count));
+}
+
+struct workspace problem_buffer(const struct sparse_problem *problem, const void *start)
+{
+    return (struct workspace){start, .needed = buffer_size(problem)};
+}
+
+cusparseStatus_t problem_submit_with_buffer(struct sparse_problem problem, const void *buffer)
+{
+    problem.call.workspace = problem_buffer(&problem, buffer);
+    return problem_submit(problem);
+}
+
+cusparseStatus_t query_buffer_size(struct sparse_problem problem, size_t *bytes)
+{
+    libcall_require(&problem.call, bytes);
+    TRY(problem.call.status);
+    *bytes = buffer_size(&problem);
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-static size_t buffer_size(const struct job *job)
+cusparseStatus_t query_buffer_size_int(struct sparse_problem problem, int *bytes)
 {
-    return workspace_size_for((double)(job->extent ?: job->a.count + job->b.count));
-}
-
-struct workspace job_buffer(const struct job *job, const void *start)
-{
-    return (struct workspace){start, .needed = buffer_size(job)};
-}
-
-cusparseStatus_t job_submit_with(struct job job, const void *buffer)
-{
-    job.buffer = job_buffer(&job, buffer);
-    return job_submit(job);
-}
-
-cusparseStatus_t job_size(struct job job, size_t *bytes)
-{
-    require(&job, bytes);
-    TRY(job.status);
-    *bytes = buffer_size(&job);
+    libcall_require(&problem.call, bytes);
+    TRY(problem.call.status);
+    *bytes = (int)buffer_size(&problem);
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-cusparseStatus_t job_small_size(struct job job, int *bytes)
+cusparseStatus_t problem_finish(struct sparse_problem problem, enum sparse_step step,
+                                void *buffer_or_size)
 {
-    require(&job, bytes);
-    TRY(job.status);
-    *bytes = (int)buffer_size(&job);
-    return CUSPARSE_STATUS_SUCCESS;
+    switch (step) {
+    case STEP_SIZE: return query_buffer_size(problem, buffer_or_size);
+    case STEP_ANALYSIS: return problem.call.status;
+    default: return problem_submit_with_buffer(problem, buffer_or_size);
+    }
 }
 
-void job_answer(const struct job *job, enum element type, number value)
+void store_result(const struct sparse_problem *problem, enum element type, number value)
 {
-    if (job->answer)
+    if (problem->result)
         element_put(type,
-                    job->answer_on_device ? routine_writes(job->answer, element_size(type))
-                                          : job->answer,
+                    problem->result_on_device ? routine_writes(problem->result, element_size(type))
+                                              : problem->result,
                     value);
 }

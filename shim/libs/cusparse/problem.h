@@ -1,109 +1,102 @@
-/* A job describes one call, with copies of all that its descriptors said. It remembers the first
- * argument that was wrong, so a call takes them all and then submits, or answers a query. */
+/* A problem describes one cuSPARSE call, with copies of all that its descriptors said. A call takes
+ * all its arguments into a problem, whose libcall keeps the first error, and then submits it or
+ * answers a query about it. */
 #pragma once
 
-#include "shim/face/refusal.h"
 #include "shim/libs/cusparse/objects.h"
 
-struct job {
-    const char *name;
-    void (*run)(const struct job *job);
-    struct context context;
-    cusparseStatus_t status;
+struct sparse_problem {
+    struct libcall call;
+    void (*run)(const struct sparse_problem *problem);
 
     enum element compute;
     const void *given[2]; /* where the program has the first `given_count` of the scalars */
     unsigned given_count;
     struct scalar scalars[2];
-    number alpha, beta; /* their values, while it runs */
-    struct sparse a, b, c;
-    struct dense x, y, z;
-    struct report *report;
+    number alpha, beta; /* the values of the scalars, while the routine runs */
+    struct sparse_matrix a, b, c;
+    struct dense_matrix x, y, z;
+    struct sparse_info *info;
     int *list; /* a permutation, or a count for each row */
 
-    /* One number that the job finds. The call waits for it unless it goes to device memory. */
-    void *answer;
-    size_t answer_size;
-    bool answer_on_device;
+    /* One number that the routine finds. The call waits for it unless it goes to device memory. */
+    void *result;
+    size_t result_size;
+    bool result_on_device;
 
-    struct workspace buffer;
-    int64_t extent; /* what the size of the buffer grows with, if not the entries of A and B */
+    int64_t
+        buffer_elements; /* what the size of the buffer grows with, if not the entries of A and B */
 
-    /* Banded systems. */
+    /* For a banded system: its diagonals, lowest first, and how many lie on each side of the main
+     * one. */
     const void *diagonals[5];
     int half_band;
 };
 
-static inline bool scalars_are_on_device(const struct job *job)
-{
-    return job->context.pointer_mode == CUSPARSE_POINTER_MODE_DEVICE;
-}
+struct sparse_problem problem_begin(cusparseHandle_t handle, const char *name,
+                                    void (*run)(const struct sparse_problem *));
 
-struct job job_begin(cusparseHandle_t handle, const char *name, void (*run)(const struct job *));
+/* Each returns its operand with the operation applied, or an empty one if the call has an error. */
+struct sparse_matrix take_sparse(struct sparse_problem *problem, enum sparse_descriptor kind,
+                                 const void *handle, cusparseOperation_t operation);
+struct dense_matrix take_dense(struct sparse_problem *problem, enum sparse_descriptor kind,
+                               const void *handle, cusparseOperation_t operation);
+#define NO_TRANSPOSE CUSPARSE_OPERATION_NON_TRANSPOSE
 
-void job_fail(struct job *job, cusparseStatus_t status);
-#define require(job, valid) job_fail(job, (valid) ? 0 : CUSPARSE_STATUS_INVALID_VALUE)
-/* For a combination that NVIDIA's library lacks too. */
-#define support(job, known) \
-    job_fail(job, (known) ? 0 : NVIDIA_REFUSES_TOO(CUSPARSE_STATUS_NOT_SUPPORTED))
-/* For a limit of our own, which fails the run unless the job was wrong already. */
-void job_refuse(struct job *job, const char *what);
-
-/* Each gives its operand as the operation makes it look. After a failure it is empty. */
-struct sparse take_sparse(struct job *job, enum handle_kind kind, const void *handle,
-                          cusparseOperation_t operation);
-struct dense take_dense(struct job *job, enum handle_kind kind, const void *handle,
-                        cusparseOperation_t operation);
-#define AS_IS CUSPARSE_OPERATION_NON_TRANSPOSE
-
-/* The classic routines' operands, which are bare arrays of the job's `compute` type. */
-struct sparse take_csr(struct job *job, int rows, int columns, int count, cusparseMatDescr_t traits,
-                       const void *values, const int *offsets, const int *indices);
-struct sparse take_arrays(struct job *job, int rows, int columns, int count,
-                          cusparseIndexBase_t base, const void *values, const int *offsets,
-                          const int *indices);
-void take_blocks(struct job *job, struct sparse *matrix, cusparseDirection_t direction, int size,
-                 cusparseOperation_t operation);
+/* The operands of the classic routines, which are bare arrays of the problem's `compute` type. */
+struct sparse_matrix take_csr(struct sparse_problem *problem, int rows, int columns, int count,
+                              cusparseMatDescr_t descr, const void *values, const int *offsets,
+                              const int *indices);
+struct sparse_matrix take_arrays(struct sparse_problem *problem, int rows, int columns, int count,
+                                 cusparseIndexBase_t base, const void *values, const int *offsets,
+                                 const int *indices);
+void take_blocks(struct sparse_problem *problem, struct sparse_matrix *matrix,
+                 cusparseDirection_t direction, int size, cusparseOperation_t operation);
 /* `rows` and `columns` are the shape after the operation. */
-struct dense take_columns(struct job *job, int64_t rows, int64_t columns, const void *start,
-                          int64_t leading, cusparseOperation_t operation);
+struct dense_matrix take_columns(struct sparse_problem *problem, int64_t rows, int64_t columns,
+                                 const void *start, int64_t leading, cusparseOperation_t operation);
 
-/* Alpha and then beta, of the job's `compute` type. Neither is read unless the job is submitted. */
-void take_scalar(struct job *job, const void *given);
-void take_report(struct job *job, const void *handle);
-struct phases *take_phases(struct job *job, const void *handle);
-/* The pointer mode says where it is. */
-void take_answer(struct job *job, void *answer, size_t size);
-/* An answer for our own use, whatever the pointer mode. */
-#define TAKE_HOST_ANSWER(job, variable) \
-    ((job)->answer = &(variable), (job)->answer_size = sizeof(variable))
+/* Takes alpha, and when called again beta, of the `compute` type. Neither is read unless the
+ * problem is submitted. */
+void take_scalar(struct sparse_problem *problem, const void *given);
+void take_info(struct sparse_problem *problem, const void *handle);
+struct sparse_phases *take_phases(struct sparse_problem *problem, const void *handle);
+/* Takes the place for the result, which is in host or device memory as the pointer mode says. */
+void take_result(struct sparse_problem *problem, void *result, size_t size);
+/* Takes a place in host memory for the result, whatever the pointer mode. */
+void take_host_result(struct sparse_problem *problem, void *result, size_t size);
 
 /* Sets `compute`, if inputs and an output of these types can be computed in it. */
-void take_types(struct job *job, enum element first, enum element second, enum element output,
-                cudaDataType compute);
+void take_types(struct sparse_problem *problem, enum element first, enum element second,
+                enum element output, cudaDataType compute);
 
-cusparseStatus_t job_submit(struct job job);
+cusparseStatus_t problem_submit(struct sparse_problem problem);
 
-/* The program's buffer, which has to be as large as a query about this job would answer. */
-struct workspace job_buffer(const struct job *job, const void *start);
-cusparseStatus_t job_submit_with(struct job job, const void *buffer);
+/* The program's buffer, which has to be as large as a query about this problem would answer. */
+struct workspace problem_buffer(const struct sparse_problem *problem, const void *start);
+cusparseStatus_t problem_submit_with_buffer(struct sparse_problem problem, const void *buffer);
 
-/* These answer a query for the size of the buffer. */
-cusparseStatus_t job_size(struct job job, size_t *bytes);
-cusparseStatus_t job_small_size(struct job job, int *bytes);
+/* These answer a query for the size of the buffer. Some classic routines want it as an `int`. */
+cusparseStatus_t query_buffer_size(struct sparse_problem problem, size_t *bytes);
+cusparseStatus_t query_buffer_size_int(struct sparse_problem problem, int *bytes);
 
-/* For `run`. */
-_Noreturn void job_refuse_large_result(void);
-void job_answer(const struct job *job, enum element type, number value);
+/* Answers the size query, or submits the problem with the buffer. STEP_ANALYSIS only checks the
+ * arguments. */
+cusparseStatus_t problem_finish(struct sparse_problem problem, enum sparse_step step,
+                                void *buffer_or_size);
 
-/* In single entries, as the job sees it. */
-static inline int64_t rows_of(const struct sparse *matrix)
+/* These are for `run`. The first ends the routine, and the second stores its one number. */
+_Noreturn void refuse_large_result(void);
+void store_result(const struct sparse_problem *problem, enum element type, number value);
+
+/* The dimensions of a matrix in single entries, not blocks, after any transposition. */
+static inline int64_t rows_of(const struct sparse_matrix *matrix)
 {
     return matrix->transposed ? matrix->columns * matrix->block_columns
                               : matrix->rows * matrix->block_rows;
 }
 
-static inline int64_t columns_of(const struct sparse *matrix)
+static inline int64_t columns_of(const struct sparse_matrix *matrix)
 {
     return matrix->transposed ? matrix->rows * matrix->block_rows
                               : matrix->columns * matrix->block_columns;

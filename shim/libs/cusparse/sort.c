@@ -1,4 +1,5 @@
-/* Stable sorts of a matrix's entries, which carry a permutation along for the values. */
+/* cuSPARSE's stable sorts of a matrix's entries, by radix sort. They reorder a permutation too,
+ * with which the program can then reorder the values. */
 #include "shim/device/stream/routine.h"
 #include "shim/libs/cusparse/indices.h"
 #include "shim/libs/cusparse/problem.h"
@@ -44,12 +45,12 @@ static void rearrange(const struct ordering *o, int *array)
     memcpy(array, o->spare, o->count * sizeof *array);
 }
 
-static void sort(const struct job *job)
+static void sort(const struct sparse_problem *problem)
 {
-    const struct sparse *a = &job->a;
+    const struct sparse_matrix *a = &problem->a;
     const bool compressed = a->format != CUSPARSE_FORMAT_COO;
     const int *offsets =
-        compressed ? offsets_read(a->major, a->rows, a->traits.base, a->count) : NULL;
+        compressed ? offsets_read(a->major, a->rows, a->descr.base, a->count) : NULL;
     const int count = compressed ? offsets[a->rows] : a->count;
     const size_t bytes = count * sizeof(int);
 
@@ -59,32 +60,32 @@ static void sort(const struct job *job)
             compressed ? offsets_expand(offsets, a->rows) : routine_reads(a->major.start, bytes));
     rearrange(&ordering, compressed ? NULL : a->major.start);
     rearrange(&ordering, a->minor.start);
-    rearrange(&ordering, job->list);
+    rearrange(&ordering, problem->list);
 }
 
 cusparseStatus_t sparse_sort_size(cusparseHandle_t handle, int m, int n, int count,
                                   const int *major, const int *minor, size_t *bytes)
 {
-    struct job job = job_begin(handle, NULL, NULL);
-    job.a = take_arrays(&job, m, n, count, 0, NULL, major, minor);
-    return job_size(job, bytes);
+    struct sparse_problem problem = problem_begin(handle, NULL, NULL);
+    problem.a = take_arrays(&problem, m, n, count, 0, NULL, major, minor);
+    return query_buffer_size(problem, bytes);
 }
 
 cusparseStatus_t sparse_cusparseXcsrsort(cusparseHandle_t handle, int m, int n, int count,
-                                         cusparseMatDescr_t traits, const int *offsets,
-                                         int *indices, int *permutation, void *buffer)
+                                         cusparseMatDescr_t descr, const int *offsets, int *indices,
+                                         int *permutation, void *buffer)
 {
-    struct job job = job_begin(handle, "cuSPARSE's sort", sort);
-    job.a = take_csr(&job, m, n, count, traits, NULL, offsets, indices);
-    job.list = permutation;
-    return job_submit_with(job, buffer);
+    struct sparse_problem problem = problem_begin(handle, "cuSPARSE's sort", sort);
+    problem.a = take_csr(&problem, m, n, count, descr, NULL, offsets, indices);
+    problem.list = permutation;
+    return problem_submit_with_buffer(problem, buffer);
 }
 
 cusparseStatus_t sparse_cusparseXcscsort(cusparseHandle_t handle, int m, int n, int count,
-                                         cusparseMatDescr_t traits, const int *offsets,
-                                         int *indices, int *permutation, void *buffer)
+                                         cusparseMatDescr_t descr, const int *offsets, int *indices,
+                                         int *permutation, void *buffer)
 {
-    return sparse_cusparseXcsrsort(handle, n, m, count, traits, offsets, indices, permutation,
+    return sparse_cusparseXcsrsort(handle, n, m, count, descr, offsets, indices, permutation,
                                    buffer);
 }
 
@@ -92,11 +93,11 @@ cusparseStatus_t sparse_cusparseXcoosortByRow(cusparseHandle_t handle, int m, in
                                               int *rows, int *columns, int *permutation,
                                               void *buffer)
 {
-    struct job job = job_begin(handle, "cuSPARSE's sort", sort);
-    job.a = take_arrays(&job, m, n, count, 0, NULL, rows, columns);
-    job.a.format = CUSPARSE_FORMAT_COO;
-    job.list = permutation;
-    return job_submit_with(job, buffer);
+    struct sparse_problem problem = problem_begin(handle, "cuSPARSE's sort", sort);
+    problem.a = take_arrays(&problem, m, n, count, 0, NULL, rows, columns);
+    problem.a.format = CUSPARSE_FORMAT_COO;
+    problem.list = permutation;
+    return problem_submit_with_buffer(problem, buffer);
 }
 
 cusparseStatus_t sparse_cusparseXcoosortByColumn(cusparseHandle_t handle, int m, int n, int count,
@@ -106,18 +107,19 @@ cusparseStatus_t sparse_cusparseXcoosortByColumn(cusparseHandle_t handle, int m,
     return sparse_cusparseXcoosortByRow(handle, n, m, count, columns, rows, permutation, buffer);
 }
 
-static void count_up(const struct job *job)
+static void count_up(const struct sparse_problem *problem)
 {
-    int *list = routine_writes(job->list, job->a.count * sizeof *list);
-    for (int i = 0; i < job->a.count; i++)
+    int *list = routine_writes(problem->list, problem->a.count * sizeof *list);
+    for (int i = 0; i < problem->a.count; i++)
         list[i] = i;
 }
 
 cusparseStatus_t sparse_cusparseCreateIdentityPermutation(cusparseHandle_t handle, int count,
                                                           int *permutation)
 {
-    struct job job = job_begin(handle, "cusparseCreateIdentityPermutation", count_up);
-    job.a = take_arrays(&job, 0, 0, count, 0, NULL, NULL, NULL);
-    job.list = permutation;
-    return job_submit(job);
+    struct sparse_problem problem =
+        problem_begin(handle, "cusparseCreateIdentityPermutation", count_up);
+    problem.a = take_arrays(&problem, 0, 0, count, 0, NULL, NULL, NULL);
+    problem.list = permutation;
+    return problem_submit(problem);
 }

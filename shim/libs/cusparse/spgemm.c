@@ -1,5 +1,6 @@
-/* Sums and products of two sparse matrices. Each row of the result merges scaled rows of them. One
- * call counts its entries, so that the program can allocate, and a later one computes it. */
+/* cuSPARSE's sums (csrgeam2) and products (SpGEMM) of two sparse matrices. Each row of the result
+ * merges scaled rows of the inputs. One call counts the result's entries, so that the program can
+ * allocate it, and a later call computes it. */
 #include <limits.h>
 #include <stdlib.h>
 
@@ -10,18 +11,18 @@
 enum { INSERTION_SORT_LIMIT = 32 };
 
 struct merger {
-    struct rows a, b; /* without values while counting */
+    struct csr_matrix a, b; /* without values while counting */
     number alpha, beta;
 
     int row, found;
     int *last_row; /* for each column, one more than the last row that had it */
-    int *columns;  /* those of this row, as they were found */
+    int *columns;  /* the current row's columns, in the order in which they were found */
     number *sums;  /* by column */
 };
 
 typedef void (*row_merge)(struct merger *merger);
 
-static void add_row(struct merger *m, const struct rows *from, int row, number scale)
+static void add_row(struct merger *m, const struct csr_matrix *from, int row, number scale)
 {
     const number *values = from->values;
     for (int i = from->offsets[row]; i < from->offsets[row + 1]; i++) {
@@ -68,10 +69,10 @@ static void sort_columns(int *columns, int count)
     }
 }
 
-/* Only the offsets. */
-static struct rows count_merged(const struct job *job, row_merge merge)
+/* The result's row offsets, without its indices or values. */
+static struct csr_matrix count_merged(const struct sparse_problem *problem, row_merge merge)
 {
-    struct merger m = {.a = rows_pattern(&job->a, 0), .b = rows_pattern(&job->b, 0)};
+    struct merger m = {.a = csr_pattern(&problem->a, 0), .b = csr_pattern(&problem->b, 0)};
     int *offsets = scratch_zeros((size_t)m.a.count + 1);
     m.last_row = scratch_zeros(m.b.columns);
     m.columns = scratch_integers(m.b.columns);
@@ -79,22 +80,22 @@ static struct rows count_merged(const struct job *job, row_merge merge)
         m.found = 0;
         merge(&m);
         if (m.found >= INT_MAX - offsets[m.row])
-            job_refuse_large_result();
+            refuse_large_result();
         offsets[m.row + 1] = offsets[m.row] + m.found;
     }
-    return (struct rows){.count = m.a.count, .columns = m.b.columns, .offsets = offsets};
+    return (struct csr_matrix){.count = m.a.count, .columns = m.b.columns, .offsets = offsets};
 }
 
-static struct rows compute_merged(const struct job *job, row_merge merge)
+static struct csr_matrix compute_merged(const struct sparse_problem *problem, row_merge merge)
 {
-    struct rows result = count_merged(job, merge);
+    struct csr_matrix result = count_merged(problem, merge);
     int *indices = scratch_integers(entries_of(&result));
     number *values = routine_scratch(entries_of(&result), sizeof *values);
     struct merger m = {
-        .a = rows_open(&job->a, 0, ELEMENT_Z, ACCESS_READ),
-        .b = rows_open(&job->b, 0, ELEMENT_Z, ACCESS_READ),
-        .alpha = job->alpha,
-        .beta = job->beta,
+        .a = csr_open(&problem->a, 0, ELEMENT_Z, ACCESS_READ),
+        .b = csr_open(&problem->b, 0, ELEMENT_Z, ACCESS_READ),
+        .alpha = problem->alpha,
+        .beta = problem->beta,
         .last_row = scratch_zeros(result.columns),
         .sums = routine_scratch(result.columns, sizeof(number)),
     };
@@ -111,17 +112,17 @@ static struct rows compute_merged(const struct job *job, row_merge merge)
     return result;
 }
 
-static void count_sum(const struct job *job)
+static void count_sum(const struct sparse_problem *problem)
 {
-    const struct rows result = count_merged(job, merge_sum);
-    rows_store_offsets(&job->c, &result);
-    job_answer(job, ELEMENT_I32, entries_of(&result));
+    const struct csr_matrix result = count_merged(problem, merge_sum);
+    csr_store_offsets(&problem->c, &result);
+    store_result(problem, ELEMENT_I32, entries_of(&result));
 }
 
-static void compute_sum(const struct job *job)
+static void compute_sum(const struct sparse_problem *problem)
 {
-    const struct rows result = compute_merged(job, merge_sum);
-    rows_store(&job->c, &result);
+    const struct csr_matrix result = compute_merged(problem, merge_sum);
+    csr_store(&problem->c, &result);
 }
 
 cusparseStatus_t sparse_cusparseXcsrgeam2Nnz(
@@ -129,163 +130,171 @@ cusparseStatus_t sparse_cusparseXcsrgeam2Nnz(
     const int *a_indices, cusparseMatDescr_t b, int b_count, const int *b_offsets,
     const int *b_indices, cusparseMatDescr_t c, int *c_offsets, int *c_count, void *buffer)
 {
-    struct job job = job_begin(handle, "cusparseXcsrgeam2Nnz", count_sum);
-    job.a = take_csr(&job, m, n, a_count, a, NULL, a_offsets, a_indices);
-    job.b = take_csr(&job, m, n, b_count, b, NULL, b_offsets, b_indices);
-    operation.c = take_csr(&job, m, n, 0, c, NULL, c_offsets, NULL);
-    take_answer(&job, c_count, sizeof *c_count);
-    return job_submit_with(job, buffer);
+    struct sparse_problem problem = problem_begin(handle, "cusparseXcsrgeam2Nnz", count_sum);
+    problem.a = take_csr(&problem, m, n, a_count, a, NULL, a_offsets, a_indices);
+    problem.b = take_csr(&problem, m, n, b_count, b, NULL, b_offsets, b_indices);
+    problem.c = take_csr(&problem, m, n, 0, c, NULL, c_offsets, NULL);
+    take_result(&problem, c_count, sizeof *c_count);
+    return problem_submit_with_buffer(problem, buffer);
 }
 
-#define SUM_PARAMETERS                                                                          \
-    enum element type, cusparseHandle_t handle, int m, int n, const void *alpha,                \
-        cusparseMatDescr_t a, int a_count, const void *a_values, const int *a_offsets,          \
-        const int *a_indices, const void *beta, cusparseMatDescr_t b, int b_count,              \
-        const void *b_values, const int *b_offsets, const int *b_indices, cusparseMatDescr_t c, \
-        const void *c_values, const int *c_offsets, const int *c_indices
-#define SUM                                                                                      \
-    sum(type, handle, m, n, alpha, a, a_count, a_values, a_offsets, a_indices, beta, b, b_count, \
-        b_values, b_offsets, b_indices, c, c_values, c_offsets, c_indices)
-
-static struct job sum(SUM_PARAMETERS)
+cusparseStatus_t sparse_csrgeam(const struct sparse_variant *variant, cusparseHandle_t handle,
+                                int m, int n, const void *alpha, cusparseMatDescr_t a, int a_count,
+                                const void *a_values, const int *a_offsets, const int *a_indices,
+                                const void *beta, cusparseMatDescr_t b, int b_count,
+                                const void *b_values, const int *b_offsets, const int *b_indices,
+                                cusparseMatDescr_t c, const void *c_values, const int *c_offsets,
+                                const int *c_indices, void *buffer_or_size)
 {
-    struct job job = job_begin(handle, "cuSPARSE's csrgeam2", compute_sum);
-    job.compute = type;
-    job.a = take_csr(&job, m, n, a_count, a, a_values, a_offsets, a_indices);
-    job.b = take_csr(&job, m, n, b_count, b, b_values, b_offsets, b_indices);
-    operation.c = take_csr(&job, m, n, 0, c, c_values, c_offsets, c_indices);
-    take_scalar(&job, alpha);
-    take_scalar(&job, beta);
-    return job;
+    struct sparse_problem problem = problem_begin(handle, "cuSPARSE's csrgeam2", compute_sum);
+    problem.compute = variant->type;
+    problem.a = take_csr(&problem, m, n, a_count, a, a_values, a_offsets, a_indices);
+    problem.b = take_csr(&problem, m, n, b_count, b, b_values, b_offsets, b_indices);
+    problem.c = take_csr(&problem, m, n, 0, c, c_values, c_offsets, c_indices);
+    take_scalar(&problem, alpha);
+    take_scalar(&problem, beta);
+    return problem_finish(problem, variant->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_csrgeam_size(SUM_PARAMETERS, size_t *bytes)
+static void count_multiplications(const struct sparse_problem *problem)
 {
-    return job_size(SUM, bytes);
-}
-
-cusparseStatus_t sparse_csrgeam(SUM_PARAMETERS, void *buffer)
-{
-    return job_submit_with(SUM, buffer);
-}
-
-static void count_multiplications(const struct job *job)
-{
-    const struct rows a = rows_pattern(&job->a, 0), b = rows_pattern(&job->b, 0);
+    const struct csr_matrix a = csr_pattern(&problem->a, 0), b = csr_pattern(&problem->b, 0);
     int64_t count = 0;
     for (int i = 0; i < entries_of(&a); i++)
         count += b.offsets[a.indices[i] + 1] - b.offsets[a.indices[i]];
-    *(int64_t *)job->answer = count;
+    *(int64_t *)problem->result = count;
 }
 
-static void count_product(const struct job *job)
+static void count_product(const struct sparse_problem *problem)
 {
-    const struct rows result = count_merged(job, merge_product);
-    *(int64_t *)job->answer = entries_of(&result);
+    const struct csr_matrix result = count_merged(problem, merge_product);
+    *(int64_t *)problem->result = entries_of(&result);
 }
 
 /* C must already have the product's pattern if beta is to keep its values. */
-static void compute_product(const struct job *job)
+static void compute_product(const struct sparse_problem *problem)
 {
-    const struct rows result = compute_merged(job, merge_product);
-    const struct array old = job->c.values;
+    const struct csr_matrix result = compute_merged(problem, merge_product);
+    const struct sparse_values old = problem->c.values;
     const int count = entries_of(&result);
-    if (count != job->c.count)
+    if (count != problem->c.count)
         routine_fault(STATUS_ILLEGAL_ADDRESS, "the product has %d entries, and C has %lld", count,
-                      (long long)job->c.count);
-    if (job->beta != 0) {
+                      (long long)problem->c.count);
+    if (problem->beta != 0) {
         const void *start = routine_reads(old.start, count * element_size(old.type));
         for (int i = 0; i < count; i++)
             ((number *)result.values)[i] +=
-                job->beta * element_get(old.type, element_at(old.type, start, i));
+                problem->beta * element_get(old.type, element_at(old.type, start, i));
     }
-    rows_store(&job->c, &result);
+    csr_store(&problem->c, &result);
 }
 
-#define SPGEMM_PARAMETERS                                                            \
-    cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b,     \
-        const void *alpha, cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, \
-        const void *beta, cusparseSpMatDescr_t c, cudaDataType compute,              \
-        cusparseSpGEMMAlg_t algorithm, cusparseSpGEMMDescr_t descriptor
-#define SPGEMM(run) \
-    product(run, handle, op_a, op_b, alpha, a, b, beta, c, compute, algorithm, descriptor)
-
-static struct job product(void (*run)(const struct job *), SPGEMM_PARAMETERS)
+static struct sparse_problem product(void (*run)(const struct sparse_problem *),
+                                     cusparseHandle_t handle, cusparseOperation_t op_a,
+                                     cusparseOperation_t op_b, const void *alpha,
+                                     cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b,
+                                     const void *beta, cusparseSpMatDescr_t c, cudaDataType compute,
+                                     cusparseSpGEMMDescr_t descriptor)
 {
-    struct job job = job_begin(handle, "cusparseSpGEMM", run);
-    job.a = take_sparse(&job, HANDLE_SPMAT, a, op_a);
-    job.b = take_sparse(&job, HANDLE_SPMAT, b, op_b);
-    operation.c = take_sparse(&job, HANDLE_SPMAT, c, AS_IS);
-    take_phases(&job, descriptor);
-    support(&job, op_a == AS_IS && op_b == AS_IS);
-    require(&job, job.a.columns == job.b.rows && operation.c.rows == job.a.rows &&
-                      operation.c.columns == job.b.columns);
-    const struct sparse *all[] = {&job.a, &job.b, &job.c};
+    struct sparse_problem problem = problem_begin(handle, "cusparseSpGEMM", run);
+    problem.a = take_sparse(&problem, DESCRIPTOR_SPMAT, a, op_a);
+    problem.b = take_sparse(&problem, DESCRIPTOR_SPMAT, b, op_b);
+    problem.c = take_sparse(&problem, DESCRIPTOR_SPMAT, c, NO_TRANSPOSE);
+    take_phases(&problem, descriptor);
+    libcall_require_supported(&problem.call, op_a == NO_TRANSPOSE && op_b == NO_TRANSPOSE);
+    libcall_require(&problem.call, problem.a.columns == problem.b.rows &&
+                                       problem.c.rows == problem.a.rows &&
+                                       problem.c.columns == problem.b.columns);
+    const struct sparse_matrix *all[] = {&problem.a, &problem.b, &problem.c};
     for (size_t i = 0; i < COUNT_OF(all); i++)
-        support(&job, all[i]->format == CUSPARSE_FORMAT_CSR &&
-                          all[i]->values.type == (enum element)compute);
-    job.compute = job.a.values.type;
-    take_scalar(&job, alpha);
-    take_scalar(&job, beta);
-    return job;
+        libcall_require_supported(&problem.call, all[i]->format == CUSPARSE_FORMAT_CSR &&
+                                                     all[i]->values.type == (enum element)compute);
+    problem.compute = problem.a.values.type;
+    take_scalar(&problem, alpha);
+    take_scalar(&problem, beta);
+    return problem;
 }
 
-static cusparseStatus_t take_sized_buffer(struct job *job, const void *buffer, const size_t *bytes)
+static cusparseStatus_t take_sized_buffer(struct sparse_problem *problem, const void *buffer,
+                                          const size_t *bytes)
 {
     REQUIRE(bytes);
-    job->buffer = job_buffer(job, buffer);
-    job->buffer.stated = *bytes;
-    return *bytes < job->buffer.needed ? CUSPARSE_STATUS_INSUFFICIENT_RESOURCES
-                                       : CUSPARSE_STATUS_SUCCESS;
+    problem->call.workspace = problem_buffer(problem, buffer);
+    problem->call.workspace.stated = *bytes;
+    return *bytes < problem->call.workspace.needed ? CUSPARSE_STATUS_INSUFFICIENT_RESOURCES
+                                                   : CUSPARSE_STATUS_SUCCESS;
 }
 
-cusparseStatus_t sparse_cusparseSpGEMM_workEstimation(SPGEMM_PARAMETERS, size_t *bytes,
-                                                      void *buffer)
+cusparseStatus_t sparse_cusparseSpGEMM_workEstimation(
+    cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b, const void *alpha,
+    cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, const void *beta,
+    cusparseSpMatDescr_t c, cudaDataType compute, cusparseSpGEMMAlg_t algorithm,
+    cusparseSpGEMMDescr_t descriptor, size_t *bytes, void *buffer)
 {
-    struct job job = SPGEMM(count_multiplications);
-    if (!buffer || job.status)
-        return job_size(job, bytes);
-    TRY(take_sized_buffer(&job, buffer, bytes));
-    TAKE_HOST_ANSWER(&job, take_phases(&job, descriptor)->products);
-    return job_submit(job);
+    struct sparse_problem problem = product(count_multiplications, handle, op_a, op_b, alpha, a, b,
+                                            beta, c, compute, descriptor);
+    if (!buffer || problem.call.status)
+        return query_buffer_size(problem, bytes);
+    TRY(take_sized_buffer(&problem, buffer, bytes));
+    struct sparse_phases *phases = take_phases(&problem, descriptor);
+    take_host_result(&problem, &phases->products, sizeof phases->products);
+    return problem_submit(problem);
 }
 
 cusparseStatus_t sparse_cusparseSpGEMM_getNumProducts(cusparseSpGEMMDescr_t descriptor,
                                                       int64_t *products)
 {
-    const struct phases *phases = handle_lookup(HANDLE_SPARSE_PHASES, descriptor);
+    const struct sparse_phases *phases = typed_handle_find(&phases_type, descriptor);
     REQUIRE(phases && products);
     *products = phases->products;
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-cusparseStatus_t sparse_cusparseSpGEMM_estimateMemory(SPGEMM_PARAMETERS, float chunk_fraction,
-                                                      size_t *bytes, void *buffer,
-                                                      size_t *compute_bytes)
+cusparseStatus_t sparse_cusparseSpGEMM_estimateMemory(
+    cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b, const void *alpha,
+    cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, const void *beta,
+    cusparseSpMatDescr_t c, cudaDataType compute, cusparseSpGEMMAlg_t algorithm,
+    cusparseSpGEMMDescr_t descriptor, float chunk_fraction, size_t *bytes, void *buffer,
+    size_t *compute_bytes)
 {
-    return job_size(SPGEMM(NULL), buffer ? compute_bytes : bytes);
+    return query_buffer_size(
+        product(NULL, handle, op_a, op_b, alpha, a, b, beta, c, compute, descriptor),
+        buffer ? compute_bytes : bytes);
 }
 
-cusparseStatus_t sparse_cusparseSpGEMM_compute(SPGEMM_PARAMETERS, size_t *bytes, void *buffer)
+cusparseStatus_t sparse_cusparseSpGEMM_compute(
+    cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b, const void *alpha,
+    cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, const void *beta,
+    cusparseSpMatDescr_t c, cudaDataType compute, cusparseSpGEMMAlg_t algorithm,
+    cusparseSpGEMMDescr_t descriptor, size_t *bytes, void *buffer)
 {
-    struct job job = SPGEMM(count_product);
-    if (!buffer || job.status)
-        return job_size(job, bytes);
-    TRY(take_sized_buffer(&job, buffer, bytes));
-    TAKE_HOST_ANSWER(&job, ((struct sparse *)handle_lookup(HANDLE_SPMAT, c))->count);
-    TRY(job_submit(job));
-    struct phases *phases = take_phases(&job, descriptor);
+    struct sparse_problem problem =
+        product(count_product, handle, op_a, op_b, alpha, a, b, beta, c, compute, descriptor);
+    if (!buffer || problem.call.status)
+        return query_buffer_size(problem, bytes);
+    TRY(take_sized_buffer(&problem, buffer, bytes));
+    struct sparse_matrix *result = find_descriptor(DESCRIPTOR_SPMAT, c);
+    take_host_result(&problem, &result->count, sizeof result->count);
+    TRY(problem_submit(problem));
+    struct sparse_phases *phases = take_phases(&problem, descriptor);
     phases->analysed = true;
-    phases->buffer = job.buffer;
+    phases->buffer = problem.call.workspace;
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-cusparseStatus_t sparse_cusparseSpGEMM_copy(SPGEMM_PARAMETERS)
+cusparseStatus_t sparse_cusparseSpGEMM_copy(cusparseHandle_t handle, cusparseOperation_t op_a,
+                                            cusparseOperation_t op_b, const void *alpha,
+                                            cusparseConstSpMatDescr_t a,
+                                            cusparseConstSpMatDescr_t b, const void *beta,
+                                            cusparseSpMatDescr_t c, cudaDataType compute,
+                                            cusparseSpGEMMAlg_t algorithm,
+                                            cusparseSpGEMMDescr_t descriptor)
 {
-    struct job job = SPGEMM(compute_product);
-    TRY(job.status);
-    const struct phases *phases = take_phases(&job, descriptor);
-    require(&job, phases->analysed);
-    job.buffer = phases->buffer;
-    return job_submit(job);
+    struct sparse_problem problem =
+        product(compute_product, handle, op_a, op_b, alpha, a, b, beta, c, compute, descriptor);
+    TRY(problem.call.status);
+    const struct sparse_phases *phases = take_phases(&problem, descriptor);
+    libcall_require(&problem.call, phases->analysed);
+    problem.call.workspace = phases->buffer;
+    return problem_submit(problem);
 }

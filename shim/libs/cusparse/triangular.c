@@ -1,191 +1,213 @@
-/* Triangular systems. Nothing is kept from an analysis: a solve reads the matrix itself. */
+/* cuSPARSE's triangular solvers: SpSV, SpSM, bsrsv2 and bsrsm2. Their analysis keeps nothing about
+ * the matrix, because the solve reads the matrix itself. */
 #include "shim/libs/cusparse/loops.h"
 #include "shim/libs/cusparse/zero_pivot.h"
 
-static void solve(const struct job *job)
+static void solve(const struct sparse_problem *problem)
 {
-    const struct operands o = {
-        .a = rows_open(&job->a, 0, job->compute, ACCESS_READ),
-        .x = panel_open(&job->x, 0, job->compute, ACCESS_READ),
-        .y = panel_open(&job->y, 0, job->compute, ACCESS_WRITE),
-        .alpha = job->alpha,
-        .lower = (job->a.traits.fill == CUSPARSE_FILL_MODE_LOWER) != job->a.transposed,
-        .unit_diagonal = job->a.traits.diagonal == CUSPARSE_DIAG_TYPE_UNIT,
+    const struct sparse_loop_operands o = {
+        .a = csr_open(&problem->a, 0, problem->compute, ACCESS_READ),
+        .x = panel_open(&problem->x, 0, problem->compute, ACCESS_READ),
+        .y = panel_open(&problem->y, 0, problem->compute, ACCESS_WRITE),
+        .alpha = problem->alpha,
+        .lower = (problem->a.descr.fill == CUSPARSE_FILL_MODE_LOWER) != problem->a.transposed,
+        .unit_diagonal = problem->a.descr.diagonal == CUSPARSE_DIAG_TYPE_UNIT,
     };
     loops_solve(&o);
-    panel_close(&job->y, 0, &o.y);
-    if (job->report)
-        pivots_record(job, o.unit_diagonal ? -1 : rows_first_zero_pivot(&o.a, true));
+    panel_close(&problem->y, 0, &o.y);
+    if (problem->info)
+        zero_pivot_record(problem, o.unit_diagonal ? -1 : csr_first_zero_pivot(&o.a, true));
 }
 
-static struct job triangular_system(cusparseHandle_t handle, enum handle_kind kind,
-                                    cusparseOperation_t op_a, cusparseOperation_t op_x,
-                                    const void *alpha, const void *a, const void *x, const void *y,
-                                    cudaDataType compute)
+static struct sparse_problem triangular_system(cusparseHandle_t handle, enum sparse_descriptor kind,
+                                               cusparseOperation_t op_a, cusparseOperation_t op_x,
+                                               const void *alpha, const void *a, const void *x,
+                                               const void *y, cudaDataType compute)
 {
-    struct job job = job_begin(
-        handle, kind == HANDLE_DNVEC ? "cusparseSpSV_solve" : "cusparseSpSM_solve", solve);
-    job.a = take_sparse(&job, HANDLE_SPMAT, a, op_a);
-    job.x = take_dense(&job, kind, x, op_x);
-    job.y = take_dense(&job, kind, y, AS_IS);
-    const int64_t order = rows_of(&job.a);
-    require(&job, columns_of(&job.a) == order && job.x.rows == order && job.y.rows == order &&
-                      job.x.columns == job.y.columns);
-    take_types(&job, job.a.values.type, job.x.matrix.type, job.y.matrix.type, compute);
-    support(&job, job.a.values.type == job.compute);
-    if (job.a.batch > 1 || job.x.batch > 1 || job.y.batch > 1)
-        job_refuse(&job, "cuSPARSE's triangular solve of a batch");
-    take_scalar(&job, alpha);
-    return job;
+    struct sparse_problem problem = problem_begin(
+        handle, kind == DESCRIPTOR_DNVEC ? "cusparseSpSV_solve" : "cusparseSpSM_solve", solve);
+    problem.a = take_sparse(&problem, DESCRIPTOR_SPMAT, a, op_a);
+    problem.x = take_dense(&problem, kind, x, op_x);
+    problem.y = take_dense(&problem, kind, y, NO_TRANSPOSE);
+    const int64_t order = rows_of(&problem.a);
+    libcall_require(&problem.call, columns_of(&problem.a) == order && problem.x.rows == order &&
+                                       problem.y.rows == order &&
+                                       problem.x.columns == problem.y.columns);
+    take_types(&problem, problem.a.values.type, problem.x.matrix.type, problem.y.matrix.type,
+               compute);
+    libcall_require_supported(&problem.call, problem.a.values.type == problem.compute);
+    if (problem.a.batch > 1 || problem.x.batch > 1 || problem.y.batch > 1)
+        libcall_refuse(&problem.call, "cuSPARSE's triangular solve of a batch");
+    take_scalar(&problem, alpha);
+    return problem;
 }
 
-/* Until the solve, the vectors may be left out. */
-static struct job unsolved(cusparseHandle_t handle, cusparseOperation_t op_a, const void *a,
-                           const void *descriptor)
+/* The size query or the analysis of SpSV or SpSM. The program may leave out the dense operands of
+ * these. */
+static cusparseStatus_t prepare(enum sparse_step step, cusparseHandle_t handle,
+                                cusparseOperation_t op_a, const void *a, const void *descriptor,
+                                void *buffer_or_size)
 {
-    struct job job = job_begin(handle, NULL, NULL);
-    job.a = take_sparse(&job, HANDLE_SPMAT, a, op_a);
-    require(&job, rows_of(&job.a) == columns_of(&job.a));
-    take_phases(&job, descriptor);
-    return job;
-}
-
-static cusparseStatus_t analyse(struct job job, const void *descriptor, const void *buffer)
-{
-    struct phases *phases = take_phases(&job, descriptor);
-    TRY(job.status);
+    struct sparse_problem problem = problem_begin(handle, NULL, NULL);
+    problem.a = take_sparse(&problem, DESCRIPTOR_SPMAT, a, op_a);
+    libcall_require(&problem.call, rows_of(&problem.a) == columns_of(&problem.a));
+    struct sparse_phases *phases = take_phases(&problem, descriptor);
+    if (step == STEP_SIZE)
+        return query_buffer_size(problem, buffer_or_size);
+    TRY(problem.call.status);
     phases->analysed = true;
-    phases->buffer = job_buffer(&job, buffer);
+    phases->buffer = problem_buffer(&problem, buffer_or_size);
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-static cusparseStatus_t submit_analysed(struct job job, const void *descriptor)
+static cusparseStatus_t submit_analysed(struct sparse_problem problem, const void *descriptor)
 {
-    const struct phases *phases = take_phases(&job, descriptor);
-    require(&job, phases && phases->analysed);
+    const struct sparse_phases *phases = take_phases(&problem, descriptor);
+    libcall_require(&problem.call, phases && phases->analysed);
     if (phases)
-        job.buffer = phases->buffer;
-    return job_submit(job);
+        problem.call.workspace = phases->buffer;
+    return problem_submit(problem);
 }
 
-#define SPSV_PARAMETERS                                                                   \
-    cusparseHandle_t handle, cusparseOperation_t op_a, const void *alpha,                 \
-        cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x, cusparseDnVecDescr_t y, \
-        cudaDataType compute, cusparseSpSVAlg_t algorithm, cusparseSpSVDescr_t descriptor
-
-cusparseStatus_t sparse_cusparseSpSV_bufferSize(SPSV_PARAMETERS, size_t *bytes)
+cusparseStatus_t sparse_spsv_prepare(const struct sparse_variant *variant, cusparseHandle_t handle,
+                                     cusparseOperation_t op_a, const void *alpha,
+                                     cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x,
+                                     cusparseDnVecDescr_t y, cudaDataType compute,
+                                     cusparseSpSVAlg_t algorithm, cusparseSpSVDescr_t descriptor,
+                                     void *buffer_or_size)
 {
-    return job_size(unsolved(handle, op_a, a, descriptor), bytes);
+    return prepare(variant->step, handle, op_a, a, descriptor, buffer_or_size);
 }
 
-cusparseStatus_t sparse_cusparseSpSV_analysis(SPSV_PARAMETERS, void *buffer)
-{
-    return analyse(unsolved(handle, op_a, a, descriptor), descriptor, buffer);
-}
-
-cusparseStatus_t sparse_cusparseSpSV_solve(SPSV_PARAMETERS)
-{
-    return submit_analysed(
-        triangular_system(handle, HANDLE_DNVEC, op_a, AS_IS, alpha, a, x, y, compute), descriptor);
-}
-
-#define SPSM_PARAMETERS                                                              \
-    cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b,     \
-        const void *alpha, cusparseConstSpMatDescr_t a, cusparseConstDnMatDescr_t b, \
-        cusparseDnMatDescr_t c, cudaDataType compute, cusparseSpSMAlg_t algorithm,   \
-        cusparseSpSMDescr_t descriptor
-
-cusparseStatus_t sparse_cusparseSpSM_bufferSize(SPSM_PARAMETERS, size_t *bytes)
-{
-    return job_size(unsolved(handle, op_a, a, descriptor), bytes);
-}
-
-cusparseStatus_t sparse_cusparseSpSM_analysis(SPSM_PARAMETERS, void *buffer)
-{
-    return analyse(unsolved(handle, op_a, a, descriptor), descriptor, buffer);
-}
-
-cusparseStatus_t sparse_cusparseSpSM_solve(SPSM_PARAMETERS)
+cusparseStatus_t sparse_cusparseSpSV_solve(cusparseHandle_t handle, cusparseOperation_t op_a,
+                                           const void *alpha, cusparseConstSpMatDescr_t a,
+                                           cusparseConstDnVecDescr_t x, cusparseDnVecDescr_t y,
+                                           cudaDataType compute, cusparseSpSVAlg_t algorithm,
+                                           cusparseSpSVDescr_t descriptor)
 {
     return submit_analysed(
-        triangular_system(handle, HANDLE_DNMAT, op_a, op_b, alpha, a, b, c, compute), descriptor);
+        triangular_system(handle, DESCRIPTOR_DNVEC, op_a, NO_TRANSPOSE, alpha, a, x, y, compute),
+        descriptor);
 }
 
-#define BLOCKS_PARAMETERS                                                                  \
-    cusparseMatDescr_t traits, const void *values, const int *offsets, const int *indices, \
-        int block, void *info
-#define BLOCKS(run)                                                                         \
-    block_system(run, type, handle, direction, op_a, order, count, traits, values, offsets, \
-                 indices, block, info)
-
-static struct job block_system(void (*run)(const struct job *), enum element type,
-                               cusparseHandle_t handle, cusparseDirection_t direction,
-                               cusparseOperation_t op_a, int order, int count, BLOCKS_PARAMETERS)
+cusparseStatus_t sparse_spsm_prepare(const struct sparse_variant *variant, cusparseHandle_t handle,
+                                     cusparseOperation_t op_a, cusparseOperation_t op_b,
+                                     const void *alpha, cusparseConstSpMatDescr_t a,
+                                     cusparseConstDnMatDescr_t b, cusparseDnMatDescr_t c,
+                                     cudaDataType compute, cusparseSpSMAlg_t algorithm,
+                                     cusparseSpSMDescr_t descriptor, void *buffer_or_size)
 {
-    struct job job = job_begin(handle, "cuSPARSE's solve with blocks", run);
-    job.compute = type;
-    job.a = take_csr(&job, order, order, count, traits, values, offsets, indices);
-    take_blocks(&job, &job.a, direction, block, op_a);
-    take_report(&job, info);
-    return job;
+    return prepare(variant->step, handle, op_a, a, descriptor, buffer_or_size);
 }
 
-static cusparseStatus_t submit_columns(struct job job, const void *alpha, cusparseOperation_t op_x,
-                                       int n, const void *b, int ldb, void *x, int ldx,
-                                       const void *buffer)
+cusparseStatus_t sparse_cusparseSpSM_solve(cusparseHandle_t handle, cusparseOperation_t op_a,
+                                           cusparseOperation_t op_b, const void *alpha,
+                                           cusparseConstSpMatDescr_t a, cusparseConstDnMatDescr_t b,
+                                           cusparseDnMatDescr_t c, cudaDataType compute,
+                                           cusparseSpSMAlg_t algorithm,
+                                           cusparseSpSMDescr_t descriptor)
 {
-    support(&job, op_x != CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
-    job.x = take_columns(&job, rows_of(&job.a), n, b, ldb, op_x);
-    job.y = take_columns(&job, rows_of(&job.a), n, x, ldx, op_x);
-    take_scalar(&job, alpha);
-    return job_submit_with(job, buffer);
+    return submit_analysed(
+        triangular_system(handle, DESCRIPTOR_DNMAT, op_a, op_b, alpha, a, b, c, compute),
+        descriptor);
 }
 
-cusparseStatus_t sparse_bsrsv_size(enum element type, cusparseHandle_t handle,
+static struct sparse_problem block_system(void (*run)(const struct sparse_problem *),
+                                          enum element type, cusparseHandle_t handle,
+                                          cusparseDirection_t direction, cusparseOperation_t op_a,
+                                          int order, int count, cusparseMatDescr_t descr,
+                                          const void *values, const int *offsets,
+                                          const int *indices, int block, void *info)
+{
+    struct sparse_problem problem = problem_begin(handle, "cuSPARSE's solve with blocks", run);
+    problem.compute = type;
+    problem.a = take_csr(&problem, order, order, count, descr, values, offsets, indices);
+    take_blocks(&problem, &problem.a, direction, block, op_a);
+    take_info(&problem, info);
+    return problem;
+}
+
+static cusparseStatus_t submit_columns(struct sparse_problem problem, const void *alpha,
+                                       cusparseOperation_t op_x, int n, const void *b, int ldb,
+                                       void *x, int ldx, const void *buffer)
+{
+    libcall_require_supported(&problem.call, op_x != CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
+    problem.x = take_columns(&problem, rows_of(&problem.a), n, b, ldb, op_x);
+    problem.y = take_columns(&problem, rows_of(&problem.a), n, x, ldx, op_x);
+    take_scalar(&problem, alpha);
+    return problem_submit_with_buffer(problem, buffer);
+}
+
+cusparseStatus_t sparse_bsrsv_size(const struct sparse_variant *variant, cusparseHandle_t handle,
                                    cusparseDirection_t direction, cusparseOperation_t op_a,
-                                   int order, int count, BLOCKS_PARAMETERS, int *bytes)
+                                   int order, int count, cusparseMatDescr_t descr,
+                                   const void *values, const int *offsets, const int *indices,
+                                   int block, void *info, int *bytes)
 {
-    return job_small_size(BLOCKS(NULL), bytes);
+    return query_buffer_size_int(block_system(NULL, variant->type, handle, direction, op_a, order,
+                                              count, descr, values, offsets, indices, block, info),
+                                 bytes);
 }
 
-cusparseStatus_t sparse_bsrsv_analysis(enum element type, cusparseHandle_t handle,
-                                       cusparseDirection_t direction, cusparseOperation_t op_a,
-                                       int order, int count, BLOCKS_PARAMETERS,
-                                       cusparseSolvePolicy_t policy, void *buffer)
+cusparseStatus_t sparse_bsrsv_analysis(const struct sparse_variant *variant,
+                                       cusparseHandle_t handle, cusparseDirection_t direction,
+                                       cusparseOperation_t op_a, int order, int count,
+                                       cusparseMatDescr_t descr, const void *values,
+                                       const int *offsets, const int *indices, int block,
+                                       void *info, cusparseSolvePolicy_t policy, void *buffer)
 {
-    return job_submit_with(BLOCKS(pivots_analyse), buffer);
+    return problem_submit_with_buffer(block_system(zero_pivot_analyse, variant->type, handle,
+                                                   direction, op_a, order, count, descr, values,
+                                                   offsets, indices, block, info),
+                                      buffer);
 }
 
-cusparseStatus_t sparse_bsrsv(enum element type, cusparseHandle_t handle,
+cusparseStatus_t sparse_bsrsv(const struct sparse_variant *variant, cusparseHandle_t handle,
                               cusparseDirection_t direction, cusparseOperation_t op_a, int order,
-                              int count, const void *alpha, BLOCKS_PARAMETERS, const void *b,
-                              void *x, cusparseSolvePolicy_t policy, void *buffer)
+                              int count, const void *alpha, cusparseMatDescr_t descr,
+                              const void *values, const int *offsets, const int *indices, int block,
+                              void *info, const void *b, void *x, cusparseSolvePolicy_t policy,
+                              void *buffer)
 {
-    return submit_columns(BLOCKS(solve), alpha, AS_IS, 1, b, INT32_MAX, x, INT32_MAX, buffer);
+    return submit_columns(block_system(solve, variant->type, handle, direction, op_a, order, count,
+                                       descr, values, offsets, indices, block, info),
+                          alpha, NO_TRANSPOSE, 1, b, INT32_MAX, x, INT32_MAX, buffer);
 }
 
-cusparseStatus_t sparse_bsrsm_size(enum element type, cusparseHandle_t handle,
+cusparseStatus_t sparse_bsrsm_size(const struct sparse_variant *variant, cusparseHandle_t handle,
                                    cusparseDirection_t direction, cusparseOperation_t op_a,
                                    cusparseOperation_t op_x, int order, int n, int count,
-                                   BLOCKS_PARAMETERS, int *bytes)
+                                   cusparseMatDescr_t descr, const void *values, const int *offsets,
+                                   const int *indices, int block, void *info, int *bytes)
 {
-    return job_small_size(BLOCKS(NULL), bytes);
+    return query_buffer_size_int(block_system(NULL, variant->type, handle, direction, op_a, order,
+                                              count, descr, values, offsets, indices, block, info),
+                                 bytes);
 }
 
-cusparseStatus_t sparse_bsrsm_analysis(enum element type, cusparseHandle_t handle,
-                                       cusparseDirection_t direction, cusparseOperation_t op_a,
-                                       cusparseOperation_t op_x, int order, int n, int count,
-                                       BLOCKS_PARAMETERS, cusparseSolvePolicy_t policy,
+cusparseStatus_t sparse_bsrsm_analysis(const struct sparse_variant *variant,
+                                       cusparseHandle_t handle, cusparseDirection_t direction,
+                                       cusparseOperation_t op_a, cusparseOperation_t op_x,
+                                       int order, int n, int count, cusparseMatDescr_t descr,
+                                       const void *values, const int *offsets, const int *indices,
+                                       int block, void *info, cusparseSolvePolicy_t policy,
                                        void *buffer)
 {
-    return job_submit_with(BLOCKS(pivots_analyse), buffer);
+    return problem_submit_with_buffer(block_system(zero_pivot_analyse, variant->type, handle,
+                                                   direction, op_a, order, count, descr, values,
+                                                   offsets, indices, block, info),
+                                      buffer);
 }
 
-cusparseStatus_t sparse_bsrsm(enum element type, cusparseHandle_t handle,
+cusparseStatus_t sparse_bsrsm(const struct sparse_variant *variant, cusparseHandle_t handle,
                               cusparseDirection_t direction, cusparseOperation_t op_a,
                               cusparseOperation_t op_x, int order, int n, int count,
-                              const void *alpha, BLOCKS_PARAMETERS, const void *b, int ldb, void *x,
-                              int ldx, cusparseSolvePolicy_t policy, void *buffer)
+                              const void *alpha, cusparseMatDescr_t descr, const void *values,
+                              const int *offsets, const int *indices, int block, void *info,
+                              const void *b, int ldb, void *x, int ldx,
+                              cusparseSolvePolicy_t policy, void *buffer)
 {
-    return submit_columns(BLOCKS(solve), alpha, op_x, n, b, ldb, x, ldx, buffer);
+    return submit_columns(block_system(solve, variant->type, handle, direction, op_a, order, count,
+                                       descr, values, offsets, indices, block, info),
+                          alpha, op_x, n, b, ldb, x, ldx, buffer);
 }

@@ -1,32 +1,34 @@
+/* Records zero pivots in cuSPARSE's `info` objects, and answers the _zeroPivot calls. */
 #include "shim/libs/cusparse/zero_pivot.h"
 
-void pivots_record(const struct job *job, int row)
+void zero_pivot_record(const struct sparse_problem *problem, int row)
 {
-    job->report->zero_pivot = row < 0 ? -1 : row / job->a.block_rows + job->a.traits.base;
+    problem->info->zero_pivot = row < 0 ? -1 : row / problem->a.block_rows + problem->a.descr.base;
 }
 
-void pivots_analyse(const struct job *job)
+void zero_pivot_analyse(const struct sparse_problem *problem)
 {
-    const struct rows rows = rows_pattern(&job->a, 0);
-    const bool unit = job->a.traits.diagonal == CUSPARSE_DIAG_TYPE_UNIT;
-    pivots_record(job, unit ? -1 : rows_first_zero_pivot(&rows, false));
+    const struct csr_matrix rows = csr_pattern(&problem->a, 0);
+    const bool unit = problem->a.descr.diagonal == CUSPARSE_DIAG_TYPE_UNIT;
+    zero_pivot_record(problem, unit ? -1 : csr_first_zero_pivot(&rows, false));
 }
 
-static void tell(const struct job *job)
+static void store_pivot(const struct sparse_problem *problem)
 {
-    job_answer(job, ELEMENT_I32, job->report->zero_pivot);
+    store_result(problem, ELEMENT_I32, problem->info->zero_pivot);
 }
 
 cusparseStatus_t sparse_zero_pivot(cusparseHandle_t handle, void *info, int *position)
 {
-    struct job job = job_begin(handle, "cuSPARSE's zeroPivot", tell);
-    take_report(&job, info);
-    require(&job, position);
-    /* The status needs it on the host, wherever the program does. */
+    struct sparse_problem problem = problem_begin(handle, "cuSPARSE's zeroPivot", store_pivot);
+    take_info(&problem, info);
+    libcall_require(&problem.call, position);
+    /* The call's status depends on the pivot, so it is fetched to the host first, wherever the
+     * program wants it. */
     int pivot;
-    TAKE_HOST_ANSWER(&job, pivot);
-    TRY(job_submit(job));
-    take_answer(&job, position, sizeof *position);
-    TRY(job_submit(job));
+    take_host_result(&problem, &pivot, sizeof pivot);
+    TRY(problem_submit(problem));
+    take_result(&problem, position, sizeof *position);
+    TRY(problem_submit(problem));
     return pivot < 0 ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_ZERO_PIVOT;
 }

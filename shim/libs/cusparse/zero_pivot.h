@@ -1,10 +1,12 @@
-/* Zero pivots, which the classic solvers and factorisations leave in their `info`. */
+/* Zero pivots, which cuSPARSE's classic solvers and factorisations record in their `info` object.
+ * */
 #pragma once
 
 #include "shim/libs/cusparse/csr.h"
 
-/* Records a row of the job's matrix, or with -1 that there is none. */
-void pivots_record(const struct job *job, int row);
+/* Records the row of the problem's A that has the first zero pivot, or with -1 that there is none.
+ */
+void zero_pivot_record(const struct sparse_problem *problem, int row);
 
-/* All that an analysis has to do: it looks for a missing diagonal entry. */
-void pivots_analyse(const struct job *job);
+/* The routine of an _analysis call, which only has to look for a missing diagonal entry. */
+void zero_pivot_analyse(const struct sparse_problem *problem);

@@ -8,8 +8,6 @@ enum {
     CUDA_12_CUFFT_VERSION = 11401,
     CUDA_12_CUPTI_SONAME = 12,
     CUDA_12_CUPTI_VERSION = 28,
-    CUDA_12_CUSOLVER_SONAME = 11,
-    CUDA_12_CUSOLVER_VERSION = 11705,
 };
 
 /* The major version, minor version or patch level, as libraryPropertyType numbers them, of a
