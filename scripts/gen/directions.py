@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes Joe and Kuo's numbers for 20,000 dimensions of Sobol's sequence, as a C table.
+"""Writes cuRAND's C table of Joe and Kuo's direction numbers for Sobol's sequence.
 
 They come from a search, so they cannot be computed. They are read from the authors' own file,
 which scripts/setup fetches with its licence.

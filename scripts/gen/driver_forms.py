@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Lists each form of each driver function with the release that brought it, for cuGetProcAddress.
+"""Writes cuGetProcAddress's table: each form of each driver function, and its first release.
 
 cudaTypedefs.h has a type PFN_cuFoo_vRELEASE for each form. In order of release, those are the
 symbols cuFoo, cuFoo_v2 and so on."""

@@ -86,7 +86,7 @@ class Call:
 
 
 class Tracer:
-    """Chooses the printf conversion and arguments that show a value."""
+    """Writes the code for --trace: the printf conversions and arguments that show a call."""
 
     def __init__(self, api: Description, header: Header) -> None:
         self.api = api
@@ -117,7 +117,7 @@ class Tracer:
         return "{...}", []
 
     def output(self, parameter: Parameter) -> tuple[str, list[str]]:
-        """What a call that succeeded has stored through the parameter, if it is one value."""
+        """Shows what a successful call stored through a pointer parameter, if it is one value."""
         target = parameter.type.removesuffix("*").strip()
         if target == parameter.type or target.startswith("const") or target == "char":
             return "", []

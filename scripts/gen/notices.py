@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Gathers the notices of the others' work in a build, from where the build took that work."""
+"""Writes the file of third-party licence notices, taken from the headers and packages used."""
 
 import argparse
 import re
@@ -18,9 +18,9 @@ MISSING = "MISSING LICENCE TEXT"
 @dataclass(frozen=True)
 class Work:
     credit: str
-    header: str = ""  # one of whose comments is the notice
-    package: str = ""  # whose copyright file is, in Debian and Ubuntu
-    file: str = ""  # which is the notice
+    header: str = ""  # a header that has the notice in a comment
+    package: str = ""  # a Debian or Ubuntu package whose copyright file is the notice
+    file: str = ""  # a file that is the notice
 
 
 WORKS = {
@@ -66,7 +66,7 @@ def notice_in_header(name: str, compiler: list[str]) -> str:
 
 
 def notice_of_package(name: str) -> str:
-    """With the licences that it only refers to, since a tarball may go where they are not."""
+    """Includes the licences that it only refers to, since a tarball's host may lack them."""
     text = read(DEBIAN_DOCS / name / "copyright")
     referred = sorted(set(re.findall(r"/usr/share/common-licenses/[\w.-]*\w", text)))
     return text + "".join(f"\n{path}:\n\n{read(Path(path)) or missing(path)}" for path in referred)

@@ -1,3 +1,5 @@
+/* Loads OpenBLAS into a link namespace of its own, looks up its routines by name, and limits its
+ * callers and threads so that it is safe inside a host program. */
 #include "shim/libs/backend/blas.h"
 
 #include <dlfcn.h>
@@ -17,29 +19,32 @@
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/backend/private.h"
 
-enum { SPREAD_OPERATIONS = 1 << 24, MAX_ARGUMENTS = 28 };
+enum { THREADED_OPERATIONS = 1 << 24, MAX_ARGUMENTS = 28 };
 
 static struct private_library openblas;
 static void (*set_thread_count)(int count);
 
-/* OpenBLAS has two buffers for each thread that it was built for, and crashes or corrupts its table
- * when they run out. Its own threads may hold half, and each caller holds one. */
-static sem_t caller_places;
+/* Limits the threads that are inside OpenBLAS at once. It has two buffers for each thread that it
+ * was built for, and crashes or corrupts its table when they run out. Its own threads may hold half
+ * of them, and each caller holds one. */
+static sem_t caller_slots;
 
-/* OpenBLAS starts its threads and picks its kernels as it loads, by the environment. Its namespace
- * has a C library of its own, so it can be given one without touching the host's. */
-static char **settings(void)
+/* The environment that OpenBLAS sees, from which it chooses its threads and kernels as it loads.
+ * Its namespace has its own C library, so the host's environment is not touched. */
+static char **openblas_environment(void)
 {
-    /* Idle threads spin for 2^17 cycles, about as long as the pool's. */
+    /* OpenBLAS's idle threads spin for 2^17 cycles, about as long as those of our thread pool. */
     static char *variables[4] = {"OPENBLAS_NUM_THREADS=1", "OPENBLAS_THREAD_TIMEOUT=17"};
-    /* Left alone, it takes a processor newer than itself for a Pentium 4. */
+    /* Unless told the type of core, OpenBLAS takes a processor newer than itself for a Pentium 4.
+     */
     static char *const kernels[] = {
         [SIMD_AVX2] = "OPENBLAS_CORETYPE=Haswell", [SIMD_AVX512] = "OPENBLAS_CORETYPE=SkylakeX"};
     variables[2] = kernels[usable_simd()];
     return variables;
 }
 
-/* The build without threads has no locks either, so it cannot serve two callers. */
+/* Opens OpenBLAS only if it was built with threads. The other build has no locks, so it cannot
+ * serve two callers. */
 static void *open_threaded(Lmid_t namespace, const char *name)
 {
     void *opened = dlmopen(namespace, name, RTLD_LAZY);
@@ -47,8 +52,8 @@ static void *open_threaded(Lmid_t namespace, const char *name)
     return has_threads && has_threads() ? opened : NULL;
 }
 
-/* At exit it would wait for threads that a forked child lacks, and unmap buffers that another
- * thread may still be computing in. */
+/* Keeps OpenBLAS's destructors from running. At exit they would wait for threads that a forked
+ * child lacks, and unmap buffers that another thread may still be computing in. */
 static void drop_destructors(void)
 {
     struct link_map *map;
@@ -67,19 +72,20 @@ static void prepare(void)
     static const char key[] = "MAX_THREADS=";
     const char *(*configuration)(void) = dlsym(openblas.handle, "openblas_get_config");
     const char *limit = configuration ? strstr(configuration(), key) : NULL;
-    unsigned long places = limit ? strtoul(limit + strlen(key), NULL, 10) : 0;
-    sem_init(&caller_places, 0, places ?: FEWEST_IN_ANY_BUILD);
+    unsigned long slots = limit ? strtoul(limit + strlen(key), NULL, 10) : 0;
+    sem_init(&caller_slots, 0, slots ?: FEWEST_IN_ANY_BUILD);
     drop_destructors();
 }
 
-/* Debian's own path comes first, since its alternatives may give the soname to another build. */
-static void *open_apart(const char *soname)
+/* Debian's path for the threaded build is tried first, because its alternatives system may give the
+ * soname to another build. */
+static void *open_in_new_namespace(const char *soname)
 {
     Lmid_t namespace;
     void *libc = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_LAZY);
     if (!libc || dlinfo(libc, RTLD_DI_LMID, &namespace))
         return NULL;
-    *(char ***)dlsym(libc, "environ") = settings();
+    *(char ***)dlsym(libc, "environ") = openblas_environment();
     *(FILE **)dlsym(libc, "stdout") = *(FILE **)dlsym(libc, "stderr");
     return open_threaded(namespace, "/usr/lib/x86_64-linux-gnu/openblas-pthread/libopenblas.so.0")
                ?: open_threaded(namespace, soname);
@@ -91,7 +97,7 @@ static struct private_library openblas = {
     .file = "libopenblas.so.0",
     .symbol = "openblas_set_num_threads",
     .address = &set_thread_count,
-    .open = open_apart,
+    .open = open_in_new_namespace,
     .prepare = prepare,
 };
 
@@ -122,7 +128,9 @@ static void *look_up(enum element type, const char *name)
 
 void *blas_find(enum element type, const char *name)
 {
-    enum { SLOTS = 1021 }; /* several times the names in the source */
+    enum {
+        SLOTS = 1021
+    }; /* a hash table, several times as large as the number of routines that we use */
     static struct {
         const char *_Atomic name;
         void *_Atomic functions[ELEMENT_Z + 1];
@@ -134,57 +142,59 @@ void *blas_find(enum element type, const char *name)
     return found[i].functions[type] ?: (found[i].functions[type] = look_up(type, name));
 }
 
-static void *stand_by(void *release)
+static void *wait_for_release(void *release)
 {
     while (sem_wait(release)) {
     }
     return NULL;
 }
 
-/* OpenBLAS does not notice that one of its threads has failed to start, and waits for it for ever.
- * So it is given only as many as can be seen to start. This counts the caller too. */
+/* How many threads OpenBLAS may use, counting the caller. OpenBLAS waits for ever for a thread of
+ * its own that has failed to start, so this first tries how many threads can start. */
 static int count_startable_threads(void)
 {
     unsigned wanted = thread_pool_size() - 1, started = 0;
     pthread_t *threads = xcalloc(wanted + 1, sizeof *threads);
     sem_t release;
     sem_init(&release, 0, 0);
-    while (started < wanted && !pthread_create(&threads[started], NULL, stand_by, &release))
+    while (started < wanted && !pthread_create(&threads[started], NULL, wait_for_release, &release))
         started++;
     for (unsigned i = 0; i < started; i++)
         sem_post(&release);
     for (unsigned i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
     free(threads);
-    /* At the very limit, leave room for threads that start meanwhile or have not quite ended. */
+    /* If a limit was reached, leave room for threads that start meanwhile or have not quite ended.
+     */
     return 1 + (int)(started == wanted ? started : started / 2);
 }
 
-/* The count is global, so while one caller spreads its work others may too. That is harmless. */
-static void count_spreaders(int change)
+/* Makes OpenBLAS use its threads while at least one caller wants them. Its thread count is global,
+ * so other callers may then use the threads too, which is harmless. */
+static void count_threaded_callers(int change)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static int spreaders, thread_count;
+    static int threaded_callers, thread_count;
     sigset_t all, callers;
     sigfillset(&all);
     pthread_mutex_lock(&lock);
-    spreaders += change;
-    pthread_sigmask(SIG_SETMASK, &all, &callers); /* which new threads inherit */
+    threaded_callers += change;
+    pthread_sigmask(SIG_SETMASK, &all, &callers); /* OpenBLAS's new threads inherit this mask */
     thread_count = thread_count ?: count_startable_threads();
-    set_thread_count(spreaders ? thread_count : 1);
+    set_thread_count(threaded_callers ? thread_count : 1);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     pthread_mutex_unlock(&lock);
 }
 
 void blas_enter(void)
 {
-    while (sem_wait(&caller_places)) { /* a signal came */
+    while (sem_wait(&caller_slots)) { /* a signal interrupted the wait */
     }
 }
 
 void blas_leave(void)
 {
-    sem_post(&caller_places);
+    sem_post(&caller_slots);
 }
 
 void blas_call(void *function, double operations, const void *const *arguments, size_t count)
@@ -194,16 +204,16 @@ void blas_call(void *function, double operations, const void *const *arguments, 
     for (size_t i = 0; i < MAX_ARGUMENTS; i++)
         a[i] = i < count ? (uintptr_t)arguments[i] : 1;
 
-    bool spread =
-        operations >= SPREAD_OPERATIONS && parallel_width(blas_nanoseconds(operations)) > 1;
+    bool uses_threads =
+        operations >= THREADED_OPERATIONS && parallel_width(blas_nanoseconds(operations)) > 1;
     blas_enter();
-    if (spread)
-        count_spreaders(1);
+    if (uses_threads)
+        count_threaded_callers(1);
     ((void (*)(uintptr_t, ...))function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
                                          a[10], a[11], a[12], a[13], a[14], a[15], a[16], a[17],
                                          a[18], a[19], a[20], a[21], a[22], a[23], a[24], a[25],
                                          a[26], a[27]);
-    if (spread)
-        count_spreaders(-1);
+    if (uses_threads)
+        count_threaded_callers(-1);
     blas_leave();
 }

@@ -1,3 +1,5 @@
+/* Converts arrays between element types. A conversion with no loop of its own in elements_simd.c
+ * goes through float or double, in chunks on the stack. */
 #include "shim/libs/backend/elements.h"
 
 #include <complex.h>
@@ -5,7 +7,7 @@
 #include "base/threads/cpus.h"
 #include "shim/libs/backend/elements_simd.h"
 
-/* What passes through a buffer on the stack at a time. */
+/* The number of elements that pass through a buffer on the stack at a time. */
 enum { CHUNK = 256 };
 
 static const struct type {
@@ -61,8 +63,9 @@ static const struct converters *converters(void)
     return best;
 }
 
-/* Every real type converts directly to and from its native one, and so do those two. This gives the
- * first type on the way, which loses nothing that the rest of the way would keep. */
+/* Every real type converts directly to and from the BLAS type that holds it, and float and double
+ * convert to each other. This gives the next type on the way from `from` to `to`. It loses no
+ * precision that the later steps would keep. */
 static enum element next_on_the_way(enum element from, enum element to)
 {
     if (from != element_native(from))

@@ -43,7 +43,7 @@ size_t element_size(enum element type);
 bool element_is_complex(enum element type);
 /* The type of a complex number's parts, or else `type` itself. */
 enum element element_part(enum element type);
-/* The least of BLAS's four that holds every value of `type`. */
+/* The smallest of BLAS's four types that holds every value of `type`. */
 enum element element_native(enum element type);
 
 static inline void *element_at(enum element type, const void *start, int64_t index)
@@ -61,11 +61,12 @@ static inline struct any_element element_of(enum element type, number value)
     return element;
 }
 
-/* On the calling thread, and vectorised. The two must not overlap. */
+/* Converts an array, on the calling thread. The arrays must not overlap. */
 void elements_convert(void *to, enum element to_type, const void *from, enum element from_type,
                       size_t count);
 
-/* The same with steps, in elements and of any sign, from the first of each. */
+/* The same with a step between elements. A step counts elements and may be zero or negative; each
+ * pointer is to the element that comes first. */
 void elements_convert_strided(void *to, enum element to_type, int64_t to_step, const void *from,
                               enum element from_type, int64_t from_step, size_t count);
 

@@ -1,9 +1,12 @@
+/* The loops that convert between float or double and the narrower types, written so that the
+ * compiler vectorises them. The file is compiled once for each set of SIMD instructions. */
 #include "shim/libs/backend/elements_simd.h"
 
 #include <immintrin.h>
 #include <math.h>
 
-/* A format's widths, its largest finite magnitude, and the one that too large a value becomes. */
+/* A small floating-point format: the widths of its fields, the bits of its largest finite
+ * magnitude, and the bits that a larger value becomes. */
 struct format {
     int exponent_bits, fraction_bits;
     uint32_t largest, overflow;
@@ -26,7 +29,8 @@ static inline float float_of(uint32_t bits)
     return value;
 }
 
-/* The difference between a float's exponent field and the format's, in place. */
+/* The difference between the exponent biases of float and the format, shifted into a float's
+ * exponent field. */
 static inline uint32_t rebias(struct format format)
 {
     return (128U - (1U << (format.exponent_bits - 1))) << 23;

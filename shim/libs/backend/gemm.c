@@ -1,6 +1,6 @@
-/* D is cut into tiles, each of which one thread computes with single-threaded OpenBLAS. Operands
- * that OpenBLAS cannot read as they lie are converted a panel at a time, so that no copy of a whole
- * matrix is ever made. */
+/* Computes matrix products. The result is cut into tiles, and one thread computes each tile with
+ * single-threaded OpenBLAS. Operands that OpenBLAS cannot read as they are stored are converted a
+ * panel at a time, so that no copy of a whole matrix is ever made. */
 #include "shim/libs/backend/gemm.h"
 
 #include <stdlib.h>
@@ -13,13 +13,15 @@ enum {
     TILE_ALIGNMENT = 16,
     CONVERTED_SIDE = 1024, /* bounds the buffers, and leaves conversion a few percent of the work */
     PANEL_DEPTH = 384,
-    THIN_SIDE = 32,                /* below this, the other operand's elements are hardly reused, */
-    THIN_PANEL_ELEMENTS = 1 << 15, /* so its panel must stay in the second cache */
+    /* In a product with a dimension below THIN_SIDE, the large operand's elements are hardly
+       reused, so its panel must fit the L2 cache. */
+    THIN_SIDE = 32,
+    THIN_PANEL_ELEMENTS = 1 << 15,
 };
 
 struct plan {
     struct gemm gemm;
-    enum element type; /* computed in */
+    enum element type; /* that the product is computed in */
     bool converts_a, converts_b, converts_d;
     int64_t tile_rows, tile_columns, depth;
     int64_t tiles_down, tiles_across;
@@ -35,7 +37,8 @@ static double operations(const struct plan *plan, int64_t rows, int64_t columns)
     return (element_is_complex(plan->type) ? 8. : 2.) * rows * columns * plan->gemm.k;
 }
 
-/* Thin products are bound by memory. */
+/* A rough time for a part of the product. It counts the elements too, because thin products are
+ * bound by memory. */
 static double nanoseconds(const struct plan *plan, int64_t rows, int64_t columns)
 {
     double elements = (double)plan->gemm.k * (rows + columns) + (double)rows * columns;
@@ -60,7 +63,8 @@ static void multiply(struct matrix to, struct matrix a, struct matrix b, int64_t
 {
     struct any_element x = element_of(to.type, alpha), y = element_of(to.type, beta);
     if (!b.conjugated && (n == 1 || (m == 1 && !a.conjugated))) {
-        /* Some releases' gemv multiply what a zero beta must discard. */
+        /* Beta is applied here, because the gemv of some OpenBLAS releases multiplies by a zero
+         * beta where it must discard y. */
         if (beta != 1)
             matrix_add(to, beta, to, 0, m, n);
         y = element_of(to.type, 1);
@@ -75,7 +79,8 @@ static void multiply(struct matrix to, struct matrix a, struct matrix b, int64_t
          INT(a.leading), b.start, INT(b.leading), &y, to.start, INT(to.leading));
 }
 
-/* A copy in `buffer` if there is one, laid out the same way. */
+/* A converted copy of `from` in `buffer`, with the same orientation, or `from` itself if there is
+ * no buffer. */
 static struct matrix panel_of(struct matrix from, int64_t rows, int64_t columns, enum element type,
                               void *buffer)
 {
@@ -89,8 +94,8 @@ static struct matrix panel_of(struct matrix from, int64_t rows, int64_t columns,
     return panel;
 }
 
-/* Each is NULL if it is not needed. They are one block, which malloc() keeps for the next tile
- * where it would give three back to the system. */
+/* A tile's conversion buffers, each NULL if it is not needed. They share one block, which malloc()
+ * keeps for the next tile; it would give three separate blocks back to the system. */
 struct buffers {
     void *block, *a, *b, *d;
 };
@@ -162,7 +167,8 @@ static bool is_balanced(size_t tiles, unsigned threads)
     return tiles % threads == 0 || tiles >= 6 * threads;
 }
 
-/* As few tiles as will do, and as square, since each reads whole strips of A and B. */
+/* Chooses as few tiles as will do, and as nearly square, because each tile reads whole strips of A
+ * and B. */
 static void cut_into_tiles(struct plan *plan)
 {
     const struct gemm *gemm = &plan->gemm;
@@ -177,7 +183,8 @@ static void cut_into_tiles(struct plan *plan)
         MIN((int64_t)align_up(divide_up(gemm->n, across), TILE_ALIGNMENT), gemm->n);
     plan->depth = plan->converts_a || plan->converts_b ? MIN(gemm->k, PANEL_DEPTH) : gemm->k;
 
-    /* A thin product's panels run the way that its large operand lies in memory. */
+    /* A thin product's panels are long in the direction in which its large operand is contiguous.
+     */
     bool tall = gemm->n <= gemm->m;
     int64_t thickness = MIN(gemm->m, gemm->n);
     bool is_plain_gemv = thickness == 1 && !(tall ? plan->converts_a : plan->converts_b);
@@ -200,7 +207,8 @@ static bool needs_converting(struct matrix matrix, enum element type)
     return matrix.type != type || matrix.leading < 0 || (matrix.conjugated && !matrix.transposed);
 }
 
-/* The same product, with nothing left that means something only by convention. */
+/* An equivalent product with the special cases resolved: an absent C, a zero alpha, the conjugation
+ * of real numbers, and a transposed D. */
 static struct gemm simplified(struct gemm gemm)
 {
     if (!gemm.c.start)

@@ -3,7 +3,7 @@
 
 #include "shim/libs/backend/matrix.h"
 
-/* A part of one product, on its way to D. */
+/* A tile of one product, before it is stored in D. */
 struct gemm_tile {
     struct matrix values; /* of the type computed in, and not transposed */
     size_t member;
@@ -20,12 +20,13 @@ struct gemm {
     number alpha, beta;
     struct matrix a, b, c, d;
 
-    /* If there is one, it may change each tile before that is stored. Any thread may call it. */
+    /* Optional. It may change each tile before the tile is stored, and is called on any thread. */
     void (*finish)(const void *context, const struct gemm_tile *tile);
     const void *context;
 };
 
-/* For a routine: replaces the program's addresses with those to use. */
+/* For a running routine: declares its access to the operands, and replaces the program's addresses
+ * with those to use. */
 void gemm_reach(struct gemm *gemm);
 
 /* Needs blas_load(). Inside parallel_for it stays on the calling thread. */

@@ -1,10 +1,12 @@
+/* Copies and adds views of matrices, converting between element types, and declares a routine's
+ * access to them. */
 #include "shim/libs/backend/matrix.h"
 
 #include <complex.h>
 
 #include "shim/device/stream/routine.h"
 
-/* A transposed copy goes by squares, whose lines on both sides stay in the first cache. */
+/* A transposed copy works in squares small enough for both sides to stay in the L1 cache. */
 enum { SQUARE = 32, CHUNK = SQUARE * SQUARE };
 
 struct matrix matrix_member(struct matrix batch, size_t index)
@@ -87,7 +89,8 @@ void matrix_copy(struct matrix to, struct matrix from, int64_t rows, int64_t col
     }
 }
 
-/* A factor of one is left out, since a complex product would turn an infinity into NaN. */
+/* Defines y = alpha * x + beta * y for one type. It does not multiply by a factor of one, because a
+ * complex product would turn an infinity into NaN. */
 #define ADDER(name, type)                                                              \
     static void name(void *to, number beta, const void *from, number alpha, int64_t n) \
     {                                                                                  \

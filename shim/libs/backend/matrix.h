@@ -11,15 +11,15 @@ struct matrix {
     int64_t leading;
     bool transposed, conjugated;
 
-    /* Each member of a batch starts `stride` elements after the last, unless `start` is a list of
-     * where they do. */
+    /* Each member of a batch starts `stride` elements after the one before. If `listed` is set,
+     * `start` points to an array of the members' addresses instead. */
     bool listed;
     int64_t stride;
 };
 
 struct matrix matrix_member(struct matrix batch, size_t index);
 
-/* The part that begins at (row, column). */
+/* The submatrix that begins at (row, column). */
 static inline struct matrix matrix_from(struct matrix matrix, int64_t row, int64_t column)
 {
     int64_t offset =
@@ -34,17 +34,20 @@ static inline struct matrix matrix_transposed(struct matrix matrix)
     return matrix;
 }
 
-/* The bytes from the first element to the end of the last, or SIZE_MAX if they are more. */
+/* The number of bytes from the first element to the end of the last, or SIZE_MAX if that overflows.
+ */
 size_t matrix_extent(struct matrix matrix, int64_t rows, int64_t columns);
 
 enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_UPDATE };
 
-/* For a routine: routine_reads() or its like, on bytes and on each member of a batch. */
+/* For a running routine. These call routine_reads(), routine_writes() or routine_updates(), on a
+ * range of bytes or on each member of a batch, and return the addresses to use. */
 void *bytes_reach(const void *start, size_t size, enum access access);
 struct matrix matrix_reach(struct matrix matrix, int64_t rows, int64_t columns, size_t batch,
                            enum access access);
 
-/* Converts, on the calling thread. If `from` is conjugated, `to` has one of BLAS's types. */
+/* Copies and converts, on the calling thread. If `from` is conjugated, `to` must have one of BLAS's
+ * types. */
 void matrix_copy(struct matrix to, struct matrix from, int64_t rows, int64_t columns);
 
 /* to = alpha * from + beta * to, where `to` has one of BLAS's types and is not transposed. What is

@@ -1,3 +1,4 @@
+# The arithmetic that the library faces share. It gives backend_dep.
 converter_libs = []
 foreach name, args : {'portable': [], 'avx2': avx2_args + ['-mf16c']}
   converter_libs += static_library(

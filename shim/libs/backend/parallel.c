@@ -1,3 +1,5 @@
+/* Runs the libraries' loops on the thread pool, whose threads claim indices with an atomic counter,
+ * and gathers teams of threads that must all run at once. */
 #include "shim/libs/backend/parallel.h"
 
 #include <sched.h>
@@ -6,7 +8,8 @@
 #include "base/threads/thread_pool.h"
 #include "engine/fpmode.h"
 
-/* A smaller share does not repay the call for help, nor a smaller claim its atomic operation. */
+/* The least work that is worth waking a thread for, and the least that is worth an atomic operation
+ * to claim. */
 enum { SHARE_NANOSECONDS = 15000, CLAIM_NANOSECONDS = 4000 };
 
 struct loop {
@@ -59,7 +62,8 @@ void parallel_for(size_t count, double nanoseconds, void (*run)(const void *cont
     thread_pool_withdraw(&loop.job);
 }
 
-/* Helpers that have not come by then are busy with other work, or could not be started. */
+/* How long a team waits for the pool's threads before it starts its own. Those that have not come
+ * by then are busy with other work, or could not be started. */
 enum { GATHERING_NANOSECONDS = 20000000 };
 
 struct team {

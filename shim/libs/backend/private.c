@@ -1,3 +1,5 @@
+/* Loads a CPU library once, by default with RTLD_DEEPBIND so that it prefers its own symbols to the
+ * host program's. */
 #include "shim/libs/backend/private.h"
 
 #include <dlfcn.h>
@@ -7,7 +9,7 @@
 
 static void *open_deeply(const char *file)
 {
-    /* The sanitizers end a process that binds deeply. */
+    /* The sanitizers abort a process that uses RTLD_DEEPBIND. */
     bool sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path");
     return dlopen(file, RTLD_NOW | RTLD_LOCAL | (sanitized ? 0 : RTLD_DEEPBIND));
 }

@@ -1,5 +1,5 @@
-/* Loads a CPU library on first use, apart from the host's. PyTorch and NumPy have their own BLAS
- * and oneDNN, whose names ours must neither capture nor bind to. */
+/* Loads a CPU library on first use, isolated from the host program's libraries. PyTorch and NumPy
+ * have their own BLAS and oneDNN, whose symbols our copies must neither replace nor bind to. */
 #pragma once
 
 #include "base/macros.h"
@@ -7,7 +7,7 @@
 struct private_library {
     const char *user, *needs; /* for the message "cuFFT needs the package libstdc++6" */
     const char *file, *symbol;
-    void *address;                   /* where the symbol's is to be stored */
+    void *address;                   /* where to store the symbol's address */
     void *(*open)(const char *file); /* optional, in place of a deeply bound dlopen() */
     void (*prepare)(void);           /* optional; runs once the symbol is there */
 

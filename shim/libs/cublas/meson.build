@@ -1,3 +1,4 @@
+# The sources of the cuBLAS face. face.conf describes the library.
 face = {
   'sources': files(
     'batched_solvers.c',

@@ -1,3 +1,4 @@
+# The sources of the cuBLASLt face. face.conf describes the library.
 face = {
   'sources': files(
     '../cublas/shared.c',

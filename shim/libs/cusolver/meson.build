@@ -1,3 +1,4 @@
+# The sources of the cuSOLVER face. face.conf describes the library.
 face = {
   'c_args': ['-Wno-unused-parameter'],
   'sources': files(

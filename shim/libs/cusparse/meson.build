@@ -1,5 +1,6 @@
+# The sources of the cuSPARSE face. face.conf describes the library.
 face = {
-  # Not -O3, whose jamming of nested loops makes the product with a panel scalar.
+  # Not -O3, whose unroll-and-jam keeps the product with a dense matrix from being vectorised.
   'c_args': ['-Wno-unused-parameter', '-ftree-vectorize', '-ffp-contract=off'],
   'sources': files(
     'banded.c',

@@ -1,3 +1,4 @@
+/* Reads factors such as alpha from host or device memory. */
 #include "shim/libs/framework/scalar.h"
 
 #include "shim/device/stream/routine.h"

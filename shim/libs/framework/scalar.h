@@ -1,5 +1,5 @@
-/* A factor such as alpha, which the pointer mode puts in host or in device memory. The host's is
- * read by the call, and the device's by the routine. */
+/* A factor such as alpha, which a library's pointer mode puts in host or in device memory. One in
+ * host memory is read during the call, and one in device memory when the routine runs. */
 #pragma once
 
 #include "shim/libs/backend/elements.h"
@@ -15,8 +15,9 @@ static inline struct scalar scalar_of(enum element type, number value)
     return (struct scalar){type, .value = element_of(type, value)};
 }
 
-/* False if `pointer` is NULL. */
+/* Copies a value in host memory, or keeps the address of one in device memory. False if `pointer`
+ * is NULL. */
 bool scalar_take(struct scalar *scalar, enum element type, const void *pointer, bool on_device);
 
-/* For a routine. */
+/* For a running routine. */
 number scalar_value(const struct scalar *scalar);

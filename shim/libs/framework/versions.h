@@ -1,5 +1,6 @@
-/* What the libraries report under their sonames of CUDA 12: the versions that came with 12.9. Under
- * the others they report those of the headers that they were built with. */
+/* Helps the library faces report versions. Under its soname of CUDA 12, a library reports the
+ * version that came with CUDA 12.9. Under the other it reports that of the headers it was built
+ * with. */
 #pragma once
 
 enum {

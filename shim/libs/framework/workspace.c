@@ -1,3 +1,5 @@
+/* Chooses the size of the workspaces that the libraries ask for, and checks the ones that programs
+ * give. */
 #include "shim/libs/framework/workspace.h"
 
 #include <stddef.h>

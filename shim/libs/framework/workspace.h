@@ -1,5 +1,6 @@
-/* Device memory that a program lends to a library's routine. Ours work in host memory, but they ask
- * for a workspace and declare its use as NVIDIA's would, so that the program's mistakes show. */
+/* The workspace: device memory that a program lends to a library's routine. Our routines work in
+ * host memory, but they ask for a workspace and declare its use as NVIDIA's would, so that the
+ * program's mistakes with it show. */
 #pragma once
 
 #include "shim/device/stream/routine.h"
@@ -14,8 +15,9 @@ struct workspace {
  * modest. */
 size_t workspace_size_for(double elements);
 
-/* For a routine. Pageable memory is a fault. A buffer that is missing or too short is only a
- * finding of --check=memory, because NVIDIA's routine may need less than we answer, or nothing. */
+/* For a running routine: declares its use of the workspace. Pageable memory is a fault. A buffer
+ * that is missing or too short is only a finding of --check=memory, because NVIDIA's routine may
+ * need less than we ask for, or nothing. */
 void workspace_use(const char *routine_name, struct workspace workspace);
 
 /* routine_submit() for a routine that owns nothing, with workspace_use() ahead of it. */
