@@ -8,7 +8,6 @@ libraries=(
     libcublas.so.13:cublasCreate_v2 libcublasLt.so.13:cublasLtCreate libcudnn.so.9:cudnnCreate
     libcusolver.so.12:cusolverDnCreate libcusparse.so.12:cusparseCreate
 )
-other_sonames=(libcufft.so.12 libcurand.so.10 libnccl.so.2)
 
 nvidias_file() {
     local file=$CUDA_13/lib/$1
@@ -82,11 +81,19 @@ exports() {
     nm -D --defined-only "$1" | grep -oE ' [TW] (cu|nccl)[a-z]*[A-Z].*' | cut -c 4- | sort
 }
 
+# Every face in shim/libs, under each of its sonames that CUDA 13's libraries have.
 test_every_export_is_there_with_its_version() {
-    local soname
-    for soname in "${libraries[@]%:*}" "${other_sonames[@]}"; do
-        exports "$(nvidias_file "$soname")" | grep "^${soname:3:4}" >theirs
-        expect_equal "$(exports "$BUILD_DIR/interpose/$soname" | comm -13 - theirs)" ''
+    local description sonames soname compared
+    for description in "$SOURCE_DIR"/shim/libs/*/face.conf; do
+        read -ra sonames < <(sed -n 's/^sonames *= *//p' "$description")
+        compared=none
+        for soname in "${sonames[@]}"; do
+            [[ -f $(nvidias_file "$soname") ]] || continue
+            exports "$(nvidias_file "$soname")" | grep "^${soname:3:4}" >theirs
+            expect_equal "$(exports "$BUILD_DIR/interpose/$soname" | comm -13 - theirs)" ''
+            compared=some
+        done
+        expect_equal "$description: $compared" "$description: some"
     done
 }
 
