@@ -9,12 +9,14 @@
 #define FACE_KEEP_REASON(code, reason) ((void)0)
 #endif
 
-/* Unless the condition holds, returns the library's code for an invalid argument from the calling
- * function. To return any other code, write a plain `if`, or use libcall_fail(). */
-#define REQUIRE(condition)                                                \
-    do {                                                                  \
-        if (UNLIKELY(!(condition))) {                                     \
-            FACE_KEEP_REASON(FACE_INVALID_VALUE, "expected " #condition); \
-            return FACE_INVALID_VALUE;                                    \
-        }                                                                 \
+/* Unless the condition holds, returns `code` from the calling function. */
+#define REQUIRE_OR(code, condition)                         \
+    do {                                                    \
+        if (UNLIKELY(!(condition))) {                       \
+            FACE_KEEP_REASON(code, "expected " #condition); \
+            return code;                                    \
+        }                                                   \
     } while (0)
+
+/* The usual case, which returns the library's code for an invalid argument. */
+#define REQUIRE(condition) REQUIRE_OR(FACE_INVALID_VALUE, condition)

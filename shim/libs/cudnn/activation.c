@@ -1,3 +1,4 @@
+/* cuDNN's activation descriptor, and the forward and backward passes of an activation layer. */
 #include "shim/libs/cudnn/activation.h"
 
 #include "shim/libs/cudnn/compute/elementwise.h"
@@ -11,13 +12,17 @@ struct activation_descriptor {
     bool has_swish_beta;
 };
 
-CREATE_AND_DESTROY(Activation, activation_descriptor)
+static const struct handle_type activation_descriptor_type = {
+    "activation_descriptor", sizeof(struct activation_descriptor), free};
+CREATE_AND_DESTROY(Activation, &activation_descriptor_type)
 
 cudnnStatus_t dnn_cudnnSetActivationDescriptor(cudnnActivationDescriptor_t descriptor,
                                                cudnnActivationMode_t mode,
                                                cudnnNanPropagation_t nan, double coefficient)
 {
-    FIND(activation_descriptor, d, descriptor);
+    struct activation_descriptor *d = typed_handle_find(&activation_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &activation_descriptor_type);
     REQUIRE(AT_MOST(mode, CUDNN_ACTIVATION_SWISH) && AT_MOST(nan, CUDNN_PROPAGATE_NAN));
     d->mode = mode;
     d->nan = nan;
@@ -29,17 +34,21 @@ cudnnStatus_t dnn_cudnnGetActivationDescriptor(cudnnActivationDescriptor_t descr
                                                cudnnActivationMode_t *mode,
                                                cudnnNanPropagation_t *nan, double *coefficient)
 {
-    FIND(activation_descriptor, d, descriptor);
-    ANSWER(mode, d->mode);
-    ANSWER(nan, d->nan);
-    ANSWER(coefficient, d->coefficient);
+    struct activation_descriptor *d = typed_handle_find(&activation_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &activation_descriptor_type);
+    SET_OUTPUT(mode, d->mode);
+    SET_OUTPUT(nan, d->nan);
+    SET_OUTPUT(coefficient, d->coefficient);
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t dnn_cudnnSetActivationDescriptorSwishBeta(cudnnActivationDescriptor_t descriptor,
                                                         double beta)
 {
-    FIND(activation_descriptor, d, descriptor);
+    struct activation_descriptor *d = typed_handle_find(&activation_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &activation_descriptor_type);
     d->swish_beta = beta;
     d->has_swish_beta = true;
     return CUDNN_STATUS_SUCCESS;
@@ -48,8 +57,10 @@ cudnnStatus_t dnn_cudnnSetActivationDescriptorSwishBeta(cudnnActivationDescripto
 cudnnStatus_t dnn_cudnnGetActivationDescriptorSwishBeta(cudnnActivationDescriptor_t descriptor,
                                                         double *beta)
 {
-    FIND(activation_descriptor, d, descriptor);
-    ANSWER(beta, d->has_swish_beta ? d->swish_beta : 1);
+    struct activation_descriptor *d = typed_handle_find(&activation_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &activation_descriptor_type);
+    SET_OUTPUT(beta, d->has_swish_beta ? d->swish_beta : 1);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -65,7 +76,9 @@ cudnnStatus_t activation_function(cudnnActivationDescriptor_t descriptor,
         [CUDNN_ACTIVATION_IDENTITY] = CUDNN_POINTWISE_IDENTITY,
         [CUDNN_ACTIVATION_SWISH] = CUDNN_POINTWISE_SWISH_FWD,
     };
-    FIND(activation_descriptor, d, descriptor);
+    struct activation_descriptor *d = typed_handle_find(&activation_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &activation_descriptor_type);
     *function = pointwise_of(modes[d->mode]);
     function->propagates_nan = d->nan == CUDNN_PROPAGATE_NAN;
     function->elu_alpha = d->coefficient;
@@ -101,28 +114,28 @@ void activation_backward(const struct pointwise *function, const struct tensor *
 }
 
 struct activation {
-    struct layer layer;
+    struct layer_tensors layer;
     struct pointwise function;
 };
 
 static void run_forward(const void *arguments)
 {
     const struct activation *work = arguments;
-    const struct layer *l = &work->layer;
+    const struct layer_tensors *l = &work->layer;
     pointwise_apply(&work->function, &l->y, l->blend, &l->x, NULL, NULL);
 }
 
 static void run_backward(const void *arguments)
 {
     const struct activation *work = arguments;
-    const struct layer *l = &work->layer;
+    const struct layer_tensors *l = &work->layer;
     activation_backward(&work->function, &l->dx, l->blend, &l->dy, &l->y, &l->x);
 }
 
-static cudnnStatus_t choose(struct activation *work, cudnnActivationDescriptor_t descriptor)
+static cudnnStatus_t read_settings(struct activation *work, cudnnActivationDescriptor_t descriptor)
 {
     TRY(activation_function(descriptor, &work->function));
-    REQUIRE(work->function.mode != CUDNN_POINTWISE_IDENTITY); /* it is for fused calls only */
+    REQUIRE(work->function.mode != CUDNN_POINTWISE_IDENTITY); /* only the fused calls take it */
     REQUIRE(tensor_same_shape(&work->layer.x, &work->layer.y));
     return CUDNN_STATUS_SUCCESS;
 }
@@ -134,8 +147,9 @@ cudnnStatus_t dnn_cudnnActivationForward(cudnnHandle_t handle,
 {
     struct activation work;
     TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, y_desc, y));
-    TRY(choose(&work, descriptor));
-    return SUBMIT(handle, run_forward, work);
+    TRY(read_settings(&work, descriptor));
+    struct libcall call = begin_call("cudnnActivationForward", handle);
+    return libcall_submit(&call, run_forward, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnActivationBackward(cudnnHandle_t handle,
@@ -149,6 +163,7 @@ cudnnStatus_t dnn_cudnnActivationBackward(cudnnHandle_t handle,
     struct activation work;
     TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, y_desc, y));
     TRY(layer_bind_gradients(&work.layer, dy_desc, dy, dx_desc, dx));
-    TRY(choose(&work, descriptor));
-    return SUBMIT(handle, run_backward, work);
+    TRY(read_settings(&work, descriptor));
+    struct libcall call = begin_call("cudnnActivationBackward", handle);
+    return libcall_submit(&call, run_backward, &work, sizeof work);
 }

@@ -1,13 +1,14 @@
-/* Choosing an algorithm for a legacy convolution. All run the same deterministic code here, so none
- * is timed. They differ only in whether they ask for a workspace. */
+/* cuDNN's calls that choose an algorithm for a legacy convolution. All algorithms run the same
+ * deterministic code here, so none is timed. They differ only in whether they ask for a
+ * workspace. */
 #include "shim/libs/cudnn/convolution.h"
 
 #define BIT(algorithm) (1u << (algorithm))
 
 static const struct direction {
     int count;
-    unsigned unimplemented;   /* cuDNN has a name for these, and no code */
-    int first_with_workspace; /* the reference says that those before it need none */
+    unsigned unimplemented;   /* the algorithms that cuDNN names but does not implement */
+    int first_with_workspace; /* cuDNN's manual says that earlier algorithms need none */
 } directions[ROLE_COUNT] = {
     [ROLE_Y] = {CUDNN_CONVOLUTION_FWD_ALGO_COUNT, BIT(CUDNN_CONVOLUTION_FWD_ALGO_DIRECT),
                 CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM},
@@ -17,12 +18,12 @@ static const struct direction {
                 CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT},
 };
 
-cudnnStatus_t algorithm_workspace_size(const struct convolution *convolution, enum role result,
-                                       int algorithm, size_t *size)
+cudnnStatus_t algorithm_workspace_size(const struct convolution *convolution,
+                                       enum convolution_role result, int algorithm, size_t *size)
 {
     const struct direction *direction = &directions[result];
     REQUIRE(AT_MOST(algorithm, direction->count - 1) && size);
-    REQUIRE_SUPPORT(!(direction->unimplemented & BIT(algorithm)));
+    REQUIRE_OR(CUDNN_LACKS, !(direction->unimplemented & BIT(algorithm)));
     *size = algorithm < direction->first_with_workspace
                 ? 0
                 : workspace_size_for((double)tensor_count(&convolution->tensors[ROLE_Y]));
@@ -35,10 +36,10 @@ struct candidate {
     size_t workspace_size;
 };
 
-/* Those that can run come first. The best asks for a workspace if there is room for it, as cuDNN's
- * usually does. */
-static void rank_algorithms(const struct convolution *convolution, enum role result, size_t room,
-                            struct candidate *ranked)
+/* Orders the algorithms with those that can run first. The best one asks for a workspace if there
+ * is room for it, as cuDNN's best usually does. */
+static void rank_algorithms(const struct convolution *convolution, enum convolution_role result,
+                            size_t room, struct candidate *ranked)
 {
     const struct direction *direction = &directions[result];
     for (int failing = false; failing <= true; failing++)
@@ -58,7 +59,8 @@ static void rank_algorithms(const struct convolution *convolution, enum role res
 #define TYPE_w cudnnFilterDescriptor_t
 #define TYPE_y cudnnTensorDescriptor_t
 
-/* `a`, `b` and `r` are x, w and y in the order in which a direction's calls take them. */
+/* Defines one direction's entry points. `a`, `b` and `r` are x, w and y, in the order in which that
+ * direction's calls take them. */
 #define ALGORITHMS(Direction, Dir, role, a, b, r)                                                 \
     cudnnStatus_t dnn_cudnnGetConvolution##Direction##AlgorithmMaxCount(cudnnHandle_t handle,     \
                                                                         int *count)               \

@@ -1,4 +1,4 @@
-/* The legacy calls that copy, scale, combine and reduce tensors. */
+/* cuDNN's legacy calls that copy, scale, combine and reduce tensors. */
 #include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/pointwise.h"
 #include "shim/libs/cudnn/compute/reduce.h"
@@ -9,7 +9,7 @@ struct transfer {
     struct blend blend;
 };
 
-/* With nothing to read, every element is taken to be 1. */
+/* If there is no source, or alpha is 0, the source is taken to be all ones. */
 static void run_transfer(const void *arguments)
 {
     const struct transfer *work = arguments;
@@ -34,7 +34,8 @@ cudnnStatus_t dnn_cudnnTransformTensor(cudnnHandle_t handle, const void *alpha,
     struct transfer work;
     TRY(prepare_transfer(&work, alpha, x_desc, x, beta, y_desc, y));
     REQUIRE(tensor_same_shape(&work.from, &work.to));
-    return SUBMIT(handle, run_transfer, work);
+    struct libcall call = begin_call("cudnnTransformTensor", handle);
+    return libcall_submit(&call, run_transfer, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnAddTensor(cudnnHandle_t handle, const void *alpha,
@@ -44,7 +45,8 @@ cudnnStatus_t dnn_cudnnAddTensor(cudnnHandle_t handle, const void *alpha,
     struct transfer work;
     TRY(prepare_transfer(&work, alpha, a_desc, a, beta, c_desc, c));
     REQUIRE(tensor_broadcasts_to(&work.from, &work.to) && work.from.type == work.to.type);
-    return SUBMIT(handle, run_transfer, work);
+    struct libcall call = begin_call("cudnnAddTensor", handle);
+    return libcall_submit(&call, run_transfer, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnSetTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t y_desc, void *y,
@@ -54,7 +56,8 @@ cudnnStatus_t dnn_cudnnSetTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t y
     TRY(tensor_bind(&work.to, y_desc, y));
     REQUIRE(value);
     work.blend.alpha = __real__ element_get(work.to.type, value);
-    return SUBMIT(handle, run_transfer, work);
+    struct libcall call = begin_call("cudnnSetTensor", handle);
+    return libcall_submit(&call, run_transfer, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnScaleTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t y_desc, void *y,
@@ -64,7 +67,8 @@ cudnnStatus_t dnn_cudnnScaleTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t
     TRY(tensor_bind(&work.to, y_desc, y));
     TRY(read_factor(&work.blend.alpha, &work.to, alpha));
     work.from = work.to;
-    return SUBMIT(handle, run_transfer, work);
+    struct libcall call = begin_call("cudnnScaleTensor", handle);
+    return libcall_submit(&call, run_transfer, &work, sizeof work);
 }
 
 struct op_descriptor {
@@ -73,14 +77,18 @@ struct op_descriptor {
     cudnnNanPropagation_t nan;
 };
 
-CREATE_AND_DESTROY(OpTensor, op_descriptor)
+static const struct handle_type op_descriptor_type = {"op_descriptor", sizeof(struct op_descriptor),
+                                                      free};
+CREATE_AND_DESTROY(OpTensor, &op_descriptor_type)
 
 cudnnStatus_t dnn_cudnnSetOpTensorDescriptor(cudnnOpTensorDescriptor_t descriptor,
                                              cudnnOpTensorOp_t operation,
                                              cudnnDataType_t compute_type,
                                              cudnnNanPropagation_t nan)
 {
-    FIND(op_descriptor, d, descriptor);
+    struct op_descriptor *d = typed_handle_find(&op_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &op_descriptor_type);
     REQUIRE(AT_MOST(operation, CUDNN_OP_TENSOR_NOT) && AT_MOST(nan, CUDNN_PROPAGATE_NAN));
     REQUIRE(AT_MOST(compute_type, CUDNN_DATA_HALF) || compute_type == CUDNN_DATA_BFLOAT16);
     *d = (struct op_descriptor){operation, compute_type, nan};
@@ -92,10 +100,12 @@ cudnnStatus_t dnn_cudnnGetOpTensorDescriptor(cudnnOpTensorDescriptor_t descripto
                                              cudnnDataType_t *compute_type,
                                              cudnnNanPropagation_t *nan)
 {
-    FIND(op_descriptor, d, descriptor);
-    ANSWER(operation, d->operation);
-    ANSWER(compute_type, d->compute_type);
-    ANSWER(nan, d->nan);
+    struct op_descriptor *d = typed_handle_find(&op_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &op_descriptor_type);
+    SET_OUTPUT(operation, d->operation);
+    SET_OUTPUT(compute_type, d->compute_type);
+    SET_OUTPUT(nan, d->nan);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -124,11 +134,13 @@ cudnnStatus_t dnn_cudnnOpTensor(cudnnHandle_t handle, cudnnOpTensorDescriptor_t 
         [CUDNN_OP_TENSOR_MIN] = CUDNN_POINTWISE_MIN,   [CUDNN_OP_TENSOR_MAX] = CUDNN_POINTWISE_MAX,
         [CUDNN_OP_TENSOR_SQRT] = CUDNN_POINTWISE_SQRT, [CUDNN_OP_TENSOR_NOT] = CUDNN_POINTWISE_ADD,
     };
-    FIND(op_descriptor, d, descriptor);
+    struct op_descriptor *d = typed_handle_find(&op_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &op_descriptor_type);
     struct operation work = {
         .function = pointwise_of(modes[d->operation]),
         .blend = OVERWRITE,
-        .complements = d->operation == CUDNN_OP_TENSOR_NOT, /* which is 1 - a */
+        .complements = d->operation == CUDNN_OP_TENSOR_NOT, /* NOT is 1 - a */
     };
     work.function.propagates_nan = d->nan == CUDNN_PROPAGATE_NAN;
     TRY(tensor_bind(&work.a, a_desc, a));
@@ -143,7 +155,8 @@ cudnnStatus_t dnn_cudnnOpTensor(cudnnHandle_t handle, cudnnOpTensorDescriptor_t 
         TRY(read_factor(&work.function.scales[1], &work.c, b_factor));
         REQUIRE(tensor_broadcasts_to(&work.b, &work.c) && work.b.type == work.a.type);
     }
-    return SUBMIT(handle, run_operation, work);
+    struct libcall call = begin_call("cudnnOpTensor", handle);
+    return libcall_submit(&call, run_operation, &work, sizeof work);
 }
 
 struct reduce_descriptor {
@@ -154,7 +167,9 @@ struct reduce_descriptor {
     cudnnIndicesType_t index_type;
 };
 
-CREATE_AND_DESTROY(ReduceTensor, reduce_descriptor)
+static const struct handle_type reduce_descriptor_type = {"reduce_descriptor",
+                                                          sizeof(struct reduce_descriptor), free};
+CREATE_AND_DESTROY(ReduceTensor, &reduce_descriptor_type)
 
 cudnnStatus_t dnn_cudnnSetReduceTensorDescriptor(cudnnReduceTensorDescriptor_t descriptor,
                                                  cudnnReduceTensorOp_t operation,
@@ -163,7 +178,9 @@ cudnnStatus_t dnn_cudnnSetReduceTensorDescriptor(cudnnReduceTensorDescriptor_t d
                                                  cudnnReduceTensorIndices_t indices,
                                                  cudnnIndicesType_t index_type)
 {
-    FIND(reduce_descriptor, d, descriptor);
+    struct reduce_descriptor *d = typed_handle_find(&reduce_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &reduce_descriptor_type);
     REQUIRE(AT_MOST(operation, CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS) &&
             AT_MOST(compute_type, CUDNN_DATA_HALF));
     REQUIRE(AT_MOST(nan, CUDNN_PROPAGATE_NAN) && AT_MOST(index_type, CUDNN_8BIT_INDICES));
@@ -179,12 +196,14 @@ cudnnStatus_t dnn_cudnnGetReduceTensorDescriptor(cudnnReduceTensorDescriptor_t d
                                                  cudnnReduceTensorIndices_t *indices,
                                                  cudnnIndicesType_t *index_type)
 {
-    FIND(reduce_descriptor, d, descriptor);
-    ANSWER(indices, d->indices);
-    ANSWER(index_type, d->index_type);
-    ANSWER(operation, d->operation);
-    ANSWER(compute_type, d->compute_type);
-    ANSWER(nan, d->nan);
+    struct reduce_descriptor *d = typed_handle_find(&reduce_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &reduce_descriptor_type);
+    SET_OUTPUT(indices, d->indices);
+    SET_OUTPUT(index_type, d->index_type);
+    SET_OUTPUT(operation, d->operation);
+    SET_OUTPUT(compute_type, d->compute_type);
+    SET_OUTPUT(nan, d->nan);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -193,7 +212,9 @@ cudnnStatus_t dnn_cudnnGetReductionIndicesSize(cudnnHandle_t handle,
                                                cudnnTensorDescriptor_t x_desc,
                                                cudnnTensorDescriptor_t y_desc, size_t *size)
 {
-    FIND(reduce_descriptor, d, descriptor);
+    struct reduce_descriptor *d = typed_handle_find(&reduce_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &reduce_descriptor_type);
     struct tensor x, y;
     TRY(check_handle(handle));
     TRY(tensor_shape(x_desc, &x));
@@ -201,7 +222,7 @@ cudnnStatus_t dnn_cudnnGetReductionIndicesSize(cudnnHandle_t handle,
     REQUIRE(tensor_broadcasts_to(&y, &x) && size);
     bool has_indices =
         d->indices != CUDNN_REDUCE_TENSOR_NO_INDICES && reduction_selects(d->operation);
-    REQUIRE_SUPPORT(!has_indices || d->index_type == CUDNN_32BIT_INDICES);
+    REQUIRE_OR(CUDNN_LACKS, !has_indices || d->index_type == CUDNN_32BIT_INDICES);
     *size = has_indices ? tensor_count(&y) * sizeof(uint32_t) : 0;
     return CUDNN_STATUS_SUCCESS;
 }
@@ -229,7 +250,9 @@ cudnnStatus_t dnn_cudnnReduceTensor(cudnnHandle_t handle, cudnnReduceTensorDescr
                                     cudnnTensorDescriptor_t x_desc, const void *x, const void *beta,
                                     cudnnTensorDescriptor_t y_desc, void *y)
 {
-    FIND(reduce_descriptor, d, descriptor);
+    struct reduce_descriptor *d = typed_handle_find(&reduce_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &reduce_descriptor_type);
     struct reduction work = {.operation = d->operation,
                              .propagates_nan = d->nan == CUDNN_PROPAGATE_NAN};
     size_t needed, workspace_needed;
@@ -245,6 +268,7 @@ cudnnStatus_t dnn_cudnnReduceTensor(cudnnHandle_t handle, cudnnReduceTensorDescr
         work.indices =
             tensor_on_device(tensor_row_major(ELEMENT_I32, work.y.rank, work.y.dims), indices);
     }
-    return SUBMIT_WITH(handle, run_reduction, work,
-                       lent(workspace, workspace_size, workspace_needed));
+    struct libcall call = begin_call("cudnnReduceTensor", handle);
+    use_workspace(&call, workspace_at(workspace, workspace_size, workspace_needed));
+    return libcall_submit(&call, run_reduction, &work, sizeof work);
 }

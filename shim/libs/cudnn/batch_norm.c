@@ -1,3 +1,5 @@
+/* cuDNN's legacy batch normalisation calls, plain and fused with an addition and an activation.
+ * compute/normalize.c does the arithmetic. */
 #include "shim/libs/cudnn/activation.h"
 #include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/normalize.h"
@@ -13,7 +15,7 @@ struct batch_norm {
     /* The fused forms: y = activation(normalised + z). */
     cudnnBatchNormOps_t fusion;
     struct pointwise activation;
-    struct tensor z; /* or its gradient */
+    struct tensor z; /* in a backward pass, the gradient of z */
     struct workspace reserve;
 };
 
@@ -69,14 +71,14 @@ static cudnnStatus_t prepare_fusion(struct batch_norm *work, cudnnBatchNormOps_t
     if (fusion == CUDNN_BATCHNORM_OPS_BN)
         return CUDNN_STATUS_SUCCESS;
     TRY(activation_function(activation, &work->activation));
-    REQUIRE_SUPPORT(work->activation.mode != CUDNN_POINTWISE_SWISH_FWD);
+    REQUIRE_OR(CUDNN_LACKS, work->activation.mode != CUDNN_POINTWISE_SWISH_FWD);
     if (fusion == CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION)
         TRY(tensor_bind_like(&work->z, &work->normalization.x, z_desc, z));
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* Of the workspace and of the reserve space alike. As in cuDNN, the plain form runs without them.
- */
+/* The size of the workspace, and also of the reserve space. As in cuDNN, the plain form needs
+ * neither. */
 static size_t space_size(cudnnBatchNormOps_t fusion, const struct tensor *x)
 {
     return fusion == CUDNN_BATCHNORM_OPS_BN ? 0 : workspace_size_for((double)tensor_count(x) / 8);
@@ -84,7 +86,7 @@ static size_t space_size(cudnnBatchNormOps_t fusion, const struct tensor *x)
 
 static cudnnStatus_t take_reserve(struct batch_norm *work, void *reserve, size_t size)
 {
-    work->reserve = lent(reserve, size, space_size(work->fusion, &work->normalization.x));
+    work->reserve = workspace_at(reserve, size, space_size(work->fusion, &work->normalization.x));
     REQUIRE(work->reserve.stated >= work->reserve.needed);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -144,7 +146,8 @@ cudnnStatus_t dnn_cudnnBatchNormalizationForwardInference(
     TRY(tensor_bind_like(&work.y, &n->x, y_desc, y));
     TRY(read_blend(&work.blend, &work.y, alpha, beta));
     work.running.old_variance = tensor_at(n->scale, variance);
-    return SUBMIT(handle, run_inference, work);
+    struct libcall call = begin_call("cudnnBatchNormalizationForwardInference", handle);
+    return libcall_submit(&call, run_inference, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnBatchNormalizationForwardTrainingEx(
@@ -165,8 +168,9 @@ cudnnStatus_t dnn_cudnnBatchNormalizationForwardTrainingEx(
     work.running.old_mean = work.running.new_mean = tensor_at(n->scale, running_mean);
     work.running.old_variance = work.running.new_variance = tensor_at(n->scale, running_variance);
     TRY(take_reserve(&work, reserve, reserve_size));
-    return SUBMIT_WITH(handle, run_training, work,
-                       lent(workspace, workspace_size, space_size(fusion, &n->x)));
+    struct libcall call = begin_call("cudnnBatchNormalizationForwardTrainingEx", handle);
+    use_workspace(&call, workspace_at(workspace, workspace_size, space_size(fusion, &n->x)));
+    return libcall_submit(&call, run_training, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnBatchNormalizationForwardTraining(
@@ -207,8 +211,9 @@ cudnnStatus_t dnn_cudnnBatchNormalizationBackwardEx(
     g->dscale = tensor_at(n->scale, dscale);
     g->dbias = tensor_at(n->scale, dbias);
     TRY(take_reserve(&work, reserve, reserve_size));
-    return SUBMIT_WITH(handle, run_backward, work,
-                       lent(workspace, workspace_size, space_size(fusion, &n->x)));
+    struct libcall call = begin_call("cudnnBatchNormalizationBackwardEx", handle);
+    use_workspace(&call, workspace_at(workspace, workspace_size, space_size(fusion, &n->x)));
+    return libcall_submit(&call, run_backward, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnBatchNormalizationBackward(
@@ -256,7 +261,8 @@ cudnnStatus_t dnn_cudnnGetBatchNormalizationBackwardExWorkspaceSize(
                                                                     activation, x, size);
 }
 
-/* It reports overflows of the persistent mode's short sums, and sums here are in double. */
+/* cuDNN reports here the overflows of the persistent mode's sums. Our sums are in double, so there
+ * is never one to report. */
 cudnnStatus_t dnn_cudnnQueryRuntimeError(cudnnHandle_t handle, cudnnStatus_t *found,
                                          cudnnErrQueryMode_t mode, UNUSED cudnnRuntimeTag_t *tag)
 {

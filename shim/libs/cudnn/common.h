@@ -1,89 +1,76 @@
-/* What every entry point uses: checks, handles and the way to a stream. */
+/* What every entry point of cuDNN uses: errors with reasons, descriptors' handles, and the start of
+ * a call that gives a stream work. */
 #pragma once
 
-#include "shim/device/stream/routine.h"
-#include "shim/face/refusal.h"
+#include <stdlib.h>
+
+#include "shim/face/require.h"
 #include "shim/libs/cudnn/compute/tensor.h"
 #include "shim/libs/cudnn/entry.h"
 #include "shim/libs/cudnn/enum_names.h"
-#include "shim/libs/framework/workspace.h"
+#include "shim/libs/framework/libcall.h"
 
-/* Gives `status`, and keeps the reason for cudnnGetLastErrorString. */
-#define FAILURE(status, ...)                \
-    ({                                      \
-        cudnnStatus_t failure_ = (status);  \
-        keep_reason(failure_, __VA_ARGS__); \
-        failure_;                           \
+/* Evaluates to `status`, and keeps a formatted reason for cudnnGetLastErrorString. */
+#define FAILURE(status, ...)                          \
+    ({                                                \
+        cudnnStatus_t failure_ = (status);            \
+        keep_formatted_reason(failure_, __VA_ARGS__); \
+        failure_;                                     \
     })
-void keep_reason(cudnnStatus_t status, const char *format, ...) PRINTF_LIKE(2);
+void keep_formatted_reason(cudnnStatus_t status, const char *format, ...) PRINTF_LIKE(2);
 
-/* For what cuDNN does and we do not. It tells the user, and fails the run. */
+/* The failure for a feature that cuDNN has and we lack. It tells the user, and fails the run. */
 #define REFUSAL(...) FAILURE(refuse_work(CUDNN_STATUS_NOT_SUPPORTED, __VA_ARGS__), __VA_ARGS__)
 
-#define REQUIRE_OR(status, condition)                          \
-    do {                                                       \
-        if (!(condition))                                      \
-            return FAILURE(status, "expected %s", #condition); \
-    } while (0)
-#define REQUIRE(condition) REQUIRE_OR(CUDNN_STATUS_BAD_PARAM, condition)
-/* For what cuDNN does not support either. */
-#define REQUIRE_SUPPORT(condition) \
-    REQUIRE_OR(NVIDIA_REFUSES_TOO(CUDNN_STATUS_NOT_SUPPORTED), condition)
-#define REQUIRE_LOADED(load) REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, load)
+/* The status for a feature that NVIDIA's cuDNN lacks too. */
+#define CUDNN_LACKS NVIDIA_REFUSES_TOO(CUDNN_STATUS_NOT_SUPPORTED)
 
-/* Whether an enumeration that starts at 0 has such a value. */
+/* The failure for an argument that is not a live handle of that type. */
+static inline cudnnStatus_t not_live(const char *argument, const struct handle_type *type)
+{
+    return FAILURE(CUDNN_STATUS_BAD_PARAM, "%s is not a live %s", argument, type->name);
+}
+
+/* Whether `value` is from 0 to `last`, which is how an enumerator is checked. */
 #define AT_MOST(value, last) ((unsigned)(value) <= (unsigned)(last))
 
-/* Stores an answer, if it was asked for. */
-#define ANSWER(place, value) ((void)((place) && ((*(place) = (value)), true)))
+/* Stores a value in an output parameter, unless the program passed NULL for it. */
+#define SET_OUTPUT(place, value) ((void)((place) && ((*(place) = (value)), true)))
 
-/* The same for each element of an array, into as many `int`s. */
-#define ANSWER_EACH(values, ...)                      \
+/* Does so for each element of an array, with an `int *` parameter for each. */
+#define SET_OUTPUTS(values, ...)                      \
     do {                                              \
         int *const places[] = {__VA_ARGS__};          \
         for (size_t i = 0; i < COUNT_OF(places); i++) \
-            ANSWER(places[i], (values)[i]);           \
+            SET_OUTPUT(places[i], (values)[i]);       \
     } while (0)
 
-/* Handles and descriptors are objects tagged with a `kind`, the name of their struct. They start
- * zeroed. */
-cudnnStatus_t tagged_create(const char *kind, size_t size, void *handle_place);
-void *tagged_find(const char *kind, const void *handle);
-cudnnStatus_t tagged_destroy(const char *kind, const void *handle);
+/* Destroys a handle or a descriptor. NULL is accepted. */
+cudnnStatus_t destroy_handle(const struct handle_type *type, const void *handle);
 
-/* Declares `name` as the object behind a handle, or returns an error. */
-#define FIND(kind, name, handle)                    \
-    struct kind *name = tagged_find(#kind, handle); \
-    if (!name)                                      \
-    return FAILURE(CUDNN_STATUS_BAD_PARAM, #handle " is not a live " #kind)
-
-#define CREATE_AND_DESTROY(Name, kind)                                               \
+/* Defines cudnnCreateNameDescriptor and cudnnDestroyNameDescriptor. A descriptor starts zeroed. */
+#define CREATE_AND_DESTROY(Name, type)                                               \
     cudnnStatus_t dnn_cudnnCreate##Name##Descriptor(cudnn##Name##Descriptor_t *made) \
     {                                                                                \
-        return tagged_create(#kind, sizeof(struct kind), made);                      \
+        return typed_handle_create(&face_codes, type, NULL, made);                   \
     }                                                                                \
     cudnnStatus_t dnn_cudnnDestroy##Name##Descriptor(cudnn##Name##Descriptor_t old)  \
     {                                                                                \
-        return tagged_destroy(#kind, old);                                           \
+        return destroy_handle(type, old);                                            \
     }
 
 cudnnStatus_t check_handle(cudnnHandle_t handle);
-cudnnStatus_t submit_routine(cudnnHandle_t handle, const struct routine *routine);
-/* Less than is needed is a bad parameter. */
-cudnnStatus_t submit_with_workspace(cudnnHandle_t handle, const struct routine *routine,
-                                    struct workspace workspace);
 cudnnStatus_t wait_for_stream(cudnnHandle_t handle);
 
-/* In an entry point, its public name. */
-#define CALL_NAME (__func__ + sizeof "dnn_" - 1)
-#define SUBMIT(handle, run, work) submit_routine(handle, ROUTINE(CALL_NAME, run, work))
+/* Begins a libcall on the handle's stream. */
+struct libcall begin_call(const char *name, cudnnHandle_t handle);
 
-#define SUBMIT_WITH(handle, run, work, workspace) \
-    submit_with_workspace(handle, ROUTINE(CALL_NAME, run, work), workspace)
+/* Gives the call the program's workspace, and rejects one that has fewer bytes than are needed. */
+void use_workspace(struct libcall *call, struct workspace workspace);
 
-/* The program's workspace for a call that needs so many bytes. NULL holds none, whatever its size
- * is said to be. */
-static inline struct workspace lent(const void *start, size_t size, size_t needed)
+/* Describes the program's workspace for a call that needs `needed` bytes. NULL holds no bytes,
+ * whatever its size is said to be. */
+static inline struct workspace workspace_at(const void *start, size_t size, size_t needed)
 {
     return (struct workspace){start, needed, start ? size : 0};
 }

@@ -1,4 +1,5 @@
-/* The legacy calls for convolution. */
+/* cuDNN's legacy convolution calls: the descriptor, the forward pass, the gradients of the data,
+ * filter and bias, and the form that is fused with a bias and an activation. */
 #include "shim/libs/cudnn/convolution.h"
 
 #include "shim/libs/cudnn/activation.h"
@@ -6,15 +7,17 @@
 #include "shim/libs/cudnn/descriptors.h"
 
 struct convolution_descriptor {
-    struct window window; /* of rank 0 until it is set */
-    int groups;           /* 0 until it is set, which means 1 */
+    struct window window; /* of rank 0 until the descriptor is set */
+    int groups;           /* 0 until the count is set, which means 1 */
     cudnnConvolutionMode_t mode;
     cudnnDataType_t compute_type;
     cudnnMathType_t math_type;
     cudnnReorderType_t reorder_type;
 };
 
-CREATE_AND_DESTROY(Convolution, convolution_descriptor)
+static const struct handle_type convolution_descriptor_type = {
+    "convolution_descriptor", sizeof(struct convolution_descriptor), free};
+CREATE_AND_DESTROY(Convolution, &convolution_descriptor_type)
 
 cudnnStatus_t check_window_axis(const struct window_axis *axis)
 {
@@ -31,11 +34,13 @@ cudnnStatus_t dnn_cudnnSetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t d
                                                   cudnnConvolutionMode_t mode,
                                                   cudnnDataType_t compute_type)
 {
-    FIND(convolution_descriptor, d, descriptor);
+    struct convolution_descriptor *d = typed_handle_find(&convolution_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &convolution_descriptor_type);
     REQUIRE(rank >= 0 && pads && strides && dilations);
     REQUIRE(AT_MOST(mode, CUDNN_CROSS_CORRELATION));
     REQUIRE(AT_MOST(compute_type, CUDNN_DATA_HALF) || compute_type == CUDNN_DATA_INT32);
-    REQUIRE_SUPPORT(rank <= MAX_DESCRIBED_WINDOW_RANK);
+    REQUIRE_OR(CUDNN_LACKS, rank <= MAX_DESCRIBED_WINDOW_RANK);
     struct window window = {.rank = rank};
     for (int i = 0; i < rank; i++) {
         window.axes[i] = (struct window_axis){1, strides[i], dilations[i], pads[i], pads[i]};
@@ -63,17 +68,19 @@ cudnnStatus_t dnn_cudnnGetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t d
                                                   int dilations[], cudnnConvolutionMode_t *mode,
                                                   cudnnDataType_t *compute_type)
 {
-    FIND(convolution_descriptor, d, descriptor);
+    struct convolution_descriptor *d = typed_handle_find(&convolution_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &convolution_descriptor_type);
     REQUIRE(room == 0 || (room > 0 && pads && strides && dilations));
-    REQUIRE_SUPPORT(room <= MAX_DESCRIBED_WINDOW_RANK);
+    REQUIRE_OR(CUDNN_LACKS, room <= MAX_DESCRIBED_WINDOW_RANK);
     for (int i = 0; i < room; i++) {
         pads[i] = d->window.axes[i].before;
         strides[i] = d->window.axes[i].stride;
         dilations[i] = d->window.axes[i].dilation;
     }
-    ANSWER(rank, d->window.rank);
-    ANSWER(mode, d->mode);
-    ANSWER(compute_type, d->compute_type);
+    SET_OUTPUT(rank, d->window.rank);
+    SET_OUTPUT(mode, d->mode);
+    SET_OUTPUT(compute_type, d->compute_type);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -86,13 +93,15 @@ cudnnStatus_t dnn_cudnnGetConvolution2dDescriptor(cudnnConvolutionDescriptor_t d
     int values[6] = {0};
     TRY(dnn_cudnnGetConvolutionNdDescriptor(descriptor, 2, NULL, values, values + 2, values + 4,
                                             mode, compute_type));
-    ANSWER_EACH(values, pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w);
+    SET_OUTPUTS(values, pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w);
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t dnn_cudnnSetConvolutionGroupCount(cudnnConvolutionDescriptor_t descriptor, int groups)
 {
-    FIND(convolution_descriptor, d, descriptor);
+    struct convolution_descriptor *d = typed_handle_find(&convolution_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &convolution_descriptor_type);
     REQUIRE(groups > 0);
     d->groups = groups;
     return CUDNN_STATUS_SUCCESS;
@@ -101,15 +110,19 @@ cudnnStatus_t dnn_cudnnSetConvolutionGroupCount(cudnnConvolutionDescriptor_t des
 cudnnStatus_t dnn_cudnnGetConvolutionGroupCount(cudnnConvolutionDescriptor_t descriptor,
                                                 int *groups)
 {
-    FIND(convolution_descriptor, d, descriptor);
-    ANSWER(groups, d->groups ?: 1);
+    struct convolution_descriptor *d = typed_handle_find(&convolution_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &convolution_descriptor_type);
+    SET_OUTPUT(groups, d->groups ?: 1);
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t dnn_cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t descriptor,
                                               cudnnMathType_t type)
 {
-    FIND(convolution_descriptor, d, descriptor);
+    struct convolution_descriptor *d = typed_handle_find(&convolution_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &convolution_descriptor_type);
     REQUIRE(AT_MOST(type, CUDNN_FMA_MATH));
     d->math_type = type;
     return CUDNN_STATUS_SUCCESS;
@@ -118,16 +131,20 @@ cudnnStatus_t dnn_cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t descr
 cudnnStatus_t dnn_cudnnGetConvolutionMathType(cudnnConvolutionDescriptor_t descriptor,
                                               cudnnMathType_t *type)
 {
-    FIND(convolution_descriptor, d, descriptor);
-    ANSWER(type, d->math_type);
+    struct convolution_descriptor *d = typed_handle_find(&convolution_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &convolution_descriptor_type);
+    SET_OUTPUT(type, d->math_type);
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* It concerns only filters of a type that is refused. */
+/* The reorder type is only stored, since it concerns vectorised filters, which are refused. */
 cudnnStatus_t dnn_cudnnSetConvolutionReorderType(cudnnConvolutionDescriptor_t descriptor,
                                                  cudnnReorderType_t type)
 {
-    FIND(convolution_descriptor, d, descriptor);
+    struct convolution_descriptor *d = typed_handle_find(&convolution_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &convolution_descriptor_type);
     REQUIRE(AT_MOST(type, CUDNN_NO_REORDER));
     d->reorder_type = type;
     return CUDNN_STATUS_SUCCESS;
@@ -136,8 +153,10 @@ cudnnStatus_t dnn_cudnnSetConvolutionReorderType(cudnnConvolutionDescriptor_t de
 cudnnStatus_t dnn_cudnnGetConvolutionReorderType(cudnnConvolutionDescriptor_t descriptor,
                                                  cudnnReorderType_t *type)
 {
-    FIND(convolution_descriptor, d, descriptor);
-    ANSWER(type, d->reorder_type);
+    struct convolution_descriptor *d = typed_handle_find(&convolution_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &convolution_descriptor_type);
+    SET_OUTPUT(type, d->reorder_type);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -151,7 +170,7 @@ static cudnnStatus_t shape_of_output(struct convolution *convolution, struct ten
     for (int i = 0; i < window->rank; i++) {
         window->axes[i].size = w->dims[2 + i];
         TRY(check_window_axis(&window->axes[i]));
-        y->dims[2 + i] = window_places(&window->axes[i], x->dims[2 + i]);
+        y->dims[2 + i] = window_output_size(&window->axes[i], x->dims[2 + i]);
     }
     return CUDNN_STATUS_SUCCESS;
 }
@@ -160,7 +179,7 @@ cudnnStatus_t complete_convolution(struct convolution *convolution)
 {
     struct tensor output;
     TRY(shape_of_output(convolution, &output));
-    REQUIRE_SUPPORT(convolution->window.rank <= MAX_WINDOW_RANK);
+    REQUIRE_OR(CUDNN_LACKS, convolution->window.rank <= MAX_WINDOW_RANK);
     REQUIRE(output.dims[1] % convolution->groups == 0);
     REQUIRE(tensor_same_shape(&convolution->tensors[ROLE_Y], &output));
     return CUDNN_STATUS_SUCCESS;
@@ -170,7 +189,9 @@ static cudnnStatus_t describe_inputs(struct convolution *convolution, cudnnTenso
                                      cudnnFilterDescriptor_t w,
                                      cudnnConvolutionDescriptor_t descriptor)
 {
-    FIND(convolution_descriptor, d, descriptor);
+    struct convolution_descriptor *d = typed_handle_find(&convolution_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &convolution_descriptor_type);
     *convolution = (struct convolution){
         .window = d->window,
         .groups = d->groups ?: 1,
@@ -219,12 +240,13 @@ cudnnStatus_t dnn_cudnnGetConvolution2dForwardOutputDim(cudnnConvolutionDescript
     int dims[4];
     REQUIRE(n && c && h && w);
     TRY(dnn_cudnnGetConvolutionNdForwardOutputDim(descriptor, x, filter, 4, dims));
-    ANSWER_EACH(dims, n, c, h, w);
+    SET_OUTPUTS(dims, n, c, h, w);
     return CUDNN_STATUS_SUCCESS;
 }
 
-static cudnnStatus_t give_data(struct convolution *convolution, enum role result, const void *x,
-                               const void *w, const void *y, const void *alpha, const void *beta)
+static cudnnStatus_t bind_data(struct convolution *convolution, enum convolution_role result,
+                               const void *x, const void *w, const void *y, const void *alpha,
+                               const void *beta)
 {
     REQUIRE(x && w && y);
     convolution->result = result;
@@ -232,7 +254,7 @@ static cudnnStatus_t give_data(struct convolution *convolution, enum role result
     convolution->tensors[ROLE_W].data = (void *)w;
     convolution->tensors[ROLE_Y].data = (void *)y;
     TRY(read_blend(&convolution->blend, &convolution->tensors[result], alpha, beta));
-    REQUIRE_LOADED(convolution_load(convolution));
+    REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, convolution_load(convolution));
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -253,8 +275,10 @@ cudnnStatus_t dnn_cudnnConvolutionForward(cudnnHandle_t handle, const void *alph
     size_t needed;
     TRY(describe_convolution(&work, x_desc, w_desc, descriptor, y_desc));
     TRY(algorithm_workspace_size(&work, ROLE_Y, algorithm, &needed));
-    TRY(give_data(&work, ROLE_Y, x, w, y, alpha, beta));
-    return SUBMIT_WITH(handle, run_convolution, work, lent(workspace, workspace_size, needed));
+    TRY(bind_data(&work, ROLE_Y, x, w, y, alpha, beta));
+    struct libcall call = begin_call("cudnnConvolutionForward", handle);
+    use_workspace(&call, workspace_at(workspace, workspace_size, needed));
+    return libcall_submit(&call, run_convolution, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnConvolutionBackwardData(
@@ -267,8 +291,10 @@ cudnnStatus_t dnn_cudnnConvolutionBackwardData(
     size_t needed;
     TRY(describe_convolution(&work, dx_desc, w_desc, descriptor, dy_desc));
     TRY(algorithm_workspace_size(&work, ROLE_X, algorithm, &needed));
-    TRY(give_data(&work, ROLE_X, dx, w, dy, alpha, beta));
-    return SUBMIT_WITH(handle, run_convolution, work, lent(workspace, workspace_size, needed));
+    TRY(bind_data(&work, ROLE_X, dx, w, dy, alpha, beta));
+    struct libcall call = begin_call("cudnnConvolutionBackwardData", handle);
+    use_workspace(&call, workspace_at(workspace, workspace_size, needed));
+    return libcall_submit(&call, run_convolution, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnConvolutionBackwardFilter(
@@ -281,8 +307,10 @@ cudnnStatus_t dnn_cudnnConvolutionBackwardFilter(
     size_t needed;
     TRY(describe_convolution(&work, x_desc, dw_desc, descriptor, dy_desc));
     TRY(algorithm_workspace_size(&work, ROLE_W, algorithm, &needed));
-    TRY(give_data(&work, ROLE_W, x, dw, dy, alpha, beta));
-    return SUBMIT_WITH(handle, run_convolution, work, lent(workspace, workspace_size, needed));
+    TRY(bind_data(&work, ROLE_W, x, dw, dy, alpha, beta));
+    struct libcall call = begin_call("cudnnConvolutionBackwardFilter", handle);
+    use_workspace(&call, workspace_at(workspace, workspace_size, needed));
+    return libcall_submit(&call, run_convolution, &work, sizeof work);
 }
 
 struct bias_gradient {
@@ -312,7 +340,8 @@ cudnnStatus_t dnn_cudnnConvolutionBackwardBias(cudnnHandle_t handle, const void 
     TRY(tensor_bind(&work.db, db_desc, db));
     TRY(read_blend(&work.blend, &work.db, alpha, beta));
     REQUIRE(is_per_channel(&work.db, &work.dy) && work.db.type == work.dy.type);
-    return SUBMIT(handle, run_bias_gradient, work);
+    struct libcall call = begin_call("cudnnConvolutionBackwardBias", handle);
+    return libcall_submit(&call, run_bias_gradient, &work, sizeof work);
 }
 
 /* y = activation(alpha * convolution + beta * z + bias) */
@@ -351,10 +380,12 @@ cudnnStatus_t dnn_cudnnConvolutionBiasActivationForward(
     size_t needed;
     TRY(describe_convolution(&work.convolution, x_desc, w_desc, descriptor, y_desc));
     TRY(algorithm_workspace_size(&work.convolution, ROLE_Y, algorithm, &needed));
-    TRY(give_data(&work.convolution, ROLE_Y, x, w, y, alpha, beta));
+    TRY(bind_data(&work.convolution, ROLE_Y, x, w, y, alpha, beta));
     TRY(tensor_bind_like(&work.z, output, z_desc, z));
     TRY(tensor_bind(&work.bias, bias_desc, bias));
     REQUIRE(is_per_channel(&work.bias, output));
     TRY(activation_function(activation, &work.activation));
-    return SUBMIT_WITH(handle, run_fused, work, lent(workspace, workspace_size, needed));
+    struct libcall call = begin_call("cudnnConvolutionBiasActivationForward", handle);
+    use_workspace(&call, workspace_at(workspace, workspace_size, needed));
+    return libcall_submit(&call, run_fused, &work, sizeof work);
 }

@@ -1,3 +1,5 @@
+/* Chooses the code for a convolution. Float, half and bf16 go to oneDNN, through packed copies
+ * where necessary. Other types, and the problems that oneDNN declines, go to im2col. */
 #include "shim/libs/cudnn/convolve.h"
 
 #include "base/threads/thread_pool.h"
@@ -44,7 +46,7 @@ bool convolution_load(const struct convolution *convolution)
     return needs_double(convolution) ? blas_load() : private_load(&onednn_library);
 }
 
-/* oneDNN is given packed tensors of one type, so any other goes through a copy. */
+/* oneDNN takes packed tensors of one type, so any other tensor goes through a copy. */
 static bool convolve_on_onednn(const struct convolution *convolution, enum element type)
 {
     struct blend blend = convolution->blend;
@@ -57,7 +59,7 @@ static bool convolve_on_onednn(const struct convolution *convolution, enum eleme
     struct tensor staged[ROLE_COUNT];
     void *data[ROLE_COUNT];
     bool copies_result = false;
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
+    for (enum convolution_role role = 0; role < ROLE_COUNT; role++) {
         const struct tensor *tensor = &convolution->tensors[role];
         bool is_result = role == convolution->result;
         bool usable = tensor->type == type && tensor_is_packed(tensor) &&
@@ -65,7 +67,7 @@ static bool convolve_on_onednn(const struct convolution *convolution, enum eleme
         staged[role] = tensor_like(type, tensor);
         memcpy(problem.dims[role], staged[role].dims, sizeof problem.dims[role]);
         memcpy(problem.strides[role], staged[role].strides, sizeof problem.strides[role]);
-        staged[role] = usable ? tensor_reach(tensor, is_result ? ACCESS_WRITE : ACCESS_READ)
+        staged[role] = usable ? tensor_access(tensor, is_result ? ACCESS_WRITE : ACCESS_READ)
                               : tensor_allocate(staged[role]);
         data[role] = staged[role].data;
         if (is_result)

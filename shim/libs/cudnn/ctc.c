@@ -1,3 +1,5 @@
+/* cuDNN's descriptor and entry points for the connectionist temporal classification (CTC) loss.
+ * compute/ctc.c does the arithmetic. */
 #include "shim/libs/cudnn/compute/ctc.h"
 
 #include "base/alloc.h"
@@ -10,15 +12,19 @@ struct ctc_descriptor {
     int max_labels;
 };
 
-CREATE_AND_DESTROY(CTCLoss, ctc_descriptor)
+static const struct handle_type ctc_descriptor_type = {"ctc_descriptor",
+                                                       sizeof(struct ctc_descriptor), free};
+CREATE_AND_DESTROY(CTCLoss, &ctc_descriptor_type)
 
 cudnnStatus_t dnn_cudnnSetCTCLossDescriptor_v9(cudnnCTCLossDescriptor_t descriptor,
                                                cudnnDataType_t type,
                                                cudnnLossNormalizationMode_t normalization,
                                                cudnnCTCGradMode_t impossible, int max_labels)
 {
-    FIND(ctc_descriptor, d, descriptor);
-    REQUIRE_SUPPORT(type == CUDNN_DATA_FLOAT || type == CUDNN_DATA_DOUBLE);
+    struct ctc_descriptor *d = typed_handle_find(&ctc_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &ctc_descriptor_type);
+    REQUIRE_OR(CUDNN_LACKS, type == CUDNN_DATA_FLOAT || type == CUDNN_DATA_DOUBLE);
     *d = (struct ctc_descriptor){type, normalization, impossible, max_labels};
     return CUDNN_STATUS_SUCCESS;
 }
@@ -53,11 +59,13 @@ cudnnStatus_t dnn_cudnnGetCTCLossDescriptor_v9(cudnnCTCLossDescriptor_t descript
                                                cudnnLossNormalizationMode_t *normalization,
                                                cudnnCTCGradMode_t *impossible, int *max_labels)
 {
-    FIND(ctc_descriptor, d, descriptor);
-    ANSWER(type, d->compute_type);
-    ANSWER(normalization, d->normalization);
-    ANSWER(impossible, d->impossible);
-    ANSWER(max_labels, d->max_labels);
+    struct ctc_descriptor *d = typed_handle_find(&ctc_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &ctc_descriptor_type);
+    SET_OUTPUT(type, d->compute_type);
+    SET_OUTPUT(normalization, d->normalization);
+    SET_OUTPUT(impossible, d->impossible);
+    SET_OUTPUT(max_labels, d->max_labels);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -68,7 +76,7 @@ cudnnStatus_t dnn_cudnnGetCTCLossDescriptor_v8(cudnnCTCLossDescriptor_t descript
 {
     cudnnCTCGradMode_t mode;
     TRY(dnn_cudnnGetCTCLossDescriptor_v9(descriptor, type, normalization, &mode, max_labels));
-    ANSWER(impossible, (cudnnNanPropagation_t)mode);
+    SET_OUTPUT(impossible, (cudnnNanPropagation_t)mode);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -98,7 +106,9 @@ cudnnStatus_t dnn_cudnnGetCTCLossWorkspaceSize_v8(cudnnHandle_t handle,
                                                   UNUSED cudnnTensorDescriptor_t gradients_desc,
                                                   size_t *size)
 {
-    FIND(ctc_descriptor, d, descriptor);
+    struct ctc_descriptor *d = typed_handle_find(&ctc_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &ctc_descriptor_type);
     struct tensor inputs;
     TRY(check_handle(handle));
     TRY(tensor_shape(inputs_desc, &inputs));
@@ -121,7 +131,9 @@ static cudnnStatus_t prepare(struct ctc *ctc, cudnnCTCLossAlgo_t algorithm,
                              cudnnTensorDescriptor_t inputs_desc, const void *inputs, void *costs,
                              cudnnTensorDescriptor_t gradients_desc, void *gradients)
 {
-    FIND(ctc_descriptor, d, descriptor);
+    struct ctc_descriptor *d = typed_handle_find(&ctc_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &ctc_descriptor_type);
     REQUIRE(AT_MOST(algorithm, CUDNN_CTC_LOSS_ALGO_NON_DETERMINISTIC));
     REQUIRE(AT_MOST(d->normalization, CUDNN_LOSS_NORMALIZATION_SOFTMAX));
     REQUIRE(AT_MOST(d->impossible, CUDNN_CTC_SKIP_OOB_GRADIENTS) && d->max_labels >= 0);
@@ -136,7 +148,7 @@ static cudnnStatus_t prepare(struct ctc *ctc, cudnnCTCLossAlgo_t algorithm,
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* -1 if a length is out of range. */
+/* Returns the number of labels in the batch, or -1 if a length is out of range. */
 static int64_t count_labels(const struct ctc *ctc)
 {
     int64_t count = 0;
@@ -180,8 +192,9 @@ cudnnStatus_t dnn_cudnnCTCLoss_v8(cudnnHandle_t handle, cudnnCTCLossAlgo_t algor
         .labels = labels, .label_lengths = label_lengths, .input_lengths = input_lengths};
     TRY(prepare(&work, algorithm, descriptor, inputs_desc, inputs, costs, gradients_desc,
                 gradients));
-    return SUBMIT_WITH(handle, run_with_device_labels, work,
-                       lent(workspace, workspace_size, workspace_needed(&work.inputs)));
+    struct libcall call = begin_call("cudnnCTCLoss_v8", handle);
+    use_workspace(&call, workspace_at(workspace, workspace_size, workspace_needed(&work.inputs)));
+    return libcall_submit(&call, run_with_device_labels, &work, sizeof work);
 }
 
 struct ctc_with_labels {
@@ -220,7 +233,7 @@ cudnnStatus_t dnn_cudnnCTCLoss(cudnnHandle_t handle, cudnnTensorDescriptor_t inp
     memcpy(work->lists + samples, input_lengths, samples * sizeof(int32_t));
     if (count)
         memcpy(work->lists + 2 * samples, labels, count * sizeof(int32_t));
-    return submit_with_workspace(
-        handle, &(struct routine){CALL_NAME, run_with_copied_labels, work, .size = size},
-        lent(workspace, workspace_size, workspace_needed(&ctc.inputs)));
+    struct libcall call = begin_call("cudnnCTCLoss", handle);
+    use_workspace(&call, workspace_at(workspace, workspace_size, workspace_needed(&ctc.inputs)));
+    return libcall_submit(&call, run_with_copied_labels, work, size);
 }

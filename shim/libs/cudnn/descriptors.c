@@ -1,7 +1,8 @@
+/* The entry points that create, set and read cuDNN's legacy tensor and filter descriptors. */
 #include "shim/libs/cudnn/descriptors.h"
 
 struct tensor_descriptor {
-    struct tensor shape; /* of rank 0 until it is set */
+    struct tensor shape; /* of rank 0 until the descriptor is set */
 };
 
 struct filter_descriptor {
@@ -9,8 +10,12 @@ struct filter_descriptor {
     cudnnTensorFormat_t format;
 };
 
-CREATE_AND_DESTROY(Tensor, tensor_descriptor)
-CREATE_AND_DESTROY(Filter, filter_descriptor)
+static const struct handle_type tensor_descriptor_type = {"tensor_descriptor",
+                                                          sizeof(struct tensor_descriptor), free};
+CREATE_AND_DESTROY(Tensor, &tensor_descriptor_type)
+static const struct handle_type filter_descriptor_type = {"filter_descriptor",
+                                                          sizeof(struct filter_descriptor), free};
+CREATE_AND_DESTROY(Filter, &filter_descriptor_type)
 
 static const struct {
     cudnnDataType_t type;
@@ -52,7 +57,7 @@ cudnnStatus_t check_extent(const struct tensor *tensor)
         count *= (double)tensor->dims[axis];
         span += (double)(tensor->dims[axis] - 1) * (double)tensor->strides[axis];
     }
-    REQUIRE_SUPPORT(count < limit && span < limit);
+    REQUIRE_OR(CUDNN_LACKS, count < limit && span < limit);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -62,12 +67,12 @@ static bool is_legacy_type(cudnnDataType_t type)
     return AT_MOST(type, CUDNN_DATA_BFLOAT16);
 }
 
-/* Without `strides`, they are left at 0. */
+/* If `strides` is NULL, the shape's strides are left at 0. */
 static cudnnStatus_t read_shape(struct tensor *shape, cudnnDataType_t type, int rank,
                                 const int *dims, const int *strides)
 {
     REQUIRE(rank > 0 && dims && is_legacy_type(type));
-    REQUIRE_SUPPORT(rank <= CUDNN_DIM_MAX);
+    REQUIRE_OR(CUDNN_LACKS, rank <= CUDNN_DIM_MAX);
     *shape = (struct tensor){.rank = rank};
     TRY(element_for(type, &shape->type));
     for (int axis = 0; axis < rank; axis++) {
@@ -93,19 +98,21 @@ static cudnnStatus_t read_packed_shape(struct tensor *shape, cudnnTensorFormat_t
 
 cudnnStatus_t tensor_describe(cudnnTensorDescriptor_t descriptor, const struct tensor *shape)
 {
-    FIND(tensor_descriptor, tensor, descriptor);
+    struct tensor_descriptor *tensor = typed_handle_find(&tensor_descriptor_type, descriptor);
+    if (!tensor)
+        return not_live("descriptor", &tensor_descriptor_type);
     tensor->shape = tensor_on_device(*shape, NULL);
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* The limits that cuDNN puts on a tensor of the legacy calls. */
+/* Sets the descriptor, if the shape is within cuDNN's limits for a legacy tensor. */
 static cudnnStatus_t describe_within_limits(cudnnTensorDescriptor_t descriptor,
                                             const struct tensor *shape)
 {
     REQUIRE(shape->rank >= 2);
     for (int axis = 0; axis < shape->rank; axis++)
         REQUIRE(shape->strides[axis] > 0 || shape->dims[axis] == 1);
-    REQUIRE_SUPPORT(tensor_span(shape) <= INT32_MAX);
+    REQUIRE_OR(CUDNN_LACKS, tensor_span(shape) <= INT32_MAX);
     return tensor_describe(descriptor, shape);
 }
 
@@ -144,11 +151,11 @@ cudnnStatus_t dnn_cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t descripto
                                           (int[]){n_stride, c_stride, h_stride, w_stride});
 }
 
-static void answer_shape(const struct tensor *shape, int room, cudnnDataType_t *type, int *rank,
-                         int *dims, int *strides)
+static void get_shape(const struct tensor *shape, int room, cudnnDataType_t *type, int *rank,
+                      int *dims, int *strides)
 {
-    ANSWER(type, data_type_of(shape->type));
-    ANSWER(rank, shape->rank);
+    SET_OUTPUT(type, data_type_of(shape->type));
+    SET_OUTPUT(rank, shape->rank);
     for (int axis = 0; axis < MIN(room, shape->rank); axis++) {
         if (dims)
             dims[axis] = shape->dims[axis];
@@ -161,8 +168,10 @@ cudnnStatus_t dnn_cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t descriptor,
                                              cudnnDataType_t *type, int *rank, int dims[],
                                              int strides[])
 {
-    FIND(tensor_descriptor, tensor, descriptor);
-    answer_shape(&tensor->shape, room, type, rank, dims, strides);
+    struct tensor_descriptor *tensor = typed_handle_find(&tensor_descriptor_type, descriptor);
+    if (!tensor)
+        return not_live("descriptor", &tensor_descriptor_type);
+    get_shape(&tensor->shape, room, type, rank, dims, strides);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -171,14 +180,16 @@ cudnnStatus_t dnn_cudnnGetTensor4dDescriptor(cudnnTensorDescriptor_t descriptor,
                                              int *n_stride, int *c_stride, int *h_stride,
                                              int *w_stride)
 {
-    FIND(tensor_descriptor, tensor, descriptor);
-    ANSWER(type, data_type_of(tensor->shape.type));
-    ANSWER_EACH(tensor->shape.dims, n, c, h, w);
-    ANSWER_EACH(tensor->shape.strides, n_stride, c_stride, h_stride, w_stride);
+    struct tensor_descriptor *tensor = typed_handle_find(&tensor_descriptor_type, descriptor);
+    if (!tensor)
+        return not_live("descriptor", &tensor_descriptor_type);
+    SET_OUTPUT(type, data_type_of(tensor->shape.type));
+    SET_OUTPUTS(tensor->shape.dims, n, c, h, w);
+    SET_OUTPUTS(tensor->shape.strides, n_stride, c_stride, h_stride, w_stride);
     return CUDNN_STATUS_SUCCESS;
 }
 
-static cudnnStatus_t answer_bytes(const struct tensor *shape, size_t *size)
+static cudnnStatus_t get_size_in_bytes(const struct tensor *shape, size_t *size)
 {
     REQUIRE(size);
     *size = shape->rank ? tensor_span(shape) * element_size(shape->type) : 0;
@@ -187,15 +198,19 @@ static cudnnStatus_t answer_bytes(const struct tensor *shape, size_t *size)
 
 cudnnStatus_t dnn_cudnnGetTensorSizeInBytes(cudnnTensorDescriptor_t descriptor, size_t *size)
 {
-    FIND(tensor_descriptor, tensor, descriptor);
-    return answer_bytes(&tensor->shape, size);
+    struct tensor_descriptor *tensor = typed_handle_find(&tensor_descriptor_type, descriptor);
+    if (!tensor)
+        return not_live("descriptor", &tensor_descriptor_type);
+    return get_size_in_bytes(&tensor->shape, size);
 }
 
 cudnnStatus_t dnn_cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t descriptor,
                                              cudnnDataType_t type, cudnnTensorFormat_t format,
                                              int rank, const int dims[])
 {
-    FIND(filter_descriptor, filter, descriptor);
+    struct filter_descriptor *filter = typed_handle_find(&filter_descriptor_type, descriptor);
+    if (!filter)
+        return not_live("descriptor", &filter_descriptor_type);
     REQUIRE(rank > 2 && type != CUDNN_DATA_INT32);
     TRY(read_packed_shape(&filter->shape, format, type, rank, dims));
     filter->shape.on_device = true;
@@ -214,13 +229,15 @@ cudnnStatus_t dnn_cudnnGetFilterNdDescriptor(cudnnFilterDescriptor_t descriptor,
                                              cudnnDataType_t *type, cudnnTensorFormat_t *format,
                                              int *rank, int dims[])
 {
-    FIND(filter_descriptor, filter, descriptor);
+    struct filter_descriptor *filter = typed_handle_find(&filter_descriptor_type, descriptor);
+    if (!filter)
+        return not_live("descriptor", &filter_descriptor_type);
     REQUIRE(room > 0);
-    REQUIRE_SUPPORT(room <= CUDNN_DIM_MAX);
-    ANSWER(format, filter->format);
+    REQUIRE_OR(CUDNN_LACKS, room <= CUDNN_DIM_MAX);
+    SET_OUTPUT(format, filter->format);
     if (dims)
         memset(dims, 0, room * sizeof *dims);
-    answer_shape(&filter->shape, room, type, rank, dims, NULL);
+    get_shape(&filter->shape, room, type, rank, dims, NULL);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -230,19 +247,23 @@ cudnnStatus_t dnn_cudnnGetFilter4dDescriptor(cudnnFilterDescriptor_t descriptor,
 {
     int dims[4] = {0};
     TRY(dnn_cudnnGetFilterNdDescriptor(descriptor, 4, type, format, NULL, dims));
-    ANSWER_EACH(dims, k, c, h, w);
+    SET_OUTPUTS(dims, k, c, h, w);
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t dnn_cudnnGetFilterSizeInBytes(cudnnFilterDescriptor_t descriptor, size_t *size)
 {
-    FIND(filter_descriptor, filter, descriptor);
-    return answer_bytes(&filter->shape, size);
+    struct filter_descriptor *filter = typed_handle_find(&filter_descriptor_type, descriptor);
+    if (!filter)
+        return not_live("descriptor", &filter_descriptor_type);
+    return get_size_in_bytes(&filter->shape, size);
 }
 
 cudnnStatus_t tensor_shape(cudnnTensorDescriptor_t descriptor, struct tensor *shape)
 {
-    FIND(tensor_descriptor, tensor, descriptor);
+    struct tensor_descriptor *tensor = typed_handle_find(&tensor_descriptor_type, descriptor);
+    if (!tensor)
+        return not_live("descriptor", &tensor_descriptor_type);
     REQUIRE(tensor->shape.rank > 0);
     *shape = tensor->shape;
     return CUDNN_STATUS_SUCCESS;
@@ -250,7 +271,9 @@ cudnnStatus_t tensor_shape(cudnnTensorDescriptor_t descriptor, struct tensor *sh
 
 cudnnStatus_t filter_shape(cudnnFilterDescriptor_t descriptor, struct tensor *shape)
 {
-    FIND(filter_descriptor, filter, descriptor);
+    struct filter_descriptor *filter = typed_handle_find(&filter_descriptor_type, descriptor);
+    if (!filter)
+        return not_live("descriptor", &filter_descriptor_type);
     REQUIRE(filter->shape.rank > 0);
     *shape = filter->shape;
     return CUDNN_STATUS_SUCCESS;

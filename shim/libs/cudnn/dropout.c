@@ -1,14 +1,17 @@
+/* cuDNN's dropout descriptor and layer, with masks from the SplitMix64 generator. */
 #include "shim/libs/cudnn/dropout.h"
 
 #include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/descriptors.h"
 
-CREATE_AND_DESTROY(Dropout, dropout)
+const struct handle_type dropout_type = {"dropout", sizeof(struct dropout), free};
+CREATE_AND_DESTROY(Dropout, &dropout_type)
 
-/* Only the first word of the states and of a reserve space is used. */
+/* The size that programs are told to allocate for the generator's states. Only the first word of
+ * the states, and of a reserve space, is used. */
 enum { STATES_SIZE = 4096 };
 
-/* cuDNN's answer: a bit for each element, in words of 32. */
+/* The size that cuDNN asks for: a bit for each element, in words of 32 bits. */
 static size_t reserve_needed(const struct tensor *x)
 {
     return align_up(tensor_count(x), 32) / 8;
@@ -58,7 +61,9 @@ void dropout_apply(const struct dropout *dropout, uint64_t key, const struct ten
 
 cudnnStatus_t dropout_read(cudnnDropoutDescriptor_t descriptor, struct dropout *dropout)
 {
-    FIND(dropout, d, descriptor);
+    struct dropout *d = typed_handle_find(&dropout_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &dropout_type);
     REQUIRE(d->state || d->probability == 0);
     *dropout = *d;
     return CUDNN_STATUS_SUCCESS;
@@ -77,7 +82,7 @@ cudnnStatus_t dnn_cudnnDropoutGetReserveSpaceSize(cudnnTensorDescriptor_t x, siz
     struct tensor shape;
     TRY(tensor_shape(x, &shape));
     REQUIRE(size);
-    REQUIRE_SUPPORT(shape.type != ELEMENT_I8);
+    REQUIRE_OR(CUDNN_LACKS, shape.type != ELEMENT_I8);
     *size = reserve_needed(&shape);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -86,7 +91,9 @@ cudnnStatus_t dnn_cudnnRestoreDropoutDescriptor(cudnnDropoutDescriptor_t descrip
                                                 cudnnHandle_t handle, float probability,
                                                 void *state, size_t size, unsigned long long seed)
 {
-    FIND(dropout, d, descriptor);
+    struct dropout *d = typed_handle_find(&dropout_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &dropout_type);
     TRY(check_handle(handle));
     REQUIRE(probability >= 0 && probability <= 1);
     REQUIRE_OR(CUDNN_STATUS_INVALID_VALUE, !state || size >= STATES_SIZE);
@@ -107,19 +114,24 @@ cudnnStatus_t dnn_cudnnSetDropoutDescriptor(cudnnDropoutDescriptor_t descriptor,
 {
     struct dropout work = {probability, state, seed};
     TRY(dnn_cudnnRestoreDropoutDescriptor(descriptor, handle, probability, state, size, seed));
-    return state ? SUBMIT_WITH(handle, run_seeding, work, lent(state, size, STATES_SIZE))
-                 : CUDNN_STATUS_SUCCESS;
+    if (!state)
+        return CUDNN_STATUS_SUCCESS;
+    struct libcall call = begin_call("cudnnSetDropoutDescriptor", handle);
+    use_workspace(&call, workspace_at(state, size, STATES_SIZE));
+    return libcall_submit(&call, run_seeding, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnGetDropoutDescriptor(cudnnDropoutDescriptor_t descriptor,
                                             cudnnHandle_t handle, float *probability, void **state,
                                             unsigned long long *seed)
 {
-    FIND(dropout, d, descriptor);
+    struct dropout *d = typed_handle_find(&dropout_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &dropout_type);
     TRY(check_handle(handle));
-    ANSWER(probability, d->probability);
-    ANSWER(state, d->state);
-    ANSWER(seed, d->seed);
+    SET_OUTPUT(probability, d->probability);
+    SET_OUTPUT(state, d->state);
+    SET_OUTPUT(seed, d->seed);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -151,6 +163,7 @@ cudnnStatus_t dnn_dropout(const struct dnn_variant *variant, cudnnHandle_t handl
     TRY(tensor_bind_like(&work.to, &work.from, to_desc, to));
     size_t needed = reserve_needed(&work.from);
     REQUIRE(reserve && reserve_size >= needed);
-    return submit_with_workspace(handle, ROUTINE(variant->name, run_masking, work),
-                                 lent(reserve, reserve_size, variant->forward ? needed : 0));
+    struct libcall call = begin_call(variant->name, handle);
+    use_workspace(&call, workspace_at(reserve, reserve_size, variant->forward ? needed : 0));
+    return libcall_submit(&call, run_masking, &work, sizeof work);
 }

@@ -1,5 +1,6 @@
-/* A mask is a function of a 64-bit key and each element's index, so the key is all that a backward
- * pass needs. The masks are not those of NVIDIA's library. */
+/* Dropout, for cuDNN's dropout layer and its recurrent networks. A mask is a function of a 64-bit
+ * key and each element's index, so a backward pass needs only the key. The masks are not those of
+ * NVIDIA's library. */
 #pragma once
 
 #include "shim/libs/cudnn/common.h"
@@ -10,10 +11,13 @@ struct dropout {
     uint64_t seed;
 };
 
-/* It is an error if a mask is needed and there is no state to draw it from. */
+extern const struct handle_type dropout_type;
+
+/* Copies a descriptor. Fails if its probability is not 0 and it has no state to draw a mask
+ * from. */
 cudnnStatus_t dropout_read(cudnnDropoutDescriptor_t descriptor, struct dropout *dropout);
 
-/* For a routine. */
+/* These two are called by a running routine. The first advances the generator's state. */
 uint64_t dropout_draw_key(const struct dropout *dropout);
 void dropout_apply(const struct dropout *dropout, uint64_t key, const struct tensor *to,
                    const struct tensor *from);

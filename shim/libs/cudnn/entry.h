@@ -1,4 +1,5 @@
-/* The entry point cudnnFoo is implemented by dnn_cudnnFoo, and named in implemented.list. */
+/* Declares the C functions that serve cuDNN's entry points. cudnnFoo is served by dnn_cudnnFoo,
+ * unless implemented.list names another function. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,6 +7,9 @@
 #include "shim/libs/cudnn/toolkit.h"
 
 #include "shim/cudnn_13_prototypes.h"
+
+/* Keeps the text for cudnnGetLastErrorString. */
+void dnn_keep_reason(int status, const char *reason);
 
 /* Which entry point a shared function is serving, as implemented.list says. */
 struct dnn_variant {

@@ -1,3 +1,4 @@
+/* Looks up the names of cuDNN's enumerators, in tables that the build generates from cudnn.h. */
 #include "shim/libs/cudnn/enum_names.h"
 
 #include "base/macros.h"

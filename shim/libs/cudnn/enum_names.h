@@ -1,4 +1,5 @@
-/* The names of the header's enumerators, or NULL for a value that has none. */
+/* The names of cuDNN's enumerators, for messages. Each function returns NULL for an unknown
+ * value. */
 #pragma once
 
 #include "shim/libs/cudnn/toolkit.h"

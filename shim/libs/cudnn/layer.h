@@ -1,26 +1,27 @@
-/* The tensors of a legacy call that takes x to y, or dy back to dx. */
+/* The arguments that cuDNN's simple layers (activation, softmax, pooling, LRN, sampling) have in
+ * common: the tensors of a call that takes x to y, or dy back to dx. */
 #pragma once
 
 #include "shim/libs/cudnn/descriptors.h"
 
-struct layer {
+struct layer_tensors {
     struct tensor x, y, dx, dy;
     struct blend blend;
 };
 
-static inline cudnnStatus_t layer_bind(struct layer *layer, const void *alpha,
+static inline cudnnStatus_t layer_bind(struct layer_tensors *layer, const void *alpha,
                                        cudnnTensorDescriptor_t x_desc, const void *x,
                                        const void *beta, cudnnTensorDescriptor_t y_desc,
                                        const void *y)
 {
-    *layer = (struct layer){0};
+    *layer = (struct layer_tensors){0};
     TRY(tensor_bind(&layer->x, x_desc, x));
     TRY(tensor_bind(&layer->y, y_desc, y));
     REQUIRE(layer->x.type == layer->y.type);
     return read_blend(&layer->blend, &layer->y, alpha, beta);
 }
 
-static inline cudnnStatus_t layer_bind_gradients(struct layer *layer,
+static inline cudnnStatus_t layer_bind_gradients(struct layer_tensors *layer,
                                                  cudnnTensorDescriptor_t dy_desc, const void *dy,
                                                  cudnnTensorDescriptor_t dx_desc, void *dx)
 {

@@ -1,4 +1,4 @@
-/* The handle, the objects behind descriptors, versions and errors. */
+/* cuDNN's handle and its stream, the text of the last error, and the library's version. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,20 +6,26 @@
 #include "shim/device/enter.h"
 #include "shim/device/stream/stream.h"
 #include "shim/device/stream/submit.h"
-#include "shim/libs/backend/object.h"
 #include "shim/libs/cudnn/common.h"
-#include "shim/libs/framework/typed_handle.h"
+
+enum { MAX_REASON_LENGTH = 191 };
 
 static _Thread_local char last_error[256];
 
-void keep_reason(cudnnStatus_t status, const char *format, ...)
+void dnn_keep_reason(int status, const char *reason)
 {
-    char reason[192];
+    snprintf(last_error, sizeof last_error, "%s: %.*s", dnn_cudnnGetErrorString(status),
+             MAX_REASON_LENGTH, reason);
+}
+
+void keep_formatted_reason(cudnnStatus_t status, const char *format, ...)
+{
+    char reason[MAX_REASON_LENGTH + 1];
     va_list args;
     va_start(args, format);
     vsnprintf(reason, sizeof reason, format, args);
     va_end(args);
-    snprintf(last_error, sizeof last_error, "%s: %s", dnn_cudnnGetErrorString(status), reason);
+    dnn_keep_reason(status, reason);
 }
 
 void dnn_cudnnGetLastErrorString(char *message, size_t size)
@@ -34,31 +40,10 @@ const char *dnn_cudnnGetErrorString(cudnnStatus_t status)
     return name_of_status(status) ?: "CUDNN_UNKNOWN_STATUS";
 }
 
-struct tagged {
-    const char *kind;
-    _Alignas(max_align_t) char contents[];
-};
-
-cudnnStatus_t tagged_create(const char *kind, size_t size, void *handle_place)
+cudnnStatus_t destroy_handle(const struct handle_type *type, const void *handle)
 {
-    REQUIRE(handle_place);
-    if (!object_create(HANDLE_CUDNN, NULL, sizeof(struct tagged) + size, handle_place))
-        return FAILURE(CUDNN_STATUS_ALLOC_FAILED, "too many descriptors are live");
-    struct tagged *object = handle_lookup(HANDLE_CUDNN, *(void **)handle_place);
-    object->kind = kind;
-    return CUDNN_STATUS_SUCCESS;
-}
-
-void *tagged_find(const char *kind, const void *handle)
-{
-    struct tagged *object = handle_lookup(HANDLE_CUDNN, handle);
-    return object && strcmp(object->kind, kind) == 0 ? object->contents : NULL;
-}
-
-cudnnStatus_t tagged_destroy(const char *kind, const void *handle)
-{
-    REQUIRE(!handle || tagged_find(kind, handle));
-    object_destroy(HANDLE_CUDNN, handle, free);
+    REQUIRE(!handle || typed_handle_find(type, handle));
+    typed_handle_destroy(type, handle);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -71,29 +56,34 @@ struct cudnn_handle {
     cudaStream_t stream;
 };
 
+static const struct handle_type cudnn_handle_type = {"cudnn_handle", sizeof(struct cudnn_handle),
+                                                     free};
+
 cudnnStatus_t dnn_cudnnCreate(cudnnHandle_t *handle)
 {
     struct device *device;
     REQUIRE_OR(CUDNN_STATUS_NOT_INITIALIZED, device_enter(&device) == STATUS_OK);
-    return tagged_create("cudnn_handle", sizeof(struct cudnn_handle), handle);
+    return typed_handle_create(&face_codes, &cudnn_handle_type, NULL, handle);
 }
 
 cudnnStatus_t dnn_cudnnDestroy(cudnnHandle_t handle)
 {
-    TRY(tagged_destroy("cudnn_handle", handle));
+    TRY(destroy_handle(&cudnn_handle_type, handle));
     await_current_device();
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t check_handle(cudnnHandle_t handle)
 {
-    REQUIRE(tagged_find("cudnn_handle", handle));
+    REQUIRE(typed_handle_find(&cudnn_handle_type, handle));
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t dnn_cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream)
 {
-    FIND(cudnn_handle, library, handle);
+    struct cudnn_handle *library = typed_handle_find(&cudnn_handle_type, handle);
+    if (!library)
+        return not_live("handle", &cudnn_handle_type);
     struct stream *found;
     REQUIRE(stream_enter(stream, &found) != STATUS_INVALID_HANDLE);
     library->stream = stream;
@@ -102,32 +92,39 @@ cudnnStatus_t dnn_cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream)
 
 cudnnStatus_t dnn_cudnnGetStream(cudnnHandle_t handle, cudaStream_t *stream)
 {
-    FIND(cudnn_handle, library, handle);
+    struct cudnn_handle *library = typed_handle_find(&cudnn_handle_type, handle);
+    if (!library)
+        return not_live("handle", &cudnn_handle_type);
     REQUIRE(stream);
     *stream = library->stream;
     return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t submit_routine(cudnnHandle_t handle, const struct routine *routine)
+struct libcall begin_call(const char *name, cudnnHandle_t handle)
 {
-    return submit_with_workspace(handle, routine, (struct workspace){0});
+    struct libcall call = libcall_begin(&face_codes, name);
+    const struct cudnn_handle *library = typed_handle_find(&cudnn_handle_type, handle);
+    if (library)
+        call.stream = library->stream;
+    else
+        libcall_fail(&call, not_live("handle", &cudnn_handle_type));
+    return call;
 }
 
-cudnnStatus_t submit_with_workspace(cudnnHandle_t handle, const struct routine *routine,
-                                    struct workspace workspace)
+void use_workspace(struct libcall *call, struct workspace workspace)
 {
-    FIND(cudnn_handle, library, handle);
-    if (workspace.stated < workspace.needed)
-        return FAILURE(CUDNN_STATUS_BAD_PARAM, "the workspace has %zu bytes, and %s needs %zu",
-                       workspace.stated, routine->name, workspace.needed);
-    if (workspace_submit(library->stream, routine, workspace) != STATUS_OK)
-        return FAILURE(CUDNN_STATUS_EXECUTION_FAILED, "the stream takes no work");
-    return CUDNN_STATUS_SUCCESS;
+    call->workspace = workspace;
+    if (!call->status && workspace.stated < workspace.needed)
+        libcall_fail(call, FAILURE(CUDNN_STATUS_BAD_PARAM,
+                                   "the workspace has %zu bytes, and %s needs %zu",
+                                   workspace.stated, call->name, workspace.needed));
 }
 
 cudnnStatus_t wait_for_stream(cudnnHandle_t handle)
 {
-    FIND(cudnn_handle, library, handle);
+    struct cudnn_handle *library = typed_handle_find(&cudnn_handle_type, handle);
+    if (!library)
+        return not_live("handle", &cudnn_handle_type);
     struct stream *stream;
     if (stream_enter(library->stream, &stream) || stream_synchronize(stream))
         return FAILURE(CUDNN_STATUS_EXECUTION_FAILED, "the stream has failed");
@@ -161,7 +158,7 @@ cudnnStatus_t dnn_cudnnGetProperty(libraryPropertyType type, int *value)
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* The parts of the library are one here, so their versions agree. */
+/* One implementation serves all of cuDNN's sub-libraries, so their versions always agree. */
 cudnnStatus_t dnn_cudnnGraphVersionCheck(void)
 {
     return CUDNN_STATUS_SUCCESS;

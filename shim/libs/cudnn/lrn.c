@@ -1,4 +1,5 @@
-/* Local response normalisation across channels: y = x / (k + alpha * mean(x^2 nearby))^beta. */
+/* cuDNN's local response normalisation (LRN) across channels: y = x / (k + alpha * mean(x^2 over
+ * nearby channels))^beta. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -6,16 +7,20 @@
 #include "shim/libs/cudnn/layer.h"
 
 struct lrn_descriptor {
-    unsigned width; /* 0 until it is set */
+    unsigned width; /* 0 until the descriptor is set */
     double alpha, beta, k;
 };
 
-CREATE_AND_DESTROY(LRN, lrn_descriptor)
+static const struct handle_type lrn_descriptor_type = {"lrn_descriptor",
+                                                       sizeof(struct lrn_descriptor), free};
+CREATE_AND_DESTROY(LRN, &lrn_descriptor_type)
 
 cudnnStatus_t dnn_cudnnSetLRNDescriptor(cudnnLRNDescriptor_t descriptor, unsigned width,
                                         double alpha, double beta, double k)
 {
-    FIND(lrn_descriptor, d, descriptor);
+    struct lrn_descriptor *d = typed_handle_find(&lrn_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &lrn_descriptor_type);
     REQUIRE(width >= CUDNN_LRN_MIN_N && width <= CUDNN_LRN_MAX_N);
     REQUIRE(!(k < CUDNN_LRN_MIN_K || beta < CUDNN_LRN_MIN_BETA)); /* cuDNN lets a NaN pass */
     *d = (struct lrn_descriptor){width, alpha, beta, k};
@@ -26,21 +31,24 @@ cudnnStatus_t dnn_cudnnGetLRNDescriptor(cudnnLRNDescriptor_t descriptor, unsigne
                                         double *alpha, double *beta, double *k)
 {
     static const struct lrn_descriptor defaults = {5, 1e-4, 0.75, 2};
-    FIND(lrn_descriptor, set, descriptor);
+    struct lrn_descriptor *set = typed_handle_find(&lrn_descriptor_type, descriptor);
+    if (!set)
+        return not_live("descriptor", &lrn_descriptor_type);
     const struct lrn_descriptor *d = set->width ? set : &defaults;
-    ANSWER(width, d->width);
-    ANSWER(alpha, d->alpha);
-    ANSWER(beta, d->beta);
-    ANSWER(k, d->k);
+    SET_OUTPUT(width, d->width);
+    SET_OUTPUT(alpha, d->alpha);
+    SET_OUTPUT(beta, d->beta);
+    SET_OUTPUT(k, d->k);
     return CUDNN_STATUS_SUCCESS;
 }
 
 struct lrn {
-    struct layer layer;
+    struct layer_tensors layer;
     struct lrn_descriptor settings;
 };
 
-/* Adds to each channel the terms from `behind` channels before it, `width` channels in all. */
+/* Adds to each channel `factor` times the terms of `width` consecutive channels, the first of which
+ * is `behind` channels before it. */
 static void add_neighbours(const struct tensor *sums, double factor, const struct tensor *terms,
                            int behind, int width)
 {
@@ -52,13 +60,17 @@ static void add_neighbours(const struct tensor *sums, double factor, const struc
     }
 }
 
-#define BETA (((const struct lrn_descriptor *)context)->beta)
-ROW_FUNCTION(square, IN(0) * IN(0))
-ROW_FUNCTION(damped, pow(IN(1), -BETA) * IN(0))
-ROW_FUNCTION(through_base, pow(IN(1), -BETA - 1) * IN(0) * IN(2))
-ROW_FUNCTION(gradient, pow(IN(1), -BETA) * IN(0) + IN(2) * IN(3))
+static inline double beta_of(const struct lrn_descriptor *settings)
+{
+    return settings->beta;
+}
 
-/* What is raised to the power. */
+ROW_FUNCTION(square, IN(0) * IN(0))
+ROW_FUNCTION(damped, pow(IN(1), -beta_of(context)) * IN(0))
+ROW_FUNCTION(through_base, pow(IN(1), -beta_of(context) - 1) * IN(0) * IN(2))
+ROW_FUNCTION(gradient, pow(IN(1), -beta_of(context)) * IN(0) + IN(2) * IN(3))
+
+/* Returns k + alpha * mean(x^2) for each element, which is then raised to the power beta. */
 static struct tensor bases_of(const struct lrn *work)
 {
     const struct lrn_descriptor *d = &work->settings;
@@ -72,7 +84,7 @@ static struct tensor bases_of(const struct lrn *work)
 static void run_forward(const void *arguments)
 {
     const struct lrn *work = arguments;
-    const struct layer *l = &work->layer;
+    const struct layer_tensors *l = &work->layer;
     struct tensor bases = bases_of(work);
     tensor_map(&l->y, l->blend, FORMULA_WITH(&work->settings, damped, &l->x, &bases));
 }
@@ -81,7 +93,7 @@ static void run_backward(const void *arguments)
 {
     const struct lrn *work = arguments;
     const struct lrn_descriptor *d = &work->settings;
-    const struct layer *l = &work->layer;
+    const struct layer_tensors *l = &work->layer;
     struct tensor bases = bases_of(work), terms = tensor_doubles(&bases),
                   sums = tensor_doubles(&bases);
     tensor_map(&terms, OVERWRITE, FORMULA_WITH(d, through_base, &l->dy, &bases, &l->x));
@@ -90,7 +102,8 @@ static void run_backward(const void *arguments)
     tensor_map(&l->dx, l->blend, FORMULA_WITH(d, gradient, &l->dy, &bases, &l->x, &sums));
 }
 
-static cudnnStatus_t choose(struct lrn *work, cudnnLRNDescriptor_t descriptor, cudnnLRNMode_t mode)
+static cudnnStatus_t read_settings(struct lrn *work, cudnnLRNDescriptor_t descriptor,
+                                   cudnnLRNMode_t mode)
 {
     struct lrn_descriptor *d = &work->settings;
     REQUIRE(mode == CUDNN_LRN_CROSS_CHANNEL_DIM1);
@@ -106,8 +119,9 @@ cudnnStatus_t dnn_cudnnLRNCrossChannelForward(cudnnHandle_t handle, cudnnLRNDesc
 {
     struct lrn work;
     TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, y_desc, y));
-    TRY(choose(&work, descriptor, mode));
-    return SUBMIT(handle, run_forward, work);
+    TRY(read_settings(&work, descriptor, mode));
+    struct libcall call = begin_call("cudnnLRNCrossChannelForward", handle);
+    return libcall_submit(&call, run_forward, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnLRNCrossChannelBackward(cudnnHandle_t handle,
@@ -121,6 +135,7 @@ cudnnStatus_t dnn_cudnnLRNCrossChannelBackward(cudnnHandle_t handle,
     struct lrn work;
     TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, y_desc, y));
     TRY(layer_bind_gradients(&work.layer, dy_desc, dy, dx_desc, dx));
-    TRY(choose(&work, descriptor, mode));
-    return SUBMIT(handle, run_backward, work);
+    TRY(read_settings(&work, descriptor, mode));
+    struct libcall call = begin_call("cudnnLRNCrossChannelBackward", handle);
+    return libcall_submit(&call, run_backward, &work, sizeof work);
 }

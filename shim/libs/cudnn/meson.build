@@ -1,3 +1,6 @@
+# Builds the face of cuDNN, and finds oneDNN for the module that interpose/meson.build builds.
+
+# The tables that enum_names.c includes.
 cudnn_names = []
 foreach enum : ['Status', 'DataType', 'BackendDescriptorType', 'BackendAttributeName']
   cudnn_names += custom_target(
@@ -22,6 +25,7 @@ face = {
     'arithmetic.c',
     'batch_norm.c',
     'compute/ctc.c',
+    'compute/elementwise.c',
     'compute/im2col.c',
     'compute/matmul.c',
     'compute/normalize.c',
@@ -29,20 +33,19 @@ face = {
     'compute/reduce.c',
     'compute/softmax.c',
     'compute/tensor.c',
-    'compute/elementwise.c',
     'compute/window.c',
     'convolution.c',
     'convolve.c',
     'ctc.c',
     'descriptors.c',
     'dropout.c',
+    'enum_names.c',
     'graph/descriptor.c',
     'graph/finalize.c',
     'graph/operations.c',
     'graph/program.c',
     'library.c',
     'lrn.c',
-    'enum_names.c',
     'pooling.c',
     'rnn/calls.c',
     'rnn/cell.c',
@@ -50,7 +53,7 @@ face = {
     'rnn/packing.c',
     'rnn/passes.c',
     'rnn/weights.c',
-    'spatial_transformer.c',
     'softmax.c',
+    'spatial_transformer.c',
   ),
 }

@@ -1,28 +1,29 @@
+/* The entry points of cuDNN's softmax layer. compute/softmax.c does the arithmetic. */
 #include "shim/libs/cudnn/compute/softmax.h"
 
 #include "shim/libs/cudnn/layer.h"
 
 struct softmax_layer {
-    struct layer layer;
+    struct layer_tensors layer;
     struct softmax softmax;
 };
 
 static void run_forward(const void *arguments)
 {
     const struct softmax_layer *work = arguments;
-    const struct layer *l = &work->layer;
+    const struct layer_tensors *l = &work->layer;
     softmax_forward(work->softmax, &l->y, l->blend, &l->x);
 }
 
 static void run_backward(const void *arguments)
 {
     const struct softmax_layer *work = arguments;
-    const struct layer *l = &work->layer;
+    const struct layer_tensors *l = &work->layer;
     softmax_backward(work->softmax, &l->dx, l->blend, &l->dy, &l->y);
 }
 
-static cudnnStatus_t choose(struct softmax_layer *work, cudnnSoftmaxAlgorithm_t algorithm,
-                            cudnnSoftmaxMode_t mode)
+static cudnnStatus_t read_settings(struct softmax_layer *work, cudnnSoftmaxAlgorithm_t algorithm,
+                                   cudnnSoftmaxMode_t mode)
 {
     const struct tensor *x = &work->layer.x;
     REQUIRE(AT_MOST(algorithm, CUDNN_SOFTMAX_LOG) && AT_MOST(mode, CUDNN_SOFTMAX_MODE_CHANNEL));
@@ -42,8 +43,9 @@ cudnnStatus_t dnn_cudnnSoftmaxForward(cudnnHandle_t handle, cudnnSoftmaxAlgorith
 {
     struct softmax_layer work;
     TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, y_desc, y));
-    TRY(choose(&work, algorithm, mode));
-    return SUBMIT(handle, run_forward, work);
+    TRY(read_settings(&work, algorithm, mode));
+    struct libcall call = begin_call("cudnnSoftmaxForward", handle);
+    return libcall_submit(&call, run_forward, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnSoftmaxBackward(cudnnHandle_t handle, cudnnSoftmaxAlgorithm_t algorithm,
@@ -55,6 +57,7 @@ cudnnStatus_t dnn_cudnnSoftmaxBackward(cudnnHandle_t handle, cudnnSoftmaxAlgorit
     struct softmax_layer work;
     TRY(layer_bind(&work.layer, alpha, y_desc, y, beta, y_desc, y));
     TRY(layer_bind_gradients(&work.layer, dy_desc, dy, dx_desc, dx));
-    TRY(choose(&work, algorithm, mode));
-    return SUBMIT(handle, run_backward, work);
+    TRY(read_settings(&work, algorithm, mode));
+    struct libcall call = begin_call("cudnnSoftmaxBackward", handle);
+    return libcall_submit(&call, run_backward, &work, sizeof work);
 }

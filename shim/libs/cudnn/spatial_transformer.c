@@ -1,5 +1,5 @@
-/* The spatial transformer: affine grids, and bilinear sampling at them. The coordinates -1 and 1
- * are the centres of the outermost pixels, and the image is zero beyond them. */
+/* cuDNN's spatial transformer: affine grids, and bilinear sampling at their points. The coordinates
+ * -1 and 1 are the centres of the outermost pixels, and the image is zero beyond them. */
 #include <math.h>
 
 #include "shim/libs/backend/parallel.h"
@@ -7,18 +7,22 @@
 #include "shim/libs/cudnn/layer.h"
 
 struct transformer_descriptor {
-    struct tensor output; /* of rank 0 until it is set */
+    struct tensor output; /* of rank 0 until the descriptor is set */
 };
 
-CREATE_AND_DESTROY(SpatialTransformer, transformer_descriptor)
+static const struct handle_type transformer_descriptor_type = {
+    "transformer_descriptor", sizeof(struct transformer_descriptor), free};
+CREATE_AND_DESTROY(SpatialTransformer, &transformer_descriptor_type)
 
 cudnnStatus_t
 dnn_cudnnSetSpatialTransformerNdDescriptor(cudnnSpatialTransformerDescriptor_t descriptor,
                                            cudnnSamplerType_t sampler, cudnnDataType_t type,
                                            int rank, const int dims[])
 {
-    FIND(transformer_descriptor, d, descriptor);
-    REQUIRE_SUPPORT(type != CUDNN_DATA_INT8);
+    struct transformer_descriptor *d = typed_handle_find(&transformer_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &transformer_descriptor_type);
+    REQUIRE_OR(CUDNN_LACKS, type != CUDNN_DATA_INT8);
     REQUIRE(sampler == CUDNN_SAMPLER_BILINEAR && dims && AT_MOST(type, CUDNN_DATA_HALF));
     /* cuDNN checks the shape only when it is used. */
     struct tensor output = {.rank = rank};
@@ -32,11 +36,12 @@ dnn_cudnnSetSpatialTransformerNdDescriptor(cudnnSpatialTransformerDescriptor_t d
 static cudnnStatus_t check_output(const struct transformer_descriptor *d)
 {
     REQUIRE(d->output.rank > 0);
-    REQUIRE_SUPPORT(d->output.rank == 4);
+    REQUIRE_OR(CUDNN_LACKS, d->output.rank == 4);
     return check_extent(&d->output);
 }
 
-/* Both are batch, row, column, coordinate, term, with size 1 for the axes that they lack. */
+/* The axes of both tensors are batch, row, column, coordinate and affine term. Each has size 1
+ * along the axes that it lacks. */
 struct affine_grid {
     struct tensor theta, grid;
     bool forward;
@@ -68,7 +73,9 @@ static cudnnStatus_t submit_grid(const char *name, bool forward, cudnnHandle_t h
                                  cudnnSpatialTransformerDescriptor_t descriptor, const void *theta,
                                  const void *grid)
 {
-    FIND(transformer_descriptor, d, descriptor);
+    struct transformer_descriptor *d = typed_handle_find(&transformer_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &transformer_descriptor_type);
     TRY(check_output(d));
     REQUIRE(theta && grid);
     const int64_t *dims = d->output.dims;
@@ -77,14 +84,15 @@ static cudnnStatus_t submit_grid(const char *name, bool forward, cudnnHandle_t h
         tensor_on_device(TENSOR_OF(d->output.type, dims[0], dims[2], dims[3], 2, 1), grid),
         forward,
     };
-    return submit_routine(handle, ROUTINE(name, run_grid, work));
+    struct libcall call = begin_call(name, handle);
+    return libcall_submit(&call, run_grid, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnSpatialTfGridGeneratorForward(cudnnHandle_t handle,
                                                      cudnnSpatialTransformerDescriptor_t descriptor,
                                                      const void *theta, void *grid)
 {
-    return submit_grid(CALL_NAME, true, handle, descriptor, theta, grid);
+    return submit_grid("cudnnSpatialTfGridGeneratorForward", true, handle, descriptor, theta, grid);
 }
 
 cudnnStatus_t
@@ -92,11 +100,12 @@ dnn_cudnnSpatialTfGridGeneratorBackward(cudnnHandle_t handle,
                                         cudnnSpatialTransformerDescriptor_t descriptor,
                                         const void *dgrid, void *dtheta)
 {
-    return submit_grid(CALL_NAME, false, handle, descriptor, dtheta, dgrid);
+    return submit_grid("cudnnSpatialTfGridGeneratorBackward", false, handle, descriptor, dtheta,
+                       dgrid);
 }
 
 struct sampling {
-    struct layer layer;
+    struct layer_tensors layer;
     struct tensor grid, dgrid;
     struct blend dgrid_blend;
 };
@@ -131,16 +140,16 @@ static struct neighbours neighbours_of(const struct tensor *image, const double 
     return found;
 }
 
-/* These two see a `struct sampling` of row-major doubles. */
 static double *start_of(const struct tensor *tensor, size_t image)
 {
     return (double *)tensor->data + image * tensor->strides[0];
 }
 
+/* For this function and the next, `context` is a `struct sampling` of row-major doubles. */
 static void sample_image(const void *context, size_t image)
 {
     const struct sampling *s = context;
-    const struct layer *l = &s->layer;
+    const struct layer_tensors *l = &s->layer;
     const double *x = start_of(&l->x, image), *grid = start_of(&s->grid, image);
     double *y = start_of(&l->y, image);
     for (int64_t point = 0; point < l->y.strides[1]; point++) {
@@ -157,7 +166,7 @@ static void sample_image(const void *context, size_t image)
 static void unsample_image(const void *context, size_t image)
 {
     const struct sampling *s = context;
-    const struct layer *l = &s->layer;
+    const struct layer_tensors *l = &s->layer;
     const double *x = start_of(&l->x, image), *dy = start_of(&l->dy, image);
     double *dx = start_of(&l->dx, image), *dgrid = start_of(&s->dgrid, image);
     for (int64_t point = 0; point < l->dy.strides[1]; point++) {
@@ -208,7 +217,9 @@ static void run_backward(const void *arguments)
 static cudnnStatus_t bind_grid(struct sampling *work,
                                cudnnSpatialTransformerDescriptor_t descriptor, const void *grid)
 {
-    FIND(transformer_descriptor, d, descriptor);
+    struct transformer_descriptor *d = typed_handle_find(&transformer_descriptor_type, descriptor);
+    if (!d)
+        return not_live("descriptor", &transformer_descriptor_type);
     const struct tensor *x = &work->layer.x, *y = &work->layer.y;
     TRY(check_output(d));
     REQUIRE(grid && x->rank == 4 && y->rank == 4);
@@ -226,7 +237,8 @@ cudnnStatus_t dnn_cudnnSpatialTfSamplerForward(cudnnHandle_t handle,
     struct sampling work = {0};
     TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, y_desc, y));
     TRY(bind_grid(&work, descriptor, grid));
-    return SUBMIT(handle, run_forward, work);
+    struct libcall call = begin_call("cudnnSpatialTfSamplerForward", handle);
+    return libcall_submit(&call, run_forward, &work, sizeof work);
 }
 
 cudnnStatus_t dnn_cudnnSpatialTfSamplerBackward(
@@ -243,5 +255,6 @@ cudnnStatus_t dnn_cudnnSpatialTfSamplerBackward(
     TRY(read_blend(&work.dgrid_blend, &work.grid, dgrid_alpha, dgrid_beta));
     REQUIRE(dgrid);
     work.dgrid = tensor_at(work.grid, dgrid);
-    return SUBMIT(handle, run_backward, work);
+    struct libcall call = begin_call("cudnnSpatialTfSamplerBackward", handle);
+    return libcall_submit(&call, run_backward, &work, sizeof work);
 }

@@ -1,4 +1,5 @@
-/* The signatures of the entry points. */
+/* Includes NVIDIA's declarations of cuDNN, from which the build takes the entry points' signatures.
+ */
 #pragma once
 
 #include <cudnn.h>

@@ -1,4 +1,5 @@
-/* The entry point cufftFoo is implemented by fft_cufftFoo, and named in implemented.list. */
+/* Declares the C functions that serve cuFFT's entry points. cufftFoo is served by fft_cufftFoo,
+ * unless implemented.list names another function. */
 #pragma once
 
 #include "shim/libs/cufft/toolkit.h"
@@ -8,16 +9,16 @@
 /* Which entry point a shared function is serving, as implemented.list says. */
 struct fft_variant {
     const char *name;
-    cufftType type; /* that the plan must have, or ANY_TYPE */
+    cufftType type; /* the type that the plan must have, or ANY_TYPE */
 };
 
-/* These serve every type of transform. A real one has no direction to choose. */
+/* These functions serve every type of transform. A real transform takes no direction. */
 #define ANY_TYPE ((cufftType)0)
 cufftResult fft_execute(const struct fft_variant *variant, cufftHandle handle, void *in, void *out,
                         int direction);
 cufftResult fft_execute_real(const struct fft_variant *variant, cufftHandle handle, void *in,
                              void *out);
-cufftResult fft_execute_spread(const struct fft_variant *variant, cufftHandle handle,
-                               cudaLibXtDesc *in, cudaLibXtDesc *out, int direction);
-cufftResult fft_execute_spread_real(const struct fft_variant *variant, cufftHandle handle,
-                                    cudaLibXtDesc *in, cudaLibXtDesc *out);
+cufftResult fft_execute_multi_gpu(const struct fft_variant *variant, cufftHandle handle,
+                                  cudaLibXtDesc *in, cudaLibXtDesc *out, int direction);
+cufftResult fft_execute_multi_gpu_real(const struct fft_variant *variant, cufftHandle handle,
+                                       cudaLibXtDesc *in, cudaLibXtDesc *out);

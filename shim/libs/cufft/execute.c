@@ -1,9 +1,9 @@
-/* Transforms on one GPU. */
+/* cuFFT's entry points that execute a plan on one GPU. */
 #include "shim/device/stream/routine.h"
 #include "shim/libs/cufft/plan.h"
 
 struct execution {
-    struct transform transform;
+    struct fft_transform transform;
     void *in, *out;
     bool inverse;
 };
@@ -11,10 +11,11 @@ struct execution {
 static void run(const void *arguments)
 {
     const struct execution *execution = arguments;
-    const struct transform *transform = &execution->transform;
+    const struct fft_transform *transform = &execution->transform;
     size_t in_bytes = transform_bytes(transform, &transform->in);
-    void *in = transform_spoils_input(transform) ? routine_updates(execution->in, in_bytes)
-                                                 : (void *)routine_reads(execution->in, in_bytes);
+    void *in = transform_overwrites_input(transform)
+                   ? routine_updates(execution->in, in_bytes)
+                   : (void *)routine_reads(execution->in, in_bytes);
     void *out = routine_writes(execution->out, transform_bytes(transform, &transform->out));
     transform_run(transform, in, out, execution->inverse);
 }
@@ -22,20 +23,20 @@ static void run(const void *arguments)
 cufftResult fft_execute(const struct fft_variant *variant, cufftHandle handle, void *in, void *out,
                         int direction)
 {
-    struct plan plan;
+    struct fft_plan plan;
     TRY(plan_get_to_execute(handle, variant->type, direction, &plan));
-    REQUIRE(!plan.gpu_count, CUFFT_INVALID_PLAN);
+    REQUIRE_OR(CUFFT_INVALID_PLAN, !plan.gpu_count);
 
     /* Even real numbers must be aligned as complex ones are. */
     size_t alignment = 2 * element_size(element_part(plan.transform.in.type));
-    REQUIRE(in && out && ((uintptr_t)in | (uintptr_t)out) % alignment == 0, CUFFT_INVALID_VALUE);
+    REQUIRE(in && out && ((uintptr_t)in | (uintptr_t)out) % alignment == 0);
 
     struct execution execution = {in == out ? transform_in_place(&plan.transform) : plan.transform,
                                   in, out, direction == CUFFT_INVERSE};
-    return workspace_submit(plan.stream, ROUTINE(variant->name, run, execution),
-                            plan_work_area(&plan, 0))
-               ? CUFFT_EXEC_FAILED
-               : CUFFT_SUCCESS;
+    struct libcall call = libcall_begin(&face_codes, variant->name);
+    call.stream = plan.stream;
+    call.workspace = plan_work_area(&plan, 0);
+    return libcall_submit(&call, run, &execution, sizeof execution);
 }
 
 cufftResult fft_execute_real(const struct fft_variant *variant, cufftHandle handle, void *in,

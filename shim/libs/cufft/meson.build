@@ -16,8 +16,8 @@ summary('pocketfft', pocketfft_dep.found() ? 'built' : 'not built (scripts/setup
 
 face = {
   'sources': files(
-    'multi_gpu.c',
     'execute.c',
+    'multi_gpu.c',
     'plan.c',
     'planning.c',
     'transform.c',

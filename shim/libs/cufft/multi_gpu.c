@@ -1,5 +1,6 @@
-/* Transforms of arrays that are spread over several GPUs. All of those are one host's memory, so
- * each call gathers the array in its natural order, works on that, and scatters it again. */
+/* cuFFT's transforms of arrays that are divided among several GPUs (cufftXt). All devices' memory
+ * is in one process, so each call gathers the array in its natural order, works on that, and
+ * scatters it again. */
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -10,22 +11,23 @@
 #include "shim/device/stream/routine.h"
 #include "shim/libs/cufft/plan.h"
 
-/* The array is `slabs` x `length` x `cell_bytes`, and each GPU has a share of the length. */
-struct spread {
+/* How an array is divided. It is `slabs` x `length` x `cell_bytes`, and each GPU has a range of the
+ * length. */
+struct partition {
     size_t slabs, length, cell_bytes;
     unsigned parts;
     void *data[MAX_GPUS];
 };
 
-static size_t share(const struct spread *spread, unsigned part)
+static size_t part_bytes(const struct partition *partition, unsigned part)
 {
-    return (spread->length / spread->parts + (part < spread->length % spread->parts)) *
-           spread->cell_bytes;
+    return (partition->length / partition->parts + (part < partition->length % partition->parts)) *
+           partition->cell_bytes;
 }
 
-static size_t total_bytes(const struct spread *spread)
+static size_t total_bytes(const struct partition *partition)
 {
-    return spread->slabs * spread->length * spread->cell_bytes;
+    return partition->slabs * partition->length * partition->cell_bytes;
 }
 
 static bool is_in_place(int format)
@@ -34,76 +36,80 @@ static bool is_in_place(int format)
            format == CUFFT_XT_FORMAT_1D_INPUT_SHUFFLED;
 }
 
-/* A batch is shared out whole. A single array is cut along its first dimension, or when shuffled,
- * along its second. */
-static bool spread_in_format(const struct plan *plan, int format, struct spread *spread)
+/* A batch is divided into whole transforms. A single array is cut along its first dimension, or
+ * along its second in the shuffled format. */
+static bool partition_for_format(const struct fft_plan *plan, int format,
+                                 struct partition *partition)
 {
-    const struct transform *transform = &plan->transform;
+    const struct fft_transform *transform = &plan->transform;
     bool batched = transform->shape[0] > 1;
     bool is_input = format == CUFFT_XT_FORMAT_INPUT, is_output = format == CUFFT_XT_FORMAT_OUTPUT;
     if (!is_in_place(format) && !is_input && !is_output)
         return false;
 
     /* In place, real rows are as long as the complex ones. */
-    const struct layout *side = is_input || (!is_output && element_is_complex(transform->in.type))
-                                    ? &transform->in
-                                    : &transform->out;
+    const struct fft_layout *side =
+        is_input || (!is_output && element_is_complex(transform->in.type)) ? &transform->in
+                                                                           : &transform->out;
     bool shuffled = format == CUFFT_XT_FORMAT_INPLACE_SHUFFLED && transform->rank > 1;
     unsigned axis = batched ? 0 : shuffled ? 2 : 1;
-    *spread = (struct spread){
+    *partition = (struct partition){
         axis == 2 ? transform->shape[1] : 1, transform_length(transform, side, axis),
         side->strides[axis] * element_size(side->type), .parts = plan->gpu_count};
     return true;
 }
 
-static bool spread_of(const struct plan *plan, const cudaLibXtDesc *array, struct spread *spread)
+static bool partition_of(const struct fft_plan *plan, const cudaLibXtDesc *array,
+                         struct partition *partition)
 {
     if (!array || !array->descriptor || array->descriptor->nGPUs != (int)plan->gpu_count ||
-        !spread_in_format(plan, array->subFormat, spread))
+        !partition_for_format(plan, array->subFormat, partition))
         return false;
-    memcpy(spread->data, array->descriptor->data, spread->parts * sizeof *spread->data);
+    memcpy(partition->data, array->descriptor->data, partition->parts * sizeof *partition->data);
     return true;
 }
 
-static void gather(char *whole, const struct spread *spread)
+static void gather(char *whole, const struct partition *partition)
 {
-    for (unsigned part = 0; part < spread->parts; part++) {
-        size_t bytes = share(spread, part);
-        const char *piece = routine_reads(spread->data[part], spread->slabs * bytes);
-        for (size_t slab = 0; bytes && slab < spread->slabs; slab++)
-            memcpy(whole + slab * spread->length * spread->cell_bytes, piece + slab * bytes, bytes);
+    for (unsigned part = 0; part < partition->parts; part++) {
+        size_t bytes = part_bytes(partition, part);
+        const char *piece = routine_reads(partition->data[part], partition->slabs * bytes);
+        for (size_t slab = 0; bytes && slab < partition->slabs; slab++)
+            memcpy(whole + slab * partition->length * partition->cell_bytes, piece + slab * bytes,
+                   bytes);
         whole += bytes;
     }
 }
 
-static void scatter(const struct spread *spread, const char *whole)
+static void scatter(const struct partition *partition, const char *whole)
 {
-    for (unsigned part = 0; part < spread->parts; part++) {
-        size_t bytes = share(spread, part);
-        char *piece = routine_writes(spread->data[part], spread->slabs * bytes);
-        for (size_t slab = 0; bytes && slab < spread->slabs; slab++)
-            memcpy(piece + slab * bytes, whole + slab * spread->length * spread->cell_bytes, bytes);
+    for (unsigned part = 0; part < partition->parts; part++) {
+        size_t bytes = part_bytes(partition, part);
+        char *piece = routine_writes(partition->data[part], partition->slabs * bytes);
+        for (size_t slab = 0; bytes && slab < partition->slabs; slab++)
+            memcpy(piece + slab * bytes, whole + slab * partition->length * partition->cell_bytes,
+                   bytes);
         whole += bytes;
     }
 }
 
-/* Without a stream of its own, a plan follows the work of all its GPUs, and the host waits. */
-static cufftResult submit_on_gpus(const struct plan *plan, bool touches_host,
-                                  const struct routine *routine)
+/* If the plan has no stream, the routine runs after the earlier work of all the plan's GPUs, and
+ * the host waits for it. */
+static cufftResult submit_on_gpus(const struct fft_plan *plan, bool touches_host,
+                                  struct routine routine)
 {
     struct device *device;
     for (unsigned i = 0; !plan->stream && i < plan->gpu_count; i++)
-        REQUIRE(!device_get(plan->gpus[i], &device) && !device_synchronize(device),
-                CUFFT_EXEC_FAILED);
-    struct routine spread = *routine;
-    spread.uses_all_devices = true;
-    enum status status = plan->stream && !touches_host
-                             ? routine_submit(plan->stream, &spread)
-                             : routine_submit_and_wait(plan->stream, &spread);
-    return status ? CUFFT_EXEC_FAILED : CUFFT_SUCCESS;
+        REQUIRE_OR(CUFFT_EXEC_FAILED,
+                   !device_get(plan->gpus[i], &device) && !device_synchronize(device));
+    struct libcall call = libcall_begin(&face_codes, routine.name);
+    call.stream = plan->stream;
+    call.waits = !plan->stream || touches_host;
+    routine.uses_all_devices = true;
+    return libcall_submit_routine(&call, &routine);
 }
 
-static bool get_plan(cufftHandle handle, struct plan *plan)
+static bool get_plan(cufftHandle handle, struct fft_plan *plan)
 {
     return plan_get(handle, plan) && plan_is_made(plan) && plan->gpu_count;
 }
@@ -112,7 +118,7 @@ static bool get_plan(cufftHandle handle, struct plan *plan)
 
 cufftResult fft_cufftXtFree(cudaLibXtDesc *array)
 {
-    REQUIRE(array && array->descriptor, CUFFT_INVALID_VALUE);
+    REQUIRE(array && array->descriptor);
     for (int i = 0; i < array->descriptor->nGPUs && !devices_lost_in_fork(); i++) {
         void *piece = array->descriptor->data[i];
         if (piece) {
@@ -127,16 +133,16 @@ cufftResult fft_cufftXtFree(cudaLibXtDesc *array)
 
 cufftResult fft_cufftXtMalloc(cufftHandle handle, cudaLibXtDesc **result, cufftXtSubFormat format)
 {
-    struct plan plan;
-    struct spread now, later;
-    REQUIRE(get_plan(handle, &plan), CUFFT_INVALID_PLAN);
-    REQUIRE(result && spread_in_format(&plan, format, &now), CUFFT_INVALID_VALUE);
+    struct fft_plan plan;
+    struct partition now, later;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, get_plan(handle, &plan));
+    REQUIRE(result && partition_for_format(&plan, format, &now));
     /* A transform in place turns either of these formats into the other. */
-    spread_in_format(&plan,
-                     format == CUFFT_XT_FORMAT_INPLACE            ? CUFFT_XT_FORMAT_INPLACE_SHUFFLED
-                     : format == CUFFT_XT_FORMAT_INPLACE_SHUFFLED ? CUFFT_XT_FORMAT_INPLACE
-                                                                  : format,
-                     &later);
+    partition_for_format(&plan,
+                         format == CUFFT_XT_FORMAT_INPLACE ? CUFFT_XT_FORMAT_INPLACE_SHUFFLED
+                         : format == CUFFT_XT_FORMAT_INPLACE_SHUFFLED ? CUFFT_XT_FORMAT_INPLACE
+                                                                      : format,
+                         &later);
 
     cudaXtDesc *pieces = xcalloc(1, sizeof *pieces);
     cudaLibXtDesc *array = xcalloc(1, sizeof *array);
@@ -144,7 +150,7 @@ cufftResult fft_cufftXtMalloc(cufftHandle handle, cudaLibXtDesc **result, cufftX
     *array = (cudaLibXtDesc){pieces->version, pieces, LIB_FORMAT_CUFFT, format, NULL};
     for (unsigned i = 0; i < plan.gpu_count; i++) {
         struct allocation allocation = {
-            .size = MAX(now.slabs * share(&now, i), later.slabs * share(&later, i)),
+            .size = MAX(now.slabs * part_bytes(&now, i), later.slabs * part_bytes(&later, i)),
             .kind = MEMORY_DEVICE,
         };
         if (device_get(plan.gpus[i], &allocation.device) || memory_allocate(&allocation)) {
@@ -160,7 +166,7 @@ cufftResult fft_cufftXtMalloc(cufftHandle handle, cudaLibXtDesc **result, cufftX
 }
 
 struct copy {
-    struct spread to, from; /* with no parts where it is the host's */
+    struct partition to, from; /* the side that is in host memory has no parts */
     void *host;
 };
 
@@ -174,27 +180,28 @@ static void run_copy(const void *arguments)
 
 cufftResult fft_cufftXtMemcpy(cufftHandle handle, void *to, void *from, cufftXtCopyType type)
 {
-    struct plan plan;
-    REQUIRE(get_plan(handle, &plan), CUFFT_INVALID_PLAN);
-    REQUIRE(to && from && type < CUFFT_COPY_UNDEFINED, CUFFT_INVALID_VALUE);
+    struct fft_plan plan;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, get_plan(handle, &plan));
+    REQUIRE(to && from && type < CUFFT_COPY_UNDEFINED);
     struct copy copy = {0};
     if (type == CUFFT_COPY_HOST_TO_DEVICE)
         copy.host = from;
     else
-        REQUIRE(spread_of(&plan, from, &copy.from), CUFFT_INVALID_VALUE);
+        REQUIRE(partition_of(&plan, from, &copy.from));
     if (type == CUFFT_COPY_DEVICE_TO_HOST)
         copy.host = to;
     else
-        REQUIRE(spread_of(&plan, to, &copy.to), CUFFT_INVALID_VALUE);
-    REQUIRE(copy.host || total_bytes(&copy.to) == total_bytes(&copy.from), CUFFT_INVALID_VALUE);
-    return submit_on_gpus(&plan, copy.host, ROUTINE("cufftXtMemcpy", run_copy, copy));
+        REQUIRE(partition_of(&plan, to, &copy.to));
+    REQUIRE(copy.host || total_bytes(&copy.to) == total_bytes(&copy.from));
+    return submit_on_gpus(&plan, copy.host,
+                          (struct routine){"cufftXtMemcpy", run_copy, &copy, .size = sizeof copy});
 }
 
 /* Transforms. */
 
 struct execution {
-    struct transform transform;
-    struct spread in, out;
+    struct fft_transform transform;
+    struct partition in, out;
     bool in_place, inverse;
     struct workspace work_areas[MAX_GPUS];
 };
@@ -211,16 +218,16 @@ static void run_transform(const void *arguments)
     scatter(&execution->out, out);
 }
 
-cufftResult fft_execute_spread(const struct fft_variant *variant, cufftHandle handle,
-                               cudaLibXtDesc *in, cudaLibXtDesc *out, int direction)
+cufftResult fft_execute_multi_gpu(const struct fft_variant *variant, cufftHandle handle,
+                                  cudaLibXtDesc *in, cudaLibXtDesc *out, int direction)
 {
-    struct plan plan;
+    struct fft_plan plan;
     TRY(plan_get_to_execute(handle, variant->type, direction, &plan));
-    REQUIRE(plan.gpu_count, CUFFT_INVALID_PLAN);
-    REQUIRE(in && out, CUFFT_INVALID_VALUE);
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan.gpu_count);
+    REQUIRE(in && out);
 
     bool batched = plan.transform.shape[0] > 1, in_place = in == out;
-    REQUIRE(batched || in_place, NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED));
+    REQUIRE_OR(NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED), batched || in_place);
     cudaLibXtDesc after = *out;
     if (!batched)
         after.subFormat = in->subFormat == CUFFT_XT_FORMAT_INPLACE
@@ -229,22 +236,22 @@ cufftResult fft_execute_spread(const struct fft_variant *variant, cufftHandle ha
 
     struct execution execution = {in_place ? transform_in_place(&plan.transform) : plan.transform,
                                   .in_place = in_place, .inverse = direction == CUFFT_INVERSE};
-    REQUIRE(spread_of(&plan, in, &execution.in) && spread_of(&plan, &after, &execution.out),
-            CUFFT_INVALID_VALUE);
+    REQUIRE(partition_of(&plan, in, &execution.in) && partition_of(&plan, &after, &execution.out));
     if (transform_is_real(&plan.transform))
         REQUIRE(in_place ? is_in_place(in->subFormat)
                          : in->subFormat == CUFFT_XT_FORMAT_INPUT &&
-                               out->subFormat == CUFFT_XT_FORMAT_OUTPUT,
-                CUFFT_INVALID_VALUE);
+                               out->subFormat == CUFFT_XT_FORMAT_OUTPUT);
     for (unsigned i = 0; i < plan.gpu_count; i++)
         execution.work_areas[i] = plan_work_area(&plan, i);
-    TRY(submit_on_gpus(&plan, false, ROUTINE("cufftXtExecDescriptor", run_transform, execution)));
+    TRY(submit_on_gpus(&plan, false,
+                       (struct routine){"cufftXtExecDescriptor", run_transform, &execution,
+                                        .size = sizeof execution}));
     out->subFormat = after.subFormat;
     return CUFFT_SUCCESS;
 }
 
-cufftResult fft_execute_spread_real(const struct fft_variant *variant, cufftHandle handle,
-                                    cudaLibXtDesc *in, cudaLibXtDesc *out)
+cufftResult fft_execute_multi_gpu_real(const struct fft_variant *variant, cufftHandle handle,
+                                       cudaLibXtDesc *in, cudaLibXtDesc *out)
 {
-    return fft_execute_spread(variant, handle, in, out, CUFFT_FORWARD);
+    return fft_execute_multi_gpu(variant, handle, in, out, CUFFT_FORWARD);
 }

@@ -1,22 +1,23 @@
-/* What is asked of pocketfft: one-dimensional transforms of all the lines along one axis. */
+/* The interface of libaccel-fft.so, which holds pocketfft. A pass is the one-dimensional transform
+ * of every line along one axis of an array. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { AXES = 4 }; /* the batch, and three dimensions */
+enum { FFT_AXES = 4 }; /* the batch, and three dimensions */
 
-struct pass {
+struct fft_pass {
     enum pass_kind { PASS_FORWARD, PASS_INVERSE, PASS_FROM_REAL, PASS_TO_REAL } kind;
     bool double_precision;
     unsigned axis;
-    size_t shape[AXES]; /* that of the real side, if there is one */
+    size_t shape[FFT_AXES]; /* the shape of the real side, if there is one */
 
     /* A line may be written over itself, but not over another. Strides are in bytes. */
     const char *in;
     char *out;
-    ptrdiff_t in_strides[AXES], out_strides[AXES];
+    ptrdiff_t in_strides[FFT_AXES], out_strides[FFT_AXES];
 };
 
-/* The module's one export. It runs on the calling thread, and fails if memory runs out. */
-typedef bool pass_function(const struct pass *pass);
+/* The module's only export. It runs on the calling thread, and returns false if memory runs out. */
+typedef bool fft_pass_function(const struct fft_pass *pass);

@@ -1,48 +1,42 @@
+/* cuFFT's entry points that create and destroy plans, change their settings, and give the
+ * version. */
 #include "shim/libs/cufft/plan.h"
 
-#include <limits.h>
+#include <stdlib.h>
 
 #include "base/run/verdict.h"
 #include "base/threads/lock.h"
-#include "base/vec.h"
 #include "shim/device/device.h"
 #include "shim/device/enter.h"
 #include "shim/libs/framework/versions.h"
 
-/* A handle is only an int, too small for those of shim/device. They count up, so that a stale one
- * is never taken for a new plan, and the table stays sorted. */
+static const struct handle_type plan_type = {"cufftHandle", sizeof(struct fft_plan), free};
+
+/* Covers the contents of every plan, so that a plan is never copied while another thread stores or
+ * destroys it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(struct plan) plans;
-static cufftHandle last_handle;
 
-static int by_handle(const void *handle, const void *plan)
+static struct fft_plan *find(cufftHandle handle)
 {
-    cufftHandle left = *(const cufftHandle *)handle, right = ((const struct plan *)plan)->handle;
-    return (left > right) - (left < right);
+    return typed_handle_find(&plan_type, typed_handle_of_number(handle));
 }
 
-static struct plan *find(cufftHandle handle)
-{
-    return plans.count ? bsearch(&handle, plans.items, plans.count, sizeof *plans.items, by_handle)
-                       : NULL;
-}
-
-bool plan_get(cufftHandle handle, struct plan *plan)
+bool plan_get(cufftHandle handle, struct fft_plan *plan)
 {
     if (devices_lost_in_fork())
         return false;
     HOLD(&lock);
-    const struct plan *found = find(handle);
+    const struct fft_plan *found = find(handle);
     if (found)
         *plan = *found;
     return found;
 }
 
-cufftResult plan_put(const struct plan *plan)
+cufftResult plan_put(const struct fft_plan *plan)
 {
     HOLD(&lock);
-    struct plan *found = find(plan->handle);
-    REQUIRE(found, CUFFT_INVALID_PLAN);
+    struct fft_plan *found = find(plan->handle);
+    REQUIRE_OR(CUFFT_INVALID_PLAN, found);
     *found = *plan;
     return CUFFT_SUCCESS;
 }
@@ -50,11 +44,18 @@ cufftResult plan_put(const struct plan *plan)
 cufftResult fft_cufftCreate(cufftHandle *handle)
 {
     struct device *device;
-    REQUIRE(handle, CUFFT_INVALID_VALUE);
-    REQUIRE(device_enter(&device) == STATUS_OK, CUFFT_INTERNAL_ERROR);
+    void *typed;
+    REQUIRE(handle);
+    REQUIRE_OR(CUFFT_INTERNAL_ERROR, device_enter(&device) == STATUS_OK);
+    TRY(typed_handle_create(&face_codes, &plan_type, NULL, &typed));
+    struct fft_plan *plan = typed_handle_find(&plan_type, typed);
     HOLD(&lock);
-    REQUIRE(last_handle < INT_MAX, CUFFT_ALLOC_FAILED);
-    *handle = VEC_PUSH(&plans, (struct plan){.handle = ++last_handle})->handle;
+    plan->handle = typed_handle_assign_number(typed);
+    if (!plan->handle) {
+        typed_handle_destroy(&plan_type, typed);
+        return CUFFT_ALLOC_FAILED;
+    }
+    *handle = plan->handle;
     return CUFFT_SUCCESS;
 }
 
@@ -63,10 +64,8 @@ cufftResult fft_cufftDestroy(cufftHandle handle)
     if (handle == CUFFT_PLAN_NULL || devices_lost_in_fork())
         return CUFFT_SUCCESS;
     HOLD(&lock);
-    struct plan *found = find(handle);
-    REQUIRE(found, CUFFT_INVALID_PLAN);
-    memmove(found, found + 1, (size_t)(&VEC_LAST(&plans) - found) * sizeof *found);
-    plans.count--;
+    REQUIRE_OR(CUFFT_INVALID_PLAN,
+               typed_handle_destroy(&plan_type, typed_handle_of_number(handle)));
     return CUFFT_SUCCESS;
 }
 
@@ -91,18 +90,18 @@ bool elements_of_type(cufftType type, enum element *in, enum element *out)
 }
 
 cufftResult plan_get_to_execute(cufftHandle handle, cufftType type, int direction,
-                                struct plan *plan)
+                                struct fft_plan *plan)
 {
-    REQUIRE(plan_get(handle, plan) && plan_is_made(plan), CUFFT_INVALID_PLAN);
-    const struct transform *transform = &plan->transform;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, plan) && plan_is_made(plan));
+    const struct fft_transform *transform = &plan->transform;
     enum element in, out;
     if (elements_of_type(type, &in, &out))
-        REQUIRE(transform->in.type == in && transform->out.type == out, CUFFT_INVALID_VALUE);
+        REQUIRE(transform->in.type == in && transform->out.type == out);
     if (!transform_is_real(transform))
-        REQUIRE(direction == CUFFT_FORWARD || direction == CUFFT_INVERSE, CUFFT_INVALID_VALUE);
+        REQUIRE(direction == CUFFT_FORWARD || direction == CUFFT_INVERSE);
     for (unsigned i = 0; plan->needs_work_areas && plan->work_size && i < MAX(plan->gpu_count, 1);
          i++)
-        REQUIRE(plan->work_areas[i], CUFFT_NO_WORKSPACE);
+        REQUIRE_OR(CUFFT_NO_WORKSPACE, plan->work_areas[i]);
     return CUFFT_SUCCESS;
 }
 
@@ -110,19 +109,19 @@ cufftResult plan_get_to_execute(cufftHandle handle, cufftType type, int directio
 
 cufftResult fft_cufftSetStream(cufftHandle handle, cudaStream_t stream)
 {
-    struct plan plan;
-    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
+    struct fft_plan plan;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan));
     plan.stream = stream;
     return plan_put(&plan);
 }
 
 cufftResult fft_cufftXtSetGPUs(cufftHandle handle, int count, int *ordinals)
 {
-    struct plan plan;
-    REQUIRE(plan_get(handle, &plan) && !plan_is_made(&plan), CUFFT_INVALID_PLAN);
-    REQUIRE(count >= 2 && count <= MAX_GPUS && ordinals, CUFFT_INVALID_VALUE);
+    struct fft_plan plan;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan) && !plan_is_made(&plan));
+    REQUIRE(count >= 2 && count <= MAX_GPUS && ordinals);
     for (int i = 0; i < count; i++) {
-        REQUIRE(ordinals[i] >= 0 && ordinals[i] < devices_count(), CUFFT_INVALID_DEVICE);
+        REQUIRE_OR(CUFFT_INVALID_DEVICE, ordinals[i] >= 0 && ordinals[i] < devices_count());
         plan.gpus[i] = ordinals[i];
     }
     plan.gpu_count = (unsigned)count;
@@ -131,16 +130,16 @@ cufftResult fft_cufftXtSetGPUs(cufftHandle handle, int count, int *ordinals)
 
 static bool is_property(cufftProperty property)
 {
-    return property > 0 && (int)property < PROPERTIES;
+    return property > 0 && (int)property < PROPERTY_COUNT;
 }
 
 cufftResult fft_cufftSetPlanPropertyInt64(cufftHandle handle, cufftProperty property,
                                           long long value)
 {
-    struct plan plan;
-    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
-    REQUIRE(is_property(property), CUFFT_INVALID_VALUE);
-    REQUIRE(!plan_is_made(&plan), NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED));
+    struct fft_plan plan;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan));
+    REQUIRE(is_property(property));
+    REQUIRE_OR(NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED), !plan_is_made(&plan));
     plan.properties[property] = value;
     return plan_put(&plan);
 }
@@ -153,34 +152,34 @@ cufftResult fft_cufftResetPlanProperty(cufftHandle handle, cufftProperty propert
 cufftResult fft_cufftGetPlanPropertyInt64(cufftHandle handle, cufftProperty property,
                                           long long *value)
 {
-    struct plan plan;
-    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
-    REQUIRE(is_property(property) && value, CUFFT_INVALID_VALUE);
+    struct fft_plan plan;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan));
+    REQUIRE(is_property(property) && value);
     *value = plan.properties[property];
     return CUFFT_SUCCESS;
 }
 
 cufftResult fft_cufftSetAutoAllocation(cufftHandle handle, int automatic)
 {
-    struct plan plan;
-    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
+    struct fft_plan plan;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan));
     plan.may_not_allocate = !automatic;
     return plan_put(&plan);
 }
 
 cufftResult fft_cufftSetWorkArea(cufftHandle handle, void *area)
 {
-    struct plan plan;
-    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
+    struct fft_plan plan;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan));
     plan.work_areas[0] = area;
     return plan_put(&plan);
 }
 
 cufftResult fft_cufftXtSetWorkArea(cufftHandle handle, void **areas)
 {
-    struct plan plan;
-    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
-    REQUIRE(areas, CUFFT_INVALID_VALUE);
+    struct fft_plan plan;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan));
+    REQUIRE(areas);
     memcpy(plan.work_areas, areas, MAX(plan.gpu_count, 1) * sizeof *areas);
     return plan_put(&plan);
 }
@@ -188,9 +187,9 @@ cufftResult fft_cufftXtSetWorkArea(cufftHandle handle, void **areas)
 cufftResult fft_cufftXtSetWorkAreaPolicy(cufftHandle handle, cufftXtWorkAreaPolicy policy,
                                          size_t *limit)
 {
-    struct plan plan;
-    REQUIRE(plan_get(handle, &plan), CUFFT_INVALID_PLAN);
-    REQUIRE(policy <= CUFFT_WORKAREA_PERFORMANCE, CUFFT_INVALID_VALUE);
+    struct fft_plan plan;
+    REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan));
+    REQUIRE(policy <= CUFFT_WORKAREA_PERFORMANCE);
     if (policy == CUFFT_WORKAREA_MINIMAL)
         plan.work_size = 0;
     else if (policy == CUFFT_WORKAREA_USER && limit)
@@ -214,8 +213,8 @@ cufftResult fft_cufftGetVersion(unsigned own_version, int *version)
 
 cufftResult fft_cufftGetProperty(unsigned own_version, libraryPropertyType type, int *value)
 {
-    REQUIRE(value, CUFFT_INVALID_VALUE);
-    REQUIRE(type <= PATCH_LEVEL, CUFFT_INVALID_TYPE);
+    REQUIRE(value);
+    REQUIRE_OR(CUFFT_INVALID_TYPE, type <= PATCH_LEVEL);
     *value = version_part(version_of_library(own_version), 1000, type);
     return CUFFT_SUCCESS;
 }

@@ -7,7 +7,7 @@
 extern "C" {
 #include "shim/libs/cufft/pass.h"
 
-pass_function accel_fft_pass;
+fft_pass_function accel_fft_pass;
 
 /* The cache of twiddle factors must outlive exit handlers, which may still transform. */
 int __wrap___cxa_atexit(void (*)(void *), void *, void *)
@@ -16,26 +16,26 @@ int __wrap___cxa_atexit(void (*)(void *), void *, void *)
 }
 }
 
-template <typename Real> static void run(const pass &pass)
+template <typename Real> static void run(const fft_pass &pass)
 {
     using namespace pocketfft;
     using Complex = std::complex<Real>;
-    const shape_t shape(pass.shape, pass.shape + AXES);
-    const stride_t from(pass.in_strides, pass.in_strides + AXES);
-    const stride_t to(pass.out_strides, pass.out_strides + AXES);
+    const shape_t shape(pass.shape, pass.shape + FFT_AXES);
+    const stride_t from(pass.in_strides, pass.in_strides + FFT_AXES);
+    const stride_t to(pass.out_strides, pass.out_strides + FFT_AXES);
     const size_t axis = pass.axis;
     const Real unscaled = 1;
 
-    if (pass.kind == pass::PASS_FROM_REAL)
+    if (pass.kind == fft_pass::PASS_FROM_REAL)
         r2c(shape, from, to, axis, FORWARD, (const Real *)pass.in, (Complex *)pass.out, unscaled);
-    else if (pass.kind == pass::PASS_TO_REAL)
+    else if (pass.kind == fft_pass::PASS_TO_REAL)
         c2r(shape, from, to, axis, BACKWARD, (const Complex *)pass.in, (Real *)pass.out, unscaled);
     else
-        c2c(shape, from, to, {axis}, pass.kind == pass::PASS_FORWARD, (const Complex *)pass.in,
+        c2c(shape, from, to, {axis}, pass.kind == fft_pass::PASS_FORWARD, (const Complex *)pass.in,
             (Complex *)pass.out, unscaled);
 }
 
-bool accel_fft_pass(const pass *pass)
+bool accel_fft_pass(const fft_pass *pass)
 {
     try {
         pass->double_precision ? run<double>(*pass) : run<float>(*pass);

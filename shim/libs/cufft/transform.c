@@ -1,3 +1,5 @@
+/* Runs a Fourier transform as one pass of pocketfft along each axis, sliced among the threads. Half
+ * precision, and sides that overlap awkwardly, go through scratch memory. */
 #include "shim/libs/cufft/transform.h"
 
 #include <stdatomic.h>
@@ -9,45 +11,46 @@
 
 /* Shapes and layouts. */
 
-size_t transform_length(const struct transform *transform, const struct layout *side, unsigned axis)
+size_t transform_length(const struct fft_transform *transform, const struct fft_layout *side,
+                        unsigned axis)
 {
     bool halved =
         axis == transform->rank && transform_is_real(transform) && element_is_complex(side->type);
     return halved ? transform->shape[axis] / 2 + 1 : transform->shape[axis];
 }
 
-static void pack(const struct transform *transform, struct layout *side, size_t row_length)
+static void pack(const struct fft_transform *transform, struct fft_layout *side, size_t row_length)
 {
     size_t stride = 1;
-    for (unsigned axis = AXES; axis-- > 0;) {
+    for (unsigned axis = FFT_AXES; axis-- > 0;) {
         side->strides[axis] = stride;
         stride *= axis == transform->rank ? row_length : transform->shape[axis];
     }
 }
 
-void transform_pack(struct transform *transform)
+void transform_pack(struct fft_transform *transform)
 {
     pack(transform, &transform->in, transform_length(transform, &transform->in, transform->rank));
     pack(transform, &transform->out, transform_length(transform, &transform->out, transform->rank));
     transform->packed = true;
 }
 
-struct transform transform_in_place(const struct transform *transform)
+struct fft_transform transform_in_place(const struct fft_transform *transform)
 {
-    struct transform padded = *transform;
+    struct fft_transform padded = *transform;
     if (padded.packed && transform_is_real(&padded))
         pack(&padded, element_is_complex(padded.in.type) ? &padded.out : &padded.in,
              2 * (padded.shape[padded.rank] / 2 + 1));
     return padded;
 }
 
-size_t transform_bytes(const struct transform *transform, const struct layout *side)
+size_t transform_bytes(const struct fft_transform *transform, const struct fft_layout *side)
 {
-    ptrdiff_t count = 1, reach, bytes;
-    for (unsigned axis = 0; axis < AXES; axis++)
+    ptrdiff_t count = 1, span, bytes;
+    for (unsigned axis = 0; axis < FFT_AXES; axis++)
         if (__builtin_mul_overflow(transform_length(transform, side, axis) - 1, side->strides[axis],
-                                   &reach) ||
-            __builtin_add_overflow(count, reach, &count))
+                                   &span) ||
+            __builtin_add_overflow(count, span, &count))
             return 0;
     return __builtin_mul_overflow(count, element_size(side->type), &bytes) ? 0 : (size_t)bytes;
 }
@@ -56,15 +59,15 @@ size_t transform_bytes(const struct transform *transform, const struct layout *s
 struct view {
     char *start;
     enum element type;
-    size_t shape[AXES];
-    ptrdiff_t strides[AXES]; /* in bytes, and 0 where there is only one element */
+    size_t shape[FFT_AXES];
+    ptrdiff_t strides[FFT_AXES]; /* in bytes, and 0 where there is only one element */
 };
 
-static struct view view_of(const struct transform *transform, const struct layout *side,
+static struct view view_of(const struct fft_transform *transform, const struct fft_layout *side,
                            void *start)
 {
     struct view view = {.start = start, .type = side->type};
-    for (unsigned axis = 0; axis < AXES; axis++) {
+    for (unsigned axis = 0; axis < FFT_AXES; axis++) {
         view.shape[axis] = transform_length(transform, side, axis);
         if (view.shape[axis] > 1)
             view.strides[axis] = (ptrdiff_t)(side->strides[axis] * element_size(side->type));
@@ -72,12 +75,12 @@ static struct view view_of(const struct transform *transform, const struct layou
     return view;
 }
 
-/* Room for the same numbers, packed, in a type that pocketfft has. */
+/* Allocates packed scratch memory of the same shape, in a type that pocketfft supports. */
 static struct view scratch_like(struct view view)
 {
     view.type = element_native(view.type);
     size_t size = element_size(view.type), count = 1;
-    for (unsigned axis = AXES; axis-- > 0;) {
+    for (unsigned axis = FFT_AXES; axis-- > 0;) {
         view.strides[axis] = (ptrdiff_t)(count * size);
         count *= view.shape[axis];
     }
@@ -104,9 +107,9 @@ static void copy_rows(const struct view *to, const struct view *from, unsigned r
 
 /* Passes. */
 
-static pass_function *pocketfft_pass;
+static fft_pass_function *pocketfft_pass;
 
-bool transforms_are_possible(void)
+bool transform_load(void)
 {
     static struct private_library module = {
         .user = "cuFFT",
@@ -119,8 +122,8 @@ bool transforms_are_possible(void)
 }
 
 struct sliced_pass {
-    struct pass whole;
-    unsigned axis; /* which is cut */
+    struct fft_pass whole;
+    unsigned axis; /* the axis along which the pass is sliced */
     size_t thickness;
     atomic_bool *failed;
 };
@@ -128,7 +131,7 @@ struct sliced_pass {
 static void run_slice(const void *context, size_t index)
 {
     const struct sliced_pass *sliced = context;
-    struct pass slice = sliced->whole;
+    struct fft_pass slice = sliced->whole;
     size_t first = index * sliced->thickness;
     slice.shape[sliced->axis] = MIN(sliced->thickness, slice.shape[sliced->axis] - first);
     slice.in += first * slice.in_strides[sliced->axis];
@@ -140,15 +143,16 @@ static void run_slice(const void *context, size_t index)
 static void run_pass(enum pass_kind kind, unsigned axis, const struct view *in,
                      const struct view *out)
 {
-    /* pocketfft puts neighbouring lines in the lanes of a vector, and these fill a cache line. */
+    /* pocketfft transforms neighbouring lines together in a vector, and NEIGHBOURS of them fill a
+     * cache line. */
     enum { NEIGHBOURS = 8, SLICES_PER_THREAD = 4 };
     const double nanoseconds_per_element = 6;
 
-    struct pass pass = {kind, element_part(in->type) == ELEMENT_F64, axis, .in = in->start,
-                        .out = out->start};
+    struct fft_pass pass = {kind, element_part(in->type) == ELEMENT_F64, axis, .in = in->start,
+                            .out = out->start};
     unsigned longest = axis ? 0 : 1;
     double nanoseconds = nanoseconds_per_element;
-    for (unsigned other = 0; other < AXES; other++) {
+    for (unsigned other = 0; other < FFT_AXES; other++) {
         pass.shape[other] = (kind == PASS_TO_REAL ? out : in)->shape[other];
         pass.in_strides[other] = in->strides[other];
         pass.out_strides[other] = out->strides[other];
@@ -187,7 +191,7 @@ static void run_passes(unsigned rank, const struct view *in, const struct view *
 }
 
 /* Whether writing a row of the output could change any row of the input but its own. */
-static bool rows_collide(const struct transform *transform, const struct view *in,
+static bool rows_collide(const struct fft_transform *transform, const struct view *in,
                          const struct view *out)
 {
     if (in->start >= out->start + transform_bytes(transform, &transform->out) ||
@@ -200,7 +204,7 @@ static bool rows_collide(const struct transform *transform, const struct view *i
            step != transform->out.strides[last] || (transform_is_real(transform) && step != 1);
 }
 
-void transform_run(const struct transform *transform, void *in, void *out, bool inverse)
+void transform_run(const struct fft_transform *transform, void *in, void *out, bool inverse)
 {
     const struct view source = view_of(transform, &transform->in, in);
     const struct view target = view_of(transform, &transform->out, out);

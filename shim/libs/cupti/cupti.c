@@ -1,9 +1,11 @@
-/* There is no GPU to profile. Profilers are told so when they start, and find nothing when they
- * stop, which lets them go on with what they collect on the host. */
+/* CUPTI, the interface for profilers. There is no GPU to profile, so profilers are told so when
+ * they start and find no records when they stop. That lets them go on with what they collect on the
+ * host. */
 #include <stdatomic.h>
 
 #include "base/log.h"
 #include "base/run/verdict.h"
+#include "shim/face/require.h"
 #include "shim/libs/cupti/entry.h"
 #include "shim/libs/framework/versions.h"
 
@@ -18,27 +20,26 @@ CUptiResult cupti_decline(void)
 CUptiResult pti_cuptiActivityGetNextRecord(UNUSED uint8_t *buffer, UNUSED size_t size,
                                            CUpti_Activity **record)
 {
-    return record ? CUPTI_ERROR_MAX_LIMIT_REACHED : CUPTI_ERROR_INVALID_PARAMETER;
+    REQUIRE(record);
+    return CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
 
 CUptiResult pti_cuptiActivityGetNumDroppedRecords(UNUSED CUcontext context, UNUSED uint32_t stream,
                                                   size_t *dropped)
 {
-    if (!dropped)
-        return CUPTI_ERROR_INVALID_PARAMETER;
+    REQUIRE(dropped);
     *dropped = 0;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult pti_cuptiGetVersion(unsigned own_version, uint32_t *version)
 {
-    if (!version)
-        return CUPTI_ERROR_INVALID_PARAMETER;
+    REQUIRE(version);
     *version = own_version == CUDA_12_CUPTI_SONAME ? CUDA_12_CUPTI_VERSION : CUPTI_API_VERSION;
     return CUPTI_SUCCESS;
 }
 
-/* Callers print the text unchecked, so there is always one. */
+/* Callers print the text without checking the result, so an unknown code gets a text too. */
 CUptiResult pti_cuptiGetResultString(CUptiResult result, const char **text)
 {
     static const char *const names[] = {
@@ -47,8 +48,7 @@ CUptiResult pti_cuptiGetResultString(CUptiResult result, const char **text)
         [CUPTI_ERROR_MAX_LIMIT_REACHED] = "CUPTI_ERROR_MAX_LIMIT_REACHED",
         [CUPTI_ERROR_NOT_SUPPORTED] = "CUPTI_ERROR_NOT_SUPPORTED",
     };
-    if (!text)
-        return CUPTI_ERROR_INVALID_PARAMETER;
+    REQUIRE(text);
     *text = result < COUNT_OF(names) && names[result] ? names[result] : "CUPTI_ERROR_UNKNOWN";
     return CUPTI_SUCCESS;
 }

@@ -1,4 +1,5 @@
-/* The signatures of the entry points that are implemented. */
+/* Includes NVIDIA's declarations of CUPTI, from which the build takes the entry points' signatures.
+ */
 #pragma once
 
 #include <cupti_activity.h>

@@ -1,15 +1,18 @@
+/* Computes and scrambles Sobol's direction numbers from Joe and Kuo's table, and implements
+ * cuRAND's calls that give them to the program. */
 #include "shim/libs/curand/directions.h"
 
 #include "base/alloc.h"
 #include "base/threads/lock.h"
 #include "shim/face/refusal.h"
+#include "shim/face/require.h"
 #include "shim/libs/curand/entry.h"
 #include "shim/libs/curand/philox.h"
 
 /* From scripts/gen/directions.py, which says what is in each row. */
 #include "shim/libs/curand/joe_kuo.h"
 
-bool dimensions_are_known(void)
+bool sobol_is_available(void)
 {
     return COUNT_OF(joe_kuo) == MAX_DIMENSIONS ||
            refuse_work(false, "Sobol's sequence, in a build made without Joe and Kuo's numbers,");
@@ -43,7 +46,7 @@ static void compute_directions(const unsigned char *row, uint64_t directions[64]
 
 /* Matousek's scrambling: each bit flips a random choice of the less significant ones, and then all
  * points are shifted. That keeps every stratum filled. The random bits are not cuRAND's. */
-static void scramble(struct dimension *dimension, unsigned index)
+static void scramble(struct sobol_dimension *dimension, unsigned index)
 {
     enum { KEY = 0 };
     uint32_t random[4];
@@ -61,16 +64,16 @@ static void scramble(struct dimension *dimension, unsigned index)
     }
 }
 
-struct dimension dimension_get(unsigned index, bool scrambled)
+struct sobol_dimension sobol_dimension_get(unsigned index, bool scrambled)
 {
-    struct dimension dimension = {0};
+    struct sobol_dimension dimension = {0};
     compute_directions(joe_kuo[index], dimension.directions);
     if (scrambled)
         scramble(&dimension, index);
     return dimension;
 }
 
-/* The same as tables, for programs that use the device API. */
+/* The same numbers as tables, for programs that use cuRAND's device API. */
 
 struct tables {
     curandDirectionVectors64_t directions_64[MAX_DIMENSIONS];
@@ -88,7 +91,7 @@ static struct tables *get_tables(bool scrambled)
         return made[scrambled];
     struct tables *tables = xcalloc(1, sizeof *tables);
     for (unsigned index = 0; index < MAX_DIMENSIONS; index++) {
-        struct dimension dimension = dimension_get(index, scrambled);
+        struct sobol_dimension dimension = sobol_dimension_get(index, scrambled);
         memcpy(tables->directions_64[index], dimension.directions, sizeof dimension.directions);
         for (int i = 0; i < 32; i++)
             tables->directions_32[index][i] = dimension.directions[i] >> 32;
@@ -103,16 +106,15 @@ static struct tables *get_tables(bool scrambled)
                                                         curandDirectionVectorSet_t set)          \
     {                                                                                            \
         bool scrambled = set == CURAND_SCRAMBLED_DIRECTION_VECTORS_##bits##_JOEKUO6;             \
-        REQUIRE(rows && (scrambled || set == CURAND_DIRECTION_VECTORS_##bits##_JOEKUO6),         \
-                CURAND_STATUS_OUT_OF_RANGE);                                                     \
-        REQUIRE(dimensions_are_known(), CURAND_STATUS_INTERNAL_ERROR);                           \
+        REQUIRE(rows && (scrambled || set == CURAND_DIRECTION_VECTORS_##bits##_JOEKUO6));        \
+        REQUIRE_OR(CURAND_STATUS_INTERNAL_ERROR, sobol_is_available());                          \
         *rows = get_tables(scrambled)->directions_##bits;                                        \
         return CURAND_STATUS_SUCCESS;                                                            \
     }                                                                                            \
     curandStatus_t rand_curandGetScrambleConstants##bits(word **constants)                       \
     {                                                                                            \
-        REQUIRE(constants, CURAND_STATUS_OUT_OF_RANGE);                                          \
-        REQUIRE(dimensions_are_known(), CURAND_STATUS_INTERNAL_ERROR);                           \
+        REQUIRE(constants);                                                                      \
+        REQUIRE_OR(CURAND_STATUS_INTERNAL_ERROR, sobol_is_available());                          \
         *constants = get_tables(true)->origins_##bits;                                           \
         return CURAND_STATUS_SUCCESS;                                                            \
     }

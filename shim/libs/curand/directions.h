@@ -1,16 +1,17 @@
-/* What defines each dimension of Sobol's sequence. 32-bit words are the upper halves. */
+/* The direction numbers that define each dimension of Sobol's sequence. The 32-bit sequence uses
+ * the upper half of each word. */
 #pragma once
 
 #include "base/macros.h"
 
 enum { MAX_DIMENSIONS = 20000 };
 
-struct dimension {
+struct sobol_dimension {
     uint64_t origin; /* the first point */
     uint64_t directions[64];
 };
 
-/* False, with a message, if this build lacks Joe and Kuo's numbers. */
-bool dimensions_are_known(void);
+/* Returns false, and fails the run with a message, if this build lacks Joe and Kuo's numbers. */
+bool sobol_is_available(void);
 
-struct dimension dimension_get(unsigned index, bool scrambled);
+struct sobol_dimension sobol_dimension_get(unsigned index, bool scrambled);

@@ -1,4 +1,5 @@
-/* Poisson's distribution in device memory, as curand_discrete() in a kernel reads it. */
+/* curandCreatePoissonDistribution, which builds in device memory the table that curand_discrete()
+ * reads in a kernel. */
 #include "shim/libs/curand/entry.h"
 
 #include <curand_discrete.h>
@@ -8,10 +9,11 @@
 #include "shim/device/enter.h"
 #include "shim/device/memory/memory.h"
 #include "shim/device/memory_api/allocate.h"
-#include "shim/device/stream/routine.h"
+#include "shim/face/require.h"
 #include "shim/libs/curand/poisson.h"
+#include "shim/libs/framework/libcall.h"
 
-/* One allocation holds it all. The aliases follow the limits. */
+/* The whole distribution, in one allocation. The aliases follow the limits. */
 struct block {
     struct curandDiscreteDistribution_st distribution;
     struct curandDistributionM2Shift_st columns;
@@ -23,13 +25,13 @@ struct upload {
     struct block *block;
     size_t size, columns;
     double mean, deviation;
-    struct poisson table;
+    struct poisson_table table;
 };
 
 static void write_block(const void *arguments)
 {
     const struct upload *upload = arguments;
-    const struct poisson *table = &upload->table;
+    const struct poisson_table *table = &upload->table;
 
     /* Kernels follow the pointers in the block, so those are made from the program's address. */
     struct block *block = routine_writes(upload->block, upload->size), *seen = upload->block;
@@ -54,10 +56,11 @@ static curandStatus_t upload_to(struct device *device, struct upload upload,
     upload.columns = upload.table.count ? upload.table.count + 1 : 0;
     upload.size = sizeof(struct block) + upload.columns * (sizeof(double) + sizeof(unsigned));
     struct allocation allocation = {.size = upload.size, .kind = MEMORY_DEVICE, .device = device};
-    REQUIRE(!memory_allocate(&allocation), CURAND_STATUS_ALLOCATION_FAILED);
+    REQUIRE_OR(CURAND_STATUS_ALLOCATION_FAILED, !memory_allocate(&allocation));
     upload.block = allocation.start;
-    if (routine_submit_and_wait(NULL,
-                                ROUTINE("curandCreatePoissonDistribution", write_block, upload))) {
+    struct libcall call = libcall_begin(&face_codes, "curandCreatePoissonDistribution");
+    call.waits = true;
+    if (libcall_submit(&call, write_block, &upload, sizeof upload)) {
         memory_free(allocation.start, KIND_BIT(MEMORY_DEVICE));
         return CURAND_STATUS_PREEXISTING_FAILURE;
     }
@@ -69,10 +72,10 @@ curandStatus_t rand_curandCreatePoissonDistribution(double mean,
                                                     curandDiscreteDistribution_t *result)
 {
     struct device *device;
-    REQUIRE(result, CURAND_STATUS_NOT_INITIALIZED);
-    REQUIRE(poisson_has_mean(mean), CURAND_STATUS_OUT_OF_RANGE);
-    REQUIRE(!device_current_sticky_error(), CURAND_STATUS_PREEXISTING_FAILURE);
-    REQUIRE(!device_enter(&device), CURAND_STATUS_INITIALIZATION_FAILED);
+    REQUIRE_OR(CURAND_STATUS_NOT_INITIALIZED, result);
+    REQUIRE(poisson_has_mean(mean));
+    REQUIRE_OR(CURAND_STATUS_PREEXISTING_FAILURE, !device_current_sticky_error());
+    REQUIRE_OR(CURAND_STATUS_INITIALIZATION_FAILED, !device_enter(&device));
 
     unsigned host_mode = fpmode_enter();
     struct upload upload = {.mean = mean, .deviation = sqrt(mean)};
@@ -86,8 +89,8 @@ curandStatus_t rand_curandCreatePoissonDistribution(double mean,
 
 curandStatus_t rand_curandDestroyDistribution(curandDiscreteDistribution_t distribution)
 {
-    REQUIRE(distribution && !devices_start(), CURAND_STATUS_NOT_INITIALIZED);
+    REQUIRE_OR(CURAND_STATUS_NOT_INITIALIZED, distribution && !devices_start());
     memory_wait_for_use(distribution);
-    REQUIRE(!memory_free(distribution, KIND_BIT(MEMORY_DEVICE)), CURAND_STATUS_NOT_INITIALIZED);
+    REQUIRE_OR(CURAND_STATUS_NOT_INITIALIZED, !memory_free(distribution, KIND_BIT(MEMORY_DEVICE)));
     return CURAND_STATUS_SUCCESS;
 }

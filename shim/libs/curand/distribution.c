@@ -1,3 +1,5 @@
+/* The formulas by which cuRAND turns random words into numbers: scaling for uniform numbers, and
+ * the Box-Muller transform or the inverse distribution function for normal ones. */
 #include "shim/libs/curand/distribution.h"
 
 #include <math.h>
@@ -9,7 +11,8 @@ static const double modular_unit = 1.0 / MRG_MODULUS;
 /* The top 32 bits of a word. */
 static inline uint32_t bits_of(enum word_kind kind, const void *words, size_t i)
 {
-    const double modular_stretch = 1.000000048662; /* cuRAND's, to just short of 2^32 */
+    /* CuRAND's factor, which takes the modulus to just short of 2^32. */
+    const double modular_stretch = 1.000000048662;
     if (kind == WORDS_LONG)
         return (uint32_t)(((const uint64_t *)words)[i] >> 32);
     uint32_t word = ((const uint32_t *)words)[i];
@@ -105,7 +108,8 @@ static double upper_quantile(double p)
     return r <= 5 ? evaluate(&near_tail, r - 1.6) : evaluate(&far_tail, r - 5);
 }
 
-/* The upper half is mirrored as an integer, since numbers near 1 are too coarse for a tail. */
+/* The upper half of the range is mirrored as an integer, since doubles near 1 are too coarse for
+ * the tail. */
 static double normal_by_inversion(enum word_kind kind, const void *words, size_t i, bool wide)
 {
     bool long_word = wide && kind == WORDS_LONG;
@@ -117,31 +121,32 @@ static double normal_by_inversion(enum word_kind kind, const void *words, size_t
     return upper ? x : -x;
 }
 
-/* Box and Muller's pairs, where the words allow them. */
-#define DEFINE_NORMALS(real, log, sqrt, sincos, exp)                                           \
-    static void normal_##real##s(const struct distribution *distribution, enum word_kind kind, \
-                                 const void *words, real *results, size_t count)               \
-    {                                                                                          \
-        if (kind >= WORDS_SINGLE)                                                              \
-            for (size_t i = 0; i < count; i++)                                                 \
-                results[i] = (real)normal_by_inversion(kind, words, i, sizeof(real) == 8);     \
-        else                                                                                   \
-            for (size_t i = 0; i < count; i += 2) {                                            \
-                real radius = sqrt(-2 * log(uniform_##real(kind, words, i))), sine, cosine;    \
-                sincos(uniform_##real(kind, words, i + 1) * (real)(2 * M_PI), &sine, &cosine); \
-                results[i] = radius * sine;                                                    \
-                results[i + 1] = radius * cosine;                                              \
-            }                                                                                  \
-        const real mean = (real)distribution->mean, deviation = (real)distribution->deviation; \
-        for (size_t i = 0; i < count; i++)                                                     \
-            results[i] = results[i] * deviation + mean;                                        \
-        for (size_t i = 0; distribution->law == LAW_LOG_NORMAL && i < count; i++)              \
-            results[i] = exp(results[i]);                                                      \
+/* Uses the Box-Muller transform for the kinds of word that make pairs, and inversion for the
+ * others. */
+#define DEFINE_NORMALS(real, log, sqrt, sincos, exp)                                               \
+    static void normal_##real##s(const struct rng_distribution *distribution, enum word_kind kind, \
+                                 const void *words, real *results, size_t count)                   \
+    {                                                                                              \
+        if (kind >= WORDS_SINGLE)                                                                  \
+            for (size_t i = 0; i < count; i++)                                                     \
+                results[i] = (real)normal_by_inversion(kind, words, i, sizeof(real) == 8);         \
+        else                                                                                       \
+            for (size_t i = 0; i < count; i += 2) {                                                \
+                real radius = sqrt(-2 * log(uniform_##real(kind, words, i))), sine, cosine;        \
+                sincos(uniform_##real(kind, words, i + 1) * (real)(2 * M_PI), &sine, &cosine);     \
+                results[i] = radius * sine;                                                        \
+                results[i + 1] = radius * cosine;                                                  \
+            }                                                                                      \
+        const real mean = (real)distribution->mean, deviation = (real)distribution->deviation;     \
+        for (size_t i = 0; i < count; i++)                                                         \
+            results[i] = results[i] * deviation + mean;                                            \
+        for (size_t i = 0; distribution->kind == DISTRIBUTION_LOG_NORMAL && i < count; i++)        \
+            results[i] = exp(results[i]);                                                          \
     }
 DEFINE_NORMALS(float, logf, sqrtf, sincosf, expf)
 DEFINE_NORMALS(double, log, sqrt, sincos, exp)
 
-static void rounded_normals(const struct distribution *distribution, enum word_kind kind,
+static void rounded_normals(const struct rng_distribution *distribution, enum word_kind kind,
                             const uint32_t *words, uint32_t *results, size_t count)
 {
     if (kind >= WORDS_SINGLE) {
@@ -149,7 +154,7 @@ static void rounded_normals(const struct distribution *distribution, enum word_k
             results[i] = round_normal(distribution, normal_by_inversion(kind, words, i, false));
         return;
     }
-    const struct distribution standard = {LAW_NORMAL, .deviation = 1};
+    const struct rng_distribution standard = {DISTRIBUTION_NORMAL, .deviation = 1};
     for (size_t i = 0; i < count; i += 2) {
         float pair[2];
         normal_floats(&standard, kind, words + i, pair, 2);
@@ -158,29 +163,30 @@ static void rounded_normals(const struct distribution *distribution, enum word_k
     }
 }
 
-#define FILL(type, value)              \
-    for (size_t i = 0; i < count; i++) \
-    ((type *)results)[i] = (value)
+#define FILL(results, i, count, value)   \
+    for (size_t i = 0; i < (count); i++) \
+    (results)[i] = (value)
 
 /* Inlined for each kind of word, so that the simple loops are vectorised. */
 static inline __attribute__((always_inline)) void
-distribute_kind(const struct distribution *distribution, enum word_kind kind,
+distribute_kind(const struct rng_distribution *distribution, enum word_kind kind,
                 const void *restrict words, void *restrict results, size_t count)
 {
     const bool wide = distribution->wide;
-    if (distribution->law == LAW_BITS && wide)
+    if (distribution->kind == DISTRIBUTION_BITS && wide)
         memcpy(results, words, count * sizeof(uint64_t));
-    else if (distribution->law == LAW_BITS)
-        FILL(uint32_t, bits_of(kind, words, i));
-    else if (distribution->law == LAW_UNIFORM && wide)
-        FILL(double, uniform_double(kind, words, i));
-    else if (distribution->law == LAW_UNIFORM)
-        FILL(float, uniform_float(kind, words, i));
-    else if (distribution->law == LAW_POISSON)
-        FILL(uint32_t, poisson_pick(distribution->poisson,
-                                    kind == WORDS_LONG ? uniform_double(kind, words, i)
-                                                       : from_32_bits(bits_of(kind, words, i))));
-    else if (distribution->law == LAW_ROUNDED_NORMAL)
+    else if (distribution->kind == DISTRIBUTION_BITS)
+        FILL((uint32_t *)results, i, count, bits_of(kind, words, i));
+    else if (distribution->kind == DISTRIBUTION_UNIFORM && wide)
+        FILL((double *)results, i, count, uniform_double(kind, words, i));
+    else if (distribution->kind == DISTRIBUTION_UNIFORM)
+        FILL((float *)results, i, count, uniform_float(kind, words, i));
+    else if (distribution->kind == DISTRIBUTION_POISSON)
+        FILL((uint32_t *)results, i, count,
+             poisson_pick(distribution->poisson, kind == WORDS_LONG
+                                                     ? uniform_double(kind, words, i)
+                                                     : from_32_bits(bits_of(kind, words, i))));
+    else if (distribution->kind == DISTRIBUTION_ROUNDED_NORMAL)
         rounded_normals(distribution, kind, words, results, count);
     else if (wide)
         normal_doubles(distribution, kind, words, results, count);
@@ -188,7 +194,7 @@ distribute_kind(const struct distribution *distribution, enum word_kind kind,
         normal_floats(distribution, kind, words, results, count);
 }
 
-void distribute(const struct distribution *distribution, enum word_kind kind, const void *words,
+void distribute(const struct rng_distribution *distribution, enum word_kind kind, const void *words,
                 void *results, size_t count)
 {
     switch (kind) {

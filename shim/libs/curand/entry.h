@@ -1,12 +1,7 @@
-/* The entry point curandFoo is implemented by rand_curandFoo, and named in implemented.list. */
+/* Declares the C functions that serve cuRAND's entry points. curandFoo is served by rand_curandFoo,
+ * unless implemented.list names another function. */
 #pragma once
 
 #include "shim/libs/curand/toolkit.h"
 
 #include "shim/curand_13_prototypes.h"
-
-#define REQUIRE(condition, status) \
-    do {                           \
-        if (!(condition))          \
-            return status;         \
-    } while (0)

@@ -1,27 +1,29 @@
-/* cuRAND's order for pseudorandom numbers. Many generators, one for each of a GPU's threads or
- * blocks, take turns, and each turn gives the next few results. */
+/* The order in which cuRAND gives pseudorandom numbers. Each thread or block of a GPU has its own
+ * subsequence. The subsequences take turns, and each turn gives the next few results. */
 #pragma once
 
 #include "shim/libs/curand/algorithm.h"
 
-/* The start of an algorithm's state. */
-struct lanes {
+/* The first member of an algorithm's state. */
+struct rng_subsequences {
     enum word_kind words;
     unsigned count;
-    unsigned turn; /* in results. A turn of 1 stretches to hold a pair of normal numbers */
+    unsigned turn; /* the results of one turn; a turn of 1 grows to hold a pair of normal numbers */
 
-    /* Stores `each` words from each of `count` lanes, one lane after another. */
-    void (*draw)(struct lanes *lanes, unsigned first, unsigned count, unsigned each,
+    /* Takes `each` words from each of `count` subsequences, and stores them one subsequence after
+     * another. */
+    void (*draw)(struct rng_subsequences *subsequences, unsigned first, unsigned count,
+                 unsigned each, uint32_t *words);
+
+    /* Needed if a turn is more than 1: gives a subsequence's next words without advancing it. */
+    void (*peek)(const struct rng_subsequences *subsequences, unsigned subsequence, unsigned each,
                  uint32_t *words);
 
-    /* For a turn of more than 1: gives a lane's next words, and leaves them to be drawn again. */
-    void (*peek)(const struct lanes *lanes, unsigned lane, unsigned each, uint32_t *words);
-
-    /* For a turn of 1: what each lane has left of a pair of normal numbers. */
-    struct spare {
+    /* Needed if a turn is 1: the unused half of each subsequence's last pair of normal numbers. */
+    struct spare_normal {
         bool present;
         float value;
     } * spares;
 };
 
-void lanes_generate(void *lanes, const struct request *request);
+void generate_interleaved(void *subsequences, const struct rng_request *request);

@@ -1,25 +1,25 @@
-/* L'Ecuyer's MRG32k3a, from "Good parameters and implementations for combined multiple recursive
- * random number generators" (1999): the difference of two recurrences of order three. Lane n starts
- * n * 2^76 steps along the sequence. */
+/* L'Ecuyer's random number generator MRG32k3a, from "Good parameters and implementations for
+ * combined multiple recursive random number generators" (1999): the difference of two recurrences
+ * of order three. Subsequence n starts n * 2^76 steps along the sequence. */
 #include "base/alloc.h"
 #include "shim/libs/curand/interleave.h"
 #include "shim/libs/curand/poisson.h"
 
-enum { LANES = 81920, LEGACY_LANES = 4096, LANE_SPACING_LOG2 = 76 };
+enum { SUBSEQUENCES = 81920, LEGACY_SUBSEQUENCES = 4096, SPACING_LOG2 = 76 };
 
 #define M1 ((uint64_t)MRG_MODULUS)
 #define M2 ((uint64_t)4294944443u)
 
-/* The terms that are not zero, by recurrence and by how far they look back. */
+/* The coefficients that are not zero. A12 is that of recurrence 1 for the term 2 steps back. */
 enum { A12 = 1403580, MINUS_A13 = 810728, A21 = 527612, MINUS_A23 = 1370589 };
 
 struct generator {
     uint32_t terms[2][3]; /* the oldest first */
 };
 
-/* Any number of steps, as a matrix for each recurrence. Its columns are what it makes of each term
- * alone. */
-struct leap {
+/* A jump over any number of steps, as a matrix for each recurrence. Each column is the jump's
+ * effect on one term alone. */
+struct jump {
     struct generator of_term[3];
 };
 
@@ -32,14 +32,14 @@ static inline uint32_t next(struct generator *generator)
     return first - second + (first > second ? 0 : M1);
 }
 
-static struct generator take_leap(const struct leap *leap, struct generator from)
+static struct generator apply_jump(const struct jump *jump, struct generator from)
 {
     struct generator to;
     for (int row = 0; row < 3; row++) {
         uint64_t first = 0, second = 0;
         for (int i = 0; i < 3; i++) {
-            first += (uint64_t)leap->of_term[i].terms[0][row] * from.terms[0][i] % M1;
-            second += (uint64_t)leap->of_term[i].terms[1][row] * from.terms[1][i] % M2;
+            first += (uint64_t)jump->of_term[i].terms[0][row] * from.terms[0][i] % M1;
+            second += (uint64_t)jump->of_term[i].terms[1][row] * from.terms[1][i] % M2;
         }
         to.terms[0][row] = first % M1;
         to.terms[1][row] = second % M2;
@@ -47,20 +47,20 @@ static struct generator take_leap(const struct leap *leap, struct generator from
     return to;
 }
 
-static struct leap one_step(void)
+static struct jump one_step(void)
 {
-    struct leap leap = {0};
+    struct jump jump = {0};
     for (int i = 0; i < 3; i++) {
-        leap.of_term[i].terms[0][i] = leap.of_term[i].terms[1][i] = 1;
-        next(&leap.of_term[i]);
+        jump.of_term[i].terms[0][i] = jump.of_term[i].terms[1][i] = 1;
+        next(&jump.of_term[i]);
     }
-    return leap;
+    return jump;
 }
 
-static struct leap doubled(struct leap leap)
+static struct jump doubled(struct jump jump)
 {
-    return (struct leap){{take_leap(&leap, leap.of_term[0]), take_leap(&leap, leap.of_term[1]),
-                          take_leap(&leap, leap.of_term[2])}};
+    return (struct jump){{apply_jump(&jump, jump.of_term[0]), apply_jump(&jump, jump.of_term[1]),
+                          apply_jump(&jump, jump.of_term[2])}};
 }
 
 /* cuRAND multiplies L'Ecuyer's starting value by the halves of the seed. */
@@ -74,45 +74,48 @@ static struct generator seeded(uint64_t seed)
 }
 
 struct state {
-    struct lanes lanes;
-    struct generator generators[LANES];
-    struct spare spares[LANES];
+    struct rng_subsequences subsequences;
+    struct generator generators[SUBSEQUENCES];
+    struct spare_normal spares[SUBSEQUENCES];
 };
 
-static void draw(struct lanes *lanes, unsigned first, unsigned count, unsigned each,
-                 uint32_t *words)
+static void draw(struct rng_subsequences *subsequences, unsigned first, unsigned count,
+                 unsigned each, uint32_t *words)
 {
-    for (unsigned lane = first; lane < first + count; lane++)
+    for (unsigned subsequence = first; subsequence < first + count; subsequence++)
         for (unsigned i = 0; i < each; i++)
-            *words++ = next(&((struct state *)lanes)->generators[lane]);
+            *words++ = next(&((struct state *)subsequences)->generators[subsequence]);
 }
 
-static void *start(const struct origin *origin)
+static void *start(const struct rng_origin *origin)
 {
-    unsigned count = origin->ordering == CURAND_ORDERING_PSEUDO_LEGACY ? LEGACY_LANES : LANES;
+    unsigned count =
+        origin->ordering == CURAND_ORDERING_PSEUDO_LEGACY ? LEGACY_SUBSEQUENCES : SUBSEQUENCES;
     struct state *state = xcalloc(1, sizeof *state);
-    state->lanes = (struct lanes){WORDS_MODULAR, count, 1, draw, .spares = state->spares};
+    state->subsequences =
+        (struct rng_subsequences){WORDS_MODULAR, count, 1, draw, .spares = state->spares};
 
     struct generator generator = seeded(origin->seed);
-    struct leap leap = one_step();
+    struct jump jump = one_step();
     uint64_t steps = origin->offset / count;
-    for (int power = 0; power < LANE_SPACING_LOG2; power++, steps /= 2, leap = doubled(leap))
+    for (int power = 0; power < SPACING_LOG2; power++, steps /= 2, jump = doubled(jump))
         if (steps % 2)
-            generator = take_leap(&leap, generator);
+            generator = apply_jump(&jump, generator);
 
-    for (unsigned lane = 0; lane < count; lane++, generator = take_leap(&leap, generator)) {
-        state->generators[lane] = generator;
-        if (lane < origin->offset % count)
-            next(&state->generators[lane]);
+    for (unsigned subsequence = 0; subsequence < count;
+         subsequence++, generator = apply_jump(&jump, generator)) {
+        state->generators[subsequence] = generator;
+        if (subsequence < origin->offset % count)
+            next(&state->generators[subsequence]);
     }
     return state;
 }
 
-const struct algorithm mrg32k3a = {
+const struct rng_algorithm mrg32k3a = {
     .words = WORDS_MODULAR,
     .takes_offset = true,
     .counts_pairs = true,
     .histogram_below = POISSON_NORMAL_MEAN,
     .start = start,
-    .generate = lanes_generate,
+    .generate = generate_interleaved,
 };

@@ -1,8 +1,8 @@
-/* Matsumoto and Nishimura's MT19937 (1998), in cuRAND's order: 8192 lanes, each 2^2048 words
- * further along the sequence than the last, take turns of eight words.
+/* Matsumoto and Nishimura's Mersenne Twister MT19937 (1998), in cuRAND's order: 8192 subsequences,
+ * 2^2048 words apart, take turns of eight words.
  *
- * A lane is reached by Haramoto's jump (2008). If t^n is the sum of some powers t^i modulo the
- * generator's characteristic polynomial, word n + j is the sum of the words i + j. */
+ * A subsequence is reached by Haramoto's jump (2008). If t^n is the sum of some powers t^i modulo
+ * the generator's characteristic polynomial, word n + j is the sum of the words i + j. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -15,12 +15,12 @@ enum {
     DEGREE = 19937,
     WORDS = 624,
     MIDDLE = 397,
-    LANE_BITS = 13,
-    LANES = 1 << LANE_BITS,
-    LANE_DISTANCE_BITS = 2048,
+    SUBSEQUENCES_LOG2 = 13,
+    SUBSEQUENCES = 1 << SUBSEQUENCES_LOG2,
+    SPACING_LOG2 = 2048,
     TURN = 8,
-    ROW = LANES * TURN,    /* a turn of every lane */
-    BLOCK = LANES * WORDS, /* the whole state of every lane */
+    ROW = SUBSEQUENCES * TURN,    /* one turn of every subsequence */
+    BLOCK = SUBSEQUENCES * WORDS, /* the whole state of every subsequence */
 };
 static const uint32_t TWIST = 0x9908b0df;
 
@@ -56,7 +56,8 @@ static void list_terms(const uint8_t *polynomial, struct terms *terms)
             terms->exponents[terms->count++] = i;
 }
 
-/* All but the highest term, by Horner's rule from the formula in the paper's appendix. */
+/* Finds all but the highest term of the characteristic polynomial, by Horner's rule from the
+ * formula in the paper's appendix. */
 static void find_characteristic(struct terms *terms)
 {
     static uint8_t p[DEGREE + 1];
@@ -70,7 +71,7 @@ static void find_characteristic(struct terms *terms)
     list_terms(p, terms);
 }
 
-/* `p` has room for twice the degree. */
+/* Squares `p` modulo the polynomial. `p` has room for twice the degree. */
 VECTORISED static void square(uint8_t *p, const struct terms *modulus)
 {
     for (int i = DEGREE - 1; i >= 0; i--) {
@@ -89,8 +90,8 @@ VECTORISED static void square(uint8_t *p, const struct terms *modulus)
     }
 }
 
-/* The one at index k jumps over 2^k lanes. */
-static struct terms jumps[LANE_BITS];
+/* jumps[k] skips 2^k subsequences. */
+static struct terms jumps[SUBSEQUENCES_LOG2];
 
 static void find_jumps(void)
 {
@@ -98,25 +99,25 @@ static void find_jumps(void)
     static uint8_t power[2 * DEGREE];
     find_characteristic(&modulus);
     power[1] = 1;
-    for (int bits = 1; bits < LANE_DISTANCE_BITS + LANE_BITS; bits++) {
+    for (int bits = 1; bits < SPACING_LOG2 + SUBSEQUENCES_LOG2; bits++) {
         square(power, &modulus);
-        if (bits >= LANE_DISTANCE_BITS)
-            list_terms(power, &jumps[bits - LANE_DISTANCE_BITS]);
+        if (bits >= SPACING_LOG2)
+            list_terms(power, &jumps[bits - SPACING_LOG2]);
     }
 }
 
-/* Lanes. */
+/* Subsequences. */
 
 struct state {
-    size_t started;  /* lanes, of which a short request needs only the first few */
+    size_t started;  /* subsequences so far; a short request needs only the first few */
     size_t position; /* in the block */
-    uint32_t words[LANES][WORDS];
+    uint32_t words[SUBSEQUENCES][WORDS];
 };
 
 VECTORISED static void jump(uint32_t *to, const uint32_t *from, const struct terms *terms)
 {
     typedef uint32_t eight_words __attribute__((vector_size(32), aligned(4), may_alias));
-    enum { VECTORS = 13, STRIP = 8 * VECTORS }; /* so many sums stay in registers */
+    enum { VECTORS = 13, STRIP = 8 * VECTORS }; /* this many sums stay in registers */
     uint32_t *x = memcpy(xcalloc(DEGREE + WORDS, sizeof *x), from, WORDS * sizeof *x);
     extend(x, DEGREE);
     for (int first = 0; first < WORDS; first += STRIP) {
@@ -132,40 +133,40 @@ VECTORISED static void jump(uint32_t *to, const uint32_t *from, const struct ter
     free(x);
 }
 
-/* A lane starts from the one whose number lacks its highest bit. */
-static unsigned highest_bit(size_t lane)
+/* A subsequence is started by a jump from the one whose number lacks its highest bit. */
+static unsigned highest_bit(size_t subsequence)
 {
-    return 63 - __builtin_clzll(lane);
+    return 63 - __builtin_clzll(subsequence);
 }
 
-static void start_lane(const void *context, size_t index)
+static void start_subsequence(const void *context, size_t index)
 {
     struct state *state = (struct state *)context;
-    const size_t lane = state->started + index, bit = highest_bit(lane);
-    jump(state->words[lane], state->words[lane - ((size_t)1 << bit)], &jumps[bit]);
+    const size_t subsequence = state->started + index, bit = highest_bit(subsequence);
+    jump(state->words[subsequence], state->words[subsequence - ((size_t)1 << bit)], &jumps[bit]);
 }
 
-static void start_lanes(struct state *state, size_t count)
+static void start_subsequences(struct state *state, size_t count)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const double jump_nanoseconds = 3e5;
     while (state->started < count) {
         size_t end = MIN(count, (size_t)2 << highest_bit(state->started));
         pthread_once(&once, find_jumps);
-        parallel_for(end - state->started, jump_nanoseconds, start_lane, state);
+        parallel_for(end - state->started, jump_nanoseconds, start_subsequence, state);
         state->started = end;
     }
 }
 
-static void refill(const void *context, size_t lane)
+static void refill(const void *context, size_t subsequence)
 {
-    uint32_t x[2 * WORDS], *words = ((struct state *)context)->words[lane];
+    uint32_t x[2 * WORDS], *words = ((struct state *)context)->words[subsequence];
     extend(memcpy(x, words, WORDS * sizeof *x), WORDS);
     memcpy(words, x + WORDS, WORDS * sizeof *x);
 }
 
-/* Which words of its state a lane gives in a row. The first row takes eight scattered ones. The
- * rest go in groups of 56, each of which fills seven rows column by column. */
+/* Finds which words of its state a subsequence gives in a row. The first row takes eight scattered
+ * words. The rest go in groups of 56, each of which fills seven rows column by column. */
 static void find_row(size_t row, unsigned indices[TURN])
 {
     enum { GROUP_ROWS = 7 };
@@ -189,14 +190,15 @@ static uint32_t temper(uint32_t y)
     return y ^ y >> 18;
 }
 
-static void generate(void *generator, const struct request *request)
+static void generate(void *generator, const struct rng_request *request)
 {
     enum { PIECE = 1024 };
     struct state *state = generator;
-    start_lanes(state, MIN((state->position + request->count + TURN - 1) / TURN, LANES));
+    start_subsequences(state,
+                       MIN((state->position + request->count + TURN - 1) / TURN, SUBSEQUENCES));
     for (size_t done = 0, count; done < request->count; done += count) {
         if (state->position == BLOCK) {
-            parallel_for(LANES, WORDS, refill, state);
+            parallel_for(SUBSEQUENCES, WORDS, refill, state);
             state->position = 0;
         }
         uint32_t words[PIECE];
@@ -211,7 +213,7 @@ static void generate(void *generator, const struct request *request)
     }
 }
 
-static void *start(const struct origin *origin)
+static void *start(const struct rng_origin *origin)
 {
     struct state *state = xcalloc(1, sizeof *state);
     uint32_t *words = state->words[0];
@@ -223,7 +225,7 @@ static void *start(const struct origin *origin)
     return state;
 }
 
-const struct algorithm mt19937 = {
+const struct rng_algorithm mt19937 = {
     .words = WORDS_CENTRED,
     .histogram_below = POISSON_NORMAL_MEAN,
 

@@ -1,9 +1,10 @@
-/* Tables that turn a uniform number into one with Poisson's distribution. */
+/* Tables that turn a uniform number into one with a Poisson distribution. */
 #pragma once
 
 #include "base/macros.h"
 
-/* From the first mean on a normal distribution may stand in. cuRAND takes none above the last. */
+/* From POISSON_NORMAL_MEAN on, a normal distribution may be used instead. cuRAND rejects a mean
+ * above POISSON_MAX_MEAN. */
 enum { POISSON_NORMAL_MEAN = 2000, POISSON_MAX_MEAN = 400000 };
 
 static inline bool poisson_has_mean(double mean)
@@ -11,7 +12,7 @@ static inline bool poisson_has_mean(double mean)
     return mean > 0 && mean <= POISSON_MAX_MEAN;
 }
 
-struct poisson {
+struct poisson_table {
     uint32_t first, count; /* the values whose probability a double can hold */
 
     /* Without aliases, `limits` is the cumulative distribution. With them this is Marsaglia's
@@ -21,8 +22,8 @@ struct poisson {
     uint32_t *aliases;
 };
 
-struct poisson poisson_cumulative(double mean);
-struct poisson poisson_histogram(double mean);
-void poisson_free(struct poisson *table);
+struct poisson_table poisson_cumulative(double mean);
+struct poisson_table poisson_histogram(double mean);
+void poisson_free(struct poisson_table *table);
 
-uint32_t poisson_pick(const struct poisson *table, double uniform);
+uint32_t poisson_pick(const struct poisson_table *table, double uniform);

@@ -1,3 +1,5 @@
+/* Runs requests for random numbers against a sequence's state, on the calling thread or in a
+ * stream. */
 #include "shim/libs/curand/sequence.h"
 
 #include <math.h>
@@ -10,22 +12,23 @@
 #include "shim/device/stream/routine.h"
 #include "shim/libs/curand/poisson.h"
 
-struct sequence {
-    const struct algorithm *algorithm;
-    struct origin origin;
+struct rng_sequence {
+    const struct rng_algorithm *algorithm;
+    struct rng_origin origin;
     atomic_uint references;
     pthread_mutex_t lock;
     void *state;
 };
 
-struct sequence *sequence_create(const struct algorithm *algorithm, const struct origin *origin)
+struct rng_sequence *sequence_create(const struct rng_algorithm *algorithm,
+                                     const struct rng_origin *origin)
 {
-    struct sequence *sequence = xcalloc(1, sizeof *sequence);
-    *sequence = (struct sequence){algorithm, *origin, 1, PTHREAD_MUTEX_INITIALIZER, NULL};
+    struct rng_sequence *sequence = xcalloc(1, sizeof *sequence);
+    *sequence = (struct rng_sequence){algorithm, *origin, 1, PTHREAD_MUTEX_INITIALIZER, NULL};
     return sequence;
 }
 
-void sequence_release(struct sequence *sequence)
+void sequence_release(struct rng_sequence *sequence)
 {
     if (sequence && --sequence->references == 0) {
         free(sequence->state);
@@ -33,12 +36,12 @@ void sequence_release(struct sequence *sequence)
     }
 }
 
-static void generate(struct sequence *sequence, struct request request)
+static void generate(struct rng_sequence *sequence, struct rng_request request)
 {
-    const struct algorithm *algorithm = sequence->algorithm;
-    struct distribution *distribution = &request.distribution;
-    struct poisson table = {0};
-    if (distribution->law == LAW_POISSON) {
+    const struct rng_algorithm *algorithm = sequence->algorithm;
+    struct rng_distribution *distribution = &request.distribution;
+    struct poisson_table table = {0};
+    if (distribution->kind == DISTRIBUTION_POISSON) {
         double mean = distribution->mean;
         distribution->poisson = &table;
         if (mean < algorithm->histogram_below)
@@ -46,8 +49,8 @@ static void generate(struct sequence *sequence, struct request request)
         else if (mean <= algorithm->normal_above)
             table = poisson_cumulative(mean);
         else
-            *distribution =
-                (struct distribution){LAW_ROUNDED_NORMAL, .mean = mean, .deviation = sqrt(mean)};
+            *distribution = (struct rng_distribution){DISTRIBUTION_ROUNDED_NORMAL, .mean = mean,
+                                                      .deviation = sqrt(mean)};
     }
 
     HOLD(&sequence->lock);
@@ -56,7 +59,7 @@ static void generate(struct sequence *sequence, struct request request)
     poisson_free(&table);
 }
 
-void sequence_run_on_host(struct sequence *sequence, const struct request *request)
+void sequence_run_on_host(struct rng_sequence *sequence, const struct rng_request *request)
 {
     unsigned host_mode = fpmode_enter();
     generate(sequence, *request);
@@ -64,14 +67,14 @@ void sequence_run_on_host(struct sequence *sequence, const struct request *reque
 }
 
 struct work {
-    struct sequence *sequence;
-    struct request request;
+    struct rng_sequence *sequence;
+    struct rng_request request;
 };
 
 static void run(const void *arguments)
 {
     const struct work *work = arguments;
-    struct request request = work->request;
+    struct rng_request request = work->request;
     request.results =
         routine_writes(request.results, request.count * result_size(&request.distribution));
     generate(work->sequence, request);
@@ -87,10 +90,10 @@ static void release(const void *arguments)
     sequence_release(((const struct work *)arguments)->sequence);
 }
 
-enum status sequence_submit(struct sequence *sequence, const struct request *request,
-                            const void *stream, const char *name)
+int sequence_submit(struct libcall *call, struct rng_sequence *sequence,
+                    const struct rng_request *request)
 {
     struct work work = {sequence, *request};
-    return routine_submit(stream, &(struct routine){name, run, &work, sizeof work, .retain = retain,
-                                                    .release = release});
+    return libcall_submit_routine(call, &(struct routine){call->name, run, &work, sizeof work,
+                                                          .retain = retain, .release = release});
 }

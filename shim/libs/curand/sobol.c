@@ -1,40 +1,41 @@
-/* Sobol's quasirandom sequence, in the order of the Gray code, where each point differs from the
- * last by one direction. Results hold all of the first dimension, then all of the second. */
+/* Sobol's quasirandom sequence, in Gray code order, where each point differs from the previous one
+ * by one direction number. The results hold all of the first dimension, then all of the second. */
 #include "base/alloc.h"
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/curand/algorithm.h"
 #include "shim/libs/curand/directions.h"
 
-enum { STRETCH = 1024 };
+enum { CHUNK_POINTS = 1024 };
 
 struct state {
     enum word_kind words;
     unsigned count;
-    struct dimension dimensions[];
+    struct sobol_dimension dimensions[];
 };
 
 struct job {
     const struct state *state;
-    const struct request *request;
-    size_t points, stretches; /* in each dimension */
+    const struct rng_request *request;
+    size_t points, chunks; /* in each dimension */
 };
 
-static void run_stretch(const void *context, size_t task)
+static void run_chunk(const void *context, size_t task)
 {
     const struct job *job = context;
-    const struct distribution *distribution = &job->request->distribution;
-    const size_t axis = task / job->stretches, first = task % job->stretches * STRETCH;
-    const size_t count = MIN(STRETCH, job->points - first);
-    const struct dimension *dimension = &job->state->dimensions[axis];
+    const struct rng_distribution *distribution = &job->request->distribution;
+    const size_t axis = task / job->chunks, first = task % job->chunks * CHUNK_POINTS;
+    const size_t count = MIN(CHUNK_POINTS, job->points - first);
+    const struct sobol_dimension *dimension = &job->state->dimensions[axis];
     const bool narrow = job->state->words == WORDS_SINGLE;
-    const uint64_t last_index = narrow ? UINT32_MAX : UINT64_MAX; /* then it starts again */
+    /* The sequence repeats after this. */
+    const uint64_t last_index = narrow ? UINT32_MAX : UINT64_MAX;
 
     uint64_t index = (job->request->position + first) & last_index, point = dimension->origin;
     for (uint64_t gray = index ^ index >> 1; gray; gray &= gray - 1)
         point ^= dimension->directions[__builtin_ctzll(gray)];
     union {
-        uint32_t narrow[STRETCH];
-        uint64_t wide[STRETCH];
+        uint32_t narrow[CHUNK_POINTS];
+        uint64_t wide[CHUNK_POINTS];
     } words;
     for (size_t i = 0; i < count; i++, index++) {
         if (narrow)
@@ -48,32 +49,34 @@ static void run_stretch(const void *context, size_t task)
                results + (axis * job->points + first) * result_size(distribution), count);
 }
 
-static void generate(void *sequence, const struct request *request)
+static void generate(void *sequence, const struct rng_request *request)
 {
     const struct state *state = sequence;
     struct job job = {state, request, .points = request->count / state->count};
-    job.stretches = (job.points - 1) / STRETCH + 1;
-    double nanoseconds = request->distribution.law > LAW_UNIFORM ? 50 : 2;
-    parallel_for(job.stretches * state->count, nanoseconds * (double)MIN(job.points, STRETCH),
-                 run_stretch, &job);
+    job.chunks = (job.points - 1) / CHUNK_POINTS + 1;
+    double nanoseconds = request->distribution.kind > DISTRIBUTION_UNIFORM ? 50 : 2;
+    parallel_for(job.chunks * state->count, nanoseconds * (double)MIN(job.points, CHUNK_POINTS),
+                 run_chunk, &job);
 }
 
-static void *start(const struct origin *origin, enum word_kind words, bool scrambled)
+static void *start(const struct rng_origin *origin, enum word_kind words, bool scrambled)
 {
-    struct state *state = xcalloc(1, sizeof *state + origin->dimensions * sizeof(struct dimension));
+    struct state *state =
+        xcalloc(1, sizeof *state + origin->dimensions * sizeof(struct sobol_dimension));
     state->words = words;
     state->count = origin->dimensions;
     for (unsigned i = 0; i < state->count; i++)
-        state->dimensions[i] = dimension_get(i, scrambled);
+        state->dimensions[i] = sobol_dimension_get(i, scrambled);
     return state;
 }
 
+/* `histogram` and `normal` are the means at which cuRAND changes its method for Poisson numbers. */
 #define DEFINE_SOBOL(name, kind, scrambled, histogram, normal) \
-    static void *start_##name(const struct origin *origin)     \
+    static void *start_##name(const struct rng_origin *origin) \
     {                                                          \
         return start(origin, kind, scrambled);                 \
     }                                                          \
-    const struct algorithm name = {                            \
+    const struct rng_algorithm name = {                        \
         .words = kind,                                         \
         .quasirandom = true,                                   \
         .takes_offset = true,                                  \

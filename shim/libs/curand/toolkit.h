@@ -1,4 +1,5 @@
-/* The signatures of the entry points. */
+/* Includes NVIDIA's declarations of cuRAND, from which the build takes the entry points'
+ * signatures. */
 #pragma once
 
 #include <curand.h>

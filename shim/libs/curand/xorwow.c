@@ -1,12 +1,12 @@
-/* Marsaglia's xorwow, from "Xorshift RNGs" (2003): a shift register plus a counter. Lane n starts
- * n * 2^67 steps along the sequence. */
+/* Marsaglia's random number generator xorwow, from "Xorshift RNGs" (2003): a shift register plus a
+ * counter. Subsequence n starts n * 2^67 steps along the sequence. */
 #include <pthread.h>
 
 #include "base/alloc.h"
 #include "shim/libs/curand/interleave.h"
 #include "shim/libs/curand/poisson.h"
 
-enum { LANES = 4096, WORDS = 5, BITS = 32 * WORDS, LANE_SPACING_LOG2 = 67, INCREMENT = 362437 };
+enum { SUBSEQUENCES = 4096, WORDS = 5, BITS = 32 * WORDS, SPACING_LOG2 = 67, INCREMENT = 362437 };
 
 struct shift_register {
     uint32_t words[WORDS]; /* the oldest first */
@@ -24,34 +24,35 @@ static struct shift_register step(struct shift_register from)
     return (struct shift_register){{w[1], w[2], w[3], w[4], feedback(w[0], w[4])}};
 }
 
-/* Steps are linear, so any number of them is known by what it makes of each bit alone. */
-struct leap {
+/* A jump over any number of steps. Steps are linear, so a jump is known by its effect on each bit
+ * alone. */
+struct jump {
     struct shift_register of_bit[BITS];
 };
 
-static struct shift_register take_leap(const struct leap *leap, struct shift_register from)
+static struct shift_register apply_jump(const struct jump *jump, struct shift_register from)
 {
     struct shift_register to = {0};
     for (int word = 0; word < WORDS; word++)
         for (uint32_t bits = from.words[word]; bits; bits &= bits - 1)
             for (int i = 0; i < WORDS; i++)
-                to.words[i] ^= leap->of_bit[32 * word + __builtin_ctz(bits)].words[i];
+                to.words[i] ^= jump->of_bit[32 * word + __builtin_ctz(bits)].words[i];
     return to;
 }
 
-/* Of 2^n steps. */
-static struct leap leaps[LANE_SPACING_LOG2 + 1];
+/* jumps[n] skips 2^n steps. */
+static struct jump jumps[SPACING_LOG2 + 1];
 
-static void compute_leaps(void)
+static void compute_jumps(void)
 {
     for (int bit = 0; bit < BITS; bit++) {
         struct shift_register alone = {0};
         alone.words[bit / 32] = 1u << bit % 32;
-        leaps[0].of_bit[bit] = step(alone);
+        jumps[0].of_bit[bit] = step(alone);
     }
-    for (size_t n = 1; n < COUNT_OF(leaps); n++)
+    for (size_t n = 1; n < COUNT_OF(jumps); n++)
         for (int bit = 0; bit < BITS; bit++)
-            leaps[n].of_bit[bit] = take_leap(&leaps[n - 1], leaps[n - 1].of_bit[bit]);
+            jumps[n].of_bit[bit] = apply_jump(&jumps[n - 1], jumps[n - 1].of_bit[bit]);
 }
 
 struct generator {
@@ -59,7 +60,7 @@ struct generator {
     uint32_t counter;
 };
 
-/* cuRAND stirs the seed into the starting values of Marsaglia's paper. */
+/* cuRAND mixes the seed into the starting values of Marsaglia's paper. */
 static struct generator seeded(uint64_t seed, uint64_t steps)
 {
     uint32_t low = 1099087573u * ((uint32_t)seed ^ 0xaad26b49);
@@ -69,64 +70,67 @@ static struct generator seeded(uint64_t seed, uint64_t steps)
         6615241 + low + high + INCREMENT * (uint32_t)steps,
     };
     for (; steps; steps &= steps - 1)
-        generator.shifts = take_leap(&leaps[__builtin_ctzll(steps)], generator.shifts);
+        generator.shifts = apply_jump(&jumps[__builtin_ctzll(steps)], generator.shifts);
     return generator;
 }
 
-/* Each field is an array over the lanes, so that a step of many is vectorised. */
+/* Each field is an array over the subsequences, so that a step of many of them is vectorised. */
 struct state {
-    struct lanes lanes;
-    uint32_t words[WORDS][LANES + 16]; /* padded so that they do not collide in the cache */
-    uint32_t counters[LANES];
-    struct spare spares[LANES];
+    struct rng_subsequences subsequences;
+    /* Padded so that the rows do not collide in the cache. */
+    uint32_t words[WORDS][SUBSEQUENCES + 16];
+    uint32_t counters[SUBSEQUENCES];
+    struct spare_normal spares[SUBSEQUENCES];
 };
 
-static inline uint32_t next(struct state *state, size_t lane)
+static inline uint32_t next(struct state *state, size_t subsequence)
 {
-    uint32_t newest = feedback(state->words[0][lane], state->words[WORDS - 1][lane]);
+    uint32_t newest = feedback(state->words[0][subsequence], state->words[WORDS - 1][subsequence]);
     for (int i = 0; i < WORDS - 1; i++)
-        state->words[i][lane] = state->words[i + 1][lane];
-    state->words[WORDS - 1][lane] = newest;
-    return newest + (state->counters[lane] += INCREMENT);
+        state->words[i][subsequence] = state->words[i + 1][subsequence];
+    state->words[WORDS - 1][subsequence] = newest;
+    return newest + (state->counters[subsequence] += INCREMENT);
 }
 
-static void draw(struct lanes *lanes, unsigned first, unsigned count, unsigned each,
-                 uint32_t *restrict words)
+static void draw(struct rng_subsequences *subsequences, unsigned first, unsigned count,
+                 unsigned each, uint32_t *restrict words)
 {
     for (size_t word = 0; word < each; word++)
         for (size_t i = 0; i < count; i++)
-            words[i * each + word] = next((struct state *)lanes, first + i);
+            words[i * each + word] = next((struct state *)subsequences, first + i);
 }
 
-static void *start(const struct origin *origin)
+static void *start(const struct rng_origin *origin)
 {
     const uint64_t seed_spacing = 3133713; /* of CURAND_ORDERING_PSEUDO_SEEDED */
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, compute_leaps);
+    pthread_once(&once, compute_jumps);
 
     struct state *state = xcalloc(1, sizeof *state);
-    state->lanes = (struct lanes){WORDS_PAIRED, LANES, 1, draw, .spares = state->spares};
-    struct generator generator = seeded(origin->seed, origin->offset / LANES);
-    for (unsigned lane = 0; lane < LANES; lane++) {
+    state->subsequences =
+        (struct rng_subsequences){WORDS_PAIRED, SUBSEQUENCES, 1, draw, .spares = state->spares};
+    struct generator generator = seeded(origin->seed, origin->offset / SUBSEQUENCES);
+    for (unsigned subsequence = 0; subsequence < SUBSEQUENCES; subsequence++) {
         for (int i = 0; i < WORDS; i++)
-            state->words[i][lane] = generator.shifts.words[i];
-        state->counters[lane] = generator.counter;
-        if (lane < origin->offset % LANES)
-            next(state, lane);
+            state->words[i][subsequence] = generator.shifts.words[i];
+        state->counters[subsequence] = generator.counter;
+        if (subsequence < origin->offset % SUBSEQUENCES)
+            next(state, subsequence);
 
         if (origin->ordering == CURAND_ORDERING_PSEUDO_SEEDED)
-            generator = seeded(origin->seed + (lane + 1) * seed_spacing, origin->offset / LANES);
+            generator = seeded(origin->seed + (subsequence + 1) * seed_spacing,
+                               origin->offset / SUBSEQUENCES);
         else
-            generator.shifts = take_leap(&leaps[LANE_SPACING_LOG2], generator.shifts);
+            generator.shifts = apply_jump(&jumps[SPACING_LOG2], generator.shifts);
     }
     return state;
 }
 
-const struct algorithm xorwow = {
+const struct rng_algorithm xorwow = {
     .words = WORDS_PAIRED,
     .takes_offset = true,
     .counts_pairs = true,
     .histogram_below = POISSON_NORMAL_MEAN,
     .start = start,
-    .generate = lanes_generate,
+    .generate = generate_interleaved,
 };

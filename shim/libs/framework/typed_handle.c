@@ -2,9 +2,12 @@
  * HANDLE_TYPED there, and stand for a small record of the type and the object. */
 #include "shim/libs/framework/typed_handle.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/threads/lock.h"
+#include "base/vec.h"
 #include "shim/device/checks.h"
 #include "shim/device/device.h"
 #include "shim/device/handle.h"
@@ -14,12 +17,60 @@
 struct typed_object {
     const struct handle_type *type;
     void *object;
+    int number; /* 0 unless typed_handle_assign_number() gave it one */
 };
+
+/* The handles that have numbers. Numbers count up, so the table is sorted. */
+static pthread_mutex_t numbers_lock = PTHREAD_MUTEX_INITIALIZER;
+static VEC(struct numbered_handle {
+    int number;
+    void *handle;
+}) numbered;
+static int last_number;
+
+static int compare_number(const void *key, const void *entry)
+{
+    int left = *(const int *)key, right = ((const struct numbered_handle *)entry)->number;
+    return (left > right) - (left < right);
+}
+
+static struct numbered_handle *find_number(int number)
+{
+    return numbered.count ? bsearch(&number, numbered.items, numbered.count, sizeof *numbered.items,
+                                    compare_number)
+                          : NULL;
+}
+
+int typed_handle_assign_number(void *handle)
+{
+    struct typed_object *typed = handle_lookup(HANDLE_TYPED, handle);
+    HOLD(&numbers_lock);
+    if (last_number == INT_MAX)
+        return 0;
+    typed->number = ++last_number;
+    VEC_PUSH(&numbered, (struct numbered_handle){typed->number, handle});
+    return typed->number;
+}
+
+void *typed_handle_of_number(int number)
+{
+    HOLD(&numbers_lock);
+    const struct numbered_handle *entry = find_number(number);
+    return entry ? entry->handle : NULL;
+}
+
+static void forget_number(int number)
+{
+    HOLD(&numbers_lock);
+    struct numbered_handle *entry = find_number(number);
+    memmove(entry, entry + 1, (size_t)(&VEC_LAST(&numbered) - entry) * sizeof *entry);
+    numbered.count--;
+}
 
 void *typed_handle_register(const struct handle_type *type, void *object)
 {
     struct typed_object *typed = xcalloc(1, sizeof *typed);
-    *typed = (struct typed_object){type, object};
+    *typed = (struct typed_object){.type = type, .object = object};
     void *handle = handle_create(HANDLE_TYPED, typed);
     if (!handle)
         free(typed);
@@ -61,6 +112,8 @@ void *typed_handle_revoke(const struct handle_type *type, const void *handle)
     struct typed_object *typed = object ? handle_revoke(HANDLE_TYPED, handle) : NULL;
     if (!typed)
         return NULL;
+    if (typed->number)
+        forget_number(typed->number);
     free(typed);
     return object;
 }

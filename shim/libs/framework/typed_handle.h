@@ -33,6 +33,12 @@ bool typed_handle_destroy(const struct handle_type *type, const void *handle);
 void *typed_handle_register(const struct handle_type *type, void *object);
 void *typed_handle_revoke(const struct handle_type *type, const void *handle);
 
+/* For a library whose handles are of type int, which is too small for ours. The first function
+ * gives a live handle a positive number that is never used again, or returns 0 if none is left. The
+ * second returns the handle that has a number, or NULL if no live handle has it. */
+int typed_handle_assign_number(void *handle);
+void *typed_handle_of_number(int number);
+
 /* Whether a handle is live and its type has this name. It is for accepting another library's
  * handle, because one face cannot link to another's `struct handle_type`. */
 bool typed_handle_has_type_named(const char *name, const void *handle);

@@ -12,7 +12,8 @@ static ncclResult_t read_reduction(struct communicator *comm, struct nccl_operat
     if (operation->op < ncclNumOps)
         return ncclSuccess;
     TRY(communicator_find_scalar(comm, operation->op, &operation->scalar));
-    REQUIRE(operation->scalar.type == operation->type, "the reduction was made for another type");
+    if (operation->scalar.type != operation->type)
+        return nccl_reject(ncclInvalidArgument, "the reduction was made for another type");
     operation->has_scalar = true;
     operation->op = ncclSum;
     return ncclSuccess;
@@ -22,19 +23,23 @@ static ncclResult_t add(struct nccl_operation *operation, ncclComm_t handle,
                         cudaStream_t stream_handle)
 {
     struct stream *stream;
-    ENTER(comm, handle);
-    REQUIRE(nccl_type_size(operation->type), "%d is not a type", operation->type);
-    REQUIRE(operation->root_or_peer >= 0 && operation->root_or_peer < comm->size,
-            "there is no rank %d of %d", operation->root_or_peer, comm->size);
-    REQUIRE(operation->count <= SIZE_MAX / MAX_BYTES_PER_ELEMENT / (size_t)comm->size,
-            "%zu elements are too many", operation->count);
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
+    if (!nccl_type_size(operation->type))
+        return nccl_reject(ncclInvalidArgument, "%d is not a type", operation->type);
+    if (operation->root_or_peer < 0 || operation->root_or_peer >= comm->size)
+        return nccl_reject(ncclInvalidArgument, "there is no rank %d of %d",
+                           operation->root_or_peer, comm->size);
+    if (operation->count > SIZE_MAX / MAX_BYTES_PER_ELEMENT / (size_t)comm->size)
+        return nccl_reject(ncclInvalidArgument, "%zu elements are too many", operation->count);
     TRY(read_reduction(comm, operation));
     struct nccl_buffer_sizes sizes = operation_buffer_sizes(operation, comm);
-    REQUIRE((operation->in || !sizes.in) && (operation->out || !sizes.out), "a buffer is NULL");
+    if ((sizes.in && !operation->in) || (sizes.out && !operation->out))
+        return nccl_reject(ncclInvalidArgument, "a buffer is NULL");
     if (comm->is_finished)
         return nccl_reject(ncclInvalidUsage, "the communicator has been finalised or revoked");
-    TRY_CUDA(stream_find(stream_handle, comm->device, &stream));
-    TRY_CUDA(stream->device == comm->device ? STATUS_OK : STATUS_INVALID_HANDLE);
+    TRY(nccl_result_of(stream_find(stream_handle, comm->device, &stream)));
+    TRY(nccl_result_of(stream->device == comm->device ? STATUS_OK : STATUS_INVALID_HANDLE));
     if (operation->count)
         group_add_operation(comm, operation, stream_handle);
     return ncclSuccess;

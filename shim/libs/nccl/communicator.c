@@ -6,9 +6,12 @@
 #include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
 #include "base/threads/watchdog.h"
-#include "shim/device/handle.h"
+#include "shim/libs/framework/typed_handle.h"
 #include "shim/libs/nccl/entry.h"
 #include "shim/libs/nccl/reduce.h"
+
+/* A communicator outlives its handle while it has references, so this file frees it itself. */
+static const struct handle_type communicator_type = {.name = "ncclComm_t"};
 
 /* Makes looking up a handle and taking a reference one step, since one thread may abort a
  * communicator while another is in a call on it. */
@@ -26,7 +29,7 @@ struct communicator *communicator_new(struct device *device, bool is_blocking, n
         .changed = PTHREAD_COND_INITIALIZER,
     };
     if (handle)
-        *handle = handle_create(HANDLE_COMMUNICATOR, comm);
+        *handle = typed_handle_register(&communicator_type, comm);
     return comm;
 }
 
@@ -72,8 +75,9 @@ ncclResult_t communicator_find(ncclComm_t handle, struct communicator **comm)
     if (devices_lost_in_fork())
         return ncclUnhandledCudaError;
     HOLD(&handles_lock);
-    *comm = handle_lookup(HANDLE_COMMUNICATOR, handle);
-    REQUIRE(*comm, "%p is not a communicator", (void *)handle);
+    *comm = typed_handle_find(&communicator_type, handle);
+    if (!*comm)
+        return nccl_reject(ncclInvalidArgument, "%p is not a communicator", (void *)handle);
     communicator_retain(*comm);
     return ncclSuccess;
 }
@@ -112,7 +116,7 @@ void communicator_revoke(struct communicator *comm)
 static void close_handle(ncclComm_t handle)
 {
     pthread_mutex_lock(&handles_lock);
-    struct communicator *comm = handle_revoke(HANDLE_COMMUNICATOR, handle);
+    struct communicator *comm = typed_handle_revoke(&communicator_type, handle);
     pthread_mutex_unlock(&handles_lock);
     if (!comm)
         return;
@@ -148,20 +152,24 @@ ncclResult_t comm_ncclCommFinalize(ncclComm_t handle)
 {
     if (!handle)
         return ncclSuccess;
-    ENTER(comm, handle);
-    REQUIRE(!atomic_exchange(&comm->is_finished, true),
-            "the communicator has been finalised or revoked");
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
+    if (atomic_exchange(&comm->is_finished, true))
+        return nccl_reject(ncclInvalidArgument, "the communicator has been finalised or revoked");
     fence_wait(fence_of_sequence(&comm->sequence));
     return transport_error(comm->transport);
 }
 
 ncclResult_t comm_ncclCommRevoke(ncclComm_t handle, int flags)
 {
-    REQUIRE(flags == NCCL_REVOKE_DEFAULT, "%d is not a flag for revoking", flags);
+    if (flags != NCCL_REVOKE_DEFAULT)
+        return nccl_reject(ncclInvalidArgument, "%d is not a flag for revoking", flags);
     if (!handle)
         return ncclSuccess;
-    ENTER(comm, handle);
-    REQUIRE(!comm->is_finished, "the communicator has been finalised or revoked");
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
+    if (comm->is_finished)
+        return nccl_reject(ncclInvalidArgument, "the communicator has been finalised or revoked");
     communicator_revoke(comm);
     return ncclSuccess;
 }
@@ -172,7 +180,8 @@ ncclResult_t comm_ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t *error)
 {
     SCOPED_COMMUNICATOR comm = NULL;
     TRY(communicator_find(handle, &comm));
-    REQUIRE_POINTER(error);
+    if (!error)
+        return nccl_reject(ncclInvalidArgument, "error is NULL");
     *error = comm->init_result ?: transport_error(comm->transport);
     /* With --streams late, polling for errors must start the deferred work. */
     if (*error == ncclSuccess)
@@ -182,24 +191,30 @@ ncclResult_t comm_ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t *error)
 
 ncclResult_t comm_ncclCommCount(ncclComm_t handle, int *count)
 {
-    ENTER(comm, handle);
-    REQUIRE_POINTER(count);
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
+    if (!count)
+        return nccl_reject(ncclInvalidArgument, "count is NULL");
     *count = comm->size;
     return ncclSuccess;
 }
 
 ncclResult_t comm_ncclCommCuDevice(ncclComm_t handle, int *device)
 {
-    ENTER(comm, handle);
-    REQUIRE_POINTER(device);
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
+    if (!device)
+        return nccl_reject(ncclInvalidArgument, "device is NULL");
     *device = comm->device->ordinal;
     return ncclSuccess;
 }
 
 ncclResult_t comm_ncclCommUserRank(ncclComm_t handle, int *rank)
 {
-    ENTER(comm, handle);
-    REQUIRE_POINTER(rank);
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
+    if (!rank)
+        return nccl_reject(ncclInvalidArgument, "rank is NULL");
     *rank = comm->rank;
     return ncclSuccess;
 }
@@ -219,7 +234,8 @@ ncclResult_t communicator_find_scalar(struct communicator *comm, ncclRedOp_t op,
 {
     HOLD(&comm->lock);
     const struct nccl_user_op *found = find_user_op(comm, op);
-    REQUIRE(found, "%d is not a reduction of this communicator", op);
+    if (!found)
+        return nccl_reject(ncclInvalidArgument, "%d is not a reduction of this communicator", op);
     *scalar = found->scalar;
     return ncclSuccess;
 }
@@ -227,11 +243,16 @@ ncclResult_t communicator_find_scalar(struct communicator *comm, ncclRedOp_t op,
 ncclResult_t comm_ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataType_t type,
                                            ncclScalarResidence_t residence, ncclComm_t handle)
 {
-    ENTER(comm, handle);
-    REQUIRE_POINTER(op);
-    REQUIRE_POINTER(scalar);
-    REQUIRE(nccl_type_size(type), "%d is not a type", type);
-    REQUIRE(residence <= ncclScalarHostImmediate, "%d is not a residence", residence);
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
+    if (!op)
+        return nccl_reject(ncclInvalidArgument, "op is NULL");
+    if (!scalar)
+        return nccl_reject(ncclInvalidArgument, "scalar is NULL");
+    if (!nccl_type_size(type))
+        return nccl_reject(ncclInvalidArgument, "%d is not a type", type);
+    if (residence > ncclScalarHostImmediate)
+        return nccl_reject(ncclInvalidArgument, "%d is not a residence", residence);
     struct nccl_scalar factor = {.type = type};
     if (residence == ncclScalarDevice)
         factor.on_device = scalar;
@@ -251,10 +272,13 @@ ncclResult_t comm_ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDa
 
 ncclResult_t comm_ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t handle)
 {
-    ENTER(comm, handle);
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
     HOLD(&comm->lock);
     struct nccl_user_op *found = find_user_op(comm, op);
-    REQUIRE(found, "%d is not a reduction that the program made for this communicator", op);
+    if (!found)
+        return nccl_reject(ncclInvalidArgument,
+                           "%d is not a reduction that the program made for this communicator", op);
     found->exists = false;
     return ncclSuccess;
 }
@@ -265,9 +289,12 @@ ncclResult_t comm_ncclCommRegister(ncclComm_t handle, void *buffer, size_t size,
                                    void **registration)
 {
     static _Atomic uintptr_t last;
-    ENTER(comm, handle);
-    REQUIRE_POINTER(registration);
-    REQUIRE(buffer || !size, "the buffer is NULL");
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
+    if (!registration)
+        return nccl_reject(ncclInvalidArgument, "registration is NULL");
+    if (!buffer && size)
+        return nccl_reject(ncclInvalidArgument, "the buffer is NULL");
     HOLD(&comm->lock);
     *registration = (void *)*VEC_PUSH(&comm->registrations, ++last);
     return ncclSuccess;
@@ -275,7 +302,8 @@ ncclResult_t comm_ncclCommRegister(ncclComm_t handle, void *buffer, size_t size,
 
 ncclResult_t comm_ncclCommDeregister(ncclComm_t handle, void *registration)
 {
-    ENTER(comm, handle);
+    SCOPED_COMMUNICATOR comm = NULL;
+    TRY(communicator_enter(handle, &comm));
     HOLD(&comm->lock);
     VEC_EACH (each, &comm->registrations) {
         if (*each == (uintptr_t)registration) {

@@ -65,13 +65,9 @@ static inline void release_scoped_communicator(struct communicator *const *comm)
         communicator_release(*comm);
 }
 
+/* Declares a pointer whose reference is released at the end of the block. */
 #define SCOPED_COMMUNICATOR \
     __attribute__((cleanup(release_scoped_communicator))) struct communicator *
-
-/* Declares `comm`, for the rest of the block. */
-#define ENTER(comm, handle)          \
-    SCOPED_COMMUNICATOR comm = NULL; \
-    TRY(communicator_enter(handle, &(comm)))
 
 /* Records that the program has aborted, or has been told of a failure, so that missing results need
  * not fault the device. The second function waits for that, and returns false on a timeout. */

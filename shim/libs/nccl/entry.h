@@ -1,4 +1,5 @@
-/* The entry point ncclFoo is implemented by comm_ncclFoo, and named in implemented.list. */
+/* Declares the C functions that serve NCCL's entry points. ncclFoo is served by comm_ncclFoo,
+ * unless implemented.list names another function. */
 #pragma once
 
 #include "shim/libs/nccl/toolkit.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/macros.h"
+#include "shim/device/status.h"
 #include "shim/libs/nccl/toolkit.h"
 
 /* Records a mistake in one call, and returns `code`. As with NCCL, the message is shown only if
@@ -13,18 +14,11 @@ ncclResult_t nccl_report(ncclResult_t code, const char *format, ...) PRINTF_LIKE
 
 const char *nccl_last_error(void);
 
-#define REQUIRE(condition, ...)                                   \
-    do {                                                          \
-        if (UNLIKELY(!(condition)))                               \
-            return nccl_reject(ncclInvalidArgument, __VA_ARGS__); \
-    } while (0)
-
-#define REQUIRE_POINTER(pointer) REQUIRE(pointer, #pointer " is NULL")
-
-/* Returns ncclUnhandledCudaError if a call into shim/device fails. */
-#define TRY_CUDA(call)                                                                     \
-    do {                                                                                   \
-        int status_ = (int)(call);                                                         \
-        if (UNLIKELY(status_))                                                             \
-            return nccl_reject(ncclUnhandledCudaError, "CUDA gave the error %d", status_); \
-    } while (0)
+/* NCCL's result for a status of the device's. */
+static inline ncclResult_t nccl_result_of(enum status status)
+{
+    if (!status)
+        return ncclSuccess;
+    nccl_reject(ncclUnhandledCudaError, "CUDA gave the error %d", status);
+    return ncclUnhandledCudaError;
+}

@@ -179,7 +179,7 @@ static ncclResult_t submit_work(void)
         TRY(check_sends_to_self(work));
     for (enum phase phase = JOIN_STREAMS; phase < PHASE_COUNT; phase++)
         VEC_EACH (work, &group.work)
-            TRY_CUDA(submit_phase(work, phase));
+            TRY(nccl_result_of(submit_phase(work, phase)));
     return wait_if_synchronous();
 }
 

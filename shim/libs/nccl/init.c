@@ -33,9 +33,12 @@ static ncclResult_t read_config(const ncclConfig_t *config, bool *is_blocking)
     static const ncclConfig_t initial = NCCL_CONFIG_INITIALIZER;
     const char *variable = getenv("NCCL_COMM_BLOCKING");
     if (config) {
-        REQUIRE(config->magic == initial.magic, "the configuration lacks NCCL_CONFIG_INITIALIZER");
-        REQUIRE(config->blocking == initial.blocking || config->blocking == !!config->blocking,
-                "%d is not a value for `blocking`", config->blocking);
+        if (config->magic != initial.magic)
+            return nccl_reject(ncclInvalidArgument,
+                               "the configuration lacks NCCL_CONFIG_INITIALIZER");
+        if (config->blocking != initial.blocking && config->blocking != !!config->blocking)
+            return nccl_reject(ncclInvalidArgument, "%d is not a value for `blocking`",
+                               config->blocking);
         *is_blocking = config->blocking;
     }
     if (variable && (*variable == '0' || *variable == '1'))
@@ -134,7 +137,8 @@ static ncclResult_t start(struct init_task *task, ncclComm_t *handle)
 
 ncclResult_t comm_ncclGetUniqueId(ncclUniqueId *id)
 {
-    REQUIRE_POINTER(id);
+    if (!id)
+        return nccl_reject(ncclInvalidArgument, "id is NULL");
     return bootstrap_create_id(id);
 }
 
@@ -143,15 +147,18 @@ static ncclResult_t join(ncclComm_t *handle, struct device *device, int size, in
 {
     struct init_task *task;
     bool is_blocking = true;
-    REQUIRE_POINTER(handle);
+    if (!handle)
+        return nccl_reject(ncclInvalidArgument, "handle is NULL");
     *handle = NULL;
-    REQUIRE(rank >= 0 && rank < size, "there is no rank %d of %d", rank, size);
+    if (rank < 0 || rank >= size)
+        return nccl_reject(ncclInvalidArgument, "there is no rank %d of %d", rank, size);
     if (size > MAX_RANKS)
         return refuse_work(ncclInvalidUsage, "NCCL with more than %d ranks", MAX_RANKS);
-    REQUIRE(id && bootstrap_is_id(id), "the id did not come from ncclGetUniqueId");
+    if (!id || !bootstrap_is_id(id))
+        return nccl_reject(ncclInvalidArgument, "the id did not come from ncclGetUniqueId");
     TRY(read_config(config, &is_blocking));
     if (!device)
-        TRY_CUDA(device_enter(&device));
+        TRY(nccl_result_of(device_enter(&device)));
     TRY(init_task_new(device, is_blocking, handle, &task));
     task->id = *id;
     task->bootstrap.self.rank = rank;
@@ -174,7 +181,8 @@ ncclResult_t comm_ncclCommInitRank(ncclComm_t *handle, int size, ncclUniqueId id
 ncclResult_t comm_ncclCommInitRankScalable(ncclComm_t *handle, int size, int rank, int id_count,
                                            ncclUniqueId *ids, ncclConfig_t *config)
 {
-    REQUIRE(id_count > 0 && id_count <= size, "%d ids do not suit %d ranks", id_count, size);
+    if (id_count <= 0 || id_count > size)
+        return nccl_reject(ncclInvalidArgument, "%d ids do not suit %d ranks", id_count, size);
     return IN_GROUP(join(handle, NULL, size, rank, ids, config));
 }
 
@@ -183,13 +191,16 @@ static ncclResult_t join_all(ncclComm_t *handles, int size, const int *ordinals)
     struct device *devices[MAX_DEVICES];
     uint32_t used = 0;
     ncclUniqueId id;
-    REQUIRE_POINTER(handles);
-    REQUIRE(size > 0, "a communicator cannot have %d ranks", size);
-    TRY_CUDA(devices_start());
+    if (!handles)
+        return nccl_reject(ncclInvalidArgument, "handles is NULL");
+    if (size <= 0)
+        return nccl_reject(ncclInvalidArgument, "a communicator cannot have %d ranks", size);
+    TRY(nccl_result_of(devices_start()));
     for (int rank = 0; rank < size; rank++) {
         struct device *device;
         int ordinal = ordinals ? ordinals[rank] : rank;
-        REQUIRE(device_get(ordinal, &device) == STATUS_OK, "there is no device %d", ordinal);
+        if (device_get(ordinal, &device) != STATUS_OK)
+            return nccl_reject(ncclInvalidArgument, "there is no device %d", ordinal);
         if (used >> ordinal & 1)
             return nccl_reject(ncclInvalidUsage, "two ranks are on device %d", ordinal);
         used |= 1U << ordinal;
@@ -262,8 +273,10 @@ static ncclResult_t start_split(struct communicator *parent, struct split_info o
 static ncclResult_t split(ncclComm_t parent_handle, int color, int key, ncclComm_t *handle,
                           const ncclConfig_t *config)
 {
-    ENTER(parent, parent_handle);
-    REQUIRE_POINTER(handle);
+    SCOPED_COMMUNICATOR parent = NULL;
+    TRY(communicator_enter(parent_handle, &parent));
+    if (!handle)
+        return nccl_reject(ncclInvalidArgument, "handle is NULL");
     return start_split(parent, (struct split_info){.color = color, .key = key}, NULL, 0, handle,
                        config);
 }
@@ -277,14 +290,18 @@ ncclResult_t comm_ncclCommSplit(ncclComm_t parent, int color, int key, ncclComm_
 static ncclResult_t shrink(ncclComm_t parent_handle, const int *excluded, int count,
                            ncclComm_t *handle, const ncclConfig_t *config, int flags)
 {
-    ENTER(parent, parent_handle);
-    REQUIRE_POINTER(handle);
-    REQUIRE(excluded && count > 0, "no rank is excluded");
-    REQUIRE(only_flags((unsigned)flags, NCCL_SHRINK_ABORT), "%d is not a flag for shrinking",
-            flags);
+    SCOPED_COMMUNICATOR parent = NULL;
+    TRY(communicator_enter(parent_handle, &parent));
+    if (!handle)
+        return nccl_reject(ncclInvalidArgument, "handle is NULL");
+    if (!excluded || count <= 0)
+        return nccl_reject(ncclInvalidArgument, "no rank is excluded");
+    if (!only_flags((unsigned)flags, NCCL_SHRINK_ABORT))
+        return nccl_reject(ncclInvalidArgument, "%d is not a flag for shrinking", flags);
     for (int i = 0; i < count; i++)
-        REQUIRE(excluded[i] >= 0 && excluded[i] < parent->size && excluded[i] != parent->rank,
-                "rank %d cannot exclude rank %d", parent->rank, excluded[i]);
+        if (excluded[i] < 0 || excluded[i] >= parent->size || excluded[i] == parent->rank)
+            return nccl_reject(ncclInvalidArgument, "rank %d cannot exclude rank %d", parent->rank,
+                               excluded[i]);
     if (flags & NCCL_SHRINK_ABORT)
         communicator_revoke(parent);
     return start_split(parent, (struct split_info){0}, excluded, count, handle, config);

@@ -7,7 +7,8 @@
 
 ncclResult_t comm_ncclGetVersion(int *version)
 {
-    REQUIRE_POINTER(version);
+    if (!version)
+        return nccl_reject(ncclInvalidArgument, "version is NULL");
     *version = NCCL_VERSION_CODE;
     return ncclSuccess;
 }
@@ -40,9 +41,10 @@ void comm_ncclResetDebugInit(void)
 ncclResult_t comm_ncclMemAlloc(void **pointer, size_t size)
 {
     struct allocation allocation = {.size = size, .kind = MEMORY_DEVICE};
-    REQUIRE_POINTER(pointer);
-    TRY_CUDA(device_enter(&allocation.device));
-    TRY_CUDA(memory_allocate(&allocation));
+    if (!pointer)
+        return nccl_reject(ncclInvalidArgument, "pointer is NULL");
+    TRY(nccl_result_of(device_enter(&allocation.device)));
+    TRY(nccl_result_of(memory_allocate(&allocation)));
     *pointer = allocation.start;
     return ncclSuccess;
 }
@@ -51,8 +53,8 @@ ncclResult_t comm_ncclMemFree(void *pointer)
 {
     if (!pointer)
         return ncclSuccess;
-    TRY_CUDA(devices_start());
+    TRY(nccl_result_of(devices_start()));
     memory_wait_for_use(pointer);
-    TRY_CUDA(memory_free(pointer, KIND_BIT(MEMORY_DEVICE)));
+    TRY(nccl_result_of(memory_free(pointer, KIND_BIT(MEMORY_DEVICE))));
     return ncclSuccess;
 }

@@ -1,4 +1,5 @@
-/* The signatures of the entry points. */
+/* Includes NVIDIA's declarations of NCCL, from which the build takes the entry points' signatures.
+ */
 #pragma once
 
 #include <nccl.h>

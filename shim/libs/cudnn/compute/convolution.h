@@ -6,11 +6,11 @@
 
 /* The three tensors of y = x * w. The axes of X and Y are batch, channel and space. Those of W are
  * output channel, input channel within a group, and space. */
-enum role { ROLE_X, ROLE_W, ROLE_Y, ROLE_COUNT };
+enum convolution_role { ROLE_X, ROLE_W, ROLE_Y, ROLE_COUNT };
 
 struct convolution {
     /* The tensor to compute from the other two. If it is X or W, it and Y are gradients. */
-    enum role result;
+    enum convolution_role result;
     struct tensor tensors[ROLE_COUNT];
     struct blend blend;
     struct window window;

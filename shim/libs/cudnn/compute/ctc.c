@@ -1,5 +1,5 @@
-/* An alignment walks through states: a blank, the first label, a blank, and so on. The forward and
- * backward sums over alignments are kept as logarithms. */
+/* The CTC loss by the forward-backward algorithm, with sums kept as logarithms. An alignment passes
+ * through a sequence of states: a blank, the first label, a blank, and so on. */
 #include "shim/libs/cudnn/compute/ctc.h"
 
 #include <math.h>
@@ -17,7 +17,7 @@ struct sample {
 };
 
 struct batch {
-    struct tensor logs;      /* of the probabilities */
+    struct tensor logs;      /* the logarithms of the probabilities */
     struct tensor occupancy; /* the share of all alignments that has each class at each step */
     struct sample *samples;
     double *costs;
@@ -34,7 +34,7 @@ static int32_t class_of(const struct sample *s, int64_t state)
     return state % 2 ? s->labels[state / 2] : 0;
 }
 
-/* Whether it can be reached from two states before, past a blank. */
+/* Whether an alignment can reach `state` from two states before, skipping a blank. */
 static bool follows_directly(const struct sample *s, int64_t state)
 {
     return state >= 2 && state < s->states && class_of(s, state) != class_of(s, state - 2);
@@ -45,7 +45,7 @@ static double *row_of(const struct tensor *tensor, int64_t step, size_t sample)
     return (double *)tensor->data + step * tensor->strides[0] + sample * tensor->strides[1];
 }
 
-/* The logarithm of the labels' probability. */
+/* Fills in a sample's forward sums, and returns the logarithm of its labels' probability. */
 static double sum_forward(const struct batch *batch, size_t index)
 {
     const struct sample *s = &batch->samples[index];
@@ -70,7 +70,7 @@ static double sum_forward(const struct batch *batch, size_t index)
 static void sum_backward(const struct batch *batch, size_t index, double total)
 {
     const struct sample *s = &batch->samples[index];
-    double *rest = s->backward; /* over the steps after this one */
+    double *rest = s->backward; /* the sums over the steps after the current one */
     for (int64_t state = 0; state < s->states; state++)
         rest[state] = state >= s->states - 2 ? 0 : -INFINITY;
     for (int64_t step = s->steps; step--;) {

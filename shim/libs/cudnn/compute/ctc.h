@@ -1,4 +1,4 @@
-/* Connectionist temporal classification. Label 0 is the blank. */
+/* The connectionist temporal classification (CTC) loss and its gradient. Label 0 is the blank. */
 #pragma once
 
 #include "shim/libs/cudnn/compute/tensor.h"
@@ -7,7 +7,7 @@ struct ctc {
     struct tensor inputs, gradients; /* time, sample, class; the gradients may have no data */
     struct tensor costs;
     bool takes_softmax;    /* otherwise the inputs are probabilities already */
-    bool keeps_impossible; /* leaves the gradient of a sample that cannot be aligned */
+    bool keeps_impossible; /* a sample that cannot be aligned keeps its old gradient */
     const int32_t *labels, *label_lengths, *input_lengths;
 };
 

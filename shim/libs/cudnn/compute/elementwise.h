@@ -1,8 +1,7 @@
-/* Element-wise work and reductions over tensors of any types and layouts, on the thread pool.
- *
- * A formula sees short rows of doubles, so each is written once. Operands broadcast along the axes
- * where they have size 1, and along those beyond their rank. Results do not depend on the number
- * of threads. */
+/* Element-wise maps and reductions over tensors of any types and layouts, on the thread pool. A
+ * formula sees short rows of doubles, so it is written once for all types. Operands broadcast along
+ * the axes where they have size 1, and beyond their rank. Results do not depend on the thread
+ * count. */
 #pragma once
 
 #include "shim/libs/cudnn/compute/tensor.h"
@@ -12,7 +11,7 @@ enum { MAX_INPUTS = 7 };
 typedef void row_function(double *restrict out, const double *const in[], size_t length,
                           const void *context);
 
-/* Neither version fuses multiplications, so they agree. */
+/* Compiles a function for AVX2 and for the baseline. Neither uses FMA, so their results agree. */
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
 
 /* Defines a row_function from an expression in IN(0), IN(1)... and `context`. */
@@ -25,32 +24,33 @@ typedef void row_function(double *restrict out, const double *const in[], size_t
     }
 #define IN(input) in[input][i]
 
-struct formula {
+struct tensor_formula {
     row_function *function; /* NULL gives the first input as it is */
     const struct tensor *inputs[MAX_INPUTS];
     const void *context;
-    bool is_slow; /* it calls the likes of exp(), so fewer elements repay a thread */
+    bool is_costly; /* it calls the likes of exp(), so fewer elements justify a thread */
 };
 
 #define FORMULA_WITH(context, function, ...) \
-    ((struct formula){function, {__VA_ARGS__}, context, false})
+    ((struct tensor_formula){function, {__VA_ARGS__}, context, false})
 #define FORMULA(function, ...) FORMULA_WITH(NULL, function, __VA_ARGS__)
 
-static inline struct formula slow(struct formula formula)
+static inline struct tensor_formula costly(struct tensor_formula formula)
 {
-    formula.is_slow = true;
+    formula.is_costly = true;
     return formula;
 }
 
 /* `to` may also be an input. */
-void tensor_map(const struct tensor *to, struct blend blend, struct formula formula);
+void tensor_map(const struct tensor *to, struct blend blend, struct tensor_formula formula);
 
-/* A NaN among the values makes any of them NaN. */
+/* How tensor_reduce() combines values. In every case a NaN among them makes the result NaN. */
 enum fold { FOLD_SUM, FOLD_PRODUCT, FOLD_MIN, FOLD_MAX };
 
-/* Along the axes where `to` has size 1. Memory is visited in the order of the first input. */
+/* Reduces along the axes where `to` has size 1. Memory is visited in the order of the first
+ * input. */
 void tensor_reduce(const struct tensor *to, struct blend blend, enum fold fold,
-                   struct formula formula);
+                   struct tensor_formula formula);
 
 static inline void tensor_copy(const struct tensor *to, const struct tensor *from)
 {
@@ -63,7 +63,7 @@ static inline void tensor_fill(const struct tensor *to, double value)
     tensor_copy(to, &constant);
 }
 
-/* A place for doubles in the shape of `like`, row-major. */
+/* Allocates row-major doubles in the shape of `like`. */
 static inline struct tensor tensor_doubles(const struct tensor *like)
 {
     return tensor_allocate(tensor_row_major(ELEMENT_F64, like->rank, like->dims));

@@ -1,12 +1,15 @@
+/* Convolution and its gradients by im2col: the input under each position of the window is copied to
+ * a column of a matrix, which GEMM multiplies by the filters. */
 #include "shim/libs/cudnn/compute/im2col.h"
 
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/matmul.h"
 
-/* One image, and a column for each place of the sweep with what the window covers there. */
+/* One image, and a matrix with a column for each position of the sweep, which holds what the window
+ * covers there. */
 struct unfolding {
-    const struct sweep *sweep;
+    const struct window_sweep *sweep;
     double *image, *columns;
     int64_t plane;
 };
@@ -31,7 +34,7 @@ static void scatter_channel(const void *context, size_t channel)
             u->image[channel * u->plane + sources[i]] += u->columns[channel * count + i];
 }
 
-/* A matrix for each group. */
+/* Views `data` as one matrix for each group. */
 static struct tensor grouped(double *data, int64_t groups, int64_t rows, int64_t columns)
 {
     return tensor_at(TENSOR_OF(ELEMENT_F64, groups, rows / groups, columns), data);
@@ -39,9 +42,9 @@ static struct tensor grouped(double *data, int64_t groups, int64_t rows, int64_t
 
 void convolve_by_im2col(const struct convolution *convolution)
 {
-    enum role result = convolution->result;
+    enum convolution_role result = convolution->result;
     struct tensor dense[ROLE_COUNT];
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
+    for (enum convolution_role role = 0; role < ROLE_COUNT; role++) {
         dense[role] = tensor_doubles(&convolution->tensors[role]);
         if (role == result)
             tensor_fill(&dense[role], 0);
@@ -52,7 +55,7 @@ void convolve_by_im2col(const struct convolution *convolution)
     const struct tensor *x = &dense[ROLE_X], *w = &dense[ROLE_W], *y = &dense[ROLE_Y];
     int64_t groups = convolution->groups, channels = x->dims[1];
     struct tensor filters = grouped(w->data, groups, w->dims[0], w->strides[0]);
-    struct sweep sweep = sweep_start(&convolution->window, x, y, channels);
+    struct window_sweep sweep = sweep_start(&convolution->window, x, y, channels);
     struct unfolding u = {
         .sweep = &sweep,
         .columns = tensor_allocate(TENSOR_OF(ELEMENT_F64, channels, sweep.taps, sweep.limit)).data,

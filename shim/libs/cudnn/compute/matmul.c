@@ -1,3 +1,4 @@
+/* Multiplies tensors by describing them as matrices to the GEMM that the library faces share. */
 #include "shim/libs/cudnn/compute/matmul.h"
 
 #include "shim/libs/backend/gemm.h"
@@ -7,7 +8,7 @@ static struct matrix matrix_of(const struct tensor *tensor, enum access access)
     int row = tensor->rank - 2, column = tensor->rank - 1;
     bool row_major = tensor->strides[column] == 1 && tensor->strides[row] >= tensor->dims[column];
     return (struct matrix){
-        .start = tensor_reach(tensor, access).data,
+        .start = tensor_access(tensor, access).data,
         .type = tensor->type,
         .leading = tensor->strides[row_major ? row : column],
         .transposed = row_major,

@@ -1,9 +1,10 @@
+/* Matrix products of cuDNN's tensors. */
 #pragma once
 
 #include "shim/libs/cudnn/compute/tensor.h"
 
-/* The matrix product over the last two axes, of which one must have stride 1 in each tensor. A
- * third axis before them is a batch. Needs blas_load(). */
+/* Multiplies over the last two axes, one of which must have stride 1 in each tensor. A third axis
+ * before them is a batch. blas_load() must have succeeded. */
 void tensor_multiply(struct tensor to, struct blend blend, struct tensor a, struct tensor b);
 
 static inline struct tensor tensor_transpose(struct tensor tensor)

@@ -1,3 +1,5 @@
+/* The forward and backward passes of normalisation, as element-wise maps and reductions in
+ * double. */
 #include "shim/libs/cudnn/compute/normalize.h"
 
 #include <math.h>
@@ -35,7 +37,7 @@ static struct tensor invert(const struct normalization *n, const struct tensor *
 
 ROW_FUNCTION(squared_difference, (IN(0) - IN(1)) * (IN(0) - IN(1)))
 
-static struct statistics measure(const struct normalization *n)
+static struct statistics compute_statistics(const struct normalization *n)
 {
     struct blend average = {1 / population(n), 0};
     struct statistics s = {
@@ -51,7 +53,8 @@ static struct statistics measure(const struct normalization *n)
     return s;
 }
 
-static struct statistics recall(const struct normalization *n, const struct tensor *variance)
+static struct statistics saved_statistics(const struct normalization *n,
+                                          const struct tensor *variance)
 {
     return (struct statistics){
         .mean = doubles_or_zeros(&n->mean, &n->inverse_deviation),
@@ -88,7 +91,7 @@ static void update(const struct tensor *updated, const struct tensor *old, doubl
 void normalize_training(const struct normalization *n, const struct running_statistics *running,
                         const struct tensor *y, struct blend blend)
 {
-    struct statistics s = measure(n);
+    struct statistics s = compute_statistics(n);
     apply(n, &s, y, blend);
     if (n->mean.data)
         tensor_copy(&n->mean, &s.mean);
@@ -103,7 +106,7 @@ void normalize_training(const struct normalization *n, const struct running_stat
 void normalize_inference(const struct normalization *n, const struct tensor *variance,
                          const struct tensor *y, struct blend blend)
 {
-    struct statistics s = recall(n, variance);
+    struct statistics s = saved_statistics(n, variance);
     apply(n, &s, y, blend);
 }
 
@@ -113,11 +116,12 @@ ROW_FUNCTION(input_gradient, IN(3) * (IN(0) * IN(4) - IN(5) - (IN(1) - IN(2)) * 
 
 void normalize_backward(const struct normalization *n, const struct normalization_gradients *g)
 {
-    struct statistics s = n->inverse_deviation.data ? recall(n, NULL) : measure(n);
+    struct statistics s =
+        n->inverse_deviation.data ? saved_statistics(n, NULL) : compute_statistics(n);
     struct tensor scale = tensor_as_doubles(&n->scale);
 
     /* Every sum below runs at least over the axes along which neither the statistics nor the scale
-     * vary, so that much is done once. For batch normalisation nothing is then left. */
+     * vary, so that part is done once. For batch normalisation it is the whole sum. */
     struct tensor varying = scale;
     for (int axis = 0; axis < varying.rank; axis++)
         varying.dims[axis] = MAX(scale.dims[axis], s.mean.dims[axis]);

@@ -1,10 +1,11 @@
-/* y = (x - mean) * inverse_deviation * scale + bias. Batch, instance, layer and RMS normalisation
- * differ only in the shapes of the statistics and of the scale, which broadcast to x. */
+/* Normalisation layers: y = (x - mean) * inverse_deviation * scale + bias. Batch, instance, layer
+ * and RMS normalisation differ only in the shapes of the statistics and of the scale, which
+ * broadcast to x. */
 #pragma once
 
 #include "shim/libs/cudnn/compute/tensor.h"
 
-/* Any tensor after `scale` may be without data. `inverse_deviation` has its shape even so. */
+/* Any tensor after `scale` may have no data. `inverse_deviation` always has its shape. */
 struct normalization {
     struct tensor x, scale, bias;
     struct tensor mean, inverse_deviation;
@@ -18,11 +19,12 @@ struct running_statistics {
     double factor;
 };
 
-/* Computes the statistics, and stores those that have a place. */
+/* Normalises with the statistics of x, and stores them in those tensors of `n` that have data. */
 void normalize_training(const struct normalization *n, const struct running_statistics *running,
                         const struct tensor *y, struct blend blend);
 
-/* Reads them. If `variance` is not NULL, it stands in for `inverse_deviation`. */
+/* Normalises with the given statistics. If `variance` is not NULL, it replaces
+ * `inverse_deviation`. */
 void normalize_inference(const struct normalization *n, const struct tensor *variance,
                          const struct tensor *y, struct blend blend);
 
@@ -31,5 +33,5 @@ struct normalization_gradients {
     struct blend dx_blend, parameter_blend;
 };
 
-/* Reads the statistics, or computes them again if they have no data. */
+/* Uses the saved statistics, or computes them again if they have no data. */
 void normalize_backward(const struct normalization *n, const struct normalization_gradients *g);

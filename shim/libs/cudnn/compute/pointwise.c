@@ -1,3 +1,5 @@
+/* The formula of each of cuDNN's pointwise modes, in one table that is expanded into a loop for
+ * each. */
 #include "shim/libs/cudnn/compute/pointwise.h"
 
 #include <math.h>
@@ -149,7 +151,8 @@ static void apply_to_row(double *restrict out, const double *const in[], size_t 
 void pointwise_apply(const struct pointwise *function, const struct tensor *to, struct blend blend,
                      const struct tensor *a, const struct tensor *b, const struct tensor *c)
 {
-    /* What is scaled by 0 is not read. PyTorch passes memory that was never set that way. */
+    /* An input that is scaled by 0 is not read, because PyTorch passes uninitialised memory that
+     * way. */
     struct tensor zeros = tensor_constant(&(double){0});
     a = function->scales[0] == 0 ? &zeros : a;
     b = function->scales[1] == 0 ? &zeros : b;

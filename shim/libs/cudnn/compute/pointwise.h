@@ -1,4 +1,4 @@
-/* The functions of one to three numbers that the graph API has, and that the legacy calls share. */
+/* cuDNN's pointwise functions of one to three inputs, for the graph API and the legacy calls. */
 #pragma once
 
 #include <cudnn.h>
@@ -13,10 +13,11 @@ struct pointwise {
     double elu_alpha, softplus_beta, swish_beta;
 };
 
-/* With cuDNN's defaults. */
+/* Returns the function with cuDNN's default parameters. */
 struct pointwise pointwise_of(cudnnPointwiseMode_t mode);
 
-/* 0 for a mode that does not exist. A derivative takes the forward input, then the gradient. */
+/* Returns 0 for a mode that does not exist. A derivative takes the forward input, then the
+ * gradient. */
 int pointwise_arity(cudnnPointwiseMode_t mode);
 
 /* Inputs beyond the arity are ignored. */

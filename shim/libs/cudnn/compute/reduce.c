@@ -1,3 +1,5 @@
+/* Computes each of cuDNN's reductions as a function of every element, followed by a sum, product,
+ * minimum or maximum. */
 #include "shim/libs/cudnn/compute/reduce.h"
 
 #include <math.h>

@@ -1,16 +1,18 @@
+/* cuDNN's reductions of a tensor along some of its axes: sums, products, extremes and norms. */
 #pragma once
 
 #include <cudnn.h>
 
 #include "shim/libs/cudnn/compute/tensor.h"
 
-/* Of x, along the axes where y has size 1. */
+/* Reduces x along the axes where y has size 1. */
 struct reduction {
     cudnnReduceTensorOp_t operation;
     bool propagates_nan;
     struct tensor x, y;
     struct blend blend;
-    /* Optional, for a minimum or maximum: where it first occurs, counted along those axes. */
+    /* Optional, for a minimum or maximum: the index of its first occurrence along the reduced
+     * axes. */
     struct tensor indices;
 };
 

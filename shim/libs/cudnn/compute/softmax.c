@@ -1,3 +1,4 @@
+/* Softmax and its gradient, as element-wise maps and reductions in double. */
 #include "shim/libs/cudnn/compute/softmax.h"
 
 #include <math.h>
@@ -16,17 +17,18 @@ ROW_FUNCTION(logarithm, log(IN(0)))
 ROW_FUNCTION(share, exp(IN(0) - IN(1)) / IN(2))
 ROW_FUNCTION(logarithmic_share, IN(0) - IN(1) - IN(2))
 
-/* The maximum and the sum stay apart: a mask such as -FLT_MAX would swallow the sum's logarithm. */
+/* The maximum and the logarithm of the sum are subtracted separately. If they were added first, a
+ * mask such as -FLT_MAX would absorb the logarithm. */
 void softmax_forward(struct softmax softmax, const struct tensor *y, struct blend blend,
                      const struct tensor *x)
 {
     struct tensor maxima = totals_for(softmax, *x), sums = tensor_doubles(&maxima);
     tensor_reduce(&maxima, OVERWRITE, FOLD_MAX, FORMULA(NULL, x));
-    tensor_reduce(&sums, OVERWRITE, FOLD_SUM, slow(FORMULA(exp_of_difference, x, &maxima)));
+    tensor_reduce(&sums, OVERWRITE, FOLD_SUM, costly(FORMULA(exp_of_difference, x, &maxima)));
     if (softmax.logarithmic)
         tensor_map(&sums, OVERWRITE, FORMULA(logarithm, &sums));
     tensor_map(y, blend,
-               slow(FORMULA(softmax.logarithmic ? logarithmic_share : share, x, &maxima, &sums)));
+               costly(FORMULA(softmax.logarithmic ? logarithmic_share : share, x, &maxima, &sums)));
 }
 
 ROW_FUNCTION(product, IN(0) * IN(1))

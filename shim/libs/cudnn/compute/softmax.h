@@ -1,9 +1,10 @@
+/* Softmax and log-softmax over a range of a tensor's axes, and their gradients. */
 #pragma once
 
 #include "shim/libs/cudnn/compute/tensor.h"
 
 struct softmax {
-    int first_axis, last_axis; /* of those that it runs along */
+    int first_axis, last_axis; /* the range of axes that is normalised */
     bool logarithmic;
 };
 

@@ -1,3 +1,4 @@
+/* Shapes, strides and views of cuDNN's tensors, and access to their memory. */
 #include "shim/libs/cudnn/compute/tensor.h"
 
 #include <stdlib.h>
@@ -105,7 +106,7 @@ struct tensor tensor_constant(const double *value)
     return (struct tensor){.data = (void *)value, .type = ELEMENT_F64};
 }
 
-struct tensor tensor_reach(const struct tensor *tensor, enum access access)
+struct tensor tensor_access(const struct tensor *tensor, enum access access)
 {
     struct tensor reached = *tensor;
     if (!tensor->on_device || !tensor->data)

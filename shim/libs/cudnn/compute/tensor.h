@@ -1,4 +1,5 @@
-/* A strided view of numbers, in the program's memory or in a routine's own. */
+/* The tensor that all of cuDNN's compute code works on: a strided view of numbers, in the program's
+ * memory or in a routine's scratch memory. */
 #pragma once
 
 #include "shim/libs/backend/matrix.h"
@@ -8,7 +9,7 @@ enum { MAX_RANK = 8 };
 struct tensor {
     void *data; /* NULL for an optional tensor that was not given */
     enum element type;
-    bool on_device; /* `data` is the program's address, which tensor_reach() must translate */
+    bool on_device; /* `data` is the program's address, which tensor_access() must translate */
     bool is_index;  /* there is no data, and an element's value is its offset */
     int rank;
     int64_t dims[MAX_RANK], strides[MAX_RANK];
@@ -33,7 +34,7 @@ static inline enum element working_type(enum element type)
     return type == ELEMENT_F64 || type == ELEMENT_I32 ? ELEMENT_F64 : ELEMENT_F32;
 }
 
-/* Of the axes from `first` on. */
+/* The product of the dimensions from the axis `first` on. */
 int64_t tensor_count_from(const struct tensor *tensor, int first);
 
 static inline int64_t tensor_count(const struct tensor *tensor)
@@ -41,13 +42,13 @@ static inline int64_t tensor_count(const struct tensor *tensor)
     return tensor_count_from(tensor, 0);
 }
 
-/* The elements from the lowest to the highest, with any gaps. */
+/* The number of elements from the lowest address to the highest, gaps included. */
 int64_t tensor_span(const struct tensor *tensor);
 
 bool tensor_same_shape(const struct tensor *a, const struct tensor *b);
 /* Whether each dimension of `part` is that of `whole`, or 1. */
 bool tensor_broadcasts_to(const struct tensor *part, const struct tensor *whole);
-/* Whether it has neither gaps nor overlaps, and runs forwards, in any order of axes. */
+/* Whether the tensor has no gaps, overlaps or negative strides. Its axes may be in any order. */
 bool tensor_is_packed(const struct tensor *tensor);
 
 /* These give shapes with no data: row-major, or packed with the axes in the order of `like`. */
@@ -61,7 +62,7 @@ struct tensor tensor_slice(struct tensor tensor, int axis, int64_t first, int64_
 struct tensor tensor_swap_axes(struct tensor tensor, int a, int b);
 struct tensor tensor_reverse(struct tensor tensor, int axis);
 
-/* Each element's place in row-major order. */
+/* A tensor whose elements are their own indices in row-major order. */
 struct tensor tensor_indices(const struct tensor *shape);
 /* One number, which broadcasts to any shape. */
 struct tensor tensor_constant(const double *value);
@@ -78,10 +79,11 @@ static inline struct tensor tensor_on_device(struct tensor shape, const void *da
     return tensor_at(shape, data);
 }
 
-/* The rest is for routines, which it may end with a fault. */
+/* Only a running routine may call the remaining functions, which may end it with a device fault. */
 
-/* The view through which `data` may be used. */
-struct tensor tensor_reach(const struct tensor *tensor, enum access access);
+/* Checks that the routine may access the tensor's memory, and returns a view whose `data` it can
+ * use. */
+struct tensor tensor_access(const struct tensor *tensor, enum access access);
 
-/* Gives a packed shape memory that lasts as long as the routine, and is not cleared. */
+/* Allocates memory for a packed shape. It lasts as long as the routine, and is not cleared. */
 struct tensor tensor_allocate(struct tensor shape);

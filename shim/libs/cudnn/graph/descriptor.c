@@ -1,3 +1,5 @@
+/* The entry points that create and destroy the graph API's descriptors, and set and get their
+ * attributes, which are checked against attributes.def. */
 #include "shim/libs/cudnn/graph/descriptor.h"
 
 #include "shim/face/call.h"
@@ -8,7 +10,7 @@ static const struct rule {
     cudnnBackendDescriptorType_t owner;
     cudnnBackendAttributeName_t name;
     cudnnBackendAttributeType_t type;
-    enum { OPTIONAL, NEEDED, ANSWERED } need;
+    enum { OPTIONAL, REQUIRED, READ_ONLY } need;
     int64_t max_count;
     int child;
 } rules[] = {
@@ -22,10 +24,20 @@ static const struct rule {
 #include "shim/libs/cudnn/graph/attributes.def"
 };
 
-/* What the program's handle stands for. Reading an attribute into it replaces the descriptor. */
+/* The object behind a cudnnBackendDescriptor_t. cudnnBackendGetAttribute can replace the descriptor
+ * that it points to. */
 struct backend_descriptor {
-    struct descriptor *descriptor;
+    struct opgraph_descriptor *descriptor;
 };
+
+static void release_holder(void *holder)
+{
+    descriptor_release(((struct backend_descriptor *)holder)->descriptor);
+    free(holder);
+}
+
+static const struct handle_type backend_descriptor_type = {
+    "backend_descriptor", sizeof(struct backend_descriptor), release_holder};
 
 static size_t size_of(cudnnBackendAttributeType_t type)
 {
@@ -40,23 +52,23 @@ static size_t size_of(cudnnBackendAttributeType_t type)
     }
 }
 
-struct descriptor *descriptor_create(cudnnBackendDescriptorType_t type)
+struct opgraph_descriptor *descriptor_create(cudnnBackendDescriptorType_t type)
 {
-    struct descriptor *descriptor = xcalloc(1, sizeof *descriptor);
+    struct opgraph_descriptor *descriptor = xcalloc(1, sizeof *descriptor);
     descriptor->type = type;
     descriptor->references = 1;
     return descriptor;
 }
 
-static void release_values(const struct attribute *attribute)
+static void release_values(const struct opgraph_attribute *attribute)
 {
     for (int64_t i = 0; attribute->type == CUDNN_TYPE_BACKEND_DESCRIPTOR && i < attribute->count;
          i++)
-        descriptor_release(((struct descriptor **)attribute->values)[i]);
+        descriptor_release(((struct opgraph_descriptor **)attribute->values)[i]);
     free(attribute->values);
 }
 
-void descriptor_release(struct descriptor *descriptor)
+void descriptor_release(struct opgraph_descriptor *descriptor)
 {
     if (--descriptor->references)
         return;
@@ -67,21 +79,24 @@ void descriptor_release(struct descriptor *descriptor)
     free(descriptor);
 }
 
-cudnnStatus_t descriptor_find(cudnnBackendDescriptor_t handle, struct descriptor **descriptor)
+cudnnStatus_t descriptor_find(cudnnBackendDescriptor_t handle,
+                              struct opgraph_descriptor **descriptor)
 {
-    FIND(backend_descriptor, holder, handle);
+    struct backend_descriptor *holder = typed_handle_find(&backend_descriptor_type, handle);
+    if (!holder)
+        return not_live("handle", &backend_descriptor_type);
     *descriptor = holder->descriptor;
     return CUDNN_STATUS_SUCCESS;
 }
 
-void descriptor_set(struct descriptor *descriptor, cudnnBackendAttributeName_t name,
+void descriptor_set(struct opgraph_descriptor *descriptor, cudnnBackendAttributeName_t name,
                     cudnnBackendAttributeType_t type, int64_t count, const void *values)
 {
-    struct attribute fresh = {name, type, count, xcalloc(count + 1, size_of(type))};
+    struct opgraph_attribute fresh = {name, type, count, xcalloc(count + 1, size_of(type))};
     if (count)
         memcpy(fresh.values, values, count * size_of(type));
     for (int64_t i = 0; type == CUDNN_TYPE_BACKEND_DESCRIPTOR && i < count; i++)
-        ((struct descriptor **)fresh.values)[i]->references++;
+        ((struct opgraph_descriptor **)fresh.values)[i]->references++;
     VEC_EACH (attribute, &descriptor->attributes) {
         if (attribute->name == name) {
             release_values(attribute);
@@ -92,44 +107,45 @@ void descriptor_set(struct descriptor *descriptor, cudnnBackendAttributeName_t n
     VEC_PUSH(&descriptor->attributes, fresh);
 }
 
-struct attribute descriptor_get(const struct descriptor *descriptor,
-                                cudnnBackendAttributeName_t name)
+struct opgraph_attribute descriptor_get(const struct opgraph_descriptor *descriptor,
+                                        cudnnBackendAttributeName_t name)
 {
     VEC_EACH (attribute, &descriptor->attributes)
         if (attribute->name == name)
             return *attribute;
-    return (struct attribute){.name = name};
+    return (struct opgraph_attribute){.name = name};
 }
 
-int64_t integer_or(const struct descriptor *descriptor, cudnnBackendAttributeName_t name,
+int64_t integer_or(const struct opgraph_descriptor *descriptor, cudnnBackendAttributeName_t name,
                    int64_t otherwise)
 {
-    struct attribute attribute = descriptor_get(descriptor, name);
+    struct opgraph_attribute attribute = descriptor_get(descriptor, name);
     return !attribute.count                       ? otherwise
            : attribute.type == CUDNN_TYPE_INT64   ? *(int64_t *)attribute.values
            : attribute.type == CUDNN_TYPE_BOOLEAN ? *(uint8_t *)attribute.values
                                                   : *(int32_t *)attribute.values;
 }
 
-double real_or(const struct descriptor *descriptor, cudnnBackendAttributeName_t name,
+double real_or(const struct opgraph_descriptor *descriptor, cudnnBackendAttributeName_t name,
                double otherwise)
 {
-    struct attribute attribute = descriptor_get(descriptor, name);
+    struct opgraph_attribute attribute = descriptor_get(descriptor, name);
     return !attribute.count                     ? otherwise
            : attribute.type == CUDNN_TYPE_FLOAT ? *(float *)attribute.values
                                                 : *(double *)attribute.values;
 }
 
-struct descriptor *child_of(const struct descriptor *descriptor, cudnnBackendAttributeName_t name)
+struct opgraph_descriptor *child_of(const struct opgraph_descriptor *descriptor,
+                                    cudnnBackendAttributeName_t name)
 {
-    struct attribute attribute = descriptor_get(descriptor, name);
-    return attribute.count ? *(struct descriptor **)attribute.values : NULL;
+    struct opgraph_attribute attribute = descriptor_get(descriptor, name);
+    return attribute.count ? *(struct opgraph_descriptor **)attribute.values : NULL;
 }
 
-cudnnStatus_t check_complete(const struct descriptor *descriptor)
+cudnnStatus_t check_complete(const struct opgraph_descriptor *descriptor)
 {
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
-        if (rule->owner == descriptor->type && rule->need == NEEDED &&
+        if (rule->owner == descriptor->type && rule->need == REQUIRED &&
             !descriptor_get(descriptor, rule->name).count)
             return FAILURE(CUDNN_STATUS_BAD_PARAM, "%s is not set", name_of_attribute(rule->name));
     return CUDNN_STATUS_SUCCESS;
@@ -146,24 +162,23 @@ static bool is_supported(cudnnBackendDescriptorType_t type)
 cudnnStatus_t dnn_cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type,
                                                cudnnBackendDescriptor_t *handle)
 {
-    REQUIRE_SUPPORT(name_of_descriptor_type(type));
+    REQUIRE_OR(CUDNN_LACKS, name_of_descriptor_type(type));
     if (!is_supported(type))
         return REFUSAL("cudnnBackendCreateDescriptor with %s", name_of_descriptor_type(type));
-    TRY(tagged_create("backend_descriptor", sizeof(struct backend_descriptor), handle));
-    FIND(backend_descriptor, holder, *handle);
-    holder->descriptor = descriptor_create(type);
-    return CUDNN_STATUS_SUCCESS;
+    struct backend_descriptor holder = {descriptor_create(type)};
+    cudnnStatus_t status =
+        typed_handle_create(&face_codes, &backend_descriptor_type, &holder, handle);
+    if (status != CUDNN_STATUS_SUCCESS)
+        descriptor_release(holder.descriptor);
+    return status;
 }
 
 cudnnStatus_t dnn_cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t handle)
 {
-    struct backend_descriptor *holder = tagged_find("backend_descriptor", handle);
-    if (holder)
-        descriptor_release(holder->descriptor);
-    return tagged_destroy("backend_descriptor", handle);
+    return destroy_handle(&backend_descriptor_type, handle);
 }
 
-static cudnnStatus_t find_rule(const struct descriptor *descriptor,
+static cudnnStatus_t find_rule(const struct opgraph_descriptor *descriptor,
                                cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                                bool is_query, const struct rule **found)
 {
@@ -189,16 +204,16 @@ cudnnStatus_t dnn_cudnnBackendSetAttribute(cudnnBackendDescriptor_t handle,
                                            cudnnBackendAttributeType_t type, int64_t count,
                                            const void *values)
 {
-    struct descriptor *descriptor;
+    struct opgraph_descriptor *descriptor;
     const struct rule *rule;
     TRY(descriptor_find(handle, &descriptor));
     REQUIRE(!descriptor->finalized);
     TRY(find_rule(descriptor, name, type, false, &rule));
-    REQUIRE(rule->need != ANSWERED);
+    REQUIRE(rule->need != READ_ONLY);
     REQUIRE(count || rule->need == OPTIONAL);
     REQUIRE(count == 0 || (count > 0 && count <= rule->max_count && values));
 
-    FREED struct descriptor **children = NULL;
+    FREED struct opgraph_descriptor **children = NULL;
     if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
         children = xcalloc(count + 1, sizeof *children);
         for (int64_t i = 0; i < count; i++) {
@@ -212,9 +227,12 @@ cudnnStatus_t dnn_cudnnBackendSetAttribute(cudnnBackendDescriptor_t handle,
     return CUDNN_STATUS_SUCCESS;
 }
 
-static cudnnStatus_t share_with(cudnnBackendDescriptor_t handle, struct descriptor *descriptor)
+static cudnnStatus_t share_with(cudnnBackendDescriptor_t handle,
+                                struct opgraph_descriptor *descriptor)
 {
-    FIND(backend_descriptor, holder, handle);
+    struct backend_descriptor *holder = typed_handle_find(&backend_descriptor_type, handle);
+    if (!holder)
+        return not_live("handle", &backend_descriptor_type);
     REQUIRE(holder->descriptor->type == descriptor->type);
     descriptor->references++;
     descriptor_release(holder->descriptor);
@@ -222,30 +240,32 @@ static cudnnStatus_t share_with(cudnnBackendDescriptor_t handle, struct descript
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* With no room for values, the count is of those that there are; otherwise of those given. */
+/* If the caller has no room for values, `*count` is the number that exist. Otherwise it is the
+ * number that were stored. */
 cudnnStatus_t dnn_cudnnBackendGetAttribute(cudnnBackendDescriptor_t handle,
                                            cudnnBackendAttributeName_t name,
                                            cudnnBackendAttributeType_t type, int64_t room,
                                            int64_t *count, void *values)
 {
-    struct descriptor *descriptor;
+    struct opgraph_descriptor *descriptor;
     const struct rule *rule;
     TRY(descriptor_find(handle, &descriptor));
     REQUIRE_OR(CUDNN_STATUS_NOT_INITIALIZED, descriptor->finalized);
     REQUIRE(room >= 0 || !values);
     TRY(find_rule(descriptor, name, type, true, &rule));
 
-    struct attribute attribute = descriptor_get(descriptor, name);
+    struct opgraph_attribute attribute = descriptor_get(descriptor, name);
     int64_t given = values ? MIN(room, attribute.count) : 0;
     if (given && type == CUDNN_TYPE_BACKEND_DESCRIPTOR)
         for (int64_t i = 0; i < given; i++)
-            TRY(share_with(((void **)values)[i], ((struct descriptor **)attribute.values)[i]));
+            TRY(share_with(((void **)values)[i],
+                           ((struct opgraph_descriptor **)attribute.values)[i]));
     else if (given && type == CUDNN_TYPE_FLOAT)
         *(float *)values = (float)real_or(descriptor, name, 0);
     else if (given && type == CUDNN_TYPE_DOUBLE)
         *(double *)values = real_or(descriptor, name, 0);
     else if (given)
         memcpy(values, attribute.values, given * size_of(type));
-    ANSWER(count, values && type == CUDNN_TYPE_INT64 ? given : given ?: attribute.count);
+    SET_OUTPUT(count, values && type == CUDNN_TYPE_INT64 ? given : given ?: attribute.count);
     return CUDNN_STATUS_SUCCESS;
 }

@@ -1,26 +1,27 @@
-/* Every graph that we can run has one engine. It has no knobs and no notes. */
+/* cudnnBackendFinalize, which checks a descriptor of the graph API and fills in its read-only
+ * attributes. Every graph that we can run has one engine, with no knobs and no notes. */
 #include "shim/libs/cudnn/graph/program.h"
 
-static cudnnStatus_t finalize(struct descriptor *descriptor);
+static cudnnStatus_t finalize(struct opgraph_descriptor *descriptor);
 
-static void set_integer(struct descriptor *descriptor, cudnnBackendAttributeName_t name,
+static void set_integer(struct opgraph_descriptor *descriptor, cudnnBackendAttributeName_t name,
                         int64_t value)
 {
     descriptor_set(descriptor, name, CUDNN_TYPE_INT64, 1, &value);
 }
 
-static void set_child(struct descriptor *descriptor, cudnnBackendAttributeName_t name,
-                      struct descriptor *child)
+static void set_child(struct opgraph_descriptor *descriptor, cudnnBackendAttributeName_t name,
+                      struct opgraph_descriptor *child)
 {
     descriptor_set(descriptor, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &child);
 }
 
-static cudnnStatus_t suggest_engine(struct descriptor *heuristics)
+static cudnnStatus_t suggest_engine(struct opgraph_descriptor *heuristics)
 {
     REQUIRE(
         AT_MOST(integer_or(heuristics, CUDNN_ATTR_ENGINEHEUR_MODE, 0), CUDNN_HEUR_MODES_COUNT - 1));
-    struct descriptor *engine = descriptor_create(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
-    struct descriptor *config = descriptor_create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
+    struct opgraph_descriptor *engine = descriptor_create(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    struct opgraph_descriptor *config = descriptor_create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
     set_child(engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH,
               child_of(heuristics, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH));
     set_integer(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, 0);
@@ -32,31 +33,31 @@ static cudnnStatus_t suggest_engine(struct descriptor *heuristics)
     return status;
 }
 
-static cudnnStatus_t check_pack(const struct descriptor *pack)
+static cudnnStatus_t check_pack(const struct opgraph_descriptor *pack)
 {
-    struct attribute ids = descriptor_get(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
+    struct opgraph_attribute ids = descriptor_get(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
     REQUIRE(ids.count == descriptor_get(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).count);
     return CUDNN_STATUS_SUCCESS;
 }
 
-static cudnnStatus_t check_reduction(const struct descriptor *reduction)
+static cudnnStatus_t check_reduction(const struct opgraph_descriptor *reduction)
 {
     int64_t operation = integer_or(reduction, CUDNN_ATTR_REDUCTION_OPERATOR, 0);
     REQUIRE(AT_MOST(operation, CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS));
-    REQUIRE_SUPPORT(operation <= CUDNN_REDUCE_TENSOR_AMAX);
+    REQUIRE_OR(CUDNN_LACKS, operation <= CUDNN_REDUCE_TENSOR_AMAX);
     return CUDNN_STATUS_SUCCESS;
 }
 
-static int64_t workspace_size_of(const struct descriptor *config)
+static int64_t workspace_size_of(const struct opgraph_descriptor *config)
 {
-    const struct descriptor *engine = child_of(config, CUDNN_ATTR_ENGINECFG_ENGINE);
+    const struct opgraph_descriptor *engine = child_of(config, CUDNN_ATTR_ENGINECFG_ENGINE);
     return (int64_t)child_of(engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH)->program->workspace_size;
 }
 
-static cudnnStatus_t check_and_answer(struct descriptor *d)
+static cudnnStatus_t check_and_fill_in(struct opgraph_descriptor *d)
 {
     switch (d->type) {
-    case CUDNN_BACKEND_TENSOR_DESCRIPTOR: return read_operand(d, &(struct operand){0});
+    case CUDNN_BACKEND_TENSOR_DESCRIPTOR: return read_operand(d, &(struct opgraph_operand){0});
     case CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR: return read_window(d, &(struct window){0});
     case CUDNN_BACKEND_POINTWISE_DESCRIPTOR: return read_pointwise(d, &(struct pointwise){0});
     case CUDNN_BACKEND_REDUCTION_DESCRIPTOR: return check_reduction(d);
@@ -78,21 +79,23 @@ static cudnnStatus_t check_and_answer(struct descriptor *d)
         set_integer(d, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
                     workspace_size_of(child_of(d, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG)));
         return CUDNN_STATUS_SUCCESS;
-    default: return is_operation(d->type) ? read_step(d, &(struct step){0}) : CUDNN_STATUS_SUCCESS;
+    default:
+        return is_operation(d->type) ? read_step(d, &(struct opgraph_step){0})
+                                     : CUDNN_STATUS_SUCCESS;
     }
 }
 
-static cudnnStatus_t finalize(struct descriptor *descriptor)
+static cudnnStatus_t finalize(struct opgraph_descriptor *descriptor)
 {
     TRY(check_complete(descriptor));
-    TRY(check_and_answer(descriptor));
+    TRY(check_and_fill_in(descriptor));
     descriptor->finalized = true;
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t dnn_cudnnBackendFinalize(cudnnBackendDescriptor_t handle)
 {
-    struct descriptor *descriptor;
+    struct opgraph_descriptor *descriptor;
     TRY(descriptor_find(handle, &descriptor));
     return descriptor->finalized ? CUDNN_STATUS_SUCCESS : finalize(descriptor);
 }

@@ -1,4 +1,5 @@
-/* For each operation of the graph API, how it is read into a step and how that runs. */
+/* The operations of cuDNN's graph API: for each, how its descriptors are read into a step, and how
+ * that step runs. */
 #include <math.h>
 
 #include "shim/libs/backend/blas.h"
@@ -14,13 +15,13 @@
 
 enum { MAX_DESCRIBED_RANK = 12 };
 
-cudnnStatus_t read_operand(const struct descriptor *d, struct operand *operand)
+cudnnStatus_t read_operand(const struct opgraph_descriptor *d, struct opgraph_operand *operand)
 {
-    struct attribute dims = descriptor_get(d, CUDNN_ATTR_TENSOR_DIMENSIONS);
-    struct attribute strides = descriptor_get(d, CUDNN_ATTR_TENSOR_STRIDES);
+    struct opgraph_attribute dims = descriptor_get(d, CUDNN_ATTR_TENSOR_DIMENSIONS);
+    struct opgraph_attribute strides = descriptor_get(d, CUDNN_ATTR_TENSOR_STRIDES);
     bool is_virtual = integer_or(d, CUDNN_ATTR_TENSOR_IS_VIRTUAL, false);
     bool by_value = integer_or(d, CUDNN_ATTR_TENSOR_IS_BY_VALUE, false);
-    *operand = (struct operand){
+    *operand = (struct opgraph_operand){
         .kind = is_virtual ? VIRTUAL
                 : by_value ? BY_VALUE
                            : IN_MEMORY,
@@ -53,14 +54,15 @@ cudnnStatus_t read_operand(const struct descriptor *d, struct operand *operand)
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* The step's operands, in order. Bit N of `outputs` is set if it writes the Nth. */
-static cudnnStatus_t read_operands(const struct descriptor *operation, struct step *step,
-                                   unsigned outputs, const cudnnBackendAttributeName_t *names,
-                                   size_t count)
+/* Reads the tensors that `names` lists into the step's operands, in order. Bit N of `outputs` is
+ * set if the step writes operand N. */
+static cudnnStatus_t read_operands(const struct opgraph_descriptor *operation,
+                                   struct opgraph_step *step, unsigned outputs,
+                                   const cudnnBackendAttributeName_t *names, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct descriptor *tensor = child_of(operation, names[i]);
-        struct operand *operand = &step->operands[i];
+        const struct opgraph_descriptor *tensor = child_of(operation, names[i]);
+        struct opgraph_operand *operand = &step->operands[i];
         if (!tensor)
             continue;
         TRY(read_operand(tensor, operand));
@@ -75,15 +77,23 @@ static cudnnStatus_t read_operands(const struct descriptor *operation, struct st
     {                               \
         __VA_ARGS__                 \
     }
-#define READ_OPERANDS(outputs, ...) \
-    TRY(read_operands(operation, step, outputs, NAMES(__VA_ARGS__), COUNT_OF((NAMES(__VA_ARGS__)))))
+#define READ_OPERANDS(operation, step, outputs, ...) \
+    read_operands(operation, step, outputs, NAMES(__VA_ARGS__), COUNT_OF((NAMES(__VA_ARGS__))))
 #define BIT(index) (1u << (index))
-#define SHAPE(index) (&step->operands[index].tensor)
-#define HAS(index) (step->operands[index].kind != ABSENT)
+
+static const struct tensor *shape_of(const struct opgraph_step *step, int index)
+{
+    return &step->operands[index].tensor;
+}
+
+static bool has_operand(const struct opgraph_step *step, int index)
+{
+    return step->operands[index].kind != ABSENT;
+}
 
 /* Convolution */
 
-cudnnStatus_t read_window(const struct descriptor *d, struct window *window)
+cudnnStatus_t read_window(const struct opgraph_descriptor *d, struct window *window)
 {
     static const cudnnBackendAttributeName_t names[] = {
         CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_ATTR_CONVOLUTION_DILATIONS,
@@ -93,7 +103,7 @@ cudnnStatus_t read_window(const struct descriptor *d, struct window *window)
     REQUIRE(AT_MOST(integer_or(d, CUDNN_ATTR_CONVOLUTION_CONV_MODE, 0), CUDNN_CROSS_CORRELATION));
     const int64_t *lists[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct attribute list = descriptor_get(d, names[i]);
+        struct opgraph_attribute list = descriptor_get(d, names[i]);
         REQUIRE(list.count == window->rank);
         lists[i] = list.values;
     }
@@ -119,22 +129,23 @@ static cudnnStatus_t merge_groups(struct tensor *tensor, int axis)
     return CUDNN_STATUS_SUCCESS;
 }
 
-static void run_convolution(const struct step *step, const struct tensor *tensors)
+static void run_convolution(const struct opgraph_step *step, const struct tensor *tensors)
 {
     struct convolution convolution = step->convolution;
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
+    for (enum convolution_role role = 0; role < ROLE_COUNT; role++) {
         convolution.tensors[role].data = tensors[role].data;
         convolution.tensors[role].on_device = tensors[role].on_device;
     }
     convolve(&convolution);
 }
 
-static cudnnStatus_t read_convolution(const struct descriptor *operation, struct step *step,
-                                      enum role result, cudnnBackendAttributeName_t settings,
+static cudnnStatus_t read_convolution(const struct opgraph_descriptor *operation,
+                                      struct opgraph_step *step, enum convolution_role result,
+                                      cudnnBackendAttributeName_t settings,
                                       cudnnBackendAttributeName_t alpha,
                                       cudnnBackendAttributeName_t beta)
 {
-    const struct descriptor *d = child_of(operation, settings);
+    const struct opgraph_descriptor *d = child_of(operation, settings);
     struct convolution *convolution = &step->convolution;
     struct tensor *tensors = convolution->tensors;
     step->run = run_convolution;
@@ -144,8 +155,8 @@ static cudnnStatus_t read_convolution(const struct descriptor *operation, struct
         .flipped = integer_or(d, CUDNN_ATTR_CONVOLUTION_CONV_MODE, 0) == CUDNN_CONVOLUTION,
     };
     TRY(read_window(d, &convolution->window));
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        tensors[role] = *SHAPE(role);
+    for (enum convolution_role role = 0; role < ROLE_COUNT; role++) {
+        tensors[role] = *shape_of(step, role);
         if (tensors[role].rank == 3 + convolution->window.rank)
             TRY(merge_groups(&tensors[role], role == ROLE_W ? 0 : 1));
     }
@@ -153,17 +164,18 @@ static cudnnStatus_t read_convolution(const struct descriptor *operation, struct
     REQUIRE(convolution->blend.beta == 0 || step->operands[result].kind != VIRTUAL);
     convolution->groups = MAX(tensors[ROLE_X].dims[1] / tensors[ROLE_W].dims[1], 1);
     TRY(complete_convolution(convolution));
-    REQUIRE_LOADED(convolution_load(convolution));
+    REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, convolution_load(convolution));
     return CUDNN_STATUS_SUCCESS;
 }
 
-#define CONVOLUTION_READER(function, DIRECTION, result, X, W, Y)                         \
-    static cudnnStatus_t function(const struct descriptor *operation, struct step *step) \
-    {                                                                                    \
-        READ_OPERANDS(BIT(result), ATTR(DIRECTION##_##X), ATTR(DIRECTION##_##W),         \
-                      ATTR(DIRECTION##_##Y));                                            \
-        return read_convolution(operation, step, result, ATTR(DIRECTION##_CONV_DESC),    \
-                                ATTR(DIRECTION##_ALPHA), ATTR(DIRECTION##_BETA));        \
+#define CONVOLUTION_READER(function, DIRECTION, result, X, W, Y)                      \
+    static cudnnStatus_t function(const struct opgraph_descriptor *operation,         \
+                                  struct opgraph_step *step)                          \
+    {                                                                                 \
+        TRY(READ_OPERANDS(operation, step, BIT(result), ATTR(DIRECTION##_##X),        \
+                          ATTR(DIRECTION##_##W), ATTR(DIRECTION##_##Y)));             \
+        return read_convolution(operation, step, result, ATTR(DIRECTION##_CONV_DESC), \
+                                ATTR(DIRECTION##_ALPHA), ATTR(DIRECTION##_BETA));     \
     }
 
 CONVOLUTION_READER(read_forward, CONVOLUTION_FORWARD, ROLE_Y, X, W, Y)
@@ -172,7 +184,7 @@ CONVOLUTION_READER(read_backward_filter, CONVOLUTION_BWD_FILTER, ROLE_W, X, DW, 
 
 /* Pointwise: the operands are the result, then the inputs. */
 
-cudnnStatus_t read_pointwise(const struct descriptor *d, struct pointwise *p)
+cudnnStatus_t read_pointwise(const struct opgraph_descriptor *d, struct pointwise *p)
 {
     *p = pointwise_of(integer_or(d, CUDNN_ATTR_POINTWISE_MODE, 0));
     REQUIRE(pointwise_arity(p->mode) > 0);
@@ -186,7 +198,7 @@ cudnnStatus_t read_pointwise(const struct descriptor *d, struct pointwise *p)
     return CUDNN_STATUS_SUCCESS;
 }
 
-static void run_pointwise(const struct step *step, const struct tensor *tensors)
+static void run_pointwise(const struct opgraph_step *step, const struct tensor *tensors)
 {
     struct tensor first = tensors[1];
     if (step->pointwise.function.mode == CUDNN_POINTWISE_GEN_INDEX) {
@@ -198,34 +210,36 @@ static void run_pointwise(const struct step *step, const struct tensor *tensors)
                     &tensors[3]);
 }
 
-static cudnnStatus_t read_pointwise_step(const struct descriptor *operation, struct step *step)
+static cudnnStatus_t read_pointwise_step(const struct opgraph_descriptor *operation,
+                                         struct opgraph_step *step)
 {
-    const struct descriptor *d = child_of(operation, ATTR(POINTWISE_PW_DESCRIPTOR));
+    const struct opgraph_descriptor *d = child_of(operation, ATTR(POINTWISE_PW_DESCRIPTOR));
     struct pointwise *function = &step->pointwise.function;
     if (child_of(operation, ATTR(POINTWISE_DXDESC)))
-        READ_OPERANDS(BIT(0), ATTR(POINTWISE_DXDESC), ATTR(POINTWISE_XDESC),
-                      ATTR(POINTWISE_DYDESC));
+        TRY(READ_OPERANDS(operation, step, BIT(0), ATTR(POINTWISE_DXDESC), ATTR(POINTWISE_XDESC),
+                          ATTR(POINTWISE_DYDESC)));
     else
-        READ_OPERANDS(BIT(0), ATTR(POINTWISE_YDESC), ATTR(POINTWISE_XDESC), ATTR(POINTWISE_BDESC),
-                      ATTR(POINTWISE_TDESC));
+        TRY(READ_OPERANDS(operation, step, BIT(0), ATTR(POINTWISE_YDESC), ATTR(POINTWISE_XDESC),
+                          ATTR(POINTWISE_BDESC), ATTR(POINTWISE_TDESC)));
     TRY(read_pointwise(d, function));
     function->scales[0] = real_or(operation, ATTR(POINTWISE_ALPHA1), 1);
     function->scales[1] = real_or(operation, ATTR(POINTWISE_ALPHA2), 1);
     step->pointwise.axis = integer_or(d, CUDNN_ATTR_POINTWISE_AXIS, -1);
     step->run = run_pointwise;
 
-    REQUIRE(HAS(0));
+    REQUIRE(has_operand(step, 0));
     for (int i = 1; i <= pointwise_arity(function->mode); i++)
-        REQUIRE(HAS(i) &&
-                (tensor_count(SHAPE(i)) == 1 || tensor_broadcasts_to(SHAPE(i), SHAPE(0))));
+        REQUIRE(has_operand(step, i) &&
+                (tensor_count(shape_of(step, i)) == 1 ||
+                 tensor_broadcasts_to(shape_of(step, i), shape_of(step, 0))));
     if (function->mode == CUDNN_POINTWISE_GEN_INDEX)
-        REQUIRE(AT_MOST(step->pointwise.axis, SHAPE(0)->rank - 1));
+        REQUIRE(AT_MOST(step->pointwise.axis, shape_of(step, 0)->rank - 1));
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* Reduction: the result, then the input. */
+/* Reduction: the operands are the result, then the input. */
 
-static void run_reduction(const struct step *step, const struct tensor *tensors)
+static void run_reduction(const struct opgraph_step *step, const struct tensor *tensors)
 {
     reduce(&(struct reduction){.operation = step->reduction,
                                .propagates_nan = true,
@@ -234,19 +248,20 @@ static void run_reduction(const struct step *step, const struct tensor *tensors)
                                .blend = OVERWRITE});
 }
 
-static cudnnStatus_t read_reduction(const struct descriptor *operation, struct step *step)
+static cudnnStatus_t read_reduction(const struct opgraph_descriptor *operation,
+                                    struct opgraph_step *step)
 {
-    READ_OPERANDS(BIT(0), ATTR(REDUCTION_YDESC), ATTR(REDUCTION_XDESC));
-    const struct descriptor *d = child_of(operation, ATTR(REDUCTION_DESC));
+    TRY(READ_OPERANDS(operation, step, BIT(0), ATTR(REDUCTION_YDESC), ATTR(REDUCTION_XDESC)));
+    const struct opgraph_descriptor *d = child_of(operation, ATTR(REDUCTION_DESC));
     step->reduction = integer_or(d, CUDNN_ATTR_REDUCTION_OPERATOR, 0);
     step->run = run_reduction;
-    REQUIRE(tensor_broadcasts_to(SHAPE(0), SHAPE(1)));
+    REQUIRE(tensor_broadcasts_to(shape_of(step, 0), shape_of(step, 1)));
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* Matrix product: C, A, B. */
+/* Matrix product: the operands are C, A and B. */
 
-/* Row-major, and with the batch axes of `c`. */
+/* Allocates row-major matrices of the same size as `matrices`, with the batch axes of `c`. */
 static struct tensor expanded(const struct tensor *matrices, const struct tensor *c,
                               enum element type)
 {
@@ -262,7 +277,7 @@ static struct tensor as_batch(const struct tensor *tensor)
     return tensor_at(TENSOR_OF(tensor->type, batch, last[0], last[1]), tensor->data);
 }
 
-static void run_matmul(UNUSED const struct step *step, const struct tensor *tensors)
+static void run_matmul(UNUSED const struct opgraph_step *step, const struct tensor *tensors)
 {
     enum element type = is_floating(tensors[1].type) ? working_type(tensors[1].type) : ELEMENT_F64;
     struct tensor dense[3];
@@ -274,12 +289,14 @@ static void run_matmul(UNUSED const struct step *step, const struct tensor *tens
     tensor_copy(&tensors[0], &dense[0]);
 }
 
-static cudnnStatus_t read_matmul(const struct descriptor *operation, struct step *step)
+static cudnnStatus_t read_matmul(const struct opgraph_descriptor *operation,
+                                 struct opgraph_step *step)
 {
-    READ_OPERANDS(BIT(0), ATTR(MATMUL_CDESC), ATTR(MATMUL_ADESC), ATTR(MATMUL_BDESC));
-    const struct tensor *c = SHAPE(0), *a = SHAPE(1), *b = SHAPE(2);
+    TRY(READ_OPERANDS(operation, step, BIT(0), ATTR(MATMUL_CDESC), ATTR(MATMUL_ADESC),
+                      ATTR(MATMUL_BDESC)));
+    const struct tensor *c = shape_of(step, 0), *a = shape_of(step, 1), *b = shape_of(step, 2);
     int row = c->rank - 2, column = c->rank - 1;
-    REQUIRE_SUPPORT(a->rank == c->rank && b->rank == c->rank);
+    REQUIRE_OR(CUDNN_LACKS, a->rank == c->rank && b->rank == c->rank);
     REQUIRE(c->rank >= 2);
     REQUIRE(a->dims[row] == c->dims[row] && b->dims[column] == c->dims[column] &&
             a->dims[column] == b->dims[row]);
@@ -291,7 +308,7 @@ static cudnnStatus_t read_matmul(const struct descriptor *operation, struct step
     }
     if ((c->dims[row] | c->dims[column] | a->dims[column]) > INT32_MAX)
         return REFUSAL("cuDNN's graph API on a matrix with a side of 2^31 or more");
-    REQUIRE_LOADED(blas_load());
+    REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, blas_load());
     step->run = run_matmul;
     return CUDNN_STATUS_SUCCESS;
 }
@@ -312,37 +329,40 @@ enum { NORM_DX = NORM_SHARED, NORM_DY, NORM_DSCALE, NORM_DBIAS };
 
 static double scalar_or_zero(const struct tensor *tensor)
 {
-    return tensor->data ? __real__ element_get(tensor->type, tensor_reach(tensor, ACCESS_READ).data)
-                        : 0;
+    return tensor->data
+               ? __real__ element_get(tensor->type, tensor_access(tensor, ACCESS_READ).data)
+               : 0;
 }
 
-/* For a graph that does not ask for the statistics. */
-static struct tensor statistics_shape(const struct step *step)
+/* The shape of the mean and the variance, for a graph that does not describe them. */
+static struct tensor statistics_shape(const struct opgraph_step *step)
 {
-    struct tensor shape = tensor_at(*SHAPE(NORM_X), NULL);
+    struct tensor shape = tensor_at(*shape_of(step, NORM_X), NULL);
     for (int axis = 0; axis < shape.rank; axis++) {
         bool is_kept = step->normalization.mode == CUDNN_BATCH_NORM ? axis == 1
                        : step->normalization.mode == CUDNN_INSTANCE_NORM
                            ? axis <= 1
-                           : SHAPE(NORM_SCALE)->dims[axis] == 1;
+                           : shape_of(step, NORM_SCALE)->dims[axis] == 1;
         shape.dims[axis] = is_kept ? shape.dims[axis] : 1;
     }
     return shape;
 }
 
-static struct normalization normalization_of(const struct step *step, const struct tensor *tensors)
+static struct normalization normalization_of(const struct opgraph_step *step,
+                                             const struct tensor *tensors)
 {
     return (struct normalization){
         .x = tensors[NORM_X],
         .scale = tensors[NORM_SCALE],
         .mean = tensors[NORM_MEAN],
-        .inverse_deviation = HAS(NORM_INVERSE) ? tensors[NORM_INVERSE] : statistics_shape(step),
+        .inverse_deviation =
+            has_operand(step, NORM_INVERSE) ? tensors[NORM_INVERSE] : statistics_shape(step),
         .uncentred = step->normalization.mode == CUDNN_RMS_NORM,
         .epsilon = scalar_or_zero(&tensors[NORM_EPSILON]),
     };
 }
 
-static void run_norm_forward(const struct step *step, const struct tensor *t)
+static void run_norm_forward(const struct opgraph_step *step, const struct tensor *t)
 {
     struct normalization n = normalization_of(step, t);
     struct running_statistics running = {t[OLD_MEAN], t[OLD_VARIANCE], t[NEW_MEAN], t[NEW_VARIANCE],
@@ -354,76 +374,84 @@ static void run_norm_forward(const struct step *step, const struct tensor *t)
         normalize_inference(&n, NULL, &t[NORM_Y], OVERWRITE);
 }
 
-static void run_norm_backward(const struct step *step, const struct tensor *t)
+static void run_norm_backward(const struct opgraph_step *step, const struct tensor *t)
 {
     struct normalization n = normalization_of(step, t);
     normalize_backward(&n, &(struct normalization_gradients){t[NORM_DY], t[NORM_DX], t[NORM_DSCALE],
                                                              t[NORM_DBIAS], OVERWRITE, OVERWRITE});
 }
 
-static bool absent_or_shaped(const struct step *step, int index, const struct tensor *shape)
+static bool absent_or_shaped(const struct opgraph_step *step, int index, const struct tensor *shape)
 {
-    return !HAS(index) || tensor_same_shape(SHAPE(index), shape);
+    return !has_operand(step, index) || tensor_same_shape(shape_of(step, index), shape);
 }
 
-static cudnnStatus_t check_normalization(const struct step *step)
+static cudnnStatus_t check_normalization(const struct opgraph_step *step)
 {
     cudnnBackendNormMode_t mode = step->normalization.mode;
     if (mode == CUDNN_GROUP_NORM || mode == CUDNN_ADA_LAYER_NORM)
         return REFUSAL("cuDNN's graph API with group or adaptive normalisation");
     REQUIRE(AT_MOST(mode, CUDNN_RMS_NORM));
-    REQUIRE(tensor_same_shape(SHAPE(NORM_Y), SHAPE(NORM_X)));
-    REQUIRE(tensor_broadcasts_to(SHAPE(NORM_SCALE), SHAPE(NORM_X)));
-    REQUIRE(!HAS(NORM_INVERSE) || tensor_broadcasts_to(SHAPE(NORM_INVERSE), SHAPE(NORM_X)));
-    REQUIRE(absent_or_shaped(step, NORM_MEAN, SHAPE(NORM_INVERSE)));
-    REQUIRE(mode == CUDNN_RMS_NORM || HAS(NORM_MEAN) == HAS(NORM_INVERSE));
+    REQUIRE(tensor_same_shape(shape_of(step, NORM_Y), shape_of(step, NORM_X)));
+    REQUIRE(tensor_broadcasts_to(shape_of(step, NORM_SCALE), shape_of(step, NORM_X)));
+    REQUIRE(!has_operand(step, NORM_INVERSE) ||
+            tensor_broadcasts_to(shape_of(step, NORM_INVERSE), shape_of(step, NORM_X)));
+    REQUIRE(absent_or_shaped(step, NORM_MEAN, shape_of(step, NORM_INVERSE)));
+    REQUIRE(mode == CUDNN_RMS_NORM ||
+            has_operand(step, NORM_MEAN) == has_operand(step, NORM_INVERSE));
     return CUDNN_STATUS_SUCCESS;
 }
 
-static cudnnStatus_t read_norm_forward(const struct descriptor *operation, struct step *step)
+static cudnnStatus_t read_norm_forward(const struct opgraph_descriptor *operation,
+                                       struct opgraph_step *step)
 {
     step->normalization.mode = integer_or(operation, ATTR(NORM_FWD_MODE), 0);
-    /* Only batch normalisation infers with statistics that it is given. */
+    /* Only batch normalisation uses given statistics for inference. The others always compute
+     * them. */
     step->normalization.training =
         step->normalization.mode != CUDNN_BATCH_NORM ||
         integer_or(operation, ATTR(NORM_FWD_PHASE), 0) == CUDNN_NORM_FWD_TRAINING;
     unsigned statistics = step->normalization.training ? BIT(NORM_MEAN) | BIT(NORM_INVERSE) : 0;
-    READ_OPERANDS(BIT(NORM_Y) | BIT(NEW_MEAN) | BIT(NEW_VARIANCE) | statistics,
-                  ATTR(NORM_FWD_XDESC), ATTR(NORM_FWD_SCALE_DESC), ATTR(NORM_FWD_MEAN_DESC),
-                  ATTR(NORM_FWD_INV_VARIANCE_DESC), ATTR(NORM_FWD_EPSILON_DESC),
-                  ATTR(NORM_FWD_YDESC), ATTR(NORM_FWD_BIAS_DESC),
-                  ATTR(NORM_FWD_EXP_AVG_FACTOR_DESC), ATTR(NORM_FWD_INPUT_RUNNING_MEAN_DESC),
-                  ATTR(NORM_FWD_INPUT_RUNNING_VAR_DESC), ATTR(NORM_FWD_OUTPUT_RUNNING_MEAN_DESC),
-                  ATTR(NORM_FWD_OUTPUT_RUNNING_VAR_DESC));
+    TRY(READ_OPERANDS(
+        operation, step, BIT(NORM_Y) | BIT(NEW_MEAN) | BIT(NEW_VARIANCE) | statistics,
+        ATTR(NORM_FWD_XDESC), ATTR(NORM_FWD_SCALE_DESC), ATTR(NORM_FWD_MEAN_DESC),
+        ATTR(NORM_FWD_INV_VARIANCE_DESC), ATTR(NORM_FWD_EPSILON_DESC), ATTR(NORM_FWD_YDESC),
+        ATTR(NORM_FWD_BIAS_DESC), ATTR(NORM_FWD_EXP_AVG_FACTOR_DESC),
+        ATTR(NORM_FWD_INPUT_RUNNING_MEAN_DESC), ATTR(NORM_FWD_INPUT_RUNNING_VAR_DESC),
+        ATTR(NORM_FWD_OUTPUT_RUNNING_MEAN_DESC), ATTR(NORM_FWD_OUTPUT_RUNNING_VAR_DESC)));
     TRY(check_normalization(step));
-    REQUIRE(HAS(step->normalization.training ? NORM_EPSILON : NORM_INVERSE));
-    REQUIRE(absent_or_shaped(step, NORM_BIAS, SHAPE(NORM_SCALE)));
-    struct tensor shape = HAS(NORM_INVERSE) ? *SHAPE(NORM_INVERSE) : statistics_shape(step);
+    REQUIRE(has_operand(step, step->normalization.training ? NORM_EPSILON : NORM_INVERSE));
+    REQUIRE(absent_or_shaped(step, NORM_BIAS, shape_of(step, NORM_SCALE)));
+    struct tensor shape =
+        has_operand(step, NORM_INVERSE) ? *shape_of(step, NORM_INVERSE) : statistics_shape(step);
     for (int i = OLD_MEAN; i <= NEW_VARIANCE; i++)
-        REQUIRE(HAS(i) == HAS(OLD_MEAN) && absent_or_shaped(step, i, &shape));
-    REQUIRE(!HAS(OLD_MEAN) || HAS(NORM_FACTOR));
+        REQUIRE(has_operand(step, i) == has_operand(step, OLD_MEAN) &&
+                absent_or_shaped(step, i, &shape));
+    REQUIRE(!has_operand(step, OLD_MEAN) || has_operand(step, NORM_FACTOR));
     step->run = run_norm_forward;
     return CUDNN_STATUS_SUCCESS;
 }
 
-static cudnnStatus_t read_norm_backward(const struct descriptor *operation, struct step *step)
+static cudnnStatus_t read_norm_backward(const struct opgraph_descriptor *operation,
+                                        struct opgraph_step *step)
 {
     step->normalization.mode = integer_or(operation, ATTR(NORM_BWD_MODE), 0);
-    READ_OPERANDS(BIT(NORM_DX) | BIT(NORM_DSCALE) | BIT(NORM_DBIAS), ATTR(NORM_BWD_XDESC),
-                  ATTR(NORM_BWD_SCALE_DESC), ATTR(NORM_BWD_MEAN_DESC),
-                  ATTR(NORM_BWD_INV_VARIANCE_DESC), ATTR(NORM_BWD_EPSILON_DESC),
-                  ATTR(NORM_BWD_DXDESC), ATTR(NORM_BWD_DYDESC), ATTR(NORM_BWD_DSCALE_DESC),
-                  ATTR(NORM_BWD_DBIAS_DESC));
+    TRY(READ_OPERANDS(operation, step, BIT(NORM_DX) | BIT(NORM_DSCALE) | BIT(NORM_DBIAS),
+                      ATTR(NORM_BWD_XDESC), ATTR(NORM_BWD_SCALE_DESC), ATTR(NORM_BWD_MEAN_DESC),
+                      ATTR(NORM_BWD_INV_VARIANCE_DESC), ATTR(NORM_BWD_EPSILON_DESC),
+                      ATTR(NORM_BWD_DXDESC), ATTR(NORM_BWD_DYDESC), ATTR(NORM_BWD_DSCALE_DESC),
+                      ATTR(NORM_BWD_DBIAS_DESC)));
     TRY(check_normalization(step));
-    REQUIRE(HAS(NORM_INVERSE) || HAS(NORM_EPSILON));
-    REQUIRE(tensor_same_shape(SHAPE(NORM_DY), SHAPE(NORM_X)));
-    REQUIRE(absent_or_shaped(step, NORM_DSCALE, SHAPE(NORM_SCALE)) &&
-            absent_or_shaped(step, NORM_DBIAS, SHAPE(NORM_SCALE)));
+    REQUIRE(has_operand(step, NORM_INVERSE) || has_operand(step, NORM_EPSILON));
+    REQUIRE(tensor_same_shape(shape_of(step, NORM_DY), shape_of(step, NORM_X)));
+    REQUIRE(absent_or_shaped(step, NORM_DSCALE, shape_of(step, NORM_SCALE)) &&
+            absent_or_shaped(step, NORM_DBIAS, shape_of(step, NORM_SCALE)));
     step->run = run_norm_backward;
     return CUDNN_STATUS_SUCCESS;
 }
 
-static cudnnStatus_t (*const readers[])(const struct descriptor *operation, struct step *step) = {
+static cudnnStatus_t (*const readers[])(const struct opgraph_descriptor *operation,
+                                        struct opgraph_step *step) = {
     [CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR] = read_forward,
     [CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR] = read_backward_data,
     [CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR] = read_backward_filter,
@@ -439,7 +467,7 @@ bool is_operation(cudnnBackendDescriptorType_t type)
     return type < COUNT_OF(readers) && readers[type];
 }
 
-cudnnStatus_t read_step(const struct descriptor *operation, struct step *step)
+cudnnStatus_t read_step(const struct opgraph_descriptor *operation, struct opgraph_step *step)
 {
     REQUIRE(is_operation(operation->type));
     memset(step, 0, sizeof *step);

@@ -1,36 +1,40 @@
-/* Putting a graph's operations in order, and running them. */
+/* Sorts the operations of a cuDNN graph by their dependencies, and runs them for
+ * cudnnBackendExecute. */
 #include "shim/libs/cudnn/graph/program.h"
 
-#define EACH_OPERAND(operand, step)                                                              \
+#define EACH_STEP_OPERAND(operand, step)                                                         \
     for (__auto_type operand = (step)->operands; operand < (step)->operands + MAX_STEP_OPERANDS; \
          operand++)
 
 static size_t program_size(size_t step_count)
 {
-    return sizeof(struct program) + step_count * sizeof(struct step);
+    return sizeof(struct opgraph_program) + step_count * sizeof(struct opgraph_step);
 }
 
-/* NULL if none of the steps writes that tensor. */
-static const struct operand *producer(const struct step *steps, const struct step *end, int64_t id)
+/* Returns the operand through which one of these steps writes the tensor `id`, or NULL. */
+static const struct opgraph_operand *producer(const struct opgraph_step *steps,
+                                              const struct opgraph_step *end, int64_t id)
 {
-    for (const struct step *step = steps; step < end; step++)
-        EACH_OPERAND(operand, step)
-    if (operand->is_output && operand->id == id)
-        return operand;
+    for (const struct opgraph_step *step = steps; step < end; step++)
+        EACH_STEP_OPERAND (operand, step)
+            if (operand->is_output && operand->id == id)
+                return operand;
     return NULL;
 }
 
-/* Whether it reads nothing that another step from `first` on writes. */
-static bool is_ready(const struct step *step, const struct step *first, const struct step *end)
+/* Whether `step` reads nothing that another step from `first` on writes. */
+static bool is_ready(const struct opgraph_step *step, const struct opgraph_step *first,
+                     const struct opgraph_step *end)
 {
-    EACH_OPERAND(input, step)
-    if (input->kind != ABSENT && !input->is_output &&
-        (producer(first, step, input->id) || producer(step + 1, end, input->id)))
-        return false;
+    EACH_STEP_OPERAND (input, step)
+        if (input->kind != ABSENT && !input->is_output &&
+            (producer(first, step, input->id) || producer(step + 1, end, input->id)))
+            return false;
     return true;
 }
 
-static cudnnStatus_t check_operand(const struct operand *operand, const struct operand *earlier)
+static cudnnStatus_t check_operand(const struct opgraph_operand *operand,
+                                   const struct opgraph_operand *earlier)
 {
     if (operand->is_output)
         REQUIRE(!earlier);
@@ -43,42 +47,44 @@ static cudnnStatus_t check_operand(const struct operand *operand, const struct o
     return CUDNN_STATUS_SUCCESS;
 }
 
-static cudnnStatus_t put_in_order(struct step *steps, const struct step *end)
+static cudnnStatus_t put_in_order(struct opgraph_step *steps, const struct opgraph_step *end)
 {
-    for (struct step *next = steps; next < end; next++) {
-        struct step *ready = next;
+    for (struct opgraph_step *next = steps; next < end; next++) {
+        struct opgraph_step *ready = next;
         while (ready < end && !is_ready(ready, next, end))
             ready++;
         if (ready == end)
             return FAILURE(CUDNN_STATUS_BAD_PARAM, "the graph has a cycle");
-        struct step displaced = *next;
+        struct opgraph_step displaced = *next;
         *next = *ready;
         *ready = displaced;
-        EACH_OPERAND(operand, next)
-        if (operand->kind != ABSENT)
-            TRY(check_operand(operand, producer(steps, next, operand->id)));
+        EACH_STEP_OPERAND (operand, next)
+            if (operand->kind != ABSENT)
+                TRY(check_operand(operand, producer(steps, next, operand->id)));
     }
     return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t compile_graph(struct descriptor *graph)
+cudnnStatus_t compile_graph(struct opgraph_descriptor *graph)
 {
-    struct attribute operations = descriptor_get(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS);
+    struct opgraph_attribute operations = descriptor_get(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS);
     free(graph->program);
-    struct program *program = graph->program = xcalloc(1, program_size(operations.count));
+    struct opgraph_program *program = graph->program = xcalloc(1, program_size(operations.count));
     program->step_count = operations.count;
     double largest = 0;
     for (size_t i = 0; i < program->step_count; i++) {
-        TRY(read_step(((struct descriptor **)operations.values)[i], &program->steps[i]));
-        EACH_OPERAND(operand, &program->steps[i])
-        largest = MAX(largest, (double)tensor_count(&operand->tensor));
+        TRY(read_step(((struct opgraph_descriptor **)operations.values)[i], &program->steps[i]));
+        EACH_STEP_OPERAND (operand, &program->steps[i])
+            largest = MAX(largest, (double)tensor_count(&operand->tensor));
     }
     program->workspace_size = workspace_size_for(largest);
     return put_in_order(program->steps, program->steps + program->step_count);
 }
 
-/* A virtual tensor has the strides that it was declared with, and lasts until the program ends. */
-static struct tensor tensor_of(struct operand *operand, const struct operand *earlier)
+/* A virtual tensor has the strides that it was declared with, and lasts until the last step
+ * ends. */
+static struct tensor tensor_of(struct opgraph_operand *operand,
+                               const struct opgraph_operand *earlier)
 {
     struct tensor *tensor = &operand->tensor;
     if (operand->kind == BY_VALUE)
@@ -92,21 +98,22 @@ static struct tensor tensor_of(struct operand *operand, const struct operand *ea
 
 static void run_program(const void *arguments)
 {
-    const struct program *given = arguments;
+    const struct opgraph_program *given = arguments;
     size_t size = program_size(given->step_count);
-    struct program *program = memcpy(routine_scratch(1, size), given, size);
-    for (struct step *step = program->steps; step < program->steps + program->step_count; step++) {
+    struct opgraph_program *program = memcpy(routine_scratch(1, size), given, size);
+    for (struct opgraph_step *step = program->steps; step < program->steps + program->step_count;
+         step++) {
         struct tensor tensors[MAX_STEP_OPERANDS];
-        EACH_OPERAND(operand, step)
-        tensors[operand - step->operands] =
-            tensor_of(operand, producer(program->steps, step, operand->id));
+        EACH_STEP_OPERAND (operand, step)
+            tensors[operand - step->operands] =
+                tensor_of(operand, producer(program->steps, step, operand->id));
         step->run(step, tensors);
     }
 }
 
-static cudnnStatus_t bind(struct operand *operand, const struct descriptor *pack)
+static cudnnStatus_t bind(struct opgraph_operand *operand, const struct opgraph_descriptor *pack)
 {
-    struct attribute ids = descriptor_get(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
+    struct opgraph_attribute ids = descriptor_get(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
     void *const *pointers = descriptor_get(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).values;
     void *data = NULL;
     for (int64_t i = 0; i < ids.count; i++)
@@ -128,26 +135,27 @@ static cudnnStatus_t bind(struct operand *operand, const struct descriptor *pack
 cudnnStatus_t dnn_cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan_handle,
                                       cudnnBackendDescriptor_t pack_handle)
 {
-    struct descriptor *plan, *pack;
+    struct opgraph_descriptor *plan, *pack;
     TRY(descriptor_find(plan_handle, &plan));
     TRY(descriptor_find(pack_handle, &pack));
     REQUIRE(plan->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR && plan->finalized);
     REQUIRE(pack->type == CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR && pack->finalized);
-    const struct descriptor *config = child_of(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
-    const struct descriptor *engine = child_of(config, CUDNN_ATTR_ENGINECFG_ENGINE);
-    const struct descriptor *graph = child_of(engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
+    const struct opgraph_descriptor *config =
+        child_of(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
+    const struct opgraph_descriptor *engine = child_of(config, CUDNN_ATTR_ENGINECFG_ENGINE);
+    const struct opgraph_descriptor *graph = child_of(engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
 
     size_t size = program_size(graph->program->step_count);
-    FREED struct program *program = memcpy(xcalloc(1, size), graph->program, size);
+    FREED struct opgraph_program *program = memcpy(xcalloc(1, size), graph->program, size);
     for (size_t i = 0; i < program->step_count; i++)
-        EACH_OPERAND(operand, &program->steps[i])
-    if (operand->kind == IN_MEMORY || operand->kind == BY_VALUE)
-        TRY(bind(operand, pack));
+        EACH_STEP_OPERAND (operand, &program->steps[i])
+            if (operand->kind == IN_MEMORY || operand->kind == BY_VALUE)
+                TRY(bind(operand, pack));
 
-    /* The pack does not say how large its workspace is. */
-    struct attribute workspace = descriptor_get(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
-    return submit_with_workspace(
-        handle, &(struct routine){CALL_NAME, run_program, program, .size = size},
-        (struct workspace){workspace.count ? *(void **)workspace.values : NULL,
-                           program->workspace_size, program->workspace_size});
+    /* The variant pack does not say how large its workspace is. */
+    struct opgraph_attribute workspace = descriptor_get(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
+    struct libcall call = begin_call("cudnnBackendExecute", handle);
+    use_workspace(&call, (struct workspace){workspace.count ? *(void **)workspace.values : NULL,
+                                            program->workspace_size, program->workspace_size});
+    return libcall_submit(&call, run_program, program, size);
 }

@@ -1,5 +1,5 @@
-/* Convolutions in the layouts that oneDNN chooses, with reorders from and to the program's. It
- * builds with oneDNN 2 and 3. */
+/* Runs cuDNN's convolutions on oneDNN 2 or 3, in the layouts that oneDNN chooses, with reorders
+ * from and to the program's layouts. The primitives of recent problems are cached. */
 #include "shim/libs/cudnn/onednn/module.h"
 
 #include <dnnl.h>
@@ -18,9 +18,9 @@ struct step {
 };
 
 struct operand {
-    dnnl_memory_t theirs; /* the program's */
-    /* If the convolution wants another layout: */
-    dnnl_memory_t ours;
+    dnnl_memory_t given_memory; /* in the program's layout */
+    /* The rest is used only if the convolution wants another layout. */
+    dnnl_memory_t reordered;
     size_t offset; /* in the workspace */
     struct step reorder;
 };
@@ -33,13 +33,13 @@ struct plan {
     bool usable;
 };
 
-/* The lock covers all of this, and keeps teams to one at a time. */
+/* The lock covers these variables, and lets only one OpenMP team run at a time. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static dnnl_engine_t engine;
 static dnnl_stream_t stream;
 static dnnl_primitive_attr_t attributes;
 static struct plan *plans[MAX_PLANS]; /* the most recently used first */
-static char *workspace;               /* kept, since fresh pages cost as much as a reorder */
+static char *workspace; /* kept between calls, since fresh pages cost as much as a reorder */
 static size_t workspace_bytes;
 
 /* Fields that oneDNN failed to make stay NULL, and the calls that are given them fail in turn. */
@@ -58,8 +58,10 @@ static bool has_bf16(void)
     return (dnnl_get_effective_cpu_isa() & needed) == needed;
 }
 
-/* With `chosen`, the layout is left to oneDNN. Grouped filters have the group as an axis. */
-static bool describe(layout *out, const struct onednn_problem *problem, enum role role, bool chosen)
+/* Describes one tensor to oneDNN. With `chosen`, oneDNN picks the layout. Grouped filters have the
+ * group as an axis. */
+static bool describe(layout *out, const struct onednn_problem *problem, enum convolution_role role,
+                     bool chosen)
 {
     bool grouped = role == ROLE_W && problem->groups > 1;
     dnnl_dims_t dims = {0}, strides = {0};
@@ -86,7 +88,7 @@ static bool is_fast(const_dnnl_primitive_desc_t description)
 
 static dnnl_primitive_desc_t choose(const struct onednn_problem *problem, bool keeps_layout)
 {
-    struct geometry geometry = {0};
+    struct onednn_geometry geometry = {0};
     for (int i = 0; i < problem->window.rank; i++) {
         const struct window_axis *axis = &problem->window.axes[i];
         geometry.strides[i] = axis->stride;
@@ -96,12 +98,12 @@ static dnnl_primitive_desc_t choose(const struct onednn_problem *problem, bool k
     }
     layout layouts[ROLE_COUNT] = {0};
     bool described = true;
-    for (enum role role = 0; role < ROLE_COUNT; role++)
+    for (enum convolution_role role = 0; role < ROLE_COUNT; role++)
         described &= describe(&layouts[role], problem, role, role == ROLE_W || !keeps_layout);
     dnnl_primitive_desc_t chosen =
         described ? describe_convolution(problem->result, layouts, &geometry, attributes, engine)
                   : NULL;
-    for (enum role role = 0; role < ROLE_COUNT; role++)
+    for (enum convolution_role role = 0; role < ROLE_COUNT; role++)
         layout_destroy(&layouts[role]);
     if (chosen && !is_fast(chosen)) {
         dnnl_primitive_desc_destroy(chosen);
@@ -128,8 +130,8 @@ static bool make_reorder(struct plan *plan, struct step *step, layout_view from,
     return made;
 }
 
-/* A gradient goes by another name than the tensor does. */
-static bool is_gradient(enum role role, enum role result)
+/* oneDNN has one name for a tensor, and another for its gradient. */
+static bool is_gradient(enum convolution_role role, enum convolution_role result)
 {
     return result != ROLE_Y && (role == result || role == ROLE_Y);
 }
@@ -144,30 +146,31 @@ static const struct {
     [ROLE_Y] = {{dnnl_query_dst_md, DNNL_ARG_DST}, {dnnl_query_diff_dst_md, DNNL_ARG_DIFF_DST}},
 };
 
-static bool make_operand(struct plan *plan, enum role role, const_dnnl_primitive_desc_t convolution)
+static bool make_operand(struct plan *plan, enum convolution_role role,
+                         const_dnnl_primitive_desc_t convolution)
 {
-    enum role result = plan->problem.result;
+    enum convolution_role result = plan->problem.result;
     struct operand *operand = &plan->operands[role];
     layout given;
     if (!describe(&given, &plan->problem, role, false))
         return false;
-    layout_view theirs = VIEW(given);
-    layout_view ours =
+    layout_view given_memory = VIEW(given);
+    layout_view reordered =
         dnnl_primitive_desc_query_md(convolution, names[role][is_gradient(role, result)].query, 0);
 
-    bool made = !dnnl_memory_create(&operand->theirs, theirs, engine, DNNL_MEMORY_NONE);
-    if (made && !dnnl_memory_desc_equal(theirs, ours)) {
+    bool made = !dnnl_memory_create(&operand->given_memory, given_memory, engine, DNNL_MEMORY_NONE);
+    if (made && !dnnl_memory_desc_equal(given_memory, reordered)) {
         operand->offset = plan->operand_bytes;
-        plan->operand_bytes += align_up(dnnl_memory_desc_get_size(ours), PAGE_BYTES);
-        made = !dnnl_memory_create(&operand->ours, ours, engine, DNNL_MEMORY_NONE) &&
-               (role == result ? make_reorder(plan, &operand->reorder, ours, theirs)
-                               : make_reorder(plan, &operand->reorder, theirs, ours));
+        plan->operand_bytes += align_up(dnnl_memory_desc_get_size(reordered), PAGE_BYTES);
+        made = !dnnl_memory_create(&operand->reordered, reordered, engine, DNNL_MEMORY_NONE) &&
+               (role == result ? make_reorder(plan, &operand->reorder, reordered, given_memory)
+                               : make_reorder(plan, &operand->reorder, given_memory, reordered));
     }
     layout_destroy(&given);
     return made;
 }
 
-static bool is_channels_last(const struct onednn_problem *problem, enum role role)
+static bool is_channels_last(const struct onednn_problem *problem, enum convolution_role role)
 {
     return problem->dims[role][1] > 1 && problem->strides[role][1] == 1;
 }
@@ -199,9 +202,9 @@ static void destroy_step(const struct step *step)
 
 static void destroy_plan(struct plan *plan)
 {
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        dnnl_memory_destroy(plan->operands[role].theirs);
-        dnnl_memory_destroy(plan->operands[role].ours);
+    for (enum convolution_role role = 0; role < ROLE_COUNT; role++) {
+        dnnl_memory_destroy(plan->operands[role].given_memory);
+        dnnl_memory_destroy(plan->operands[role].reordered);
         destroy_step(&plan->operands[role].reorder);
     }
     destroy_step(&plan->convolution);
@@ -237,7 +240,7 @@ static bool reserve_workspace(size_t bytes)
     return workspace;
 }
 
-/* The last of the arguments is filled in here. */
+/* The last element of `arguments` is set here, to the scratchpad. */
 static bool run_step(const struct plan *plan, const struct step *step, dnnl_exec_arg_t *arguments,
                      int count)
 {
@@ -247,13 +250,13 @@ static bool run_step(const struct plan *plan, const struct step *step, dnnl_exec
            !dnnl_stream_wait(stream);
 }
 
-static bool reorder(const struct plan *plan, enum role role)
+static bool reorder(const struct plan *plan, enum convolution_role role)
 {
     const struct operand *operand = &plan->operands[role];
     bool outwards = role == plan->problem.result;
-    dnnl_exec_arg_t arguments[3] = {{outwards ? DNNL_ARG_TO : DNNL_ARG_FROM, operand->theirs},
-                                    {outwards ? DNNL_ARG_FROM : DNNL_ARG_TO, operand->ours}};
-    return !operand->ours || run_step(plan, &operand->reorder, arguments, COUNT_OF(arguments));
+    dnnl_exec_arg_t arguments[3] = {{outwards ? DNNL_ARG_TO : DNNL_ARG_FROM, operand->given_memory},
+                                    {outwards ? DNNL_ARG_FROM : DNNL_ARG_TO, operand->reordered}};
+    return !operand->reordered || run_step(plan, &operand->reorder, arguments, COUNT_OF(arguments));
 }
 
 static bool convolve_packed(const struct onednn_problem *problem, void *const data[ROLE_COUNT])
@@ -266,13 +269,13 @@ static bool convolve_packed(const struct onednn_problem *problem, void *const da
         return false;
 
     dnnl_exec_arg_t arguments[ROLE_COUNT + 1];
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
+    for (enum convolution_role role = 0; role < ROLE_COUNT; role++) {
         const struct operand *operand = &plan->operands[role];
-        dnnl_memory_set_data_handle(operand->theirs, data[role]);
-        if (operand->ours)
-            dnnl_memory_set_data_handle(operand->ours, workspace + operand->offset);
+        dnnl_memory_set_data_handle(operand->given_memory, data[role]);
+        if (operand->reordered)
+            dnnl_memory_set_data_handle(operand->reordered, workspace + operand->offset);
         arguments[role].arg = names[role][is_gradient(role, problem->result)].argument;
-        arguments[role].memory = operand->ours ?: operand->theirs;
+        arguments[role].memory = operand->reordered ?: operand->given_memory;
         if (role != problem->result && !reorder(plan, role))
             return false;
     }

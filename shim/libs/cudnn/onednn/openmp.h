@@ -1,3 +1,4 @@
+/* Controls the small OpenMP runtime that runs oneDNN's parallel regions on our thread pool. */
 #pragma once
 
 #include "shim/libs/cudnn/onednn/module.h"

@@ -1,4 +1,5 @@
-/* What differs between oneDNN 2, whose descriptors are structures, and 3, whose are handles. */
+/* Hides the differences between oneDNN 2, whose descriptors are structures, and oneDNN 3, whose
+ * descriptors are handles. */
 #pragma once
 
 #include <dnnl.h>
@@ -7,7 +8,7 @@
 
 typedef dnnl_memory_desc_t layout;
 
-struct geometry {
+struct onednn_geometry {
     dnnl_dims_t strides, gaps, before, after;
 };
 
@@ -23,10 +24,12 @@ static inline void layout_destroy(layout *made)
     dnnl_memory_desc_destroy(*made);
 }
 
-/* NULL if oneDNN has no code for it. */
-static inline dnnl_primitive_desc_t
-describe_convolution(enum role result, const layout layouts[ROLE_COUNT], const struct geometry *g,
-                     const_dnnl_primitive_attr_t attributes, dnnl_engine_t engine)
+/* Returns NULL if oneDNN has no code for the convolution. */
+static inline dnnl_primitive_desc_t describe_convolution(enum convolution_role result,
+                                                         const layout layouts[ROLE_COUNT],
+                                                         const struct onednn_geometry *g,
+                                                         const_dnnl_primitive_attr_t attributes,
+                                                         dnnl_engine_t engine)
 {
     layout_view x = layouts[ROLE_X], w = layouts[ROLE_W], y = layouts[ROLE_Y];
     dnnl_primitive_desc_t forward = NULL, backward = NULL;
@@ -58,9 +61,11 @@ static inline void layout_destroy(UNUSED layout *made)
 {
 }
 
-static inline dnnl_primitive_desc_t
-describe_convolution(enum role result, const layout layouts[ROLE_COUNT], const struct geometry *g,
-                     const_dnnl_primitive_attr_t attributes, dnnl_engine_t engine)
+static inline dnnl_primitive_desc_t describe_convolution(enum convolution_role result,
+                                                         const layout layouts[ROLE_COUNT],
+                                                         const struct onednn_geometry *g,
+                                                         const_dnnl_primitive_attr_t attributes,
+                                                         dnnl_engine_t engine)
 {
     layout_view x = &layouts[ROLE_X], w = &layouts[ROLE_W], y = &layouts[ROLE_Y];
     dnnl_convolution_desc_t operation;

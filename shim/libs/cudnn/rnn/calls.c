@@ -1,19 +1,19 @@
-/* The calls that run a recurrent network. The lengths come from the descriptors: the program's copy
- * of them on the device must agree, and is not read. */
+/* cuDNN's entry points that run a recurrent network. The sequences' lengths come from the
+ * descriptors. The program's copy of the lengths on the device must agree, and is not read. */
 #include "base/alloc.h"
 #include "shim/libs/backend/blas.h"
 #include "shim/libs/cudnn/descriptors.h"
 #include "shim/libs/cudnn/rnn/descriptors.h"
 
-static cudnnStatus_t check_input(const struct network *net, const struct rnn_data_descriptor *x)
+static cudnnStatus_t check_input(const struct rnn_network *net, const struct rnn_data_descriptor *x)
 {
-    REQUIRE(x->batch > 0 && x->type == net->type && x->series.width == net->input_size);
+    REQUIRE(x->batch > 0 && x->type == net->type && x->sequences.width == net->input_size);
     if ((double)reserve_size(net, 1) * (double)x->tokens >= 0x1p60)
         return REFUSAL("a recurrent network whose reserve space is 2^60 bytes or more");
     return CUDNN_STATUS_SUCCESS;
 }
 
-static size_t workspace_needed(const struct network *net, const struct rnn_data_descriptor *x)
+static size_t workspace_needed(const struct rnn_network *net, const struct rnn_data_descriptor *x)
 {
     return workspace_size_for((double)x->tokens * net->hidden_size);
 }
@@ -23,14 +23,16 @@ cudnnStatus_t dnn_cudnnGetRNNTempSpaceSizes(cudnnHandle_t handle, cudnnRNNDescri
                                             cudnnRNNDataDescriptor_t x_desc, size_t *workspace_size,
                                             size_t *reserve)
 {
-    FIND(rnn_data_descriptor, x, x_desc);
-    struct network net;
+    struct rnn_data_descriptor *x = typed_handle_find(&rnn_data_descriptor_type, x_desc);
+    if (!x)
+        return not_live("x_desc", &rnn_data_descriptor_type);
+    struct rnn_network net;
     TRY(check_handle(handle));
     TRY(network_read(descriptor, &net));
     TRY(check_input(&net, x));
     REQUIRE(AT_MOST(mode, CUDNN_FWD_MODE_TRAINING));
-    ANSWER(workspace_size, workspace_needed(&net, x));
-    ANSWER(reserve, mode == CUDNN_FWD_MODE_TRAINING ? reserve_size(&net, x->tokens) : 0);
+    SET_OUTPUT(workspace_size, workspace_needed(&net, x));
+    SET_OUTPUT(reserve, mode == CUDNN_FWD_MODE_TRAINING ? reserve_size(&net, x->tokens) : 0);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -39,29 +41,34 @@ struct buffer {
     size_t size;
 };
 
-/* Without a reserve, the call is for inference. The caller frees `*made`, even after a failure. */
+/* If `reserve` is NULL, the call is for inference. The caller frees `*made`, even after a
+ * failure. */
 static cudnnStatus_t prepare(struct rnn_call **made, cudnnRNNDescriptor_t descriptor,
                              cudnnRNNDataDescriptor_t x_desc, const void *x_data,
                              cudnnRNNDataDescriptor_t y_desc, const void *y_data,
                              struct buffer weights, const struct buffer *reserve)
 {
-    FIND(rnn_data_descriptor, x, x_desc);
-    FIND(rnn_data_descriptor, y, y_desc);
+    struct rnn_data_descriptor *x = typed_handle_find(&rnn_data_descriptor_type, x_desc);
+    if (!x)
+        return not_live("x_desc", &rnn_data_descriptor_type);
+    struct rnn_data_descriptor *y = typed_handle_find(&rnn_data_descriptor_type, y_desc);
+    if (!y)
+        return not_live("y_desc", &rnn_data_descriptor_type);
     size_t lengths_size = x->batch * sizeof *x->lengths;
     struct rnn_call *call = *made = xcalloc(1, sizeof *call + lengths_size);
-    const struct network *net = &call->network;
+    const struct rnn_network *net = &call->network;
     TRY(network_read(descriptor, &call->network));
     TRY(check_input(net, x));
-    REQUIRE(x_data && y_data && y->type == x->type && y->series.layout == x->series.layout);
-    REQUIRE(y->series.width == net->directions * net->output_size);
+    REQUIRE(x_data && y_data && y->type == x->type && y->sequences.layout == x->sequences.layout);
+    REQUIRE(y->sequences.width == net->directions * net->output_size);
     REQUIRE(y->batch == x->batch && memcmp(y->lengths, x->lengths, lengths_size) == 0);
     REQUIRE(weights.data &&
             weights.size >= weight_space_shape(net).dims[0] * element_size(net->type));
     REQUIRE(!reserve || (reserve->data && reserve->size >= reserve_size(net, x->tokens)));
-    REQUIRE_LOADED(blas_load());
+    REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, blas_load());
 
-    call->x = x->series;
-    call->y = y->series;
+    call->x = x->sequences;
+    call->y = y->sequences;
     call->x.data = (void *)x_data;
     call->y.data = (void *)y_data;
     call->weights = (void *)weights.data;
@@ -77,7 +84,7 @@ static cudnnStatus_t prepare(struct rnn_call **made, cudnnRNNDescriptor_t descri
 static cudnnStatus_t check_states(const struct rnn_call *call, cudnnTensorDescriptor_t descriptor,
                                   int64_t width)
 {
-    const struct network *net = &call->network;
+    const struct rnn_network *net = &call->network;
     struct tensor given,
         expected = TENSOR_OF(net->type, net->layers * net->directions, call->batch, width);
     TRY(tensor_shape(descriptor, &given));
@@ -88,7 +95,7 @@ static cudnnStatus_t check_states(const struct rnn_call *call, cudnnTensorDescri
     return CUDNN_STATUS_SUCCESS;
 }
 
-static cudnnStatus_t give_states(struct rnn_call *call, cudnnTensorDescriptor_t hidden_desc,
+static cudnnStatus_t bind_states(struct rnn_call *call, cudnnTensorDescriptor_t hidden_desc,
                                  const void *first_hidden, const void *last_hidden,
                                  cudnnTensorDescriptor_t cell_desc, const void *first_cell,
                                  const void *last_cell)
@@ -111,8 +118,9 @@ static cudnnStatus_t submit_call(cudnnHandle_t handle, const char *name, void (*
                                  size_t workspace_size)
 {
     size_t size = sizeof *call + call->batch * sizeof *call->lengths;
-    return submit_with_workspace(handle, &(struct routine){name, run, call, .size = size},
-                                 lent(workspace, workspace_size, call->workspace_needed));
+    struct libcall libcall = begin_call(name, handle);
+    use_workspace(&libcall, workspace_at(workspace, workspace_size, call->workspace_needed));
+    return libcall_submit(&libcall, run, call, size);
 }
 
 cudnnStatus_t dnn_cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor,
@@ -128,8 +136,8 @@ cudnnStatus_t dnn_cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t des
     REQUIRE(AT_MOST(mode, CUDNN_FWD_MODE_TRAINING));
     TRY(prepare(&call, descriptor, x_desc, x, y_desc, y, (struct buffer){weights, weights_size},
                 mode == CUDNN_FWD_MODE_TRAINING ? &(struct buffer){reserve, reserve_bytes} : NULL));
-    TRY(give_states(call, h_desc, hx, hy, c_desc, cx, cy));
-    return submit_call(handle, CALL_NAME, rnn_forward, call, workspace, workspace_size);
+    TRY(bind_states(call, h_desc, hx, hy, c_desc, cx, cy));
+    return submit_call(handle, "cudnnRNNForward", rnn_forward, call, workspace, workspace_size);
 }
 
 cudnnStatus_t dnn_cudnnRNNBackwardData_v8(
@@ -143,9 +151,10 @@ cudnnStatus_t dnn_cudnnRNNBackwardData_v8(
     FREED struct rnn_call *call = NULL;
     TRY(prepare(&call, descriptor, x_desc, dx, y_desc, dy, (struct buffer){weights, weights_size},
                 &(struct buffer){reserve, reserve_bytes}));
-    TRY(give_states(call, h_desc, dhx, dhy, c_desc, dcx, dcy));
+    TRY(bind_states(call, h_desc, dhx, dhy, c_desc, dcx, dcy));
     call->x.padding = 0;
-    return submit_call(handle, CALL_NAME, rnn_backward_data, call, workspace, workspace_size);
+    return submit_call(handle, "cudnnRNNBackwardData_v8", rnn_backward_data, call, workspace,
+                       workspace_size);
 }
 
 cudnnStatus_t dnn_cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor,
@@ -162,5 +171,6 @@ cudnnStatus_t dnn_cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescr
     TRY(prepare(&call, descriptor, x_desc, x, y_desc, y, (struct buffer){dweights, weights_size},
                 &(struct buffer){reserve, reserve_bytes}));
     call->adds_gradients = mode == CUDNN_WGRAD_MODE_ADD;
-    return submit_call(handle, CALL_NAME, rnn_backward_weights, call, workspace, workspace_size);
+    return submit_call(handle, "cudnnRNNBackwardWeights_v8", rnn_backward_weights, call, workspace,
+                       workspace_size);
 }

@@ -1,3 +1,4 @@
+/* The gates of LSTM, GRU and plain recurrent cells, and their derivatives, as element-wise maps. */
 #include "shim/libs/cudnn/rnn/cell.h"
 
 #include <math.h>
@@ -11,7 +12,7 @@ struct gates {
     struct tensor of[MAX_GATES];
 };
 
-static struct gates split(const struct network *net, const struct tensor *all)
+static struct gates split(const struct rnn_network *net, const struct tensor *all)
 {
     struct gates gates = {0};
     for (int i = 0; i < gate_count(net); i++)
@@ -24,7 +25,8 @@ static inline double sigmoid(double x)
     return 1 / (1 + exp(-x));
 }
 
-/* Several times faster than the C library's, away from 0 where this form would lose digits. */
+/* This is several times faster than tanh(), which is used only near 0, where it would lose
+ * digits. */
 static inline double quick_tanh(double x)
 {
     return fabs(x) < 0x1p-7 ? tanh(x) : 2 * sigmoid(2 * x) - 1;
@@ -41,21 +43,23 @@ static inline double tanh_slope(double y)
     return 1 - y * y;
 }
 
-static inline double clipped(const struct network *net, double x)
+static inline double clipped(const struct rnn_network *net, double x)
 {
     if (net->clips_nan && isnan(x))
         return net->lowest;
     return x < net->lowest ? net->lowest : x > net->highest ? net->highest : x;
 }
 
-static inline bool is_clipped(const struct network *net, double x)
+static inline bool is_clipped(const struct rnn_network *net, double x)
 {
     return isnan(x) ? net->clips_nan : clipped(net, x) != x;
 }
 
-#define SET(to, function, ...) tensor_map(to, OVERWRITE, FORMULA_WITH(net, function, __VA_ARGS__))
-#define SET_SLOWLY(to, function, ...) \
-    tensor_map(to, OVERWRITE, slow(FORMULA_WITH(net, function, __VA_ARGS__)))
+/* These store a formula's values in `to`. The formula has the network as its context. */
+#define SET(net, to, function, ...) \
+    tensor_map(to, OVERWRITE, FORMULA_WITH(net, function, __VA_ARGS__))
+#define SET_COSTLY(net, to, function, ...) \
+    tensor_map(to, OVERWRITE, costly(FORMULA_WITH(net, function, __VA_ARGS__)))
 
 ROW_FUNCTION(relu_of_sum, IN(0) + IN(1) < 0 ? 0 : IN(0) + IN(1))
 ROW_FUNCTION(tanh_of_sum, quick_tanh(IN(0) + IN(1)))
@@ -70,97 +74,100 @@ ROW_FUNCTION(lstm_state, IN(0) * IN(1) + IN(2) * IN(3))
 ROW_FUNCTION(lstm_clipped, clipped(context, IN(0)))
 ROW_FUNCTION(lstm_output, IN(0) * quick_tanh(IN(1)))
 
-static void lstm_forward(const struct network *net, const struct tensor *tracks,
+static void lstm_forward(const struct rnn_network *net, const struct tensor *fields,
                          const struct gates *recurrent, const struct tensor *output,
                          const struct tensor *cell)
 {
-    struct gates g = split(net, &tracks[TRACK_GATES]);
+    struct gates g = split(net, &fields[TAPE_GATES]);
     for (int i = 0; i < MAX_GATES; i++)
-        SET_SLOWLY(&g.of[i], i == LSTM_NEW ? tanh_of_sum : sigmoid_of_sum, &g.of[i],
+        SET_COSTLY(net, &g.of[i], i == LSTM_NEW ? tanh_of_sum : sigmoid_of_sum, &g.of[i],
                    &recurrent->of[i]);
-    SET(&tracks[TRACK_INNER], lstm_state, &g.of[LSTM_FORGET], &tracks[TRACK_CELL_BEFORE],
+    SET(net, &fields[TAPE_INNER], lstm_state, &g.of[LSTM_FORGET], &fields[TAPE_CELL_BEFORE],
         &g.of[LSTM_INPUT], &g.of[LSTM_NEW]);
-    SET(cell, lstm_clipped, &tracks[TRACK_INNER]);
-    SET_SLOWLY(output, lstm_output, &g.of[LSTM_OUTPUT], cell);
+    SET(net, cell, lstm_clipped, &fields[TAPE_INNER]);
+    SET_COSTLY(net, output, lstm_output, &g.of[LSTM_OUTPUT], cell);
 }
 
 ROW_FUNCTION(lstm_squashed, quick_tanh(clipped(context, IN(0))))
 ROW_FUNCTION(lstm_d_state,
              is_clipped(context, IN(0)) ? 0 : IN(1) + IN(2) * IN(3) * tanh_slope(IN(4)))
 
-static void lstm_backward(const struct network *net, const struct tensor *tracks,
+static void lstm_backward(const struct rnn_network *net, const struct tensor *fields,
                           const struct tensor *d_output, const struct tensor *d_cell)
 {
-    struct gates g = split(net, &tracks[TRACK_GATES]), d = split(net, &tracks[TRACK_D_GATES]);
-    const struct tensor *squashed = &d.of[LSTM_OUTPUT]; /* until that gradient replaces it */
-    SET_SLOWLY(squashed, lstm_squashed, &tracks[TRACK_INNER]);
-    SET(d_cell, lstm_d_state, &tracks[TRACK_INNER], d_cell, d_output, &g.of[LSTM_OUTPUT], squashed);
-    SET(&d.of[LSTM_OUTPUT], product_through_sigmoid, d_output, squashed, &g.of[LSTM_OUTPUT]);
-    SET(&d.of[LSTM_INPUT], product_through_sigmoid, d_cell, &g.of[LSTM_NEW], &g.of[LSTM_INPUT]);
-    SET(&d.of[LSTM_FORGET], product_through_sigmoid, d_cell, &tracks[TRACK_CELL_BEFORE],
+    struct gates g = split(net, &fields[TAPE_GATES]), d = split(net, &fields[TAPE_D_GATES]);
+    /* Scratch space, until the output gate's gradient is written. */
+    const struct tensor *squashed = &d.of[LSTM_OUTPUT];
+    SET_COSTLY(net, squashed, lstm_squashed, &fields[TAPE_INNER]);
+    SET(net, d_cell, lstm_d_state, &fields[TAPE_INNER], d_cell, d_output, &g.of[LSTM_OUTPUT],
+        squashed);
+    SET(net, &d.of[LSTM_OUTPUT], product_through_sigmoid, d_output, squashed, &g.of[LSTM_OUTPUT]);
+    SET(net, &d.of[LSTM_INPUT], product_through_sigmoid, d_cell, &g.of[LSTM_NEW],
+        &g.of[LSTM_INPUT]);
+    SET(net, &d.of[LSTM_FORGET], product_through_sigmoid, d_cell, &fields[TAPE_CELL_BEFORE],
         &g.of[LSTM_FORGET]);
-    SET(&d.of[LSTM_NEW], product_through_tanh, d_cell, &g.of[LSTM_INPUT], &g.of[LSTM_NEW]);
-    SET(d_cell, product, d_cell, &g.of[LSTM_FORGET]);
+    SET(net, &d.of[LSTM_NEW], product_through_tanh, d_cell, &g.of[LSTM_INPUT], &g.of[LSTM_NEW]);
+    SET(net, d_cell, product, d_cell, &g.of[LSTM_FORGET]);
 }
 
 ROW_FUNCTION(gru_new, quick_tanh(IN(0) + IN(1) * IN(2)))
 ROW_FUNCTION(gru_output, (1 - IN(0)) * IN(1) + IN(0) * IN(2))
 
-static void gru_forward(const struct network *net, const struct tensor *tracks,
+static void gru_forward(const struct rnn_network *net, const struct tensor *fields,
                         const struct gates *recurrent, const struct tensor *output)
 {
-    struct gates g = split(net, &tracks[TRACK_GATES]);
+    struct gates g = split(net, &fields[TAPE_GATES]);
     for (int i = GRU_RESET; i <= GRU_UPDATE; i++)
-        SET_SLOWLY(&g.of[i], sigmoid_of_sum, &g.of[i], &recurrent->of[i]);
-    tensor_copy(&tracks[TRACK_INNER], &recurrent->of[GRU_NEW]);
-    SET_SLOWLY(&g.of[GRU_NEW], gru_new, &g.of[GRU_NEW], &g.of[GRU_RESET], &tracks[TRACK_INNER]);
-    SET(output, gru_output, &g.of[GRU_UPDATE], &g.of[GRU_NEW], &tracks[TRACK_HIDDEN_BEFORE]);
+        SET_COSTLY(net, &g.of[i], sigmoid_of_sum, &g.of[i], &recurrent->of[i]);
+    tensor_copy(&fields[TAPE_INNER], &recurrent->of[GRU_NEW]);
+    SET_COSTLY(net, &g.of[GRU_NEW], gru_new, &g.of[GRU_NEW], &g.of[GRU_RESET], &fields[TAPE_INNER]);
+    SET(net, output, gru_output, &g.of[GRU_UPDATE], &g.of[GRU_NEW], &fields[TAPE_HIDDEN_BEFORE]);
 }
 
 ROW_FUNCTION(gru_d_new, IN(0) * (1 - IN(1)) * tanh_slope(IN(2)))
 ROW_FUNCTION(gru_d_update, IN(0) * (IN(3) - IN(2)) * sigmoid_slope(IN(1)))
 
-static void gru_backward(const struct network *net, const struct tensor *tracks,
+static void gru_backward(const struct rnn_network *net, const struct tensor *fields,
                          const struct tensor *d_output)
 {
-    struct gates g = split(net, &tracks[TRACK_GATES]), d = split(net, &tracks[TRACK_D_GATES]);
-    SET(&d.of[GRU_NEW], gru_d_new, d_output, &g.of[GRU_UPDATE], &g.of[GRU_NEW]);
-    SET(&d.of[GRU_UPDATE], gru_d_update, d_output, &g.of[GRU_UPDATE], &g.of[GRU_NEW],
-        &tracks[TRACK_HIDDEN_BEFORE]);
-    SET(&d.of[GRU_RESET], product_through_sigmoid, &d.of[GRU_NEW], &tracks[TRACK_INNER],
+    struct gates g = split(net, &fields[TAPE_GATES]), d = split(net, &fields[TAPE_D_GATES]);
+    SET(net, &d.of[GRU_NEW], gru_d_new, d_output, &g.of[GRU_UPDATE], &g.of[GRU_NEW]);
+    SET(net, &d.of[GRU_UPDATE], gru_d_update, d_output, &g.of[GRU_UPDATE], &g.of[GRU_NEW],
+        &fields[TAPE_HIDDEN_BEFORE]);
+    SET(net, &d.of[GRU_RESET], product_through_sigmoid, &d.of[GRU_NEW], &fields[TAPE_INNER],
         &g.of[GRU_RESET]);
 
-    struct gates d_recurrent = split(net, &tracks[TRACK_D_RECURRENT]);
+    struct gates d_recurrent = split(net, &fields[TAPE_D_RECURRENT]);
     for (int i = GRU_RESET; i <= GRU_UPDATE; i++)
         tensor_copy(&d_recurrent.of[i], &d.of[i]);
-    SET(&d_recurrent.of[GRU_NEW], product, &d.of[GRU_NEW], &g.of[GRU_RESET]);
-    SET(d_output, product, d_output, &g.of[GRU_UPDATE]);
+    SET(net, &d_recurrent.of[GRU_NEW], product, &d.of[GRU_NEW], &g.of[GRU_RESET]);
+    SET(net, d_output, product, d_output, &g.of[GRU_UPDATE]);
 }
 
-void cell_forward(const struct network *net, const struct tape *step,
+void cell_forward(const struct rnn_network *net, const struct rnn_tape *step,
                   const struct tensor *recurrent, const struct tensor *output,
                   const struct tensor *cell)
 {
-    const struct tensor *gate = &step->tracks[TRACK_GATES];
+    const struct tensor *gate = &step->fields[TAPE_GATES];
     struct gates shares = split(net, recurrent);
     switch (net->cell) {
-    case CUDNN_LSTM: lstm_forward(net, step->tracks, &shares, output, cell); return;
-    case CUDNN_GRU: gru_forward(net, step->tracks, &shares, output); return;
-    case CUDNN_RNN_RELU: SET(gate, relu_of_sum, gate, recurrent); break;
-    case CUDNN_RNN_TANH: SET_SLOWLY(gate, tanh_of_sum, gate, recurrent); break;
+    case CUDNN_LSTM: lstm_forward(net, step->fields, &shares, output, cell); return;
+    case CUDNN_GRU: gru_forward(net, step->fields, &shares, output); return;
+    case CUDNN_RNN_RELU: SET(net, gate, relu_of_sum, gate, recurrent); break;
+    case CUDNN_RNN_TANH: SET_COSTLY(net, gate, tanh_of_sum, gate, recurrent); break;
     }
     tensor_copy(output, gate);
 }
 
-bool cell_backward(const struct network *net, const struct tape *step,
+bool cell_backward(const struct rnn_network *net, const struct rnn_tape *step,
                    const struct tensor *d_output, const struct tensor *d_cell)
 {
-    const struct tensor *gate = &step->tracks[TRACK_GATES], *d_gate = &step->tracks[TRACK_D_GATES];
+    const struct tensor *gate = &step->fields[TAPE_GATES], *d_gate = &step->fields[TAPE_D_GATES];
     switch (net->cell) {
-    case CUDNN_LSTM: lstm_backward(net, step->tracks, d_output, d_cell); break;
-    case CUDNN_GRU: gru_backward(net, step->tracks, d_output); break;
-    case CUDNN_RNN_RELU: SET(d_gate, through_relu, d_output, gate); break;
-    case CUDNN_RNN_TANH: SET(d_gate, through_tanh, d_output, gate); break;
+    case CUDNN_LSTM: lstm_backward(net, step->fields, d_output, d_cell); break;
+    case CUDNN_GRU: gru_backward(net, step->fields, d_output); break;
+    case CUDNN_RNN_RELU: SET(net, d_gate, through_relu, d_output, gate); break;
+    case CUDNN_RNN_TANH: SET(net, d_gate, through_tanh, d_output, gate); break;
     }
     return net->cell == CUDNN_GRU;
 }

@@ -1,34 +1,37 @@
-/* What a recurrent cell does between its matrix products. */
+/* The element-wise part of a recurrent cell (LSTM, GRU, ReLU or tanh), between its matrix
+ * products. */
 #pragma once
 
 #include "shim/libs/cudnn/rnn/network.h"
 
-/* What a pseudo-layer keeps for the backward passes: matrices with a row for each token. Those that
- * its cell does not need have no columns. */
-enum track {
-    TRACK_INPUT,
-    TRACK_HIDDEN_BEFORE,
-    TRACK_CELL_BEFORE,
-    TRACK_GATES, /* the input's share of each, and after the step their values */
-    TRACK_INNER, /* an LSTM's state before clipping; the recurrent share of a GRU's last gate */
-    TRACK_UNPROJECTED, /* the output, before the projection */
-    /* The gradients of the input's share of the gates, of the recurrent share, and of the output */
-    TRACK_D_GATES,
-    TRACK_D_RECURRENT,
-    TRACK_D_PROJECTED,
-    TRACK_COUNT,
+/* A tape is what a pseudo-layer saves for the backward passes. Each field is a matrix with a row
+ * for each token, and has no columns if the cell does not need it. */
+enum rnn_tape_field {
+    TAPE_INPUT,
+    TAPE_HIDDEN_BEFORE,
+    TAPE_CELL_BEFORE,
+    TAPE_GATES, /* the input's contribution to each gate, and after the step the gate's value */
+    /* An LSTM's state before clipping, or the recurrent contribution to a GRU's last gate. */
+    TAPE_INNER,
+    TAPE_UNPROJECTED, /* the output, before the projection */
+    /* The gradients of the gates' input and recurrent contributions, and of the projected
+     * output. */
+    TAPE_D_GATES,
+    TAPE_D_RECURRENT,
+    TAPE_D_PROJECTED,
+    TAPE_FIELD_COUNT,
 };
 
-struct tape {
-    struct tensor tracks[TRACK_COUNT];
+struct rnn_tape {
+    struct tensor fields[TAPE_FIELD_COUNT];
 };
 
 /* `step` is the tape's rows for one step. Writes `output` and an LSTM's `cell`. */
-void cell_forward(const struct network *net, const struct tape *step,
+void cell_forward(const struct rnn_network *net, const struct rnn_tape *step,
                   const struct tensor *recurrent, const struct tensor *output,
                   const struct tensor *cell);
 
-/* Writes the gates' gradients, and takes `d_cell` back a step. It does so with `d_output` too, for
- * the part that bypasses the recurrent matrix, and says whether there is such a part. */
-bool cell_backward(const struct network *net, const struct tape *step,
+/* Writes the gates' gradients, and takes `d_cell` back a step. If part of `d_output` bypasses the
+ * recurrent matrix, it leaves that part in `d_output` and returns true. */
+bool cell_backward(const struct rnn_network *net, const struct rnn_tape *step,
                    const struct tensor *d_output, const struct tensor *d_cell);

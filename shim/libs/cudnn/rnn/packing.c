@@ -1,3 +1,4 @@
+/* Sorts a batch of sequences by length, and copies tokens and states to and from that order. */
 #include "shim/libs/cudnn/rnn/packing.h"
 
 #include <stdlib.h>
@@ -11,10 +12,10 @@ static int longest_first(const void *left, const void *right, void *context)
     return lengths[b] - lengths[a] ?: (a > b) - (a < b);
 }
 
-struct packing packing_of(const struct rnn_call *call)
+struct rnn_packing packing_of(const struct rnn_call *call)
 {
-    struct packing p = {.batch = call->batch,
-                        .order = routine_scratch(call->batch, sizeof(int64_t))};
+    struct rnn_packing p = {.batch = call->batch,
+                            .order = routine_scratch(call->batch, sizeof(int64_t))};
     for (int64_t i = 0; i < p.batch; i++)
         p.order[i] = i;
     qsort_r(p.order, p.batch, sizeof *p.order, longest_first, (void *)call->lengths);
@@ -30,23 +31,23 @@ struct packing packing_of(const struct rnn_call *call)
     return p;
 }
 
-static struct tensor matrix_of(const struct packing *p, const struct series *series,
+static struct tensor matrix_of(const struct rnn_packing *p, const struct rnn_data *sequences,
                                enum element type, enum access access)
 {
-    bool packed = series->layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED;
+    bool packed = sequences->layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED;
     struct tensor shape =
-        TENSOR_OF(type, packed ? p->tokens : series->max_length * p->batch, series->width);
-    return tensor_at(shape,
-                     bytes_reach(series->data, tensor_count(&shape) * element_size(type), access));
+        TENSOR_OF(type, packed ? p->tokens : sequences->max_length * p->batch, sequences->width);
+    return tensor_at(
+        shape, bytes_reach(sequences->data, tensor_count(&shape) * element_size(type), access));
 }
 
-static int64_t row_in(const struct series *series, const struct packing *p, int64_t step,
+static int64_t row_in(const struct rnn_data *sequences, const struct rnn_packing *p, int64_t step,
                       int64_t token)
 {
     int64_t sequence = p->order[token - p->starts[step]];
-    switch (series->layout) {
+    switch (sequences->layout) {
     case CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED: return step * p->batch + sequence;
-    case CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED: return sequence * series->max_length + step;
+    case CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED: return sequence * sequences->max_length + step;
     default: return token;
     }
 }
@@ -59,8 +60,8 @@ static void copy_row(const struct tensor *to, int64_t to_row, const struct tenso
                      from->dims[1]);
 }
 
-void pack_series(const struct packing *p, const struct tensor *to, const struct series *from,
-                 enum element type)
+void pack_sequences(const struct rnn_packing *p, const struct tensor *to,
+                    const struct rnn_data *from, enum element type)
 {
     struct tensor rows = matrix_of(p, from, type, ACCESS_READ);
     for (int64_t step = 0; step < p->steps; step++)
@@ -68,8 +69,8 @@ void pack_series(const struct packing *p, const struct tensor *to, const struct 
             copy_row(to, token, &rows, row_in(from, p, step, token));
 }
 
-void unpack_series(const struct packing *p, const struct series *to, enum element type,
-                   const struct tensor *from)
+void unpack_sequences(const struct rnn_packing *p, const struct rnn_data *to, enum element type,
+                      const struct tensor *from)
 {
     struct tensor rows = matrix_of(p, to, type, ACCESS_WRITE);
     if (rows.dims[0] > p->tokens)
@@ -87,7 +88,7 @@ static struct tensor state_of(const void *states, enum element type, int pseudo_
                      bytes_reach((const char *)states + pseudo_layer * size, size, access));
 }
 
-void pack_state(const struct packing *p, const struct tensor *to, const void *from,
+void pack_state(const struct rnn_packing *p, const struct tensor *to, const void *from,
                 enum element type, int pseudo_layer)
 {
     if (!from) {
@@ -99,7 +100,7 @@ void pack_state(const struct packing *p, const struct tensor *to, const void *fr
         copy_row(to, i, &state, p->order[i]);
 }
 
-void unpack_state(const struct packing *p, void *to, enum element type, int pseudo_layer,
+void unpack_state(const struct rnn_packing *p, void *to, enum element type, int pseudo_layer,
                   const struct tensor *from)
 {
     if (!to)

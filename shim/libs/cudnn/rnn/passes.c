@@ -1,5 +1,6 @@
-/* The forward pass and the two backward ones. What does not depend on the step before is one large
- * product over all the tokens. Half and bf16 are computed, and kept between layers, in float. */
+/* The forward pass of a recurrent network, and the backward passes for its data and its weights.
+ * What does not depend on the previous step is one large matrix product over all the tokens. Half
+ * and bf16 are computed, and kept between layers, in float. */
 #include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/matmul.h"
 #include "shim/libs/cudnn/rnn/cell.h"
@@ -7,56 +8,56 @@
 #include "shim/libs/framework/workspace.h"
 
 /* The reserve holds a dropout key for each layer, and then a tape for each pseudo-layer. */
-static size_t keys_size(const struct network *net)
+static size_t keys_size(const struct rnn_network *net)
 {
     return align_up(net->layers * sizeof(uint64_t), 64);
 }
 
-static int64_t track_width(const struct network *net, enum track track, int layer)
+static int64_t field_width(const struct rnn_network *net, enum rnn_tape_field field, int layer)
 {
     int64_t gates = gate_count(net) * net->hidden_size;
-    switch (track) {
-    case TRACK_INPUT: return input_size_of(net, layer);
-    case TRACK_HIDDEN_BEFORE: return net->output_size;
-    case TRACK_CELL_BEFORE: return net->cell == CUDNN_LSTM ? net->hidden_size : 0;
-    case TRACK_INNER: return gate_count(net) > 1 ? net->hidden_size : 0;
-    case TRACK_UNPROJECTED: return projects(net) ? net->hidden_size : 0;
-    case TRACK_D_RECURRENT: return net->cell == CUDNN_GRU ? gates : 0;
-    case TRACK_D_PROJECTED: return projects(net) ? net->output_size : 0;
+    switch (field) {
+    case TAPE_INPUT: return input_size_of(net, layer);
+    case TAPE_HIDDEN_BEFORE: return net->output_size;
+    case TAPE_CELL_BEFORE: return net->cell == CUDNN_LSTM ? net->hidden_size : 0;
+    case TAPE_INNER: return gate_count(net) > 1 ? net->hidden_size : 0;
+    case TAPE_UNPROJECTED: return projects(net) ? net->hidden_size : 0;
+    case TAPE_D_RECURRENT: return net->cell == CUDNN_GRU ? gates : 0;
+    case TAPE_D_PROJECTED: return projects(net) ? net->output_size : 0;
     default: return gates;
     }
 }
 
-static size_t tape_size(const struct network *net, int64_t tokens, int layer)
+static size_t tape_size(const struct rnn_network *net, int64_t tokens, int layer)
 {
     int64_t width = 0;
-    for (enum track track = 0; track < TRACK_COUNT; track++)
-        width += track_width(net, track, layer);
+    for (enum rnn_tape_field field = 0; field < TAPE_FIELD_COUNT; field++)
+        width += field_width(net, field, layer);
     return tokens * width * element_size(working_type(net->type));
 }
 
-static size_t tape_offset(const struct network *net, int64_t tokens, int pseudo_layer)
+static size_t tape_offset(const struct rnn_network *net, int64_t tokens, int pseudo_layer)
 {
     int first = MIN(pseudo_layer, net->directions);
     return keys_size(net) + first * tape_size(net, tokens, 0) +
            (pseudo_layer - first) * tape_size(net, tokens, 1);
 }
 
-size_t reserve_size(const struct network *net, int64_t tokens)
+size_t reserve_size(const struct rnn_network *net, int64_t tokens)
 {
     return tape_offset(net, tokens, net->layers * net->directions);
 }
 
 struct pass {
     const struct rnn_call *call;
-    const struct network *net;
-    enum element type; /* computed in */
-    struct packing packing;
+    const struct rnn_network *net;
+    enum element type; /* the type that the pass computes in */
+    struct rnn_packing packing;
     struct tensor weights;
-    char *reserve; /* in inference, room for one tape that all use in turn */
+    char *reserve; /* in inference, room for one tape that the pseudo-layers use in turn */
 
-    /* A row for each sequence. Going backward, the states are their gradients. */
-    struct tensor hidden, cell, spare;
+    /* These have a row for each sequence. In a backward pass, the states are their gradients. */
+    struct tensor hidden, cell, scratch;
 };
 
 static struct tensor new_matrix(const struct pass *p, int64_t rows, int64_t columns)
@@ -66,7 +67,7 @@ static struct tensor new_matrix(const struct pass *p, int64_t rows, int64_t colu
 
 static struct pass start_pass(const struct rnn_call *call, enum access to_reserve)
 {
-    const struct network *net = &call->network;
+    const struct rnn_network *net = &call->network;
     struct pass p = {call, net, working_type(net->type), .packing = packing_of(call)};
     int64_t tokens = p.packing.tokens;
     p.weights = tensor_on_device(weight_space_shape(net), call->weights);
@@ -78,43 +79,43 @@ static struct pass start_pass(const struct rnn_call *call, enum access to_reserv
     return p;
 }
 
-static void prepare_steps(struct pass *p, int64_t spare_width)
+static void prepare_steps(struct pass *p, int64_t scratch_width)
 {
-    struct tensor given = tensor_reach(&p->weights, ACCESS_READ);
+    struct tensor given = tensor_access(&p->weights, ACCESS_READ);
     p->weights = given;
     if (given.type != p->type) {
         p->weights = tensor_allocate(tensor_like(p->type, &given));
         tensor_copy(&p->weights, &given);
     }
     p->hidden = new_matrix(p, p->packing.batch, p->net->output_size);
-    p->cell = new_matrix(p, p->packing.batch, track_width(p->net, TRACK_CELL_BEFORE, 0));
-    p->spare = new_matrix(p, p->packing.batch, spare_width);
+    p->cell = new_matrix(p, p->packing.batch, field_width(p->net, TAPE_CELL_BEFORE, 0));
+    p->scratch = new_matrix(p, p->packing.batch, scratch_width);
 }
 
-static struct tape tape_of(const struct pass *p, int pseudo_layer)
+static struct rnn_tape tape_of(const struct pass *p, int pseudo_layer)
 {
-    const struct network *net = p->net;
+    const struct rnn_network *net = p->net;
     int64_t tokens = p->packing.tokens;
     void *next = p->reserve + (p->call->training ? tape_offset(net, tokens, pseudo_layer) : 0);
-    struct tape tape;
-    for (enum track track = 0; track < TRACK_COUNT; track++) {
-        int64_t width = track_width(net, track, pseudo_layer / net->directions);
-        tape.tracks[track] = tensor_at(TENSOR_OF(p->type, tokens, width), next);
+    struct rnn_tape tape;
+    for (enum rnn_tape_field field = 0; field < TAPE_FIELD_COUNT; field++) {
+        int64_t width = field_width(net, field, pseudo_layer / net->directions);
+        tape.fields[field] = tensor_at(TENSOR_OF(p->type, tokens, width), next);
         next = element_at(p->type, next, tokens * width);
     }
     if (net->cell != CUDNN_GRU)
-        tape.tracks[TRACK_D_RECURRENT] = tape.tracks[TRACK_D_GATES];
+        tape.fields[TAPE_D_RECURRENT] = tape.fields[TAPE_D_GATES];
     return tape;
 }
 
 /* The rows of everything that take part in one step. */
 struct step {
-    struct tape tape;
-    struct tensor output, hidden, cell, spare;
+    struct rnn_tape tape;
+    struct tensor output, hidden, cell, scratch;
 };
 
 /* `output` is the layer's, with the directions side by side. */
-static struct step step_of(const struct pass *p, const struct tape *tape,
+static struct step step_of(const struct pass *p, const struct rnn_tape *tape,
                            const struct tensor *output, int pseudo_layer, int64_t number)
 {
     int direction = pseudo_layer % p->net->directions;
@@ -125,15 +126,15 @@ static struct step step_of(const struct pass *p, const struct tape *tape,
         .output = tensor_slice(tensor_slice(*output, 0, first, count), 1, direction * width, width),
         .hidden = tensor_slice(p->hidden, 0, 0, count),
         .cell = tensor_slice(p->cell, 0, 0, count),
-        .spare = tensor_slice(p->spare, 0, 0, count),
+        .scratch = tensor_slice(p->scratch, 0, 0, count),
     };
-    for (enum track track = 0; track < TRACK_COUNT; track++)
-        step.tape.tracks[track] = tensor_slice(tape->tracks[track], 0, first, count);
+    for (enum rnn_tape_field field = 0; field < TAPE_FIELD_COUNT; field++)
+        step.tape.fields[field] = tensor_slice(tape->fields[field], 0, first, count);
     return step;
 }
 
-/* With an axis for the gate, along which an input that skips its matrix broadcasts. */
-static struct tensor by_gate(const struct network *net, const struct tensor *matrix)
+/* Gives a matrix an axis for the gate, along which an input that skips its weights broadcasts. */
+static struct tensor by_gate(const struct rnn_network *net, const struct tensor *matrix)
 {
     int64_t width = net->hidden_size;
     return tensor_at(TENSOR_OF(matrix->type, matrix->dims[0], matrix->dims[1] / width, width),
@@ -141,8 +142,9 @@ static struct tensor by_gate(const struct network *net, const struct tensor *mat
 }
 
 /* to = from * transpose(matrix) + bias */
-static void transform(const struct network *net, const struct tensor *to, const struct tensor *from,
-                      const struct tensor *matrix, const struct tensor *bias)
+static void transform(const struct rnn_network *net, const struct tensor *to,
+                      const struct tensor *from, const struct tensor *matrix,
+                      const struct tensor *bias)
 {
     struct blend blend = bias->rank ? ACCUMULATE : OVERWRITE;
     if (bias->rank)
@@ -155,16 +157,17 @@ static void transform(const struct network *net, const struct tensor *to, const 
     tensor_map(&gates, blend, FORMULA(NULL, &input));
 }
 
-static void step_forward(const struct network *net, const struct weights *w, const struct step *s)
+static void step_forward(const struct rnn_network *net, const struct rnn_weights *w,
+                         const struct step *s)
 {
-    const struct tensor *tracks = s->tape.tracks;
-    tensor_copy(&tracks[TRACK_HIDDEN_BEFORE], &s->hidden);
-    tensor_copy(&tracks[TRACK_CELL_BEFORE], &s->cell);
-    transform(net, &s->spare, &s->hidden, &w->recurrent, &w->recurrent_bias);
-    cell_forward(net, &s->tape, &s->spare, projects(net) ? &tracks[TRACK_UNPROJECTED] : &s->hidden,
+    const struct tensor *fields = s->tape.fields;
+    tensor_copy(&fields[TAPE_HIDDEN_BEFORE], &s->hidden);
+    tensor_copy(&fields[TAPE_CELL_BEFORE], &s->cell);
+    transform(net, &s->scratch, &s->hidden, &w->recurrent, &w->recurrent_bias);
+    cell_forward(net, &s->tape, &s->scratch, projects(net) ? &fields[TAPE_UNPROJECTED] : &s->hidden,
                  &s->cell);
     if (projects(net))
-        tensor_multiply(s->hidden, OVERWRITE, tracks[TRACK_UNPROJECTED],
+        tensor_multiply(s->hidden, OVERWRITE, fields[TAPE_UNPROJECTED],
                         tensor_transpose(w->projection));
     tensor_copy(&s->output, &s->hidden);
 }
@@ -172,11 +175,11 @@ static void step_forward(const struct network *net, const struct weights *w, con
 static void pseudo_layer_forward(const struct pass *p, int index, const struct tensor *input,
                                  const struct tensor *output)
 {
-    const struct network *net = p->net;
-    struct tape tape = tape_of(p, index);
-    struct weights w = weights_in(net, &p->weights, index);
-    tensor_copy(&tape.tracks[TRACK_INPUT], input);
-    transform(net, &tape.tracks[TRACK_GATES], input, &w.input, &w.input_bias);
+    const struct rnn_network *net = p->net;
+    struct rnn_tape tape = tape_of(p, index);
+    struct rnn_weights w = weights_in(net, &p->weights, index);
+    tensor_copy(&tape.fields[TAPE_INPUT], input);
+    transform(net, &tape.fields[TAPE_GATES], input, &w.input, &w.input_bias);
 
     pack_state(&p->packing, &p->hidden, p->call->first_hidden, net->type, index);
     pack_state(&p->packing, &p->cell, p->call->first_cell, net->type, index);
@@ -188,67 +191,71 @@ static void pseudo_layer_forward(const struct pass *p, int index, const struct t
     unpack_state(&p->packing, p->call->last_cell, net->type, index, &p->cell);
 }
 
-/* What passes between layers: [0] is the network's input, and layers write the others in turn. */
-struct flows {
+/* The matrices that pass between layers. The first is the network's input, and the layers write the
+ * other two in turn. */
+struct activations {
     struct tensor matrices[3];
 };
 
-static struct flows new_flows(const struct pass *p)
+static struct activations new_activations(const struct pass *p)
 {
-    struct flows flows;
+    struct activations activations;
     for (int i = 0; i < 3; i++)
-        flows.matrices[i] = new_matrix(p, p->packing.tokens, input_size_of(p->net, i));
-    return flows;
+        activations.matrices[i] = new_matrix(p, p->packing.tokens, input_size_of(p->net, i));
+    return activations;
 }
 
-static const struct tensor *flow_into(const struct flows *flows, int layer)
+static const struct tensor *input_of_layer(const struct activations *activations, int layer)
 {
-    return &flows->matrices[layer ? 1 + layer % 2 : 0];
+    return &activations->matrices[layer ? 1 + layer % 2 : 0];
 }
 
-static void drop_out(const struct pass *p, int layer, const struct tensor *flow)
+static void drop_out(const struct pass *p, int layer, const struct tensor *input)
 {
     if (p->call->training && layer > 0 && p->net->dropout.probability > 0)
-        dropout_apply(&p->net->dropout, ((uint64_t *)p->reserve)[layer], flow, flow);
+        dropout_apply(&p->net->dropout, ((uint64_t *)p->reserve)[layer], input, input);
 }
 
 void rnn_forward(const void *call)
 {
     struct pass p = start_pass(call, ACCESS_WRITE);
-    const struct network *net = p.net;
-    struct flows flows = new_flows(&p);
+    const struct rnn_network *net = p.net;
+    struct activations activations = new_activations(&p);
     prepare_steps(&p, gate_count(net) * net->hidden_size);
-    pack_series(&p.packing, flow_into(&flows, 0), &p.call->x, net->type);
+    pack_sequences(&p.packing, input_of_layer(&activations, 0), &p.call->x, net->type);
     for (int layer = 0; layer < net->layers; layer++) {
         if (p.call->training && layer > 0)
             ((uint64_t *)p.reserve)[layer] = dropout_draw_key(&net->dropout);
-        drop_out(&p, layer, flow_into(&flows, layer));
+        drop_out(&p, layer, input_of_layer(&activations, layer));
         for (int direction = 0; direction < net->directions; direction++)
-            pseudo_layer_forward(&p, layer * net->directions + direction, flow_into(&flows, layer),
-                                 flow_into(&flows, layer + 1));
+            pseudo_layer_forward(&p, layer * net->directions + direction,
+                                 input_of_layer(&activations, layer),
+                                 input_of_layer(&activations, layer + 1));
     }
-    unpack_series(&p.packing, &p.call->y, net->type, flow_into(&flows, net->layers));
+    unpack_sequences(&p.packing, &p.call->y, net->type, input_of_layer(&activations, net->layers));
 }
 
-static void step_backward(const struct network *net, const struct weights *w, const struct step *s)
+static void step_backward(const struct rnn_network *net, const struct rnn_weights *w,
+                          const struct step *s)
 {
-    const struct tensor *tracks = s->tape.tracks;
+    const struct tensor *fields = s->tape.fields;
     tensor_map(&s->hidden, ACCUMULATE, FORMULA(NULL, &s->output));
     if (projects(net)) {
-        tensor_copy(&tracks[TRACK_D_PROJECTED], &s->hidden);
-        tensor_multiply(s->spare, OVERWRITE, s->hidden, w->projection);
+        tensor_copy(&fields[TAPE_D_PROJECTED], &s->hidden);
+        tensor_multiply(s->scratch, OVERWRITE, s->hidden, w->projection);
     }
-    bool bypasses = cell_backward(net, &s->tape, projects(net) ? &s->spare : &s->hidden, &s->cell);
-    tensor_multiply(s->hidden, bypasses ? ACCUMULATE : OVERWRITE, tracks[TRACK_D_RECURRENT],
+    bool bypasses =
+        cell_backward(net, &s->tape, projects(net) ? &s->scratch : &s->hidden, &s->cell);
+    tensor_multiply(s->hidden, bypasses ? ACCUMULATE : OVERWRITE, fields[TAPE_D_RECURRENT],
                     w->recurrent);
 }
 
 static void pseudo_layer_backward(const struct pass *p, int index, const struct tensor *d_input,
                                   const struct tensor *d_output)
 {
-    const struct network *net = p->net;
-    struct tape tape = tape_of(p, index);
-    struct weights w = weights_in(net, &p->weights, index);
+    const struct rnn_network *net = p->net;
+    struct rnn_tape tape = tape_of(p, index);
+    struct rnn_weights w = weights_in(net, &p->weights, index);
     pack_state(&p->packing, &p->hidden, p->call->last_hidden, net->type, index);
     pack_state(&p->packing, &p->cell, p->call->last_cell, net->type, index);
     for (int64_t number = p->packing.steps; number--;) {
@@ -260,9 +267,9 @@ static void pseudo_layer_backward(const struct pass *p, int index, const struct 
 
     struct blend blend = index % net->directions ? ACCUMULATE : OVERWRITE;
     if (w.input.rank) {
-        tensor_multiply(*d_input, blend, tape.tracks[TRACK_D_GATES], w.input);
+        tensor_multiply(*d_input, blend, tape.fields[TAPE_D_GATES], w.input);
     } else if (p->packing.tokens) {
-        struct tensor gates = by_gate(net, &tape.tracks[TRACK_D_GATES]),
+        struct tensor gates = by_gate(net, &tape.fields[TAPE_D_GATES]),
                       input = by_gate(net, d_input);
         tensor_reduce(&input, blend, FOLD_SUM, FORMULA(NULL, &gates));
     }
@@ -271,20 +278,21 @@ static void pseudo_layer_backward(const struct pass *p, int index, const struct 
 void rnn_backward_data(const void *call)
 {
     struct pass p = start_pass(call, ACCESS_UPDATE);
-    const struct network *net = p.net;
-    struct flows flows = new_flows(&p);
+    const struct rnn_network *net = p.net;
+    struct activations activations = new_activations(&p);
     prepare_steps(&p, net->hidden_size);
-    pack_series(&p.packing, flow_into(&flows, net->layers), &p.call->y, net->type);
+    pack_sequences(&p.packing, input_of_layer(&activations, net->layers), &p.call->y, net->type);
     for (int layer = net->layers; layer--;) {
         for (int direction = 0; direction < net->directions; direction++)
-            pseudo_layer_backward(&p, layer * net->directions + direction, flow_into(&flows, layer),
-                                  flow_into(&flows, layer + 1));
-        drop_out(&p, layer, flow_into(&flows, layer));
+            pseudo_layer_backward(&p, layer * net->directions + direction,
+                                  input_of_layer(&activations, layer),
+                                  input_of_layer(&activations, layer + 1));
+        drop_out(&p, layer, input_of_layer(&activations, layer));
     }
-    unpack_series(&p.packing, &p.call->x, net->type, flow_into(&flows, 0));
+    unpack_sequences(&p.packing, &p.call->x, net->type, input_of_layer(&activations, 0));
 }
 
-/* Of transform()'s matrix and bias, where they exist. */
+/* Computes the gradients of transform()'s matrix and bias, where those exist. */
 static void differentiate(const struct tensor *d_matrix, const struct tensor *d_bias,
                           struct blend blend, const struct tensor *d_to, const struct tensor *from)
 {
@@ -299,12 +307,12 @@ void rnn_backward_weights(const void *call)
     struct pass p = start_pass(call, ACCESS_READ);
     struct blend blend = p.call->adds_gradients ? ACCUMULATE : OVERWRITE;
     for (int index = 0; index < p.net->layers * p.net->directions; index++) {
-        struct tape tape = tape_of(&p, index);
-        const struct tensor *t = tape.tracks;
-        struct weights d = weights_in(p.net, &p.weights, index);
-        differentiate(&d.input, &d.input_bias, blend, &t[TRACK_D_GATES], &t[TRACK_INPUT]);
-        differentiate(&d.recurrent, &d.recurrent_bias, blend, &t[TRACK_D_RECURRENT],
-                      &t[TRACK_HIDDEN_BEFORE]);
-        differentiate(&d.projection, NULL, blend, &t[TRACK_D_PROJECTED], &t[TRACK_UNPROJECTED]);
+        struct rnn_tape tape = tape_of(&p, index);
+        const struct tensor *t = tape.fields;
+        struct rnn_weights d = weights_in(p.net, &p.weights, index);
+        differentiate(&d.input, &d.input_bias, blend, &t[TAPE_D_GATES], &t[TAPE_INPUT]);
+        differentiate(&d.recurrent, &d.recurrent_bias, blend, &t[TAPE_D_RECURRENT],
+                      &t[TAPE_HIDDEN_BEFORE]);
+        differentiate(&d.projection, NULL, blend, &t[TAPE_D_PROJECTED], &t[TAPE_UNPROJECTED]);
     }
 }

@@ -1,41 +1,42 @@
-/* The weight space has the matrices of every pseudo-layer, and then their biases, with no gaps. */
+/* The layout of a recurrent network's weight space: the matrices of every pseudo-layer, and then
+ * their biases, with no gaps. */
 #include "shim/libs/cudnn/rnn/network.h"
 
-static bool has_bias(const struct network *net, cudnnRNNBiasMode_t single)
+static bool has_bias(const struct rnn_network *net, cudnnRNNBiasMode_t single)
 {
     return net->biases == single || net->biases == CUDNN_RNN_DOUBLE_BIAS;
 }
 
-static int64_t gate_rows(const struct network *net)
+static int64_t gate_rows(const struct rnn_network *net)
 {
     return gate_count(net) * net->hidden_size;
 }
 
-static int64_t input_columns(const struct network *net, int layer)
+static int64_t input_columns(const struct rnn_network *net, int layer)
 {
     return layer == 0 && net->skips_input ? 0 : input_size_of(net, layer);
 }
 
-static int64_t matrix_elements(const struct network *net, int layer)
+static int64_t matrix_elements(const struct rnn_network *net, int layer)
 {
     return gate_rows(net) * (input_columns(net, layer) + net->output_size) +
            projects(net) * net->output_size * net->hidden_size;
 }
 
-static int64_t matrices_before(const struct network *net, int pseudo_layer)
+static int64_t matrices_before(const struct rnn_network *net, int pseudo_layer)
 {
     int first = MIN(pseudo_layer, net->directions);
     return first * matrix_elements(net, 0) + (pseudo_layer - first) * matrix_elements(net, 1);
 }
 
-static int64_t biases_before(const struct network *net, int pseudo_layer)
+static int64_t biases_before(const struct rnn_network *net, int pseudo_layer)
 {
     int kinds = has_bias(net, CUDNN_RNN_SINGLE_INP_BIAS) + has_bias(net, CUDNN_RNN_SINGLE_REC_BIAS);
     return matrices_before(net, net->layers * net->directions) +
            pseudo_layer * gate_rows(net) * kinds;
 }
 
-struct tensor weight_space_shape(const struct network *net)
+struct tensor weight_space_shape(const struct rnn_network *net)
 {
     return TENSOR_OF(net->type, biases_before(net, net->layers * net->directions));
 }
@@ -52,9 +53,10 @@ static struct tensor take(const struct tensor *space, int64_t *offset, int64_t r
     return part;
 }
 
-struct weights weights_in(const struct network *net, const struct tensor *space, int pseudo_layer)
+struct rnn_weights weights_in(const struct rnn_network *net, const struct tensor *space,
+                              int pseudo_layer)
 {
-    struct weights w;
+    struct rnn_weights w;
     int64_t rows = gate_rows(net), offset = matrices_before(net, pseudo_layer);
     w.input = take(space, &offset, rows, input_columns(net, pseudo_layer / net->directions));
     w.recurrent = take(space, &offset, rows, net->output_size);
