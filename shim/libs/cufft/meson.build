@@ -1,3 +1,5 @@
+# Builds the face of cuFFT, and finds pocketfft for the module that computes its transforms.
+
 # pocketfft is one C++ header. Without it, plans fail and say what is missing.
 pocketfft_include = meson.project_source_root() / '.deps/pocketfft'
 pocketfft_dep = dependency('', required: false)

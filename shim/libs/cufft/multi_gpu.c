@@ -13,21 +13,21 @@
 
 /* How an array is divided. It is `slabs` x `length` x `cell_bytes`, and each GPU has a range of the
  * length. */
-struct partition {
+struct split_array {
     size_t slabs, length, cell_bytes;
     unsigned parts;
     void *data[MAX_GPUS];
 };
 
-static size_t part_bytes(const struct partition *partition, unsigned part)
+static size_t part_bytes(const struct split_array *split, unsigned part)
 {
-    return (partition->length / partition->parts + (part < partition->length % partition->parts)) *
-           partition->cell_bytes;
+    return (split->length / split->parts + (part < split->length % split->parts)) *
+           split->cell_bytes;
 }
 
-static size_t total_bytes(const struct partition *partition)
+static size_t total_bytes(const struct split_array *split)
 {
-    return partition->slabs * partition->length * partition->cell_bytes;
+    return split->slabs * split->length * split->cell_bytes;
 }
 
 static bool is_in_place(int format)
@@ -38,8 +38,7 @@ static bool is_in_place(int format)
 
 /* A batch is divided into whole transforms. A single array is cut along its first dimension, or
  * along its second in the shuffled format. */
-static bool partition_for_format(const struct fft_plan *plan, int format,
-                                 struct partition *partition)
+static bool split_for_format(const struct fft_plan *plan, int format, struct split_array *split)
 {
     const struct fft_transform *transform = &plan->transform;
     bool batched = transform->shape[0] > 1;
@@ -53,42 +52,40 @@ static bool partition_for_format(const struct fft_plan *plan, int format,
                                                                            : &transform->out;
     bool shuffled = format == CUFFT_XT_FORMAT_INPLACE_SHUFFLED && transform->rank > 1;
     unsigned axis = batched ? 0 : shuffled ? 2 : 1;
-    *partition = (struct partition){
+    *split = (struct split_array){
         axis == 2 ? transform->shape[1] : 1, transform_length(transform, side, axis),
         side->strides[axis] * element_size(side->type), .parts = plan->gpu_count};
     return true;
 }
 
-static bool partition_of(const struct fft_plan *plan, const cudaLibXtDesc *array,
-                         struct partition *partition)
+static bool split_of(const struct fft_plan *plan, const cudaLibXtDesc *array,
+                     struct split_array *split)
 {
     if (!array || !array->descriptor || array->descriptor->nGPUs != (int)plan->gpu_count ||
-        !partition_for_format(plan, array->subFormat, partition))
+        !split_for_format(plan, array->subFormat, split))
         return false;
-    memcpy(partition->data, array->descriptor->data, partition->parts * sizeof *partition->data);
+    memcpy(split->data, array->descriptor->data, split->parts * sizeof *split->data);
     return true;
 }
 
-static void gather(char *whole, const struct partition *partition)
+static void gather(char *whole, const struct split_array *split)
 {
-    for (unsigned part = 0; part < partition->parts; part++) {
-        size_t bytes = part_bytes(partition, part);
-        const char *piece = routine_reads(partition->data[part], partition->slabs * bytes);
-        for (size_t slab = 0; bytes && slab < partition->slabs; slab++)
-            memcpy(whole + slab * partition->length * partition->cell_bytes, piece + slab * bytes,
-                   bytes);
+    for (unsigned part = 0; part < split->parts; part++) {
+        size_t bytes = part_bytes(split, part);
+        const char *piece = routine_reads(split->data[part], split->slabs * bytes);
+        for (size_t slab = 0; bytes && slab < split->slabs; slab++)
+            memcpy(whole + slab * split->length * split->cell_bytes, piece + slab * bytes, bytes);
         whole += bytes;
     }
 }
 
-static void scatter(const struct partition *partition, const char *whole)
+static void scatter(const struct split_array *split, const char *whole)
 {
-    for (unsigned part = 0; part < partition->parts; part++) {
-        size_t bytes = part_bytes(partition, part);
-        char *piece = routine_writes(partition->data[part], partition->slabs * bytes);
-        for (size_t slab = 0; bytes && slab < partition->slabs; slab++)
-            memcpy(piece + slab * bytes, whole + slab * partition->length * partition->cell_bytes,
-                   bytes);
+    for (unsigned part = 0; part < split->parts; part++) {
+        size_t bytes = part_bytes(split, part);
+        char *piece = routine_writes(split->data[part], split->slabs * bytes);
+        for (size_t slab = 0; bytes && slab < split->slabs; slab++)
+            memcpy(piece + slab * bytes, whole + slab * split->length * split->cell_bytes, bytes);
         whole += bytes;
     }
 }
@@ -134,15 +131,15 @@ cufftResult fft_cufftXtFree(cudaLibXtDesc *array)
 cufftResult fft_cufftXtMalloc(cufftHandle handle, cudaLibXtDesc **result, cufftXtSubFormat format)
 {
     struct fft_plan plan;
-    struct partition now, later;
+    struct split_array now, later;
     REQUIRE_OR(CUFFT_INVALID_PLAN, get_plan(handle, &plan));
-    REQUIRE(result && partition_for_format(&plan, format, &now));
+    REQUIRE(result && split_for_format(&plan, format, &now));
     /* A transform in place turns either of these formats into the other. */
-    partition_for_format(&plan,
-                         format == CUFFT_XT_FORMAT_INPLACE ? CUFFT_XT_FORMAT_INPLACE_SHUFFLED
-                         : format == CUFFT_XT_FORMAT_INPLACE_SHUFFLED ? CUFFT_XT_FORMAT_INPLACE
-                                                                      : format,
-                         &later);
+    split_for_format(&plan,
+                     format == CUFFT_XT_FORMAT_INPLACE            ? CUFFT_XT_FORMAT_INPLACE_SHUFFLED
+                     : format == CUFFT_XT_FORMAT_INPLACE_SHUFFLED ? CUFFT_XT_FORMAT_INPLACE
+                                                                  : format,
+                     &later);
 
     cudaXtDesc *pieces = xcalloc(1, sizeof *pieces);
     cudaLibXtDesc *array = xcalloc(1, sizeof *array);
@@ -166,7 +163,7 @@ cufftResult fft_cufftXtMalloc(cufftHandle handle, cudaLibXtDesc **result, cufftX
 }
 
 struct copy {
-    struct partition to, from; /* the side that is in host memory has no parts */
+    struct split_array to, from; /* the side that is in host memory has no parts */
     void *host;
 };
 
@@ -187,11 +184,11 @@ cufftResult fft_cufftXtMemcpy(cufftHandle handle, void *to, void *from, cufftXtC
     if (type == CUFFT_COPY_HOST_TO_DEVICE)
         copy.host = from;
     else
-        REQUIRE(partition_of(&plan, from, &copy.from));
+        REQUIRE(split_of(&plan, from, &copy.from));
     if (type == CUFFT_COPY_DEVICE_TO_HOST)
         copy.host = to;
     else
-        REQUIRE(partition_of(&plan, to, &copy.to));
+        REQUIRE(split_of(&plan, to, &copy.to));
     REQUIRE(copy.host || total_bytes(&copy.to) == total_bytes(&copy.from));
     return submit_on_gpus(&plan, copy.host,
                           (struct routine){"cufftXtMemcpy", run_copy, &copy, .size = sizeof copy});
@@ -201,7 +198,7 @@ cufftResult fft_cufftXtMemcpy(cufftHandle handle, void *to, void *from, cufftXtC
 
 struct execution {
     struct fft_transform transform;
-    struct partition in, out;
+    struct split_array in, out;
     bool in_place, inverse;
     struct workspace work_areas[MAX_GPUS];
 };
@@ -236,7 +233,7 @@ cufftResult fft_execute_multi_gpu(const struct fft_variant *variant, cufftHandle
 
     struct execution execution = {in_place ? transform_in_place(&plan.transform) : plan.transform,
                                   .in_place = in_place, .inverse = direction == CUFFT_INVERSE};
-    REQUIRE(partition_of(&plan, in, &execution.in) && partition_of(&plan, &after, &execution.out));
+    REQUIRE(split_of(&plan, in, &execution.in) && split_of(&plan, &after, &execution.out));
     if (transform_is_real(&plan.transform))
         REQUIRE(in_place ? is_in_place(in->subFormat)
                          : in->subFormat == CUFFT_XT_FORMAT_INPUT &&

@@ -1,3 +1,4 @@
+# Builds the face of CUPTI.
 face = {
   'sources': files('cupti.c'),
 }

@@ -1,3 +1,5 @@
+# Builds the face of cuRAND, with a table of direction numbers for Sobol's sequence.
+
 # Without Joe and Kuo's numbers, Sobol's sequence is refused.
 sobol_source = meson.project_source_root() / '.deps/sobol/new-joe-kuo-6.21201'
 has_sobol = import('fs').is_file(sobol_source)

@@ -2,9 +2,7 @@
  * give. */
 #include "shim/libs/framework/workspace.h"
 
-#include <stddef.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "shim/device/memory/memory.h"
@@ -29,33 +27,4 @@ void workspace_use(const char *routine_name, struct workspace workspace)
     char action[128];
     snprintf(action, sizeof action, "%s uses a workspace of", routine_name);
     memory_report_bad_range(FINDING_OUT_OF_BOUNDS, action, workspace.start, size);
-}
-
-struct routine_with_workspace {
-    const char *name;
-    void (*run)(const void *arguments);
-    struct workspace workspace;
-    _Alignas(max_align_t) char arguments[];
-};
-
-static void run_with_workspace(const void *arguments)
-{
-    const struct routine_with_workspace *routine = arguments;
-    workspace_use(routine->name, routine->workspace);
-    routine->run(routine->arguments);
-}
-
-enum status workspace_submit(const void *stream, const struct routine *routine,
-                             struct workspace workspace)
-{
-    if (!workspace.needed && !workspace.stated)
-        return routine_submit(stream, routine);
-    size_t size = sizeof(struct routine_with_workspace) + routine->size;
-    struct routine_with_workspace *both = xcalloc(1, size);
-    *both = (struct routine_with_workspace){routine->name, routine->run, workspace};
-    memcpy(both->arguments, routine->arguments, routine->size);
-    enum status status = routine_submit(
-        stream, &(struct routine){routine->name, run_with_workspace, both, .size = size});
-    free(both);
-    return status;
 }

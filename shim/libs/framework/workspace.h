@@ -19,7 +19,3 @@ size_t workspace_size_for(double elements);
  * that is missing or too short is only a finding of --check=memory, because NVIDIA's routine may
  * need less than we ask for, or nothing. */
 void workspace_use(const char *routine_name, struct workspace workspace);
-
-/* routine_submit() for a routine that owns nothing, with workspace_use() ahead of it. */
-enum status workspace_submit(const void *stream, const struct routine *routine,
-                             struct workspace workspace);

@@ -149,15 +149,15 @@ static enum status submit_phase(const struct comm_work *work, enum phase phase)
  * itself. The wait is limited, since other ranks may need this thread to go on. */
 static ncclResult_t wait_if_synchronous(void)
 {
-    uint64_t patience = streams_wait_limit(), deadline = clock_nanoseconds() + patience;
+    uint64_t limit = streams_wait_limit(), deadline = clock_nanoseconds() + limit;
     VEC_EACH (work, &group.work) {
         struct communicator *comm = work->comm;
         struct fence done = fence_of_sequence(&comm->sequence);
-        while (patience && !fence_wait_for(done, POLL_NANOSECONDS) &&
+        while (limit && !fence_wait_for(done, POLL_NANOSECONDS) &&
                !transport_error(comm->transport)) {
             if (clock_nanoseconds() >= deadline) {
                 streams_halve_wait_limit();
-                patience = 0;
+                limit = 0;
             }
         }
     }

@@ -1,3 +1,4 @@
+# Builds the face of NCCL.
 face = {
   'c_args': ['-ftree-vectorize', '-fno-trapping-math'],
   'sources': files(

@@ -245,14 +245,16 @@ enum status operations_submit(struct communicator *comm, const struct nccl_opera
     struct batch *batch = xcalloc(1, size);
     *batch = (struct batch){comm, count};
     memcpy(batch->operations, operations, count * sizeof *operations);
-    struct routine routine = {"NCCL",
-                              run_batch,
-                              batch,
-                              size,
-                              retain_batch,
-                              release_batch,
-                              .may_block = true,
-                              .sequence = &comm->sequence};
+    struct routine routine = {
+        .name = "NCCL",
+        .run = run_batch,
+        .arguments = batch,
+        .size = size,
+        .retain = retain_batch,
+        .release = release_batch,
+        .may_block = true,
+        .sequence = &comm->sequence,
+    };
     enum status status = routine_submit_to(stream, &routine);
     free(batch);
     return status;

@@ -248,12 +248,12 @@ static inline double fold_two(enum fold fold, double a, double b)
 
 VECTORISED static double sum_of(const double *row, size_t length)
 {
-    typedef double lanes __attribute__((vector_size(32), aligned(8)));
-    lanes even = {0}, odd = {0};
+    typedef double four_doubles __attribute__((vector_size(32), aligned(8)));
+    four_doubles even = {0}, odd = {0};
     size_t i = 0;
     for (; i + 8 <= length; i += 8) {
-        even += *(const lanes *)(row + i);
-        odd += *(const lanes *)(row + i + 4);
+        even += *(const four_doubles *)(row + i);
+        odd += *(const four_doubles *)(row + i + 4);
     }
     even += odd;
     double sum = (even[0] + even[1]) + (even[2] + even[3]);

@@ -12,23 +12,23 @@
 
 enum { MAX_PLANS = 512, PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
 
-struct step {
+struct primitive_step {
     dnnl_primitive_t primitive;
     dnnl_memory_t scratchpad;
 };
 
-struct operand {
+struct plan_operand {
     dnnl_memory_t given_memory; /* in the program's layout */
     /* The rest is used only if the convolution wants another layout. */
     dnnl_memory_t reordered;
     size_t offset; /* in the workspace */
-    struct step reorder;
+    struct primitive_step reorder;
 };
 
 struct plan {
     struct onednn_problem problem;
-    struct operand operands[ROLE_COUNT];
-    struct step convolution;
+    struct plan_operand operands[ROLE_COUNT];
+    struct primitive_step convolution;
     size_t operand_bytes, scratchpad_bytes;
     bool usable;
 };
@@ -112,7 +112,8 @@ static dnnl_primitive_desc_t choose(const struct onednn_problem *problem, bool k
     return chosen;
 }
 
-static bool make_step(struct plan *plan, struct step *step, const_dnnl_primitive_desc_t description)
+static bool make_step(struct plan *plan, struct primitive_step *step,
+                      const_dnnl_primitive_desc_t description)
 {
     layout_view scratchpad = dnnl_primitive_desc_query_md(description, dnnl_query_scratchpad_md, 0);
     plan->scratchpad_bytes = MAX(plan->scratchpad_bytes, dnnl_memory_desc_get_size(scratchpad));
@@ -120,7 +121,8 @@ static bool make_step(struct plan *plan, struct step *step, const_dnnl_primitive
            !dnnl_primitive_create(&step->primitive, description);
 }
 
-static bool make_reorder(struct plan *plan, struct step *step, layout_view from, layout_view to)
+static bool make_reorder(struct plan *plan, struct primitive_step *step, layout_view from,
+                         layout_view to)
 {
     dnnl_primitive_desc_t description;
     if (dnnl_reorder_primitive_desc_create(&description, from, engine, to, engine, attributes))
@@ -150,7 +152,7 @@ static bool make_operand(struct plan *plan, enum convolution_role role,
                          const_dnnl_primitive_desc_t convolution)
 {
     enum convolution_role result = plan->problem.result;
-    struct operand *operand = &plan->operands[role];
+    struct plan_operand *operand = &plan->operands[role];
     layout given;
     if (!describe(&given, &plan->problem, role, false))
         return false;
@@ -194,7 +196,7 @@ static struct plan *make_plan(const struct onednn_problem *problem)
     return plan;
 }
 
-static void destroy_step(const struct step *step)
+static void destroy_step(const struct primitive_step *step)
 {
     dnnl_primitive_destroy(step->primitive);
     dnnl_memory_destroy(step->scratchpad);
@@ -241,8 +243,8 @@ static bool reserve_workspace(size_t bytes)
 }
 
 /* The last element of `arguments` is set here, to the scratchpad. */
-static bool run_step(const struct plan *plan, const struct step *step, dnnl_exec_arg_t *arguments,
-                     int count)
+static bool run_step(const struct plan *plan, const struct primitive_step *step,
+                     dnnl_exec_arg_t *arguments, int count)
 {
     arguments[count - 1] = (dnnl_exec_arg_t){DNNL_ARG_SCRATCHPAD, step->scratchpad};
     return !dnnl_memory_set_data_handle(step->scratchpad, workspace + plan->operand_bytes) &&
@@ -252,7 +254,7 @@ static bool run_step(const struct plan *plan, const struct step *step, dnnl_exec
 
 static bool reorder(const struct plan *plan, enum convolution_role role)
 {
-    const struct operand *operand = &plan->operands[role];
+    const struct plan_operand *operand = &plan->operands[role];
     bool outwards = role == plan->problem.result;
     dnnl_exec_arg_t arguments[3] = {{outwards ? DNNL_ARG_TO : DNNL_ARG_FROM, operand->given_memory},
                                     {outwards ? DNNL_ARG_FROM : DNNL_ARG_TO, operand->reordered}};
@@ -270,7 +272,7 @@ static bool convolve_packed(const struct onednn_problem *problem, void *const da
 
     dnnl_exec_arg_t arguments[ROLE_COUNT + 1];
     for (enum convolution_role role = 0; role < ROLE_COUNT; role++) {
-        const struct operand *operand = &plan->operands[role];
+        const struct plan_operand *operand = &plan->operands[role];
         dnnl_memory_set_data_handle(operand->given_memory, data[role]);
         if (operand->reordered)
             dnnl_memory_set_data_handle(operand->reordered, workspace + operand->offset);

@@ -109,20 +109,20 @@ static struct rnn_tape tape_of(const struct pass *p, int pseudo_layer)
 }
 
 /* The rows of everything that take part in one step. */
-struct step {
+struct time_step {
     struct rnn_tape tape;
     struct tensor output, hidden, cell, scratch;
 };
 
 /* `output` is the layer's, with the directions side by side. */
-static struct step step_of(const struct pass *p, const struct rnn_tape *tape,
-                           const struct tensor *output, int pseudo_layer, int64_t number)
+static struct time_step step_of(const struct pass *p, const struct rnn_tape *tape,
+                                const struct tensor *output, int pseudo_layer, int64_t number)
 {
     int direction = pseudo_layer % p->net->directions;
     int64_t time = direction ? p->packing.steps - 1 - number : number;
     int64_t first = p->packing.starts[time], count = p->packing.starts[time + 1] - first;
     int64_t width = p->net->output_size;
-    struct step step = {
+    struct time_step step = {
         .output = tensor_slice(tensor_slice(*output, 0, first, count), 1, direction * width, width),
         .hidden = tensor_slice(p->hidden, 0, 0, count),
         .cell = tensor_slice(p->cell, 0, 0, count),
@@ -158,7 +158,7 @@ static void transform(const struct rnn_network *net, const struct tensor *to,
 }
 
 static void step_forward(const struct rnn_network *net, const struct rnn_weights *w,
-                         const struct step *s)
+                         const struct time_step *s)
 {
     const struct tensor *fields = s->tape.fields;
     tensor_copy(&fields[TAPE_HIDDEN_BEFORE], &s->hidden);
@@ -184,7 +184,7 @@ static void pseudo_layer_forward(const struct pass *p, int index, const struct t
     pack_state(&p->packing, &p->hidden, p->call->first_hidden, net->type, index);
     pack_state(&p->packing, &p->cell, p->call->first_cell, net->type, index);
     for (int64_t number = 0; number < p->packing.steps; number++) {
-        struct step step = step_of(p, &tape, output, index, number);
+        struct time_step step = step_of(p, &tape, output, index, number);
         step_forward(net, &w, &step);
     }
     unpack_state(&p->packing, p->call->last_hidden, net->type, index, &p->hidden);
@@ -236,7 +236,7 @@ void rnn_forward(const void *call)
 }
 
 static void step_backward(const struct rnn_network *net, const struct rnn_weights *w,
-                          const struct step *s)
+                          const struct time_step *s)
 {
     const struct tensor *fields = s->tape.fields;
     tensor_map(&s->hidden, ACCUMULATE, FORMULA(NULL, &s->output));
@@ -259,7 +259,7 @@ static void pseudo_layer_backward(const struct pass *p, int index, const struct 
     pack_state(&p->packing, &p->hidden, p->call->last_hidden, net->type, index);
     pack_state(&p->packing, &p->cell, p->call->last_cell, net->type, index);
     for (int64_t number = p->packing.steps; number--;) {
-        struct step step = step_of(p, &tape, d_output, index, number);
+        struct time_step step = step_of(p, &tape, d_output, index, number);
         step_backward(net, &w, &step);
     }
     unpack_state(&p->packing, p->call->first_hidden, net->type, index, &p->hidden);
