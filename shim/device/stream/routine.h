@@ -5,11 +5,6 @@
 
 struct stream;
 
-/* The common case: `arguments` is a struct that owns nothing. */
-#define ROUTINE(title, function, data) \
-    (&(struct routine){                \
-        .name = (title), .run = (function), .arguments = &(data), .size = sizeof(data)})
-
 /* `stream` is the program's handle. As with a launch, a fault does not show in the result. */
 enum status routine_submit(const void *stream, const struct routine *routine);
 

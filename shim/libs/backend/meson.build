@@ -15,7 +15,6 @@ backend_lib = static_library(
   'elements.c',
   'gemm.c',
   'matrix.c',
-  'object.c',
   'parallel.c',
   'private.c',
   c_args: ['-O3', '-fno-strict-aliasing'],
