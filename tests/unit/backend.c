@@ -9,8 +9,8 @@
 
 #include "base/threads/thread_pool.h"
 #include "engine/ir/minifloat.h"
-#include "shim/libs/backend/blas.h"
 #include "shim/libs/backend/gemm.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/backend/parallel.h"
 #include "suite.h"
 

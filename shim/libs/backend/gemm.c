@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/backend/parallel.h"
 
 enum {

@@ -11,12 +11,12 @@ endforeach
 
 backend_lib = static_library(
   'backend',
-  'blas.c',
   'elements.c',
   'gemm.c',
   'matrix.c',
+  'openblas.c',
   'parallel.c',
-  'private.c',
+  'private_library.c',
   c_args: ['-O3', '-fno-strict-aliasing'],
   link_with: converter_libs,
   dependencies: device_dep,

@@ -2,7 +2,7 @@
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/cublas/arguments.h"
 
 enum { WORKSPACE_ALIGNMENT = 256 };

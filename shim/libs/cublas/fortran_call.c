@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 
 struct fortran_call fortran_begin(const struct blas_variant *variant, cublasHandle_t handle,
                                   const char *routine)

@@ -3,7 +3,7 @@
 #include <complex.h>
 #include <math.h>
 
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/cublas/vector_op.h"
 
 enum { MAX_OPERANDS = 4 + ROTM_PARAMETERS };

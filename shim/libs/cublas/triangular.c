@@ -1,5 +1,5 @@
 /* BLAS level 3 on triangular matrices: trmm, trsm and the batched trsm. */
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/cublas/arguments.h"
 

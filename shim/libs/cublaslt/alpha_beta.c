@@ -2,7 +2,7 @@
  * */
 #include "shim/libs/cublaslt/alpha_beta.h"
 
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 
 static struct lt_factor take_vector(struct libcall *call, enum element type, const void *pointer)
 {

@@ -3,7 +3,7 @@
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/cublaslt/descriptors.h"
 
 enum { DEFAULT_CACHE_CAPACITY = 8192, CACHE_CAPACITY_STEP = 32 };

@@ -4,9 +4,9 @@
 
 #include "base/threads/thread_pool.h"
 #include "shim/device/stream/routine.h"
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/backend/parallel.h"
-#include "shim/libs/backend/private.h"
+#include "shim/libs/backend/private_library.h"
 #include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/im2col.h"
 #include "shim/libs/cudnn/onednn/module.h"

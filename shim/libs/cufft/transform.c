@@ -7,7 +7,7 @@
 #include "base/run/verdict.h"
 #include "shim/device/stream/routine.h"
 #include "shim/libs/backend/parallel.h"
-#include "shim/libs/backend/private.h"
+#include "shim/libs/backend/private_library.h"
 
 /* Shapes and layouts. */
 

@@ -2,7 +2,7 @@
  * scratch matrices, and pivots. */
 #pragma once
 
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/cusolver/problem.h"
 
 /* Calls a LAPACK routine as BLAS() does, with an `info` added after the arguments, and returns that

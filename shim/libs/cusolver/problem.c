@@ -7,7 +7,7 @@
 
 #include "base/vec.h"
 #include "shim/device/memory/memory.h"
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/cusolver/context.h"
 #include "shim/libs/cusolver/lapack.h"

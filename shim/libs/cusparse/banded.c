@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "shim/device/stream/routine.h"
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/cusparse/indices.h"
 #include "shim/libs/cusparse/problem.h"
 

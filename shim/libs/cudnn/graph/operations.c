@@ -2,7 +2,7 @@
  * that step runs. */
 #include <math.h>
 
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/matmul.h"
 #include "shim/libs/cudnn/compute/normalize.h"

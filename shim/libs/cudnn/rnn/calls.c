@@ -1,7 +1,7 @@
 /* cuDNN's entry points that run a recurrent network. The sequences' lengths come from the
  * descriptors. The program's copy of the lengths on the device must agree, and is not read. */
 #include "base/alloc.h"
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 #include "shim/libs/cudnn/descriptors.h"
 #include "shim/libs/cudnn/rnn/descriptors.h"
 

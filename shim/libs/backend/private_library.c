@@ -1,6 +1,6 @@
 /* Loads a CPU library once, by default with RTLD_DEEPBIND so that it prefers its own symbols to the
  * host program's. */
-#include "shim/libs/backend/private.h"
+#include "shim/libs/backend/private_library.h"
 
 #include <dlfcn.h>
 

@@ -1,6 +1,6 @@
 /* Loads OpenBLAS into a link namespace of its own, looks up its routines by name, and limits its
  * callers and threads so that it is safe inside a host program. */
-#include "shim/libs/backend/blas.h"
+#include "shim/libs/backend/openblas.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -17,7 +17,7 @@
 #include "base/threads/cpus.h"
 #include "base/threads/thread_pool.h"
 #include "shim/libs/backend/parallel.h"
-#include "shim/libs/backend/private.h"
+#include "shim/libs/backend/private_library.h"
 
 enum { THREADED_OPERATIONS = 1 << 24, MAX_ARGUMENTS = 28 };
 
