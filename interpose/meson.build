@@ -84,21 +84,10 @@ if llvm_dep.found()
   )
 endif
 
-if pocketfft_dep.found()
-  shared_module('accel-fft', dependencies: pocketfft_dep, install: true, install_dir: private_dir)
-endif
-
-if onednn_dep.found()
-  shared_module(
-    'accel-onednn',
-    onednn_sources,
-    include_directories: root_include,
-    dependencies: onednn_dep,
-    link_args: '-Wl,--no-undefined',
-    install: true,
-    install_dir: private_dir,
-  )
-endif
+# The modules that the library faces load on first use; see shim/libs/meson.build.
+foreach name, arguments : library_modules
+  shared_module(name, kwargs: arguments, install: true, install_dir: private_dir)
+endforeach
 
 # A stand-in library for each soname in a face.conf; shim/meson.build lists them.
 gen_stand_in = find_program(source_root / 'scripts/gen/stand_in.py')

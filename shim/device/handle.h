@@ -6,8 +6,6 @@
 
 enum handle_kind {
     HANDLE_STREAM = 1,
-    HANDLE_BLAS,
-    HANDLE_BLAS_LT,
     HANDLE_PHYSICAL,
     HANDLE_EVENT,
     HANDLE_GRAPH,
@@ -28,17 +26,6 @@ enum handle_kind {
     HANDLE_DESCRIPTION,
     HANDLE_LISTENER,
     HANDLE_NOTIFICATION,
-    HANDLE_SOLVER,
-    HANDLE_SOLVER_PARAMS,
-    HANDLE_JACOBI,
-    HANDLE_SPARSE,
-    HANDLE_SPARSE_TRAITS,
-    HANDLE_SPARSE_PHASES,
-    HANDLE_SPARSE_REPORT,
-    HANDLE_SPMAT,
-    HANDLE_SPVEC,
-    HANDLE_DNMAT,
-    HANDLE_DNVEC,
     HANDLE_TYPED, /* an object that belongs to a higher layer, which keeps track of its type */
 };
 

@@ -21,6 +21,10 @@ library_includes = meson.project_source_root() / '.deps/libraries/include'
 library_flags = cuda_header_flags.get('13', [])
 library_flags += fs.is_dir(library_includes) ? ['-isystem' + library_includes] : []
 
+# A face that calls a CPU library through a shared module of its own adds the module's name here,
+# with the keyword arguments for shared_module().
+library_modules = {}
+
 foreach library_name : library_faces
   subdir(library_name)
   header = import('keyval').load(meson.current_source_dir() / library_name / 'face.conf')['header']

@@ -94,7 +94,7 @@ static struct matrix draw_matrix(enum element type, int64_t rows, int64_t column
         for (int64_t j = 0; j < columns; j++)
             for (int64_t i = 0; i < rows; i++, next++) {
                 *next = rand() % 3 - 1 + (element_is_complex(type) ? rand() % 3 - 1 : 0) * I;
-                element_put(type, matrix_from(matrix_member(matrix, member), i, j).start,
+                element_put(type, submatrix(matrix_member(matrix, member), i, j).start,
                             conjugated ? conj(*next) : *next);
             }
     return matrix;
@@ -116,7 +116,7 @@ static void check_product(const enum element types[3], const int64_t sides[3])
                 number sum = gemm.beta * c[(member * n + j) * m + i];
                 for (int64_t l = 0; l < k; l++)
                     sum += 2 * a[(member * k + l) * m + i] * b[(member * n + j) * k + l];
-                if (element_get(types[2], matrix_from(matrix_member(gemm.d, member), i, j).start) !=
+                if (element_get(types[2], submatrix(matrix_member(gemm.d, member), i, j).start) !=
                     sum)
                     ck_abort_msg("%ld x %ld x %ld is wrong at (%ld, %ld)", m, n, k, i, j);
             }
@@ -136,7 +136,7 @@ START_TEST(products_agree_with_loops)
 {
     static const int64_t shapes[][3] = {{1, 1, 1},     {5, 3, 7},     {1, 70, 700},  {70, 1, 700},
                                         {1100, 33, 3}, {2, 1100, 40}, {33, 40, 400}, {20, 2, 2100}};
-    ck_assert(blas_load());
+    ck_assert(openblas_load());
     srand(_i + 1);
     for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++)
         check_product(product_types[_i], shapes[i / 2]);
@@ -145,23 +145,23 @@ END_TEST
 
 START_TEST(openblas_is_hidden_from_the_host)
 {
-    ck_assert(blas_load());
+    ck_assert(openblas_load());
     ck_assert_ptr_null(dlsym(RTLD_DEFAULT, "sgemm_"));
     ck_assert_ptr_null(dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_NOLOAD));
     ck_assert_ptr_null(getenv("OPENBLAS_THREAD_TIMEOUT"));
 
     double a[] = {2, 1, 1, 2}, values[2], work[16];
     int info = -1;
-    BLAS_SPREAD(1e9, ELEMENT_D, "syev/heev", "N", "L", INT(2), a, INT(2), values, work, INT(16),
-                &info);
+    BLAS_THREADED(1e9, ELEMENT_D, "syev/heev", "N", "L", INT(2), a, INT(2), values, work, INT(16),
+                  &info);
     ck_assert(info == 0 && fabs(values[0] - 1) < 1e-14 && fabs(values[1] - 3) < 1e-14);
 }
 END_TEST
 
 START_TEST(a_child_exits_without_the_threads_of_openblas)
 {
-    ck_assert(blas_load());
-    BLAS_SPREAD(1e9, ELEMENT_D, "scal", INT(1), &(double){2}, &(double){1}, INT(1));
+    ck_assert(openblas_load());
+    BLAS_THREADED(1e9, ELEMENT_D, "scal", INT(1), &(double){2}, &(double){1}, INT(1));
     usleep(20000); /* for the threads to fall asleep */
     pid_t child = fork();
     if (!child) {
@@ -187,15 +187,15 @@ static void linger(void)
 
 static void *call_linger(UNUSED void *argument)
 {
-    blas_call(linger, 0, NULL, 0);
+    openblas_call(linger, 0, NULL, 0);
     return NULL;
 }
 
 START_TEST(callers_stay_within_the_limit_of_openblas)
 {
-    ck_assert(blas_load());
+    ck_assert(openblas_load());
     Dl_info library;
-    ck_assert(dladdr(blas_find(ELEMENT_D, "scal"), &library));
+    ck_assert(dladdr(openblas_find(ELEMENT_D, "scal"), &library));
     const char *(*configuration)(void) =
         dlsym(dlopen(library.dli_fname, RTLD_LAZY), "openblas_get_config");
     long limit = strtol(strstr(configuration(), "MAX_THREADS=") + strlen("MAX_THREADS="), NULL, 10);

@@ -12,7 +12,7 @@ enum { CHUNK = 256 };
 
 static const struct type {
     uint8_t size;
-    enum element part, native;
+    enum element part, blas_type;
 } types[] = {
     [ELEMENT_F32] = {4, ELEMENT_F32, ELEMENT_S},
     [ELEMENT_F64] = {8, ELEMENT_F64, ELEMENT_D},
@@ -45,14 +45,14 @@ bool element_is_complex(enum element type)
     return element_size(type) && describe(type).part != type;
 }
 
-enum element element_part(enum element type)
+enum element element_real_type(enum element type)
 {
     return describe(type).part;
 }
 
-enum element element_native(enum element type)
+enum element element_blas_type(enum element type)
 {
-    return describe(type).native;
+    return describe(type).blas_type;
 }
 
 static const struct converters *converters(void)
@@ -68,9 +68,9 @@ static const struct converters *converters(void)
  * precision that the later steps would keep. */
 static enum element next_on_the_way(enum element from, enum element to)
 {
-    if (from != element_native(from))
-        return element_native(from);
-    return from == element_native(to) ? to : element_native(to);
+    if (from != element_blas_type(from))
+        return element_blas_type(from);
+    return from == element_blas_type(to) ? to : element_blas_type(to);
 }
 
 static void convert_directly(void *to, enum element to_type, const void *from,
@@ -81,7 +81,7 @@ static void convert_directly(void *to, enum element to_type, const void *from,
         (last ? loops->narrow[ELEMENT_F64] : loops->narrow_to_odd)(to, from, count);
     else if (from_type == ELEMENT_F32 && to_type == ELEMENT_F64)
         loops->widen[ELEMENT_F64](to, from, count);
-    else if (to_type == element_native(from_type))
+    else if (to_type == element_blas_type(from_type))
         loops->widen[from_type](to, from, count);
     else
         loops->narrow[to_type](to, from, count);
@@ -125,7 +125,7 @@ static void move(void *to, int64_t to_step, const void *from, int64_t from_step,
 void elements_convert(void *to, enum element to_type, const void *from, enum element from_type,
                       size_t count)
 {
-    enum element to_part = element_part(to_type), from_part = element_part(from_type);
+    enum element to_part = element_real_type(to_type), from_part = element_real_type(from_type);
     bool to_complex = to_part != to_type, from_complex = from_part != from_type;
     if (to_type == from_type) {
         memcpy(to, from, count * element_size(to_type));
@@ -173,12 +173,12 @@ void element_put(enum element type, void *to, number value)
     elements_convert(to, type, parts, element_is_complex(type) ? ELEMENT_Z : ELEMENT_D, 1);
 }
 
-void elements_conjugate(void *elements, enum element native_type, size_t count)
+void elements_conjugate(void *elements, enum element blas_type, size_t count)
 {
     float *floats = elements;
     double *doubles = elements;
-    for (size_t i = 1; native_type == ELEMENT_C && i < 2 * count; i += 2)
+    for (size_t i = 1; blas_type == ELEMENT_C && i < 2 * count; i += 2)
         floats[i] = -floats[i];
-    for (size_t i = 1; native_type == ELEMENT_Z && i < 2 * count; i += 2)
+    for (size_t i = 1; blas_type == ELEMENT_Z && i < 2 * count; i += 2)
         doubles[i] = -doubles[i];
 }

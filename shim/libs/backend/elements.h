@@ -42,9 +42,9 @@ struct any_element {
 size_t element_size(enum element type);
 bool element_is_complex(enum element type);
 /* The type of a complex number's parts, or else `type` itself. */
-enum element element_part(enum element type);
+enum element element_real_type(enum element type);
 /* The smallest of BLAS's four types that holds every value of `type`. */
-enum element element_native(enum element type);
+enum element element_blas_type(enum element type);
 
 static inline void *element_at(enum element type, const void *start, int64_t index)
 {
@@ -70,4 +70,4 @@ void elements_convert(void *to, enum element to_type, const void *from, enum ele
 void elements_convert_strided(void *to, enum element to_type, int64_t to_step, const void *from,
                               enum element from_type, int64_t from_step, size_t count);
 
-void elements_conjugate(void *elements, enum element native_type, size_t count);
+void elements_conjugate(void *elements, enum element blas_type, size_t count);

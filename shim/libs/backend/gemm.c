@@ -42,7 +42,7 @@ static double operations(const struct plan *plan, int64_t rows, int64_t columns)
 static double nanoseconds(const struct plan *plan, int64_t rows, int64_t columns)
 {
     double elements = (double)plan->gemm.k * (rows + columns) + (double)rows * columns;
-    return blas_nanoseconds(operations(plan, rows, columns)) + elements / 4;
+    return openblas_nanoseconds(operations(plan, rows, columns)) + elements / 4;
 }
 
 static const char *operation(struct matrix matrix)
@@ -121,9 +121,8 @@ static void accumulate(const struct plan *plan, const struct gemm_tile *tile,
         int64_t depth = MIN(gemm->k - done, plan->depth);
         multiply(
             tile->values,
-            panel_of(matrix_from(a, tile->row, done), tile->rows, depth, plan->type, buffers.a),
-            panel_of(matrix_from(b, done, tile->column), depth, tile->columns, plan->type,
-                     buffers.b),
+            panel_of(submatrix(a, tile->row, done), tile->rows, depth, plan->type, buffers.a),
+            panel_of(submatrix(b, done, tile->column), depth, tile->columns, plan->type, buffers.b),
             tile->rows, tile->columns, depth, gemm->alpha, done ? 1 : gemm->beta);
     }
 }
@@ -140,13 +139,13 @@ static void run_tile(const void *context, size_t index)
     tile.rows = MIN(gemm->m - tile.row, plan->tile_rows);
     tile.columns = MIN(gemm->n - tile.column, plan->tile_columns);
 
-    struct matrix d = matrix_from(matrix_member(gemm->d, tile.member), tile.row, tile.column);
+    struct matrix d = submatrix(matrix_member(gemm->d, tile.member), tile.row, tile.column);
     struct buffers buffers = allocate_buffers(plan);
     tile.values =
         buffers.d ? (struct matrix){.start = buffers.d, .type = plan->type, .leading = tile.rows}
                   : d;
     if (gemm->beta != 0) {
-        struct matrix c = matrix_from(matrix_member(gemm->c, tile.member), tile.row, tile.column);
+        struct matrix c = submatrix(matrix_member(gemm->c, tile.member), tile.row, tile.column);
         if (c.start != tile.values.start)
             matrix_copy(tile.values, c, tile.rows, tile.columns);
     }
@@ -229,24 +228,24 @@ static struct gemm simplified(struct gemm gemm)
     return flipped;
 }
 
-void gemm_reach(struct gemm *gemm)
+void gemm_access(struct gemm *gemm)
 {
     if (gemm->alpha != 0) {
-        gemm->a = matrix_reach(gemm->a, gemm->m, gemm->k, gemm->batch, ACCESS_READ);
-        gemm->b = matrix_reach(gemm->b, gemm->k, gemm->n, gemm->batch, ACCESS_READ);
+        gemm->a = matrix_access(gemm->a, gemm->m, gemm->k, gemm->batch, ACCESS_READ);
+        gemm->b = matrix_access(gemm->b, gemm->k, gemm->n, gemm->batch, ACCESS_READ);
     }
     if (gemm->beta != 0 && gemm->c.start)
-        gemm->c = matrix_reach(gemm->c, gemm->m, gemm->n, gemm->batch, ACCESS_READ);
+        gemm->c = matrix_access(gemm->c, gemm->m, gemm->n, gemm->batch, ACCESS_READ);
     else if (gemm->beta != 0)
-        matrix_reach(gemm->d, gemm->m, gemm->n, gemm->batch, ACCESS_READ);
-    gemm->d = matrix_reach(gemm->d, gemm->m, gemm->n, gemm->batch, ACCESS_WRITE);
+        matrix_access(gemm->d, gemm->m, gemm->n, gemm->batch, ACCESS_READ);
+    gemm->d = matrix_access(gemm->d, gemm->m, gemm->n, gemm->batch, ACCESS_WRITE);
 }
 
 void gemm_run(const struct gemm *gemm)
 {
     if (!gemm->m || !gemm->n || !gemm->batch)
         return;
-    struct plan plan = {.gemm = simplified(*gemm), .type = element_native(gemm->compute)};
+    struct plan plan = {.gemm = simplified(*gemm), .type = element_blas_type(gemm->compute)};
     plan.converts_a = needs_converting(plan.gemm.a, plan.type);
     plan.converts_b = needs_converting(plan.gemm.b, plan.type);
     plan.converts_d = needs_converting(plan.gemm.d, plan.type) || plan.gemm.d.transposed;

@@ -16,7 +16,7 @@ struct gemm_tile {
 struct gemm {
     int64_t m, n, k;
     size_t batch;         /* 1 for a single product; 0 is no work */
-    enum element compute; /* element_native() of it is used, so integers are exact up to 2^53 */
+    enum element compute; /* element_blas_type() of it is used, so integers are exact up to 2^53 */
     number alpha, beta;
     struct matrix a, b, c, d;
 
@@ -27,7 +27,7 @@ struct gemm {
 
 /* For a running routine: declares its access to the operands, and replaces the program's addresses
  * with those to use. */
-void gemm_reach(struct gemm *gemm);
+void gemm_access(struct gemm *gemm);
 
-/* Needs blas_load(). Inside parallel_for it stays on the calling thread. */
+/* Needs openblas_load(). Inside parallel_for it stays on the calling thread. */
 void gemm_run(const struct gemm *gemm);

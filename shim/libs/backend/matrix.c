@@ -11,9 +11,10 @@ enum { SQUARE = 32, CHUNK = SQUARE * SQUARE };
 
 struct matrix matrix_member(struct matrix batch, size_t index)
 {
-    batch.start = batch.listed ? ((void **)batch.start)[index]
-                               : element_at(batch.type, batch.start, (int64_t)index * batch.stride);
-    batch.listed = false;
+    batch.start = batch.is_pointer_array
+                      ? ((void **)batch.start)[index]
+                      : element_at(batch.type, batch.start, (int64_t)index * batch.stride);
+    batch.is_pointer_array = false;
     return batch;
 }
 
@@ -30,7 +31,7 @@ size_t matrix_extent(struct matrix matrix, int64_t rows, int64_t columns)
     return extent;
 }
 
-void *bytes_reach(const void *start, size_t size, enum access access)
+void *bytes_access(const void *start, size_t size, enum access access)
 {
     switch (access) {
     case ACCESS_READ: return (void *)routine_reads(start, size);
@@ -39,25 +40,25 @@ void *bytes_reach(const void *start, size_t size, enum access access)
     }
 }
 
-struct matrix matrix_reach(struct matrix matrix, int64_t rows, int64_t columns, size_t batch,
-                           enum access access)
+struct matrix matrix_access(struct matrix matrix, int64_t rows, int64_t columns, size_t batch,
+                            enum access access)
 {
     size_t extent = matrix_extent(matrix, rows, columns);
     if (!extent || !batch) {
-        matrix.listed = false;
+        matrix.is_pointer_array = false;
         return matrix;
     }
-    if (!matrix.listed && (batch == 1 || !matrix.stride)) {
-        matrix.start = bytes_reach(matrix.start, extent, access);
+    if (!matrix.is_pointer_array && (batch == 1 || !matrix.stride)) {
+        matrix.start = bytes_access(matrix.start, extent, access);
         return matrix;
     }
     void **members = routine_scratch(batch, sizeof *members);
-    if (matrix.listed)
-        matrix.start = bytes_reach(matrix.start, batch * sizeof *members, ACCESS_READ);
+    if (matrix.is_pointer_array)
+        matrix.start = bytes_access(matrix.start, batch * sizeof *members, ACCESS_READ);
     for (size_t i = 0; i < batch; i++)
-        members[i] = bytes_reach(matrix_member(matrix, i).start, extent, access);
+        members[i] = bytes_access(matrix_member(matrix, i).start, extent, access);
     matrix.start = members;
-    matrix.listed = true;
+    matrix.is_pointer_array = true;
     return matrix;
 }
 
@@ -65,8 +66,8 @@ static void copy_columns(struct matrix to, struct matrix from, int64_t rows, int
 {
     int64_t step = from.transposed ? from.leading : 1;
     for (int64_t j = 0; j < columns; j++) {
-        void *column = matrix_from(to, 0, j).start;
-        elements_convert_strided(column, to.type, 1, matrix_from(from, 0, j).start, from.type, step,
+        void *column = submatrix(to, 0, j).start;
+        elements_convert_strided(column, to.type, 1, submatrix(from, 0, j).start, from.type, step,
                                  rows);
         if (from.conjugated)
             elements_conjugate(column, to.type, rows);
@@ -80,7 +81,7 @@ void matrix_copy(struct matrix to, struct matrix from, int64_t rows, int64_t col
     } else if (from.transposed) {
         for (int64_t j = 0; j < columns; j += SQUARE)
             for (int64_t i = 0; i < rows; i += SQUARE)
-                copy_columns(matrix_from(to, i, j), matrix_from(from, i, j), MIN(rows - i, SQUARE),
+                copy_columns(submatrix(to, i, j), submatrix(from, i, j), MIN(rows - i, SQUARE),
                              MIN(columns - j, SQUARE));
     } else if (to.leading == rows && from.leading == rows) {
         copy_columns(to, from, rows * columns, 1);
@@ -117,8 +118,7 @@ static void add_columns(struct matrix to, number beta, struct matrix from, numbe
         columns = 1;
     }
     for (int64_t j = 0; j < columns; j++)
-        adders[to.type](matrix_from(to, 0, j).start, beta, matrix_from(from, 0, j).start, alpha,
-                        rows);
+        adders[to.type](submatrix(to, 0, j).start, beta, submatrix(from, 0, j).start, alpha, rows);
 }
 
 void matrix_add(struct matrix to, number beta, struct matrix from, number alpha, int64_t rows,
@@ -134,7 +134,7 @@ void matrix_add(struct matrix to, number beta, struct matrix from, number alpha,
     for (int64_t j = 0; j < columns; j += width)
         for (int64_t i = 0; i < rows; i += height) {
             int64_t some_rows = MIN(rows - i, height), some_columns = MIN(columns - j, width);
-            matrix_copy(piece, matrix_from(from, i, j), some_rows, some_columns);
-            add_columns(matrix_from(to, i, j), beta, piece, alpha, some_rows, some_columns);
+            matrix_copy(piece, submatrix(from, i, j), some_rows, some_columns);
+            add_columns(submatrix(to, i, j), beta, piece, alpha, some_rows, some_columns);
         }
 }

@@ -11,16 +11,16 @@ struct matrix {
     int64_t leading;
     bool transposed, conjugated;
 
-    /* Each member of a batch starts `stride` elements after the one before. If `listed` is set,
-     * `start` points to an array of the members' addresses instead. */
-    bool listed;
+    /* Each member of a batch starts `stride` elements after the one before. If `is_pointer_array`
+     * is set, `start` points to an array of the members' addresses instead. */
+    bool is_pointer_array;
     int64_t stride;
 };
 
 struct matrix matrix_member(struct matrix batch, size_t index);
 
 /* The submatrix that begins at (row, column). */
-static inline struct matrix matrix_from(struct matrix matrix, int64_t row, int64_t column)
+static inline struct matrix submatrix(struct matrix matrix, int64_t row, int64_t column)
 {
     int64_t offset =
         matrix.transposed ? column + row * matrix.leading : row + column * matrix.leading;
@@ -42,9 +42,9 @@ enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_UPDATE };
 
 /* For a running routine. These call routine_reads(), routine_writes() or routine_updates(), on a
  * range of bytes or on each member of a batch, and return the addresses to use. */
-void *bytes_reach(const void *start, size_t size, enum access access);
-struct matrix matrix_reach(struct matrix matrix, int64_t rows, int64_t columns, size_t batch,
-                           enum access access);
+void *bytes_access(const void *start, size_t size, enum access access);
+struct matrix matrix_access(struct matrix matrix, int64_t rows, int64_t columns, size_t batch,
+                            enum access access);
 
 /* Copies and converts, on the calling thread. If `from` is conjugated, `to` must have one of BLAS's
  * types. */

@@ -101,9 +101,9 @@ static struct private_library openblas = {
     .prepare = prepare,
 };
 
-bool blas_load(void)
+bool openblas_load(void)
 {
-    return private_load(&openblas);
+    return private_library_load(&openblas);
 }
 
 static void *look_up(enum element type, const char *name)
@@ -126,7 +126,7 @@ static void *look_up(enum element type, const char *name)
     return function;
 }
 
-void *blas_find(enum element type, const char *name)
+void *openblas_find(enum element type, const char *name)
 {
     enum {
         SLOTS = 1021
@@ -186,18 +186,18 @@ static void count_threaded_callers(int change)
     pthread_mutex_unlock(&lock);
 }
 
-void blas_enter(void)
+void openblas_enter(void)
 {
     while (sem_wait(&caller_slots)) { /* a signal interrupted the wait */
     }
 }
 
-void blas_leave(void)
+void openblas_leave(void)
 {
     sem_post(&caller_slots);
 }
 
-void blas_call(void *function, double operations, const void *const *arguments, size_t count)
+void openblas_call(void *function, double operations, const void *const *arguments, size_t count)
 {
     /* Fortran expects the length of each string after the arguments, and ignores any surplus. */
     uintptr_t a[MAX_ARGUMENTS];
@@ -205,8 +205,8 @@ void blas_call(void *function, double operations, const void *const *arguments, 
         a[i] = i < count ? (uintptr_t)arguments[i] : 1;
 
     bool uses_threads =
-        operations >= THREADED_OPERATIONS && parallel_width(blas_nanoseconds(operations)) > 1;
-    blas_enter();
+        operations >= THREADED_OPERATIONS && parallel_width(openblas_nanoseconds(operations)) > 1;
+    openblas_enter();
     if (uses_threads)
         count_threaded_callers(1);
     ((void (*)(uintptr_t, ...))function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
@@ -215,5 +215,5 @@ void blas_call(void *function, double operations, const void *const *arguments, 
                                          a[26], a[27]);
     if (uses_threads)
         count_threaded_callers(-1);
-    blas_leave();
+    openblas_leave();
 }

@@ -13,34 +13,34 @@
 
 /* Loads OpenBLAS, and must have succeeded before anything below is used. If OpenBLAS is missing,
  * the user is told once which package to install, and the run fails. */
-bool blas_load(void);
+bool openblas_load(void);
 
 /* Runs on the calling thread alone. Any number of threads may make such calls. */
-#define BLAS(type, name, ...) BLAS_SPREAD(0, type, name, __VA_ARGS__)
+#define BLAS(type, name, ...) BLAS_THREADED(0, type, name, __VA_ARGS__)
 
 /* Runs on as many threads as --threads allows, if that many floating-point operations are worth it
  * and the caller is not inside parallel_for(). */
-#define BLAS_SPREAD(operations, type, name, ...)                                \
-    blas_call(blas_find(type, name), operations, (const void *[]){__VA_ARGS__}, \
-              sizeof((const void *[]){__VA_ARGS__}) / sizeof(void *))
+#define BLAS_THREADED(operations, type, name, ...)                                      \
+    openblas_call(openblas_find(type, name), operations, (const void *[]){__VA_ARGS__}, \
+                  sizeof((const void *[]){__VA_ARGS__}) / sizeof(void *))
 
 /* An integer argument, which Fortran takes by address. */
 #define INT(value) (&(const int){(int)(value)})
 
 /* A routine's address. `name` must be a string constant, because the result is cached under the
  * string's address. A `?` in it marks the place of the type's letter, as in "i?amax". */
-void *blas_find(enum element type, const char *name);
+void *openblas_find(enum element type, const char *name);
 
-/* Bracket a direct call, which a routine that returns a value needs. blas_enter() waits while
+/* Bracket a direct call, which a routine that returns a value needs. openblas_enter() waits while
  * OpenBLAS has as many callers as it was built for. */
-void blas_enter(void);
-void blas_leave(void);
+void openblas_enter(void);
+void openblas_leave(void);
 
 /* A rough time on one thread, for parallel_for. */
-static inline double blas_nanoseconds(double operations)
+static inline double openblas_nanoseconds(double operations)
 {
     return 100 + operations / 40;
 }
 
-/* What BLAS() and BLAS_SPREAD() expand to. */
-void blas_call(void *function, double operations, const void *const *arguments, size_t count);
+/* What BLAS() and BLAS_THREADED() expand to. */
+void openblas_call(void *function, double operations, const void *const *arguments, size_t count);

@@ -28,7 +28,7 @@ static bool load(struct private_library *library)
     return true;
 }
 
-bool private_load(struct private_library *library)
+bool private_library_load(struct private_library *library)
 {
     static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     if (library->state == PRIVATE_UNTRIED) {

@@ -16,4 +16,4 @@ struct private_library {
 };
 
 /* If the library or its symbol is missing, this says what it needs, once, and fails the run. */
-bool private_load(struct private_library *library);
+bool private_library_load(struct private_library *library);

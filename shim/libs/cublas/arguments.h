@@ -29,7 +29,8 @@ static inline struct matrix single_matrix(const void *start, enum element type, 
 
 static inline struct matrix pointer_batch(const void *list, enum element type, int64_t leading)
 {
-    return (struct matrix){.start = (void *)list, .type = type, .leading = leading, .listed = true};
+    return (struct matrix){
+        .start = (void *)list, .type = type, .leading = leading, .is_pointer_array = true};
 }
 
 static inline struct matrix strided_batch(const void *start, enum element type, int64_t leading,
@@ -73,5 +74,5 @@ static inline char diagonal_letter(cublasDiagType_t diagonal)
  * Hermitian only if the factor is real. */
 static inline enum element factor_type(enum element type, bool hermitian)
 {
-    return hermitian ? element_part(type) : type;
+    return hermitian ? element_real_type(type) : type;
 }

@@ -47,19 +47,19 @@ static void run_member(const void *context, size_t index)
 static void run_batch(const void *arguments)
 {
     struct batch batch = *(const struct batch *)arguments;
-    batch.a = matrix_reach(batch.a, batch.m, batch.n, batch.count, batch.a_access);
-    batch.b = matrix_reach(batch.b, batch.b_rows, batch.b_columns, batch.count, batch.b_access);
+    batch.a = matrix_access(batch.a, batch.m, batch.n, batch.count, batch.a_access);
+    batch.b = matrix_access(batch.b, batch.b_rows, batch.b_columns, batch.count, batch.b_access);
     size_t pivot_count = batch.pivots ? (size_t)batch.count * batch.n : 0;
     bool reads_pivots = batch.a_access == ACCESS_READ;
-    batch.pivots = bytes_reach(batch.pivots, pivot_count * sizeof(int),
-                               reads_pivots ? ACCESS_READ : ACCESS_WRITE);
+    batch.pivots = bytes_access(batch.pivots, pivot_count * sizeof(int),
+                                reads_pivots ? ACCESS_READ : ACCESS_WRITE);
     for (size_t i = 0; reads_pivots && i < pivot_count; i++)
         if (batch.pivots[i] < 1 || batch.pivots[i] > batch.n)
             routine_fault(STATUS_ILLEGAL_ADDRESS, "pivot %zu is %d, in a matrix of %d rows", i,
                           batch.pivots[i], batch.n);
     if (batch.infos)
         batch.infos = routine_writes(batch.infos, batch.count * sizeof(int));
-    parallel_for(batch.count, 8 * blas_nanoseconds(operations(&batch)), run_member, &batch);
+    parallel_for(batch.count, 8 * openblas_nanoseconds(operations(&batch)), run_member, &batch);
 }
 
 /* Takes an `info` in host memory, through which the call reports which argument is bad. */
@@ -87,7 +87,7 @@ static cublasStatus_t submit_batch(struct libcall *call, struct batch batch)
 static int first_zero(struct matrix a, int n)
 {
     for (int i = 0; i < n; i++)
-        if (element_get(a.type, matrix_from(a, i, i).start) == 0)
+        if (element_get(a.type, submatrix(a, i, i).start) == 0)
             return i + 1;
     return 0;
 }
@@ -96,13 +96,13 @@ static void factor_without_pivots(struct matrix a, int n)
 {
     struct any_element minus_one = element_of(a.type, -1);
     for (int j = 0; j + 1 < n; j++) {
-        number pivot = element_get(a.type, matrix_from(a, j, j).start);
-        struct matrix below = matrix_from(a, j + 1, j);
+        number pivot = element_get(a.type, submatrix(a, j, j).start);
+        struct matrix below = submatrix(a, j + 1, j);
         int rest = n - j - 1;
         if (pivot != 0)
             matrix_add(below, 1 / pivot, below, 0, rest, 1);
         BLAS(a.type, "ger/geru", &rest, &rest, &minus_one, below.start, INT(1),
-             matrix_from(a, j, j + 1).start, INT(a.leading), matrix_from(a, j + 1, j + 1).start,
+             submatrix(a, j, j + 1).start, INT(a.leading), submatrix(a, j + 1, j + 1).start,
              INT(a.leading));
     }
 }
@@ -110,8 +110,8 @@ static void factor_without_pivots(struct matrix a, int n)
 static int factor(const struct batch *batch, struct matrix a, int *pivots)
 {
     if (pivots)
-        BLAS_SPREAD(operations(batch), a.type, "getrf", &batch->n, &batch->n, a.start,
-                    INT(a.leading), pivots, &(int){0});
+        BLAS_THREADED(operations(batch), a.type, "getrf", &batch->n, &batch->n, a.start,
+                      INT(a.leading), pivots, &(int){0});
     else
         factor_without_pivots(a, batch->n);
     return first_zero(a, batch->n);
@@ -120,16 +120,17 @@ static int factor(const struct batch *batch, struct matrix a, int *pivots)
 static void solve(const struct batch *batch, struct matrix a, const int *pivots, struct matrix b)
 {
     if (pivots) {
-        BLAS_SPREAD(operations(batch), a.type, "getrs", &batch->trans, &batch->n, &batch->b_columns,
-                    a.start, INT(a.leading), pivots, b.start, INT(b.leading), &(int){0});
+        BLAS_THREADED(operations(batch), a.type, "getrs", &batch->trans, &batch->n,
+                      &batch->b_columns, a.start, INT(a.leading), pivots, b.start, INT(b.leading),
+                      &(int){0});
         return;
     }
     struct any_element one = element_of(a.type, 1);
     for (int step = 0; step < 2; step++) {
         bool lower = (step == 0) == (batch->trans == 'N');
-        BLAS_SPREAD(operations(batch), a.type, "trsm", "L", lower ? "L" : "U", &batch->trans,
-                    lower ? "U" : "N", &batch->n, &batch->b_columns, &one, a.start, INT(a.leading),
-                    b.start, INT(b.leading));
+        BLAS_THREADED(operations(batch), a.type, "trsm", "L", lower ? "L" : "U", &batch->trans,
+                      lower ? "U" : "N", &batch->n, &batch->b_columns, &one, a.start,
+                      INT(a.leading), b.start, INT(b.leading));
     }
 }
 
@@ -138,7 +139,7 @@ static int invert(const struct batch *batch, struct matrix a, const int *pivots,
 {
     matrix_add(inverse, 0, inverse, 0, batch->n, batch->n);
     for (int i = 0; i < batch->n; i++)
-        element_put(a.type, matrix_from(inverse, i, i).start, 1);
+        element_put(a.type, submatrix(inverse, i, i).start, 1);
     solve(batch, a, pivots, inverse);
     return first_zero(a, batch->n);
 }
@@ -240,8 +241,8 @@ static void geqrf_member(const struct batch *batch, UNUSED size_t index, struct 
                          struct matrix tau)
 {
     void *work = xalloc_aligned(work_elements(batch) * element_size(a.type));
-    BLAS_SPREAD(operations(batch), a.type, "geqrf", &batch->m, &batch->n, a.start, INT(a.leading),
-                tau.start, work, INT(work_elements(batch)), &(int){0});
+    BLAS_THREADED(operations(batch), a.type, "geqrf", &batch->m, &batch->n, a.start, INT(a.leading),
+                  tau.start, work, INT(work_elements(batch)), &(int){0});
     free(work);
 }
 
@@ -263,9 +264,9 @@ cublasStatus_t blas_geqrf(const struct blas_variant *variant, cublasHandle_t han
 static void gels_member(const struct batch *batch, size_t index, struct matrix a, struct matrix c)
 {
     void *work = xalloc_aligned(work_elements(batch) * element_size(a.type));
-    BLAS_SPREAD(operations(batch), a.type, "gels", "N", &batch->m, &batch->n, &batch->b_columns,
-                a.start, INT(a.leading), c.start, INT(c.leading), work, INT(work_elements(batch)),
-                &(int){0});
+    BLAS_THREADED(operations(batch), a.type, "gels", "N", &batch->m, &batch->n, &batch->b_columns,
+                  a.start, INT(a.leading), c.start, INT(c.leading), work, INT(work_elements(batch)),
+                  &(int){0});
     free(work);
     if (batch->infos)
         batch->infos[index] = first_zero(a, batch->n);

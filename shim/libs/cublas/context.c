@@ -27,7 +27,7 @@ void take_handle(struct libcall *call, cublasHandle_t handle)
         return;
     call->stream = context->stream;
     call->scalars_on_device = context->settings[SETTING_POINTER_MODE] == CUBLAS_POINTER_MODE_DEVICE;
-    call->load_backend = blas_load;
+    call->load_backend = openblas_load;
 }
 
 void take_workspace(struct libcall *call, cublasHandle_t handle, double elements)

@@ -18,10 +18,10 @@ static void add_strip(const void *context, size_t index)
 {
     const struct sum *sum = context;
     int64_t first = (int64_t)index * STRIP, columns = MIN(sum->n - first, STRIP);
-    struct matrix c = matrix_from(sum->c, 0, first);
-    matrix_add(c, 0, matrix_from(sum->terms[0], 0, first), sum->factors[0], sum->m, columns);
+    struct matrix c = submatrix(sum->c, 0, first);
+    matrix_add(c, 0, submatrix(sum->terms[0], 0, first), sum->factors[0], sum->m, columns);
     if (sum->factors[1] != 0)
-        matrix_add(c, 1, matrix_from(sum->terms[1], 0, first), sum->factors[1], sum->m, columns);
+        matrix_add(c, 1, submatrix(sum->terms[1], 0, first), sum->factors[1], sum->m, columns);
 }
 
 static void run_sum(const void *arguments)
@@ -35,8 +35,8 @@ static void run_sum(const void *arguments)
     }
     for (int i = 0; i < 2; i++)
         if (sum.factors[i] != 0)
-            sum.terms[i] = matrix_reach(sum.terms[i], sum.m, sum.n, 1, ACCESS_READ);
-    sum.c = matrix_reach(sum.c, sum.m, sum.n, 1, ACCESS_WRITE);
+            sum.terms[i] = matrix_access(sum.terms[i], sum.m, sum.n, 1, ACCESS_READ);
+    sum.c = matrix_access(sum.c, sum.m, sum.n, 1, ACCESS_WRITE);
     parallel_for((sum.n + STRIP - 1) / STRIP, (double)sum.m * STRIP, add_strip, &sum);
 }
 
@@ -74,14 +74,14 @@ struct scaling {
     const void *x;
 };
 
-#define SCALER(name, type)                                                     \
-    static void name(const void *context, size_t j)                            \
-    {                                                                          \
-        const struct scaling *job = context;                                   \
-        const type *x = job->x, *a = matrix_from(job->a, 0, (int64_t)j).start; \
-        type *c = matrix_from(job->c, 0, (int64_t)j).start;                    \
-        for (int64_t i = 0; i < job->m; i++)                                   \
-            c[i] = a[i] * x[(job->of_rows ? i : (int64_t)j) * job->step];      \
+#define SCALER(name, type)                                                   \
+    static void name(const void *context, size_t j)                          \
+    {                                                                        \
+        const struct scaling *job = context;                                 \
+        const type *x = job->x, *a = submatrix(job->a, 0, (int64_t)j).start; \
+        type *c = submatrix(job->c, 0, (int64_t)j).start;                    \
+        for (int64_t i = 0; i < job->m; i++)                                 \
+            c[i] = a[i] * x[(job->of_rows ? i : (int64_t)j) * job->step];    \
     }
 
 SCALER(scale_s, float)
@@ -97,11 +97,11 @@ static void run_scaling(const void *arguments)
     int64_t length = job.of_rows ? job.m : job.n;
     enum element type = job.a.type;
     job.x =
-        matrix_reach(single_matrix(job.x, type, labs(job.step)), 1, length, 1, ACCESS_READ).start;
+        matrix_access(single_matrix(job.x, type, labs(job.step)), 1, length, 1, ACCESS_READ).start;
     if (job.step < 0)
         job.x = element_at(type, job.x, (1 - length) * job.step);
-    job.a = matrix_reach(job.a, job.m, job.n, 1, ACCESS_READ);
-    job.c = matrix_reach(job.c, job.m, job.n, 1, ACCESS_WRITE);
+    job.a = matrix_access(job.a, job.m, job.n, 1, ACCESS_READ);
+    job.c = matrix_access(job.c, job.m, job.n, 1, ACCESS_WRITE);
     parallel_for(job.n, (double)job.m, scalers[type], &job);
 }
 

@@ -122,7 +122,7 @@ static void run_fortran_call(const void *arguments)
             continue;
         }
         pointers[i] =
-            bytes_reach(argument->start, argument->size, unread ? ACCESS_WRITE : argument->access);
+            bytes_access(argument->start, argument->size, unread ? ACCESS_WRITE : argument->access);
         if (argument->backwards_length) {
             static const int one = 1;
             pointers[i] = copy_forwards(fortran->type, pointers[i], argument->backwards_length,
@@ -130,9 +130,9 @@ static void run_fortran_call(const void *arguments)
             pointers[i + 1] = &one;
         }
     }
-    blas_call(blas_find(fortran->type, fortran->routine),
-              fortran->operations * (element_is_complex(fortran->type) ? 4 : 1), pointers,
-              fortran->count);
+    openblas_call(openblas_find(fortran->type, fortran->routine),
+                  fortran->operations * (element_is_complex(fortran->type) ? 4 : 1), pointers,
+                  fortran->count);
 }
 
 cublasStatus_t fortran_submit(struct fortran_call *fortran)

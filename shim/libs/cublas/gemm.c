@@ -18,8 +18,8 @@ struct product {
 /* A vector with a negative increment begins at its highest address. */
 static void reverse_vectors(struct matrix *vectors, int64_t length, size_t batch)
 {
-    void **starts = vectors->listed ? vectors->start : &vectors->start;
-    for (size_t i = 0; i < (vectors->listed ? batch : 1); i++)
+    void **starts = vectors->is_pointer_array ? vectors->start : &vectors->start;
+    for (size_t i = 0; i < (vectors->is_pointer_array ? batch : 1); i++)
         starts[i] = element_at(vectors->type, starts[i], (length - 1) * vectors->leading);
     vectors->leading = -vectors->leading;
 }
@@ -30,7 +30,7 @@ static void run_product(const void *arguments)
     struct gemm gemm = product->gemm;
     gemm.alpha = scalar_value(&product->alpha);
     gemm.beta = scalar_value(&product->beta);
-    gemm_reach(&gemm);
+    gemm_access(&gemm);
     if (product->x_backwards && gemm.alpha != 0)
         reverse_vectors(&gemm.b, gemm.k, gemm.batch);
     if (product->y_backwards)
@@ -275,7 +275,7 @@ static cublasStatus_t multiply_vector(const struct blas_variant *variant, cublas
                  .n = 1,
                  .k = columns,
                  .batch = columns ? batch : 0, /* unlike gemm, an empty gemv leaves y unscaled */
-                 .compute = element_native(a.type),
+                 .compute = element_blas_type(a.type),
                  .a = apply_operation(a, trans),
                  .b = as_column(x, columns),
                  .d = as_column(y, rows)},

@@ -27,7 +27,7 @@ static void run_construction(const void *arguments)
         struct operand *operand = &job.operands[i];
         if (job.on_device)
             operand->start =
-                bytes_reach(operand->start, element_size(operand->type), operand->access);
+                bytes_access(operand->start, element_size(operand->type), operand->access);
         values[i] = element_get(operand->type, operand->start);
     }
     job.construct(values, element_is_complex(job.operands[0].type));
@@ -94,7 +94,7 @@ cublasStatus_t blas_rotg_ex(const struct blas_variant *variant, cublasHandle_t h
     struct construction job = {construct_rotation, 4,
                                .operands = {{a, type, ACCESS_UPDATE},
                                             {b, type, ACCESS_UPDATE},
-                                            {cosine, element_part(sine_type), ACCESS_WRITE},
+                                            {cosine, element_real_type(sine_type), ACCESS_WRITE},
                                             {sine, sine_type, ACCESS_WRITE}}};
     return submit_construction(&call, &job);
 }

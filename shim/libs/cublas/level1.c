@@ -11,7 +11,7 @@ static const struct partial_result nothing;
 static bool is_vector_type(enum element type)
 {
     return element_size(type) &&
-           (type == ELEMENT_F16 || type == ELEMENT_BF16 || element_native(type) == type);
+           (type == ELEMENT_F16 || type == ELEMENT_BF16 || element_blas_type(type) == type);
 }
 
 /* Begins a call by checking the vectors' type. `others_agree` says whether the other operands have
@@ -28,7 +28,7 @@ static struct libcall begin_with_types(const struct blas_variant *variant, enum 
 static struct vector_chunk real_view(struct vector_chunk chunk)
 {
     chunk.n <<= element_is_complex(chunk.type);
-    chunk.type = element_part(chunk.type);
+    chunk.type = element_real_type(chunk.type);
     return chunk;
 }
 
@@ -119,10 +119,10 @@ cublasStatus_t blas_scal_ex(const struct blas_variant *variant, cublasHandle_t h
                             const void *alpha, int alpha_type, void *x, int x_type, int64_t incx,
                             int compute)
 {
-    struct libcall call =
-        begin_with_types(variant, x_type,
-                         compute == (int)element_native(x_type) &&
-                             (alpha_type == compute || alpha_type == (int)element_part(compute)));
+    struct libcall call = begin_with_types(
+        variant, x_type,
+        compute == (int)element_blas_type(x_type) &&
+            (alpha_type == compute || alpha_type == (int)element_real_type(compute)));
     struct vector_op op = over_one(n, x_type, x, incx, ACCESS_UPDATE);
     op.scalar_count = 1;
     op.work = scale;
@@ -149,7 +149,7 @@ cublasStatus_t blas_axpy_ex(const struct blas_variant *variant, cublasHandle_t h
 {
     struct libcall call = begin_with_types(
         variant, x_type,
-        y_type == x_type && compute == (int)element_native(x_type) && alpha_type == compute);
+        y_type == x_type && compute == (int)element_blas_type(x_type) && alpha_type == compute);
     struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_READ, y, incy, ACCESS_UPDATE);
     op.scalar_count = 1;
     op.work = add_multiple;
@@ -182,22 +182,22 @@ static number call_for_result(void *function, enum element type, const struct ve
 
 static number evaluate(void *function, enum element type, const struct vector_chunk *chunk)
 {
-    blas_enter();
+    openblas_enter();
     number result = call_for_result(function, type, chunk);
-    blas_leave();
+    openblas_leave();
     return result;
 }
 
 static struct partial_result dot(const struct vector_chunk *chunk)
 {
     return (struct partial_result){
-        .value = evaluate(blas_find(chunk->type, "dot/dotu"), chunk->type, chunk)};
+        .value = evaluate(openblas_find(chunk->type, "dot/dotu"), chunk->type, chunk)};
 }
 
 static struct partial_result dot_conjugated(const struct vector_chunk *chunk)
 {
     return (struct partial_result){
-        .value = evaluate(blas_find(chunk->type, "dot/dotc"), chunk->type, chunk)};
+        .value = evaluate(openblas_find(chunk->type, "dot/dotc"), chunk->type, chunk)};
 }
 
 static void add_partial(struct partial_result *total, struct partial_result next)
@@ -211,7 +211,7 @@ cublasStatus_t blas_dot_ex(const struct blas_variant *variant, cublasHandle_t ha
 {
     struct libcall call =
         begin_with_types(variant, x_type,
-                         y_type == x_type && compute == (int)element_native(x_type) &&
+                         y_type == x_type && compute == (int)element_blas_type(x_type) &&
                              (result_type == x_type || result_type == compute));
     struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_READ, y, incy, ACCESS_READ);
     op.work = variant->conjugates ? dot_conjugated : dot;
@@ -231,15 +231,15 @@ cublasStatus_t blas_dot(const struct blas_variant *variant, cublasHandle_t handl
 static struct partial_result sum_magnitudes(const struct vector_chunk *whole)
 {
     struct vector_chunk chunk = real_view(*whole);
-    return (struct partial_result){.value =
-                                       evaluate(blas_find(chunk.type, "asum"), chunk.type, &chunk)};
+    return (struct partial_result){
+        .value = evaluate(openblas_find(chunk.type, "asum"), chunk.type, &chunk)};
 }
 
 static struct partial_result find_length(const struct vector_chunk *whole)
 {
     struct vector_chunk chunk = real_view(*whole);
-    return (struct partial_result){.value =
-                                       evaluate(blas_find(chunk.type, "nrm2"), chunk.type, &chunk)};
+    return (struct partial_result){
+        .value = evaluate(openblas_find(chunk.type, "nrm2"), chunk.type, &chunk)};
 }
 
 static void add_length(struct partial_result *total, struct partial_result next)
@@ -253,11 +253,12 @@ cublasStatus_t blas_norm_ex(const struct blas_variant *variant, cublasHandle_t h
                             const void *x, int x_type, int64_t incx, void *result, int result_type,
                             int compute)
 {
-    struct libcall call = begin_with_types(
-        variant, x_type,
-        is_vector_type(compute) && element_part(compute) == element_part(element_native(x_type)) &&
-            (result_type == (int)element_part(x_type) ||
-             result_type == (int)element_part(compute)));
+    struct libcall call = begin_with_types(variant, x_type,
+                                           is_vector_type(compute) &&
+                                               element_real_type(compute) ==
+                                                   element_real_type(element_blas_type(x_type)) &&
+                                               (result_type == (int)element_real_type(x_type) ||
+                                                result_type == (int)element_real_type(compute)));
     struct vector_op op = over_one(n, x_type, x, incx, ACCESS_READ);
     op.work = variant->euclidean ? find_length : sum_magnitudes;
     op.combine = variant->euclidean ? add_length : add_partial;
@@ -270,7 +271,7 @@ cublasStatus_t blas_norm(const struct blas_variant *variant, cublasHandle_t hand
                          const void *x, int64_t incx, void *result)
 {
     return blas_norm_ex(variant, handle, n, x, variant->type, incx, result,
-                        element_part(variant->type), variant->type);
+                        element_real_type(variant->type), variant->type);
 }
 
 /* A NaN loses to any number, so that it cannot hide the rest of its chunk. */
@@ -334,7 +335,7 @@ cublasStatus_t blas_iamax(const struct blas_variant *variant, cublasHandle_t han
 static struct partial_result rotate(const struct vector_chunk *whole)
 {
     struct vector_chunk chunk = cimag(whole->scalars[1]) == 0 ? real_view(*whole) : *whole;
-    struct any_element cosine = element_of(element_part(chunk.type), chunk.scalars[0]);
+    struct any_element cosine = element_of(element_real_type(chunk.type), chunk.scalars[0]);
     struct any_element sine = element_of(chunk.type, chunk.scalars[1]);
     BLAS(chunk.type, "rot", &chunk.n, chunk.x, INT(1), chunk.y, INT(1), &cosine, &sine);
     return nothing;
@@ -345,14 +346,14 @@ cublasStatus_t blas_rot_ex(const struct blas_variant *variant, cublasHandle_t ha
                            const void *cosine, const void *sine, int sine_type, int compute)
 {
     struct libcall call = begin_call(variant, handle);
-    libcall_require_supported(&call,
-                              is_vector_type(x_type) && y_type == x_type &&
-                                  compute == (int)element_native(x_type) &&
-                                  (sine_type == x_type || sine_type == (int)element_part(compute)));
+    libcall_require_supported(
+        &call, is_vector_type(x_type) && y_type == x_type &&
+                   compute == (int)element_blas_type(x_type) &&
+                   (sine_type == x_type || sine_type == (int)element_real_type(compute)));
     struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_UPDATE, y, incy, ACCESS_UPDATE);
     op.work = rotate;
     op.scalar_count = 2;
-    op.scalars[0] = libcall_scalar(&call, element_part(sine_type), cosine);
+    op.scalars[0] = libcall_scalar(&call, element_real_type(sine_type), cosine);
     op.scalars[1] = libcall_scalar(&call, sine_type, sine);
     return vector_op_submit(&call, handle, &op);
 }
@@ -380,7 +381,7 @@ cublasStatus_t blas_rotm_ex(const struct blas_variant *variant, cublasHandle_t h
     struct libcall call = begin_call(variant, handle);
     libcall_require_supported(&call, is_vector_type(x_type) && !element_is_complex(x_type) &&
                                          y_type == x_type &&
-                                         compute == (int)element_native(x_type) &&
+                                         compute == (int)element_blas_type(x_type) &&
                                          (parameter_type == x_type || parameter_type == compute));
     struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_UPDATE, y, incy, ACCESS_UPDATE);
     op.work = rotate_modified;

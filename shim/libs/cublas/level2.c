@@ -152,7 +152,7 @@ cublasStatus_t blas_spr(const struct blas_variant *variant, cublasHandle_t handl
                         int64_t incx, void *a)
 {
     struct fortran_call fortran = begin_symmetric(variant, handle, "spr/hpr", uplo, n);
-    pass_alpha(&fortran, element_part(variant->type), alpha);
+    pass_alpha(&fortran, element_real_type(variant->type), alpha);
     pass_vector(&fortran, x, n, incx, ACCESS_READ);
     pass_packed(&fortran, a, n, ACCESS_UPDATE);
     return fortran_submit(&fortran);

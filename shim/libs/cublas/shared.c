@@ -126,7 +126,7 @@ bool find_scale_type(cublasComputeType_t compute, enum element inputs, enum elem
     };
     for (size_t i = 0; i < COUNT_OF(products); i++)
         if (products[i].inputs == inputs && products[i].output == output &&
-            (int)element_part(products[i].scale) == plain_compute_type(compute)) {
+            (int)element_real_type(products[i].scale) == plain_compute_type(compute)) {
             *scale = products[i].scale;
             return true;
         }

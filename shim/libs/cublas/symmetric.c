@@ -96,9 +96,9 @@ static struct gemm part_of(struct gemm gemm, int64_t row, int64_t rows, int64_t 
 {
     gemm.m = rows;
     gemm.n = columns;
-    gemm.a = matrix_from(gemm.a, row, 0);
-    gemm.b = matrix_from(gemm.b, 0, column);
-    gemm.d = matrix_from(gemm.d, row, column);
+    gemm.a = submatrix(gemm.a, row, 0);
+    gemm.b = submatrix(gemm.b, 0, column);
+    gemm.d = submatrix(gemm.d, row, column);
     return gemm;
 }
 
@@ -114,8 +114,8 @@ static void update_square(const struct triangle *triangle, struct gemm square,
     gemm_run(&square);
     for (int64_t j = 0; j < square.n; j++) {
         int64_t first = triangle->upper ? 0 : j, rows = triangle->upper ? j + 1 : square.n - j;
-        matrix_add(matrix_from(c, first, j), beta, matrix_from(scratch, first, j), 1, rows, 1);
-        void *diagonal = matrix_from(c, j, j).start;
+        matrix_add(submatrix(c, first, j), beta, submatrix(scratch, first, j), 1, rows, 1);
+        void *diagonal = submatrix(c, j, j).start;
         if (triangle->hermitian)
             element_put(c.type, diagonal, creal(element_get(c.type, diagonal)));
     }
@@ -127,7 +127,7 @@ static void run_triangle(const void *arguments)
     struct gemm whole = triangle->gemm;
     whole.alpha = scalar_value(&triangle->alpha);
     whole.beta = scalar_value(&triangle->beta);
-    gemm_reach(&whole);
+    gemm_access(&whole);
     void *scratch = routine_scratch(STRIP * STRIP, element_size(whole.compute));
     for (int64_t j = 0; j < whole.n; j += STRIP) {
         int64_t width = MIN(whole.n - j, STRIP), below = j + width;

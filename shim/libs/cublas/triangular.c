@@ -38,8 +38,8 @@ static void run_member(const void *context, size_t index)
     const void *arguments[] = {&job->side,     &job->uplo,  &job->trans,   &job->diag,
                                INT(job->m),    INT(job->n), &alpha,        a.start,
                                INT(a.leading), c.start,     INT(c.leading)};
-    blas_call(job->solves ? blas_find(a.type, "trsm") : blas_find(a.type, "trmm"), operations(job),
-              arguments, COUNT_OF(arguments));
+    openblas_call(job->solves ? openblas_find(a.type, "trsm") : openblas_find(a.type, "trmm"),
+                  operations(job), arguments, COUNT_OF(arguments));
 }
 
 static void run_triangular(const void *arguments)
@@ -47,11 +47,11 @@ static void run_triangular(const void *arguments)
     struct triangular job = *(const struct triangular *)arguments;
     job.alpha_value = scalar_value(&job.alpha);
     if (job.alpha_value != 0) {
-        job.a = matrix_reach(job.a, order_of(&job), order_of(&job), job.batch, ACCESS_READ);
-        job.b = matrix_reach(job.b, job.m, job.n, job.batch, ACCESS_READ);
+        job.a = matrix_access(job.a, order_of(&job), order_of(&job), job.batch, ACCESS_READ);
+        job.b = matrix_access(job.b, job.m, job.n, job.batch, ACCESS_READ);
     }
-    job.c = matrix_reach(job.c, job.m, job.n, job.batch, ACCESS_WRITE);
-    parallel_for(job.batch, 4 * blas_nanoseconds(operations(&job)), run_member, &job);
+    job.c = matrix_access(job.c, job.m, job.n, job.batch, ACCESS_WRITE);
+    parallel_for(job.batch, 4 * openblas_nanoseconds(operations(&job)), run_member, &job);
 }
 
 static cublasStatus_t apply(const struct blas_variant *variant, bool solves, cublasHandle_t handle,

@@ -55,15 +55,15 @@ static void run_vector_op(const void *arguments)
 {
     const struct vector_op *op = arguments;
     enum element stored = op->vectors[0].type;
-    struct pass pass = {.op = op, .type = op->as_stored ? stored : element_native(stored)};
+    struct pass pass = {.op = op, .type = op->as_stored ? stored : element_blas_type(stored)};
     pass.chunk_length = CHUNK_BYTES / element_size(pass.type);
     for (unsigned i = 0; i < op->scalar_count; i++)
         pass.scalars[i] = scalar_value(&op->scalars[i]);
     for (unsigned i = 0; i < op->vector_count; i++) {
         struct vector_operand vector = op->vectors[i];
         struct matrix row = single_matrix(vector.start, vector.type, labs(vector.step));
-        row = matrix_reach(row, 1, op->n, 1, vector.access);
-        pass.firsts[i] = matrix_from(row, 0, vector.step < 0 ? op->n - 1 : 0).start;
+        row = matrix_access(row, 1, op->n, 1, vector.access);
+        pass.firsts[i] = submatrix(row, 0, vector.step < 0 ? op->n - 1 : 0).start;
     }
     size_t chunks = op->n / pass.chunk_length + (op->n % pass.chunk_length != 0);
     if (op->combine)

@@ -43,15 +43,15 @@ struct matrix factor_open(const struct lt_factor *factor, int64_t rows, size_t b
     if (!factor->of_rows)
         return (struct matrix){0};
     struct matrix many = {(void *)factor->of_rows, factor->scalar.type, .stride = factor->stride};
-    return matrix_reach(many, rows, 1, batch, ACCESS_READ);
+    return matrix_access(many, rows, 1, batch, ACCESS_READ);
 }
 
 void scale_rows(struct matrix values, struct matrix factors, int64_t rows, int64_t columns)
 {
     for (int64_t i = 0; factors.start && i < rows; i++) {
         struct any_element factor;
-        elements_convert(&factor, values.type, matrix_from(factors, i, 0).start, factors.type, 1);
-        BLAS(values.type, "scal", INT(columns), &factor, matrix_from(values, i, 0).start,
+        elements_convert(&factor, values.type, submatrix(factors, i, 0).start, factors.type, 1);
+        BLAS(values.type, "scal", INT(columns), &factor, submatrix(values, i, 0).start,
              INT(values.transposed ? 1 : values.leading));
     }
 }

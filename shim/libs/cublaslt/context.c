@@ -19,7 +19,7 @@ struct libcall begin_call(const char *name, cublasLtHandle_t handle)
     struct libcall call = libcall_begin(&face_codes, name);
     if (!typed_handle_has_type_named(BLAS_HANDLE_TYPE_NAME, handle))
         libcall_find(&call, &context_type, handle);
-    call.load_backend = blas_load;
+    call.load_backend = openblas_load;
     return call;
 }
 

@@ -89,15 +89,15 @@ struct lt_epilogue epilogue_open(const struct lt_matmul *matmul, const struct ge
     if (steps & WITH_BIAS) {
         /* With a leading dimension of 0, every column is the same vector. */
         struct matrix bias = {matmul->bias, matmul->bias_type, .stride = matmul->bias_stride};
-        epilogue.bias = matrix_reach(bias, steps & SUM_OF_B ? gemm->n : gemm->m, 1, gemm->batch,
-                                     steps & BIAS ? ACCESS_READ : ACCESS_WRITE);
+        epilogue.bias = matrix_access(bias, steps & SUM_OF_B ? gemm->n : gemm->m, 1, gemm->batch,
+                                      steps & BIAS ? ACCESS_READ : ACCESS_WRITE);
     }
     if (steps & AUX) {
         int packing = steps & WITH_MASK ? 8 : 1;
         struct matrix aux = {matmul->aux, steps & WITH_MASK ? ELEMENT_U8 : matmul->aux_type,
                              matmul->aux_leading / packing, .stride = matmul->aux_stride / packing};
-        epilogue.aux = matrix_reach(aux, (gemm->m + packing - 1) / packing, gemm->n, gemm->batch,
-                                    steps & (RELU | GELU) ? ACCESS_WRITE : ACCESS_READ);
+        epilogue.aux = matrix_access(aux, (gemm->m + packing - 1) / packing, gemm->n, gemm->batch,
+                                     steps & (RELU | GELU) ? ACCESS_WRITE : ACCESS_READ);
     }
     if (steps & BIAS_GRADIENT)
         epilogue.bias_gradient = routine_scratch(gemm->m, sizeof(double));
@@ -178,12 +178,12 @@ static void apply_to_run(const struct lt_epilogue *epilogue, const struct gemm_t
 {
     double values[RUN];
     int count = (int)MIN(tile->rows - row, RUN);
-    void *stored = matrix_from(tile->values, row, column).start;
+    void *stored = submatrix(tile->values, row, column).start;
     elements_convert(values, ELEMENT_F64, stored, tile->values.type, count);
     struct matrix aux = matrix_member(epilogue->aux, tile->member);
     if (aux.start)
-        aux = matrix_from(aux, (tile->row + row) / (epilogue->steps & WITH_MASK ? 8 : 1),
-                          tile->column + column);
+        aux = submatrix(aux, (tile->row + row) / (epilogue->steps & WITH_MASK ? 8 : 1),
+                        tile->column + column);
     activate(epilogue, values, count, aux);
     for (int i = 0; epilogue->steps & BIAS_GRADIENT && i < count; i++)
         epilogue->bias_gradient[row + i] =
@@ -196,7 +196,7 @@ void epilogue_apply(const void *context, const struct gemm_tile *tile)
     const struct lt_epilogue *epilogue = context;
     struct matrix bias = matrix_member(epilogue->bias, tile->member);
     if (epilogue->steps & BIAS)
-        matrix_add(tile->values, 1, matrix_from(bias, tile->row, 0), 1, tile->rows, tile->columns);
+        matrix_add(tile->values, 1, submatrix(bias, tile->row, 0), 1, tile->rows, tile->columns);
     for (int64_t column = 0; works_on_elements(epilogue) && column < tile->columns; column++)
         for (int64_t row = 0; row < tile->rows; row += RUN)
             apply_to_run(epilogue, tile, row, column);

@@ -55,18 +55,20 @@ struct matrix scratch_matrix(enum element type, int64_t rows, int64_t columns, s
 }
 
 /* Declares the routine's access to the stored matrix. Each strip of tiles counts as one column. */
-static struct matrix reach(const struct lt_layout *layout, const void *start, enum access access)
+static struct matrix access_operand(const struct lt_layout *layout, const void *start,
+                                    enum access access)
 {
     struct matrix matrix = {.start = (void *)start,
                             .type = layout->type,
                             .leading = layout->leading,
                             .transposed = layout->order == CUBLASLT_ORDER_ROW,
-                            .listed = layout->batch_mode == CUBLASLT_BATCH_MODE_POINTER_ARRAY,
+                            .is_pointer_array =
+                                layout->batch_mode == CUBLASLT_BATCH_MODE_POINTER_ARRAY,
                             .stride = layout->stride};
     if (!is_tiled(layout))
-        return matrix_reach(matrix, layout->rows, layout->columns, layout->batch, access);
+        return matrix_access(matrix, layout->rows, layout->columns, layout->batch, access);
     int64_t strips = align_up(layout->columns, TILE_COLUMNS) / TILE_COLUMNS;
-    return matrix_reach(matrix, line_length(layout), strips, layout->batch, access);
+    return matrix_access(matrix, line_length(layout), strips, layout->batch, access);
 }
 
 static void copy_tiles(const struct lt_layout *layout, struct matrix tiled, struct matrix plain,
@@ -86,7 +88,7 @@ static void copy_tiles(const struct lt_layout *layout, struct matrix tiled, stru
 
 struct matrix layout_open(const struct lt_layout *layout, const void *start, enum access access)
 {
-    struct matrix stored = reach(layout, start, access);
+    struct matrix stored = access_operand(layout, start, access);
     if (!is_tiled(layout))
         return stored;
     struct matrix plain =
@@ -99,5 +101,5 @@ struct matrix layout_open(const struct lt_layout *layout, const void *start, enu
 void layout_close(const struct lt_layout *layout, void *start, struct matrix opened)
 {
     if (is_tiled(layout))
-        copy_tiles(layout, reach(layout, start, ACCESS_WRITE), opened, true);
+        copy_tiles(layout, access_operand(layout, start, ACCESS_WRITE), opened, true);
 }

@@ -108,7 +108,7 @@ static void run_in_stages(const struct gemm *gemm, const struct vectors *vectors
                           const struct lt_epilogue *epilogue)
 {
     int64_t m = gemm->m, n = gemm->n;
-    struct matrix product = scratch_matrix(element_native(gemm->compute), m, n, 2);
+    struct matrix product = scratch_matrix(element_blas_type(gemm->compute), m, n, 2);
     struct matrix addend = matrix_member(product, 1);
     for (size_t member = 0; member < gemm->batch; member++) {
         gemm_run(&(struct gemm){m, n, gemm->k, 1, gemm->compute, gemm->alpha,

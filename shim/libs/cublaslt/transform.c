@@ -73,7 +73,7 @@ cublasStatus_t lt_cublasLtMatrixTransform(cublasLtHandle_t handle,
     layout_check(&call, &sum.c_layout);
     libcall_require_supported(&call, element_size(transform.scale_type) &&
                                          element_size(sum.c_layout.type));
-    sum.type = element_native(transform.scale_type);
+    sum.type = element_blas_type(transform.scale_type);
     take_term(&call, &sum.terms[0], &sum.c_layout, a, a_layout, transform.transa);
     take_term(&call, &sum.terms[1], &sum.c_layout, b, b_layout, transform.transb);
     /* An absent term needs no factor. */

@@ -43,7 +43,7 @@ static bool needs_double(const struct convolution *convolution)
 
 bool convolution_load(const struct convolution *convolution)
 {
-    return needs_double(convolution) ? blas_load() : private_load(&onednn_library);
+    return needs_double(convolution) ? openblas_load() : private_library_load(&onednn_library);
 }
 
 /* oneDNN takes packed tensors of one type, so any other tensor goes through a copy. */
@@ -96,7 +96,7 @@ void convolve(const struct convolution *convolution)
             convolve_on_onednn(&plain, ELEMENT_F32))
             return;
     }
-    if (!blas_load())
+    if (!openblas_load())
         routine_fault(STATUS_LAUNCH_FAILED, "oneDNN declines it, and there is no OpenBLAS");
     convolve_by_im2col(&plain);
 }

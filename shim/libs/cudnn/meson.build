@@ -13,7 +13,14 @@ foreach enum : ['Status', 'DataType', 'BackendDescriptorType', 'BackendAttribute
 endforeach
 
 onednn_dep = cc.find_library('dnnl', has_headers: 'dnnl.h', required: false)
-onednn_sources = files('onednn/module.c', 'onednn/openmp.c')
+if onednn_dep.found()
+  library_modules += {'accel-onednn': {
+    'sources': files('onednn/module.c', 'onednn/openmp.c'),
+    'include_directories': root_include,
+    'dependencies': onednn_dep,
+    'link_args': '-Wl,--no-undefined',
+  }}
+endif
 summary('oneDNN', onednn_dep.found() ? 'found' : 'not found (libdnnl-dev), so cuDNN cannot convolve floats', section: 'Libraries')
 
 face = {

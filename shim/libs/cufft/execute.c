@@ -28,7 +28,7 @@ cufftResult fft_execute(const struct fft_variant *variant, cufftHandle handle, v
     REQUIRE_OR(CUFFT_INVALID_PLAN, !plan.gpu_count);
 
     /* Even real numbers must be aligned as complex ones are. */
-    size_t alignment = 2 * element_size(element_part(plan.transform.in.type));
+    size_t alignment = 2 * element_size(element_real_type(plan.transform.in.type));
     REQUIRE(in && out && ((uintptr_t)in | (uintptr_t)out) % alignment == 0);
 
     struct execution execution = {in == out ? transform_in_place(&plan.transform) : plan.transform,

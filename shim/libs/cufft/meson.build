@@ -14,6 +14,9 @@ if add_languages('cpp', native: false, required: false)
     )
   endif
 endif
+if pocketfft_dep.found()
+  library_modules += {'accel-fft': {'dependencies': pocketfft_dep}}
+endif
 summary('pocketfft', pocketfft_dep.found() ? 'built' : 'not built (scripts/setup fetches it)', section: 'Libraries')
 
 face = {

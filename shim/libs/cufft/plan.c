@@ -10,6 +10,9 @@
 #include "shim/device/enter.h"
 #include "shim/libs/framework/versions.h"
 
+/* What libcufft.so.11 reports: the version that came with CUDA 12.9. */
+enum { CUDA_12_CUFFT_SONAME = 11, CUDA_12_CUFFT_VERSION = 11401 };
+
 static const struct handle_type plan_type = {"cufftHandle", sizeof(struct fft_plan), free};
 
 /* Covers the contents of every plan, so that a plan is never copied while another thread stores or

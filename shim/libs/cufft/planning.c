@@ -69,7 +69,8 @@ static struct description retyped(struct description description, cudaDataType i
 {
     bool known = execution == CUDA_C_32F || execution == CUDA_C_64F || execution == CUDA_C_16F ||
                  execution == CUDA_C_16BF;
-    cudaDataType real = known ? (cudaDataType)element_part((enum element)execution) : execution;
+    cudaDataType real =
+        known ? (cudaDataType)element_real_type((enum element)execution) : execution;
     if (!known || !((in == execution && (out == execution || out == real)) ||
                     (in == real && out == execution)))
         description.error = description.error ?: CUFFT_INVALID_TYPE;
@@ -131,7 +132,7 @@ static cufftResult interpret(const struct description *description, struct fft_t
     } else {
         transform_pack(transform);
     }
-    bool narrow = transform->in.type != element_native(transform->in.type);
+    bool narrow = transform->in.type != element_blas_type(transform->in.type);
     return narrow ? check_half_precision(transform) : CUFFT_SUCCESS;
 }
 
@@ -146,7 +147,7 @@ static cufftResult check_for_several_gpus(struct fft_transform *transform)
                        transform->out.strides[axis] == packed.out.strides[axis]);
     *transform = packed;
     REQUIRE_OR(NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED),
-               transform->in.type == element_native(transform->in.type));
+               transform->in.type == element_blas_type(transform->in.type));
     REQUIRE_OR(NVIDIA_REFUSES_TOO(CUFFT_NOT_SUPPORTED),
                transform->shape[0] > 1 || transform->rank > 1 || !transform_is_real(transform));
     return CUFFT_SUCCESS;

@@ -78,7 +78,7 @@ static struct view view_of(const struct fft_transform *transform, const struct f
 /* Allocates packed scratch memory of the same shape, in a type that pocketfft supports. */
 static struct view scratch_like(struct view view)
 {
-    view.type = element_native(view.type);
+    view.type = element_blas_type(view.type);
     size_t size = element_size(view.type), count = 1;
     for (unsigned axis = FFT_AXES; axis-- > 0;) {
         view.strides[axis] = (ptrdiff_t)(count * size);
@@ -118,7 +118,7 @@ bool transform_load(void)
         .symbol = "accel_fft_pass",
         .address = &pocketfft_pass,
     };
-    return private_load(&module);
+    return private_library_load(&module);
 }
 
 struct sliced_pass {
@@ -148,7 +148,7 @@ static void run_pass(enum pass_kind kind, unsigned axis, const struct view *in,
     enum { NEIGHBOURS = 8, SLICES_PER_THREAD = 4 };
     const double nanoseconds_per_element = 6;
 
-    struct fft_pass pass = {kind, element_part(in->type) == ELEMENT_F64, axis, .in = in->start,
+    struct fft_pass pass = {kind, element_real_type(in->type) == ELEMENT_F64, axis, .in = in->start,
                             .out = out->start};
     unsigned longest = axis ? 0 : 1;
     double nanoseconds = nanoseconds_per_element;
@@ -210,7 +210,7 @@ void transform_run(const struct fft_transform *transform, void *in, void *out, b
     const struct view target = view_of(transform, &transform->out, out);
     struct view from = source, to = target;
 
-    bool narrow = source.type != element_native(source.type);
+    bool narrow = source.type != element_blas_type(source.type);
     if (narrow || rows_collide(transform, &source, &target)) {
         from = scratch_like(source);
         copy_rows(&from, &source, transform->rank);

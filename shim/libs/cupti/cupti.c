@@ -7,7 +7,9 @@
 #include "base/run/verdict.h"
 #include "shim/face/require.h"
 #include "shim/libs/cupti/entry.h"
-#include "shim/libs/framework/versions.h"
+
+/* What libcupti.so.12 reports: the version that came with CUDA 12.9. */
+enum { CUDA_12_CUPTI_SONAME = 12, CUDA_12_CUPTI_VERSION = 28 };
 
 CUptiResult cupti_decline(void)
 {

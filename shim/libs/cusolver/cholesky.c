@@ -45,7 +45,7 @@ cusolverStatus_t solver_potrf_batched(const struct solver_variant *variant,
                                       void *a, int lda, int *info, int batch)
 {
     struct solver_problem problem = potrf(variant->type, uplo, n, a, lda);
-    problem.a.listed = true;
+    problem.a.is_pointer_array = true;
     take_batch(&problem, batch);
     return problem_submit(handle, &problem,
                           PARAMETERS(ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_INFO, ARG_BATCH), info);
@@ -109,7 +109,7 @@ cusolverStatus_t solver_potrs_batched(const struct solver_variant *variant,
 {
     struct solver_problem problem = potrs(variant->type, uplo, n, nrhs, a, lda, b, ldb);
     require_argument(&problem, ARG_NRHS, nrhs <= 1);
-    problem.a.listed = problem.b.listed = problem.one_info = true;
+    problem.a.is_pointer_array = problem.b.is_pointer_array = problem.one_info = true;
     take_batch(&problem, batch);
     return problem_submit(
         handle, &problem,

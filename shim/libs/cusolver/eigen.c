@@ -19,8 +19,8 @@ static int count_up_to(const struct solver_problem *problem, double bound)
 {
     const struct solver_operand *values = &problem->values;
     int count = 0;
-    while (count < values->rows &&
-           creal(element_get(element_part(problem->type), entry_at(values, count, 0))) <= bound)
+    while (count < values->rows && creal(element_get(element_real_type(problem->type),
+                                                     entry_at(values, count, 0))) <= bound)
         count++;
     return count;
 }
@@ -48,7 +48,8 @@ static int solve_standard(const struct solver_problem *problem)
                      problem->values.start, WORK, IF_COMPLEX(problem, REAL_WORK), INTEGER_WORK)
             : a->rows;
     /* An `info` above n would mean that B is not positive definite. */
-    return info ? fail_to_converge(problem, element_part(problem->type), a, MIN(info, a->rows)) : 0;
+    return info ? fail_to_converge(problem, element_real_type(problem->type), a, MIN(info, a->rows))
+                : 0;
 }
 
 /* LAPACK's sygvd has the same steps, but would go on with a matrix that has overflowed. */
@@ -56,7 +57,7 @@ static int solve_generalised(const struct solver_problem *problem)
 {
     const struct solver_operand *a = &problem->a, *b = &problem->b;
     if (!is_finite(problem, b, problem->uplo))
-        return fail_to_converge(problem, element_part(problem->type), a, a->rows);
+        return fail_to_converge(problem, element_real_type(problem->type), a, a->rows);
     int minor = LAPACK(problem, "potrf", &problem->uplo, &b->rows, WITH_LD(*b));
     if (minor)
         return a->rows + minor;
@@ -69,8 +70,9 @@ static int solve_generalised(const struct solver_problem *problem)
     const bool multiplies = problem->itype == CUSOLVER_EIG_TYPE_3;
     const struct any_element one = element_of(problem->type, 1);
     const char *operation = (problem->uplo == 'U') == multiplies ? "C" : "N";
-    BLAS_SPREAD(lapack_operations(problem), problem->type, multiplies ? "trmm" : "trsm", "L",
-                &problem->uplo, operation, "N", &a->rows, &a->rows, &one, WITH_LD(*b), WITH_LD(*a));
+    BLAS_THREADED(lapack_operations(problem), problem->type, multiplies ? "trmm" : "trsm", "L",
+                  &problem->uplo, operation, "N", &a->rows, &a->rows, &one, WITH_LD(*b),
+                  WITH_LD(*a));
     return 0;
 }
 
@@ -107,7 +109,7 @@ static struct solver_problem sygvd(enum element type, cusolverEigType_t itype,
 
 static void require_types(struct solver_problem *problem, cudaDataType w_type, cudaDataType compute)
 {
-    require_type(problem, ARG_W_TYPE, w_type, element_part(problem->type));
+    require_type(problem, ARG_W_TYPE, w_type, element_real_type(problem->type));
     require_type(problem, ARG_COMPUTE, compute, problem->type);
 }
 
@@ -361,7 +363,7 @@ cusolverStatus_t solver_cusolverDnXsyevdx(cusolverDnHandle_t handle, cusolverDnP
                                           size_t host_bytes, int *info)
 {
     struct solver_problem problem = syevd((int)type, jobz, uplo, n, a, lda, w);
-    const enum element real = element_part(problem.type);
+    const enum element real = element_real_type(problem.type);
     const bool bounded = range == CUSOLVER_EIG_RANGE_V && low && high;
     take_range(&problem, range, bounded ? creal(element_get(real, low)) : 0,
                bounded ? creal(element_get(real, high)) : 0, first, last);
@@ -381,7 +383,7 @@ cusolverStatus_t solver_cusolverDnXsyevdx(cusolverDnHandle_t handle, cusolverDnP
 
 static enum element complex_of(enum element type)
 {
-    return element_part(type) == ELEMENT_S ? ELEMENT_C : ELEMENT_Z;
+    return element_real_type(type) == ELEMENT_S ? ELEMENT_C : ELEMENT_Z;
 }
 
 /* For a real matrix LAPACK gives all the real parts and then all the imaginary ones, which the

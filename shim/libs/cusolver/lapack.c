@@ -35,7 +35,7 @@ static void provide(const struct solver_problem *problem, struct lapack_work *wo
 int lapack_call(const struct solver_problem *problem, void *function, const void *const *arguments,
                 size_t count)
 {
-    const enum element types[] = {problem->type, element_part(problem->type), ELEMENT_I32};
+    const enum element types[] = {problem->type, element_real_type(problem->type), ELEMENT_I32};
     struct lapack_work workspaces[WORKSPACE_KINDS] = {0};
     const void *passed[MAX_ARGUMENTS], **next = passed;
     int info = 0;
@@ -52,11 +52,11 @@ int lapack_call(const struct solver_problem *problem, void *function, const void
     *next++ = &info;
 
     if (workspaces[0].argument)
-        blas_call(function, 0, passed, next - passed);
+        openblas_call(function, 0, passed, next - passed);
     for (int kind = 0; kind < WORKSPACE_KINDS; kind++)
         if (workspaces[kind].argument)
             provide(problem, &workspaces[kind], types[kind]);
-    blas_call(function, lapack_operations(problem), passed, next - passed);
+    openblas_call(function, lapack_operations(problem), passed, next - passed);
     return info;
 }
 
@@ -70,7 +70,7 @@ double lapack_operations(const struct solver_problem *problem)
 double lapack_nanoseconds(const struct solver_problem *problem)
 {
     /* The small matrices that come in batches are far from the speed of a large product. */
-    return blas_nanoseconds(20 * lapack_operations(problem));
+    return openblas_nanoseconds(20 * lapack_operations(problem));
 }
 
 struct solver_operand block_of(struct solver_operand matrix, int row, int column, int rows,
@@ -104,7 +104,7 @@ struct solver_operand scratch_copy(const struct solver_problem *problem,
 
 void *scratch_reals(const struct solver_problem *problem, size_t count)
 {
-    return problem_scratch(problem, count, element_size(element_part(problem->type)));
+    return problem_scratch(problem, count, element_size(element_real_type(problem->type)));
 }
 
 void copy_leading(const struct solver_operand *to, const struct solver_operand *from)
@@ -122,7 +122,7 @@ void fill_with(const struct solver_operand *to, enum element type, number value)
 
 bool is_finite(const struct solver_problem *problem, const struct solver_operand *matrix, char uplo)
 {
-    const bool single = element_part(problem->type) == ELEMENT_S;
+    const bool single = element_real_type(problem->type) == ELEMENT_S;
     const size_t parts = element_is_complex(problem->type) ? 2 : 1;
     bool finite = true;
     for (int j = 0; j < matrix->columns && finite; j++) {

@@ -7,8 +7,8 @@
 
 /* Calls a LAPACK routine as BLAS() does, with an `info` added after the arguments, and returns that
  * `info`. */
-#define LAPACK(problem, name, ...)                                                        \
-    lapack_call(problem, blas_find((problem)->type, name), (const void *[]){__VA_ARGS__}, \
+#define LAPACK(problem, name, ...)                                                            \
+    lapack_call(problem, openblas_find((problem)->type, name), (const void *[]){__VA_ARGS__}, \
                 sizeof((const void *[]){__VA_ARGS__}) / sizeof(void *))
 
 /* Markers among LAPACK()'s arguments. Each of the first three becomes a workspace and its length,

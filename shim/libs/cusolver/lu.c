@@ -20,12 +20,12 @@ static int eliminate_in_order(const struct solver_problem *problem, struct solve
 
     int info =
         half > 1 ? eliminate_in_order(problem, corner) : element_get(problem->type, a.start) == 0;
-    BLAS_SPREAD((double)half * half * beside, problem->type, "trsm", "L", "L", "N", "U", &half,
-                &beside, &one, WITH_LD(corner), WITH_LD(right));
-    BLAS_SPREAD((double)half * half * below, problem->type, "trsm", "R", "U", "N", "N", &below,
-                &half, &one, WITH_LD(corner), WITH_LD(lower));
-    BLAS_SPREAD(2.0 * below * beside * half, problem->type, "gemm", "N", "N", &below, &beside,
-                &half, &minus, WITH_LD(lower), WITH_LD(right), &one, WITH_LD(rest));
+    BLAS_THREADED((double)half * half * beside, problem->type, "trsm", "L", "L", "N", "U", &half,
+                  &beside, &one, WITH_LD(corner), WITH_LD(right));
+    BLAS_THREADED((double)half * half * below, problem->type, "trsm", "R", "U", "N", "N", &below,
+                  &half, &one, WITH_LD(corner), WITH_LD(lower));
+    BLAS_THREADED(2.0 * below * beside * half, problem->type, "gemm", "N", "N", &below, &beside,
+                  &half, &minus, WITH_LD(lower), WITH_LD(right), &one, WITH_LD(rest));
     int later = eliminate_in_order(problem, rest);
     return info ? info : later ? half + later : 0;
 }

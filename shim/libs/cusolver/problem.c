@@ -26,7 +26,7 @@ static void require_always(struct solver_problem *problem, enum solver_parameter
 struct solver_problem problem_begin(const char *name, enum element type,
                                     int (*solve)(const struct solver_problem *))
 {
-    bool known = element_size(type) && element_native(type) == type;
+    bool known = element_size(type) && element_blas_type(type) == type;
     struct solver_problem problem = {
         .name = name, .solve = solve, .type = known ? type : ELEMENT_S, .batch = 1};
     require_always(&problem, ARG_TYPE, known);
@@ -79,7 +79,8 @@ struct solver_operand take_real_vector(const struct solver_problem *problem,
                                        enum solver_parameter parameter, enum access access,
                                        const void *start, int count)
 {
-    return take_array(parameter, access, start, count, element_size(element_part(problem->type)));
+    return take_array(parameter, access, start, count,
+                      element_size(element_real_type(problem->type)));
 }
 
 struct solver_operand take_matrix(struct solver_problem *problem, enum solver_parameter parameter,
@@ -240,28 +241,30 @@ static void solve_member(const void *context, size_t member)
     for (struct solver_operand *o = problem.operands;
          o < problem.operands + COUNT_OF(problem.operands); o++)
         if (!is_empty(o))
-            o->start = o->listed ? ((void **)o->start)[member]
-                                 : (char *)o->start + member * o->stride * o->element_bytes;
+            o->start = o->is_pointer_array
+                           ? ((void **)o->start)[member]
+                           : (char *)o->start + member * o->stride * o->element_bytes;
     solve_unless_abandoned(&problem);
     VEC_EACH (block, &member_state.scratch)
         free(*block);
     VEC_FREE(&member_state.scratch);
 }
 
-static void *reach(const struct solver_operand *operand, void *start, int members)
+static void *access_operand(const struct solver_operand *operand, void *start, int members)
 {
     __int128 elements = (__int128)operand->stride * (members - 1) +
                         (int64_t)operand->ld * (operand->columns - 1) + operand->rows;
-    return bytes_reach(start, MIN(elements * operand->element_bytes, PTRDIFF_MAX), operand->access);
+    return bytes_access(start, MIN(elements * operand->element_bytes, PTRDIFF_MAX),
+                        operand->access);
 }
 
-static void *reach_listed(const struct solver_operand *operand, int members)
+static void *access_pointer_array(const struct solver_operand *operand, int members)
 {
     void *const *given = routine_reads(operand->start, members * sizeof *given);
-    void **reached = routine_scratch(members, sizeof *reached);
+    void **addresses = routine_scratch(members, sizeof *addresses);
     for (int i = 0; i < members; i++)
-        reached[i] = reach(operand, given[i], 1);
-    return reached;
+        addresses[i] = access_operand(operand, given[i], 1);
+    return addresses;
 }
 
 static void run(const void *arguments)
@@ -271,8 +274,8 @@ static void run(const void *arguments)
     for (struct solver_operand *o = problem->operands;
          o < problem->operands + COUNT_OF(problem->operands); o++)
         if (!is_empty(o))
-            o->start =
-                o->listed ? reach_listed(o, problem->batch) : reach(o, o->start, problem->batch);
+            o->start = o->is_pointer_array ? access_pointer_array(o, problem->batch)
+                                           : access_operand(o, o->start, problem->batch);
     if (problem->info)
         problem->info =
             routine_writes(problem->info, (problem->one_info ? 1 : problem->batch) * sizeof(int));
@@ -328,7 +331,7 @@ cusolverStatus_t problem_submit(cusolverDnHandle_t handle, struct solver_problem
 
     problem->info = info;
     call.workspace = problem->workspace;
-    call.load_backend = blas_load;
+    call.load_backend = openblas_load;
     call.waits = problem->host_result;
     return libcall_submit(&call, run, problem, sizeof *problem);
 }

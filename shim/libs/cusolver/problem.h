@@ -16,10 +16,10 @@ struct solver_operand {
     int rows, columns, ld;
     int element_bytes;
 
-    /* The distance in elements from one member of a batch to the next. If `listed` is set, `start`
-     * points to an array of the members' addresses instead. */
+    /* The distance in elements from one member of a batch to the next. If `is_pointer_array` is
+     * set, `start` points to an array of the members' addresses instead. */
     int64_t stride;
-    bool listed;
+    bool is_pointer_array;
 };
 
 struct solver_problem {

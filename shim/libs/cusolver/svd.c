@@ -64,7 +64,7 @@ static double frobenius_norm(enum element type, const struct solver_operand *mat
 /* |A - U S V^H| at full rank, and otherwise |U S V^H| - |S|. */
 static double residual_of(const struct solver_problem *problem, const struct decomposition *result)
 {
-    const enum element type = problem->type, real = element_part(type);
+    const enum element type = problem->type, real = element_real_type(type);
     const int rank = result->s.rows;
     const struct solver_operand product = scratch_copy(problem, &problem->a),
                                 scaled = scratch_copy(problem, &result->u);
@@ -81,7 +81,7 @@ static double residual_of(const struct solver_problem *problem, const struct dec
 
 static int fail_to_converge(const struct solver_problem *problem)
 {
-    fill_with(&problem->values, element_part(problem->type), NAN);
+    fill_with(&problem->values, element_real_type(problem->type), NAN);
     fill_with(&problem->u, problem->type, NAN);
     fill_with(&problem->v, problem->type, NAN);
     if (problem->host_result)
@@ -138,7 +138,7 @@ static void take_vectors(struct solver_problem *problem, const void *u, int64_t 
 static void require_types(struct solver_problem *problem, cudaDataType s_type, cudaDataType u_type,
                           cudaDataType v_type, cudaDataType compute)
 {
-    require_type(problem, ARG_S_TYPE, s_type, element_part(problem->type));
+    require_type(problem, ARG_S_TYPE, s_type, element_real_type(problem->type));
     require_type(problem, ARG_U_TYPE, u_type, problem->type);
     require_type(problem, ARG_V_TYPE, v_type, problem->type);
     require_type(problem, ARG_COMPUTE, compute, problem->type);

@@ -20,10 +20,10 @@ static void solve(const struct sparse_problem *problem)
     for (int d = 0; d <= 2 * half; d++) {
         diagonals[d] = problem->x.matrix;
         diagonals[d].start = (void *)problem->diagonals[d];
-        diagonals[d] = matrix_reach(diagonals[d], n, systems, 1, ACCESS_READ);
+        diagonals[d] = matrix_access(diagonals[d], n, systems, 1, ACCESS_READ);
     }
     const struct matrix y =
-        matrix_reach(problem->y.matrix, n, problem->y.columns, 1, ACCESS_UPDATE);
+        matrix_access(problem->y.matrix, n, problem->y.columns, 1, ACCESS_UPDATE);
     const struct matrix band = {
         .start = routine_scratch((size_t)n * height, size), .type = type, .leading = height};
     const struct matrix packed = {
@@ -33,15 +33,15 @@ static void solve(const struct sparse_problem *problem)
     for (int system = 0; system < systems && n; system++) {
         for (int offset = -half; offset <= half; offset++)
             for (int row = MAX(-offset, 0); row < MIN(n - offset, n); row++)
-                memcpy(matrix_from(band, 2 * half - offset, row + offset).start,
-                       matrix_from(diagonals[half + offset], row, system).start, size);
-        matrix_copy(packed, matrix_from(y, 0, system), n, sides);
+                memcpy(submatrix(band, 2 * half - offset, row + offset).start,
+                       submatrix(diagonals[half + offset], row, system).start, size);
+        matrix_copy(packed, submatrix(y, 0, system), n, sides);
         int singular;
         BLAS(type, "gbsv", &n, &half, &half, &sides, band.start, &height, pivots, packed.start, &n,
              &singular);
         for (int64_t i = 0; singular && i < (int64_t)n * sides; i++)
             element_put(type, element_at(type, packed.start, i), NAN);
-        matrix_copy(matrix_from(y, 0, system), packed, n, sides);
+        matrix_copy(submatrix(y, 0, system), packed, n, sides);
     }
 }
 
@@ -62,7 +62,7 @@ static cusparseStatus_t finish(struct sparse_problem problem, enum sparse_step s
                                void *buffer_or_size)
 {
     problem.buffer_elements = problem.y.rows * problem.y.columns;
-    problem.call.load_backend = blas_load;
+    problem.call.load_backend = openblas_load;
     return problem_finish(problem, step, buffer_or_size);
 }
 

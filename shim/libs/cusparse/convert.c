@@ -37,15 +37,14 @@ static void expand_to_dense(const struct sparse_problem *problem)
     const size_t size = element_size(type);
     const struct csr_matrix rows = csr_open(&problem->a, 0, type, ACCESS_READ);
     const struct matrix to =
-        matrix_reach(problem->x.matrix, rows.count, rows.columns, 1, ACCESS_WRITE);
+        matrix_access(problem->x.matrix, rows.count, rows.columns, 1, ACCESS_WRITE);
     const int lines = to.transposed ? rows.count : rows.columns,
               length = to.transposed ? rows.columns : rows.count;
     for (int line = 0; line < lines && length; line++)
         memset(element_at(type, to.start, line * to.leading), 0, length * size);
     for (int row = 0; row < rows.count; row++)
         for (int i = rows.offsets[row]; i < rows.offsets[row + 1]; i++)
-            memcpy(matrix_from(to, row, rows.indices[i]).start, (char *)rows.values + i * size,
-                   size);
+            memcpy(submatrix(to, row, rows.indices[i]).start, (char *)rows.values + i * size, size);
 }
 
 cusparseStatus_t sparse_cusparseSparseToDense_bufferSize(cusparseHandle_t handle,
@@ -71,7 +70,7 @@ cusparseStatus_t sparse_cusparseSparseToDense(cusparseHandle_t handle,
 static int find_nonzeros(const struct dense_panel *panel, int row, int *columns)
 {
     const void *start = element_at(panel->type, panel->start, row * panel->step);
-    const bool single = element_part(panel->type) == ELEMENT_S;
+    const bool single = element_real_type(panel->type) == ELEMENT_S;
     const size_t parts = element_is_complex(panel->type) ? 2 : 1;
     int count = 0;
     for (int j = 0; j < panel->width; j++) {
@@ -96,7 +95,7 @@ static struct csr_matrix count_nonzeros(const struct dense_panel *panel, int cou
 
 static struct dense_panel open_dense(const struct sparse_problem *problem)
 {
-    return panel_open(&problem->x, 0, element_native(problem->x.matrix.type), ACCESS_READ);
+    return panel_open(&problem->x, 0, element_blas_type(problem->x.matrix.type), ACCESS_READ);
 }
 
 static void measure_dense(const struct sparse_problem *problem)

@@ -111,7 +111,7 @@ struct csr_matrix csr_open(const struct sparse_matrix *batch, int member, enum e
     struct csr_matrix rows = csr_pattern(batch, member);
     const struct sparse_values stored = member_of(*batch, member).values;
     const size_t count = entries_of(&rows), size = element_size(stored.type);
-    void *const given = bytes_reach(stored.start, count * size, access);
+    void *const given = bytes_access(stored.start, count * size, access);
 
     void *values = given;
     if (rows.sources)
@@ -188,7 +188,7 @@ struct dense_panel panel_open(const struct dense_matrix *dense, int member, enum
                               enum access access)
 {
     const struct matrix given =
-        matrix_reach(matrix_of(dense, member), dense->rows, dense->columns, 1, access);
+        matrix_access(matrix_of(dense, member), dense->rows, dense->columns, 1, access);
     struct dense_panel panel = {given.start, given.transposed ? given.leading : 1, dense->columns,
                                 type};
     if (given.type == type && !given.conjugated && (given.transposed || dense->columns == 1))
@@ -203,7 +203,7 @@ struct dense_panel panel_open(const struct dense_matrix *dense, int member, enum
 void panel_close(const struct dense_matrix *dense, int member, const struct dense_panel *panel)
 {
     const struct matrix given =
-        matrix_reach(matrix_of(dense, member), dense->rows, dense->columns, 1, ACCESS_WRITE);
+        matrix_access(matrix_of(dense, member), dense->rows, dense->columns, 1, ACCESS_WRITE);
     if (panel->start != given.start)
         matrix_copy(given, view_of(panel), dense->rows, dense->columns);
 }

@@ -19,7 +19,7 @@ static void require_batches(struct sparse_problem *problem, int first, int secon
 
 static void multiply(const struct sparse_problem *problem)
 {
-    const enum element type = element_native(problem->compute);
+    const enum element type = element_blas_type(problem->compute);
     struct sparse_loop_operands o = {.alpha = problem->alpha, .beta = problem->beta};
     struct sparse_matrix a = problem->a;
     const bool as_stored = is_stored_by_columns(&a) && problem->y.columns <= FEW_COLUMNS;
@@ -111,7 +111,7 @@ cusparseStatus_t sparse_bsrmv(const struct sparse_variant *variant, cusparseHand
 
 static void sample(const struct sparse_problem *problem)
 {
-    const enum element type = element_native(problem->compute);
+    const enum element type = element_blas_type(problem->compute);
     struct sparse_loop_operands o = {.alpha = problem->alpha, .beta = problem->beta};
     for (int member = 0; member < problem->c.batch; member++) {
         if (member < problem->x.batch)

@@ -20,8 +20,8 @@ static struct pair open_pair(const struct sparse_problem *problem, enum access x
     return (struct pair){
         .indices = indices_read(x->minor, x->count, x->descr.base, problem->y.rows),
         .count = x->count,
-        .x = bytes_reach(x->values.start, x->count * size, x_access),
-        .y = bytes_reach(problem->y.matrix.start, problem->y.rows * size, y_access),
+        .x = bytes_access(x->values.start, x->count * size, x_access),
+        .y = bytes_access(problem->y.matrix.start, problem->y.rows * size, y_access),
         .type = x->values.type,
     };
 }
@@ -45,7 +45,7 @@ static struct sparse_problem on_vectors(cusparseHandle_t handle, const char *nam
     problem.y = take_dense(&problem, DESCRIPTOR_DNVEC, y, NO_TRANSPOSE);
     libcall_require(&problem.call, problem.a.columns <= problem.y.rows);
     libcall_require_supported(&problem.call, problem.a.values.type == problem.y.matrix.type);
-    problem.compute = element_native(problem.y.matrix.type);
+    problem.compute = element_blas_type(problem.y.matrix.type);
     return problem;
 }
 

@@ -23,7 +23,7 @@
  *     return libcall_submit(&call, run_scaling, &scaling, sizeof scaling);
  *
  * run_scaling() runs later, in stream order. It declares the device memory that it uses with
- * routine_reads(), matrix_reach() and their like, since the ranges may depend on device data. */
+ * routine_reads(), matrix_access() and their like, since the ranges may depend on device data. */
 #pragma once
 
 #include "shim/device/stream/routine.h"
@@ -42,8 +42,9 @@ struct libcall {
     const void *stream;         /* the program's handle; NULL is the default stream */
     bool scalars_on_device;     /* the pointer mode */
     struct workspace workspace; /* its use is declared before the routine runs */
-    bool (*load_backend)(void); /* loads a CPU library that the routine needs, such as blas_load */
-    bool waits;                 /* the host needs the routine's outcome, so submitting waits */
+    bool (*load_backend)(
+        void);  /* loads a CPU library that the routine needs, such as openblas_load */
+    bool waits; /* the host needs the routine's outcome, so submitting waits */
 
     /* Set by libcall_host_result(). */
     void *result_destination;

@@ -3,13 +3,7 @@
  * with. */
 #pragma once
 
-enum {
-    CUDA_12_CUDART_VERSION = 12090,
-    CUDA_12_CUFFT_SONAME = 11,
-    CUDA_12_CUFFT_VERSION = 11401,
-    CUDA_12_CUPTI_SONAME = 12,
-    CUDA_12_CUPTI_VERSION = 28,
-};
+enum { CUDA_12_CUDART_VERSION = 12090 };
 
 /* The major version, minor version or patch level, as libraryPropertyType numbers them, of a
  * version in which one major version counts for `major_unit`. */

@@ -3,5 +3,6 @@
 
 #include "shim/libs/cudnn/compute/convolution.h"
 
-/* Computes in double. The convolution must not be flipped, and blas_load() must have succeeded. */
+/* Computes in double. The convolution must not be flipped, and openblas_load() must have succeeded.
+ */
 void convolve_by_im2col(const struct convolution *convolution);

@@ -4,7 +4,7 @@
 #include "shim/libs/cudnn/compute/tensor.h"
 
 /* Multiplies over the last two axes, one of which must have stride 1 in each tensor. A third axis
- * before them is a batch. blas_load() must have succeeded. */
+ * before them is a batch. openblas_load() must have succeeded. */
 void tensor_multiply(struct tensor to, struct blend blend, struct tensor a, struct tensor b);
 
 static inline struct tensor tensor_transpose(struct tensor tensor)

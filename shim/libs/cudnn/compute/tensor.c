@@ -116,7 +116,7 @@ struct tensor tensor_access(const struct tensor *tensor, enum access access)
         lowest += MIN((tensor->dims[axis] - 1) * tensor->strides[axis], 0);
     void *start = element_at(tensor->type, tensor->data, lowest);
     size_t size = tensor_span(tensor) * element_size(tensor->type);
-    reached.data = element_at(tensor->type, bytes_reach(start, size, access), -lowest);
+    reached.data = element_at(tensor->type, bytes_access(start, size, access), -lowest);
     reached.on_device = false;
     return reached;
 }

@@ -308,7 +308,7 @@ static cudnnStatus_t read_matmul(const struct opgraph_descriptor *operation,
     }
     if ((c->dims[row] | c->dims[column] | a->dims[column]) > INT32_MAX)
         return REFUSAL("cuDNN's graph API on a matrix with a side of 2^31 or more");
-    REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, blas_load());
+    REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, openblas_load());
     step->run = run_matmul;
     return CUDNN_STATUS_SUCCESS;
 }

@@ -65,7 +65,7 @@ static cudnnStatus_t prepare(struct rnn_call **made, cudnnRNNDescriptor_t descri
     REQUIRE(weights.data &&
             weights.size >= weight_space_shape(net).dims[0] * element_size(net->type));
     REQUIRE(!reserve || (reserve->data && reserve->size >= reserve_size(net, x->tokens)));
-    REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, blas_load());
+    REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, openblas_load());
 
     call->x = x->sequences;
     call->y = y->sequences;

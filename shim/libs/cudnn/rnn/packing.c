@@ -38,7 +38,7 @@ static struct tensor matrix_of(const struct rnn_packing *p, const struct rnn_dat
     struct tensor shape =
         TENSOR_OF(type, packed ? p->tokens : sequences->max_length * p->batch, sequences->width);
     return tensor_at(
-        shape, bytes_reach(sequences->data, tensor_count(&shape) * element_size(type), access));
+        shape, bytes_access(sequences->data, tensor_count(&shape) * element_size(type), access));
 }
 
 static int64_t row_in(const struct rnn_data *sequences, const struct rnn_packing *p, int64_t step,
@@ -85,7 +85,7 @@ static struct tensor state_of(const void *states, enum element type, int pseudo_
 {
     size_t size = tensor_count(like) * element_size(type);
     return tensor_at(tensor_row_major(type, 2, like->dims),
-                     bytes_reach((const char *)states + pseudo_layer * size, size, access));
+                     bytes_access((const char *)states + pseudo_layer * size, size, access));
 }
 
 void pack_state(const struct rnn_packing *p, const struct tensor *to, const void *from,

@@ -74,7 +74,7 @@ static struct pass start_pass(const struct rnn_call *call, enum access to_reserv
     workspace_use("a recurrent network",
                   (struct workspace){call->reserve, .stated = call->reserve_stated});
     p.reserve = call->training
-                    ? bytes_reach(call->reserve, reserve_size(net, tokens), to_reserve)
+                    ? bytes_access(call->reserve, reserve_size(net, tokens), to_reserve)
                     : routine_scratch(MAX(tape_size(net, tokens, 0), tape_size(net, tokens, 1)), 1);
     return p;
 }
