@@ -151,6 +151,27 @@ START_TEST(a_handle_is_stale_even_when_its_slot_is_reused)
 }
 END_TEST
 
+static bool is_same_object(const void *object, const void *key)
+{
+    return object == key;
+}
+
+/* It would never return if the table were still locked. */
+static void count_remaining_events(void *object)
+{
+    *(size_t *)object = handle_count(HANDLE_EVENT);
+}
+
+START_TEST(revoked_objects_are_destroyed_outside_the_tables_lock)
+{
+    size_t remaining = 0, other;
+    handle_create(HANDLE_EVENT, &remaining);
+    handle_create(HANDLE_EVENT, &other);
+    handle_revoke_all(HANDLE_EVENT, is_same_object, &remaining, count_remaining_events);
+    ck_assert_uint_eq(remaining, 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("device_memory");
@@ -164,6 +185,7 @@ Suite *test_suite(void)
     tcase_add_test_raise_signal(cases, running_a_page_off_a_large_block_faults, SIGSEGV);
     tcase_add_test(cases, the_heap_fills_and_is_reused);
     tcase_add_test(cases, a_handle_is_stale_even_when_its_slot_is_reused);
+    tcase_add_test(cases, revoked_objects_are_destroyed_outside_the_tables_lock);
     suite_add_tcase(suite, cases);
     return suite;
 }

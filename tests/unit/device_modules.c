@@ -1,5 +1,8 @@
 /* Modules, from hand-made fatbins. Each case runs in a process of its own, so each can fix the
  * compute capability. */
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -157,6 +160,129 @@ START_TEST(a_module_leaves_only_its_statistics_behind)
 }
 END_TEST
 
+/* Loading beside other threads. One thread is stopped in the middle of parsing a kernel, at the
+ * point where the engine asks for an external function. Whatever waited for it would never end. */
+
+#define STALLING_PTX                                                 \
+    PTX(80, STORE(1))                                                \
+    ".extern .func stall();\n"                                       \
+    ".visible .entry stalls(.param .u64 to)\n{\n.reg .b64 %rd<2>;\n" \
+    "call.uni stall, ();\n" STORE(2) "\nret;\n}\n"
+
+static sem_t is_parsing, may_go_on;
+static atomic_uint stalls;
+
+static bool do_nothing(UNUSED const struct external_call *call)
+{
+    return true;
+}
+
+static const struct external_function *find_after_stalling(UNUSED void *context, const char *name)
+{
+    static const struct external_function stall = {"stall", .run = do_nothing};
+    if (strcmp(name, stall.name) != 0)
+        return NULL;
+    if (!stalls++) {
+        sem_post(&is_parsing);
+        sem_wait(&may_go_on);
+    }
+    return &stall;
+}
+
+static void *launch_on_thread(void *function)
+{
+    return (void *)(intptr_t)result_of(function);
+}
+
+struct stalled_load {
+    struct module *module;
+    void *loaded_function, *stalled_function;
+    pthread_t thread;
+};
+
+static struct stalled_load begin_stalled_load(void)
+{
+    sem_init(&is_parsing, 0, 0);
+    sem_init(&may_go_on, 0, 0);
+    loaded_modules_set_externals(find_after_stalling);
+    add_entry(&built, FATBIN_PTX, 80, FATBIN_FLAG_ZSTD, STALLING_PTX);
+    struct stalled_load load = {.module = module_create(&built)};
+    load.loaded_function = module_add_function(load.module, KERNEL_NAME, NULL);
+    load.stalled_function = module_add_function(load.module, "stalls", NULL);
+    ck_assert_int_eq(result_of(load.loaded_function), 1);
+    ck_assert_int_eq(pthread_create(&load.thread, NULL, launch_on_thread, load.stalled_function),
+                     0);
+    sem_wait(&is_parsing);
+    return load;
+}
+
+static void end_stalled_load(struct stalled_load load)
+{
+    void *result;
+    sem_post(&may_go_on);
+    pthread_join(load.thread, &result);
+    ck_assert_int_eq((intptr_t)result, 2);
+}
+
+START_TEST(no_launch_waits_while_another_kernel_is_parsed)
+{
+    struct stalled_load load = begin_stalled_load();
+    ck_assert_int_eq(result_of(load.loaded_function), 1);
+    ck_assert_int_eq(result_of(register_kernel()), 1); /* which loads a second module */
+    end_stalled_load(load);
+}
+END_TEST
+
+START_TEST(threads_that_load_one_kernel_share_it)
+{
+    struct stalled_load load = begin_stalled_load();
+    pthread_t second;
+    void *result;
+    ck_assert_int_eq(pthread_create(&second, NULL, launch_on_thread, load.stalled_function), 0);
+    end_stalled_load(load);
+    pthread_join(second, &result);
+    ck_assert_int_eq((intptr_t)result, 2);
+    ck_assert_uint_eq(statistics_of_all_kernels()->launches, 2);
+}
+END_TEST
+
+static void *destroy_on_thread(void *module)
+{
+    module_destroy(module);
+    return NULL;
+}
+
+START_TEST(unloading_lets_a_load_in_progress_finish)
+{
+    struct stalled_load load = begin_stalled_load();
+    pthread_t destroyer;
+    ck_assert_int_eq(pthread_create(&destroyer, NULL, destroy_on_thread, load.module), 0);
+    while (function_name(load.loaded_function))
+        sched_yield();
+    ck_assert_int_eq(launch(load.loaded_function, NULL), STATUS_INVALID_HANDLE);
+    end_stalled_load(load);
+    pthread_join(destroyer, NULL);
+    ck_assert_uint_eq(memory_usage(stream->device, MEMORY_DEVICE).bytes, 0);
+}
+END_TEST
+
+static void *reset_on_thread(void *device)
+{
+    modules_reset(device);
+    return NULL;
+}
+
+START_TEST(a_reset_lets_a_load_in_progress_finish)
+{
+    struct stalled_load load = begin_stalled_load();
+    pthread_t resetter;
+    ck_assert_int_eq(pthread_create(&resetter, NULL, reset_on_thread, stream->device), 0);
+    end_stalled_load(load);
+    pthread_join(resetter, NULL);
+    ck_assert_int_eq(result_of(load.stalled_function), 2);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("device_modules");
@@ -170,6 +296,10 @@ Suite *test_suite(void)
     tcase_add_test(cases, a_size_beyond_the_segment_is_not_followed);
     tcase_add_test(cases, an_unknown_instruction_gets_its_position);
     tcase_add_test(cases, a_module_leaves_only_its_statistics_behind);
+    tcase_add_test(cases, no_launch_waits_while_another_kernel_is_parsed);
+    tcase_add_test(cases, threads_that_load_one_kernel_share_it);
+    tcase_add_test(cases, unloading_lets_a_load_in_progress_finish);
+    tcase_add_test(cases, a_reset_lets_a_load_in_progress_finish);
     suite_add_tcase(suite, cases);
     return suite;
 }

@@ -72,7 +72,7 @@ static enum status check_kernels(struct loaded_module *loaded, enum strictness s
     const char *name;
     for (size_t i = 0; (name = loaded_module_kernel_name(loaded, i)); i++) {
         struct loaded_kernel *kernel;
-        enum status status = loaded_module_kernel(loaded, i, name, &kernel, diag);
+        enum status status = loaded_module_kernel(loaded, name, &kernel, diag);
         if (status == STATUS_OK ? strictness == ANY_KERNEL
                                 : strictness == EVERY_KERNEL || diag->invalid)
             return status;

@@ -19,8 +19,6 @@
 #include "shim/device/printf_buffer.h"
 #include "shim/device/properties.h"
 
-typedef VEC(struct loaded_kernel *) kernel_list; /* by number; NULL until loaded */
-
 struct loaded_module {
     _Atomic size_t references;
     struct device *device;
@@ -29,8 +27,13 @@ struct loaded_module {
     struct program *program;
     struct loaded_module *managed_owner; /* of the managed variables, or NULL */
     VEC(void *) variables;               /* their allocations */
-    kernel_list kernels, children;       /* as the host and as device code launch them */
     const void *wrapper;
+
+    pthread_mutex_t lock; /* guards these two, and is not held while a kernel is parsed */
+    VEC(struct loaded_kernel *) kernels;  /* all that have been given out, which the module owns */
+    VEC(struct loaded_kernel *) children; /* for launches from device code, by the engine's index */
+
+    pthread_mutex_t counts_lock;
     const struct register_counts *counts; /* NULL until they are needed */
     struct register_counts own_counts;
 };
@@ -128,9 +131,13 @@ enum status loaded_module_create(const void *wrapper, unsigned capability, struc
                                  struct loaded_module **module, struct diag *diag)
 {
     struct loaded_module *created = xcalloc(1, sizeof *created);
-    created->references = 1;
-    created->device = device;
-    created->wrapper = wrapper;
+    *created = (struct loaded_module){
+        .references = 1,
+        .device = device,
+        .wrapper = wrapper,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .counts_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
     enum status status = ptx_units_read(wrapper, capability, &created->units, diag);
     if (status == STATUS_OK)
         status = create_program(created, diag);
@@ -156,9 +163,8 @@ void loaded_module_set_register_counts(struct loaded_module *module,
 
 const struct register_counts *loaded_module_register_counts(struct loaded_module *module)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     unsigned capability = compute_capability();
-    HOLD(&lock);
+    HOLD(&module->counts_lock);
     if (!module->counts) {
         register_counts_read((struct slice){module->wrapper, SIZE_UNKNOWN}, capability,
                              &module->own_counts);
@@ -177,21 +183,16 @@ void loaded_module_retain(struct loaded_module *module)
     module->references++;
 }
 
-static void free_kernels(kernel_list *kernels)
-{
-    VEC_EACH (kernel, kernels)
-        free(*kernel);
-    VEC_FREE(kernels);
-}
-
 void loaded_module_release(struct loaded_module *module)
 {
     if (--module->references)
         return;
     if (module->program)
         program_destroy(module->program);
-    free_kernels(&module->kernels);
-    free_kernels(&module->children);
+    VEC_EACH (kernel, &module->kernels)
+        free(*kernel);
+    VEC_FREE(&module->kernels);
+    VEC_FREE(&module->children);
     VEC_EACH (variable, &module->variables)
         memory_release(*variable);
     if (module->managed_owner)
@@ -240,52 +241,58 @@ static struct loaded_kernel *describe_kernel(struct loaded_module *module, struc
     return kernel;
 }
 
-static enum status find_kernel(struct loaded_module *module, kernel_list *kernels, size_t number,
-                               const char *name, struct loaded_kernel **kernel, struct diag *diag)
-{
-    while (kernels->count <= number)
-        VEC_PUSH(kernels, NULL);
-    if (UNLIKELY(!kernels->items[number])) {
-        struct kernel *code;
-        TRY(explain(module, program_kernel(module->program, name, &code, diag), diag));
-        kernels->items[number] = describe_kernel(module, code);
-    }
-    *kernel = kernels->items[number];
-    return STATUS_OK;
-}
-
 const char *loaded_module_kernel_name(const struct loaded_module *module, size_t index)
 {
     const struct program *program = module->program;
     return index < program_kernel_count(program) ? program_kernel_name(program, index) : NULL;
 }
 
-enum status loaded_module_kernel(struct loaded_module *module, size_t number, const char *name,
+enum status loaded_module_kernel(struct loaded_module *module, const char *name,
                                  struct loaded_kernel **kernel, struct diag *diag)
 {
-    return find_kernel(module, &module->kernels, number, name, kernel, diag);
+    struct kernel *code;
+    TRY(explain(module, program_kernel(module->program, name, &code, diag), diag));
+    *kernel = describe_kernel(module, code);
+    HOLD(&module->lock);
+    VEC_PUSH(&module->kernels, *kernel);
+    return STATUS_OK;
+}
+
+/* Gives the kernel that device code launches by this index. If there is none yet, `candidate`,
+ * which may be NULL, becomes that kernel. */
+static struct loaded_kernel *choose_child(struct loaded_module *module, size_t index,
+                                          struct loaded_kernel *candidate)
+{
+    HOLD(&module->lock);
+    while (module->children.count <= index)
+        VEC_PUSH(&module->children, NULL);
+    struct loaded_kernel **child = &module->children.items[index];
+    return *child ?: (*child = candidate);
 }
 
 enum status loaded_module_kernel_at(struct loaded_module *module, uint64_t address,
                                     struct loaded_kernel **kernel)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     size_t index = program_kernel_index(module->program, address);
     if (index == program_kernel_count(module->program))
         return STATUS_INVALID_DEVICE_FUNCTION;
-    HOLD(&lock);
+    *kernel = choose_child(module, index, NULL);
+    if (*kernel)
+        return STATUS_OK;
+
     const char *name = program_kernel_name(module->program, index);
+    struct loaded_kernel *fresh;
     struct diag diag;
-    enum status status = find_kernel(module, &module->children, index, name, kernel, &diag);
-    if (status == STATUS_OK) {
-        /* What the host has opted in to is not known here. */
-        uint32_t most = max_block_shared_bytes();
-        (*kernel)->max_dynamic_shared_bytes = most - MIN((*kernel)->info->shared_bytes, most);
-    } else {
+    enum status status = loaded_module_kernel(module, name, &fresh, &diag);
+    if (status != STATUS_OK) {
         SCOPED_TEXT readable = demangle(name);
-        work_not_done(status, "cannot load kernel %s: %s", readable, diag.text);
+        return work_not_done(status, "cannot load kernel %s: %s", readable, diag.text);
     }
-    return status;
+    /* How much shared memory the host has opted in to is not known here, so allow the most. */
+    uint32_t most = max_block_shared_bytes();
+    fresh->max_dynamic_shared_bytes = most - MIN(fresh->info->shared_bytes, most);
+    *kernel = choose_child(module, index, fresh);
+    return STATUS_OK;
 }
 
 enum status loaded_module_variable(struct loaded_module *module, const char *name,

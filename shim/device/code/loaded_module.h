@@ -51,8 +51,9 @@ void loaded_module_release(struct loaded_module *module);
 /* The names of its kernels, and then NULL. */
 const char *loaded_module_kernel_name(const struct loaded_module *module, size_t index);
 
-/* The caller numbers the kernels densely, which makes every call after the first a look-up. */
-enum status loaded_module_kernel(struct loaded_module *module, size_t number, const char *name,
+/* Parses a kernel, unless that has been done. Each call gives a new `loaded_kernel` with default
+ * attributes, so the caller keeps the first. */
+enum status loaded_module_kernel(struct loaded_module *module, const char *name,
                                  struct loaded_kernel **kernel, struct diag *diag);
 /* For device code, which names a kernel by its address. It takes a lock of its own. */
 enum status loaded_module_kernel_at(struct loaded_module *module, uint64_t address,

@@ -1,3 +1,7 @@
+/* The registry of modules, and their loading on first use.
+ *
+ * The registry's lock is only ever held briefly. Decompressing and parsing happen under the lock of
+ * the one module, which the launch of a kernel that is already loaded does not take. */
 #include "shim/device/code/module.h"
 
 #include "base/demangle.h"
@@ -15,10 +19,11 @@
 struct function {
     struct module *module;
     const char *name;
-    const void *stub; /* or NULL */
-    size_t number;    /* in its module */
-    enum status failure;
-    uint8_t next_cache_configs[MAX_DEVICES]; /* 1 more than each that the kernel has yet to get */
+    const void *stub;    /* or NULL */
+    size_t number;       /* its index in the module */
+    enum status failure; /* why it will not load; guarded by the module's `load_lock` */
+    /* For each device, 1 more than a cache configuration that the kernel has yet to get, or 0. */
+    uint8_t next_cache_configs[MAX_DEVICES];
 };
 
 struct managed {
@@ -27,27 +32,64 @@ struct managed {
 };
 
 struct module {
-    struct list_link link;
     struct library *library; /* or NULL */
     const void *wrapper;
-    const struct register_counts *counts;      /* NULL if the wrapper has them */
-    struct loaded_module *loaded[MAX_DEVICES]; /* NULL until used */
-    enum status failure;
+    const struct register_counts *counts; /* NULL if the wrapper has them */
+
+    /* Guarded by the registry's lock. */
+    struct list_link link;
+    unsigned users; /* threads that hold or await `load_lock`, and so delay module_destroy() */
     struct arena functions;
     VEC(void *) handles;
+    VEC(struct loaded_kernel *) kernels[MAX_DEVICES]; /* by number; NULL until loaded */
+
+    /* Guards the rest. It is taken before the registry's lock. */
+    pthread_mutex_t load_lock;
+    struct loaded_module *loaded[MAX_DEVICES]; /* NULL until used */
+    enum status failure;
     VEC(struct managed) managed;
-    struct device *managed_home; /* NULL until bound */
+    struct device *managed_home; /* the device that holds the managed variables; NULL until bound */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct list modules;
+/* Per process, since code is registered before there are devices, and for all of them. A forked
+ * child never meets a load in progress: loading needs a device, and then the child takes no locks.
+ */
+static struct module_registry {
+    pthread_mutex_t lock;
+    pthread_cond_t unused; /* some module has lost its last user */
+    struct list modules;
+} registry = {.lock = PTHREAD_MUTEX_INITIALIZER, .unused = PTHREAD_COND_INITIALIZER};
+
+/* The caller holds the registry's lock. */
+static void remove_user(struct module *module)
+{
+    if (!--module->users)
+        pthread_cond_broadcast(&registry.unused);
+}
+
+static void lock_module(struct module *module)
+{
+    pthread_mutex_lock(&registry.lock);
+    module->users++;
+    pthread_mutex_unlock(&registry.lock);
+    pthread_mutex_lock(&module->load_lock);
+}
+
+static void unlock_module(struct module *module)
+{
+    pthread_mutex_unlock(&module->load_lock);
+    HOLD(&registry.lock);
+    remove_user(module);
+}
+
+/* Registering. */
 
 struct module *module_create(const void *wrapper)
 {
     struct module *module = xcalloc(1, sizeof *module);
-    module->wrapper = wrapper;
-    HOLD(&lock);
-    list_append(&modules, &module->link);
+    *module = (struct module){.wrapper = wrapper, .load_lock = PTHREAD_MUTEX_INITIALIZER};
+    HOLD(&registry.lock);
+    list_append(&registry.modules, &module->link);
     return module;
 }
 
@@ -61,32 +103,9 @@ void module_set_library(struct module *module, struct library *library)
     module->library = library;
 }
 
-static void unload(struct module *module, int ordinal)
-{
-    if (module->loaded[ordinal])
-        loaded_module_release(module->loaded[ordinal]);
-    module->loaded[ordinal] = NULL;
-}
-
-void module_destroy(struct module *module)
-{
-    queues_finish();
-    printf_buffer_flush();
-    HOLD(&lock);
-    list_remove(&modules, &module->link);
-    for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
-        unload(module, ordinal);
-    VEC_EACH (handle, &module->handles)
-        handle_revoke(HANDLE_FUNCTION, *handle);
-    VEC_FREE(&module->handles);
-    VEC_FREE(&module->managed);
-    arena_free(&module->functions);
-    free(module);
-}
-
 void *module_add_function(struct module *module, const char *name, const void *stub)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     struct function *function = ARENA_NEW(&module->functions, struct function, 1);
     *function = (struct function){module, name, stub, .number = module->handles.count};
     return *VEC_PUSH(&module->handles, handle_create(HANDLE_FUNCTION, function));
@@ -94,22 +113,25 @@ void *module_add_function(struct module *module, const char *name, const void *s
 
 void module_add_managed(struct module *module, const char *name, void **pointer)
 {
-    HOLD(&lock);
+    lock_module(module);
     VEC_PUSH(&module->managed, (struct managed){name, pointer});
+    unlock_module(module);
 }
 
 unsigned modules_needed_capability(void)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     unsigned needed = 0;
-    LIST_EACH (module, &modules, struct module, link) {
+    LIST_EACH (module, &registry.modules, struct module, link) {
         unsigned own = ptx_units_needed_capability(module->wrapper);
         needed = MAX(needed, own);
     }
     return needed;
 }
 
-/* One attempt to load something. */
+/* Loading. The functions that take an attempt need the module's `load_lock`. */
+
+/* One attempt to load a kernel or a variable. */
 struct attempt {
     struct device *device;
     unsigned capability;
@@ -117,7 +139,7 @@ struct attempt {
     struct diag diag; /* stays empty for a failure that was explained before */
 };
 
-/* Comes before the lock, which fixing the compute capability takes too. */
+/* Call this with no lock held, since fixing the compute capability takes the registry's. */
 static void begin(struct attempt *attempt, struct device *device, const char *name)
 {
     attempt->device = device;
@@ -183,8 +205,10 @@ enum status module_variable(struct module *module, struct device *device, const 
 {
     struct attempt attempt;
     begin(&attempt, device, name);
-    HOLD(&lock);
-    return finish(&attempt, "variable", load_variable(module, &attempt, variable));
+    lock_module(module);
+    enum status status = finish(&attempt, "variable", load_variable(module, &attempt, variable));
+    unlock_module(module);
+    return status;
 }
 
 enum status module_probe_variable(struct module *module, struct device *device, const char *name,
@@ -192,8 +216,9 @@ enum status module_probe_variable(struct module *module, struct device *device, 
 {
     struct attempt attempt;
     begin(&attempt, device, name);
-    HOLD(&lock);
+    lock_module(module);
     enum status status = load_variable(module, &attempt, variable);
+    unlock_module(module);
     return status == STATUS_NOT_FOUND ? status : finish(&attempt, "variable", status);
 }
 
@@ -213,41 +238,96 @@ enum status module_bind_managed(struct module *module, struct device *device)
 {
     struct attempt attempt;
     begin(&attempt, device, NULL);
-    HOLD(&lock);
+    lock_module(module);
     if (module->managed_home)
         attempt.device = module->managed_home;
-    return bind_managed(module, &attempt);
+    enum status status = bind_managed(module, &attempt);
+    unlock_module(module);
+    return status;
+}
+
+/* Unloading. */
+
+static void unload(struct module *module, int ordinal)
+{
+    if (!module->loaded[ordinal])
+        return;
+    pthread_mutex_lock(&registry.lock);
+    VEC_FREE(&module->kernels[ordinal]);
+    pthread_mutex_unlock(&registry.lock);
+    loaded_module_release(module->loaded[ordinal]);
+    module->loaded[ordinal] = NULL;
+}
+
+/* Waits for the loads in progress, which read memory that the module only borrows. Revoking the
+ * handles first keeps launches from starting any more. */
+static void unregister(struct module *module)
+{
+    HOLD(&registry.lock);
+    VEC_EACH (handle, &module->handles)
+        handle_revoke(HANDLE_FUNCTION, *handle);
+    while (module->users)
+        pthread_cond_wait(&registry.unused, &registry.lock);
+    list_remove(&registry.modules, &module->link);
+}
+
+void module_destroy(struct module *module)
+{
+    queues_finish();
+    printf_buffer_flush();
+    unregister(module);
+    for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
+        unload(module, ordinal);
+    VEC_FREE(&module->handles);
+    VEC_FREE(&module->managed);
+    arena_free(&module->functions);
+    free(module);
+}
+
+/* Steps through the registry, from NULL to NULL. The caller is a user of the module in hand. */
+static struct module *next_module(struct module *module)
+{
+    HOLD(&registry.lock);
+    struct module *next =
+        LIST_ITEM(module ? module->link.next : registry.modules.first, struct module, link);
+    if (module)
+        remove_user(module);
+    if (next)
+        next->users++;
+    return next;
 }
 
 void modules_reset(struct device *device)
 {
     struct attempt attempt;
     begin(&attempt, device, NULL);
-    HOLD(&lock);
-    LIST_EACH (module, &modules, struct module, link) {
+    for (struct module *module = NULL; (module = next_module(module));) {
+        HOLD(&module->load_lock);
         unload(module, device->ordinal);
         if (module->managed_home == device)
             bind_managed(module, &attempt);
     }
 }
 
+/* Functions. */
+
 const char *function_name(const void *handle)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     const struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
     return function ? function->name : NULL;
 }
 
 const void *function_stub(const void *handle)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     const struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
     return function && function->stub ? function->stub : handle;
 }
 
 enum status library_of_function(const void *handle, struct library **library)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     const struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
     if (!function)
         return STATUS_INVALID_HANDLE;
@@ -257,7 +337,7 @@ enum status library_of_function(const void *handle, struct library **library)
 
 enum status function_prefer_cache(const void *handle, const struct device *device, int config)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
     if (!function)
         return STATUS_INVALID_HANDLE;
@@ -265,34 +345,80 @@ enum status function_prefer_cache(const void *handle, const struct device *devic
     return STATUS_OK;
 }
 
-static enum status load_kernel(const void *handle, struct attempt *attempt,
-                               struct loaded_kernel **kernel)
+/* NULL if the kernel is not loaded on the device. The caller holds the registry's lock. */
+static struct loaded_kernel *acquire_if_loaded(struct function *function, int ordinal)
 {
-    struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
-    if (!function)
-        return STATUS_INVALID_HANDLE;
-    attempt->name = function->name;
-    struct loaded_module *loaded;
-    TRY(function->failure);
-    TRY(load_on_device(function->module, attempt, &loaded));
-    TRY(remember(&function->failure, loaded_module_kernel(loaded, function->number, function->name,
-                                                          kernel, &attempt->diag)));
-    uint8_t *next_cache_config = &function->next_cache_configs[attempt->device->ordinal];
+    const struct module *module = function->module;
+    if (function->number >= module->kernels[ordinal].count)
+        return NULL;
+    struct loaded_kernel *kernel = module->kernels[ordinal].items[function->number];
+    if (!kernel)
+        return NULL;
+    uint8_t *next_cache_config = &function->next_cache_configs[ordinal];
     if (UNLIKELY(*next_cache_config)) {
-        (*kernel)->cache_config = *next_cache_config - 1;
+        kernel->cache_config = *next_cache_config - 1;
         *next_cache_config = 0;
     }
-    loaded_module_retain(loaded);
+    loaded_module_retain(kernel->module);
+    return kernel;
+}
+
+static struct loaded_kernel *publish_and_acquire(struct function *function, int ordinal,
+                                                 struct loaded_kernel *kernel)
+{
+    struct module *module = function->module;
+    HOLD(&registry.lock);
+    while (module->kernels[ordinal].count <= function->number)
+        VEC_PUSH(&module->kernels[ordinal], NULL);
+    module->kernels[ordinal].items[function->number] = kernel;
+    return acquire_if_loaded(function, ordinal);
+}
+
+static enum status load_kernel(struct function *function, struct attempt *attempt,
+                               struct loaded_kernel **kernel)
+{
+    int ordinal = attempt->device->ordinal;
+    pthread_mutex_lock(&registry.lock);
+    *kernel = acquire_if_loaded(function, ordinal); /* another thread may have been first */
+    pthread_mutex_unlock(&registry.lock);
+    if (*kernel)
+        return STATUS_OK;
+
+    struct loaded_module *loaded;
+    struct loaded_kernel *fresh;
+    TRY(function->failure);
+    TRY(load_on_device(function->module, attempt, &loaded));
+    TRY(remember(&function->failure,
+                 loaded_module_kernel(loaded, function->name, &fresh, &attempt->diag)));
+    *kernel = publish_and_acquire(function, ordinal, fresh);
     return STATUS_OK;
+}
+
+/* The caller has become a user of the function's module, which this ends. */
+static enum status load_and_acquire(struct function *function, struct device *device,
+                                    struct loaded_kernel **kernel)
+{
+    struct module *module = function->module;
+    struct attempt attempt;
+    begin(&attempt, device, function->name);
+    pthread_mutex_lock(&module->load_lock);
+    enum status status = finish(&attempt, "kernel", load_kernel(function, &attempt, kernel));
+    unlock_module(module);
+    return status;
 }
 
 enum status function_acquire(const void *handle, struct device *device,
                              struct loaded_kernel **kernel)
 {
-    struct attempt attempt;
-    begin(&attempt, device, NULL);
-    HOLD(&lock);
-    return finish(&attempt, "kernel", load_kernel(handle, &attempt, kernel));
+    pthread_mutex_lock(&registry.lock);
+    struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
+    *kernel = function ? acquire_if_loaded(function, device->ordinal) : NULL;
+    if (function && !*kernel)
+        function->module->users++;
+    pthread_mutex_unlock(&registry.lock);
+    if (LIKELY(*kernel))
+        return STATUS_OK;
+    return function ? load_and_acquire(function, device, kernel) : STATUS_INVALID_HANDLE;
 }
 
 void function_release(struct loaded_kernel *kernel)
