@@ -21,12 +21,15 @@ struct listener {
     void *data;
 };
 
-/* Recursive, because a listener may read the log. */
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static char entries[ENTRIES][ENTRY_BYTES];
-static uint64_t entry_count;
-static VEC(struct listener *) listeners;
-static bool telling_listeners;
+/* Per process. The last ENTRIES entries are kept. */
+static struct error_log {
+    /* Recursive, because a listener may read the log. */
+    pthread_mutex_t lock;
+    char entries[ENTRIES][ENTRY_BYTES];
+    uint64_t entry_count;
+    VEC(struct listener *) listeners;
+    bool telling_listeners;
+} ring = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static void copy_to_log_file(const char *entry)
 {
@@ -44,13 +47,14 @@ static void copy_to_log_file(const char *entry)
 
 static void tell_listeners(char *message)
 {
-    if (telling_listeners) /* one of them has made a call that failed */
+    if (ring.telling_listeners) /* one of them has made a call that failed */
         return;
-    telling_listeners = true;
-    for (size_t i = listeners.count; i--;) /* each may stop listening */
-        if (i < listeners.count)
-            listeners.items[i]->function(listeners.items[i]->data, 0, message, strlen(message));
-    telling_listeners = false;
+    ring.telling_listeners = true;
+    for (size_t i = ring.listeners.count; i--;) /* each may stop listening */
+        if (i < ring.listeners.count)
+            ring.listeners.items[i]->function(ring.listeners.items[i]->data, 0, message,
+                                              strlen(message));
+    ring.telling_listeners = false;
 }
 
 void error_log_add(const char *call, int code, const char *code_name)
@@ -64,8 +68,8 @@ void error_log_add(const char *call, int code, const char *code_name)
     clock_gettime(CLOCK_REALTIME, &now);
     gmtime_r(&now.tv_sec, &clock);
 
-    HOLD(&lock);
-    char *entry = entries[entry_count++ % ENTRIES];
+    HOLD(&ring.lock);
+    char *entry = ring.entries[ring.entry_count++ % ENTRIES];
     snprintf(entry, ENTRY_BYTES, "[%02hhu:%02hhu:%02hhu.%03hu][%d][CUDA][E] %s\n",
              (uint8_t)clock.tm_hour, (uint8_t)clock.tm_min, (uint8_t)clock.tm_sec,
              (uint16_t)(now.tv_nsec / 1000000), gettid(), message);
@@ -86,8 +90,8 @@ enum status error_log_subscribe(error_log_callback function, void *data, void **
     *listener = (struct listener){handle_create(HANDLE_LISTENER, listener), function, data};
     if (handle)
         *handle = listener->handle;
-    HOLD(&lock);
-    VEC_PUSH(&listeners, listener);
+    HOLD(&ring.lock);
+    VEC_PUSH(&ring.listeners, listener);
     return STATUS_OK;
 }
 
@@ -96,8 +100,8 @@ enum status error_log_unsubscribe(const void *handle)
     TRY(check_not_forked());
     struct listener *listener = handle_revoke(HANDLE_LISTENER, handle);
     REQUIRE_VALID(listener);
-    HOLD(&lock);
-    VEC_REMOVE(&listeners, listener);
+    HOLD(&ring.lock);
+    VEC_REMOVE(&ring.listeners, listener);
     free(listener);
     return STATUS_OK;
 }
@@ -106,8 +110,8 @@ enum status error_log_position(unsigned *position)
 {
     REQUIRE_VALID(position);
     TRY(check_not_forked());
-    HOLD(&lock);
-    *position = (unsigned)entry_count;
+    HOLD(&ring.lock);
+    *position = (unsigned)ring.entry_count;
     return STATUS_OK;
 }
 
@@ -116,7 +120,7 @@ static size_t count_fitting(size_t wanted, size_t room)
 {
     size_t count = 0;
     for (; count < MIN(wanted, ENTRIES); count++) {
-        size_t length = strlen(entries[(entry_count - 1 - count) % ENTRIES]);
+        size_t length = strlen(ring.entries[(ring.entry_count - 1 - count) % ENTRIES]);
         if (length > room)
             break;
         room -= length;
@@ -132,9 +136,9 @@ enum status error_log_read(unsigned *position, char *text, size_t *size)
     *text = '\0';
     *size = 0;
 
-    HOLD(&lock);
-    size_t wanted = position ? (unsigned)entry_count - *position : entry_count;
-    REQUIRE_VALID(wanted <= entry_count);
+    HOLD(&ring.lock);
+    size_t wanted = position ? (unsigned)ring.entry_count - *position : ring.entry_count;
+    REQUIRE_VALID(wanted <= ring.entry_count);
     size_t count = count_fitting(wanted, room);
     char *end = text;
     if (count < wanted) {
@@ -143,16 +147,16 @@ enum status error_log_read(unsigned *position, char *text, size_t *size)
         end = stpcpy(end, truncated);
     }
     for (; count; count--)
-        end = stpcpy(end, entries[(entry_count - count) % ENTRIES]);
+        end = stpcpy(end, ring.entries[(ring.entry_count - count) % ENTRIES]);
     *size = (size_t)(end - text);
     if (position)
-        *position = (unsigned)entry_count;
+        *position = (unsigned)ring.entry_count;
     return STATUS_OK;
 }
 
 enum status error_log_write_file(unsigned *position, const char *path)
 {
-    char text[sizeof entries + sizeof truncated];
+    char text[sizeof ring.entries + sizeof truncated];
     size_t size = sizeof text;
     REQUIRE_VALID(path);
     SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

@@ -21,15 +21,18 @@ struct slot {
     uint32_t generation;
 };
 
-/* Chunks never move or go away, which is what lets readers do without the lock. */
-static struct slot *_Atomic chunks[FIELD_LIMIT / CHUNK_SLOTS];
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint32_t slot_count;
-static VEC(uint32_t) free_slots;
+/* Per process, since a handle says nothing of the device that its object is on. */
+static struct handle_table {
+    /* Chunks never move or go away, which is what lets readers do without the lock. */
+    struct slot *_Atomic chunks[FIELD_LIMIT / CHUNK_SLOTS];
+    pthread_mutex_t lock;
+    uint32_t slot_count;
+    VEC(uint32_t) free_slots;
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static struct slot *slot_at(uint32_t index)
 {
-    struct slot *chunk = chunks[index / CHUNK_SLOTS];
+    struct slot *chunk = table.chunks[index / CHUNK_SLOTS];
     return chunk ? &chunk[index % CHUNK_SLOTS] : NULL;
 }
 
@@ -40,12 +43,12 @@ static uint32_t index_of(uintptr_t handle)
 
 void *handle_create(enum handle_kind kind, void *object)
 {
-    HOLD(&lock);
-    if (!free_slots.count && slot_count == FIELD_LIMIT)
+    HOLD(&table.lock);
+    if (!table.free_slots.count && table.slot_count == FIELD_LIMIT)
         return NULL;
-    uint32_t index = free_slots.count ? VEC_POP(&free_slots) : slot_count++;
+    uint32_t index = table.free_slots.count ? VEC_POP(&table.free_slots) : table.slot_count++;
     if (!slot_at(index))
-        chunks[index / CHUNK_SLOTS] = xcalloc(CHUNK_SLOTS, sizeof(struct slot));
+        table.chunks[index / CHUNK_SLOTS] = xcalloc(CHUNK_SLOTS, sizeof(struct slot));
 
     struct slot *slot = slot_at(index);
     slot->generation = (slot->generation + 1) % FIELD_LIMIT;
@@ -69,12 +72,12 @@ void *handle_lookup(enum handle_kind kind, const void *handle)
 static void vacate(uint32_t index)
 {
     slot_at(index)->handle = 0;
-    VEC_PUSH(&free_slots, index);
+    VEC_PUSH(&table.free_slots, index);
 }
 
 void *handle_revoke(enum handle_kind kind, const void *handle)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     void *object = handle_lookup(kind, handle);
     if (object)
         vacate(index_of((uintptr_t)handle));
@@ -83,9 +86,9 @@ void *handle_revoke(enum handle_kind kind, const void *handle)
 
 size_t handle_count(enum handle_kind kind)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     size_t count = 0;
-    for (uint32_t index = 0; index < slot_count; index++)
+    for (uint32_t index = 0; index < table.slot_count; index++)
         count += slot_at(index)->handle >> KIND_SHIFT == kind;
     return count;
 }
@@ -95,8 +98,8 @@ typedef VEC(void *) object_list;
 static object_list revoke_matching(enum handle_kind kind, handle_filter *matches, const void *key)
 {
     object_list revoked = {0};
-    HOLD(&lock);
-    for (uint32_t index = 0; index < slot_count; index++) {
+    HOLD(&table.lock);
+    for (uint32_t index = 0; index < table.slot_count; index++) {
         struct slot *slot = slot_at(index);
         if (slot->handle >> KIND_SHIFT == kind && matches(slot->object, key)) {
             vacate(index);

@@ -19,15 +19,19 @@ struct refusal {
 
 _Thread_local unsigned results_are_ignored;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic uint32_t unread_faults, ignored_faults; /* a bit for each device */
-static size_t unread_refusals;
-static struct refusal *_Atomic refusals;
+/* Per process, like the exit status that depends on it. */
+static struct pending_errors {
+    pthread_mutex_t lock;
+    _Atomic uint32_t unread_faults, ignored_faults; /* a bit for each device */
+    size_t unread_refusals;
+    struct refusal *_Atomic refusals;
+} pending = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
 static _Thread_local struct refusal *own;
 
 static void update_verdict(void)
 {
-    if (unread_faults || unread_refusals)
+    if (pending.unread_faults || pending.unread_refusals)
         verdict_fault_raised();
     else
         verdict_fault_read();
@@ -36,10 +40,10 @@ static void update_verdict(void)
 /* The child of a fork answers only for its own launches, all of which are refused. */
 static void forget_parent(void)
 {
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    unread_faults = ignored_faults = 0;
-    unread_refusals = 0;
-    refusals = own = NULL;
+    pending.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    pending.unread_faults = pending.ignored_faults = 0;
+    pending.unread_refusals = 0;
+    pending.refusals = own = NULL;
 }
 
 __attribute__((constructor)) static void watch_forks(void)
@@ -49,50 +53,50 @@ __attribute__((constructor)) static void watch_forks(void)
 
 void pending_fault_raised(int ordinal)
 {
-    HOLD(&lock);
-    unread_faults |= 1U << ordinal;
+    HOLD(&pending.lock);
+    pending.unread_faults |= 1U << ordinal;
     update_verdict();
 }
 
 static void forget_fault(int ordinal)
 {
     uint32_t bit = 1U << ordinal;
-    if (!(unread_faults & bit))
+    if (!(pending.unread_faults & bit))
         return;
-    HOLD(&lock);
-    unread_faults &= ~bit;
-    ignored_faults &= ~bit;
+    HOLD(&pending.lock);
+    pending.unread_faults &= ~bit;
+    pending.ignored_faults &= ~bit;
     update_verdict();
 }
 
 void pending_fault_returned(int ordinal)
 {
     if (results_are_ignored)
-        ignored_faults |= unread_faults & 1U << ordinal;
+        pending.ignored_faults |= pending.unread_faults & 1U << ordinal;
     else
         forget_fault(ordinal);
 }
 
 void pending_fault_discarded(int ordinal)
 {
-    if (unread_faults >> ordinal & 1)
+    if (pending.unread_faults >> ordinal & 1)
         work_not_done(0, "device %d was reset before the program had read its fault", ordinal);
     forget_fault(ordinal);
 }
 
 void pending_launch_refused(const char *description)
 {
-    HOLD(&lock);
+    HOLD(&pending.lock);
     if (!own) {
         own = xcalloc(1, sizeof *own);
-        own->next = refusals;
-        refusals = own;
+        own->next = pending.refusals;
+        pending.refusals = own;
     }
     if (own->is_unread)
         return;
     snprintf(own->description, sizeof own->description, "%s", description);
     own->is_unread = true;
-    unread_refusals++;
+    pending.unread_refusals++;
     update_verdict();
 }
 
@@ -100,9 +104,9 @@ void pending_last_error_read(void)
 {
     if (!own || !own->is_unread)
         return;
-    HOLD(&lock);
+    HOLD(&pending.lock);
     own->is_unread = false;
-    unread_refusals--;
+    pending.unread_refusals--;
     update_verdict();
 }
 
@@ -115,10 +119,10 @@ void pending_last_error_replaced(void)
 
 void pending_errors_report(void)
 {
-    if (ignored_faults)
+    if (pending.ignored_faults)
         log_message("a fault on the device was returned only by calls that free or destroy "
                     "something; check the result of one that synchronises");
-    for (const struct refusal *refusal = refusals; refusal; refusal = refusal->next)
+    for (const struct refusal *refusal = pending.refusals; refusal; refusal = refusal->next)
         if (refusal->is_unread)
             log_message(LAUNCH_UNREAD, refusal->description);
 }

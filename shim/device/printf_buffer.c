@@ -7,39 +7,42 @@
 #include "base/threads/lock.h"
 #include "shim/device/device.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static char *buffer;
-static size_t buffer_size;
-static _Atomic size_t pending;
+/* Per process, like stdout, so the devices' text keeps its order. */
+static struct printf_buffer {
+    pthread_mutex_t lock;
+    char *buffer;
+    size_t buffer_size;
+    _Atomic size_t pending;
+} output = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void write_pending(void)
 {
-    if (!pending)
+    if (!output.pending)
         return;
-    fwrite(buffer, 1, pending, stdout);
+    fwrite(output.buffer, 1, output.pending, stdout);
     fflush(stdout);
-    pending = 0;
+    output.pending = 0;
 }
 
 void printf_buffer_append(const char *text, size_t length, size_t capacity)
 {
     if (!length)
         return;
-    HOLD(&lock);
-    if (pending + length > capacity)
+    HOLD(&output.lock);
+    if (output.pending + length > capacity)
         write_pending();
-    if (pending + length > buffer_size) {
-        buffer_size = 2 * (pending + length);
-        buffer = xreallocarray(buffer, buffer_size, 1);
+    if (output.pending + length > output.buffer_size) {
+        output.buffer_size = 2 * (output.pending + length);
+        output.buffer = xreallocarray(output.buffer, output.buffer_size, 1);
     }
-    memcpy(buffer + pending, text, length);
-    pending += length;
+    memcpy(output.buffer + output.pending, text, length);
+    output.pending += length;
 }
 
 __attribute__((destructor)) void printf_buffer_flush(void)
 {
-    if (!pending || devices_lost_in_fork()) /* then the text is the parent's to print */
+    if (!output.pending || devices_lost_in_fork()) /* then the text is the parent's to print */
         return;
-    HOLD(&lock);
+    HOLD(&output.lock);
     write_pending();
 }

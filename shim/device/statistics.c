@@ -6,20 +6,23 @@
 #include "base/names.h"
 #include "base/threads/lock.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct names by_name;
-static const struct kernel_statistics *_Atomic newest;
+/* Per process: a kernel's figures cover all the devices. */
+static struct statistics_table {
+    pthread_mutex_t lock;
+    struct names by_name;
+    const struct kernel_statistics *_Atomic newest;
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 struct kernel_statistics *statistics_of_kernel(const char *name)
 {
-    HOLD(&lock);
-    struct kernel_statistics *statistics = names_get(&by_name, slice_of(name));
+    HOLD(&table.lock);
+    struct kernel_statistics *statistics = names_get(&table.by_name, slice_of(name));
     if (!statistics) {
         statistics = xcalloc(1, sizeof *statistics);
         statistics->name = xstrdup(name);
-        statistics->next = newest;
-        newest = statistics;
-        names_set(&by_name, slice_of(statistics->name), statistics);
+        statistics->next = table.newest;
+        table.newest = statistics;
+        names_set(&table.by_name, slice_of(statistics->name), statistics);
     }
     return statistics;
 }
@@ -27,7 +30,7 @@ struct kernel_statistics *statistics_of_kernel(const char *name)
 void statistics_count_usage(struct kernel_statistics *statistics, const struct kernel *code,
                             struct kernel_usage *counted)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     struct kernel_usage usage = kernel_usage(code);
     statistics->interpreted_blocks += usage.interpreted_blocks - counted->interpreted_blocks;
     statistics->compiled_blocks += usage.compiled_blocks - counted->compiled_blocks;
@@ -54,5 +57,5 @@ void statistics_on_next_work(void (*observer)(void))
 
 const struct kernel_statistics *statistics_of_all_kernels(void)
 {
-    return newest;
+    return table.newest;
 }

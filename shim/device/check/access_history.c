@@ -34,9 +34,12 @@ struct ordered_allocation {
     struct activity *activity;
 };
 
-static struct ranges on_device, on_host, allocations;
-static size_t page_count, pages_after_sweep;
-static uint64_t on_host_version;
+/* Per process, since it is searched by address. */
+static struct access_history {
+    struct ranges on_device, on_host, allocations;
+    size_t page_count, pages_after_sweep;
+    uint64_t on_host_version;
+} history;
 
 bool use_writes(enum access_use use)
 {
@@ -84,7 +87,7 @@ static struct footprint_page page_use_between(uintptr_t page, uintptr_t start, u
 /* The first that has any of the bytes between two addresses, or NULL. */
 static struct ordered_allocation *allocation_between(uintptr_t start, uintptr_t end)
 {
-    struct range *range = start < end ? ranges_from(&allocations, start) : NULL;
+    struct range *range = start < end ? ranges_from(&history.allocations, start) : NULL;
     return range && range->start < end ? CONTAINER_OF(range, struct ordered_allocation, range)
                                        : NULL;
 }
@@ -98,30 +101,32 @@ static struct page_history *page_of(struct range *range)
 
 static struct page_history *find_page(uintptr_t address)
 {
-    return page_of(ranges_find(&on_device, address) ?: ranges_find(&on_host, address));
+    return page_of(ranges_find(&history.on_device, address)
+                       ?: ranges_find(&history.on_host, address));
 }
 
 static void note_change(struct page_history *page)
 {
     page->cached = (struct page_protection){0};
-    on_host_version++;
+    history.on_host_version++;
 }
 
 /* NULL if the memory has been freed. */
 static struct page_history *page_to_change(const struct footprint_page *page_use)
 {
-    struct page_history *page = page_of(ranges_find(&on_device, page_use->page));
+    struct page_history *page = page_of(ranges_find(&history.on_device, page_use->page));
     if (page)
         return page;
-    page = page_of(ranges_find(&on_host, page_use->page));
+    page = page_of(ranges_find(&history.on_host, page_use->page));
     if (!page) {
         struct allocation_info allocation;
         if (!tracked_find(first_in_common(page_use, page_use), &allocation))
             return NULL;
         page = xcalloc(1, sizeof *page);
         page->range = (struct range){.start = page_use->page, .size = FOOTPRINT_PAGE_BYTES};
-        page_count++;
-        ranges_insert(allocation.kind == MEMORY_DEVICE ? &on_device : &on_host, &page->range);
+        history.page_count++;
+        ranges_insert(allocation.kind == MEMORY_DEVICE ? &history.on_device : &history.on_host,
+                      &page->range);
         if (allocation.kind == MEMORY_DEVICE)
             return page;
     }
@@ -144,7 +149,7 @@ static void free_if_empty(struct ranges *pages, struct page_history *page)
     ranges_remove(pages, &page->range);
     VEC_FREE(&page->accesses);
     free(page);
-    page_count--;
+    history.page_count--;
 }
 
 static void drop_settled(struct page_history *page)
@@ -174,7 +179,7 @@ static void forget_in(struct ranges *pages, uintptr_t start, uintptr_t end)
         for (size_t i = page->accesses.count; i--;)
             if (!subtract(page->accesses.items[i].page_use, &gone))
                 drop_access(page, i);
-        if (pages == &on_host)
+        if (pages == &history.on_host)
             note_change(page);
         free_if_empty(pages, page);
     }
@@ -182,11 +187,11 @@ static void forget_in(struct ranges *pages, uintptr_t start, uintptr_t end)
 
 void history_forget(uintptr_t start, size_t size)
 {
-    forget_in(&on_device, start, start + size);
-    forget_in(&on_host, start, start + size);
+    forget_in(&history.on_device, start, start + size);
+    forget_in(&history.on_host, start, start + size);
     for (struct ordered_allocation *allocation;
          (allocation = allocation_between(start, start + size));) {
-        ranges_remove(&allocations, &allocation->range);
+        ranges_remove(&history.allocations, &allocation->range);
         activity_release(allocation->activity);
         free(allocation);
     }
@@ -196,18 +201,18 @@ void history_forget(uintptr_t start, size_t size)
 struct page_history *history_on_host_from(uintptr_t address)
 {
     struct page_history *page;
-    while ((page = page_of(ranges_from(&on_host, address)))) {
+    while ((page = page_of(ranges_from(&history.on_host, address)))) {
         drop_settled(page);
         if (page->accesses.count)
             break;
-        free_if_empty(&on_host, page);
+        free_if_empty(&history.on_host, page);
     }
     return page;
 }
 
 uint64_t history_on_host_version(void)
 {
-    return on_host_version;
+    return history.on_host_version;
 }
 
 /* Accesses. */
@@ -302,7 +307,7 @@ void history_add_allocation(struct activity *activity, uintptr_t start, size_t s
     *allocation = (struct ordered_allocation){{.start = start, .size = size}, activity};
     activity->references++;
     history_forget(start, size);
-    ranges_insert(&allocations, &allocation->range);
+    ranges_insert(&history.allocations, &allocation->range);
 }
 
 static void find_races_of_free(race_list *races, const struct ranges *pages,
@@ -323,8 +328,8 @@ void history_add_free(struct activity *activity, uintptr_t start, size_t size)
     struct footprint_page first =
         page_use_between(start - start % FOOTPRINT_PAGE_BYTES, start, start + size, USE_FREE);
     find_races_with_allocations(&races, (struct past_access){activity, &first});
-    find_races_of_free(&races, &on_device, activity, start, start + size);
-    find_races_of_free(&races, &on_host, activity, start, start + size);
+    find_races_of_free(&races, &history.on_device, activity, start, start + size);
+    find_races_of_free(&races, &history.on_host, activity, start, start + size);
     report_races(&races);
 }
 
@@ -377,8 +382,8 @@ void history_add(struct activity *activity, struct footprint_page *page_uses)
         next = page_use->next;
         keep((struct past_access){activity, page_use});
     }
-    if (page_count > 2 * MAX(pages_after_sweep, (size_t)FEWEST_PAGES_TO_SWEEP)) {
-        sweep(&on_device);
-        pages_after_sweep = page_count;
+    if (history.page_count > 2 * MAX(history.pages_after_sweep, (size_t)FEWEST_PAGES_TO_SWEEP)) {
+        sweep(&history.on_device);
+        history.pages_after_sweep = history.page_count;
     }
 }

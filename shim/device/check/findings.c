@@ -14,10 +14,13 @@ enum { MAX_LOGGED = 100 };
 
 typedef VEC(struct finding *) finding_list;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct names by_place;
-static finding_list unpublished, published;
-static size_t suppressed_count;
+/* Per process, like the report. */
+static struct finding_store {
+    pthread_mutex_t lock;
+    struct names by_place;
+    finding_list unpublished, published;
+    size_t suppressed_count;
+} store = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 struct finding_party party_at(const struct code_place *place, const char *action)
 {
@@ -61,8 +64,8 @@ static void free_party(struct finding_party *party)
 struct finding *findings_add(struct finding finding)
 {
     char *place = place_of(&finding);
-    HOLD(&lock);
-    struct finding *kept = names_get(&by_place, slice_of(place));
+    HOLD(&store.lock);
+    struct finding *kept = names_get(&store.by_place, slice_of(place));
     if (kept) {
         kept->leaked_bytes += finding.leaked_bytes;
         free(place);
@@ -72,8 +75,8 @@ struct finding *findings_add(struct finding finding)
         free_party(&finding.other);
     } else {
         kept = memcpy(xcalloc(1, sizeof finding), &finding, sizeof finding);
-        names_set(&by_place, slice_of(place), kept);
-        VEC_PUSH(&unpublished, kept);
+        names_set(&store.by_place, slice_of(place), kept);
+        VEC_PUSH(&store.unpublished, kept);
     }
     kept->count++;
     return kept;
@@ -135,24 +138,24 @@ static void log_finding(const struct finding *finding)
 
 static finding_list take_unpublished(void)
 {
-    HOLD(&lock);
-    finding_list taken = unpublished;
-    unpublished = (finding_list){0};
+    HOLD(&store.lock);
+    finding_list taken = store.unpublished;
+    store.unpublished = (finding_list){0};
     return taken;
 }
 
 static void publish(struct finding *finding)
 {
-    HOLD(&lock);
+    HOLD(&store.lock);
     if (is_suppressed(finding)) {
-        suppressed_count++;
+        store.suppressed_count++;
         return;
     }
     verdict_bug_found();
-    VEC_PUSH(&published, finding);
-    if (published.count <= MAX_LOGGED)
+    VEC_PUSH(&store.published, finding);
+    if (store.published.count <= MAX_LOGGED)
         log_finding(finding);
-    else if (published.count == MAX_LOGGED + 1)
+    else if (store.published.count == MAX_LOGGED + 1)
         log_message("further findings go only to --report and --junit");
 }
 
@@ -187,20 +190,20 @@ void findings_publish_in_handler(void)
 
 const struct finding *findings_get(size_t index)
 {
-    HOLD(&lock);
-    return index < published.count ? published.items[index] : NULL;
+    HOLD(&store.lock);
+    return index < store.published.count ? store.published.items[index] : NULL;
 }
 
 size_t findings_count(void)
 {
-    HOLD(&lock);
-    return published.count;
+    HOLD(&store.lock);
+    return store.published.count;
 }
 
 size_t findings_count_suppressed(void)
 {
-    HOLD(&lock);
-    return suppressed_count;
+    HOLD(&store.lock);
+    return store.suppressed_count;
 }
 
 void findings_log_summary(void)

@@ -14,9 +14,12 @@ struct mirror {
     bool is_written;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges mirrors;
-static atomic_bool has_mirrors;
+/* Per process, like the address space. */
+static struct mirror_table {
+    pthread_mutex_t lock;
+    struct ranges mirrors;
+    atomic_bool has_mirrors;
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* It is filled elsewhere and moved into place, so that no other thread sees it half made. */
 static struct range *add_mirror(uintptr_t start)
@@ -34,16 +37,16 @@ static struct range *add_mirror(uintptr_t start)
     }
     struct mirror *mirror = xcalloc(1, sizeof *mirror);
     mirror->page = (struct range){.start = start, .size = STORAGE_PAGE};
-    ranges_insert(&mirrors, &mirror->page);
-    has_mirrors = true;
+    ranges_insert(&table.mirrors, &mirror->page);
+    table.has_mirrors = true;
     return &mirror->page;
 }
 
 bool host_mirror_add(uintptr_t address, bool is_writable)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     struct range *page =
-        ranges_find(&mirrors, address) ?: add_mirror(address - address % STORAGE_PAGE);
+        ranges_find(&table.mirrors, address) ?: add_mirror(address - address % STORAGE_PAGE);
     if (!page || !is_writable)
         return page;
     CONTAINER_OF(page, struct mirror, page)->is_written = true;
@@ -52,16 +55,16 @@ bool host_mirror_add(uintptr_t address, bool is_writable)
 
 void host_mirrors_end(void)
 {
-    if (!has_mirrors)
+    if (!table.has_mirrors)
         return;
-    HOLD(&lock);
-    has_mirrors = false;
-    while (mirrors.root) {
-        struct mirror *mirror = CONTAINER_OF(mirrors.root, struct mirror, page);
+    HOLD(&table.lock);
+    table.has_mirrors = false;
+    while (table.mirrors.root) {
+        struct mirror *mirror = CONTAINER_OF(table.mirrors.root, struct mirror, page);
         if (mirror->is_written)
             memcpy(backing_of(mirror->page.start), (void *)mirror->page.start, STORAGE_PAGE);
         pages_close(mirror->page.start, STORAGE_PAGE);
-        ranges_remove(&mirrors, &mirror->page);
+        ranges_remove(&table.mirrors, &mirror->page);
         free(mirror);
     }
 }

@@ -16,22 +16,25 @@ struct span {
     int protection;
 };
 
-static VEC(struct span) spans;
-static uint64_t version_of_spans, openings;
-static size_t pauses;
-static bool is_applied;
+/* Per process, like the protection of its pages. */
+static struct host_watch {
+    VEC(struct span) spans;
+    uint64_t version_of_spans, openings;
+    size_t pauses;
+    bool is_applied;
+} watch;
 
 static void apply(bool protect)
 {
-    if (protect == is_applied || !spans.count)
+    if (protect == watch.is_applied || !watch.spans.count)
         return;
     KEEP_ERRNO;
     if (protect)
         fault_guard_install();
-    VEC_EACH (span, &spans)
+    VEC_EACH (span, &watch.spans)
         mprotect((void *)span->start, span->end - span->start, protect ? span->protection : OPEN);
-    is_applied = protect;
-    openings += !protect;
+    watch.is_applied = protect;
+    watch.openings += !protect;
 }
 
 /* The host may use the bytes of a flag at any time. */
@@ -97,41 +100,41 @@ static int protection_of(struct page_history *page)
 
 static void find_spans(void)
 {
-    spans.count = 0;
+    watch.spans.count = 0;
     struct page_history *page;
     for (uintptr_t at = 0; (page = history_on_host_from(at));) {
         at = range_end(&page->range);
         struct span span = {page->range.start, at, protection_of(page)};
-        if (spans.count && VEC_LAST(&spans).end == span.start &&
-            VEC_LAST(&spans).protection == span.protection)
-            VEC_LAST(&spans).end = span.end;
-        else if (span.protection != OPEN && spans.count < MAX_SPANS)
-            VEC_PUSH(&spans, span);
+        if (watch.spans.count && VEC_LAST(&watch.spans).end == span.start &&
+            VEC_LAST(&watch.spans).protection == span.protection)
+            VEC_LAST(&watch.spans).end = span.end;
+        else if (span.protection != OPEN && watch.spans.count < MAX_SPANS)
+            VEC_PUSH(&watch.spans, span);
     }
 }
 
 void host_watch_update(void)
 {
     uint64_t version = order_version() + history_on_host_version();
-    if (pauses)
+    if (watch.pauses)
         return;
-    if (version != version_of_spans) {
+    if (version != watch.version_of_spans) {
         apply(false);
         find_spans();
-        version_of_spans = version;
+        watch.version_of_spans = version;
     }
     apply(true);
 }
 
 void host_watch_pause(void)
 {
-    pauses++;
+    watch.pauses++;
     apply(false);
 }
 
 void host_watch_resume(void)
 {
-    pauses--;
+    watch.pauses--;
     host_watch_update();
 }
 
@@ -175,18 +178,18 @@ static bool deserves_another_try(uintptr_t address)
     static uintptr_t last_address;
     static uint64_t last_openings;
     struct allocation_info allocation;
-    if (!openings || (address == last_address && openings == last_openings) ||
+    if (!watch.openings || (address == last_address && watch.openings == last_openings) ||
         !tracked_find(address, &allocation) || allocation.kind == MEMORY_DEVICE)
         return false;
     last_address = address;
-    last_openings = openings;
+    last_openings = watch.openings;
     return true;
 }
 
 bool host_watch_explain(uintptr_t address, bool writes, struct racing_access *conflict)
 {
-    VEC_EACH (span, &spans) {
-        if (!is_applied || address < span->start || address >= span->end)
+    VEC_EACH (span, &watch.spans) {
+        if (!watch.is_applied || address < span->start || address >= span->end)
             continue;
         *conflict = find_conflict(address, writes);
         /* An access that only begins outside the program's bytes must still get through. */

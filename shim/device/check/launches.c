@@ -32,14 +32,17 @@ static struct region unknown_region(struct interval interval)
                            .written = interval.size};
 }
 
-static struct region child_parameters, host_below, host_above;
+/* Per process: the memory outside allocations that a kernel may use. */
+static struct unknown_regions {
+    struct region child_parameters, host_below, host_above;
+} unknown;
 
 static void make_unknown_regions(void)
 {
     address_space_reserve();
-    child_parameters = unknown_region(zone_interval(ZONE_PARAMS));
-    host_below = unknown_region(access_host_interval(0));
-    host_above = unknown_region(access_host_interval(UINTPTR_MAX));
+    unknown.child_parameters = unknown_region(zone_interval(ZONE_PARAMS));
+    unknown.host_below = unknown_region(access_host_interval(0));
+    unknown.host_above = unknown_region(access_host_interval(UINTPTR_MAX));
 }
 
 static struct region *find_region(struct checked_launch *checked, uint64_t address,
@@ -59,10 +62,10 @@ static struct region *find_region(struct checked_launch *checked, uint64_t addre
     if (address - grid->workspace.start < grid->workspace.size)
         return &grid->workspace;
     if (parent_has_parameters_at(grid->parent, address))
-        return &child_parameters;
+        return &unknown.child_parameters;
     if (options()->pageable_access && !address_space_covers(address) &&
         memory_is_mapped(address, 1))
-        return address < host_below.size ? &host_below : &host_above;
+        return address < unknown.host_below.size ? &unknown.host_below : &unknown.host_above;
 
     allocation = tracked_nearest(address);
     *why = allocation.is_freed                                              ? FINDING_USE_AFTER_FREE

@@ -9,9 +9,12 @@ struct device_order {
     struct vector_clock blocking, legacy, all; /* after the work in its streams of each kind */
 };
 
-static struct vector_clock chain_ends, host, settled;
-static uint64_t last_time, version;
-static size_t holds;
+/* Per process, since the host and events order work across devices. */
+static struct process_order {
+    struct vector_clock chain_ends, host, settled;
+    uint64_t last_time, version;
+    size_t holds;
+} order;
 
 void order_init_device(struct device *device)
 {
@@ -24,10 +27,10 @@ static unsigned choose_chain(const struct vector_clock *clock)
 {
     unsigned newest = CHAINS, oldest = 0;
     for (unsigned i = 0; i < CHAINS; i++) {
-        uint64_t end = chain_ends.of[i];
-        if (clock->of[i] == end && (newest == CHAINS || end > chain_ends.of[newest]))
+        uint64_t end = order.chain_ends.of[i];
+        if (clock->of[i] == end && (newest == CHAINS || end > order.chain_ends.of[newest]))
             newest = i;
-        if (end < chain_ends.of[oldest])
+        if (end < order.chain_ends.of[oldest])
             oldest = i;
     }
     return newest == CHAINS ? oldest : newest;
@@ -38,7 +41,7 @@ struct activity *activity_create(struct vector_clock *clock)
     struct activity *activity = xcalloc(1, sizeof *activity);
     activity->references = 1;
     activity->chain = choose_chain(clock);
-    clock->of[activity->chain] = chain_ends.of[activity->chain] = ++last_time;
+    clock->of[activity->chain] = order.chain_ends.of[activity->chain] = ++order.last_time;
     activity->clock = *clock;
     return activity;
 }
@@ -62,7 +65,7 @@ void order_at_end_of(const struct stream *stream, struct vector_clock *clock)
 void order_before_work(const struct stream *stream, struct vector_clock *clock)
 {
     order_at_end_of(stream, clock);
-    clock_join(clock, &host);
+    clock_join(clock, &order.host);
 }
 
 void order_after_work(struct stream *stream, const struct vector_clock *clock)
@@ -81,48 +84,48 @@ const struct vector_clock *order_of_device(const struct device *device)
 
 bool order_host_learns(const struct vector_clock *clock)
 {
-    if (clock_includes(&host, clock))
+    if (clock_includes(&order.host, clock))
         return false;
-    clock_join(&host, clock);
-    if (!holds)
-        clock_join(&settled, &host);
-    version++;
+    clock_join(&order.host, clock);
+    if (!order.holds)
+        clock_join(&order.settled, &order.host);
+    order.version++;
     return true;
 }
 
 const struct vector_clock *order_of_host(void)
 {
-    return &host;
+    return &order.host;
 }
 
 void order_settle(const struct vector_clock *clock)
 {
-    version += !clock_includes(&settled, clock);
-    clock_join(&settled, clock);
+    order.version += !clock_includes(&order.settled, clock);
+    clock_join(&order.settled, clock);
 }
 
 bool order_is_settled(const struct activity *activity)
 {
-    return clock_follows(&settled, activity);
+    return clock_follows(&order.settled, activity);
 }
 
 bool order_precedes_host(const struct activity *activity)
 {
-    return clock_follows(&host, activity) || order_is_settled(activity);
+    return clock_follows(&order.host, activity) || order_is_settled(activity);
 }
 
 uint64_t order_version(void)
 {
-    return version;
+    return order.version;
 }
 
 void order_work_begins(void)
 {
-    holds++;
+    order.holds++;
 }
 
 void order_work_ends(void)
 {
-    if (!--holds)
-        clock_join(&settled, &host);
+    if (!--order.holds)
+        clock_join(&order.settled, &order.host);
 }

@@ -28,12 +28,16 @@ struct execution {
     struct footprint footprint;
 };
 
-/* It also guards the order, the history and the host's watch. The ledger's lock comes after it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(struct execution *) executions;
-static struct vector_clock all_begun;
-static uint64_t placed;
-static _Atomic size_t host_allocations;
+/* Per process, since work on different devices may race. */
+static struct race_checker {
+    /* It also guards the order, the history and the host's watch. The ledger's lock comes after it.
+     */
+    pthread_mutex_t lock;
+    VEC(struct execution *) executions;
+    struct vector_clock all_begun;
+    uint64_t placed;
+    _Atomic size_t host_allocations;
+} checker = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local struct execution *current;
 static _Thread_local uint64_t placed_here, placed_elsewhere_before_graph;
@@ -57,9 +61,9 @@ static const struct access_site *site_of_command(const struct command *command)
  * another thread's work may have come between them, they give up being parallel to follow it. */
 static void enter_stream(const struct stream *stream, struct vector_clock *clock, bool is_branch)
 {
-    if (!is_branch || placed - placed_here != placed_elsewhere_before_graph)
+    if (!is_branch || checker.placed - placed_here != placed_elsewhere_before_graph)
         order_before_work(stream, clock);
-    placed++;
+    checker.placed++;
     placed_here++;
 }
 
@@ -67,7 +71,7 @@ static struct activity *place(struct stream *stream, struct vector_clock *branch
                               const struct access_site *site, struct backtrace *origin)
 {
     struct vector_clock own = {0}, *clock = branch ?: &own;
-    HOLD(&lock);
+    HOLD(&checker.lock);
     enter_stream(stream, clock, branch);
     order_work_begins();
     struct activity *activity = activity_create(clock);
@@ -81,7 +85,7 @@ static void place_event(struct stream *stream, struct vector_clock *branch,
                         const struct command *command)
 {
     struct vector_clock own = {0}, *clock = branch ?: &own;
-    HOLD(&lock);
+    HOLD(&checker.lock);
     enter_stream(stream, clock, branch);
     if (command->ops->kind == COMMAND_RECORD_EVENT)
         event_set_clock(command->event.handle, clock);
@@ -102,28 +106,28 @@ static void place_command(struct stream *stream, struct vector_clock *branch,
 
 static void on_graph_begins(struct stream *stream, struct vector_clock *start)
 {
-    HOLD(&lock);
+    HOLD(&checker.lock);
     enter_stream(stream, start, false);
-    placed_elsewhere_before_graph = placed - placed_here;
+    placed_elsewhere_before_graph = checker.placed - placed_here;
     order_work_begins();
 }
 
 static void on_graph_ends(struct stream *stream, const struct vector_clock *end)
 {
-    HOLD(&lock);
+    HOLD(&checker.lock);
     order_after_work(stream, end);
     order_work_ends();
 }
 
 static void on_stream_follows_device(struct stream *stream, const struct device *device)
 {
-    HOLD(&lock);
+    HOLD(&checker.lock);
     order_after_work(stream, order_of_device(device));
 }
 
 static bool watches_host(void)
 {
-    return host_allocations;
+    return checker.host_allocations;
 }
 
 /* Waiting. */
@@ -136,21 +140,21 @@ static void host_learns(const struct vector_clock *clock)
 
 static void on_host_follows(const struct vector_clock *clock)
 {
-    HOLD(&lock);
+    HOLD(&checker.lock);
     host_learns(clock);
 }
 
 static void on_host_follows_stream(const struct stream *stream)
 {
     struct vector_clock clock = {0};
-    HOLD(&lock);
+    HOLD(&checker.lock);
     order_at_end_of(stream, &clock);
     host_learns(&clock);
 }
 
 static void on_host_follows_device(const struct device *device)
 {
-    HOLD(&lock);
+    HOLD(&checker.lock);
     host_learns(order_of_device(device));
 }
 
@@ -168,7 +172,7 @@ static void may_signal(struct tracker *tracker, uintptr_t address, enum access_u
 {
     struct execution *execution = CONTAINER_OF(tracker, struct execution, tracker);
     struct allocation_info allocation;
-    HOLD(&lock);
+    HOLD(&checker.lock);
     execution->signals |= USE_BIT(use);
     if (host_can_access(address, &allocation) &&
         (is_fenced || use == USE_VOLATILE_WRITE || allocation.kind != MEMORY_MANAGED))
@@ -182,7 +186,7 @@ static const struct access_site *name_site(struct tracker *tracker, const struct
 
 static void collect(struct tracker *tracker, struct footprint *part)
 {
-    HOLD(&lock);
+    HOLD(&checker.lock);
     footprint_merge(&CONTAINER_OF(tracker, struct execution, tracker)->footprint, part);
 }
 
@@ -205,7 +209,7 @@ static void touch_box(struct pitched at, struct box box, bool writes)
     for (size_t z = 0; z < box.depth; z++)
         for (size_t y = 0; y < box.height; y++)
             footprint_add(&current->footprint, (uintptr_t)row_start(at, y, z), box.width, use);
-    HOLD(&lock);
+    HOLD(&checker.lock);
     current->signals |= USE_BIT(use);
 }
 
@@ -237,7 +241,7 @@ void check_activity_runs(const struct command *command)
             touch_flag(&command->mem_ops.items[i]);
     } else if (command->ops->kind == COMMAND_FREE &&
                tracked_find((uintptr_t)command->free.start, &allocation)) {
-        HOLD(&lock);
+        HOLD(&checker.lock);
         history_add_free(current->activity, allocation.start, allocation.size);
     }
 }
@@ -272,7 +276,7 @@ static void place_memory(struct stream *stream, struct vector_clock *branch, enu
 {
     const char *title = use == USE_FREE ? "a stream-ordered free" : "its stream-ordered allocation";
     struct activity *activity = place(stream, branch, site_of_work(title), backtrace_capture());
-    HOLD(&lock);
+    HOLD(&checker.lock);
     (use == USE_FREE ? history_add_free : history_add_allocation)(activity, (uintptr_t)start, size);
     finish(activity);
 }
@@ -285,9 +289,9 @@ void check_activity_begins(const struct command *command)
                                   activity,
                                   .is_host_function = command->ops->kind == COMMAND_HOST_FUNCTION,
                                   .is_routine = command->ops->kind == COMMAND_ROUTINE};
-    HOLD(&lock);
-    VEC_PUSH(&executions, current);
-    clock_join(&all_begun, &activity->clock);
+    HOLD(&checker.lock);
+    VEC_PUSH(&checker.executions, current);
+    clock_join(&checker.all_begun, &activity->clock);
     /* A host function may tell any of the host's threads that it has been called. */
     if (current->is_host_function)
         host_learns(&activity->clock);
@@ -322,16 +326,16 @@ static void settle_signallers(const struct execution *execution,
         return;
     history_settle_signallers(activity, page_uses);
     /* Work that is still running has no footprint yet, and may be passing on what it has heard. */
-    VEC_EACH (other, &executions)
+    VEC_EACH (other, &checker.executions)
         if (signalling & ((*other)->signals | USE_BIT(USE_WRITE)) && !(*other)->is_host_function)
-            order_settle(&all_begun);
+            order_settle(&checker.all_begun);
 }
 
 static void end_execution(struct execution *execution, bool may_block)
 {
-    HOLD(&lock);
+    HOLD(&checker.lock);
     struct footprint_page *page_uses = footprint_take(&execution->footprint);
-    VEC_REMOVE(&executions, execution);
+    VEC_REMOVE(&checker.executions, execution);
     settle_signallers(execution, page_uses);
     history_add(execution->activity, page_uses);
     /* One rank's end may tell the program that its buffers on another have been read. */
@@ -357,8 +361,8 @@ void check_memory_changes(uintptr_t start, size_t size, enum memory_kind kind, b
     if (!checks_streams())
         return;
     if (kind != MEMORY_DEVICE)
-        host_allocations += is_freed ? -1 : 1;
-    HOLD(&lock);
+        checker.host_allocations += is_freed ? -1 : 1;
+    HOLD(&checker.lock);
     history_forget(start, size);
     host_watch_update();
 }
@@ -374,7 +378,7 @@ static bool is_locked_instruction(const uint8_t *instruction)
 static bool explain_fault(uintptr_t address, bool writes, const void *instruction)
 {
     struct racing_access conflict = {0};
-    HOLD(&lock);
+    HOLD(&checker.lock);
     if (!host_watch_explain(address, writes, &conflict))
         return false;
     bool are_both_atomic = (conflict.use == USE_REDUCE || conflict.use == USE_EXCHANGE) &&
@@ -388,7 +392,8 @@ static bool explain_fault(uintptr_t address, bool writes, const void *instructio
 static bool on_host_fault(uintptr_t address, bool writes, const void *instruction)
 {
     KEEP_ERRNO;
-    if (!host_allocations || devices_lost_in_fork() || !explain_fault(address, writes, instruction))
+    if (!checker.host_allocations || devices_lost_in_fork() ||
+        !explain_fault(address, writes, instruction))
         return false;
     findings_publish_in_handler();
     return true;
@@ -399,7 +404,7 @@ static void pause_for_fork(void)
 {
     if (devices_lost_in_fork())
         return;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&checker.lock);
     host_watch_pause();
 }
 
@@ -408,14 +413,14 @@ static void resume_after_fork(void)
     if (devices_lost_in_fork())
         return;
     host_watch_resume();
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&checker.lock);
 }
 
 static void resume_in_child(void)
 {
     if (!devices_count()) /* so it may use CUDA itself */
         host_watch_resume();
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    checker.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 /* It has a priority so as to be asked before the watcher that ends the program. */

@@ -21,11 +21,14 @@ struct entry {
     struct region region;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges live, freed;
-static struct tracked_range *freed_ring; /* a ring; those in use have a size */
-static size_t free_count, users;
-static VEC(struct entry *) retired;
+/* Per process, since it is searched by address. */
+static struct tracked_table {
+    pthread_mutex_t lock;
+    struct ranges live, freed;
+    struct tracked_range *freed_ring; /* a ring; those in use have a size */
+    size_t free_count, users;
+    VEC(struct entry *) retired;
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static struct tracked_range *tracked_of(struct range *range)
 {
@@ -34,7 +37,7 @@ static struct tracked_range *tracked_of(struct range *range)
 
 static struct entry *entry_at(uintptr_t address)
 {
-    struct tracked_range *tracked = tracked_of(ranges_find(&live, address));
+    struct tracked_range *tracked = tracked_of(ranges_find(&table.live, address));
     return tracked ? CONTAINER_OF(tracked, struct entry, tracked) : NULL;
 }
 
@@ -45,7 +48,7 @@ static struct allocation_info info_of(struct range *range)
 
 static void forget_freed(struct range *range)
 {
-    ranges_remove(&freed, range);
+    ranges_remove(&table.freed, range);
     range->size = 0;
 }
 
@@ -60,30 +63,30 @@ void tracked_add(struct allocation_info info)
         (info.owner == OWNER_PROGRAM || info.owner == OWNER_POOL))
         region_begin_unwritten(&entry->region);
 
-    HOLD(&lock);
+    HOLD(&table.lock);
     for (struct range *old;
-         (old = ranges_from(&freed, info.start)) && old->start < info.start + info.size;)
+         (old = ranges_from(&table.freed, info.start)) && old->start < info.start + info.size;)
         forget_freed(old);
-    ranges_insert(&live, &entry->tracked.range);
+    ranges_insert(&table.live, &entry->tracked.range);
 }
 
 static void remember_freed(struct tracked_range tracked)
 {
-    if (!freed_ring)
-        freed_ring = xcalloc(REMEMBERED_FREES, sizeof *freed_ring);
-    struct tracked_range *place = &freed_ring[free_count++ % REMEMBERED_FREES];
+    if (!table.freed_ring)
+        table.freed_ring = xcalloc(REMEMBERED_FREES, sizeof *table.freed_ring);
+    struct tracked_range *place = &table.freed_ring[table.free_count++ % REMEMBERED_FREES];
     if (place->range.size)
         forget_freed(&place->range);
     *place = tracked;
     place->info.is_freed = true;
     place->info.freed = tracked.info.on_heap ? NULL : command_backtrace();
-    ranges_insert(&freed, &place->range);
+    ranges_insert(&table.freed, &place->range);
 }
 
 static void collect(void)
 {
-    while (!users && retired.count) {
-        struct entry *entry = VEC_POP(&retired);
+    while (!table.users && table.retired.count) {
+        struct entry *entry = VEC_POP(&table.retired);
         region_free_shadows(&entry->region);
         free(entry);
     }
@@ -91,37 +94,37 @@ static void collect(void)
 
 struct allocation_info tracked_remove(uintptr_t start, bool is_remembered)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     struct entry *entry = entry_at(start);
     if (!entry)
         return (struct allocation_info){0};
     struct allocation_info removed = entry->tracked.info;
-    ranges_remove(&live, &entry->tracked.range);
+    ranges_remove(&table.live, &entry->tracked.range);
     if (is_remembered)
         remember_freed(entry->tracked);
     entry->region.size = 0;
-    VEC_PUSH(&retired, entry);
+    VEC_PUSH(&table.retired, entry);
     collect();
     return removed;
 }
 
 void tracked_hold(void)
 {
-    HOLD(&lock);
-    users++;
+    HOLD(&table.lock);
+    table.users++;
 }
 
 void tracked_release(void)
 {
-    HOLD(&lock);
-    users--;
+    HOLD(&table.lock);
+    table.users--;
     collect();
 }
 
 void tracked_set_name(uintptr_t start, const char *name)
 {
     static struct names known;
-    HOLD(&lock);
+    HOLD(&table.lock);
     char *kept = names_get(&known, slice_of(name));
     if (!kept) {
         kept = xstrdup(name);
@@ -132,7 +135,7 @@ void tracked_set_name(uintptr_t start, const char *name)
 
 struct region *tracked_find(uintptr_t address, struct allocation_info *info)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     struct entry *entry = entry_at(address);
     if (entry && info)
         *info = entry->tracked.info;
@@ -141,17 +144,18 @@ struct region *tracked_find(uintptr_t address, struct allocation_info *info)
 
 struct allocation_info tracked_next(uintptr_t address)
 {
-    HOLD(&lock);
-    return info_of(ranges_from(&live, address));
+    HOLD(&table.lock);
+    return info_of(ranges_from(&table.live, address));
 }
 
 struct allocation_info tracked_nearest(uintptr_t address)
 {
-    HOLD(&lock);
-    struct range *inside = ranges_find(&live, address) ?: ranges_find(&freed, address);
+    HOLD(&table.lock);
+    struct range *inside = ranges_find(&table.live, address) ?: ranges_find(&table.freed, address);
     if (inside || !storage_covers(address))
         return info_of(inside);
-    struct range *below = ranges_below(&live, address), *above = ranges_from(&live, address);
+    struct range *below = ranges_below(&table.live, address),
+                 *above = ranges_from(&table.live, address);
     uint64_t past =
         below ? stray_distance((int64_t)(address - below->start), below->size) : UINT64_MAX;
     uint64_t before =

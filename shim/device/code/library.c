@@ -10,19 +10,22 @@
 #include "shim/device/handle.h"
 #include "shim/device/properties.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct list libraries;
-static atomic_bool refused_any;
+/* Per process, since a library is good on every device. */
+static struct library_registry {
+    pthread_mutex_t lock;
+    struct list libraries;
+    atomic_bool refused_any;
+} registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool code_was_refused(void)
 {
-    return refused_any;
+    return registry.refused_any;
 }
 
 /* A program may expect what a GPU refuses too, and then has lost no work. */
 static enum status refuse(enum status status, const struct diag *diag)
 {
-    refused_any = true;
+    registry.refused_any = true;
     if (!diag->invalid)
         return work_not_done(status, "cannot load device code: %s", diag->text);
     log_message("cannot load device code: %s", diag->text);
@@ -123,8 +126,8 @@ static struct library *create(struct slice cubin, const struct loaded_module *lo
             names_set(&library->functions, slice_of(name), function);
     }
     module_set_library(library->module, library);
-    HOLD(&lock);
-    list_append(&libraries, &library->link);
+    HOLD(&registry.lock);
+    list_append(&registry.libraries, &library->link);
     return library;
 }
 
@@ -169,7 +172,7 @@ enum status library_load(struct load_request request, struct library **library, 
 
 static void destroy(struct library *library)
 {
-    list_remove(&libraries, &library->link);
+    list_remove(&registry.libraries, &library->link);
     handle_revoke(HANDLE_LIBRARY, library->handle);
     handle_revoke(HANDLE_MODULE, library->module_handle);
     module_destroy(library->module);
@@ -184,14 +187,14 @@ static void destroy(struct library *library)
 
 void library_unload(struct library *library)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     destroy(library);
 }
 
 void libraries_end_with(const void *context)
 {
-    HOLD(&lock);
-    LIST_EACH (library, &libraries, struct library, link)
+    HOLD(&registry.lock);
+    LIST_EACH (library, &registry.libraries, struct library, link)
         if (library->context == context)
             destroy(library);
 }

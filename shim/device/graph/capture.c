@@ -47,10 +47,15 @@ struct device_captures {
     struct list blocking_members; /* the capturing streams that the legacy stream would wait for */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct list captures;
-static struct list strict_captures; /* those that are not relaxed */
-static struct map captured_events;  /* by handle */
+/* Per process, since one capture may span devices. The lock also guards each device's
+ * `struct device_captures`. */
+static struct capture_registry {
+    pthread_mutex_t lock;
+    struct list captures;
+    struct list strict_captures; /* those that are not relaxed */
+    struct map captured_events;  /* by handle */
+} registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
 static _Thread_local enum capture_mode thread_mode;
 
 static const struct capture_hooks hooks;
@@ -139,7 +144,7 @@ static void leave(struct capture_member *capture_member)
 
 static void forget_event(struct captured_event *event)
 {
-    map_remove(&captured_events, (uintptr_t)event->handle);
+    map_remove(&registry.captured_events, (uintptr_t)event->handle);
     list_remove(&event->capture->events, &event->link);
     frontier_free(&event->frontier);
     free(event);
@@ -159,10 +164,10 @@ static void finish(struct capture *capture)
     LIST_EACH (event, &capture->events, struct captured_event, link)
         forget_event(event);
     frontier_free(&capture->dropped);
-    list_remove(&captures, &capture->in_captures);
+    list_remove(&registry.captures, &capture->in_captures);
     if (capture->mode != CAPTURE_RELAXED)
-        list_remove(&strict_captures, &capture->in_strict);
-    if (!captures.count)
+        list_remove(&registry.strict_captures, &capture->in_strict);
+    if (!registry.captures.count)
         active_capture_hooks = NULL;
     free(capture);
 }
@@ -175,7 +180,7 @@ static enum status begin(struct stream *stream, struct graph *graph, struct depe
     REQUIRE_VALID(mode <= CAPTURE_RELAXED);
     if (stream_is_legacy(stream))
         return STATUS_CAPTURE_UNSUPPORTED;
-    HOLD(&lock);
+    HOLD(&registry.lock);
     if (stream->capture_member)
         return STATUS_ILLEGAL_STATE;
     TRY(dependencies_check(graph, after));
@@ -193,9 +198,9 @@ static enum status begin(struct stream *stream, struct graph *graph, struct depe
         .origin = stream,
     };
     join(capture, stream, after);
-    list_append(&captures, &capture->in_captures);
+    list_append(&registry.captures, &capture->in_captures);
     if (mode != CAPTURE_RELAXED)
-        list_append(&strict_captures, &capture->in_strict);
+        list_append(&registry.strict_captures, &capture->in_strict);
     active_capture_hooks = &hooks;
     return STATUS_OK;
 }
@@ -272,7 +277,7 @@ enum status capture_end(struct stream *stream, graph_handle *graph)
 {
     if (graph)
         *graph = NULL;
-    HOLD(&lock);
+    HOLD(&registry.lock);
     if (!stream->capture_member)
         return STATUS_ILLEGAL_STATE;
     struct capture *capture = stream->capture_member->capture;
@@ -303,15 +308,15 @@ static void forget_stream(struct stream *stream)
 {
     if (devices_lost_in_fork())
         return;
-    HOLD(&lock);
+    HOLD(&registry.lock);
     if (stream->capture_member)
         forget(stream);
 }
 
 static void forget_streams(stream_filter match, const void *key)
 {
-    HOLD(&lock);
-    LIST_EACH (capture, &captures, struct capture, in_captures) {
+    HOLD(&registry.lock);
+    LIST_EACH (capture, &registry.captures, struct capture, in_captures) {
         if (match(capture->origin, key)) {
             forget(capture->origin);
             continue;
@@ -342,7 +347,7 @@ static enum status forbid_implicit_dependency(const struct stream *stream)
 
 static enum status forbid_in(struct stream *stream)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     if (!stream->capture_member)
         return forbid_implicit_dependency(stream);
     struct capture *capture = stream->capture_member->capture;
@@ -352,9 +357,9 @@ static enum status forbid_in(struct stream *stream)
 
 static enum status forbid_among(stream_filter match, const void *key)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     enum status status = STATUS_OK;
-    LIST_EACH (capture, &captures, struct capture, in_captures)
+    LIST_EACH (capture, &registry.captures, struct capture, in_captures)
         LIST_EACH (capture_member, &capture->members, struct capture_member, in_capture)
             if (match(capture_member->stream, key))
                 status = invalidate(capture, STATUS_CAPTURE_UNSUPPORTED);
@@ -376,9 +381,9 @@ static enum status forbid_unsafe_call(void)
 {
     if (thread_mode == CAPTURE_RELAXED)
         return STATUS_OK;
-    HOLD(&lock);
+    HOLD(&registry.lock);
     enum status status = STATUS_OK;
-    LIST_EACH (capture, &strict_captures, struct capture, in_strict)
+    LIST_EACH (capture, &registry.strict_captures, struct capture, in_strict)
         if (forbids_unsafe_calls(capture))
             status = invalidate(capture, STATUS_CAPTURE_UNSUPPORTED);
     return status;
@@ -397,12 +402,12 @@ enum status capture_exchange_thread_mode(enum capture_mode *mode)
 
 static struct captured_event *find_event(const void *handle)
 {
-    return map_get(&captured_events, (uintptr_t)handle);
+    return map_get(&registry.captured_events, (uintptr_t)handle);
 }
 
 static enum status forbid_event(const void *event, enum status why)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     const struct captured_event *captured = find_event(event);
     return captured ? invalidate(captured->capture, why) : STATUS_OK;
 }
@@ -419,7 +424,7 @@ static void record_event(const struct capture_member *capture_member, const void
     *event = (struct captured_event){.handle = handle, .capture = capture_member->capture};
     frontier_add(&event->frontier, dependencies_of(&capture_member->frontier));
     list_append(&event->capture->events, &event->link);
-    map_set(&captured_events, (uintptr_t)handle, event);
+    map_set(&registry.captured_events, (uintptr_t)handle, event);
 }
 
 static enum status wait_for_event(struct stream *stream, const void *handle)
@@ -466,7 +471,7 @@ static enum status add_command(struct capture_member *capture_member, const stru
 
 static enum status take_command(struct stream *stream, const struct command *command, bool *taken)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     struct capture_member *capture_member = stream->capture_member;
     *taken = capture_member;
     if (capture_member && capture_member->capture->is_invalidated)
@@ -486,7 +491,7 @@ static enum status take_command(struct stream *stream, const struct command *com
 
 node_handle capture_last_node(struct stream *stream)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     const struct capture_member *capture_member = stream->capture_member;
     return capture_member && capture_member->frontier.nodes.count
                ? capture_member->frontier.nodes.items[0]
@@ -508,7 +513,7 @@ static enum status add_allocation(struct stream *stream, const struct pool_prope
         .size = size,
     };
     struct node_action action;
-    HOLD(&lock);
+    HOLD(&registry.lock);
     TRY(check_active(stream->capture_member));
     TRY(action_of_allocation(&action, &parameters));
     void *address = graph_allocation_parameters(action.allocation)->start;
@@ -557,7 +562,7 @@ enum status capture_describe(struct stream *stream, struct capture_query query)
     *query.state = CAPTURE_NONE;
     if (!active_capture_hooks)
         return STATUS_OK;
-    HOLD(&lock);
+    HOLD(&registry.lock);
     if (depends_on_capture(stream))
         return STATUS_CAPTURE_IMPLICIT;
     if (!stream->capture_member)
@@ -572,7 +577,7 @@ enum status capture_update_dependencies(struct stream *stream, struct dependenci
 {
     struct graph *graph;
     REQUIRE_VALID(flags <= REPLACE_DEPENDENCIES);
-    HOLD(&lock);
+    HOLD(&registry.lock);
     struct capture_member *capture_member = stream->capture_member;
     TRY(check_active(capture_member));
     TRY(graph_enter(capture_member->capture->graph, &graph));

@@ -26,8 +26,11 @@ struct graph_allocation {
 /* Numbered as in CUDA. */
 enum { USED, USED_PEAK, RESERVED, RESERVED_PEAK, FIGURES };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges allocations;
+/* Per process, since it is searched by address. The lock also guards each device's figures. */
+static struct graph_allocation_table {
+    pthread_mutex_t lock;
+    struct ranges allocations;
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* Blocks share no memory, so all that is reserved is in use by some graph. */
 struct device_graph_memory {
@@ -69,7 +72,7 @@ static void unback(struct graph_allocation *allocation)
 static void trim(const struct device *device)
 {
     struct graph_allocation *allocation;
-    for (uintptr_t at = 0; (allocation = allocation_of(ranges_from(&allocations, at)));) {
+    for (uintptr_t at = 0; (allocation = allocation_of(ranges_from(&table.allocations, at)));) {
         at = range_end(&allocation->range);
         if (allocation->device == device)
             unback(allocation);
@@ -92,7 +95,7 @@ static void release(struct graph_allocation *allocation)
     if (--allocation->references)
         return;
     unback(allocation);
-    ranges_remove(&allocations, &allocation->range);
+    ranges_remove(&table.allocations, &allocation->range);
     memory_give_addresses(MEMORY_DEVICE, allocation->range.start, allocation->range.size);
     map_free(&allocation->freers);
     free((void *)allocation->parameters.grants);
@@ -104,7 +107,7 @@ static void release_allocation(struct suballocator *suballocator,
 {
     struct graph_allocation *allocation =
         CONTAINER_OF(suballocator, struct graph_allocation, suballocator);
-    HOLD(&lock);
+    HOLD(&table.lock);
     allocation->allocated = false;
     release(allocation);
 }
@@ -122,13 +125,13 @@ static enum protection access_of(struct suballocator *suballocator, const struct
 
 void graph_allocation_retain(struct graph_allocation *allocation)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     allocation->references++;
 }
 
 void graph_allocation_release(struct graph_allocation *allocation)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     release(allocation);
 }
 
@@ -140,19 +143,19 @@ graph_allocation_parameters(const struct graph_allocation *allocation)
 
 bool graph_allocation_is_allocated(const struct graph_allocation *allocation)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     return allocation->allocated;
 }
 
 void graph_allocation_upload(struct graph_allocation *allocation)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     back(allocation);
 }
 
 enum status graph_allocation_allocate(struct graph_allocation *allocation)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     REQUIRE_VALID(!allocation->allocated);
     TRY(back(allocation));
     allocation->allocated = true;
@@ -202,16 +205,16 @@ enum status graph_allocation_create(const struct allocation_parameters *paramete
         .references = 1,
     };
     *created = allocation;
-    HOLD(&lock);
-    ranges_insert(&allocations, &allocation->range);
+    HOLD(&table.lock);
+    ranges_insert(&table.allocations, &allocation->range);
     return STATUS_OK;
 }
 
 enum status graph_allocation_find(const void *start, struct graph_allocation **found)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     struct graph_allocation *allocation =
-        allocation_of(ranges_find(&allocations, (uintptr_t)start));
+        allocation_of(ranges_find(&table.allocations, (uintptr_t)start));
     REQUIRE_VALID(allocation && allocation->parameters.start == start);
     allocation->references++;
     *found = allocation;
@@ -225,13 +228,13 @@ struct device *graph_allocation_device(const struct graph_allocation *allocation
 
 void graph_allocation_set_owner(struct graph_allocation *allocation, const void *graph)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     allocation->owner = graph;
 }
 
 enum status graph_allocation_add_freer(struct graph_allocation *allocation, void *graph)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     REQUIRE_VALID(!map_get(&allocation->freers, (uintptr_t)graph));
     REQUIRE_VALID(!allocation->freers.count ||
                   (graph != allocation->owner &&
@@ -242,9 +245,9 @@ enum status graph_allocation_add_freer(struct graph_allocation *allocation, void
 
 bool graph_memory_covers(const void *start, size_t size)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     const struct graph_allocation *allocation =
-        allocation_of(ranges_find(&allocations, (uintptr_t)start));
+        allocation_of(ranges_find(&table.allocations, (uintptr_t)start));
     size_t offset = allocation ? (uintptr_t)start - allocation->range.start : 0;
     return allocation && offset < allocation->parameters.size &&
            size <= allocation->parameters.size - offset;
@@ -255,7 +258,7 @@ enum status graph_memory_get_attribute(int ordinal, int attribute, void *value)
     struct device *device;
     TRY(device_get(ordinal, &device));
     REQUIRE_VALID(value && attribute >= 0 && attribute < FIGURES);
-    HOLD(&lock);
+    HOLD(&table.lock);
     *(uint64_t *)value = device->graph_memory->figures[attribute];
     return STATUS_OK;
 }
@@ -266,7 +269,7 @@ enum status graph_memory_set_attribute(int ordinal, int attribute, const void *v
     TRY(device_get(ordinal, &device));
     REQUIRE_VALID(attribute == USED_PEAK || attribute == RESERVED_PEAK);
     REQUIRE_VALID(value && *(const uint64_t *)value == 0);
-    HOLD(&lock);
+    HOLD(&table.lock);
     device->graph_memory->figures[attribute] = device->graph_memory->figures[USED];
     return STATUS_OK;
 }
@@ -275,7 +278,7 @@ enum status graph_memory_trim(int ordinal)
 {
     struct device *device;
     TRY(device_get(ordinal, &device));
-    HOLD(&lock);
+    HOLD(&table.lock);
     trim(device);
     return STATUS_OK;
 }

@@ -13,8 +13,11 @@ struct run {
     const void *allocation;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges runs;
+/* Per process, since managed memory belongs to no one device. */
+static struct hint_store {
+    pthread_mutex_t lock;
+    struct ranges runs;
+} store = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static struct run *run_of(struct range *range)
 {
@@ -26,19 +29,19 @@ static struct run *add_run(uintptr_t start, uintptr_t end, const void *allocatio
 {
     struct run *run = xcalloc(1, sizeof *run);
     *run = (struct run){{.start = start, .size = end - start}, hints, allocation};
-    ranges_insert(&runs, &run->range);
+    ranges_insert(&store.runs, &run->range);
     return run;
 }
 
 static void remove_run(struct run *run)
 {
-    ranges_remove(&runs, &run->range);
+    ranges_remove(&store.runs, &run->range);
     free(run);
 }
 
 static void split_at(uintptr_t address)
 {
-    struct run *run = run_of(ranges_find(&runs, address));
+    struct run *run = run_of(ranges_find(&store.runs, address));
     if (!run || run->range.start == address)
         return;
     struct run whole = *run;
@@ -55,7 +58,7 @@ static struct managed_hints *take_run(struct managed_span *span)
         return NULL;
     split_at(span->start);
     split_at(span->end);
-    struct run *run = run_of(ranges_from(&runs, span->start));
+    struct run *run = run_of(ranges_from(&store.runs, span->start));
     if (!run || run->range.start > span->start) {
         uintptr_t end = run ? MIN(run->range.start, span->end) : span->end;
         run = add_run(span->start, end, span->allocation, (struct managed_hints){0});
@@ -66,16 +69,16 @@ static struct managed_hints *take_run(struct managed_span *span)
 
 void hints_forget(const void *start)
 {
-    HOLD(&lock);
+    HOLD(&store.lock);
     struct run *run;
-    while ((run = run_of(ranges_from(&runs, (uintptr_t)start))) && run->allocation == start)
+    while ((run = run_of(ranges_from(&store.runs, (uintptr_t)start))) && run->allocation == start)
         remove_run(run);
 }
 
 void hints_visit(struct managed_span span, void (*visit)(struct managed_hints *hints, void *data),
                  void *data)
 {
-    HOLD(&lock);
+    HOLD(&store.lock);
     for (struct managed_hints *hints; (hints = take_run(&span));)
         visit(hints, data);
 }

@@ -17,20 +17,23 @@ struct shared_mapping {
     int fd;
 };
 
-/* Readers come first, since running work may wait for work that has yet to start. */
-static pthread_rwlock_t remapping = PTHREAD_RWLOCK_INITIALIZER;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges mappings;
+/* Per process, like the address space. */
+static struct shared_mappings {
+    /* Readers come first, since running work may wait for work that has yet to start. */
+    pthread_rwlock_t remapping;
+    pthread_mutex_t lock;
+    struct ranges mappings;
+} shared = {.remapping = PTHREAD_RWLOCK_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool memfd_block_remapping(void)
 {
-    return pthread_rwlock_rdlock(&remapping) == 0;
+    return pthread_rwlock_rdlock(&shared.remapping) == 0;
 }
 
 void memfd_allow_remapping(const bool *is_blocked)
 {
     if (*is_blocked)
-        pthread_rwlock_unlock(&remapping);
+        pthread_rwlock_unlock(&shared.remapping);
 }
 
 bool memfd_resize(int fd, size_t size)
@@ -92,13 +95,13 @@ static bool copy_to_file(int fd, const char *bytes, size_t size)
 
 static struct shared_mapping *mapping_at(uintptr_t start)
 {
-    struct range *range = ranges_find(&mappings, start);
+    struct range *range = ranges_find(&shared.mappings, start);
     return range ? CONTAINER_OF(range, struct shared_mapping, range) : NULL;
 }
 
 static int file_of(uintptr_t start)
 {
-    HOLD(&lock);
+    HOLD(&shared.lock);
     const struct shared_mapping *mapping = mapping_at(start);
     return mapping ? mapping->fd : -1;
 }
@@ -116,8 +119,8 @@ static int move_to_file(uintptr_t start, size_t size)
     }
     struct shared_mapping *mapping = xcalloc(1, sizeof *mapping);
     *mapping = (struct shared_mapping){{.start = start, .size = size}, fd};
-    HOLD(&lock);
-    ranges_insert(&mappings, &mapping->range);
+    HOLD(&shared.lock);
+    ranges_insert(&shared.mappings, &mapping->range);
     return fd;
 }
 
@@ -126,21 +129,21 @@ int memfd_share(uintptr_t start, size_t size)
     int fd = file_of(start);
     if (fd >= 0)
         return fd;
-    pthread_rwlock_wrlock(&remapping);
+    pthread_rwlock_wrlock(&shared.remapping);
     fd = file_of(start); /* another thread may have been first */
     if (fd < 0)
         fd = move_to_file(start, size);
-    pthread_rwlock_unlock(&remapping);
+    pthread_rwlock_unlock(&shared.remapping);
     return fd;
 }
 
 void memfd_unshare(uintptr_t start)
 {
-    HOLD(&lock);
+    HOLD(&shared.lock);
     struct shared_mapping *mapping = mapping_at(start);
     if (!mapping)
         return;
     close(mapping->fd);
-    ranges_remove(&mappings, &mapping->range);
+    ranges_remove(&shared.mappings, &mapping->range);
     free(mapping);
 }

@@ -31,11 +31,16 @@ struct device_memory {
     struct account accounts[MEMORY_KINDS];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges entries;
-static size_t held_by_program;
-static _Atomic size_t granted_on_host;
-static struct storage_pool suballocator_storage[MEMORY_KINDS];
+/* Per process, since all the devices share one address space. The lock also guards each device's
+ * `struct device_memory`. */
+static struct allocation_table {
+    pthread_mutex_t lock;
+    struct ranges entries;
+    size_t held_by_program;
+    _Atomic size_t granted_on_host;
+    struct storage_pool suballocator_storage[MEMORY_KINDS];
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
 const struct memory_observer *memory_observer;
 
 void memory_init_device(struct device *device)
@@ -114,10 +119,10 @@ static void count_allocation(const struct allocation *allocation, enum change ch
     if (allocation->owner != OWNER_MAPPING)
         adjust_account(account_of(allocation), bytes, was_set_aside ? -bytes : 0);
     if (allocation->owner != OWNER_DEVICE)
-        held_by_program += (size_t)change;
+        table.held_by_program += (size_t)change;
     if (allocation->kind == MEMORY_REGISTERED ||
         (allocation->kind == MEMORY_PINNED && allocation->owner == OWNER_POOL))
-        granted_on_host += (size_t)change;
+        table.granted_on_host += (size_t)change;
 }
 
 /* Gives the allocation's id. */
@@ -129,7 +134,7 @@ static uint64_t add_entry(const struct allocation *allocation)
     entry->allocation = *allocation;
     entry->allocation.context = context_owning(allocation->device);
     entry->allocation.id = ++last_id;
-    ranges_insert(&entries, &entry->range);
+    ranges_insert(&table.entries, &entry->range);
     count_allocation(allocation, BEGUN);
     NOTIFY(memory_observer, allocated, allocation);
     return last_id;
@@ -145,19 +150,19 @@ static void destroy_entry(struct entry *entry)
         storage_give(pool_of(allocation), entry->range.start, padded_size(allocation));
     if (allocation->kind == MEMORY_MANAGED)
         hints_forget(allocation->start);
-    ranges_remove(&entries, &entry->range);
+    ranges_remove(&table.entries, &entry->range);
     free(entry);
 }
 
 size_t memory_count_held(void)
 {
-    HOLD(&lock);
-    return held_by_program;
+    HOLD(&table.lock);
+    return table.held_by_program;
 }
 
 bool memory_has_grants_on_host(void)
 {
-    return granted_on_host;
+    return table.granted_on_host;
 }
 
 size_t memory_total(void)
@@ -179,13 +184,13 @@ static bool has_room_for(const struct allocation *allocation)
 
 size_t memory_available(const struct device *device)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     return available(device);
 }
 
 enum status memory_reserve(const struct device *device, size_t size)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     if (size > available(device))
         return STATUS_OUT_OF_MEMORY;
     adjust_account(device_account(device), 0, (ssize_t)size);
@@ -194,31 +199,31 @@ enum status memory_reserve(const struct device *device, size_t size)
 
 void memory_unreserve(const struct device *device, size_t size)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     adjust_account(device_account(device), 0, -(ssize_t)size);
 }
 
 uintptr_t memory_take_addresses(enum memory_kind kind, size_t size)
 {
-    HOLD(&lock);
-    return memory_address(kind, storage_take(&suballocator_storage[kind], size, false));
+    HOLD(&table.lock);
+    return memory_address(kind, storage_take(&table.suballocator_storage[kind], size, false));
 }
 
 void memory_give_addresses(enum memory_kind kind, uintptr_t start, size_t size)
 {
-    HOLD(&lock);
-    storage_give(&suballocator_storage[kind], start, size);
+    HOLD(&table.lock);
+    storage_give(&table.suballocator_storage[kind], start, size);
 }
 
 void memory_add_existing(const struct allocation *allocation)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     add_entry(allocation);
 }
 
 enum status memory_charge(const struct allocation *allocation)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     if (!has_room_for(allocation))
         return STATUS_OUT_OF_MEMORY;
     count_allocation(allocation, BEGUN);
@@ -227,13 +232,13 @@ enum status memory_charge(const struct allocation *allocation)
 
 void memory_refund(const struct allocation *allocation)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     count_allocation(allocation, ENDED);
 }
 
 enum status memory_add_new(struct allocation *allocation)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     if (!has_room_for(allocation))
         return STATUS_OUT_OF_MEMORY;
     bool zeroed = allocation->owner == OWNER_DEVICE;
@@ -255,10 +260,10 @@ bool memory_is_mapped(uintptr_t start, size_t size)
 enum status memory_add_registered(const struct allocation *allocation)
 {
     uintptr_t start = (uintptr_t)allocation->start, end = start + allocation->size;
-    HOLD(&lock);
+    HOLD(&table.lock);
     if (storage_covers(start) || storage_covers(end - 1))
         return STATUS_INVALID_VALUE;
-    const struct range *next = ranges_from(&entries, start);
+    const struct range *next = ranges_from(&table.entries, start);
     if (next && next->start < end)
         return STATUS_ALREADY_REGISTERED;
     add_entry(allocation);
@@ -267,8 +272,8 @@ enum status memory_add_registered(const struct allocation *allocation)
 
 static enum status remove_allocation(void *start, unsigned kinds, struct allocation *removed)
 {
-    HOLD(&lock);
-    struct entry *entry = entry_of(ranges_find(&entries, (uintptr_t)start));
+    HOLD(&table.lock);
+    struct entry *entry = entry_of(ranges_find(&table.entries, (uintptr_t)start));
     if (!entry && kinds == KIND_BIT(MEMORY_REGISTERED))
         return STATUS_NOT_REGISTERED;
     if (!entry || entry->allocation.start != start || entry->allocation.owner == OWNER_DEVICE ||
@@ -296,16 +301,16 @@ enum status memory_free(void *start, unsigned kinds)
 
 void memory_release(void *start)
 {
-    HOLD(&lock);
-    destroy_entry(entry_of(ranges_find(&entries, (uintptr_t)start)));
+    HOLD(&table.lock);
+    destroy_entry(entry_of(ranges_find(&table.entries, (uintptr_t)start)));
 }
 
 /* Frees what the program has on a device, or in a context. */
 static void free_all_of(const void *owner)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     struct entry *entry;
-    for (uintptr_t address = 0; (entry = entry_of(ranges_from(&entries, address)));) {
+    for (uintptr_t address = 0; (entry = entry_of(ranges_from(&table.entries, address)));) {
         address = range_end(&entry->range);
         const struct allocation *allocation = &entry->allocation;
         if ((allocation->device == owner || allocation->context == owner) &&
@@ -328,7 +333,7 @@ void memory_end_with(const void *context)
 static void join_mappings(struct allocation *mapping, uintptr_t end)
 {
     for (uintptr_t reached; (reached = (uintptr_t)mapping->start + mapping->size) < end;) {
-        const struct entry *next = entry_of(ranges_find(&entries, reached));
+        const struct entry *next = entry_of(ranges_find(&table.entries, reached));
         if (!next || next->allocation.owner != OWNER_MAPPING)
             return;
         mapping->size += next->allocation.size;
@@ -342,8 +347,8 @@ enum place memory_locate(const void *start, size_t size, struct allocation *allo
     if (!address || size > UINTPTR_MAX - address)
         return PLACE_INVALID;
 
-    HOLD(&lock);
-    const struct entry *entry = entry_of(ranges_find(&entries, address));
+    HOLD(&table.lock);
+    const struct entry *entry = entry_of(ranges_find(&table.entries, address));
     if (entry) {
         *allocation = entry->allocation;
         if (allocation->owner == OWNER_MAPPING)
@@ -356,8 +361,8 @@ enum place memory_locate(const void *start, size_t size, struct allocation *allo
 
 bool memory_find_in(uintptr_t start, size_t size, struct allocation *allocation)
 {
-    HOLD(&lock);
-    const struct entry *entry = entry_of(ranges_from(&entries, start));
+    HOLD(&table.lock);
+    const struct entry *entry = entry_of(ranges_from(&table.entries, start));
     if (!entry || entry->range.start > start + (size - 1))
         return false;
     *allocation = entry->allocation;
@@ -373,19 +378,19 @@ bool memory_is_on_host(const void *start)
 
 struct memory_usage memory_usage(const struct device *device, enum memory_kind kind)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     return device->memory->accounts[kind].usage;
 }
 
 struct memory_usage memory_recent_usage(const struct device *device)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     return device_account(device)->recent_usage;
 }
 
 void memory_restart_peaks(const struct device *device)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     struct memory_usage *usage = &device_account(device)->recent_usage;
     usage->peak_bytes = usage->bytes;
     usage->peak_reserved_bytes = usage->reserved_bytes;
@@ -393,7 +398,7 @@ void memory_restart_peaks(const struct device *device)
 
 void memory_restart_counts(const struct device *device)
 {
-    HOLD(&lock);
+    HOLD(&table.lock);
     struct memory_usage *usage = &device_account(device)->recent_usage;
     usage->allocations = usage->frees = 0;
 }

@@ -76,11 +76,15 @@ struct device_pools {
     struct pool_slot slots[POOL_MANAGED + 1];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct list pools;
-static struct list unchecked; /* the pools that may have gone over their release thresholds */
-static struct pool_slot host_slots[LOCATIONS - MAX_DEVICES][POOL_MANAGED + 1];
-static _Atomic bool may_have_excess;
+/* Per process, since pools outlive a reset and some are the host's. The lock guards every pool, and
+ * each device's `struct device_pools`. */
+static struct pool_registry {
+    pthread_mutex_t lock;
+    struct list pools;
+    struct list unchecked; /* the pools that may have gone over their release thresholds */
+    struct pool_slot host_slots[LOCATIONS - MAX_DEVICES][POOL_MANAGED + 1];
+    _Atomic bool may_have_excess;
+} registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void pools_init_device(struct device *device)
 {
@@ -90,7 +94,7 @@ void pools_init_device(struct device *device)
 static struct pool_slot *slot_at(int location, enum pool_type type)
 {
     return location < MAX_DEVICES ? &device_at(location)->pools->slots[type]
-                                  : &host_slots[location - MAX_DEVICES][type];
+                                  : &registry.host_slots[location - MAX_DEVICES][type];
 }
 
 static enum status number_location(const struct location *location, int *number)
@@ -177,16 +181,16 @@ static void trim(struct pool *pool, uint64_t bytes_to_keep)
 
 static void trim_all(const struct device *device)
 {
-    LIST_EACH (pool, &pools, struct pool, in_pools)
+    LIST_EACH (pool, &registry.pools, struct pool, in_pools)
         if (pool->device == device)
             trim(pool, 0);
 }
 
 static void check_threshold_later(struct pool *pool)
 {
-    if (!list_has(&unchecked, &pool->in_unchecked))
-        list_append(&unchecked, &pool->in_unchecked);
-    may_have_excess = true;
+    if (!list_has(&registry.unchecked, &pool->in_unchecked))
+        list_append(&registry.unchecked, &pool->in_unchecked);
+    registry.may_have_excess = true;
 }
 
 static enum status grow(struct pool *pool, size_t size)
@@ -212,19 +216,19 @@ static enum status grow(struct pool *pool, size_t size)
 
 void pools_release_excess(void)
 {
-    if (!may_have_excess)
+    if (!registry.may_have_excess)
         return;
-    HOLD(&lock);
-    may_have_excess = false;
-    LIST_EACH (pool, &unchecked, struct pool, in_unchecked) {
-        list_remove(&unchecked, &pool->in_unchecked);
+    HOLD(&registry.lock);
+    registry.may_have_excess = false;
+    LIST_EACH (pool, &registry.unchecked, struct pool, in_unchecked) {
+        list_remove(&registry.unchecked, &pool->in_unchecked);
         trim(pool, pool->attributes[RELEASE_THRESHOLD]);
     }
 }
 
 void pools_release_unused(const struct device *device)
 {
-    HOLD(&lock);
+    HOLD(&registry.lock);
     trim_all(device);
 }
 
@@ -236,9 +240,9 @@ static void free_if_finished(struct pool *pool)
         return;
     trim(pool, 0);
     pool_file_close(&pool->file);
-    list_remove(&pools, &pool->in_pools);
-    if (list_has(&unchecked, &pool->in_unchecked))
-        list_remove(&unchecked, &pool->in_unchecked);
+    list_remove(&registry.pools, &pool->in_pools);
+    if (list_has(&registry.unchecked, &pool->in_unchecked))
+        list_remove(&registry.unchecked, &pool->in_unchecked);
     free(pool);
 }
 
@@ -253,7 +257,7 @@ static void release_allocation(struct suballocator *suballocator,
                                const struct allocation *allocation)
 {
     struct pool *pool = CONTAINER_OF(suballocator, struct pool, suballocator);
-    HOLD(&lock);
+    HOLD(&registry.lock);
     const struct range *gap =
         ranges_give(&pool->free_list, (uintptr_t)allocation->start, footprint_of(allocation->size));
     struct chunk *chunk = chunk_at(pool, gap->start);
@@ -267,7 +271,7 @@ static void release_allocation(struct suballocator *suballocator,
 static enum protection access_of(struct suballocator *suballocator, const struct device *device)
 {
     const struct pool *pool = CONTAINER_OF(suballocator, struct pool, suballocator);
-    HOLD(&lock);
+    HOLD(&registry.lock);
     return pool->kind == MEMORY_MANAGED ? PROTECTION_READ_WRITE
                                         : pool->protections[device->ordinal];
 }
@@ -290,7 +294,7 @@ static struct pool *pool_new(const struct pool_properties *properties, int locat
         pool->kind = MEMORY_MANAGED;
     device_get(on_device ? location : 0, &pool->device);
     pool->protections[location] = PROTECTION_READ_WRITE;
-    list_append(&pools, &pool->in_pools);
+    list_append(&registry.pools, &pool->in_pools);
     return pool;
 }
 
@@ -308,7 +312,7 @@ enum status pool_create(pool_handle *handle, const struct pool_properties *prope
     struct pool_file file = {.fd = -1};
     if (properties->handle_types)
         TRY(pool_file_create(&file, properties->location));
-    HOLD(&lock);
+    HOLD(&registry.lock);
     struct pool *pool = pool_new(properties, location);
     pool->file = file;
     *handle = pool->handle;
@@ -326,7 +330,7 @@ static enum status find_pool(pool_handle handle, struct pool **pool)
 #define ENTER_POOL(pool, handle) \
     struct pool *pool;           \
     TRY(devices_start());        \
-    HOLD(&lock);                 \
+    HOLD(&registry.lock);        \
     TRY(find_pool(handle, &(pool)))
 
 enum status pool_destroy(pool_handle handle)
@@ -348,7 +352,7 @@ static enum status get_pool(pool_handle *handle, const struct location *location
     int number;
     REQUIRE_VALID(handle);
     TRY(find_slot(location, type, &number));
-    HOLD(&lock);
+    HOLD(&registry.lock);
     struct pool_slot *slot = slot_at(number, type);
     if (!slot->default_pool)
         slot->default_pool =
@@ -518,7 +522,7 @@ pool_handle pool_of_allocation(const struct allocation *allocation)
     if (!allocation->suballocator ||
         allocation->suballocator->release_allocation != release_allocation)
         return NULL;
-    HOLD(&lock);
+    HOLD(&registry.lock);
     return CONTAINER_OF(allocation->suballocator, struct pool, suballocator)->handle;
 }
 
@@ -540,7 +544,7 @@ enum status pool_import(pool_handle *handle, unsigned type, int fd)
     TRY(devices_start());
     TRY(pool_file_import(&file, fd, &properties.location));
     bool on_device = properties.location.type == LOCATION_DEVICE;
-    HOLD(&lock);
+    HOLD(&registry.lock);
     struct pool *pool = pool_new(&properties, on_device ? properties.location.id : ON_HOST_NODE);
     pool->file = file;
     pool->imported = true;

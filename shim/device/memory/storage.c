@@ -17,14 +17,18 @@
 #define GRANULE STORAGE_GRANULE
 #define LARGEST_SMALL_SIZE (GRANULE / 2)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges unmapped;
+/* Per process: the part of the global zone that has not been handed out. */
+static struct address_ranges {
+    pthread_mutex_t lock;
+    struct ranges unmapped;
+} addresses = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void claim_zone(void)
 {
     address_space_reserve();
     struct interval zone = zone_interval(ZONE_GLOBAL);
-    ranges_give(&unmapped, zone.start + GRANULE, zone.size - GRANULE); /* a guard comes first too */
+    ranges_give(&addresses.unmapped, zone.start + GRANULE,
+                zone.size - GRANULE); /* a guard comes first too */
 }
 
 bool storage_covers(uintptr_t address)
@@ -43,9 +47,10 @@ uintptr_t storage_take_addresses(size_t size)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, claim_zone);
     fault_guard_install(); /* the program may have put a signal handler of its own on top of ours */
-    HOLD(&lock);
-    return size > zone_interval(ZONE_GLOBAL).size ? 0
-                                                  : ranges_take(&unmapped, span_with_guard(size));
+    HOLD(&addresses.lock);
+    return size > zone_interval(ZONE_GLOBAL).size
+               ? 0
+               : ranges_take(&addresses.unmapped, span_with_guard(size));
 }
 
 bool storage_drop_pages(uintptr_t start, size_t size)
@@ -60,8 +65,8 @@ void storage_give_addresses(uintptr_t start, size_t size)
     /* Losing the addresses is better than handing them out dirty. */
     if (!storage_drop_pages(start, size))
         return;
-    HOLD(&lock);
-    ranges_give(&unmapped, start, span_with_guard(size));
+    HOLD(&addresses.lock);
+    ranges_give(&addresses.unmapped, start, span_with_guard(size));
 }
 
 static uintptr_t map_granules(size_t size)

@@ -39,8 +39,11 @@ struct mapping {
     enum protection widest; /* what the pages allow, since all the devices share them */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranges reservations, mappings;
+/* Per process, since reservations belong to no device. */
+static struct virtual_space {
+    pthread_mutex_t lock;
+    struct ranges reservations, mappings;
+} space = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* Addresses. */
 
@@ -58,26 +61,26 @@ enum status virtual_reserve(size_t size, size_t alignment, uintptr_t *start)
 
     struct reservation *reservation = xcalloc(1, sizeof *reservation);
     *reservation = taken;
-    HOLD(&lock);
-    ranges_insert(&reservations, &reservation->range);
+    HOLD(&space.lock);
+    ranges_insert(&space.reservations, &reservation->range);
     return STATUS_OK;
 }
 
 static bool has_mappings(uintptr_t start, size_t size)
 {
-    const struct range *next = ranges_from(&mappings, start);
+    const struct range *next = ranges_from(&space.mappings, start);
     return next && next->start < start + size;
 }
 
 enum status virtual_unreserve(uintptr_t start, size_t size)
 {
-    HOLD(&lock);
-    struct range *range = ranges_find(&reservations, start);
+    HOLD(&space.lock);
+    struct range *range = ranges_find(&space.reservations, start);
     if (!range || range->start != start || range->size != size || has_mappings(start, size))
         return STATUS_INVALID_VALUE;
     struct reservation *reservation = CONTAINER_OF(range, struct reservation, range);
     storage_give_addresses(reservation->padded_start, reservation->padded_size);
-    ranges_remove(&reservations, range);
+    ranges_remove(&space.reservations, range);
     free(reservation);
     return STATUS_OK;
 }
@@ -169,13 +172,13 @@ static void destroy_if_unused(struct physical *physical)
 
 static struct mapping *mapping_at(uintptr_t address)
 {
-    struct range *range = ranges_find(&mappings, address);
+    struct range *range = ranges_find(&space.mappings, address);
     return range ? CONTAINER_OF(range, struct mapping, range) : NULL;
 }
 
 enum status physical_retain_at(uintptr_t address, void **handle)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     const struct mapping *mapping = mapping_at(address);
     if (!mapping)
         return STATUS_INVALID_VALUE;
@@ -186,7 +189,7 @@ enum status physical_retain_at(uintptr_t address, void **handle)
 
 enum status physical_release(const void *handle)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     struct physical *physical = physical_of(handle);
     if (!physical)
         return STATUS_INVALID_VALUE;
@@ -197,7 +200,7 @@ enum status physical_release(const void *handle)
 
 enum status physical_describe(const void *handle, struct physical_properties *properties)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     const struct physical *physical = physical_of(handle);
     if (physical)
         *properties = physical->properties;
@@ -206,7 +209,7 @@ enum status physical_describe(const void *handle, struct physical_properties *pr
 
 enum status physical_export(const void *handle, int *fd)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     const struct physical *physical = physical_of(handle);
     if (!physical || physical->fd < 0)
         return STATUS_INVALID_VALUE;
@@ -218,9 +221,9 @@ enum status physical_export(const void *handle, int *fd)
 
 enum status virtual_map(uintptr_t start, size_t size, const void *handle)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     struct physical *physical = physical_of(handle);
-    const struct range *reserved = ranges_find(&reservations, start);
+    const struct range *reserved = ranges_find(&space.reservations, start);
     if (!physical || !size || (start | size) % STORAGE_GRANULE || size > physical->allocation.size)
         return STATUS_INVALID_VALUE;
     if (physical->properties.for_arrays)
@@ -234,7 +237,7 @@ enum status virtual_map(uintptr_t start, size_t size, const void *handle)
 
     struct mapping *mapping = xcalloc(1, sizeof *mapping);
     *mapping = (struct mapping){.range = {.start = start, .size = size}, .physical = physical};
-    ranges_insert(&mappings, &mapping->range);
+    ranges_insert(&space.mappings, &mapping->range);
     physical->mappings++;
     return STATUS_OK;
 }
@@ -252,14 +255,14 @@ static enum status map_over(const struct physical *physical, size_t offset, size
 
 enum status physical_map_over(const void *handle, size_t offset, size_t size, uintptr_t start)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     const struct physical *physical = physical_of(handle);
     return physical ? map_over(physical, offset, size, start) : STATUS_INVALID_VALUE;
 }
 
 enum status physical_map_for_program(const void *handle, size_t offset, size_t size, void **start)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     const struct physical *physical = physical_of(handle);
     REQUIRE_VALID(physical && range_fits(offset, size, physical->allocation.size));
     size_t lead = offset % STORAGE_GRANULE;
@@ -331,7 +334,7 @@ static enum status protect(struct mapping *mapping, enum protection widest)
 
 enum status virtual_remove_mappings(uintptr_t start, size_t size)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     if (!is_whole_mappings(start, size))
         return STATUS_INVALID_VALUE;
     for (uintptr_t address = start; address < start + size;) {
@@ -343,7 +346,7 @@ enum status virtual_remove_mappings(uintptr_t start, size_t size)
         address = range_end(&mapping->range);
         mapping->physical->mappings--;
         destroy_if_unused(mapping->physical);
-        ranges_remove(&mappings, &mapping->range);
+        ranges_remove(&space.mappings, &mapping->range);
         free(mapping);
     }
     return STATUS_OK;
@@ -380,7 +383,7 @@ static enum status grant_access(struct mapping *mapping, const struct access_gra
 enum status virtual_protect_mappings(uintptr_t start, size_t size,
                                      const struct access_grant *grants, size_t count)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     if (!grants || !count || !is_whole_mappings(start, size))
         return STATUS_INVALID_VALUE;
     for (uintptr_t address = start; address < start + size;) {
@@ -394,7 +397,7 @@ enum status virtual_protect_mappings(uintptr_t start, size_t size,
 enum status virtual_access(uintptr_t address, struct location location, enum protection *access)
 {
     TRY(location_normalize(&location));
-    HOLD(&lock);
+    HOLD(&space.lock);
     const struct mapping *mapping = mapping_at(address);
     if (mapping)
         *access = mapping->access[location_slot(location)];
@@ -403,7 +406,7 @@ enum status virtual_access(uintptr_t address, struct location location, enum pro
 
 bool virtual_is_exportable(uintptr_t address)
 {
-    HOLD(&lock);
+    HOLD(&space.lock);
     const struct mapping *mapping = mapping_at(address);
     return mapping && mapping->physical->fd >= 0;
 }

@@ -13,14 +13,15 @@ enum { HEAP_ALIGNMENT = 16 };
 
 /* The bookkeeping is outside the heap, where a kernel's overrun cannot reach it. */
 struct device_heap {
+    pthread_mutex_t lock;
     struct allocation memory;
     struct ranges free_list, allocations;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 void heap_init_device(struct device *device)
 {
     device->heap = xcalloc(1, sizeof *device->heap);
+    pthread_mutex_init(&device->heap->lock, NULL);
 }
 
 static bool create_heap(struct device_heap *heap, struct device *device)
@@ -56,7 +57,7 @@ void *heap_allocate(struct device *device, size_t size)
 
 void *heap_allocate_aligned(struct device *device, size_t size, size_t alignment)
 {
-    HOLD(&lock);
+    HOLD(&device->heap->lock);
     struct device_heap *heap = device->heap;
     if (__builtin_popcountll(alignment) != 1 ||
         (!heap->memory.start && !create_heap(heap, device)) ||
@@ -75,7 +76,7 @@ void *heap_allocate_aligned(struct device *device, size_t size, size_t alignment
 
 bool heap_free(struct device *device, void *allocation)
 {
-    HOLD(&lock);
+    HOLD(&device->heap->lock);
     struct device_heap *heap = device->heap;
     struct range *range = ranges_find(&heap->allocations, (uintptr_t)allocation);
     if (!range || range->start != (uintptr_t)allocation)
@@ -88,7 +89,7 @@ bool heap_free(struct device *device, void *allocation)
 
 bool heap_in_use(const struct device *device)
 {
-    HOLD(&lock);
+    HOLD(&device->heap->lock);
     return device->heap->memory.start;
 }
 
@@ -100,7 +101,7 @@ static void discard_all(struct ranges *set)
 
 void heap_reset(const struct device *device)
 {
-    HOLD(&lock);
+    HOLD(&device->heap->lock);
     struct device_heap *heap = device->heap;
     for (const struct range *allocation = NULL;
          (allocation = ranges_from(&heap->allocations, allocation ? range_end(allocation) : 0));)

@@ -42,8 +42,11 @@ struct import {
     size_t file_size, opens;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(struct import *) imports;
+/* Per process, since an import may be closed from any device. */
+static struct import_table {
+    pthread_mutex_t lock;
+    VEC(struct import *) imports;
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 enum status ipc_export_memory(const void *pointer, void *bytes)
 {
@@ -121,7 +124,7 @@ static void *address_of(const struct import *import)
 static enum status find_or_import(const struct ipc_handle *ipc_handle, struct device *device,
                                   struct import **found)
 {
-    VEC_EACH (import, &imports) {
+    VEC_EACH (import, &table.imports) {
         *found = *import;
         if ((*import)->device == device &&
             memcmp(&(*import)->ipc_handle, ipc_handle, sizeof *ipc_handle) == 0)
@@ -135,7 +138,7 @@ static enum status find_or_import(const struct ipc_handle *ipc_handle, struct de
         .owner = OWNER_MAPPING,
         .device = device_of_gpu(ipc_handle->gpu) ?: device,
     });
-    *found = *VEC_PUSH(&imports, (struct import *)xcalloc(1, sizeof import));
+    *found = *VEC_PUSH(&table.imports, (struct import *)xcalloc(1, sizeof import));
     **found = import;
     return STATUS_OK;
 }
@@ -148,7 +151,7 @@ enum status ipc_open_memory(struct device *device, const void *bytes, unsigned f
     if (!pointer || flags & ~(unsigned)LAZY_PEER_ACCESS)
         return STATUS_INVALID_VALUE;
     TRY(read_ipc_handle(bytes, IPC_MEMORY, &ipc_handle));
-    HOLD(&lock);
+    HOLD(&table.lock);
     TRY(find_or_import(&ipc_handle, device, &import));
     import->opens++;
     *pointer = address_of(import);
@@ -159,7 +162,7 @@ static void remove_import(struct import *import)
 {
     memory_release(address_of(import));
     storage_give_addresses(import->file_start, import->file_size);
-    VEC_REMOVE(&imports, import);
+    VEC_REMOVE(&table.imports, import);
     free(import);
 }
 
@@ -167,8 +170,8 @@ enum status ipc_close_memory(struct device *device, void *pointer)
 {
     TRY(capture_forbid_unsafe_call());
     TRY(device_synchronize(device));
-    HOLD(&lock);
-    VEC_EACH (import, &imports) {
+    HOLD(&table.lock);
+    VEC_EACH (import, &table.imports) {
         if (address_of(*import) != pointer)
             continue;
         if (--(*import)->opens == 0)
@@ -180,10 +183,10 @@ enum status ipc_close_memory(struct device *device, void *pointer)
 
 void ipc_reset(const struct device *device)
 {
-    HOLD(&lock);
-    for (size_t i = imports.count; i-- > 0;)
-        if (imports.items[i]->device == device)
-            remove_import(imports.items[i]);
+    HOLD(&table.lock);
+    for (size_t i = table.imports.count; i-- > 0;)
+        if (table.imports.items[i]->device == device)
+            remove_import(table.imports.items[i]);
 }
 
 enum status ipc_export_event(const void *handle, void *bytes)

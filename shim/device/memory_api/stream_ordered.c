@@ -22,10 +22,13 @@ struct pending_free {
     struct list_link in_alike;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map by_start;    /* by start address */
-static struct map by_likeness; /* lists of pending frees, by likeness() */
-static _Atomic size_t unfinished_frees;
+/* Per process, since it is searched by address. */
+static struct pending_free_table {
+    pthread_mutex_t lock;
+    struct map by_start;    /* by start address */
+    struct map by_likeness; /* lists of pending frees, by likeness() */
+    _Atomic size_t unfinished_frees;
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* A hash of what an allocation must share with a departure to call it off. */
 static uint64_t likeness(pool_handle pool, size_t size, uint64_t stream)
@@ -37,21 +40,21 @@ static uint64_t likeness(pool_handle pool, size_t size, uint64_t stream)
 static void forget_pending(struct pending_free *pending)
 {
     uint64_t key = likeness(pending->pool, pending->size, pending->stream);
-    struct list *alike = map_get(&by_likeness, key);
+    struct list *alike = map_get(&table.by_likeness, key);
     list_remove(alike, &pending->in_alike);
     if (!alike->count) {
-        map_remove(&by_likeness, key);
+        map_remove(&table.by_likeness, key);
         free(alike);
     }
-    map_remove(&by_start, (uintptr_t)pending->start);
+    map_remove(&table.by_start, (uintptr_t)pending->start);
     free(pending);
 }
 
 /* --check must see the old allocation end, and the new one begin. */
 static void *reuse_pending(pool_handle pool, size_t size, const struct stream *stream)
 {
-    HOLD(&lock);
-    const struct list *alike = map_get(&by_likeness, likeness(pool, size, stream->id));
+    HOLD(&table.lock);
+    const struct list *alike = map_get(&table.by_likeness, likeness(pool, size, stream->id));
     if (!alike || checks_on)
         return NULL;
     LIST_EACH (pending, alike, struct pending_free, in_alike) {
@@ -110,8 +113,8 @@ static bool can_free_in_stream(const void *start, struct allocation *allocation)
 
 bool pool_is_freeing(const void *start)
 {
-    HOLD(&lock);
-    return map_get(&by_start, (uintptr_t)start);
+    HOLD(&table.lock);
+    return map_get(&table.by_start, (uintptr_t)start);
 }
 
 /* Gives its number, or 0 if the allocation is departing already. */
@@ -119,16 +122,16 @@ static uint64_t add_pending(const struct allocation *allocation, const struct st
 {
     static uint64_t last_number;
     pool_handle pool = pool_of_allocation(allocation);
-    HOLD(&lock);
-    if (map_get(&by_start, (uintptr_t)allocation->start))
+    HOLD(&table.lock);
+    if (map_get(&table.by_start, (uintptr_t)allocation->start))
         return 0;
     struct pending_free *pending = xcalloc(1, sizeof *pending);
     *pending = (struct pending_free){++last_number, stream->id, allocation->start, allocation->size,
                                      .pool = pool};
-    map_set(&by_start, (uintptr_t)pending->start, pending);
+    map_set(&table.by_start, (uintptr_t)pending->start, pending);
     uint64_t key = likeness(pending->pool, pending->size, pending->stream);
-    struct list *alike = map_get(&by_likeness, key) ?: xcalloc(1, sizeof *alike);
-    map_set(&by_likeness, key, alike);
+    struct list *alike = map_get(&table.by_likeness, key) ?: xcalloc(1, sizeof *alike);
+    map_set(&table.by_likeness, key, alike);
     list_append(alike, &pending->in_alike);
     return last_number;
 }
@@ -136,8 +139,8 @@ static uint64_t add_pending(const struct allocation *allocation, const struct st
 /* False if it has been called off. */
 static bool remove_pending(struct free_command command)
 {
-    HOLD(&lock);
-    struct pending_free *pending = map_get(&by_start, (uintptr_t)command.start);
+    HOLD(&table.lock);
+    struct pending_free *pending = map_get(&table.by_start, (uintptr_t)command.start);
     if (!pending || pending->number != command.number)
         return false;
     forget_pending(pending);
@@ -148,7 +151,7 @@ static void run_free(UNUSED struct device *device, const struct command *command
 {
     if (remove_pending(command->free))
         memory_free(command->free.start, ANY_KIND);
-    unfinished_frees--;
+    table.unfinished_frees--;
 }
 
 static const struct command_ops free_ops = {.kind = COMMAND_FREE, .run = run_free};
@@ -168,17 +171,17 @@ enum status pool_free(void *start, struct stream *stream)
         NOTIFY(memory_observer, bad_free, start);
         return STATUS_INVALID_VALUE;
     }
-    unfinished_frees++;
+    table.unfinished_frees++;
     enum status status = stream_submit(stream, &command);
     if (status != STATUS_OK) {
         remove_pending(command.free);
-        unfinished_frees--;
+        table.unfinished_frees--;
     }
     return status;
 }
 
 void pools_wait_for_frees(const struct device *device)
 {
-    if (unfinished_frees)
+    if (table.unfinished_frees)
         fence_wait(fence_of_device(device));
 }

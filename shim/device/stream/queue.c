@@ -21,19 +21,26 @@ static const uint64_t OVERLAP_NANOSECONDS = SECOND / 5, STALL_NANOSECONDS = 3 * 
 
 static const uint64_t NEVER = UINT64_MAX;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t runnable = PTHREAD_COND_INITIALIZER, reached = PTHREAD_COND_INITIALIZER;
-static _Atomic size_t queued; /* tasks, with those that are running */
-static _Atomic uint64_t last_seqno;
-static unsigned runners, idle_runners;
-static unsigned running_alone;    /* tasks but for exchanges, which need other ranks to run */
-static struct fence last_awaited; /* with no limit */
-static uint64_t last_start, last_change; /* times */
-static _Thread_local bool runs_commands;
+/* Per process, since one set of threads runs the queues of all the devices, and a command may wait
+ * for another device's. The lock also guards the scheduler. */
+static struct queue_runners {
+    pthread_mutex_t lock;
+    pthread_cond_t runnable, reached;
+    _Atomic size_t queued; /* tasks, with those that are running */
+    _Atomic uint64_t last_seqno;
+    unsigned runners, idle_runners;
+    unsigned running_alone;           /* tasks but for exchanges, which need other ranks to run */
+    struct fence last_awaited;        /* with no limit */
+    uint64_t last_start, last_change; /* times */
 
-/* These need no lock, for the sake of a process that ends in a signal handler. */
-static atomic_uint work_left, work_running; /* tasks for which is_work() holds */
-static atomic_bool abandoned;
+    /* These need no lock, for the sake of a process that ends in a signal handler. */
+    atomic_uint work_left, work_running; /* tasks for which is_work() holds */
+    atomic_bool abandoned;
+} queues = {.lock = PTHREAD_MUTEX_INITIALIZER,
+            .runnable = PTHREAD_COND_INITIALIZER,
+            .reached = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local bool runs_commands;
 
 static bool is_late(void)
 {
@@ -42,7 +49,7 @@ static bool is_late(void)
 
 bool queues_are_empty(void)
 {
-    return !queued;
+    return !queues.queued;
 }
 
 bool queue_runs_on_this_thread(void)
@@ -62,18 +69,18 @@ static bool is_work(const struct command *command)
  * for it still gives libraries a null stream, which to them is the legacy one. */
 struct fence fence_of_stream(const struct stream *stream)
 {
-    return (struct fence){last_seqno, stream->id, stream->device,
+    return (struct fence){queues.last_seqno, stream->id, stream->device,
                           stream->is_default ? kinds_ordered_with(stream_kind(stream)) : 0};
 }
 
 struct fence fence_of_device(const struct device *device)
 {
-    return (struct fence){.seqno = last_seqno, .device = device, .kinds = ALL_STREAM_KINDS};
+    return (struct fence){.seqno = queues.last_seqno, .device = device, .kinds = ALL_STREAM_KINDS};
 }
 
 struct fence fence_of_sequence(const struct command_sequence *sequence)
 {
-    HOLD(&lock);
+    HOLD(&queues.lock);
     return sequence->last;
 }
 
@@ -84,9 +91,9 @@ static struct fence fence_of_everything(void)
 
 bool fence_is_reached(struct fence fence)
 {
-    if (!queued || !fence.seqno)
+    if (!queues.queued || !fence.seqno)
         return true;
-    HOLD(&lock);
+    HOLD(&queues.lock);
     return !scheduler_blocker(fence);
 }
 
@@ -99,13 +106,14 @@ bool queue_has_work_ahead(const struct stream *stream)
 static void demand(struct fence fence)
 {
     if (scheduler_demand(fence))
-        last_change = clock_nanoseconds();
+        queues.last_change = clock_nanoseconds();
 }
 
 static bool may_start_work(void)
 {
-    return scheduler_has_runnable() && (!is_late() || !running_alone ||
-                                        clock_nanoseconds() - last_start >= OVERLAP_NANOSECONDS);
+    return scheduler_has_runnable() &&
+           (!is_late() || !queues.running_alone ||
+            clock_nanoseconds() - queues.last_start >= OVERLAP_NANOSECONDS);
 }
 
 static void *run_while_needed(void *argument);
@@ -114,12 +122,12 @@ static void *run_while_needed(void *argument);
 static void wake_runner(void)
 {
     bool has_work = may_start_work();
-    if (idle_runners && has_work) {
-        pthread_cond_signal(&runnable);
-    } else if (!idle_runners && (has_work || is_late()) && runners < MAX_RUNNERS &&
+    if (queues.idle_runners && has_work) {
+        pthread_cond_signal(&queues.runnable);
+    } else if (!queues.idle_runners && (has_work || is_late()) && queues.runners < MAX_RUNNERS &&
                start_quiet_thread(run_while_needed, NULL, "accel-stream")) {
-        runners++;
-        idle_runners++;
+        queues.runners++;
+        queues.idle_runners++;
     }
 }
 
@@ -129,50 +137,51 @@ static void run_next(void)
 {
     struct stream_task *task = scheduler_take();
     const bool may_block = command_may_block(&task->command);
-    running_alone += !may_block;
-    last_start = last_change = clock_nanoseconds();
+    queues.running_alone += !may_block;
+    queues.last_start = queues.last_change = clock_nanoseconds();
     if (may_block) /* the commands that it waits for may be queued in this process */
         scheduler_demand_may_block();
     wake_runner();
 
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&queues.lock);
     runs_commands = true;
-    work_running += is_work(&task->command);
+    queues.work_running += is_work(&task->command);
     command_run_retained(task->device, &task->command);
     task->is_done = true;
-    work_left -= is_work(&task->command);
-    work_running -= is_work(&task->command);
+    queues.work_left -= is_work(&task->command);
+    queues.work_running -= is_work(&task->command);
     command_release(&task->command);
     runs_commands = false;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&queues.lock);
 
-    last_change = clock_nanoseconds();
-    running_alone -= !may_block;
+    queues.last_change = clock_nanoseconds();
+    queues.running_alone -= !may_block;
     if (task->is_awaited)
-        pthread_cond_broadcast(&reached);
+        pthread_cond_broadcast(&queues.reached);
     scheduler_remove(task);
-    queued--;
+    queues.queued--;
 }
 
 static void *run_while_needed(UNUSED void *argument)
 {
-    HOLD(&lock);
-    for (bool needed = true; needed || queued;) {
+    HOLD(&queues.lock);
+    for (bool needed = true; needed || queues.queued;) {
         if (may_start_work()) {
-            idle_runners--;
+            queues.idle_runners--;
             run_next();
-            idle_runners++;
+            queues.idle_runners++;
             needed = true;
-        } else if (queued && is_late()) {
-            wait_until(&runnable, &lock, clock_nanoseconds() + OVERLAP_NANOSECONDS / 4);
-            if (clock_nanoseconds() - last_change >= STALL_NANOSECONDS)
+        } else if (queues.queued && is_late()) {
+            wait_until(&queues.runnable, &queues.lock,
+                       clock_nanoseconds() + OVERLAP_NANOSECONDS / 4);
+            if (clock_nanoseconds() - queues.last_change >= STALL_NANOSECONDS)
                 demand(fence_of_everything());
         } else {
-            needed = wait_for_work(&runnable, &lock);
+            needed = wait_for_work(&queues.runnable, &queues.lock);
         }
     }
-    idle_runners--;
-    runners--;
+    queues.idle_runners--;
+    queues.runners--;
     return NULL;
 }
 
@@ -186,10 +195,10 @@ static bool await(struct fence fence, uint64_t deadline)
         demand(fence);
         blocker->is_awaited = true;
         wake_runner();
-        if (!runners && may_start_work()) /* no thread was to be had */
+        if (!queues.runners && may_start_work()) /* no thread was to be had */
             run_next();
         else
-            wait_until(&reached, &lock, deadline);
+            wait_until(&queues.reached, &queues.lock, deadline);
     }
     return true;
 }
@@ -199,14 +208,14 @@ void fence_wait(struct fence fence)
     if (fence_is_reached(fence))
         return;
     WATCH(watch, "waiting for the device");
-    HOLD(&lock);
-    last_awaited = fence;
+    HOLD(&queues.lock);
+    queues.last_awaited = fence;
     await(fence, NEVER);
 }
 
 bool fence_wait_for(struct fence fence, uint64_t nanoseconds)
 {
-    HOLD(&lock);
+    HOLD(&queues.lock);
     return await(fence, clock_nanoseconds() + nanoseconds);
 }
 
@@ -215,7 +224,7 @@ bool fence_poll(struct fence fence)
 {
     if (fence_is_reached(fence))
         return true;
-    HOLD(&lock);
+    HOLD(&queues.lock);
     const struct stream_task *blocker = scheduler_blocker(fence);
     if (blocker && scheduler_note_poll(blocker))
         demand(fence);
@@ -225,20 +234,20 @@ bool fence_poll(struct fence fence)
 
 void queues_finish(void)
 {
-    if (!queued || devices_lost_in_fork() || runs_commands || abandoned)
+    if (!queues.queued || devices_lost_in_fork() || runs_commands || queues.abandoned)
         return;
-    HOLD(&lock);
+    HOLD(&queues.lock);
     struct fence all = fence_of_everything();
     demand(all);
-    while (!await(all, last_change + STALL_NANOSECONDS) &&
-           clock_nanoseconds() - last_change < STALL_NANOSECONDS)
+    while (!await(all, queues.last_change + STALL_NANOSECONDS) &&
+           clock_nanoseconds() - queues.last_change < STALL_NANOSECONDS)
         continue;
 }
 
 bool queues_are_awaited_and_blocked(void)
 {
-    HOLD(&lock);
-    return scheduler_blocker(last_awaited) && runners - idle_runners == 1 &&
+    HOLD(&queues.lock);
+    return scheduler_blocker(queues.last_awaited) && queues.runners - queues.idle_runners == 1 &&
            !scheduler_can_advance();
 }
 
@@ -251,18 +260,19 @@ struct fence queue_push(const struct stream *stream, struct device *device,
     *task = (struct stream_task){.device = device, .command = *command};
     command_retain(&task->command);
 
-    HOLD(&lock);
+    HOLD(&queues.lock);
     static bool finishes_at_exit;
     finishes_at_exit = finishes_at_exit || atexit(queues_finish) == 0;
-    queued++; /* before the ticket, so that no mark that covers this task is taken to be reached */
-    work_left += is_work(command);
-    struct fence fence = {.seqno = task->seqno = ++last_seqno, .stream = stream->id};
+    queues.queued++; /* before the ticket, so that no mark that covers this task is taken to be
+                        reached */
+    queues.work_left += is_work(command);
+    struct fence fence = {.seqno = task->seqno = ++queues.last_seqno, .stream = stream->id};
     struct command_sequence *sequence =
         command_may_block(command) ? command->routine.sequence : NULL;
     scheduler_add(task, stream, sequence ? sequence->last : after);
     if (sequence)
         sequence->last = fence;
-    last_change = clock_nanoseconds();
+    queues.last_change = clock_nanoseconds();
     wake_runner();
     return fence;
 }
@@ -270,7 +280,7 @@ struct fence queue_push(const struct stream *stream, struct device *device,
 /* A quarter at a time, so that the two threads do not take turns at every command. */
 static struct fence fence_of_room(const struct stream *stream)
 {
-    HOLD(&lock);
+    HOLD(&queues.lock);
     if (scheduler_queue_length(stream) < MAX_QUEUED)
         return (struct fence){0};
     return (struct fence){scheduler_seqno_at(stream, MAX_QUEUED / 4), .stream = stream->id};
@@ -297,28 +307,29 @@ static void name_dropped_work(void)
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec++;
-    if (pthread_mutex_timedlock(&lock, &deadline) != 0)
+    if (pthread_mutex_timedlock(&queues.lock, &deadline) != 0)
         return;
     unsigned count = 0;
     scheduler_visit(count_dropped, &count);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&queues.lock);
     if (count > MAX_NAMED)
         log_message("  and %u more", count - MAX_NAMED);
 }
 
 bool queues_abandon(void)
 {
-    if (!queued || devices_lost_in_fork())
+    if (!queues.queued || devices_lost_in_fork())
         return false;
     /* A host function may itself be ending the process. */
     const unsigned own = runs_commands;
     /* The host may have seen a command's last store, or its signal, just before it returns. */
-    for (uint64_t start = clock_nanoseconds();
-         work_left > own && work_left <= work_running && clock_nanoseconds() - start < SECOND / 2;)
+    for (uint64_t start = clock_nanoseconds(); queues.work_left > own &&
+                                               queues.work_left <= queues.work_running &&
+                                               clock_nanoseconds() - start < SECOND / 2;)
         usleep(1000);
-    if (work_left <= own)
+    if (queues.work_left <= own)
         return false;
-    abandoned = true;
+    queues.abandoned = true;
     log_message("the program is ending with work unfinished in its streams:");
     name_dropped_work();
     return true;
@@ -326,5 +337,5 @@ bool queues_abandon(void)
 
 void queues_resume(void)
 {
-    abandoned = false;
+    queues.abandoned = false;
 }

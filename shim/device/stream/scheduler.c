@@ -31,10 +31,13 @@ struct device_queues {
     struct stream_group groups[KINDS];
 };
 
-static struct map queues;                  /* by stream */
-static VEC(struct stream_task *) runnable; /* a binary heap, by `priority_of` */
-static size_t ready_count;
-static struct list may_block_queues; /* the queues that may have an exchange with no turn */
+/* Per process, since one set of threads runs the queues of all the devices. */
+static struct scheduler {
+    struct map queues;                  /* by stream */
+    VEC(struct stream_task *) runnable; /* a binary heap, by `priority_of` */
+    size_t ready_count;
+    struct list may_block_queues; /* the queues that may have an exchange with no turn */
+} scheduler;
 
 void scheduler_init_device(struct device *device)
 {
@@ -80,7 +83,7 @@ static struct stream_task *last_up_to(const struct stream_queue *queue, uint64_t
 
 static struct stream_task *last_in_stream(struct fence fence)
 {
-    return last_up_to(map_get(&queues, fence.stream), fence.seqno);
+    return last_up_to(map_get(&scheduler.queues, fence.stream), fence.seqno);
 }
 
 /* The next of the mark's lanes, from number `*next`, or NULL. */
@@ -129,38 +132,39 @@ static uint64_t priority_of(const struct stream_task *task)
 
 static void make_runnable(struct stream_task *task)
 {
-    size_t place = runnable.count;
-    VEC_PUSH(&runnable, task);
-    for (; place && priority_of(runnable.items[(place - 1) / 2]) > priority_of(task);
+    size_t place = scheduler.runnable.count;
+    VEC_PUSH(&scheduler.runnable, task);
+    for (; place && priority_of(scheduler.runnable.items[(place - 1) / 2]) > priority_of(task);
          place = (place - 1) / 2)
-        runnable.items[place] = runnable.items[(place - 1) / 2];
-    runnable.items[place] = task;
+        scheduler.runnable.items[place] = scheduler.runnable.items[(place - 1) / 2];
+    scheduler.runnable.items[place] = task;
 }
 
 bool scheduler_has_runnable(void)
 {
-    return runnable.count;
+    return scheduler.runnable.count;
 }
 
 bool scheduler_can_advance(void)
 {
-    return ready_count;
+    return scheduler.ready_count;
 }
 
 struct stream_task *scheduler_take(void)
 {
-    struct stream_task **heap = runnable.items, *taken = heap[0], *last = VEC_POP(&runnable);
+    struct stream_task **heap = scheduler.runnable.items, *taken = heap[0],
+                       *last = VEC_POP(&scheduler.runnable);
     size_t place = 0;
-    for (size_t child; (child = 2 * place + 1) < runnable.count; place = child) {
-        child +=
-            child + 1 < runnable.count && priority_of(heap[child + 1]) < priority_of(heap[child]);
+    for (size_t child; (child = 2 * place + 1) < scheduler.runnable.count; place = child) {
+        child += child + 1 < scheduler.runnable.count &&
+                 priority_of(heap[child + 1]) < priority_of(heap[child]);
         if (priority_of(last) < priority_of(heap[child]))
             break;
         heap[place] = heap[child];
     }
     heap[place] = last;
     taken->queue->is_ready = false;
-    ready_count--;
+    scheduler.ready_count--;
     return taken;
 }
 
@@ -175,7 +179,7 @@ static void update_readiness(struct stream_queue *queue)
         return;
     }
     queue->is_ready = true;
-    ready_count++;
+    scheduler.ready_count++;
     if (task->run_order || !is_late())
         make_runnable(task);
 }
@@ -278,10 +282,10 @@ bool scheduler_demand(struct fence fence)
 
 void scheduler_demand_may_block(void)
 {
-    while (may_block_queues.last) {
+    while (scheduler.may_block_queues.last) {
         struct stream_queue *queue =
-            LIST_ITEM(may_block_queues.last, struct stream_queue, in_may_block);
-        list_remove(&may_block_queues, &queue->in_may_block);
+            LIST_ITEM(scheduler.may_block_queues.last, struct stream_queue, in_may_block);
+        list_remove(&scheduler.may_block_queues, &queue->in_may_block);
         scheduler_demand((struct fence){.seqno = queue->newest_may_block, .stream = queue->stream});
     }
 }
@@ -327,8 +331,8 @@ static void prepare_late_task(struct stream_task *task)
     task->newest_work = newest_work_of(task);
     if (command_may_block(&task->command)) {
         queue->newest_may_block = task->seqno;
-        if (!list_has(&may_block_queues, &queue->in_may_block))
-            list_append(&may_block_queues, &queue->in_may_block);
+        if (!list_has(&scheduler.may_block_queues, &queue->in_may_block))
+            list_append(&scheduler.may_block_queues, &queue->in_may_block);
     }
 }
 
@@ -336,13 +340,13 @@ static void prepare_late_task(struct stream_task *task)
 
 void scheduler_add(struct stream_task *task, const struct stream *stream, struct fence after)
 {
-    struct stream_queue *queue = map_get(&queues, stream->id);
+    struct stream_queue *queue = map_get(&scheduler.queues, stream->id);
     if (queue) {
         task->previous = VEC_LAST(&queue->tasks);
     } else {
         queue = xcalloc(1, sizeof *queue);
         *queue = (struct stream_queue){stream->id, stream->device, .kind = stream_kind(stream)};
-        map_set(&queues, stream->id, queue);
+        map_set(&scheduler.queues, stream->id, queue);
     }
     task->queue = queue;
     task->after = after;
@@ -360,9 +364,9 @@ static void advance(struct stream_queue *queue)
 {
     size_t left = queue->tasks.count - ++queue->removed;
     if (!left) {
-        map_remove(&queues, queue->stream);
-        if (list_has(&may_block_queues, &queue->in_may_block))
-            list_remove(&may_block_queues, &queue->in_may_block);
+        map_remove(&scheduler.queues, queue->stream);
+        if (list_has(&scheduler.may_block_queues, &queue->in_may_block))
+            list_remove(&scheduler.may_block_queues, &queue->in_may_block);
         VEC_FREE(&queue->tasks);
         free(queue);
         return;
@@ -392,13 +396,13 @@ void scheduler_remove(struct stream_task *taken)
 
 size_t scheduler_queue_length(const struct stream *stream)
 {
-    const struct stream_queue *queue = map_get(&queues, stream->id);
+    const struct stream_queue *queue = map_get(&scheduler.queues, stream->id);
     return queue ? queue->tasks.count - queue->removed : 0;
 }
 
 uint64_t scheduler_seqno_at(const struct stream *stream, size_t index)
 {
-    const struct stream_queue *queue = map_get(&queues, stream->id);
+    const struct stream_queue *queue = map_get(&scheduler.queues, stream->id);
     return queue->tasks.items[queue->removed + index]->seqno;
 }
 
