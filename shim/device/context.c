@@ -1,3 +1,5 @@
+/* Looks contexts up, keeps each thread's stack of them, and activates a primary context when the
+ * runtime first needs it. */
 #include "shim/device/context.h"
 
 #include <stdatomic.h>
@@ -10,7 +12,8 @@
 
 enum { DEFAULT_QUEUE_CONCURRENCY = 8 };
 
-/* Handles, since another thread may destroy a context that is current here. */
+/* The stack holds handles and not pointers, since another thread may destroy a context that is
+ * current here. */
 struct stack_entry {
     void *handle;
     struct stack_entry *below;

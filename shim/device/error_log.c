@@ -1,3 +1,5 @@
+/* Keeps the newest entries of the error log in a ring, in CUDA's format, and calls the program's
+ * callbacks with each. */
 #include "shim/device/error_log.h"
 
 #include <fcntl.h>
@@ -10,7 +12,7 @@
 #include "shim/device/device.h"
 #include "shim/device/handle.h"
 
-/* CUDA's limits. */
+/* CUDA's limits on the log. */
 enum { ENTRIES = 100, ENTRY_BYTES = 256 };
 
 static const char truncated[] = "Earlier entries are left out\n";
@@ -47,10 +49,10 @@ static void copy_to_log_file(const char *entry)
 
 static void tell_listeners(char *message)
 {
-    if (ring.telling_listeners) /* one of them has made a call that failed */
+    if (ring.telling_listeners) /* a listener has made a call that failed */
         return;
     ring.telling_listeners = true;
-    for (size_t i = ring.listeners.count; i--;) /* each may stop listening */
+    for (size_t i = ring.listeners.count; i--;) /* a listener may unsubscribe itself */
         if (i < ring.listeners.count)
             ring.listeners.items[i]->function(ring.listeners.items[i]->data, 0, message,
                                               strlen(message));
@@ -115,7 +117,7 @@ enum status error_log_position(unsigned *position)
     return STATUS_OK;
 }
 
-/* How many of the newest `wanted` entries are still kept, and fit. */
+/* How many of the newest `wanted` entries are still in the ring and fit in `room` bytes. */
 static size_t count_fitting(size_t wanted, size_t room)
 {
     size_t count = 0;

@@ -7,14 +7,16 @@
 
 void error_log_add(const char *call, int code, const char *code_name);
 
-/* The level is always 0, for an error. */
+/* A function of the program that is given each new entry. `level` is always 0, which means an
+ * error. */
 typedef void (*error_log_callback)(void *data, unsigned level, char *message, size_t length);
 
-/* `handle` may be NULL. */
+/* Adds a callback. `handle` may be NULL. */
 enum status error_log_subscribe(error_log_callback listener, void *data, void **handle);
 enum status error_log_unsubscribe(const void *handle);
 
-/* A position numbers an entry. Reading moves it past the last, and NULL stands for the oldest. */
+/* A position is the number of an entry. A read starts at `*position`, or at the oldest entry if
+ * that is NULL, and moves it past the newest. */
 enum status error_log_position(unsigned *position);
 enum status error_log_write_file(unsigned *position, const char *path);
 /* `size` holds the capacity, and is set to the length of the text. */

@@ -1,3 +1,4 @@
+/* The handle table: an array of slots that grows by chunks, which is read without a lock. */
 #include "shim/device/handle.h"
 
 #include <stdatomic.h>
@@ -5,8 +6,9 @@
 #include "base/threads/lock.h"
 #include "base/vec.h"
 
-/* From the top: kind, generation, slot, zeros. The kind puts a handle above every user address.
- * The zeros make it look aligned, because PyTorch keeps tags in the low bits of streams. */
+/* From the top, a handle's bits are its kind, generation, slot and zeros. The kind puts a handle
+ * above every user address. The zeros make it look aligned, because PyTorch keeps tags in the low
+ * bits of stream handles. */
 enum {
     SLOT_SHIFT = 4,
     GENERATION_SHIFT = 28,

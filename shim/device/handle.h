@@ -1,5 +1,6 @@
-/* The values that programs hold in place of our objects. A handle is a slot number and a
- * generation, never an address, so a stale or made-up one is recognised without touching it. */
+/* Handles: the values that programs hold in place of pointers to our objects. A handle is a slot
+ * number and a generation, so a stale or made-up handle is recognised without being
+ * dereferenced. */
 #pragma once
 
 #include "base/macros.h"
@@ -29,10 +30,10 @@ enum handle_kind {
     HANDLE_TYPED, /* an object that belongs to a higher layer, which keeps track of its type */
 };
 
-/* NULL if too many are live. */
+/* Returns NULL if too many handles are live. */
 void *handle_create(enum handle_kind kind, void *object);
 
-/* The object, or NULL. Takes no lock. */
+/* Returns the object, or NULL if the handle is stale or of another kind. Takes no lock. */
 void *handle_lookup(enum handle_kind kind, const void *handle);
 
 /* Makes the handle stale and gives its object, to one caller only; the others get NULL. */

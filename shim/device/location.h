@@ -1,9 +1,10 @@
-/* Where memory may be, or be used from. */
+/* CUDA's memory locations (a device, the host or a NUMA node), and the access that one may have to
+ * memory. */
 #pragma once
 
 #include "shim/device/device.h"
 
-/* Laid out and numbered as in CUDA, so that a face can pass on the program's own. */
+/* Laid out and numbered as in CUDA, so that a face can pass the program's struct on unchanged. */
 struct __attribute__((may_alias)) location {
     enum location_type {
         LOCATION_NONE,
@@ -19,14 +20,14 @@ struct __attribute__((may_alias)) location {
 
 enum { HOST_ID = -1, NO_ID = -2 };
 
-/* Older calls name a location by one number. */
+/* Older calls name a location by one number: a device's ordinal, or HOST_ID. */
 static inline struct location location_of_id(int id)
 {
     return (struct location){id == HOST_ID ? LOCATION_HOST : LOCATION_DEVICE, id};
 }
 
-/* Checks a location, and gives the form in which equal ones compare equal. The emulated machine has
- * one NUMA node. */
+/* Validates a location, and rewrites it so that equal locations have equal fields. The emulated
+ * machine has one NUMA node. */
 static inline enum status location_normalize(struct location *location)
 {
     struct device *device;
@@ -41,10 +42,10 @@ static inline enum status location_normalize(struct location *location)
     }
 }
 
-/* What may be done from a location. Numbered as in CUDA. */
+/* The access that a location has to some memory. Numbered as in CUDA. */
 enum protection { PROTECTION_NONE = 0, PROTECTION_READ = 1, PROTECTION_READ_WRITE = 3 };
 
-/* A number below LOCATION_SLOTS for each device, and one more for the host. */
+/* A location's slot is an index for arrays: each device's ordinal, and then one for the host. */
 enum { HOST_SLOT = MAX_DEVICES, LOCATION_SLOTS };
 
 static inline int location_slot(struct location location)

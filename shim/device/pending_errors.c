@@ -1,3 +1,5 @@
+/* Keeps a bit for each device with an unread fault and a record for each thread with an unread
+ * refusal, and holds the run's verdict to match. */
 #include "shim/device/pending_errors.h"
 
 #include <stdatomic.h>
@@ -10,7 +12,8 @@
 
 #define LAUNCH_UNREAD "%s, and the program never read that error with cudaGetLastError"
 
-/* A thread's first refused launch since it last read an error. It outlasts the thread. */
+/* A thread's first refused launch since the thread last read an error. The record outlives the
+ * thread. */
 struct refusal {
     atomic_bool is_unread;
     char description[1024];
@@ -37,7 +40,7 @@ static void update_verdict(void)
         verdict_fault_read();
 }
 
-/* The child of a fork answers only for its own launches, all of which are refused. */
+/* A forked child answers only for its own launches, all of which are refused. */
 static void forget_parent(void)
 {
     pending.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

@@ -1,18 +1,18 @@
-/* Errors that stand for lost work, and that the program has not been given yet: a device's fault,
- * and the refusal of a <<<>>> launch, which has no result to look at. While there is one, the run
- * is not green. */
+/* Tracks the errors that mean lost work and that the program has not read yet: a device's fault,
+ * and a refused <<<>>> launch, which has no result to look at. While any is pending, the run
+ * fails. */
 #pragma once
 
 #include "base/macros.h"
 
 void pending_fault_raised(int ordinal);
-/* A call is about to return the fault. */
+/* A call is about to return the device's fault to the program. */
 void pending_fault_returned(int ordinal);
-/* The device is being reset. */
+/* The device is being reset, so a fault that is still pending can never be read. */
 void pending_fault_discarded(int ordinal);
 
-/* Programs seldom look at what a free or a destructor returns, and cannot look at what a <<<>>>
- * launch does. A fault that such a call returns stays unread. */
+/* Not 0 inside a call whose result programs seldom look at, such as a free or a destructor, or
+ * cannot look at, such as a <<<>>> launch. A fault that such a call returns stays pending. */
 extern _Thread_local unsigned results_are_ignored;
 
 static inline void end_ignoring_results(UNUSED const unsigned *depth)
@@ -24,10 +24,11 @@ static inline void end_ignoring_results(UNUSED const unsigned *depth)
     UNUSED __attribute__((cleanup(end_ignoring_results))) const unsigned ignored_ = \
         ++results_are_ignored
 
-/* These are about the calling thread, whose last error is the only way to learn of a refusal. */
+/* These three concern the calling thread, whose last error is the only way for the program to learn
+ * of a refused launch. */
 void pending_launch_refused(const char *description);
 void pending_last_error_read(void);
 void pending_last_error_replaced(void);
 
-/* Names what is still unread. It is async-signal-safe. */
+/* Logs the errors that are still pending. Async-signal-safe. */
 void pending_errors_report(void);

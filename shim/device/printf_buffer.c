@@ -1,3 +1,4 @@
+/* Collects what kernels print in one growing buffer, and writes it through stdio. */
 #include "shim/device/printf_buffer.h"
 
 #include <stdio.h>
@@ -41,7 +42,8 @@ void printf_buffer_append(const char *text, size_t length, size_t capacity)
 
 __attribute__((destructor)) void printf_buffer_flush(void)
 {
-    if (!output.pending || devices_lost_in_fork()) /* then the text is the parent's to print */
+    /* After a fork, the text is the parent's to print. */
+    if (!output.pending || devices_lost_in_fork())
         return;
     HOLD(&output.lock);
     write_pending();

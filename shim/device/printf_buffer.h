@@ -1,11 +1,11 @@
-/* What kernels print. A GPU holds it back until the host synchronises, so text that the host
- * prints straight after a launch comes first. We keep that order. */
+/* The buffer for printf in kernels. A GPU holds such text back until the host synchronises, so text
+ * that the host prints straight after a launch comes first. We keep that order. */
 #pragma once
 
 #include <stddef.h>
 
-/* Where a GPU would overwrite the oldest text, beyond `capacity` bytes, this flushes it. */
+/* Beyond `capacity` bytes, where a GPU would overwrite the oldest text, the buffer is flushed. */
 void printf_buffer_append(const char *text, size_t length, size_t capacity);
 
-/* Writes through the host's stdout. Also runs at exit. Cheap when there is nothing to write. */
+/* Writes the buffer to the host's stdout. Also runs at exit. Cheap when the buffer is empty. */
 void printf_buffer_flush(void);

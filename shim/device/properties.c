@@ -1,3 +1,5 @@
+/* Chooses the compute capability, and holds the tables of multiprocessor limits and of device
+ * attributes. */
 #include "shim/device/properties.h"
 
 #include <stdatomic.h>
@@ -80,7 +82,7 @@ enum status device_attribute(const struct device *device, int attribute, int *va
         [DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = capability / 10,
         [DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = capability % 10,
         [DEVICE_ATTRIBUTE_PCI_BUS_ID] = gpu_pci_bus(device->gpu),
-        [DEVICE_ATTRIBUTE_NUMA_ID] = -1,     /* none */
+        [DEVICE_ATTRIBUTE_NUMA_ID] = -1,     /* the device is no NUMA node */
         [DEVICE_ATTRIBUTE_HOST_NUMA_ID] = 0, /* the host has only this node */
 
         /* Launches */

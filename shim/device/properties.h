@@ -1,5 +1,6 @@
-/* What a device says about itself. None of it depends on the host, so that a program chooses the
- * same kernels and shapes, and gets the same results, everywhere. */
+/* The fixed properties of the emulated GPU: its limits, compute capability and attributes. None
+ * depends on the host, so that a program chooses the same kernels and shapes, and gets the same
+ * results, everywhere. */
 #pragma once
 
 #include "shim/device/device.h"
@@ -7,17 +8,21 @@
 #define DEVICE_NAME "accel-run emulated GPU"
 
 enum {
-    /* Few, because programs scale their grids by it; enough to keep a large host busy. */
+    /* Few, because programs scale their grids by this number, but enough to keep a large host
+     * busy. */
     MULTIPROCESSORS = 16,
     MULTIPROCESSOR_REGISTERS = 64 << 10,
     DEFAULT_BLOCK_SHARED_BYTES = 48 << 10,
-    CARVEOUT_CAPABILITY = 70, /* from which shared memory is carved out of the L1 cache */
+    CARVEOUT_CAPABILITY = 70, /* the first with shared memory carved out of the L1 cache */
+    TURING_CAPABILITY = 75,
+    AMPERE_CAPABILITY = 80,
     CLUSTER_CAPABILITY = 90,
+    MEMORY_SYNC_DOMAINS = 4, /* from CLUSTER_CAPABILITY on */
     CLOCK_KILOHERTZ = 1000000,
     MEMORY_BUS_BITS = 256,
     MAX_BLOCK_DEPTH = 64,
     MAX_GRID_WIDTH = INT32_MAX,
-    MAX_GRID_HEIGHT = 65535, /* and depth */
+    MAX_GRID_HEIGHT = 65535, /* and the most depth */
     MAX_PARAM_BYTES = 32764,
     MAX_PITCH = INT32_MAX,
     MAX_PERSISTING_L2_BYTES = 3 << 20,
@@ -26,11 +31,12 @@ enum {
     GREATEST_STREAM_PRIORITY = -5,
 };
 
-/* Of textures and surfaces, in texels but for the pitches. */
+/* The limits of textures and surfaces. Pitches and alignments are in bytes, and the rest in
+ * texels. */
 enum {
-    MAX_TEXTURE_WIDTH = 131072, /* of a plain one of 1 or 2 dimensions */
+    MAX_TEXTURE_WIDTH = 131072, /* of a plain 1D or 2D texture */
     MAX_TEXTURE_HEIGHT = 65536,
-    MAX_TEXTURE_SIDE = 32768, /* of the other kinds */
+    MAX_TEXTURE_SIDE = 32768, /* of layered, cubemap, gather and mipmapped textures */
     MAX_TEXTURE_LAYERS = 2048,
     MAX_VOLUME_SIDE = 16384,
     MAX_LINEAR_TEXTURE_WIDTH = 1 << 28,
@@ -40,17 +46,18 @@ enum {
     TEXTURE_PITCH_ALIGNMENT = 32,
 };
 
-/* 80 for sm_80. The first call fixes it: --arch, or else 8.0 raised to what the PTX registered so
- * far needs. Host code picks kernels by it, and PTX built for a newer GPU has empty bodies for
- * the kernels that such a GPU would never be given. */
+/* Gives 80 for sm_80. The first call fixes the value: --arch, or else 8.0 raised to what the PTX
+ * registered so far needs. It matters because host code picks kernels by it, and PTX built for a
+ * newer GPU has empty bodies for the kernels that such a GPU would never be given. */
 unsigned compute_capability(void);
 /* Sets the function that tells what the registered PTX needs. */
 void compute_capability_set_source(unsigned (*needed_by_code)(void));
 
-/* Fences are the same in every memory synchronisation domain, so these are only numbers. */
+/* Memory synchronisation domains change nothing here, since a memory fence is the same in all of
+ * them. The program only reads these numbers back. */
 static inline int domain_count(void)
 {
-    return compute_capability() >= CLUSTER_CAPABILITY ? 4 : 1;
+    return compute_capability() >= CLUSTER_CAPABILITY ? MEMORY_SYNC_DOMAINS : 1;
 }
 
 static inline uint8_t default_remote_domain(void)
@@ -60,7 +67,7 @@ static inline uint8_t default_remote_domain(void)
 
 /* The limits that differ between compute capabilities. */
 struct multiprocessor {
-    unsigned since; /* capability */
+    unsigned since; /* the lowest capability that the row applies to */
     uint32_t threads, blocks;
     uint32_t shared_bytes;
     uint32_t reserved_shared_bytes; /* for each block */
@@ -68,7 +75,7 @@ struct multiprocessor {
 
 const struct multiprocessor *multiprocessor(void);
 
-/* The most that a kernel can opt in to. */
+/* The most shared memory for a block that a kernel can opt in to. */
 static inline uint32_t max_block_shared_bytes(void)
 {
     if (compute_capability() < CARVEOUT_CAPABILITY)

@@ -1,3 +1,4 @@
+/* Keeps the kernels' figures in a table by name, and in a list that can be read without a lock. */
 #include "shim/device/statistics.h"
 
 #include <stdatomic.h>

@@ -1,4 +1,5 @@
-/* What the virtual device answers. The values are CUDA's, so a face can pass them on unchanged. */
+/* The status codes that the device's functions return. The values are CUDA's, so a face can pass
+ * them on unchanged. */
 #pragma once
 
 enum status {
@@ -7,11 +8,11 @@ enum status {
     STATUS_OUT_OF_MEMORY = 2,
     STATUS_NOT_INITIALIZED = 3,
     STATUS_INVALID_CONFIGURATION = 9,    /* the runtime's; the driver says STATUS_INVALID_VALUE */
-    STATUS_INVALID_PITCH = 12,           /* likewise */
-    STATUS_INVALID_DEVICE_FUNCTION = 98, /* likewise */
+    STATUS_INVALID_PITCH = 12,           /* the runtime's too */
+    STATUS_INVALID_DEVICE_FUNCTION = 98, /* the runtime's too */
     STATUS_NO_DEVICE = 100,
-    STATUS_INVALID_CHANNELS = 20, /* likewise */
-    STATUS_INVALID_FILTER = 26,   /* likewise */
+    STATUS_INVALID_CHANNELS = 20, /* the runtime's too */
+    STATUS_INVALID_FILTER = 26,   /* the runtime's too */
     STATUS_INVALID_DEVICE = 101,
     STATUS_INVALID_IMAGE = 200,
     STATUS_INVALID_CONTEXT = 201,

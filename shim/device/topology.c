@@ -1,3 +1,4 @@
+/* Derives each GPU's UUID and PCI address from its index, and parses CUDA_VISIBLE_DEVICES. */
 #include "shim/device/topology.h"
 
 #include <stdio.h>
@@ -11,7 +12,7 @@ int topology_gpu_count(void)
     return options()->devices ? (int)options()->devices : 1;
 }
 
-/* They differ within the first group of digits, since people abbreviate them to that. */
+/* The UUIDs differ within the first group of digits, since people abbreviate them to that group. */
 void gpu_uuid(int index, char uuid[GPU_UUID_BYTES])
 {
     static const char pattern[GPU_UUID_BYTES] = "\xac\xce\x10\0accel-run";
@@ -87,7 +88,8 @@ static int gpu_by_entry(const char *entry)
     return end > entry && index >= 0 && index < topology_gpu_count() ? (int)index : -1;
 }
 
-/* The first entry that names no GPU ends the list, and naming one twice spoils all of it. */
+/* The first entry that names no GPU ends the list. Naming a GPU twice makes the whole list
+ * invalid. */
 enum status topology_visible_gpus(const char *text, struct gpu_list *visible)
 {
     visible->count = 0;

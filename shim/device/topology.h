@@ -1,12 +1,17 @@
-/* The GPUs that the emulated machine has, numbered by index as nvidia-smi numbers them. A process's
- * devices are those that CUDA_VISIBLE_DEVICES shows it. Nothing here counts as using CUDA. */
+/* The GPUs of the emulated machine, with their UUIDs and PCI addresses, numbered by index as
+ * nvidia-smi numbers them. A process's devices are the GPUs that CUDA_VISIBLE_DEVICES shows it.
+ * Nothing here counts as using CUDA. */
 #pragma once
 
 #include "shim/device/device.h"
 
 #define GPU_UUID_PREFIX "GPU-"
 
-enum { GPU_UUID_BYTES = 16, GPU_UUID_TEXT_BYTES = sizeof GPU_UUID_PREFIX + 36 };
+enum {
+    GPU_UUID_BYTES = 16,
+    GPU_UUID_DASHES = 4,
+    GPU_UUID_TEXT_BYTES = sizeof GPU_UUID_PREFIX + 2 * GPU_UUID_BYTES + GPU_UUID_DASHES,
+};
 
 int topology_gpu_count(void);
 
@@ -24,5 +29,6 @@ struct gpu_list {
     int indices[MAX_DEVICES];
 };
 
-/* Reads a value of CUDA_VISIBLE_DEVICES, or NULL for all. The list is empty after a failure. */
+/* Parses a value of CUDA_VISIBLE_DEVICES. NULL means all the GPUs. The list is empty after a
+ * failure. */
 enum status topology_visible_gpus(const char *text, struct gpu_list *visible);

@@ -1,3 +1,5 @@
+/* Compares each new access with the unordered past accesses to the same page, as bitmaps of bytes.
+ * A page keeps a bounded number of accesses. */
 #include "shim/device/check/access_history.h"
 
 #include "shim/device/check/race_report.h"
@@ -14,7 +16,8 @@ enum {
     POLLING_USES = (READING_USES & ~USE_BIT(USE_READ)) | USE_BIT(USE_EXCHANGE),
 };
 
-/* The uses that each may overlap with, unordered, even if one of them writes. It is symmetric. */
+/* For each use, the uses that it may overlap with, unordered, even if one of the two writes. The
+ * relation is symmetric. */
 static const unsigned tolerated[USE_COUNT] = {
     [USE_WRITE] = USE_BIT(USE_AWAIT),
     [USE_REDUCE] = ATOMIC_USES | USE_BIT(USE_AWAIT),
@@ -56,7 +59,7 @@ static bool uses_conflict(enum access_use a, enum access_use b)
     return (use_writes(a) || use_writes(b)) && !(tolerated[a] & USE_BIT(b));
 }
 
-/* The address of the first byte that both have, or 0. */
+/* The address of the first byte that both accesses touch, or 0. */
 static uintptr_t first_in_common(const struct footprint_page *a, const struct footprint_page *b)
 {
     for (uintptr_t i = 0; i < FOOTPRINT_PAGE_WORDS; i++)
@@ -65,7 +68,7 @@ static uintptr_t first_in_common(const struct footprint_page *a, const struct fo
     return 0;
 }
 
-/* False if nothing is left. */
+/* Removes one access's bytes from another's. Returns false if none are left. */
 static bool subtract(struct footprint_page *from, const struct footprint_page *page_use)
 {
     uint64_t left = 0;
@@ -74,7 +77,7 @@ static bool subtract(struct footprint_page *from, const struct footprint_page *p
     return left;
 }
 
-/* The part of a page that lies between two addresses. */
+/* An access to the part of a page that lies between two addresses. */
 static struct footprint_page page_use_between(uintptr_t page, uintptr_t start, uintptr_t end,
                                               enum access_use use)
 {
@@ -84,7 +87,7 @@ static struct footprint_page page_use_between(uintptr_t page, uintptr_t start, u
     return page_use;
 }
 
-/* The first that has any of the bytes between two addresses, or NULL. */
+/* The first stream-ordered allocation that has any of the bytes between two addresses, or NULL. */
 static struct ordered_allocation *allocation_between(uintptr_t start, uintptr_t end)
 {
     struct range *range = start < end ? ranges_from(&history.allocations, start) : NULL;
@@ -111,7 +114,8 @@ static void note_change(struct page_history *page)
     history.on_host_version++;
 }
 
-/* NULL if the memory has been freed. */
+/* Finds or creates the history of the page that an access is in. Returns NULL if the memory has
+ * been freed. */
 static struct page_history *page_to_change(const struct footprint_page *page_use)
 {
     struct page_history *page = page_of(ranges_find(&history.on_device, page_use->page));
@@ -197,7 +201,8 @@ void history_forget(uintptr_t start, size_t size)
     }
 }
 
-/* The host's pages are walked often, so those that are finished with go at once. */
+/* The host's pages are walked often, so those that have only settled accesses are dropped on the
+ * way. */
 struct page_history *history_on_host_from(uintptr_t address)
 {
     struct page_history *page;
@@ -321,7 +326,7 @@ static void find_races_of_free(race_list *races, const struct ranges *pages,
     }
 }
 
-/* Nothing is kept, since the memory's history ends here. */
+/* The free itself is not kept, since the memory's history ends here. */
 void history_add_free(struct activity *activity, uintptr_t start, size_t size)
 {
     race_list races = {0};
@@ -333,14 +338,15 @@ void history_add_free(struct activity *activity, uintptr_t start, size_t size)
     report_races(&races);
 }
 
-/* Whatever would race with the past access races with the new one too. */
+/* Whether everything that would race with the past access races with the new one too. */
 static bool supersedes(struct past_access now, struct past_access past)
 {
     return now.activity != past.activity && clock_follows(&now.activity->clock, past.activity) &&
            (now.page_use->use == past.page_use->use || now.page_use->use == USE_WRITE);
 }
 
-/* Forgetting an access hides races, but forgetting a signal would invent them. */
+/* Forgetting an access only hides races, but forgetting the write of a flag would invent them. So
+ * the work that wrote a flag is settled first. */
 static void drop_oldest(struct page_history *page)
 {
     const struct past_access *oldest = page->accesses.items;

@@ -1,4 +1,5 @@
-/* For each page, the accesses that later work or the host may yet race with. Not thread-safe. */
+/* For --check=stream: keeps, for each page, the past accesses that later work or the host may yet
+ * race with. Not thread-safe. */
 #pragma once
 
 #include "base/vec.h"
@@ -17,7 +18,7 @@ struct page_history {
     struct range range;
     VEC(struct past_access) accesses; /* oldest first */
 
-    /* For host_watch.c, and cleared whenever the accesses change. */
+    /* host_watch.c's choice for the page, which is cleared whenever the accesses change. */
     struct page_protection {
         bool is_known, is_exempt;
         int protection;
@@ -33,26 +34,28 @@ struct racing_access {
 };
 
 struct stream_race {
-    struct racing_access later, earlier; /* as they were submitted */
+    struct racing_access later, earlier; /* in the order of their submission */
     uintptr_t address;
 };
 
 bool use_writes(enum access_use use);
-/* The set of uses whose writes this one may be waiting for. */
+/* If an access of this use may be polling a flag, gives the set of the uses that may have written
+ * the flag. */
 unsigned uses_that_may_signal(enum access_use use);
 
-/* Settles the work whose signals may have been read by the footprint pages in this list. */
+/* Settles the past work that may have written a flag which these accesses have read. */
 void history_settle_signallers(const struct activity *activity,
                                const struct footprint_page *page_uses);
-/* Takes the list. Reports each pair of places that race once. */
+/* Adds an activity's accesses, and takes over their list. Reports each pair of racing sites
+ * once. */
 void history_add(struct activity *activity, struct footprint_page *page_uses);
-/* The same for a stream-ordered allocation or free, at a cost that does not grow with its size. */
+/* These add a stream-ordered allocation or free, at a cost that does not grow with its size. */
 void history_add_allocation(struct activity *activity, uintptr_t start, size_t size);
 void history_add_free(struct activity *activity, uintptr_t start, size_t size);
-/* For memory that is allocated or freed. */
+/* Forgets the accesses to memory that has just been allocated or freed. */
 void history_forget(uintptr_t start, size_t size);
 
-/* Of the pages that the host can reach, the first that ends above an address, or NULL. */
+/* Of the pages that the host can access, gives the first that ends above an address, or NULL. */
 struct page_history *history_on_host_from(uintptr_t address);
-/* Counts the changes to those pages. */
+/* A number that changes whenever the history of a page that the host can access does. */
 uint64_t history_on_host_version(void);

@@ -1,4 +1,5 @@
-/* The checks on allocating and freeing, and on the host's own use of device memory. */
+/* Mirrors each allocation and free in the tracked allocations, and turns refused frees, bad ranges
+ * and the host's faults into findings. */
 #include "shim/device/check/allocations.h"
 
 #include "base/text.h"

@@ -35,7 +35,7 @@ void check_leaks(const struct device *device)
     for (struct allocation_info held = {0}; (held = tracked_next(held.start + held.size)).size;) {
         bool is_to_free =
             held.owner == OWNER_PROGRAM || held.is_array || (held.owner == OWNER_POOL && !device);
-        /* After a fault nothing can be freed. */
+        /* After a fault the program can free nothing, so that is no leak. */
         if (!is_to_free || held.kind == MEMORY_REGISTERED || (device && held.device != device) ||
             held.device->fault)
             continue;

@@ -1,4 +1,5 @@
-/* The checks on work: copies, fills, library routines and launches. */
+/* Follows which bytes have been written through copies, fills and routines, for --check=init, and
+ * passes each command on to --check=stream. */
 #include "shim/device/check/commands.h"
 
 #include "base/text.h"
@@ -28,7 +29,7 @@ static void report_unwritten(const char *action, const struct region *region, ui
     });
 }
 
-/* NULL unless the bytes have marks. */
+/* The region that holds the bytes, or NULL unless --check=init tracks which of them are written. */
 static struct region *marked_region(const void *start, size_t size)
 {
     struct region *region = checks_on & CHECK_INIT ? tracked_find((uintptr_t)start, NULL) : NULL;
@@ -38,8 +39,9 @@ static struct region *marked_region(const void *start, size_t size)
                : NULL;
 }
 
-/* `from` is at NULL for a fill. A copy to the host often takes some unused bytes along, so only one
- * that has nothing else is a finding. */
+/* Carries the record of written bytes through a copy, or through a fill, for which `from.start` is
+ * NULL. A copy to the host often takes some unused bytes along, so only a copy of nothing but
+ * unwritten bytes is a finding. */
 static void follow_transfer(struct pitched to, struct pitched from, struct box box)
 {
     struct region *target = marked_region(to.start, box_span(to, box));

@@ -8,14 +8,14 @@ struct line_of_code {
     uint32_t line;
 };
 
-/* A thread's part in a finding. */
+/* One of the threads, or pieces of work, that a finding involves. */
 struct finding_party {
-    const char *action; /* of the second party; NULL if there is none */
+    const char *action; /* what the second party did; NULL if there is no such party */
     struct extent block, thread;
     VEC(struct line_of_code) lines; /* innermost first */
 };
 
-/* It owns its texts. */
+/* A finding owns its strings, except where a comment says otherwise. */
 struct finding {
     enum finding_kind kind;
     char *message;
@@ -24,11 +24,12 @@ struct finding {
     struct allocation_info allocation;
     struct backtrace *backtrace; /* of the launch or the call; may be NULL */
 
-    /* In a race between streams or with the host, the other party is a piece of work too. Neither
-     * names a thread. The symbol is borrowed, and NULL unless that work is a kernel. */
+    /* In a race between streams or with the host, the other party is a piece of work, and neither
+     * party names a thread. `other_symbol` is borrowed, and is NULL unless that work is a
+     * kernel. */
     const char *other_symbol;
     struct backtrace *other_backtrace;
 
     atomic_uint_fast64_t count;
-    uint64_t leaked_bytes; /* by all the repeats */
+    uint64_t leaked_bytes; /* the sum over all the repeats */
 };

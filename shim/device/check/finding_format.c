@@ -1,3 +1,5 @@
+/* The names of the kinds of finding, and the three formats. docs/formats.md describes the JSON and
+ * the XML. */
 #include "shim/device/check/finding_format.h"
 
 #include <inttypes.h>
@@ -47,7 +49,8 @@ static bool is_library_header(const char *file)
     return strstr(file, "/include/") && !(extension && strcmp(extension, ".cu") == 0);
 }
 
-/* The innermost line that is the user's own, as atomicAdd()'s is not. Its file may be NULL. */
+/* The innermost source line that is the user's own, and not in a library's header as atomicAdd()'s
+ * is. Its file may be NULL. */
 static struct line_of_code line_of_party(const struct finding_party *party)
 {
     VEC_EACH (line, &party->lines)
@@ -56,7 +59,7 @@ static struct line_of_code line_of_party(const struct finding_party *party)
     return (struct line_of_code){0};
 }
 
-/* In the kernel if there is one, and else on the host. */
+/* The source line to blame: in the kernel if there is one, and otherwise on the host. */
 static struct line_of_code line_of_work(const char *symbol, const struct finding_party *party,
                                         const struct backtrace *trace)
 {
@@ -80,7 +83,7 @@ static bool names_threads(const struct finding *finding)
 
 /* Text. */
 
-/* Ends the line of text that has introduced the party. */
+/* Prints a party's source lines, beginning on the line of text that has introduced the party. */
 static void print_lines(FILE *out, const struct finding_party *party)
 {
     struct line_of_code own = line_of_party(party);

@@ -1,4 +1,5 @@
-/* Findings as text, JSON and JUnit's XML. Their backtraces have been resolved. */
+/* Formats one finding as text, as JSON or as JUnit's XML. Its backtraces must have been
+ * resolved. */
 #pragma once
 
 #include <stdio.h>
@@ -7,10 +8,10 @@
 
 unsigned finding_check(const struct finding *finding);
 
-/* Where the host was: for a leak, that is where it allocated. May be NULL. */
+/* The host's backtrace for a finding, which for a leak is that of the allocation. May be NULL. */
 const struct backtrace *finding_backtrace(const struct finding *finding);
 
-/* Whole lines, for the caller to free. */
+/* The full description, in whole lines, for the caller to free. */
 char *finding_text(const struct finding *finding);
 
 /* One line such as "out-of-bounds in scale(float*) at app.cu:12", for the caller to free. */

@@ -1,3 +1,5 @@
+/* Folds repeated findings by kind and place, applies the suppressions, and writes out the whole
+ * set. */
 #include "shim/device/check/findings.h"
 
 #include "base/demangle.h"
@@ -31,7 +33,7 @@ struct finding_party party_at(const struct code_place *place, const char *action
     return party;
 }
 
-/* For the caller to free. */
+/* The key by which repeats are recognised, for the caller to free. */
 static char *place_of(const struct finding *finding)
 {
     char *text;
@@ -84,7 +86,8 @@ struct finding *findings_add(struct finding finding)
 
 static suppression_list suppressions;
 
-/* Reading them needs no lock, and the program may yet change its directory or its user. */
+/* The suppressions are loaded at once, so that reading them needs no lock, and because the program
+ * may later change its directory or its user. */
 __attribute__((constructor)) static void load_suppressions(void)
 {
     KEEP_ERRNO;
@@ -182,7 +185,7 @@ static void publish_all(UNUSED void *argument)
     findings_publish();
 }
 
-/* A stack for signals is too small to read debug information on. */
+/* A signal stack is too small for reading debug information. */
 void findings_publish_in_handler(void)
 {
     call_on_large_stack(publish_all, NULL);

@@ -1,4 +1,4 @@
-/* What the checks have found in this process. */
+/* The store of what --check has found in this process. */
 #pragma once
 
 #include <stdio.h>
@@ -7,17 +7,17 @@
 
 struct finding_party party_at(const struct code_place *place, const char *action);
 
-/* Keeps a finding, or counts it as a repeat of one of the same kind at the same place. Gives the
- * one that is kept. */
+/* Keeps a finding, or counts it as a repeat of one of the same kind at the same place. Returns the
+ * finding that is kept. */
 struct finding *findings_add(struct finding finding);
 
-/* Tells the user of the new ones, but for those that are suppressed. It takes the loader's lock,
- * so a kernel's helpers must leave it to the thread that they help. */
+/* Tells the user of the new findings, except those that are suppressed. This takes the dynamic
+ * loader's lock, so the pool's threads must leave it to the thread that launched the kernel. */
 void findings_publish(void);
-/* The same in a signal handler, where it may have to leave them for later. */
+/* findings_publish() for a signal handler, which may have to leave the findings for later. */
 void findings_publish_in_handler(void);
 
-/* Those that have been published, in order, and then NULL. */
+/* The published finding with this index, or NULL past the last. */
 const struct finding *findings_get(size_t index);
 size_t findings_count(void);
 size_t findings_count_suppressed(void);

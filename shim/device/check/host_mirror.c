@@ -1,3 +1,5 @@
+/* Maps mirrors read-only at first, so that only those that the host has written need copying
+ * back. */
 #include "shim/device/check/host_mirror.h"
 
 #include <stdlib.h>
@@ -21,7 +23,8 @@ static struct mirror_table {
     atomic_bool has_mirrors;
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* It is filled elsewhere and moved into place, so that no other thread sees it half made. */
+/* The page is filled elsewhere and then moved into place, so that no other thread sees it half
+ * made. */
 static struct range *add_mirror(uintptr_t start)
 {
     void *page =

@@ -1,11 +1,12 @@
-/* Lets a program carry on under --check after its host code has touched device memory. A copy of
- * the page is put at the address that it used, until the device next does anything. */
+/* Lets a program carry on under --check after its host code has touched device memory. A mirror,
+ * which is a copy of the page, is mapped at the address that the host used, until the device next
+ * does anything. */
 #pragma once
 
 #include "base/macros.h"
 
-/* The address is in an allocation of device memory. False if the page cannot be had. */
+/* Mirrors the page of an address in an allocation of device memory. Returns false if that fails. */
 bool host_mirror_add(uintptr_t address, bool is_writable);
 
-/* Takes all the copies away, and gives the device what the host has written. */
+/* Unmaps all the mirrors, and copies what the host has written to the device. */
 void host_mirrors_end(void);

@@ -1,3 +1,5 @@
+/* Works out each page's protection from its history, and applies it with mprotect() to spans of
+ * pages. */
 #include "shim/device/check/host_watch.h"
 
 #include <sys/mman.h>
@@ -5,7 +7,7 @@
 #include "engine/fault_guard.h"
 #include "shim/device/check/tracked_allocations.h"
 
-/* Each costs two system calls for each command, and splits a mapping. */
+/* Each span costs two system calls for each command, and splits a mapping. */
 enum { MAX_SPANS = 256 };
 
 enum { OPEN = PROT_READ | PROT_WRITE };
@@ -37,7 +39,7 @@ static void apply(bool protect)
     watch.openings += !protect;
 }
 
-/* The host may use the bytes of a flag at any time. */
+/* Whether the use treats its bytes as a flag, which the host may access at any time. */
 static bool is_flag(enum access_use use)
 {
     return use == USE_VOLATILE_READ || use == USE_VOLATILE_WRITE || use == USE_AWAIT;
@@ -50,7 +52,8 @@ static bool conflicts_with_host(const struct past_access *access, bool host_writ
            !order_precedes_host(access->activity);
 }
 
-/* Registered memory shares its pages with whatever else the program has. */
+/* Marks the bytes of a page that the program may use. Registered memory shares its pages with the
+ * program's other data, so there that is the whole page. */
 static void find_bytes_in_use(uintptr_t page, uint64_t bytes[FOOTPRINT_PAGE_WORDS])
 {
     const uintptr_t end = page + FOOTPRINT_PAGE_BYTES;
@@ -86,7 +89,7 @@ static int protection_of(struct page_history *page)
     struct page_protection *cached = &page->cached;
     if (cached->is_exempt)
         return OPEN;
-    /* More order never closes a page. */
+    /* More order among the work never protects a page that was open. */
     if (cached->is_known && (cached->protection == OPEN || cached->version == order_version()))
         return cached->protection;
     uint64_t in_use[FOOTPRINT_PAGE_WORDS] = {0};
@@ -153,7 +156,8 @@ static struct racing_access find_conflict(uintptr_t address, bool writes)
     return conflict;
 }
 
-/* Opens all the allocation's part of the span, so that a loop over a buffer faults only once. */
+/* Stops protecting all of the allocation's part of the span, so that a loop over a buffer faults
+ * only once. */
 static void exempt(struct span span, uintptr_t address)
 {
     struct allocation_info allocation;
@@ -172,7 +176,8 @@ static void exempt(struct span span, uintptr_t address)
     apply(true);
 }
 
-/* Another thread may have opened the page since the fault. If not, the same fault comes again. */
+/* Another thread may have opened the page since the fault, so retry once. If not, the same fault
+ * comes again. */
 static bool deserves_another_try(uintptr_t address)
 {
     static uintptr_t last_address;
@@ -192,7 +197,8 @@ bool host_watch_explain(uintptr_t address, bool writes, struct racing_access *co
         if (!watch.is_applied || address < span->start || address >= span->end)
             continue;
         *conflict = find_conflict(address, writes);
-        /* An access that only begins outside the program's bytes must still get through. */
+        /* Open the page even with no conflict: the access may only begin outside the program's
+         * bytes. */
         exempt(*span, address);
         return true;
     }

@@ -1,7 +1,7 @@
-/* Catches the host's accesses to memory that unfinished work uses, by protecting its pages.
- *
- * A system call that meets a protected page fails with EFAULT, where we cannot step in. So a page
- * is protected only if any access to the program's bytes in it would be a race. Not thread-safe. */
+/* For --check=stream: catches the host's accesses to memory that unfinished work uses, by
+ * protecting its pages. A system call that meets a protected page fails with EFAULT, where we
+ * cannot step in. So a page is protected only if any access to the program's bytes in it would be a
+ * race. Not thread-safe. */
 #pragma once
 
 #include "shim/device/check/access_history.h"
@@ -9,10 +9,10 @@
 /* Brings the protection in line with the history and the host's clock. */
 void host_watch_update(void);
 
-/* No page is protected while any work is between these two. */
+/* These bracket running work. No page is protected while any work is between them. */
 void host_watch_pause(void);
 void host_watch_resume(void);
 
-/* For a fault. Makes the page accessible, and says whether the instruction should try again. If it
- * has raced, `conflict` is given an activity. */
+/* Handles a fault of the host: makes the page accessible, and returns whether to retry the
+ * instruction. If the access has raced, `conflict` is set to the other side. */
 bool host_watch_explain(uintptr_t address, bool writes, struct racing_access *conflict);

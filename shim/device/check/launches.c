@@ -25,7 +25,7 @@ static bool lacks_peer_access(const struct device *device, uintptr_t address)
     return devices_count() > 1 && !access_is_allowed(device, address, false, &(struct interval){0});
 }
 
-/* Nothing is known of what these hold. */
+/* A region whose contents are not tracked, and all count as written. */
 static struct region unknown_region(struct interval interval)
 {
     return (struct region){interval.start, interval.size, .space = REGION_PRIVATE,
@@ -95,7 +95,7 @@ static atomic_uint_fast64_t *report(struct checked_launch *checked,
         .allocation = allocation,
         .backtrace = grid->origin,
     });
-    /* The kernel may never end. */
+    /* Publish at once if this thread may, since the kernel may never end. */
     if (pthread_equal(pthread_self(), grid->launcher))
         findings_publish();
     return &finding->count;

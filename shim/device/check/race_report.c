@@ -1,3 +1,4 @@
+/* Interns the sites of accesses, and words a race as a finding that names both sides. */
 #include "shim/device/check/race_report.h"
 
 #include "base/text.h"
@@ -73,7 +74,7 @@ static struct finding_party party_of(struct racing_access access)
     return party;
 }
 
-/* The finding has its kind and its first party. */
+/* Completes and adds a finding whose kind and first party are filled in. */
 static void report(struct finding finding, const char *who, enum access_use use, uintptr_t address,
                    struct racing_access earlier)
 {

@@ -1,3 +1,5 @@
+/* Keeps vector clocks for each device's kinds of stream and for the host, and assigns each activity
+ * to a chain. */
 #include "shim/device/check/stream_order.h"
 
 #include <stdlib.h>
@@ -6,7 +8,8 @@
 #include "shim/device/stream/stream.h"
 
 struct device_order {
-    struct vector_clock blocking, legacy, all; /* after the work in its streams of each kind */
+    /* Each comes after the work in the device's streams of that kind. */
+    struct vector_clock blocking, legacy, all;
 };
 
 /* Per process, since the host and events order work across devices. */
@@ -21,8 +24,9 @@ void order_init_device(struct device *device)
     device->order = xcalloc(1, sizeof *device->order);
 }
 
-/* Of the chains that `clock` follows to their ends, the newest, which is most often the stream's
- * own. If there is none, the work is taken to follow the oldest. */
+/* Chooses the chain for new work. Of the chains whose last work `clock` comes after, it takes the
+ * newest, which is most often the stream's own. If there is none, the work is taken to come after
+ * the oldest chain. */
 static unsigned choose_chain(const struct vector_clock *clock)
 {
     unsigned newest = CHAINS, oldest = 0;
@@ -52,8 +56,8 @@ void activity_release(struct activity *activity)
         free(activity);
 }
 
-/* CUDA describes work in the legacy stream as making each blocking one wait for it, even an empty
- * one. */
+/* CUDA describes work in the legacy stream as making each blocking stream wait for it, even an
+ * empty one. */
 void order_at_end_of(const struct stream *stream, struct vector_clock *clock)
 {
     const struct device_order *device = stream->device->order;

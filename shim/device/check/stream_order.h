@@ -1,6 +1,6 @@
-/* Happens-before among streams and the host, as CUDA promises it and whatever order the work really
- * runs in. Where it cannot be exact it assumes more order, which hides races but invents none.
- * Not thread-safe. */
+/* For --check=stream: the happens-before order among streams and the host, as CUDA promises it,
+ * whatever order the work really runs in. Where it cannot be exact it assumes more order, which
+ * hides races but invents none. Not thread-safe. */
 #pragma once
 
 #include "shim/device/stream/vector_clock.h"
@@ -8,11 +8,12 @@
 struct device;
 struct stream;
 
-/* One piece of work, for as long as it has yet to finish or an access of its is on record. */
+/* An activity is one piece of work with its vector clock. It lasts until the work has finished and
+ * the history holds none of its accesses. */
 struct activity {
     size_t references;
     unsigned chain;
-    struct vector_clock clock;      /* which includes the activity itself */
+    struct vector_clock clock;      /* includes the activity itself */
     const struct access_site *site; /* says what kind of work it is */
     struct backtrace *origin;
 };
@@ -29,33 +30,35 @@ static inline bool clock_follows(const struct vector_clock *clock, const struct 
 
 void order_init_device(struct device *device);
 
-/* Makes an activity that follows `clock`, and moves the clock past it. The caller has a reference.
- */
+/* Creates an activity that comes after `clock`, and advances the clock past it. The caller gets a
+ * reference. */
 struct activity *activity_create(struct vector_clock *clock);
 void activity_release(struct activity *activity);
 
-/* Both add to `clock`: what new work in the stream follows, and what synchronising it waits for. */
+/* Both add to `clock`. The first adds what new work in the stream comes after, and the second what
+ * synchronising the stream waits for. */
 void order_before_work(const struct stream *stream, struct vector_clock *clock);
 void order_at_end_of(const struct stream *stream, struct vector_clock *clock);
-/* The stream's later work follows `clock`. */
+/* Makes the stream's later work come after `clock`. */
 void order_after_work(struct stream *stream, const struct vector_clock *clock);
-/* Follows all the work that has been submitted to the device. */
+/* A clock that comes after all the work that has been submitted to the device. */
 const struct vector_clock *order_of_device(const struct device *device);
 
-/* All the host's threads share one clock, since we do not see how they synchronise. False if it had
- * included this already. */
+/* Makes the host come after `clock`, and returns false if it did already. All the host's threads
+ * share one clock, since we do not see how they synchronise. */
 bool order_host_learns(const struct vector_clock *clock);
 const struct vector_clock *order_of_host(void);
 
-/* Settled work counts as preceding everything, even work that has its clock already. That stands
- * for order which shows only as the work runs, as when one kernel waits for another's flag. */
+/* Settles the work in `clock`. Settled work counts as preceding everything, even work that has its
+ * clock already. That stands for order which shows only as the work runs, as when one kernel waits
+ * for another's flag. */
 void order_settle(const struct vector_clock *clock);
 bool order_is_settled(const struct activity *activity);
 bool order_precedes_host(const struct activity *activity);
-/* Changes whenever the answer of that last one may have. */
+/* A number that changes whenever the answer of order_precedes_host() may have. */
 uint64_t order_version(void);
 
 /* These bracket the time from taking a clock until the work that has it is finished. Outside all
- * such times, what the host follows is settled. */
+ * such times, whatever the host comes after is settled. */
 void order_work_begins(void);
 void order_work_ends(void);

@@ -24,14 +24,14 @@ struct execution {
     struct activity *activity;
     bool is_host_function, is_routine;
     const char *symbol; /* of the kernel that is running */
-    unsigned signals;   /* the set of its uses that others may have heard */
+    unsigned signals;   /* the set of its uses that other work may have taken for a flag */
     struct footprint footprint;
 };
 
 /* Per process, since work on different devices may race. */
 static struct race_checker {
-    /* It also guards the order, the history and the host's watch. The ledger's lock comes after it.
-     */
+    /* Also guards stream_order.c, access_history.c and host_watch.c. It is taken before the lock of
+     * tracked_allocations.c. */
     pthread_mutex_t lock;
     VEC(struct execution *) executions;
     struct vector_clock all_begun;
@@ -58,7 +58,8 @@ static const struct access_site *site_of_command(const struct command *command)
 }
 
 /* A launch of a graph is one step in its stream, but its nodes join the stream one by one. If
- * another thread's work may have come between them, they give up being parallel to follow it. */
+ * another thread's work may have come between them, a node comes after the stream's earlier work,
+ * and so is no longer parallel with the other nodes. */
 static void enter_stream(const struct stream *stream, struct vector_clock *clock, bool is_branch)
 {
     if (!is_branch || checker.placed - placed_here != placed_elsewhere_before_graph)
@@ -165,8 +166,9 @@ static bool host_can_access(uintptr_t address, struct allocation_info *allocatio
     return tracked_find(address, allocation) && allocation->kind != MEMORY_DEVICE;
 }
 
-/* We do not see the host poll, so it is taken to know of a flag as soon as that is written. On
- * managed memory, an atomic with no fence is far more often a sum than a flag. */
+/* Called when work writes what may be a flag. We do not see the host poll, so the host is taken to
+ * know of a flag as soon as it is written. On managed memory, an atomic with no fence is far more
+ * often a sum than a flag. */
 static void may_signal(struct tracker *tracker, uintptr_t address, enum access_use use,
                        bool is_fenced)
 {
@@ -198,7 +200,8 @@ struct tracker *check_activity_launches(const char *symbol)
     return &current->tracker;
 }
 
-/* CUDA is done with pageable memory when the call returns, so that is left out. */
+/* Adds one end of a copy or a fill to the footprint. Pageable memory is left out, since CUDA is
+ * done with it when the call returns. */
 static void touch_box(struct pitched at, struct box box, bool writes)
 {
     if (!tracked_find((uintptr_t)at.start, NULL))
@@ -246,9 +249,9 @@ void check_activity_runs(const struct command *command)
     }
 }
 
-/* Routines declare a strided array as one span, whose gaps may belong to another stream. A span
- * that is all of an allocation is very seldom such a one, and the host's watch needs whole pages.
- */
+/* Routines declare a strided array as one span, whose gaps may belong to another stream, so only
+ * its ends count. But a span that is all of an allocation is very seldom strided, and counts in
+ * full if the host can access it, since host_watch.c needs whole pages. */
 void check_activity_spans(const void *start, size_t size, enum access_use use)
 {
     struct allocation_info allocation;
@@ -297,7 +300,8 @@ void check_activity_begins(const struct command *command)
         host_learns(&activity->clock);
     else
         host_watch_pause();
-    /* No rank ends a collective before the others have begun it. */
+    /* The commands that a blocking command meets cannot end before it has begun, so what precedes
+     * it precedes their ends too. */
     if (command_may_block(command)) {
         struct vector_clock before = activity->clock;
         before.of[activity->chain]--;
@@ -325,7 +329,8 @@ static void settle_signallers(const struct execution *execution,
     if (!signalling)
         return;
     history_settle_signallers(activity, page_uses);
-    /* Work that is still running has no footprint yet, and may be passing on what it has heard. */
+    /* Work that is still running has no footprint yet, and may be passing on a flag that it has
+     * read. */
     VEC_EACH (other, &checker.executions)
         if (signalling & ((*other)->signals | USE_BIT(USE_WRITE)) && !(*other)->is_host_function)
             order_settle(&checker.all_begun);
@@ -338,7 +343,8 @@ static void end_execution(struct execution *execution, bool may_block)
     VEC_REMOVE(&checker.executions, execution);
     settle_signallers(execution, page_uses);
     history_add(execution->activity, page_uses);
-    /* One rank's end may tell the program that its buffers on another have been read. */
+    /* When a command that this one has met ends, the program may conclude that this one's buffers
+     * have been read. */
     if (may_block)
         order_settle(&execution->activity->clock);
     finish(execution->activity);
@@ -399,7 +405,8 @@ static bool on_host_fault(uintptr_t address, bool writes, const void *instructio
     return true;
 }
 
-/* A child may use its copy of the memory as it likes. */
+/* A forked child may use its copy of the memory as it likes, so no page is protected across a
+ * fork. */
 static void pause_for_fork(void)
 {
     if (devices_lost_in_fork())
@@ -418,12 +425,13 @@ static void resume_after_fork(void)
 
 static void resume_in_child(void)
 {
-    if (!devices_count()) /* so it may use CUDA itself */
+    if (!devices_count()) /* the parent had not used CUDA, so the child may */
         host_watch_resume();
     checker.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
-/* It has a priority so as to be asked before the watcher that ends the program. */
+/* The priority makes this watcher be asked before that of memory/host_fault.c, which lets the
+ * program crash. */
 __attribute__((constructor(200))) static void watch_host(void)
 {
     if (!(options()->checks & CHECK_STREAM))

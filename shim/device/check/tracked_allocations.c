@@ -1,3 +1,4 @@
+/* Keeps live allocations in one set of ranges, and the most recently freed in a ring. */
 #include "shim/device/check/tracked_allocations.h"
 
 #include <inttypes.h>
@@ -25,7 +26,7 @@ struct entry {
 static struct tracked_table {
     pthread_mutex_t lock;
     struct ranges live, freed;
-    struct tracked_range *freed_ring; /* a ring; those in use have a size */
+    struct tracked_range *freed_ring; /* the entries that are in use have a size */
     size_t free_count, users;
     VEC(struct entry *) retired;
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -58,7 +59,8 @@ void tracked_add(struct allocation_info info)
     entry->tracked = (struct tracked_range){{.start = info.start, .size = info.size}, info};
     entry->region =
         (struct region){info.start, info.size, .on_heap = info.on_heap, .written = info.size};
-    /* The host's writes to the other kinds are not seen, and ours start as zeros. */
+    /* Only device memory starts out unwritten. The host's writes to the other kinds are not seen,
+     * and our own allocations start as zeros. */
     if (options()->checks & CHECK_INIT && info.kind == MEMORY_DEVICE &&
         (info.owner == OWNER_PROGRAM || info.owner == OWNER_POOL))
         region_begin_unwritten(&entry->region);

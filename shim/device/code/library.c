@@ -1,3 +1,5 @@
+/* Extracts the PTX from what the program loads, test-loads it so that errors show at once, and
+ * registers it as a module. */
 #include "shim/device/code/library.h"
 
 #include <errno.h>
@@ -22,7 +24,8 @@ bool code_was_refused(void)
     return registry.refused_any;
 }
 
-/* A program may expect what a GPU refuses too, and then has lost no work. */
+/* Reports a failure to load. If a GPU would refuse the code too, the program may expect that, and
+ * no work is lost. */
 static enum status refuse(enum status status, const struct diag *diag)
 {
     registry.refused_any = true;
@@ -62,9 +65,10 @@ enum status code_read_file(const char *path, ptx_list *units, struct diag *diag)
     return status;
 }
 
-/* A GPU rejects the whole of a module for one bad kernel. But one that we merely do not support
- * should fail only if it is used, so a module is refused for that only if none of its kernels will
- * load. What has been through ptxas has no bad kernel, and is not searched for one. */
+/* Which kernels must load for the code to be accepted. A GPU rejects a whole module for one invalid
+ * kernel. But a kernel that we merely do not support should fail only if it is used, so such
+ * kernels reject a module only if none of its kernels will load. Code that has been through ptxas
+ * has no invalid kernel, and is not searched for one. */
 enum strictness { ANY_KERNEL, NO_INVALID_KERNEL, EVERY_KERNEL };
 
 static enum status check_kernels(struct loaded_module *loaded, enum strictness strictness,
@@ -85,7 +89,8 @@ static enum status check_kernels(struct loaded_module *loaded, enum strictness s
     return loaded_any ? STATUS_OK : failure;
 }
 
-/* The caller releases the image. */
+/* Loads the code on the current device and checks its kernels. After a success, the caller releases
+ * `loaded`. */
 static enum status try_cubin(struct slice cubin, enum strictness strictness,
                              struct loaded_module **loaded, struct diag *diag)
 {

@@ -1,3 +1,5 @@
+/* Wraps the engine's `struct program`, and gives it what it needs of the device: storage for
+ * variables, printf, the heap and textures. */
 #include "shim/device/code/loaded_module.h"
 
 #include <stdio.h>
@@ -25,7 +27,7 @@ struct loaded_module {
     struct ptx_units units;
     struct program_host host;
     struct program *program;
-    struct loaded_module *managed_owner; /* of the managed variables, or NULL */
+    struct loaded_module *managed_owner; /* holds the managed variables, or NULL */
     VEC(void *) variables;               /* their allocations */
     const void *wrapper;
 
@@ -38,6 +40,7 @@ struct loaded_module {
     struct register_counts own_counts;
 };
 
+/* Per process, and set once when the library is loaded. */
 static external_finder *find_external;
 
 void loaded_modules_set_externals(external_finder *finder)
@@ -217,7 +220,7 @@ static enum status explain(const struct loaded_module *module, enum lookup looku
         return STATUS_OUT_OF_MEMORY;
     case LOOKUP_INVALID: break;
     }
-    if (skipped) { /* it may hold the definition that is missing */
+    if (skipped) { /* the code without PTX may hold the missing definition */
         struct diag cause = *diag;
         diag_fail(diag, "%s; note that %s", cause.text, skipped);
     }

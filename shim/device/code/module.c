@@ -156,7 +156,8 @@ static enum status finish(const struct attempt *attempt, const char *what, enum 
     return work_not_done(status, "cannot load %s %s: %s", what, name, attempt->diag.text);
 }
 
-/* Only a lack of memory is worth trying again. */
+/* Keeps a failure for later attempts, unless it is a lack of memory, which is worth trying
+ * again. */
 static enum status remember(enum status *failure, enum status status)
 {
     if (status != STATUS_OUT_OF_MEMORY)
@@ -164,7 +165,8 @@ static enum status remember(enum status *failure, enum status status)
     return status;
 }
 
-/* All devices see one copy of a managed variable, which lasts while any has the module loaded. */
+/* All devices see one copy of a managed variable, which lasts while any device has the module
+ * loaded. */
 static void share_managed(const struct module *module, struct loaded_module *loaded)
 {
     for (int ordinal = 0; module->managed.count && ordinal < devices_count(); ordinal++) {

@@ -1,3 +1,5 @@
+/* Chooses and decompresses the PTX of each fatbin. It finds the ELF object that holds the fatbin,
+ * to bound its size and to name it in messages. */
 #include "shim/device/code/ptx_units.h"
 
 #include <errno.h>
@@ -10,7 +12,7 @@
 #include "engine/fatbin/cubin.h"
 #include "engine/fatbin/fatbin.h"
 
-/* Where some bytes came from. */
+/* The loaded ELF object that some bytes are in. */
 struct origin {
     uintptr_t address;
     const char *file;
@@ -46,16 +48,17 @@ static struct origin origin_of(const void *data)
     return origin;
 }
 
-/* Units that were linked together were built for one GPU. Any whose PTX is newer is a library's,
- * such as NVIDIA's device runtime, which has machine code for the rest. */
+/* Takes the lowest of the units' needs, since units that were linked together were built for one
+ * GPU. A unit whose PTX is newer is a library's, such as NVIDIA's device runtime, which has machine
+ * code for older GPUs. */
 unsigned ptx_units_needed_capability(const void *wrapper)
 {
     unsigned needed = 0;
     const void *data;
     for (size_t i = 0; (data = fatbin_unwrap(wrapper, i)); i++) {
         struct fatbin fatbin;
-        struct diag unheard; /* damage is reported if the code is ever needed */
-        if (!fatbin_open(&fatbin, data, origin_of(data).available, &unheard))
+        struct diag ignored; /* damage is reported if the code is ever needed */
+        if (!fatbin_open(&fatbin, data, origin_of(data).available, &ignored))
             continue;
         unsigned lowest = fatbin_lowest_ptx(&fatbin);
         if (lowest && (!needed || lowest < needed))
@@ -106,7 +109,7 @@ static const char *name_unit(const struct fatbin_entry *entry, const struct orig
     return keep(units, name);
 }
 
-/* The PTX that cubins carry. False if they are damaged. */
+/* Adds the PTX that cubins carry beside their machine code. Returns false if they are damaged. */
 static bool read_carried(const struct origin *origin, unsigned capability, struct ptx_units *units,
                          struct diag *damage)
 {
@@ -122,7 +125,8 @@ static bool read_carried(const struct origin *origin, unsigned capability, struc
     return sound;
 }
 
-/* nvcc leaves inline PTX as it is, and passes -fmad=false on to whatever compiles the PTX. */
+/* Whether the unit was built with -fmad=false. nvcc leaves inline PTX as it is, and passes the
+ * option on to whatever compiles the PTX. */
 static bool never_fuses(const struct fatbin_entry *entry)
 {
     static const char *const spellings[] = {"-fmad false", "-fmad=false"};
@@ -132,7 +136,7 @@ static bool never_fuses(const struct fatbin_entry *entry)
     return false;
 }
 
-/* False if the fatbin is damaged. */
+/* Adds the PTX of one fatbin or cubin. Returns false if that is damaged. */
 static bool read_unit(const struct origin *origin, unsigned capability, bool is_newer,
                       struct ptx_units *units, struct diag *damage)
 {

@@ -1,4 +1,5 @@
-/* Gets the PTX out of what a program registers, and explains when it cannot. */
+/* Gets the PTX out of the fatbins or cubin that a program registers, and explains why when it
+ * cannot. */
 #pragma once
 
 #include "base/arena.h"
@@ -6,11 +7,12 @@
 #include "engine/engine.h"
 #include "shim/device/status.h"
 
-/* A zeroed one is empty. */
+/* The PTX of one module, with a text for each compilation unit. A zeroed struct is empty. */
 struct ptx_units {
     VEC(struct ptx_text) texts;
     struct arena names;
-    /* Advice about a fatbin that had no PTX, which may be where a missing name is. Or NULL. */
+    /* Advice about a fatbin that had no PTX, and so may hold a name that is missing. NULL if there
+     * was none. */
     const char *skipped;
 };
 

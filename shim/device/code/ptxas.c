@@ -1,3 +1,4 @@
+/* Runs ptxas --verbose as a child process, and reads the register count from its log. */
 #include "shim/device/code/ptxas.h"
 
 #include <spawn.h>
@@ -9,7 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* Its standard streams are files in memory, so nothing is left on disk and no pipe can fill. */
+/* The child's standard streams are memfds, so nothing is left on disk and no pipe can fill. */
 static bool run(const char *const *arguments, const int files[3])
 {
     posix_spawn_file_actions_t actions;
@@ -20,7 +21,7 @@ static bool run(const char *const *arguments, const int files[3])
     bool started = posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *)arguments,
                                 (char *[]){"ACCEL_DISABLE=1", NULL}) == 0;
     posix_spawn_file_actions_destroy(&actions);
-    /* The program may reap it first, and then it has ended all the same. */
+    /* The program may reap the child first, in which case the child has ended all the same. */
     while (started && waitpid(child, NULL, 0) < 0 && errno == EINTR)
         continue;
     return started;

@@ -1,5 +1,5 @@
-/* Asks the ptxas on PATH, if there is one, what only a GPU's compiler knows. */
+/* Asks the ptxas on PATH, if there is one, how many registers a kernel needs on a GPU. */
 #pragma once
 
-/* The registers that it gives a kernel, or 0 if it does not say. */
+/* Returns the number of registers that ptxas reports for the kernel, or 0 if it reports none. */
 unsigned ptxas_count_registers(const char *ptx, const char *kernel, unsigned capability);

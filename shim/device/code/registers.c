@@ -1,11 +1,13 @@
+/* Takes a kernel's register count from its binary, from ptxas or from the engine's estimate,
+ * whichever is needed and can be had. */
 #include "shim/device/code/registers.h"
 
 #include "base/threads/lock.h"
 #include "shim/device/code/ptxas.h"
 #include "shim/device/properties.h"
 
-/* Up to 64 registers, any block fits. Asking ptxas takes long, so it is not asked about a kernel
- * that is well below that on another GPU, or by the estimate. */
+/* With up to 64 registers, any block fits. Running ptxas is slow, so it is not asked about a kernel
+ * whose count for another GPU, or whose estimate, is at most these. */
 enum { SAFE_ON_OTHER_GPU = 56, SAFE_ESTIMATE = 40 };
 
 enum {
@@ -53,7 +55,7 @@ static uint32_t find_count(const struct loaded_kernel *kernel)
 
 uint32_t kernel_registers(const struct loaded_kernel *kernel)
 {
-    /* It is only a cache, and two threads that race to fill it find the same. */
+    /* The field is only a cache, and two threads that race to fill it find the same value. */
     _Atomic uint32_t *known = (_Atomic uint32_t *)&kernel->registers;
     return *known ?: (*known = find_count(kernel));
 }

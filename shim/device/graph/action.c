@@ -1,4 +1,5 @@
-/* What nodes do: making that of commands, and putting it in a node. */
+/* The actions of nodes: making one from a command, copying it, and putting it in a new or existing
+ * node. Also the node builder, which turns an ordinary stream call into an action. */
 #include "base/run/verdict.h"
 #include "shim/device/code/loaded_module.h"
 #include "shim/device/graph/internal.h"
@@ -89,7 +90,7 @@ static enum status add_node(struct node_destination to, struct node_action *acti
     for (size_t i = 0; i < to.after.count; i++)
         edge_link(handle_lookup(HANDLE_NODE, to.after.nodes[i]), node,
                   edge_data_at(to.after.edge_data, i));
-    *to.added = handle_of_node(node); /* last, since it may be one of the dependencies */
+    *to.added = handle_of_node(node); /* last, since `added` may point at one of the dependencies */
     return STATUS_OK;
 }
 
@@ -98,7 +99,7 @@ enum status node_exchange_action(struct node *node, struct node_action *action)
     if (action->allocation)
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     struct node_action old = node->action;
-    if (action->kind == NODE_KERNEL) /* attributes outlast the parameters */
+    if (action->kind == NODE_KERNEL) /* a node keeps its attributes when its parameters change */
         TRY(kernel_inherit_shape(action, &old));
     node->action = *action;
     *action = old;
@@ -124,7 +125,7 @@ enum status put_action(struct node_destination to, struct node_action *action)
     return status;
 }
 
-/* Drafts. */
+/* Node builders. */
 
 static enum status take_command(struct command_sink *sink, const struct context *context,
                                 const struct command *command)
@@ -165,7 +166,7 @@ enum status put_built_node(struct node_destination to, struct node_builder *buil
     return put_action(to, builder->action);
 }
 
-/* The kinds that both APIs describe alike. */
+/* The kinds of node that both APIs describe alike. */
 
 enum status put_empty(struct node_destination to)
 {

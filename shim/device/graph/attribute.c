@@ -54,8 +54,8 @@ int node_priority(const struct node *node)
     return priority ? as_int(priority->value) : 0;
 }
 
-/* Laid out as in CUDA. Such a node is kept under CUDA's rules for one, but a kernel that calls the
- * functions that would update it is refused when it is loaded. */
+/* Laid out as in CUDA. CUDA's rules for device-updatable nodes are enforced, but a kernel that
+ * calls the functions that would update one is refused when it is loaded. */
 struct device_updatable {
     int is_on;
     node_handle device_handle;
@@ -83,7 +83,7 @@ static void keep(struct node *node, int id, const void *value, size_t size)
     memcpy(kept->value, value, size);
 }
 
-/* CUDA answers through the value, although it is declared constant. */
+/* CUDA returns the device's handle through `value`, although the API declares it constant. */
 static enum status set_device_updatable(struct node *node, struct device_updatable *value)
 {
     REQUIRE_VALID(value->is_on == 1 || (!value->is_on && !node_is_device_updatable(node)));
@@ -128,7 +128,7 @@ enum status node_get_attribute(node_handle handle, int attribute, void *value)
     return STATUS_OK;
 }
 
-/* The two attributes that matter. The launch is checked again with them. */
+/* Sets the two attributes that change how a kernel runs, and checks the launch again with them. */
 static enum status reshape(struct node_action *action, bool cooperative, struct extent cluster)
 {
     struct launch_command *command = &action->command.launch;

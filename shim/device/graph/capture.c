@@ -1,3 +1,5 @@
+/* Keeps a frontier for each capturing stream and each captured event: the nodes that the next node
+ * depends on. While any capture is in progress, it installs the hooks of stream/capture_rules.h. */
 #include "shim/device/graph/capture.h"
 
 #include "base/threads/lock.h"
@@ -9,14 +11,14 @@
 
 enum { REPLACE_DEPENDENCIES = 1 };
 
-/* The nodes that whatever comes next depends on. The arrays run in parallel. */
+/* The nodes that the next captured node will depend on. `nodes` and `data` are parallel arrays. */
 struct frontier {
     VEC(node_handle) nodes;
     VEC(struct edge_data) data;
-    struct map members; /* the first of the nodes, as a set, once there are many */
+    struct map members; /* an index of a prefix of `nodes`, built once there are many */
 };
 
-/* A stream's part in a capture. */
+/* A stream that takes part in a capture. */
 struct capture_member {
     struct stream *stream;
     struct capture *capture;
@@ -40,7 +42,7 @@ struct capture {
     struct stream *origin;
     struct list members, events;
     struct list_link in_captures, in_strict;
-    struct frontier dropped; /* by the program, which then need not join them */
+    struct frontier dropped; /* dependencies that the program has replaced, and so need not join */
 };
 
 struct device_captures {
@@ -52,7 +54,7 @@ struct device_captures {
 static struct capture_registry {
     pthread_mutex_t lock;
     struct list captures;
-    struct list strict_captures; /* those that are not relaxed */
+    struct list strict_captures; /* the captures whose mode is not relaxed */
     struct map captured_events;  /* by handle */
 } registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -97,7 +99,8 @@ static void frontier_add(struct frontier *frontier, struct dependencies more)
     }
 }
 
-/* The dependencies may be part of the frontier's own arrays, which then only move down. */
+/* `dependencies` may point into the frontier's own arrays, which is safe because items only move
+ * towards the front. */
 static void frontier_set(struct frontier *frontier, struct dependencies dependencies)
 {
     frontier->nodes.count = frontier->data.count = 0;
@@ -172,7 +175,7 @@ static void finish(struct capture *capture)
     free(capture);
 }
 
-/* With no graph, the capture makes its own. */
+/* If `graph` is NULL, the capture creates a graph of its own. */
 static enum status begin(struct stream *stream, struct graph *graph, struct dependencies after,
                          enum capture_mode mode)
 {
@@ -229,8 +232,9 @@ static void push_nodes(node_list *nodes, const struct frontier *frontier)
     }
 }
 
-/* Whether the stream that began it has waited for the work of all the others. The search is
- * breadth first and stops once it has found that work, since the graph may hold far more. */
+/* Whether the stream that began the capture has waited for the work of all the other streams. The
+ * search is breadth first and stops once it has found that work, since the graph may hold far
+ * more. */
 static bool is_joined(const struct capture *capture)
 {
     node_list ends = {0}, ancestors = {0};
@@ -287,8 +291,9 @@ enum status capture_end(struct stream *stream, graph_handle *graph)
     if (graph && status == STATUS_OK)
         *graph = capture->graph;
     finish(capture);
-    /* PyTorch clears a graph's random state in the stream just before capturing it, and replays in
-     * another with no wait. Its users can do nothing about that, so it is not reported. */
+    /* Tell --check=stream that the host has waited for the stream. PyTorch clears a graph's random
+     * state in the stream just before capturing it, and replays in another stream with no wait. Its
+     * users can do nothing about that race, so it is not reported. */
     NOTIFY(order_observer, host_follows_stream, stream);
     return status;
 }
@@ -329,7 +334,7 @@ static void forget_streams(stream_filter match, const void *key)
 
 /* Rules. */
 
-/* Whether it is the legacy stream, and its work would wait for a stream that is capturing. */
+/* Whether this is the legacy stream, and its work would wait for a stream that is capturing. */
 static bool depends_on_capture(const struct stream *stream)
 {
     return stream_is_legacy(stream) && stream->device->captures->blocking_members.count;
@@ -398,7 +403,7 @@ enum status capture_exchange_thread_mode(enum capture_mode *mode)
     return STATUS_OK;
 }
 
-/* Events. One that was last recorded in a capture stands for nodes, not for work. */
+/* Events. An event that was last recorded in a capture stands for nodes, and not for work. */
 
 static struct captured_event *find_event(const void *handle)
 {
@@ -447,7 +452,7 @@ static enum status wait_for_event(struct stream *stream, const void *handle)
     return STATUS_OK;
 }
 
-/* Work. */
+/* Commands. */
 
 static enum status add_node(struct capture_member *capture_member, struct node_action *action)
 {
@@ -533,7 +538,7 @@ static const struct capture_hooks hooks = {
     .forget_streams = forget_streams,
 };
 
-/* What the program can ask and change. */
+/* The program's queries and changes. */
 
 static enum status describe_active(const struct capture_member *capture_member,
                                    struct capture_query query)

@@ -1,11 +1,11 @@
-/* Stream capture: the answer to stream_submit() that adds a node to a graph in place of doing the
- * work. A call that breaks one of its rules fails, and spoils the captures that it concerns. */
+/* Stream capture: while a stream is capturing, its commands become nodes of a graph and do not run.
+ * This is the program's side; stream/capture_rules.h is how the rest of the device meets it. */
 #pragma once
 
 #include "shim/device/graph/graph.h"
 #include "shim/device/stream/capture_rules.h"
 
-/* Both are numbered as in CUDA. */
+/* Both enums are numbered as in CUDA. */
 enum capture_mode { CAPTURE_GLOBAL, CAPTURE_THREAD_LOCAL, CAPTURE_RELAXED };
 enum capture_state { CAPTURE_NONE, CAPTURE_ACTIVE, CAPTURE_INVALIDATED };
 
@@ -20,7 +20,7 @@ enum status capture_end(struct stream *stream, graph_handle *graph);
  * next call. */
 struct capture_query {
     enum capture_state *state;
-    void *id; /* 64 bits */
+    void *id; /* points at 64 bits */
     graph_handle *graph;
     const node_handle **nodes;
     const void **edge_data;

@@ -1,5 +1,5 @@
-/* Conditional nodes, and the values that kernels set to steer them. A graph with any has one
- * instance at a time, so the graph and that instance can share each value. */
+/* Conditional nodes, and the values that kernels set to steer them. A graph with conditional nodes
+ * has one executable graph at a time, so the two can share each value. */
 #include "base/run/verdict.h"
 #include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"

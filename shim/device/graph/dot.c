@@ -1,30 +1,42 @@
-/* A graph in Graphviz's language. */
+/* Writes a graph in Graphviz's DOT language, for cudaGraphDebugDotPrint. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "shim/device/code/loaded_module.h"
 #include "shim/device/graph/internal.h"
 
-/* CUDA's flags. */
-enum { VERBOSE = 1, HANDLES = 1 << 10 };
+/* Flags, numbered as in CUDA. */
+enum {
+    VERBOSE = 1,
+    KERNEL_DETAILS = 1 << 2,
+    MEMCPY_DETAILS = 1 << 3,
+    MEMSET_DETAILS = 1 << 4,
+    HOST_DETAILS = 1 << 5,
+    EVENT_DETAILS = 1 << 6,
+    HANDLES = 1 << 10,
+    ALLOCATION_DETAILS = 1 << 11,
+    FREE_DETAILS = 1 << 12,
+    MEM_OPS_DETAILS = 1 << 13,
+    CONDITIONAL_DETAILS = 1 << 15,
+};
 
 static const struct {
     const char *name;
     unsigned details; /* the flag that asks for its parameters */
 } kinds[] = {
-    [NODE_KERNEL] = {"KERNEL", 1 << 2},
-    [NODE_COPY] = {"MEMCPY", 1 << 3},
-    [NODE_FILL] = {"MEMSET", 1 << 4},
-    [NODE_HOST] = {"HOST", 1 << 5},
+    [NODE_KERNEL] = {"KERNEL", KERNEL_DETAILS},
+    [NODE_COPY] = {"MEMCPY", MEMCPY_DETAILS},
+    [NODE_FILL] = {"MEMSET", MEMSET_DETAILS},
+    [NODE_HOST] = {"HOST", HOST_DETAILS},
     [NODE_CHILD] = {"GRAPH", 0},
     [NODE_EMPTY] = {"EMPTY", 0},
-    [NODE_WAIT_EVENT] = {"EVENT_WAIT", 1 << 6},
-    [NODE_RECORD_EVENT] = {"EVENT_RECORD", 1 << 6},
-    [NODE_ALLOCATE] = {"MEM_ALLOC", 1 << 11},
-    [NODE_FREE] = {"MEM_FREE", 1 << 12},
-    [NODE_MEMORY_OPERATIONS] = {"BATCH_MEM_OP", 1 << 13},
-    [NODE_CONDITIONAL] = {"CONDITIONAL", 1 << 15},
-    [NODE_ROUTINE] = {"KERNEL", 1 << 2},
+    [NODE_WAIT_EVENT] = {"EVENT_WAIT", EVENT_DETAILS},
+    [NODE_RECORD_EVENT] = {"EVENT_RECORD", EVENT_DETAILS},
+    [NODE_ALLOCATE] = {"MEM_ALLOC", ALLOCATION_DETAILS},
+    [NODE_FREE] = {"MEM_FREE", FREE_DETAILS},
+    [NODE_MEMORY_OPERATIONS] = {"BATCH_MEM_OP", MEM_OPS_DETAILS},
+    [NODE_CONDITIONAL] = {"CONDITIONAL", CONDITIONAL_DETAILS},
+    [NODE_ROUTINE] = {"KERNEL", KERNEL_DETAILS},
 };
 
 static void write_details(FILE *file, const struct node_action *action)

@@ -1,4 +1,5 @@
-/* Dependencies between nodes, and the order that they imply. */
+/* The edges of graphs: adding, checking and removing dependencies, and sorting nodes into the order
+ * in which they run. */
 #include "base/run/verdict.h"
 #include "shim/device/graph/internal.h"
 #include "shim/device/handle.h"
@@ -58,7 +59,7 @@ void edges_cut(struct node *node)
         edge_unlink(edge);
 }
 
-/* The nodes are of one graph, or NULL. */
+/* Returns the edge, or NULL. Each node may be NULL; otherwise they are in the same graph. */
 static struct edge *edge_between(const struct node *from, const struct node *to)
 {
     if (!from || !to || !to->before.count)
@@ -71,7 +72,7 @@ static struct edge *edge_between(const struct node *from, const struct node *to)
     return map_get(&graph->edges, key_of(from, to));
 }
 
-/* NULL unless it is a node of this graph. */
+/* Returns NULL unless the handle is that of a node of this graph. */
 static struct node *member(const struct graph *graph, node_handle handle)
 {
     struct node *node = handle_lookup(HANDLE_NODE, handle);
@@ -93,7 +94,7 @@ enum status dependencies_check(const struct graph *graph, struct dependencies de
         REQUIRE_VALID(node && is_valid_from(node, edge_data_at(dependencies.edge_data, i)));
         node->scratch = i;
     }
-    /* A node that is named twice has lost its first mark. */
+    /* If a node is named twice, its second index has overwritten its first. */
     for (size_t i = 0; i < dependencies.count; i++)
         REQUIRE_VALID(member(graph, dependencies.nodes[i])->scratch == i);
     return STATUS_OK;
@@ -146,7 +147,9 @@ static bool waits_for_value(const struct node *node)
     return node->action.kind == NODE_MEMORY_OPERATIONS && node->action.command.may_wait_for_host;
 }
 
-/* A node's mark counts what it waits for, its own turn included. */
+/* Topological sort. A node's `scratch` counts the dependencies that are not yet in the order, plus
+ * one until this function is called for it. At 0 the node joins the order, and releases its
+ * dependents. */
 static void release_node(struct graph *graph, struct node *node)
 {
     size_t released = graph->order.count;
@@ -160,8 +163,9 @@ static void release_node(struct graph *graph, struct node *node)
     }
 }
 
-/* Nodes run in the order they were added, unless they must wait. A captured graph thus does just
- * what its calls would have done. A wait for a value goes last, as another branch may write it. */
+/* Nodes run in the order in which they were added, unless an edge holds one back. A captured graph
+ * thus does just what its calls would have done. A wait for a value goes last, since another branch
+ * may write the value. */
 static void sort_nodes(struct graph *graph)
 {
     graph->order.count = 0;

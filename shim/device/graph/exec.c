@@ -1,4 +1,5 @@
-/* Executable graphs: instantiating and launching them. */
+/* Executable graphs: checks a graph for instantiation, and launches it by submitting its nodes'
+ * commands to a stream one by one. */
 #include "base/run/verdict.h"
 #include "base/threads/lock.h"
 #include "base/threads/watchdog.h"
@@ -19,7 +20,7 @@ static enum status reject(struct instantiation *how, int result, struct node *cu
     return STATUS_INVALID_VALUE;
 }
 
-/* Finds what may not be in the body of a conditional node. */
+/* Finds a node that CUDA does not allow in the body of a conditional node. */
 static bool has_forbidden_body(struct node *node, void *culprit)
 {
     static const unsigned allowed =
@@ -70,7 +71,7 @@ static enum status check(struct graph *graph, struct instantiation *how)
     return how->flags & EXEC_DEVICE_LAUNCH ? check_for_device_launch(graph, how) : STATUS_OK;
 }
 
-/* Life. */
+/* Creating and destroying. */
 
 enum status exec_instantiate(exec_handle *handle, graph_handle graph, struct instantiation *how)
 {
@@ -105,7 +106,8 @@ enum status exec_create(exec_handle *handle, graph_handle graph, uint64_t flags)
 enum status exec_enter(exec_handle handle, struct exec **exec)
 {
     TRY(devices_start());
-    TRY(forbid_in_host_function()); /* which may be one of its nodes, and so hold its lock */
+    /* The host function may be one of its nodes, and so hold its lock. */
+    TRY(forbid_in_host_function());
     *exec = handle_lookup(HANDLE_EXEC, handle);
     return *exec ? STATUS_OK : STATUS_INVALID_VALUE;
 }
@@ -113,7 +115,7 @@ enum status exec_enter(exec_handle handle, struct exec **exec)
 void exec_wait_until_unused(const struct exec *exec)
 {
     if (exec->has_user_objects &&
-        checks_streams()) /* whose destructors say that the launch is over */
+        checks_streams()) /* their destructors tell the host that the launch is over */
         NOTIFY(order_observer, host_follows, &exec->after_last_launch);
     if (exec->stateful || exec->has_user_objects)
         fence_wait(exec->last_launch);
@@ -156,7 +158,8 @@ struct run {
     struct stream *stream;
     struct device *device; /* of the last command */
     bool faulted;
-    /* Under --check=stream, what the node or graph at hand follows. Running it moves this on. */
+    /* Under --check=stream, what the node or graph at hand comes after. Running the node advances
+     * it. */
     struct vector_clock *clock;
 };
 
@@ -169,7 +172,7 @@ static void run_command(struct run *run, const struct node_action *action)
     run->faulted |= action->device->fault != STATUS_OK;
 }
 
-/* Nodes join the stream as commands. What depends on their results has to wait for them here. */
+/* Waits for the commands submitted so far, for a node that depends on their results. */
 static void catch_up(struct run *run)
 {
     fence_wait(fence_of_stream(run->stream));
@@ -222,7 +225,8 @@ static enum status run_node(struct run *run, const struct node *node)
     return node->disabled || run->faulted ? STATUS_OK : run_action(run, &node->action);
 }
 
-/* The nodes run one after another all the same, but each follows only what its edges say. */
+/* For --check=stream. The nodes still run one after another, but each node's clock follows only
+ * what its edges say. */
 static enum status run_with_clocks(struct run *run, const struct graph *graph)
 {
     struct vector_clock *whole = run->clock, start = *whole;
@@ -255,7 +259,8 @@ static enum status run_graph(struct run *run, const struct graph *graph)
     return STATUS_OK;
 }
 
-/* Frees what the last launch left allocated, if the graph was instantiated to. */
+/* Whether the last launch left this node's memory allocated. With EXEC_FREE_ON_LAUNCH, the memory
+ * is freed instead. */
 static bool stays_allocated(struct node *node, void *exec)
 {
     if (node->action.kind != NODE_ALLOCATE ||
@@ -274,7 +279,7 @@ enum status exec_launch(exec_handle handle, struct stream *stream)
     HOLD(&exec->lock);
     if (exec->stateful) {
         fence_wait(exec->last_launch);
-        catch_up(&run); /* which may free what the last launch allocated */
+        catch_up(&run); /* queued work may free what the last launch allocated */
         REQUIRE_VALID(!graph_search(exec->graph, stays_allocated, exec));
     }
     stream_hold_until(stream, exec->last_launch);

@@ -1,11 +1,11 @@
-/* Graphs, as the faces see them. Both of CUDA's APIs share these handles and rules, so each call
- * here checks all of its arguments. As in CUDA, a graph is not thread-safe. */
+/* CUDA graphs, as the faces see them. The runtime and the driver share these handles and rules, so
+ * each call here checks all of its arguments. As in CUDA, a graph is not thread-safe. */
 #pragma once
 
 #include "shim/device/memory/graph_memory.h"
 #include "shim/device/stream/stream.h"
 
-/* The tags are CUDA's, so that a face can pass arrays of them on as they are. */
+/* The struct tags are CUDA's, so that a face can pass arrays of handles on unchanged. */
 typedef struct CUgraph_st *graph_handle;
 typedef struct CUgraphNode_st *node_handle;
 typedef struct CUgraphExec_st *exec_handle;
@@ -25,13 +25,14 @@ enum node_kind {
     NODE_FREE,
     NODE_MEMORY_OPERATIONS,
     NODE_CONDITIONAL,
-    NODE_ROUTINE = 20, /* ours: the program sees a kernel whose function it cannot name */
+    /* Ours: a library routine, which the program sees as a kernel with no function. */
+    NODE_ROUTINE = 20,
 };
 
 #define NODE_BIT(kind) (1u << (kind))
 
-/* Laid out as in CUDA. It says how early a node may start, so running in order honours all of it.
- * Arrays of it are passed as `void *`, and NULL stands for zeros. */
+/* Laid out as in CUDA. Edge data only lets a node start early, so running nodes in order honours
+ * all of it. Arrays of it are passed as `void *`, and NULL stands for zeros. */
 struct __attribute__((may_alias)) edge_data {
     uint8_t from_port, to_port, type, reserved[5];
 };
@@ -65,7 +66,9 @@ enum status graph_add_edges(graph_handle handle, const node_handle *from, const 
 enum status graph_remove_edges(graph_handle handle, const node_handle *from, const node_handle *to,
                                const void *edge_data, size_t count);
 
-/* Nodes. CUDA has three calls for each kind of work, which differ only in where it goes. */
+/* Nodes. CUDA has three calls for each kind of node: to add one, to change one, and to change one
+ * in an executable graph. Each put_ function serves all three, and is told which by its
+ * destination. */
 
 struct node_destination {
     enum { TO_NEW_NODE, TO_NODE, TO_EXEC_NODE } kind;
@@ -93,11 +96,11 @@ static inline struct node_destination to_exec_node(exec_handle exec, node_handle
     return (struct node_destination){TO_EXEC_NODE, .node = node, .exec = exec};
 }
 
-/* A stream that keeps its one command for a node. A face describes a node by making the ordinary
- * call on it, so that the two are checked and translated by the same code. */
+/* A private stream that keeps its one command for a node. A face describes a node by making the
+ * ordinary stream call on it, so that the same code checks and translates both. */
 struct node_builder {
     struct command_sink sink;
-    void *stream; /* its handle */
+    void *stream; /* the handle to make the call on */
     struct node_action *action;
 };
 
@@ -105,7 +108,7 @@ enum status node_builder_open(struct node_builder *builder, const struct context
 void node_builder_close(const struct node_builder *builder);
 #define SCOPED_NODE_BUILDER __attribute__((cleanup(node_builder_close))) struct node_builder
 
-/* Keeps a face's parameters for `node_recall`, where the command cannot give them back. */
+/* Keeps a face's parameters for node_recall(), where they cannot be rebuilt from the command. */
 void node_builder_remember(struct node_builder *builder, const void *parameters, size_t size);
 
 /* Laid out as in CUDA. */
@@ -141,16 +144,18 @@ enum status put_conditional(struct node_destination to, struct conditional_param
 
 enum status node_destroy(node_handle handle);
 
-/* The numbers by which a drawing knows graphs and nodes. A node's is unique in its graph. */
+/* The numbers by which graph_write_dot() names graphs and nodes. A node's number is unique in its
+ * graph. */
 enum status graph_get_id(graph_handle handle, unsigned *id);
 enum status node_get_id(node_handle handle, unsigned *id);
 
 enum status node_get_graph(node_handle handle, graph_handle *graph);
 enum status node_get_kind(node_handle handle, enum node_kind *kind);
-/* The handle of the context that its work runs in, or NULL. */
+/* The handle of the context that the node runs in, or NULL. */
 void *node_context(node_handle handle);
 
-/* What these point at belongs to the node. They fail for a node of another kind. */
+/* These read a node's parameters, and fail for a node of another kind. What the results point at
+ * belongs to the node. */
 enum status node_get_command(node_handle handle, enum node_kind kind,
                              const struct command **command);
 enum status node_get_arguments(node_handle handle, void ***arguments);
@@ -161,7 +166,7 @@ enum status node_get_freed(node_handle handle, void *start);
 enum status node_get_conditional(node_handle handle, struct conditional_parameters *parameters);
 enum status node_get_allocation(node_handle handle, struct allocation_parameters *parameters);
 
-/* False unless parameters of this size were remembered. */
+/* Gives back what node_builder_remember() kept. Returns false unless that has this size. */
 bool node_recall(node_handle handle, void *parameters, size_t size);
 
 /* `attribute` and `value` are those of a launch attribute, which are the same in both APIs. */
@@ -169,10 +174,10 @@ enum status node_get_attribute(node_handle handle, int attribute, void *value);
 enum status node_set_attribute(node_handle handle, int attribute, const void *value);
 enum status node_copy_attributes(node_handle to, node_handle from);
 
-/* The values that conditional nodes test. */
+/* Creates a value for a conditional node to test. */
 enum status condition_create(uint64_t *handle, graph_handle graph, unsigned initial,
                              unsigned flags);
-/* For kernels. False if the handle is bad. */
+/* Sets the value, for a kernel. Returns false if the handle is bad. */
 bool condition_set(uint64_t handle, unsigned value);
 
 /* Executable graphs. These are thread-safe. */
@@ -185,7 +190,7 @@ enum instantiation_flags {
     EXEC_NODE_PRIORITIES = 8,
 };
 
-/* Both are laid out as in CUDA. */
+/* Both structs are laid out as in CUDA. */
 struct __attribute__((may_alias)) instantiation {
     uint64_t flags;
     void *upload_stream;
@@ -216,7 +221,7 @@ struct __attribute__((may_alias)) update_report {
 
 /* The face does the upload, if the flags ask for one. */
 enum status exec_instantiate(exec_handle *handle, graph_handle graph, struct instantiation *how);
-/* The same without a report. */
+/* exec_instantiate() for a caller that wants no report. */
 enum status exec_create(exec_handle *handle, graph_handle graph, uint64_t flags);
 enum status exec_destroy(exec_handle handle);
 enum status exec_get_id(exec_handle handle, unsigned *id);

@@ -1,4 +1,5 @@
-/* What the files of this folder share. */
+/* The structs of graphs, nodes and edges, and the functions that the files of this folder share.
+ * The faces use graph.h. */
 #pragma once
 
 #include "base/list.h"
@@ -8,31 +9,33 @@
 #include "shim/device/stream/stream.h"
 
 #define MEMORY_NODES (NODE_BIT(NODE_ALLOCATE) | NODE_BIT(NODE_FREE))
-/* A graph with any of these has state of its own: it has no clones, and one instance at a time. */
+/* A graph with any of these nodes has state of its own. It cannot be cloned, and has one executable
+ * graph at a time. */
 #define STATEFUL_NODES (MEMORY_NODES | NODE_BIT(NODE_CONDITIONAL))
 #define DATA_NODES \
     (NODE_BIT(NODE_KERNEL) | NODE_BIT(NODE_ROUTINE) | NODE_BIT(NODE_COPY) | NODE_BIT(NODE_FILL))
 
-/* What a node does. It owns all that it points at, or holds a reference. */
+/* What a node does when it runs. The action owns all that it points at, or holds a reference to
+ * it. */
 struct node_action {
     enum node_kind kind;
     struct device *device;
-    void *context;          /* its handle, where there is a command */
-    struct command command; /* for the kinds that a stream knows */
+    void *context;          /* the context's handle, if there is a command */
+    struct command command; /* its `ops` is NULL for the kinds that are no stream commands */
     void **arguments;       /* of a kernel: a pointer to each, in the command's parameters */
     void *remembered;
     size_t remembered_size;
-    struct graph_allocation *allocation; /* that it allocates or frees */
+    struct graph_allocation *allocation; /* what the node allocates or frees */
     VEC(struct graph *) bodies;          /* of a child or conditional node */
-    graph_handle *body_handles;          /* those of a conditional node, for the program to read */
-    struct condition *condition;         /* one of the enclosing graphs keeps it alive */
+    graph_handle *body_handles;  /* the handles of a conditional's bodies, for the program */
+    struct condition *condition; /* one of the enclosing graphs keeps it alive */
     enum conditional_kind conditional_kind;
 };
 
 struct edge {
     struct node *from, *to;
     struct edge_data data;
-    struct list_link in_before, in_after; /* of `to` and of `from` */
+    struct list_link in_before, in_after; /* links in the lists of `to` and of `from` */
 };
 
 /* Each list keeps the order in which its items were added. */
@@ -50,16 +53,16 @@ struct node_attribute {
 struct node {
     struct graph *graph;
     node_handle handle;        /* NULL until the program is told of it */
-    uint64_t serial;           /* rises with each node made, and so along a graph's list */
+    uint64_t serial;           /* rises with each node created, and so along a graph's list */
     unsigned id;               /* unique in its graph */
     uint64_t origin;           /* the serial of the node that this is a copy of, or 0 */
-    struct list before, after; /* of edges */
+    struct list before, after; /* the edges to it, and the edges from it */
     struct list_link link;
     struct node_action action;
     VEC(struct node_attribute) attributes;
     bool disabled;
 
-    /* Scratch for whichever algorithm is running. */
+    /* Working space for whichever algorithm is running. */
     size_t scratch;
     struct node *partner;
 };
@@ -72,32 +75,32 @@ struct user_reference {
 struct graph {
     graph_handle handle; /* NULL until the program is told of it */
     unsigned id, next_node_id;
-    struct node *parent; /* which owns it, or NULL */
+    struct node *parent; /* the node that owns this nested graph, or NULL */
     struct list nodes;
-    size_t edge_count, dependent_count; /* the second is of the nodes that are no roots */
-    VEC(struct node *) order;           /* to run them in, as of the last `graph_sort` */
+    size_t edge_count, dependent_count; /* `dependent_count` counts the nodes that are not roots */
+    VEC(struct node *) order;           /* the order of running, as of the last graph_sort() */
     VEC(struct condition *) conditions;
     VEC(struct user_reference) user_objects;
-    exec_handle instance;   /* the latest, which may be gone */
-    unsigned captures;      /* that are adding to it */
-    unsigned captures_into; /* those of them that the program gave it to */
+    exec_handle instance;   /* the latest executable graph, which may be gone */
+    unsigned captures;      /* how many captures are adding to it */
+    unsigned captures_into; /* how many of those the program began into this graph */
     bool cloned_into_parent;
     bool may_have_memory_nodes; /* here or in a nested graph */
 
     /* Indexes, which stay empty until they are first needed. */
     struct map edges;           /* by the ids of their ends */
     struct map copies;          /* its nodes and the nested ones, by origin */
-    struct map user_references; /* 1 more than each one's index, by object */
+    struct map user_references; /* 1 more than the index in `user_objects`, by object */
 };
 
 struct condition {
     _Atomic size_t references;
     void *handle;
-    unsigned graph_id; /* of the one that it was made for */
+    unsigned graph_id; /* of the graph that it was created for */
     _Atomic unsigned value;
     unsigned initial;
     bool reset_on_launch;
-    bool in_use; /* by a node */
+    bool in_use; /* a conditional node tests it */
 };
 
 /* graph.c */
@@ -109,7 +112,8 @@ enum status graph_enter(graph_handle handle, struct graph **graph);
 graph_handle handle_of_graph(struct graph *graph);
 struct graph *graph_outermost(struct graph *graph);
 
-/* The first node that `matches`, in a graph or in any nested in it. It may be a plain visitor. */
+/* Returns the first node that `matches`, in a graph or in any graph nested in it. With a `matches`
+ * that is never true, it visits every node. */
 struct node *graph_search(const struct graph *graph, bool (*matches)(struct node *node, void *key),
                           void *key);
 struct node *graph_find_kind(const struct graph *graph, unsigned kinds);
@@ -117,7 +121,7 @@ bool graph_has_memory_nodes(const struct graph *graph);
 /* The node that was copied from `original`, in a graph or in any nested in it, or NULL. */
 struct node *graph_find_copy(struct graph *graph, const struct node *original);
 
-/* Takes the work, and leaves it zeroed. */
+/* Adds a node that takes over the action, which is left zeroed. */
 struct node *node_new(struct graph *graph, struct node_action *action);
 void node_adopt_bodies(struct node *node);
 enum status node_enter(node_handle handle, struct node **node);
@@ -129,9 +133,10 @@ node_handle handle_of_node(struct node *node);
 void edge_link(struct node *from, struct node *to, struct edge_data data);
 void edges_cut(struct node *node);
 struct edge_data edge_data_at(const void *edge_data, size_t index);
-/* That they are distinct nodes of the graph, with edge data that suits them. */
+/* Checks that the dependencies are distinct nodes of the graph, with edge data that suits them. */
 enum status dependencies_check(const struct graph *graph, struct dependencies dependencies);
-/* Gives NULL, or a node that a cycle keeps from running. Nested graphs are sorted too. */
+/* Fills in `order`, in nested graphs too. Returns NULL, or a node that a cycle keeps from
+ * running. */
 struct node *graph_sort(struct graph *graph);
 
 /* action.c */
@@ -140,15 +145,16 @@ enum status action_of_command(struct node_action *action, const struct context *
                               const struct command *command);
 struct node_action action_copy(const struct node_action *original);
 void action_free(struct node_action *action);
-/* The work is of the node's kind. Leaves the node's old work in its place. */
+/* Swaps the node's action with `action`, which is of the same kind. */
 enum status node_exchange_action(struct node *node, struct node_action *action);
-/* Takes the work whatever the result. */
+/* Takes over the action, whether it succeeds or not. */
 enum status put_action(struct node_destination to, struct node_action *action);
 
 /* attribute.c */
 
 void attributes_copy(struct node *to, const struct node *from);
-/* Whether the launch is cooperative, and its clusters. */
+/* Copies from one kernel's action to another's whether the launch is cooperative, and its cluster
+ * size. */
 enum status kernel_inherit_shape(struct node_action *to, const struct node_action *from);
 int node_priority(const struct node *node);
 /* A captured kernel starts out with its stream's attributes. */
@@ -163,7 +169,7 @@ void conditions_release(struct graph *graph);
 
 /* user_object.c */
 
-/* Whether it or a nested graph holds any. */
+/* Whether the graph, or a graph nested in it, holds any user object. */
 bool graph_has_user_objects(const struct graph *graph);
 void user_objects_copy(struct graph *to, const struct graph *from);
 void user_objects_release(struct graph *graph);
@@ -178,18 +184,19 @@ enum status memory_node_admit(const struct node_action *action, struct graph *gr
 
 /* exec.c and update.c */
 
-/* An executable graph is a private copy, whose nodes are found by their origins. */
+/* An executable graph is a private copy of a graph. Its nodes are found by their `origin`. */
 struct exec {
     pthread_mutex_t lock; /* held through a launch */
     struct graph *graph;
     uint64_t flags;
     bool stateful;
     bool has_user_objects;
-    struct fence last_launch;              /* which the next must follow, in whatever stream */
-    struct vector_clock after_last_launch; /* the same, under --check=stream */
+    struct fence last_launch; /* the next launch must follow this, in whatever stream */
+    struct vector_clock after_last_launch; /* the same point, for --check=stream */
 };
 
 enum status exec_enter(exec_handle handle, struct exec **exec);
-/* Queued commands own all that they need, but for conditions and user objects. */
+/* Waits for the last launch, if it uses conditions, allocations or user objects. Queued commands
+ * own everything else that they need. */
 void exec_wait_until_unused(const struct exec *exec);
 enum status exec_put_action(exec_handle handle, node_handle original, struct node_action *action);

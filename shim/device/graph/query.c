@@ -1,11 +1,11 @@
-/* Reading a graph back. */
+/* The queries of graphs: lists of nodes and edges, and the parameters of each kind of node. */
 #include "shim/device/graph/internal.h"
 
-/* The program's arrays, any of which may be NULL. */
+/* A list that is being written to the program's arrays, any of which may be NULL. */
 struct listing {
     node_handle *from, *to;
     struct edge_data *data;
-    size_t *count; /* their capacity, until the listing ends */
+    size_t *count; /* the arrays' capacity, until the listing ends */
     size_t length;
     bool lossy; /* an edge has data that the program left no room for */
 };
@@ -33,7 +33,8 @@ static enum status end_listing(struct listing *listing)
     return listing->lossy ? STATUS_LOSSY_QUERY : STATUS_OK;
 }
 
-/* Answers a question about the length alone, which a program may ask after each change. */
+/* If the program asks only for the length, stores that and returns true. This is quick, since a
+ * program may ask after each change. */
 static bool give_length(struct listing listing, size_t length)
 {
     if (!listing.from)
@@ -152,7 +153,8 @@ enum status node_get_kind(node_handle handle, enum node_kind *kind)
     return STATUS_OK;
 }
 
-/* For a query that answers through `result`. */
+/* Begins a query of a node of one kind. `result` is where the answer will go, and must not be
+ * NULL. */
 static enum status inspect(node_handle handle, enum node_kind kind, const void *result,
                            const struct node_action **action)
 {

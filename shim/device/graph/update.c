@@ -1,5 +1,5 @@
-/* Changing an executable graph. Anything would work here, but what a GPU refuses is refused, so
- * that a program's way of recovering gets tested. */
+/* Updates an executable graph (cudaGraphExecUpdate). Any change would work here, but what a GPU
+ * refuses is refused, so that a program's way of recovering gets tested. */
 #include "base/threads/lock.h"
 #include "shim/device/graph/internal.h"
 #include "shim/device/transfer/mem_ops.h"
@@ -12,9 +12,9 @@ static enum status find_node(const struct exec *exec, node_handle original, unsi
     return *node && NODE_BIT((*node)->action.kind) & kinds ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-/* What may change. */
+/* The changes that CUDA allows. */
 
-/* Memory that has been freed is like any other: replacing it is what updates are for. */
+/* Memory that has been freed matches any kind, since replacing it is what updates are for. */
 static bool is_same_kind_of_memory(const void *old, const void *new)
 {
     struct allocation was, is;
@@ -73,8 +73,9 @@ static enum update_result judge_change(const struct node_action *old, const stru
     return allowed ? UPDATED : UPDATE_PARAMETERS_CHANGED;
 }
 
-/* Pairing the nodes of two graphs, as CUDA does: those that nothing depends on in the order they
- * were added, and then the dependencies of each pair in the order of their edges. */
+/* Pairing the nodes of two graphs, as CUDA does. First the nodes that nothing depends on are paired
+ * in the order in which they were added, and then the dependencies of each pair in the order of
+ * their edges. */
 
 struct pairing {
     const struct exec *exec;
@@ -148,7 +149,8 @@ static bool pair_actions(const struct pairing *pairing, struct node *old, struct
     return true;
 }
 
-/* `new` is sorted, so going backwards reaches each node after something that has paired it. */
+/* `new` is sorted, so going backwards reaches each node after one of its dependents has paired
+ * it. */
 static bool pair_graphs(const struct pairing *pairing, struct graph *old, struct graph *new)
 {
     if (old->nodes.count != new->nodes.count)

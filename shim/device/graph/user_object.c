@@ -1,5 +1,5 @@
-/* Counted references to the program's resources. Graphs hold handles, so a program that releases
- * more than it owns cannot make us touch a dead object. */
+/* User objects: counted references to the program's resources. Graphs hold them by handle, so a
+ * program that releases more than it owns cannot make us touch a dead object. */
 #include <limits.h>
 #include <stdatomic.h>
 

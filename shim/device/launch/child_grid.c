@@ -1,3 +1,5 @@
+/* Keeps a running grid's children in two lists, for ordinary and for tail launches, and its
+ * threads' last errors. */
 #include "shim/device/launch/child_grid.h"
 
 #include "base/threads/lock.h"

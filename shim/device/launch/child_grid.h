@@ -1,6 +1,6 @@
-/* Work that a kernel enqueues: child grids, copies and fills. A parent cannot wait for any of it,
- * so all of it runs after the parent, in the order in which it came, which suits every stream and
- * event. What each piece starts in its turn runs before the next. */
+/* Dynamic parallelism: the child grids, copies and fills that a kernel enqueues. A parent cannot
+ * wait for any of them, so they all run after the parent, in the order of their submission, which
+ * suits every stream and event. What each child starts runs before the next child. */
 #pragma once
 
 #include <pthread.h>
@@ -13,8 +13,8 @@
 struct child_work {
     struct child_work *next;
     struct command command;
-    struct launch_request request; /* until it is launched */
-    char *buffer;                  /* likewise: where the kernel writes the parameters */
+    struct launch_request request; /* used until the child is launched */
+    char *buffer;                  /* until then, where the parent writes the parameters */
     size_t param_bytes;
     _Alignas(64) char params[];
 };
@@ -23,7 +23,7 @@ struct child_queue {
     struct child_work *first, *last;
 };
 
-/* Of one grid. The functions that its threads call are thread-safe. */
+/* The children of one running grid. The functions that the grid's threads call are thread-safe. */
 struct parent_grid {
     struct device *device;
     pthread_mutex_t lock;
@@ -36,10 +36,11 @@ struct parent_grid {
     errors;
 };
 
-/* A zeroed child. */
+/* Returns a zeroed child. */
 struct child_work *child_create(size_t param_bytes);
 
-/* The same with a buffer, by whose address it waits to be claimed. NULL if there is no room. */
+/* Returns a child with a buffer for its parameters, or NULL if there is no room. The parent later
+ * claims the child by the buffer's address. */
 struct child_work *child_create_with_buffer(struct parent_grid *parent, size_t param_bytes);
 struct child_work *parent_claim_child(struct parent_grid *parent, const void *buffer);
 bool parent_has_parameters_at(struct parent_grid *parent, uintptr_t address);
@@ -49,5 +50,6 @@ void parent_enqueue_child(struct parent_grid *parent, struct child_work *child, 
 enum status parent_swap_error(struct parent_grid *parent, uint64_t thread,
                               const enum status *status);
 
-/* The grid has ended. Gives its children, followed by `rest`; each is to be freed. */
+/* Call this when the grid has ended. Returns the list of its children followed by `rest`, which the
+ * caller frees one by one. */
 struct child_work *parent_finish(struct parent_grid *parent, struct child_work *rest);

@@ -1,3 +1,4 @@
+/* Checks cluster sizes against the kernel and the device, and counts how many clusters fit. */
 #include "shim/device/launch/cluster.h"
 
 #include "engine/extent.h"

@@ -1,3 +1,5 @@
+/* Looks in /proc for the program's other threads and for shared writable mappings, and asks for its
+ * signal handlers. */
 #include "shim/device/launch/deadlock.h"
 
 #include <dirent.h>

@@ -1,3 +1,5 @@
+/* Defines each function of the device runtime as an external function of the engine. Launches,
+ * copies and fills become children of the running grid. */
 #include "shim/device/launch/device_runtime.h"
 
 #include "shim/device/code/loaded_module.h"
@@ -10,7 +12,7 @@
 #include "shim/device/properties.h"
 #include "shim/device/transfer/copy_fill.h"
 
-/* As the CUDA headers number them. */
+/* Numbered as in CUDA. */
 enum { STREAM_TAIL_LAUNCH = 3, STREAM_NON_BLOCKING = 1, EVENT_WITHOUT_TIMING = 2 };
 
 static struct device *device_of(const struct external_call *call)
@@ -25,10 +27,11 @@ static enum status note(const struct external_call *call, enum status status)
     return status;
 }
 
-/* What one of the thread's pointers points at. */
+/* The object that one of the calling thread's pointers points at. */
 #define POINTEE(call, pointer) (*(__typeof__(pointer))(call)->follow(call, pointer))
 
-/* Begins a function of a call and its arguments `a`, which are given as a structure's fields. */
+/* Begins the definition of a runtime function. Its body gets `call`, and its arguments as the
+ * struct `a`, whose members are `fields`. */
 #define DEFINE(type, name, fields)                                                 \
     struct __attribute__((packed)) name##_arguments {                              \
         fields                                                                     \
@@ -172,11 +175,11 @@ DEFINE(enum status, Free, void *block;)
     return note(call, heap_free(device_of(call), a.block) ? STATUS_OK : STATUS_INVALID_VALUE);
 }
 
-/* Streams and events. The order of all work is fixed already, so they need hold nothing. */
+/* Streams and events. The order of all child work is fixed already, so these are only numbers. */
 
 static enum status create_handle(const struct external_call *call, uint64_t *handle, bool allowed)
 {
-    static _Atomic uint64_t next = 0x100; /* past the named streams */
+    static _Atomic uint64_t next = 0x100; /* above the handles that CUDA gives a meaning */
     if (!allowed)
         return note(call, STATUS_INVALID_VALUE);
     POINTEE(call, handle) = next++;
@@ -223,7 +226,8 @@ DEFINE(enum status, StreamWaitEvent, uint64_t stream; uint64_t event; uint32_t f
     return use_handle(call, a.event);
 }
 
-/* Queries. Answers are stored last, since a wild pointer does not return. */
+/* Queries. Each stores its answer last, since a store through a wild pointer faults and does not
+ * return. */
 
 DEFINE(enum status, GetLastError, )
 {

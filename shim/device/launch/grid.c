@@ -41,6 +41,8 @@ static enum status status_of_fault(enum fault_kind kind)
     }
 }
 
+/* For a kernel that spins on memory, once it has done so for this many nanoseconds. */
+static const uint64_t ADVICE_DELAY = 3 * SECOND;
 static const char *const ADVICE =
     "if it waits for what the program does after launching it, it needs --streams async";
 
@@ -64,7 +66,7 @@ static void report_fault(struct device *device, const struct kernel_info *info,
     free(name);
 }
 
-/* What the engine's callbacks know a grid by. */
+/* The state that the engine's callbacks get for a running grid. */
 struct running_grid {
     struct parent_grid parent;
     const struct kernel_info *info;
@@ -74,7 +76,7 @@ struct running_grid {
 static bool has_no_outside_writer(void *context, uint64_t nanoseconds)
 {
     struct running_grid *grid = CONTAINER_OF(context, struct running_grid, parent);
-    if (!grid->is_queued && !grid->advised && nanoseconds >= 3 * SECOND) {
+    if (!grid->is_queued && !grid->advised && nanoseconds >= ADVICE_DELAY) {
         SCOPED_TEXT name = demangle(grid->info->name);
         log_message("kernel %s is only waiting for memory to change; %s", name, ADVICE);
         grid->advised = true;
@@ -94,7 +96,7 @@ struct grid_workspace {
     uint32_t size, barrier;
 };
 
-/* If there is no room, a kernel that needs it faults. */
+/* Gives a cooperative launch its workspace. If there is no room, a kernel that needs it faults. */
 static struct grid_workspace *add_workspace(struct launch *launch)
 {
     uint64_t address = slot_take(ZONE_PARAMS);
@@ -106,7 +108,7 @@ static struct grid_workspace *add_workspace(struct launch *launch)
     return workspace;
 }
 
-/* Gives the work that the grid has started, followed by `rest`. */
+/* Runs one grid. Returns the list of the children that it has started, followed by `rest`. */
 static struct child_work *run_grid(struct device *device, const struct launch_command *command,
                                    const struct watch *watch, struct child_work *rest)
 {
@@ -149,7 +151,8 @@ static struct child_work *run_grid(struct device *device, const struct launch_co
     return parent_finish(&grid.parent, rest);
 }
 
-/* Not by recursion, since a chain of tail launches can be of any length. */
+/* Runs the grid and all its descendants. This is a loop and not a recursion, since a chain of tail
+ * launches can be of any length. */
 static void run_launch(struct device *device, const struct command *command)
 {
     WATCH(watch, queue_runs_on_this_thread() ? NULL : "running a kernel",

@@ -1,3 +1,5 @@
+/* Reads each attribute from the engine's description of the kernel or from its `struct
+ * loaded_kernel`, and validates changes. */
 #include "shim/device/launch/kernel_attributes.h"
 
 #include "shim/device/code/registers.h"

@@ -1,4 +1,5 @@
-/* What a program can ask of a kernel, and tune. */
+/* The attributes of a kernel that a program can read and set (cudaFuncGetAttributes), and the
+ * layout of its parameters. */
 #pragma once
 
 #include "shim/device/code/module.h"

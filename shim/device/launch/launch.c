@@ -1,3 +1,5 @@
+/* Turns a request into a launch command: loads the kernel, checks the shape against the limits, and
+ * packs the arguments. */
 #include "shim/device/launch/launch.h"
 
 #include <stdatomic.h>
@@ -41,7 +43,8 @@ static enum status pack_arguments(const struct kernel_info *info,
                                   const struct launch_request *request, char *params)
 {
     if (request->packed) {
-        /* Programs pass a structure, whose size includes its padding, or leave that out. */
+        /* The size that a program gives may or may not include the padding after the last
+         * parameter. */
         const struct kernel_param *last =
             info->param_count ? &info->params[info->param_count - 1] : NULL;
         if (last && request->packed_bytes < last->offset + last->size)
@@ -82,7 +85,8 @@ enum status launch_describe(struct device *device, const struct loaded_kernel *k
         return STATUS_COOPERATIVE_LAUNCH_TOO_LARGE;
     struct extent cluster;
     TRY(cluster_choose(kernel, request, &cluster));
-    /* The engine finishes a cluster before it starts another on the same thread. */
+    /* The engine finishes one cluster before it starts another on the same thread, so several
+     * clusters could not meet at a grid barrier. */
     if (request->cooperative && extent_volume(cluster) > 1 &&
         extent_volume(cluster) < extent_volume(request->grid))
         return work_not_done(STATUS_NOT_SUPPORTED,
@@ -102,8 +106,8 @@ enum status launch_describe(struct device *device, const struct loaded_kernel *k
     return STATUS_OK;
 }
 
-/* Libraries compile a kernel to nothing for the GPUs that they would never give it to. If this GPU
- * would have run other code than that PTX, the work is lost. */
+/* Libraries compile a kernel to an empty body for the GPUs that they would never give it to. If a
+ * real GPU of this capability would have run other code than that PTX, the work is lost. */
 static void check_if_empty(struct loaded_kernel *kernel)
 {
     const struct kernel_info *info = kernel->info;
@@ -118,7 +122,7 @@ static void check_if_empty(struct loaded_kernel *kernel)
             "kernel %s is empty in its PTX, which is for compute_%u and not for this sm_%u device; "
             "use --arch sm_%u, or add -gencode arch=compute_%u,code=compute_%u to its build",
             name, info->target, capability, info->target, capability, capability);
-    else if (info->param_count) /* one with none is plainly empty on purpose */
+    else if (info->param_count) /* an empty kernel with no parameters is plainly meant to be so */
         log_message(
             "warning: kernel %s is empty in its PTX for compute_%u, so launching it on this "
             "sm_%u device does nothing, as on a GPU",

@@ -1,12 +1,14 @@
+/* Computes occupancy from a multiprocessor's limits on threads, blocks, registers and shared
+ * memory. */
 #include "shim/device/launch/occupancy.h"
 
 #include "shim/device/code/registers.h"
 #include "shim/device/properties.h"
 
-/* A block's shared bytes are handed out in these. */
+/* A block gets shared memory in multiples of this many bytes. */
 static uint32_t shared_unit(void)
 {
-    return compute_capability() >= 80 ? 128 : 256;
+    return compute_capability() >= AMPERE_CAPABILITY ? 128 : 256;
 }
 
 static uint32_t shared_bytes_of_block(const struct loaded_kernel *kernel, size_t dynamic_bytes)
@@ -15,11 +17,12 @@ static uint32_t shared_bytes_of_block(const struct loaded_kernel *kernel, size_t
     return align_up(kernel->info->shared_bytes + dynamic_bytes + reserved, shared_unit());
 }
 
-/* The smallest of the sizes that a multiprocessor's shared memory can have that holds so much. */
+/* The smallest size that a multiprocessor's shared memory can be configured to that holds this many
+ * bytes. */
 static uint32_t carveout_for(uint32_t bytes)
 {
     static const uint32_t kilobytes[] = {8, 16, 32, 64, 100, 132, 164, 196};
-    uint32_t least = compute_capability() == 75 ? 32 << 10 : 0;
+    uint32_t least = compute_capability() == TURING_CAPABILITY ? 32 << 10 : 0;
     uint32_t most = multiprocessor()->shared_bytes;
     for (size_t i = 0; i < COUNT_OF(kilobytes); i++)
         if (kilobytes[i] << 10 >= MAX(bytes, least))
@@ -27,10 +30,10 @@ static uint32_t carveout_for(uint32_t bytes)
     return most;
 }
 
-/* The kernel's carveout comes before its cache configuration, and that before the device's. */
+/* The kernel's carveout overrides its cache configuration, which overrides the device's. */
 static uint32_t preferred_shared_bytes(const struct loaded_kernel *kernel)
 {
-    /* For no preference, shared memory, L1, and equal shares. */
+    /* By cache configuration: no preference, prefer shared memory, prefer L1, and equal shares. */
     static const int percent_of_config[] = {100, 100, 0, 50};
     int percent = kernel->shared_carveout;
     if (percent < 0)
@@ -48,7 +51,7 @@ uint32_t occupancy_blocks(const struct loaded_kernel *kernel, uint32_t threads,
     uint32_t shared = shared_bytes_of_block(kernel, dynamic_shared_bytes);
     if (!blocks || !shared)
         return blocks;
-    /* A preference gives way as far as one block needs. */
+    /* A preferred size is raised as far as one block needs. */
     uint32_t preferred = preferred_shared_bytes(kernel);
     return MIN(blocks, (preferred >= shared ? preferred : carveout_for(shared)) / shared);
 }

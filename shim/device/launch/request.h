@@ -4,13 +4,13 @@
 #include "engine/engine.h"
 
 struct launch_request {
-    const void *function; /* a handle */
+    const void *function; /* a HANDLE_FUNCTION */
     struct extent grid, block;
     struct extent cluster;  /* zeros for none */
-    void *const *arguments; /* a pointer to each, unless they come laid out */
+    void *const *arguments; /* a pointer to each argument, unless `packed` holds them all */
     const void *packed;
     size_t packed_bytes;
     size_t dynamic_shared_bytes;
     bool cooperative;
-    unsigned multiprocessors; /* that it may use, or 0 for all; `launch_submit` fills it in */
+    unsigned multiprocessors; /* how many it may use, or 0 for all; launch_submit() fills this in */
 };

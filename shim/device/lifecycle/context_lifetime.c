@@ -16,10 +16,10 @@ struct explicit_context {
     _Atomic unsigned flags;
 };
 
-/* Keeps a context from being created or retained while a device is being reset. */
+/* Per process. Keeps a context from being created or retained while a device is being reset. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* With the last context of a device go the things that its contexts share. */
+/* Destroys what a context owns. With a device's last context, what its contexts share goes too. */
 static void end_context(const struct context *context, bool is_last)
 {
     device_wait(context->device);

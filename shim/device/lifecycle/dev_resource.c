@@ -1,3 +1,5 @@
+/* Splits a device's multiprocessors by CUDA's rules of alignment, and checks that the parts of a
+ * green context do not overlap. */
 #include "shim/device/lifecycle/dev_resource.h"
 
 #include <stdlib.h>
@@ -7,10 +9,11 @@
 #include "shim/device/lifecycle/context_lifetime.h"
 #include "shim/device/properties.h"
 
-/* CUDA's flags, for an even split and for a request. */
+/* CUDA's flags: the first two for an even split, and the last for a request. */
 enum { IGNORE_COSCHEDULING = 1, LARGEST_CLUSTERS = 2, BACKFILL = 1 };
 
-enum { PAIR = 2, LARGEST_ALIGNMENT = 32 };
+/* Numbers of multiprocessors. */
+enum { PAIR = 2, SMALLEST_AMPERE_PART = 4, CLUSTER_ALIGNMENT = 8, LARGEST_ALIGNMENT = 32 };
 
 _Static_assert(MULTIPROCESSORS <= 32, "a description finds overlaps with one mask");
 
@@ -21,8 +24,9 @@ static bool has_clusters(void)
 
 static struct dev_resource multiprocessors_of(int ordinal, unsigned count)
 {
-    unsigned alignment = has_clusters() ? 8 : PAIR;
-    unsigned smallest_part = compute_capability() / 10 == 8 ? 4 : alignment;
+    unsigned alignment = has_clusters() ? CLUSTER_ALIGNMENT : PAIR;
+    bool is_ampere = compute_capability() / 10 == AMPERE_CAPABILITY / 10;
+    unsigned smallest_part = is_ampere ? SMALLEST_AMPERE_PART : alignment;
     return (struct dev_resource){DEV_RESOURCE_MULTIPROCESSORS, ordinal,
                                  .multiprocessors = {count, smallest_part, alignment}};
 }
@@ -56,7 +60,8 @@ enum status dev_resource_of_device(int ordinal, enum dev_resource_type type,
 
 /* Splitting. */
 
-/* Gives what is left to hand out, which is a copy since a result may overwrite the whole. */
+/* Sets `left` to what there is to hand out. That is a copy, since a result may overwrite
+ * `whole`. */
 static enum status begin_split(const struct dev_resource *whole, struct dev_resource *left)
 {
     static _Atomic unsigned last_split;

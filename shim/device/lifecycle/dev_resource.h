@@ -1,5 +1,6 @@
-/* Shares of a device, from which green contexts are made. The structures are laid out and numbered
- * as in both of CUDA's APIs. */
+/* CUDA's device resources (CUdevResource): shares of a device's multiprocessors and work queues,
+ * from which green contexts are made. The structs are laid out and numbered as in both of CUDA's
+ * APIs. */
 #pragma once
 
 #include "shim/device/context.h"
@@ -14,10 +15,10 @@ enum dev_resource_type {
 struct __attribute__((may_alias)) dev_resource {
     enum dev_resource_type type;
 
-    /* What the program cannot see. */
+    /* These are in the part of CUDA's struct that is opaque to the program. */
     int ordinal;
-    unsigned split; /* numbers the call that made it; 0 for all that a context has */
-    unsigned first; /* of its multiprocessors, among those that were split */
+    unsigned split; /* numbers the call that split it off; 0 for a context's whole resource */
+    unsigned first; /* the index of its first multiprocessor, among those that were split */
     unsigned hidden[20];
 
     union {
@@ -29,7 +30,7 @@ struct __attribute__((may_alias)) dev_resource {
     };
 };
 
-/* What the program asks of one part. */
+/* What the program asks of one part of a split. */
 struct __attribute__((may_alias)) dev_resource_request {
     unsigned count; /* 0 for as many as can be, which is then filled in */
     unsigned alignment, preferred_alignment, flags, reserved[12];
@@ -40,8 +41,8 @@ enum status dev_resource_of_context(const struct context *context, enum dev_reso
 enum status dev_resource_of_device(int ordinal, enum dev_resource_type type,
                                    struct dev_resource *resource);
 
-/* Both only plan if `parts` is NULL. `rest` may be NULL too. In the first, `count` holds the
- * capacity of `parts`, and is set to how many there are. */
+/* Both split a resource, or only count if `parts` is NULL. `rest` may be NULL too. In the first,
+ * `count` holds the capacity of `parts`, and is set to the number of parts. */
 enum status dev_resource_split_evenly(struct dev_resource *parts, unsigned *count,
                                       const struct dev_resource *whole, struct dev_resource *rest,
                                       unsigned flags, unsigned least);
@@ -49,7 +50,8 @@ enum status dev_resource_split(struct dev_resource *parts, unsigned count,
                                const struct dev_resource *whole, struct dev_resource *rest,
                                struct dev_resource_request *requests);
 
-/* A description lasts as long as the process, since CUDA has no call to destroy one. */
+/* Combines resources into a description, from which a green context can be made. A description
+ * lasts as long as the process, since CUDA has no call to destroy one. */
 enum status dev_resources_describe(void **description, const struct dev_resource *resources,
                                    unsigned count);
 enum status dev_resources_make_context(void **handle, const void *description, int ordinal);

@@ -1,3 +1,5 @@
+/* Defines aligned malloc and cudaGraphSetConditional for kernels, and looks other names up in the
+ * device runtime. */
 #include "shim/device/lifecycle/externals.h"
 
 #include "shim/device/graph/graph.h"

@@ -1,3 +1,5 @@
+/* Works out a device's access from peer access, pools' grants, virtual mappings and
+ * --pageable-access. */
 #include "shim/device/memory/access.h"
 
 #include "base/log.h"
@@ -13,7 +15,7 @@ enum protection access_of_device(const struct device *device, const struct alloc
     if (allocation->owner == OWNER_MAPPING)
         return virtual_access(address, location_of_id(device->ordinal), &access) == STATUS_OK
                    ? access
-                   : PROTECTION_READ_WRITE; /* what is imported comes with access */
+                   : PROTECTION_READ_WRITE; /* imported memory comes with full access */
     if (allocation->kind == MEMORY_DEVICE && allocation->device != device &&
         !(device->peers >> allocation->device->ordinal & 1))
         return PROTECTION_NONE;
@@ -45,14 +47,14 @@ bool access_is_allowed(const struct device *device, uintptr_t address, bool writ
         *allowed = access_host_interval(address);
         return true;
     }
-    /* A GPU maps registered memory by the page, and its own by the granule. */
+    /* A GPU maps registered host memory by the page, and its own memory by the granule. */
     size_t unit = is_ours ? STORAGE_GRANULE : STORAGE_PAGE;
     struct allocation near;
     *allowed = rounded_out(address, 1, unit);
     if (!memory_find_in(address, 1, &near) && !memory_find_in(allowed->start, unit, &near))
-        return is_ours; /* and if nothing is mapped there, the access faults by itself */
+        return is_ours; /* if nothing is mapped there, the access faults anyway */
 
-    /* Lenders may share a granule, and each has its own rules. */
+    /* Suballocators may share a granule, and each has its own rules of access. */
     *allowed = rounded_out((uintptr_t)near.start, near.size, near.suballocator ? 1 : unit);
     if (!interval_has(*allowed, address))
         *allowed = (struct interval){address, 1};

@@ -1,5 +1,5 @@
-/* The memory of allocation nodes. A allocation has its addresses from when its node is made, device
- * memory from its first launch until a trim, and is an allocation only until it is freed. */
+/* Keeps the graph allocations in a table by address, and backs each with device memory from its
+ * first launch until a trim. */
 #include "shim/device/memory/graph_memory.h"
 
 #include <stdlib.h>
@@ -17,10 +17,10 @@ struct graph_allocation {
     struct suballocator suballocator;
     struct allocation_parameters parameters;
     struct device *device;
-    size_t references; /* of nodes, and one while it is allocated */
+    size_t references; /* one for each node, and one while it is allocated */
     bool backed, allocated;
     const void *owner; /* the handle of the graph that allocates it */
-    struct map freers; /* a set of graphs' handles */
+    struct map freers; /* the set of the handles of the graphs that free it */
 };
 
 /* Numbered as in CUDA. */
@@ -32,7 +32,7 @@ static struct graph_allocation_table {
     struct ranges allocations;
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* Blocks share no memory, so all that is reserved is in use by some graph. */
+/* Graph allocations share no memory, so all that is reserved is in use by some graph. */
 struct device_graph_memory {
     uint64_t figures[FIGURES];
 };

@@ -50,8 +50,8 @@ static void split_at(uintptr_t address)
     add_run(address, range_end(&whole.range), whole.allocation, whole.hints);
 }
 
-/* The hints of the run that starts at the front of the span, which loses those bytes. Runs are cut
- * or made to fit. NULL once the span is empty. */
+/* Removes the first run from the span, and gives that run's hints. Runs are split or created to fit
+ * the span. Returns NULL once the span is empty. */
 static struct managed_hints *take_run(struct managed_span *span)
 {
     if (span->start == span->end)

@@ -1,3 +1,5 @@
+/* Handles a fault of host code in the addresses that allocations come from: names the allocation,
+ * or passes the fault to --check=memory. */
 #include "shim/device/memory/host_fault.h"
 
 #include <stdio.h>
@@ -21,7 +23,8 @@ struct host_access {
 
 static void explain(const struct host_access *access)
 {
-    /* A handler of the program's may return to the same instruction, or catch many such faults. */
+    /* The program's own signal handler may retry the same instruction, or catch many such
+     * faults. */
     enum { MAX_MESSAGES = 20 };
     static _Atomic uintptr_t last_address;
     static _Atomic unsigned messages;

@@ -1,4 +1,5 @@
-/* Says what went wrong when host code touches device memory, before the program gets SIGSEGV. */
+/* Explains the mistake when host code touches device memory, before the program gets its
+ * SIGSEGV. */
 #pragma once
 
 /* Subscribes to the faults of host code. Call it once. It installs no signal handler: storage.c

@@ -1,3 +1,4 @@
+/* Gives imported mappings a suballocator that unmaps them when they are freed. */
 #include "shim/device/memory/imported.h"
 
 #include "shim/device/memory/storage.h"

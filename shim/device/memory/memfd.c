@@ -1,3 +1,5 @@
+/* Creates and labels memfds, and moves a mapping into one by copying its pages and mapping the file
+ * over them. */
 #include "shim/device/memory/memfd.h"
 
 #include <stdlib.h>
@@ -19,7 +21,8 @@ struct shared_mapping {
 
 /* Per process, like the address space. */
 static struct shared_mappings {
-    /* Readers come first, since running work may wait for work that has yet to start. */
+    /* Running work holds this for reading. Readers go first, since running work may wait for work
+     * that has yet to start. */
     pthread_rwlock_t remapping;
     pthread_mutex_t lock;
     struct ranges mappings;
@@ -38,7 +41,7 @@ void memfd_allow_remapping(const bool *is_blocked)
 
 bool memfd_resize(int fd, size_t size)
 {
-    struct rlimit limit; /* passing it would raise SIGXFSZ */
+    struct rlimit limit; /* exceeding it would raise SIGXFSZ */
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur &&
            ftruncate(fd, (off_t)size) == 0;
 }

@@ -1,3 +1,5 @@
+/* Keeps all allocations in one set of address ranges, and an account for each kind of memory on
+ * each device. */
 #include "shim/device/memory/memory.h"
 
 #include <stdlib.h>
@@ -21,7 +23,7 @@ struct entry {
     struct allocation allocation;
 };
 
-/* One kind of memory on one device. */
+/* The storage and the usage of one kind of memory on one device. */
 struct account {
     struct storage_pool pool;
     struct memory_usage usage, recent_usage;
@@ -252,7 +254,7 @@ enum status memory_add_new(struct allocation *allocation)
 
 bool memory_is_mapped(uintptr_t start, size_t size)
 {
-    /* An asynchronous msync does nothing but complain of holes. */
+    /* An asynchronous msync does nothing except fail if part of the range is unmapped. */
     size_t offset = start % (size_t)getpagesize();
     return msync((void *)(start - offset), offset + size, MS_ASYNC) == 0;
 }
@@ -285,7 +287,8 @@ static enum status remove_allocation(void *start, unsigned kinds, struct allocat
     return STATUS_OK;
 }
 
-/* Lenders call in here with their own locks held, so they are told without ours. */
+/* Suballocators call into the table with their own locks held, so the table's lock is released
+ * before one is told of the free. */
 enum status memory_free(void *start, unsigned kinds)
 {
     struct allocation freed;
@@ -305,7 +308,8 @@ void memory_release(void *start)
     destroy_entry(entry_of(ranges_find(&table.entries, (uintptr_t)start)));
 }
 
-/* Frees what the program has on a device, or in a context. */
+/* Frees the program's allocations that belong to `owner`, which is a device or a context's
+ * handle. */
 static void free_all_of(const void *owner)
 {
     HOLD(&table.lock);
@@ -329,7 +333,7 @@ void memory_end_with(const void *context)
     free_all_of(context);
 }
 
-/* Lengthens a view by those that follow it, until it reaches `end`. */
+/* Extends a mapping over the mappings that follow it without a gap, until it reaches `end`. */
 static void join_mappings(struct allocation *mapping, uintptr_t end)
 {
     for (uintptr_t reached; (reached = (uintptr_t)mapping->start + mapping->size) < end;) {

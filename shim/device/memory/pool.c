@@ -1,3 +1,5 @@
+/* A pool maps chunks of whole granules, and carves allocations out of them by first fit. Trimming
+ * unmaps the chunks that are empty. */
 #include "shim/device/memory/pool.h"
 
 #include <fcntl.h>
@@ -15,11 +17,13 @@
 #include "shim/device/memory/redzone.h"
 #include "shim/device/memory/storage.h"
 
-/* Chunks are multiples of this. Each is followed by a guard, so free space never spans two. */
+/* A chunk's size is a multiple of this. A guard follows each chunk, so a free range never spans
+ * two. */
 #define CHUNK_BYTES ((size_t)2 << 20)
 
 /* Numbered as in CUDA. The first three are policies for reusing memory whose free is still queued
- * in another stream, which is done only by waiting, when there is no other. */
+ * in another stream. We reuse such memory only by waiting for the free, when there is no other
+ * memory. */
 enum attribute {
     REUSE_AFTER_EVENTS = 1,
     REUSE_WHEN_DONE,
@@ -29,7 +33,7 @@ enum attribute {
     RESERVED_PEAK,
     USED,
     USED_PEAK,
-    ATTRIBUTES, /* that a pool keeps. The rest give its properties back. */
+    ATTRIBUTES, /* the number that a pool stores; the rest read its properties */
     ALLOCATION_TYPE = ATTRIBUTES,
     HANDLE_TYPES,
     LOCATION_ID,
@@ -40,7 +44,7 @@ enum attribute {
 
 enum { SHARED_BY_DESCRIPTOR = 1 };
 
-/* Locations are numbered as the devices are, and then these. */
+/* Pools number their locations: first the devices by ordinal, and then these. */
 enum { ON_HOST = MAX_DEVICES, ON_HOST_NODE, NOWHERE, LOCATIONS };
 
 struct chunk {
@@ -60,13 +64,13 @@ struct pool {
     uint64_t attributes[ATTRIBUTES];
     enum protection protections[LOCATIONS];
     struct ranges chunks, free_list;
-    struct list emptied; /* the chunks that were left empty, and may still be */
+    struct list emptied; /* the chunks that have been empty since the last trim, and may still be */
     struct list_link in_pools, in_unchecked;
     struct pool_file file;
     bool imported;
 };
 
-/* The pools of one type at one location. */
+/* The default pool and the current pool of one type at one location. */
 struct pool_slot {
     struct pool *default_pool, *current;
 };
@@ -232,7 +236,7 @@ void pools_release_unused(const struct device *device)
     trim_all(device);
 }
 
-/* Life. */
+/* Creating and destroying. */
 
 static void free_if_finished(struct pool *pool)
 {
@@ -246,7 +250,8 @@ static void free_if_finished(struct pool *pool)
     free(pool);
 }
 
-/* The gap that --check wants never makes a block need more chunks. */
+/* The redzone that --check wants is left out if it would make the allocation need a larger
+ * chunk. */
 static size_t footprint_of(size_t size)
 {
     return MIN(align_up(size + MIN(redzone_after(size), 1), STORAGE_ALIGNMENT),
@@ -319,7 +324,7 @@ enum status pool_create(pool_handle *handle, const struct pool_properties *prope
     return STATUS_OK;
 }
 
-/* The caller holds the lock, which it must not take before starting the devices. */
+/* The caller holds the lock, and must have started the devices before taking it. */
 static enum status find_pool(pool_handle handle, struct pool **pool)
 {
     *pool = handle_lookup(HANDLE_POOL, handle);

@@ -1,14 +1,15 @@
-/* Stream-ordered allocation. A pool keeps what is freed, until a synchronising call finds it over
- * its release threshold. As for graphs, each call checks all of its arguments. */
+/* Memory pools, from which stream-ordered allocations come. A pool keeps freed memory until a
+ * synchronising call finds it over its release threshold. The runtime and the driver share these
+ * calls, so each checks all of its arguments. */
 #pragma once
 
 #include "shim/device/memory/memory.h"
 #include "shim/device/memory/virtual.h"
 
-/* For a face, about a struct of ours that stands for one of CUDA's. */
+/* Lets a face assert that a struct of ours has the size of the CUDA struct that it stands for. */
 #define SAME_LAYOUT(a, b) _Static_assert(sizeof(a) == sizeof(b), #b " is laid out as " #a)
 
-/* The tag, the numbers and the layouts are CUDA's, in both of its APIs. */
+/* The handle's tag, the numbers and the layouts below are CUDA's, in both of its APIs. */
 
 typedef struct CUmemPoolHandle_st *pool_handle;
 
@@ -16,7 +17,7 @@ enum pool_type { POOL_PINNED = 1, POOL_MANAGED };
 
 struct __attribute__((may_alias)) pool_properties {
     enum pool_type type;
-    unsigned handle_types; /* by which it can be shared with other processes */
+    unsigned handle_types; /* the kinds of handle by which other processes can import it */
     struct location location;
     void *windows_security;
     size_t max_bytes; /* 0 for no limit */
@@ -29,7 +30,7 @@ void pools_init_device(struct device *device);
 enum status grants_check(const struct access_grant *grants, size_t count);
 
 enum status pool_create(pool_handle *handle, const struct pool_properties *properties);
-/* Its memory goes when the last allocation does. */
+/* The pool's memory is released when its last allocation is freed. */
 enum status pool_destroy(pool_handle handle);
 
 /* Each location has a default and a current pool of each type. */
@@ -52,7 +53,8 @@ enum status pool_trim(pool_handle handle, size_t bytes_to_keep);
 /* Carves an allocation out of the pool at once. memory_free() gives it back. `size` is not 0. */
 enum status pool_take(pool_handle handle, size_t size, void **start);
 
-/* Sharing between processes. `type` is CUDA's for a handle, and a ticket is 64 plain bytes. */
+/* Sharing between processes. `type` is CUDA's number for a kind of handle, and `exported` is the 64
+ * bytes that describe one allocation. */
 enum status pool_export(pool_handle handle, unsigned type, int *fd);
 enum status pool_import(pool_handle *handle, unsigned type, int fd);
 enum status pool_export_allocation(const void *start, void *exported);
@@ -61,7 +63,8 @@ enum status pool_import_allocation(pool_handle handle, const void *exported, voi
 /* The pool that an allocation came from, or NULL. */
 pool_handle pool_of_allocation(const struct allocation *allocation);
 
-/* For synchronising calls. It costs one load unless something was freed. */
+/* Trims the pools that are over their release thresholds. Synchronising calls do this. It costs one
+ * load unless something has been freed. */
 void pools_release_excess(void);
 /* Gives back all the memory that a device's pools hold unused. */
 void pools_release_unused(const struct device *device);

@@ -1,3 +1,5 @@
+/* Grows an exportable pool's memfd by a range for each chunk, and punches the range out when the
+ * chunk is released. */
 #include "shim/device/memory/pool_file.h"
 
 #include <fcntl.h>
@@ -47,7 +49,7 @@ static uintptr_t map(const struct pool_file *file, uint64_t offset, size_t size)
     return start;
 }
 
-/* Offsets are never reused, so a ticket cannot come to mean another chunk's bytes. */
+/* Offsets are never reused, so exported data cannot come to describe another chunk's bytes. */
 uintptr_t pool_file_add_chunk(struct pool_file *file, size_t size, uint64_t *offset)
 {
     if (!memfd_resize(file->fd, file->size + size))

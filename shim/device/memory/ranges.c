@@ -1,4 +1,5 @@
-/* A treap: a search tree by address and a heap by a hash of the node, so balanced on average. */
+/* Implements a set of ranges as a treap: a search tree by address and a heap by a hash of the node,
+ * which keeps it balanced on average. */
 #include "shim/device/memory/ranges.h"
 
 #include <stdlib.h>
@@ -23,7 +24,7 @@ static struct range *refresh(struct range *tree)
     return tree;
 }
 
-/* Every address in `low` is below every address in `high`. */
+/* Joins two trees. Every address in `low` is below every address in `high`. */
 static struct range *join(struct range *low, struct range *high)
 {
     if (!low || !high)
@@ -36,7 +37,7 @@ static struct range *join(struct range *low, struct range *high)
     return refresh(high);
 }
 
-/* Into the ranges that start below `address`, and the rest. */
+/* Splits a tree into the ranges that start below `address`, and the rest. */
 static void split(struct range *tree, uintptr_t address, struct range **low, struct range **high)
 {
     if (!tree) {
@@ -109,7 +110,7 @@ void ranges_discard(struct ranges *set, struct range *range)
     free(range);
 }
 
-/* The tree has a range that is large enough. */
+/* The caller has checked that the tree has a range that is large enough. */
 static struct range *first_fit(struct range *tree, size_t size)
 {
     if (tree->left && tree->left->largest >= size)

@@ -8,7 +8,7 @@ struct range {
     uintptr_t start;
     size_t size; /* not 0 */
     struct range *left, *right;
-    size_t largest; /* size in this subtree */
+    size_t largest; /* the largest size in this subtree */
 };
 
 /* A zeroed set is empty. */
@@ -31,11 +31,12 @@ static inline uintptr_t range_end(const struct range *range)
     return range->start + range->size;
 }
 
-/* A set used as a free list, which owns its ranges: first fit, with neighbours merged. */
+/* The rest use a set as a free list, which owns its ranges. It allocates by first fit, and merges
+ * neighbours. */
 
-/* The start of `size` bytes that are now off the list, or 0 if nothing is that large. */
+/* Takes `size` bytes off the list and returns their start, or 0 if no range is that large. */
 uintptr_t ranges_take(struct ranges *free_list, size_t size);
-/* Gives the free range that now contains these bytes. */
+/* Puts bytes on the list, and returns the merged free range that contains them. */
 struct range *ranges_give(struct ranges *free_list, uintptr_t start, size_t size);
 /* Removes and frees one range. */
 void ranges_discard(struct ranges *set, struct range *range);

@@ -1,6 +1,7 @@
-/* As on a GPU, memory is mapped in granules of 2 MiB: a large block has granules of its own, and
- * small ones share a slab of one granule. That keeps mappings far fewer than the kernel's limit.
- * An unmapped granule follows each mapping, so that a kernel which runs off the end faults. */
+/* As on a GPU, memory is mapped in granules of 2 MiB. A large allocation has granules of its own,
+ * and small ones share a slab of one granule, which keeps the mappings far fewer than Linux allows.
+ * An unmapped guard granule follows each mapping, so that a kernel which runs off the end
+ * faults. */
 #include "shim/device/memory/storage.h"
 
 #include <stdatomic.h>
@@ -28,7 +29,7 @@ static void claim_zone(void)
     address_space_reserve();
     struct interval zone = zone_interval(ZONE_GLOBAL);
     ranges_give(&addresses.unmapped, zone.start + GRANULE,
-                zone.size - GRANULE); /* a guard comes first too */
+                zone.size - GRANULE); /* the first granule is a guard too */
 }
 
 bool storage_covers(uintptr_t address)
@@ -62,7 +63,8 @@ void storage_give_addresses(uintptr_t start, size_t size)
 {
     start = (uintptr_t)backing_of(start);
     memfd_unshare(start);
-    /* Losing the addresses is better than handing them out dirty. */
+    /* If the pages cannot be dropped, leak the addresses rather than hand them out with old
+     * contents. */
     if (!storage_drop_pages(start, size))
         return;
     HOLD(&addresses.lock);
@@ -92,9 +94,9 @@ static uintptr_t take_small(struct storage_pool *pool, size_t size)
     return start;
 }
 
-/* Large blocks start at different places in a page, and so end in the first page of their guards.
- * Kernels index several arrays alike, and a load stalls behind a store that has the same low bits:
- * a stencil took up to three times as long without this. */
+/* Large allocations start at different offsets in a page, and so end in the first page of their
+ * guards. Kernels index several arrays alike, and a load stalls behind a store whose address has
+ * the same low bits: a stencil took up to three times as long without this staggering. */
 static uintptr_t take_large(size_t size)
 {
     static atomic_uint taken;
@@ -117,8 +119,8 @@ static size_t small_footprint(size_t size)
 
 static void give_small(struct storage_pool *pool, uintptr_t start, size_t size)
 {
-    /* Guards keep slabs from merging. The last one stays, so that a loop which allocates and
-     * frees makes no system calls. */
+    /* Guards keep slabs from merging, so a free range of one granule is an empty slab. The last
+     * slab stays, so that a loop which allocates and frees makes no system calls. */
     struct range *gap = ranges_give(&pool->free_list, start, small_footprint(size));
     if (gap->size == GRANULE && pool->slabs > 1) {
         storage_give_addresses(gap->start, GRANULE);
@@ -127,11 +129,12 @@ static void give_small(struct storage_pool *pool, uintptr_t start, size_t size)
     }
 }
 
-/* Under --check=memory a freed block waits here, so that a stale pointer does not lead into its
- * successor. It gives up its whole pages meanwhile. */
-static struct {
+/* Per process. Under --check=memory, freed storage waits here before it is reused, so that a stale
+ * pointer does not lead into a newer allocation. Its whole pages are given back to Linux
+ * meanwhile. */
+static struct quarantine {
     struct freed_extent {
-        struct storage_pool *pool; /* NULL for none */
+        struct storage_pool *pool; /* NULL if the place is empty */
         uintptr_t start;
         size_t size;
     } extents[1024];
@@ -165,8 +168,9 @@ static void quarantine_extent(struct freed_extent extent)
     *place = extent;
 }
 
-/* Under --check=memory the first blocks, which in a small program are all, stand well apart, so
- * that an access far past one does not land in the next. That room is never used again. */
+/* Under --check=memory the first allocations, which in a small program are all of them, stand well
+ * apart, so that an access far past one does not land in the next. That room is never used
+ * again. */
 static size_t extra_room(void)
 {
     enum { ROOMY_ALLOCATIONS = 64, ROOM = 16 << 10 };

@@ -1,5 +1,5 @@
-/* Physical memory is a file in memory. We keep an inaccessible mapping of it, which mremap() can
- * duplicate, so only exportable memory uses up one of the process's descriptors. */
+/* Physical memory is a memfd. We keep an inaccessible mapping of it, which mremap() can duplicate,
+ * so only exportable memory uses up one of the process's descriptors. */
 #include "shim/device/memory/virtual.h"
 
 #include <fcntl.h>
@@ -28,7 +28,7 @@ struct physical {
 
 struct reservation {
     struct range range;
-    uintptr_t padded_start; /* what was taken so as to align it */
+    uintptr_t padded_start; /* the addresses that were taken, with room for alignment */
     size_t padded_size;
 };
 
@@ -36,7 +36,7 @@ struct mapping {
     struct range range;
     struct physical *physical;
     enum protection access[LOCATION_SLOTS];
-    enum protection widest; /* what the pages allow, since all the devices share them */
+    enum protection widest; /* the most that any location may do, which is what the pages allow */
 };
 
 /* Per process, since reservations belong to no device. */
@@ -106,7 +106,7 @@ static void destroy_physical(struct physical *physical)
     free(physical);
 }
 
-/* Borrows the descriptor. */
+/* Makes physical memory of a memfd. The caller keeps its descriptor. */
 static enum status adopt_file(int fd, struct physical_properties properties,
                               struct allocation allocation, void **handle)
 {
@@ -157,7 +157,7 @@ enum status physical_import(int fd, void **handle)
                       handle);
 }
 
-/* NULL also for memory that only its mappings keep alive. */
+/* Returns NULL also for memory that the program has released and only its mappings keep alive. */
 static struct physical *physical_of(const void *handle)
 {
     struct physical *physical = handle_lookup(HANDLE_PHYSICAL, handle);
@@ -299,7 +299,8 @@ static int protection_for(enum protection access)
                : PROT_READ | (access == PROTECTION_READ_WRITE ? PROT_WRITE : 0);
 }
 
-/* Memory of the host's is mapped a second time, at the address that the program has. */
+/* Gives the host access to host memory by mapping it a second time, at the address that the program
+ * has. */
 static bool protect_for_host(const struct mapping *mapping, enum protection access)
 {
     void *start = (void *)mapping->range.start;
@@ -311,7 +312,8 @@ static bool protect_for_host(const struct mapping *mapping, enum protection acce
            mprotect(start, size, protection_for(access)) == 0;
 }
 
-/* Copies are checked against the record of allocations, so it has only what can be accessed. */
+/* Copies are checked against the allocation table, so a mapping is in the table only while it is
+ * accessible. */
 static enum status protect(struct mapping *mapping, enum protection widest)
 {
     if (widest == mapping->widest)

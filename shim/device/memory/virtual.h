@@ -1,5 +1,6 @@
-/* Virtual memory management: addresses and physical memory that the program gets apart, and maps to
- * each other itself. None of it belongs to a context, so it outlives a reset. */
+/* Virtual memory management (cuMemCreate, cuMemMap): the program gets addresses and physical memory
+ * separately, and maps one to the other itself. None of it belongs to a context, so it outlives a
+ * reset. */
 #pragma once
 
 #include "shim/device/location.h"
@@ -11,7 +12,8 @@ enum status virtual_unreserve(uintptr_t start, size_t size);
 struct physical_properties {
     struct location location;
     bool exportable;
-    /* A hint, and a promise to map it only to arrays. */
+    /* `compressed` is only a hint. `for_arrays` promises that the memory is mapped only to
+     * arrays. */
     bool compressed, for_arrays;
     size_t size; /* filled in by `physical_describe` */
 };
@@ -26,9 +28,9 @@ enum status physical_describe(const void *handle, struct physical_properties *pr
 /* The descriptor is the caller's to close. */
 enum status physical_export(const void *handle, int *fd);
 
-/* Both map some of it outside any reservation, for reading and writing. The first maps over the
- * caller's addresses, from an offset that is a whole number of pages. The second gives memory that
- * the program frees. */
+/* Both map part of the physical memory outside any reservation, for reading and writing. The first
+ * maps over the caller's addresses, from an offset that is a whole number of pages. The second
+ * gives an allocation that the program frees. */
 enum status physical_map_over(const void *handle, size_t offset, size_t size, uintptr_t start);
 enum status physical_map_for_program(const void *handle, size_t offset, size_t size, void **start);
 
@@ -38,11 +40,12 @@ struct __attribute__((may_alias)) access_grant {
     enum protection access;
 };
 
-/* A new mapping allows no access. The other two take any run of whole mappings. */
+/* A new mapping allows no access. The next two functions take any run of whole mappings, and do not
+ * wait for queued work: memory_api/allocate.h has the forms that do. */
 enum status virtual_map(uintptr_t start, size_t size, const void *handle);
 enum status virtual_remove_mappings(uintptr_t start, size_t size);
 enum status virtual_protect_mappings(uintptr_t start, size_t size,
                                      const struct access_grant *grants, size_t count);
 enum status virtual_access(uintptr_t address, struct location location, enum protection *access);
-/* Whether the address is in a mapping of such memory. */
+/* Whether the address is in a mapping of exportable physical memory. */
 bool virtual_is_exportable(uintptr_t address);

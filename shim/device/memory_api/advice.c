@@ -1,3 +1,5 @@
+/* Validates advice, rounds its range out to pages, and applies it to the hints that memory/hints.c
+ * stores. */
 #include "shim/device/memory_api/advice.h"
 
 #include "shim/device/memory/hints.h"
@@ -6,7 +8,8 @@
 enum { PAGE_BYTES = 4096 };
 enum { ATTACH_GLOBAL = 1, ATTACH_HOST = 2, ATTACH_SINGLE = 4 };
 
-/* A device that can reach the host's own memory takes hints about that too. None are kept. */
+/* With --pageable-access, a device accepts advice about ordinary host memory too. Such advice is
+ * not kept. */
 static bool is_system_memory(const void *start, size_t size)
 {
     struct allocation allocation;
@@ -147,7 +150,7 @@ static int32_t id_of(struct location location)
     return location.type == LOCATION_NONE ? NO_ID : location.id;
 }
 
-/* The older attributes do not know of NUMA nodes. */
+/* For the older attributes, which know no NUMA nodes, a node is the host. */
 static int32_t processor_of(struct location location)
 {
     return location.type == LOCATION_NUMA_NODE ? HOST_ID : id_of(location);

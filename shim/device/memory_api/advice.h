@@ -1,11 +1,12 @@
-/* Hints about where managed memory should live. It has only one home here, so a hint is checked as
- * a GPU would check it and kept for the program to read back, and there is nothing to move. */
+/* Advice and prefetches for managed memory (cudaMemAdvise, cudaMemPrefetchAsync). The memory has
+ * only one place here, so nothing moves: a hint is checked as a GPU would check it, and kept for
+ * the program to read back. */
 #pragma once
 
 #include "shim/device/location.h"
 #include "shim/device/stream/stream.h"
 
-/* Both are numbered as in CUDA. */
+/* Both enums are numbered as in CUDA. */
 
 enum advice {
     ADVICE_READ_MOSTLY = 1,
@@ -33,7 +34,7 @@ enum status advice_prefetch(const void *start, size_t size, struct location loca
 enum status advice_attach(const void *start, size_t size, unsigned flags,
                           const struct stream *stream);
 
-/* What all the pages of a range have in common. */
+/* Gives the value of an attribute that all the pages of a range have in common. */
 enum status advice_query(const void *start, size_t size, enum range_attribute attribute,
                          void *answer, size_t answer_bytes);
 

@@ -1,3 +1,5 @@
+/* Checks arrays' shapes against the device's limits, and stores their texels as plain rows in
+ * device memory. */
 #include "shim/device/memory_api/array.h"
 
 #include <stdlib.h>
@@ -110,7 +112,7 @@ static size_t span_of(struct array_shape shape, unsigned level_count)
     return align_up(span, ARRAY_TILE_BYTES);
 }
 
-/* Gives the array its texels, which for a deferred one are at `next`. */
+/* Allocates the array's texels. A deferred array gets only the address `next`. */
 static enum status give_texels(struct array *array, uintptr_t next)
 {
     struct allocation memory = {(void *)next, size_of(&array->shape),  MEMORY_DEVICE,
@@ -265,7 +267,8 @@ static bool mipmap_is_on(const void *mipmap, const void *device)
 void arrays_reset(const struct device *device)
 {
     handle_revoke_all(HANDLE_MIPMAP, mipmap_is_on, device, free);
-    handle_revoke_all(HANDLE_ARRAY, array_is_on, device, free_array); /* their levels too */
+    /* Including the mipmaps' levels. */
+    handle_revoke_all(HANDLE_ARRAY, array_is_on, device, free_array);
 }
 
 /* Copies. */

@@ -1,5 +1,5 @@
-/* Arrays and mipmapped arrays: device memory that programs reach only through copies, textures and
- * surfaces. Its rows and slices follow one another without gaps. */
+/* CUDA arrays and mipmapped arrays: device memory that programs reach only through copies, textures
+ * and surfaces. An array's rows and slices follow one another without gaps. */
 #pragma once
 
 #include "engine/texture.h"
@@ -30,7 +30,8 @@ struct array {
     struct array_shape shape;
     struct pitched texels;
     bool in_mipmap;
-    /* The addresses of a deferred one. Those of a mipmap's first level are for all the levels. */
+    /* The bytes of address space that a deferred array holds. In a mipmap, the first level holds
+     * those of all the levels. */
     size_t span;
     bool mapped;
 };
@@ -41,7 +42,7 @@ struct mipmap {
     void *levels[MAX_TEXTURE_LEVELS]; /* handles of arrays */
 };
 
-/* In bytes, rows and slices. */
+/* A position in an array, in bytes, rows and slices. */
 struct corner {
     size_t x, y, z;
 };
@@ -58,11 +59,12 @@ enum status array_create(struct device *device, const struct array_shape *shape,
 enum status array_enter(const void *handle, const struct array **array);
 enum status array_destroy(const void *handle);
 
-/* These take an array that has a span, and the first a handle of physical memory. */
+/* These map physical memory to a deferred array, and unmap it. The array must have a span.
+ * `physical` is a handle. */
 enum status array_map(const void *handle, const void *physical, size_t offset);
 enum status array_unmap(const void *handle);
 
-/* The count is clamped to those that the shape can have. */
+/* `level_count` is clamped to the number of levels that the shape can have. */
 enum status mipmap_create(struct device *device, const struct array_shape *shape,
                           unsigned level_count, void **handle);
 enum status mipmap_enter(const void *handle, const struct mipmap **mipmap);
@@ -71,8 +73,8 @@ enum status mipmap_destroy(const void *handle);
 
 void arrays_reset(const struct device *device);
 
-/* One end of a copy: a box of whole texels, which the array must contain. */
+/* Finds where one end of a copy lies. The box must be of whole texels, and within the array. */
 enum status array_place(const void *handle, struct corner corner, struct box box,
                         struct pitched *place);
-/* The same for bytes of its first slice, which may run on from one row into the next. */
+/* array_place() for plain bytes of the first slice, which may run on from one row into the next. */
 enum status array_span(const void *handle, struct corner corner, size_t size, void **start);

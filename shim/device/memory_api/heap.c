@@ -1,3 +1,4 @@
+/* Allocates from the device heap by first fit. */
 #include "shim/device/memory_api/heap.h"
 
 #include "base/alloc.h"

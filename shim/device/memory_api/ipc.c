@@ -1,4 +1,4 @@
-/* A ticket names a descriptor of the exporting process, which the importer opens through /proc. So
+/* An IPC handle names a memfd of the exporting process, which the importer opens through /proc. So
  * there is no name in any file system, and nothing is left behind when the processes are killed. */
 #include "shim/device/memory_api/ipc.h"
 
@@ -23,11 +23,11 @@ enum { LAZY_PEER_ACCESS = 1 };
 
 enum ipc_handle_kind { IPC_MEMORY = 0x6d656d61, IPC_EVENT = 0x74766561 };
 
-/* It has no padding, so equal tickets are equal bytes. */
+/* The struct has no padding, so equal handles have equal bytes. */
 struct ipc_handle {
     uint32_t kind;
     int32_t pid, fd, gpu;
-    uint64_t inode;        /* tells the file from a later one with its descriptor */
+    uint64_t inode;        /* tells the file from a later one with the same descriptor */
     uint64_t offset, size; /* of the allocation in the file */
     uint64_t id;           /* tells the allocation or event from all others of its process */
     uint64_t unused[2];
@@ -55,7 +55,7 @@ enum status ipc_export_memory(const void *pointer, void *bytes)
         allocation.kind != MEMORY_DEVICE || allocation.owner != OWNER_PROGRAM)
         return STATUS_INVALID_VALUE;
 
-    /* As on a GPU, a small block takes the rest of its granule along. */
+    /* As on a GPU, exporting a small allocation exports the rest of its granule too. */
     uintptr_t start = (uintptr_t)allocation.start, offset = start % STORAGE_GRANULE;
     size_t size = MAX(align_up(allocation.size, STORAGE_GRANULE),
                       align_up(offset + allocation.size, STORAGE_PAGE));
@@ -96,7 +96,8 @@ static bool holds_allocation(const struct stat *file, const struct ipc_handle *i
 
 static enum status map_file(struct import *import)
 {
-    /* Look before opening, since opening what has taken the descriptor since might block. */
+    /* Check the file before opening it. The descriptor may have been reused for something, such as
+     * a pipe, whose opening blocks. */
     SCOPED_TEXT path = text_format("/proc/%d/fd/%d", import->ipc_handle.pid, import->ipc_handle.fd);
     struct stat file;
     if (stat(path, &file) != 0)
@@ -199,8 +200,8 @@ enum status ipc_export_event(const void *handle, void *bytes)
     return STATUS_OK;
 }
 
-/* Recording an exportable event waits for it, so no process can ever find one pending, and the two
- * ends need share no state. */
+/* Recording an exportable event waits for its work, so no process can ever find such an event
+ * pending, and the two ends need share no state. */
 enum status ipc_open_event(struct device *device, const void *bytes, void **handle)
 {
     struct ipc_handle ipc_handle;

@@ -1,14 +1,14 @@
-/* Device memory and events that other processes can open. */
+/* CUDA's interprocess communication: device memory and events that other processes can open. */
 #pragma once
 
 #include "shim/device/device.h"
 
-/* A ticket is these many plain bytes, which the program passes on as it likes. */
+/* An IPC handle is this many plain bytes, which the program passes on as it likes. */
 enum { IPC_HANDLE_BYTES = 64 };
 
-/* The ticket is for the whole allocation that holds `pointer`. */
+/* The IPC handle is for the whole allocation that contains `pointer`. */
 enum status ipc_export_memory(const void *pointer, void *ipc_handle);
-/* Opening a ticket again gives the same address, and needs another close. */
+/* Opening an IPC handle again gives the same address, and needs another close. */
 enum status ipc_open_memory(struct device *device, const void *ipc_handle, unsigned flags,
                             void **pointer);
 enum status ipc_close_memory(struct device *device, void *pointer);

@@ -1,3 +1,5 @@
+/* Every pair of distinct devices can be peers, with native atomics, since all their memory is the
+ * host's. */
 #include "shim/device/memory_api/p2p.h"
 
 #include "shim/device/checks.h"
@@ -41,7 +43,7 @@ enum status device_enable_peer(struct device *device, const struct device *peer)
     if (!device_can_access_peer(device, peer))
         return STATUS_INVALID_DEVICE;
     NOTIFY(order_observer, host_follows_device,
-           peer); /* mapping its memory may wait for it, so assume that */
+           peer); /* on a GPU, mapping the peer's memory may wait for the peer */
     uint32_t bit = 1u << peer->ordinal;
     return atomic_fetch_or(&device->peers, bit) & bit ? STATUS_PEER_ALREADY_ENABLED : STATUS_OK;
 }
@@ -80,7 +82,7 @@ enum status p2p_attribute(int ordinal, int peer_ordinal, unsigned attribute, int
     return STATUS_OK;
 }
 
-/* The forms that PTX has for scalars of 32 and 64 bits. */
+/* The capabilities of an operation: the forms that PTX has of it for scalars of 32 and 64 bits. */
 static unsigned forms_of(unsigned operation)
 {
     switch (operation) {
@@ -115,7 +117,7 @@ enum status p2p_peer_atomics(int ordinal, int peer_ordinal, const unsigned *oper
     return describe_atomics(true, operations, count, capabilities);
 }
 
-/* The device's attributes promise none, like those of a card on PCI Express. */
+/* The device's attributes promise no native atomics with the host, as for a card on PCI Express. */
 enum status p2p_host_atomics(int ordinal, const unsigned *operations, unsigned count,
                              unsigned *capabilities)
 {
@@ -124,7 +126,8 @@ enum status p2p_host_atomics(int ordinal, const unsigned *operations, unsigned c
     return describe_atomics(false, operations, count, capabilities);
 }
 
-/* Whatever writes to a device writes to the host's memory, so a fence is all that it takes. */
+/* Whatever writes to a device writes to the host's memory, so a memory fence is all that a flush
+ * takes. */
 enum status p2p_flush_remote_writes(unsigned target, unsigned scope)
 {
     enum { CURRENT_DEVICE = 0, TO_OWNER = 100, TO_ALL_DEVICES = 200 };

@@ -1,5 +1,5 @@
-/* What the links from a device to another and to the host can do. Operations and attributes are
- * numbered as in CUDA. */
+/* Peer-to-peer access between devices, and what the connections to a peer and to the host can do.
+ * Operations and attributes are numbered as in CUDA. */
 #pragma once
 
 #include "shim/device/device.h"
@@ -10,7 +10,7 @@ enum status device_disable_peer(struct device *device, const struct device *peer
 enum status p2p_can_access(int ordinal, int peer_ordinal, int *exists);
 enum status p2p_attribute(int ordinal, int peer_ordinal, unsigned attribute, int *value);
 
-/* Fill in a mask of capabilities for each atomic operation. */
+/* Both fill in a mask of capabilities for each atomic operation. */
 enum status p2p_peer_atomics(int ordinal, int peer_ordinal, const unsigned *operations,
                              unsigned count, unsigned *capabilities);
 enum status p2p_host_atomics(int ordinal, const unsigned *operations, unsigned count,

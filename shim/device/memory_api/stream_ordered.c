@@ -30,7 +30,7 @@ static struct pending_free_table {
     _Atomic size_t unfinished_frees;
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* A hash of what an allocation must share with a departure to call it off. */
+/* Hashes what a new allocation must have in common with a pending free in order to cancel it. */
 static uint64_t likeness(pool_handle pool, size_t size, uint64_t stream)
 {
     const uint64_t odd = 0x9E3779B97F4A7C15u;
@@ -50,7 +50,8 @@ static void forget_pending(struct pending_free *pending)
     free(pending);
 }
 
-/* --check must see the old allocation end, and the new one begin. */
+/* Cancels a pending free that matches, and returns its memory, or NULL. Not under --check, which
+ * must see the old allocation end and the new one begin. */
 static void *reuse_pending(pool_handle pool, size_t size, const struct stream *stream)
 {
     HOLD(&table.lock);
@@ -117,7 +118,7 @@ bool pool_is_freeing(const void *start)
     return map_get(&table.by_start, (uintptr_t)start);
 }
 
-/* Gives its number, or 0 if the allocation is departing already. */
+/* Returns the number of the new pending free, or 0 if the allocation is being freed already. */
 static uint64_t add_pending(const struct allocation *allocation, const struct stream *stream)
 {
     static uint64_t last_number;
@@ -136,7 +137,7 @@ static uint64_t add_pending(const struct allocation *allocation, const struct st
     return last_number;
 }
 
-/* False if it has been called off. */
+/* Returns false if the free has been cancelled. */
 static bool remove_pending(struct free_command command)
 {
     HOLD(&table.lock);
@@ -163,7 +164,7 @@ enum status pool_free(void *start, struct stream *stream)
     struct allocation allocation;
     if (!start)
         return STATUS_OK;
-    if (stream->capture_member) /* a node has its own rules */
+    if (stream->capture_member) /* a graph's free node has rules of its own */
         return stream_submit(stream, &command);
     if (can_free_in_stream(start, &allocation))
         command.free.number = add_pending(&allocation, stream);

@@ -1,3 +1,5 @@
+/* Validates a resource, its view and its sampling once, and reduces them to the engine's `struct
+ * texture`. */
 #include "shim/device/memory_api/texture.h"
 
 #include <stdlib.h>
@@ -89,7 +91,8 @@ static enum status describe_resource(const struct device *device, const struct r
 
 /* Views. */
 
-/* CUDA numbers each of these with 1, 2 and 4 channels in turn. */
+/* Decodes the format of a view. CUDA numbers each of these types with 1, 2 and 4 channels in
+ * turn. */
 static struct texel_format view_format(unsigned number)
 {
     static const struct texel_format types[] = {
@@ -140,7 +143,7 @@ static enum status apply_sampling(const struct sampling_request *request, enum r
     format->normalized |=
         request->normalizes_integers && format->kind != CHANNEL_FLOAT && format->bits < 32;
     sampler->srgb &= format->normalized && format->kind == CHANNEL_UNSIGNED && format->bits == 8;
-    if (kind == RESOURCE_LINEAR) { /* past its ends are zeros */
+    if (kind == RESOURCE_LINEAR) { /* a fetch past either end gives zeros */
         *sampler = (struct sampler){.address = {ADDRESS_BORDER}, .srgb = sampler->srgb};
         return STATUS_OK;
     }
@@ -186,7 +189,7 @@ enum status texture_create(struct device *device, const struct resource *resourc
     return publish(OBJECT_TEXTURE, &object, handle);
 }
 
-/* ARRAY_SURFACE is not asked for, since any array's layout suits a surface. */
+/* The array need not have the flag ARRAY_SURFACE, since any array's layout suits a surface. */
 enum status surface_create(struct device *device, const struct resource *resource,
                            unsigned long long *handle)
 {

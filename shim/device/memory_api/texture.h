@@ -9,22 +9,23 @@ enum resource_kind { RESOURCE_ARRAY, RESOURCE_MIPMAP, RESOURCE_LINEAR, RESOURCE_
 
 struct resource {
     enum resource_kind kind;
-    void *target; /* a handle, or for the last two kinds memory, which these describe: */
+    void *target; /* an array's or a mipmap's handle, or else the memory that the rest describes */
     struct texel_format format;
     size_t width; /* in bytes if linear, in texels if pitched */
     size_t height, pitch;
 };
 
-/* What the program asks for. What does not apply to the resource is ignored. */
+/* The sampling that the program asks for. What does not apply to the resource is ignored. */
 struct sampling_request {
     struct sampler sampler;
     bool normalizes_integers;
-    /* Of no effect: fetches are isotropic, and take no short cut. */
+    /* These have no effect: fetches are always isotropic, and trilinear filtering is always
+     * exact. */
     unsigned max_anisotropy;
     bool exact_trilinear;
 };
 
-/* The block-compressed formats of views, which come last. */
+/* The block-compressed formats of resource views, which come last in CUDA's numbering. */
 enum { FIRST_COMPRESSED_VIEW = 0x19, LAST_COMPRESSED_VIEW = 0x22 };
 
 static inline bool view_is_compressed(unsigned format)
@@ -32,7 +33,7 @@ static inline bool view_is_compressed(unsigned format)
     return format >= FIRST_COMPRESSED_VIEW && format <= LAST_COMPRESSED_VIEW;
 }
 
-/* Part of an array, or its texels as another format. */
+/* A resource view shows part of an array, or shows its texels in another format. */
 struct resource_view {
     unsigned format; /* as CUDA numbers them; 0 for the array's own */
     size_t width, height, depth;
@@ -59,7 +60,7 @@ enum status surface_create(struct device *device, const struct resource *resourc
 
 enum status texture_object_enter(enum object_kind kind, uint64_t handle,
                                  const struct texture_object **object);
-/* The null object, which clean-up code often passes, is no error. */
+/* Destroying the null object, which clean-up code often does, is no error. */
 enum status texture_object_destroy(enum object_kind kind, uint64_t handle);
 void texture_objects_reset(const struct device *device);
 

@@ -1,12 +1,13 @@
-/* The kinds of work that a stream carries. A command borrows what it points at until
- * stream_submit() returns; a graph or a queue that keeps one takes its own references. */
+/* Commands: the units of work that a stream carries, and the table of operations through which each
+ * kind is run. A command borrows what it points at until stream_submit() returns. A graph or a
+ * queue that keeps a command retains it. */
 #pragma once
 
 #include "engine/engine.h"
 #include "shim/device/device.h"
 #include "shim/device/stream/fence.h"
 
-/* Bytes in a row, rows in a slice, and slices. */
+/* The size of a copy or a fill: bytes in a row, rows in a slice, and slices. */
 struct box {
     size_t width, height, depth;
 };
@@ -22,13 +23,13 @@ static inline char *row_start(struct pitched at, size_t y, size_t z)
     return at.start + z * at.slice_pitch + y * at.row_pitch;
 }
 
-/* From the first byte of a box that is not empty to just after its last. */
+/* The distance from the first byte of a box to just after its last. The box is not empty. */
 static inline size_t box_span(struct pitched at, struct box box)
 {
     return (box.depth - 1) * at.slice_pitch + (box.height - 1) * at.row_pitch + box.width;
 }
 
-/* The rows from one slice to the next. */
+/* The number of rows from the start of one slice to the start of the next. */
 static inline size_t slice_height(struct pitched at, struct box box)
 {
     return box.depth > 1 && at.row_pitch ? at.slice_pitch / at.row_pitch : box.height;
@@ -37,7 +38,7 @@ static inline size_t slice_height(struct pitched at, struct box box)
 struct copy_command {
     struct pitched to, from;
     struct box box;
-    struct staging *staging; /* if `from` is in a copy of the program's memory */
+    struct staging *staging; /* set if `from` points into our copy of the source */
 };
 
 struct fill_command {
@@ -56,7 +57,7 @@ struct launch_command {
 
 typedef void (*stream_callback)(void *stream, enum status fault, void *data);
 
-/* The program's function, in one of its two shapes. */
+/* A function of the program. Either `function` or `callback` is set. */
 struct host_command {
     void (*function)(void *data);
     stream_callback callback; /* called even after a fault, when other work is dropped */
@@ -64,7 +65,7 @@ struct host_command {
 };
 
 struct event_command {
-    const void *handle; /* since a graph may outlive the event */
+    const void *handle; /* a handle, since a graph may outlive the event */
     bool external;
 };
 
@@ -75,7 +76,7 @@ struct mem_ops_command {
 
 struct free_command {
     void *start;
-    uint64_t number; /* its number among the frees that have yet to run */
+    uint64_t number; /* identifies it among the frees that have yet to run */
 };
 
 /* A host function that stands where a library would launch kernels. See routine.h. */
@@ -89,7 +90,7 @@ struct routine {
     size_t size;
 
     /* Optional, for arguments that point at a counted object such as a plan. They are called for
-     * each copy that is kept, and not for the original. */
+     * each copy of the routine that is kept, and not for the original. */
     void (*retain)(const void *arguments);
     void (*release)(const void *arguments);
 
@@ -99,7 +100,7 @@ struct routine {
     /* Optional, if it may block: it runs after the previous command of this sequence. */
     struct command_sequence *sequence;
 
-    bool uses_all_devices; /* it stands for work on several, so it needs no peer access */
+    bool uses_all_devices; /* it stands for work on several devices, so it needs no peer access */
 };
 
 /* Says which member of a command's union is in use. */

@@ -7,7 +7,7 @@
 #include "shim/device/stream/stream.h"
 #include "shim/device/stream/submit.h"
 
-/* A primary context's work includes that of its green ones. */
+/* A primary context's work includes that of its green contexts. */
 static bool stream_works_in(const void *stream, const void *context)
 {
     const struct context *own = stream_context(stream);
@@ -40,6 +40,6 @@ enum status context_wait_event(const struct context *context, const void *event)
     struct stream *stream;
     TRY(stream_for_all(context, &stream));
     TRY(capture_forbid_event(event, STATUS_CAPTURE_UNSUPPORTED));
-    event_await(event); /* which holds back every stream, and those yet to be made */
+    event_await(event); /* the host waits, which holds back every stream, even future ones */
     return event_wait(event, stream, false);
 }

@@ -1,5 +1,6 @@
-/* Which stream a null handle means. In a program that is built for per-thread default streams,
- * the calls that take no stream, such as cudaMemcpy, use the calling thread's own. */
+/* Says which stream a null handle means. In a program that is built for per-thread default streams,
+ * that is the calling thread's own stream, and so it is for the calls that take no stream, such as
+ * cudaMemcpy. */
 #pragma once
 
 #include "base/macros.h"
@@ -11,7 +12,7 @@ static inline void default_stream_restore(const bool *was_per_thread)
     default_stream_is_per_thread = *was_per_thread;
 }
 
-/* For the rest of the block. */
+/* Makes a null handle mean the per-thread stream for the rest of the block. */
 #define USE_PER_THREAD_STREAM                                                    \
     __attribute__((cleanup(default_stream_restore))) const bool was_per_thread = \
         default_stream_is_per_thread;                                            \

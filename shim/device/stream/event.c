@@ -1,3 +1,5 @@
+/* An event keeps the fence and the time of its latest record. Recording and waiting are
+ * commands. */
 #include "shim/device/stream/event.h"
 
 #include <stdlib.h>
@@ -19,13 +21,14 @@ struct event {
     const void *context;
     bool timed, exportable;
     _Atomic bool recorded;
-    _Atomic bool captured;        /* its latest record was, and so stands for no work */
+    _Atomic bool captured; /* its latest record was in a capture, and so stands for no work */
     _Atomic uint64_t nanoseconds; /* 0 until a timed event is recorded */
     struct fence fence;           /* of its latest record */
-    struct vector_clock clock[];  /* likewise; there is one under --check=stream */
+    struct vector_clock clock[];  /* of its latest record; present only under --check=stream */
 };
 
-/* Guards the marks, and keeps an event alive while a queue's thread stamps it. */
+/* Per process. Guards the events' fences and clocks, and keeps an event alive while a queue's
+ * thread stamps it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 enum status event_create(struct device *device, bool timed, void **handle)
@@ -168,7 +171,7 @@ enum status event_record(const void *handle, struct stream *stream, bool externa
     if (external && !stream->capture_member)
         return STATUS_ILLEGAL_STATE;
     TRY(stream_submit(stream, &(struct command){&event_record_ops, .event = {handle, external}}));
-    if (event->exportable) /* other processes take it to be done */
+    if (event->exportable) /* other processes assume that a recorded event is done */
         event_await(handle);
     return STATUS_OK;
 }
@@ -239,7 +242,7 @@ enum status event_synchronize(const void *handle)
     return device_report(device);
 }
 
-/* Finding that the work is done counts as synchronising. */
+/* A query that finds the work done counts as synchronising. */
 enum status event_query(const void *handle)
 {
     struct event *event;
@@ -259,7 +262,7 @@ enum status event_elapsed(const void *start, const void *end, float *millisecond
     bool is_timed = first->timed && last->timed && first->recorded && last->recorded;
     if (is_timed && !(poll_event(end) && poll_event(start)))
         return STATUS_NOT_READY;
-    if (last->device->fault) /* which may be why an event has no time */
+    if (last->device->fault) /* the fault may be why an event has no time */
         return device_report(last->device);
     uint64_t from = first->nanoseconds, to = last->nanoseconds;
     if (!from || !to || first->device != last->device)

@@ -1,3 +1,5 @@
+/* The runner threads, which take commands from scheduler.c and run them, and the waits for fences.
+ * Runners start on demand and end when idle. */
 #include "shim/device/stream/queue.h"
 
 #include <stdlib.h>
@@ -13,10 +15,12 @@
 #include "shim/device/stream/scheduler.h"
 #include "shim/device/stream/stream.h"
 
-enum { MAX_QUEUED = 4096, MAX_RUNNERS = 128 }; /* each at least what a GPU has */
+enum { MAX_QUEUED = 4096, MAX_RUNNERS = 128 }; /* both are at least what a GPU has */
 
-/* Late work runs one command at a time, and only when it is asked for. But it may be waiting for
- * other work, or the host for it, in ways that we cannot see. So each rule bends in time. */
+/* Under --streams late, commands run one at a time, and only on demand. But a command may be
+ * waiting for another, or the host for a command, in ways that we cannot see. So a second command
+ * may start after the first of these times, and all work is demanded after the second passes with
+ * no progress. */
 static const uint64_t OVERLAP_NANOSECONDS = SECOND / 5, STALL_NANOSECONDS = 3 * SECOND;
 
 static const uint64_t NEVER = UINT64_MAX;
@@ -26,14 +30,15 @@ static const uint64_t NEVER = UINT64_MAX;
 static struct queue_runners {
     pthread_mutex_t lock;
     pthread_cond_t runnable, reached;
-    _Atomic size_t queued; /* tasks, with those that are running */
+    _Atomic size_t queued; /* the number of tasks, including those that are running */
     _Atomic uint64_t last_seqno;
     unsigned runners, idle_runners;
-    unsigned running_alone;           /* tasks but for exchanges, which need other ranks to run */
-    struct fence last_awaited;        /* with no limit */
-    uint64_t last_start, last_change; /* times */
+    unsigned running_alone;    /* running tasks, not counting those that may block */
+    struct fence last_awaited; /* the latest fence that was awaited with no time limit */
+    /* When a task last started, and when anything last happened. */
+    uint64_t last_start, last_change;
 
-    /* These need no lock, for the sake of a process that ends in a signal handler. */
+    /* These are read without the lock, since the process may end in a signal handler. */
     atomic_uint work_left, work_running; /* tasks for which is_work() holds */
     atomic_bool abandoned;
 } queues = {.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -65,8 +70,9 @@ static bool is_work(const struct command *command)
 
 /* Order. */
 
-/* A per-thread stream follows the legacy one even while it is empty, since a program that is built
- * for it still gives libraries a null stream, which to them is the legacy one. */
+/* The fence of a per-thread stream covers the legacy stream even while its own is empty. That is
+ * because a program built for per-thread streams still gives libraries a null stream, which to them
+ * is the legacy stream. */
 struct fence fence_of_stream(const struct stream *stream)
 {
     return (struct fence){queues.last_seqno, stream->id, stream->device,
@@ -118,7 +124,8 @@ static bool may_start_work(void)
 
 static void *run_while_needed(void *argument);
 
-/* Late work keeps one runner idle, to watch the time. */
+/* Wakes or starts a runner if there is work. Under --streams late, one runner stays idle to watch
+ * the time. */
 static void wake_runner(void)
 {
     bool has_work = may_start_work();
@@ -195,7 +202,7 @@ static bool await(struct fence fence, uint64_t deadline)
         demand(fence);
         blocker->is_awaited = true;
         wake_runner();
-        if (!queues.runners && may_start_work()) /* no thread was to be had */
+        if (!queues.runners && may_start_work()) /* no runner could be started */
             run_next();
         else
             wait_until(&queues.reached, &queues.lock, deadline);
@@ -219,7 +226,7 @@ bool fence_wait_for(struct fence fence, uint64_t nanoseconds)
     return await(fence, clock_nanoseconds() + nanoseconds);
 }
 
-/* One question starts nothing, since a program may ask once and ignore the answer. */
+/* A single poll starts no late work, since a program may ask once and ignore the answer. */
 bool fence_poll(struct fence fence)
 {
     if (fence_is_reached(fence))
@@ -263,8 +270,7 @@ struct fence queue_push(const struct stream *stream, struct device *device,
     HOLD(&queues.lock);
     static bool finishes_at_exit;
     finishes_at_exit = finishes_at_exit || atexit(queues_finish) == 0;
-    queues.queued++; /* before the ticket, so that no mark that covers this task is taken to be
-                        reached */
+    queues.queued++; /* before the number, so that no fence that covers this task looks reached */
     queues.work_left += is_work(command);
     struct fence fence = {.seqno = task->seqno = ++queues.last_seqno, .stream = stream->id};
     struct command_sequence *sequence =
@@ -277,7 +283,8 @@ struct fence queue_push(const struct stream *stream, struct device *device,
     return fence;
 }
 
-/* A quarter at a time, so that the two threads do not take turns at every command. */
+/* If the queue is full, gives the fence at which a quarter of it has run. Waiting for that much
+ * keeps the submitter and the runner from waking each other at every command. */
 static struct fence fence_of_room(const struct stream *stream)
 {
     HOLD(&queues.lock);
@@ -322,7 +329,8 @@ bool queues_abandon(void)
         return false;
     /* A host function may itself be ending the process. */
     const unsigned own = runs_commands;
-    /* The host may have seen a command's last store, or its signal, just before it returns. */
+    /* The host may have seen a command's last store, or its signal, just before the command
+     * returns. So give running commands a moment to finish. */
     for (uint64_t start = clock_nanoseconds(); queues.work_left > own &&
                                                queues.work_left <= queues.work_running &&
                                                clock_nanoseconds() - start < SECOND / 2;)

@@ -1,3 +1,5 @@
+/* The command that runs a routine, and the checks of the memory that it asks for. A fault leaves
+ * the routine by longjmp(). */
 #include "shim/device/stream/routine.h"
 
 #include <setjmp.h>
@@ -119,7 +121,7 @@ void routine_fault(enum status fault, const char *format, ...)
     abandon();
 }
 
-/* NULL if the routine may use the bytes. */
+/* Says why the routine may not use the bytes, or returns NULL if it may. */
 static const char *find_problem(const void *start, size_t size, bool writing,
                                 enum finding_kind *kind)
 {

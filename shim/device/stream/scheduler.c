@@ -1,3 +1,5 @@
+/* Keeps a queue of tasks for each busy stream. A queue whose first task is blocked waits in its
+ * blocker's list, and the tasks that can run are in a heap. */
 #include "shim/device/stream/scheduler.h"
 
 #include "base/map.h"
@@ -5,26 +7,26 @@
 
 enum { KINDS = 3 };
 
-/* One stream's tasks. It is never empty, and may outlive its stream. */
+/* One stream's tasks. A queue is never empty, and may outlive its stream. */
 struct stream_queue {
     uint64_t stream;
     const struct device *device;
     enum stream_kind kind;
-    VEC(struct stream_task *) tasks; /* by ticket */
-    size_t removed;                  /* from the front of them */
-    bool is_ready;                   /* its first task is free to start, and has not */
+    VEC(struct stream_task *) tasks; /* in order of seqno */
+    size_t removed;                  /* how many at the front of `tasks` have ended */
+    bool is_ready;                   /* its first task is free to start, and has not started */
     struct list_link in_blocked;
 
-    /* For late work. */
-    uint64_t newest_may_block; /* a ticket */
+    /* Only for --streams late. */
+    uint64_t newest_may_block; /* the seqno of its newest task that may block */
     struct list_link in_may_block;
     bool polled;
 };
 
-/* The tasks of all a device's streams of one kind, by ticket. */
+/* The tasks of all of a device's streams of one kind, in order of seqno. */
 struct stream_group {
     struct list tasks;
-    struct list_link *first_unscheduled; /* those before it have turns */
+    struct list_link *first_unscheduled; /* the tasks before this one have been demanded */
 };
 
 struct device_queues {
@@ -33,10 +35,10 @@ struct device_queues {
 
 /* Per process, since one set of threads runs the queues of all the devices. */
 static struct scheduler {
-    struct map queues;                  /* by stream */
+    struct map queues;                  /* by the stream's id */
     VEC(struct stream_task *) runnable; /* a binary heap, by `priority_of` */
     size_t ready_count;
-    struct list may_block_queues; /* the queues that may have an exchange with no turn */
+    struct list may_block_queues; /* the queues that may hold an undemanded task that may block */
 } scheduler;
 
 void scheduler_init_device(struct device *device)
@@ -64,9 +66,9 @@ static struct stream_task *first_of(const struct stream_queue *queue)
     return queue->tasks.items[queue->removed];
 }
 
-/* Marks. */
+/* Fences. */
 
-/* The queue's last task that has no higher ticket, or NULL. */
+/* The queue's last task whose seqno is no higher than this, or NULL. */
 static struct stream_task *last_up_to(const struct stream_queue *queue, uint64_t seqno)
 {
     if (!queue || first_of(queue)->seqno > seqno)
@@ -86,7 +88,7 @@ static struct stream_task *last_in_stream(struct fence fence)
     return last_up_to(map_get(&scheduler.queues, fence.stream), fence.seqno);
 }
 
-/* The next of the mark's lanes, from number `*next`, or NULL. */
+/* Steps through the groups that a fence covers. `*next` starts at 0. Returns NULL at the end. */
 static struct stream_group *next_group(struct fence fence, int *next)
 {
     int first = fence.device ? fence.device->ordinal : 0,
@@ -99,8 +101,8 @@ static struct stream_group *next_group(struct fence fence, int *next)
     return NULL;
 }
 
-/* It gives one that is likely to end last, so that whatever waits for it seldom has to ask again.
- * Late work runs newest first, and other work oldest first. */
+/* Prefers a blocker that is likely to end last, so that a waiter seldom has to ask again. Late work
+ * runs newest first, and other work oldest first. */
 struct stream_task *scheduler_blocker(struct fence fence)
 {
     struct stream_task *blocker = last_in_stream(fence);
@@ -116,7 +118,8 @@ struct stream_task *scheduler_blocker(struct fence fence)
     return blocker;
 }
 
-/* What a task follows because the legacy stream and the blocking ones keep their order. */
+/* The fence that a task must wait for because the legacy stream and the blocking streams keep their
+ * order. */
 static struct fence implied_by(const struct stream_task *task)
 {
     const struct stream_queue *queue = task->queue;
@@ -168,7 +171,8 @@ struct stream_task *scheduler_take(void)
     return taken;
 }
 
-/* A task follows only older ones, so some queue is always ready, or running. */
+/* Marks a queue as ready, or lists it with its blocker. A task waits only for older tasks, so some
+ * queue is always ready or running. */
 static void update_readiness(struct stream_queue *queue)
 {
     struct stream_task *task = first_of(queue);
@@ -184,8 +188,8 @@ static void update_readiness(struct stream_queue *queue)
         make_runnable(task);
 }
 
-/* Giving late work its turns. The newest goes first, after only what it truly depends on, which is
- * ordered by the same rule. So a stream that forgot to wait for another overtakes it. */
+/* Scheduling late work. The newest task goes first, after only the tasks that it truly depends on,
+ * which are ordered by the same rule. So a stream that forgot to wait for another overtakes it. */
 
 struct step {
     struct stream_task *task;
@@ -201,7 +205,7 @@ static void push_if_unscheduled(step_stack *stack, struct stream_task *task)
         VEC_PUSH(stack, (struct step){.task = task, .found = stack->count});
 }
 
-/* Pushes the last task that the mark covers in each of its streams. */
+/* Pushes the last task that the fence covers in each of its streams. */
 static void push_ends(step_stack *stack, struct fence fence)
 {
     push_if_unscheduled(stack, last_in_stream(fence));
@@ -254,7 +258,7 @@ static void schedule(struct stream_task *task)
         make_runnable(task);
 }
 
-/* Depth first, but not by recursion, since the path may hold every task. */
+/* Searches depth first, but not by recursion, since one path may hold every task. */
 bool scheduler_demand(struct fence fence)
 {
     if (!is_late())
@@ -297,7 +301,8 @@ bool scheduler_note_poll(const struct stream_task *blocker)
     return polled;
 }
 
-/* Older work in the blocking streams is left out, since the previous task follows it. */
+/* Finds the blocking streams' work that a legacy task must follow. Work older than the previous
+ * legacy task is left out, since that task follows it. */
 static void find_implied(struct stream_task *task)
 {
     uint64_t since = task->previous ? task->previous->seqno : 0;

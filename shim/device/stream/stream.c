@@ -1,3 +1,5 @@
+/* Keeps the three sorts of stream: each device's legacy stream, each thread's default streams, and
+ * those that the program creates. */
 #include "shim/device/stream/stream.h"
 
 #include <stdatomic.h>
@@ -12,7 +14,7 @@
 
 _Thread_local bool default_stream_is_per_thread;
 
-static pthread_key_t per_thread_streams; /* an array by device, freed with its thread */
+static pthread_key_t per_thread_streams; /* each thread's array of streams, by device */
 
 static void initialize(struct stream *stream, struct device *device, bool is_default)
 {
@@ -45,7 +47,8 @@ enum status stream_create(const struct context *context, bool non_blocking, int 
     return STATUS_OUT_OF_MEMORY;
 }
 
-/* Another thread may be in the middle of a command, which CUDA lets finish. So does a queue. */
+/* Another thread may be in the middle of a command, which CUDA lets finish. Queued commands finish
+ * too, since a queue outlives its stream. */
 static void finish_and_free(void *object)
 {
     struct stream *stream = object;

@@ -1,4 +1,5 @@
-/* Streams, and the one way to put work in them. */
+/* CUDA streams: creating them, destroying them and finding them by handle. submit.h puts work in
+ * them. */
 #pragma once
 
 #include <pthread.h>
@@ -7,7 +8,7 @@
 #include "shim/device/stream/command.h"
 #include "shim/device/stream/vector_clock.h"
 
-/* Handles that CUDA gives a meaning. For a null one, see default_stream.h. */
+/* Handles to which CUDA gives a meaning. For the null handle, see default_stream.h. */
 #define STREAM_LEGACY ((void *)1)
 #define STREAM_PER_THREAD ((void *)2)
 
@@ -41,11 +42,11 @@ struct stream {
     struct stream_hints hints;
     pthread_mutex_t run_lock; /* held while a command runs */
 
-    /* With either of these, commands are kept for a graph in place of being run. */
+    /* While either of these is set, commands go into a graph in place of being run. */
     struct capture_member *_Atomic capture_member;
     struct command_sink *sink;
 
-    struct vector_clock clock; /* after its work, which only --check=stream keeps up */
+    struct vector_clock clock; /* what its work so far comes after; only for --check=stream */
 };
 
 struct device_streams {
@@ -57,7 +58,7 @@ struct device_streams {
 
 void streams_init_device(struct device *device);
 
-/* Both clamp the priority. */
+/* Both clamp the priority to the device's range. */
 enum status stream_create(const struct context *context, bool non_blocking, int priority,
                           void **handle);
 void stream_set_priority(struct stream *stream, int priority);
@@ -72,9 +73,10 @@ static inline bool stream_is_default(const void *handle)
     return !handle || handle == STREAM_LEGACY || handle == STREAM_PER_THREAD;
 }
 
-/* Default streams are those of `device`. Fails with the sticky error of the stream's device. */
+/* Looks a stream up. A default stream's handle means that of `device`. Fails with the sticky error
+ * of the stream's device. */
 enum status stream_find(const void *handle, struct device *device, struct stream **stream);
-/* The same for a runtime call, with the current device. */
+/* stream_find() for a runtime call, with the current device. */
 enum status stream_enter(const void *handle, struct stream **stream);
 
 bool stream_is_on(const void *stream, const void *device);
@@ -83,5 +85,5 @@ static inline bool stream_is_legacy(const struct stream *stream)
     return stream == &stream->device->streams->legacy;
 }
 
-/* The context that its work runs in, which may be a green one. */
+/* The context that the stream's work runs in, which may be a green context. */
 const struct context *stream_context(const struct stream *stream);

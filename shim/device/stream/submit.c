@@ -11,9 +11,11 @@
 #include "shim/device/stream/queue.h"
 #include <stdatomic.h>
 
+/* Per process: nanoseconds, for streams_wait_limit(). */
 static _Atomic uint64_t wait_limit = 2 * SECOND;
 
-/* Threads that share a stream rely on it to keep their commands apart. */
+/* Takes the locks under which a command runs. Threads that share a stream rely on it to run their
+ * commands one at a time. */
 static void lock_stream(struct stream *stream)
 {
     if (stream_is_legacy(stream)) {
@@ -54,6 +56,8 @@ void streams_halve_wait_limit(void)
     wait_limit = wait_limit / 2;
 }
 
+/* Under --streams sync, and while --check=stream watches the host, waits for a queued command as
+ * long as the wait limit allows. */
 static void wait_up_to_limit(const struct command *command, struct fence done)
 {
     static atomic_flag explained = ATOMIC_FLAG_INIT;
@@ -70,13 +74,15 @@ static void wait_up_to_limit(const struct command *command, struct fence done)
                                                                 : "wait for a value");
 }
 
-/* A free that overtook another stream's work would leave --check=stream nothing to compare. */
+/* Gives the device's queued work time to run before a free. A free that overtook another stream's
+ * work would leave --check=stream nothing to compare. */
 static void let_work_precede_free(const struct device *device)
 {
     if (!queues_are_empty() && !fence_wait_for(fence_of_device(device), wait_limit))
         streams_halve_wait_limit();
 }
 
+/* Runs the command now if nothing is in its way, and queues it otherwise. */
 static void dispatch(struct stream *stream, struct device *device, const struct command *command,
                      struct fence after, struct vector_clock *branch,
                      void (*run)(struct device *, const struct command *))
@@ -167,7 +173,7 @@ enum status stream_synchronize(struct stream *stream)
     return device_report(device);
 }
 
-/* Finding that the work is done counts as synchronising. */
+/* A query that finds the work done counts as synchronising. */
 enum status stream_query(struct stream *stream)
 {
     TRY(forbid_in_host_function());

@@ -1,6 +1,6 @@
-/* What has happened before a point in the work. Work is laid out in chains, in each of which every
- * piece follows the last, so a clock needs one time for each chain however many streams there are.
- */
+/* Vector clocks, by which --check=stream knows what has happened before a point in the work. Work
+ * is laid out in chains, in each of which every piece follows the last. So a clock needs one time
+ * for each chain, however many streams there are. */
 #pragma once
 
 #include "base/macros.h"

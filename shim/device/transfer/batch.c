@@ -1,3 +1,4 @@
+/* Validates a batch, and then submits its copies or prefetches one by one. */
 #include "shim/device/transfer/batch.h"
 
 #include "shim/device/memory_api/advice.h"
@@ -76,7 +77,8 @@ enum status batch_copy(const struct copy_batch *batch, struct stream *stream, si
     return STATUS_OK;
 }
 
-/* An array decides the size of an element, which stays 0 until one has. Two must agree. */
+/* An array operand decides the size of an element, which is 0 until one does. Two arrays must
+ * agree. */
 static enum status measure_element(const struct batch_operand *operand, size_t *bytes)
 {
     const struct array *array;
@@ -147,7 +149,7 @@ enum status batch_discard(struct managed_ranges ranges, uint64_t flags, const st
 enum status batch_prefetch(struct managed_ranges ranges, struct range_locations where,
                            uint64_t flags, const struct stream *stream)
 {
-    TRY(batch_discard(ranges, flags, stream)); /* which only checks */
+    TRY(batch_discard(ranges, flags, stream)); /* a discard only checks its arguments */
     if (!where.locations || !is_partition(where.firsts, where.count, ranges.count))
         return STATUS_INVALID_VALUE;
     for (size_t i = 0, part = 0; i < ranges.count; i++) {

@@ -1,5 +1,6 @@
-/* Many copies in one call. The structures are laid out and numbered as in CUDA, so that a face can
- * pass on the program's own. */
+/* Batches: many copies, prefetches or discards in one call, such as cudaMemcpyBatchAsync. The
+ * structs are laid out and numbered as in CUDA, so that a face can pass the program's on
+ * unchanged. */
 #pragma once
 
 #include "shim/device/location.h"
@@ -16,7 +17,7 @@ struct copy_batch {
     const void *const *from;
     const size_t *sizes;
     size_t count;
-    /* Each set of attributes applies to the copies from its entry in `firsts` to the next one's. */
+    /* Attribute set i applies to the copies from firsts[i] up to firsts[i + 1]. */
     const struct batch_attributes *attributes;
     const size_t *firsts;
     size_t attribute_count;
@@ -48,7 +49,7 @@ enum status batch_copy(const struct copy_batch *batch, struct stream *stream, si
 enum status batch_copy_boxes(const struct batch_box *boxes, size_t count, uint64_t flags,
                              struct stream *stream, size_t *failed_index);
 
-/* One copy, described as those of a batch are. */
+/* Each makes a single copy that is described like those of a batch. */
 enum status batch_copy_one(void *to, const void *from, size_t size,
                            const struct batch_attributes *attributes, struct stream *stream);
 enum status batch_copy_box(const struct batch_box *box, struct stream *stream);
@@ -59,14 +60,14 @@ struct managed_ranges {
     size_t count;
 };
 
-/* Each location applies to the ranges from its entry in `firsts` to the next one's. */
+/* Location i applies to the ranges from firsts[i] up to firsts[i + 1]. */
 struct range_locations {
     const struct location *locations;
     const size_t *firsts;
     size_t count;
 };
 
-/* Discarding leaves the contents undefined, which they may be by staying as they are. */
+/* Discarding makes the contents undefined, so leaving them as they are is enough. */
 enum status batch_discard(struct managed_ranges ranges, uint64_t flags,
                           const struct stream *stream);
 enum status batch_prefetch(struct managed_ranges ranges, struct range_locations where,

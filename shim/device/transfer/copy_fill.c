@@ -1,3 +1,5 @@
+/* The commands that copy and fill, row by row, and CUDA's rules about which of them make the host
+ * wait. A queued copy from pageable memory goes through a staging buffer. */
 #include "shim/device/transfer/copy_fill.h"
 
 #include <stdlib.h>
@@ -21,6 +23,7 @@ struct staging {
     char bytes[];
 };
 
+/* Per process, since staging buffers are the host's memory. */
 static _Atomic size_t staged_bytes;
 
 static bool is_empty(struct box box)
@@ -50,7 +53,7 @@ static enum status locate(struct pitched at, struct box box, enum use use, bool 
     struct allocation allocation;
     *place = memory_locate(at.start, span, &allocation);
     if (*place == PLACE_INVALID && graph_memory_covers(at.start, span)) {
-        *place = PLACE_ALLOCATED; /* by the time that a graph gets here */
+        *place = PLACE_ALLOCATED; /* it will be allocated by the time that a graph runs the copy */
         return STATUS_OK;
     }
     bool valid = *place == PLACE_ALLOCATED ? use == READING || !allocation.read_only
@@ -58,7 +61,8 @@ static enum status locate(struct pitched at, struct box box, enum use use, bool 
     return valid ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-/* The same for the program's own copy or fill, in which a wrong place is a finding. */
+/* locate() for one end of the program's own copy or fill, where a failure is a finding for
+ * --check. */
 static enum status locate_end(struct pitched at, struct box box, enum use use, bool on_device,
                               enum place *place)
 {
@@ -197,7 +201,8 @@ const struct command_ops fill_ops = {
 
 /* Submitting. */
 
-/* Puts the source aside, so that the program may change it. False if that takes too much memory. */
+/* Copies the source into a staging buffer, so that the program may change it. Returns false if that
+ * takes too much memory. */
 static bool stage(struct copy_command *copy)
 {
     size_t size = bytes_in(copy->box);
@@ -214,7 +219,7 @@ static bool stage(struct copy_command *copy)
     return true;
 }
 
-/* NULL unless it is device memory. */
+/* The device that holds these bytes, or NULL unless they are device memory. */
 static struct device *device_holding(struct pitched at)
 {
     struct allocation allocation;
@@ -227,8 +232,9 @@ static bool is_for_graph(const struct stream *stream)
     return stream->capture_member || stream->sink;
 }
 
-/* A blocking copy that uses another device's memory takes its place in all the work of the devices
- * concerned. True if this is such a one, which must then finish before its call does. */
+/* A blocking copy that uses another device's memory comes after all the work of the devices
+ * concerned. Returns true if this is such a copy, which must then finish before its call
+ * returns. */
 static bool wait_for_peers(const struct stream *stream, const struct copy_command *copy)
 {
     if (devices_count() == 1)
@@ -246,8 +252,8 @@ static bool wait_for_peers(const struct stream *stream, const struct copy_comman
     return true;
 }
 
-/* Whatever form a copy has, CUDA is done with pageable memory when the call returns, and with a
- * copy from host to host. No form makes the host wait for one that stays on a device. */
+/* For every form of copy, CUDA is done with pageable memory when the call returns, and a copy from
+ * host to host is complete. No form makes the host wait for a copy that stays in device memory. */
 enum status copy_submit(struct stream *stream, const struct copy_command *copy, unsigned flags)
 {
     if (is_empty(copy->box))
@@ -290,7 +296,7 @@ enum status fill_submit(struct stream *stream, const struct fill_command *fill, 
     if (locate_end(fill->to, fill->box, WRITING, true, &to) != STATUS_OK)
         return STATUS_INVALID_VALUE;
     TRY(stream_submit(stream, &(struct command){&fill_ops, .fill = *fill}));
-    /* Even these wait only for memory that the host can see. */
+    /* Even a blocking fill waits only if the host can see the memory. */
     if (is_blocking && stream_would_queue(stream) && !device_holding(fill->to))
         stream_wait(stream);
     return STATUS_OK;

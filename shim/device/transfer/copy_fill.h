@@ -1,10 +1,11 @@
-/* Copies and fills of up to three dimensions. */
+/* Copies and fills (memcpy and memset) of up to three dimensions. */
 #pragma once
 
 #include "shim/device/stream/stream.h"
 
 enum copy_flags {
-    /* The caller says that this end is on the device, so pageable memory there is a mistake. */
+    /* The caller says that this end of the copy is on the device, so pageable memory there is a
+     * mistake. */
     COPY_TO_DEVICE = 1,
     COPY_FROM_DEVICE = 2,
     COPY_AND_WAIT = 4,   /* for the calls that take no stream */
@@ -16,7 +17,7 @@ enum status copy_submit(struct stream *stream, const struct copy_command *copy, 
 /* `is_blocking` is for the calls that take no stream. */
 enum status fill_submit(struct stream *stream, const struct fill_command *fill, bool is_blocking);
 
-/* The same checks for a box that is not empty, and must be in memory that the device knows. */
+/* Checks the pitches and bounds of a box that is not empty, and must be in allocated memory. */
 enum status transfer_check(struct pitched at, struct box box);
 
 extern const struct command_ops copy_ops, fill_ops;

@@ -1,3 +1,4 @@
+/* Validates a batch of stream memory operations, and runs it as one command whose waits poll. */
 #include "shim/device/transfer/mem_ops.h"
 
 #include <sched.h>
@@ -63,7 +64,8 @@ static enum status check(const struct mem_op *operation)
 
 static bool is_satisfied(const struct mem_op *wait)
 {
-    /* In the upper half, 32 bits wrap and have their sign as 64 do. */
+    /* A 32-bit value is shifted into the upper half, where it wraps and has its sign like a 64-bit
+     * value. */
     unsigned shift = width_of(wait) == sizeof(uint32_t) ? 32 : 0;
     void *bytes = backing_of((uintptr_t)wait->address);
     uint64_t seen = shift ? *(_Atomic uint32_t *)bytes : *(_Atomic uint64_t *)bytes;
@@ -75,7 +77,8 @@ static bool is_satisfied(const struct mem_op *wait)
     }
 }
 
-/* Memory may be freed after a graph has kept an operation, or during a wait. */
+/* Raises a fault if the memory has been freed, as it may be after a graph has kept the operation,
+ * or during a wait. */
 static bool may_proceed(struct device *device, const struct mem_op *operation)
 {
     if (!device->fault && !is_accessible(operation)) {
@@ -86,7 +89,7 @@ static bool may_proceed(struct device *device, const struct mem_op *operation)
     return !device->fault;
 }
 
-/* It polls, since a plain store from anywhere may end the wait. */
+/* Polls, since a plain store from anywhere may end the wait. */
 static void wait_for_value(struct device *device, const struct mem_op *wait)
 {
     uint64_t start = clock_nanoseconds();

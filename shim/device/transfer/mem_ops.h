@@ -1,4 +1,5 @@
-/* Stream memory operations: waiting for a word of memory to have some value, and writing one. */
+/* Stream memory operations (cuStreamWaitValue32, cuStreamWriteValue32 and the like): waiting for a
+ * word of memory to have some value, and writing one. */
 #pragma once
 
 #include "shim/device/stream/stream.h"
@@ -15,7 +16,7 @@ struct __attribute__((may_alias)) mem_op {
     } kind;
     unsigned barrier_flags;
     void *address;
-    uint64_t value; /* whose upper half a 32-bit operation leaves unset */
+    uint64_t value; /* a 32-bit operation leaves the upper half unset */
     unsigned flags;
     uint64_t unused[2];
 };
