@@ -3,8 +3,9 @@
  * limits, its default streams and its fault. lifecycle/context_lifetime.h creates and ends them. */
 #pragma once
 
-#include "shim/device/device.h"
 #include <stdatomic.h>
+
+#include "shim/device/device.h"
 
 /* A hint about how many streams may run at once. Laid out as CUDA's work queue configuration. */
 struct queue_settings {

@@ -1,9 +1,10 @@
 /* The table of devices, which is filled on the first use of CUDA, and the life of a fault. */
 #include "shim/device/device.h"
-#include "shim/device/pending_errors.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
+
+#include "shim/device/pending_errors.h"
 
 /* Per process. */
 static struct device_table {

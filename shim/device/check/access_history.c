@@ -11,8 +11,6 @@ enum {
     VOLATILE_USES = USE_BIT(USE_VOLATILE_READ) | USE_BIT(USE_VOLATILE_WRITE),
     ATOMIC_USES = VOLATILE_USES | USE_BIT(USE_REDUCE) | USE_BIT(USE_EXCHANGE),
     SMALL_USES = USE_BIT(USE_SMALL_READ) | USE_BIT(USE_SMALL_WRITE),
-    READING_USES = USE_BIT(USE_READ) | USE_BIT(USE_VOLATILE_READ) | USE_BIT(USE_SMALL_READ) |
-                   USE_BIT(USE_AWAIT),
     POLLING_USES = (READING_USES & ~USE_BIT(USE_READ)) | USE_BIT(USE_EXCHANGE),
 };
 
@@ -43,11 +41,6 @@ static struct access_history {
     size_t page_count, pages_after_sweep;
     uint64_t on_host_version;
 } history;
-
-bool use_writes(enum access_use use)
-{
-    return !(READING_USES & USE_BIT(use));
-}
 
 unsigned uses_that_may_signal(enum access_use use)
 {

@@ -4,10 +4,9 @@
 
 #include "base/vec.h"
 #include "engine/check/footprint.h"
+#include "shim/device/check/race.h"
 #include "shim/device/check/stream_order.h"
 #include "shim/device/memory/ranges.h"
-
-#define USE_BIT(use) (1U << (use))
 
 struct past_access {
     struct activity *activity;
@@ -26,19 +25,6 @@ struct page_history {
     } cached;
 };
 
-/* One side of a race. */
-struct racing_access {
-    const struct activity *activity; /* NULL for the host */
-    const struct access_site *site;
-    enum access_use use;
-};
-
-struct stream_race {
-    struct racing_access later, earlier; /* in the order of their submission */
-    uintptr_t address;
-};
-
-bool use_writes(enum access_use use);
 /* If an access of this use may be polling a flag, gives the set of the uses that may have written
  * the flag. */
 unsigned uses_that_may_signal(enum access_use use);

@@ -2,6 +2,8 @@
  * set. */
 #include "shim/device/check/findings.h"
 
+#include <inttypes.h>
+
 #include "base/demangle.h"
 #include "base/log.h"
 #include "base/run/suppressions.h"
@@ -10,7 +12,6 @@
 #include "base/threads/large_stack.h"
 #include "base/threads/lock.h"
 #include "shim/device/check/finding_format.h"
-#include <inttypes.h>
 
 enum { MAX_LOGGED = 100 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/check/check.h"
-#include "shim/device/check/access_history.h"
+#include "shim/device/check/race.h"
 
 /* Both give an access site, which names the work or the source line that made an access, and lasts
  * as long as the process. `place` may be NULL. `title` is a phrase such as "a copy". They are

@@ -9,7 +9,6 @@
 #include "base/run/verdict.h"
 #include "base/text.h"
 #include "base/threads/lock.h"
-#include "shim/device/code/library.h"
 #include "shim/device/code/ptx_units.h"
 #include "shim/device/handle.h"
 #include "shim/device/printf_buffer.h"

@@ -2,6 +2,8 @@
  * runs the child grids that the kernel has started. */
 #include "shim/device/launch/grid.h"
 
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/demangle.h"
 #include "base/log.h"
@@ -17,7 +19,6 @@
 #include "shim/device/memory/memfd.h"
 #include "shim/device/statistics.h"
 #include "shim/device/stream/queue.h"
-#include <stdlib.h>
 
 const struct launch_observer *launch_observer;
 

@@ -1,5 +1,8 @@
 /* Counts the holders of contexts, and tells each part of the device when a context ends. */
 #include "shim/device/lifecycle/context_lifetime.h"
+
+#include <stdlib.h>
+
 #include "base/threads/lock.h"
 #include "shim/device/code/library.h"
 #include "shim/device/handle.h"
@@ -8,8 +11,6 @@
 #include "shim/device/stream/device_sync.h"
 #include "shim/device/stream/event.h"
 #include "shim/device/stream/stream.h"
-
-#include <stdlib.h>
 
 struct explicit_context {
     struct context context;

@@ -1,5 +1,6 @@
 /* Resets each part of a device, in an order that frees nothing while work may still use it. */
 #include "shim/device/lifecycle/reset.h"
+
 #include "shim/device/check/checker.h"
 #include "shim/device/code/module.h"
 #include "shim/device/memory/memory.h"

@@ -1,6 +1,10 @@
 /* Start-up in two steps. Loading the library only stores function pointers. The first use of CUDA
  * reads CUDA_VISIBLE_DEVICES, creates the devices and begins to watch for fork(). */
 #include "shim/device/lifecycle/startup.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
 #include "shim/device/check/checker.h"
 #include "shim/device/check/stream_order.h"
 #include "shim/device/code/loaded_module.h"
@@ -18,9 +22,6 @@
 #include "shim/device/stream/scheduler.h"
 #include "shim/device/stream/stream.h"
 #include "shim/device/topology.h"
-
-#include <pthread.h>
-#include <stdlib.h>
 
 void device_init(struct device *device, int ordinal, int gpu)
 {

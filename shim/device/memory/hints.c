@@ -1,10 +1,11 @@
 /* Keeps the hints for managed memory as a set of address ranges, split where the hints differ. */
 #include "shim/device/memory/hints.h"
 
+#include <stdlib.h>
+
 #include "base/alloc.h"
 #include "base/threads/lock.h"
 #include "shim/device/memory/ranges.h"
-#include <stdlib.h>
 
 /* Bytes of one allocation that have the same hints. Bytes in no run have none. */
 struct run {

@@ -1,6 +1,7 @@
 /* Wraps the allocation table with the checks and waits that streams require. When device memory
  * runs short, it reclaims what queued frees, pools and graphs hold. */
 #include "shim/device/memory_api/allocate.h"
+
 #include "shim/device/checks.h"
 #include "shim/device/memory/graph_memory.h"
 #include "shim/device/memory/pool.h"

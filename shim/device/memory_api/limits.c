@@ -1,5 +1,6 @@
 /* Validates and stores a device's limits, with CUDA's defaults and maximums. */
 #include "shim/device/memory_api/limits.h"
+
 #include "shim/device/memory/memory.h"
 #include "shim/device/memory_api/heap.h"
 #include "shim/device/properties.h"

@@ -2,9 +2,10 @@
  * host's. */
 #include "shim/device/memory_api/p2p.h"
 
+#include <stdatomic.h>
+
 #include "shim/device/checks.h"
 #include "shim/device/stream/observer.h"
-#include <stdatomic.h>
 
 enum {
     P2P_PERFORMANCE_RANK = 1,

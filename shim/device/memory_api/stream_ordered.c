@@ -2,6 +2,8 @@
  * that it is about to free, the free is cancelled and the memory is used again. */
 #include "shim/device/memory_api/stream_ordered.h"
 
+#include <stdlib.h>
+
 #include "base/alloc.h"
 #include "base/list.h"
 #include "base/map.h"
@@ -12,7 +14,6 @@
 #include "shim/device/stream/observer.h"
 #include "shim/device/stream/queue.h"
 #include "shim/device/stream/submit.h"
-#include <stdlib.h>
 
 struct pending_free {
     uint64_t number, stream;

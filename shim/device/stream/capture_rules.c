@@ -1,7 +1,7 @@
 /* Passes each question about stream capture to its hook, if any capture is in progress. */
 #include "shim/device/stream/capture_rules.h"
+
 #include "shim/device/memory/pool.h"
-#include "shim/device/stream/stream.h"
 
 const struct capture_hooks *_Atomic active_capture_hooks;
 

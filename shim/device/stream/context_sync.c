@@ -1,5 +1,6 @@
 /* Synchronises with a context by synchronising with its whole device, which is always enough. */
 #include "shim/device/stream/context_sync.h"
+
 #include "shim/device/stream/capture_rules.h"
 #include "shim/device/stream/device_sync.h"
 #include "shim/device/stream/event.h"

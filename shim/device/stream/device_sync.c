@@ -1,5 +1,6 @@
 /* Implements cudaDeviceSynchronize as a wait for a fence over all of a device's streams. */
 #include "shim/device/stream/device_sync.h"
+
 #include "shim/device/checks.h"
 #include "shim/device/memory/pool.h"
 #include "shim/device/printf_buffer.h"

@@ -2,6 +2,8 @@
  * calling thread, which is the usual case. */
 #include "shim/device/stream/submit.h"
 
+#include <stdatomic.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "shim/device/checks.h"
@@ -9,7 +11,6 @@
 #include "shim/device/stream/device_sync.h"
 #include "shim/device/stream/observer.h"
 #include "shim/device/stream/queue.h"
-#include <stdatomic.h>
 
 /* Per process: nanoseconds, for streams_wait_limit(). */
 static _Atomic uint64_t wait_limit = 2 * SECOND;

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -14,7 +15,6 @@
 #include "shim/device/memory/memory.h"
 #include "shim/device/stream/observer.h"
 #include "shim/device/stream/submit.h"
-#include <stdlib.h>
 
 /* Numbered as in CUDA. */
 enum { WAIT_AT_LEAST, WAIT_EQUAL, WAIT_ANY_BIT, WAIT_ANY_CLEAR_BIT, WAIT_AND_FLUSH = 1 << 30 };
