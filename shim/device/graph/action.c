@@ -86,7 +86,7 @@ static enum status add_node(struct node_destination to, struct node_action *acti
     if (action->allocation)
         TRY(memory_node_admit(action, graph));
 
-    struct node *node = node_new(graph, action);
+    struct graph_node *node = node_new(graph, action);
     for (size_t i = 0; i < to.after.count; i++)
         edge_link(handle_lookup(HANDLE_NODE, to.after.nodes[i]), node,
                   edge_data_at(to.after.edge_data, i));
@@ -94,7 +94,7 @@ static enum status add_node(struct node_destination to, struct node_action *acti
     return STATUS_OK;
 }
 
-enum status node_exchange_action(struct node *node, struct node_action *action)
+enum status node_exchange_action(struct graph_node *node, struct node_action *action)
 {
     if (action->allocation)
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
@@ -109,7 +109,7 @@ enum status node_exchange_action(struct node *node, struct node_action *action)
 
 static enum status deliver(struct node_destination to, struct node_action *action)
 {
-    struct node *node;
+    struct graph_node *node;
     if (to.kind == TO_NEW_NODE)
         return add_node(to, action);
     if (to.kind == TO_EXEC_NODE)
@@ -227,7 +227,7 @@ static enum status move_child(struct node_destination to, struct graph *child)
 
     /* The child stays the program's until the node exists. */
     TRY(put_action(to, &(struct node_action){.kind = NODE_CHILD}));
-    struct node *node = LIST_ITEM(graph->nodes.last, struct node, link);
+    struct graph_node *node = LIST_ITEM(graph->nodes.last, struct graph_node, link);
     VEC_PUSH(&node->action.bodies, child);
     node_adopt_bodies(node);
     return STATUS_OK;

@@ -19,7 +19,8 @@ enum {
     ATTRIBUTE_LINK_SCHEDULING = 16,
 };
 
-static enum status enter(node_handle handle, int attribute, const void *value, struct node **node)
+static enum status enter(node_handle handle, int attribute, const void *value,
+                         struct graph_node **node)
 {
     static const bool known[] = {
         [ATTRIBUTE_CACHE_WINDOW] = true,     [ATTRIBUTE_COOPERATIVE] = true,
@@ -33,7 +34,7 @@ static enum status enter(node_handle handle, int attribute, const void *value, s
     return node_enter_kind(handle, NODE_KERNEL, node);
 }
 
-static struct node_attribute *find(const struct node *node, int id)
+static struct node_attribute *find(const struct graph_node *node, int id)
 {
     VEC_EACH (attribute, &node->attributes)
         if (attribute->id == id)
@@ -48,7 +49,7 @@ static int as_int(const void *value)
     return number;
 }
 
-int node_priority(const struct node *node)
+int node_priority(const struct graph_node *node)
 {
     const struct node_attribute *priority = find(node, ATTRIBUTE_PRIORITY);
     return priority ? as_int(priority->value) : 0;
@@ -61,12 +62,12 @@ struct device_updatable {
     node_handle device_handle;
 };
 
-bool node_is_device_updatable(const struct node *node)
+bool node_is_device_updatable(const struct graph_node *node)
 {
     return find(node, ATTRIBUTE_DEVICE_UPDATABLE);
 }
 
-static bool matches_device_updatable(struct node *node, void *key UNUSED)
+static bool matches_device_updatable(struct graph_node *node, void *key UNUSED)
 {
     return node_is_device_updatable(node);
 }
@@ -76,7 +77,7 @@ bool graph_is_device_updatable(const struct graph *graph)
     return graph_search(graph, matches_device_updatable, NULL);
 }
 
-static void keep(struct node *node, int id, const void *value, size_t size)
+static void keep(struct graph_node *node, int id, const void *value, size_t size)
 {
     struct node_attribute *kept =
         find(node, id) ?: VEC_PUSH(&node->attributes, (struct node_attribute){.id = id});
@@ -84,7 +85,7 @@ static void keep(struct node *node, int id, const void *value, size_t size)
 }
 
 /* CUDA returns the device's handle through `value`, although the API declares it constant. */
-static enum status set_device_updatable(struct node *node, struct device_updatable *value)
+static enum status set_device_updatable(struct graph_node *node, struct device_updatable *value)
 {
     REQUIRE_VALID(value->is_on == 1 || (!value->is_on && !node_is_device_updatable(node)));
     if (value->is_on) {
@@ -96,7 +97,7 @@ static enum status set_device_updatable(struct node *node, struct device_updatab
 
 void node_inherit_hints(node_handle handle, const struct stream_hints *hints)
 {
-    struct node *node;
+    struct graph_node *node;
     if (node_enter(handle, &node) != STATUS_OK)
         return;
     if (hints->priority)
@@ -113,7 +114,7 @@ void node_inherit_hints(node_handle handle, const struct stream_hints *hints)
 
 enum status node_get_attribute(node_handle handle, int attribute, void *value)
 {
-    struct node *node;
+    struct graph_node *node;
     TRY(enter(handle, attribute, value, &node));
     const struct node_attribute *kept = find(node, attribute);
     memset(value, 0, ATTRIBUTE_BYTES);
@@ -157,7 +158,7 @@ enum status kernel_inherit_shape(struct node_action *to, const struct node_actio
 
 enum status node_set_attribute(node_handle handle, int attribute, const void *value)
 {
-    struct node *node;
+    struct graph_node *node;
     TRY(enter(handle, attribute, value, &node));
     const struct launch_command *command = &node->action.command.launch;
     if (attribute == ATTRIBUTE_COOPERATIVE)
@@ -170,7 +171,7 @@ enum status node_set_attribute(node_handle handle, int attribute, const void *va
     return STATUS_OK;
 }
 
-void attributes_copy(struct node *to, const struct node *from)
+void attributes_copy(struct graph_node *to, const struct graph_node *from)
 {
     to->attributes.count = 0;
     VEC_EACH (attribute, &from->attributes)
@@ -179,7 +180,7 @@ void attributes_copy(struct node *to, const struct node *from)
 
 enum status node_copy_attributes(node_handle to, node_handle from)
 {
-    struct node *target, *source;
+    struct graph_node *target, *source;
     TRY(node_enter_kind(to, NODE_KERNEL, &target));
     TRY(node_enter_kind(from, NODE_KERNEL, &source));
     REQUIRE_VALID(target->action.device == source->action.device);

@@ -221,12 +221,12 @@ enum status capture_begin_into(struct stream *stream, graph_handle graph, struct
     return begin(stream, target, after, mode);
 }
 
-typedef VEC(struct node *) node_list;
+typedef VEC(struct graph_node *) node_list;
 
 static void push_nodes(node_list *nodes, const struct frontier *frontier)
 {
     VEC_EACH (handle, &frontier->nodes) {
-        struct node *node = handle_lookup(HANDLE_NODE, *handle);
+        struct graph_node *node = handle_lookup(HANDLE_NODE, *handle);
         if (node)
             VEC_PUSH(nodes, node);
     }
@@ -246,7 +246,7 @@ static bool is_joined(const struct capture *capture)
     VEC_EACH (end, &ends)
         map_set(&sought, (*end)->serial, *end);
     for (size_t i = 0; sought.count && i < ancestors.count; i++) {
-        struct node *node = ancestors.items[i];
+        struct graph_node *node = ancestors.items[i];
         if (map_get(&seen, node->serial))
             continue;
         map_set(&seen, node->serial, node);

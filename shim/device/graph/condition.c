@@ -11,7 +11,7 @@ enum status condition_create(uint64_t *handle, graph_handle graph, unsigned init
     struct graph *owner;
     REQUIRE_VALID(handle && !(flags & ~RESET_ON_LAUNCH));
     TRY(graph_enter(graph, &owner));
-    struct condition *condition = xcalloc(1, sizeof *condition);
+    struct graph_condition *condition = xcalloc(1, sizeof *condition);
     condition->references = 1;
     condition->handle = handle_create(HANDLE_CONDITION, condition);
     condition->graph_id = owner->id;
@@ -22,14 +22,14 @@ enum status condition_create(uint64_t *handle, graph_handle graph, unsigned init
     return STATUS_OK;
 }
 
-static struct condition *condition_of(uint64_t handle)
+static struct graph_condition *condition_of(uint64_t handle)
 {
     return handle_lookup(HANDLE_CONDITION, (void *)(uintptr_t)handle);
 }
 
 bool condition_set(uint64_t handle, unsigned value)
 {
-    struct condition *condition = condition_of(handle);
+    struct graph_condition *condition = condition_of(handle);
     if (condition)
         condition->value = value;
     return condition;
@@ -51,7 +51,7 @@ void conditions_release(struct graph *graph)
     VEC_FREE(&graph->conditions);
 }
 
-static bool is_in_scope(const struct condition *condition, const struct graph *graph)
+static bool is_in_scope(const struct graph_condition *condition, const struct graph *graph)
 {
     return condition->graph_id == graph->id ||
            (graph->parent && is_in_scope(condition, graph->parent->graph));
@@ -65,7 +65,7 @@ enum status put_conditional(struct node_destination to, struct conditional_param
         [CONDITIONAL_SWITCH] = MAX_SWITCH_BODIES,
     };
     struct graph *graph;
-    struct condition *tested = condition_of(parameters->condition);
+    struct graph_condition *tested = condition_of(parameters->condition);
     enum conditional_kind kind = parameters->kind;
     unsigned body_count = parameters->body_count;
     if (to.kind != TO_NEW_NODE)

@@ -83,7 +83,7 @@ static char side_of(const void *start)
     return memory_is_on_host(start) ? 'H' : 'D';
 }
 
-static void write_node(FILE *file, struct node *node, unsigned flags)
+static void write_node(FILE *file, struct graph_node *node, unsigned flags)
 {
     const struct node_action *action = &node->action;
     fprintf(file, "node_%" PRIu64 " [label=\"%u\\n%s", node->serial, node->id,

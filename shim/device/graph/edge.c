@@ -11,7 +11,7 @@ struct edge_data edge_data_at(const void *edge_data, size_t index)
     return edge_data ? ((const struct edge_data *)edge_data)[index] : (struct edge_data){0};
 }
 
-static bool is_valid_from(const struct node *from, struct edge_data data)
+static bool is_valid_from(const struct graph_node *from, struct edge_data data)
 {
     struct edge_data known = {.from_port = data.from_port, .type = data.type};
     if (memcmp(&data, &known, sizeof data) != 0)
@@ -23,15 +23,15 @@ static bool is_valid_from(const struct node *from, struct edge_data data)
     return data.from_port <= PORT_LAUNCH_COMPLETION && data.type <= EDGE_PROGRAMMATIC;
 }
 
-static uint64_t key_of(const struct node *from, const struct node *to)
+static uint64_t key_of(const struct graph_node *from, const struct graph_node *to)
 {
     return (uint64_t)from->id << 32 | to->id;
 }
 
-void edge_link(struct node *from, struct node *to, struct edge_data data)
+void edge_link(struct graph_node *from, struct graph_node *to, struct edge_data data)
 {
-    struct edge *edge = xcalloc(1, sizeof *edge);
-    *edge = (struct edge){.from = from, .to = to, .data = data};
+    struct graph_edge *edge = xcalloc(1, sizeof *edge);
+    *edge = (struct graph_edge){.from = from, .to = to, .data = data};
     list_append(&from->after, &edge->in_after);
     list_append(&to->before, &edge->in_before);
     to->graph->edge_count++;
@@ -40,7 +40,7 @@ void edge_link(struct node *from, struct node *to, struct edge_data data)
         map_set(&to->graph->edges, key_of(from, to), edge);
 }
 
-static void edge_unlink(struct edge *edge)
+static void edge_unlink(struct graph_edge *edge)
 {
     list_remove(&edge->from->after, &edge->in_after);
     list_remove(&edge->to->before, &edge->in_before);
@@ -51,7 +51,7 @@ static void edge_unlink(struct edge *edge)
     free(edge);
 }
 
-void edges_cut(struct node *node)
+void edges_cut(struct graph_node *node)
 {
     EACH_EDGE_TO (edge, node)
         edge_unlink(edge);
@@ -60,7 +60,7 @@ void edges_cut(struct node *node)
 }
 
 /* Returns the edge, or NULL. Each node may be NULL; otherwise they are in the same graph. */
-static struct edge *edge_between(const struct node *from, const struct node *to)
+static struct graph_edge *edge_between(const struct graph_node *from, const struct graph_node *to)
 {
     if (!from || !to || !to->before.count)
         return NULL;
@@ -73,15 +73,15 @@ static struct edge *edge_between(const struct node *from, const struct node *to)
 }
 
 /* Returns NULL unless the handle is that of a node of this graph. */
-static struct node *member(const struct graph *graph, node_handle handle)
+static struct graph_node *member(const struct graph *graph, node_handle handle)
 {
-    struct node *node = handle_lookup(HANDLE_NODE, handle);
+    struct graph_node *node = handle_lookup(HANDLE_NODE, handle);
     return node && node->graph == graph ? node : NULL;
 }
 
 static void remove_edge(const struct graph *graph, node_handle from, node_handle to)
 {
-    struct edge *edge = edge_between(member(graph, from), member(graph, to));
+    struct graph_edge *edge = edge_between(member(graph, from), member(graph, to));
     if (edge)
         edge_unlink(edge);
 }
@@ -90,7 +90,7 @@ enum status dependencies_check(const struct graph *graph, struct dependencies de
 {
     REQUIRE_VALID(dependencies.nodes || !dependencies.count);
     for (size_t i = 0; i < dependencies.count; i++) {
-        struct node *node = member(graph, dependencies.nodes[i]);
+        struct graph_node *node = member(graph, dependencies.nodes[i]);
         REQUIRE_VALID(node && is_valid_from(node, edge_data_at(dependencies.edge_data, i)));
         node->scratch = i;
     }
@@ -100,7 +100,8 @@ enum status dependencies_check(const struct graph *graph, struct dependencies de
     return STATUS_OK;
 }
 
-static bool can_link(const struct node *from, const struct node *to, struct edge_data data)
+static bool can_link(const struct graph_node *from, const struct graph_node *to,
+                     struct edge_data data)
 {
     return from && to && from != to && is_valid_from(from, data) &&
            (!data.type || to->action.kind == NODE_KERNEL) && !edge_between(from, to);
@@ -113,7 +114,7 @@ enum status graph_add_edges(graph_handle handle, const node_handle *from, const 
     TRY(graph_enter(handle, &graph));
     REQUIRE_VALID((from && to) || !count);
     for (size_t i = 0; i < count; i++) {
-        struct node *source = member(graph, from[i]), *target = member(graph, to[i]);
+        struct graph_node *source = member(graph, from[i]), *target = member(graph, to[i]);
         if (!can_link(source, target, edge_data_at(edge_data, i))) {
             while (i--)
                 remove_edge(graph, from[i], to[i]);
@@ -133,7 +134,7 @@ enum status graph_remove_edges(graph_handle handle, const node_handle *from, con
     if (count && graph_has_memory_nodes(graph))
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     for (size_t i = 0; i < count; i++) {
-        const struct edge *edge = edge_between(member(graph, from[i]), member(graph, to[i]));
+        const struct graph_edge *edge = edge_between(member(graph, from[i]), member(graph, to[i]));
         struct edge_data data = edge_data_at(edge_data, i);
         REQUIRE_VALID(edge && memcmp(&edge->data, &data, sizeof data) == 0);
     }
@@ -142,7 +143,7 @@ enum status graph_remove_edges(graph_handle handle, const node_handle *from, con
     return STATUS_OK;
 }
 
-static bool waits_for_value(const struct node *node)
+static bool waits_for_value(const struct graph_node *node)
 {
     return node->action.kind == NODE_MEMORY_OPERATIONS && node->action.command.may_wait_for_host;
 }
@@ -150,13 +151,13 @@ static bool waits_for_value(const struct node *node)
 /* Topological sort. A node's `scratch` counts the dependencies that are not yet in the order, plus
  * one until this function is called for it. At 0 the node joins the order, and releases its
  * dependents. */
-static void release_node(struct graph *graph, struct node *node)
+static void release_node(struct graph *graph, struct graph_node *node)
 {
     size_t released = graph->order.count;
     if (!--node->scratch)
         VEC_PUSH(&graph->order, node);
     for (; released < graph->order.count; released++) {
-        const struct node *done = graph->order.items[released];
+        const struct graph_node *done = graph->order.items[released];
         EACH_EDGE_FROM (edge, done)
             if (!--edge->to->scratch)
                 VEC_PUSH(&graph->order, edge->to);
@@ -179,14 +180,14 @@ static void sort_nodes(struct graph *graph)
             release_node(graph, node);
 }
 
-static bool is_left_waiting(struct node *node, void *key UNUSED)
+static bool is_left_waiting(struct graph_node *node, void *key UNUSED)
 {
     VEC_EACH (body, &node->action.bodies)
         sort_nodes(*body);
     return node->scratch;
 }
 
-struct node *graph_sort(struct graph *graph)
+struct graph_node *graph_sort(struct graph *graph)
 {
     sort_nodes(graph);
     return graph_search(graph, is_left_waiting, NULL);

@@ -13,7 +13,7 @@
 
 /* Checks. */
 
-static enum status reject(struct instantiation *how, int result, struct node *culprit)
+static enum status reject(struct instantiation *how, int result, struct graph_node *culprit)
 {
     how->result = result;
     how->culprit = culprit ? handle_of_node(culprit) : NULL;
@@ -21,11 +21,11 @@ static enum status reject(struct instantiation *how, int result, struct node *cu
 }
 
 /* Finds a node that CUDA does not allow in the body of a conditional node. */
-static bool has_forbidden_body(struct node *node, void *culprit)
+static bool has_forbidden_body(struct graph_node *node, void *culprit)
 {
     static const unsigned allowed =
         DATA_NODES | NODE_BIT(NODE_EMPTY) | NODE_BIT(NODE_CHILD) | NODE_BIT(NODE_CONDITIONAL);
-    struct node **found = culprit;
+    struct graph_node **found = culprit;
     if (node->action.kind == NODE_CONDITIONAL)
         VEC_EACH (body, &node->action.bodies)
             if (!*found)
@@ -33,16 +33,17 @@ static bool has_forbidden_body(struct node *node, void *culprit)
     return *found;
 }
 
-static bool is_on_another_device(struct node *node, void *first)
+static bool is_on_another_device(struct graph_node *node, void *first)
 {
-    return node->action.device && node->action.device != ((struct node *)first)->action.device;
+    return node->action.device &&
+           node->action.device != ((struct graph_node *)first)->action.device;
 }
 
 static enum status check_for_device_launch(const struct graph *graph, struct instantiation *how)
 {
-    struct node *first = graph_find_kind(graph, DATA_NODES);
+    struct graph_node *first = graph_find_kind(graph, DATA_NODES);
     REQUIRE_VALID(first && !(how->flags & EXEC_FREE_ON_LAUNCH));
-    struct node *culprit =
+    struct graph_node *culprit =
         graph_find_kind(graph, ~(DATA_NODES | NODE_BIT(NODE_CHILD) | NODE_BIT(NODE_EMPTY)));
     if (culprit)
         return reject(how, INSTANTIATION_UNSUPPORTED_NODE, culprit);
@@ -55,7 +56,7 @@ static enum status check(struct graph *graph, struct instantiation *how)
     REQUIRE_VALID(how->flags < 2 * EXEC_NODE_PRIORITIES);
     if (graph->captures_into)
         return STATUS_ILLEGAL_STATE;
-    struct node *culprit = graph_sort(graph);
+    struct graph_node *culprit = graph_sort(graph);
     if (culprit)
         return reject(how, INSTANTIATION_INVALID_STRUCTURE, culprit);
     if (graph_search(graph, has_forbidden_body, &culprit))
@@ -83,8 +84,8 @@ enum status exec_instantiate(exec_handle *handle, graph_handle graph, struct ins
     TRY(graph_enter(graph, &source));
     TRY(check(source, how));
 
-    struct exec *exec = xcalloc(1, sizeof *exec);
-    *exec = (struct exec){
+    struct graph_exec *exec = xcalloc(1, sizeof *exec);
+    *exec = (struct graph_exec){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .graph = graph_copy(source),
         .flags = how->flags & ~(uint64_t)EXEC_UPLOAD,
@@ -103,7 +104,7 @@ enum status exec_create(exec_handle *handle, graph_handle graph, uint64_t flags)
     return exec_instantiate(handle, graph, &(struct instantiation){.flags = flags});
 }
 
-enum status exec_enter(exec_handle handle, struct exec **exec)
+enum status exec_enter(exec_handle handle, struct graph_exec **exec)
 {
     TRY(devices_start());
     /* The host function may be one of its nodes, and so hold its lock. */
@@ -112,7 +113,7 @@ enum status exec_enter(exec_handle handle, struct exec **exec)
     return *exec ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-void exec_wait_until_unused(const struct exec *exec)
+void exec_wait_until_unused(const struct graph_exec *exec)
 {
     if (exec->has_user_objects &&
         checks_streams()) /* their destructors tell the host that the launch is over */
@@ -123,7 +124,7 @@ void exec_wait_until_unused(const struct exec *exec)
 
 enum status exec_destroy(exec_handle handle)
 {
-    struct exec *exec;
+    struct graph_exec *exec;
     TRY(exec_enter(handle, &exec));
     REQUIRE_VALID(handle_revoke(HANDLE_EXEC, handle));
     pthread_mutex_lock(&exec->lock); /* another thread's launch is allowed to finish */
@@ -136,7 +137,7 @@ enum status exec_destroy(exec_handle handle)
 
 enum status exec_get_id(exec_handle handle, unsigned *id)
 {
-    struct exec *exec;
+    struct graph_exec *exec;
     REQUIRE_VALID(id);
     TRY(exec_enter(handle, &exec));
     *id = exec->graph->id;
@@ -145,7 +146,7 @@ enum status exec_get_id(exec_handle handle, unsigned *id)
 
 enum status exec_get_flags(exec_handle handle, uint64_t *flags)
 {
-    struct exec *exec;
+    struct graph_exec *exec;
     REQUIRE_VALID(flags);
     TRY(exec_enter(handle, &exec));
     *flags = exec->flags;
@@ -220,7 +221,7 @@ static enum status run_action(struct run *run, const struct node_action *action)
     }
 }
 
-static enum status run_node(struct run *run, const struct node *node)
+static enum status run_node(struct run *run, const struct graph_node *node)
 {
     return node->disabled || run->faulted ? STATUS_OK : run_action(run, &node->action);
 }
@@ -233,7 +234,7 @@ static enum status run_with_clocks(struct run *run, const struct graph *graph)
     struct vector_clock *after = xcalloc(graph->order.count + 1, sizeof *after);
     enum status status = STATUS_OK;
     for (size_t i = 0; i < graph->order.count && status == STATUS_OK; i++) {
-        struct node *node = graph->order.items[i];
+        struct graph_node *node = graph->order.items[i];
         node->scratch = i;
         after[i] = start;
         EACH_EDGE_TO (edge, node)
@@ -261,18 +262,18 @@ static enum status run_graph(struct run *run, const struct graph *graph)
 
 /* Whether the last launch left this node's memory allocated. With EXEC_FREE_ON_LAUNCH, the memory
  * is freed instead. */
-static bool stays_allocated(struct node *node, void *exec)
+static bool stays_allocated(struct graph_node *node, void *exec)
 {
     if (node->action.kind != NODE_ALLOCATE ||
         !graph_allocation_is_allocated(node->action.allocation))
         return false;
-    return !(((const struct exec *)exec)->flags & EXEC_FREE_ON_LAUNCH) ||
+    return !(((const struct graph_exec *)exec)->flags & EXEC_FREE_ON_LAUNCH) ||
            graph_allocation_free(node->action.allocation) != STATUS_OK;
 }
 
 enum status exec_launch(exec_handle handle, struct stream *stream)
 {
-    struct exec *exec;
+    struct graph_exec *exec;
     struct run run = {.stream = stream, .device = stream->device};
     TRY(capture_forbid_in(stream));
     TRY(exec_enter(handle, &exec));
@@ -294,7 +295,7 @@ enum status exec_launch(exec_handle handle, struct stream *stream)
     return status;
 }
 
-static bool upload_node(struct node *node, void *key UNUSED)
+static bool upload_node(struct graph_node *node, void *key UNUSED)
 {
     if (node->action.kind == NODE_ALLOCATE)
         graph_allocation_upload(node->action.allocation);
@@ -303,7 +304,7 @@ static bool upload_node(struct node *node, void *key UNUSED)
 
 enum status exec_upload(exec_handle handle, struct stream *stream)
 {
-    struct exec *exec;
+    struct graph_exec *exec;
     TRY(capture_forbid_in(stream));
     TRY(exec_enter(handle, &exec));
     HOLD(&exec->lock);

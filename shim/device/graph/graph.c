@@ -18,7 +18,7 @@ graph_handle handle_of_graph(struct graph *graph)
     return graph->handle;
 }
 
-node_handle handle_of_node(struct node *node)
+node_handle handle_of_node(struct graph_node *node)
 {
     if (!node->handle)
         node->handle = handle_create(HANDLE_NODE, node);
@@ -32,14 +32,14 @@ enum status graph_enter(graph_handle handle, struct graph **graph)
     return *graph ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-enum status node_enter(node_handle handle, struct node **node)
+enum status node_enter(node_handle handle, struct graph_node **node)
 {
     TRY(devices_start());
     *node = handle_lookup(HANDLE_NODE, handle);
     return *node ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-enum status node_enter_kind(node_handle handle, enum node_kind kind, struct node **node)
+enum status node_enter_kind(node_handle handle, enum node_kind kind, struct graph_node **node)
 {
     TRY(node_enter(handle, node));
     if (kind == NODE_KERNEL && (*node)->action.kind == NODE_ROUTINE)
@@ -58,14 +58,14 @@ static void note_memory_nodes(struct graph *graph)
         graph->may_have_memory_nodes = true;
 }
 
-static bool index_copy(struct node *node, void *copies)
+static bool index_copy(struct graph_node *node, void *copies)
 {
     if (node->origin && !map_get(copies, node->origin))
         map_set(copies, node->origin, node);
     return false;
 }
 
-void node_adopt_bodies(struct node *node)
+void node_adopt_bodies(struct graph_node *node)
 {
     VEC_EACH (body, &node->action.bodies) {
         (*body)->parent = node;
@@ -77,11 +77,11 @@ void node_adopt_bodies(struct node *node)
     }
 }
 
-struct node *node_new(struct graph *graph, struct node_action *action)
+struct graph_node *node_new(struct graph *graph, struct node_action *action)
 {
     static _Atomic uint64_t last_serial;
-    struct node *node = xcalloc(1, sizeof *node);
-    *node = (struct node){.graph = graph, .serial = ++last_serial, .action = *action};
+    struct graph_node *node = xcalloc(1, sizeof *node);
+    *node = (struct graph_node){.graph = graph, .serial = ++last_serial, .action = *action};
     node->id = graph->next_node_id++;
     *action = (struct node_action){0};
     node_adopt_bodies(node);
@@ -91,7 +91,7 @@ struct node *node_new(struct graph *graph, struct node_action *action)
     return node;
 }
 
-static void node_free(struct node *node)
+static void node_free(struct graph_node *node)
 {
     handle_revoke(HANDLE_NODE, node->handle);
     action_free(&node->action);
@@ -125,7 +125,7 @@ struct graph *graph_copy(struct graph *original)
     user_objects_copy(graph, original);
     EACH_NODE (node, original) {
         struct node_action action = action_copy(&node->action);
-        struct node *copy = node_new(graph, &action);
+        struct graph_node *copy = node_new(graph, &action);
         copy->origin = node->serial;
         attributes_copy(copy, node);
         node->partner = copy;
@@ -143,14 +143,14 @@ struct graph *graph_outermost(struct graph *graph)
     return graph;
 }
 
-struct node *graph_search(const struct graph *graph, bool (*matches)(struct node *node, void *key),
-                          void *key)
+struct graph_node *graph_search(const struct graph *graph,
+                                bool (*matches)(struct graph_node *node, void *key), void *key)
 {
     EACH_NODE (node, graph) {
         if (matches(node, key))
             return node;
         VEC_EACH (body, &node->action.bodies) {
-            struct node *found = graph_search(*body, matches, key);
+            struct graph_node *found = graph_search(*body, matches, key);
             if (found)
                 return found;
         }
@@ -158,12 +158,12 @@ struct node *graph_search(const struct graph *graph, bool (*matches)(struct node
     return NULL;
 }
 
-static bool is_of_kinds(struct node *node, void *kinds)
+static bool is_of_kinds(struct graph_node *node, void *kinds)
 {
     return NODE_BIT(node->action.kind) & *(unsigned *)kinds;
 }
 
-struct node *graph_find_kind(const struct graph *graph, unsigned kinds)
+struct graph_node *graph_find_kind(const struct graph *graph, unsigned kinds)
 {
     return graph_search(graph, is_of_kinds, &kinds);
 }
@@ -173,7 +173,7 @@ bool graph_has_memory_nodes(const struct graph *graph)
     return graph->may_have_memory_nodes && graph_find_kind(graph, MEMORY_NODES);
 }
 
-struct node *graph_find_copy(struct graph *graph, const struct node *original)
+struct graph_node *graph_find_copy(struct graph *graph, const struct graph_node *original)
 {
     if (!graph->copies.count)
         graph_search(graph, index_copy, &graph->copies);
@@ -214,7 +214,7 @@ enum status graph_clone(graph_handle *clone, graph_handle original)
 
 enum status graph_find_in_clone(node_handle *found, node_handle original, graph_handle clone)
 {
-    struct node *node;
+    struct graph_node *node;
     struct graph *graph;
     TRY(node_enter(original, &node));
     TRY(graph_enter(clone, &graph));
@@ -226,7 +226,7 @@ enum status graph_find_in_clone(node_handle *found, node_handle original, graph_
 
 enum status node_destroy(node_handle handle)
 {
-    struct node *node;
+    struct graph_node *node;
     TRY(node_enter(handle, &node));
     struct graph *graph = node->graph;
     if (graph->captures)

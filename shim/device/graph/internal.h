@@ -27,21 +27,21 @@ struct node_action {
     size_t remembered_size;
     struct graph_allocation *allocation; /* what the node allocates or frees */
     VEC(struct graph *) bodies;          /* of a child or conditional node */
-    graph_handle *body_handles;  /* the handles of a conditional's bodies, for the program */
-    struct condition *condition; /* one of the enclosing graphs keeps it alive */
+    graph_handle *body_handles;        /* the handles of a conditional's bodies, for the program */
+    struct graph_condition *condition; /* one of the enclosing graphs keeps it alive */
     enum conditional_kind conditional_kind;
 };
 
-struct edge {
-    struct node *from, *to;
+struct graph_edge {
+    struct graph_node *from, *to;
     struct edge_data data;
     struct list_link in_before, in_after; /* links in the lists of `to` and of `from` */
 };
 
 /* Each list keeps the order in which its items were added. */
-#define EACH_NODE(each, graph) LIST_EACH (each, &(graph)->nodes, struct node, link)
-#define EACH_EDGE_TO(each, node) LIST_EACH (each, &(node)->before, struct edge, in_before)
-#define EACH_EDGE_FROM(each, node) LIST_EACH (each, &(node)->after, struct edge, in_after)
+#define EACH_NODE(each, graph) LIST_EACH (each, &(graph)->nodes, struct graph_node, link)
+#define EACH_EDGE_TO(each, node) LIST_EACH (each, &(node)->before, struct graph_edge, in_before)
+#define EACH_EDGE_FROM(each, node) LIST_EACH (each, &(node)->after, struct graph_edge, in_after)
 
 enum { ATTRIBUTE_BYTES = 64 };
 
@@ -50,7 +50,7 @@ struct node_attribute {
     char value[ATTRIBUTE_BYTES];
 };
 
-struct node {
+struct graph_node {
     struct graph *graph;
     node_handle handle;        /* NULL until the program is told of it */
     uint64_t serial;           /* rises with each node created, and so along a graph's list */
@@ -64,7 +64,7 @@ struct node {
 
     /* Working space for whichever algorithm is running. */
     size_t scratch;
-    struct node *partner;
+    struct graph_node *partner;
 };
 
 struct user_reference {
@@ -75,11 +75,11 @@ struct user_reference {
 struct graph {
     graph_handle handle; /* NULL until the program is told of it */
     unsigned id, next_node_id;
-    struct node *parent; /* the node that owns this nested graph, or NULL */
+    struct graph_node *parent; /* the node that owns this nested graph, or NULL */
     struct list nodes;
     size_t edge_count, dependent_count; /* `dependent_count` counts the nodes that are not roots */
-    VEC(struct node *) order;           /* the order of running, as of the last graph_sort() */
-    VEC(struct condition *) conditions;
+    VEC(struct graph_node *) order;     /* the order of running, as of the last graph_sort() */
+    VEC(struct graph_condition *) conditions;
     VEC(struct user_reference) user_objects;
     exec_handle instance;   /* the latest executable graph, which may be gone */
     unsigned captures;      /* how many captures are adding to it */
@@ -93,7 +93,7 @@ struct graph {
     struct map user_references; /* 1 more than the index in `user_objects`, by object */
 };
 
-struct condition {
+struct graph_condition {
     _Atomic size_t references;
     void *handle;
     unsigned graph_id; /* of the graph that it was created for */
@@ -114,30 +114,30 @@ struct graph *graph_outermost(struct graph *graph);
 
 /* Returns the first node that `matches`, in a graph or in any graph nested in it. With a `matches`
  * that is never true, it visits every node. */
-struct node *graph_search(const struct graph *graph, bool (*matches)(struct node *node, void *key),
-                          void *key);
-struct node *graph_find_kind(const struct graph *graph, unsigned kinds);
+struct graph_node *graph_search(const struct graph *graph,
+                                bool (*matches)(struct graph_node *node, void *key), void *key);
+struct graph_node *graph_find_kind(const struct graph *graph, unsigned kinds);
 bool graph_has_memory_nodes(const struct graph *graph);
 /* The node that was copied from `original`, in a graph or in any nested in it, or NULL. */
-struct node *graph_find_copy(struct graph *graph, const struct node *original);
+struct graph_node *graph_find_copy(struct graph *graph, const struct graph_node *original);
 
 /* Adds a node that takes over the action, which is left zeroed. */
-struct node *node_new(struct graph *graph, struct node_action *action);
-void node_adopt_bodies(struct node *node);
-enum status node_enter(node_handle handle, struct node **node);
-enum status node_enter_kind(node_handle handle, enum node_kind kind, struct node **node);
-node_handle handle_of_node(struct node *node);
+struct graph_node *node_new(struct graph *graph, struct node_action *action);
+void node_adopt_bodies(struct graph_node *node);
+enum status node_enter(node_handle handle, struct graph_node **node);
+enum status node_enter_kind(node_handle handle, enum node_kind kind, struct graph_node **node);
+node_handle handle_of_node(struct graph_node *node);
 
 /* edge.c */
 
-void edge_link(struct node *from, struct node *to, struct edge_data data);
-void edges_cut(struct node *node);
+void edge_link(struct graph_node *from, struct graph_node *to, struct edge_data data);
+void edges_cut(struct graph_node *node);
 struct edge_data edge_data_at(const void *edge_data, size_t index);
 /* Checks that the dependencies are distinct nodes of the graph, with edge data that suits them. */
 enum status dependencies_check(const struct graph *graph, struct dependencies dependencies);
 /* Fills in `order`, in nested graphs too. Returns NULL, or a node that a cycle keeps from
  * running. */
-struct node *graph_sort(struct graph *graph);
+struct graph_node *graph_sort(struct graph *graph);
 
 /* action.c */
 
@@ -146,20 +146,20 @@ enum status action_of_command(struct node_action *action, const struct context *
 struct node_action action_copy(const struct node_action *original);
 void action_free(struct node_action *action);
 /* Swaps the node's action with `action`, which is of the same kind. */
-enum status node_exchange_action(struct node *node, struct node_action *action);
+enum status node_exchange_action(struct graph_node *node, struct node_action *action);
 /* Takes over the action, whether it succeeds or not. */
 enum status put_action(struct node_destination to, struct node_action *action);
 
 /* attribute.c */
 
-void attributes_copy(struct node *to, const struct node *from);
+void attributes_copy(struct graph_node *to, const struct graph_node *from);
 /* Copies from one kernel's action to another's whether the launch is cooperative, and its cluster
  * size. */
 enum status kernel_inherit_shape(struct node_action *to, const struct node_action *from);
-int node_priority(const struct node *node);
+int node_priority(const struct graph_node *node);
 /* A captured kernel starts out with its stream's attributes. */
 void node_inherit_hints(node_handle handle, const struct stream_hints *hints);
-bool node_is_device_updatable(const struct node *node);
+bool node_is_device_updatable(const struct graph_node *node);
 bool graph_is_device_updatable(const struct graph *graph);
 
 /* condition.c */
@@ -185,7 +185,7 @@ enum status memory_node_admit(const struct node_action *action, struct graph *gr
 /* exec.c and update.c */
 
 /* An executable graph is a private copy of a graph. Its nodes are found by their `origin`. */
-struct exec {
+struct graph_exec {
     pthread_mutex_t lock; /* held through a launch */
     struct graph *graph;
     uint64_t flags;
@@ -195,8 +195,8 @@ struct exec {
     struct vector_clock after_last_launch; /* the same point, for --check=stream */
 };
 
-enum status exec_enter(exec_handle handle, struct exec **exec);
+enum status exec_enter(exec_handle handle, struct graph_exec **exec);
 /* Waits for the last launch, if it uses conditions, allocations or user objects. Queued commands
  * own everything else that they need. */
-void exec_wait_until_unused(const struct exec *exec);
+void exec_wait_until_unused(const struct graph_exec *exec);
 enum status exec_put_action(exec_handle handle, node_handle original, struct node_action *action);

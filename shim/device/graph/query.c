@@ -10,7 +10,8 @@ struct listing {
     bool lossy; /* an edge has data that the program left no room for */
 };
 
-static void list(struct listing *listing, struct node *from, struct node *to, struct edge_data data)
+static void list(struct listing *listing, struct graph_node *from, struct graph_node *to,
+                 struct edge_data data)
 {
     size_t index = listing->length++;
     if (index >= *listing->count)
@@ -82,7 +83,7 @@ enum status graph_list_edges(graph_handle handle, node_handle *from, node_handle
 
 static enum status list_neighbours(node_handle handle, bool dependents, struct listing listing)
 {
-    struct node *node;
+    struct graph_node *node;
     TRY(node_enter(handle, &node));
     REQUIRE_VALID(listing.count && (listing.from || !listing.data));
     if (give_length(listing, dependents ? node->after.count : node->before.count))
@@ -122,7 +123,7 @@ enum status graph_get_id(graph_handle handle, unsigned *id)
 
 enum status node_get_id(node_handle handle, unsigned *id)
 {
-    struct node *node;
+    struct graph_node *node;
     REQUIRE_VALID(id);
     TRY(node_enter(handle, &node));
     *id = node->id;
@@ -131,7 +132,7 @@ enum status node_get_id(node_handle handle, unsigned *id)
 
 enum status node_get_graph(node_handle handle, graph_handle *graph)
 {
-    struct node *node;
+    struct graph_node *node;
     REQUIRE_VALID(graph);
     TRY(node_enter(handle, &node));
     *graph = handle_of_graph(node->graph);
@@ -140,13 +141,13 @@ enum status node_get_graph(node_handle handle, graph_handle *graph)
 
 void *node_context(node_handle handle)
 {
-    struct node *node;
+    struct graph_node *node;
     return node_enter(handle, &node) == STATUS_OK ? node->action.context : NULL;
 }
 
 enum status node_get_kind(node_handle handle, enum node_kind *kind)
 {
-    struct node *node;
+    struct graph_node *node;
     REQUIRE_VALID(kind);
     TRY(node_enter(handle, &node));
     *kind = node->action.kind == NODE_ROUTINE ? NODE_KERNEL : node->action.kind;
@@ -158,7 +159,7 @@ enum status node_get_kind(node_handle handle, enum node_kind *kind)
 static enum status inspect(node_handle handle, enum node_kind kind, const void *result,
                            const struct node_action **action)
 {
-    struct node *node;
+    struct graph_node *node;
     REQUIRE_VALID(result);
     TRY(node_enter_kind(handle, kind, &node));
     *action = &node->action;
@@ -245,7 +246,7 @@ enum status node_get_conditional(node_handle handle, struct conditional_paramete
 
 bool node_recall(node_handle handle, void *parameters, size_t size)
 {
-    struct node *node;
+    struct graph_node *node;
     if (node_enter(handle, &node) != STATUS_OK || node->action.remembered_size != size)
         return false;
     memcpy(parameters, node->action.remembered, size);

@@ -4,8 +4,8 @@
 #include "shim/device/graph/internal.h"
 #include "shim/device/transfer/mem_ops.h"
 
-static enum status find_node(const struct exec *exec, node_handle original, unsigned kinds,
-                             struct node **node)
+static enum status find_node(const struct graph_exec *exec, node_handle original, unsigned kinds,
+                             struct graph_node **node)
 {
     TRY(node_enter(original, node));
     *node = graph_find_copy(exec->graph, *node);
@@ -78,12 +78,12 @@ static enum update_result judge_change(const struct node_action *old, const stru
  * their edges. */
 
 struct pairing {
-    const struct exec *exec;
+    const struct graph_exec *exec;
     struct update_report *report;
 };
 
-static bool fail(const struct pairing *pairing, enum update_result result, struct node *culprit,
-                 struct node *dependency)
+static bool fail(const struct pairing *pairing, enum update_result result,
+                 struct graph_node *culprit, struct graph_node *dependency)
 {
     *pairing->report = (struct update_report){
         .result = result,
@@ -93,7 +93,7 @@ static bool fail(const struct pairing *pairing, enum update_result result, struc
     return false;
 }
 
-static bool pair(struct node *old, struct node *new)
+static bool pair(struct graph_node *old, struct graph_node *new)
 {
     if (!old->partner && !new->partner) {
         old->partner = new;
@@ -108,23 +108,24 @@ static bool pair_exits(const struct pairing *pairing, struct graph *old, struct 
     EACH_NODE (node, new) {
         if (node->after.count)
             continue;
-        while (next && LIST_ITEM(next, struct node, link)->after.count)
+        while (next && LIST_ITEM(next, struct graph_node, link)->after.count)
             next = next->next;
         if (!next)
             return fail(pairing, UPDATE_TOPOLOGY_CHANGED, node, NULL);
-        pair(LIST_ITEM(next, struct node, link), node);
+        pair(LIST_ITEM(next, struct graph_node, link), node);
         next = next->next;
     }
     return true;
 }
 
-static bool pair_dependencies(const struct pairing *pairing, struct node *old, struct node *new)
+static bool pair_dependencies(const struct pairing *pairing, struct graph_node *old,
+                              struct graph_node *new)
 {
     if (old->before.count != new->before.count)
         return fail(pairing, UPDATE_TOPOLOGY_CHANGED, new, NULL);
     const struct list_link *next = old->before.first;
     EACH_EDGE_TO (is, new) {
-        const struct edge *was = LIST_ITEM(next, struct edge, in_before);
+        const struct graph_edge *was = LIST_ITEM(next, struct graph_edge, in_before);
         if (!pair(was->from, is->from) || memcmp(&was->data, &is->data, sizeof is->data) != 0)
             return fail(pairing, UPDATE_TOPOLOGY_CHANGED, new, is->from);
         next = next->next;
@@ -134,7 +135,8 @@ static bool pair_dependencies(const struct pairing *pairing, struct node *old, s
 
 static bool pair_graphs(const struct pairing *pairing, struct graph *old, struct graph *new);
 
-static bool pair_actions(const struct pairing *pairing, struct node *old, struct node *new)
+static bool pair_actions(const struct pairing *pairing, struct graph_node *old,
+                         struct graph_node *new)
 {
     enum update_result result = judge_change(&old->action, &new->action);
     if (result != UPDATED)
@@ -183,7 +185,7 @@ static void adopt_graph(struct graph *old, const struct graph *new)
 
     EACH_NODE (node, old) {
         struct node_action *action = &node->action;
-        const struct node *partner = node->partner;
+        const struct graph_node *partner = node->partner;
         attributes_copy(node, partner);
         for (size_t i = 0; i < action->bodies.count; i++)
             adopt_graph(action->bodies.items[i], partner->action.bodies.items[i]);
@@ -196,11 +198,11 @@ static void adopt_graph(struct graph *old, const struct graph *new)
     }
 }
 
-static bool update(struct exec *exec, struct graph *old, struct graph *new,
+static bool update(struct graph_exec *exec, struct graph *old, struct graph *new,
                    struct update_report *report)
 {
     struct pairing pairing = {exec, report};
-    struct node *in_cycle = graph_sort(new);
+    struct graph_node *in_cycle = graph_sort(new);
     if (in_cycle)
         return fail(&pairing, UPDATE_TOPOLOGY_CHANGED, in_cycle, NULL);
     if (!pair_graphs(&pairing, old, new))
@@ -215,7 +217,7 @@ static bool update(struct exec *exec, struct graph *old, struct graph *new,
 
 enum status exec_update(exec_handle handle, graph_handle graph, struct update_report *report)
 {
-    struct exec *exec;
+    struct graph_exec *exec;
     struct graph *new;
     REQUIRE_VALID(report);
     *report = (struct update_report){.result = UPDATE_FAILED};
@@ -233,8 +235,8 @@ enum status exec_update(exec_handle handle, graph_handle graph, struct update_re
 
 enum status exec_put_action(exec_handle handle, node_handle original, struct node_action *action)
 {
-    struct exec *exec;
-    struct node *node;
+    struct graph_exec *exec;
+    struct graph_node *node;
     TRY(exec_enter(handle, &exec));
     HOLD(&exec->lock);
     TRY(find_node(exec, original, NODE_BIT(action->kind), &node));
@@ -249,8 +251,8 @@ enum status exec_put_action(exec_handle handle, node_handle original, struct nod
 
 enum status exec_get_enabled(exec_handle handle, node_handle node, unsigned *enabled)
 {
-    struct exec *exec;
-    struct node *copy;
+    struct graph_exec *exec;
+    struct graph_node *copy;
     REQUIRE_VALID(enabled);
     TRY(exec_enter(handle, &exec));
     HOLD(&exec->lock);
@@ -261,8 +263,8 @@ enum status exec_get_enabled(exec_handle handle, node_handle node, unsigned *ena
 
 enum status exec_set_enabled(exec_handle handle, node_handle node, bool enabled)
 {
-    struct exec *exec;
-    struct node *copy;
+    struct graph_exec *exec;
+    struct graph_node *copy;
     TRY(exec_enter(handle, &exec));
     HOLD(&exec->lock);
     TRY(find_node(exec, node, DATA_NODES, &copy));

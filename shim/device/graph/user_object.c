@@ -97,7 +97,7 @@ enum status graph_release_user_object(graph_handle graph, user_object_handle han
     return release(handle, count);
 }
 
-static bool has_body_with_user_objects(struct node *node, void *key UNUSED)
+static bool has_body_with_user_objects(struct graph_node *node, void *key UNUSED)
 {
     VEC_EACH (body, &node->action.bodies)
         if ((*body)->user_objects.count)
