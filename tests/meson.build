@@ -1,5 +1,5 @@
 # Three kinds of test, each speaking TAP. `scripts/test NAME...` builds and runs the named ones,
-# and docs/testing.md has examples.
+# and docs/internals/testing.md has examples.
 #
 # unit/NAME.c
 #     Check, linked with the product's own libraries. Defines the test_suite() of unit/suite.h, and

@@ -74,8 +74,9 @@ RUNNING = [
         name="pageable-access",
         kind=Kind.SWITCH,
         help="model a machine whose GPUs may touch pageable host memory",
-        description="Model a machine whose GPUs [may touch pageable host memory](memory.md), and "
-        "say so in the device's attributes. Without it, a kernel or library routine that does gets "
+        description="Model a machine whose GPUs "
+        "[may touch pageable host memory](devices.md#who-may-touch-what), and say so in the "
+        "device's attributes. Without it, a kernel or library routine that does gets "
         "`cudaErrorIllegalAddress`.",
     ),
     Option(
@@ -226,8 +227,8 @@ TESTING = [
         kind=Kind.TEXT,
         value="NAME",
         help="the network on which NCCL's ranks meet",
-        description="The network interface on which [NCCL's ranks](nccl.md) listen. It overrides "
-        "`NCCL_SOCKET_IFNAME`.",
+        description="The network interface on which [NCCL's ranks](libraries.md#nccl) listen. "
+        "It overrides `NCCL_SOCKET_IFNAME`.",
         default="loopback",
     ),
     Option(

@@ -121,7 +121,7 @@ QUIRKS = [
         name="ggml-fusion",
         application="llama.cpp, and others built on ggml",
         versions="25 September 2025 to 15 April 2026",
-        reason="These builds [fuse kernels](cublas.md#llamacpp) even where the output overlaps "
+        reason="These builds [fuse kernels](libraries.md#llamacpp) even where the output overlaps "
         "the input. A GPU's timing mostly hides that race; here it gives wrong results.",
         only_for=Build(
             kernel_prefix="_Z13topk_moe_cuda",
