@@ -41,7 +41,7 @@ libaccel = shared_library(
   'process/environment.c',
   'process/exec.c',
   'process/exit.c',
-  'process/exit_stubs.S',
+  'x86_64/syscall.S',
   'process/libc_next.c',
   'process/report_files.c',
   'process/sigterm.c',
@@ -50,7 +50,7 @@ libaccel = shared_library(
   'quirk_triggers.c',
   'registration_log.c',
   'start.c',
-  'watched_dlopen.S',
+  'x86_64/watched_dlopen.S',
   dependencies: [rewrite_dep, detect_dep],
   link_args: [
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
@@ -103,7 +103,7 @@ foreach stand_in : stand_ins
   module = shared_module(
     'stand-in-' + soname.underscorify(),
     'stand_in/forward.c',
-    'stand_in/stubs.S',
+    'x86_64/stand_in_stubs.S',
     stand_in['no_driver'] != '' ? 'stand_in/fallback_library.c' : 'stand_in/fallback_runtime.c',
     exports,
     c_args: [

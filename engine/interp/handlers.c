@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "arch/fpmode.h"
 #include "base/threads/cpus.h"
-#include "engine/fpmode.h"
 
 uint64_t stable_value(const struct thread_block *block, const struct ir_insn *insn)
 {

@@ -2,8 +2,8 @@
  * FP8. They handle every rounding mode, and are not fast. */
 #pragma once
 
+#include "arch/rounding.h"
 #include "base/macros.h"
-#include "engine/rounding.h"
 
 enum minifloat { MINI_F16, MINI_BF16, MINI_TF32, MINI_E4M3, MINI_E5M2 };
 

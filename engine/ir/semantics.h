@@ -1,6 +1,6 @@
 /* The types, macros and helper functions that the C expressions of ops.def use. They avoid branches
  * where they can, so that a loop over lanes vectorises, and assume the floating-point mode of
- * engine/fpmode.h. */
+ * arch/fpmode.h. */
 #pragma once
 
 #include <float.h>

@@ -34,7 +34,7 @@ if llvm_config.found()
     'llvm/collectives.c',
     'llvm/compiler.c',
     'llvm/control_flow.c',
-    'llvm/doubles.c',
+    'llvm/x86_64/doubles.c',
     'llvm/gather_scatter.c',
     'llvm/memory.c',
     'llvm/range_tests.c',
@@ -42,7 +42,7 @@ if llvm_config.found()
     'llvm/safepoints.c',
     'llvm/scalarised.c',
     'llvm/warp_loop.c',
-    'llvm/workarounds.c',
+    'llvm/x86_64/workarounds.c',
     c_args: '-DDELETE_NODE="@0@"'.format(delete_node),
     dependencies: [base_dep, llvm_dep],
   )

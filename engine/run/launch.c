@@ -3,9 +3,9 @@
  * earlier blocks. In a grid of clusters, each cluster is handed out as if it were one block. */
 #include <sched.h>
 
+#include "arch/fpmode.h"
 #include "base/clock.h"
 #include "base/threads/thread_pool.h"
-#include "engine/fpmode.h"
 #include "engine/interp/cluster.h"
 #include "engine/run/deadlock_detector.h"
 #include "engine/run/kernel.h"

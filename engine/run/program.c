@@ -1,8 +1,8 @@
 /* Loads programs: indexes PTX text, and on first use turns a kernel into IR and then into the
  * interpreter's code. */
+#include "arch/fpmode.h"
 #include "base/run/options.h"
 #include "engine/check/subscribe.h"
-#include "engine/fpmode.h"
 #include "engine/ptx/lower/link.h"
 #include "engine/run/kernel.h"
 

@@ -6,10 +6,10 @@
 #include <fenv.h>
 #include <string.h>
 
+#include "arch/fpmode.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/threads/thread_pool.h"
-#include "engine/fpmode.h"
 #include "engine/run/kernel.h"
 
 enum {

@@ -7,11 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "arch/fpmode.h"
 #include "base/log.h"
 #include "base/run/verdict.h"
 #include "base/threads/backtrace.h"
 #include "base/vec.h"
-#include "engine/fpmode.h"
 #include "shim/device/checks.h"
 #include "shim/device/memory/access.h"
 #include "shim/device/memory/memfd.h"

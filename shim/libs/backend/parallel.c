@@ -4,9 +4,9 @@
 
 #include <sched.h>
 
+#include "arch/fpmode.h"
 #include "base/clock.h"
 #include "base/threads/thread_pool.h"
-#include "engine/fpmode.h"
 
 /* The least work that is worth waking a thread for, and the least that is worth an atomic operation
  * to claim. */

@@ -5,7 +5,7 @@
 #include <curand_discrete.h>
 #include <math.h>
 
-#include "engine/fpmode.h"
+#include "arch/fpmode.h"
 #include "shim/device/enter.h"
 #include "shim/device/memory/memory.h"
 #include "shim/device/memory_api/allocate.h"

@@ -6,9 +6,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "arch/fpmode.h"
 #include "base/alloc.h"
 #include "base/threads/lock.h"
-#include "engine/fpmode.h"
 #include "shim/device/stream/routine.h"
 #include "shim/libs/curand/poisson.h"
 

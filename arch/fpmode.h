@@ -4,7 +4,7 @@
 
 #include <xmmintrin.h>
 
-#include "engine/rounding.h"
+#include "arch/rounding.h"
 
 enum { FPMODE_STANDARD = _MM_MASK_MASK };
 
