@@ -14,9 +14,10 @@ add_project_arguments(
   '-fvisibility=hidden',
   language: 'c',
 )
-root_include = include_directories('.')
 
 # layers.txt says which folders may include which.
+subdir('arch')
+root_include = [include_directories('.'), arch_include]
 subdir('base')
 subdir('engine')
 subdir('shim')

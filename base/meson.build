@@ -28,6 +28,7 @@ base_lib = static_library(
   'threads/thread_pool.c',
   'threads/watchdog.c',
   'xml.c',
+  arch_sources,
   include_directories: root_include,
 )
 base_dep = declare_dependency(

@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "arch/signal_context.h"
+
 /* The host may install a handler over ours at any time, so each launch checks, and installs ours
  * again. The host's handler often passes faults on to the handler that it displaced, which is ours.
  * To avoid a loop, each installation of ours is a layer with its own entry point, which remembers
@@ -66,11 +68,9 @@ static void on_fault(unsigned layer, int number, siginfo_t *info, void *context)
         pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
         siglongjmp(guard->escape, 1);
     }
-    enum { FAULT_WAS_WRITE = 2 };
-    const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     for (unsigned i = 0; i < MAX_HOST_WATCHERS && watchers[i] && info->si_code > 0; i++)
-        if (watchers[i]((uintptr_t)info->si_addr, registers[REG_ERR] & FAULT_WAS_WRITE,
-                        (const void *)registers[REG_RIP]))
+        if (watchers[i]((uintptr_t)info->si_addr, arch_fault_was_write(context),
+                        arch_faulting_instruction(context)))
             return;
     pass_on(&chains[number == SIGBUS].beneath[layer], number, info, context);
 }

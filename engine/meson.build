@@ -5,15 +5,6 @@ subdir('fatbin')
 # Results must be IEEE's, operation by operation. Rows of lanes are read as several types.
 engine_args = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing']
 
-# Every processor with AVX2 and FMA has F16C.
-avx2_args = ['-mavx2', '-mfma', '-mf16c', '-mbmi', '-mbmi2', '-mpopcnt']
-simd_sets = {
-  'portable': [],
-  'avx2': avx2_args,
-  'avx512': avx2_args + [
-    '-mavx512f', '-mavx512bw', '-mavx512cd', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512',
-  ],
-}
 # A sanitizer takes minutes over these, whose accesses are a kernel's own. The fuzzers run none.
 simd_args = [get_option('fuzzers') ? '-O0' : '-O3']
 if get_option('b_sanitize') != 'none'

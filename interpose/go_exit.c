@@ -2,6 +2,7 @@
  * written and its exit status can become 99. */
 #include "interpose/go_exit.h"
 
+#include "arch/stack.h"
 #include "base/log.h"
 #include "interpose/detect/executable.h"
 #include "interpose/process/exit.h"
@@ -13,9 +14,9 @@ static void divert(void *context)
 }
 
 /* A goroutine's stack is small, and not aligned as C needs. */
-__attribute__((force_align_arg_pointer)) static void on_go_exit(int status)
+ARCH_REALIGNS_STACK static void on_go_exit(int status)
 {
-    call_on_new_stack(divert, (void *)(intptr_t)status);
+    arch_call_on_new_stack(divert, (void *)(intptr_t)status);
 }
 
 void go_exit_divert(const struct loaded_object *object)

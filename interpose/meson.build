@@ -41,7 +41,6 @@ libaccel = shared_library(
   'process/environment.c',
   'process/exec.c',
   'process/exit.c',
-  'x86_64/syscall.S',
   'process/libc_next.c',
   'process/report_files.c',
   'process/sigterm.c',
@@ -50,7 +49,8 @@ libaccel = shared_library(
   'quirk_triggers.c',
   'registration_log.c',
   'start.c',
-  'x86_64/watched_dlopen.S',
+  cpu_family / 'syscall.S',
+  cpu_family / 'watched_dlopen.S',
   dependencies: [rewrite_dep, detect_dep],
   link_args: [
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
@@ -103,7 +103,7 @@ foreach stand_in : stand_ins
   module = shared_module(
     'stand-in-' + soname.underscorify(),
     'stand_in/forward.c',
-    'x86_64/stand_in_stubs.S',
+    cpu_family / 'stand_in_stubs.S',
     stand_in['no_driver'] != '' ? 'stand_in/fallback_library.c' : 'stand_in/fallback_runtime.c',
     exports,
     c_args: [

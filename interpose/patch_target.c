@@ -66,7 +66,7 @@ static void redirect(struct patch_target *target, size_t index, unsigned char *e
 
 static bool is_one_piece(const struct elf *elf, uint64_t first, uint64_t last, struct diag *diag)
 {
-    return elf_at(elf, first, last + JUMP_SIZE - first) ||
+    return elf_at(elf, first, last + ARCH_JUMP_BYTES - first) ||
            diag_fail(diag, "its functions are not in one piece of code");
 }
 
@@ -76,7 +76,7 @@ static bool has_room_for_jumps(const struct elf *elf, const entry_points *entrie
     if (!is_one_piece(elf, entries->items[0].address, VEC_LAST(entries).address, diag))
         return false;
     for (size_t i = 1; i < entries->count; i++)
-        if (entries->items[i].address - entries->items[i - 1].address < JUMP_SIZE)
+        if (entries->items[i].address - entries->items[i - 1].address < ARCH_JUMP_BYTES)
             return diag_fail(diag, "%s is too short to be replaced", entries->items[i - 1].name);
     return true;
 }

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arch/host.h"
+#include "arch/machine_code.h"
 #include "base/log.h"
 #include "base/run/options.h"
 #include "base/run/run_record.h"
@@ -33,13 +35,13 @@ static void our_gmon_start(void) __attribute__((alias("__gmon_start__")));
 
 static struct {
     unsigned char *hook; /* NULL unless diverted */
-    unsigned char bytes[14];
+    unsigned char bytes[ARCH_FAR_JUMP_BYTES];
 } profiler;
 
 /* Exchanges the start of the hook with `profiler.bytes`. */
 static void swap_profiler_bytes(void)
 {
-    unsigned char *page = profiler.hook - (uintptr_t)profiler.hook % PAGE_SIZE;
+    unsigned char *page = profiler.hook - (uintptr_t)profiler.hook % HOST_PAGE_BYTES;
     size_t size = (size_t)(profiler.hook - page) + sizeof profiler.bytes;
     if (mprotect(page, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
         profiler.hook = NULL;
@@ -77,10 +79,8 @@ __attribute__((used, no_sanitize("address", "thread"))) static void (*divert_pro
 {
     void (*volatile winner)(void) = __gmon_start__;
     if (winner != our_gmon_start && function_size(winner) >= sizeof profiler.bytes) {
-        void (*destination)(void) = on_load;
         profiler.hook = (unsigned char *)winner;
-        memcpy(profiler.bytes, (unsigned char[]){0xff, 0x25, 0, 0, 0, 0}, 6); /* jmp *0(%rip) */
-        memcpy(profiler.bytes + 6, &destination, sizeof destination);
+        arch_write_far_jump(profiler.bytes, on_load);
         swap_profiler_bytes();
     }
     return start_profiler;

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Checks that includes follow layers.txt, and that no folder grows too large to survey."""
+"""Checks that includes follow layers.txt, that no folder grows too large to survey, and that
+assembly and intrinsics stay in the folders of a port (see arch/meson.build)."""
 
 import graphlib
 import os
@@ -14,6 +15,18 @@ from pathlib import Path
 MOST_FILES = 40
 SOURCE_SUFFIXES = {".c", ".h", ".cpp", ".def", ".S"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+
+# An asm label, which only names a declaration's symbol, is not assembly. It follows a declarator on
+# the same line, whereas inline assembly starts a statement or has a qualifier.
+PROCESSOR_SPECIFIC = {
+    "inline assembly": re.compile(
+        r"(^|[;{}:]|\b(else|do)\b|\b(if|for|while) \(.*\)|#\s*define\s+\w+(\(.*?\))?)"
+        r"\s*(asm|__asm|__asm__)\s*\("
+        r"|\b(asm|__asm|__asm__)\s+(__)?(volatile|goto|inline)|\bLLVM(Get|Const)InlineAsm\("
+    ),
+    "an intrinsics header": re.compile(r"#\s*include\s*[<\"](\w*intrin|cpuid|arm_\w+)\.h"),
+    "an x86 intrinsic": re.compile(r"\b__builtin_(ia32|cpu)_|\"llvm\.x86\."),
+}
 
 
 def read_layers() -> list[str]:
@@ -39,6 +52,15 @@ def includes_of(file: Path) -> Iterator[tuple[int, Path]]:
                 yield number, Path(os.path.normpath(header))
 
 
+def processor_specific_code(file: Path) -> Iterator[str]:
+    if file.suffix == ".S":
+        yield f"{file}: assembly"
+    for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), 1):
+        for what, pattern in PROCESSOR_SPECIFIC.items():
+            if pattern.search(line):
+                yield f"{file}:{number}: {what}"
+
+
 def find_problems(files: list[Path], layers: list[str]) -> Iterator[str]:
     for folder, count in Counter(file.parent for file in files).items():
         if count > MOST_FILES:
@@ -47,6 +69,11 @@ def find_problems(files: list[Path], layers: list[str]) -> Iterator[str]:
     sources = [f for f in files if f.suffix in SOURCE_SUFFIXES and f.parts[0] != "tests"]
     depths = {file.parent: depth_of(file.parent, layers) for file in sources}
     yield from (f"{f}: has no row in layers.txt" for f, depth in depths.items() if depth is None)
+
+    ports = {file.parent.name for file in files if file.parent.parent == Path("arch")}
+    for file in sources:
+        if file.parent.name not in ports:
+            yield from (f"{c} belongs in a port's folder" for c in processor_specific_code(file))
 
     uses: dict[Path, set[Path]] = defaultdict(set)
     for file in sources:

@@ -168,12 +168,18 @@ static const char *parse_text(const struct option_spec *spec, struct options *op
 
 /* The parsers of the options whose kind is CUSTOM. */
 
-static const char *parse_simd(const struct option_spec *spec, struct options *options,
+static const char *parse_simd(UNUSED const struct option_spec *spec, struct options *options,
                               const char *text)
 {
-    const char *problem = parse_choice(spec, options, text);
-    options->limits_simd = !problem;
-    return problem;
+#define NAME_OF(enumerator, name) #name,
+    static const char *const names[] = {EACH_SIMD_SET(NAME_OF) NULL};
+#undef NAME_OF
+    int set = find_word(text, strlen(text), names);
+    options->limits_simd = set >= 0;
+    if (set < 0)
+        return "expected " SIMD_SET_NAMES;
+    options->simd = (enum simd)set;
+    return NULL;
 }
 
 /* size := decimal ' '* ([KMGT] ('B' | 'iB')? | 'B')? */

@@ -4,12 +4,12 @@
 
 #include <sys/types.h>
 
+#include "arch/simd.h"
 #include "base/diag.h"
 
 enum { MAX_DEVICES = 16, MAX_FAILURES = 16, MAX_NESTED_RUNS = 8, MAX_RECORD_PATH = 256 };
 
 enum engine_choice { ENGINE_AUTO, ENGINE_INTERP, ENGINE_JIT };
-enum simd { SIMD_PORTABLE, SIMD_AVX2, SIMD_AVX512 };
 enum gpu_choice { GPU_NEVER, GPU_AUTO };
 enum streams { STREAMS_SYNC, STREAMS_ASYNC, STREAMS_LATE };
 

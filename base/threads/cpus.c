@@ -1,4 +1,4 @@
-/* Reads the processor's features, the affinity mask, and the CPU quotas of cgroups (v1 and v2). */
+/* Chooses the SIMD set, and reads the affinity mask and the CPU quotas of cgroups (v1 and v2). */
 #include "base/threads/cpus.h"
 
 #include <limits.h>
@@ -7,15 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/cpu.h"
+
 enum simd usable_simd(void)
 {
-    __builtin_cpu_init();
-    bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                    __builtin_cpu_supports("bmi2");
-    bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") &&
-                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    enum simd best = has_avx512 ? SIMD_AVX512 : has_avx2 ? SIMD_AVX2 : SIMD_PORTABLE;
+    enum simd best = arch_widest_simd();
     return options()->limits_simd ? MIN(best, options()->simd) : best;
 }
 

@@ -1,5 +1,4 @@
-/* Maps large stacks, keeps one spare for each thread, and switches to them with a few lines of
- * assembly. */
+/* Maps large stacks, keeps one spare for each thread, and switches to them through arch/stack.h. */
 #include "base/threads/large_stack.h"
 
 #include <pthread.h>
@@ -10,32 +9,7 @@ enum { STACK_BYTES = 8 << 20, GUARD_BYTES = 64 << 10, NEEDED_BYTES = 1 << 20 };
 
 _Thread_local struct safe_stack_range safe_stack_range;
 
-/* swapcontext() would hide the caller's frames from an unwinder, and cannot pass on arguments. */
-void switch_with_arguments(void) __attribute__((visibility("hidden")));
-__asm__(".pushsection .text\n"
-        ".type switch_with_arguments, @function\n"
-        "switch_with_arguments:\n"
-        "    .cfi_startproc\n"
-        "    push %rbp\n"
-        "    .cfi_def_cfa_offset 16\n"
-        "    .cfi_offset %rbp, -16\n"
-        "    mov %rsp, %rbp\n"
-        "    .cfi_def_cfa_register %rbp\n"
-        "    mov 16(%r10), %rsp\n"
-        "    mov 8(%r10), %r11\n"
-        "    jmp 2f\n"
-        "1:  push 16(%rbp, %r11)\n"
-        "2:  sub $8, %r11\n"
-        "    jns 1b\n"
-        "    call *(%r10)\n"
-        "    leave\n"
-        "    .cfi_def_cfa %rsp, 8\n"
-        "    ret\n"
-        "    .cfi_endproc\n"
-        ".size switch_with_arguments, . - switch_with_arguments\n"
-        ".popsection\n");
-
-void (*const volatile stack_switch)(void) = switch_with_arguments;
+void (*const volatile switch_stack)(void) = arch_switch_stack;
 
 /* Returns the top of the new stack, or NULL. */
 static char *map_stack(void)
@@ -85,24 +59,24 @@ struct stack_loan stack_borrow(void *function, size_t argument_bytes)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!safe_stack_range.start)
         measure_own_stack();
-    struct stack_loan loan = {function, align_up(argument_bytes, 16), NULL, safe_stack_range};
+    struct stack_loan loan = {{function, align_up(argument_bytes, 16), NULL}, safe_stack_range};
     if (!stack_may_be_short())
         return loan;
     pthread_once(&once, create_key);
-    loan.top = pthread_getspecific(spare) ?: map_stack();
+    loan.call.top = pthread_getspecific(spare) ?: map_stack();
     pthread_setspecific(spare, NULL);
-    if (loan.top)
-        safe_stack_range = range_in((uintptr_t)loan.top - STACK_BYTES, STACK_BYTES);
+    if (loan.call.top)
+        safe_stack_range = range_in((uintptr_t)loan.call.top - STACK_BYTES, STACK_BYTES);
     return loan;
 }
 
 void stack_return(const struct stack_loan *loan)
 {
-    if (!loan->top)
+    if (!loan->call.top)
         return;
     safe_stack_range = loan->before;
-    if (pthread_getspecific(spare) || pthread_setspecific(spare, loan->top) != 0)
-        unmap_stack(loan->top);
+    if (pthread_getspecific(spare) || pthread_setspecific(spare, loan->call.top) != 0)
+        unmap_stack(loan->call.top);
 }
 
 /* Linux takes the signal stack to be free once we have left it, and would run another handler over
@@ -119,10 +93,10 @@ static void call_without_signal_stack(void (*function)(void *argument), void *ar
 void call_on_large_stack(void (*function)(void *argument), void *argument)
 {
     KEEP_ERRNO;
-    const struct stack_loan loan = {(void *)call_without_signal_stack, .top = map_stack()};
-    if (!loan.top)
+    const struct stack_switch call = {(void *)call_without_signal_stack, .top = map_stack()};
+    if (!call.top)
         return;
     __builtin_call_with_static_chain(
-        ((__typeof__(call_without_signal_stack) *)stack_switch)(function, argument), &loan);
-    unmap_stack(loan.top);
+        ((__typeof__(call_without_signal_stack) *)switch_stack)(function, argument), &call);
+    unmap_stack(call.top);
 }

@@ -90,7 +90,9 @@ struct fast_paths {
     handler *load_shared, *load_global;
 };
 
-extern const struct fast_paths portable_fast_paths, avx2_fast_paths, avx512_fast_paths;
+#define DECLARE_FAST_PATHS(enumerator, set) extern const struct fast_paths set##_fast_paths;
+EACH_SIMD_SET(DECLARE_FAST_PATHS)
+#undef DECLARE_FAST_PATHS
 
 /* What all the checkers of one kernel share. */
 struct kernel_checks {

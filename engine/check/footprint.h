@@ -2,9 +2,11 @@
  * has touched, and how it used them. */
 #pragma once
 
+#include "arch/host.h"
 #include "base/macros.h"
 
-enum { FOOTPRINT_PAGE_BYTES = 4096, FOOTPRINT_PAGE_WORDS = FOOTPRINT_PAGE_BYTES / 64 };
+/* A footprint's pages are the host's, because they are protected to catch the host's accesses. */
+enum { FOOTPRINT_PAGE_BYTES = HOST_PAGE_BYTES, FOOTPRINT_PAGE_WORDS = FOOTPRINT_PAGE_BYTES / 64 };
 
 enum access_use {
     USE_READ,

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include "arch/host.h"
 #include "base/demangle.h"
 #include "base/text.h"
 #include "engine/check/checker.h"
@@ -14,10 +15,10 @@
 /* calloc() maps a large shadow afresh, so its pages cost nothing until they are touched. */
 void *shadow_allocate(size_t size)
 {
-    enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
     char *shadow = xcalloc(size, 1);
-    if (size > 2 * HUGE_PAGE)
-        madvise((void *)align_up((uintptr_t)shadow, PAGE), size - PAGE, MADV_HUGEPAGE);
+    if (size > 2 * HOST_HUGE_PAGE_BYTES)
+        madvise((void *)align_up((uintptr_t)shadow, HOST_PAGE_BYTES), size - HOST_PAGE_BYTES,
+                MADV_HUGEPAGE);
     return shadow;
 }
 

@@ -159,9 +159,9 @@ static bool tracks_taint(const struct interp_code *code, unsigned checks)
 void check_subscribe(struct interp_code *code, const struct ptx_module *module,
                      uint32_t param_bytes)
 {
-    static const struct fast_paths *const fast_paths[] = {[SIMD_PORTABLE] = &portable_fast_paths,
-                                                          [SIMD_AVX2] = &avx2_fast_paths,
-                                                          [SIMD_AVX512] = &avx512_fast_paths};
+#define FAST_PATHS_OF(enumerator, set) [enumerator] = &set##_fast_paths,
+    static const struct fast_paths *const fast_paths[] = {EACH_SIMD_SET(FAST_PATHS_OF)};
+#undef FAST_PATHS_OF
     static struct region nowhere;
     struct kernel_checks *kernel_checks = ARENA_NEW(&code->arena, struct kernel_checks, 1);
     *kernel_checks = (struct kernel_checks){

@@ -1,8 +1,8 @@
 /* The handlers for atomics and for volatile vector accesses. Shared memory needs no locked
  * instruction, because one host thread runs the whole block. */
-#include <emmintrin.h>
 #include <string.h>
 
+#include "arch/atomic.h"
 #include "engine/interp/handlers.h"
 #include "engine/interp/replay.h"
 #include "engine/ir/semantics.h"
@@ -112,7 +112,7 @@ static uint32_t run_of_lanes(const void *addresses, bool wide, uint32_t lanes)
     return run;
 }
 
-__attribute__((target("cx16"), noinline)) static void
+ARCH_16_BYTE_ATOMICS __attribute__((noinline)) static void
 swap_pair(struct warp *warp, const struct step *step, unsigned lane, unsigned __int128 *address)
 {
     const struct ir_insn *insn = step->insn;
@@ -167,14 +167,13 @@ const struct step *run_atomic(struct warp *warp, const struct step *step)
     return step + 1;
 }
 
-/* An aligned move of up to 16 bytes is atomic with AVX, and in practice without. */
+/* Copies up to 16 aligned bytes atomically, and more than that in atomic units of 16. */
 static void copy_whole(void *to, const void *from, unsigned size)
 {
-    if (size < sizeof(__m128i))
+    if (size < 16)
         store_sized(to, size, load_sized(from, size));
     else
-        for (size_t i = 0; i < size / sizeof(__m128i); i++)
-            ((volatile __m128i *)to)[i] = ((const volatile __m128i *)from)[i];
+        arch_copy_16_byte_units(to, from, size / 16);
 }
 
 /* Moves each lane's elements as one unit. This is for a volatile vector, in which CUB publishes a

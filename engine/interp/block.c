@@ -2,6 +2,8 @@
  * to a thread. */
 #include <string.h>
 
+#include "arch/host.h"
+#include "arch/signal_context.h"
 #include "engine/interp/handlers.h"
 #include "engine/interp/replay.h"
 
@@ -37,12 +39,11 @@ const struct step *run_misaligned(struct warp *warp, const struct step *step)
 }
 
 /* Whether an access to `address` can be the one that the processor reported. The processor is only
- * exact to a page, and reports 0 for a non-canonical address. */
+ * exact to a page, and reports 0 for some addresses. */
 static bool explains(uint64_t address, uint64_t reported)
 {
-    const uint64_t page = 4096;
-    bool is_canonical = (uint64_t)((int64_t)(address << 16) >> 16) == address;
-    return address / page == reported / page || (!reported && !is_canonical);
+    return address / HOST_PAGE_BYTES == reported / HOST_PAGE_BYTES ||
+           (!reported && arch_fault_hides_address(address));
 }
 
 void block_explain_signal(struct thread_block *block)

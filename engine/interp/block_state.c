@@ -3,10 +3,9 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "arch/host.h"
 #include "base/threads/thread_pool.h"
 #include "engine/interp/block.h"
-
-enum { PAGE_BYTES = 4096 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct thread_block *spare_blocks;
@@ -70,7 +69,7 @@ static bool make_stacks(struct thread_block *block, const struct launch *launch)
     stack = align_up(stack, ir->frame_alignment);
     uint64_t area =
         ir->uses_alloca ? align_up(launch->stack_bytes, FRAME_ALIGNMENT) + FRAME_ALIGNMENT : 0;
-    uint64_t bytes = align_up((stack + area) * block->thread_count, PAGE_BYTES);
+    uint64_t bytes = align_up((stack + area) * block->thread_count, HOST_PAGE_BYTES);
     block->special[SPECIAL_STACK_SIZE] = stack;
     block->special[SPECIAL_ALLOCA_START] = stack * block->thread_count;
     block->special[SPECIAL_ALLOCA_SIZE] = area;

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "arch/atomic.h"
 #include "arch/fpmode.h"
 #include "base/threads/cpus.h"
 
@@ -93,6 +94,7 @@ static handler *scalar_handler(const struct ir_insn *insn)
     };
     if (is_32_bit_atomic_add(insn))
         return NULL;
+    _Static_assert(ARCH_HAS_TOTAL_STORE_ORDER, "a volatile scalar gets a handler with no fences");
     if (insn->access.is_volatile && ir_element_count(insn) > 1)
         return run_whole_access;
     return by_op[insn->op];
@@ -100,13 +102,10 @@ static handler *scalar_handler(const struct ir_insn *insn)
 
 void choose_handler(struct step *step)
 {
-    static handler_source *const sources[][5] = {
-        [SIMD_PORTABLE] = {portable_arithmetic, portable_memory, portable_lanes, portable_matrix,
-                           portable_sample},
-        [SIMD_AVX2] = {avx2_arithmetic, avx2_memory, avx2_lanes, avx2_matrix, avx2_sample},
-        [SIMD_AVX512] = {avx512_arithmetic, avx512_memory, avx512_lanes, avx512_matrix,
-                         avx512_sample},
-    };
+#define SOURCES_OF(enumerator, set) \
+    [enumerator] = {set##_arithmetic, set##_memory, set##_lanes, set##_matrix, set##_sample},
+    static handler_source *const sources[][5] = {EACH_SIMD_SET(SOURCES_OF)};
+#undef SOURCES_OF
     const struct ir_insn *insn = step->insn;
     if (ir_has(insn, OP_MEMORY) && insn->access.space == SPACE_GLOBAL)
         step->accepted = spaces_accepted_by(insn);

@@ -2,6 +2,7 @@
  * handlers that access memory. Those in simd/ are built once for each SIMD instruction set. */
 #pragma once
 
+#include "arch/simd.h"
 #include "engine/interp/block.h"
 
 /* Sets `run`, and `inner` where needed, for a step's instruction. */
@@ -13,11 +14,10 @@ void check_timeout_at(struct step *step);
 /* Returns a handler for the instruction, or NULL if the instruction belongs to another family. */
 typedef handler *handler_source(const struct ir_insn *insn);
 
-#define DECLARE_SIMD(set) \
-    handler_source set##_arithmetic, set##_memory, set##_lanes, set##_matrix, set##_sample
-DECLARE_SIMD(portable);
-DECLARE_SIMD(avx2);
-DECLARE_SIMD(avx512);
+#define DECLARE_SOURCES(enumerator, set) \
+    handler_source set##_arithmetic, set##_memory, set##_lanes, set##_matrix, set##_sample;
+EACH_SIMD_SET(DECLARE_SOURCES)
+#undef DECLARE_SOURCES
 
 handler run_jump, run_exit, run_call, run_return, run_barrier, run_collective;
 handler run_atomic, run_whole_access;

@@ -1,18 +1,19 @@
 /* Maps a block's shared memory. The shared window is placed so that the launch's bytes end where
  * the mapped pages do, so an access beyond them faults without any bounds check. */
+#include "arch/host.h"
 #include "engine/interp/block.h"
 
 /* A GPU allocates shared memory in units, and its bounds check is coarser still: GROMACS reads 128
  * bytes past the end. The slack also keeps the inactive lanes of most vector accesses off the
  * unmapped page, where they would cost a thousand cycles. */
-enum { UNIT_BYTES = 128, SLACK_BYTES = 256, PAGE_BYTES = 4096 };
+enum { UNIT_BYTES = 128, SLACK_BYTES = 256 };
 
 /* On a GPU a generic address has the low bits of the shared one, and kernels align and swizzle by
  * either. The widest swizzle repeats after this many bytes. */
 enum { VISIBLE_ALIGNMENT = 1024 };
 
-_Static_assert(MAX_SHARED_BYTES % PAGE_BYTES == 0 && MAX_SHARED_BYTES <= PAGE_BYTES
-                                                                             << (SHARED_SIZES - 1),
+_Static_assert(MAX_SHARED_BYTES % HOST_PAGE_BYTES == 0 &&
+                   MAX_SHARED_BYTES <= HOST_PAGE_BYTES << (SHARED_SIZES - 1),
                "the largest size holds it");
 
 static uint64_t window_bytes(const struct thread_block *block)
@@ -32,21 +33,22 @@ static uint64_t window_bytes(const struct thread_block *block)
 static unsigned size_for(uint64_t bytes)
 {
     unsigned size = 0;
-    while ((uint64_t)PAGE_BYTES << size < bytes)
+    while ((uint64_t)HOST_PAGE_BYTES << size < bytes)
         size++;
     return size;
 }
 
 static uint64_t open_bytes(unsigned size)
 {
-    return MIN((uint64_t)PAGE_BYTES << size, (uint64_t)MAX_SHARED_BYTES);
+    return MIN((uint64_t)HOST_PAGE_BYTES << size, (uint64_t)MAX_SHARED_BYTES);
 }
 
 /* The pages that hold the reserved shared memory, which few kernels use. */
 static struct interval reserved_pages(uint64_t window)
 {
-    uint64_t start = window + MAX_SHARED_BYTES, first = start / PAGE_BYTES * PAGE_BYTES;
-    return (struct interval){first, align_up(start + RESERVED_SHARED_BYTES, PAGE_BYTES) - first};
+    uint64_t start = window + MAX_SHARED_BYTES, first = start / HOST_PAGE_BYTES * HOST_PAGE_BYTES;
+    return (struct interval){first,
+                             align_up(start + RESERVED_SHARED_BYTES, HOST_PAGE_BYTES) - first};
 }
 
 static bool place_window(struct thread_block *block, uint64_t slot, uint64_t bytes)

@@ -1,6 +1,5 @@
 /* Gets a kernel's compiled code from the disk cache or from LLVM, loading libaccel-jit.so when it
  * is first needed. Also estimates what compiling would cost. */
-#include <cpuid.h>
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
@@ -8,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "arch/cpu.h"
 #include "base/demangle.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -43,7 +43,7 @@ static const char *jit_library_path(void)
 bool native_is_possible(struct diag *diag)
 {
     if (usable_simd() == SIMD_PORTABLE)
-        return diag_fail(diag, "compiled code needs AVX2");
+        return diag_fail(diag, "compiled code needs " SIMD_JIT_REQUIREMENT);
     if (compiler)
         return true;
     void *module = dlopen(jit_library_path(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -54,19 +54,6 @@ bool native_is_possible(struct diag *diag)
         return false;
     compiler = found;
     return true;
-}
-
-static void describe_processor(FILE *out)
-{
-    static const unsigned leaves[] = {1, 7, 0x80000001};
-    fprintf(out, "simd %d", usable_simd());
-    for (size_t i = 0; i < COUNT_OF(leaves); i++) {
-        unsigned model = 0, more_features = 0, features[2] = {0};
-        __get_cpuid_count(leaves[i], 0, &model, &more_features, &features[0], &features[1]);
-        /* Leaf 1 has the number of the current core in EBX, which must stay out of the key. */
-        fprintf(out, " %x %x %x %x", model, leaves[i] == 1 ? 0 : more_features, features[0],
-                features[1]);
-    }
 }
 
 /* Computes the cache key. libaccel-jit.so is identified by its size and time, so that a miss need
@@ -83,7 +70,8 @@ static struct cache_key key_of(const struct ir_kernel *kernel,
         abort();
     fprintf(out, ACCEL_VERSION " %jd %jd.%ld %u ", (intmax_t)module.st_size,
             (intmax_t)module.st_mtim.tv_sec, module.st_mtim.tv_nsec, kernel->dynamic_shared_offset);
-    describe_processor(out);
+    fprintf(out, "simd %d", usable_simd());
+    arch_print_cpu_identity(out);
     fwrite(specialisation, sizeof *specialisation, 1, out);
     ir_print(out, kernel);
     fclose(out);

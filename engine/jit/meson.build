@@ -16,10 +16,11 @@ plan_lib = static_library(
 llvm_config = find_program('llvm-config-19', required: get_option('compiler'))
 llvm_dep = dependency('', required: false)
 if llvm_config.found()
+  subdir('llvm' / cpu_family)
   llvm_dep = declare_dependency(
     compile_args: ['-isystem', run_command(llvm_config, '--includedir', check: true).stdout().strip()],
     link_args: run_command(
-      llvm_config, '--link-static', '--ldflags', '--libs', 'orcjit', 'passes', 'x86codegen', 'x86asmparser',
+      llvm_config, '--link-static', '--ldflags', '--libs', 'orcjit', 'passes', target_llvm_components,
       check: true,
     ).stdout().split() + ['-l:libstdc++.so.6', '-l:libz.so.1', '-lzstd'],
   )
@@ -34,7 +35,6 @@ if llvm_config.found()
     'llvm/collectives.c',
     'llvm/compiler.c',
     'llvm/control_flow.c',
-    'llvm/x86_64/doubles.c',
     'llvm/gather_scatter.c',
     'llvm/memory.c',
     'llvm/range_tests.c',
@@ -42,7 +42,7 @@ if llvm_config.found()
     'llvm/safepoints.c',
     'llvm/scalarised.c',
     'llvm/warp_loop.c',
-    'llvm/x86_64/workarounds.c',
+    target_sources,
     c_args: '-DDELETE_NODE="@0@"'.format(delete_node),
     dependencies: [base_dep, llvm_dep],
   )

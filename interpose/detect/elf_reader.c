@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arch/host.h"
+
 static const void *file_at(const struct elf *elf, uint64_t offset, uint64_t size)
 {
     return elf->file && range_fits(offset, size, elf->file_size) ? elf->file + offset : NULL;
@@ -28,8 +30,9 @@ bool elf_open(struct elf *elf, const void *file, size_t size, struct diag *diag)
     if (size < SELFMAG || memcmp(file, ELFMAG, SELFMAG) != 0)
         return diag_fail(diag, "not an ELF file");
     const Elf64_Ehdr *header = FILE_ARRAY(elf, 0, Elf64_Ehdr, 1);
-    if (header && (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64))
-        return diag_fail(diag, "not built for x86-64");
+    if (header &&
+        (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ARCH_ELF_MACHINE))
+        return diag_fail(diag, "not built for " ARCH_NAME);
     if (!header || !(elf->segments = FILE_ARRAY(elf, header->e_phoff, Elf64_Phdr, header->e_phnum)))
         return diag_fail(diag, "the ELF file is cut short or damaged");
     elf->segment_count = header->e_phnum;

@@ -1,5 +1,6 @@
-/* Reads an x86-64 ELF object, from a file or where the loader has mapped it. Nothing in a file is
- * trusted: whatever lies out of bounds comes back NULL or empty. Addresses are link-time ones. */
+/* Reads one of the host's ELF objects, from a file or where the loader has mapped it. Nothing in a
+ * file is trusted: whatever lies out of bounds comes back NULL or empty. Addresses are link-time
+ * ones. */
 #pragma once
 
 #include <elf.h>

@@ -1,13 +1,13 @@
-/* Checks an executable for static linking and for setuid, and searches its x86-64 code for
+/* Checks an executable for static linking and for setuid, and searches its machine code for
  * exit_group system calls that bypass the C library. */
 #include "interpose/detect/executable.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 
+#include "arch/machine_code.h"
 #include "base/file.h"
 
 typedef const unsigned char *code_search(const unsigned char *code, size_t size);
@@ -24,38 +24,17 @@ static const unsigned char *search_code(const struct elf *elf, code_search *sear
     return NULL;
 }
 
-static const unsigned char *find_go_exit(const unsigned char *code, size_t size)
-{
-    static const unsigned char exit[] = {
-        0x8b, 0x7c,           0x24, 0x08,    /* mov 8(%rsp), %edi */
-        0xb8, SYS_exit_group, 0,    0,    0, /* mov $SYS_exit_group, %eax */
-        0x0f, 0x05,                          /* syscall */
-    };
-    const unsigned char *found = memmem(code, size, exit, sizeof exit);
-    return found ? found + 4 : NULL;
-}
-
 const unsigned char *executable_cgo_exit(const struct elf *elf)
 {
-    return elf_exports(elf, "_cgo_topofstack") ? search_code(elf, find_go_exit) : NULL;
+    return elf_exports(elf, "_cgo_topofstack") ? search_code(elf, arch_find_go_exit) : NULL;
 }
 
-/* Looks for a move of exit_group's number into a register, soon followed by a syscall instruction.
- * A false match costs only a supervisor. Every run waits for this search, so it covers only the
- * start of a large program. */
+/* Every run waits for this search, so it covers only the start of a large program. A false match
+ * costs only a supervisor. */
 static const unsigned char *find_any_exit(const unsigned char *code, size_t size)
 {
-    enum { MAX_SEARCHED = 8 << 20, MAX_DISTANCE = 32 };
-    const unsigned char *end = code + MIN(size, MAX_SEARCHED);
-    for (const unsigned char *at = code; (at = memchr(at, SYS_exit_group, (size_t)(end - at)));
-         at++) {
-        size_t length = MIN((size_t)(end - at), MAX_DISTANCE);
-        bool is_moved = at > code && at[-1] >= 0xb8 && at[-1] <= 0xc7;
-        if (is_moved && length > 4 && !at[1] && !at[2] && !at[3] &&
-            memmem(at, length, "\x0f\x05", 2))
-            return at;
-    }
-    return NULL;
+    enum { MAX_SEARCHED = 8 << 20 };
+    return arch_find_exit_group(code, MIN(size, MAX_SEARCHED));
 }
 
 static const char *obstacle_of_privilege(const char *path)

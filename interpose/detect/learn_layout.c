@@ -2,14 +2,10 @@
  * a stripped program) from a toolkit's libcudart_static.a. */
 #include <ar.h>
 
+#include "arch/host.h"
 #include "interpose/detect/runtime_layout.h"
 
-enum {
-    /* A linker that relaxes an access rewrites the instructions around the relocation too. */
-    RELOCATION_REACH = 16,
-    MIN_CODE_SIZE = 1024,
-    MAX_CODE_SIZE = 4096,
-};
+enum { MIN_CODE_SIZE = 1024, MAX_CODE_SIZE = 4096 };
 
 typedef VEC(uint32_t) offsets;
 
@@ -64,7 +60,8 @@ static offsets function_starts(const struct object *object)
     return sorted(starts);
 }
 
-/* Hashes the longest run of code that the linker leaves as it is. */
+/* Hashes the longest run of code that the linker leaves as it is. A linker that relaxes an access
+ * rewrites the instructions around the relocation too. */
 static bool choose_code(struct runtime_layout *layout, const struct object *object, uint32_t origin)
 {
     const Elf64_Shdr *text = elf_section(&object->elf, object->text);
@@ -90,8 +87,8 @@ static bool choose_code(struct runtime_layout *layout, const struct object *obje
     VEC_FREE(&places);
     if (longest < MIN_CODE_SIZE)
         return false;
-    layout->code_offset = start + RELOCATION_REACH - origin;
-    layout->code_size = MIN(longest - 2 * RELOCATION_REACH, MAX_CODE_SIZE);
+    layout->code_offset = start + ARCH_RELAXATION_BYTES - origin;
+    layout->code_size = MIN(longest - 2 * ARCH_RELAXATION_BYTES, MAX_CODE_SIZE);
     layout->code_hash = layout_hash(code + origin + layout->code_offset, layout->code_size);
     return true;
 }
@@ -171,5 +168,5 @@ bool layout_learn(struct runtime_layout *layout, const void *archive, size_t siz
             return learned;
         offset += align_up(member_size, 2);
     }
-    return diag_fail(diag, "it holds no CUDA runtime for x86-64");
+    return diag_fail(diag, "it holds no CUDA runtime for " ARCH_NAME);
 }

@@ -8,6 +8,7 @@
 #include <link.h>
 #include <sys/stat.h>
 
+#include "arch/host.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -62,8 +63,8 @@ char *path_of_command(const char *name)
 
 static bool visit_toolkit(const char *root, const char *library, path_visitor *visit, void *context)
 {
-    static const char *const folders[] = {"lib64", "lib", "targets/x86_64-linux/lib",
-                                          "lib/x86_64-linux-gnu"};
+    static const char *const folders[] = {"lib64", "lib", ("targets/" ARCH_CUDA_TARGET "/lib"),
+                                          ("lib/" ARCH_MULTIARCH)};
     for (size_t i = 0; root && *root && i < COUNT_OF(folders); i++) {
         SCOPED_TEXT directory = text_format("%s/%s", root, folders[i]);
         if (visit_in(directory, library, visit, context))

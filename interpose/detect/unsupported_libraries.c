@@ -2,7 +2,7 @@
  * functions must fail and with what result. */
 #include "interpose/detect/unsupported_libraries.h"
 
-#include "interpose/rewrite/rewrite.h"
+#include "arch/machine_code.h"
 
 static const struct unsupported_library shared_libraries[] = {
     {"libcudss.", "cudss", "accel-run has no cuDSS", .result = 4},
@@ -67,7 +67,8 @@ static void add_functions(unsupported_functions *found, const struct unsupported
          symbol++) {
         const char *name = elf_symbol_name(&symbols, symbol);
         if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-            symbol->st_size >= JUMP_SIZE && is_function_of(library, name) && !is_harmless(name))
+            symbol->st_size >= ARCH_JUMP_BYTES && is_function_of(library, name) &&
+            !is_harmless(name))
             VEC_PUSH(found, (struct unsupported_function){
                                 symbol->st_value, arena_string(names, name, strlen(name)),
                                 library->reason, result_of(library, name)});
@@ -79,7 +80,7 @@ static void add_functions(unsupported_functions *found, const struct unsupported
     qsort(found->items, found->count, sizeof *found->items, by_address);
     size_t kept = 1;
     for (size_t i = 1; i < found->count; i++)
-        if (found->items[i].address >= found->items[kept - 1].address + JUMP_SIZE)
+        if (found->items[i].address >= found->items[kept - 1].address + ARCH_JUMP_BYTES)
             found->items[kept++] = found->items[i];
     found->count = kept;
 }

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/machine_code.h"
+#include "arch/stack.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/run/run_record.h"
@@ -160,10 +162,11 @@ static _Noreturn void leave(int status)
 {
     if (libc_next._exit)
         libc_next._exit(status);
-    for (;;)
-        __asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(status) : "rcx", "r11");
+    arch_exit_group(status);
 }
 
+/* This and the other finalizers run on a new stack, because the caller's may have only a few
+ * kilobytes, and the demangler alone can need hundreds. */
 static void finalize_at_once(void *context)
 {
     struct finalization *finalization = context;
@@ -175,22 +178,22 @@ void exit_at_once(int status)
 {
     struct finalization finalization = {TERMINATION_EXIT, .status = status};
     if (exit_needs_finalizing())
-        call_on_new_stack(finalize_at_once, &finalization);
+        arch_call_on_new_stack(finalize_at_once, &finalization);
     leave(finalization.status);
 }
 
 void exit_by_sigterm(void)
 {
     if (exit_needs_finalizing())
-        call_on_new_stack(finalize,
-                          &(struct finalization){TERMINATION_SIGTERM, true, 128 + SIGTERM});
+        arch_call_on_new_stack(finalize,
+                               &(struct finalization){TERMINATION_SIGTERM, true, 128 + SIGTERM});
 }
 
 unsigned exit_by_exec(void)
 {
     if (core_library_if_loaded() && become_finalizer(true)) {
         is_in_exec = true;
-        call_on_new_stack(finalize_core, &(struct finalization){TERMINATION_EXEC, true, 0});
+        arch_call_on_new_stack(finalize_core, &(struct finalization){TERMINATION_EXEC, true, 0});
     }
     return own_verdict();
 }
@@ -246,7 +249,7 @@ static void on_quick_exit(void)
     if (!has_quick_status || !exit_needs_finalizing())
         return;
     struct finalization finalization = {TERMINATION_EXIT, .status = quick_status};
-    call_on_new_stack(finalize_at_once, &finalization);
+    arch_call_on_new_stack(finalize_at_once, &finalization);
     if (finalization.status == quick_status)
         return;
     if (!options()->run_count)
@@ -284,7 +287,7 @@ EXPORT void quick_exit(int status)
     exit_at_once(status);
 }
 
-/* Sets errno for syscall() in exit_stubs.S. */
+/* Sets errno for syscall() in syscall.S. */
 __attribute__((used)) long fail_system_call(long result)
 {
     errno = (int)-result;

@@ -21,6 +21,3 @@ bool exit_needs_finalizing(void);
  * inherit. If the exec fails, exit_by_exec_failed() undoes that. */
 unsigned exit_by_exec(void);
 void exit_by_exec_failed(void);
-
-/* Runs the function on a large temporary stack. Defined in exit_stubs.S. */
-void call_on_new_stack(void (*function)(void *context), void *context);

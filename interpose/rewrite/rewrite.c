@@ -1,29 +1,19 @@
-/* Writes x86-64 jumps into running code, safely while other threads may be executing it, and
+/* Writes jumps into running code, safely while other threads may be executing it, and
  * generates the thunks that the jumps lead to. */
 #include "interpose/rewrite/rewrite.h"
 
 #include <signal.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 #include <unistd.h>
 
+#include "arch/host.h"
+#include "arch/signal_context.h"
 #include "interpose/rewrite/other_threads.h"
 
-enum { OPCODE_TRAP = 0xcc, OPCODE_JUMP = 0xe9, THUNK_SIZE = 48 };
-
-/* Uses a single store, so that a thread which fetches the word sees all of the change or none. */
-static void store(unsigned char *address, uint64_t value, unsigned size)
-{
-    uint64_t word;
-    memcpy(&word, address, sizeof word);
-    memcpy(&word, &value, size);
-    __asm__ volatile("movq %1, %0" : "=m"(*(unsigned char(*)[8])address) : "r"(word) : "memory");
-}
-
-/* A jump overwrites several instructions, and a thread that was stopped between two of them would
- * resume in the middle of the jump. So, as the Linux kernel does, we first put a one-byte trap at
- * each entry, whose handler makes arriving threads retry. The jumps are written once the threads
- * that were already inside have moved on. */
+/* A jump may overwrite several instructions, and a thread that was stopped between two of them
+ * would resume in the middle of the jump. So, as the Linux kernel does, we first put a trap at each
+ * entry, whose handler makes arriving threads retry. The jumps are written once the threads that
+ * were already inside have moved on. */
 
 static struct {
     uintptr_t first, last;
@@ -32,11 +22,10 @@ static struct {
 
 static void retry_at_entry(int signal, siginfo_t *info, void *context)
 {
-    greg_t *next = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
-    uintptr_t trap = (uintptr_t)*next - 1;
+    uintptr_t trap = arch_trap_address(info, context);
     const struct sigaction *previous = &entry_traps.previous;
-    if (info->si_code == SI_KERNEL && trap >= entry_traps.first && trap <= entry_traps.last) {
-        *next = (greg_t)trap;
+    if (trap >= entry_traps.first && trap <= entry_traps.last) {
+        arch_resume_at(context, trap);
     } else if (previous->sa_handler == SIG_DFL) {
         sigaction(signal, previous, NULL);
         raise(signal);
@@ -58,7 +47,7 @@ static void set_entry_traps(const struct patch_site *first, const struct patch_s
               &entry_traps.previous);
     for (const struct patch_site *site = first; site <= last; site++)
         if (is_to_be_patched(site))
-            store(site->address, OPCODE_TRAP, 1);
+            arch_store_code(site->address, ARCH_TRAP, ARCH_TRAP_BYTES);
     threads_wait_for_progress();
 }
 
@@ -83,7 +72,7 @@ bool rewrite(struct patch_site *sites, size_t count, int protection, enum concur
     if (!first)
         return true;
 
-    unsigned char *pages = first->address - (uintptr_t)first->address % PAGE_SIZE;
+    unsigned char *pages = first->address - (uintptr_t)first->address % HOST_PAGE_BYTES;
     size_t size = (size_t)(last->address - pages) + sizeof(uint64_t);
     if (mprotect(pages, size, protection | PROT_WRITE) != 0)
         return diag_fail(diag, "this system does not let code be changed (mprotect: %m)");
@@ -94,7 +83,8 @@ bool rewrite(struct patch_site *sites, size_t count, int protection, enum concur
         set_entry_traps(first, last);
     for (struct patch_site *site = first; site <= last; site++) {
         if (site->wanted != site->replaced)
-            store(site->address, site->wanted ? site->replacement : site->original, site->size);
+            arch_store_code(site->address, site->wanted ? site->replacement : site->original,
+                            site->size);
         site->replaced = site->wanted;
     }
     mprotect(pages, size, protection);
@@ -109,7 +99,7 @@ bool patch_site_is_intact(const struct patch_site *site)
 }
 
 /* How far a thunk may be from the code: a jump's range, less room for the size of both. */
-static const intptr_t REACH = INT32_MAX - (64 << 20);
+static const intptr_t REACH = ARCH_JUMP_RANGE - (64 << 20);
 
 static bool is_in_reach(intptr_t address, const void *code)
 {
@@ -131,7 +121,7 @@ static unsigned char *map_if_in_reach(intptr_t hint, size_t size, const void *co
 bool thunks_create(struct thunks *thunks, size_t count, const void *object, const void *code,
                    struct diag *diag)
 {
-    size_t size = align_up(count * THUNK_SIZE, PAGE_SIZE);
+    size_t size = align_up(count * ARCH_THUNK_BYTES, HOST_PAGE_BYTES);
     intptr_t step = (intptr_t)align_up(size, 64 << 10);
     unsigned char *memory = NULL;
     /* Look below the object first, because an executable's heap grows up from its end. */
@@ -146,32 +136,13 @@ bool thunks_create(struct thunks *thunks, size_t count, const void *object, cons
 struct patch_site thunks_add(struct thunks *thunks, unsigned char *entry, const void *function,
                              enum extra_argument position, const void *argument)
 {
-    static const unsigned char load[][2] = {
-        [EXTRA_FIRST] = {0x48, 0xbf},  /* movabs $argument, %rdi */
-        [EXTRA_SECOND] = {0x48, 0xbe}, /* movabs $argument, %rsi */
-        [EXTRA_INSERTED] = {0x48, 0xbf},
-    };
-    static const unsigned char shift[][3] = {
-        {0x4d, 0x89, 0xc1}, /* mov %r8, %r9 */
-        {0x49, 0x89, 0xc8}, /* mov %rcx, %r8 */
-        {0x48, 0x89, 0xd1}, /* mov %rdx, %rcx */
-        {0x48, 0x89, 0xf2}, /* mov %rsi, %rdx */
-        {0x48, 0x89, 0xfe}, /* mov %rdi, %rsi */
-    };
-    static const unsigned char jump[] = {0xff, 0x25, 0, 0, 0, 0}; /* jmp *0(%rip) */
+    unsigned char *thunk = thunks->next;
+    thunks->next += ARCH_THUNK_BYTES;
+    arch_write_thunk(thunk, function, position, argument);
 
-    unsigned char *thunk = thunks->next, *code = thunk;
-    thunks->next += THUNK_SIZE;
-    if (position == EXTRA_INSERTED)
-        code = mempcpy(code, shift, sizeof shift);
-    if (position != EXTRA_NONE)
-        code = mempcpy(mempcpy(code, load[position], sizeof load[0]), &argument, sizeof argument);
-    memcpy(mempcpy(code, jump, sizeof jump), &function, sizeof function);
-
-    uint32_t distance = (uint32_t)((uintptr_t)thunk - (uintptr_t)(entry + JUMP_SIZE));
-    struct patch_site site = {entry, .replacement = OPCODE_JUMP | (uint64_t)distance << 8,
-                              .size = JUMP_SIZE};
-    memcpy(&site.original, entry, JUMP_SIZE);
+    struct patch_site site = {entry, .replacement = arch_encode_jump(entry, thunk),
+                              .size = ARCH_JUMP_BYTES};
+    memcpy(&site.original, entry, ARCH_JUMP_BYTES);
     return site;
 }
 

@@ -2,9 +2,8 @@
  * its imports, and restores the originals. The jumps lead to small generated thunks. */
 #pragma once
 
+#include "arch/machine_code.h"
 #include "base/diag.h"
-
-enum { JUMP_SIZE = 5, PAGE_SIZE = 4096 };
 
 struct patch_site {
     unsigned char *address;
@@ -25,15 +24,12 @@ bool rewrite(struct patch_site *sites, size_t count, int protection, enum concur
 /* False if a replaced site no longer holds what we wrote. */
 bool patch_site_is_intact(const struct patch_site *site);
 
-/* A five-byte jump reaches only 2 GB, so it leads to a thunk in a mapping near the code. */
+/* A jump that fits in a small function has a limited range, so it leads to a thunk in a mapping
+ * near the code. */
 struct thunks {
     unsigned char *start, *next;
     size_t size;
 };
-
-/* A thunk can also pass its function a constant argument: in place of the first or the second
- * argument, or inserted before up to five others. */
-enum extra_argument { EXTRA_NONE, EXTRA_FIRST, EXTRA_SECOND, EXTRA_INSERTED };
 
 /* Maps room for `count` thunks within reach of `code`, searching outwards from `object`, which is
  * the start of the object that holds the code. */

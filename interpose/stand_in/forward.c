@@ -57,7 +57,7 @@ static void warn_unless_preloaded(void)
                     program_invocation_short_name);
 }
 
-/* Called by stubs.S. */
+/* Called by stand_in_stubs.S. */
 
 struct slot {
     void *_Atomic function;

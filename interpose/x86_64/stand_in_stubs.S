@@ -1,6 +1,6 @@
-/* The exported functions of a stand-in library: stubs that bind lazily through forward.c. While the
- * process is patched, libaccel has written a jump over each, so this code runs only while
- * unpatched. */
+/* The exported functions of a stand-in library on x86-64: stubs that bind lazily through
+ * stand_in/forward.c. While the process is patched, libaccel has written a jump over each, so this
+ * code runs only while unpatched. */
 
     .macro export name
     .text

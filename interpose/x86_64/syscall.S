@@ -1,56 +1,10 @@
-/* The parts of the exit hooks that C cannot express: a switch to a new stack, and an override of
- * syscall() that catches exit_group. */
+/* An override of the C library's syscall() for x86-64, which sends exit_group to exit_at_once() in
+ * interpose/process/exit.c. */
 #include <sys/syscall.h>
 
-#define STACK_BYTES (8 << 20)
-#define READ_AND_WRITE 3
-#define PRIVATE_ANONYMOUS_UNRESERVED 0x4022
 #define MAX_ERRNO 4095
 
     .text
-
-/* void call_on_new_stack(void (*function)(void *), void *context)
- *
- * The caller may be on a goroutine's stack or a signal stack, of a few kilobytes, and the demangler
- * alone can need hundreds. If no memory is to be had, the function runs where it is. */
-    .globl call_on_new_stack
-    .hidden call_on_new_stack
-    .type call_on_new_stack, @function
-call_on_new_stack:
-    .cfi_startproc
-    push %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    mov %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    push %rdi
-    push %rsi
-    xor %edi, %edi
-    mov $STACK_BYTES, %esi
-    mov $READ_AND_WRITE, %edx
-    mov $PRIVATE_ANONYMOUS_UNRESERVED, %r10d
-    mov $-1, %r8
-    xor %r9d, %r9d
-    mov $SYS_mmap, %eax
-    syscall
-    push %rax
-    test %rax, %rax
-    js 1f
-    lea STACK_BYTES(%rax), %rsp
-1:  and $-16, %rsp
-    mov -16(%rbp), %rdi
-    call *-8(%rbp)
-    mov -24(%rbp), %rdi
-    leave
-    .cfi_def_cfa %rsp, 8
-    test %rdi, %rdi
-    js 2f
-    mov $STACK_BYTES, %esi
-    mov $SYS_munmap, %eax
-    syscall
-2:  ret
-    .cfi_endproc
-    .size call_on_new_stack, . - call_on_new_stack
 
 /* long syscall(long number, ...)
  *

@@ -269,9 +269,7 @@ GROUPS = [RUNNING, TESTING, COMMANDS]
 
 # Variables that have no option: those for work on accel-run itself, and one that it sets.
 VARIABLES_ONLY = [
-    Option(
-        name="simd", kind=Kind.CUSTOM, choices=("portable", "avx2", "avx512"), constants="SIMD_"
-    ),
+    Option(name="simd", kind=Kind.CUSTOM),  # arch/simd.h has the choices
     Option(name="dump-ir", kind=Kind.SWITCH),
     Option(name="perf-map", kind=Kind.SWITCH),
     Option(name="compiler", kind=Kind.TEXT),

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the exports of a stand-in library, as lines for stubs.S and as a version script."""
+"""Writes a stand-in library's exports, as lines for stand_in_stubs.S and as a version script."""
 
 import argparse
 from pathlib import Path

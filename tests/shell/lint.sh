@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Tests the project's own linters: scripts/lint_refusals.py, which rejects a not-supported code that
-# nothing accounts for, and scripts/lint_layers.py, which enforces layers.txt.
+# nothing accounts for, and scripts/lint_layers.py, which enforces layers.txt and keeps assembly in
+# the folders of a port.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 rule=$SOURCE_DIR/scripts/lint_refusals.py
@@ -94,6 +95,31 @@ test_a_41st_file_in_a_folder_is_rejected() {
     touch base/41.c
     expect_status 1 scripts/lint_layers.py
     expect_match ../stdout '^base: 41 files, where 40 is the most'
+}
+
+test_assembly_and_intrinsics_are_only_for_the_folders_of_a_port() {
+    layered_project ported
+    mkdir -p arch/x86_64 top/x86_64
+    printf '%s\n' top/x86_64 arch/x86_64 >>layers.txt
+    cat >arch/x86_64/specific.h <<'END'
+#include <immintrin.h>
+#include <cpuid.h>
+__asm__(".text");
+    if (spins) asm("pause");
+#define PAUSE() __asm__ __volatile__("pause")
+    __builtin_ia32_pause();
+    call_intrinsic(e, "llvm.x86.sse2.pause");
+void renamed(void) __asm__("only_a_label");
+END
+    cp arch/x86_64/specific.h top/x86_64
+    touch top/x86_64/stubs.S
+    expect_status 0 scripts/lint_layers.py
+
+    mv top/x86_64/* base
+    expect_status 1 scripts/lint_layers.py
+    expect_equal "$(grep ^base/specific.h ../stdout | cut -d : -f 2 | xargs)" '1 2 3 4 5 6 7'
+    expect_match ../stdout "^base/specific.h:3: inline assembly belongs in a port's folder"
+    expect_match ../stdout '^base/stubs.S: assembly'
 }
 
 run_tests

@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arch/host.h"
+
 /* Returns 1, and spends nearly all its time within the bytes that a jump covers. */
 int slow_to_start(void);
 __asm__(".text; .balign 16; slow_to_start: nop; pause; pause; mov $1, %eax; ret");
@@ -26,7 +28,7 @@ static void prepare_site(void)
     static const int two = 2;
     struct thunks thunks;
     unsigned char *entry = (unsigned char *)slow_to_start;
-    ck_assert(thunks_create(&thunks, 1, entry - (uintptr_t)entry % PAGE_SIZE, entry, &diag));
+    ck_assert(thunks_create(&thunks, 1, entry - (uintptr_t)entry % HOST_PAGE_BYTES, entry, &diag));
     site = thunks_add(&thunks, entry, give_argument, EXTRA_FIRST, &two);
     ck_assert(thunks_seal(&thunks, &diag));
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "arch/machine_code.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -56,21 +57,18 @@ static int by_address(const void *address, const void *entry)
     return (left > right) - (left < right);
 }
 
-/* Looks for x86 calls, jumps and address loads at every byte of the host's code. A match may not be
+/* Looks for calls, jumps and address loads at every byte of the host's code. A match may not be
  * a real instruction, but would then hardly ever point exactly at an entry point. */
 static void mark_calls(const struct elf *elf, const Elf64_Phdr *segment,
                        const entry_points *entries, bool *called)
 {
-    enum { CALL = 0xe8, JUMP = 0xe9, LEA = 0x8d };
     const unsigned char *code = elf_at(elf, segment->p_vaddr, segment->p_filesz);
     uint64_t first = entries->items[0].address, last = VEC_LAST(entries).address;
-    for (size_t i = 2; code && i + sizeof(int32_t) <= segment->p_filesz; i++) {
-        uint64_t end = segment->p_vaddr + i + sizeof(int32_t);
-        bool relative = code[i - 1] == CALL || code[i - 1] == JUMP || code[i - 2] == LEA;
-        if (!relative || (end >= first && end <= last))
+    for (size_t size = 1; code && size <= segment->p_filesz; size++) {
+        uint64_t end = segment->p_vaddr + size;
+        int64_t distance;
+        if (!arch_decode_reference(code, size, &distance) || (end >= first && end <= last))
             continue;
-        int32_t distance;
-        memcpy(&distance, &code[i], sizeof distance);
         const struct entry_point *entry = bsearch(&(uint64_t){end + distance}, entries->items,
                                                   entries->count, sizeof *entry, by_address);
         if (entry)

@@ -6,11 +6,12 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "arch/host.h"
 #include "base/file.h"
 #include "base/text.h"
 
 /* Always the system's loader. The interpreter that the object names could be any program. */
-static char loader[] = "/lib64/ld-linux-x86-64.so.2";
+static char loader[] = ARCH_DYNAMIC_LOADER;
 
 /* With this variable the loader lists what it finds and exits, as for ldd. */
 static FILE *start_listing(char *object, pid_t *child)

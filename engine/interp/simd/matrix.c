@@ -6,9 +6,8 @@
 #include "engine/interp/simd/rows.h"
 #include "engine/ir/semantics.h"
 
-enum { SIMD_WORDS = SIMD_BYTES / 4, MOST_PER_REGISTER = 32, MOST_PER_MASK = 4 };
+enum { MOST_PER_REGISTER = 32, MOST_PER_MASK = 4 };
 
-typedef float simd_floats __attribute__((vector_size(SIMD_BYTES)));
 typedef float float_row[WARP_SIZE] __attribute__((aligned(64)));
 
 #define UNROLLED(i, count) _Pragma("GCC unroll 8") for (size_t i = 0; (i) < (count); (i)++)
@@ -16,37 +15,12 @@ typedef float float_row[WARP_SIZE] __attribute__((aligned(64)));
 /* Where an MMA's operands start. */
 enum { FIRST_C = ACCUMULATORS + 1, FIRST_A = FIRST_C + ACCUMULATORS };
 
-/* Each group of four values is replaced by its member `t`. */
-INLINED simd_floats spread_in_quads(const float *values, int t)
-{
-#if defined(__AVX512F__)
-    return _mm512_permutevar_ps(_mm512_load_ps(values), _mm512_set1_epi32(t));
-#elif defined(__AVX__)
-    return _mm256_permutevar_ps(_mm256_load_ps(values), _mm256_set1_epi32(t));
-#else
-    return _mm_set1_ps(values[t]);
-#endif
-}
-
-INLINED simd_floats repeat_quad(const float *quad)
-{
-#if defined(__AVX512F__)
-    return _mm512_broadcast_f32x4(_mm_load_ps(quad));
-#elif defined(__AVX__)
-    return _mm256_broadcast_ps((const __m128 *)quad);
-#else
-    return _mm_load_ps(quad);
-#endif
-}
-
 /* Without FMA this goes through a double. No product has more than 24 bits, so rounding the sum to
  * a double first gives the same result. */
 INLINED simd_floats add_product(simd_floats sum, simd_floats a, simd_floats b)
 {
-#if defined(__AVX512F__)
-    return _mm512_fmadd_ps(a, b, sum);
-#elif defined(__FMA__)
-    return _mm256_fmadd_ps(a, b, sum);
+#ifdef SIMD_HAS_FMA
+    return simd_fma(a, b, sum);
 #else
     for (unsigned i = 0; i < SIMD_WORDS; i++)
         sum[i] = (float)((double)a[i] * b[i] + sum[i]);
@@ -56,18 +30,10 @@ INLINED simd_floats add_product(simd_floats sum, simd_floats a, simd_floats b)
 
 INLINED void widen_halves(float *values, const U32 *words, unsigned shift)
 {
-#if defined(__AVX512F__)
-    for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS) {
-        simd_words halves = *(const simd_words *)(words + i) >> shift;
-        _mm512_store_ps(values + i, _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)halves)));
-    }
-#elif defined(__F16C__)
-    for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS) {
-        __m256i halves = (__m256i)(*(const simd_words *)(words + i) >> shift & 0xffff);
-        __m128i packed =
-            _mm_packus_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
-        _mm256_store_ps(values + i, _mm256_cvtph_ps(packed));
-    }
+#ifdef SIMD_HAS_HALVES
+    for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS)
+        *(simd_floats *)(values + i) =
+            simd_widen_low_halves(*(const simd_words *)(words + i) >> shift);
 #else
     EACH_LANE (i)
         values[i] = f32_from_f16(words[i] >> shift);
@@ -108,11 +74,9 @@ INLINED void decode(float *values, const U32 *words, enum multiplicand type, uns
 /* Lane i of the result is lane `from[i]` of the source. */
 INLINED void permute_words(U32 *restrict result, const U32 *restrict source, const U32 *from)
 {
-#if defined(__AVX512F__)
+#ifdef SIMD_HAS_PERMUTE_32
     for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS)
-        _mm512_store_si512(result + i, _mm512_permutex2var_epi32(
-                                           _mm512_load_si512(source), _mm512_load_si512(from + i),
-                                           _mm512_load_si512(source + SIMD_WORDS)));
+        *(simd_words *)(result + i) = simd_permute_32(source, from + i);
 #else
 #pragma GCC unroll 32
     for (unsigned i = 0; i < WARP_SIZE; i++)
@@ -159,11 +123,12 @@ INLINED void multiply_chunk(float_row sums[ACCUMULATORS], const U32 *upper, cons
                 UNROLLED (i, COUNT_OF(d)) {
                     size_t lane = first + i % 2 * SIMD_WORDS;
                     simd_floats sum =
-                        add_product(d[i], spread_in_quads(rows[i / 4][e] + lane, (int)t),
-                                    repeat_quad(columns[e] + 8 * t + i / 2 % 2 * 4));
-                    d[i] = masks ? select_floats(spread_in_quads(stored[i / 4][e] + lane, (int)t),
-                                                 sum, d[i])
-                                 : sum;
+                        add_product(d[i], simd_spread_in_quads(rows[i / 4][e] + lane, (int)t),
+                                    simd_repeat_quad(columns[e] + 8 * t + i / 2 % 2 * 4));
+                    d[i] =
+                        masks ? select_floats(simd_spread_in_quads(stored[i / 4][e] + lane, (int)t),
+                                              sum, d[i])
+                              : sum;
                 }
         UNROLLED (i, COUNT_OF(d))
             ((simd_floats *)(sums[i / 2] + first))[i % 2] = d[i];
@@ -245,12 +210,10 @@ static const struct step *run_integer_mma(struct warp *warp, const struct step *
     return step + 1;
 }
 
-typedef F64 double_quad __attribute__((vector_size(4 * sizeof(F64))));
-
-INLINED void add_double_product(double_quad *sum, F64 a, const double_quad *b)
+INLINED void add_double_product(simd_4_doubles *sum, F64 a, const simd_4_doubles *b)
 {
-#if defined(__FMA__)
-    *sum = _mm256_fmadd_pd(_mm256_set1_pd(a), *b, *sum);
+#ifdef SIMD_HAS_FMA
+    *sum = simd_fma_4_doubles(a, *b, *sum);
 #else
     for (unsigned t = 0; t < 4; t++)
         (*sum)[t] = __builtin_fma(a, (*b)[t], (*sum)[t]);
@@ -258,11 +221,11 @@ INLINED void add_double_product(double_quad *sum, F64 a, const double_quad *b)
 }
 
 /* Updates one register of the accumulators. `b` points at the first of that register's columns. */
-INLINED void multiply_doubles(double_quad *sums, const F64 *a, const F64 *b)
+INLINED void multiply_doubles(simd_4_doubles *sums, const F64 *a, const F64 *b)
 {
-    double_quad columns[4];
+    simd_4_doubles columns[4];
     UNROLLED (k, 4)
-        columns[k] = (double_quad){b[k], b[k + 8], b[k + 16], b[k + 24]};
+        columns[k] = (simd_4_doubles){b[k], b[k + 8], b[k + 16], b[k + 24]};
     UNROLLED (line, TILE_LINES)
         UNROLLED (k, 4)
             add_double_product(&sums[line], a[4 * line + k], &columns[k]);
@@ -291,7 +254,7 @@ static const struct step *run_double_mma(struct warp *warp, const struct step *s
     unsigned count = mma.repeats_rows ? ACCUMULATORS / 2 : ACCUMULATORS;
     _Alignas(64) F64 sums[ACCUMULATORS][WARP_SIZE];
     for (unsigned r = 0; r < count; r++) {
-        double_quad d[TILE_LINES];
+        simd_4_doubles d[TILE_LINES];
         memcpy(d, listed_row(warp, step, FIRST_C + r), sizeof d);
         for (unsigned chunk = 0; chunk < mma.chunks; chunk++) {
             const F64 *b = listed_row(warp, step, FIRST_A + 2 * mma.chunks + chunk);
@@ -313,12 +276,12 @@ static const struct step *run_double_mma(struct warp *warp, const struct step *s
 /* Three perfect shuffles of the lines transpose 8 by 8. */
 static const struct step *run_transpose(struct warp *warp, const struct step *step)
 {
-    _Alignas(64) __m128i lines[TILE_LINES], mixed[TILE_LINES];
+    _Alignas(64) simd_16_bytes lines[TILE_LINES], mixed[TILE_LINES];
     memcpy(lines, operand_row(warp, step, 2), sizeof lines);
     for (unsigned round = 0; round < 3; round++) {
         for (size_t i = 0; i < TILE_LINES; i++)
-            mixed[i] = i % 2 ? _mm_unpackhi_epi16(lines[i / 2], lines[i / 2 + 4])
-                             : _mm_unpacklo_epi16(lines[i / 2], lines[i / 2 + 4]);
+            mixed[i] = i % 2 ? simd_interleave_high(lines[i / 2], lines[i / 2 + 4])
+                             : simd_interleave_low(lines[i / 2], lines[i / 2 + 4]);
         for (size_t i = 0; i < TILE_LINES; i++)
             lines[i] = mixed[i];
     }
@@ -326,8 +289,8 @@ static const struct step *run_transpose(struct warp *warp, const struct step *st
     return step + 1;
 }
 
-INLINED __m128i *line_at(struct warp *warp, const struct step *step, const void *addresses,
-                         unsigned lane)
+INLINED simd_16_bytes *line_at(struct warp *warp, const struct step *step, const void *addresses,
+                               unsigned lane)
 {
     return begin_lane_access(
         warp, step, lane, lane_address(warp->block, SPACE_SHARED, addresses, lane, step->insn->imm),
@@ -341,7 +304,7 @@ static const struct step *run_load_tiles(struct warp *warp, const struct step *s
     for (unsigned tile = 0; tile < count; tile++) {
         _Alignas(64) U32 words[WARP_SIZE];
         for (unsigned line = 0; line < TILE_LINES; line++)
-            memcpy((__m128i *)words + line,
+            memcpy((simd_16_bytes *)words + line,
                    line_at(warp, step, addresses, tile * TILE_LINES + line), TILE_LINE_BYTES);
         WRITE_ROW(warp, operand_row(warp, step, tile), U32, words[i]);
     }
@@ -351,7 +314,7 @@ static const struct step *run_load_tiles(struct warp *warp, const struct step *s
 static const struct step *run_store_tiles(struct warp *warp, const struct step *step)
 {
     for (unsigned lane = 0; lane < (step->insn->src_count - 2U) * TILE_LINES; lane++) {
-        const __m128i *lines = operand_row(warp, step, 2 + lane / TILE_LINES);
+        const simd_16_bytes *lines = operand_row(warp, step, 2 + lane / TILE_LINES);
         *line_at(warp, step, operand_row(warp, step, 1), lane) = lines[lane % TILE_LINES];
     }
     return step + 1;

@@ -49,7 +49,7 @@ INLINED bool has_stride(struct access_kind kind, const struct half_warp *h, uint
             differences |= longs[v] ^ (*(const uint64_t *)longs +
                                        ((const simd_longs *)long_steps)[v] * stride);
     }
-    return is_zero(differences);
+    return simd_is_zero(differences);
 }
 
 /* Whether each QUAD lanes have consecutive addresses, as for a line of a tensor core's tile. */

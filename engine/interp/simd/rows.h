@@ -3,8 +3,7 @@
  * SIMD_SET as its name. */
 #pragma once
 
-#include <immintrin.h>
-
+#include "arch/vector.h"
 #include "engine/interp/handlers.h"
 
 #define PASTE(a, b) a##_##b
@@ -22,41 +21,11 @@
 #endif
 #define EACH_LANE(lane) INDEPENDENT for (unsigned lane = 0; (lane) < WARP_SIZE; (lane)++)
 
-#if defined(__AVX512F__)
-enum { SIMD_BYTES = 64 };
-#elif defined(__AVX2__)
-enum { SIMD_BYTES = 32 };
-#else
-enum { SIMD_BYTES = 16 };
-#endif
-
-typedef uint32_t simd_words __attribute__((vector_size(SIMD_BYTES)));
-typedef uint64_t simd_longs __attribute__((vector_size(SIMD_BYTES)));
-
-INLINED bool is_zero(simd_longs vector)
-{
-#if defined(__AVX512F__)
-    return !_mm512_test_epi64_mask((__m512i)vector, (__m512i)vector);
-#elif defined(__AVX2__)
-    return _mm256_testz_si256((__m256i)vector, (__m256i)vector);
-#else
-    return !(vector[0] | vector[1]);
-#endif
-}
-
 INLINED uint32_t lanes_true(const uint32_t *predicate)
 {
     uint32_t lanes = 0;
-#if defined(__AVX512F__)
-    for (unsigned i = 0; i < WARP_SIZE; i += 16)
-        lanes |= (uint32_t)_mm512_movepi32_mask(_mm512_load_si512(predicate + i)) << i;
-#elif defined(__AVX__)
-    for (unsigned i = 0; i < WARP_SIZE; i += 8)
-        lanes |= (uint32_t)_mm256_movemask_ps(_mm256_load_ps((const float *)predicate + i)) << i;
-#else
-    for (unsigned i = 0; i < WARP_SIZE; i += 4)
-        lanes |= (uint32_t)_mm_movemask_ps(_mm_load_ps((const float *)predicate + i)) << i;
-#endif
+    for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS)
+        lanes |= simd_sign_bits(predicate + i) << i;
     return lanes;
 }
 

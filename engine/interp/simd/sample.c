@@ -204,7 +204,7 @@ INLINED bool come_in_runs(const struct places *at)
     simd_longs any = {0};
     for (size_t i = 0; i < sizeof breaks / SIMD_BYTES; i++)
         any |= ((const simd_longs *)breaks)[i];
-    return is_zero(any);
+    return simd_is_zero(any);
 }
 
 INLINED void load_texels(struct texture_level level, struct places at, uint32_t lanes,

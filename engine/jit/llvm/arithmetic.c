@@ -207,16 +207,14 @@ static LLVMValueRef alternate_bytes(const struct operation *o, LLVMValueRef word
 
 static LLVMValueRef dot_product_of_vectors(const struct operation *o, bool x_signed, bool y_signed)
 {
-    const char *name = o->e->has_avx512 ? "llvm.x86.avx512.pmaddw.d.512" : "llvm.x86.avx2.pmadd.wd";
-    unsigned lanes = o->e->has_avx512 ? 16 : 8;
-    LLVMValueRef sum = o->z, pieces[4];
+    unsigned lanes = o->e->target->vector_bits / 32;
+    LLVMValueRef sum = o->z, pieces[WARP_SIZE];
     for (unsigned odd = 0; odd < 2; odd++) {
         for (unsigned i = 0; i < WARP_SIZE / lanes; i++) {
             LLVMValueRef x = slice_lanes(o->e, o->x, i * lanes, lanes),
                          y = slice_lanes(o->e, o->y, i * lanes, lanes);
-            pieces[i] = call_intrinsic(
-                o->e, name, NULL,
-                VALUES(alternate_bytes(o, x, odd, x_signed), alternate_bytes(o, y, odd, y_signed)));
+            x = alternate_bytes(o, x, odd, x_signed);
+            pieces[i] = target_multiply_add_pairs(o->e, x, alternate_bytes(o, y, odd, y_signed));
         }
         sum = LLVMBuildAdd(o->b, sum, join_lanes(o->e, pieces, WARP_SIZE / lanes), "");
     }
@@ -277,50 +275,9 @@ static LLVMValueRef integer_op(const struct operation *o)
     }
 }
 
-/* Applies an AVX-512 intrinsic to each 512 bits of the vector arguments. Scalar arguments are
- * passed to each call unchanged. */
-static LLVMValueRef in_pieces(const struct operation *o, const char *stem, const char *suffix,
-                              LLVMValueRef *arguments)
-{
-    unsigned lanes = 512 / o->bits;
-    char name[64];
-    snprintf(name, sizeof name, "llvm.x86.avx512.%s.%s%s", stem, o->bits == 64 ? "pd" : "ps",
-             suffix);
-    LLVMValueRef pieces[4];
-    for (unsigned i = 0; i < WARP_SIZE / lanes; i++) {
-        LLVMValueRef sliced[8] = {0};
-        for (unsigned k = 0; arguments[k]; k++)
-            sliced[k] = lane_count(arguments[k]) > 1
-                            ? slice_lanes(o->e, arguments[k], i * lanes, lanes)
-                            : arguments[k];
-        pieces[i] = call_intrinsic(o->e, name, NULL, sliced);
-    }
-    return join_lanes(o->e, pieces, WARP_SIZE / lanes);
-}
-
-/* The rounding operands of AVX-512's intrinsics. */
-enum { EVEX_ROUND_CURRENT = 4, EVEX_ROUND_DOWN = 9, EVEX_ROUND_UP = 10, EVEX_ROUND_ZERO = 11 };
-
-static bool has_512_bits(const struct operation *o)
-{
-    return o->e->has_avx512 && o->lanes > 1;
-}
-
 static LLVMValueRef directed(const struct operation *o)
 {
-    static const char *const stems[OP_COUNT] = {[OP_FADD] = "add",
-                                                [OP_FSUB] = "sub",
-                                                [OP_FMUL] = "mul",
-                                                [OP_FDIV] = "div",
-                                                [OP_FMA] = "vfmadd"};
-    static const uint32_t modes[] = {
-        [ROUND_ZERO] = EVEX_ROUND_ZERO, [ROUND_DOWN] = EVEX_ROUND_DOWN, [ROUND_UP] = EVEX_ROUND_UP};
-    const char *stem = stems[o->insn->op];
-    LLVMValueRef mode = word(o->e, modes[o->insn->rounding]);
-    if (!stem || !has_512_bits(o))
-        return NULL;
-    return in_pieces(o, stem, ".512",
-                     o->z ? VALUES(o->x, o->y, o->z, mode) : VALUES(o->x, o->y, mode));
+    return o->lanes > 1 ? target_rounded_arithmetic(o->e, o->insn, VALUES(o->x, o->y, o->z)) : NULL;
 }
 
 static LLVMValueRef extreme(const struct operation *o, bool greatest)
@@ -345,11 +302,9 @@ static LLVMValueRef flush(const struct operation *o)
 
 static LLVMValueRef scale(const struct operation *o)
 {
-    if (has_512_bits(o)) {
-        LLVMValueRef all = constant_of(LLVMInt16TypeInContext(o->e->context), UINT16_MAX);
-        return in_pieces(o, "mask.scalef", ".512",
-                         VALUES(o->x, o->y, o->x, all, word(o->e, EVEX_ROUND_CURRENT)));
-    }
+    LLVMValueRef scaled = o->lanes > 1 ? target_scale(o->e, o->x, o->y) : NULL;
+    if (scaled)
+        return scaled;
     LLVMValueRef whole = as_bits(o, LLVMBuildFAdd(o->b, o->y, real(o, 0x1.8p23), ""), 32);
     whole = LLVMBuildSub(o->b, whole, like(whole, AS(U32, 0x1.8p23F)), "");
     LLVMValueRef half = LLVMBuildAShr(o->b, whole, like(whole, 1), ""), value = o->x;
@@ -364,7 +319,7 @@ static LLVMValueRef scale(const struct operation *o)
 
 static LLVMValueRef truncate_to(const struct operation *o, unsigned bits, bool is_signed)
 {
-    if (bits == 64 && o->lanes > 1 && !o->e->has_avx512)
+    if (bits == 64 && o->lanes > 1 && !o->e->target->has_64_bit_conversions)
         return NULL;
     double top = (double)(1ULL << (bits - 1)), low = is_signed ? -top : 0,
            high = is_signed ? top : 2 * top;
@@ -443,7 +398,7 @@ static LLVMValueRef float_op(const struct operation *o)
     case OP_F_FROM_U32: return LLVMBuildUIToFP(b, o->x, floats(o, o->bits), "");
     case OP_F_FROM_S64:
     case OP_F_FROM_U64:
-        if (o->lanes > 1 && !o->e->has_avx512)
+        if (o->lanes > 1 && !o->e->target->has_64_bit_conversions)
             return NULL;
         return LLVMBuildCast(b, op == OP_F_FROM_S64 ? LLVMSIToFP : LLVMUIToFP, o->x,
                              floats(o, o->bits), "");
@@ -476,7 +431,7 @@ static LLVMValueRef any_op(const struct operation *o)
 {
     const struct ir_insn *insn = o->insn;
     LLVMValueRef value =
-        insn->wide ? double_arithmetic(o->e, insn, VALUES(o->x, o->y, o->z)) : NULL;
+        insn->wide ? target_double_arithmetic(o->e, insn, VALUES(o->x, o->y, o->z)) : NULL;
     if (value)
         return value;
     value = insn->rounding ? directed(o) : direct(o) ?: integer_op(o) ?: float_op(o);

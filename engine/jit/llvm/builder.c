@@ -79,17 +79,6 @@ LLVMValueRef join_lanes(struct emitter *e, LLVMValueRef *pieces, unsigned count)
     return pieces[0];
 }
 
-LLVMValueRef permute_lanes(struct emitter *e, LLVMValueRef words, LLVMValueRef indices)
-{
-    enum { HALF = WARP_SIZE / 2 };
-    LLVMValueRef low = slice_lanes(e, words, 0, HALF), high = slice_lanes(e, words, HALF, HALF);
-    LLVMValueRef halves[2];
-    for (unsigned i = 0; i < 2; i++)
-        halves[i] = call_intrinsic(e, "llvm.x86.avx512.vpermi2var.d.512", NULL,
-                                   VALUES(low, slice_lanes(e, indices, i * HALF, HALF), high));
-    return join_lanes(e, halves, 2);
-}
-
 LLVMValueRef mask_to_lanes(struct emitter *e, LLVMValueRef mask)
 {
     if (!LLVMIsAConstantInt(mask))

@@ -210,10 +210,9 @@ bool emit_coalesced(struct jit_access *a)
     struct piece pieces[MAX_PIECES];
     if (!cut_into_pieces(a, pieces))
         return false;
-    /* AVX2 has no masked accesses to elements smaller than 32 bits. */
     bool is_dense =
         all_active(a->e) && pieces[0].length == a->piece_lanes * a->count && !pieces[0].overlaps;
-    if (!a->e->has_avx512 && a->size < 4 && pieces[0].length && !is_dense)
+    if (!a->e->target->has_narrow_masked_accesses && a->size < 4 && pieces[0].length && !is_dense)
         return false;
     move_pieces(a, pieces);
     return true;

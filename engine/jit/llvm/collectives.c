@@ -52,7 +52,8 @@ static LLVMValueRef permute(struct emitter *e, LLVMValueRef offered, ir_value fr
             picks[lane] = (uint64_t)form->offsets[lane] % WARP_SIZE;
         return shuffle(e, offered, NULL, picks, WARP_SIZE);
     }
-    return e->has_avx512 ? permute_lanes(e, offered, read_vector(e, from)) : NULL;
+    return e->target->has_lane_permute ? target_permute_lanes(e, offered, read_vector(e, from))
+                                       : NULL;
 }
 
 static LLVMValueRef ballot(struct emitter *e, const struct ir_insn *insn)

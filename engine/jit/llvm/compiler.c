@@ -33,30 +33,6 @@ static bool succeeded(LLVMErrorRef error, struct diag *diag)
     return false;
 }
 
-static void initialise_llvm(void)
-{
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
-}
-
-static LLVMTargetMachineRef new_target_machine(enum simd simd)
-{
-    static const char triple[] = "x86_64-unknown-linux-gnu";
-    LLVMTargetMachineRef machine = NULL;
-    char *cpu = LLVMGetHostCPUName(), *own = LLVMGetHostCPUFeatures(), *features;
-    if (asprintf(&features, "%s%s", own, simd == SIMD_AVX512 ? "" : ",-avx512f") >= 0) {
-        machine = LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), triple, cpu, features,
-                                          LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
-        free(features);
-    }
-    LLVMDisposeMessage(cpu);
-    LLVMDisposeMessage(own);
-    return machine;
-}
-
 static bool took_message(bool failed, char *message, struct diag *diag)
 {
     if (failed)
@@ -102,7 +78,8 @@ static bool generate(LLVMModuleRef module, LLVMTargetMachineRef machine, struct 
 struct translation {
     LLVMModuleRef module;
     LLVMTargetMachineRef machine;
-    bool has_avx512, dump, succeeded;
+    const struct jit_target *target;
+    bool dump, succeeded;
     struct object_code *object;
     struct diag *diag;
 };
@@ -111,8 +88,8 @@ static void translate(void *argument)
 {
     struct translation *t = argument;
     bool is_sound = optimise(t->module, t->machine, t->diag);
-    if (is_sound && t->has_avx512)
-        avoid_masked_ternary_logic(t->module);
+    if (is_sound)
+        target_avoid_miscompilations(t->target, t->module);
     if (t->dump)
         LLVMDumpModule(t->module);
     t->succeeded = is_sound && generate(t->module, t->machine, t->object, t->diag);
@@ -122,14 +99,15 @@ static bool compile(const struct jit_plan *plan, enum simd simd, bool dump,
                     struct object_code *object, struct diag *diag)
 {
     static LLVMTargetMachineRef machine;
-    machine = machine ?: new_target_machine(simd);
+    machine = machine ?: target_create_machine(simd, LLVMCodeGenLevelLess);
     if (!machine)
         return diag_fail(diag, "LLVM has no target for this host");
+    const struct jit_target target = target_capabilities(simd);
     LLVMContextRef context = LLVMContextCreate();
     struct translation translation = {
-        .module = emit_kernel(context, plan, simd == SIMD_AVX512),
+        .module = emit_kernel(context, plan, &target),
         .machine = machine,
-        .has_avx512 = simd == SIMD_AVX512,
+        .target = &target,
         .dump = dump,
         .object = object,
         .diag = diag,
@@ -171,7 +149,7 @@ static void ignore_error(UNUSED void *context, LLVMErrorRef error)
 static bool start(struct diag *diag)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, initialise_llvm);
+    pthread_once(&once, target_initialise);
     LLVMOrcLLJITRef made;
     if (!succeeded(LLVMOrcCreateLLJIT(&made, NULL), diag))
         return false;

@@ -67,11 +67,12 @@ static void add_incoming(struct emitted_value phis, struct emitted_value value,
         LLVMAddIncoming(phis.parts[i], &value.parts[i], &from, 1);
 }
 
-/* Around a loop, lane masks are passed as vectors of bits, so that they stay in AVX-512's mask
+/* Around a loop, lane masks are passed as vectors of bits, so that they stay in the host's mask
  * registers and off the critical path from one test to the next. */
 static bool travels_as_vector(const struct emitter *e, uint32_t block, uint32_t variable)
 {
-    return e->has_avx512 && e->plan->blocks[block].loop_end && variable >= e->fn->values.count;
+    return e->target->has_mask_registers && e->plan->blocks[block].loop_end &&
+           variable >= e->fn->values.count;
 }
 
 static struct emitted_value outgoing(struct emitter *e, uint32_t block, uint32_t variable)

@@ -6,6 +6,7 @@
 #include <llvm-c/Core.h>
 
 #include "engine/jit/compiler.h"
+#include "engine/jit/llvm/target.h"
 
 #define ENTRY_NAME "kernel"
 
@@ -32,7 +33,7 @@ struct uniformity_tests {
 struct emitter {
     const struct jit_plan *plan;
     const struct ir_function *fn;
-    bool has_avx512;
+    const struct jit_target *target;
     struct arena arena;
 
     LLVMContextRef context;
@@ -71,8 +72,6 @@ LLVMValueRef shuffle(struct emitter *e, LLVMValueRef a, LLVMValueRef b, const un
                      unsigned count);
 LLVMValueRef slice_lanes(struct emitter *e, LLVMValueRef vector, unsigned first, unsigned count);
 LLVMValueRef join_lanes(struct emitter *e, LLVMValueRef *pieces, unsigned count);
-/* Needs AVX-512. The indices are taken modulo the warp size. */
-LLVMValueRef permute_lanes(struct emitter *e, LLVMValueRef words, LLVMValueRef indices);
 LLVMValueRef mask_to_lanes(struct emitter *e, LLVMValueRef mask);
 LLVMValueRef lanes_to_mask(struct emitter *e, LLVMValueRef lanes);
 LLVMValueRef is_nonzero(struct emitter *e, LLVMValueRef value);
@@ -154,11 +153,6 @@ bool emit_pure(struct emitter *e, const struct ir_insn *insn);
 bool emit_access(struct emitter *e, const struct ir_insn *insn);
 bool emit_collective(struct emitter *e, const struct ir_insn *insn);
 
-/* doubles.c: arithmetic on scalars or vectors of doubles. NULL if `insn` is not such an
- * operation. */
-LLVMValueRef double_arithmetic(struct emitter *e, const struct ir_insn *insn,
-                               LLVMValueRef *sources);
-
 /* The union of the active lanes' member masks, for a collective. */
 LLVMValueRef wanted_members(struct emitter *e, const struct ir_insn *insn);
 
@@ -171,8 +165,6 @@ void emit_safepoint(struct emitter *e, uint32_t safepoint, const struct ir_insn 
 /* control_flow.c: emits all the basic blocks, starting where the builder is. */
 void emit_blocks(struct emitter *e);
 
-/* workarounds.c */
-void avoid_masked_ternary_logic(LLVMModuleRef module);
-
 /* warp_loop.c */
-LLVMModuleRef emit_kernel(LLVMContextRef context, const struct jit_plan *plan, bool has_avx512);
+LLVMModuleRef emit_kernel(LLVMContextRef context, const struct jit_plan *plan,
+                          const struct jit_target *target);

@@ -210,7 +210,8 @@ bool emit_gather_scatter(const struct jit_access *a)
     bool from_memory = e->plan->values[a->insn->src[0]].comes_from_memory;
     bool is_computed = a->form->varying && !from_memory,
          is_indirect = from_memory && a->insn->access.space == SPACE_GLOBAL;
-    bool has_instruction = e->has_avx512 && (a->size >= 4 || (is_computed && !a->stores)),
+    bool has_instruction =
+             e->target->has_gather_scatter && (a->size >= 4 || (is_computed && !a->stores)),
          by_hand = is_indirect && !a->stores;
     if (a->count > 1 || !(has_instruction || by_hand))
         return false;

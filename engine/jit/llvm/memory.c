@@ -1,5 +1,6 @@
 /* Emits loads, stores and atomics, choosing a strategy from the affine form of the address:
  * coalesced, scalarised, or gather and scatter. */
+#include "arch/atomic.h"
 #include "engine/jit/llvm/access.h"
 
 /* An offset into a window is taken as signed, because the lane may be inactive and before the
@@ -101,10 +102,13 @@ static bool add_to_one_address(const struct jit_access *a)
     return true;
 }
 
+/* Where the processor keeps accesses in order, only LLVM has to be stopped from moving a volatile
+ * access, and a single-thread fence does that without any instruction. */
 static void keep_in_order(const struct jit_access *a)
 {
     if (a->insn->access.is_volatile)
-        LLVMBuildFence(a->e->b, LLVMAtomicOrderingSequentiallyConsistent, true, "");
+        LLVMBuildFence(a->e->b, LLVMAtomicOrderingSequentiallyConsistent,
+                       ARCH_HAS_TOTAL_STORE_ORDER, "");
 }
 
 bool emit_access(struct emitter *e, const struct ir_insn *insn)

@@ -128,12 +128,13 @@ static void start_warp(struct emitter *e)
     set_variable(e, live_variable(e), (struct emitted_value){{live}});
 }
 
-LLVMModuleRef emit_kernel(LLVMContextRef context, const struct jit_plan *plan, bool has_avx512)
+LLVMModuleRef emit_kernel(LLVMContextRef context, const struct jit_plan *plan,
+                          const struct jit_target *target)
 {
     struct emitter e = {
         .plan = plan,
         .fn = plan->fn,
-        .has_avx512 = has_avx512,
+        .target = target,
         .context = context,
         .module = LLVMModuleCreateWithNameInContext(ENTRY_NAME, context),
         .b = LLVMCreateBuilderInContext(context),

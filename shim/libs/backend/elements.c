@@ -59,7 +59,7 @@ static const struct converters *converters(void)
 {
     static const struct converters *_Atomic best;
     if (!best)
-        best = usable_simd() == SIMD_PORTABLE ? &converters_portable : &converters_avx2;
+        best = usable_simd() == SIMD_PORTABLE ? &converters_portable : &converters_extended;
     return best;
 }
 

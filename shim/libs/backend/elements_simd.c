@@ -2,8 +2,9 @@
  * compiler vectorises them. The file is compiled once for each set of SIMD instructions. */
 #include "shim/libs/backend/elements_simd.h"
 
-#include <immintrin.h>
 #include <math.h>
+
+#include "arch/vector.h"
 
 /* A small floating-point format: the widths of its fields, the bits of its largest finite
  * magnitude, and the bits that a larger value becomes. */
@@ -114,9 +115,9 @@ static void widen_halves(void *restrict to, const void *restrict from, size_t co
 {
     float *floats = to;
     const uint16_t *halves = from;
-#ifdef __F16C__
+#ifdef SIMD_HAS_HALVES
     for (; count >= 8; count -= 8, floats += 8, halves += 8)
-        _mm256_storeu_ps(floats, _mm256_cvtph_ps(_mm_loadu_si128((const void *)halves)));
+        simd_widen_8_halves(floats, halves);
 #endif
     widen_f16(floats, halves, count);
 }
@@ -125,13 +126,9 @@ static void narrow_halves(void *restrict to, const void *restrict from, size_t c
 {
     uint16_t *halves = to;
     const float *floats = from;
-#ifdef __F16C__
-    for (; count >= 8; count -= 8, floats += 8, halves += 8) {
-        __m256 some = _mm256_loadu_ps(floats);
-        some = _mm256_blendv_ps(some, _mm256_set1_ps(float_of(INT32_MAX)),
-                                _mm256_cmp_ps(some, some, _CMP_UNORD_Q));
-        _mm_storeu_si128((void *)halves, _mm256_cvtps_ph(some, _MM_FROUND_TO_NEAREST_INT));
-    }
+#ifdef SIMD_HAS_HALVES
+    for (; count >= 8; count -= 8, floats += 8, halves += 8)
+        simd_narrow_8_floats(halves, floats);
 #endif
     narrow_f16(halves, floats, count);
 }

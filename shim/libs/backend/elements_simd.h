@@ -15,4 +15,4 @@ struct converters {
     converter *narrow_to_odd;
 };
 
-extern const struct converters converters_portable, converters_avx2;
+extern const struct converters converters_portable, converters_extended;

@@ -1,6 +1,6 @@
 # The arithmetic that the library faces share. It gives backend_dep.
 converter_libs = []
-foreach name, args : {'portable': [], 'avx2': avx2_args + ['-mf16c']}
+foreach name, args : {'portable': [], 'extended': simd_sets[first_extended_simd_set]}
   converter_libs += static_library(
     'converters-' + name,
     'elements_simd.c',

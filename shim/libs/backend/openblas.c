@@ -12,6 +12,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arch/cpu.h"
+#include "arch/host.h"
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/threads/cpus.h"
@@ -35,11 +37,7 @@ static char **openblas_environment(void)
 {
     /* OpenBLAS's idle threads spin for 2^17 cycles, about as long as those of our thread pool. */
     static char *variables[4] = {"OPENBLAS_NUM_THREADS=1", "OPENBLAS_THREAD_TIMEOUT=17"};
-    /* Unless told the type of core, OpenBLAS takes a processor newer than itself for a Pentium 4.
-     */
-    static char *const kernels[] = {
-        [SIMD_AVX2] = "OPENBLAS_CORETYPE=Haswell", [SIMD_AVX512] = "OPENBLAS_CORETYPE=SkylakeX"};
-    variables[2] = kernels[usable_simd()];
+    variables[2] = arch_openblas_core_setting(usable_simd());
     return variables;
 }
 
@@ -87,7 +85,7 @@ static void *open_in_new_namespace(const char *soname)
         return NULL;
     *(char ***)dlsym(libc, "environ") = openblas_environment();
     *(FILE **)dlsym(libc, "stdout") = *(FILE **)dlsym(libc, "stderr");
-    return open_threaded(namespace, "/usr/lib/x86_64-linux-gnu/openblas-pthread/libopenblas.so.0")
+    return open_threaded(namespace, "/usr/lib/" ARCH_MULTIARCH "/openblas-pthread/libopenblas.so.0")
                ?: open_threaded(namespace, soname);
 }
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "arch/simd.h"
 #include "base/alloc.h"
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/curand/algorithm.h"
@@ -24,8 +25,6 @@ enum {
 };
 static const uint32_t TWIST = 0x9908b0df;
 
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-
 /* Knuth's recurrence, which fills the state. */
 static uint32_t seed_word(uint32_t previous, uint32_t index)
 {
@@ -33,7 +32,7 @@ static uint32_t seed_word(uint32_t previous, uint32_t index)
 }
 
 /* Continues the sequence from the state at the start of `x`. */
-VECTORISED static void extend(uint32_t *x, size_t count)
+SIMD_CLONES static void extend(uint32_t *x, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         uint32_t y = (x[i] & 0x80000000) | (x[i + 1] & 0x7fffffff);
@@ -72,7 +71,7 @@ static void find_characteristic(struct terms *terms)
 }
 
 /* Squares `p` modulo the polynomial. `p` has room for twice the degree. */
-VECTORISED static void square(uint8_t *p, const struct terms *modulus)
+SIMD_CLONES static void square(uint8_t *p, const struct terms *modulus)
 {
     for (int i = DEGREE - 1; i >= 0; i--) {
         p[2 * i] = p[i];
@@ -114,7 +113,7 @@ struct state {
     uint32_t words[SUBSEQUENCES][WORDS];
 };
 
-VECTORISED static void jump(uint32_t *to, const uint32_t *from, const struct terms *terms)
+SIMD_CLONES static void jump(uint32_t *to, const uint32_t *from, const struct terms *terms)
 {
     typedef uint32_t eight_words __attribute__((vector_size(32), aligned(4), may_alias));
     enum { VECTORS = 13, STRIP = 8 * VECTORS }; /* this many sums stay in registers */

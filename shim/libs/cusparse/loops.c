@@ -1,6 +1,7 @@
 /* Instantiates loops_typed.h for BLAS's four types, and spreads the loops over the thread pool. */
 #include "shim/libs/cusparse/loops.h"
 
+#include "arch/simd.h"
 #include "shim/libs/backend/parallel.h"
 
 enum {
@@ -11,8 +12,6 @@ enum {
     COLUMNS_AT_ONCE = 32,
 };
 
-/* The build forbids fused operations, so every version gives the same bits. */
-#define WIDEST_SIMD __attribute__((target_clones("avx512f", "avx2", "default")))
 #define INLINED static inline __attribute__((always_inline))
 
 #define T float

@@ -38,8 +38,8 @@ INLINED void NAME(multiply_strip)(const struct sparse_loop_operands *o, int row,
         y[j] = beta == 0 ? alpha * sums[j] : alpha * sums[j] + beta * y[j];
 }
 
-WIDEST_SIMD static void NAME(multiply_panel)(const struct sparse_loop_operands *o, int first,
-                                             int end)
+SIMD_CLONES_WIDEST static void NAME(multiply_panel)(const struct sparse_loop_operands *o, int first,
+                                                    int end)
 {
     enum { WIDE = WIDE_BYTES / sizeof(T), NARROW = NARROW_BYTES / sizeof(T) };
     for (int row = first; row < end; row++) {

@@ -1,4 +1,4 @@
-/* Emits arithmetic on doubles as inline assembly, so that a NaN keeps its sign and payload. The
+/* Emits arithmetic on doubles as x86 assembly, so that a NaN keeps its sign and payload. The
  * processor does just that, and passes on the first of several NaNs. LLVM's own instructions
  * promise neither: LLVM swaps operands, moves negations and drops a multiplication by one. */
 #include <string.h>
@@ -25,8 +25,9 @@ static LLVMValueRef assembly_for(const struct emitter *e, const struct ir_insn *
     const char *sources = insn->src_count > 1 ? "$2, $1" : is_scalar ? "$1, $1" : "$1";
     const char *constraint = constraints[insn->src_count];
     char text[64];
-    snprintf(text, sizeof text, "{%s} %s%s %s%s, $0", e->has_avx512 ? "evex" : "vex3",
-             mnemonics[insn->op], is_scalar ? "sd" : "pd", roundings[insn->rounding], sources);
+    snprintf(text, sizeof text, "{%s} %s%s %s%s, $0",
+             e->target->vector_bits == 512 ? "evex" : "vex3", mnemonics[insn->op],
+             is_scalar ? "sd" : "pd", roundings[insn->rounding], sources);
     return LLVMGetInlineAsm(LLVMFunctionType(type, TYPES(type, type, type), insn->src_count, false),
                             text, strlen(text), constraint, strlen(constraint), false, false,
                             LLVMInlineAsmDialectATT, false);
@@ -49,14 +50,15 @@ static LLVMValueRef on_registers(struct emitter *e, const struct ir_insn *insn,
     return call;
 }
 
-LLVMValueRef double_arithmetic(struct emitter *e, const struct ir_insn *insn, LLVMValueRef *sources)
+LLVMValueRef target_double_arithmetic(struct emitter *e, const struct ir_insn *insn,
+                                      LLVMValueRef *sources)
 {
-    if (!mnemonics[insn->op] || (insn->rounding && !e->has_avx512))
+    if (!mnemonics[insn->op] || (insn->rounding && !e->target->has_static_rounding))
         return NULL;
     if (lane_count(sources[0]) == 1)
         return on_registers(e, insn, sources);
 
-    unsigned lanes = e->has_avx512 ? 8 : 4;
+    unsigned lanes = e->target->vector_bits / 64;
     LLVMValueRef pieces[WARP_SIZE / 4];
     for (unsigned i = 0; i < WARP_SIZE / lanes; i++) {
         LLVMValueRef sliced[3] = {0};

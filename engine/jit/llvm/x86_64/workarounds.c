@@ -32,7 +32,7 @@ static LLVMValueRef fenced(struct emitter *e, LLVMValueRef vector)
 
 /* LLVM turns a bitwise select, (a & mask) | (b & ~mask), into vpternlog. If that instruction is
  * masked and reads memory, LLVM may swap its operands without changing its truth table. */
-void avoid_masked_ternary_logic(LLVMModuleRef module)
+static void avoid_masked_ternary_logic(LLVMModuleRef module)
 {
     LLVMContextRef context = LLVMGetModuleContext(module);
     struct emitter e = {
@@ -55,4 +55,10 @@ void avoid_masked_ternary_logic(LLVMModuleRef module)
         }
     }
     LLVMDisposeBuilder(e.b);
+}
+
+void target_avoid_miscompilations(const struct jit_target *target, LLVMModuleRef module)
+{
+    if (target->has_mask_registers)
+        avoid_masked_ternary_logic(module);
 }

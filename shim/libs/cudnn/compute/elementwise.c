@@ -129,7 +129,7 @@ struct buffer {
     size_t length;
 };
 
-VECTORISED static void repeat(double *row, double value, size_t length)
+SIMD_CLONES static void repeat(double *row, double value, size_t length)
 {
     for (size_t i = 0; i < length; i++)
         row[i] = value;
@@ -203,8 +203,8 @@ static void run(const struct loop_nest *nest)
         parallel_for(nest->parts, nest->nanoseconds / (double)nest->parts, run_part, nest);
 }
 
-VECTORISED static void blend_row(double *restrict old, const double *row, size_t length,
-                                 struct blend blend)
+SIMD_CLONES static void blend_row(double *restrict old, const double *row, size_t length,
+                                  struct blend blend)
 {
     for (size_t i = 0; i < length; i++)
         old[i] =
@@ -246,7 +246,7 @@ static inline double fold_two(enum fold fold, double a, double b)
     }
 }
 
-VECTORISED static double sum_of(const double *row, size_t length)
+SIMD_CLONES static double sum_of(const double *row, size_t length)
 {
     typedef double four_doubles __attribute__((vector_size(32), aligned(8)));
     four_doubles even = {0}, odd = {0};
@@ -262,8 +262,8 @@ VECTORISED static double sum_of(const double *row, size_t length)
     return sum;
 }
 
-VECTORISED static void fold_row(enum fold fold, double *restrict totals, int64_t step,
-                                const double *row, size_t length)
+SIMD_CLONES static void fold_row(enum fold fold, double *restrict totals, int64_t step,
+                                 const double *row, size_t length)
 {
     if (fold == FOLD_SUM && step == 0)
         *totals += sum_of(row, length);

@@ -4,6 +4,7 @@
  * count. */
 #pragma once
 
+#include "arch/simd.h"
 #include "shim/libs/cudnn/compute/tensor.h"
 
 enum { MAX_INPUTS = 7 };
@@ -11,16 +12,13 @@ enum { MAX_INPUTS = 7 };
 typedef void row_function(double *restrict out, const double *const in[], size_t length,
                           const void *context);
 
-/* Compiles a function for AVX2 and for the baseline. Neither uses FMA, so their results agree. */
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-
 /* Defines a row_function from an expression in IN(0), IN(1)... and `context`. */
-#define ROW_FUNCTION(name, ...)                                                                \
-    VECTORISED static void name(double *restrict out, const double *const in[], size_t length, \
-                                UNUSED const void *context)                                    \
-    {                                                                                          \
-        for (size_t i = 0; i < length; i++)                                                    \
-            out[i] = (__VA_ARGS__);                                                            \
+#define ROW_FUNCTION(name, ...)                                                                 \
+    SIMD_CLONES static void name(double *restrict out, const double *const in[], size_t length, \
+                                 UNUSED const void *context)                                    \
+    {                                                                                           \
+        for (size_t i = 0; i < length; i++)                                                     \
+            out[i] = (__VA_ARGS__);                                                             \
     }
 #define IN(input) in[input][i]
 

@@ -6,11 +6,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "arch/host.h"
 #include "base/threads/lock.h"
 #include "shim/libs/cudnn/onednn/openmp.h"
 #include "shim/libs/cudnn/onednn/versions.h"
 
-enum { MAX_PLANS = 512, PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
+enum { MAX_PLANS = 512 };
 
 struct primitive_step {
     dnnl_primitive_t primitive;
@@ -163,7 +164,7 @@ static bool make_operand(struct plan *plan, enum convolution_role role,
     bool made = !dnnl_memory_create(&operand->given_memory, given_memory, engine, DNNL_MEMORY_NONE);
     if (made && !dnnl_memory_desc_equal(given_memory, reordered)) {
         operand->offset = plan->operand_bytes;
-        plan->operand_bytes += align_up(dnnl_memory_desc_get_size(reordered), PAGE_BYTES);
+        plan->operand_bytes += align_up(dnnl_memory_desc_get_size(reordered), HOST_PAGE_BYTES);
         made = !dnnl_memory_create(&operand->reordered, reordered, engine, DNNL_MEMORY_NONE) &&
                (role == result ? make_reorder(plan, &operand->reorder, reordered, given_memory)
                                : make_reorder(plan, &operand->reorder, given_memory, reordered));
@@ -235,8 +236,8 @@ static bool reserve_workspace(size_t bytes)
     if (workspace && bytes <= workspace_bytes)
         return true;
     free(workspace);
-    workspace_bytes = align_up(bytes + 1, HUGE_PAGE_BYTES);
-    workspace = aligned_alloc(HUGE_PAGE_BYTES, workspace_bytes);
+    workspace_bytes = align_up(bytes + 1, HOST_HUGE_PAGE_BYTES);
+    workspace = aligned_alloc(HOST_HUGE_PAGE_BYTES, workspace_bytes);
     if (workspace)
         madvise(workspace, workspace_bytes, MADV_HUGEPAGE);
     return workspace;
