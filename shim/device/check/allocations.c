@@ -2,6 +2,7 @@
  * and the host's faults into findings. */
 #include "shim/device/check/allocations.h"
 
+#include "arch/host.h"
 #include "base/text.h"
 #include "shim/device/check/findings.h"
 #include "shim/device/check/host_mirror.h"
@@ -24,8 +25,8 @@ static bool on_host_faulted(uintptr_t address, bool writes, const void *instruct
     });
     findings_publish();
     struct allocation near;
-    uintptr_t page = address - address % STORAGE_PAGE;
-    return is_closed_to_host(address) && memory_find_in(page, STORAGE_PAGE, &near) &&
+    uintptr_t page = address - address % HOST_PAGE_BYTES;
+    return is_closed_to_host(address) && memory_find_in(page, HOST_PAGE_BYTES, &near) &&
            !(writes && near.read_only) && host_mirror_add(address, writes);
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "arch/host.h"
 #include "base/alloc.h"
 #include "base/threads/lock.h"
 #include "engine/address_space.h"
@@ -28,18 +29,18 @@ static struct mirror_table {
 static struct range *add_mirror(uintptr_t start)
 {
     void *page =
-        mmap(NULL, STORAGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, HOST_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)
         return NULL;
-    memcpy(page, backing_of(start), STORAGE_PAGE);
-    if (mprotect(page, STORAGE_PAGE, PROT_READ) != 0 ||
-        mremap(page, STORAGE_PAGE, STORAGE_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, start) ==
+    memcpy(page, backing_of(start), HOST_PAGE_BYTES);
+    if (mprotect(page, HOST_PAGE_BYTES, PROT_READ) != 0 ||
+        mremap(page, HOST_PAGE_BYTES, HOST_PAGE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, start) ==
             MAP_FAILED) {
-        munmap(page, STORAGE_PAGE);
+        munmap(page, HOST_PAGE_BYTES);
         return NULL;
     }
     struct mirror *mirror = xcalloc(1, sizeof *mirror);
-    mirror->page = (struct range){.start = start, .size = STORAGE_PAGE};
+    mirror->page = (struct range){.start = start, .size = HOST_PAGE_BYTES};
     ranges_insert(&table.mirrors, &mirror->page);
     table.has_mirrors = true;
     return &mirror->page;
@@ -49,11 +50,11 @@ bool host_mirror_add(uintptr_t address, bool is_writable)
 {
     HOLD(&table.lock);
     struct range *page =
-        ranges_find(&table.mirrors, address) ?: add_mirror(address - address % STORAGE_PAGE);
+        ranges_find(&table.mirrors, address) ?: add_mirror(address - address % HOST_PAGE_BYTES);
     if (!page || !is_writable)
         return page;
     CONTAINER_OF(page, struct mirror, page)->is_written = true;
-    return mprotect((void *)page->start, STORAGE_PAGE, PROT_READ | PROT_WRITE) == 0;
+    return mprotect((void *)page->start, HOST_PAGE_BYTES, PROT_READ | PROT_WRITE) == 0;
 }
 
 void host_mirrors_end(void)
@@ -65,8 +66,8 @@ void host_mirrors_end(void)
     while (table.mirrors.root) {
         struct mirror *mirror = CONTAINER_OF(table.mirrors.root, struct mirror, page);
         if (mirror->is_written)
-            memcpy(backing_of(mirror->page.start), (void *)mirror->page.start, STORAGE_PAGE);
-        pages_close(mirror->page.start, STORAGE_PAGE);
+            memcpy(backing_of(mirror->page.start), (void *)mirror->page.start, HOST_PAGE_BYTES);
+        pages_close(mirror->page.start, HOST_PAGE_BYTES);
         ranges_remove(&table.mirrors, &mirror->page);
         free(mirror);
     }

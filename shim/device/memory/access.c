@@ -2,6 +2,7 @@
  * --pageable-access. */
 #include "shim/device/memory/access.h"
 
+#include "arch/host.h"
 #include "base/log.h"
 #include "shim/device/memory/storage.h"
 #include "shim/device/memory/virtual.h"
@@ -48,7 +49,7 @@ bool access_is_allowed(const struct device *device, uintptr_t address, bool writ
         return true;
     }
     /* A GPU maps registered host memory by the page, and its own memory by the granule. */
-    size_t unit = is_ours ? STORAGE_GRANULE : STORAGE_PAGE;
+    size_t unit = is_ours ? STORAGE_GRANULE : HOST_PAGE_BYTES;
     struct allocation near;
     *allowed = rounded_out(address, 1, unit);
     if (!memory_find_in(address, 1, &near) && !memory_find_in(allowed->start, unit, &near))

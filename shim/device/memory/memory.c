@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arch/host.h"
 #include "base/alloc.h"
 #include "base/run/options.h"
 #include "base/threads/lock.h"
@@ -88,7 +89,7 @@ static size_t padded_size(const struct allocation *allocation)
     enum { LARGEST_PADDED = 512 << 10 };
     bool is_padded =
         checks_streams() && allocation->kind != MEMORY_DEVICE && allocation->size <= LARGEST_PADDED;
-    return allocation->size + (is_padded ? STORAGE_PAGE : 0);
+    return allocation->size + (is_padded ? HOST_PAGE_BYTES : 0);
 }
 
 static struct account *device_account(const struct device *device)

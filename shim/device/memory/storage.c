@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "arch/host.h"
 #include "base/threads/lock.h"
 #include "engine/address_space.h"
 #include "engine/fault_guard.h"
@@ -103,13 +104,13 @@ static uintptr_t take_large(size_t size)
     uintptr_t start = map_granules(size), end = start + align_up(size, GRANULE);
     if (!start)
         return 0;
-    if (!pages_open(end, STORAGE_PAGE)) {
+    if (!pages_open(end, HOST_PAGE_BYTES)) {
         storage_give_addresses(start, size);
         return 0;
     }
     /* Huge pages make the first touch several times cheaper. They are only a hint. */
-    madvise((void *)start, end + STORAGE_PAGE - start, MADV_HUGEPAGE);
-    return start + taken++ * 3 * STORAGE_ALIGNMENT % STORAGE_PAGE;
+    madvise((void *)start, end + HOST_PAGE_BYTES - start, MADV_HUGEPAGE);
+    return start + taken++ * 3 * STORAGE_ALIGNMENT % HOST_PAGE_BYTES;
 }
 
 static size_t small_footprint(size_t size)
@@ -154,8 +155,8 @@ static void release_extent(struct freed_extent *extent)
 
 static void quarantine_extent(struct freed_extent extent)
 {
-    uintptr_t first = align_up(extent.start, STORAGE_PAGE);
-    uintptr_t end = (extent.start + extent.size) / STORAGE_PAGE * STORAGE_PAGE;
+    uintptr_t first = align_up(extent.start, HOST_PAGE_BYTES);
+    uintptr_t end = (extent.start + extent.size) / HOST_PAGE_BYTES * HOST_PAGE_BYTES;
     if (extent.size > LARGEST_SMALL_SIZE) {
         memfd_unshare(extent.start);
         storage_drop_pages(extent.start, extent.size);
@@ -205,7 +206,7 @@ void storage_give(struct storage_pool *pool, uintptr_t start, size_t size)
     start = (uintptr_t)backing_of(start);
     if (size > LARGEST_SMALL_SIZE) {
         start -= start % GRANULE;
-        if (!pages_close(start + align_up(size, GRANULE), STORAGE_PAGE))
+        if (!pages_close(start + align_up(size, GRANULE), HOST_PAGE_BYTES))
             return;
     }
     struct freed_extent extent = {pool, start, size};

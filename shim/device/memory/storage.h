@@ -5,7 +5,7 @@
 
 #include "shim/device/memory/ranges.h"
 
-enum { STORAGE_ALIGNMENT = 512, STORAGE_PAGE = 4096 };
+enum { STORAGE_ALIGNMENT = 512 };
 #define STORAGE_GRANULE ((size_t)2 << 20)
 
 /* The small allocations of one storage pool share pages with each other and with nothing else. A

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "arch/host.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/run/verdict.h"
@@ -245,7 +246,7 @@ enum status virtual_map(uintptr_t start, size_t size, const void *handle)
 static enum status map_over(const struct physical *physical, size_t offset, size_t size,
                             uintptr_t start)
 {
-    REQUIRE_VALID(offset % STORAGE_PAGE == 0 &&
+    REQUIRE_VALID(offset % HOST_PAGE_BYTES == 0 &&
                   range_fits(offset, size, physical->allocation.size));
     void *pages = (char *)physical->pages + offset;
     bool mapped = mremap(pages, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED &&

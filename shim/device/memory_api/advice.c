@@ -2,10 +2,10 @@
  * stores. */
 #include "shim/device/memory_api/advice.h"
 
+#include "arch/host.h"
 #include "shim/device/memory/hints.h"
 #include "shim/device/memory/memory.h"
 
-enum { PAGE_BYTES = 4096 };
 enum { ATTACH_GLOBAL = 1, ATTACH_HOST = 2, ATTACH_SINGLE = 4 };
 
 /* With --pageable-access, a device accepts advice about ordinary host memory too. Such advice is
@@ -26,8 +26,8 @@ static enum status find_span(const void *start, size_t size, struct managed_span
         return STATUS_INVALID_VALUE;
     uintptr_t address = (uintptr_t)start, base = (uintptr_t)allocation.start;
     *span = (struct managed_span){
-        .start = MAX(address - address % PAGE_BYTES, base),
-        .end = MIN(align_up(address + size, PAGE_BYTES), base + allocation.size),
+        .start = MAX(address - address % HOST_PAGE_BYTES, base),
+        .end = MIN(align_up(address + size, HOST_PAGE_BYTES), base + allocation.size),
         .allocation = allocation.start,
     };
     return STATUS_OK;

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "arch/host.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/threads/lock.h"
@@ -58,7 +59,7 @@ enum status ipc_export_memory(const void *pointer, void *bytes)
     /* As on a GPU, exporting a small allocation exports the rest of its granule too. */
     uintptr_t start = (uintptr_t)allocation.start, offset = start % STORAGE_GRANULE;
     size_t size = MAX(align_up(allocation.size, STORAGE_GRANULE),
-                      align_up(offset + allocation.size, STORAGE_PAGE));
+                      align_up(offset + allocation.size, HOST_PAGE_BYTES));
     NOTIFY(memory_observer, exported, &allocation);
     int fd = memfd_share((uintptr_t)backing_of(start - offset), size);
     struct stat file;
