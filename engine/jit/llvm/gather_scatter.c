@@ -144,8 +144,8 @@ static void try_nearby(const struct jit_access *a, struct alternatives *alternat
             is_nonzero(e, LLVMBuildAnd(e->b, lanes_to_mask(e, in_slab), e->mask, ""));
         LLVMValueRef from = LLVMBuildSelect(
             e->b, wanted, byte_offset(e, at_offset(e, base, start), slab), e->jit_state, "");
-        words = LLVMBuildSelect(e->b, in_slab, permute_lanes(e, load_at(e, type, from, 0), indices),
-                                words, "");
+        words = LLVMBuildSelect(
+            e->b, in_slab, target_permute_lanes(e, load_at(e, type, from, 0), indices), words, "");
     }
     end_alternative(e, alternatives, from_words(a, words, distances), otherwise);
 }

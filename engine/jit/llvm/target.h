@@ -14,7 +14,7 @@ struct jit_target {
     unsigned vector_bits;
     bool has_mask_registers;         /* that hold a bit for each lane */
     bool has_narrow_masked_accesses; /* to elements of 8 and 16 bits */
-    bool has_gather_scatter;         /* that is worth using */
+    bool has_gather_scatter;         /* worth using; needs has_lane_permute too */
     bool has_lane_permute;           /* across a whole warp, by indices in a vector */
     bool has_64_bit_conversions;     /* between 64-bit integers and floating point */
     bool has_static_rounding;        /* an instruction can name its own rounding mode */
