@@ -47,6 +47,6 @@ SIMD_INLINE simd_16_bytes simd_interleave_high(simd_16_bytes a, simd_16_bytes b)
  *   void simd_widen_8_halves(float *to, const uint16_t *from)
  *   void simd_narrow_8_floats(uint16_t *to, const float *from)
  *
- * SIMD_HAS_PERMUTE_32: word i of the result is table[indices[i]], from a table of 32 words.
- *   simd_words simd_permute_32(const uint32_t *table, const uint32_t *indices) */
+ * SIMD_HAS_PERMUTE_32: to[i] = table[indices[i]] for SIMD_WORDS words, from a table of 32.
+ *   void simd_permute_32(uint32_t *to, const uint32_t *table, const uint32_t *indices) */
 #include "vector_impl.h"

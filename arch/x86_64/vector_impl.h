@@ -105,10 +105,10 @@ SIMD_INLINE void simd_narrow_8_floats(uint16_t *to, const float *from)
 #if defined(__AVX512F__)
 #define SIMD_HAS_PERMUTE_32
 
-SIMD_INLINE simd_words simd_permute_32(const uint32_t *table, const uint32_t *indices)
+SIMD_INLINE void simd_permute_32(uint32_t *to, const uint32_t *table, const uint32_t *indices)
 {
-    return (simd_words)_mm512_permutex2var_epi32(_mm512_load_si512(table),
-                                                 _mm512_load_si512(indices),
-                                                 _mm512_load_si512(table + SIMD_WORDS));
+    _mm512_store_si512(to, _mm512_permutex2var_epi32(_mm512_load_si512(table),
+                                                     _mm512_load_si512(indices),
+                                                     _mm512_load_si512(table + SIMD_WORDS)));
 }
 #endif

@@ -76,7 +76,7 @@ INLINED void permute_words(U32 *restrict result, const U32 *restrict source, con
 {
 #ifdef SIMD_HAS_PERMUTE_32
     for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS)
-        *(simd_words *)(result + i) = simd_permute_32(source, from + i);
+        simd_permute_32(result + i, source, from + i);
 #else
 #pragma GCC unroll 32
     for (unsigned i = 0; i < WARP_SIZE; i++)
