@@ -167,3 +167,16 @@ cudnnStatus_t dnn_dropout(const struct dnn_variant *variant, cudnnHandle_t handl
     use_workspace(&call, workspace_at(reserve, reserve_size, variant->forward ? needed : 0));
     return libcall_submit(&call, run_masking, &work, sizeof work);
 }
+
+uint64_t dropout_key_of(uint64_t seed, uint64_t offset)
+{
+    return scramble(scramble(seed + GOLDEN_STEP) + offset * GOLDEN_STEP);
+}
+
+void dropout_fill_mask(const struct tensor *to, double keep_probability, uint64_t key,
+                       int64_t first, const struct tensor *indices)
+{
+    struct mask mask = {key + first * GOLDEN_STEP, (uint64_t)((1 - keep_probability) * 0x1p32), 1};
+    struct tensor ones = tensor_constant(&(double){1});
+    tensor_map(to, OVERWRITE, FORMULA_WITH(&mask, apply_mask, &ones, indices));
+}

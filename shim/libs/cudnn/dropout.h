@@ -21,3 +21,11 @@ cudnnStatus_t dropout_read(cudnnDropoutDescriptor_t descriptor, struct dropout *
 uint64_t dropout_draw_key(const struct dropout *dropout);
 void dropout_apply(const struct dropout *dropout, uint64_t key, const struct tensor *to,
                    const struct tensor *from);
+
+/* The key of the masks that the graph API draws from a seed and an offset. */
+uint64_t dropout_key_of(uint64_t seed, uint64_t offset);
+
+/* Fills `to` with 1 where an element is kept, and with 0 elsewhere. An element's fate depends only
+ * on the key and on its number, which is `first` plus its value in `indices`. */
+void dropout_fill_mask(const struct tensor *to, double keep_probability, uint64_t key,
+                       int64_t first, const struct tensor *indices);

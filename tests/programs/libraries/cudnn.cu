@@ -5,9 +5,14 @@
 // run: --check --streams late -- all_in_managed_memory
 // run: -- a_short_buffer_is_a_fault
 // stderr: cudnnScaleTensor: writes 192 bytes at .*, which is not within one allocation
-// run: -- attention_is_refused
+// run: -- paged_attention_is_refused
 // status: 99
-// stderr: cudnnBackendCreateDescriptor with CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR is not supp
+// stderr: graph API with CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_KDESC is not supp
+// run: -- sequence_lengths_outside_attention_are_refused
+// status: 99
+// stderr: sizes are overridden in a graph that is not attention
+// run: -- a_sequence_longer_than_its_tensor
+// stderr: sequence 1 has length 6, but room for only 5
 // run: -- a_network_too_deep_for_us
 // status: 99
 // stderr: a recurrent network wider than .* is not supported
@@ -26,6 +31,7 @@
 // stderr: cudnnBackendExecute uses a workspace of
 #include <dirent.h>
 
+#include "parts/cudnn/attention.cuh"
 #include "parts/cudnn/graph.cuh"
 #include "parts/cudnn/layers.cuh"
 #include "parts/cudnn/sequences.cuh"
@@ -142,13 +148,6 @@ SCENARIO(a_short_buffer_is_a_fault)
     Tensor *large = new Tensor({1, 2, 3, 4}), *small = new Tensor({1, 1, 1, 4});
     DNN_OK(cudnnScaleTensor(handle, large->desc, small->data, &one));
     EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
-}
-
-SCENARIO(attention_is_refused)
-{
-    cudnnBackendDescriptor_t operation;
-    EXPECT_EQ(cudnnBackendCreateDescriptor(CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR, &operation),
-              CUDNN_STATUS_NOT_SUPPORTED);
 }
 
 /* NVIDIA's library gives these statuses with no GPU. */

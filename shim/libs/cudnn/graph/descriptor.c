@@ -9,12 +9,13 @@ enum { MAX_VALUES = 1 << 16, ANY_CHILD = -1 };
 static const struct rule {
     cudnnBackendDescriptorType_t owner;
     cudnnBackendAttributeName_t name;
+    const char *spelling;
     cudnnBackendAttributeType_t type;
     enum { OPTIONAL, REQUIRED, READ_ONLY } need;
     int64_t max_count;
     int child;
 } rules[] = {
-#define OWNED(owner, name) CUDNN_BACKEND_##owner##_DESCRIPTOR, CUDNN_ATTR_##name
+#define OWNED(owner, name) CUDNN_BACKEND_##owner##_DESCRIPTOR, CUDNN_ATTR_##name, "CUDNN_ATTR_" #name
 #define ONE(owner, name, type, need) {OWNED(owner, name), CUDNN_TYPE_##type, need, 1, ANY_CHILD},
 #define MANY(owner, name, type, need) \
     {OWNED(owner, name), CUDNN_TYPE_##type, need, MAX_VALUES, ANY_CHILD},
@@ -147,7 +148,7 @@ cudnnStatus_t check_complete(const struct opgraph_descriptor *descriptor)
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
         if (rule->owner == descriptor->type && rule->need == REQUIRED &&
             !descriptor_get(descriptor, rule->name).count)
-            return FAILURE(CUDNN_STATUS_BAD_PARAM, "%s is not set", name_of_attribute(rule->name));
+            return FAILURE(CUDNN_STATUS_BAD_PARAM, "%s is not set", rule->spelling);
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -162,9 +163,10 @@ static bool is_supported(cudnnBackendDescriptorType_t type)
 cudnnStatus_t dnn_cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type,
                                                cudnnBackendDescriptor_t *handle)
 {
-    REQUIRE_OR(CUDNN_LACKS, name_of_descriptor_type(type));
-    if (!is_supported(type))
+    if (!is_supported(type)) {
+        REQUIRE_OR(CUDNN_LACKS, name_of_descriptor_type(type));
         return REFUSAL("cudnnBackendCreateDescriptor with %s", name_of_descriptor_type(type));
+    }
     struct backend_descriptor holder = {descriptor_create(type)};
     cudnnStatus_t status =
         typed_handle_create(&face_codes, &backend_descriptor_type, &holder, handle);
@@ -186,6 +188,8 @@ static cudnnStatus_t find_rule(const struct opgraph_descriptor *descriptor,
         if (rule->name != name)
             continue;
         REQUIRE(rule->owner == descriptor->type);
+        if (type != rule->type && rule + 1 < rules + COUNT_OF(rules) && rule[1].name == name)
+            continue;
         REQUIRE_OR(CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE,
                    type == rule->type ||
                        (type == CUDNN_TYPE_FLOAT && rule->type == CUDNN_TYPE_DOUBLE));
@@ -255,6 +259,8 @@ cudnnStatus_t dnn_cudnnBackendGetAttribute(cudnnBackendDescriptor_t handle,
     TRY(find_rule(descriptor, name, type, true, &rule));
 
     struct opgraph_attribute attribute = descriptor_get(descriptor, name);
+    REQUIRE_OR(CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE,
+               !attribute.count || attribute.type == type || rule->type == CUDNN_TYPE_DOUBLE);
     int64_t given = values ? MIN(room, attribute.count) : 0;
     if (given && type == CUDNN_TYPE_BACKEND_DESCRIPTOR)
         for (int64_t i = 0; i < given; i++)

@@ -6,6 +6,7 @@
 
 #include "base/vec.h"
 #include "shim/libs/cudnn/common.h"
+#include "shim/libs/cudnn/graph/newer_api.h"
 
 struct opgraph_attribute {
     cudnnBackendAttributeName_t name;

@@ -1,5 +1,6 @@
 /* cudnnBackendFinalize, which checks a descriptor of the graph API and fills in its read-only
  * attributes. Every graph that we can run has one engine, with no knobs and no notes. */
+#include "shim/libs/cudnn/graph/lowering.h"
 #include "shim/libs/cudnn/graph/program.h"
 
 static cudnnStatus_t finalize(struct opgraph_descriptor *descriptor);
@@ -48,6 +49,27 @@ static cudnnStatus_t check_reduction(const struct opgraph_descriptor *reduction)
     return CUDNN_STATUS_SUCCESS;
 }
 
+static cudnnStatus_t check_distribution(const struct opgraph_descriptor *rng)
+{
+    int64_t distribution = integer_or(rng, CUDNN_ATTR_RNG_DISTRIBUTION, 0);
+    REQUIRE(AT_MOST(distribution, CUDNN_RNG_DISTRIBUTION_NORMAL));
+    if (distribution != CUDNN_RNG_DISTRIBUTION_BERNOULLI)
+        return REFUSAL("cuDNN's graph API with uniform or normal random numbers");
+    REQUIRE(real_or(rng, CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY, -1) >= 0);
+    return CUDNN_STATUS_SUCCESS;
+}
+
+/* Accepts a descriptor that is no operation. */
+static cudnnStatus_t check_operation(const struct opgraph_descriptor *d)
+{
+    if (!is_operation(d->type) && !is_compound_operation(d->type))
+        return CUDNN_STATUS_SUCCESS;
+    struct opgraph_builder builder = {0};
+    cudnnStatus_t status = append_operation(&builder, d);
+    VEC_FREE(&builder.steps);
+    return status;
+}
+
 static int64_t workspace_size_of(const struct opgraph_descriptor *config)
 {
     const struct opgraph_descriptor *engine = child_of(config, CUDNN_ATTR_ENGINECFG_ENGINE);
@@ -61,6 +83,7 @@ static cudnnStatus_t check_and_fill_in(struct opgraph_descriptor *d)
     case CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR: return read_window(d, &(struct window){0});
     case CUDNN_BACKEND_POINTWISE_DESCRIPTOR: return read_pointwise(d, &(struct pointwise){0});
     case CUDNN_BACKEND_REDUCTION_DESCRIPTOR: return check_reduction(d);
+    case CUDNN_BACKEND_RNG_DESCRIPTOR: return check_distribution(d);
     case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR: return check_pack(d);
     case CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR: return suggest_engine(d);
     case CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR:
@@ -69,6 +92,8 @@ static cudnnStatus_t check_and_fill_in(struct opgraph_descriptor *d)
     case CUDNN_BACKEND_ENGINE_DESCRIPTOR:
         /* Programs name the engines of NVIDIA's library by number, so any number gets ours. */
         REQUIRE(integer_or(d, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, 0) >= 0);
+        REQUIRE_OR(CUDNN_LACKS,
+                   !child_of(d, CUDNN_ATTR_ENGINE_OPERATION_GRAPH)->program->has_virtual_input);
         return CUDNN_STATUS_SUCCESS;
     case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR:
         set_integer(d, CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE, workspace_size_of(d));
@@ -79,9 +104,7 @@ static cudnnStatus_t check_and_fill_in(struct opgraph_descriptor *d)
         set_integer(d, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
                     workspace_size_of(child_of(d, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG)));
         return CUDNN_STATUS_SUCCESS;
-    default:
-        return is_operation(d->type) ? read_step(d, &(struct opgraph_step){0})
-                                     : CUDNN_STATUS_SUCCESS;
+    default: return check_operation(d);
     }
 }
 

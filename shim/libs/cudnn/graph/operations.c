@@ -15,6 +15,24 @@
 
 enum { MAX_DESCRIBED_RANK = 12 };
 
+static cudnnStatus_t read_ragged_offsets(const struct opgraph_descriptor *d,
+                                         struct opgraph_operand *operand)
+{
+    const struct opgraph_descriptor *child = child_of(d, CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC);
+    int64_t multiplier = integer_or(d, CUDNN_ATTR_TENSOR_RAGGED_OFFSET_MULTIPLIER, 1);
+    REQUIRE(multiplier == 1 || (multiplier > 1 && child));
+    if (!child || operand->kind == VIRTUAL)
+        return CUDNN_STATUS_SUCCESS;
+    struct opgraph_operand offsets;
+    TRY(read_operand(child, &offsets));
+    REQUIRE(operand->kind == IN_MEMORY && offsets.kind == IN_MEMORY && !offsets.ragged.multiplier);
+    REQUIRE(offsets.is_int64 || offsets.tensor.type == ELEMENT_I32);
+    REQUIRE(offsets.tensor.dims[0] >= operand->tensor.dims[BATCH_AXIS]);
+    operand->ragged = (struct ragged_offsets){multiplier, offsets.id, offsets.tensor.strides[0],
+                                              offsets.is_int64, NULL};
+    return CUDNN_STATUS_SUCCESS;
+}
+
 cudnnStatus_t read_operand(const struct opgraph_descriptor *d, struct opgraph_operand *operand)
 {
     struct opgraph_attribute dims = descriptor_get(d, CUDNN_ATTR_TENSOR_DIMENSIONS);
@@ -48,10 +66,14 @@ cudnnStatus_t read_operand(const struct opgraph_descriptor *d, struct opgraph_op
     if (operand->kind == BY_VALUE && long_axes)
         return REFUSAL("cuDNN's graph API with a vector that is passed by value");
     cudnnDataType_t type = integer_or(d, CUDNN_ATTR_TENSOR_DATA_TYPE, 0);
-    TRY(element_for(type == CUDNN_DATA_BOOLEAN && is_virtual ? CUDNN_DATA_UINT8 : type,
-                    &tensor->type));
+    operand->is_int64 = type == CUDNN_DATA_INT64;
+    if (operand->is_int64)
+        type = CUDNN_DATA_DOUBLE;
+    else if (type == CUDNN_DATA_BOOLEAN && is_virtual)
+        type = CUDNN_DATA_UINT8;
+    TRY(element_for(type, &tensor->type));
     REQUIRE(operand->alignment % element_size(tensor->type) == 0);
-    return CUDNN_STATUS_SUCCESS;
+    return read_ragged_offsets(d, operand);
 }
 
 /* Reads the tensors that `names` lists into the step's operands, in order. Bit N of `outputs` is
@@ -198,16 +220,31 @@ cudnnStatus_t read_pointwise(const struct opgraph_descriptor *d, struct pointwis
     return CUDNN_STATUS_SUCCESS;
 }
 
+ROW_FUNCTION(subtract_unless_masked, IN(0) == -INFINITY ? IN(0) : IN(0) - IN(1))
+ROW_FUNCTION(divide_unless_masked, IN(0) == 0 && IN(1) == 0 ? 0 : IN(0) / IN(1))
+
+static void generate_indices(const struct opgraph_step *step, const struct tensor *to)
+{
+    struct tensor indices = tensor_indices(to);
+    for (int axis = 0; axis < indices.rank; axis++)
+        indices.strides[axis] = axis == step->pointwise.axis;
+    struct tensor first = tensor_constant(&(double){(double)step->pointwise.first_index});
+    struct pointwise sum = pointwise_of(CUDNN_POINTWISE_ADD);
+    sum.scales[0] = sum.scales[1] = step->pointwise.function.scales[0];
+    pointwise_apply(&sum, to, OVERWRITE, &indices, &first, NULL);
+}
+
 static void run_pointwise(const struct opgraph_step *step, const struct tensor *tensors)
 {
-    struct tensor first = tensors[1];
-    if (step->pointwise.function.mode == CUDNN_POINTWISE_GEN_INDEX) {
-        first = tensor_indices(&tensors[0]);
-        for (int axis = 0; axis < first.rank; axis++)
-            first.strides[axis] = axis == step->pointwise.axis;
-    }
-    pointwise_apply(&step->pointwise.function, &tensors[0], OVERWRITE, &first, &tensors[2],
-                    &tensors[3]);
+    row_function *masked =
+        is_pointwise(step, CUDNN_POINTWISE_SUB) ? subtract_unless_masked : divide_unless_masked;
+    if (is_pointwise(step, CUDNN_POINTWISE_GEN_INDEX))
+        generate_indices(step, &tensors[0]);
+    else if (step->pointwise.allows_masked_rows)
+        tensor_map(&tensors[0], OVERWRITE, FORMULA(masked, &tensors[1], &tensors[2]));
+    else
+        pointwise_apply(&step->pointwise.function, &tensors[0], OVERWRITE, &tensors[1], &tensors[2],
+                        &tensors[3]);
 }
 
 static cudnnStatus_t read_pointwise_step(const struct opgraph_descriptor *operation,
@@ -225,8 +262,14 @@ static cudnnStatus_t read_pointwise_step(const struct opgraph_descriptor *operat
     function->scales[0] = real_or(operation, ATTR(POINTWISE_ALPHA1), 1);
     function->scales[1] = real_or(operation, ATTR(POINTWISE_ALPHA2), 1);
     step->pointwise.axis = integer_or(d, CUDNN_ATTR_POINTWISE_AXIS, -1);
-    step->run = run_pointwise;
+    step->kind = STEP_POINTWISE;
+    return complete_step(step);
+}
 
+static cudnnStatus_t complete_pointwise(struct opgraph_step *step)
+{
+    const struct pointwise *function = &step->pointwise.function;
+    step->run = run_pointwise;
     REQUIRE(has_operand(step, 0));
     for (int i = 1; i <= pointwise_arity(function->mode); i++)
         REQUIRE(has_operand(step, i) &&
@@ -254,12 +297,22 @@ static cudnnStatus_t read_reduction(const struct opgraph_descriptor *operation,
     TRY(READ_OPERANDS(operation, step, BIT(0), ATTR(REDUCTION_YDESC), ATTR(REDUCTION_XDESC)));
     const struct opgraph_descriptor *d = child_of(operation, ATTR(REDUCTION_DESC));
     step->reduction = integer_or(d, CUDNN_ATTR_REDUCTION_OPERATOR, 0);
+    step->kind = STEP_REDUCTION;
+    return complete_step(step);
+}
+
+static cudnnStatus_t complete_reduction(struct opgraph_step *step)
+{
+    /* The gradients of grouped-query attention are summed over each group of heads. */
+    struct tensor y = *shape_of(step, 0);
+    if (y.rank == ATTENTION_RANK && shape_of(step, 1)->dims[HEAD_AXIS] % y.dims[HEAD_AXIS] == 0)
+        y.dims[HEAD_AXIS] = 1;
+    REQUIRE(tensor_broadcasts_to(&y, shape_of(step, 1)));
     step->run = run_reduction;
-    REQUIRE(tensor_broadcasts_to(shape_of(step, 0), shape_of(step, 1)));
     return CUDNN_STATUS_SUCCESS;
 }
 
-/* Matrix product: the operands are C, A and B. */
+/* Matrix product */
 
 /* Allocates row-major matrices of the same size as `matrices`, with the batch axes of `c`. */
 static struct tensor expanded(const struct tensor *matrices, const struct tensor *c,
@@ -293,7 +346,18 @@ static cudnnStatus_t read_matmul(const struct opgraph_descriptor *operation,
                                  struct opgraph_step *step)
 {
     TRY(READ_OPERANDS(operation, step, BIT(0), ATTR(MATMUL_CDESC), ATTR(MATMUL_ADESC),
-                      ATTR(MATMUL_BDESC)));
+                      ATTR(MATMUL_BDESC), ATTR(MATMUL_GEMM_M_OVERRIDE_DESC),
+                      ATTR(MATMUL_GEMM_N_OVERRIDE_DESC), ATTR(MATMUL_GEMM_K_OVERRIDE_DESC)));
+    const struct opgraph_descriptor *d = child_of(operation, ATTR(MATMUL_DESC));
+    if (real_or(d, CUDNN_ATTR_MATMUL_PADDING_VALUE, 0) != 0 &&
+        (has_operand(step, MATMUL_M) || has_operand(step, MATMUL_N)))
+        return REFUSAL("cuDNN's graph API with a matrix product whose padding is not 0");
+    step->kind = STEP_MATMUL;
+    return complete_step(step);
+}
+
+static cudnnStatus_t complete_matmul(struct opgraph_step *step)
+{
     const struct tensor *c = shape_of(step, 0), *a = shape_of(step, 1), *b = shape_of(step, 2);
     int row = c->rank - 2, column = c->rank - 1;
     REQUIRE_OR(CUDNN_LACKS, a->rank == c->rank && b->rank == c->rank);
@@ -303,14 +367,71 @@ static cudnnStatus_t read_matmul(const struct opgraph_descriptor *operation,
     for (int axis = 0; axis < row; axis++) {
         int64_t fewer = MIN(a->dims[axis], b->dims[axis]), more = MAX(a->dims[axis], b->dims[axis]);
         REQUIRE(c->dims[axis] == more && more % fewer == 0);
-        if (fewer != 1 && fewer != more)
-            return REFUSAL("cuDNN's graph API on batches of matrices that are shared in groups");
     }
     if ((c->dims[row] | c->dims[column] | a->dims[column]) > INT32_MAX)
         return REFUSAL("cuDNN's graph API on a matrix with a side of 2^31 or more");
     REQUIRE_OR(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, openblas_load());
     step->run = run_matmul;
     return CUDNN_STATUS_SUCCESS;
+}
+
+/* Reshape: the operands are the result, then the input. */
+
+static bool has_same_layout(const struct tensor *a, const struct tensor *b)
+{
+    for (int axis = 0; axis < a->rank; axis++)
+        if (a->dims[axis] > 1 && a->strides[axis] != b->strides[axis])
+            return false;
+    return tensor_same_shape(a, b);
+}
+
+static cudnnStatus_t read_reshape(const struct opgraph_descriptor *operation,
+                                  struct opgraph_step *step)
+{
+    TRY(READ_OPERANDS(operation, step, BIT(0), ATTR(RESHAPE_YDESC), ATTR(RESHAPE_XDESC)));
+    struct tensor transposed = tensor_swap_axes(*shape_of(step, 1), ROW_AXIS, COLUMN_AXIS);
+    if (integer_or(operation, ATTR(RESHAPE_MODE), 0) != CUDNN_RESHAPE_VIEW_ONLY ||
+        transposed.rank != ATTENTION_RANK || !has_same_layout(&transposed, shape_of(step, 0)))
+        return REFUSAL("cuDNN's graph API with a reshape that is not attention's transposition");
+    step->kind = STEP_TRANSPOSE;
+    return CUDNN_STATUS_SUCCESS;
+}
+
+/* Random mask */
+
+static cudnnStatus_t read_random(const struct opgraph_descriptor *operation,
+                                 struct opgraph_step *step)
+{
+    struct opgraph_attribute seed = descriptor_get(operation, ATTR(RNG_SEED));
+    if (seed.type != CUDNN_TYPE_BACKEND_DESCRIPTOR)
+        return REFUSAL("cuDNN's graph API with a random seed that is not a tensor");
+    TRY(READ_OPERANDS(operation, step, BIT(RANDOM_MASK), ATTR(RNG_YDESC), ATTR(RNG_SEED),
+                      ATTR(RNG_OFFSET_DESC)));
+    step->keep_probability = real_or(child_of(operation, ATTR(RNG_DESC)),
+                                     CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY, 0);
+    step->kind = STEP_RANDOM;
+    return complete_step(step);
+}
+
+static cudnnStatus_t complete_random(struct opgraph_step *step)
+{
+    for (int i = RANDOM_SEED; i <= RANDOM_OFFSET; i++)
+        REQUIRE(has_operand(step, i) && tensor_count(shape_of(step, i)) == 1);
+    /* cudnn-frontend computes the probability as a double for the forward pass and as a float for
+     * the backward pass, and both must get the same mask. */
+    step->keep_probability = (float)MIN(step->keep_probability, 1);
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t complete_step(struct opgraph_step *step)
+{
+    switch (step->kind) {
+    case STEP_POINTWISE: return complete_pointwise(step);
+    case STEP_REDUCTION: return complete_reduction(step);
+    case STEP_MATMUL: return complete_matmul(step);
+    case STEP_RANDOM: return complete_random(step);
+    default: return CUDNN_STATUS_SUCCESS;
+    }
 }
 
 /* Normalisation */
@@ -458,6 +579,8 @@ static cudnnStatus_t (*const readers[])(const struct opgraph_descriptor *operati
     [CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR] = read_pointwise_step,
     [CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR] = read_reduction,
     [CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR] = read_matmul,
+    [CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR] = read_reshape,
+    [CUDNN_BACKEND_OPERATION_RNG_DESCRIPTOR] = read_random,
     [CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR] = read_norm_forward,
     [CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR] = read_norm_backward,
 };

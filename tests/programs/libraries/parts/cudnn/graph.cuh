@@ -82,15 +82,11 @@ inline Node pointwise(cudnnPointwiseMode_t mode)
 }
 
 /* Builds an execution plan. Every intermediate descriptor is destroyed before the plan is used. */
-inline Node plan_of(std::initializer_list<cudnnBackendDescriptor_t> operations)
+inline Node plan_of(const Node &graph)
 {
     Node heuristics =
         NODE(ENGINEHEUR)
-            .link(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH,
-                  NODE(OPERATIONGRAPH)
-                      .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, {handle})
-                      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, operations)
-                      .done())
+            .link(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
             .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, {CUDNN_HEUR_MODE_A})
             .done();
     Node config = NODE(ENGINECFG);
@@ -99,6 +95,14 @@ inline Node plan_of(std::initializer_list<cudnnBackendDescriptor_t> operations)
                                     CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &config.desc));
     EXPECT_EQ(count, 1);
     return NODE(EXECUTION_PLAN).link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config).done();
+}
+
+inline Node plan_of(std::initializer_list<cudnnBackendDescriptor_t> operations)
+{
+    return plan_of(NODE(OPERATIONGRAPH)
+                       .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, {handle})
+                       .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, operations)
+                       .done());
 }
 
 inline cudnnStatus_t execute(const Node &plan, std::initializer_list<void *> data,
