@@ -8,6 +8,10 @@
 // run: -- paged_attention_is_refused
 // status: 99
 // stderr: graph API with CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_KDESC is not supp
+// run: -- later_features_are_refused
+// status: 99
+// stderr: cudnnBackendCreateDescriptor with descriptor type 63 is not supp
+// stderr: graph API with attribute 4000 is not supp
 // run: -- sequence_lengths_outside_attention_are_refused
 // status: 99
 // stderr: sizes are overridden in a graph that is not attention

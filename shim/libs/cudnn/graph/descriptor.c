@@ -6,6 +6,9 @@
 
 enum { MAX_VALUES = 1 << 16, ANY_CHILD = -1 };
 
+/* A number up to these limits that our headers lack is taken for a feature of a later cuDNN. */
+enum { MAX_LATER_DESCRIPTOR_TYPE = 99, MAX_LATER_ATTRIBUTE = 9999 };
+
 static const struct rule {
     cudnnBackendDescriptorType_t owner;
     cudnnBackendAttributeName_t name;
@@ -15,7 +18,8 @@ static const struct rule {
     int64_t max_count;
     int child;
 } rules[] = {
-#define OWNED(owner, name) CUDNN_BACKEND_##owner##_DESCRIPTOR, CUDNN_ATTR_##name, "CUDNN_ATTR_" #name
+#define OWNED(owner, name) \
+    CUDNN_BACKEND_##owner##_DESCRIPTOR, CUDNN_ATTR_##name, "CUDNN_ATTR_" #name
 #define ONE(owner, name, type, need) {OWNED(owner, name), CUDNN_TYPE_##type, need, 1, ANY_CHILD},
 #define MANY(owner, name, type, need) \
     {OWNED(owner, name), CUDNN_TYPE_##type, need, MAX_VALUES, ANY_CHILD},
@@ -164,7 +168,9 @@ cudnnStatus_t dnn_cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type
                                                cudnnBackendDescriptor_t *handle)
 {
     if (!is_supported(type)) {
-        REQUIRE_OR(CUDNN_LACKS, name_of_descriptor_type(type));
+        REQUIRE_OR(CUDNN_LACKS, AT_MOST(type, MAX_LATER_DESCRIPTOR_TYPE));
+        if (!name_of_descriptor_type(type))
+            return REFUSAL("cudnnBackendCreateDescriptor with descriptor type %d", type);
         return REFUSAL("cudnnBackendCreateDescriptor with %s", name_of_descriptor_type(type));
     }
     struct backend_descriptor holder = {descriptor_create(type)};
@@ -196,6 +202,8 @@ static cudnnStatus_t find_rule(const struct opgraph_descriptor *descriptor,
         *found = rule;
         return CUDNN_STATUS_SUCCESS;
     }
+    if (!is_query && !name_of_attribute(name) && AT_MOST(name, MAX_LATER_ATTRIBUTE))
+        return REFUSAL("cuDNN's graph API with attribute %d", name);
     REQUIRE(name_of_attribute(name));
     if (!is_query)
         return REFUSAL("cuDNN's graph API with %s", name_of_attribute(name));

@@ -58,7 +58,8 @@ static value emit(struct opgraph_builder *builder, struct opgraph_step *step)
 static value apply_three(struct opgraph_builder *builder, cudnnPointwiseMode_t mode, value a,
                          value b, value c)
 {
-    struct opgraph_step step = {.kind = STEP_POINTWISE, .operands = {NOTHING, a, b, c},
+    struct opgraph_step step = {.kind = STEP_POINTWISE,
+                                .operands = {NOTHING, a, b, c},
                                 .pointwise.function = pointwise_of(mode)};
     int64_t dims[] = {1, 1, 1, 1};
     enum element type = ELEMENT_F32;
@@ -102,14 +103,16 @@ static void copy(struct opgraph_builder *builder, value to, value from)
     if (!tensor_same_shape(&to.tensor, &from.tensor))
         builder->status = FAILURE(CUDNN_STATUS_BAD_PARAM, "tensor %ld has the wrong shape", to.id);
     emit(builder,
-         &(struct opgraph_step){.kind = STEP_POINTWISE, .operands = {to, from},
+         &(struct opgraph_step){.kind = STEP_POINTWISE,
+                                .operands = {to, from},
                                 .pointwise.function = pointwise_of(CUDNN_POINTWISE_IDENTITY)});
 }
 
 static value reduce_into(struct opgraph_builder *builder, cudnnReduceTensorOp_t operation, value to,
                          value from)
 {
-    return emit(builder, &(struct opgraph_step){.kind = STEP_REDUCTION, .operands = {to, from},
+    return emit(builder, &(struct opgraph_step){.kind = STEP_REDUCTION,
+                                                .operands = {to, from},
                                                 .reduction = operation});
 }
 
@@ -126,11 +129,12 @@ static value indices_along(struct opgraph_builder *builder, value x, int axis)
 {
     int64_t dims[] = {1, 1, 1, 1};
     dims[axis] = x.tensor.dims[axis];
-    return emit(builder,
-                &(struct opgraph_step){
-                    .kind = STEP_POINTWISE,
-                    .operands = {temporary(builder, ELEMENT_I32, dims), constant(builder, 0)},
-                    .pointwise = {.function = pointwise_of(CUDNN_POINTWISE_GEN_INDEX), .axis = axis}});
+    return emit(
+        builder,
+        &(struct opgraph_step){
+            .kind = STEP_POINTWISE,
+            .operands = {temporary(builder, ELEMENT_I32, dims), constant(builder, 0)},
+            .pointwise = {.function = pointwise_of(CUDNN_POINTWISE_GEN_INDEX), .axis = axis}});
 }
 
 static value transpose(struct opgraph_builder *builder, value x)
@@ -146,7 +150,8 @@ static value multiply(struct opgraph_builder *builder, value a, value b, value m
     struct tensor shape = a.tensor;
     shape.dims[COLUMN_AXIS] = b.tensor.dims[COLUMN_AXIS];
     value result = temporary(builder, ELEMENT_F32, shape.dims);
-    return emit(builder, &(struct opgraph_step){.kind = STEP_MATMUL, .operands = {result, a, b, m, n, k}});
+    return emit(builder,
+                &(struct opgraph_step){.kind = STEP_MATMUL, .operands = {result, a, b, m, n, k}});
 }
 
 /* Reads sequence lengths, which are given either as they are or as running totals. */
@@ -239,23 +244,23 @@ struct attention {
     int64_t input_id, output_id;               /* of the subgraph */
 };
 
-#define READ_ATTENTION(d, PASS)                                            \
-    (struct attention)                                                     \
-    {                                                                      \
-        .q = read_tensor(builder, d, ATTR(PASS##_QDESC)),                  \
-        .k = read_tensor(builder, d, ATTR(PASS##_KDESC)),                  \
-        .v = read_tensor(builder, d, ATTR(PASS##_VDESC)),                  \
-        .o = read_tensor(builder, d, ATTR(PASS##_ODESC)),                  \
-        .stats = read_tensor(builder, d, ATTR(PASS##_STATSDESC)),          \
-        .scale = read_tensor(builder, d, ATTR(PASS##_SCALEDESC)),          \
-        .query_lengths = READ_LENGTHS(d, PASS, QDESC),                     \
-        .key_lengths = READ_LENGTHS(d, PASS, KVDESC),                      \
-        .seed = read_tensor(builder, d, ATTR(PASS##_DROPOUT_SEED_DESC)),   \
+#define READ_ATTENTION(d, PASS)                                              \
+    (struct attention)                                                       \
+    {                                                                        \
+        .q = read_tensor(builder, d, ATTR(PASS##_QDESC)),                    \
+        .k = read_tensor(builder, d, ATTR(PASS##_KDESC)),                    \
+        .v = read_tensor(builder, d, ATTR(PASS##_VDESC)),                    \
+        .o = read_tensor(builder, d, ATTR(PASS##_ODESC)),                    \
+        .stats = read_tensor(builder, d, ATTR(PASS##_STATSDESC)),            \
+        .scale = read_tensor(builder, d, ATTR(PASS##_SCALEDESC)),            \
+        .query_lengths = READ_LENGTHS(d, PASS, QDESC),                       \
+        .key_lengths = READ_LENGTHS(d, PASS, KVDESC),                        \
+        .seed = read_tensor(builder, d, ATTR(PASS##_DROPOUT_SEED_DESC)),     \
         .offset = read_tensor(builder, d, ATTR(PASS##_DROPOUT_OFFSET_DESC)), \
-        .dropout = real_or(d, ATTR(PASS##_DROPOUT_PROBABILITY), 0),        \
-        .subgraph = child_of(d, ATTR(PASS##_SUBGRAPH)),                    \
-        .input_id = integer_or(d, ATTR(PASS##_SUBGRAPH_INPUT_UID), 0),     \
-        .output_id = integer_or(d, ATTR(PASS##_SUBGRAPH_OUTPUT_UID), 0),   \
+        .dropout = real_or(d, ATTR(PASS##_DROPOUT_PROBABILITY), 0),          \
+        .subgraph = child_of(d, ATTR(PASS##_SUBGRAPH)),                      \
+        .input_id = integer_or(d, ATTR(PASS##_SUBGRAPH_INPUT_UID), 0),       \
+        .output_id = integer_or(d, ATTR(PASS##_SUBGRAPH_OUTPUT_UID), 0),     \
     }
 
 static cudnnStatus_t check_attention(const struct attention *a)
@@ -286,8 +291,8 @@ static value find_virtual(struct opgraph_builder *builder, int64_t id, bool is_o
             }
         }
     }
-    builder->status = builder->status
-                          ?: FAILURE(CUDNN_STATUS_BAD_PARAM, "the subgraph lacks tensor %ld", id);
+    builder->status =
+        builder->status ?: FAILURE(CUDNN_STATUS_BAD_PARAM, "the subgraph lacks tensor %ld", id);
     return NOTHING;
 }
 
@@ -312,7 +317,8 @@ static value dropout_factors(struct opgraph_builder *builder, const struct atten
     if (a->dropout == 0)
         return NOTHING;
     value mask = temporary(builder, ELEMENT_F32, weights.tensor.dims);
-    emit(builder, &(struct opgraph_step){.kind = STEP_RANDOM, .operands = {mask, a->seed, a->offset},
+    emit(builder, &(struct opgraph_step){.kind = STEP_RANDOM,
+                                         .operands = {mask, a->seed, a->offset},
                                          .keep_probability = 1 - a->dropout});
     copy(builder, dump, mask);
     return BINARY(MUL, mask, constant(builder, 1 / (1 - a->dropout)));

@@ -407,8 +407,8 @@ static cudnnStatus_t read_random(const struct opgraph_descriptor *operation,
         return REFUSAL("cuDNN's graph API with a random seed that is not a tensor");
     TRY(READ_OPERANDS(operation, step, BIT(RANDOM_MASK), ATTR(RNG_YDESC), ATTR(RNG_SEED),
                       ATTR(RNG_OFFSET_DESC)));
-    step->keep_probability = real_or(child_of(operation, ATTR(RNG_DESC)),
-                                     CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY, 0);
+    step->keep_probability =
+        real_or(child_of(operation, ATTR(RNG_DESC)), CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY, 0);
     step->kind = STEP_RANDOM;
     return complete_step(step);
 }

@@ -12,7 +12,8 @@ static size_t program_size(size_t step_count)
 
 /* Returns the operand through which one of these steps writes the tensor of `input`, or NULL. */
 static const struct opgraph_operand *producer(const struct opgraph_step *steps,
-                                              const struct opgraph_step *end, const struct opgraph_operand *input)
+                                              const struct opgraph_step *end,
+                                              const struct opgraph_operand *input)
 {
     for (const struct opgraph_step *step = steps; step < end; step++)
         EACH_STEP_OPERAND (operand, step)

@@ -10,8 +10,8 @@ static const char NOT_ATTENTION[] = "is not attention";
     for (__auto_type step = (program)->steps; step < (program)->steps + (program)->step_count; \
          step++)
 
-#define EACH_INPUT(input, step)        \
-    EACH_STEP_OPERAND (input, step)    \
+#define EACH_INPUT(input, step)     \
+    EACH_STEP_OPERAND (input, step) \
         if (input->kind != ABSENT && !input->is_output)
 
 /* Attention has a softmax, or the exponential that restores one, between matrix products. The first
@@ -20,7 +20,8 @@ static int find_scores_step(const struct opgraph_program *program)
 {
     int first = NO_STEP;
     bool has_exponential = false;
-    EACH_STEP (step, program) {
+    EACH_STEP(step, program)
+    {
         if (step->kind == STEP_MATMUL && has_exponential)
             return first;
         if (step->kind == STEP_MATMUL && first == NO_STEP)
@@ -82,9 +83,9 @@ static void propagate_roles(struct propagation *state, struct opgraph_program *p
                             struct opgraph_step *step)
 {
     struct opgraph_operand *result = &step->operands[0], *a = result + 1, *b = result + 2;
-    EACH_INPUT (input, step)
-        if (input->source != NO_STEP)
-            match_both(state, input, &program->steps[input->source].operands[0]);
+    EACH_INPUT(input, step)
+    if (input->source != NO_STEP)
+        match_both(state, input, &program->steps[input->source].operands[0]);
     if (step->kind == STEP_MATMUL) {
         match(state, result, ROW_AXIS, a, ROW_AXIS);
         match(state, result, COLUMN_AXIS, b, COLUMN_AXIS);
@@ -93,8 +94,8 @@ static void propagate_roles(struct propagation *state, struct opgraph_program *p
         match(state, result, ROW_AXIS, a, COLUMN_AXIS);
         match(state, result, COLUMN_AXIS, a, ROW_AXIS);
     } else if (step->kind != STEP_RANDOM) {
-        EACH_INPUT (input, step)
-            match_both(state, result, input);
+        EACH_INPUT(input, step)
+        match_both(state, result, input);
     }
 }
 
@@ -106,14 +107,13 @@ static bool assign_roles(struct opgraph_program *program)
     struct propagation state = {.changed = true};
     while (state.changed) {
         state.changed = false;
-        EACH_STEP (step, program)
-            propagate_roles(&state, program, step);
+        EACH_STEP(step, program)
+        propagate_roles(&state, program, step);
     }
-    EACH_STEP (step, program)
-        EACH_STEP_OPERAND (operand, step)
-            if (operand->roles[ROW_AXIS] == OVER_QUERIES &&
-                operand->roles[COLUMN_AXIS] == OVER_QUERIES)
-                state.conflicted |= operand->tensor.dims[ROW_AXIS] > 1;
+    EACH_STEP(step, program)
+    EACH_STEP_OPERAND (operand, step)
+        if (operand->roles[ROW_AXIS] == OVER_QUERIES && operand->roles[COLUMN_AXIS] == OVER_QUERIES)
+            state.conflicted |= operand->tensor.dims[ROW_AXIS] > 1;
     return !state.conflicted;
 }
 
@@ -168,7 +168,8 @@ static const char *plan_partial_sum(struct opgraph_program *program, struct opgr
     const int64_t *scores = program->steps[program->scores_step].operands[0].tensor.dims;
     bool is_sum = step->kind == STEP_REDUCTION && step->reduction == CUDNN_REDUCE_TENSOR_ADD;
     bool continues_sum = false;
-    EACH_INPUT (input, step) {
+    EACH_INPUT(input, step)
+    {
         if (input->source == NO_STEP || !program->steps[input->source].is_partial)
             continue;
         if (!is_sum)
@@ -242,12 +243,13 @@ const char *plan_tiles(struct opgraph_program *program)
     if (program->scores_step == NO_STEP ||
         program->steps[program->scores_step].operands[0].tensor.rank != ATTENTION_RANK)
         return NOT_ATTENTION;
-    EACH_STEP (step, program)
-        if (!link_operands(program, step))
-            return NOT_ATTENTION;
+    EACH_STEP(step, program)
+    if (!link_operands(program, step))
+        return NOT_ATTENTION;
     if (!assign_roles(program))
         return NOT_ATTENTION;
-    EACH_STEP (step, program) {
+    EACH_STEP(step, program)
+    {
         const char *obstacle = plan_step(program, step);
         if (obstacle)
             return obstacle;

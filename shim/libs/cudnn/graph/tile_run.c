@@ -160,7 +160,8 @@ static void compute(const struct tile *tile, struct opgraph_step *step, struct s
     if (is_pointwise(step, CUDNN_POINTWISE_GEN_INDEX))
         step->pointwise.first_index = tile_start(tile, &step->operands[0], step->pointwise.axis);
 
-    if ((is_sum || is_copy) && tiles[0].type == tiles[1].type && tensor_same_shape(&tiles[0], &tiles[1]))
+    if ((is_sum || is_copy) && tiles[0].type == tiles[1].type &&
+        tensor_same_shape(&tiles[0], &tiles[1]))
         tiles[0] = tiles[1];
     else if (step->kind == STEP_RANDOM)
         draw_mask(tile, step, &tiles[0]);
@@ -253,8 +254,9 @@ static void prepare_result(const struct opgraph_step *step, struct step_state *s
     const struct opgraph_operand *result = &step->operands[0];
     if (result->kind == IN_MEMORY && step->is_partial) {
         const int64_t *dims = result->tensor.dims;
-        state->totals = tensor_allocate(TENSOR_OF(working_type(result->tensor.type), 1,
-                                                  dims[HEAD_AXIS], dims[ROW_AXIS], dims[COLUMN_AXIS]));
+        state->totals =
+            tensor_allocate(TENSOR_OF(working_type(result->tensor.type), 1, dims[HEAD_AXIS],
+                                      dims[ROW_AXIS], dims[COLUMN_AXIS]));
         tensor_fill(&state->totals, 0);
     } else if (result->kind == IN_MEMORY && has_padding && !result->ragged.multiplier) {
         tensor_fill(&result->tensor, 0);

@@ -5,8 +5,8 @@
 #include <deque>
 #include <vector>
 
-#include "graph.cuh"
 #include "../../../../../shim/libs/cudnn/graph/newer_api.h"
+#include "graph.cuh"
 
 /* A tensor of a graph, with its values on the host in row-major order. */
 struct Array {
@@ -39,7 +39,7 @@ struct Array {
     size_t bytes() const
     {
         size_t count = offsets ? offsets->values.back() * strides.h : dims.n * strides.n;
-        return count * (type == CUDNN_DATA_INT64                                ? 8
+        return count * (type == CUDNN_DATA_INT64                                 ? 8
                         : type == CUDNN_DATA_HALF || type == CUDNN_DATA_BFLOAT16 ? 2
                                                                                  : 4);
     }
@@ -307,27 +307,27 @@ struct Attention : AttentionCase, GraphBuilder {
     }
 
 /* Adds the forward or the backward operation, with the attributes that both have. */
-#define ADD_ATTENTION(PASS, ...)                                                              \
-    ({                                                                                        \
-        Array &input = temporary(score_dims), &output = modify_scores(input);                 \
-        Node operation = NODE(OPERATION_##PASS);                                              \
-        if (&output != &input)                                                                \
-            operation.link(OF(PASS##_SUBGRAPH), graph().done())                               \
-                .set(OF(PASS##_SUBGRAPH_INPUT_UID), {(int64_t)&input})                        \
-                .set(OF(PASS##_SUBGRAPH_OUTPUT_UID), {(int64_t)&output});                     \
-        &add(operation.set(OF(PASS##_DROPOUT_PROBABILITY), CUDNN_TYPE_FLOAT, {dropout}),      \
-             {{OF(PASS##_QDESC), &q},                                                         \
-              {OF(PASS##_KDESC), &k},                                                         \
-              {OF(PASS##_VDESC), &v},                                                         \
-              {OF(PASS##_ODESC), &o},                                                         \
-              {OF(PASS##_SCALEDESC), &scale},                                                 \
-              {OF(PASS##_SEQ_LEN_QDESC), ragged ? NULL : q_lengths},                          \
-              {OF(PASS##_SEQ_LEN_KVDESC), ragged ? NULL : kv_lengths},                        \
-              {OF(PASS##_CU_SEQ_LEN_QDESC), q_totals},                                        \
-              {OF(PASS##_CU_SEQ_LEN_KVDESC), kv_totals},                                      \
-              {OF(PASS##_DROPOUT_SEED_DESC), seed},                                           \
-              {OF(PASS##_DROPOUT_OFFSET_DESC), offset},                                       \
-              __VA_ARGS__});                                                                  \
+#define ADD_ATTENTION(PASS, ...)                                                         \
+    ({                                                                                   \
+        Array &input = temporary(score_dims), &output = modify_scores(input);            \
+        Node operation = NODE(OPERATION_##PASS);                                         \
+        if (&output != &input)                                                           \
+            operation.link(OF(PASS##_SUBGRAPH), graph().done())                          \
+                .set(OF(PASS##_SUBGRAPH_INPUT_UID), {(int64_t)&input})                   \
+                .set(OF(PASS##_SUBGRAPH_OUTPUT_UID), {(int64_t)&output});                \
+        &add(operation.set(OF(PASS##_DROPOUT_PROBABILITY), CUDNN_TYPE_FLOAT, {dropout}), \
+             {{OF(PASS##_QDESC), &q},                                                    \
+              {OF(PASS##_KDESC), &k},                                                    \
+              {OF(PASS##_VDESC), &v},                                                    \
+              {OF(PASS##_ODESC), &o},                                                    \
+              {OF(PASS##_SCALEDESC), &scale},                                            \
+              {OF(PASS##_SEQ_LEN_QDESC), ragged ? NULL : q_lengths},                     \
+              {OF(PASS##_SEQ_LEN_KVDESC), ragged ? NULL : kv_lengths},                   \
+              {OF(PASS##_CU_SEQ_LEN_QDESC), q_totals},                                   \
+              {OF(PASS##_CU_SEQ_LEN_KVDESC), kv_totals},                                 \
+              {OF(PASS##_DROPOUT_SEED_DESC), seed},                                      \
+              {OF(PASS##_DROPOUT_OFFSET_DESC), offset},                                  \
+              __VA_ARGS__});                                                             \
     })
 
     void unified_forward()
@@ -600,6 +600,16 @@ SCENARIO(paged_attention_is_refused)
     Node table = builder.list({0}, CUDNN_DATA_INT32).node();
     EXPECT_EQ(cudnnBackendSetAttribute(NODE(OPERATION_SDPA_FWD).desc, OF(SDPA_FWD_PAGE_TABLE_KDESC),
                                        CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &table.desc),
+              CUDNN_STATUS_NOT_SUPPORTED);
+}
+
+SCENARIO(later_features_are_refused)
+{
+    cudnnBackendDescriptor_t operation;
+    EXPECT_EQ(cudnnBackendCreateDescriptor(NEWER_DESCRIPTOR(63), &operation),
+              CUDNN_STATUS_NOT_SUPPORTED);
+    EXPECT_EQ(cudnnBackendSetAttribute(NODE(OPERATION_SDPA_FWD).desc, NEWER_ATTRIBUTE(4000),
+                                       CUDNN_TYPE_DOUBLE, 1, &one),
               CUDNN_STATUS_NOT_SUPPORTED);
 }
 

@@ -99,10 +99,11 @@ inline Node plan_of(const Node &graph)
 
 inline Node plan_of(std::initializer_list<cudnnBackendDescriptor_t> operations)
 {
-    return plan_of(NODE(OPERATIONGRAPH)
-                       .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, {handle})
-                       .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, operations)
-                       .done());
+    return plan_of(
+        NODE(OPERATIONGRAPH)
+            .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, {handle})
+            .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, operations)
+            .done());
 }
 
 inline cudnnStatus_t execute(const Node &plan, std::initializer_list<void *> data,
