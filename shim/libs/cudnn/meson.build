@@ -52,6 +52,7 @@ face = {
     'graph/lowering.c',
     'graph/operations.c',
     'graph/program.c',
+    'graph/serialize.c',
     'graph/tile_plan.c',
     'graph/tile_run.c',
     'library.c',

@@ -8,6 +8,9 @@
 // run: -- paged_attention_is_refused
 // status: 99
 // stderr: graph API with CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_KDESC is not supp
+// run: -- the_gradient_of_a_sink_is_refused
+// status: 99
+// stderr: computes the gradient of an attention sink is not supp
 // run: -- later_features_are_refused
 // status: 99
 // stderr: cudnnBackendCreateDescriptor with descriptor type 63 is not supp

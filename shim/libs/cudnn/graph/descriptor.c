@@ -23,6 +23,7 @@ static const struct rule {
 #define ONE(owner, name, type, need) {OWNED(owner, name), CUDNN_TYPE_##type, need, 1, ANY_CHILD},
 #define MANY(owner, name, type, need) \
     {OWNED(owner, name), CUDNN_TYPE_##type, need, MAX_VALUES, ANY_CHILD},
+#define TEXT(owner, name) {OWNED(owner, name), CUDNN_TYPE_CHAR, OPTIONAL, INT32_MAX, ANY_CHILD},
 #define CHILD(owner, name, child, need)                          \
     {OWNED(owner, name), CUDNN_TYPE_BACKEND_DESCRIPTOR, need, 1, \
      CUDNN_BACKEND_##child##_DESCRIPTOR},
@@ -44,9 +45,10 @@ static void release_holder(void *holder)
 static const struct handle_type backend_descriptor_type = {
     "backend_descriptor", sizeof(struct backend_descriptor), release_holder};
 
-static size_t size_of(cudnnBackendAttributeType_t type)
+size_t attribute_value_size(cudnnBackendAttributeType_t type)
 {
     switch (type) {
+    case CUDNN_TYPE_CHAR: return sizeof(char);
     case CUDNN_TYPE_BOOLEAN: return sizeof(bool);
     case CUDNN_TYPE_INT64: return sizeof(int64_t);
     case CUDNN_TYPE_DOUBLE: return sizeof(double);
@@ -97,9 +99,10 @@ cudnnStatus_t descriptor_find(cudnnBackendDescriptor_t handle,
 void descriptor_set(struct opgraph_descriptor *descriptor, cudnnBackendAttributeName_t name,
                     cudnnBackendAttributeType_t type, int64_t count, const void *values)
 {
-    struct opgraph_attribute fresh = {name, type, count, xcalloc(count + 1, size_of(type))};
+    struct opgraph_attribute fresh = {name, type, count,
+                                      xcalloc(count + 1, attribute_value_size(type))};
     if (count)
-        memcpy(fresh.values, values, count * size_of(type));
+        memcpy(fresh.values, values, count * attribute_value_size(type));
     for (int64_t i = 0; type == CUDNN_TYPE_BACKEND_DESCRIPTOR && i < count; i++)
         ((struct opgraph_descriptor **)fresh.values)[i]->references++;
     VEC_EACH (attribute, &descriptor->attributes) {
@@ -279,7 +282,7 @@ cudnnStatus_t dnn_cudnnBackendGetAttribute(cudnnBackendDescriptor_t handle,
     else if (given && type == CUDNN_TYPE_DOUBLE)
         *(double *)values = real_or(descriptor, name, 0);
     else if (given)
-        memcpy(values, attribute.values, given * size_of(type));
+        memcpy(values, attribute.values, given * attribute_value_size(type));
     SET_OUTPUT(count, values && type == CUDNN_TYPE_INT64 ? given : given ?: attribute.count);
     return CUDNN_STATUS_SUCCESS;
 }

@@ -28,7 +28,9 @@ void descriptor_release(struct opgraph_descriptor *descriptor);
 cudnnStatus_t descriptor_find(cudnnBackendDescriptor_t handle,
                               struct opgraph_descriptor **descriptor);
 
-/* Copies the values, without checking them against attributes.def. */
+size_t attribute_value_size(cudnnBackendAttributeType_t type);
+
+/* Copies the values, without checking them against attributes.def. A zero follows the copy. */
 void descriptor_set(struct opgraph_descriptor *descriptor, cudnnBackendAttributeName_t name,
                     cudnnBackendAttributeType_t type, int64_t count, const void *values);
 

@@ -2,6 +2,7 @@
  * attributes. Every graph that we can run has one engine, with no knobs and no notes. */
 #include "shim/libs/cudnn/graph/lowering.h"
 #include "shim/libs/cudnn/graph/program.h"
+#include "shim/libs/cudnn/graph/serialize.h"
 
 static cudnnStatus_t finalize(struct opgraph_descriptor *descriptor);
 
@@ -17,21 +18,36 @@ static void set_child(struct opgraph_descriptor *descriptor, cudnnBackendAttribu
     descriptor_set(descriptor, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &child);
 }
 
+static void set_text(struct opgraph_descriptor *descriptor, cudnnBackendAttributeName_t name,
+                     const char *text)
+{
+    descriptor_set(descriptor, name, CUDNN_TYPE_CHAR, strlen(text) + 1, text);
+}
+
+/* Sets an attribute of `owner` to a configuration of the graph's one engine. */
+static cudnnStatus_t set_engine_config(struct opgraph_descriptor *owner,
+                                       cudnnBackendAttributeName_t name,
+                                       struct opgraph_descriptor *graph)
+{
+    struct opgraph_descriptor *engine = descriptor_create(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    struct opgraph_descriptor *config = descriptor_create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
+    set_child(engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph);
+    set_integer(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, 0);
+    set_child(config, CUDNN_ATTR_ENGINECFG_ENGINE, engine);
+    cudnnStatus_t status = finalize(engine) ?: finalize(config);
+    if (status == CUDNN_STATUS_SUCCESS)
+        set_child(owner, name, config);
+    descriptor_release(engine);
+    descriptor_release(config);
+    return status;
+}
+
 static cudnnStatus_t suggest_engine(struct opgraph_descriptor *heuristics)
 {
     REQUIRE(
         AT_MOST(integer_or(heuristics, CUDNN_ATTR_ENGINEHEUR_MODE, 0), CUDNN_HEUR_MODES_COUNT - 1));
-    struct opgraph_descriptor *engine = descriptor_create(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
-    struct opgraph_descriptor *config = descriptor_create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
-    set_child(engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH,
-              child_of(heuristics, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH));
-    set_integer(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, 0);
-    set_child(config, CUDNN_ATTR_ENGINECFG_ENGINE, engine);
-    set_child(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, config);
-    cudnnStatus_t status = finalize(engine) ?: finalize(config);
-    descriptor_release(engine);
-    descriptor_release(config);
-    return status;
+    return set_engine_config(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                             child_of(heuristics, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH));
 }
 
 static cudnnStatus_t check_pack(const struct opgraph_descriptor *pack)
@@ -70,10 +86,43 @@ static cudnnStatus_t check_operation(const struct opgraph_descriptor *d)
     return status;
 }
 
+static const struct opgraph_descriptor *graph_of(const struct opgraph_descriptor *config)
+{
+    return child_of(child_of(config, CUDNN_ATTR_ENGINECFG_ENGINE),
+                    CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
+}
+
 static int64_t workspace_size_of(const struct opgraph_descriptor *config)
 {
-    const struct opgraph_descriptor *engine = child_of(config, CUDNN_ATTR_ENGINECFG_ENGINE);
-    return (int64_t)child_of(engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH)->program->workspace_size;
+    return (int64_t)graph_of(config)->program->workspace_size;
+}
+
+static cudnnStatus_t load_plan(struct opgraph_descriptor *plan)
+{
+    struct opgraph_attribute json =
+        descriptor_get(plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION);
+    if (!json.count)
+        return FAILURE(CUDNN_STATUS_BAD_PARAM,
+                       "CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG is not set");
+    struct opgraph_descriptor *graph;
+    TRY(deserialize_graph(json.values, &graph));
+    cudnnStatus_t status = set_engine_config(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, graph);
+    descriptor_release(graph);
+    return status;
+}
+
+/* A plan is given either an engine's configuration or the JSON of an earlier plan. */
+static cudnnStatus_t complete_plan(struct opgraph_descriptor *plan)
+{
+    if (!child_of(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG))
+        TRY(load_plan(plan));
+    const struct opgraph_descriptor *config =
+        child_of(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
+    FREED char *json = serialize_graph(graph_of(config));
+    REQUIRE_OR(CUDNN_STATUS_ALLOC_FAILED, json);
+    set_text(plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, json);
+    set_integer(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, workspace_size_of(config));
+    return CUDNN_STATUS_SUCCESS;
 }
 
 static cudnnStatus_t check_and_fill_in(struct opgraph_descriptor *d)
@@ -100,9 +149,9 @@ static cudnnStatus_t check_and_fill_in(struct opgraph_descriptor *d)
         descriptor_set(d, CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED, CUDNN_TYPE_INT32, 1,
                        &(int32_t){0});
         return CUDNN_STATUS_SUCCESS;
-    case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR:
-        set_integer(d, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
-                    workspace_size_of(child_of(d, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG)));
+    case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: return complete_plan(d);
+    case CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR:
+        set_text(d, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, "{}");
         return CUDNN_STATUS_SUCCESS;
     default: return check_operation(d);
     }

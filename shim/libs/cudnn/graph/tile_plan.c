@@ -181,7 +181,7 @@ static const char *plan_partial_sum(struct opgraph_program *program, struct opgr
         return NULL;
 
     const struct opgraph_operand *terms = &step->operands[step->kind == STEP_MATMUL ? 0 : 1];
-    /* cudnn-frontend's graph for a sink's gradient omits the sign that NVIDIA's kernel adds. */
+    /* Run as it is written, cudnn-frontend's graph for a sink's gradient has the wrong sign. */
     if (is_sum && terms->tensor.dims[COLUMN_AXIS] == 1 && !has_role(terms, OVER_KEYS))
         return "computes the gradient of an attention sink";
     bool is_in_one_tile =

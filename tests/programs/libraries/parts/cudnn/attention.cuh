@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <string>
 #include <vector>
 
 #include "../../../../../shim/libs/cudnn/graph/newer_api.h"
@@ -88,10 +89,30 @@ struct Array {
     }
 };
 
+inline std::string json_of(const Node &plan)
+{
+    const cudnnBackendAttributeName_t name = CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION;
+    int64_t size = 0;
+    DNN_OK(cudnnBackendGetAttribute(plan.desc, name, CUDNN_TYPE_CHAR, 0, &size, NULL));
+    std::string json(size, 0);
+    DNN_OK(cudnnBackendGetAttribute(plan.desc, name, CUDNN_TYPE_CHAR, size, &size, json.data()));
+    return json;
+}
+
+/* The plan is not yet finalized. */
+inline Node plan_from_json(const std::string &json)
+{
+    Node plan = NODE(EXECUTION_PLAN);
+    DNN_OK(cudnnBackendSetAttribute(plan.desc, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION,
+                                    CUDNN_TYPE_CHAR, json.size(), json.data()));
+    return plan;
+}
+
 /* Owns arrays, and the operations of the graph that is being described. */
 struct GraphBuilder {
     std::deque<Array> arrays;
     std::deque<Node> operations;
+    bool reloads_plans = false; /* from their JSON, before running them */
 
     ~GraphBuilder()
     {
@@ -220,7 +241,10 @@ struct GraphBuilder {
                                         CUDNN_TYPE_INT64, ids.size(), ids.data()));
         DNN_OK(cudnnBackendSetAttribute(pack.desc, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS,
                                         CUDNN_TYPE_VOID_PTR, ids.size(), pointers.data()));
-        DNN_OK(cudnnBackendExecute(handle, plan_of(graph().done()).desc, pack.done().desc));
+        Node plan = plan_of(graph().done());
+        DNN_OK(cudnnBackendExecute(
+            handle, reloads_plans ? plan_from_json(json_of(plan)).done().desc : plan.desc,
+            pack.done().desc));
     }
 };
 
@@ -232,7 +256,8 @@ struct AttentionCase {
     Index bias = {};
     std::vector<double> query_lengths, key_lengths;
     bool ragged = false, sink = false;
-    float dropout = 0;
+    float dropout = 0, gain = 1; /* the gain multiplies the scaled scores */
+    bool has_gaps = false;
 };
 
 struct Attention : AttentionCase, GraphBuilder {
@@ -256,6 +281,9 @@ struct Attention : AttentionCase, GraphBuilder {
     {
         for (int key = 0; biases && bias.h > 1 && key < keys; key++)
             (*biases)(0, 0, 1, key) = -INFINITY;
+        for (Array &a : arrays)
+            if (has_gaps && a.place == IN_MEMORY)
+                a.strides = {2 * a.strides.n, 2 * a.dims.h * a.dims.w, 2, 2 * a.dims.h};
     }
 
     Array *lengths_of(const std::vector<double> &lengths)
@@ -301,7 +329,8 @@ struct Attention : AttentionCase, GraphBuilder {
 
     Array &modify_scores(Array &scores)
     {
-        Array *x = biases ? &apply(CUDNN_POINTWISE_ADD, scores, biases) : &scores;
+        Array *x = gain != 1 ? &apply(CUDNN_POINTWISE_MUL, scores, &scalar(gain)) : &scores;
+        x = biases ? &apply(CUDNN_POINTWISE_ADD, *x, biases) : x;
         x = causal ? &band_mask(*x, CUDNN_POINTWISE_CMP_GE, NULL) : x;
         return window ? band_mask(*x, CUDNN_POINTWISE_CMP_GT, &scalar(window)) : *x;
     }
@@ -406,7 +435,7 @@ struct Attention : AttentionCase, GraphBuilder {
             apply(CUDNN_POINTWISE_MUL, apply(CUDNN_POINTWISE_SUB, dweights, &sums), &weights);
         if (dbias)
             reduce(CUDNN_REDUCE_TENSOR_ADD, dscores, *dbias);
-        Array &dproducts = apply(CUDNN_POINTWISE_MUL, dscores, &scale);
+        Array &dproducts = apply(CUDNN_POINTWISE_MUL, dscores, &scalar(gain * SCALE));
         multiply(dproducts, k, q_lengths, NULL, kv_lengths, &dq);
         reduce(CUDNN_REDUCE_TENSOR_ADD,
                multiply(transpose(dproducts), q, kv_lengths, NULL, q_lengths), dk);
@@ -425,7 +454,7 @@ struct Attention : AttentionCase, GraphBuilder {
         for (int j = 0; j < columns; j++) {
             double score = biases ? (*biases)(n, head, row, j) : 0;
             for (int i = 0; i < DEPTH; i++)
-                score += SCALE * q(n, head, row, i) * k(n, shared, j, i);
+                score += gain * SCALE * q(n, head, row, i) * k(n, shared, j, i);
             bool is_hidden = (causal && j > diagonal) || (window && j <= diagonal - window);
             sum += weights[j] = is_hidden ? 0 : exp(score);
         }
@@ -445,8 +474,8 @@ struct Attention : AttentionCase, GraphBuilder {
             if (dbias)
                 (*dbias)(n, head, row, j) += dscore;
             for (int i = 0; i < DEPTH; i++) {
-                dq(n, head, row, i) += SCALE * dscore * k(n, shared, j, i);
-                dk(n, shared, j, i) += SCALE * dscore * q(n, head, row, i);
+                dq(n, head, row, i) += gain * SCALE * dscore * k(n, shared, j, i);
+                dk(n, shared, j, i) += gain * SCALE * dscore * q(n, head, row, i);
             }
         }
     }
@@ -533,6 +562,38 @@ TEST(attention_with_a_bias_and_a_sink)
     }
 }
 
+TEST(attention_with_gaps_in_its_tensors_and_a_gain_before_the_bias)
+{
+    AttentionCase c;
+    c.has_gaps = true, c.gain = -1.5f, c.bias = {1, 4, 5, 7};
+    try_attention(c);
+}
+
+TEST(the_statistics_of_a_softmax)
+{
+    GraphBuilder builder;
+    const Index dims{2, 3, 4, 2}, rows{2, 3, 4, 1};
+    Array &x = builder.array(dims), &y = builder.array(dims);
+    Array &largest = builder.array(rows), &sum = builder.array(rows), &stats = builder.array(rows);
+    builder
+        .add(NODE(OPERATION_SOFTMAX), {{OF(SOFTMAX_XDESC), &x},
+                                       {OF(SOFTMAX_YDESC), &y},
+                                       {OF(SOFTMAX_MAX_DESC), &largest},
+                                       {OF(SOFTMAX_SUM_EXP_DESC), &sum},
+                                       {OF(SOFTMAX_STATS_DESC), &stats}})
+        .set(OF(SOFTMAX_STATS_LOG2), CUDNN_TYPE_BOOLEAN, {true});
+    builder.run();
+    for (Array *result : {&y, &largest, &sum, &stats})
+        result->download();
+    for (size_t i = 0; i < sum.values.size(); i++) {
+        double a = x.values[2 * i], b = x.values[2 * i + 1], total = exp(a) + exp(b);
+        EXPECT_NEAR(y.values[2 * i], exp(a) / total, 1e-5);
+        EXPECT_EQ(largest.values[i], fmax(a, b));
+        EXPECT_NEAR(sum.values[i], total / exp(fmax(a, b)), 1e-5);
+        EXPECT_NEAR(stats.values[i], log2(total), 1e-5);
+    }
+}
+
 TEST(attention_on_padded_and_ragged_batches)
 {
     AttentionCase c;
@@ -575,6 +636,42 @@ TEST(the_dropout_mask_of_attention_follows_its_seed_and_offset)
     }
 }
 
+TEST(attention_from_saved_plans)
+{
+    AttentionCase c;
+    c.causal = c.BOTTOM_RIGHT, c.dropout = 0.5f, c.ragged = true;
+    c.query_lengths = {5, 1, 3}, c.key_lengths = {2, 7, 4};
+    Attention a(c);
+    a.reloads_plans = true;
+    a.unified_forward();
+    a.composite_backward();
+    a.expect_results();
+
+    a.apply(CUDNN_POINTWISE_NEG, *a.mask, NULL, &a.array(a.score_dims));
+    const std::string json = json_of(plan_of(a.graph().done()));
+    for (size_t size = json.find('[') + 1; size <= json.rfind(','); size++)
+        BAD(cudnnBackendFinalize(plan_from_json(json.substr(0, size)).desc));
+}
+
+/* The newest cudnn-frontend gives every plan a kernel cache. */
+TEST(a_plan_takes_a_kernel_cache_and_device_properties)
+{
+    GraphBuilder builder;
+    const Index dims{1, 1, 2, 2};
+    builder.apply(CUDNN_POINTWISE_NEG, builder.array(dims), NULL, &builder.array(dims));
+    Node graph = builder.graph().done();
+    const std::string json = json_of(plan_of(graph));
+    Node plan =
+        plan_from_json(json)
+            .link(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE,
+                  NODE(KERNEL_CACHE).link(CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH, graph).done())
+            .link(
+                CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP,
+                NODE(DEVICEPROP).set(CUDNN_ATTR_DEVICEPROP_DEVICE_ID, CUDNN_TYPE_INT32, {0}).done())
+            .done();
+    EXPECT(json_of(plan) == json);
+}
+
 TEST(attention_is_checked)
 {
     Attention a({});
@@ -601,6 +698,18 @@ SCENARIO(paged_attention_is_refused)
     EXPECT_EQ(cudnnBackendSetAttribute(NODE(OPERATION_SDPA_FWD).desc, OF(SDPA_FWD_PAGE_TABLE_KDESC),
                                        CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &table.desc),
               CUDNN_STATUS_NOT_SUPPORTED);
+}
+
+SCENARIO(the_gradient_of_a_sink_is_refused)
+{
+    AttentionCase c;
+    c.sink = true;
+    Attention a(c);
+    a.multiply(a.apply(CUDNN_POINTWISE_EXP, a.composite_scores()), a.v, NULL, NULL, NULL, &a.o);
+    Array &sums = a.reduce(CUDNN_REDUCE_TENSOR_ADD, a.o, a.temporary(a.row_dims));
+    a.reduce(CUDNN_REDUCE_TENSOR_ADD, a.apply(CUDNN_POINTWISE_MUL, sums, a.sinks),
+             a.array(a.sinks->dims));
+    EXPECT_EQ(cudnnBackendFinalize(a.graph().desc), CUDNN_STATUS_NOT_SUPPORTED);
 }
 
 SCENARIO(later_features_are_refused)
