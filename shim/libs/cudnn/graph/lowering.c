@@ -206,6 +206,33 @@ static cudnnStatus_t lower_softmax(struct opgraph_builder *builder,
     return builder->status;
 }
 
+/* When cudnn-frontend spells out a softmax with a sink, it declares the rows' maxima with the shape
+ * of the scores. The reduction is then a mere copy, and the pointwise MAX with the sink is the
+ * operation whose result has one column. */
+static bool is_maximum_with_sink(const struct opgraph_descriptor *d)
+{
+    if (d->type != CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR ||
+        integer_or(child_of(d, ATTR(POINTWISE_PW_DESCRIPTOR)), CUDNN_ATTR_POINTWISE_MODE, 0) !=
+            CUDNN_POINTWISE_MAX)
+        return false;
+    struct opgraph_builder reader = {0};
+    value x = read_tensor(&reader, d, ATTR(POINTWISE_XDESC));
+    value y = read_tensor(&reader, d, ATTR(POINTWISE_YDESC));
+    return x.kind == VIRTUAL && x.tensor.rank == ATTENTION_RANK && x.tensor.dims[COLUMN_AXIS] > 1 &&
+           y.tensor.dims[COLUMN_AXIS] == 1 && child_of(d, ATTR(POINTWISE_BDESC)) &&
+           real_or(d, ATTR(POINTWISE_ALPHA1), 1) == 1 && real_or(d, ATTR(POINTWISE_ALPHA2), 1) == 1;
+}
+
+static cudnnStatus_t lower_maximum_with_sink(struct opgraph_builder *builder,
+                                             const struct opgraph_descriptor *d)
+{
+    value largest = reduce_rows(builder, CUDNN_REDUCE_TENSOR_MAX,
+                                read_tensor(builder, d, ATTR(POINTWISE_XDESC)));
+    copy(builder, read_tensor(builder, d, ATTR(POINTWISE_YDESC)),
+         BINARY(MAX, largest, read_tensor(builder, d, ATTR(POINTWISE_BDESC))));
+    return builder->status;
+}
+
 /* Diagonal band mask */
 
 static cudnnStatus_t lower_band_mask(struct opgraph_builder *builder,
@@ -462,6 +489,8 @@ cudnnStatus_t append_operation(struct opgraph_builder *builder,
     TRY(builder->status);
     if (is_compound_operation(operation->type))
         return builder->status = lowerings[operation->type](builder, operation);
+    if (is_maximum_with_sink(operation))
+        return lower_maximum_with_sink(builder, operation);
     struct opgraph_step step;
     TRY(builder->status = read_step(operation, &step));
     VEC_PUSH(&builder->steps, step);

@@ -406,21 +406,21 @@ struct Attention : AttentionCase, GraphBuilder {
 
     void composite_forward()
     {
-        Array &scores = composite_scores(), *weights = &temporary(score_dims);
+        Array &scores = composite_scores();
+        /* With a sink, cudnn-frontend gives the first maxima the shape of the scores. */
+        Array *largest =
+            &reduce(CUDNN_REDUCE_TENSOR_MAX, scores, temporary(sink ? score_dims : row_dims));
+        if (sink)
+            largest = &apply(CUDNN_POINTWISE_MAX, *largest, sinks, &temporary(row_dims));
+        Array &powers = apply(CUDNN_POINTWISE_EXP, apply(CUDNN_POINTWISE_SUB, scores, largest));
+        Array *sum = &reduce(CUDNN_REDUCE_TENSOR_ADD, powers, temporary(row_dims));
         if (sink) {
-            add(NODE(OPERATION_SOFTMAX), {{OF(SOFTMAX_XDESC), &scores},
-                                          {OF(SOFTMAX_YDESC), weights},
-                                          {OF(SOFTMAX_SINK_DESC), sinks},
-                                          {OF(SOFTMAX_STATS_DESC), &stats}});
-        } else {
-            Array &largest = reduce(CUDNN_REDUCE_TENSOR_MAX, scores, temporary(row_dims));
-            Array &powers =
-                apply(CUDNN_POINTWISE_EXP, apply(CUDNN_POINTWISE_SUB, scores, &largest));
-            Array &sum = reduce(CUDNN_REDUCE_TENSOR_ADD, powers, temporary(row_dims));
-            apply(CUDNN_POINTWISE_ADD, largest, &apply(CUDNN_POINTWISE_LOG, sum), &stats);
-            apply(CUDNN_POINTWISE_DIV, powers, &sum, weights);
+            Array &below = apply(CUDNN_POINTWISE_SUB, *sinks, largest, &temporary(row_dims));
+            sum = &apply(CUDNN_POINTWISE_ADD, *sum, &apply(CUDNN_POINTWISE_EXP, below));
         }
-        multiply(drop(*weights, mask), v, q_lengths, NULL, kv_lengths, &o);
+        apply(CUDNN_POINTWISE_ADD, *largest, &apply(CUDNN_POINTWISE_LOG, *sum), &stats);
+        Array &weights = apply(CUDNN_POINTWISE_DIV, powers, sum);
+        multiply(drop(weights, mask), v, q_lengths, NULL, kv_lengths, &o);
         run();
     }
 
