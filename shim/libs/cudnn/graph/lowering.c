@@ -218,8 +218,10 @@ static bool is_maximum_with_sink(const struct opgraph_descriptor *d)
     struct opgraph_builder reader = {0};
     value x = read_tensor(&reader, d, ATTR(POINTWISE_XDESC));
     value y = read_tensor(&reader, d, ATTR(POINTWISE_YDESC));
+    value sink = read_tensor(&reader, d, ATTR(POINTWISE_BDESC));
     return x.kind == VIRTUAL && x.tensor.rank == ATTENTION_RANK && x.tensor.dims[COLUMN_AXIS] > 1 &&
-           y.tensor.dims[COLUMN_AXIS] == 1 && child_of(d, ATTR(POINTWISE_BDESC)) &&
+           y.tensor.dims[COLUMN_AXIS] == 1 && sink.kind == IN_MEMORY &&
+           tensor_count(&sink.tensor) == sink.tensor.dims[HEAD_AXIS] &&
            real_or(d, ATTR(POINTWISE_ALPHA1), 1) == 1 && real_or(d, ATTR(POINTWISE_ALPHA2), 1) == 1;
 }
 
