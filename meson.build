@@ -14,6 +14,11 @@ add_project_arguments(
   '-fvisibility=hidden',
   language: 'c',
 )
+lock_checks = get_option('lock_checks')
+is_for_debugging = get_option('buildtype') == 'debug' or get_option('b_sanitize') != 'none'
+if lock_checks.enabled() or (lock_checks.auto() and is_for_debugging)
+  add_project_arguments('-DLOCK_CHECKS', language: 'c')
+endif
 
 # layers.txt says which folders may include which.
 subdir('arch')

@@ -25,6 +25,8 @@ base_lib = static_library(
   'threads/cpus.c',
   'threads/deadline.c',
   'threads/large_stack.c',
+  'threads/loader_lock.c',
+  'threads/lock_order.c',
   'threads/thread_pool.c',
   'threads/watchdog.c',
   'xml.c',

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/threads/lock.h"
 #include "base/vec.h"
 
 #define PREFERRED_HALF ((uint64_t)8 << 40)
@@ -36,7 +37,7 @@ static const struct {
 struct address_space address_space;
 
 static bool holds_addresses;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 static struct {
     uint64_t made;
     VEC(uint64_t) spare;
@@ -125,9 +126,9 @@ static uint64_t make_slot(enum zone zone)
 uint64_t slot_take(enum zone zone)
 {
     address_space_reserve();
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     uint64_t address = slots[zone].spare.count ? VEC_POP(&slots[zone].spare) : make_slot(zone);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return address;
 }
 
@@ -136,7 +137,7 @@ void slot_give(enum zone zone, uint64_t address)
     uint64_t bytes = zones[zone].slot_bytes;
     if (!address || (zone != ZONE_PARAMS && !pages_close(address - bytes / 2, bytes)))
         return;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     VEC_PUSH(&slots[zone].spare, address);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }

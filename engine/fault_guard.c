@@ -7,6 +7,7 @@
 
 #include "arch/signal_context.h"
 
+#include "base/threads/lock.h"
 /* The host may install a handler over ours at any time, so each launch checks, and installs ours
  * again. The host's handler often passes faults on to the handler that it displaced, which is ours.
  * To avoid a loop, each installation of ours is a layer with its own entry point, which remembers
@@ -21,7 +22,7 @@ static struct chain {
     unsigned used;
 } chains[COUNT_OF(signals)];
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 
 /* The thread's guard is not in a thread-local variable, because in a library that is loaded late,
  * reading such a variable can allocate. */
@@ -105,7 +106,7 @@ static bool we_are_on_top(int number, struct sigaction *top)
 static void go_on_top(int number, struct chain *chain)
 {
     struct sigaction top;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (!we_are_on_top(number, &top)) {
         unsigned layer = 0;
         while (layer < MIN(chain->used, LAYERS - 1U) &&
@@ -117,7 +118,7 @@ static void go_on_top(int number, struct chain *chain)
                                  .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK | SA_RESTART};
         sigaction(number, &ours, NULL);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static void create_key(void)

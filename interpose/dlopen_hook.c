@@ -8,6 +8,7 @@
 
 #include "base/run/verdict.h"
 #include "base/text.h"
+#include "base/threads/loader_lock.h"
 #include "interpose/detect/cuda_scan.h"
 #include "interpose/nvrtc_hooks.h"
 #include "interpose/registration_log.h"

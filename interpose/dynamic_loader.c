@@ -1,46 +1,8 @@
-/* Takes the dynamic loader's lock by way of an ifunc resolver, and lists the loaded objects with
- * dl_iterate_phdr(). */
+/* Lists the loaded objects with dl_iterate_phdr(), and pins one by opening it again. */
 #include "interpose/dynamic_loader.h"
 
 #include <dlfcn.h>
 #include <link.h>
-
-/* The loader calls libaccel with its lock held, and libaccel calls the loader, so a lock of our own
- * would deadlock against it. We use the loader's lock instead. No function exists to take that
- * lock, but dlsym() holds it while it runs the resolver of an indirect function. */
-
-struct task {
-    void (*work)(void *context);
-    void *context;
-};
-
-static _Thread_local struct task pending;
-
-static void run_pending(void)
-{
-    struct task task = pending;
-    pending.work = NULL;
-    if (task.work)
-        task.work(task.context);
-}
-
-__attribute__((used)) static void (*resolve_by_running_pending(void))(void)
-{
-    run_pending();
-    return run_pending;
-}
-
-EXPORT void accel_private_exclusively(void) __attribute__((ifunc("resolve_by_running_pending")));
-
-void loader_exclusively(void (*work)(void *context), void *context)
-{
-    KEEP_ERRNO;
-    pending = (struct task){work, context};
-    /* dlsym() is called through a pointer, because glibc declares it as never calling back. */
-    void *(*volatile look_up)(void *, const char *) = dlsym;
-    look_up(RTLD_DEFAULT, "accel_private_exclusively");
-    run_pending(); /* in case another copy of this library answered */
-}
 
 static int take_counts(struct dl_phdr_info *info, UNUSED size_t size, void *context)
 {

@@ -1,14 +1,12 @@
-/* libaccel's use of the dynamic loader (ld.so): taking its lock, and listing and pinning the
- * objects that it has loaded. */
+/* Lists and pins the objects that the dynamic loader (ld.so) has loaded.
+ *
+ * The loader calls libaccel with its lock held, and libaccel calls the loader, so a lock of our own
+ * would deadlock against it. The functions in this folder need the loader's lock to be held
+ * instead, through loader_exclusively(), unless they say otherwise. */
 #pragma once
 
 #include "base/vec.h"
 #include "interpose/detect/elf_reader.h"
-
-/* Runs `work` under the dynamic loader's lock, so that no other thread can load or unload an object
- * meanwhile. Calls may nest, and errno is kept. This is the interposer's only lock: the other
- * functions in this folder need it to be held, unless they say otherwise. */
-void loader_exclusively(void (*work)(void *context), void *context);
 
 struct loaded_object {
     const char *name; /* empty for the executable */

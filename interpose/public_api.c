@@ -1,6 +1,7 @@
 /* The functions of <accel.h>: switching between the emulation and the real runtime, listing the
  * replaced symbols, and reading the emulated devices' memory statistics. */
 #include "base/log.h"
+#include "base/threads/loader_lock.h"
 #include "interpose/accel.h"
 #include "interpose/patch_table.h"
 #include "interpose/process/core_library.h"

@@ -2,6 +2,7 @@
  * that it can be replayed to either the emulation or the real runtime. */
 #include "interpose/registration_log.h"
 
+#include "base/threads/loader_lock.h"
 #include "interpose/dynamic_loader.h"
 #include "interpose/patch_table.h"
 #include "interpose/quirk_triggers.h"

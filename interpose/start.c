@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/run/options.h"
 #include "base/run/run_record.h"
+#include "base/threads/loader_lock.h"
 #include "interpose/detect/search_paths.h"
 #include "interpose/patch_table.h"
 #include "interpose/process/environment.h"

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/run/verdict.h"
 #include "base/threads/deadline.h"
+#include "base/threads/lock.h"
 #include "shim/cuda/driver_symbols.h"
 #include "shim/device/check/checker.h"
 #include "shim/device/check/findings.h"
@@ -114,6 +115,7 @@ static void finish(enum termination termination, bool is_interrupted)
     pending_errors_report();
     if (devices_lost_in_fork()) /* all the remaining state is the parent's */
         return;
+    IF_LOCK_CHECKS(lock_order_suspend(is_interrupted));
     /* Work that is still queued when SIGTERM kills the process does not count as undone. */
     if (termination != TERMINATION_SIGTERM && queues_abandon())
         verdict_set_work_dropped(true);
@@ -124,6 +126,7 @@ static void finish(enum termination termination, bool is_interrupted)
     else if (checks_on)
         run_with_deadline(publish_findings, NULL, 2 * SECOND);
     process_report_publish(termination, is_interrupted);
+    IF_LOCK_CHECKS(lock_order_suspend(false));
 }
 
 static void undo_finish(void)

@@ -90,7 +90,7 @@ struct link {
 /* Numbered as in nvJitLink.h. */
 enum { INPUT_LTO_IR = 3 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 static VEC(struct link *) links;
 
 static struct link *find_link(const void *handle)

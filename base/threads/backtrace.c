@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
 #include <execinfo.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "base/threads/large_stack.h"
+#include "base/threads/lock.h"
 
 enum { MAX_FRAMES = 48, MAX_BACKTRACES = 20 };
 
@@ -23,7 +23,7 @@ enum { MAX_FRAMES = 48, MAX_BACKTRACES = 20 };
 #define PRIVATELY (RTLD_LAZY | RTLD_LOCAL)
 
 static __typeof__(backtrace) *_Atomic unwind;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 
 void backtrace_prepare(void)
 {
@@ -39,7 +39,7 @@ static struct backtrace *intern(void **addresses, size_t depth)
 {
     static struct names known;
     size_t bytes = depth * sizeof *addresses;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct backtrace *trace = names_get(&known, (struct slice){(char *)addresses, bytes});
     if (!trace) {
         trace = xcalloc(1, sizeof *trace + bytes);
@@ -47,7 +47,7 @@ static struct backtrace *intern(void **addresses, size_t depth)
         memcpy(trace->addresses, addresses, bytes);
         names_set(&known, (struct slice){(char *)trace->addresses, bytes}, trace);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return trace;
 }
 
@@ -167,12 +167,12 @@ static void resolve(const struct symbolizer *dw, struct backtrace *trace)
         if (strcmp(frame.function, "main") == 0)
             break; /* below main() there is only the C library */
     }
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     bool is_first = !trace->is_resolved;
     if (is_first)
         trace->frames = frames;
     trace->is_resolved = true;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     if (is_first)
         return;
     VEC_EACH (frame, &frames)

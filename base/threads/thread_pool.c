@@ -8,11 +8,12 @@
 #include "base/clock.h"
 #include "base/run/options.h"
 #include "base/threads/cpus.h"
+#include "base/threads/lock.h"
 
 /* Waking a thread takes about this long, so it is worth waiting as long for the next launch. */
 enum { SPIN_NANOSECONDS = 60000, STACK_BYTES = 8 << 20 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 static pthread_cond_t offered = PTHREAD_COND_INITIALIZER, left = PTHREAD_COND_INITIALIZER;
 static struct thread_pool_job *jobs;
 static atomic_uint open_places; /* the sum of the jobs' `wanted` */
@@ -40,27 +41,21 @@ static void close_job(struct thread_pool_job *job)
     job->wanted = 0;
 }
 
-bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
+bool wait_for_work(pthread_cond_t *condition, struct mutex *mutex)
 {
-    struct timespec time = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
-    return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &time) == 0;
-}
-
-bool wait_for_work(pthread_cond_t *condition, pthread_mutex_t *mutex)
-{
-    return wait_until(condition, mutex, clock_nanoseconds() + SECOND);
+    return condition_wait_until(condition, mutex, clock_nanoseconds() + SECOND);
 }
 
 /* Waits for a job that wants a worker. Returns NULL if the thread is to end. */
 static struct thread_pool_job *join_job(void)
 {
     spin_until(&open_places, false);
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     while (!open_places && wait_for_work(&offered, &lock)) {
         if (!open_places) { /* the job is full, but another may follow closely */
-            pthread_mutex_unlock(&lock);
+            mutex_unlock(&lock);
             spin_until(&open_places, false);
-            pthread_mutex_lock(&lock);
+            mutex_lock(&lock);
         }
     }
     struct thread_pool_job *job = jobs;
@@ -73,7 +68,7 @@ static struct thread_pool_job *join_job(void)
     } else {
         worker_count--;
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return job;
 }
 
@@ -81,11 +76,11 @@ static void *help_while_needed(UNUSED void *argument)
 {
     for (struct thread_pool_job *job; (job = join_job());) {
         job->help(job);
-        pthread_mutex_lock(&lock);
+        mutex_lock(&lock);
         close_job(job);
         if (--job->active_workers == 0)
             pthread_cond_broadcast(&left);
-        pthread_mutex_unlock(&lock);
+        mutex_unlock(&lock);
     }
     return NULL;
 }
@@ -114,7 +109,7 @@ bool start_quiet_thread(void *(*run)(void *), void *argument, const char *name)
 
 void thread_pool_offer(struct thread_pool_job *job)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     /* If a thread cannot be started, the others do its share. */
     while (worker_count < MIN(open_places + job->wanted, thread_pool_size() - 1) &&
            start_quiet_thread(help_while_needed, NULL, "accel-worker"))
@@ -122,23 +117,23 @@ void thread_pool_offer(struct thread_pool_job *job)
     job->next = jobs;
     jobs = job;
     open_places += job->wanted;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     pthread_cond_broadcast(&offered);
 }
 
 void thread_pool_withdraw(struct thread_pool_job *job)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     close_job(job);
     struct thread_pool_job **link = &jobs;
     while (*link != job)
         link = &(*link)->next;
     *link = job->next;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 
     spin_until(&job->active_workers, true);
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     while (job->active_workers)
-        pthread_cond_wait(&left, &lock);
-    pthread_mutex_unlock(&lock);
+        condition_wait(&left, &lock);
+    mutex_unlock(&lock);
 }

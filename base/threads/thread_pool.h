@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "base/macros.h"
+#include "base/threads/lock.h"
 
 struct thread_pool_job {
     /* Called by each worker that joins. It must return only when no work is left for another. */
@@ -25,12 +26,9 @@ void thread_pool_offer(struct thread_pool_job *job);
 /* Returns once no worker is in the job, and none can join. */
 void thread_pool_withdraw(struct thread_pool_job *job);
 
-/* Waits for a condition variable. False if clock_nanoseconds() reached the deadline first. */
-bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline);
-
 /* Waits for a condition variable, and returns false after a second. Our idle threads then end,
  * because they would otherwise keep alive a process whose own threads have all ended. */
-bool wait_for_work(pthread_cond_t *condition, pthread_mutex_t *mutex);
+bool wait_for_work(pthread_cond_t *condition, struct mutex *mutex);
 
 /* Starts a detached thread that takes none of the host's signals. */
 bool start_quiet_thread(void *(*run)(void *), void *argument, const char *name);

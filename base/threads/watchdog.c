@@ -7,11 +7,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
 
 static const uint64_t TICK_NANOSECONDS = SECOND / 20, GRACE_NANOSECONDS = 3 * SECOND;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 static struct watch *watches;
 static bool has_thread;
 static uint64_t last_begin;
@@ -99,13 +100,13 @@ static void inspect(uint64_t now)
 static void *watch_while_needed(UNUSED void *argument)
 {
     pthread_cond_t never = PTHREAD_COND_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     for (uint64_t now; now = clock_nanoseconds(), watches || now < last_begin + SECOND;) {
         inspect(now);
-        wait_until(&never, &lock, now + TICK_NANOSECONDS);
+        condition_wait_until(&never, &lock, now + TICK_NANOSECONDS);
     }
     has_thread = false;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return NULL;
 }
 
@@ -116,13 +117,13 @@ void watch_begin(struct watch *watch)
         (watch->activity && host_handles_interrupts(nanoseconds_on(CLOCK_MONOTONIC_COARSE)));
     if (!is_needed)
         return;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     watch->start = last_begin = clock_nanoseconds();
     watch->next = watches;
     watches = watch;
     has_thread = has_thread || start_quiet_thread(watch_while_needed, NULL, "accel-watchdog");
     bool is_unwatched = watch->limit && !has_thread;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 
     static atomic_flag told = ATOMIC_FLAG_INIT;
     if (is_unwatched && !atomic_flag_test_and_set(&told))
@@ -134,12 +135,12 @@ void watch_end(struct watch *watch)
 {
     if (!watch->start)
         return;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct watch **link = &watches;
     while (*link != watch)
         link = &(*link)->next;
     *link = watch->next;
     if (blocking_watch == watch)
         restore_host_handler();
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }

@@ -1,12 +1,12 @@
 /* Creates the regions of a block's shared memory, local memory and parameters, finds the region
  * that holds any address, and describes addresses for reports. */
 #include <inttypes.h>
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include "arch/host.h"
 #include "base/demangle.h"
 #include "base/text.h"
+#include "base/threads/lock.h"
 #include "engine/check/checker.h"
 #include "engine/interp/cluster.h"
 
@@ -37,7 +37,7 @@ static size_t words_in(const struct region *region)
 
 static void prepare_global(const struct checker *checker, struct region *region)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct mutex lock = MUTEX(LOCK_LEAF);
     if (checker->checks & CHECK_INIT)
         region_extend_written(region);
     if (!(checker->checks & CHECK_RACE))
@@ -47,7 +47,7 @@ static void prepare_global(const struct checker *checker, struct region *region)
     uint32_t era = (uint32_t)(checker->launch->first_epoch >> 32) + 1;
     if (__atomic_load_n(&region->era, __ATOMIC_ACQUIRE) == era)
         return;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (!region->race_shadow) {
         region->race_shadow_bytes = words_in(region) * sizeof *region->race_shadow;
         region->race_shadow = shadow_allocate(region->race_shadow_bytes);
@@ -55,7 +55,7 @@ static void prepare_global(const struct checker *checker, struct region *region)
         memset(region->race_shadow, 0, region->race_shadow_bytes);
     }
     __atomic_store_n(&region->era, era, __ATOMIC_RELEASE);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 /* A block's own regions. */

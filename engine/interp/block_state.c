@@ -1,13 +1,13 @@
 /* Creates the state that thread blocks run in, prepares it for a launch (parameters, special
  * registers, stacks), and caches it between launches. */
-#include <pthread.h>
 #include <string.h>
 
 #include "arch/host.h"
+#include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
 #include "engine/interp/block.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 static struct thread_block *spare_blocks;
 static unsigned spare_count;
 
@@ -112,13 +112,13 @@ static void set_specials(struct thread_block *block, const struct launch *launch
 struct thread_block *block_acquire(const struct interp_code *code, const struct program_host *host,
                                    const struct launch *launch, uint32_t param_bytes)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct thread_block *block = spare_blocks;
     if (block) {
         spare_blocks = block->next;
         spare_count--;
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     if (!block && !(block = create()))
         return NULL;
 
@@ -150,14 +150,14 @@ void block_release(struct thread_block *block)
 {
     NOTIFY(block, released, block);
     shared_release(block);
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     bool keep = spare_count < 2 * thread_pool_size();
     if (keep) {
         block->next = spare_blocks;
         spare_blocks = block;
         spare_count++;
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     if (!keep)
         destroy(block);
 }

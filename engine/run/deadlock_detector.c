@@ -3,6 +3,7 @@
 #include "engine/run/deadlock_detector.h"
 
 #include "base/clock.h"
+#include "base/threads/lock.h"
 
 /* The turns in one sample. A loop with barriers in it takes several turns to come round, and is
  * recognised if its number of turns divides this. */
@@ -71,10 +72,10 @@ static void start_afresh(struct deadlock_detector *detector)
 
 void deadlock_count_worker(struct deadlock_detector *detector, int change)
 {
-    pthread_mutex_lock(&detector->lock);
+    mutex_lock(&detector->lock);
     detector->workers += (unsigned)change;
     start_afresh(detector);
-    pthread_mutex_unlock(&detector->lock);
+    mutex_unlock(&detector->lock);
 }
 
 /* Deadlock is declared only after two rounds without change, since the first may have missed a
@@ -107,7 +108,7 @@ bool deadlock_is_certain(struct deadlock_detector *detector, struct spin_sample 
         end + MAX(INTERVAL_NANOSECONDS, is_unchanged ? 0 : PAUSE_PER_SAMPLE_TIME * (end - start));
     taken.counted_round = sample->counted_round;
 
-    pthread_mutex_lock(&detector->lock);
+    mutex_lock(&detector->lock);
     detector->registers_change |= taken.state != sample->state;
     if (!is_unchanged) {
         start_afresh(detector);
@@ -115,7 +116,7 @@ bool deadlock_is_certain(struct deadlock_detector *detector, struct spin_sample 
         taken.counted_round = round;
         is_final = ++detector->unchanged == detector->workers && end_round(detector, launch);
     }
-    pthread_mutex_unlock(&detector->lock);
+    mutex_unlock(&detector->lock);
     *sample = taken;
     return is_final;
 }

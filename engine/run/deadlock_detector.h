@@ -3,12 +3,11 @@
  * hash changes, and the device says that nothing outside the grid can write. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/threads/lock.h"
 #include "engine/interp/block.h"
 
 struct deadlock_detector {
-    pthread_mutex_t lock;
+    struct mutex lock;
     unsigned workers, unchanged; /* how many have seen no change in this round */
     _Atomic uint64_t round;
     uint64_t since;        /* the time of the last change */

@@ -5,6 +5,7 @@
 
 #include "arch/fpmode.h"
 #include "base/clock.h"
+#include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
 #include "engine/interp/cluster.h"
 #include "engine/run/deadlock_detector.h"
@@ -404,7 +405,7 @@ bool kernel_launch(struct kernel *kernel, const struct launch *launch, struct fa
         .warps_per_block = (unsigned)(extent_volume(launch->block) + WARP_SIZE - 1) / WARP_SIZE,
         .may_compile = tiering_prepare(kernel),
         .fault = fault,
-        .detector.lock = PTHREAD_MUTEX_INITIALIZER,
+        .detector.lock = MUTEX(LOCK_DEADLOCK_DETECTOR),
     };
     offer_if_worthwhile(&grid, expected_warp_nanoseconds(kernel));
     work(&grid, true);

@@ -9,6 +9,7 @@
 #include "arch/fpmode.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
 #include "engine/run/kernel.h"
 
@@ -26,7 +27,7 @@ enum { MAX_FORECAST_BLOCKS = 1 << 24, MAX_FORECAST_MULTIPLE = 15 /* of the time 
  * wrap a better variant exists, so only one in WRAPPED_DISCOUNT of the finished blocks counts. */
 enum { TOLERATED_DEOPTS = 16, TOLERATED_SPIN_DEOPTS = 2, WRAPPED_DISCOUNT = 16 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct variant *queue;
 static bool has_thread;
@@ -44,7 +45,7 @@ static void decline(struct kernel *kernel, const char *reason)
 /* Waits for a variant to compile. Returns NULL if the thread is to end. */
 static struct variant *take_queued(void)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     while (!queue && wait_for_work(&changed, &lock))
         ;
     /* Take the newest variant, since its kernel is the likeliest to be running still. */
@@ -52,7 +53,7 @@ static struct variant *take_queued(void)
     if (variant)
         queue = variant->next_queued;
     has_thread = variant;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return variant;
 }
 
@@ -70,9 +71,9 @@ static void *compile_while_needed(UNUSED void *argument)
         if (!variant->owned && declined.text[0])
             decline(variant->kernel, declined.text);
 
-        pthread_mutex_lock(&lock);
+        mutex_lock(&lock);
         variant->state = variant->owned || declined.text[0] ? VARIANT_FINAL : VARIANT_WARM;
-        pthread_mutex_unlock(&lock);
+        mutex_unlock(&lock);
         pthread_cond_broadcast(&changed);
         kernel_release(kernel);
     }
@@ -82,7 +83,7 @@ static void *compile_while_needed(UNUSED void *argument)
 /* Queues a variant for the background thread. False if it is queued or finished already. */
 static bool enqueue(struct variant *variant, bool may_compile)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     has_thread = has_thread || start_quiet_thread(compile_while_needed, NULL, "accel-compiler");
     bool is_new = variant->state == VARIANT_COLD || (variant->state == VARIANT_WARM && may_compile);
     if (is_new && !has_thread) {
@@ -95,7 +96,7 @@ static bool enqueue(struct variant *variant, bool may_compile)
         variant->next_queued = queue;
         queue = variant;
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     pthread_cond_broadcast(&changed);
     return is_new;
 }
@@ -103,10 +104,10 @@ static bool enqueue(struct variant *variant, bool may_compile)
 static void compile_now(struct variant *variant)
 {
     enqueue(variant, true);
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     while (variant->state != VARIANT_FINAL)
-        pthread_cond_wait(&changed, &lock);
-    pthread_mutex_unlock(&lock);
+        condition_wait(&changed, &lock);
+    mutex_unlock(&lock);
 }
 
 /* The list only grows, so it is read without a lock. Two threads may add the same variant. */
@@ -121,11 +122,28 @@ static struct variant *find_variant(struct kernel *kernel, struct specialisation
     struct variant *variant = xcalloc(1, sizeof *variant);
     variant->kernel = kernel;
     variant->specialisation = specialisation;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     variant->next = kernel->variants;
     kernel->variants = variant;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return variant;
+}
+
+static bool compiler_is_usable(struct diag *diag)
+{
+    unsigned host_mode = fpmode_enter();
+    bool is_possible = native_is_possible(diag);
+    fpmode_leave(host_mode);
+    return is_possible;
+}
+
+void tiering_load_compiler(const struct kernel *kernel)
+{
+    static atomic_bool has_tried;
+    if (options()->engine != ENGINE_JIT || kernel->code->subscriber || has_tried)
+        return;
+    compiler_is_usable(&(struct diag){0}); /* tiering_prepare() reports a failure */
+    has_tried = true;
 }
 
 bool tiering_prepare(struct kernel *kernel)
@@ -136,10 +154,7 @@ bool tiering_prepare(struct kernel *kernel)
     if (options()->engine != ENGINE_JIT)
         return options()->engine != ENGINE_INTERP;
     struct diag diag;
-    unsigned host_mode = fpmode_enter();
-    bool is_possible = native_is_possible(&diag);
-    fpmode_leave(host_mode);
-    if (is_possible)
+    if (compiler_is_usable(&diag))
         return true;
     if (!atomic_flag_test_and_set(&warned))
         log_message("kernels are interpreted in spite of --engine jit: %s", diag.text);

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/threads/lock.h"
 #include "interpose/process/environment.h"
 #include "interpose/process/libc_next.h"
 
@@ -20,7 +21,7 @@ static int with_repaired_environment(environment_user *use, void *context)
 
 static const int terminal_signals[] = {SIGINT, SIGQUIT};
 static struct sigaction hosts[COUNT_OF(terminal_signals)];
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 static unsigned waiting_threads;
 
 /* Ignores the terminal's signals, and returns those for which the child needs the default
@@ -29,7 +30,7 @@ static sigset_t ignore_terminal(void)
 {
     sigset_t defaults;
     sigemptyset(&defaults);
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     for (size_t i = 0; i < COUNT_OF(terminal_signals); i++) {
         if (!waiting_threads)
             sigaction(terminal_signals[i], &(struct sigaction){.sa_handler = SIG_IGN}, &hosts[i]);
@@ -37,17 +38,17 @@ static sigset_t ignore_terminal(void)
             sigaddset(&defaults, terminal_signals[i]);
     }
     waiting_threads++;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return defaults;
 }
 
 static void heed_terminal(UNUSED void *context)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     waiting_threads--;
     for (size_t i = 0; !waiting_threads && i < COUNT_OF(terminal_signals); i++)
         sigaction(terminal_signals[i], &hosts[i], NULL);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static int wait_for(pid_t child)

@@ -26,12 +26,12 @@ struct listener {
 /* Per process. The last ENTRIES entries are kept. */
 static struct error_log {
     /* Recursive, because a listener may read the log. */
-    pthread_mutex_t lock;
+    struct mutex lock;
     char entries[ENTRIES][ENTRY_BYTES];
     uint64_t entry_count;
     VEC(struct listener *) listeners;
     bool telling_listeners;
-} ring = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+} ring = {.lock = RECURSIVE_MUTEX(LOCK_ERROR_LOG)};
 
 static void copy_to_log_file(const char *entry)
 {

@@ -27,10 +27,10 @@ struct slot {
 static struct handle_table {
     /* Chunks never move or go away, which is what lets readers do without the lock. */
     struct slot *_Atomic chunks[FIELD_LIMIT / CHUNK_SLOTS];
-    pthread_mutex_t lock;
+    struct mutex lock;
     uint32_t slot_count;
     VEC(uint32_t) free_slots;
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} table = {.lock = MUTEX(LOCK_LEAF)};
 
 static struct slot *slot_at(uint32_t index)
 {

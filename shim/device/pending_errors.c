@@ -24,11 +24,11 @@ _Thread_local unsigned results_are_ignored;
 
 /* Per process, like the exit status that depends on it. */
 static struct pending_errors {
-    pthread_mutex_t lock;
+    struct mutex lock;
     _Atomic uint32_t unread_faults, ignored_faults; /* a bit for each device */
     size_t unread_refusals;
     struct refusal *_Atomic refusals;
-} pending = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} pending = {.lock = MUTEX(LOCK_LEAF)};
 
 static _Thread_local struct refusal *own;
 
@@ -43,7 +43,7 @@ static void update_verdict(void)
 /* A forked child answers only for its own launches, all of which are refused. */
 static void forget_parent(void)
 {
-    pending.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    mutex_reset_after_fork(&pending.lock);
     pending.unread_faults = pending.ignored_faults = 0;
     pending.unread_refusals = 0;
     pending.refusals = own = NULL;

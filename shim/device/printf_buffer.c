@@ -10,11 +10,11 @@
 
 /* Per process, like stdout, so the devices' text keeps its order. */
 static struct printf_buffer {
-    pthread_mutex_t lock;
+    struct mutex lock;
     char *buffer;
     size_t buffer_size;
     _Atomic size_t pending;
-} output = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} output = {.lock = MUTEX(LOCK_LEAF)};
 
 static void write_pending(void)
 {

@@ -9,10 +9,10 @@
 
 /* Per process: a kernel's figures cover all the devices. */
 static struct statistics_table {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct names by_name;
     const struct kernel_statistics *_Atomic newest;
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} table = {.lock = MUTEX(LOCK_LEAF)};
 
 struct kernel_statistics *statistics_of_kernel(const char *name)
 {

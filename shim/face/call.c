@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -105,7 +104,7 @@ static struct refused_call {
 
 static bool is_first_refusal(const char *name)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct mutex lock = MUTEX(LOCK_LEAF);
     HOLD(&lock);
     struct refused_call *_Atomic *link = &first_refused;
     for (; *link; link = &(*link)->next)
@@ -137,34 +136,34 @@ void call_refuse(const char *name, enum refusal refusal)
 }
 
 /* Each acquiring call holds this lock for reading, so the writer knows that none is running. */
-static pthread_rwlock_t acquiring_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static struct rwlock acquiring_lock = RWLOCK_WRITERS_FIRST(LOCK_ACQUIRING);
 static bool acquiring_is_stopped;
 
 bool call_begin_acquiring(void)
 {
-    pthread_rwlock_rdlock(&acquiring_lock);
+    rwlock_read(&acquiring_lock);
     if (!acquiring_is_stopped)
         return true;
-    pthread_rwlock_unlock(&acquiring_lock);
+    rwlock_unlock(&acquiring_lock);
     return false;
 }
 
 void call_end_acquiring(void)
 {
-    pthread_rwlock_unlock(&acquiring_lock);
+    rwlock_unlock(&acquiring_lock);
 }
 
 bool call_stop_acquiring(bool (*may_stop)(void *context), void *context)
 {
-    pthread_rwlock_wrlock(&acquiring_lock);
+    rwlock_write(&acquiring_lock);
     bool agreed = acquiring_is_stopped = may_stop(context);
-    pthread_rwlock_unlock(&acquiring_lock);
+    rwlock_unlock(&acquiring_lock);
     return agreed;
 }
 
 void call_resume_acquiring(void)
 {
-    pthread_rwlock_wrlock(&acquiring_lock);
+    rwlock_write(&acquiring_lock);
     acquiring_is_stopped = false;
-    pthread_rwlock_unlock(&acquiring_lock);
+    rwlock_unlock(&acquiring_lock);
 }

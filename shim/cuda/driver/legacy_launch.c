@@ -17,7 +17,7 @@ struct launch_state {
     char arguments[MAX_ARGUMENT_BYTES];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_FACE_STATE);
 static VEC(struct launch_state) states;
 
 /* Finds or adds the state of a function. A new state reuses that of an unloaded function if there

@@ -20,7 +20,7 @@ struct registration {
     VEC(struct symbol) symbols;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 static VEC(struct registration *) registrations;
 
 /* The index of symbols, keyed by the bytes of the host address. The first lookup after a change

@@ -19,11 +19,11 @@ typedef VEC(struct finding *) finding_list;
 
 /* Per process, like the report. */
 static struct finding_store {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct names by_place;
     finding_list unpublished, published;
     size_t suppressed_count;
-} store = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} store = {.lock = MUTEX(LOCK_LEAF)};
 
 struct finding_party party_at(const struct code_place *place, const char *action)
 {

@@ -19,10 +19,10 @@ struct mirror {
 
 /* Per process, like the address space. */
 static struct mirror_table {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct ranges mirrors;
     atomic_bool has_mirrors;
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} table = {.lock = MUTEX(LOCK_LEAF)};
 
 /* The page is filled elsewhere and then moved into place, so that no other thread sees it half
  * made. */

@@ -15,7 +15,7 @@ struct access_site {
 static const struct access_site *intern(const char *title, const char *symbol,
                                         const struct code_place *place)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct mutex lock = MUTEX(LOCK_LEAF);
     static struct names known;
     char *key;
     FILE *out = text_open(&key);

@@ -30,14 +30,13 @@ struct execution {
 
 /* Per process, since work on different devices may race. */
 static struct race_checker {
-    /* Also guards stream_order.c, access_history.c and host_watch.c. It is taken before the lock of
-     * tracked_allocations.c. */
-    pthread_mutex_t lock;
+    /* Also guards stream_order.c, access_history.c and host_watch.c. */
+    struct mutex lock;
     VEC(struct execution *) executions;
     struct vector_clock all_begun;
     uint64_t placed;
     _Atomic size_t host_allocations;
-} checker = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} checker = {.lock = MUTEX(LOCK_STREAM_RACES)};
 
 static _Thread_local struct execution *current;
 static _Thread_local uint64_t placed_here, placed_elsewhere_before_graph;
@@ -411,7 +410,7 @@ static void pause_for_fork(void)
 {
     if (devices_lost_in_fork())
         return;
-    pthread_mutex_lock(&checker.lock);
+    mutex_lock(&checker.lock);
     host_watch_pause();
 }
 
@@ -420,14 +419,14 @@ static void resume_after_fork(void)
     if (devices_lost_in_fork())
         return;
     host_watch_resume();
-    pthread_mutex_unlock(&checker.lock);
+    mutex_unlock(&checker.lock);
 }
 
 static void resume_in_child(void)
 {
     if (!devices_count()) /* the parent had not used CUDA, so the child may */
         host_watch_resume();
-    checker.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    mutex_reset_after_fork(&checker.lock);
 }
 
 /* The priority makes this watcher be asked before that of memory/host_fault.c, which lets the

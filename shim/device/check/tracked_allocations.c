@@ -24,12 +24,12 @@ struct entry {
 
 /* Per process, since it is searched by address. */
 static struct tracked_table {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct ranges live, freed;
     struct tracked_range *freed_ring; /* the entries that are in use have a size */
     size_t free_count, users;
     VEC(struct entry *) retired;
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} table = {.lock = MUTEX(LOCK_TRACKED)};
 
 static struct tracked_range *tracked_of(struct range *range)
 {

@@ -14,10 +14,10 @@
 
 /* Per process, since a library is good on every device. */
 static struct library_registry {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct list libraries;
     atomic_bool refused_any;
-} registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} registry = {.lock = MUTEX(LOCK_LIBRARIES)};
 
 bool code_was_refused(void)
 {

@@ -31,11 +31,11 @@ struct loaded_module {
     VEC(void *) variables;               /* their allocations */
     const void *wrapper;
 
-    pthread_mutex_t lock; /* guards these two, and is not held while a kernel is parsed */
+    struct mutex lock; /* guards these two, and is not held while a kernel is parsed */
     VEC(struct loaded_kernel *) kernels;  /* all that have been given out, which the module owns */
     VEC(struct loaded_kernel *) children; /* for launches from device code, by the engine's index */
 
-    pthread_mutex_t counts_lock;
+    struct mutex counts_lock;
     const struct register_counts *counts; /* NULL until they are needed */
     struct register_counts own_counts;
 };
@@ -138,8 +138,8 @@ enum status loaded_module_create(const void *wrapper, unsigned capability, struc
         .references = 1,
         .device = device,
         .wrapper = wrapper,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .counts_lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = MUTEX(LOCK_LEAF),
+        .counts_lock = MUTEX(LOCK_LEAF),
     };
     enum status status = ptx_units_read(wrapper, capability, &created->units, diag);
     if (status == STATUS_OK)

@@ -1,7 +1,7 @@
 /* The registry of modules, and their loading on first use.
  *
- * The registry's lock is only ever held briefly. Decompressing and parsing happen under the lock of
- * the one module, which the launch of a kernel that is already loaded does not take. */
+ * The registry's lock is only ever held briefly. A module is decompressed and indexed under its own
+ * lock, which the launch of a loaded kernel does not take. Kernels are parsed under neither. */
 #include "shim/device/code/module.h"
 
 #include "base/demangle.h"
@@ -37,13 +37,13 @@ struct module {
 
     /* Guarded by the registry's lock. */
     struct list_link link;
-    unsigned users; /* threads that hold or await `load_lock`, and so delay module_destroy() */
+    unsigned users; /* threads that are loading from it, and so delay module_destroy() */
     struct arena functions;
     VEC(void *) handles;
     VEC(struct loaded_kernel *) kernels[MAX_DEVICES]; /* by number; NULL until loaded */
 
-    /* Guards the rest. It is taken before the registry's lock. */
-    pthread_mutex_t load_lock;
+    /* Guards the rest. */
+    struct mutex load_lock;
     struct loaded_module *loaded[MAX_DEVICES]; /* NULL until used */
     enum status failure;
     VEC(struct managed) managed;
@@ -54,10 +54,10 @@ struct module {
  * child never meets a load in progress: loading needs a device, and then the child takes no locks.
  */
 static struct module_registry {
-    pthread_mutex_t lock;
+    struct mutex lock;
     pthread_cond_t unused; /* some module has lost its last user */
     struct list modules;
-} registry = {.lock = PTHREAD_MUTEX_INITIALIZER, .unused = PTHREAD_COND_INITIALIZER};
+} registry = {.lock = MUTEX(LOCK_MODULES), .unused = PTHREAD_COND_INITIALIZER};
 
 /* The caller holds the registry's lock. */
 static void remove_user(struct module *module)
@@ -68,15 +68,15 @@ static void remove_user(struct module *module)
 
 static void lock_module(struct module *module)
 {
-    pthread_mutex_lock(&registry.lock);
+    mutex_lock(&registry.lock);
     module->users++;
-    pthread_mutex_unlock(&registry.lock);
-    pthread_mutex_lock(&module->load_lock);
+    mutex_unlock(&registry.lock);
+    mutex_lock(&module->load_lock);
 }
 
 static void unlock_module(struct module *module)
 {
-    pthread_mutex_unlock(&module->load_lock);
+    mutex_unlock(&module->load_lock);
     HOLD(&registry.lock);
     remove_user(module);
 }
@@ -86,7 +86,7 @@ static void unlock_module(struct module *module)
 struct module *module_create(const void *wrapper)
 {
     struct module *module = xcalloc(1, sizeof *module);
-    *module = (struct module){.wrapper = wrapper, .load_lock = PTHREAD_MUTEX_INITIALIZER};
+    *module = (struct module){.wrapper = wrapper, .load_lock = MUTEX(LOCK_MODULE_LOAD)};
     HOLD(&registry.lock);
     list_append(&registry.modules, &module->link);
     return module;
@@ -253,9 +253,9 @@ static void unload(struct module *module, int ordinal)
 {
     if (!module->loaded[ordinal])
         return;
-    pthread_mutex_lock(&registry.lock);
+    mutex_lock(&registry.lock);
     VEC_FREE(&module->kernels[ordinal]);
-    pthread_mutex_unlock(&registry.lock);
+    mutex_unlock(&registry.lock);
     loaded_module_release(module->loaded[ordinal]);
     module->loaded[ordinal] = NULL;
 }
@@ -268,7 +268,7 @@ static void unregister(struct module *module)
     VEC_EACH (handle, &module->handles)
         handle_revoke(HANDLE_FUNCTION, *handle);
     while (module->users)
-        pthread_cond_wait(&registry.unused, &registry.lock);
+        condition_wait(&registry.unused, &registry.lock);
     list_remove(&registry.modules, &module->link);
 }
 
@@ -371,28 +371,36 @@ static struct loaded_kernel *publish_and_acquire(struct function *function, int 
     HOLD(&registry.lock);
     while (module->kernels[ordinal].count <= function->number)
         VEC_PUSH(&module->kernels[ordinal], NULL);
-    module->kernels[ordinal].items[function->number] = kernel;
+    struct loaded_kernel **published = &module->kernels[ordinal].items[function->number];
+    *published = *published ?: kernel; /* another thread may have been first */
     return acquire_if_loaded(function, ordinal);
 }
 
+/* Releases the module's `load_lock` while the kernel is parsed, so that other kernels can load. */
 static enum status load_kernel(struct function *function, struct attempt *attempt,
                                struct loaded_kernel **kernel)
 {
+    struct module *module = function->module;
     int ordinal = attempt->device->ordinal;
-    pthread_mutex_lock(&registry.lock);
-    *kernel = acquire_if_loaded(function, ordinal); /* another thread may have been first */
-    pthread_mutex_unlock(&registry.lock);
-    if (*kernel)
-        return STATUS_OK;
-
     struct loaded_module *loaded;
-    struct loaded_kernel *fresh;
     TRY(function->failure);
-    TRY(load_on_device(function->module, attempt, &loaded));
-    TRY(remember(&function->failure,
-                 loaded_module_kernel(loaded, function->name, &fresh, &attempt->diag)));
-    *kernel = publish_and_acquire(function, ordinal, fresh);
-    return STATUS_OK;
+    TRY(load_on_device(module, attempt, &loaded));
+
+    loaded_module_retain(loaded);
+    mutex_unlock(&module->load_lock);
+    enum status status = loaded_module_kernel(loaded, function->name, kernel, &attempt->diag);
+    mutex_lock(&module->load_lock);
+
+    /* If the device was reset meanwhile, the kernel serves only this caller, who keeps this
+     * reference to the old copy of the module. */
+    if (status == STATUS_OK && module->loaded[ordinal] != loaded)
+        return STATUS_OK;
+    if (status == STATUS_OK)
+        *kernel = publish_and_acquire(function, ordinal, *kernel);
+    else
+        remember(&function->failure, status);
+    loaded_module_release(loaded);
+    return status;
 }
 
 /* The caller has become a user of the function's module, which this ends. */
@@ -402,7 +410,7 @@ static enum status load_and_acquire(struct function *function, struct device *de
     struct module *module = function->module;
     struct attempt attempt;
     begin(&attempt, device, function->name);
-    pthread_mutex_lock(&module->load_lock);
+    mutex_lock(&module->load_lock);
     enum status status = finish(&attempt, "kernel", load_kernel(function, &attempt, kernel));
     unlock_module(module);
     return status;
@@ -411,12 +419,12 @@ static enum status load_and_acquire(struct function *function, struct device *de
 enum status function_acquire(const void *handle, struct device *device,
                              struct loaded_kernel **kernel)
 {
-    pthread_mutex_lock(&registry.lock);
+    mutex_lock(&registry.lock);
     struct function *function = handle_lookup(HANDLE_FUNCTION, handle);
     *kernel = function ? acquire_if_loaded(function, device->ordinal) : NULL;
     if (function && !*kernel)
         function->module->users++;
-    pthread_mutex_unlock(&registry.lock);
+    mutex_unlock(&registry.lock);
     if (LIKELY(*kernel))
         return STATUS_OK;
     return function ? load_and_acquire(function, device, kernel) : STATUS_INVALID_HANDLE;

@@ -52,11 +52,11 @@ struct device_captures {
 /* Per process, since one capture may span devices. The lock also guards each device's
  * `struct device_captures`. */
 static struct capture_registry {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct list captures;
     struct list strict_captures; /* the captures whose mode is not relaxed */
     struct map captured_events;  /* by handle */
-} registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} registry = {.lock = MUTEX(LOCK_CAPTURES)};
 
 static _Thread_local enum capture_mode thread_mode;
 

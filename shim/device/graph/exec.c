@@ -86,7 +86,7 @@ enum status exec_instantiate(exec_handle *handle, graph_handle graph, struct ins
 
     struct graph_exec *exec = xcalloc(1, sizeof *exec);
     *exec = (struct graph_exec){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = MUTEX(LOCK_GRAPH_EXEC),
         .graph = graph_copy(source),
         .flags = how->flags & ~(uint64_t)EXEC_UPLOAD,
         .stateful = graph_find_kind(source, STATEFUL_NODES),
@@ -127,8 +127,8 @@ enum status exec_destroy(exec_handle handle)
     struct graph_exec *exec;
     TRY(exec_enter(handle, &exec));
     REQUIRE_VALID(handle_revoke(HANDLE_EXEC, handle));
-    pthread_mutex_lock(&exec->lock); /* another thread's launch is allowed to finish */
-    pthread_mutex_unlock(&exec->lock);
+    mutex_lock(&exec->lock); /* another thread's launch is allowed to finish */
+    mutex_unlock(&exec->lock);
     exec_wait_until_unused(exec);
     graph_free(exec->graph);
     free(exec);

@@ -4,6 +4,7 @@
 
 #include "base/list.h"
 #include "base/map.h"
+#include "base/threads/lock.h"
 #include "base/vec.h"
 #include "shim/device/graph/graph.h"
 #include "shim/device/stream/stream.h"
@@ -186,7 +187,7 @@ enum status memory_node_admit(const struct node_action *action, struct graph *gr
 
 /* An executable graph is a private copy of a graph. Its nodes are found by their `origin`. */
 struct graph_exec {
-    pthread_mutex_t lock; /* held through a launch */
+    struct mutex lock; /* held through a launch */
     struct graph *graph;
     uint64_t flags;
     bool stateful;

@@ -3,8 +3,7 @@
  * suits every stream and event. What each child starts runs before the next child. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/threads/lock.h"
 #include "base/vec.h"
 #include "shim/device/code/loaded_module.h"
 #include "shim/device/launch/request.h"
@@ -26,7 +25,7 @@ struct child_queue {
 /* The children of one running grid. The functions that the grid's threads call are thread-safe. */
 struct parent_grid {
     struct device *device;
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct child_work *unlaunched;
     struct child_queue started, tail;
     VEC(struct thread_error {

@@ -10,6 +10,7 @@
 #include "base/run/verdict.h"
 #include "base/text.h"
 #include "base/threads/backtrace.h"
+#include "base/threads/lock.h"
 #include "base/threads/watchdog.h"
 #include "shim/device/code/loaded_module.h"
 #include "shim/device/launch/child_grid.h"
@@ -117,7 +118,7 @@ static struct child_work *run_grid(struct device *device, const struct launch_co
     struct loaded_kernel *kernel = command->kernel;
     struct launch launch = command->launch;
     struct running_grid grid = {
-        .parent = {device, .lock = PTHREAD_MUTEX_INITIALIZER},
+        .parent = {device, .lock = MUTEX(LOCK_CHILD_GRIDS)},
         .info = kernel->info,
         .is_queued = queue_runs_on_this_thread(),
     };

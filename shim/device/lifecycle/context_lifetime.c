@@ -18,7 +18,7 @@ struct explicit_context {
 };
 
 /* Per process. Keeps a context from being created or retained while a device is being reset. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_CONTEXTS);
 
 /* Destroys what a context owns. With a device's last context, what its contexts share goes too. */
 static void end_context(const struct context *context, bool is_last)

@@ -28,9 +28,9 @@ enum { USED, USED_PEAK, RESERVED, RESERVED_PEAK, FIGURES };
 
 /* Per process, since it is searched by address. The lock also guards each device's figures. */
 static struct graph_allocation_table {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct ranges allocations;
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} table = {.lock = MUTEX(LOCK_SUBALLOCATOR)};
 
 /* Graph allocations share no memory, so all that is reserved is in use by some graph. */
 struct device_graph_memory {

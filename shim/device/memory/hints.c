@@ -16,9 +16,9 @@ struct run {
 
 /* Per process, since managed memory belongs to no one device. */
 static struct hint_store {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct ranges runs;
-} store = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} store = {.lock = MUTEX(LOCK_LEAF)};
 
 static struct run *run_of(struct range *range)
 {

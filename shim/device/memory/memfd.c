@@ -23,20 +23,20 @@ struct shared_mapping {
 static struct shared_mappings {
     /* Running work holds this for reading. Readers go first, since running work may wait for work
      * that has yet to start. */
-    pthread_rwlock_t remapping;
-    pthread_mutex_t lock;
+    struct rwlock remapping;
+    struct mutex lock;
     struct ranges mappings;
-} shared = {.remapping = PTHREAD_RWLOCK_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+} shared = {.remapping = RWLOCK_READERS_FIRST(LOCK_REMAPPING), .lock = MUTEX(LOCK_LEAF)};
 
 bool memfd_block_remapping(void)
 {
-    return pthread_rwlock_rdlock(&shared.remapping) == 0;
+    return rwlock_read(&shared.remapping);
 }
 
 void memfd_allow_remapping(const bool *is_blocked)
 {
     if (*is_blocked)
-        pthread_rwlock_unlock(&shared.remapping);
+        rwlock_unlock(&shared.remapping);
 }
 
 bool memfd_resize(int fd, size_t size)
@@ -132,11 +132,11 @@ int memfd_share(uintptr_t start, size_t size)
     int fd = file_of(start);
     if (fd >= 0)
         return fd;
-    pthread_rwlock_wrlock(&shared.remapping);
+    rwlock_write(&shared.remapping);
     fd = file_of(start); /* another thread may have been first */
     if (fd < 0)
         fd = move_to_file(start, size);
-    pthread_rwlock_unlock(&shared.remapping);
+    rwlock_unlock(&shared.remapping);
     return fd;
 }
 

@@ -37,12 +37,12 @@ struct device_memory {
 /* Per process, since all the devices share one address space. The lock also guards each device's
  * `struct device_memory`. */
 static struct allocation_table {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct ranges entries;
     size_t held_by_program;
     _Atomic size_t granted_on_host;
     struct storage_pool suballocator_storage[MEMORY_KINDS];
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} table = {.lock = MUTEX(LOCK_ALLOCATIONS)};
 
 const struct memory_observer *memory_observer;
 

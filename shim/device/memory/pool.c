@@ -83,12 +83,12 @@ struct device_pools {
 /* Per process, since pools outlive a reset and some are the host's. The lock guards every pool, and
  * each device's `struct device_pools`. */
 static struct pool_registry {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct list pools;
     struct list unchecked; /* the pools that may have gone over their release thresholds */
     struct pool_slot host_slots[LOCATIONS - MAX_DEVICES][POOL_MANAGED + 1];
     _Atomic bool may_have_excess;
-} registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} registry = {.lock = MUTEX(LOCK_SUBALLOCATOR)};
 
 void pools_init_device(struct device *device)
 {

@@ -21,9 +21,9 @@
 
 /* Per process: the part of the global zone that has not been handed out. */
 static struct address_ranges {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct ranges unmapped;
-} addresses = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} addresses = {.lock = MUTEX(LOCK_LEAF)};
 
 static void claim_zone(void)
 {

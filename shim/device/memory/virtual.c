@@ -42,9 +42,9 @@ struct mapping {
 
 /* Per process, since reservations belong to no device. */
 static struct virtual_space {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct ranges reservations, mappings;
-} space = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} space = {.lock = MUTEX(LOCK_SUBALLOCATOR)};
 
 /* Addresses. */
 

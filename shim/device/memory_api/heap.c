@@ -14,7 +14,7 @@ enum { HEAP_ALIGNMENT = 16 };
 
 /* The bookkeeping is outside the heap, where a kernel's overrun cannot reach it. */
 struct device_heap {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct allocation memory;
     struct ranges free_list, allocations;
 };
@@ -22,7 +22,7 @@ struct device_heap {
 void heap_init_device(struct device *device)
 {
     device->heap = xcalloc(1, sizeof *device->heap);
-    pthread_mutex_init(&device->heap->lock, NULL);
+    device->heap->lock = (struct mutex)MUTEX(LOCK_HEAP);
 }
 
 static bool create_heap(struct device_heap *heap, struct device *device)

@@ -45,9 +45,9 @@ struct import {
 
 /* Per process, since an import may be closed from any device. */
 static struct import_table {
-    pthread_mutex_t lock;
+    struct mutex lock;
     VEC(struct import *) imports;
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} table = {.lock = MUTEX(LOCK_SUBALLOCATOR)};
 
 enum status ipc_export_memory(const void *pointer, void *bytes)
 {

@@ -25,11 +25,11 @@ struct pending_free {
 
 /* Per process, since it is searched by address. */
 static struct pending_free_table {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct map by_start;    /* by start address */
     struct map by_likeness; /* lists of pending frees, by likeness() */
     _Atomic size_t unfinished_frees;
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} table = {.lock = MUTEX(LOCK_LEAF)};
 
 /* Hashes what a new allocation must have in common with a pending free in order to cancel it. */
 static uint64_t likeness(pool_handle pool, size_t size, uint64_t stream)

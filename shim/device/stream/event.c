@@ -29,7 +29,7 @@ struct event {
 
 /* Per process. Guards the events' fences and clocks, and keeps an event alive while a queue's
  * thread stamps it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_EVENTS);
 
 enum status event_create(struct device *device, bool timed, void **handle)
 {

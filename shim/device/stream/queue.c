@@ -28,7 +28,7 @@ static const uint64_t NEVER = UINT64_MAX;
 /* Per process, since one set of threads runs the queues of all the devices, and a command may wait
  * for another device's. The lock also guards the scheduler. */
 static struct queue_runners {
-    pthread_mutex_t lock;
+    struct mutex lock;
     pthread_cond_t runnable, reached;
     _Atomic size_t queued; /* the number of tasks, including those that are running */
     _Atomic uint64_t last_seqno;
@@ -41,7 +41,7 @@ static struct queue_runners {
     /* These are read without the lock, since the process may end in a signal handler. */
     atomic_uint work_left, work_running; /* tasks for which is_work() holds */
     atomic_bool abandoned;
-} queues = {.lock = PTHREAD_MUTEX_INITIALIZER,
+} queues = {.lock = MUTEX(LOCK_LEAF),
             .runnable = PTHREAD_COND_INITIALIZER,
             .reached = PTHREAD_COND_INITIALIZER};
 
@@ -150,7 +150,7 @@ static void run_next(void)
         scheduler_demand_may_block();
     wake_runner();
 
-    pthread_mutex_unlock(&queues.lock);
+    mutex_unlock(&queues.lock);
     runs_commands = true;
     queues.work_running += is_work(&task->command);
     command_run_retained(task->device, &task->command);
@@ -159,7 +159,7 @@ static void run_next(void)
     queues.work_running -= is_work(&task->command);
     command_release(&task->command);
     runs_commands = false;
-    pthread_mutex_lock(&queues.lock);
+    mutex_lock(&queues.lock);
 
     queues.last_change = clock_nanoseconds();
     queues.running_alone -= !may_block;
@@ -179,8 +179,8 @@ static void *run_while_needed(UNUSED void *argument)
             queues.idle_runners++;
             needed = true;
         } else if (queues.queued && is_late()) {
-            wait_until(&queues.runnable, &queues.lock,
-                       clock_nanoseconds() + OVERLAP_NANOSECONDS / 4);
+            condition_wait_until(&queues.runnable, &queues.lock,
+                                 clock_nanoseconds() + OVERLAP_NANOSECONDS / 4);
             if (clock_nanoseconds() - queues.last_change >= STALL_NANOSECONDS)
                 demand(fence_of_everything());
         } else {
@@ -205,13 +205,14 @@ static bool await(struct fence fence, uint64_t deadline)
         if (!queues.runners && may_start_work()) /* no runner could be started */
             run_next();
         else
-            wait_until(&queues.reached, &queues.lock, deadline);
+            condition_wait_until(&queues.reached, &queues.lock, deadline);
     }
     return true;
 }
 
 void fence_wait(struct fence fence)
 {
+    CHECK_MAY_WAIT(LOCK_QUEUED_WORK);
     if (fence_is_reached(fence))
         return;
     WATCH(watch, "waiting for the device");
@@ -222,6 +223,7 @@ void fence_wait(struct fence fence)
 
 bool fence_wait_for(struct fence fence, uint64_t nanoseconds)
 {
+    CHECK_MAY_WAIT(LOCK_QUEUED_WORK);
     HOLD(&queues.lock);
     return await(fence, clock_nanoseconds() + nanoseconds);
 }
@@ -243,6 +245,7 @@ void queues_finish(void)
 {
     if (!queues.queued || devices_lost_in_fork() || runs_commands || queues.abandoned)
         return;
+    CHECK_MAY_WAIT(LOCK_QUEUED_WORK);
     HOLD(&queues.lock);
     struct fence all = fence_of_everything();
     demand(all);
@@ -311,14 +314,11 @@ static void count_dropped(const struct stream_task *task, void *count)
 /* A signal may have interrupted this thread while it held the lock. */
 static void name_dropped_work(void)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec++;
-    if (pthread_mutex_timedlock(&queues.lock, &deadline) != 0)
+    if (!mutex_lock_within(&queues.lock, 1))
         return;
     unsigned count = 0;
     scheduler_visit(count_dropped, &count);
-    pthread_mutex_unlock(&queues.lock);
+    mutex_unlock(&queues.lock);
     if (count > MAX_NAMED)
         log_message("  and %u more", count - MAX_NAMED);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/threads/lock.h"
 #include "shim/device/context.h"
 #include "shim/device/handle.h"
 #include "shim/device/properties.h"
@@ -22,7 +23,7 @@ static void initialize(struct stream *stream, struct device *device, bool is_def
     *stream = (struct stream){.device = device,
                               .id = ++last_id,
                               .is_default = is_default,
-                              .run_lock = PTHREAD_MUTEX_INITIALIZER};
+                              .run_lock = MUTEX(LOCK_STREAM)};
 }
 
 void stream_set_priority(struct stream *stream, int priority)
@@ -52,8 +53,8 @@ enum status stream_create(const struct context *context, bool non_blocking, int 
 static void finish_and_free(void *object)
 {
     struct stream *stream = object;
-    pthread_mutex_lock(&stream->run_lock);
-    pthread_mutex_unlock(&stream->run_lock);
+    mutex_lock(&stream->run_lock);
+    mutex_unlock(&stream->run_lock);
     free(stream);
 }
 
@@ -109,8 +110,7 @@ void streams_init_device(struct device *device)
     device->streams = xcalloc(1, sizeof *device->streams);
     initialize(&device->streams->legacy, device, true);
     /* Writers go first, or busy streams could keep the legacy stream waiting for ever. */
-    device->streams->exclusion =
-        (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    device->streams->exclusion = (struct rwlock)RWLOCK_WRITERS_FIRST(LOCK_LEGACY_STREAM);
 }
 
 static void create_key(void)

@@ -2,8 +2,7 @@
  * them. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/threads/lock.h"
 #include "shim/device/context.h"
 #include "shim/device/stream/command.h"
 #include "shim/device/stream/vector_clock.h"
@@ -40,7 +39,7 @@ struct stream {
     uint64_t id;   /* unique in the process */
     bool non_blocking, is_default;
     struct stream_hints hints;
-    pthread_mutex_t run_lock; /* held while a command runs */
+    struct mutex run_lock; /* held while a command runs */
 
     /* While either of these is set, commands go into a graph in place of being run. */
     struct capture_member *_Atomic capture_member;
@@ -53,7 +52,7 @@ struct device_streams {
     struct stream legacy;
     /* Work in the legacy stream overlaps no work in a blocking stream. So the legacy stream holds
      * this lock for writing while a command runs, and the blocking streams hold it for reading. */
-    pthread_rwlock_t exclusion;
+    struct rwlock exclusion;
 };
 
 void streams_init_device(struct device *device);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/threads/lock.h"
 #include "shim/device/checks.h"
 #include "shim/device/stream/capture_rules.h"
 #include "shim/device/stream/device_sync.h"
@@ -20,20 +21,20 @@ static _Atomic uint64_t wait_limit = 2 * SECOND;
 static void lock_stream(struct stream *stream)
 {
     if (stream_is_legacy(stream)) {
-        pthread_rwlock_wrlock(&stream->device->streams->exclusion);
+        rwlock_write(&stream->device->streams->exclusion);
     } else {
-        pthread_mutex_lock(&stream->run_lock);
+        mutex_lock(&stream->run_lock);
         if (!stream->non_blocking)
-            pthread_rwlock_rdlock(&stream->device->streams->exclusion);
+            rwlock_read(&stream->device->streams->exclusion);
     }
 }
 
 static void unlock_stream(struct stream *stream)
 {
     if (!stream->non_blocking)
-        pthread_rwlock_unlock(&stream->device->streams->exclusion);
+        rwlock_unlock(&stream->device->streams->exclusion);
     if (!stream_is_legacy(stream))
-        pthread_mutex_unlock(&stream->run_lock);
+        mutex_unlock(&stream->run_lock);
 }
 
 static bool must_queue(const struct stream *stream)

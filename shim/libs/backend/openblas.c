@@ -17,6 +17,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/threads/cpus.h"
+#include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
 #include "shim/libs/backend/parallel.h"
 #include "shim/libs/backend/private_library.h"
@@ -104,6 +105,11 @@ bool openblas_load(void)
     return private_library_load(&openblas);
 }
 
+void openblas_preload(void)
+{
+    private_library_try_load(&openblas);
+}
+
 static void *look_up(enum element type, const char *name)
 {
     static const char letters[] = {
@@ -171,17 +177,17 @@ static int count_startable_threads(void)
  * so other callers may then use the threads too, which is harmless. */
 static void count_threaded_callers(int change)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct mutex lock = MUTEX(LOCK_LEAF);
     static int threaded_callers, thread_count;
     sigset_t all, callers;
     sigfillset(&all);
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     threaded_callers += change;
     pthread_sigmask(SIG_SETMASK, &all, &callers); /* OpenBLAS's new threads inherit this mask */
     thread_count = thread_count ?: count_startable_threads();
     set_thread_count(threaded_callers ? thread_count : 1);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 void openblas_enter(void)

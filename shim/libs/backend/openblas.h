@@ -14,6 +14,8 @@
 /* Loads OpenBLAS, and must have succeeded before anything below is used. If OpenBLAS is missing,
  * the user is told once which package to install, and the run fails. */
 bool openblas_load(void);
+/* Loads OpenBLAS if it is there, for a routine that may turn out to call openblas_load(). */
+void openblas_preload(void);
 
 /* Runs on the calling thread alone. Any number of threads may make such calls. */
 #define BLAS(type, name, ...) BLAS_THREADED(0, type, name, __VA_ARGS__)

@@ -4,7 +4,9 @@
 
 #include <dlfcn.h>
 
+#include "base/alloc.h"
 #include "base/run/verdict.h"
+#include "base/threads/loader_lock.h"
 #include "base/threads/lock.h"
 
 static void *open_deeply(const char *file)
@@ -19,8 +21,8 @@ static bool load(struct private_library *library)
     library->handle = (library->open ?: open_deeply)(library->file);
     void *address = library->handle ? dlsym(library->handle, library->symbol) : NULL;
     if (!address) {
-        return work_not_done(false, "%s needs %s: %s", library->user, library->needs,
-                             dlerror() ?: "what is installed will not do");
+        library->problem = xstrdup(dlerror() ?: "what is installed will not do");
+        return false;
     }
     memcpy(library->address, &address, sizeof address);
     if (library->prepare)
@@ -28,13 +30,27 @@ static bool load(struct private_library *library)
     return true;
 }
 
+/* The mutex serves a process without libaccel, where the loader's lock cannot be taken. */
+static void load_once(void *argument)
+{
+    static struct mutex lock = RECURSIVE_MUTEX(LOCK_PRIVATE_LIBRARY);
+    struct private_library *library = argument;
+    HOLD(&lock);
+    if (library->state == PRIVATE_UNTRIED)
+        library->state = load(library) ? PRIVATE_LOADED : PRIVATE_MISSING;
+}
+
+/* The loader's lock is taken first. A library's constructor that calls us already holds it, and
+ * must not wait for a thread that needs it. */
+bool private_library_try_load(struct private_library *library)
+{
+    if (library->state == PRIVATE_UNTRIED)
+        loader_exclusively(load_once, library);
+    return library->state == PRIVATE_LOADED;
+}
+
 bool private_library_load(struct private_library *library)
 {
-    static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    if (library->state == PRIVATE_UNTRIED) {
-        HOLD(&lock);
-        if (library->state == PRIVATE_UNTRIED)
-            library->state = load(library) ? PRIVATE_LOADED : PRIVATE_MISSING;
-    }
-    return library->state == PRIVATE_LOADED;
+    return private_library_try_load(library) ||
+           work_not_done(false, "%s needs %s: %s", library->user, library->needs, library->problem);
 }

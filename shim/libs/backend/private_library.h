@@ -12,8 +12,12 @@ struct private_library {
     void (*prepare)(void);           /* optional; runs once the symbol is there */
 
     void *handle;
+    const char *problem; /* why it is missing */
     _Atomic enum { PRIVATE_UNTRIED, PRIVATE_LOADED, PRIVATE_MISSING } state;
 };
 
-/* If the library or its symbol is missing, this says what it needs, once, and fails the run. */
+/* If the library or its symbol is missing, this says what it needs, once, and fails the run.
+ * A routine must not be the first to ask, since it runs under its stream's locks. */
 bool private_library_load(struct private_library *library);
+/* The same, but a missing library is not reported. */
+bool private_library_try_load(struct private_library *library);

@@ -43,6 +43,7 @@ static bool needs_double(const struct convolution *convolution)
 
 bool convolution_load(const struct convolution *convolution)
 {
+    openblas_preload(); /* in case oneDNN declines the convolution */
     return needs_double(convolution) ? openblas_load() : private_library_load(&onednn_library);
 }
 

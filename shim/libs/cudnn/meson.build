@@ -16,8 +16,7 @@ onednn_dep = cc.find_library('dnnl', has_headers: 'dnnl.h', required: false)
 if onednn_dep.found()
   library_modules += {'accel-onednn': {
     'sources': files('onednn/module.c', 'onednn/openmp.c'),
-    'include_directories': root_include,
-    'dependencies': onednn_dep,
+    'dependencies': [base_dep, onednn_dep],
     'link_args': '-Wl,--no-undefined',
   }}
 endif

@@ -17,7 +17,7 @@ static const struct handle_type plan_type = {"cufftHandle", sizeof(struct fft_pl
 
 /* Covers the contents of every plan, so that a plan is never copied while another thread stores or
  * destroys it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_FACE_STATE);
 
 static struct fft_plan *find(cufftHandle handle)
 {

@@ -84,7 +84,7 @@ struct tables {
 
 static struct tables *get_tables(bool scrambled)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct mutex lock = MUTEX(LOCK_LEAF);
     static struct tables *made[2];
     HOLD(&lock);
     if (made[scrambled])

@@ -16,7 +16,7 @@ struct rng_sequence {
     const struct rng_algorithm *algorithm;
     struct rng_origin origin;
     atomic_uint references;
-    pthread_mutex_t lock;
+    struct mutex lock;
     void *state;
 };
 
@@ -24,7 +24,7 @@ struct rng_sequence *sequence_create(const struct rng_algorithm *algorithm,
                                      const struct rng_origin *origin)
 {
     struct rng_sequence *sequence = xcalloc(1, sizeof *sequence);
-    *sequence = (struct rng_sequence){algorithm, *origin, 1, PTHREAD_MUTEX_INITIALIZER, NULL};
+    *sequence = (struct rng_sequence){algorithm, *origin, 1, MUTEX(LOCK_FACE_STATE), NULL};
     return sequence;
 }
 

@@ -21,7 +21,7 @@ struct typed_object {
 };
 
 /* The handles that have numbers. Numbers count up, so the table is sorted. */
-static pthread_mutex_t numbers_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex numbers_lock = MUTEX(LOCK_LEAF);
 static VEC(struct numbered_handle {
     int number;
     void *handle;

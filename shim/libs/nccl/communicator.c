@@ -15,7 +15,7 @@ static const struct handle_type communicator_type = {.name = "ncclComm_t"};
 
 /* Makes looking up a handle and taking a reference one step, since one thread may abort a
  * communicator while another is in a call on it. */
-static pthread_mutex_t handles_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex handles_lock = MUTEX(LOCK_FACE_STATE);
 
 struct communicator *communicator_new(struct device *device, bool is_blocking, ncclComm_t *handle)
 {
@@ -25,7 +25,7 @@ struct communicator *communicator_new(struct device *device, bool is_blocking, n
         .device = device,
         .is_blocking = is_blocking,
         .init_result = ncclInProgress,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = MUTEX(LOCK_FACE_STATE),
         .changed = PTHREAD_COND_INITIALIZER,
     };
     if (handle)
@@ -49,7 +49,7 @@ ncclResult_t communicator_await_init(struct communicator *comm)
     WATCH(watch, "waiting for the other ranks");
     HOLD(&comm->lock);
     while (comm->init_result == ncclInProgress)
-        pthread_cond_wait(&comm->changed, &comm->lock);
+        condition_wait(&comm->changed, &comm->lock);
     return comm->init_result;
 }
 
@@ -101,7 +101,7 @@ bool communicator_await_abandoned(struct communicator *comm, uint64_t nanosecond
 {
     uint64_t deadline = clock_nanoseconds() + nanoseconds;
     HOLD(&comm->lock);
-    while (!comm->is_abandoned && wait_until(&comm->changed, &comm->lock, deadline))
+    while (!comm->is_abandoned && condition_wait_until(&comm->changed, &comm->lock, deadline))
         continue;
     return comm->is_abandoned;
 }
@@ -115,9 +115,9 @@ void communicator_revoke(struct communicator *comm)
 
 static void close_handle(ncclComm_t handle)
 {
-    pthread_mutex_lock(&handles_lock);
+    mutex_lock(&handles_lock);
     struct communicator *comm = typed_handle_revoke(&communicator_type, handle);
-    pthread_mutex_unlock(&handles_lock);
+    mutex_unlock(&handles_lock);
     if (!comm)
         return;
     comm->is_closed = true;

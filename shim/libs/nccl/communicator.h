@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/threads/lock.h"
 #include "base/vec.h"
 #include "shim/device/device.h"
 #include "shim/device/stream/queue.h"
@@ -34,7 +35,7 @@ struct communicator {
     atomic_bool is_finished;  /* finalised or revoked, so it takes no more operations */
     atomic_bool is_abandoned; /* the program does not expect pending operations' results */
 
-    pthread_mutex_t lock;
+    struct mutex lock;
     pthread_cond_t changed;
     VEC(struct nccl_user_op {
         bool exists;

@@ -10,7 +10,7 @@
 
 enum { TEXT_BYTES = 512 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_LEAF);
 static char last[TEXT_BYTES];
 
 static void record(bool show, const char *format, va_list arguments)

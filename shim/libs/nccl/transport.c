@@ -66,7 +66,7 @@ struct connection {
 };
 
 struct nccl_transport {
-    pthread_mutex_t lock;
+    struct mutex lock;
     pthread_cond_t changed;
     int rank, size, epoll;
     bool stopped, ending, has_thread;
@@ -323,9 +323,9 @@ static void *serve(void *argument)
     HOLD(&transport->lock);
     for (uint64_t last_tick = clock_nanoseconds(); !transport->ending;) {
         struct epoll_event events[MAX_EVENTS];
-        pthread_mutex_unlock(&transport->lock);
+        mutex_unlock(&transport->lock);
         int count = epoll_wait(transport->epoll, events, MAX_EVENTS, HEARTBEAT_MILLISECONDS);
-        pthread_mutex_lock(&transport->lock);
+        mutex_lock(&transport->lock);
         for (int i = 0; i < count; i++) {
             read_frames(transport, events[i].data.ptr);
             advance(transport, events[i].data.ptr);
@@ -368,7 +368,7 @@ ncclResult_t transport_create(int rank, int size, const int *sockets,
 {
     struct nccl_transport *transport =
         xcalloc(1, sizeof *transport + (size_t)size * sizeof *transport->connections);
-    *transport = (struct nccl_transport){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, rank,
+    *transport = (struct nccl_transport){MUTEX(LOCK_FACE_STATE), PTHREAD_COND_INITIALIZER, rank,
                                          size, .epoll = -1};
     for (int peer = 0; peer < size; peer++)
         transport->connections[peer] = (struct connection){.peer = peer, .fd = sockets[peer]};
@@ -388,7 +388,7 @@ static void stop_serving(struct nccl_transport *transport)
         watch_connection(transport, connection, EPOLL_CTL_MOD);
     }
     while (transport->has_thread)
-        pthread_cond_wait(&transport->changed, &transport->lock);
+        condition_wait(&transport->changed, &transport->lock);
 }
 
 static void free_frames(struct frame *frame)
@@ -433,7 +433,7 @@ bool transport_wait(struct nccl_transport *transport, struct nccl_transfer *tran
     HOLD(&transport->lock);
     while (!transfer->done && !state->broken) {
         if (clock_nanoseconds() < deadline)
-            wait_until(&transport->changed, &transport->lock, deadline);
+            condition_wait_until(&transport->changed, &transport->lock, deadline);
         else
             fail(transport, connection, transfer->channel, ncclRemoteError,
                  "has not made the matching call within --nccl-timeout");

@@ -35,7 +35,7 @@ struct plan {
 };
 
 /* The lock covers these variables, and lets only one OpenMP team run at a time. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_FACE_STATE);
 static dnnl_engine_t engine;
 static dnnl_stream_t stream;
 static dnnl_primitive_attr_t attributes;
