@@ -56,8 +56,9 @@ struct external_function {
     bool (*run)(const struct external_call *call); /* false makes the thread trap */
 };
 
-/* The callbacks through which a program uses the device. `place` and `find_function` are called
- * with the program locked. The rest are called during launches, from any thread. */
+/* The callbacks through which a program uses the device. `place` and `borrow` are called by one
+ * thread at a time. `find_function` is called as kernels load, and the rest during launches, from
+ * any number of threads. */
 struct program_host {
     void *context;
     unsigned checks; /* the kinds of --check that apply to kernels; see engine/check/check.h */

@@ -25,6 +25,7 @@ static struct ptx_symbol *new_symbol(struct ptx_module *module, struct ptx_unit 
     symbol->kind = kind;
     symbol->name = arena_string(&module->arena, name.start, name.length);
     symbol->unit = unit;
+    symbol->load_lock = (struct mutex)MUTEX(LOCK_KERNEL_LOAD);
     return symbol;
 }
 
@@ -48,13 +49,16 @@ static struct ptx_symbol *new_variable(struct ptx_module *module, struct ptx_uni
 }
 
 struct ptx_symbol *ptx_static_variable(struct ptx_module *module, struct ptx_unit *unit,
-                                       const struct ptx_declaration *declaration)
+                                       const struct ptx_declaration *declaration,
+                                       struct ptx_symbol *earlier)
 {
     uintptr_t identity[] = {(uintptr_t)declaration->name.start, declaration->member};
     struct slice key = {(const char *)identity, sizeof identity};
+    HOLD(&module->symbols_lock);
     struct ptx_symbol *symbol = names_get(&module->statics, key);
     if (!symbol) {
         symbol = new_variable(module, unit, declaration);
+        symbol->earlier = earlier;
         key.start = arena_copy(&module->arena, identity, sizeof identity);
         names_set(&module->statics, key, symbol);
     }
@@ -140,6 +144,7 @@ struct ptx_symbol *ptx_extern_function(struct ptx_module *module, struct ptx_uni
 {
     *name = skip_header(lex);
     lex_expect(lex, ';');
+    HOLD(&module->symbols_lock);
     return ptx_resolve(module, unit, *name) ?: names_get(&module->visible, *name)
                ?: new_symbol(module, unit, SYMBOL_FUNCTION, *name);
 }
@@ -305,6 +310,8 @@ static void index_unit(struct indexer *x)
 void ptx_index(struct ptx_module *module, const struct ptx_text *units, size_t unit_count,
                struct ptx_failure *failure)
 {
+    module->symbols_lock = (struct mutex)MUTEX(LOCK_LEAF);
+    module->variables_lock = (struct mutex)MUTEX(LOCK_VARIABLES);
     module->units = ARENA_NEW(&module->arena, struct ptx_unit, unit_count);
     module->unit_count = unit_count;
     for (size_t i = 0; i < unit_count; i++) {
@@ -365,6 +372,7 @@ static void find_address_taken_in(struct ptx_module *module, struct ptx_unit *un
     }
 }
 
+/* Threads that come together each make the search, and mark the same symbols. */
 void ptx_find_address_taken(struct ptx_module *module, struct ptx_failure *failure)
 {
     for (size_t i = 0; i < module->unit_count && !module->address_taken_known; i++) {

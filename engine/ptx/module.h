@@ -1,8 +1,14 @@
 /* A set of PTX units, indexed and linked by name. Function bodies and initialisers are left as text
- * until a kernel needs them: a library may hold thousands of kernels and launch one. */
+ * until a kernel needs them: a library may hold thousands of kernels and launch one.
+ *
+ * After ptx_index(), threads may link different kernels at once. They only read the index, except
+ * for the fields that are atomic or name a lock. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
+#include "base/threads/lock.h"
 #include "base/vec.h"
 #include "engine/ptx/declaration.h"
 
@@ -45,11 +51,12 @@ struct ptx_symbol {
     const char *first_declared; /* in its unit */
 
     /* A function or kernel. */
-    const char *header; /* after .func or .entry, and any .attribute */
-    bool address_taken; /* known once ptx_find_address_taken has run */
-    void *loaded;       /* a kernel's struct kernel, which the module's owner sets */
+    const char *header;        /* after .func or .entry, and any .attribute */
+    atomic_bool address_taken; /* known once ptx_find_address_taken has run */
+    struct mutex load_lock;    /* guards `loaded` */
+    void *loaded;              /* a kernel's struct kernel, which the module's owner sets */
 
-    /* A variable. */
+    /* A variable. The module's `variables_lock` guards its address and the two flags. */
     struct ptx_declaration declaration;
     struct variable variable;
     struct ptx_symbol *earlier; /* in a function, the last variable in scope before this one */
@@ -59,16 +66,19 @@ struct ptx_symbol {
 typedef VEC(struct ptx_symbol *) ptx_symbols;
 
 struct ptx_module {
-    struct arena arena;
     struct ptx_unit *units;
     size_t unit_count;
     struct names visible;
-    struct names statics;                      /* by the address of their declarations */
     ptx_symbols kernels, functions, constants; /* those that are defined */
-    bool address_taken_known;
-
+    atomic_bool address_taken_known;
     struct program_host host;
-    ptx_symbols uninitialised; /* allocated by the current load, and not yet initialised */
+
+    struct mutex symbols_lock; /* guards these two, to which functions' bodies add symbols */
+    struct arena arena;
+    struct names statics; /* by the address of their declarations */
+
+    struct mutex variables_lock; /* held while a variable is allocated or initialised */
+    ptx_symbols uninitialised;   /* the work list of ptx_initialise_variables() */
 };
 
 /* `module` starts zeroed, and must be freed even after a failure. */
@@ -81,9 +91,10 @@ struct ptx_symbol *ptx_resolve(const struct ptx_module *module, const struct ptx
                                struct slice name);
 
 /* Returns the symbol of a variable that is declared inside a function. It is one object, whichever
- * kernels call that function. */
+ * kernels call that function. `earlier` is the last variable in scope before it. */
 struct ptx_symbol *ptx_static_variable(struct ptx_module *module, struct ptx_unit *unit,
-                                       const struct ptx_declaration *declaration);
+                                       const struct ptx_declaration *declaration,
+                                       struct ptx_symbol *earlier);
 
 /* Parses a declaration inside a function, after its .extern .func, and returns the symbol that it
  * names. */
@@ -96,11 +107,11 @@ void ptx_find_address_taken(struct ptx_module *module, struct ptx_failure *failu
  * need be. Errors are reported at `lex` and `at`. ptx_initialise_variables() must follow. */
 uint64_t ptx_address_of(struct ptx_module *module, struct ptx_symbol *symbol,
                         const struct lexer *lex, const char *at);
-void ptx_initialise_variables(struct ptx_module *module, struct ptx_failure *failure);
+/* Evaluates the initialisers of those `symbols` that are variables and still need it, and of the
+ * variables that those name. After a failure, they are all evaluated again when next needed. */
+void ptx_initialise_variables(struct ptx_module *module, struct ptx_symbol *const *symbols,
+                              size_t count, struct ptx_failure *failure);
 
 /* Reads a short initialiser without storing anything, and fails only if it is invalid. */
 void ptx_check_initialiser(struct ptx_module *module, const struct ptx_symbol *symbol,
                            const struct lexer *lex);
-
-/* Called after a failed load, so that its variables are initialised again when next needed. */
-void ptx_abandon_variables(struct ptx_module *module);

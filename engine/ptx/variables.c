@@ -4,8 +4,28 @@
 #include "engine/ptx/constant.h"
 #include "engine/ptx/module.h"
 
-uint64_t ptx_address_of(struct ptx_module *module, struct ptx_symbol *symbol,
-                        const struct lexer *lex, const char *at)
+/* Returns the variable's address, or NULL if the device has no room. The caller holds
+ * `variables_lock`. */
+static void *allocate(struct ptx_module *module, struct ptx_symbol *symbol)
+{
+    struct variable *variable = &symbol->variable;
+    if (!variable->address && module->host.borrow) {
+        variable->address = module->host.borrow(module->host.context, variable);
+        symbol->initialised = variable->address;
+    }
+    if (!variable->address)
+        variable->address = module->host.place(module->host.context, variable);
+    return variable->address;
+}
+
+static void *lock_and_allocate(struct ptx_module *module, struct ptx_symbol *symbol)
+{
+    HOLD(&module->variables_lock);
+    return allocate(module, symbol);
+}
+
+static uint64_t address_of(struct ptx_module *module, struct ptx_symbol *symbol,
+                           const struct lexer *lex, const char *at, bool is_locked)
 {
     if (symbol->kind != SYMBOL_VARIABLE)
         return (uintptr_t)symbol;
@@ -14,22 +34,29 @@ uint64_t ptx_address_of(struct ptx_module *module, struct ptx_symbol *symbol,
     if (!symbol->defined)
         lex_fail(lex, at, "'%s' is not defined", symbol->name);
 
-    struct variable *variable = &symbol->variable;
-    if (!variable->address && module->host.borrow) {
-        variable->address = module->host.borrow(module->host.context, variable);
-        symbol->initialised = variable->address;
-    }
-    if (!variable->address &&
-        !(variable->address = module->host.place(module->host.context, variable))) {
+    void *address = is_locked ? allocate(module, symbol) : lock_and_allocate(module, symbol);
+    if (!address) {
         lex->failure->result = LOOKUP_NO_MEMORY;
-        lex_fail(lex, at, "no device memory for the %zu bytes of '%s'", variable->size,
+        lex_fail(lex, at, "no device memory for the %zu bytes of '%s'", symbol->variable.size,
                  symbol->name);
     }
-    if (!symbol->initialised && !symbol->awaits_initialiser) {
+    return (uintptr_t)address;
+}
+
+uint64_t ptx_address_of(struct ptx_module *module, struct ptx_symbol *symbol,
+                        const struct lexer *lex, const char *at)
+{
+    return address_of(module, symbol, lex, at, false);
+}
+
+/* Initialisers, which are evaluated under `variables_lock`. */
+
+static void add_to_work_list(struct ptx_module *module, struct ptx_symbol *symbol)
+{
+    if (symbol->kind == SYMBOL_VARIABLE && !symbol->initialised && !symbol->awaits_initialiser) {
         symbol->awaits_initialiser = true;
         VEC_PUSH(&module->uninitialised, symbol);
     }
-    return (uintptr_t)variable->address;
 }
 
 struct initialiser {
@@ -63,7 +90,11 @@ static uint64_t parse_address(struct initialiser *in, enum ptx_type type)
         lex_invalid(lex, name.at, "'%s' is shared, and has no one address", target->name);
     if (type_is_float(type) || type_bits(type) < 32)
         lex_invalid(lex, name.at, "an address does not suit the variable's type");
-    uint64_t address = in->only_checks ? 0 : ptx_address_of(in->module, target, lex, name.at);
+    uint64_t address = 0;
+    if (!in->only_checks) {
+        address = address_of(in->module, target, lex, name.at, true);
+        add_to_work_list(in->module, target);
+    }
     return address + (uint64_t)ptx_parse_offset(lex);
 }
 
@@ -123,7 +154,7 @@ static void parse_initialiser(struct initialiser *in, unsigned depth, uint64_t s
     }
 }
 
-void ptx_initialise_variables(struct ptx_module *module, struct ptx_failure *failure)
+static void evaluate_work_list(struct ptx_module *module, struct ptx_failure *failure)
 {
     /* An initialiser may name more variables, and so lengthen the list. */
     for (size_t i = 0; i < module->uninitialised.count; i++) {
@@ -137,9 +168,38 @@ void ptx_initialise_variables(struct ptx_module *module, struct ptx_failure *fai
         if (!lex_is(&in.lex, ','))
             lex_expect(&in.lex, ';');
     }
-    VEC_EACH (symbol, &module->uninitialised)
-        (*symbol)->initialised = true;
+}
+
+/* Returns false if an initialiser is at fault, or names a variable that has no room. */
+static bool try_work_list(struct ptx_module *module, struct ptx_failure *failure)
+{
+    if (setjmp(failure->escape))
+        return false;
+    evaluate_work_list(module, failure);
+    return true;
+}
+
+void ptx_initialise_variables(struct ptx_module *module, struct ptx_symbol *const *symbols,
+                              size_t count, struct ptx_failure *failure)
+{
+    if (!count)
+        return;
+    /* A failure is caught here and raised again, so that the lock is released first. */
+    struct ptx_failure caught = {.diag = failure->diag, .result = failure->result};
+    mutex_lock(&module->variables_lock);
+    for (size_t i = 0; i < count; i++)
+        add_to_work_list(module, symbols[i]);
+    bool succeeded = try_work_list(module, &caught);
+    VEC_EACH (symbol, &module->uninitialised) {
+        (*symbol)->initialised = succeeded;
+        (*symbol)->awaits_initialiser = false;
+    }
     module->uninitialised.count = 0;
+    mutex_unlock(&module->variables_lock);
+    if (!succeeded) {
+        failure->result = caught.result;
+        longjmp(failure->escape, 1);
+    }
 }
 
 void ptx_check_initialiser(struct ptx_module *module, const struct ptx_symbol *symbol,
@@ -157,11 +217,4 @@ void ptx_check_initialiser(struct ptx_module *module, const struct ptx_symbol *s
     } else if (lex->failure->diag->invalid) {
         longjmp(lex->failure->escape, 1);
     }
-}
-
-void ptx_abandon_variables(struct ptx_module *module)
-{
-    VEC_EACH (symbol, &module->uninitialised)
-        (*symbol)->awaits_initialiser = false;
-    module->uninitialised.count = 0;
 }

@@ -1,14 +1,12 @@
 /* The private structures behind engine.h's `struct program` and `struct kernel`. */
 #pragma once
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "engine/ptx/module.h"
 #include "engine/run/tiering.h"
 
 struct program {
-    pthread_mutex_t lock;
     struct ptx_module module;
 };
 

@@ -1,7 +1,8 @@
 /* Loads programs: indexes PTX text, and on first use turns a kernel into IR and then into the
- * interpreter's code. */
+ * interpreter's code. Each kernel is built in memory of its own, under a lock of its own. */
 #include "arch/fpmode.h"
 #include "base/run/options.h"
+#include "base/threads/lock.h"
 #include "engine/check/subscribe.h"
 #include "engine/ptx/lower/link.h"
 #include "engine/run/kernel.h"
@@ -17,10 +18,8 @@ static enum lookup attempt(struct program *program, struct diag *diag,
                            void *argument)
 {
     struct ptx_failure failure = {.diag = diag, .result = LOOKUP_INVALID};
-    if (setjmp(failure.escape)) {
-        ptx_abandon_variables(&program->module);
+    if (setjmp(failure.escape))
         return *(volatile enum lookup *)&failure.result;
-    }
     read(program, &failure, argument);
     return LOOKUP_FOUND;
 }
@@ -40,7 +39,6 @@ struct program *program_create(const struct ptx_text *units, size_t unit_count,
                                const struct program_host *host, struct diag *diag)
 {
     struct program *program = xcalloc(1, sizeof *program);
-    pthread_mutex_init(&program->lock, NULL);
     program->module.host = *host;
     unsigned host_mode = fpmode_enter();
     enum lookup result = attempt(program, diag, read_index, &(struct unit_list){units, unit_count});
@@ -69,7 +67,6 @@ void program_destroy(struct program *program)
     VEC_EACH (symbol, &program->module.kernels)
         kernel_release((*symbol)->loaded);
     ptx_module_free(&program->module);
-    pthread_mutex_destroy(&program->lock);
     free(program);
 }
 
@@ -97,7 +94,7 @@ static void read_variable(struct program *program, struct ptx_failure *failure, 
     struct ptx_symbol *symbol = argument;
     struct lexer lex = {.source = &symbol->unit->source, .failure = failure};
     ptx_address_of(&program->module, symbol, &lex, symbol->declaration.name.start);
-    ptx_initialise_variables(&program->module, failure);
+    ptx_initialise_variables(&program->module, &symbol, 1, failure);
 }
 
 static enum lookup load_variable(struct program *program, struct ptx_symbol *symbol,
@@ -155,6 +152,7 @@ static void complete_info(struct kernel *kernel)
 static enum lookup load_kernel(struct program *program, struct ptx_symbol *symbol,
                                struct diag *diag)
 {
+    HOLD(&symbol->load_lock);
     if (symbol->loaded)
         return LOOKUP_FOUND;
     struct kernel *kernel = xcalloc(1, sizeof *kernel);
@@ -167,8 +165,11 @@ static enum lookup load_kernel(struct program *program, struct ptx_symbol *symbo
         kernel_release(kernel);
         return result;
     }
-    if (options()->dump_ir)
+    if (options()->dump_ir) {
+        flockfile(stderr); /* another kernel may be loading */
         ir_print(stderr, &kernel->ir);
+        funlockfile(stderr);
+    }
     kernel->code = code_translate(&kernel->ir);
     complete_info(kernel);
     if (program->module.host.checks)
@@ -187,10 +188,8 @@ static enum lookup load(struct program *program, const char *name, enum ptx_symb
         return LOOKUP_ABSENT;
     }
     unsigned host_mode = fpmode_enter();
-    pthread_mutex_lock(&program->lock);
     enum lookup result =
         (kind == SYMBOL_KERNEL ? load_kernel : load_variable)(program, symbol, diag);
-    pthread_mutex_unlock(&program->lock);
     fpmode_leave(host_mode);
     return result;
 }
@@ -210,8 +209,10 @@ enum lookup program_kernel(struct program *program, const char *name, struct ker
 {
     struct ptx_symbol *symbol;
     enum lookup result = load(program, name, SYMBOL_KERNEL, &symbol, diag);
-    if (result == LOOKUP_FOUND)
-        *kernel = symbol->loaded;
+    if (result != LOOKUP_FOUND)
+        return result;
+    *kernel = symbol->loaded;
+    tiering_load_compiler(*kernel);
     return result;
 }
 

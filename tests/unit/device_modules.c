@@ -163,11 +163,14 @@ END_TEST
 /* Loading beside other threads. One thread is stopped in the middle of parsing a kernel, at the
  * point where the engine asks for an external function. Whatever waited for it would never end. */
 
-#define STALLING_PTX                                                 \
-    PTX(80, STORE(1))                                                \
-    ".extern .func stall();\n"                                       \
-    ".visible .entry stalls(.param .u64 to)\n{\n.reg .b64 %rd<2>;\n" \
-    "call.uni stall, ();\n" STORE(2) "\nret;\n}\n"
+#define STALLING_PTX                                                                        \
+    PTX(80, STORE(1))                                                                       \
+    ".extern .func stall();\n"                                                              \
+    ".visible .entry stalls(.param .u64 to)\n{\n.reg .b64 %rd<2>;\n"                        \
+    "mov.u64 %rd1, answer; call.uni stall, ();\n" STORE(                                    \
+        2) "\nret;\n}\n"                                                                    \
+           ".visible .entry answers(.param .u64 to)\n{\n.reg .b64 %rd<2>;\n.reg .b32 %r;\n" \
+           "ld.global.u32 %r, [answer]; ld.param.u64 %rd1, [to]; st.u32 [%rd1], %r;\nret;\n}\n"
 
 static sem_t is_parsing, may_go_on;
 static atomic_uint stalls;
@@ -230,6 +233,31 @@ START_TEST(no_launch_waits_while_another_kernel_is_parsed)
     ck_assert_int_eq(result_of(load.loaded_function), 1);
     ck_assert_int_eq(result_of(register_kernel()), 1); /* which loads a second module */
     end_stalled_load(load);
+}
+END_TEST
+
+/* The stalled kernel has allocated the variable, and has yet to initialise it. */
+START_TEST(kernels_of_one_module_load_side_by_side)
+{
+    struct stalled_load load = begin_stalled_load();
+    ck_assert_int_eq(result_of(module_add_function(load.module, "answers", NULL)), 42);
+
+    struct variable answer;
+    ck_assert_int_eq(module_variable(load.module, stream->device, "answer", &answer), STATUS_OK);
+    int *value = backing_of((uintptr_t)answer.address);
+    *value = 7;
+    end_stalled_load(load);
+    ck_assert_int_eq(*value, 7); /* the variable is initialised only once */
+}
+END_TEST
+
+START_TEST(a_kernel_that_a_reset_overtakes_is_not_kept)
+{
+    struct stalled_load load = begin_stalled_load();
+    modules_reset(stream->device);
+    end_stalled_load(load);
+    ck_assert_uint_eq(memory_usage(stream->device, MEMORY_DEVICE).bytes, 0);
+    ck_assert_int_eq(result_of(load.stalled_function), 2);
 }
 END_TEST
 
@@ -297,6 +325,8 @@ Suite *test_suite(void)
     tcase_add_test(cases, an_unknown_instruction_gets_its_position);
     tcase_add_test(cases, a_module_leaves_only_its_statistics_behind);
     tcase_add_test(cases, no_launch_waits_while_another_kernel_is_parsed);
+    tcase_add_test(cases, kernels_of_one_module_load_side_by_side);
+    tcase_add_test(cases, a_kernel_that_a_reset_overtakes_is_not_kept);
     tcase_add_test(cases, threads_that_load_one_kernel_share_it);
     tcase_add_test(cases, unloading_lets_a_load_in_progress_finish);
     tcase_add_test(cases, a_reset_lets_a_load_in_progress_finish);

@@ -104,8 +104,8 @@ static struct ptx_binding make_binding(struct ptx_function *f,
         break;
     default:
         binding.kind = BOUND_SYMBOL;
-        binding.symbol = ptx_static_variable(f->linker->module, f->symbol->unit, declaration);
-        binding.symbol->earlier = last_variable_in_scope(f);
+        binding.symbol = ptx_static_variable(f->linker->module, f->symbol->unit, declaration,
+                                             last_variable_in_scope(f));
     }
     return binding;
 }

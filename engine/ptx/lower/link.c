@@ -105,6 +105,7 @@ uint32_t ptx_link_address(struct ptx_linker *linker, struct ptx_symbol *symbol,
     if (!index->assigned) {
         assign(index, linker->kernel->symbols.count);
         VEC_PUSH(&linker->kernel->symbols, ptx_address_of(linker->module, symbol, lex, at));
+        VEC_PUSH(&linker->addressed, symbol);
     }
     return index->number;
 }
@@ -173,7 +174,8 @@ void ptx_link_kernel(struct ptx_linker *linker, struct ptx_symbol *entry)
         lower_from(linker, lowered);
     }
     check_calls(linker);
-    ptx_initialise_variables(linker->module, linker->failure);
+    ptx_initialise_variables(linker->module, linker->addressed.items, linker->addressed.count,
+                             linker->failure);
 
     /* Every frame's size is rounded up, since any frame may come to lie under the one that needs
      * most alignment. */
@@ -200,5 +202,6 @@ void ptx_linker_free(struct ptx_linker *linker)
     names_free(&linker->numbers);
     names_free(&linker->counted_shared);
     VEC_FREE(&linker->functions);
+    VEC_FREE(&linker->addressed);
     arena_free(&linker->arena);
 }

@@ -28,6 +28,7 @@ struct ptx_linker {
     struct arena arena;
     struct names numbers; /* from a symbol's identity to its function, offset or index */
     ptx_symbols functions;
+    ptx_symbols addressed; /* the symbols whose addresses the kernel uses */
     uint32_t dynamic_shared_alignment;
     struct names counted_shared;
     uint64_t static_shared_bytes; /* without padding, which ptxas may do better than we do */
