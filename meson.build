@@ -1,3 +1,5 @@
+# Builds accel-run: sets what every folder is compiled with, and visits the folders in turn.
+
 project(
   'accel-run',
   'c',

@@ -13,14 +13,14 @@ char *demangle(const char *name)
     return demangled ? demangled : xstrdup(name);
 }
 
-struct output {
+struct demangled_text {
     char *buffer;
     size_t size, length;
 };
 
 static void append(const char *text, size_t length, void *context)
 {
-    struct output *output = context;
+    struct demangled_text *output = context;
     if (output->length + length < output->size)
         *(char *)mempcpy(output->buffer + output->length, text, length) = '\0';
     output->length += length;
@@ -28,7 +28,7 @@ static void append(const char *text, size_t length, void *context)
 
 const char *demangle_into(char *buffer, size_t size, const char *name)
 {
-    struct output output = {buffer, size, 0};
+    struct demangled_text output = {buffer, size, 0};
     bool is_mangled = cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI, append, &output);
     return is_mangled && output.length < size ? buffer : name;
 }

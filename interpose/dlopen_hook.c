@@ -36,14 +36,14 @@ static bool is_in_constructor(bool or_executables)
     return false;
 }
 
-struct request {
+struct dlopen_request {
     void *caller;
     bool denied;
 };
 
 static void check_driver_request(void *context)
 {
-    struct request *request = context;
+    struct dlopen_request *request = context;
     static const Elf64_Phdr *last_reported;
     struct loaded_object object;
     if (!loader_object_at(request->caller, &object))
@@ -76,7 +76,7 @@ static void check_driver_request(void *context)
 /* Called by watched_dlopen.S. Returns the name to pass on to the real dlopen(). */
 const char *dlopen_hook_name_to_open(const char *name, void *caller)
 {
-    struct request request = {caller, false};
+    struct dlopen_request request = {caller, false};
     if (name && starts_with(name, "libcuda.so") && registration_active_side() == SIDE_EMULATED)
         loader_exclusively(check_driver_request, &request);
     /* NVIDIA's code is never run on top of our driver, so it gets a path that cannot exist. */

@@ -70,21 +70,21 @@ bool accel_is_patched(void)
     return registration_active_side() == SIDE_EMULATED;
 }
 
-struct listing {
+struct symbol_listing {
     struct accel_symbol *symbols;
     size_t capacity, count;
 };
 
 static void list_symbols(void *context)
 {
-    struct listing *listing = context;
+    struct symbol_listing *listing = context;
     patch_table_update(CONCURRENT_CALLS_POSSIBLE);
     listing->count = patch_table_list(listing->symbols, listing->capacity);
 }
 
 size_t accel_symbols(struct accel_symbol *symbols, size_t capacity)
 {
-    struct listing listing = {symbols, symbols ? capacity : 0, 0};
+    struct symbol_listing listing = {symbols, symbols ? capacity : 0, 0};
     loader_exclusively(list_symbols, &listing);
     return listing.count;
 }

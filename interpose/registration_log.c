@@ -19,7 +19,7 @@ struct logged_call {
     word arguments[MAX_ARGUMENTS];
 };
 
-struct module {
+struct logged_module {
     const void *wrapper; /* first, as in the structure that the real runtime's handles point at */
     const struct registration_functions *registration;
     const void *handle; /* the handle that the program holds */
@@ -33,7 +33,7 @@ struct module {
     } sides[SIDE_COUNT];
 };
 
-static VEC(struct module *) modules;
+static VEC(struct logged_module *) modules;
 static _Atomic enum runtime_side active;
 
 enum runtime_side registration_active_side(void)
@@ -41,15 +41,15 @@ enum runtime_side registration_active_side(void)
     return active;
 }
 
-static word forward_call(const struct module *module, enum runtime_side side, const void *first,
-                         const struct logged_call *logged)
+static word forward_call(const struct logged_module *module, enum runtime_side side,
+                         const void *first, const struct logged_call *logged)
 {
     any_call *function = module->registration->functions[side][logged->call];
     const word *a = logged->arguments;
     return function ? function(first, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]) : 0;
 }
 
-static word forward_module_call(const struct module *module, enum runtime_side side,
+static word forward_module_call(const struct logged_module *module, enum runtime_side side,
                                 enum registration_call call)
 {
     return forward_call(module, side, module->sides[side].handle,
@@ -66,8 +66,8 @@ static void replace_words(const void **word, const void **end, const void *old, 
 /* Once unpatched, the program passes its handle straight to the real runtime, at exit if not
  * before, so it must hold the real runtime's handle. Compilers keep the handle in static variables
  * of the object that has the fatbin, so we search its writable segments. Our handle is the address
- * of our own `struct module`, which nothing else there can equal. */
-static void hand_over(struct module *module, const void *real_handle)
+ * of our own `struct logged_module`, which nothing else there can equal. */
+static void hand_over(struct logged_module *module, const void *real_handle)
 {
     struct loaded_object object;
     if (module->handle && loader_object_at(module->wrapper, &object)) {
@@ -83,7 +83,7 @@ static void hand_over(struct module *module, const void *real_handle)
     module->handle = real_handle;
 }
 
-static void catch_up(struct module *module, enum runtime_side side)
+static void catch_up(struct logged_module *module, enum runtime_side side)
 {
     __auto_type view = &module->sides[side];
     if (!view->registered) {
@@ -115,7 +115,7 @@ void registration_switch_side(enum runtime_side side)
     active = side;
     enter(side);
     for (size_t i = 0; i < modules.count; i++) {
-        struct module *module = modules.items[i];
+        struct logged_module *module = modules.items[i];
         catch_up(module, side);
         if (module->has_managed_variables && side == SIDE_EMULATED)
             forward_module_call(module, side, CALL_INIT_MODULE);
@@ -144,7 +144,7 @@ void registration_pin_objects(void)
     }
 }
 
-static void discard(struct module *module)
+static void discard(struct logged_module *module)
 {
     VEC_REMOVE(&modules, module);
     VEC_FREE(&module->calls);
@@ -154,7 +154,7 @@ static void discard(struct module *module)
 void registration_forget(const struct registration_functions *registration)
 {
     for (size_t i = modules.count; i-- > 0;) {
-        struct module *module = modules.items[i];
+        struct logged_module *module = modules.items[i];
         if (module->registration != registration)
             continue;
         if (module->sides[SIDE_EMULATED].registered)
@@ -165,7 +165,7 @@ void registration_forget(const struct registration_functions *registration)
 
 /* The hooks. */
 
-struct request {
+struct registration_request {
     const void *first; /* a handle, or for CALL_FAT_BINARY the wrapper */
     struct logged_call logged;
     word result;
@@ -173,8 +173,8 @@ struct request {
 
 static void create_module(void *context)
 {
-    struct request *request = context;
-    struct module *module = xcalloc(1, sizeof *module);
+    struct registration_request *request = context;
+    struct logged_module *module = xcalloc(1, sizeof *module);
     module->wrapper = request->first;
     module->registration = (const struct registration_functions *)request->logged.arguments[0];
     VEC_PUSH(&modules, module);
@@ -188,7 +188,7 @@ static void create_module(void *context)
 }
 
 /* Searches from the newest, which is usually the module being registered or unregistered. */
-static struct module *find_module(const void *handle)
+static struct logged_module *find_module(const void *handle)
 {
     for (size_t i = modules.count; i-- > 0;)
         if (modules.items[i]->handle == handle || modules.items[i] == handle)
@@ -198,8 +198,8 @@ static struct module *find_module(const void *handle)
 
 static void log_call(void *context)
 {
-    const struct request *request = context;
-    struct module *module = find_module(request->first);
+    const struct registration_request *request = context;
+    struct logged_module *module = find_module(request->first);
     if (!module)
         return;
     VEC_PUSH(&module->calls, request->logged);
@@ -219,16 +219,16 @@ static void log_call(void *context)
 /* If the process has just been unpatched, the result is false, and the program will call again. */
 static void init_module(void *context)
 {
-    struct request *request = context;
-    struct module *module = find_module(request->first);
+    struct registration_request *request = context;
+    struct logged_module *module = find_module(request->first);
     if (module && active == SIDE_EMULATED)
         request->result = forward_module_call(module, active, CALL_INIT_MODULE);
 }
 
 static void unregister_module(void *context)
 {
-    const struct request *request = context;
-    struct module *module = find_module(request->first);
+    const struct registration_request *request = context;
+    struct logged_module *module = find_module(request->first);
     if (!module)
         return;
     for (enum runtime_side side = 0; side < SIDE_COUNT; side++) {
@@ -255,13 +255,13 @@ static void unregister_module(void *context)
     X(CALL_INIT_MODULE, __cudaInitModule, init_module)           \
     X(CALL_UNREGISTER, __cudaUnregisterFatBinary, unregister_module)
 
-#define DEFINE_HOOK(call, name, work)                                                         \
-    static word hook##name(const void *first, word a, word b, word c, word d, word e, word f, \
-                           word g, word h, word i)                                            \
-    {                                                                                         \
-        struct request request = {first, {call, {a, b, c, d, e, f, g, h, i}}, 0};             \
-        loader_exclusively(work, &request);                                                   \
-        return request.result;                                                                \
+#define DEFINE_HOOK(call, name, work)                                                          \
+    static word hook##name(const void *first, word a, word b, word c, word d, word e, word f,  \
+                           word g, word h, word i)                                             \
+    {                                                                                          \
+        struct registration_request request = {first, {call, {a, b, c, d, e, f, g, h, i}}, 0}; \
+        loader_exclusively(work, &request);                                                    \
+        return request.result;                                                                 \
     }
 HOOKS(DEFINE_HOOK)
 

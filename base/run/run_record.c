@@ -156,13 +156,13 @@ static int open_record(const char *path)
 }
 
 /* Lists a directory as readdir() does, but without calling malloc(). */
-struct listing {
+struct directory_listing {
     int directory;
     ssize_t offset, size;
     _Alignas(struct dirent64) char buffer[1024];
 };
 
-static const char *next_name(struct listing *listing)
+static const char *next_name(struct directory_listing *listing)
 {
     if (listing->offset >= listing->size) {
         listing->offset = 0;
@@ -181,7 +181,7 @@ static size_t each_in(const char *record, enum run_record_kind kind,
     if (kind < RUN_RECORD_FAULT)
         return record && access(own_file(record, kind).text, F_OK) == 0;
     SCOPED_FD directory = open_record(record);
-    struct listing listing = {.directory = directory};
+    struct directory_listing listing = {.directory = directory};
     size_t count = 0;
     for (const char *name; directory >= 0 && (name = next_name(&listing));) {
         if (!starts_with(name, prefixes[kind]))
@@ -218,7 +218,7 @@ void run_record_erase_at(const char *path)
     SCOPED_FD directory = open_record(path);
     if (directory < 0)
         return;
-    struct listing listing = {.directory = directory};
+    struct directory_listing listing = {.directory = directory};
     for (const char *name; (name = next_name(&listing));)
         if (*name != '.')
             unlinkat(directory, name, 0);

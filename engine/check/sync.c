@@ -41,24 +41,24 @@ static bool leads_to(const struct ir_function *fn, uint32_t from, uint32_t to)
     return leads;
 }
 
-struct loop {
+struct step_range {
     uint32_t first, last;
 };
 
 /* The outermost loop around a basic block. If there is none, `last` is 0. */
-static struct loop loop_around(const struct ir_function *fn, uint32_t block)
+static struct step_range loop_around(const struct ir_function *fn, uint32_t block)
 {
-    struct loop loop = {block, 0};
+    struct step_range loop = {block, 0};
     for (uint32_t index = block; index < fn->blocks.count; index++)
         for (unsigned i = 0; i < ir_succ_count(&fn->blocks.items[index]); i++)
             if (fn->blocks.items[index].succ[i] <= block)
-                loop = (struct loop){MIN(loop.first, fn->blocks.items[index].succ[i]), index};
+                loop = (struct step_range){MIN(loop.first, fn->blocks.items[index].succ[i]), index};
     return loop;
 }
 
 /* Whether the loop also exits to code that does not lead to `end`. If so, `end` is an early return,
  * and not the code after the loop. */
-static bool has_other_exit(const struct ir_function *fn, struct loop loop, uint32_t end)
+static bool has_other_exit(const struct ir_function *fn, struct step_range loop, uint32_t end)
 {
     for (uint32_t index = loop.first; index <= loop.last; index++) {
         for (unsigned i = 0; i < ir_succ_count(&fn->blocks.items[index]); i++) {
@@ -88,7 +88,7 @@ static bool has_skipped(struct checker *checker, const struct step *sync_point, 
         memcmp(steps, checker->harmless_skip, sizeof steps) == 0)
         return false;
     uint32_t from = block_of_step(entry, steps[0]), to = block_of_step(entry, steps[1]);
-    struct loop loop = loop_around(entry->fn, from);
+    struct step_range loop = loop_around(entry->fn, from);
     /* A thread may exit at a point where the others start another iteration. */
     bool ends_in_loop =
         to <= loop.last ? dominates(entry->fn, from, to) : has_other_exit(entry->fn, loop, to);

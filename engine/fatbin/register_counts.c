@@ -15,7 +15,7 @@ enum {
 };
 
 /* The section is a list of attributes. In the sized format, `value` bytes follow each. */
-struct attribute {
+struct cubin_attribute {
     uint8_t format, kind;
     uint16_t value;
 };
@@ -44,7 +44,7 @@ static void read_attributes(const struct elf_file *file, size_t index,
                             struct register_counts *counts)
 {
     struct slice list, bytes, name;
-    struct attribute attribute;
+    struct cubin_attribute attribute;
     struct count count;
     if (!section_contents(file, index, &list))
         return;

@@ -23,14 +23,14 @@ void printf_append(struct printf_output *out, const char *format, ...)
     }
 }
 
-struct arguments {
+struct printf_arguments {
     const struct lane_context *lane_context;
     uint64_t start;
     size_t offset;
     int used;
 };
 
-static uint64_t next_argument(struct arguments *arguments, size_t size)
+static uint64_t next_argument(struct printf_arguments *arguments, size_t size)
 {
     uint64_t value = 0;
     arguments->offset = align_up(arguments->offset, size);
@@ -42,7 +42,7 @@ static uint64_t next_argument(struct arguments *arguments, size_t size)
 }
 
 /* Parses a width or a precision. */
-static int parse_number(const char **format, struct arguments *arguments)
+static int parse_number(const char **format, struct printf_arguments *arguments)
 {
     long value = 0;
     if (**format == '*') {
@@ -55,8 +55,8 @@ static int parse_number(const char **format, struct arguments *arguments)
     return (int)MAX(MIN(value, MAX_FIELD), -MAX_FIELD);
 }
 
-static int64_t next_integer(struct arguments *arguments, const char *size, size_t size_length,
-                            bool is_signed)
+static int64_t next_integer(struct printf_arguments *arguments, const char *size,
+                            size_t size_length, bool is_signed)
 {
     unsigned bits = !size_length ? 32 : *size != 'h' ? 64 : size_length == 1 ? 16 : 8;
     uint64_t top = next_argument(arguments, bits == 64 ? 8 : 4) << (64 - bits);
@@ -66,7 +66,7 @@ static int64_t next_integer(struct arguments *arguments, const char *size, size_
 /* conversion := '%' flags width? ('.' precision)? size? letter
  * Formats one conversion, and returns the text that follows it. */
 static const char *convert(struct printf_output *out, const char *start,
-                           struct arguments *arguments)
+                           struct printf_arguments *arguments)
 {
     const char *flags = start + 1, *p = flags + strspn(flags, "-+ #0");
     int flag_count = (int)MIN(p - flags, 8), width = parse_number(&p, arguments), precision = -1;
@@ -108,7 +108,7 @@ int format_device_printf(struct printf_output *out, const struct lane_context *l
                          uint64_t format_address, uint64_t arguments)
 {
     const char *format = translate_or_null(lane_context, format_address);
-    struct arguments cursor = {lane_context, .start = arguments};
+    struct printf_arguments cursor = {lane_context, .start = arguments};
     while (*format) {
         const char *percent = strchrnul(format, '%');
         printf_append(out, "%.*s", (int)(percent - format), format);

@@ -8,7 +8,7 @@
 #include "engine/ir/analysis.h"
 
 /* How often a value has to be computed. */
-enum level { EACH_LAUNCH, EACH_THREAD_BLOCK, EACH_WARP };
+enum update_level { EACH_LAUNCH, EACH_THREAD_BLOCK, EACH_WARP };
 
 struct translator {
     struct interp_code *code;
@@ -27,11 +27,11 @@ static row_ref add_invariant_row(struct interp_code *code, bool wide)
 
 static row_ref constant_row(struct translator *t, const struct ir_value_info *value)
 {
-    struct entry {
+    struct constant_entry {
         uint64_t key[2];
         row_ref row;
     } probe = {.key = {value->bits, value->class == CLASS_64}};
-    struct entry *entry =
+    struct constant_entry *entry =
         names_get(&t->constant_rows, (struct slice){(char *)probe.key, sizeof probe.key});
     if (!entry) {
         probe.row = add_invariant_row(t->code, probe.key[1]);
@@ -47,7 +47,8 @@ static bool reads_warp_bank(const struct ir_insn *insn)
     return insn->op == OP_SPECIAL && insn->imm <= SPECIAL_WARP;
 }
 
-static enum level level_of(const struct translator *t, const struct ir_insn *insn, bool always_runs)
+static enum update_level level_of(const struct translator *t, const struct ir_insn *insn,
+                                  bool always_runs)
 {
     if (insn->op == OP_SPECIAL)
         return reads_warp_bank(insn)                                       ? EACH_WARP
@@ -55,9 +56,9 @@ static enum level level_of(const struct translator *t, const struct ir_insn *ins
                                                                            : EACH_LAUNCH;
     if (!ir_has(insn, OP_PURE | OP_STABLE) || insn->op == OP_FRAME)
         return EACH_WARP;
-    enum level level = EACH_LAUNCH;
+    enum update_level level = EACH_LAUNCH;
     for (unsigned i = 0; i < insn->src_count; i++)
-        level = MAX(level, (enum level)t->levels[insn->src[i]]);
+        level = MAX(level, (enum update_level)t->levels[insn->src[i]]);
     /* A value that the block might never need is not worth computing in advance for each block. */
     return level == EACH_THREAD_BLOCK && !always_runs ? EACH_WARP : level;
 }
@@ -127,7 +128,7 @@ static struct step make_step(struct translator *t, const struct ir_insn *insn)
 static void translate_insn(struct translator *t, const struct ir_insn *insn)
 {
     struct interp_code *code = t->code;
-    enum level level = insn->dst_count == 1 ? t->levels[insn->dst[0]] : EACH_WARP;
+    enum update_level level = insn->dst_count == 1 ? t->levels[insn->dst[0]] : EACH_WARP;
     if (insn->dst_count == 1 && t->procedure->rows[insn->dst[0]] % BANK_COUNT == BANK_WARP)
         return;
     if (ir_is_move(insn) && t->procedure->rows[insn->dst[0]] == t->procedure->rows[insn->src[0]])

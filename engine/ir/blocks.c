@@ -105,7 +105,7 @@ void ir_tidy_blocks(struct ir_function *fn)
  * one that is a loop, put its head first, and treat the rest as a region. Nothing recurses, because
  * we run on the host's stacks. */
 
-struct node {
+struct block_node {
     uint32_t region; /* only edges within a region count */
     uint32_t visit, lowest;
     unsigned next_succ;
@@ -116,9 +116,9 @@ struct order_range {
     uint32_t start, end; /* in the order */
 };
 
-struct ordering {
+struct block_ordering {
     const struct ir_function *fn;
-    struct node *nodes;
+    struct block_node *nodes;
     uint32_t *order;
     VEC(struct order_range) loops; /* still to be sorted */
     block_list path, stack;
@@ -126,7 +126,7 @@ struct ordering {
     uint32_t free_end; /* components are found last first, and placed before this */
 };
 
-static void enter(struct ordering *o, uint32_t block)
+static void enter(struct block_ordering *o, uint32_t block)
 {
     o->visits++;
     o->nodes[block].visit = o->nodes[block].lowest = o->visits;
@@ -135,7 +135,7 @@ static void enter(struct ordering *o, uint32_t block)
     VEC_PUSH(&o->stack, block);
 }
 
-static void place_component(struct ordering *o, uint32_t head)
+static void place_component(struct block_ordering *o, uint32_t head)
 {
     uint32_t end = o->free_end, block;
     do {
@@ -148,21 +148,21 @@ static void place_component(struct ordering *o, uint32_t head)
 }
 
 /* Tarjan's search from the region's head. Edges back to the head are left out. */
-static void sort_region(struct ordering *o, struct order_range region)
+static void sort_region(struct block_ordering *o, struct order_range region)
 {
     uint32_t head = o->order[region.start];
     o->regions++;
     for (uint32_t i = region.start; i < region.end; i++)
-        o->nodes[o->order[i]] = (struct node){.region = o->regions};
+        o->nodes[o->order[i]] = (struct block_node){.region = o->regions};
     o->free_end = region.end;
 
     for (enter(o, head); o->path.count;) {
         uint32_t at = VEC_LAST(&o->path);
-        struct node *node = &o->nodes[at];
+        struct block_node *node = &o->nodes[at];
         const struct ir_block *block = &o->fn->blocks.items[at];
         if (node->next_succ < ir_succ_count(block)) {
             uint32_t succ = block->succ[node->next_succ++];
-            const struct node *next = &o->nodes[succ];
+            const struct block_node *next = &o->nodes[succ];
             if (succ == head || next->region != o->regions)
                 continue;
             if (!next->visit)
@@ -175,7 +175,7 @@ static void sort_region(struct ordering *o, struct order_range region)
         if (node->lowest == node->visit) {
             place_component(o, at);
         } else {
-            struct node *parent = &o->nodes[VEC_LAST(&o->path)];
+            struct block_node *parent = &o->nodes[VEC_LAST(&o->path)];
             parent->lowest = MIN(parent->lowest, node->lowest);
         }
     }
@@ -223,7 +223,7 @@ static void unify_back_edges(struct ir_function *fn)
 void ir_order_blocks(struct ir_function *fn)
 {
     uint32_t count = (uint32_t)fn->blocks.count;
-    struct ordering o = {
+    struct block_ordering o = {
         .fn = fn,
         .nodes = xcalloc(count, sizeof *o.nodes),
         .order = xcalloc(count, sizeof *o.order),

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const struct format {
+static const struct minifloat_layout {
     int exponent_bits, fraction_bits;
     bool has_infinity; /* without it, only the pattern of all ones is NaN */
 } formats[] = {
@@ -12,22 +12,22 @@ static const struct format {
     [MINI_E4M3] = {4, 3, false}, [MINI_E5M2] = {5, 2, true},
 };
 
-static const struct format *format_of(uint32_t request)
+static const struct minifloat_layout *format_of(uint32_t request)
 {
     return &formats[(request & 0xff) % COUNT_OF(formats)];
 }
 
-static uint32_t sign_bit(const struct format *format)
+static uint32_t sign_bit(const struct minifloat_layout *format)
 {
     return 1U << (format->exponent_bits + format->fraction_bits);
 }
 
-static uint32_t largest_finite(const struct format *format)
+static uint32_t largest_finite(const struct minifloat_layout *format)
 {
     return sign_bit(format) - (format->has_infinity ? 1U << format->fraction_bits : 1) - 1;
 }
 
-static int lowest_exponent(const struct format *format)
+static int lowest_exponent(const struct minifloat_layout *format)
 {
     return 2 - (1 << (format->exponent_bits - 1));
 }
@@ -43,7 +43,7 @@ static double round_magnitude(double magnitude, enum rounding rounding, bool tru
 
 uint32_t minifloat_narrow(double value, uint32_t request)
 {
-    const struct format *format = format_of(request);
+    const struct minifloat_layout *format = format_of(request);
     enum rounding rounding = request >> REQUEST_ROUNDING_SHIFT & 0xff;
     if (isnan(value))
         return sign_bit(format) - 1;
@@ -67,7 +67,7 @@ uint32_t minifloat_narrow(double value, uint32_t request)
 
 float minifloat_widen(uint32_t bits, uint32_t request)
 {
-    const struct format *format = format_of(request);
+    const struct minifloat_layout *format = format_of(request);
     uint32_t magnitude = bits & (sign_bit(format) - 1);
     float sign = bits & sign_bit(format) ? -1 : 1;
     if (magnitude > largest_finite(format))

@@ -5,7 +5,7 @@
 
 /* A node is one write, or one register at the start of one block. Nodes of the second kind come
  * first, numbered by their place in the live-in lists. */
-struct node {
+struct union_find_node {
     uint32_t parent;
     ir_value renamed;
 };
@@ -13,14 +13,14 @@ struct node {
 struct webs {
     struct ir_function *fn;
     struct ir_lists live_in;
-    VEC(struct node) nodes;
+    VEC(struct union_find_node) nodes;
     uint32_t *current; /* for each register, its node at this point of the block */
     VEC(struct ir_value_info) old_values;
 };
 
 static uint32_t find(struct webs *w, uint32_t node)
 {
-    struct node *nodes = w->nodes.items;
+    struct union_find_node *nodes = w->nodes.items;
     while (nodes[node].parent != node)
         node = nodes[node].parent = nodes[nodes[node].parent].parent;
     return node;
@@ -28,7 +28,8 @@ static uint32_t find(struct webs *w, uint32_t node)
 
 static uint32_t add_node(struct webs *w)
 {
-    return VEC_PUSH(&w->nodes, (struct node){.parent = (uint32_t)w->nodes.count})->parent;
+    return VEC_PUSH(&w->nodes, (struct union_find_node){.parent = (uint32_t)w->nodes.count})
+        ->parent;
 }
 
 static uint32_t node_of(const struct webs *w, const uint32_t *live_value)
@@ -42,7 +43,7 @@ static ir_value renamed(struct webs *w, ir_value old)
     const struct ir_value_info *info = &w->old_values.items[old];
     if (info->constant)
         return ir_constant(w->fn, info->class, info->bits);
-    struct node *web = &w->nodes.items[find(w, w->current[old])];
+    struct union_find_node *web = &w->nodes.items[find(w, w->current[old])];
     if (!web->renamed)
         web->renamed = ir_register(w->fn, info->class);
     return web->renamed;

@@ -92,7 +92,7 @@ bool cache_read(const struct jit_cache *cache, struct cache_key key, struct obje
     return false;
 }
 
-struct entry {
+struct cache_entry {
     char name[NAME_SIZE];
     struct timespec used;
     uint64_t bytes;
@@ -100,8 +100,8 @@ struct entry {
 
 static int newest_first(const void *a, const void *b)
 {
-    const struct timespec *x = &((const struct entry *)a)->used,
-                          *y = &((const struct entry *)b)->used;
+    const struct timespec *x = &((const struct cache_entry *)a)->used,
+                          *y = &((const struct cache_entry *)b)->used;
     return x->tv_sec != y->tv_sec ? (x->tv_sec < y->tv_sec) - (x->tv_sec > y->tv_sec)
                                   : (x->tv_nsec < y->tv_nsec) - (x->tv_nsec > y->tv_nsec);
 }
@@ -111,14 +111,14 @@ static int newest_first(const void *a, const void *b)
 static void trim(const struct jit_cache *cache, int directory)
 {
     DIR *listing = opendir(cache->directory);
-    VEC(struct entry) entries = {0};
+    VEC(struct cache_entry) entries = {0};
     for (const struct dirent *item; listing && (item = readdir(listing));) {
         struct stat status;
         if (strlen(item->d_name) < NAME_SIZE &&
             fstatat(directory, item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             S_ISREG(status.st_mode)) {
-            struct entry *entry =
-                VEC_PUSH(&entries, (struct entry){"", status.st_mtim, (uint64_t)status.st_size});
+            struct cache_entry *entry = VEC_PUSH(
+                &entries, (struct cache_entry){"", status.st_mtim, (uint64_t)status.st_size});
             memcpy(entry->name, item->d_name, strlen(item->d_name));
         }
     }

@@ -6,7 +6,7 @@
 #include "engine/extent.h"
 #include "engine/jit/plan.h"
 
-struct search {
+struct frontier_search {
     struct jit_plan *plan;
     size_t words;   /* in a bit set of basic blocks */
     uint64_t *sets; /* a frontier for each basic block */
@@ -21,7 +21,7 @@ static void add(uint64_t *set, uint32_t block)
         set[block / 64] |= 1ULL << block % 64;
 }
 
-static uint32_t first_of(const struct search *s, const uint64_t *set)
+static uint32_t first_of(const struct frontier_search *s, const uint64_t *set)
 {
     for (size_t word = 0; word < s->words; word++)
         if (set[word])
@@ -29,7 +29,7 @@ static uint32_t first_of(const struct search *s, const uint64_t *set)
     return NO_BLOCK;
 }
 
-static void worsen(struct search *s, bool *fact, bool bad, bool happens)
+static void worsen(struct frontier_search *s, bool *fact, bool bad, bool happens)
 {
     s->changed |= happens && *fact != bad;
     *fact = happens ? bad : *fact;
@@ -37,7 +37,7 @@ static void worsen(struct search *s, bool *fact, bool bad, bool happens)
 
 /* Follows control to the earliest basic block that may have lanes: `sure`, which has some,
  * `unsure`, which may have, or a member of the frontier. Either argument may be NO_BLOCK. */
-static void flow(struct search *s, uint32_t sure, uint32_t unsure, bool lanes_exit)
+static void flow(struct frontier_search *s, uint32_t sure, uint32_t unsure, bool lanes_exit)
 {
     memcpy(s->pending, &s->sets[s->from * s->words], s->words * sizeof *s->pending);
     add(s->pending, sure);
@@ -59,7 +59,7 @@ static void flow(struct search *s, uint32_t sure, uint32_t unsure, bool lanes_ex
         target->loop_end = MAX(target->loop_end, s->from);
 }
 
-static void flow_from(struct search *s)
+static void flow_from(struct frontier_search *s)
 {
     const struct basic_block_plan *block = &s->plan->blocks[s->from];
     unsigned count = ir_succ_count(&s->plan->fn->blocks.items[s->from]);
@@ -79,7 +79,7 @@ static void flow_from(struct search *s)
     }
 }
 
-static void list_frontiers(const struct search *s)
+static void list_frontiers(const struct frontier_search *s)
 {
     struct jit_plan *plan = s->plan;
     ir_pairs pairs = {0};
@@ -100,7 +100,7 @@ static void list_frontiers(const struct search *s)
 void plan_find_frontiers(struct jit_plan *plan)
 {
     uint32_t count = (uint32_t)plan->fn->blocks.count;
-    struct search s = {.plan = plan, .words = (count + 63) / 64, .changed = true};
+    struct frontier_search s = {.plan = plan, .words = (count + 63) / 64, .changed = true};
     s.sets = xcalloc(count * s.words, sizeof *s.sets);
     s.pending = xcalloc(s.words, sizeof *s.pending);
     for (struct basic_block_plan *block = plan->blocks; block < plan->blocks + count; block++) {

@@ -10,7 +10,7 @@
  *   #N      it has N operands               =       its first operand has a second result
  *
  * A '!' before a term negates it. */
-struct rule {
+struct feature_rule {
     const char *mnemonics, *form;
     struct ptx_level level;
 };
@@ -26,7 +26,7 @@ struct rule {
 #define ADDRESSING "ld st atom red cvta isspacep mbarrier ldmatrix wmma"
 
 /* clang-format off */
-static const struct rule rules[] = {
+static const struct feature_rule rules[] = {
     /* Integers. */
     {"add min max",             "u16x2|s16x2",                  {80, 90}},
     {"min max",                 "relu",                         {80, 90}},
@@ -170,7 +170,7 @@ static const struct rule rules[] = {
 
 /* Forms that have been withdrawn. Here the level is the first to lack the form. */
 static const struct {
-    struct rule rule;
+    struct feature_rule rule;
     const char *remedy;
 } withdrawals[] = {
     {{"mad", "f32|f64 !" ROUNDING, {32, 20}}, "needs a rounding modifier"},
@@ -239,7 +239,7 @@ struct rule_atom {
 };
 
 struct ptx_rules {
-    const struct rule *rule;
+    const struct feature_rule *rule;
     const struct rule_atom *atoms, *end;
     const char *remedy; /* NULL unless the form is withdrawn */
     const struct ptx_rules *next;
@@ -252,7 +252,7 @@ static struct slice next_atom(const char **text)
     return atom;
 }
 
-static struct ptx_rules split_form(const struct rule *rule, struct arena *arena)
+static struct ptx_rules split_form(const struct feature_rule *rule, struct arena *arena)
 {
     size_t count = 0;
     for (const char *text = rule->form; *text; next_atom(&text))
@@ -270,8 +270,8 @@ static struct ptx_rules split_form(const struct rule *rule, struct arena *arena)
     return (struct ptx_rules){.rule = rule, .atoms = atoms, .end = atom};
 }
 
-static void add_rule(const struct ptx_rules **list, struct slice mnemonic, const struct rule *rule,
-                     const char *remedy, struct arena *arena)
+static void add_rule(const struct ptx_rules **list, struct slice mnemonic,
+                     const struct feature_rule *rule, const char *remedy, struct arena *arena)
 {
     for (const char *names = rule->mnemonics; *names;) {
         if (!slice_equal(next_atom(&names), mnemonic))
@@ -330,7 +330,7 @@ void ptx_require_instruction(const struct ptx_unit *unit, const struct lexer *le
                              const struct ptx_instruction_form *insn, const struct ptx_rules *list)
 {
     for (; list; list = list->next) {
-        const struct rule *rule = list->rule;
+        const struct feature_rule *rule = list->rule;
         if (ptx_unit_has(unit, rule->level) != (list->remedy != NULL) || !has_form(insn, list))
             continue;
         if (list->remedy)

@@ -18,7 +18,7 @@ static VEC(char *) kept;
 static const char *libraries;
 
 /* The variables that are lists, to each of which accel-run adds one item. */
-static struct list {
+static struct list_variable {
     const char *name, *separators;
     bool ours_is_last;
     bool is_essential; /* if not, it is repaired only when ACCEL_RUN has been lost too */
@@ -110,7 +110,7 @@ bool environment_disables_accel(char *const *variables)
 
 /* Repairing a new program's environment. */
 
-static bool has_ours(const struct list *list, const char *value)
+static bool has_ours(const struct list_variable *list, const char *value)
 {
     return find_item(value, list->separators, list->ours, strlen(list->ours));
 }
@@ -147,7 +147,7 @@ static void set_variable(struct draft *draft, char *variable)
     draft->variables[draft->count] = NULL;
 }
 
-static void add_to_list(struct draft *draft, const struct list *list)
+static void add_to_list(struct draft *draft, const struct list_variable *list)
 {
     const char *value = value_in(draft->variables, list->name);
     if (has_ours(list, value) || (!value && list->has_default))
@@ -160,7 +160,7 @@ static void add_to_list(struct draft *draft, const struct list *list)
     set_variable(draft, variable);
 }
 
-static void remove_from_list(struct draft *draft, const struct list *list)
+static void remove_from_list(struct draft *draft, const struct list_variable *list)
 {
     const char *value = value_in(draft->variables, list->name);
     if (!has_ours(list, value))
@@ -190,7 +190,7 @@ static void restore_ours(struct draft *draft)
         if ((was_cleared || is_named(*variable, "ACCEL_LIBRARIES")) &&
             !value_in(draft->variables, *variable) && !is_named(*variable, "ACCEL_DISABLE"))
             set_variable(draft, *variable);
-    for (const struct list *list = lists; list < lists + COUNT_OF(lists); list++)
+    for (const struct list_variable *list = lists; list < lists + COUNT_OF(lists); list++)
         if (was_cleared || list->is_essential)
             add_to_list(draft, list);
 }
@@ -207,7 +207,7 @@ static void remove_ours(struct draft *draft)
     remove_variable(draft, "ACCEL_RUN");
     remove_variable(draft, "ACCEL_ADDED");
     remove_variable(draft, "ACCEL_LIBRARIES");
-    for (const struct list *list = lists; list < lists + COUNT_OF(lists); list++)
+    for (const struct list_variable *list = lists; list < lists + COUNT_OF(lists); list++)
         remove_from_list(draft, list);
 }
 

@@ -13,7 +13,7 @@
 #include "interpose/process/exit.h"
 #include "interpose/process/libc_next.h"
 
-struct request {
+struct exec_request {
     enum { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_PATH_AT } how;
     const char *name;
     int fd, flags;
@@ -26,7 +26,7 @@ struct request {
 };
 
 /* Returns the path of the program to be run, or NULL if there is no such program. */
-static const char *locate(const struct request *request, char path[PATH_MAX])
+static const char *locate(const struct exec_request *request, char path[PATH_MAX])
 {
     if (request->how == BY_PATH || request->how == BY_SEARCH)
         return executable_locate(request->name, request->how == BY_SEARCH ? path : NULL, PATH_MAX);
@@ -51,7 +51,7 @@ static bool can_read_our_libraries(void)
 /* After a change of user or of root directory, the loader may be unable to read libaccel, and would
  * run the program without it. A program with kernels would then find no GPU, and perhaps skip its
  * tests. */
-__attribute__((noinline)) static bool may_run_without_us(const struct request *request)
+__attribute__((noinline)) static bool may_run_without_us(const struct exec_request *request)
 {
     char buffer[PATH_MAX];
     const char *path = locate(request, buffer);
@@ -65,7 +65,7 @@ __attribute__((noinline)) static bool may_run_without_us(const struct request *r
     return !has_kernels;
 }
 
-static bool may_start(const struct request *request, bool is_disabled)
+static bool may_start(const struct exec_request *request, bool is_disabled)
 {
     return is_disabled || can_read_our_libraries() || may_run_without_us(request);
 }
@@ -74,7 +74,7 @@ static bool may_start(const struct request *request, bool is_disabled)
 
 static int call_exec(char *const *variables, void *context)
 {
-    const struct request *request = context;
+    const struct exec_request *request = context;
     switch (request->how) {
     case BY_PATH: return LIBC_NEXT(execve)(request->name, request->arguments, variables);
     case BY_SEARCH: return LIBC_NEXT(execvpe)(request->name, request->arguments, variables);
@@ -103,9 +103,9 @@ static int exec_supervisor(const char *path, char *const *arguments, char *const
     for (size_t i = 0; i < count; i++)
         command[i + 2] = arguments[i];
     command[count + 2] = NULL;
-    return environment_for_program(variables, (struct environment_request){false, verdict},
-                                   call_exec,
-                                   &(struct request){BY_PATH, supervisor, .arguments = command});
+    return environment_for_program(
+        variables, (struct environment_request){false, verdict}, call_exec,
+        &(struct exec_request){BY_PATH, supervisor, .arguments = command});
 }
 
 /* The supervisor cannot be given a path through a descriptor, which the exec may close. */
@@ -118,7 +118,7 @@ static bool needs_supervisor(const char *path, bool is_disabled)
 
 /* The exec of a process that has statistics or a verdict, its own or the run's, which must not be
  * lost. */
-__attribute__((noinline)) static int finalize_and_exec(struct request *request,
+__attribute__((noinline)) static int finalize_and_exec(struct exec_request *request,
                                                        char *const *variables, bool is_disabled)
 {
     char buffer[PATH_MAX];
@@ -134,7 +134,7 @@ __attribute__((noinline)) static int finalize_and_exec(struct request *request,
     return result;
 }
 
-static int exec(struct request request, char *const *variables)
+static int exec(struct exec_request request, char *const *variables)
 {
     if (!request.name)
         return call_exec(variables, &request);
@@ -151,37 +151,39 @@ static int exec(struct request request, char *const *variables)
 
 EXPORT int execve(const char *path, char *const arguments[], char *const variables[])
 {
-    return exec((struct request){BY_PATH, path, .arguments = arguments}, variables);
+    return exec((struct exec_request){BY_PATH, path, .arguments = arguments}, variables);
 }
 
 EXPORT int execv(const char *path, char *const arguments[])
 {
-    return exec((struct request){BY_PATH, path, .arguments = arguments}, environ);
+    return exec((struct exec_request){BY_PATH, path, .arguments = arguments}, environ);
 }
 
 EXPORT int execvpe(const char *name, char *const arguments[], char *const variables[])
 {
-    return exec((struct request){BY_SEARCH, name, .arguments = arguments}, variables);
+    return exec((struct exec_request){BY_SEARCH, name, .arguments = arguments}, variables);
 }
 
 EXPORT int execvp(const char *name, char *const arguments[])
 {
-    return exec((struct request){BY_SEARCH, name, .arguments = arguments}, environ);
+    return exec((struct exec_request){BY_SEARCH, name, .arguments = arguments}, environ);
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const variables[])
 {
-    return exec((struct request){BY_DESCRIPTOR, "", fd, .arguments = arguments}, variables);
+    return exec((struct exec_request){BY_DESCRIPTOR, "", fd, .arguments = arguments}, variables);
 }
 
 EXPORT int execveat(int fd, const char *path, char *const arguments[], char *const variables[],
                     int flags)
 {
-    return exec((struct request){BY_PATH_AT, path, fd, flags, .arguments = arguments}, variables);
+    return exec((struct exec_request){BY_PATH_AT, path, fd, flags, .arguments = arguments},
+                variables);
 }
 
 /* The arguments are `first` and those in `rest`, up to a null one. */
-static int exec_list(struct request request, const char *first, va_list rest, bool has_variables)
+static int exec_list(struct exec_request request, const char *first, va_list rest,
+                     bool has_variables)
 {
     va_list counted;
     va_copy(counted, rest);
@@ -198,15 +200,15 @@ static int exec_list(struct request request, const char *first, va_list rest, bo
     return exec(request, has_variables ? va_arg(rest, char *const *) : environ);
 }
 
-#define EXEC_LIST(function, how, has_variables)                                            \
-    EXPORT int function(const char *program, const char *first, ...)                       \
-    {                                                                                      \
-        va_list rest;                                                                      \
-        va_start(rest, first);                                                             \
-        int result =                                                                       \
-            exec_list((struct request){how, .name = program}, first, rest, has_variables); \
-        va_end(rest);                                                                      \
-        return result;                                                                     \
+#define EXEC_LIST(function, how, has_variables)                                                 \
+    EXPORT int function(const char *program, const char *first, ...)                            \
+    {                                                                                           \
+        va_list rest;                                                                           \
+        va_start(rest, first);                                                                  \
+        int result =                                                                            \
+            exec_list((struct exec_request){how, .name = program}, first, rest, has_variables); \
+        va_end(rest);                                                                           \
+        return result;                                                                          \
     }
 
 EXEC_LIST(execl, BY_PATH, false)
@@ -217,13 +219,13 @@ EXEC_LIST(execlp, BY_SEARCH, false)
 
 static int call_spawn(char *const *variables, void *context)
 {
-    const struct request *request = context;
+    const struct exec_request *request = context;
     return (request->how == BY_SEARCH ? LIBC_NEXT(posix_spawnp) : LIBC_NEXT(posix_spawn))(
         request->pid, request->name, request->actions, request->attributes, request->arguments,
         variables);
 }
 
-static int spawn(struct request request, char *const *variables)
+static int spawn(struct exec_request request, char *const *variables)
 {
     bool is_disabled = environment_disables_accel(variables);
     if (!may_start(&request, is_disabled))
@@ -232,13 +234,13 @@ static int spawn(struct request request, char *const *variables)
                                    call_spawn, &request);
 }
 
-#define SPAWN(function, how)                                                                     \
-    EXPORT int function(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions, \
-                        const posix_spawnattr_t *attributes, char *const arguments[],            \
-                        char *const variables[])                                                 \
-    {                                                                                            \
-        return spawn((struct request){how, name, 0, 0, arguments, pid, actions, attributes},     \
-                     variables);                                                                 \
+#define SPAWN(function, how)                                                                      \
+    EXPORT int function(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,  \
+                        const posix_spawnattr_t *attributes, char *const arguments[],             \
+                        char *const variables[])                                                  \
+    {                                                                                             \
+        return spawn((struct exec_request){how, name, 0, 0, arguments, pid, actions, attributes}, \
+                     variables);                                                                  \
     }
 
 SPAWN(posix_spawn, BY_PATH)

@@ -59,12 +59,12 @@ static void warn_unless_preloaded(void)
 
 /* Called by stand_in_stubs.S. */
 
-struct slot {
+struct export_slot {
     void *_Atomic function;
     const char *name;
 };
 
-void stand_in_resolve(struct slot *slot)
+void stand_in_resolve(struct export_slot *slot)
 {
     KEEP_ERRNO;
     void *library = real_library();

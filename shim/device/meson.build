@@ -1,3 +1,5 @@
+# Builds the virtual device as a static library, and gives device_dep.
+
 device_deps = [base_dep, engine_dep, fatbin_dep]
 device_lib = static_library(
   'device',

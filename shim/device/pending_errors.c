@@ -14,10 +14,10 @@
 
 /* A thread's first refused launch since the thread last read an error. The record outlives the
  * thread. */
-struct refusal {
+struct refused_launch {
     atomic_bool is_unread;
     char description[1024];
-    struct refusal *next;
+    struct refused_launch *next;
 };
 
 _Thread_local unsigned results_are_ignored;
@@ -27,10 +27,10 @@ static struct pending_errors {
     struct mutex lock;
     _Atomic uint32_t unread_faults, ignored_faults; /* a bit for each device */
     size_t unread_refusals;
-    struct refusal *_Atomic refusals;
+    struct refused_launch *_Atomic refusals;
 } pending = {.lock = MUTEX(LOCK_LEAF)};
 
-static _Thread_local struct refusal *own;
+static _Thread_local struct refused_launch *own;
 
 static void update_verdict(void)
 {
@@ -125,7 +125,7 @@ void pending_errors_report(void)
     if (pending.ignored_faults)
         log_message("a fault on the device was returned only by calls that free or destroy "
                     "something; check the result of one that synchronises");
-    for (const struct refusal *refusal = pending.refusals; refusal; refusal = refusal->next)
+    for (const struct refused_launch *refusal = pending.refusals; refusal; refusal = refusal->next)
         if (refusal->is_unread)
             log_message(LAUNCH_UNREAD, refusal->description);
 }

@@ -1,3 +1,5 @@
+/* Tests the device's allocation table, the storage behind it, the device heap and the handle
+ * table. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -22,7 +22,7 @@ static const struct format f16 = {"f16", 16, 5, 10, true}, bf16 = {"bf16", 16, 8
                            s4 = {"s4", 4, .is_signed = true}, u4 = {"u4", .bits = 4},
                            b1 = {"b1", .bits = 1};
 
-struct form {
+struct mma_form {
     int m, n, k;
     const struct format *a, *b, *c;
     const char *extra;      /* modifiers */
@@ -42,7 +42,7 @@ static struct {
 static struct harness harness;
 static struct random generator;
 
-static bool has(const struct form *form, const char *modifier)
+static bool has(const struct mma_form *form, const char *modifier)
 {
     return strstr(form->extra, modifier);
 }
@@ -81,7 +81,7 @@ static void randomise(matrix elements, const struct format *f, int rows, int col
     }
 }
 
-static double expected_at(const struct form *form, int row, int column)
+static double expected_at(const struct mma_form *form, int row, int column)
 {
     double sum = value_of(form->c, c[row][column]);
     for (int k = 0; k < form->k; k++) {
@@ -100,7 +100,7 @@ static double expected_at(const struct form *form, int row, int column)
     return ldexp(nearbyint(ldexp(sum, -last_place)), last_place);
 }
 
-static void check_product(const struct form *form)
+static void check_product(const struct mma_form *form)
 {
     for (int row = 0; row < form->m; row++)
         for (int column = 0; column < form->n; column++)
@@ -176,10 +176,10 @@ static void start(int index)
     generator.state = test_seed() + index;
 }
 
-static struct form start_product(const struct form *forms, int index)
+static struct mma_form start_product(const struct mma_form *forms, int index)
 {
     start(index);
-    struct form form = forms[index / SIMD_SETS];
+    struct mma_form form = forms[index / SIMD_SETS];
     form.d = form.d ?: form.c;
     randomise(a, form.a, form.m, form.k);
     randomise(b, form.b, form.k, form.n);
@@ -188,7 +188,7 @@ static struct form start_product(const struct form *forms, int index)
 }
 
 /* `elements` is how many each lane has of D, A and B. */
-static void run_mma(const struct form *f, const char *layouts, const int elements[3],
+static void run_mma(const struct mma_form *f, const char *layouts, const int elements[3],
                     const char *rest)
 {
     struct text body = {0};
@@ -202,7 +202,7 @@ static void run_mma(const struct form *f, const char *layouts, const int element
 }
 
 /* `held` is A as the registers hold it, `columns` wide. */
-static void compute_mma(const struct form *f, matrix held, int columns, const char *rest)
+static void compute_mma(const struct mma_form *f, matrix held, int columns, const char *rest)
 {
     const int elements[] = {f->m / 4, f->m * columns / WARP_SIZE, f->k / 4};
     const int run = per_register(f->a), halves = f->m / 8;
@@ -228,7 +228,7 @@ static void compute_mma(const struct form *f, matrix held, int columns, const ch
         m, n, k, &(a), &(b), &(c), .extra = "" __VA_ARGS__ \
     }
 
-static const struct form dense_forms[] = {
+static const struct mma_form dense_forms[] = {
     FORM(16, 8, 8, f16, f16, f16),
     FORM(16, 8, 8, f16, f16, f32),
     FORM(16, 8, 16, f16, f16, f16),
@@ -257,7 +257,7 @@ static const struct form dense_forms[] = {
 
 START_TEST(dense_products)
 {
-    struct form form = start_product(dense_forms, _i);
+    struct mma_form form = start_product(dense_forms, _i);
     compute_mma(&form, a, form.k, ";");
     check_product(&form);
 }
@@ -265,7 +265,7 @@ END_TEST
 
 enum { SPARSE_FLOAT_FORMS = 5 }; /* which come first */
 
-static const struct form sparse_forms[] = {
+static const struct mma_form sparse_forms[] = {
     FORM(16, 8, 16, f16, f16, f16, ".sp"),
     FORM(16, 8, 32, bf16, bf16, f32, ".sp::ordered_metadata"),
     FORM(16, 8, 8, tf32, tf32, f32, ".sp"),
@@ -293,7 +293,7 @@ static uint64_t thin_out(uint64_t *first, int width, uint64_t *kept)
 }
 
 /* Zeroes half of A at random, and multiplies what is left. */
-static void compute_sparse_mma(struct form form)
+static void compute_sparse_mma(struct mma_form form)
 {
     static matrix kept;
     int width = form.a == &tf32 ? 2 : form.a->bits == 4 ? 8 : 4, groups = form.k / width;
@@ -315,7 +315,7 @@ static void compute_sparse_mma(struct form form)
 
 START_TEST(sparse_products)
 {
-    struct form form = start_product(sparse_forms, _i);
+    struct mma_form form = start_product(sparse_forms, _i);
     compute_sparse_mma(form);
     check_product(&form);
 }
@@ -330,7 +330,7 @@ static uint64_t infinity_of(const struct format *f)
  * element for it. */
 START_TEST(a_sparse_product_multiplies_only_what_is_stored)
 {
-    struct form form = start_product(sparse_forms, _i);
+    struct mma_form form = start_product(sparse_forms, _i);
     for (int i = 0; i < form.m * form.k; i++)
         a[i / form.k][i % form.k] |= 1; /* so that only what is not stored is 0 */
     int special_k[8], skipped = 0;
@@ -357,7 +357,7 @@ START_TEST(a_sparse_product_multiplies_only_what_is_stored)
 }
 END_TEST
 
-static const struct form quad_pair_forms[] = {
+static const struct mma_form quad_pair_forms[] = {
     FORM(8, 8, 4, f16, f16, f16),
     FORM(8, 8, 4, f16, f16, f32),
     FORM(8, 8, 4, f16, f16, f16, , &f32),
@@ -373,7 +373,7 @@ static uint64_t *quad_pair_element(matrix m, const struct format *f, int lane, i
 /* Of the warp's four products, the three that are not looked at are of zeros. */
 START_TEST(products_in_quad_pairs)
 {
-    struct form f = start_product(quad_pair_forms, _i / 4);
+    struct mma_form f = start_product(quad_pair_forms, _i / 4);
     int pair = _i % 4, a_by_column = _i % 2, b_by_column = _i / 2 % 2;
     for (int line = 0; line < 8; line++) {
         int lane = line / 4 * 16 + pair * 4 + line % 4, upper = line & 4;
@@ -393,7 +393,7 @@ START_TEST(products_in_quad_pairs)
 }
 END_TEST
 
-static const struct form wmma_forms[] = {
+static const struct mma_form wmma_forms[] = {
     FORM(16, 16, 16, f16, f16, f32),   FORM(16, 16, 16, f16, f16, f16, , &f32),
     FORM(8, 32, 16, f16, f16, f16),    FORM(32, 8, 16, f16, f16, f32, , &f16),
     FORM(16, 16, 16, bf16, bf16, f32), FORM(8, 32, 16, bf16, bf16, f32),
@@ -432,7 +432,7 @@ static int fragment_length(const struct operand *o, int index)
                : o->rows * o->columns / WARP_SIZE / per_register(o->format);
 }
 
-static void add_transfer(struct text *body, const struct form *f, const struct operand *o,
+static void add_transfer(struct text *body, const struct mma_form *f, const struct operand *o,
                          int index)
 {
     text_add(body, "add.u64 %%p, %%memory, %zu; wmma.%s.%c.sync.aligned.%s.m%dn%dk%d.%s",
@@ -447,7 +447,7 @@ static void add_transfer(struct text *body, const struct form *f, const struct o
 
 START_TEST(wmma_products)
 {
-    struct form f = start_product(wmma_forms, _i);
+    struct mma_form f = start_product(wmma_forms, _i);
     bool turned = _i % SIMD_SETS == 1, can_turn = f.a->bits >= 8, padded = _i % SIMD_SETS != 0;
     const struct operand operands[] = {{a, f.a, f.m, f.k, turned && can_turn, padded},
                                        {b, f.b, f.k, f.n, !(turned && can_turn), padded},

@@ -1,3 +1,4 @@
+/* Tests the tree of address ranges: its free list against a simple model, and its balance. */
 #include "shim/device/memory/ranges.h"
 
 #include "engine/random.h"

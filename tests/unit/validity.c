@@ -275,18 +275,18 @@ static struct text choose(const char *marked, bool wrong)
     return ptx;
 }
 
-enum outcome { LOADS, INVALID, UNSUPPORTED };
+enum load_outcome { LOADS, INVALID, UNSUPPORTED };
 
-static void expect_outcome(const char *ptx, enum outcome expected)
+static void expect_outcome(const char *ptx, enum load_outcome expected)
 {
     struct harness harness = {0};
     bool loads = harness_load(&harness, ptx) && harness_find(&harness, "k") == LOOKUP_FOUND;
-    enum outcome outcome = loads ? LOADS : harness.diag.invalid ? INVALID : UNSUPPORTED;
+    enum load_outcome outcome = loads ? LOADS : harness.diag.invalid ? INVALID : UNSUPPORTED;
     ck_assert_msg(outcome == expected, "%s\n%s", ptx, loads ? "loads" : harness_error(&harness));
     harness_free(&harness);
 }
 
-static void expect_with_ptxas(const char *ptx, enum outcome expected)
+static void expect_with_ptxas(const char *ptx, enum load_outcome expected)
 {
     bool accepted = ptxas_accepts(ptx, &(struct ptxas_errors){0});
     ck_assert_msg(accepted == (expected != INVALID), "ptxas disagrees on\n%s", ptx);

@@ -23,7 +23,7 @@ struct kernel_inventory {
     struct arena memory;
     struct names kernels; /* those in the PTX */
     size_t failures;
-    VEC(struct mapping {
+    VEC(struct variable_mapping {
         void *start;
         size_t size;
     })
@@ -96,7 +96,7 @@ static void *place_variable(void *context, const struct variable *variable)
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED)
         return NULL;
-    return VEC_PUSH(&inventory->variables, (struct mapping){start, size})->start;
+    return VEC_PUSH(&inventory->variables, (struct variable_mapping){start, size})->start;
 }
 
 static void load_kernels(struct kernel_inventory *inventory, struct program *program)

@@ -123,17 +123,17 @@ static bool compile(const struct jit_plan *plan, enum simd simd, bool dump,
 
 /* Every kernel's function has the same name, so each gets a JITDylib of its own, which is reused
  * after the kernel is unloaded. */
-struct library {
+struct jit_dylib {
     LLVMOrcJITDylibRef dylib;
-    struct library *next;
+    struct jit_dylib *next;
 };
 
 static _Atomic LLVMOrcLLJITRef linker;
-static struct library *spare_libraries;
+static struct jit_dylib *spare_libraries;
 
 static void unload(const struct loaded_code *loaded)
 {
-    struct library *library = loaded->handle;
+    struct jit_dylib *library = loaded->handle;
     LLVMConsumeError(LLVMOrcJITDylibClear(library->dylib));
     library->next = spare_libraries;
     spare_libraries = library;
@@ -160,10 +160,10 @@ static bool start(struct diag *diag)
     return true;
 }
 
-static struct library *take_library(void)
+static struct jit_dylib *take_library(void)
 {
     static unsigned made;
-    struct library *library = spare_libraries;
+    struct jit_dylib *library = spare_libraries;
     if (library) {
         spare_libraries = library->next;
         return library;
@@ -192,7 +192,7 @@ static void receive_address(LLVMErrorRef error, LLVMOrcCSymbolMapPairs symbols, 
 
 static bool load(const struct object_code *object, struct loaded_code *loaded, struct diag *diag)
 {
-    struct library *library = loaded->handle = take_library();
+    struct jit_dylib *library = loaded->handle = take_library();
     LLVMMemoryBufferRef buffer =
         LLVMCreateMemoryBufferWithMemoryRangeCopy(object->bytes, object->size, ENTRY_NAME);
     struct lookup_result result = {loaded,

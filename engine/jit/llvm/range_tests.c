@@ -4,7 +4,7 @@
 #include "engine/jit/llvm/emitter.h"
 
 /* The least and greatest values of an affine operand, in the order of unsigned numbers. */
-struct range {
+struct lane_range {
     LLVMValueRef low, high;
     LLVMValueRef does_not_wrap; /* the lanes' values do not wrap around */
 };
@@ -15,15 +15,16 @@ static bool has_range(const struct affine_form *form)
     return affine_is_uniform(form) || (form->groups == 1 && span.high - span.low <= INT32_MAX);
 }
 
-static struct range range_of(struct emitter *e, ir_value reg, bool is_signed)
+static struct lane_range range_of(struct emitter *e, ir_value reg, bool is_signed)
 {
     const struct affine_form *form = plan_form(e->plan, reg);
     struct offset_range span = affine_offset_range(form, 0, WARP_SIZE);
     uint32_t to_low = (uint32_t)(span.low - form->offsets[0]) + ((uint32_t)is_signed << 31),
              width = (uint32_t)(span.high - span.low);
     LLVMValueRef low = LLVMBuildAdd(e->b, read_lane(e, reg, 0), word(e, to_low), "");
-    return (struct range){low, LLVMBuildAdd(e->b, low, word(e, width), ""),
-                          LLVMBuildICmp(e->b, LLVMIntULE, low, word(e, UINT32_MAX - width), "")};
+    return (struct lane_range){
+        low, LLVMBuildAdd(e->b, low, word(e, width), ""),
+        LLVMBuildICmp(e->b, LLVMIntULE, low, word(e, UINT32_MAX - width), "")};
 }
 
 struct uniformity_tests emit_range_tests(struct emitter *e, const struct ir_insn *insn)
@@ -34,7 +35,8 @@ struct uniformity_tests emit_range_tests(struct emitter *e, const struct ir_insn
         !has_range(plan_form(e->plan, insn->src[0])) ||
         !has_range(plan_form(e->plan, insn->src[1])))
         return (struct uniformity_tests){0};
-    struct range x = range_of(e, insn->src[0], is_signed), y = range_of(e, insn->src[1], is_signed);
+    struct lane_range x = range_of(e, insn->src[0], is_signed),
+                      y = range_of(e, insn->src[1], is_signed);
     LLVMValueRef neither_wraps = LLVMBuildAnd(e->b, x.does_not_wrap, y.does_not_wrap, "");
     LLVMValueRef never =
                      LLVMBuildICmp(e->b, is_strict ? LLVMIntUGE : LLVMIntUGT, x.low, y.high, ""),

@@ -8,7 +8,7 @@
 enum { BULK_UNIT = 16 };
 
 /* The addresses are generic. */
-struct copy {
+struct copy_operands {
     ir_value to, from, size;
 };
 
@@ -22,7 +22,7 @@ void note_async(struct statement *s, enum ir_async event, ir_value address, ir_v
     ir_last(b)->imm = event;
 }
 
-static void emit_copy(struct ir_builder *b, struct copy copy, ir_value source_size,
+static void emit_copy(struct ir_builder *b, struct copy_operands copy, ir_value source_size,
                       unsigned alignment)
 {
     EMIT(b, OP_COPY, copy.to, copy.from, copy.size, source_size);
@@ -45,8 +45,8 @@ static void copy_small(struct statement *s)
     if (size != 4 && size != 8 && size != 16)
         reject(s, &s->operands[2], "copies 4, 8 or 16 bytes");
 
-    struct copy copy = {generic_operand(s, &s->operands[0], IN_SHARED),
-                        generic_operand(s, &s->operands[1], IN_GLOBAL), ir_word(b, size)};
+    struct copy_operands copy = {generic_operand(s, &s->operands[0], IN_SHARED),
+                                 generic_operand(s, &s->operands[1], IN_GLOBAL), ir_word(b, size)};
     ir_value source_size = copy.size;
     if (limited && operand_bits(&s->operands[3]) == 1)
         source_size = ir_select(b, source(s, 3, TYPE_PRED), ir_word(b, 0), copy.size);
@@ -57,14 +57,15 @@ static void copy_small(struct statement *s)
 }
 
 /* A loop over the offsets below a limit. */
-struct loop {
+struct copy_loop {
     ir_value offset;
     uint32_t head, after;
 };
 
-static struct loop begin_loop(struct ir_builder *b, ir_value limit)
+static struct copy_loop begin_loop(struct ir_builder *b, ir_value limit)
 {
-    struct loop loop = {ir_register(b->fn, CLASS_32), ir_add_block(b->fn), ir_add_block(b->fn)};
+    struct copy_loop loop = {ir_register(b->fn, CLASS_32), ir_add_block(b->fn),
+                             ir_add_block(b->fn)};
     uint32_t body = ir_add_block(b->fn);
     ir_move(b, loop.offset, ir_word(b, 0));
     ir_jump(b, loop.head);
@@ -74,7 +75,7 @@ static struct loop begin_loop(struct ir_builder *b, ir_value limit)
     return loop;
 }
 
-static void end_loop(struct ir_builder *b, struct loop loop, unsigned step)
+static void end_loop(struct ir_builder *b, struct copy_loop loop, unsigned step)
 {
     ir_move(b, loop.offset, ir_emit_with(b, OP_ADD, loop.offset, step));
     ir_jump(b, loop.head);
@@ -98,8 +99,8 @@ static void end_if(struct ir_builder *b, uint32_t after)
 }
 
 /* `op` is a STORE or an ATOMIC. */
-static void move_element(struct ir_builder *b, struct copy copy, ir_value offset, enum ir_op op,
-                         struct ir_access access)
+static void move_element(struct ir_builder *b, struct copy_operands copy, ir_value offset,
+                         enum ir_op op, struct ir_access access)
 {
     offset = EMIT(b, OP_ZEXT, offset);
     struct ptx_address from = {SPACE_GLOBAL, EMIT(b, OP_ADD, copy.from, offset), .offset = 0};
@@ -111,27 +112,28 @@ static void move_element(struct ir_builder *b, struct copy copy, ir_value offset
     ir_append(b, put);
 }
 
-static void reduce_bulk(struct statement *s, struct copy copy)
+static void reduce_bulk(struct statement *s, struct copy_operands copy)
 {
     struct ir_access access = take_atomic(s);
-    struct loop loop = begin_loop(s->b, copy.size);
+    struct copy_loop loop = begin_loop(s->b, copy.size);
     move_element(s->b, copy, loop.offset, OP_ATOMIC, access);
     end_loop(s->b, loop, access.size);
 }
 
-static void copy_masked(struct ir_builder *b, struct copy copy, ir_value mask)
+static void copy_masked(struct ir_builder *b, struct copy_operands copy, ir_value mask)
 {
-    struct loop loop = begin_loop(b, copy.size);
+    struct copy_loop loop = begin_loop(b, copy.size);
     uint32_t after = begin_if_bit(b, mask, ir_emit_with(b, OP_REM_U, loop.offset, BULK_UNIT));
     move_element(b, copy, loop.offset, OP_STORE, (struct ir_access){.size = 1});
     end_if(b, after);
     end_loop(b, loop, 1);
 }
 
-static void copy_to_blocks(struct statement *s, struct copy copy, ir_value barrier, ir_value mask)
+static void copy_to_blocks(struct statement *s, struct copy_operands copy, ir_value barrier,
+                           ir_value mask)
 {
     struct ir_builder *b = s->b;
-    struct loop ranks = begin_loop(b, cluster_size(b));
+    struct copy_loop ranks = begin_loop(b, cluster_size(b));
     uint32_t after = begin_if_bit(b, mask, ranks.offset);
     copy.to = generic_in_block(b, copy.to, ranks.offset);
     emit_copy(b, copy, copy.size, BULK_UNIT);
@@ -156,8 +158,8 @@ static void copy_bulk(struct statement *s)
     require_operands(s, needed + (take(s, "L2::cache_hint") && s->operand_count > needed));
     require_type(s, 0, reduces ? ~T(NONE) : T(NONE));
 
-    struct copy copy = {generic_operand(s, &s->operands[0], to),
-                        generic_operand(s, &s->operands[1], from), source(s, 2, TYPE_U32)};
+    struct copy_operands copy = {generic_operand(s, &s->operands[0], to),
+                                 generic_operand(s, &s->operands[1], from), source(s, 2, TYPE_U32)};
     ir_value barrier = signals ? generic_operand(s, &s->operands[3], to) : 0;
     if (multicasts)
         copy_to_blocks(s, copy, barrier, source(s, 4, TYPE_B16));
@@ -232,7 +234,8 @@ static void lower_st_bulk(struct statement *s)
     require_constant(s, 2, 1);
     ir_value to = generic_operand(s, &s->operands[0], take_space(s));
     ir_value size = source(s, 1, operand_bits(&s->operands[1]) == 64 ? TYPE_U64 : TYPE_U32);
-    emit_copy(s->b, (struct copy){to, to, resize(s->b, size, false, false)}, ir_word(s->b, 0), 8);
+    emit_copy(s->b, (struct copy_operands){to, to, resize(s->b, size, false, false)},
+              ir_word(s->b, 0), 8);
 }
 
 /* An attempt to take over a cluster that has not started may fail, and here it always does: the
@@ -246,7 +249,7 @@ static void try_to_cancel(struct statement *s)
     refuse_arch_specific(s, "multicast::cluster::all");
     enum ptx_space space = take_space(s);
     ir_value to = generic_operand(s, &s->operands[0], space), size = ir_word(b, RESPONSE_BYTES);
-    emit_copy(b, (struct copy){to, to, size}, ir_word(b, 0), RESPONSE_BYTES);
+    emit_copy(b, (struct copy_operands){to, to, size}, ir_word(b, 0), RESPONSE_BYTES);
     complete_bytes(b, generic_operand(s, &s->operands[1], space), size);
 }
 

@@ -10,7 +10,7 @@ struct geometry {
 };
 
 /* The parts of an operand [object, {layer, x, y, z}]. Those that it leaves out are 0. */
-struct location {
+struct texel_location {
     ir_value handle, layer, coordinates[3];
 };
 
@@ -50,14 +50,14 @@ static ir_value read_handle(struct statement *s, const struct ptx_operand *opera
     return read_operand(s, &operand->items[0], TYPE_U64);
 }
 
-static struct location read_location(struct statement *s, const struct ptx_operand *operand,
-                                     struct geometry geometry, enum ptx_type type)
+static struct texel_location read_location(struct statement *s, const struct ptx_operand *operand,
+                                           struct geometry geometry, enum ptx_type type)
 {
     ir_value zero = ir_word(s->b, 0), handle = read_handle(s, operand, 2);
     ir_value all[4] = {zero, zero, zero, zero};
     read_padded(s, &operand->items[1], type, geometry.layered + coordinate_count(geometry),
                 all + !geometry.layered);
-    return (struct location){handle, all[0], {all[1], all[2], all[3]}};
+    return (struct texel_location){handle, all[0], {all[1], all[2], all[3]}};
 }
 
 /* Emits an operation, and returns its results, which are all of one class. */
@@ -83,7 +83,7 @@ static const struct ptx_operand *require_operand(const struct statement *s, unsi
 }
 
 static ir_value level_from_gradients(struct statement *s, union texture_fetch fetch,
-                                     struct geometry geometry, const struct location *at)
+                                     struct geometry geometry, const struct texel_location *at)
 {
     ir_value sources[10] = {at->handle, at->coordinates[0], at->coordinates[1], at->coordinates[2]};
     for (size_t i = 4; i < COUNT_OF(sources); i++)
@@ -143,7 +143,7 @@ static void lower_fetch(struct statement *s, union texture_fetch fetch, enum lev
     if (s->operand_count > operands + fetch.has_offsets)
         reject(s, &s->operands[s->operand_count - 1], "depth comparison is not supported");
 
-    struct location at = read_location(s, &s->operands[1], geometry, coordinate_type);
+    struct texel_location at = read_location(s, &s->operands[1], geometry, coordinate_type);
     ir_value level = mode == LEVEL_GRADIENTS  ? level_from_gradients(s, fetch, geometry, &at)
                      : mode == LEVEL_EXPLICIT ? source(s, 2, coordinate_type)
                                               : ir_word(s->b, 0);
@@ -224,7 +224,7 @@ static struct surface_place enter_surface(struct statement *s, const struct ptx_
 {
     struct ir_builder *b = s->b;
     struct geometry geometry = take_geometry(s, SURFACE_GEOMETRIES);
-    struct location at = read_location(s, operand, geometry, TYPE_S32);
+    struct texel_location at = read_location(s, operand, geometry, TYPE_S32);
     int bounds = take_one_of(s, "trap clamp zero");
     ignore(s, "ca cg cs cv wb wt");
     union surface_access access = {0};

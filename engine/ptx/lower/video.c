@@ -18,7 +18,7 @@ enum video_op {
 enum { D, A, B, C }; /* the operands */
 
 /* An operand's suffix, such as .b2 or .h10. */
-struct selector {
+struct video_selector {
     unsigned bits;    /* of a part; 32 if there is no suffix */
     unsigned count;   /* of parts */
     uint8_t parts[4]; /* the last written comes first */
@@ -26,11 +26,11 @@ struct selector {
 
 /* Takes the suffix off an operand, which is then a plain register. The suffix selects among `span`
  * bits. */
-static struct selector take_selector(struct statement *s, unsigned index, unsigned span)
+static struct video_selector take_selector(struct statement *s, unsigned index, unsigned span)
 {
     struct ptx_operand *operand = &s->operands[index];
     struct slice suffix = operand->suffix;
-    struct selector selector = {.bits = 32};
+    struct video_selector selector = {.bits = 32};
     if (suffix.length < 2 || !strchr("bh", suffix.start[0]))
         return selector;
 
@@ -45,9 +45,9 @@ static struct selector take_selector(struct statement *s, unsigned index, unsign
     return selector;
 }
 
-static struct selector take_scalar_selector(struct statement *s, unsigned index)
+static struct video_selector take_scalar_selector(struct statement *s, unsigned index)
 {
-    struct selector selector = take_selector(s, index, 32);
+    struct video_selector selector = take_selector(s, index, 32);
     if (selector.count > 1)
         reject(s, &s->operands[index], "only one part can be selected");
     return selector;
@@ -139,7 +139,7 @@ static ir_value limited(struct statement *s, ir_value value, unsigned bits)
 
 static ir_value scalar_source(struct statement *s, unsigned index)
 {
-    struct selector from = take_scalar_selector(s, index);
+    struct video_selector from = take_scalar_selector(s, index);
     bool sign = is_signed(s, index);
     ir_value part = extract(s->b, source(s, index, TYPE_B32), from.bits, from.parts[0], sign);
     return resize(s->b, part, true, sign);
@@ -150,7 +150,7 @@ static void lower_scalar(struct statement *s)
 {
     static const enum ir_op second_ops[] = {OP_ADD, OP_MIN_S, OP_MAX_S};
     struct ir_builder *b = s->b;
-    struct selector to = take_scalar_selector(s, D);
+    struct video_selector to = take_scalar_selector(s, D);
     int second = to.count ? -1 : take_one_of(s, "add min max");
     if (to.count || second >= 0)
         require_operands(s, 4);
@@ -199,9 +199,9 @@ static void lower_vmad(struct statement *s)
 }
 
 /* Sources pick among the parts of both a and b. Without a suffix, each has its own in order. */
-static struct selector take_simd_selector(struct statement *s, unsigned index, unsigned lanes)
+static struct video_selector take_simd_selector(struct statement *s, unsigned index, unsigned lanes)
 {
-    struct selector selector = take_selector(s, index, index == D ? 32 : 64);
+    struct video_selector selector = take_selector(s, index, index == D ? 32 : 64);
     if (!selector.count) {
         for (; selector.count < lanes; selector.count++)
             selector.parts[selector.count] = (uint8_t)(selector.count + (index == B ? lanes : 0));
@@ -216,7 +216,7 @@ static void lower_simd(struct statement *s)
 {
     struct ir_builder *b = s->b;
     unsigned lanes = strchr(s->mnemonic->name, '2') ? 2 : 4, bits = 32 / lanes;
-    struct selector selectors[C];
+    struct video_selector selectors[C];
     for (unsigned i = D; i < C; i++)
         selectors[i] = take_simd_selector(s, i, lanes);
 

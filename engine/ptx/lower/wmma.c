@@ -55,19 +55,19 @@ static void locate(const struct fragment *f, unsigned index, unsigned *line, uns
 }
 
 /* A matrix in memory, as one lane sees it. */
-struct matrix {
+struct wmma_matrix {
     struct ptx_address first; /* the lane's first element */
     ir_value pitch;           /* in bytes, from one of memory's lines to the next */
     bool crosswise;           /* memory's lines cross the tiles' */
 };
 
-static struct matrix find_matrix(struct statement *s, const struct fragment *f,
-                                 const struct ptx_operand *address)
+static struct wmma_matrix find_matrix(struct statement *s, const struct fragment *f,
+                                      const struct ptx_operand *address)
 {
     struct ir_builder *b = s->b;
     const unsigned bits = type_bits(f->type);
-    struct matrix m = {operand_address(s, address, take_space(s)),
-                       .crosswise = require_one_of(s, "row col") != (f->role == ROLE_B)};
+    struct wmma_matrix m = {operand_address(s, address, take_space(s)),
+                            .crosswise = require_one_of(s, "row col") != (f->role == ROLE_B)};
     if (m.crosswise && bits < 8)
         reject(s, NULL, "this type has no such layout");
     ir_value stride = s->operand_count == 3 ? source(s, 2, TYPE_U32)
@@ -89,7 +89,7 @@ static struct matrix find_matrix(struct statement *s, const struct fragment *f,
 
 /* Loads or stores register `index`: whole, or if its elements lie apart, one by one. */
 static ir_value move_register(struct ir_builder *b, const struct fragment *f,
-                              const struct matrix *m, unsigned index, ir_value stored)
+                              const struct wmma_matrix *m, unsigned index, ir_value stored)
 {
     const uint64_t bits = type_bits(f->type);
     unsigned pieces = m->crosswise ? per_register(f->type) : 1, line, along;
@@ -119,7 +119,7 @@ static void move_fragment(struct statement *s, bool stores)
         reject(s, NULL, "takes one type, and at most 3 operands");
     enum role role = require_one_of(s, stores ? "d" : "a b c");
     struct fragment f = describe(s, stores ? ROLE_ACCUMULATOR : role, take_shape(s), s->type);
-    struct matrix matrix = find_matrix(s, &f, &s->operands[!stores]);
+    struct wmma_matrix matrix = find_matrix(s, &f, &s->operands[!stores]);
     ir_value registers[MAX_FRAGMENT] = {0};
     if (stores)
         read_vector(s, &s->operands[1], register_type(f.type), f.count, registers);

@@ -3,8 +3,15 @@
 #include <stdio.h>
 
 #include "shim/cuda/driver/common.h"
+#include "shim/device/attribute_numbers.h"
 #include "shim/device/memory/memory.h"
 #include "shim/device/properties.h"
+
+#define ATTRIBUTE(name, number) \
+    _Static_assert(CU_DEVICE_ATTRIBUTE_##name == (number), "CUDA numbers " #name " differently");
+#include "shim/device/attribute_numbers.def"
+#undef ATTRIBUTE
+_Static_assert((int)DEVICE_ATTRIBUTE_LAST < CU_DEVICE_ATTRIBUTE_MAX, "CUDA has fewer attributes");
 
 CUresult drv_cuInit(unsigned flags)
 {

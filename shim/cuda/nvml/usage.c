@@ -43,13 +43,13 @@ nvmlReturn_t ml_nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t handle, nvmlMemory_v2_t 
  * of the time since that call. */
 nvmlReturn_t ml_nvmlDeviceGetUtilizationRates(nvmlDevice_t handle, nvmlUtilization_t *rates)
 {
-    static struct sample {
+    static struct usage_sample {
         _Atomic uint64_t time, busy;
     } samples[MAX_DEVICES];
 
     REQUIRE(is_gpu(handle) && rates);
     const struct device *device = device_of(handle);
-    struct sample *last = &samples[gpu_of(handle)];
+    struct usage_sample *last = &samples[gpu_of(handle)];
     uint64_t now = clock_nanoseconds(), busy = device ? device->busy_nanoseconds : 0;
     uint64_t period = now - atomic_exchange(&last->time, now);
     uint64_t work = busy - atomic_exchange(&last->busy, busy);

@@ -17,7 +17,7 @@ struct tracked_range {
     struct allocation_info info;
 };
 
-struct entry {
+struct tracked_entry {
     struct tracked_range tracked;
     struct region region;
 };
@@ -28,7 +28,7 @@ static struct tracked_table {
     struct ranges live, freed;
     struct tracked_range *freed_ring; /* the entries that are in use have a size */
     size_t free_count, users;
-    VEC(struct entry *) retired;
+    VEC(struct tracked_entry *) retired;
 } table = {.lock = MUTEX(LOCK_TRACKED)};
 
 static struct tracked_range *tracked_of(struct range *range)
@@ -36,10 +36,10 @@ static struct tracked_range *tracked_of(struct range *range)
     return range ? CONTAINER_OF(range, struct tracked_range, range) : NULL;
 }
 
-static struct entry *entry_at(uintptr_t address)
+static struct tracked_entry *entry_at(uintptr_t address)
 {
     struct tracked_range *tracked = tracked_of(ranges_find(&table.live, address));
-    return tracked ? CONTAINER_OF(tracked, struct entry, tracked) : NULL;
+    return tracked ? CONTAINER_OF(tracked, struct tracked_entry, tracked) : NULL;
 }
 
 static struct allocation_info info_of(struct range *range)
@@ -55,7 +55,7 @@ static void forget_freed(struct range *range)
 
 void tracked_add(struct allocation_info info)
 {
-    struct entry *entry = xcalloc(1, sizeof *entry);
+    struct tracked_entry *entry = xcalloc(1, sizeof *entry);
     entry->tracked = (struct tracked_range){{.start = info.start, .size = info.size}, info};
     entry->region =
         (struct region){info.start, info.size, .on_heap = info.on_heap, .written = info.size};
@@ -88,7 +88,7 @@ static void remember_freed(struct tracked_range tracked)
 static void collect(void)
 {
     while (!table.users && table.retired.count) {
-        struct entry *entry = VEC_POP(&table.retired);
+        struct tracked_entry *entry = VEC_POP(&table.retired);
         region_free_shadows(&entry->region);
         free(entry);
     }
@@ -97,7 +97,7 @@ static void collect(void)
 struct allocation_info tracked_remove(uintptr_t start, bool is_remembered)
 {
     HOLD(&table.lock);
-    struct entry *entry = entry_at(start);
+    struct tracked_entry *entry = entry_at(start);
     if (!entry)
         return (struct allocation_info){0};
     struct allocation_info removed = entry->tracked.info;
@@ -138,7 +138,7 @@ void tracked_set_name(uintptr_t start, const char *name)
 struct region *tracked_find(uintptr_t address, struct allocation_info *info)
 {
     HOLD(&table.lock);
-    struct entry *entry = entry_at(address);
+    struct tracked_entry *entry = entry_at(address);
     if (entry && info)
         *info = entry->tracked.info;
     return entry ? &entry->region : NULL;

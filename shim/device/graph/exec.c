@@ -155,7 +155,7 @@ enum status exec_get_flags(exec_handle handle, uint64_t *flags)
 
 /* Launches. */
 
-struct run {
+struct graph_run {
     struct stream *stream;
     struct device *device; /* of the last command */
     bool faulted;
@@ -164,9 +164,9 @@ struct run {
     struct vector_clock *clock;
 };
 
-static enum status run_graph(struct run *run, const struct graph *graph);
+static enum status run_graph(struct graph_run *run, const struct graph *graph);
 
-static void run_command(struct run *run, const struct node_action *action)
+static void run_command(struct graph_run *run, const struct node_action *action)
 {
     stream_submit_retained(run->stream, action->device, &action->command, run->clock);
     run->device = action->device;
@@ -174,13 +174,13 @@ static void run_command(struct run *run, const struct node_action *action)
 }
 
 /* Waits for the commands submitted so far, for a node that depends on their results. */
-static void catch_up(struct run *run)
+static void catch_up(struct graph_run *run)
 {
     fence_wait(fence_of_stream(run->stream));
     run->faulted |= run->device->fault != STATUS_OK;
 }
 
-static enum status run_conditional(struct run *run, const struct node_action *action)
+static enum status run_conditional(struct graph_run *run, const struct node_action *action)
 {
     catch_up(run);
     if (action->conditional_kind == CONDITIONAL_WHILE) {
@@ -194,7 +194,7 @@ static enum status run_conditional(struct run *run, const struct node_action *ac
     return chosen < action->bodies.count ? run_graph(run, action->bodies.items[chosen]) : STATUS_OK;
 }
 
-static void place_allocation(const struct run *run, const struct node_action *action,
+static void place_allocation(const struct graph_run *run, const struct node_action *action,
                              enum access_use use)
 {
     const struct allocation_parameters *allocation =
@@ -203,7 +203,7 @@ static void place_allocation(const struct run *run, const struct node_action *ac
            allocation->size);
 }
 
-static enum status run_action(struct run *run, const struct node_action *action)
+static enum status run_action(struct graph_run *run, const struct node_action *action)
 {
     switch (action->kind) {
     case NODE_EMPTY: return STATUS_OK;
@@ -221,14 +221,14 @@ static enum status run_action(struct run *run, const struct node_action *action)
     }
 }
 
-static enum status run_node(struct run *run, const struct graph_node *node)
+static enum status run_node(struct graph_run *run, const struct graph_node *node)
 {
     return node->disabled || run->faulted ? STATUS_OK : run_action(run, &node->action);
 }
 
 /* For --check=stream. The nodes still run one after another, but each node's clock follows only
  * what its edges say. */
-static enum status run_with_clocks(struct run *run, const struct graph *graph)
+static enum status run_with_clocks(struct graph_run *run, const struct graph *graph)
 {
     struct vector_clock *whole = run->clock, start = *whole;
     struct vector_clock *after = xcalloc(graph->order.count + 1, sizeof *after);
@@ -248,7 +248,7 @@ static enum status run_with_clocks(struct run *run, const struct graph *graph)
     return status;
 }
 
-static enum status run_graph(struct run *run, const struct graph *graph)
+static enum status run_graph(struct graph_run *run, const struct graph *graph)
 {
     VEC_EACH (condition, &graph->conditions)
         if ((*condition)->reset_on_launch)
@@ -274,7 +274,7 @@ static bool stays_allocated(struct graph_node *node, void *exec)
 enum status exec_launch(exec_handle handle, struct stream *stream)
 {
     struct graph_exec *exec;
-    struct run run = {.stream = stream, .device = stream->device};
+    struct graph_run run = {.stream = stream, .device = stream->device};
     TRY(capture_forbid_in(stream));
     TRY(exec_enter(handle, &exec));
     HOLD(&exec->lock);

@@ -8,7 +8,7 @@
 #include "shim/device/memory/ranges.h"
 
 /* Bytes of one allocation that have the same hints. Bytes in no run have none. */
-struct run {
+struct hint_run {
     struct range range;
     struct managed_hints hints;
     const void *allocation;
@@ -20,21 +20,21 @@ static struct hint_store {
     struct ranges runs;
 } store = {.lock = MUTEX(LOCK_LEAF)};
 
-static struct run *run_of(struct range *range)
+static struct hint_run *run_of(struct range *range)
 {
-    return range ? CONTAINER_OF(range, struct run, range) : NULL;
+    return range ? CONTAINER_OF(range, struct hint_run, range) : NULL;
 }
 
-static struct run *add_run(uintptr_t start, uintptr_t end, const void *allocation,
-                           struct managed_hints hints)
+static struct hint_run *add_run(uintptr_t start, uintptr_t end, const void *allocation,
+                                struct managed_hints hints)
 {
-    struct run *run = xcalloc(1, sizeof *run);
-    *run = (struct run){{.start = start, .size = end - start}, hints, allocation};
+    struct hint_run *run = xcalloc(1, sizeof *run);
+    *run = (struct hint_run){{.start = start, .size = end - start}, hints, allocation};
     ranges_insert(&store.runs, &run->range);
     return run;
 }
 
-static void remove_run(struct run *run)
+static void remove_run(struct hint_run *run)
 {
     ranges_remove(&store.runs, &run->range);
     free(run);
@@ -42,10 +42,10 @@ static void remove_run(struct run *run)
 
 static void split_at(uintptr_t address)
 {
-    struct run *run = run_of(ranges_find(&store.runs, address));
+    struct hint_run *run = run_of(ranges_find(&store.runs, address));
     if (!run || run->range.start == address)
         return;
-    struct run whole = *run;
+    struct hint_run whole = *run;
     remove_run(run);
     add_run(whole.range.start, address, whole.allocation, whole.hints);
     add_run(address, range_end(&whole.range), whole.allocation, whole.hints);
@@ -59,7 +59,7 @@ static struct managed_hints *take_run(struct managed_span *span)
         return NULL;
     split_at(span->start);
     split_at(span->end);
-    struct run *run = run_of(ranges_from(&store.runs, span->start));
+    struct hint_run *run = run_of(ranges_from(&store.runs, span->start));
     if (!run || run->range.start > span->start) {
         uintptr_t end = run ? MIN(run->range.start, span->end) : span->end;
         run = add_run(span->start, end, span->allocation, (struct managed_hints){0});
@@ -71,7 +71,7 @@ static struct managed_hints *take_run(struct managed_span *span)
 void hints_forget(const void *start)
 {
     HOLD(&store.lock);
-    struct run *run;
+    struct hint_run *run;
     while ((run = run_of(ranges_from(&store.runs, (uintptr_t)start))) && run->allocation == start)
         remove_run(run);
 }

@@ -191,18 +191,18 @@ static void update_readiness(struct stream_queue *queue)
 /* Scheduling late work. The newest task goes first, after only the tasks that it truly depends on,
  * which are ordered by the same rule. So a stream that forgot to wait for another overtakes it. */
 
-struct step {
+struct search_step {
     struct stream_task *task;
     size_t found; /* where it was pushed, which settles ties */
     bool is_expanded;
 };
 
-typedef VEC(struct step) step_stack;
+typedef VEC(struct search_step) step_stack;
 
 static void push_if_unscheduled(step_stack *stack, struct stream_task *task)
 {
     if (task && !task->run_order)
-        VEC_PUSH(stack, (struct step){.task = task, .found = stack->count});
+        VEC_PUSH(stack, (struct search_step){.task = task, .found = stack->count});
 }
 
 /* Pushes the last task that the fence covers in each of its streams. */
@@ -237,7 +237,7 @@ static void push_prerequisites(step_stack *stack, const struct stream_task *task
 
 static int newest_last(const void *a, const void *b)
 {
-    const struct step *left = a, *right = b;
+    const struct search_step *left = a, *right = b;
     if (left->task->newest_work != right->task->newest_work)
         return left->task->newest_work < right->task->newest_work ? -1 : 1;
     return left->found > right->found ? -1 : 1;
@@ -268,7 +268,7 @@ bool scheduler_demand(struct fence fence)
     sort_from(&stack, 0);
     bool demanded_any = stack.count;
     while (stack.count) {
-        struct step *top = &VEC_LAST(&stack);
+        struct search_step *top = &VEC_LAST(&stack);
         if (top->task->run_order) {
             stack.count--;
         } else if (top->is_expanded) {

@@ -10,7 +10,7 @@
 /* The number of elements that pass through a buffer on the stack at a time. */
 enum { CHUNK = 256 };
 
-static const struct type {
+static const struct element_traits {
     uint8_t size;
     enum element part, blas_type;
 } types[] = {
@@ -30,9 +30,9 @@ static const struct type {
     [ELEMENT_COMPLEX_I8] = {2, ELEMENT_I8, ELEMENT_C},
 };
 
-static struct type describe(enum element type)
+static struct element_traits describe(enum element type)
 {
-    return (unsigned)type < COUNT_OF(types) ? types[type] : (struct type){0};
+    return (unsigned)type < COUNT_OF(types) ? types[type] : (struct element_traits){0};
 }
 
 size_t element_size(enum element type)

@@ -8,13 +8,13 @@
 
 /* A small floating-point format: the widths of its fields, the bits of its largest finite
  * magnitude, and the bits that a larger value becomes. */
-struct format {
+struct float_layout {
     int exponent_bits, fraction_bits;
     uint32_t largest, overflow;
 };
 
-static const struct format f16 = {5, 10, 0x7bff, 0x7c00}, e5m2 = {5, 2, 0x7b, 0x7b},
-                           e4m3 = {4, 3, 0x7e, 0x7e};
+static const struct float_layout f16 = {5, 10, 0x7bff, 0x7c00}, e5m2 = {5, 2, 0x7b, 0x7b},
+                                 e4m3 = {4, 3, 0x7e, 0x7e};
 
 static inline uint32_t bits_of(float value)
 {
@@ -32,13 +32,13 @@ static inline float float_of(uint32_t bits)
 
 /* The difference between the exponent biases of float and the format, shifted into a float's
  * exponent field. */
-static inline uint32_t rebias(struct format format)
+static inline uint32_t rebias(struct float_layout format)
 {
     return (128U - (1U << (format.exponent_bits - 1))) << 23;
 }
 
 /* A float whose last place is worth the format's least subnormal. */
-static inline float subnormal_base(struct format format)
+static inline float subnormal_base(struct float_layout format)
 {
     return float_of(rebias(format) + ((24U - format.fraction_bits) << 23));
 }
@@ -48,7 +48,7 @@ static inline uint32_t round_off(uint32_t bits, int places)
     return (bits + (1U << (places - 1)) - 1 + (bits >> places & 1)) >> places;
 }
 
-static inline float widen(uint32_t bits, struct format format)
+static inline float widen(uint32_t bits, struct float_layout format)
 {
     int width = format.exponent_bits + format.fraction_bits;
     uint32_t magnitude = bits & ((1U << width) - 1);
@@ -60,7 +60,7 @@ static inline float widen(uint32_t bits, struct format format)
     return float_of(bits >> width << 31 | wide);
 }
 
-static inline uint32_t narrow(float value, struct format format)
+static inline uint32_t narrow(float value, struct float_layout format)
 {
     int width = format.exponent_bits + format.fraction_bits;
     float magnitude = fabsf(value), base = subnormal_base(format);

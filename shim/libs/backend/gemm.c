@@ -19,7 +19,7 @@ enum {
     THIN_PANEL_ELEMENTS = 1 << 15,
 };
 
-struct plan {
+struct gemm_plan {
     struct gemm gemm;
     enum element type; /* that the product is computed in */
     bool converts_a, converts_b, converts_d;
@@ -32,14 +32,14 @@ static int64_t divide_up(int64_t value, int64_t divisor)
     return (value + divisor - 1) / divisor;
 }
 
-static double operations(const struct plan *plan, int64_t rows, int64_t columns)
+static double operations(const struct gemm_plan *plan, int64_t rows, int64_t columns)
 {
     return (element_is_complex(plan->type) ? 8. : 2.) * rows * columns * plan->gemm.k;
 }
 
 /* A rough time for a part of the product. It counts the elements too, because thin products are
  * bound by memory. */
-static double nanoseconds(const struct plan *plan, int64_t rows, int64_t columns)
+static double nanoseconds(const struct gemm_plan *plan, int64_t rows, int64_t columns)
 {
     double elements = (double)plan->gemm.k * (rows + columns) + (double)rows * columns;
     return openblas_nanoseconds(operations(plan, rows, columns)) + elements / 4;
@@ -100,7 +100,7 @@ struct buffers {
     void *block, *a, *b, *d;
 };
 
-static struct buffers allocate_buffers(const struct plan *plan)
+static struct buffers allocate_buffers(const struct gemm_plan *plan)
 {
     int64_t a = plan->converts_a * align_up(plan->tile_rows * plan->depth, TILE_ALIGNMENT);
     int64_t b = plan->converts_b * align_up(plan->tile_columns * plan->depth, TILE_ALIGNMENT);
@@ -111,7 +111,7 @@ static struct buffers allocate_buffers(const struct plan *plan)
                             d ? block + (a + b) * size : NULL};
 }
 
-static void accumulate(const struct plan *plan, const struct gemm_tile *tile,
+static void accumulate(const struct gemm_plan *plan, const struct gemm_tile *tile,
                        struct buffers buffers)
 {
     const struct gemm *gemm = &plan->gemm;
@@ -129,7 +129,7 @@ static void accumulate(const struct plan *plan, const struct gemm_tile *tile,
 
 static void run_tile(const void *context, size_t index)
 {
-    const struct plan *plan = context;
+    const struct gemm_plan *plan = context;
     const struct gemm *gemm = &plan->gemm;
     struct gemm_tile tile = {
         .member = index / plan->tiles_down / plan->tiles_across,
@@ -168,7 +168,7 @@ static bool is_balanced(size_t tiles, unsigned threads)
 
 /* Chooses as few tiles as will do, and as nearly square, because each tile reads whole strips of A
  * and B. */
-static void cut_into_tiles(struct plan *plan)
+static void cut_into_tiles(struct gemm_plan *plan)
 {
     const struct gemm *gemm = &plan->gemm;
     bool converts = plan->converts_a || plan->converts_b || plan->converts_d;
@@ -245,7 +245,7 @@ void gemm_run(const struct gemm *gemm)
 {
     if (!gemm->m || !gemm->n || !gemm->batch)
         return;
-    struct plan plan = {.gemm = simplified(*gemm), .type = element_blas_type(gemm->compute)};
+    struct gemm_plan plan = {.gemm = simplified(*gemm), .type = element_blas_type(gemm->compute)};
     plan.converts_a = needs_converting(plan.gemm.a, plan.type);
     plan.converts_b = needs_converting(plan.gemm.b, plan.type);
     plan.converts_d = needs_converting(plan.gemm.d, plan.type) || plan.gemm.d.transposed;

@@ -12,8 +12,9 @@ enum {
     LAPACK_BLOCK = 32,
 };
 
-struct batch {
-    void (*run_member)(const struct batch *batch, size_t index, struct matrix a, struct matrix b);
+struct solver_batch {
+    void (*run_member)(const struct solver_batch *batch, size_t index, struct matrix a,
+                       struct matrix b);
     int count;
     char trans;
     int m, n;              /* the dimensions of A */
@@ -24,19 +25,19 @@ struct batch {
     int *infos;
 };
 
-static double operations(const struct batch *batch)
+static double operations(const struct solver_batch *batch)
 {
     return (double)batch->m * batch->n * (batch->n + 2. * batch->b_columns);
 }
 
-static int *pivots_of(const struct batch *batch, size_t index)
+static int *pivots_of(const struct solver_batch *batch, size_t index)
 {
     return batch->pivots ? batch->pivots + index * batch->n : NULL;
 }
 
 static void run_member(const void *context, size_t index)
 {
-    const struct batch *batch = context;
+    const struct solver_batch *batch = context;
     if (batch->infos)
         batch->infos[index] = 0;
     if (batch->m && batch->n)
@@ -46,7 +47,7 @@ static void run_member(const void *context, size_t index)
 
 static void run_batch(const void *arguments)
 {
-    struct batch batch = *(const struct batch *)arguments;
+    struct solver_batch batch = *(const struct solver_batch *)arguments;
     batch.a = matrix_access(batch.a, batch.m, batch.n, batch.count, batch.a_access);
     batch.b = matrix_access(batch.b, batch.b_rows, batch.b_columns, batch.count, batch.b_access);
     size_t pivot_count = batch.pivots ? (size_t)batch.count * batch.n : 0;
@@ -78,7 +79,7 @@ static void require_argument(struct libcall *call, int *info, int position, bool
     libcall_require(call, is_valid);
 }
 
-static cublasStatus_t submit_batch(struct libcall *call, struct batch batch)
+static cublasStatus_t submit_batch(struct libcall *call, struct solver_batch batch)
 {
     return batch.count ? libcall_submit(call, run_batch, &batch, sizeof batch) : call->status;
 }
@@ -107,7 +108,7 @@ static void factor_without_pivots(struct matrix a, int n)
     }
 }
 
-static int factor(const struct batch *batch, struct matrix a, int *pivots)
+static int factor(const struct solver_batch *batch, struct matrix a, int *pivots)
 {
     if (pivots)
         BLAS_THREADED(operations(batch), a.type, "getrf", &batch->n, &batch->n, a.start,
@@ -117,7 +118,8 @@ static int factor(const struct batch *batch, struct matrix a, int *pivots)
     return first_zero(a, batch->n);
 }
 
-static void solve(const struct batch *batch, struct matrix a, const int *pivots, struct matrix b)
+static void solve(const struct solver_batch *batch, struct matrix a, const int *pivots,
+                  struct matrix b)
 {
     if (pivots) {
         BLAS_THREADED(operations(batch), a.type, "getrs", &batch->trans, &batch->n,
@@ -134,7 +136,7 @@ static void solve(const struct batch *batch, struct matrix a, const int *pivots,
     }
 }
 
-static int invert(const struct batch *batch, struct matrix a, const int *pivots,
+static int invert(const struct solver_batch *batch, struct matrix a, const int *pivots,
                   struct matrix inverse)
 {
     matrix_add(inverse, 0, inverse, 0, batch->n, batch->n);
@@ -144,7 +146,7 @@ static int invert(const struct batch *batch, struct matrix a, const int *pivots,
     return first_zero(a, batch->n);
 }
 
-static void getrf_member(const struct batch *batch, size_t index, struct matrix a,
+static void getrf_member(const struct solver_batch *batch, size_t index, struct matrix a,
                          UNUSED struct matrix b)
 {
     int info = factor(batch, a, pivots_of(batch, index));
@@ -157,13 +159,14 @@ cublasStatus_t blas_getrf(const struct blas_variant *variant, cublasHandle_t han
 {
     struct libcall call = begin_call(variant, handle);
     libcall_require(&call, n >= 0 && lda >= n && count >= 0);
-    return submit_batch(&call, (struct batch){getrf_member, count, .m = n, .n = n,
-                                              .a = pointer_batch(a, variant->type, lda),
-                                              .a_access = ACCESS_UPDATE, .pivots = pivots,
-                                              .infos = infos});
+    return submit_batch(&call, (struct solver_batch){getrf_member, count, .m = n, .n = n,
+                                                     .a = pointer_batch(a, variant->type, lda),
+                                                     .a_access = ACCESS_UPDATE, .pivots = pivots,
+                                                     .infos = infos});
 }
 
-static void getrs_member(const struct batch *batch, size_t index, struct matrix a, struct matrix b)
+static void getrs_member(const struct solver_batch *batch, size_t index, struct matrix a,
+                         struct matrix b)
 {
     solve(batch, a, pivots_of(batch, index), b);
 }
@@ -180,11 +183,11 @@ cublasStatus_t blas_getrs(const struct blas_variant *variant, cublasHandle_t han
     require_argument(&call, info, 5, lda >= MAX(n, 1));
     require_argument(&call, info, 8, ldb >= MAX(n, 1));
     require_argument(&call, info, 10, count >= 0);
-    return submit_batch(&call,
-                        (struct batch){getrs_member, nrhs ? count : 0, operation_letter(trans), n,
-                                       n, n, nrhs, pointer_batch(a, variant->type, lda),
-                                       pointer_batch(b, variant->type, ldb), ACCESS_READ,
-                                       ACCESS_UPDATE, .pivots = (int *)pivots});
+    return submit_batch(
+        &call, (struct solver_batch){getrs_member, nrhs ? count : 0, operation_letter(trans), n, n,
+                                     n, nrhs, pointer_batch(a, variant->type, lda),
+                                     pointer_batch(b, variant->type, ldb), ACCESS_READ,
+                                     ACCESS_UPDATE, .pivots = (int *)pivots});
 }
 
 static cublasStatus_t submit_inversion(struct libcall *call, __typeof__(getrs_member) *run, int n,
@@ -193,11 +196,12 @@ static cublasStatus_t submit_inversion(struct libcall *call, __typeof__(getrs_me
 {
     libcall_require(call, n >= 0 && a.leading >= n && c.leading >= n && count >= 0 &&
                               (infos || !count || !n));
-    return submit_batch(call, (struct batch){run, count, 'N', n, n, n, n, a, c, ACCESS_READ,
-                                             ACCESS_WRITE, (int *)pivots, infos});
+    return submit_batch(call, (struct solver_batch){run, count, 'N', n, n, n, n, a, c, ACCESS_READ,
+                                                    ACCESS_WRITE, (int *)pivots, infos});
 }
 
-static void getri_member(const struct batch *batch, size_t index, struct matrix a, struct matrix c)
+static void getri_member(const struct solver_batch *batch, size_t index, struct matrix a,
+                         struct matrix c)
 {
     batch->infos[index] = invert(batch, a, pivots_of(batch, index), c);
 }
@@ -211,7 +215,8 @@ cublasStatus_t blas_getri(const struct blas_variant *variant, cublasHandle_t han
                             pointer_batch(c, variant->type, ldc), infos, count);
 }
 
-static void matinv_member(const struct batch *batch, size_t index, struct matrix a, struct matrix c)
+static void matinv_member(const struct solver_batch *batch, size_t index, struct matrix a,
+                          struct matrix c)
 {
     struct any_element elements[MAX_INVERTED_ORDER * MAX_INVERTED_ORDER];
     int pivots[MAX_INVERTED_ORDER];
@@ -232,12 +237,12 @@ cublasStatus_t blas_matinv(const struct blas_variant *variant, cublasHandle_t ha
 }
 
 /* The size of a workspace that lets LAPACK use its blocked algorithm. */
-static int work_elements(const struct batch *batch)
+static int work_elements(const struct solver_batch *batch)
 {
     return (int)MIN((LAPACK_BLOCK + 1L) * (batch->n + batch->b_columns), INT32_MAX);
 }
 
-static void geqrf_member(const struct batch *batch, UNUSED size_t index, struct matrix a,
+static void geqrf_member(const struct solver_batch *batch, UNUSED size_t index, struct matrix a,
                          struct matrix tau)
 {
     void *work = xalloc_aligned(work_elements(batch) * element_size(a.type));
@@ -255,13 +260,14 @@ cublasStatus_t blas_geqrf(const struct blas_variant *variant, cublasHandle_t han
     require_argument(&call, info, 2, n >= 0);
     require_argument(&call, info, 4, lda >= MAX(m, 1));
     require_argument(&call, info, 7, count >= 0);
-    return submit_batch(&call, (struct batch){geqrf_member, count, 'N', m, n, MIN(m, n), 1,
-                                              pointer_batch(a, variant->type, lda),
-                                              pointer_batch(tau, variant->type, m), ACCESS_UPDATE,
-                                              .b_access = ACCESS_WRITE});
+    return submit_batch(&call, (struct solver_batch){geqrf_member, count, 'N', m, n, MIN(m, n), 1,
+                                                     pointer_batch(a, variant->type, lda),
+                                                     pointer_batch(tau, variant->type, m),
+                                                     ACCESS_UPDATE, .b_access = ACCESS_WRITE});
 }
 
-static void gels_member(const struct batch *batch, size_t index, struct matrix a, struct matrix c)
+static void gels_member(const struct solver_batch *batch, size_t index, struct matrix a,
+                        struct matrix c)
 {
     void *work = xalloc_aligned(work_elements(batch) * element_size(a.type));
     BLAS_THREADED(operations(batch), a.type, "gels", "N", &batch->m, &batch->n, &batch->b_columns,
@@ -286,8 +292,8 @@ cublasStatus_t blas_gels(const struct blas_variant *variant, cublasHandle_t hand
     require_argument(&call, info, 8, ldc >= MAX(m, 1));
     require_argument(&call, info, 11, count >= 0);
     libcall_require_supported(&call, trans == CUBLAS_OP_N && m >= n);
-    return submit_batch(&call, (struct batch){gels_member, count, 'N', m, n, m, nrhs,
-                                              pointer_batch(a, variant->type, lda),
-                                              pointer_batch(c, variant->type, ldc), ACCESS_UPDATE,
-                                              ACCESS_UPDATE, .infos = infos});
+    return submit_batch(&call, (struct solver_batch){gels_member, count, 'N', m, n, m, nrhs,
+                                                     pointer_batch(a, variant->type, lda),
+                                                     pointer_batch(c, variant->type, ldc),
+                                                     ACCESS_UPDATE, ACCESS_UPDATE, .infos = infos});
 }

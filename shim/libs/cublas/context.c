@@ -7,7 +7,7 @@
 
 enum { WORKSPACE_ALIGNMENT = 256 };
 
-struct context {
+struct blas_context {
     cudaStream_t stream;
     void *workspace; /* from cublasSetWorkspace */
     size_t workspace_size;
@@ -17,12 +17,12 @@ struct context {
     unsigned settings[SETTING_COUNT];
 };
 
-static const struct handle_type context_type = {BLAS_HANDLE_TYPE_NAME, sizeof(struct context),
+static const struct handle_type context_type = {BLAS_HANDLE_TYPE_NAME, sizeof(struct blas_context),
                                                 free};
 
 void take_handle(struct libcall *call, cublasHandle_t handle)
 {
-    const struct context *context = libcall_find(call, &context_type, handle);
+    const struct blas_context *context = libcall_find(call, &context_type, handle);
     if (!context)
         return;
     call->stream = context->stream;
@@ -32,7 +32,7 @@ void take_handle(struct libcall *call, cublasHandle_t handle)
 
 void take_workspace(struct libcall *call, cublasHandle_t handle, double elements)
 {
-    const struct context *context = libcall_find(call, &context_type, handle);
+    const struct blas_context *context = libcall_find(call, &context_type, handle);
     if (context)
         call->workspace = (struct workspace){
             .start = context->workspace,
@@ -41,7 +41,7 @@ void take_workspace(struct libcall *call, cublasHandle_t handle, double elements
         };
 }
 
-static cublasStatus_t find_context(cublasHandle_t handle, struct context **context)
+static cublasStatus_t find_context(cublasHandle_t handle, struct blas_context **context)
 {
     *context = typed_handle_find(&context_type, handle);
     return *context ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
@@ -73,7 +73,7 @@ static bool is_valid_setting(enum blas_setting setting, unsigned value)
 cublasStatus_t blas_set_setting(const struct blas_variant *variant, cublasHandle_t handle,
                                 unsigned value)
 {
-    struct context *context;
+    struct blas_context *context;
     TRY(find_context(handle, &context));
     REQUIRE(is_valid_setting(variant->setting, value));
     context->settings[variant->setting] = value;
@@ -83,7 +83,7 @@ cublasStatus_t blas_set_setting(const struct blas_variant *variant, cublasHandle
 cublasStatus_t blas_get_setting(const struct blas_variant *variant, cublasHandle_t handle,
                                 void *value)
 {
-    struct context *context;
+    struct blas_context *context;
     TRY(find_context(handle, &context));
     REQUIRE(value);
     *(unsigned *)value = context->settings[variant->setting];
@@ -93,7 +93,7 @@ cublasStatus_t blas_get_setting(const struct blas_variant *variant, cublasHandle
 /* As in NVIDIA's library, setting the stream also drops the program's workspace. */
 cublasStatus_t blas_cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream)
 {
-    struct context *context;
+    struct blas_context *context;
     TRY(find_context(handle, &context));
     context->stream = stream;
     return blas_cublasSetWorkspace_v2(handle, NULL, 0);
@@ -101,7 +101,7 @@ cublasStatus_t blas_cublasSetStream_v2(cublasHandle_t handle, cudaStream_t strea
 
 cublasStatus_t blas_cublasGetStream_v2(cublasHandle_t handle, cudaStream_t *stream)
 {
-    struct context *context;
+    struct blas_context *context;
     TRY(find_context(handle, &context));
     REQUIRE(stream);
     *stream = context->stream;
@@ -110,7 +110,7 @@ cublasStatus_t blas_cublasGetStream_v2(cublasHandle_t handle, cudaStream_t *stre
 
 cublasStatus_t blas_cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace, size_t size)
 {
-    struct context *context;
+    struct blas_context *context;
     TRY(find_context(handle, &context));
     REQUIRE((uintptr_t)workspace % WORKSPACE_ALIGNMENT == 0);
     context->workspace = workspace;

@@ -7,7 +7,7 @@
 
 enum { STRIP = 32 }; /* columns of a sum that a thread takes at a time */
 
-struct sum {
+struct matrix_sum {
     int64_t m, n;
     struct matrix terms[2], c;
     struct scalar scalars[2];
@@ -16,7 +16,7 @@ struct sum {
 
 static void add_strip(const void *context, size_t index)
 {
-    const struct sum *sum = context;
+    const struct matrix_sum *sum = context;
     int64_t first = (int64_t)index * STRIP, columns = MIN(sum->n - first, STRIP);
     struct matrix c = submatrix(sum->c, 0, first);
     matrix_add(c, 0, submatrix(sum->terms[0], 0, first), sum->factors[0], sum->m, columns);
@@ -26,7 +26,7 @@ static void add_strip(const void *context, size_t index)
 
 static void run_sum(const void *arguments)
 {
-    struct sum sum = *(const struct sum *)arguments;
+    struct matrix_sum sum = *(const struct matrix_sum *)arguments;
     for (int i = 0; i < 2; i++)
         sum.factors[i] = scalar_value(&sum.scalars[i]);
     if (sum.terms[1].start == sum.c.start) { /* then the first term is C too */
@@ -40,7 +40,7 @@ static void run_sum(const void *arguments)
     parallel_for((sum.n + STRIP - 1) / STRIP, (double)sum.m * STRIP, add_strip, &sum);
 }
 
-static void take_term(struct libcall *call, struct sum *sum, int which, const void *factor,
+static void take_term(struct libcall *call, struct matrix_sum *sum, int which, const void *factor,
                       struct matrix term, cublasOperation_t trans)
 {
     libcall_require(call, is_operation(trans));
@@ -59,7 +59,7 @@ cublasStatus_t blas_geam(const struct blas_variant *variant, cublasHandle_t hand
                          const void *b, int64_t ldb, void *c, int64_t ldc)
 {
     struct libcall call = begin_call(variant, handle);
-    struct sum sum = {.m = m, .n = n, .c = single_matrix(c, variant->type, ldc)};
+    struct matrix_sum sum = {.m = m, .n = n, .c = single_matrix(c, variant->type, ldc)};
     check_matrix(&call, sum.c, m, n);
     bool b_first = b == c; /* a term that is C must be read before C is overwritten */
     take_term(&call, &sum, b_first, alpha, single_matrix(a, variant->type, lda), transa);

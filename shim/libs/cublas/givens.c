@@ -11,7 +11,7 @@ enum { MAX_OPERANDS = 4 + ROTM_PARAMETERS };
 struct construction {
     void (*construct)(number *values, bool is_complex);
     unsigned count;
-    struct operand {
+    struct givens_operand {
         void *start;
         enum element type;
         enum access access;
@@ -24,7 +24,7 @@ static void run_construction(const void *arguments)
     struct construction job = *(const struct construction *)arguments;
     number values[MAX_OPERANDS] = {0};
     for (unsigned i = 0; i < job.count; i++) {
-        struct operand *operand = &job.operands[i];
+        struct givens_operand *operand = &job.operands[i];
         if (job.on_device)
             operand->start =
                 bytes_access(operand->start, element_size(operand->type), operand->access);
@@ -126,8 +126,8 @@ cublasStatus_t blas_rotmg_ex(const struct blas_variant *variant, cublasHandle_t 
                                             {x1, x1_type, ACCESS_UPDATE},
                                             {(void *)y1, y1_type, ACCESS_READ}}};
     for (int i = 0; i < ROTM_PARAMETERS; i++)
-        job.operands[4 + i] = (struct operand){element_at(parameter_type, parameters, i),
-                                               parameter_type, ACCESS_WRITE};
+        job.operands[4 + i] = (struct givens_operand){element_at(parameter_type, parameters, i),
+                                                      parameter_type, ACCESS_WRITE};
     return submit_construction(&call, &job);
 }
 

@@ -8,7 +8,7 @@
 
 enum { CHUNK_BYTES = 16 << 10 };
 
-struct pass {
+struct vector_pass {
     const struct vector_op *op;
     enum element type;
     int64_t chunk_length;
@@ -19,7 +19,7 @@ struct pass {
 
 static void run_chunk(const void *context, size_t index)
 {
-    const struct pass *pass = context;
+    const struct vector_pass *pass = context;
     const struct vector_op *op = pass->op;
     int64_t first = (int64_t)index * pass->chunk_length;
     int n = (int)MIN(op->n - first, pass->chunk_length);
@@ -55,7 +55,8 @@ static void run_vector_op(const void *arguments)
 {
     const struct vector_op *op = arguments;
     enum element stored = op->vectors[0].type;
-    struct pass pass = {.op = op, .type = op->as_stored ? stored : element_blas_type(stored)};
+    struct vector_pass pass = {.op = op,
+                               .type = op->as_stored ? stored : element_blas_type(stored)};
     pass.chunk_length = CHUNK_BYTES / element_size(pass.type);
     for (unsigned i = 0; i < op->scalar_count; i++)
         pass.scalars[i] = scalar_value(&op->scalars[i]);

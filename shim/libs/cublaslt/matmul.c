@@ -82,7 +82,7 @@ void matmul_describe(struct libcall *call, cublasLtMatmulDesc_t descriptor,
     epilogue_check(call, matmul, &problem->a, &problem->c, &problem->d);
 }
 
-struct job {
+struct matmul_job {
     struct lt_problem problem;
     struct lt_factor factors[2];
     const void *a, *b, *c;
@@ -129,7 +129,7 @@ static void run_in_stages(const struct gemm *gemm, const struct vectors *vectors
 
 static void run_job(const void *arguments)
 {
-    const struct job *job = arguments;
+    const struct matmul_job *job = arguments;
     const struct lt_problem *problem = &job->problem;
     const struct lt_matmul *matmul = &problem->matmul;
     struct gemm gemm = {
@@ -174,7 +174,7 @@ cublasStatus_t lt_cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t d
                                  size_t workspace_size, cudaStream_t stream)
 {
     struct libcall call = begin_call("cublasLtMatmul", handle);
-    struct job job = {.a = a, .b = b, .c = c, .d = d};
+    struct matmul_job job = {.a = a, .b = b, .c = c, .d = d};
     const struct lt_matmul *matmul = &job.problem.matmul;
     const struct lt_layout *result = &job.problem.d;
     matmul_describe(&call, descriptor, a_layout, b_layout, c_layout, d_layout, &job.problem);

@@ -2,7 +2,7 @@
 #include "shim/libs/cublaslt/alpha_beta.h"
 #include "shim/libs/cublaslt/layout.h"
 
-struct sum {
+struct transform_sum {
     enum element type; /* that the sum is computed in */
     struct term {
         const void *start; /* NULL if there is no such term */
@@ -16,7 +16,7 @@ struct sum {
 
 static void run_sum(const void *arguments)
 {
-    const struct sum *sum = arguments;
+    const struct transform_sum *sum = arguments;
     int64_t m = sum->c_layout.rows, n = sum->c_layout.columns;
     size_t batch = sum->c_layout.batch;
     number scalars[2];
@@ -67,7 +67,7 @@ cublasStatus_t lt_cublasLtMatrixTransform(cublasLtHandle_t handle,
 {
     struct libcall call = begin_call("cublasLtMatrixTransform", handle);
     struct lt_transform transform = {0};
-    struct sum sum = {.c = c};
+    struct transform_sum sum = {.c = c};
     libcall_fail(&call, read_transform(descriptor, &transform));
     libcall_fail(&call, read_layout(c_layout, &sum.c_layout));
     layout_check(&call, &sum.c_layout);

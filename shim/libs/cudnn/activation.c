@@ -98,7 +98,7 @@ static inline double gradient(const struct pointwise *function, double dy, doubl
     }
 }
 
-ROW_FUNCTION(gradients, gradient(context, IN(0), IN(1)))
+ROW_FUNCTION(gradients, gradient(context, IN(in, i, 0), IN(in, i, 1)))
 
 void activation_backward(const struct pointwise *function, const struct tensor *dx,
                          struct blend blend, const struct tensor *dy, const struct tensor *y,

@@ -4,7 +4,7 @@
 #include "shim/libs/cudnn/compute/reduce.h"
 #include "shim/libs/cudnn/descriptors.h"
 
-struct transfer {
+struct tensor_transfer {
     struct tensor from, to;
     struct blend blend;
 };
@@ -12,13 +12,13 @@ struct transfer {
 /* If there is no source, or alpha is 0, the source is taken to be all ones. */
 static void run_transfer(const void *arguments)
 {
-    const struct transfer *work = arguments;
+    const struct tensor_transfer *work = arguments;
     struct tensor ones = tensor_constant(&(double){1});
     bool reads = work->from.data && work->blend.alpha != 0;
     tensor_map(&work->to, work->blend, FORMULA(NULL, reads ? &work->from : &ones));
 }
 
-static cudnnStatus_t prepare_transfer(struct transfer *work, const void *alpha,
+static cudnnStatus_t prepare_transfer(struct tensor_transfer *work, const void *alpha,
                                       cudnnTensorDescriptor_t from_desc, const void *from,
                                       const void *beta, cudnnTensorDescriptor_t to_desc, void *to)
 {
@@ -31,7 +31,7 @@ cudnnStatus_t dnn_cudnnTransformTensor(cudnnHandle_t handle, const void *alpha,
                                        cudnnTensorDescriptor_t x_desc, const void *x,
                                        const void *beta, cudnnTensorDescriptor_t y_desc, void *y)
 {
-    struct transfer work;
+    struct tensor_transfer work;
     TRY(prepare_transfer(&work, alpha, x_desc, x, beta, y_desc, y));
     REQUIRE(tensor_same_shape(&work.from, &work.to));
     struct libcall call = begin_call("cudnnTransformTensor", handle);
@@ -42,7 +42,7 @@ cudnnStatus_t dnn_cudnnAddTensor(cudnnHandle_t handle, const void *alpha,
                                  cudnnTensorDescriptor_t a_desc, const void *a, const void *beta,
                                  cudnnTensorDescriptor_t c_desc, void *c)
 {
-    struct transfer work;
+    struct tensor_transfer work;
     TRY(prepare_transfer(&work, alpha, a_desc, a, beta, c_desc, c));
     REQUIRE(tensor_broadcasts_to(&work.from, &work.to) && work.from.type == work.to.type);
     struct libcall call = begin_call("cudnnAddTensor", handle);
@@ -52,7 +52,7 @@ cudnnStatus_t dnn_cudnnAddTensor(cudnnHandle_t handle, const void *alpha,
 cudnnStatus_t dnn_cudnnSetTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t y_desc, void *y,
                                  const void *value)
 {
-    struct transfer work = {0};
+    struct tensor_transfer work = {0};
     TRY(tensor_bind(&work.to, y_desc, y));
     REQUIRE(value);
     work.blend.alpha = __real__ element_get(work.to.type, value);
@@ -63,7 +63,7 @@ cudnnStatus_t dnn_cudnnSetTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t y
 cudnnStatus_t dnn_cudnnScaleTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t y_desc, void *y,
                                    const void *alpha)
 {
-    struct transfer work = {0};
+    struct tensor_transfer work = {0};
     TRY(tensor_bind(&work.to, y_desc, y));
     TRY(read_factor(&work.blend.alpha, &work.to, alpha));
     work.from = work.to;
@@ -109,7 +109,7 @@ cudnnStatus_t dnn_cudnnGetOpTensorDescriptor(cudnnOpTensorDescriptor_t descripto
     return CUDNN_STATUS_SUCCESS;
 }
 
-struct operation {
+struct tensor_operation {
     struct pointwise function;
     struct tensor a, b, c;
     struct blend blend;
@@ -118,7 +118,7 @@ struct operation {
 
 static void run_operation(const void *arguments)
 {
-    const struct operation *work = arguments;
+    const struct tensor_operation *work = arguments;
     struct tensor ones = tensor_constant(&(double){1});
     pointwise_apply(&work->function, &work->c, work->blend, &work->a,
                     work->complements ? &ones : &work->b, NULL);
@@ -137,7 +137,7 @@ cudnnStatus_t dnn_cudnnOpTensor(cudnnHandle_t handle, cudnnOpTensorDescriptor_t 
     struct op_descriptor *d = typed_handle_find(&op_descriptor_type, descriptor);
     if (!d)
         return not_live("descriptor", &op_descriptor_type);
-    struct operation work = {
+    struct tensor_operation work = {
         .function = pointwise_of(modes[d->operation]),
         .blend = OVERWRITE,
         .complements = d->operation == CUDNN_OP_TENSOR_NOT, /* NOT is 1 - a */

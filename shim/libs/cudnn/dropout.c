@@ -46,7 +46,7 @@ static inline double masked(const struct mask *mask, double value, int64_t index
                                                                              : value * mask->gain;
 }
 
-ROW_FUNCTION(apply_mask, masked(context, IN(0), (int64_t)IN(1)))
+ROW_FUNCTION(apply_mask, masked(context, IN(in, i, 0), (int64_t)IN(in, i, 1)))
 
 void dropout_apply(const struct dropout *dropout, uint64_t key, const struct tensor *to,
                    const struct tensor *from)
@@ -135,7 +135,7 @@ cudnnStatus_t dnn_cudnnGetDropoutDescriptor(cudnnDropoutDescriptor_t descriptor,
     return CUDNN_STATUS_SUCCESS;
 }
 
-struct masking {
+struct dropout_masking {
     struct dropout dropout;
     struct tensor from, to;
     void *reserve;
@@ -144,7 +144,7 @@ struct masking {
 
 static void run_masking(const void *arguments)
 {
-    const struct masking *work = arguments;
+    const struct dropout_masking *work = arguments;
     if (work->forward)
         *(uint32_t *)routine_writes(work->reserve, sizeof(uint32_t)) =
             dropout_draw_key(&work->dropout);
@@ -157,7 +157,7 @@ cudnnStatus_t dnn_dropout(const struct dnn_variant *variant, cudnnHandle_t handl
                           const void *from, cudnnTensorDescriptor_t to_desc, void *to,
                           void *reserve, size_t reserve_size)
 {
-    struct masking work = {.reserve = reserve, .forward = variant->forward};
+    struct dropout_masking work = {.reserve = reserve, .forward = variant->forward};
     TRY(dropout_read(descriptor, &work.dropout));
     TRY(tensor_bind(&work.from, from_desc, from));
     TRY(tensor_bind_like(&work.to, &work.from, to_desc, to));

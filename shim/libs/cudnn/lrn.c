@@ -65,10 +65,11 @@ static inline double beta_of(const struct lrn_descriptor *settings)
     return settings->beta;
 }
 
-ROW_FUNCTION(square, IN(0) * IN(0))
-ROW_FUNCTION(damped, pow(IN(1), -beta_of(context)) * IN(0))
-ROW_FUNCTION(through_base, pow(IN(1), -beta_of(context) - 1) * IN(0) * IN(2))
-ROW_FUNCTION(gradient, pow(IN(1), -beta_of(context)) * IN(0) + IN(2) * IN(3))
+ROW_FUNCTION(square, IN(in, i, 0) * IN(in, i, 0))
+ROW_FUNCTION(damped, pow(IN(in, i, 1), -beta_of(context)) * IN(in, i, 0))
+ROW_FUNCTION(through_base, pow(IN(in, i, 1), -beta_of(context) - 1) * IN(in, i, 0) * IN(in, i, 2))
+ROW_FUNCTION(gradient,
+             pow(IN(in, i, 1), -beta_of(context)) * IN(in, i, 0) + IN(in, i, 2) * IN(in, i, 3))
 
 /* Returns k + alpha * mean(x^2) for each element, which is then raised to the power beta. */
 static struct tensor bases_of(const struct lrn *work)

@@ -52,7 +52,7 @@ static double centre(int64_t pixel, int64_t count)
     return count > 1 ? -1 + 2 * (double)pixel / (double)(count - 1) : 0;
 }
 
-ROW_FUNCTION(product, IN(0) * IN(1))
+ROW_FUNCTION(product, IN(in, i, 0) * IN(in, i, 1))
 
 static void run_grid(const void *arguments)
 {
@@ -104,7 +104,7 @@ dnn_cudnnSpatialTfGridGeneratorBackward(cudnnHandle_t handle,
                        dgrid);
 }
 
-struct sampling {
+struct grid_sampling {
     struct layer_tensors layer;
     struct tensor grid, dgrid;
     struct blend dgrid_blend;
@@ -112,7 +112,7 @@ struct sampling {
 
 /* The pixels around a point that lie in the image, with their weights and how those change as the
  * point moves. */
-struct neighbours {
+struct grid_neighbours {
     int count;
     struct neighbour {
         int64_t offset;
@@ -120,12 +120,12 @@ struct neighbours {
     } list[4];
 };
 
-static struct neighbours neighbours_of(const struct tensor *image, const double point[2])
+static struct grid_neighbours neighbours_of(const struct tensor *image, const double point[2])
 {
     double height = (double)image->dims[2], width = (double)image->dims[3];
     double x_scale = (width - 1) / 2, y_scale = (height - 1) / 2;
     double x = (point[0] + 1) * x_scale, y = (point[1] + 1) * y_scale;
-    struct neighbours found = {0};
+    struct grid_neighbours found = {0};
     for (int corner = 0; corner < 4; corner++) {
         bool right = corner & 1, below = corner & 2;
         double column = floor(x) + right, row = floor(y) + below;
@@ -145,15 +145,15 @@ static double *start_of(const struct tensor *tensor, size_t image)
     return (double *)tensor->data + image * tensor->strides[0];
 }
 
-/* For this function and the next, `context` is a `struct sampling` of row-major doubles. */
+/* For this function and the next, `context` is a `struct grid_sampling` of row-major doubles. */
 static void sample_image(const void *context, size_t image)
 {
-    const struct sampling *s = context;
+    const struct grid_sampling *s = context;
     const struct layer_tensors *l = &s->layer;
     const double *x = start_of(&l->x, image), *grid = start_of(&s->grid, image);
     double *y = start_of(&l->y, image);
     for (int64_t point = 0; point < l->y.strides[1]; point++) {
-        struct neighbours near = neighbours_of(&l->x, grid + 2 * point);
+        struct grid_neighbours near = neighbours_of(&l->x, grid + 2 * point);
         for (int64_t channel = 0; channel < l->x.dims[1]; channel++) {
             double sum = 0;
             for (const struct neighbour *n = near.list; n < near.list + near.count; n++)
@@ -165,12 +165,12 @@ static void sample_image(const void *context, size_t image)
 
 static void unsample_image(const void *context, size_t image)
 {
-    const struct sampling *s = context;
+    const struct grid_sampling *s = context;
     const struct layer_tensors *l = &s->layer;
     const double *x = start_of(&l->x, image), *dy = start_of(&l->dy, image);
     double *dx = start_of(&l->dx, image), *dgrid = start_of(&s->dgrid, image);
     for (int64_t point = 0; point < l->dy.strides[1]; point++) {
-        struct neighbours near = neighbours_of(&l->x, start_of(&s->grid, image) + 2 * point);
+        struct grid_neighbours near = neighbours_of(&l->x, start_of(&s->grid, image) + 2 * point);
         for (int64_t channel = 0; channel < l->x.dims[1]; channel++) {
             double gradient = dy[channel * l->dy.strides[1] + point];
             for (const struct neighbour *n = near.list; n < near.list + near.count; n++) {
@@ -183,7 +183,7 @@ static void unsample_image(const void *context, size_t image)
     }
 }
 
-static void for_each_image(const struct sampling *work, struct sampling *dense,
+static void for_each_image(const struct grid_sampling *work, struct grid_sampling *dense,
                            void (*visit)(const void *context, size_t image))
 {
     const struct tensor *y = &work->layer.y;
@@ -194,16 +194,16 @@ static void for_each_image(const struct sampling *work, struct sampling *dense,
 
 static void run_forward(const void *arguments)
 {
-    const struct sampling *work = arguments;
-    struct sampling dense = {.layer.y = tensor_doubles(&work->layer.y)};
+    const struct grid_sampling *work = arguments;
+    struct grid_sampling dense = {.layer.y = tensor_doubles(&work->layer.y)};
     for_each_image(work, &dense, sample_image);
     tensor_map(&work->layer.y, work->layer.blend, FORMULA(NULL, &dense.layer.y));
 }
 
 static void run_backward(const void *arguments)
 {
-    const struct sampling *work = arguments;
-    struct sampling dense = {
+    const struct grid_sampling *work = arguments;
+    struct grid_sampling dense = {
         .layer = {.dy = tensor_as_doubles(&work->layer.dy), .dx = tensor_doubles(&work->layer.dx)},
         .dgrid = tensor_doubles(&work->dgrid),
     };
@@ -214,7 +214,7 @@ static void run_backward(const void *arguments)
     tensor_map(&work->dgrid, work->dgrid_blend, FORMULA(NULL, &dense.dgrid));
 }
 
-static cudnnStatus_t bind_grid(struct sampling *work,
+static cudnnStatus_t bind_grid(struct grid_sampling *work,
                                cudnnSpatialTransformerDescriptor_t descriptor, const void *grid)
 {
     struct transformer_descriptor *d = typed_handle_find(&transformer_descriptor_type, descriptor);
@@ -234,7 +234,7 @@ cudnnStatus_t dnn_cudnnSpatialTfSamplerForward(cudnnHandle_t handle,
                                                const void *x, const void *grid, const void *beta,
                                                cudnnTensorDescriptor_t y_desc, void *y)
 {
-    struct sampling work = {0};
+    struct grid_sampling work = {0};
     TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, y_desc, y));
     TRY(bind_grid(&work, descriptor, grid));
     struct libcall call = begin_call("cudnnSpatialTfSamplerForward", handle);
@@ -248,7 +248,7 @@ cudnnStatus_t dnn_cudnnSpatialTfSamplerBackward(
     cudnnTensorDescriptor_t dy_desc, const void *dy, const void *grid, const void *dgrid_beta,
     void *dgrid)
 {
-    struct sampling work;
+    struct grid_sampling work;
     TRY(layer_bind(&work.layer, alpha, x_desc, x, beta, dy_desc, dy));
     TRY(layer_bind_gradients(&work.layer, dy_desc, dy, dx_desc, dx));
     TRY(bind_grid(&work, descriptor, grid));

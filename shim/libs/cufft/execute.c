@@ -2,7 +2,7 @@
 #include "shim/device/stream/routine.h"
 #include "shim/libs/cufft/plan.h"
 
-struct execution {
+struct fft_execution {
     struct fft_transform transform;
     void *in, *out;
     bool inverse;
@@ -10,7 +10,7 @@ struct execution {
 
 static void run(const void *arguments)
 {
-    const struct execution *execution = arguments;
+    const struct fft_execution *execution = arguments;
     const struct fft_transform *transform = &execution->transform;
     size_t in_bytes = transform_bytes(transform, &transform->in);
     void *in = transform_overwrites_input(transform)
@@ -31,8 +31,9 @@ cufftResult fft_execute(const struct fft_variant *variant, cufftHandle handle, v
     size_t alignment = 2 * element_size(element_real_type(plan.transform.in.type));
     REQUIRE(in && out && ((uintptr_t)in | (uintptr_t)out) % alignment == 0);
 
-    struct execution execution = {in == out ? transform_in_place(&plan.transform) : plan.transform,
-                                  in, out, direction == CUFFT_INVERSE};
+    struct fft_execution execution = {in == out ? transform_in_place(&plan.transform)
+                                                : plan.transform,
+                                      in, out, direction == CUFFT_INVERSE};
     struct libcall call = libcall_begin(&face_codes, variant->name);
     call.stream = plan.stream;
     call.workspace = plan_work_area(&plan, 0);

@@ -162,14 +162,14 @@ cufftResult fft_cufftXtMalloc(cufftHandle handle, cudaLibXtDesc **result, cufftX
     return CUFFT_SUCCESS;
 }
 
-struct copy {
+struct split_copy {
     struct split_array to, from; /* the side that is in host memory has no parts */
     void *host;
 };
 
 static void run_copy(const void *arguments)
 {
-    const struct copy *copy = arguments;
+    const struct split_copy *copy = arguments;
     char *whole = copy->host ?: routine_scratch(total_bytes(&copy->from), 1);
     gather(whole, &copy->from);
     scatter(&copy->to, whole);
@@ -180,7 +180,7 @@ cufftResult fft_cufftXtMemcpy(cufftHandle handle, void *to, void *from, cufftXtC
     struct fft_plan plan;
     REQUIRE_OR(CUFFT_INVALID_PLAN, get_plan(handle, &plan));
     REQUIRE(to && from && type < CUFFT_COPY_UNDEFINED);
-    struct copy copy = {0};
+    struct split_copy copy = {0};
     if (type == CUFFT_COPY_HOST_TO_DEVICE)
         copy.host = from;
     else
@@ -196,7 +196,7 @@ cufftResult fft_cufftXtMemcpy(cufftHandle handle, void *to, void *from, cufftXtC
 
 /* Transforms. */
 
-struct execution {
+struct split_execution {
     struct fft_transform transform;
     struct split_array in, out;
     bool in_place, inverse;
@@ -205,7 +205,7 @@ struct execution {
 
 static void run_transform(const void *arguments)
 {
-    const struct execution *execution = arguments;
+    const struct split_execution *execution = arguments;
     for (unsigned i = 0; i < execution->in.parts; i++)
         workspace_use("cufftXtExecDescriptor", execution->work_areas[i]);
     char *in = routine_scratch(total_bytes(&execution->in), 1);
@@ -231,8 +231,9 @@ cufftResult fft_execute_multi_gpu(const struct fft_variant *variant, cufftHandle
                               ? CUFFT_XT_FORMAT_INPLACE_SHUFFLED
                               : CUFFT_XT_FORMAT_INPLACE;
 
-    struct execution execution = {in_place ? transform_in_place(&plan.transform) : plan.transform,
-                                  .in_place = in_place, .inverse = direction == CUFFT_INVERSE};
+    struct split_execution execution = {
+        in_place ? transform_in_place(&plan.transform) : plan.transform, .in_place = in_place,
+        .inverse = direction == CUFFT_INVERSE};
     REQUIRE(split_of(&plan, in, &execution.in) && split_of(&plan, &after, &execution.out));
     if (transform_is_real(&plan.transform))
         REQUIRE(in_place ? is_in_place(in->subFormat)

@@ -8,7 +8,7 @@ struct side_description {
     long long embedding[MAX_RANK], stride, distance;
 };
 
-struct description {
+struct plan_description {
     cufftResult error; /* set if the arguments could not be put in this form */
     int rank;
     long long lengths[MAX_RANK], batch;
@@ -18,9 +18,9 @@ struct description {
 
 /* Descriptions from arguments. */
 
-static struct description basic(cufftType type, long long batch, int rank, int x, int y, int z)
+static struct plan_description basic(cufftType type, long long batch, int rank, int x, int y, int z)
 {
-    struct description description = {.rank = rank, .lengths = {x, y, z}, .batch = batch};
+    struct plan_description description = {.rank = rank, .lengths = {x, y, z}, .batch = batch};
     if (!elements_of_type(type, &description.in.type, &description.out.type))
         description.error = CUFFT_INVALID_TYPE;
     return description;
@@ -31,11 +31,12 @@ static struct description basic(cufftType type, long long batch, int rank, int x
     int rank, integer *n, integer *inembed, integer istride, integer idist, integer *onembed, \
         integer ostride, integer odist
 
-static struct description many_64(LAYOUT_PARAMETERS(long long), cufftType type, long long batch)
+static struct plan_description many_64(LAYOUT_PARAMETERS(long long), cufftType type,
+                                       long long batch)
 {
     if (!n || rank < 1 || rank > MAX_RANK)
-        return (struct description){.error = CUFFT_INVALID_VALUE};
-    struct description description = basic(type, batch, rank, 0, 0, 0);
+        return (struct plan_description){.error = CUFFT_INVALID_VALUE};
+    struct plan_description description = basic(type, batch, rank, 0, 0, 0);
     description.embedded = inembed && onembed;
     description.in.stride = istride;
     description.in.distance = idist;
@@ -56,7 +57,7 @@ static long long *widened(long long wide[MAX_RANK], const int *narrow, int rank)
     return narrow ? wide : NULL;
 }
 
-static struct description many(LAYOUT_PARAMETERS(int), cufftType type, int batch)
+static struct plan_description many(LAYOUT_PARAMETERS(int), cufftType type, int batch)
 {
     long long wide[3][MAX_RANK];
     return many_64(rank, widened(wide[0], n, rank), widened(wide[1], inembed, rank), istride, idist,
@@ -64,8 +65,8 @@ static struct description many(LAYOUT_PARAMETERS(int), cufftType type, int batch
 }
 
 /* Applies the data types of a cufftXt call. */
-static struct description retyped(struct description description, cudaDataType in, cudaDataType out,
-                                  cudaDataType execution)
+static struct plan_description retyped(struct plan_description description, cudaDataType in,
+                                       cudaDataType out, cudaDataType execution)
 {
     bool known = execution == CUDA_C_32F || execution == CUDA_C_64F || execution == CUDA_C_16F ||
                  execution == CUDA_C_16BF;
@@ -108,7 +109,8 @@ static cufftResult check_half_precision(const struct fft_transform *transform)
     return CUFFT_SUCCESS;
 }
 
-static cufftResult interpret(const struct description *description, struct fft_transform *transform)
+static cufftResult interpret(const struct plan_description *description,
+                             struct fft_transform *transform)
 {
     const size_t max_elements = (size_t)1 << 56; /* so that no packed size overflows */
     TRY(description->error);
@@ -163,7 +165,8 @@ static cufftResult get_work_sizes(const struct fft_plan *plan, size_t *sizes)
     return CUFFT_SUCCESS;
 }
 
-static cufftResult apply_description(struct fft_plan *plan, const struct description *description)
+static cufftResult apply_description(struct fft_plan *plan,
+                                     const struct plan_description *description)
 {
     TRY(interpret(description, &plan->transform));
     double elements = 1;
@@ -174,20 +177,20 @@ static cufftResult apply_description(struct fft_plan *plan, const struct descrip
     return plan->gpu_count ? check_for_several_gpus(&plan->transform) : CUFFT_SUCCESS;
 }
 
-static cufftResult estimate(struct description description, size_t *size)
+static cufftResult estimate(struct plan_description description, size_t *size)
 {
     struct fft_plan plan = {0};
     return apply_description(&plan, &description) ?: get_work_sizes(&plan, size);
 }
 
-static cufftResult get_size(cufftHandle handle, struct description description, size_t *sizes)
+static cufftResult get_size(cufftHandle handle, struct plan_description description, size_t *sizes)
 {
     struct fft_plan plan;
     REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan));
     return apply_description(&plan, &description) ?: get_work_sizes(&plan, sizes);
 }
 
-static cufftResult make(cufftHandle handle, struct description description, size_t *sizes)
+static cufftResult make(cufftHandle handle, struct plan_description description, size_t *sizes)
 {
     struct fft_plan plan;
     REQUIRE_OR(CUFFT_INVALID_PLAN, plan_get(handle, &plan) && !plan_is_made(&plan));
@@ -198,7 +201,7 @@ static cufftResult make(cufftHandle handle, struct description description, size
     return plan_put(&plan);
 }
 
-static cufftResult create(cufftHandle *handle, struct description description)
+static cufftResult create(cufftHandle *handle, struct plan_description description)
 {
     REQUIRE(handle);
     cufftHandle created = CUFFT_PLAN_NULL;

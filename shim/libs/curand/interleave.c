@@ -8,7 +8,7 @@
  * cache. */
 enum { TILE_RESULTS = 512 };
 
-struct job {
+struct interleave_job {
     struct rng_subsequences *subsequences;
     const struct rng_distribution *distribution;
     size_t turn, tile_width, tile_count;
@@ -16,7 +16,7 @@ struct job {
     char *results;
 };
 
-static void take_spare_normals(const struct job *job, unsigned subsequence, size_t count,
+static void take_spare_normals(const struct interleave_job *job, unsigned subsequence, size_t count,
                                uint32_t *results)
 {
     const struct rng_distribution standard = {DISTRIBUTION_NORMAL, .deviation = 1};
@@ -35,7 +35,7 @@ static void take_spare_normals(const struct job *job, unsigned subsequence, size
 
 /* Makes the results from `begin` to `end`, which lie in one tile and one round. If a request ends
  * within a turn, the next request takes that turn again and drops the results already given. */
-static void take_turns(const struct job *job, size_t begin, size_t end)
+static void take_turns(const struct interleave_job *job, size_t begin, size_t end)
 {
     struct rng_subsequences *subsequences = job->subsequences;
     const size_t size = result_size(job->distribution), dropped = begin % job->turn;
@@ -59,7 +59,7 @@ static void take_turns(const struct job *job, size_t begin, size_t end)
 
 static void run_tile(const void *context, size_t index)
 {
-    const struct job *job = context;
+    const struct interleave_job *job = context;
     const size_t round = job->subsequences->count * job->turn, width = job->tile_width * job->turn;
     const size_t tile = (job->begin / width + index) % job->tile_count;
     for (size_t start = tile * width; start < job->end; start += round)
@@ -70,8 +70,8 @@ static void run_tile(const void *context, size_t index)
 void generate_interleaved(void *state, const struct rng_request *request)
 {
     struct rng_subsequences *subsequences = state;
-    struct job job = {subsequences, &request->distribution, subsequences->turn,
-                      .results = request->results};
+    struct interleave_job job = {subsequences, &request->distribution, subsequences->turn,
+                                 .results = request->results};
     job.begin = request->position % (subsequences->count * subsequences->turn);
     if (subsequences->turn == 1 && is_normal(job.distribution)) {
         job.turn *= 2;

@@ -13,28 +13,28 @@ enum { SUBSEQUENCES = 81920, LEGACY_SUBSEQUENCES = 4096, SPACING_LOG2 = 76 };
 /* The coefficients that are not zero. A12 is that of recurrence 1 for the term 2 steps back. */
 enum { A12 = 1403580, MINUS_A13 = 810728, A21 = 527612, MINUS_A23 = 1370589 };
 
-struct generator {
+struct mrg_generator {
     uint32_t terms[2][3]; /* the oldest first */
 };
 
 /* A jump over any number of steps, as a matrix for each recurrence. Each column is the jump's
  * effect on one term alone. */
-struct jump {
-    struct generator of_term[3];
+struct mrg_jump {
+    struct mrg_generator of_term[3];
 };
 
-static inline uint32_t next(struct generator *generator)
+static inline uint32_t next(struct mrg_generator *generator)
 {
     const uint32_t *x = generator->terms[0], *y = generator->terms[1];
     uint32_t first = (A12 * (uint64_t)x[1] + MINUS_A13 * (M1 - x[0])) % M1;
     uint32_t second = (A21 * (uint64_t)y[2] + MINUS_A23 * (M2 - y[0])) % M2;
-    *generator = (struct generator){{{x[1], x[2], first}, {y[1], y[2], second}}};
+    *generator = (struct mrg_generator){{{x[1], x[2], first}, {y[1], y[2], second}}};
     return first - second + (first > second ? 0 : M1);
 }
 
-static struct generator apply_jump(const struct jump *jump, struct generator from)
+static struct mrg_generator apply_jump(const struct mrg_jump *jump, struct mrg_generator from)
 {
-    struct generator to;
+    struct mrg_generator to;
     for (int row = 0; row < 3; row++) {
         uint64_t first = 0, second = 0;
         for (int i = 0; i < 3; i++) {
@@ -47,9 +47,9 @@ static struct generator apply_jump(const struct jump *jump, struct generator fro
     return to;
 }
 
-static struct jump one_step(void)
+static struct mrg_jump one_step(void)
 {
-    struct jump jump = {0};
+    struct mrg_jump jump = {0};
     for (int i = 0; i < 3; i++) {
         jump.of_term[i].terms[0][i] = jump.of_term[i].terms[1][i] = 1;
         next(&jump.of_term[i]);
@@ -57,25 +57,26 @@ static struct jump one_step(void)
     return jump;
 }
 
-static struct jump doubled(struct jump jump)
+static struct mrg_jump doubled(struct mrg_jump jump)
 {
-    return (struct jump){{apply_jump(&jump, jump.of_term[0]), apply_jump(&jump, jump.of_term[1]),
-                          apply_jump(&jump, jump.of_term[2])}};
+    return (struct mrg_jump){{apply_jump(&jump, jump.of_term[0]),
+                              apply_jump(&jump, jump.of_term[1]),
+                              apply_jump(&jump, jump.of_term[2])}};
 }
 
 /* cuRAND multiplies L'Ecuyer's starting value by the halves of the seed. */
-static struct generator seeded(uint64_t seed)
+static struct mrg_generator seeded(uint64_t seed)
 {
     const uint64_t start = 12345;
     uint64_t low = seed ? (uint32_t)seed ^ 0x55555555 : 1,
              high = seed ? seed >> 32 ^ 0xaaaaaaaa : 1;
-    return (struct generator){{{start * low % M1, start * high % M1, start * low % M1},
-                               {start * high % M2, start * low % M2, start * high % M2}}};
+    return (struct mrg_generator){{{start * low % M1, start * high % M1, start * low % M1},
+                                   {start * high % M2, start * low % M2, start * high % M2}}};
 }
 
-struct state {
+struct mrg_state {
     struct rng_subsequences subsequences;
-    struct generator generators[SUBSEQUENCES];
+    struct mrg_generator generators[SUBSEQUENCES];
     struct spare_normal spares[SUBSEQUENCES];
 };
 
@@ -84,19 +85,19 @@ static void draw(struct rng_subsequences *subsequences, unsigned first, unsigned
 {
     for (unsigned subsequence = first; subsequence < first + count; subsequence++)
         for (unsigned i = 0; i < each; i++)
-            *words++ = next(&((struct state *)subsequences)->generators[subsequence]);
+            *words++ = next(&((struct mrg_state *)subsequences)->generators[subsequence]);
 }
 
 static void *start(const struct rng_origin *origin)
 {
     unsigned count =
         origin->ordering == CURAND_ORDERING_PSEUDO_LEGACY ? LEGACY_SUBSEQUENCES : SUBSEQUENCES;
-    struct state *state = xcalloc(1, sizeof *state);
+    struct mrg_state *state = xcalloc(1, sizeof *state);
     state->subsequences =
         (struct rng_subsequences){WORDS_MODULAR, count, 1, draw, .spares = state->spares};
 
-    struct generator generator = seeded(origin->seed);
-    struct jump jump = one_step();
+    struct mrg_generator generator = seeded(origin->seed);
+    struct mrg_jump jump = one_step();
     uint64_t steps = origin->offset / count;
     for (int power = 0; power < SPACING_LOG2; power++, steps /= 2, jump = doubled(jump))
         if (steps % 2)

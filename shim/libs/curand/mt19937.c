@@ -107,7 +107,7 @@ static void find_jumps(void)
 
 /* Subsequences. */
 
-struct state {
+struct mt19937_state {
     size_t started;  /* subsequences so far; a short request needs only the first few */
     size_t position; /* in the block */
     uint32_t words[SUBSEQUENCES][WORDS];
@@ -140,12 +140,12 @@ static unsigned highest_bit(size_t subsequence)
 
 static void start_subsequence(const void *context, size_t index)
 {
-    struct state *state = (struct state *)context;
+    struct mt19937_state *state = (struct mt19937_state *)context;
     const size_t subsequence = state->started + index, bit = highest_bit(subsequence);
     jump(state->words[subsequence], state->words[subsequence - ((size_t)1 << bit)], &jumps[bit]);
 }
 
-static void start_subsequences(struct state *state, size_t count)
+static void start_subsequences(struct mt19937_state *state, size_t count)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const double jump_nanoseconds = 3e5;
@@ -159,7 +159,7 @@ static void start_subsequences(struct state *state, size_t count)
 
 static void refill(const void *context, size_t subsequence)
 {
-    uint32_t x[2 * WORDS], *words = ((struct state *)context)->words[subsequence];
+    uint32_t x[2 * WORDS], *words = ((struct mt19937_state *)context)->words[subsequence];
     extend(memcpy(x, words, WORDS * sizeof *x), WORDS);
     memcpy(words, x + WORDS, WORDS * sizeof *x);
 }
@@ -192,7 +192,7 @@ static uint32_t temper(uint32_t y)
 static void generate(void *generator, const struct rng_request *request)
 {
     enum { PIECE = 1024 };
-    struct state *state = generator;
+    struct mt19937_state *state = generator;
     start_subsequences(state,
                        MIN((state->position + request->count + TURN - 1) / TURN, SUBSEQUENCES));
     for (size_t done = 0, count; done < request->count; done += count) {
@@ -214,7 +214,7 @@ static void generate(void *generator, const struct rng_request *request)
 
 static void *start(const struct rng_origin *origin)
 {
-    struct state *state = xcalloc(1, sizeof *state);
+    struct mt19937_state *state = xcalloc(1, sizeof *state);
     uint32_t *words = state->words[0];
     words[0] = (uint32_t)origin->seed;
     for (uint32_t i = 1; i < WORDS; i++)

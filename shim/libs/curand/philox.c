@@ -8,7 +8,7 @@
 
 enum { SUBSEQUENCES = 65536, BLOCK = 4 };
 
-struct state {
+struct philox_state {
     struct rng_subsequences subsequences;
     uint64_t key;
     uint64_t counters[SUBSEQUENCES];
@@ -17,7 +17,7 @@ struct state {
 static void peek(const struct rng_subsequences *subsequences, unsigned subsequence, unsigned each,
                  uint32_t *words)
 {
-    const struct state *state = (const struct state *)subsequences;
+    const struct philox_state *state = (const struct philox_state *)subsequences;
     for (unsigned i = 0; i < each / BLOCK; i++)
         philox_block(state->key, subsequence, state->counters[subsequence] + i, words + i * BLOCK);
 }
@@ -25,7 +25,7 @@ static void peek(const struct rng_subsequences *subsequences, unsigned subsequen
 static void draw(struct rng_subsequences *subsequences, unsigned first, unsigned count,
                  unsigned each, uint32_t *restrict words)
 {
-    struct state *state = (struct state *)subsequences;
+    struct philox_state *state = (struct philox_state *)subsequences;
     const uint64_t key = state->key;
     for (size_t word = 0; word < each; word += BLOCK)
         for (size_t i = 0; i < count; i++)
@@ -34,7 +34,7 @@ static void draw(struct rng_subsequences *subsequences, unsigned first, unsigned
 
 static void *start(const struct rng_origin *origin)
 {
-    struct state *state = xcalloc(1, sizeof *state);
+    struct philox_state *state = xcalloc(1, sizeof *state);
     state->subsequences =
         (struct rng_subsequences){WORDS_PAIRED, SUBSEQUENCES, BLOCK, draw, .peek = peek};
     state->key = origin->seed;

@@ -7,21 +7,21 @@
 
 enum { CHUNK_POINTS = 1024 };
 
-struct state {
+struct sobol_state {
     enum word_kind words;
     unsigned count;
     struct sobol_dimension dimensions[];
 };
 
-struct job {
-    const struct state *state;
+struct sobol_job {
+    const struct sobol_state *state;
     const struct rng_request *request;
     size_t points, chunks; /* in each dimension */
 };
 
 static void run_chunk(const void *context, size_t task)
 {
-    const struct job *job = context;
+    const struct sobol_job *job = context;
     const struct rng_distribution *distribution = &job->request->distribution;
     const size_t axis = task / job->chunks, first = task % job->chunks * CHUNK_POINTS;
     const size_t count = MIN(CHUNK_POINTS, job->points - first);
@@ -51,8 +51,8 @@ static void run_chunk(const void *context, size_t task)
 
 static void generate(void *sequence, const struct rng_request *request)
 {
-    const struct state *state = sequence;
-    struct job job = {state, request, .points = request->count / state->count};
+    const struct sobol_state *state = sequence;
+    struct sobol_job job = {state, request, .points = request->count / state->count};
     job.chunks = (job.points - 1) / CHUNK_POINTS + 1;
     double nanoseconds = request->distribution.kind > DISTRIBUTION_UNIFORM ? 50 : 2;
     parallel_for(job.chunks * state->count, nanoseconds * (double)MIN(job.points, CHUNK_POINTS),
@@ -61,7 +61,7 @@ static void generate(void *sequence, const struct rng_request *request)
 
 static void *start(const struct rng_origin *origin, enum word_kind words, bool scrambled)
 {
-    struct state *state =
+    struct sobol_state *state =
         xcalloc(1, sizeof *state + origin->dimensions * sizeof(struct sobol_dimension));
     state->words = words;
     state->count = origin->dimensions;

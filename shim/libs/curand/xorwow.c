@@ -26,11 +26,11 @@ static struct shift_register step(struct shift_register from)
 
 /* A jump over any number of steps. Steps are linear, so a jump is known by its effect on each bit
  * alone. */
-struct jump {
+struct xorwow_jump {
     struct shift_register of_bit[BITS];
 };
 
-static struct shift_register apply_jump(const struct jump *jump, struct shift_register from)
+static struct shift_register apply_jump(const struct xorwow_jump *jump, struct shift_register from)
 {
     struct shift_register to = {0};
     for (int word = 0; word < WORDS; word++)
@@ -41,7 +41,7 @@ static struct shift_register apply_jump(const struct jump *jump, struct shift_re
 }
 
 /* jumps[n] skips 2^n steps. */
-static struct jump jumps[SPACING_LOG2 + 1];
+static struct xorwow_jump jumps[SPACING_LOG2 + 1];
 
 static void compute_jumps(void)
 {
@@ -55,17 +55,17 @@ static void compute_jumps(void)
             jumps[n].of_bit[bit] = apply_jump(&jumps[n - 1], jumps[n - 1].of_bit[bit]);
 }
 
-struct generator {
+struct xorwow_generator {
     struct shift_register shifts;
     uint32_t counter;
 };
 
 /* cuRAND mixes the seed into the starting values of Marsaglia's paper. */
-static struct generator seeded(uint64_t seed, uint64_t steps)
+static struct xorwow_generator seeded(uint64_t seed, uint64_t steps)
 {
     uint32_t low = 1099087573u * ((uint32_t)seed ^ 0xaad26b49);
     uint32_t high = 2591861531u * ((uint32_t)(seed >> 32) ^ 0xf7dcefdd);
-    struct generator generator = {
+    struct xorwow_generator generator = {
         {{123456789 + low, 362436069 ^ low, 521288629 + high, 88675123 ^ high, 5783321 + low}},
         6615241 + low + high + INCREMENT * (uint32_t)steps,
     };
@@ -75,7 +75,7 @@ static struct generator seeded(uint64_t seed, uint64_t steps)
 }
 
 /* Each field is an array over the subsequences, so that a step of many of them is vectorised. */
-struct state {
+struct xorwow_state {
     struct rng_subsequences subsequences;
     /* Padded so that the rows do not collide in the cache. */
     uint32_t words[WORDS][SUBSEQUENCES + 16];
@@ -83,7 +83,7 @@ struct state {
     struct spare_normal spares[SUBSEQUENCES];
 };
 
-static inline uint32_t next(struct state *state, size_t subsequence)
+static inline uint32_t next(struct xorwow_state *state, size_t subsequence)
 {
     uint32_t newest = feedback(state->words[0][subsequence], state->words[WORDS - 1][subsequence]);
     for (int i = 0; i < WORDS - 1; i++)
@@ -97,7 +97,7 @@ static void draw(struct rng_subsequences *subsequences, unsigned first, unsigned
 {
     for (size_t word = 0; word < each; word++)
         for (size_t i = 0; i < count; i++)
-            words[i * each + word] = next((struct state *)subsequences, first + i);
+            words[i * each + word] = next((struct xorwow_state *)subsequences, first + i);
 }
 
 static void *start(const struct rng_origin *origin)
@@ -106,10 +106,10 @@ static void *start(const struct rng_origin *origin)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, compute_jumps);
 
-    struct state *state = xcalloc(1, sizeof *state);
+    struct xorwow_state *state = xcalloc(1, sizeof *state);
     state->subsequences =
         (struct rng_subsequences){WORDS_PAIRED, SUBSEQUENCES, 1, draw, .spares = state->spares};
-    struct generator generator = seeded(origin->seed, origin->offset / SUBSEQUENCES);
+    struct xorwow_generator generator = seeded(origin->seed, origin->offset / SUBSEQUENCES);
     for (unsigned subsequence = 0; subsequence < SUBSEQUENCES; subsequence++) {
         for (int i = 0; i < WORDS; i++)
             state->words[i][subsequence] = generator.shifts.words[i];

@@ -11,13 +11,14 @@
 /* What libcusolver.so.11 reports: the version that came with CUDA 12.9. */
 enum { CUDA_12_CUSOLVER_SONAME = 11, CUDA_12_CUSOLVER_VERSION = 11705, MAJOR_VERSION_UNIT = 1000 };
 
-struct context {
+struct solver_context {
     cudaStream_t stream;
     unsigned
         settings[SETTING_COUNT]; /* without effect on a CPU; kept for the program to read back */
 };
 
-static const struct handle_type context_type = {"cusolverDnHandle_t", sizeof(struct context), free};
+static const struct handle_type context_type = {"cusolverDnHandle_t", sizeof(struct solver_context),
+                                                free};
 static const struct handle_type params_type = {"cusolverDnParams_t", 0, free};
 /* A gesvdjInfo_t has this type too. */
 static const struct handle_type jacobi_type = {"syevjInfo_t", sizeof(struct solver_jacobi_info),
@@ -49,7 +50,7 @@ cusolverStatus_t solver_cusolverGetProperty(unsigned own_version, libraryPropert
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-static cusolverStatus_t find_context(cusolverDnHandle_t handle, struct context **context)
+static cusolverStatus_t find_context(cusolverDnHandle_t handle, struct solver_context **context)
 {
     *context = typed_handle_find(&context_type, handle);
     return *context ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_NOT_INITIALIZED;
@@ -58,14 +59,14 @@ static cusolverStatus_t find_context(cusolverDnHandle_t handle, struct context *
 struct libcall begin_call(const char *name, cusolverDnHandle_t handle)
 {
     struct libcall call = libcall_begin(&face_codes, name);
-    const struct context *context = libcall_find(&call, &context_type, handle);
+    const struct solver_context *context = libcall_find(&call, &context_type, handle);
     call.stream = context ? context->stream : NULL;
     return call;
 }
 
 cusolverStatus_t solver_cusolverDnCreate(cusolverDnHandle_t *handle)
 {
-    static const struct context initial = {
+    static const struct solver_context initial = {
         .settings[SETTING_DETERMINISM] = CUSOLVER_DETERMINISTIC_RESULTS,
         .settings[SETTING_MATH_MODE] = CUSOLVER_DEFAULT_MATH,
     };
@@ -81,7 +82,7 @@ cusolverStatus_t solver_cusolverDnDestroy(cusolverDnHandle_t handle)
 
 cusolverStatus_t solver_cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream)
 {
-    struct context *context;
+    struct solver_context *context;
     TRY(find_context(handle, &context));
     context->stream = stream;
     return CUSOLVER_STATUS_SUCCESS;
@@ -89,7 +90,7 @@ cusolverStatus_t solver_cusolverDnSetStream(cusolverDnHandle_t handle, cudaStrea
 
 cusolverStatus_t solver_cusolverDnGetStream(cusolverDnHandle_t handle, cudaStream_t *stream)
 {
-    struct context *context;
+    struct solver_context *context;
     TRY(find_context(handle, &context));
     REQUIRE(stream);
     *stream = context->stream;
@@ -111,7 +112,7 @@ static bool is_valid_setting(enum solver_setting setting, unsigned value)
 cusolverStatus_t solver_set_setting(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                     unsigned value)
 {
-    struct context *context;
+    struct solver_context *context;
     TRY(find_context(handle, &context));
     REQUIRE(is_valid_setting(variant->setting, value));
     context->settings[variant->setting] = value;
@@ -121,7 +122,7 @@ cusolverStatus_t solver_set_setting(const struct solver_variant *variant, cusolv
 cusolverStatus_t solver_get_setting(const struct solver_variant *variant, cusolverDnHandle_t handle,
                                     void *value)
 {
-    struct context *context;
+    struct solver_context *context;
     TRY(find_context(handle, &context));
     REQUIRE(value);
     *(unsigned *)value = context->settings[variant->setting];
@@ -178,7 +179,7 @@ static cusolverStatus_t check_jacobi_query(cusolverDnHandle_t handle, void *info
                                            const void *host_result)
 {
     const struct solver_jacobi_info *jacobi = jacobi_find(info);
-    TRY(find_context(handle, &(struct context *){0}));
+    TRY(find_context(handle, &(struct solver_context *){0}));
     REQUIRE(jacobi && host_result);
     return jacobi->last_was_batched ? NVIDIA_REFUSES_TOO(CUSOLVER_STATUS_NOT_SUPPORTED)
                                     : CUSOLVER_STATUS_SUCCESS;

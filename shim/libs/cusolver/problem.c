@@ -191,7 +191,7 @@ void take_workspace_bytes(struct solver_problem *problem, const void *start, siz
     take_workspace(problem, start, (int64_t)MIN(bytes, INT64_MAX));
 }
 
-struct batch {
+struct problem_batch {
     struct solver_problem problem; /* its operands have the addresses that the routine may use */
     _Atomic enum status fault;
     const char *_Atomic why;
@@ -199,7 +199,7 @@ struct batch {
 
 /* What is kept while one member of the batch is being solved. */
 struct solver_member_state {
-    struct batch *batch;
+    struct problem_batch *batch;
     VEC(void *) scratch;
     jmp_buf abandon;
 };
@@ -234,7 +234,7 @@ static void solve_unless_abandoned(const struct solver_problem *problem)
 
 static void solve_member(const void *context, size_t member)
 {
-    struct solver_member_state member_state = {.batch = (struct batch *)context};
+    struct solver_member_state member_state = {.batch = (struct problem_batch *)context};
     struct solver_problem problem = member_state.batch->problem;
     problem.member = (int)member;
     problem.member_state = &member_state;
@@ -269,7 +269,7 @@ static void *access_pointer_array(const struct solver_operand *operand, int memb
 
 static void run(const void *arguments)
 {
-    struct batch batch = {.problem = *(const struct solver_problem *)arguments};
+    struct problem_batch batch = {.problem = *(const struct solver_problem *)arguments};
     struct solver_problem *problem = &batch.problem;
     for (struct solver_operand *o = problem->operands;
          o < problem->operands + COUNT_OF(problem->operands); o++)

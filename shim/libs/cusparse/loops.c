@@ -33,7 +33,7 @@ enum {
      : (type) == ELEMENT_C ? stem##_c \
                            : stem##_z)
 
-struct loop {
+struct sparse_loop {
     void (*body)(const struct sparse_loop_operands *operands, int first, int end);
     const struct sparse_loop_operands *operands;
     size_t count, at_once;
@@ -41,11 +41,11 @@ struct loop {
 
 static void run_part(const void *context, size_t part)
 {
-    const struct loop *loop = context;
+    const struct sparse_loop *loop = context;
     loop->body(loop->operands, part * loop->at_once, MIN((part + 1) * loop->at_once, loop->count));
 }
 
-static void spread(struct loop loop)
+static void spread(struct sparse_loop loop)
 {
     const struct sparse_loop_operands *o = loop.operands;
     const size_t parts = (loop.count + loop.at_once - 1) / loop.at_once;
@@ -56,9 +56,9 @@ static void spread(struct loop loop)
 
 void loops_multiply(const struct sparse_loop_operands *o)
 {
-    spread((struct loop){o->y.width == 1 ? TYPED(multiply_vector, o->a.type)
-                                         : TYPED(multiply_panel, o->a.type),
-                         o, o->a.count, ROWS_AT_ONCE});
+    spread((struct sparse_loop){o->y.width == 1 ? TYPED(multiply_vector, o->a.type)
+                                                : TYPED(multiply_panel, o->a.type),
+                                o, o->a.count, ROWS_AT_ONCE});
 }
 
 void loops_multiply_transposed(const struct sparse_loop_operands *o)
@@ -68,11 +68,11 @@ void loops_multiply_transposed(const struct sparse_loop_operands *o)
 
 void loops_sample(const struct sparse_loop_operands *o)
 {
-    spread((struct loop){TYPED(sample, o->a.type), o, o->a.count, ROWS_AT_ONCE});
+    spread((struct sparse_loop){TYPED(sample, o->a.type), o, o->a.count, ROWS_AT_ONCE});
 }
 
 /* Each row depends on others, so only the right-hand sides can be shared among threads. */
 void loops_solve(const struct sparse_loop_operands *o)
 {
-    spread((struct loop){TYPED(solve, o->a.type), o, o->y.width, COLUMNS_AT_ONCE});
+    spread((struct sparse_loop){TYPED(solve, o->a.type), o, o->y.width, COLUMNS_AT_ONCE});
 }

@@ -146,7 +146,7 @@ static bool run_collective(struct communicator *comm, const struct nccl_operatio
 
 /* The stream's command. */
 
-struct batch {
+struct operation_batch {
     struct communicator *comm;
     size_t count;
     struct nccl_operation operations[];
@@ -155,7 +155,7 @@ struct batch {
 /* Returns a copy of the operations with their buffers' addresses translated, and scratch memory
  * that is large enough for any of them. Everything that can fault happens here, before the
  * transport holds any transfer. */
-static struct nccl_operation *prepare(const struct batch *batch, char **scratch)
+static struct nccl_operation *prepare(const struct operation_batch *batch, char **scratch)
 {
     struct nccl_operation *all = routine_scratch(batch->count, sizeof *all);
     size_t most = 0;
@@ -188,7 +188,7 @@ static void send_to_self(const struct nccl_operation *all, size_t count, int ran
     }
 }
 
-static bool run_all(const struct batch *batch)
+static bool run_all(const struct operation_batch *batch)
 {
     struct communicator *comm = batch->comm;
     char *scratch;
@@ -217,7 +217,7 @@ static bool run_all(const struct batch *batch)
  * the program aborted the communicator. Here the device faults if the program does not. */
 static void run_batch(const void *arguments)
 {
-    const struct batch *batch = arguments;
+    const struct operation_batch *batch = arguments;
     if (!run_all(batch) && !communicator_await_abandoned(batch->comm, ABORT_NANOSECONDS))
         routine_fault(STATUS_LAUNCH_FAILED, "an operation of rank %d %s", batch->comm->rank,
                       batch->comm->is_closed ? "outlived its communicator"
@@ -226,13 +226,13 @@ static void run_batch(const void *arguments)
 
 static void retain_batch(const void *arguments)
 {
-    communicator_retain(((const struct batch *)arguments)->comm);
+    communicator_retain(((const struct operation_batch *)arguments)->comm);
 }
 
 /* A device fault drops queued commands, so the other ranks are told not to wait for this one. */
 static void release_batch(const void *arguments)
 {
-    struct communicator *comm = ((const struct batch *)arguments)->comm;
+    struct communicator *comm = ((const struct operation_batch *)arguments)->comm;
     if (comm->device->fault)
         transport_stop(comm->transport, ncclUnhandledCudaError);
     communicator_release(comm);
@@ -241,9 +241,9 @@ static void release_batch(const void *arguments)
 enum status operations_submit(struct communicator *comm, const struct nccl_operation *operations,
                               size_t count, struct stream *stream)
 {
-    size_t size = sizeof(struct batch) + count * sizeof *operations;
-    struct batch *batch = xcalloc(1, size);
-    *batch = (struct batch){comm, count};
+    size_t size = sizeof(struct operation_batch) + count * sizeof *operations;
+    struct operation_batch *batch = xcalloc(1, size);
+    *batch = (struct operation_batch){comm, count};
     memcpy(batch->operations, operations, count * sizeof *operations);
     struct routine routine = {
         .name = "NCCL",

@@ -42,7 +42,7 @@ DEFINE_ARITHMETIC(uint64_t, uint64_t);
 DEFINE_ARITHMETIC(float, float);
 DEFINE_ARITHMETIC(double, double);
 
-static const struct type {
+static const struct nccl_type_traits {
     size_t size;
     const struct arithmetic *native; /* NULL for a type that is widened to float */
     enum element narrow;

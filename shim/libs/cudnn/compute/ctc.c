@@ -9,17 +9,17 @@
 #include "shim/libs/cudnn/compute/elementwise.h"
 #include "shim/libs/cudnn/compute/softmax.h"
 
-struct sample {
+struct ctc_sample {
     const int32_t *labels;
     int64_t states, steps;
     double *forward;  /* for each step and state */
     double *backward; /* for each state */
 };
 
-struct batch {
+struct ctc_batch {
     struct tensor logs;      /* the logarithms of the probabilities */
     struct tensor occupancy; /* the share of all alignments that has each class at each step */
-    struct sample *samples;
+    struct ctc_sample *samples;
     double *costs;
 };
 
@@ -29,13 +29,13 @@ static double log_add(double a, double b)
     return low == -INFINITY ? high : high + log1p(exp(low - high));
 }
 
-static int32_t class_of(const struct sample *s, int64_t state)
+static int32_t class_of(const struct ctc_sample *s, int64_t state)
 {
     return state % 2 ? s->labels[state / 2] : 0;
 }
 
 /* Whether an alignment can reach `state` from two states before, skipping a blank. */
-static bool follows_directly(const struct sample *s, int64_t state)
+static bool follows_directly(const struct ctc_sample *s, int64_t state)
 {
     return state >= 2 && state < s->states && class_of(s, state) != class_of(s, state - 2);
 }
@@ -46,9 +46,9 @@ static double *row_of(const struct tensor *tensor, int64_t step, size_t sample)
 }
 
 /* Fills in a sample's forward sums, and returns the logarithm of its labels' probability. */
-static double sum_forward(const struct batch *batch, size_t index)
+static double sum_forward(const struct ctc_batch *batch, size_t index)
 {
-    const struct sample *s = &batch->samples[index];
+    const struct ctc_sample *s = &batch->samples[index];
     if (!s->steps)
         return s->states == 1 ? 0 : -INFINITY;
     for (int64_t step = 0; step < s->steps; step++) {
@@ -67,9 +67,9 @@ static double sum_forward(const struct batch *batch, size_t index)
     return s->states > 1 ? log_add(end[-1], end[-2]) : end[-1];
 }
 
-static void sum_backward(const struct batch *batch, size_t index, double total)
+static void sum_backward(const struct ctc_batch *batch, size_t index, double total)
 {
-    const struct sample *s = &batch->samples[index];
+    const struct ctc_sample *s = &batch->samples[index];
     double *rest = s->backward; /* the sums over the steps after the current one */
     for (int64_t state = 0; state < s->states; state++)
         rest[state] = state >= s->states - 2 ? 0 : -INFINITY;
@@ -89,16 +89,16 @@ static void sum_backward(const struct batch *batch, size_t index, double total)
 
 static void align(const void *context, size_t index)
 {
-    const struct batch *batch = context;
+    const struct ctc_batch *batch = context;
     double total = sum_forward(batch, index);
     batch->costs[index] = -total;
     if (batch->occupancy.data && total != -INFINITY)
         sum_backward(batch, index, total);
 }
 
-ROW_FUNCTION(logarithm, log(IN(0)))
-ROW_FUNCTION(before_softmax, exp(IN(0)) - IN(1))
-ROW_FUNCTION(before_normalizing, IN(1) == 0 ? 1 : 1 - IN(1) / exp(IN(0)))
+ROW_FUNCTION(logarithm, log(IN(in, i, 0)))
+ROW_FUNCTION(before_softmax, exp(IN(in, i, 0)) - IN(in, i, 1))
+ROW_FUNCTION(before_normalizing, IN(in, i, 1) == 0 ? 1 : 1 - IN(in, i, 1) / exp(IN(in, i, 0)))
 
 static struct tensor steps_of(const struct tensor *tensor, int64_t sample, int64_t first,
                               int64_t end)
@@ -106,7 +106,7 @@ static struct tensor steps_of(const struct tensor *tensor, int64_t sample, int64
     return tensor_slice(tensor_slice(*tensor, 1, sample, 1), 0, first, end - first);
 }
 
-static void store_gradient(const struct ctc *ctc, const struct batch *batch, int64_t sample)
+static void store_gradient(const struct ctc *ctc, const struct ctc_batch *batch, int64_t sample)
 {
     bool impossible = batch->costs[sample] == INFINITY;
     if (impossible && ctc->keeps_impossible)
@@ -126,9 +126,9 @@ void ctc_loss(const struct ctc *ctc)
 {
     int64_t count = ctc->inputs.dims[1];
     struct tensor costs = tensor_doubles(&ctc->costs);
-    struct batch batch = {
+    struct ctc_batch batch = {
         .logs = tensor_doubles(&ctc->inputs),
-        .samples = routine_scratch(count, sizeof(struct sample)),
+        .samples = routine_scratch(count, sizeof(struct ctc_sample)),
         .costs = costs.data,
     };
     if (ctc->takes_softmax)
@@ -146,7 +146,7 @@ void ctc_loss(const struct ctc *ctc)
     for (int64_t i = 0; i < count; labels += ctc->label_lengths[i++]) {
         int64_t states = 2 * (int64_t)ctc->label_lengths[i] + 1, steps = ctc->input_lengths[i];
         double *sums = routine_scratch((steps + 1) * states, sizeof(double));
-        batch.samples[i] = (struct sample){labels, states, steps, sums + states, sums};
+        batch.samples[i] = (struct ctc_sample){labels, states, steps, sums + states, sums};
         cells += (double)(steps * states);
     }
     parallel_for(count, 1 + 100 * cells / (double)count, align, &batch);

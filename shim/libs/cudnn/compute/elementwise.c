@@ -123,7 +123,7 @@ static void plan_loops(struct loop_nest *nest, int guide)
 }
 
 /* An operand's latest row, which a broadcast input often needs again. */
-struct buffer {
+struct row_buffer {
     _Alignas(64) double values[ROW_LENGTH];
     int64_t offset;
     size_t length;
@@ -136,7 +136,7 @@ SIMD_CLONES static void repeat(double *row, double value, size_t length)
 }
 
 static const double *load(const struct loop_nest *nest, int operand, int64_t offset, size_t length,
-                          struct buffer *buffer)
+                          struct row_buffer *buffer)
 {
     const struct tensor *tensor = &nest->operands[operand];
     int64_t step = nest->axes[0].strides[operand];
@@ -179,7 +179,7 @@ static void run_part(const void *context, size_t part)
     for (int64_t axis = 0, rest = first; axis < nest->rank; rest /= steps_of(nest, axis++))
         position[axis] = rest % steps_of(nest, axis);
 
-    struct buffer buffers[MAX_OPERANDS];
+    struct row_buffer buffers[MAX_OPERANDS];
     for (int i = 0; i < MAX_OPERANDS; i++)
         buffers[i].length = 0;
     for (int64_t row = first; row < end; row++) {

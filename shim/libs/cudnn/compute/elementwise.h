@@ -12,7 +12,8 @@ enum { MAX_INPUTS = 7 };
 typedef void row_function(double *restrict out, const double *const in[], size_t length,
                           const void *context);
 
-/* Defines a row_function from an expression in IN(0), IN(1)... and `context`. */
+/* Defines a row_function from an expression in its parameters `in` and `context`, and the index
+ * `i`. IN(in, i, 0) is the element of the first input. */
 #define ROW_FUNCTION(name, ...)                                                                 \
     SIMD_CLONES static void name(double *restrict out, const double *const in[], size_t length, \
                                  UNUSED const void *context)                                    \
@@ -20,7 +21,7 @@ typedef void row_function(double *restrict out, const double *const in[], size_t
         for (size_t i = 0; i < length; i++)                                                     \
             out[i] = (__VA_ARGS__);                                                             \
     }
-#define IN(input) in[input][i]
+#define IN(rows, index, input) (rows)[input][index]
 
 struct tensor_formula {
     row_function *function; /* NULL gives the first input as it is */

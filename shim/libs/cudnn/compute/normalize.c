@@ -26,7 +26,7 @@ static struct tensor doubles_or_zeros(const struct tensor *from, const struct te
     return copy;
 }
 
-ROW_FUNCTION(inverse_root, 1 / sqrt(IN(0) + *(const double *)context))
+ROW_FUNCTION(inverse_root, 1 / sqrt(IN(in, i, 0) + *(const double *)context))
 
 static struct tensor invert(const struct normalization *n, const struct tensor *variance)
 {
@@ -35,7 +35,7 @@ static struct tensor invert(const struct normalization *n, const struct tensor *
     return inverse;
 }
 
-ROW_FUNCTION(squared_difference, (IN(0) - IN(1)) * (IN(0) - IN(1)))
+ROW_FUNCTION(squared_difference, (IN(in, i, 0) - IN(in, i, 1)) * (IN(in, i, 0) - IN(in, i, 1)))
 
 static struct statistics compute_statistics(const struct normalization *n)
 {
@@ -63,7 +63,7 @@ static struct statistics saved_statistics(const struct normalization *n,
     };
 }
 
-ROW_FUNCTION(normalized, (IN(0) - IN(1)) * IN(2) * IN(3) + IN(4))
+ROW_FUNCTION(normalized, (IN(in, i, 0) - IN(in, i, 1)) * IN(in, i, 2) * IN(in, i, 3) + IN(in, i, 4))
 
 static void apply(const struct normalization *n, const struct statistics *s, const struct tensor *y,
                   struct blend blend)
@@ -73,8 +73,8 @@ static void apply(const struct normalization *n, const struct statistics *s, con
                FORMULA(normalized, &n->x, &s->mean, &s->inverse_deviation, &scale, &bias));
 }
 
-ROW_FUNCTION(weighted_sum,
-             ((const double *)context)[0] * IN(0) + ((const double *)context)[1] * IN(1))
+ROW_FUNCTION(weighted_sum, ((const double *)context)[0] * IN(in, i, 0) +
+                               ((const double *)context)[1] * IN(in, i, 1))
 
 static void update(const struct tensor *updated, const struct tensor *old, double factor,
                    const struct tensor *batch, double correction)
@@ -110,9 +110,11 @@ void normalize_inference(const struct normalization *n, const struct tensor *var
     apply(n, &s, y, blend);
 }
 
-ROW_FUNCTION(product, IN(0) * IN(1))
-ROW_FUNCTION(times_normalized, IN(0) * (IN(1) - IN(2)) * IN(3))
-ROW_FUNCTION(input_gradient, IN(3) * (IN(0) * IN(4) - IN(5) - (IN(1) - IN(2)) * IN(3) * IN(6)))
+ROW_FUNCTION(product, IN(in, i, 0) * IN(in, i, 1))
+ROW_FUNCTION(times_normalized, IN(in, i, 0) * (IN(in, i, 1) - IN(in, i, 2)) * IN(in, i, 3))
+ROW_FUNCTION(input_gradient,
+             IN(in, i, 3) * (IN(in, i, 0) * IN(in, i, 4) - IN(in, i, 5) -
+                             (IN(in, i, 1) - IN(in, i, 2)) * IN(in, i, 3) * IN(in, i, 6)))
 
 void normalize_backward(const struct normalization *n, const struct normalization_gradients *g)
 {

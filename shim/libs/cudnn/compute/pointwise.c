@@ -134,14 +134,14 @@ static void apply_to_row(double *restrict out, const double *const in[], size_t 
                          const void *context)
 {
     const struct pointwise function = *(const struct pointwise *)context, *p = &function;
-#define LOOP(name, arity, value)                                    \
-    case CUDNN_POINTWISE_##name:                                    \
-        for (size_t i = 0; i < length; i++) {                       \
-            UNUSED double a = p->scales[0] * IN(0);                 \
-            UNUSED double b = arity > 1 ? p->scales[1] * IN(1) : 0; \
-            UNUSED double c = arity > 2 ? IN(2) : 0;                \
-            out[i] = (value);                                       \
-        }                                                           \
+#define LOOP(name, arity, value)                                           \
+    case CUDNN_POINTWISE_##name:                                           \
+        for (size_t i = 0; i < length; i++) {                              \
+            UNUSED double a = p->scales[0] * IN(in, i, 0);                 \
+            UNUSED double b = arity > 1 ? p->scales[1] * IN(in, i, 1) : 0; \
+            UNUSED double c = arity > 2 ? IN(in, i, 2) : 0;                \
+            out[i] = (value);                                              \
+        }                                                                  \
         break;
     switch (p->mode) {
         MODES(LOOP)

@@ -32,10 +32,12 @@ static enum fold fold_of(cudnnReduceTensorOp_t operation)
     }
 }
 
-ROW_FUNCTION(terms, term(context, IN(0)))
-ROW_FUNCTION(root, sqrt(IN(0)))
+ROW_FUNCTION(terms, term(context, IN(in, i, 0)))
+ROW_FUNCTION(root, sqrt(IN(in, i, 0)))
 ROW_FUNCTION(index_if_selected,
-             term(context, IN(0)) == IN(1) || isnan(term(context, IN(0))) ? IN(2) : INFINITY)
+             term(context, IN(in, i, 0)) == IN(in, i, 1) || isnan(term(context, IN(in, i, 0)))
+                 ? IN(in, i, 2)
+                 : INFINITY)
 
 static void find_indices(const struct reduction *reduction, const struct tensor *selected)
 {

@@ -12,10 +12,10 @@ static struct tensor totals_for(struct softmax softmax, struct tensor x)
     return tensor_doubles(&x);
 }
 
-ROW_FUNCTION(exp_of_difference, exp(IN(0) - IN(1)))
-ROW_FUNCTION(logarithm, log(IN(0)))
-ROW_FUNCTION(share, exp(IN(0) - IN(1)) / IN(2))
-ROW_FUNCTION(logarithmic_share, IN(0) - IN(1) - IN(2))
+ROW_FUNCTION(exp_of_difference, exp(IN(in, i, 0) - IN(in, i, 1)))
+ROW_FUNCTION(logarithm, log(IN(in, i, 0)))
+ROW_FUNCTION(share, exp(IN(in, i, 0) - IN(in, i, 1)) / IN(in, i, 2))
+ROW_FUNCTION(logarithmic_share, IN(in, i, 0) - IN(in, i, 1) - IN(in, i, 2))
 
 /* The maximum and the logarithm of the sum are subtracted separately. If they were added first, a
  * mask such as -FLT_MAX would absorb the logarithm. */
@@ -31,9 +31,9 @@ void softmax_forward(struct softmax softmax, const struct tensor *y, struct blen
                costly(FORMULA(softmax.logarithmic ? logarithmic_share : share, x, &maxima, &sums)));
 }
 
-ROW_FUNCTION(product, IN(0) * IN(1))
-ROW_FUNCTION(gradient, (IN(0) - IN(2)) * IN(1))
-ROW_FUNCTION(logarithmic_gradient, IN(0) - exp(IN(1)) * IN(2))
+ROW_FUNCTION(product, IN(in, i, 0) * IN(in, i, 1))
+ROW_FUNCTION(gradient, (IN(in, i, 0) - IN(in, i, 2)) * IN(in, i, 1))
+ROW_FUNCTION(logarithmic_gradient, IN(in, i, 0) - exp(IN(in, i, 1)) * IN(in, i, 2))
 
 void softmax_backward(struct softmax softmax, const struct tensor *dx, struct blend blend,
                       const struct tensor *dy, const struct tensor *y)

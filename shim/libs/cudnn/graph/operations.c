@@ -220,8 +220,10 @@ cudnnStatus_t read_pointwise(const struct opgraph_descriptor *d, struct pointwis
     return CUDNN_STATUS_SUCCESS;
 }
 
-ROW_FUNCTION(subtract_unless_masked, IN(0) == -INFINITY ? IN(0) : IN(0) - IN(1))
-ROW_FUNCTION(divide_unless_masked, IN(0) == 0 && IN(1) == 0 ? 0 : IN(0) / IN(1))
+ROW_FUNCTION(subtract_unless_masked,
+             IN(in, i, 0) == -INFINITY ? IN(in, i, 0) : IN(in, i, 0) - IN(in, i, 1))
+ROW_FUNCTION(divide_unless_masked,
+             IN(in, i, 0) == 0 && IN(in, i, 1) == 0 ? 0 : IN(in, i, 0) / IN(in, i, 1))
 
 static void generate_indices(const struct opgraph_step *step, const struct tensor *to)
 {

@@ -11,7 +11,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-struct team {
+struct openmp_team {
     void (*run)(void *data);
     void *data;
     unsigned size;
@@ -22,7 +22,7 @@ static unsigned thread_count;
 static team_runner *run_team;
 static atomic_bool has_failed;
 static _Thread_local struct member {
-    struct team *team;
+    struct openmp_team *team;
     unsigned number;
 } self;
 
@@ -40,7 +40,7 @@ bool openmp_has_failed(void)
 static void run_member(const void *context, size_t number)
 {
     struct member outer = self;
-    self = (struct member){(struct team *)context, number};
+    self = (struct member){(struct openmp_team *)context, number};
     self.team->run(self.team->data);
     self = outer;
 }
@@ -48,14 +48,14 @@ static void run_member(const void *context, size_t number)
 EXPORT void GOMP_parallel(void (*run)(void *), void *data, unsigned wanted, UNUSED unsigned flags)
 {
     unsigned size = wanted ? MIN(wanted, thread_count) : thread_count;
-    struct team team = {.run = run, .data = data, .size = self.team ? 1 : size};
+    struct openmp_team team = {.run = run, .data = data, .size = self.team ? 1 : size};
     if (!has_failed && !run_team(team.size, run_member, &team))
         has_failed = true;
 }
 
 EXPORT void GOMP_barrier(void)
 {
-    struct team *team = self.team;
+    struct openmp_team *team = self.team;
     if (!team)
         return;
     unsigned passed = team->barriers_passed;

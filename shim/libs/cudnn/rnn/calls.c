@@ -36,7 +36,7 @@ cudnnStatus_t dnn_cudnnGetRNNTempSpaceSizes(cudnnHandle_t handle, cudnnRNNDescri
     return CUDNN_STATUS_SUCCESS;
 }
 
-struct buffer {
+struct rnn_buffer {
     const void *data;
     size_t size;
 };
@@ -46,7 +46,7 @@ struct buffer {
 static cudnnStatus_t prepare(struct rnn_call **made, cudnnRNNDescriptor_t descriptor,
                              cudnnRNNDataDescriptor_t x_desc, const void *x_data,
                              cudnnRNNDataDescriptor_t y_desc, const void *y_data,
-                             struct buffer weights, const struct buffer *reserve)
+                             struct rnn_buffer weights, const struct rnn_buffer *reserve)
 {
     struct rnn_data_descriptor *x = typed_handle_find(&rnn_data_descriptor_type, x_desc);
     if (!x)
@@ -134,8 +134,9 @@ cudnnStatus_t dnn_cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t des
 {
     FREED struct rnn_call *call = NULL;
     REQUIRE(AT_MOST(mode, CUDNN_FWD_MODE_TRAINING));
-    TRY(prepare(&call, descriptor, x_desc, x, y_desc, y, (struct buffer){weights, weights_size},
-                mode == CUDNN_FWD_MODE_TRAINING ? &(struct buffer){reserve, reserve_bytes} : NULL));
+    TRY(prepare(&call, descriptor, x_desc, x, y_desc, y, (struct rnn_buffer){weights, weights_size},
+                mode == CUDNN_FWD_MODE_TRAINING ? &(struct rnn_buffer){reserve, reserve_bytes}
+                                                : NULL));
     TRY(bind_states(call, h_desc, hx, hy, c_desc, cx, cy));
     return submit_call(handle, "cudnnRNNForward", rnn_forward, call, workspace, workspace_size);
 }
@@ -149,8 +150,9 @@ cudnnStatus_t dnn_cudnnRNNBackwardData_v8(
     size_t workspace_size, void *workspace, size_t reserve_bytes, void *reserve)
 {
     FREED struct rnn_call *call = NULL;
-    TRY(prepare(&call, descriptor, x_desc, dx, y_desc, dy, (struct buffer){weights, weights_size},
-                &(struct buffer){reserve, reserve_bytes}));
+    TRY(prepare(&call, descriptor, x_desc, dx, y_desc, dy,
+                (struct rnn_buffer){weights, weights_size},
+                &(struct rnn_buffer){reserve, reserve_bytes}));
     TRY(bind_states(call, h_desc, dhx, dhy, c_desc, dcx, dcy));
     call->x.padding = 0;
     return submit_call(handle, "cudnnRNNBackwardData_v8", rnn_backward_data, call, workspace,
@@ -168,8 +170,9 @@ cudnnStatus_t dnn_cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescr
 {
     FREED struct rnn_call *call = NULL;
     REQUIRE(AT_MOST(mode, CUDNN_WGRAD_MODE_SET));
-    TRY(prepare(&call, descriptor, x_desc, x, y_desc, y, (struct buffer){dweights, weights_size},
-                &(struct buffer){reserve, reserve_bytes}));
+    TRY(prepare(&call, descriptor, x_desc, x, y_desc, y,
+                (struct rnn_buffer){dweights, weights_size},
+                &(struct rnn_buffer){reserve, reserve_bytes}));
     call->adds_gradients = mode == CUDNN_WGRAD_MODE_ADD;
     return submit_call(handle, "cudnnRNNBackwardWeights_v8", rnn_backward_weights, call, workspace,
                        workspace_size);

@@ -61,18 +61,18 @@ static inline bool is_clipped(const struct rnn_network *net, double x)
 #define SET_COSTLY(net, to, function, ...) \
     tensor_map(to, OVERWRITE, costly(FORMULA_WITH(net, function, __VA_ARGS__)))
 
-ROW_FUNCTION(relu_of_sum, IN(0) + IN(1) < 0 ? 0 : IN(0) + IN(1))
-ROW_FUNCTION(tanh_of_sum, quick_tanh(IN(0) + IN(1)))
-ROW_FUNCTION(sigmoid_of_sum, sigmoid(IN(0) + IN(1)))
-ROW_FUNCTION(product, IN(0) * IN(1))
-ROW_FUNCTION(through_relu, IN(1) > 0 ? IN(0) : 0)
-ROW_FUNCTION(through_tanh, IN(0) * tanh_slope(IN(1)))
-ROW_FUNCTION(product_through_sigmoid, IN(0) * IN(1) * sigmoid_slope(IN(2)))
-ROW_FUNCTION(product_through_tanh, IN(0) * IN(1) * tanh_slope(IN(2)))
+ROW_FUNCTION(relu_of_sum, IN(in, i, 0) + IN(in, i, 1) < 0 ? 0 : IN(in, i, 0) + IN(in, i, 1))
+ROW_FUNCTION(tanh_of_sum, quick_tanh(IN(in, i, 0) + IN(in, i, 1)))
+ROW_FUNCTION(sigmoid_of_sum, sigmoid(IN(in, i, 0) + IN(in, i, 1)))
+ROW_FUNCTION(product, IN(in, i, 0) * IN(in, i, 1))
+ROW_FUNCTION(through_relu, IN(in, i, 1) > 0 ? IN(in, i, 0) : 0)
+ROW_FUNCTION(through_tanh, IN(in, i, 0) * tanh_slope(IN(in, i, 1)))
+ROW_FUNCTION(product_through_sigmoid, IN(in, i, 0) * IN(in, i, 1) * sigmoid_slope(IN(in, i, 2)))
+ROW_FUNCTION(product_through_tanh, IN(in, i, 0) * IN(in, i, 1) * tanh_slope(IN(in, i, 2)))
 
-ROW_FUNCTION(lstm_state, IN(0) * IN(1) + IN(2) * IN(3))
-ROW_FUNCTION(lstm_clipped, clipped(context, IN(0)))
-ROW_FUNCTION(lstm_output, IN(0) * quick_tanh(IN(1)))
+ROW_FUNCTION(lstm_state, IN(in, i, 0) * IN(in, i, 1) + IN(in, i, 2) * IN(in, i, 3))
+ROW_FUNCTION(lstm_clipped, clipped(context, IN(in, i, 0)))
+ROW_FUNCTION(lstm_output, IN(in, i, 0) * quick_tanh(IN(in, i, 1)))
 
 static void lstm_forward(const struct rnn_network *net, const struct tensor *fields,
                          const struct gates *recurrent, const struct tensor *output,
@@ -88,9 +88,11 @@ static void lstm_forward(const struct rnn_network *net, const struct tensor *fie
     SET_COSTLY(net, output, lstm_output, &g.of[LSTM_OUTPUT], cell);
 }
 
-ROW_FUNCTION(lstm_squashed, quick_tanh(clipped(context, IN(0))))
+ROW_FUNCTION(lstm_squashed, quick_tanh(clipped(context, IN(in, i, 0))))
 ROW_FUNCTION(lstm_d_state,
-             is_clipped(context, IN(0)) ? 0 : IN(1) + IN(2) * IN(3) * tanh_slope(IN(4)))
+             is_clipped(context, IN(in, i, 0))
+                 ? 0
+                 : IN(in, i, 1) + IN(in, i, 2) * IN(in, i, 3) * tanh_slope(IN(in, i, 4)))
 
 static void lstm_backward(const struct rnn_network *net, const struct tensor *fields,
                           const struct tensor *d_output, const struct tensor *d_cell)
@@ -110,8 +112,8 @@ static void lstm_backward(const struct rnn_network *net, const struct tensor *fi
     SET(net, d_cell, product, d_cell, &g.of[LSTM_FORGET]);
 }
 
-ROW_FUNCTION(gru_new, quick_tanh(IN(0) + IN(1) * IN(2)))
-ROW_FUNCTION(gru_output, (1 - IN(0)) * IN(1) + IN(0) * IN(2))
+ROW_FUNCTION(gru_new, quick_tanh(IN(in, i, 0) + IN(in, i, 1) * IN(in, i, 2)))
+ROW_FUNCTION(gru_output, (1 - IN(in, i, 0)) * IN(in, i, 1) + IN(in, i, 0) * IN(in, i, 2))
 
 static void gru_forward(const struct rnn_network *net, const struct tensor *fields,
                         const struct gates *recurrent, const struct tensor *output)
@@ -124,8 +126,9 @@ static void gru_forward(const struct rnn_network *net, const struct tensor *fiel
     SET(net, output, gru_output, &g.of[GRU_UPDATE], &g.of[GRU_NEW], &fields[TAPE_HIDDEN_BEFORE]);
 }
 
-ROW_FUNCTION(gru_d_new, IN(0) * (1 - IN(1)) * tanh_slope(IN(2)))
-ROW_FUNCTION(gru_d_update, IN(0) * (IN(3) - IN(2)) * sigmoid_slope(IN(1)))
+ROW_FUNCTION(gru_d_new, IN(in, i, 0) * (1 - IN(in, i, 1)) * tanh_slope(IN(in, i, 2)))
+ROW_FUNCTION(gru_d_update,
+             IN(in, i, 0) * (IN(in, i, 3) - IN(in, i, 2)) * sigmoid_slope(IN(in, i, 1)))
 
 static void gru_backward(const struct rnn_network *net, const struct tensor *fields,
                          const struct tensor *d_output)
