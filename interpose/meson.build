@@ -173,4 +173,10 @@ run_command(
   check: true,
 )
 install_subdir('layouts', install_dir: private_dir)
+
+# The PyTorch bridge is installed as source, and compiled against the user's PyTorch on first use.
+torch_bridge = meson.project_source_root() / 'shim/torch/bridge'
+run_command('ln', '-sfn', torch_bridge, meson.current_build_dir() / 'torch-bridge', check: true)
+install_subdir(torch_bridge, install_dir: private_dir / 'torch-bridge', strip_directory: true)
+
 install_headers('accel.h')

@@ -29,12 +29,13 @@ _accel_run() {
     # BEGIN generated offers
     --arch,*) offer=(-W 'sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120') ;;
     --engine,*) offer=(-W 'auto interp jit') ;;
+    --torch-kernels,*) offer=(-W 'auto cuda cpu') ;;
     --gpu,*) offer=(-W 'never auto') ;;
     --no-quirks,*) offer=(-W 'all cupy-cache numba-cache triton-cache triton-ptxas triton-libcuda torch-inductor-cache torch-kernel-cache torch-ptx-advice ggml-fusion nvcc-native thrust-merge') ;;
     --check,*) offer=(-W 'all memory race init sync leak stream') ;;
     --streams,*) offer=(-W 'sync async late') ;;
     --report,* | --suppressions,* | --junit,* | --inspect,* | --learn,*) offer=(-f) ;;
-    ,-*) offer=(-W '--devices --memory --arch --pageable-access --threads --engine --gpu --unpatched --no-quirks --trace --stats --report --expect-kernels --check --suppressions --junit --streams --fail --kernel-timeout --nccl-interface --nccl-timeout --inspect --doctor --learn --version --help') ;;
+    ,-*) offer=(-W '--devices --memory --arch --pageable-access --threads --engine --torch-kernels --gpu --unpatched --no-quirks --trace --stats --report --expect-kernels --check --suppressions --junit --streams --fail --kernel-timeout --nccl-interface --nccl-timeout --inspect --doctor --learn --version --help') ;;
     # END generated
     --*) return ;;
     *) offer=(-c) ;;

@@ -18,6 +18,7 @@
 #include "shim/face/call.h"
 #include "shim/libraries.h"
 #include "shim/report/process_report.h"
+#include "shim/torch/torch.h"
 
 /* A runtime face exists only if its toolkit's headers were found at build time. */
 extern const struct face runtime_face_12 __attribute__((weak, visibility("hidden")));
@@ -66,7 +67,16 @@ static bool program_holds_nothing(void *diag)
 
 static bool suspend(struct diag *diag)
 {
-    return call_stop_acquiring(program_holds_nothing, diag);
+    if (!call_stop_acquiring(program_holds_nothing, diag))
+        return false;
+    torch_suspend_bridge();
+    return true;
+}
+
+static void resume(void)
+{
+    call_resume_acquiring();
+    torch_resume_bridge();
 }
 
 static int count_devices(void)
@@ -141,7 +151,7 @@ const struct core accel_core = {
     .library_face = library_face,
     .rtc_hooks = rtc_hooks,
     .suspend = suspend,
-    .resume = call_resume_acquiring,
+    .resume = resume,
     .device_count = count_devices,
     .memory = describe_memory,
     .act_on_memory = act_on_memory,

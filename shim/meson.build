@@ -146,6 +146,9 @@ core_lib = static_library(
   'nvrtc_wrappers.c',
   'report/process_report.c',
   'report/progress_thread.c',
+  'torch/bridge_library.c',
+  'torch/services.c',
+  'torch/torch.c',
   driver_forms,
   dependencies: [device_dep, cuda_headers[newest]],
 )

@@ -10,6 +10,7 @@
 enum { MAX_DEVICES = 16, MAX_FAILURES = 16, MAX_NESTED_RUNS = 8, MAX_RECORD_PATH = 256 };
 
 enum engine_choice { ENGINE_AUTO, ENGINE_INTERP, ENGINE_JIT };
+enum torch_kernels { TORCH_KERNELS_AUTO, TORCH_KERNELS_CUDA, TORCH_KERNELS_CPU };
 enum gpu_choice { GPU_NEVER, GPU_AUTO };
 enum streams { STREAMS_SYNC, STREAMS_ASYNC, STREAMS_LATE };
 
@@ -45,6 +46,7 @@ struct run_identity {
 struct options {
     unsigned threads; /* 0: as many as the affinity mask and the cgroup quota allow */
     enum engine_choice engine;
+    enum torch_kernels torch_kernels;
     unsigned devices; /* 0: the default */
     uint64_t memory;  /* bytes on each device; 0: the default */
     unsigned arch;    /* 80 for sm_80; 0: the lowest that the program needs, from 80 up */

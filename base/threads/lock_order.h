@@ -61,6 +61,7 @@
     X(LOCK_SUBALLOCATOR, NO_OTHER)      /* pools, graph memory, virtual memory or IPC imports */   \
     X(LOCK_ALLOCATIONS, NO_OTHER)       /* the allocation table and the devices' accounts */       \
     X(LOCK_STREAM_RACES, NO_OTHER)      /* --check=stream's clocks, history and watched pages */   \
+    X(LOCK_DIVIDED, NO_OTHER)           /* --check's allocations that are cut into blocks */       \
     X(LOCK_TRACKED, NO_OTHER)           /* --check's table of live and freed allocations */        \
     X(LOCK_EVENTS, NO_OTHER)            /* every event's fence and clock */                        \
     X(LOCK_LEAF, NO_OTHER)              /* every lock under which no other is taken */

@@ -55,6 +55,13 @@ static int open_directory(const struct jit_cache *cache)
     return -1;
 }
 
+bool cache_claim_directory(const char *path)
+{
+    make_directories(path);
+    SCOPED_FD directory = open_directory(&(struct jit_cache){.directory = path});
+    return directory >= 0;
+}
+
 static void name_entry(char name[static NAME_SIZE], struct cache_key key)
 {
     snprintf(name, NAME_SIZE, "%016" PRIx64 "%016" PRIx64, key.high, key.low);

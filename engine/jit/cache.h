@@ -15,6 +15,10 @@ struct jit_cache {
 /* The user's cache: accel-run/kernels under XDG_CACHE_HOME, or under ~/.cache. */
 const struct jit_cache *cache_of_user(void);
 
+/* Makes a directory, and says whether code may be kept there: only its owner, who is this user, can
+ * write to it. */
+bool cache_claim_directory(const char *path);
+
 struct cache_key cache_key_of(const void *description, size_t size);
 bool cache_read(const struct jit_cache *cache, struct cache_key key, struct object_code *object);
 

@@ -100,6 +100,17 @@ RUNNING = [
         default="auto",
     ),
     Option(
+        name="torch-kernels",
+        kind=Kind.CHOICE,
+        value="KIND",
+        choices=("auto", "cuda", "cpu"),
+        constants="TORCH_KERNELS_",
+        help="auto, or run PyTorch's cuda or cpu kernels",
+        description="Whether PyTorch's operators on CUDA tensors run its CUDA kernels or its "
+        "[CPU kernels](pytorch.md). With `auto`, the CUDA kernels run if the build has their PTX.",
+        default="auto",
+    ),
+    Option(
         name="gpu",
         kind=Kind.CHOICE,
         value="WHEN",

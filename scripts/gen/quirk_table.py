@@ -109,7 +109,8 @@ QUIRKS = [
         reason="The wheels have only machine code, and few users can rebuild them.",
         advice=MissingPtxAdvice(
             file_prefix="libtorch_cuda",
-            text="as PyPI's wheels do; install conda-forge's, which has: "
+            text="as PyPI's wheels do, and this kernel was not replaced with a CPU kernel; "
+            "conda-forge's build has PTX: "
             "CONDA_OVERRIDE_CUDA=12.9 conda install -c conda-forge pytorch-gpu",
         ),
     ),

@@ -16,6 +16,7 @@ device_lib = static_library(
   'check/race_report.c',
   'check/stream_order.c',
   'check/stream_races.c',
+  'check/suballocations.c',
   'check/tracked_allocations.c',
   'checks.c',
   'code/library.c',

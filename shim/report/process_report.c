@@ -22,6 +22,7 @@
 #include "shim/device/memory/memory.h"
 #include "shim/device/statistics.h"
 #include "shim/face/call.h"
+#include "shim/torch/services.h"
 
 /* A process can end in a signal handler, whose thread may hold any lock, including the heap's. So
  * only the findings use the heap, and any part that needs a lock is left out if it times out. */
@@ -141,6 +142,21 @@ static void print_memory(int ordinal, enum memory_kind kind, const struct memory
                 usage->peak_bytes, usage->allocations);
 }
 
+static void print_torch_operators(void)
+{
+    uint64_t total = 0;
+    for (const struct torch_operator *op = torch_operators(); op; op = op->next) {
+        uint64_t calls = op->calls;
+        if (calls && !total)
+            log_message("%10s  %s", "calls", "PyTorch operator, run as a CPU kernel");
+        if (calls)
+            log_message("%10" PRIu64 "  %s", calls, op->name);
+        total += calls;
+    }
+    if (total)
+        log_message("%10" PRIu64 "  in all", total);
+}
+
 static void print(const struct process_report *report)
 {
     log_message("statistics for %s (process %d)", program_invocation_short_name, getpid());
@@ -150,6 +166,7 @@ static void print(const struct process_report *report)
         print_kernel(&report->kernels[i], name_of(report, &report->kernels[i]));
     log_message("%10" PRIu64 " %8" PRIu64 ".%03" PRIu64 " %23s  in all", report->launches,
                 MILLISECONDS(report->nanoseconds), "");
+    print_torch_operators();
     for (int ordinal = 0; ordinal < report->device_count; ordinal++)
         for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++)
             if (kind == MEMORY_DEVICE || report->memory[ordinal][kind].allocations)
@@ -183,6 +200,20 @@ static void write_kernel(FILE *file, const struct kernel_statistics *kernel, con
     fputc('}', file);
 }
 
+static void write_torch_operators(FILE *file)
+{
+    const char *separator = "";
+    for (const struct torch_operator *op = torch_operators(); op; op = op->next) {
+        uint64_t calls = op->calls;
+        if (!calls)
+            continue;
+        fprintf(file, "%s\n        {\"name\": ", separator);
+        json_write_string(file, op->name);
+        fprintf(file, ", \"calls\": %" PRIu64 "}", calls);
+        separator = ",";
+    }
+}
+
 static void write_device(FILE *file, int ordinal, const struct memory_usage *memory)
 {
     fprintf(file, "\n        {\"ordinal\": %d", ordinal);
@@ -213,6 +244,8 @@ static void write_process(void *context)
         fputs(i ? "," : "", file);
         write_kernel(file, &report->kernels[i], name_of(report, &report->kernels[i]));
     }
+    fputs("\n      ],\n      \"torch_operators\": [", file);
+    write_torch_operators(file);
     fputs("\n      ],\n      \"devices\": [", file);
     for (int ordinal = 0; ordinal < report->device_count; ordinal++) {
         fputs(ordinal ? "," : "", file);

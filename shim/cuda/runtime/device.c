@@ -9,6 +9,7 @@
 #include "shim/device/properties.h"
 #include "shim/device/stream/device_sync.h"
 #include "shim/device/stream/submit.h"
+#include "shim/torch/torch.h"
 
 /* The driver's version is that of our driver face, or the runtime's if that is newer. */
 enum { CUDA_13_0 = 13000, DRIVER_VERSION = MAX(CUDA_13_0, CUDART_VERSION) };
@@ -32,6 +33,8 @@ cudaError_t rt_cudaGetDeviceCount(int *count)
     REQUIRE(count);
     enum status status = devices_start();
     *count = status == STATUS_OK ? devices_count() : 0;
+    if (status == STATUS_OK)
+        torch_install_bridge();
     return result_of(status);
 }
 

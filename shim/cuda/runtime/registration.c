@@ -7,6 +7,7 @@
 #include "shim/device/enter.h"
 #include "shim/device/handle.h"
 #include "shim/device/memory/memory.h"
+#include "shim/torch/torch.h"
 
 struct symbol {
     const void *host_address;
@@ -18,6 +19,7 @@ struct symbol {
 struct registration {
     struct module *module;
     VEC(struct symbol) symbols;
+    const void *torch_fatbin; /* the wrapper, if it is PyTorch's and the bridge may be needed */
 };
 
 static struct mutex lock = MUTEX(LOCK_LEAF);
@@ -125,6 +127,7 @@ void **rt___cudaRegisterFatBinary(void *wrapper)
         return NULL;
     struct registration *registration = xcalloc(1, sizeof *registration);
     registration->module = module_create(wrapper);
+    registration->torch_fatbin = torch_add_fatbin(wrapper) ? wrapper : NULL;
     HOLD(&lock);
     VEC_PUSH(&registrations, registration);
     return (void **)registration;
@@ -148,6 +151,8 @@ void rt___cudaUnregisterFatBinary(void **handle)
     if (!registration)
         return;
     remove_registration(registration);
+    if (registration->torch_fatbin)
+        torch_remove_fatbin(registration->torch_fatbin);
     module_destroy(registration->module);
     VEC_FREE(&registration->symbols);
     free(registration);
@@ -162,7 +167,11 @@ void rt___cudaRegisterFunction(void **handle, const char *host_function,
     struct registration *registration = registration_of(handle);
     if (!registration)
         return;
-    const void *function = module_add_function(registration->module, name, host_function);
+    struct module *substitute = registration->torch_fatbin
+                                    ? torch_substitute_module(registration->torch_fatbin, name)
+                                    : NULL;
+    const void *function =
+        module_add_function(substitute ?: registration->module, name, host_function);
     add_symbol(registration, (struct symbol){.host_address = host_function, .function = function});
 }
 

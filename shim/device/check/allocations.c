@@ -8,6 +8,7 @@
 #include "shim/device/check/host_mirror.h"
 #include "shim/device/check/origin.h"
 #include "shim/device/check/stream_races.h"
+#include "shim/device/check/suballocations.h"
 #include "shim/device/check/tracked_allocations.h"
 #include "shim/device/memory/memory.h"
 #include "shim/device/memory/storage.h"
@@ -55,6 +56,7 @@ static void untrack(uintptr_t start, bool is_remembered)
 static void on_freed(const void *start)
 {
     host_mirrors_end();
+    suballocations_end(start);
     untrack((uintptr_t)start, checks_on & CHECK_MEMORY);
 }
 
@@ -65,6 +67,7 @@ static void on_variable_named(const void *start, const char *name)
 
 static void on_exported(const struct allocation *allocation)
 {
+    suballocations_end(allocation->start);
     tracked_hold();
     struct region *region = tracked_find((uintptr_t)allocation->start, NULL);
     if (region)

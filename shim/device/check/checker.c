@@ -36,8 +36,8 @@ void check_leaks(const struct device *device)
         bool is_to_free =
             held.owner == OWNER_PROGRAM || held.is_array || (held.owner == OWNER_POOL && !device);
         /* After a fault the program can free nothing, so that is no leak. */
-        if (!is_to_free || held.kind == MEMORY_REGISTERED || (device && held.device != device) ||
-            held.device->fault)
+        if (!is_to_free || held.is_cached || held.kind == MEMORY_REGISTERED ||
+            (device && held.device != device) || held.device->fault)
             continue;
         SCOPED_TEXT title = allocation_title(&held);
         findings_add((struct finding){FINDING_LEAK, text_format("%s is never freed", title),

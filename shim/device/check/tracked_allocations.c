@@ -53,6 +53,14 @@ static void forget_freed(struct range *range)
     range->size = 0;
 }
 
+/* Running work may still point at the entry's region, so collect() frees it. */
+static void retire(struct tracked_entry *entry)
+{
+    ranges_remove(&table.live, &entry->tracked.range);
+    entry->region.size = 0;
+    VEC_PUSH(&table.retired, entry);
+}
+
 void tracked_add(struct allocation_info info)
 {
     struct tracked_entry *entry = xcalloc(1, sizeof *entry);
@@ -61,7 +69,7 @@ void tracked_add(struct allocation_info info)
         (struct region){info.start, info.size, .on_heap = info.on_heap, .written = info.size};
     /* Only device memory starts out unwritten. The host's writes to the other kinds are not seen,
      * and our own allocations start as zeros. */
-    if (options()->checks & CHECK_INIT && info.kind == MEMORY_DEVICE &&
+    if (options()->checks & CHECK_INIT && info.kind == MEMORY_DEVICE && !info.is_written &&
         (info.owner == OWNER_PROGRAM || info.owner == OWNER_POOL))
         region_begin_unwritten(&entry->region);
 
@@ -69,6 +77,9 @@ void tracked_add(struct allocation_info info)
     for (struct range *old;
          (old = ranges_from(&table.freed, info.start)) && old->start < info.start + info.size;)
         forget_freed(old);
+    for (struct range *old;
+         (old = ranges_from(&table.live, info.start)) && old->start < info.start + info.size;)
+        retire(entry_at(old->start));
     ranges_insert(&table.live, &entry->tracked.range);
 }
 
@@ -101,11 +112,9 @@ struct allocation_info tracked_remove(uintptr_t start, bool is_remembered)
     if (!entry)
         return (struct allocation_info){0};
     struct allocation_info removed = entry->tracked.info;
-    ranges_remove(&table.live, &entry->tracked.range);
+    retire(entry);
     if (is_remembered)
         remember_freed(entry->tracked);
-    entry->region.size = 0;
-    VEC_PUSH(&table.retired, entry);
     collect();
     return removed;
 }

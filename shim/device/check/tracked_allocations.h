@@ -13,10 +13,13 @@ struct allocation_info {
     enum memory_owner owner;
     struct device *device;
     bool on_heap, is_array, is_freed;
-    const char *name;               /* of a variable; it lasts as long as the process */
+    bool is_cached;   /* it belongs to an allocator of the program's own, and so is no leak */
+    bool is_written;  /* all of it counts as written from the start */
+    const char *name; /* of a variable; it lasts as long as the process */
     struct backtrace *made, *freed; /* backtraces; NULL if a kernel allocated or freed it */
 };
 
+/* It takes the place of any that it overlaps, in one step. */
 void tracked_add(struct allocation_info info);
 /* Removes an allocation and returns it. It is kept among the freed ones if `is_remembered`. */
 struct allocation_info tracked_remove(uintptr_t start, bool is_remembered);

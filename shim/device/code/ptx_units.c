@@ -48,6 +48,11 @@ static struct origin origin_of(const void *data)
     return origin;
 }
 
+const char *ptx_units_file_name(const void *wrapper)
+{
+    return origin_of(wrapper).file;
+}
+
 /* Takes the lowest of the units' needs, since units that were linked together were built for one
  * GPU. A unit whose PTX is newer is a library's, such as NVIDIA's device runtime, which has machine
  * code for older GPUs. */

@@ -16,6 +16,9 @@ struct ptx_units {
     const char *skipped;
 };
 
+/* The name, without its folder, of the program or library that holds a fatbin. */
+const char *ptx_units_file_name(const void *wrapper);
+
 /* The lowest compute capability that can run all of the PTX, or 0 if there is none. Reads only
  * the headers. */
 unsigned ptx_units_needed_capability(const void *wrapper);

@@ -131,9 +131,13 @@ cudnnStatus_t wait_for_stream(cudnnHandle_t handle)
     return CUDNN_STATUS_SUCCESS;
 }
 
+/* A program that was built with one minor version of cuDNN accepts any later one, and PyTorch
+ * refuses an earlier one. So this is the last that the numbering allows. */
+enum { REPORTED_MINOR = 99, REPORTED_VERSION = CUDNN_MAJOR * 10000 + REPORTED_MINOR * 100 };
+
 size_t dnn_cudnnGetVersion(void)
 {
-    return CUDNN_VERSION;
+    return REPORTED_VERSION;
 }
 
 size_t dnn_cudnnGetCudartVersion(void)
@@ -150,8 +154,8 @@ cudnnStatus_t dnn_cudnnGetProperty(libraryPropertyType type, int *value)
 {
     static const int parts[] = {
         [MAJOR_VERSION] = CUDNN_MAJOR,
-        [MINOR_VERSION] = CUDNN_MINOR,
-        [PATCH_LEVEL] = CUDNN_PATCHLEVEL,
+        [MINOR_VERSION] = REPORTED_MINOR,
+        [PATCH_LEVEL] = 0,
     };
     REQUIRE(AT_MOST(type, PATCH_LEVEL) && value);
     *value = parts[type];

@@ -1,4 +1,5 @@
-"""ResNet-18 and GPT-2 with their published weights, and a batch for each, for tests and timings."""
+"""Models for the tests and the benchmark, each with a batch of inputs. ResNet-18 and GPT-2 have
+their published weights."""
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -69,6 +70,40 @@ class GPT2(nn.Module):
     def batch():
         tokens = torch.randint(50_000, (2, 129))
         return tokens[:, :-1].contiguous(), tokens[:, 1:].flatten()
+
+
+class MLP(nn.Sequential):
+    def __init__(self):
+        super().__init__(
+            nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, 10)
+        )
+
+    @staticmethod
+    def batch():
+        return torch.randn(64, 784), torch.randint(10, (64,))
+
+
+class SmallConvNet(nn.Sequential):
+    def __init__(self):
+        def block(inputs, outputs):
+            convolution = nn.Conv2d(inputs, outputs, 3, padding=1)
+            return convolution, nn.BatchNorm2d(outputs), nn.ReLU(), nn.MaxPool2d(2)
+
+        super().__init__(*block(1, 16), *block(16, 32), nn.Flatten(), nn.Linear(32 * 7 * 7, 10))
+
+    @staticmethod
+    def batch():
+        return torch.randn(32, 1, 28, 28), torch.randint(10, (32,))
+
+
+class SmallTransformer(nn.Sequential):
+    def __init__(self):
+        layers = (nn.TransformerEncoderLayer(64, 4, 256, batch_first=True) for _ in range(2))
+        super().__init__(nn.Embedding(100, 64), *layers, nn.Linear(64, 100), nn.Flatten(0, 1))
+
+    @staticmethod
+    def batch():
+        return torch.randint(100, (8, 32)), torch.randint(100, (8 * 32,))
 
 
 class Training:

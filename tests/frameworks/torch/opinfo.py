@@ -1,8 +1,11 @@
 """Compares entries of PyTorch's OpInfo database between CUDA and the CPU.
 
-usage: opinfo.py float|half|backward [NAME...]
+usage: opinfo.py float|half|backward|types [--all] [NAME...]
 
-Prints a line of JSON for each. It is a process of its own because importing the table changes
+Without --all, half and backward stop after a seeded draw of entries. The mode `types` compares no
+values: it checks that each entry runs in just the types that the table lists for CUDA.
+
+Prints a line of JSON for each entry. It is a process of its own because importing the table changes
 PyTorch's settings.
 """
 
@@ -15,12 +18,15 @@ import sys
 import warnings
 
 import torch
+from torch.testing._internal.common_dtype import all_types_and_complex_and
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 SAMPLES = 3
+TYPE_SAMPLES = 20
 SEEDED_ENTRIES = 100
+ALL_TYPES = all_types_and_complex_and(torch.bool, torch.half, torch.bfloat16, torch.complex32)
 # The tolerances of test_compare_cpu in PyTorch's own suite, and what that suite commonly allows for
 # half precision.
 TOLERANCES = {"float": 1e-3, "backward": 1e-3, "half": 1e-2}
@@ -122,6 +128,8 @@ def compare(op, mode, widen):
 
 def judge(op, mode):
     """In half, the two devices round at different steps, so the CPU's float is a second opinion."""
+    if mode == "types":
+        return judge_types(op)
     if mode == "half":
         with contextlib.suppress(AssertionError):
             if compare(op, mode, widen=False) == "match":
@@ -129,7 +137,42 @@ def judge(op, mode):
     return compare(op, mode, widen=mode == "half")
 
 
+def has_elements(sample):
+    operands = tree_leaves((sample.input, sample.args, sample.kwargs))
+    return all(tensor.numel() for tensor in operands if torch.is_tensor(tensor))
+
+
+def samples_that_run(op, dtype):
+    """Whether each sample runs. Kernels check no types for empty tensors, so those are left out."""
+    try:
+        samples = filter(has_elements, op.sample_inputs("cuda", dtype))
+        for sample in itertools.islice(samples, TYPE_SAMPLES):
+            try:
+                op(sample.input, *sample.args, **sample.kwargs)
+                yield True
+            except Exception:
+                yield False
+    except Exception:  # the table cannot make samples in this type
+        yield False
+
+
+def judge_types(op):
+    """As in PyTorch's own test_dtypes: some sample must run in each listed type, and some must fail
+    in each of the others. Complex half is not listed for most entries that have it."""
+    wrong = []
+    for dtype in ALL_TYPES:
+        name = str(dtype).removeprefix("torch.")
+        if op.supports_dtype(dtype, "cuda"):
+            if not any(samples_that_run(op, dtype)):
+                wrong.append(f"lacks {name}")
+        elif dtype != torch.complex32 and all(samples_that_run(op, dtype)):
+            wrong.append(f"accepts {name}")
+    return ", ".join(wrong) or "match"
+
+
 def entries(mode):
+    if mode == "types":  # each type of these would be compiled by NVRTC, with no ATen kernel
+        return [op for op in op_db if not op.name.startswith("jiterator")]
     usable = {
         "float": lambda op: op.supports_dtype(torch.float, "cuda"),
         "half": lambda op: op.supports_dtype(torch.half, "cuda"),
@@ -144,12 +187,13 @@ def entries(mode):
 
 
 def main():
-    mode, names = sys.argv[1], sys.argv[2:]
+    mode, names = sys.argv[1], [word for word in sys.argv[2:] if word != "--all"]
+    is_sampled = mode in ("half", "backward") and "--all" not in sys.argv
     warnings.simplefilter("ignore")
     ops = [op for op in entries(mode) if not names or op.full_name in names]
     counted = 0
     for op in ops:
-        if mode != "float" and counted == SEEDED_ENTRIES:
+        if is_sampled and counted == SEEDED_ENTRIES:
             break
         try:
             outcome, why = judge(op, mode), ""

@@ -99,9 +99,9 @@ def test_autocast_with_a_scaler(dtype):
 
 
 def test_torchscript():
-    @torch.jit.script
-    def blend(x, y):
-        return torch.tanh(x * 0.5 + y).relu() * y
+    # PyTorch 2.16 has no torch.jit.script.
+    source = "def blend(x, y):\n    return torch.tanh(x * 0.5 + y).relu() * y\n"
+    blend = torch.jit.CompilationUnit(source).blend
 
     x, y = torch.randn(64, 64), torch.randn(64, 64)
     for _ in range(4):  # by the last round, the function has been fused into one kernel

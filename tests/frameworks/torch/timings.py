@@ -1,14 +1,16 @@
 """What scripts/bench-pytorch times. Prints `name seconds` lines.
 
 usage: timings.py start cpu|cuda
-       timings.py ResNet18|GPT2 cpu|cuda
+       timings.py MODEL cpu|cuda      with a class from models.py
 """
 
 import importlib
+import statistics
 import sys
 import time
 
 WARMING_STEPS, TIMED_STEPS = 4, 4
+TIMED_SECONDS = 2  # at least, so that a small model takes many steps
 
 
 def seconds(action):
@@ -27,8 +29,10 @@ def main():
     models = importlib.import_module("models")
     step = models.Training(getattr(models, what), device).step
     times = [seconds(step) for _ in range(WARMING_STEPS + TIMED_STEPS)]
+    while sum(times[WARMING_STEPS:]) < TIMED_SECONDS:
+        times += [seconds(step) for _ in range(10)]
     print("first", times[0])
-    print("warm", min(times[WARMING_STEPS:]))
+    print("warm", statistics.median(times[WARMING_STEPS:]))
 
 
 if __name__ == "__main__":

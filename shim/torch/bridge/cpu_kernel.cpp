@@ -1,0 +1,190 @@
+/* Calls the kernel that stands in for a CUDA one, and widens the half-precision types to float
+ * where the CPU lacks them. */
+#include "cpu_kernel.h"
+
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
+namespace bridge
+{
+
+namespace
+{
+
+/* Autograd and autocast have already seen the call, and must not see the kernel's own calls. */
+c10::impl::ExcludeDispatchKeyGuard below_autograd()
+{
+    return {c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset};
+}
+
+c10::DispatchKeySet cpu_keys(const Values &arguments)
+{
+    constexpr c10::DispatchKeySet layouts(
+        {c10::DispatchKey::Sparse, c10::DispatchKey::SparseCsr, c10::DispatchKey::NestedTensor});
+    c10::DispatchKeySet keys(c10::DispatchKey::CPU);
+    for (const IValue &argument : arguments)
+        visit_tensors(argument, [&](const Tensor &tensor) {
+            if (!is_plain(tensor))
+                keys = keys | (tensor.key_set() & layouts);
+        });
+    return keys;
+}
+
+/* An out= argument may have no elements yet, or the result's shape already. */
+void store(const Tensor &out, const Tensor &result)
+{
+    if (out.sizes() != result.sizes())
+        out.resize_(result.sizes());
+    out.copy_(result);
+}
+
+Values run_own_kernel(const Operator &op, const Values &arguments,
+                      const std::optional<at::Generator> &generator)
+{
+    Values results = op.own_kernel->run({op.schema(), arguments, generator});
+    auto result = results.begin();
+    for (size_t i = 0; i < arguments.size(); i++) {
+        if (!op.parameters[i].is_out)
+            continue;
+        const Tensor &out = arguments[i].toTensor();
+        TORCH_CHECK(out.dtype() == result->toTensor().dtype(), "Expected out tensor to have dtype ",
+                    result->toTensor().dtype(), ", but got ", out.dtype(), " instead");
+        store(out, result->toTensor());
+        *result++ = out;
+    }
+    return results;
+}
+
+Values run_pytorch_kernel(const Operator &op, Values stack)
+{
+    op.handle.redispatchBoxed(cpu_keys(stack), &stack);
+    return stack;
+}
+
+/* Widening. */
+
+ScalarType widened(ScalarType type)
+{
+    if (type == c10::kHalf || type == c10::kBFloat16)
+        return c10::kFloat;
+    return type == c10::kComplexHalf ? c10::kComplexFloat : type;
+}
+
+struct NarrowTypes {
+    std::optional<ScalarType> first; /* among the tensors, the first type that widened() changes */
+    bool is_only_type = true;        /* whether all the tensors have its precision */
+};
+
+NarrowTypes find_narrow_types(const Values &arguments)
+{
+    NarrowTypes found;
+    for (const IValue &argument : arguments)
+        visit_tensors(argument, [&](const Tensor &tensor) {
+            ScalarType type = tensor.scalar_type();
+            if (widened(type) == type)
+                found.is_only_type = false;
+            else if (!found.first)
+                found.first = type;
+            else if (c10::toRealValueType(type) != c10::toRealValueType(*found.first))
+                found.is_only_type = false;
+        });
+    return found;
+}
+
+Tensor narrowed(const Tensor &result, ScalarType narrow_type)
+{
+    ScalarType real = c10::toRealValueType(narrow_type);
+    if (result.scalar_type() == c10::kFloat)
+        return result.to(real);
+    if (result.scalar_type() == c10::kComplexFloat && real == c10::kHalf)
+        return result.to(c10::kComplexHalf);
+    return result;
+}
+
+/* Whether a result stays in float because an input of full precision promotes it. */
+bool has_wide_input(const Operator &op, const Values &arguments)
+{
+    bool found = false;
+    for (const IValue &argument : arguments)
+        visit_tensors(argument, [&](const Tensor &tensor) {
+            ScalarType type = c10::toRealValueType(tensor.scalar_type());
+            found |= tensor.dim() && (type == c10::kFloat || type == c10::kDouble);
+        });
+    return op.is_pointwise && found;
+}
+
+Values run_widened(const Operator &op, const Values &arguments, ScalarType narrow_type)
+{
+    std::vector<std::pair<Tensor, Tensor>> written; /* each tensor with its wide copy */
+    Values wide_arguments;
+    for (size_t i = 0; i < arguments.size(); i++) {
+        if (op.schema().arguments()[i].name() == "dtype" && !arguments[i].isNone()) {
+            wide_arguments.emplace_back(widened(arguments[i].toScalarType()));
+            continue;
+        }
+        wide_arguments.push_back(map_tensors(arguments[i], [&](const Tensor &tensor) {
+            Tensor wide = tensor.to(widened(tensor.scalar_type()));
+            if (op.parameters[i].is_written)
+                written.emplace_back(tensor, wide);
+            return wide;
+        }));
+    }
+
+    Values results = run_pytorch_kernel(op, std::move(wide_arguments));
+    for (const auto &[tensor, wide] : written)
+        if (!tensor.is_same(wide))
+            store(tensor, wide);
+    bool stays_wide = has_wide_input(op, arguments);
+    for (IValue &result : results)
+        result = map_tensors(result, [&](const Tensor &wide_result) {
+            for (const auto &[tensor, wide] : written)
+                if (wide.is_same(wide_result))
+                    return tensor;
+            return stays_wide ? wide_result : narrowed(wide_result, narrow_type);
+        });
+    return results;
+}
+
+} // namespace
+
+bool is_better_in_float(std::string_view base_name)
+{
+    static constexpr std::string_view names[] = {
+        /* Up to 40 times as slow in half precision, on processors without instructions for it. */
+        "mm", "addmm", "_addmm_activation", "bmm", "baddbmm", "addbmm", "addmv", "_convolution",
+        "convolution_backward",
+        /* The CPU rejects half precision with an error that does not say "not implemented". */
+        "_fft_c2c", "_fft_c2r", "_fft_r2c"};
+    return std::ranges::count(names, base_name);
+}
+
+Values run_cpu_kernel(const Operator &op, Values arguments, std::optional<at::Generator> generator)
+{
+    auto guard = below_autograd();
+    const OwnKernel *own = op.own_kernel;
+    if (own && (!own->is_needed || own->is_needed({op.schema(), arguments})))
+        return run_own_kernel(op, arguments, generator);
+    if (op.generator_index)
+        arguments[*op.generator_index] = std::move(generator);
+
+    NarrowTypes narrow = find_narrow_types(arguments);
+    if (!narrow.first)
+        return run_pytorch_kernel(op, std::move(arguments));
+    if (op.always_widens && narrow.is_only_type)
+        return run_widened(op, arguments, *narrow.first);
+    try {
+        return run_pytorch_kernel(op, arguments);
+    } catch (const c10::NotImplementedError &) {
+        return run_widened(op, arguments, *narrow.first);
+    }
+}
+
+Values run_meta_kernel(const Operator &op, Values arguments)
+{
+    auto guard = below_autograd();
+    if (op.generator_index)
+        arguments[*op.generator_index] = IValue();
+    op.handle.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::Meta), &arguments);
+    return arguments;
+}
+
+} // namespace bridge

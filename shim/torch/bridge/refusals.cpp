@@ -1,0 +1,152 @@
+/* Applies the tables of tables.h to a call, and throws the exception that CUDA's kernel would. */
+#include "refusals.h"
+
+#include <ATen/core/op_registration/adaption.h>
+
+namespace bridge
+{
+
+namespace
+{
+
+std::optional<c10::Device> first_cuda_device(const Values &arguments)
+{
+    std::optional<c10::Device> device;
+    for (const IValue &argument : arguments) {
+        if (argument.isDevice() && argument.toDevice().is_cuda())
+            return argument.toDevice();
+        visit_tensors(argument, [&](const Tensor &tensor) {
+            if (!device && tensor.is_cuda())
+                device = tensor.device();
+        });
+        if (device)
+            break;
+    }
+    return device;
+}
+
+/* Where PyTorch generates no check, its kernels take a CPU tensor of no dimensions as a scalar. The
+ * generated check leaves out keyword-only inputs. */
+bool host_tensor_is_allowed(const Operator &op, size_t index, const Tensor &tensor)
+{
+    const Operator::Parameter &parameter = op.parameters[index];
+    bool is_checked = op.needs_one_device && !op.schema().arguments()[index].kwarg_only();
+    return parameter.may_be_on_host || (!is_checked && !parameter.is_written && tensor.dim() == 0);
+}
+
+/* As in PyTorch's promotion, a scalar changes the type only if it is of a higher category. */
+ScalarType promote(ScalarType type, ScalarType other, bool is_scalar)
+{
+    if (type == ScalarType::Undefined || !c10::canCast(other, type))
+        return other;
+    return is_scalar || !c10::canCast(type, other) ? type : c10::promoteTypes(type, other);
+}
+
+/* An operator computes in the type that its dtype argument names. Without one, a pointwise operator
+ * computes in the promoted type of its operands, and any other in the type of its first tensor. */
+ScalarType computing_type(const Operator &op, const Values &arguments)
+{
+    if (const IValue &named = Arguments{op.schema(), arguments}["dtype"]; !named.isNone())
+        return named.toScalarType();
+    ScalarType type = ScalarType::Undefined;
+    for (size_t i = 0; i < arguments.size(); i++) {
+        const c10::Argument &parameter = op.schema().arguments()[i];
+        if (type != ScalarType::Undefined && (!op.is_pointwise || parameter.kwarg_only()))
+            break;
+        if (op.is_pointwise && arguments[i].isDouble() &&
+            parameter.type()->kind() != c10::TypeKind::FloatType)
+            type = promote(type, c10::kFloat, true);
+        visit_tensors(arguments[i], [&](const Tensor &tensor) {
+            if (type == ScalarType::Undefined || op.is_pointwise)
+                type = promote(type, tensor.scalar_type(), tensor.dim() == 0);
+        });
+    }
+    return type;
+}
+
+bool mixes_types(const Operator &op, const Values &arguments, std::string_view first,
+                 std::string_view second)
+{
+    std::optional<bool> begins_with_first;
+    bool has_second = false;
+    for (size_t i = 0; i < arguments.size() && !op.parameters[i].is_out; i++)
+        visit_tensors(arguments[i], [&](const Tensor &tensor) {
+            std::string_view type = c10::toString(tensor.scalar_type());
+            begins_with_first = begins_with_first.value_or(type == first);
+            has_second |= type == second && tensor.dim();
+        });
+    return has_second && *begins_with_first;
+}
+
+/* The message of the exception, or an empty string if the call does not meet the condition. */
+std::string complaint(const Operator &op, const Values &arguments, std::string_view type,
+                      std::string_view condition)
+{
+    constexpr std::string_view on_cpu = "cpu:";
+    if (condition == type)
+        return c10::str('"', op.base_name, "_cuda\" not implemented for '", type, "'");
+    if (condition.starts_with(on_cpu)) {
+        std::string_view name = condition.substr(on_cpu.size());
+        const IValue &value = Arguments{op.schema(), arguments}[name];
+        if (value.isTensor() && value.toTensor().defined() && value.toTensor().is_cpu() &&
+            !value.toTensor().unsafeGetTensorImpl()->is_wrapped_number())
+            return c10::str("Expected all tensors to be on the same device, but ", op.base_name,
+                            " got ", name, " on the cpu");
+    } else if (size_t plus = condition.find('+'); plus != condition.npos) {
+        std::string_view first = condition.substr(0, plus), second = condition.substr(plus + 1);
+        if (mixes_types(op, arguments, first, second))
+            return c10::str("expected scalar type ", first, " but found ", second);
+    }
+    return {};
+}
+
+} // namespace
+
+c10::Device common_device(const Operator &op, const Values &arguments)
+{
+    c10::Device device = first_cuda_device(arguments).value_or(c10::Device(c10::kCUDA));
+    for (size_t i = 0; i < arguments.size(); i++) {
+        visit_tensors(arguments[i], [&](const Tensor &tensor) {
+            if (tensor.device() == device ||
+                (tensor.is_cpu() && host_tensor_is_allowed(op, i, tensor)))
+                return;
+            if (op.needs_one_device)
+                c10::impl::common_device_check_failure(device, tensor, op.name.c_str(),
+                                                       op.schema().arguments()[i].name().c_str());
+            TORCH_CHECK(false,
+                        "Expected all tensors to be on the same device, but found at least two "
+                        "devices, ",
+                        device, " and ", tensor.device(), "!");
+        });
+    }
+    return device;
+}
+
+bool lists_share_a_device(const Values &arguments)
+{
+    std::optional<c10::Device> device = first_cuda_device(arguments);
+    bool shared = true;
+    for (const IValue &argument : arguments)
+        if (argument.isList())
+            visit_tensors(argument,
+                          [&](const Tensor &tensor) { shared &= tensor.device() == device; });
+    return shared;
+}
+
+void check_refusals(const Operator &op, const Values &arguments)
+{
+    if (!op.refusals)
+        return;
+    std::string_view type = c10::toString(computing_type(op, arguments));
+    for (const Refusal &refusal : *op.refusals) {
+        std::string message = complaint(op, arguments, type, refusal.condition);
+        if (message.empty())
+            continue;
+        TORCH_CHECK_NOT_IMPLEMENTED(refusal.exception != "NotImplementedError", message);
+        TORCH_CHECK_TYPE(refusal.exception != "TypeError", message);
+        TORCH_CHECK_VALUE(refusal.exception != "ValueError", message);
+        TORCH_CHECK(false, message);
+    }
+}
+
+} // namespace bridge
