@@ -1,5 +1,6 @@
 /* The host's SIMD instruction sets. Hot loops are compiled once for each set, with the flags in the
- * port's meson.build, and the widest that the processor has is chosen at run time. */
+ * port's meson.build. At run time usable_simd(), in base/threads/cpus.h, picks the widest set that
+ * the processor has and the options allow. */
 #pragma once
 
 /* A port defines:

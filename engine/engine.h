@@ -38,7 +38,7 @@ struct variable {
 /* One thread's call of an external function. Each parameter is passed as one or more 32-bit words,
  * low word first. */
 struct external_call {
-    void *context;   /* from the program_host */
+    void *context;   /* from the program_callbacks */
     void *launch;    /* the launch's context */
     uint64_t thread; /* unique within the grid */
     const uint32_t *arguments;
@@ -59,7 +59,7 @@ struct external_function {
 /* The callbacks through which a program uses the device. `place` and `borrow` are called by one
  * thread at a time. `find_function` is called as kernels load, and the rest during launches, from
  * any number of threads. */
-struct program_host {
+struct program_callbacks {
     void *context;
     unsigned checks; /* the kinds of --check that apply to kernels; see engine/check/check.h */
     /* Returns zeroed storage for a variable, which the host frees after the program. NULL if memory
@@ -91,7 +91,7 @@ enum lookup {
 /* Indexes the units and links their names. Bodies and initialisers are read when first needed.
  * NULL on failure. */
 struct program *program_create(const struct ptx_text *units, size_t unit_count,
-                               const struct program_host *host, struct diag *diag);
+                               const struct program_callbacks *host, struct diag *diag);
 void program_destroy(struct program *program);
 
 /* Names are looked up among the .visible symbols first, then among each unit's own. */

@@ -1,5 +1,6 @@
 /* Catches the SIGSEGV or SIGBUS of a kernel's bad memory access and turns it into a siglongjmp().
- * All other faults go on to the host's own handlers. */
+ * A fault outside a kernel is offered to the device's watchers, which check the host's accesses to
+ * device memory, and then goes on to the host's own handlers. */
 #pragma once
 
 #include <setjmp.h>

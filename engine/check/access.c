@@ -243,7 +243,7 @@ const struct step *hook_tiles(struct warp *warp, const struct step *step)
             taint.lanes |= 0xfU << 4 * line;
         taint_set(warp, step, tile, warp->active, taint);
     }
-    order_sync_lanes(access.checker, warp, warp->active);
+    clocks_sync_lanes(access.checker, warp, warp->active);
     return checked_step_at(warp, step)->run(warp, step);
 }
 

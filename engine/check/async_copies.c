@@ -183,7 +183,7 @@ void copies_check_global(const struct warp_access *access, uint32_t lanes)
         EACH_BIT (lane, lanes) {
             uint64_t address = access->addresses[lane];
             if (address < target->start + target->size && target->start < address + access->size &&
-                !order_precedes(checker->order, target->cell, thread_of(access->warp, lane)))
+                !clocks_precedes(checker->order, target->cell, thread_of(access->warp, lane)))
                 race_report_in_block(access, lane, FINDING_GLOBAL_RACE, target->cell);
         }
     }
@@ -239,7 +239,7 @@ static void pass_mbarrier(struct checker *checker, struct warp *warp, uint64_t b
     }
     copies->on_mbarriers.count = kept;
     EACH_BIT (index, issuers)
-        order_release(checker, index, &checker->order->in_memory);
+        clocks_release(checker, index, &checker->order->in_memory);
     race_acquire(warp, false);
 }
 

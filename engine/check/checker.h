@@ -259,12 +259,12 @@ void taint_propagate(struct warp *warp, const struct step *step);
 void taint_start_block(struct checker *checker);
 
 /* vector_clocks.c */
-void order_create(struct checker *checker);
-void order_pass_barrier(struct checker *checker);
-void order_release(struct checker *checker, unsigned warp, struct warp_vector_clock *to);
-void order_acquire(struct checker *checker, unsigned warp, const struct warp_vector_clock *from);
-void order_sync_lanes(struct checker *checker, const struct warp *warp, uint32_t lanes);
-bool order_precedes(const struct block_order *order, union shadow_cell earlier, uint32_t thread);
+void clocks_create(struct checker *checker);
+void clocks_pass_barrier(struct checker *checker);
+void clocks_release(struct checker *checker, unsigned warp, struct warp_vector_clock *to);
+void clocks_acquire(struct checker *checker, unsigned warp, const struct warp_vector_clock *from);
+void clocks_sync_lanes(struct checker *checker, const struct warp *warp, uint32_t lanes);
+bool clocks_precedes(const struct block_order *order, union shadow_cell earlier, uint32_t thread);
 
 /* epoch.c */
 enum precedence { OWN_BLOCK, PRECEDES, PRECEDES_UNFENCED, CONCURRENT };

@@ -11,7 +11,7 @@ void race_release(struct warp *warp, bool beyond_block, bool with_fence)
 {
     struct checker *checker = checker_of(warp);
     if (checker->order)
-        order_release(checker, warp->index, &checker->order->in_memory);
+        clocks_release(checker, warp->index, &checker->order->in_memory);
     if (!beyond_block && !warp->block->cluster)
         return;
     if (with_fence)
@@ -23,7 +23,7 @@ void race_acquire(struct warp *warp, bool beyond_block)
 {
     struct checker *checker = checker_of(warp);
     if (checker->order)
-        order_acquire(checker, warp->index, &checker->order->in_memory);
+        clocks_acquire(checker, warp->index, &checker->order->in_memory);
     if (beyond_block || warp->block->cluster)
         epoch_acquire(checker);
 }
@@ -194,7 +194,7 @@ static bool compare_in_block(const struct warp_access *access, unsigned lane,
                              union shadow_cell earlier, union shadow_cell later, bool follows_store)
 {
     const struct checker *checker = access->checker;
-    if (!conflict(earlier, later) || order_precedes(checker->order, earlier, later.thread))
+    if (!conflict(earlier, later) || clocks_precedes(checker->order, earlier, later.thread))
         return true;
     /* An earlier lane of this same store has not written memory yet, so its register is
      * compared. */
@@ -303,7 +303,7 @@ static void enter_deferred_shared_loads(struct checker *checker, struct region *
 
 void race_pass_barrier(struct checker *checker)
 {
-    order_pass_barrier(checker);
+    clocks_pass_barrier(checker);
     block_shadow_pass_barrier(checker);
     VEC_EACH (region, &checker->regions)
         if (region->reads)

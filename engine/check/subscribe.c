@@ -107,7 +107,7 @@ static void start_block(struct thread_block *block)
      * are acquired. */
     if (!checker->regions.count) {
         regions_create(checker);
-        order_create(checker);
+        clocks_create(checker);
     }
     epoch_start_block(checker);
     if (!(checker->checks & ~CHECK_MEMORY))

@@ -163,7 +163,7 @@ void sync_arrived(struct warp *warp, const struct step *step, unsigned barrier)
     if (warp->block->barriers[barrier].threads) {
         /* A barrier with a thread count is meant for warps that run different code. */
         if (checker->order)
-            order_release(checker, warp->index, &checker->order->at_barrier[barrier]);
+            clocks_release(checker, warp->index, &checker->order->at_barrier[barrier]);
     } else if (checker->checks & CHECK_SYNC && !warp->parked_count) {
         compare_arrival(
             checker, barrier,
@@ -189,7 +189,7 @@ void sync_barrier_opens(struct thread_block *block, unsigned number)
         race_pass_barrier(checker);
     else if (checker->order)
         EACH_BIT (index, barrier->waiting)
-            order_acquire(checker, index, &checker->order->at_barrier[number]);
+            clocks_acquire(checker, index, &checker->order->at_barrier[number]);
 
     struct barrier_arrival first = checker->first_arrivals[number];
     checker->first_arrivals[number].step = NULL;
@@ -291,7 +291,7 @@ static void check_collective(struct warp *warp, const struct collective *m)
         if (m->steps[leader]->insn->op == OP_SHUFFLE &&
             (group != ALL_LANES || checker->origin_count))
             follow_shuffle(warp, m, group);
-        order_sync_lanes(checker, warp, group);
+        clocks_sync_lanes(checker, warp, group);
     }
 }
 

@@ -3,16 +3,16 @@
  * race is reported. */
 #include "engine/check/checker.h"
 
-static size_t order_bytes(const struct checker *checker)
+static size_t clocks_bytes(const struct checker *checker)
 {
     return sizeof *checker->order +
            warp_count(checker->block) * WARP_SIZE * sizeof *checker->order->lanes_known;
 }
 
-void order_create(struct checker *checker)
+void clocks_create(struct checker *checker)
 {
     if (checker->checks & CHECK_RACE)
-        checker->order = xcalloc(1, order_bytes(checker));
+        checker->order = xcalloc(1, clocks_bytes(checker));
 }
 
 /* Advances the block's clock. When the clock overflows, all earlier accesses are forgotten. */
@@ -21,7 +21,7 @@ static uint32_t tick(struct checker *checker)
     struct block_order *order = checker->order;
     if (UNLIKELY(order->now == IN_FLIGHT - 1)) {
         block_shadow_free(checker);
-        memset(order, 0, order_bytes(checker));
+        memset(order, 0, clocks_bytes(checker));
         order->last_barrier = 1;
         VEC_EACH (region, &checker->regions)
             if (region->race_shadow) {
@@ -32,7 +32,7 @@ static uint32_t tick(struct checker *checker)
     return ++order->now;
 }
 
-void order_pass_barrier(struct checker *checker)
+void clocks_pass_barrier(struct checker *checker)
 {
     if (checker->order)
         checker->order->last_barrier = tick(checker);
@@ -45,19 +45,19 @@ static void join(uint32_t *restrict to, const uint32_t *restrict from)
         to[i] = MAX(to[i], from[i]);
 }
 
-void order_release(struct checker *checker, unsigned warp, struct warp_vector_clock *to)
+void clocks_release(struct checker *checker, unsigned warp, struct warp_vector_clock *to)
 {
     uint32_t now = tick(checker);
     join(to->of, checker->order->known[warp].of);
     to->of[warp] = now;
 }
 
-void order_acquire(struct checker *checker, unsigned warp, const struct warp_vector_clock *from)
+void clocks_acquire(struct checker *checker, unsigned warp, const struct warp_vector_clock *from)
 {
     join(checker->order->known[warp].of, from->of);
 }
 
-void order_sync_lanes(struct checker *checker, const struct warp *warp, uint32_t lanes)
+void clocks_sync_lanes(struct checker *checker, const struct warp *warp, uint32_t lanes)
 {
     struct block_order *order = checker->order;
     if (!order)
@@ -76,7 +76,7 @@ void order_sync_lanes(struct checker *checker, const struct warp *warp, uint32_t
         memcpy(order->lanes_known[thread_of(warp, lane)], common, sizeof common);
 }
 
-bool order_precedes(const struct block_order *order, union shadow_cell earlier, uint32_t thread)
+bool clocks_precedes(const struct block_order *order, union shadow_cell earlier, uint32_t thread)
 {
     unsigned warp = thread / WARP_SIZE, earlier_warp = earlier.thread / WARP_SIZE;
     if (earlier.time == IN_FLIGHT)

@@ -12,7 +12,7 @@ static struct block_barrier *count_arrival(struct warp *warp, const struct step 
     block->counts_threads |= threads != 0;
     block->barriers[number].arrived++;
     block->barriers[number].threads = threads;
-    NOTIFY(block, arrived, warp, step, number);
+    NOTIFY_CHECKER(block, arrived, warp, step, number);
     return &block->barriers[number];
 }
 
@@ -91,7 +91,7 @@ void barriers_release(struct thread_block *block)
         bool is_full = barrier->threads && barrier->arrived * WARP_SIZE >= barrier->threads;
         if (!is_full && barrier->waiting != block->live)
             continue;
-        NOTIFY(block, barrier_opens, block, number);
+        NOTIFY_CHECKER(block, barrier_opens, block, number);
         EACH_BIT (index, barrier->waiting)
             pass_all(&block->warps[index], barrier->votes);
         *barrier = (struct block_barrier){0};

@@ -142,7 +142,7 @@ void block_start(struct thread_block *block)
     block->counts_threads = block->hashes_inputs = false;
     if (block->code->ir->uses_cluster_barrier)
         memset(block->cluster_arrivals, 0, sizeof block->cluster_arrivals);
-    NOTIFY(block, started, block);
+    NOTIFY_CHECKER(block, started, block);
 }
 
 /* Runs a step and hashes what it read. Input from anything but a load or an atomic counts as new

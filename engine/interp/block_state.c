@@ -109,7 +109,7 @@ static void set_specials(struct thread_block *block, const struct launch *launch
         special[SPECIAL_ENVREG_0 + i] = launch->environment[i];
 }
 
-struct thread_block *block_acquire(const struct interp_code *code, const struct program_host *host,
+struct thread_block *block_acquire(const struct interp_code *code, const struct program_callbacks *host,
                                    const struct launch *launch, uint32_t param_bytes)
 {
     mutex_lock(&lock);
@@ -139,7 +139,7 @@ struct thread_block *block_acquire(const struct interp_code *code, const struct 
     number_threads(block, launch->block);
     set_specials(block, launch);
     block->subscriber = code->subscriber;
-    NOTIFY(block, acquired, block, launch);
+    NOTIFY_CHECKER(block, acquired, block, launch);
     if (make_stacks(block, launch) && shared_acquire(block))
         return block;
     block_release(block);
@@ -148,7 +148,7 @@ struct thread_block *block_acquire(const struct interp_code *code, const struct 
 
 void block_release(struct thread_block *block)
 {
-    NOTIFY(block, released, block);
+    NOTIFY_CHECKER(block, released, block);
     shared_release(block);
     mutex_lock(&lock);
     bool keep = spare_count < 2 * thread_pool_size();

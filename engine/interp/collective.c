@@ -115,7 +115,7 @@ void collectives_complete(struct warp *warp)
     m.waiting &= ~done;
     done |= complete(&m, all_are_in_step, results);
     if (done)
-        NOTIFY(warp->block, lanes_met, warp, done);
+        NOTIFY_CHECKER(warp->block, lanes_met, warp, done);
 
     /* Go backwards, so that a path that is moved into a gap has already been seen. */
     for (uint32_t i = warp->parked_count; done && i-- > 0;) {

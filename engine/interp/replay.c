@@ -97,7 +97,7 @@ static const struct step *replay_malloc(struct warp *warp, const struct step *st
 /* Only what the replay itself allocated is freed. */
 static const struct step *replay_free(struct warp *warp, const struct step *step)
 {
-    const struct program_host *host = warp->block->host;
+    const struct program_callbacks *host = warp->block->host;
     struct replay *replay = warp->block->replay;
     void *const *pointers = operand_row(warp, step, 0);
     EACH_BIT (lane, warp->active) {

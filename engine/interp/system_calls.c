@@ -53,7 +53,7 @@ const struct step *run_assert(struct warp *warp, const struct step *step)
 
 const struct step *run_malloc(struct warp *warp, const struct step *step)
 {
-    const struct program_host *host = warp->block->host;
+    const struct program_callbacks *host = warp->block->host;
     EACH_BIT (lane, warp->active)
         lane_set(operand_row(warp, step, 0), true, lane,
                  (uintptr_t)host->heap_alloc(host->context, long_source(warp, step, 0, lane)));
@@ -62,7 +62,7 @@ const struct step *run_malloc(struct warp *warp, const struct step *step)
 
 const struct step *run_free(struct warp *warp, const struct step *step)
 {
-    const struct program_host *host = warp->block->host;
+    const struct program_callbacks *host = warp->block->host;
     EACH_BIT (lane, warp->active)
         if (long_source(warp, step, 0, lane))
             host->heap_free(host->context, (void *)long_source(warp, step, 0, lane));

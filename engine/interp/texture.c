@@ -9,7 +9,7 @@
 const struct texture *lane_texture(struct warp *warp, const struct step *step, unsigned lane,
                                    bool is_surface)
 {
-    const struct program_host *host = warp->block->host;
+    const struct program_callbacks *host = warp->block->host;
     uint64_t handle = lane_get(source_row(warp, step, 0), true, lane);
     const struct texture *texture =
         host->find_texture ? host->find_texture(host->context, handle, is_surface) : NULL;

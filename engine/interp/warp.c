@@ -92,7 +92,7 @@ const struct step *warp_switch(struct warp *warp)
 
 static void end_lanes(struct warp *warp, const struct step *last, uint32_t lanes)
 {
-    NOTIFY(warp->block, lanes_ended, warp, last, lanes);
+    NOTIFY_CHECKER(warp->block, lanes_ended, warp, last, lanes);
     warp->live &= ~lanes;
     if (warp->parked_count)
         collectives_complete(warp);

@@ -189,14 +189,10 @@ static void set_aside(struct worker *worker)
     worker->current = NULL;
 }
 
-/* Returns false if the interpreter still has to run the block, or the rest of it. */
-static bool run_compiled(struct worker *worker, struct thread_block *block)
+/* Returns false if the code has deoptimised, so that the interpreter must finish the block. */
+static bool run_compiled(struct worker *worker, const struct native_code *native,
+                         struct thread_block *block)
 {
-    const struct native_code *native = worker->variant ? worker->variant->native : NULL;
-    if (!native) {
-        block_start(block);
-        return false;
-    }
     worker->in_compiled_code = true;
     enum jit_outcome outcome = native_run(native, block);
     if (outcome == OUTCOME_MISALIGNED) {
@@ -211,7 +207,7 @@ static bool run_compiled(struct worker *worker, struct thread_block *block)
 }
 
 /* Runs the worker's next block. A block that has to wait for others is set aside. */
-static void start_block(struct worker *worker)
+static void run_next_block(struct worker *worker)
 {
     if (!worker->current && !acquire_state(worker))
         return;
@@ -220,7 +216,10 @@ static void start_block(struct worker *worker)
     block_assign(block, worker->position, (uint32_t)worker->next % multiprocessors);
     extent_advance(&worker->position, worker->grid->size);
     worker->next++;
-    if (run_compiled(worker, block)) {
+    const struct native_code *native = worker->variant ? worker->variant->native : NULL;
+    if (!native) {
+        block_start(block);
+    } else if (run_compiled(worker, native, block)) {
         worker->compiled++;
         return;
     }
@@ -293,7 +292,7 @@ static void wait_for_blocks(struct worker *worker)
         unsigned admitted = 0;
         for (; admitted < count && grid->resident < places && has_block_to_start(worker);
              admitted++)
-            start_block(worker);
+            run_next_block(worker);
         if (!admitted)
             idle(worker);
     }
@@ -302,7 +301,7 @@ static void wait_for_blocks(struct worker *worker)
 static void run_blocks(struct worker *worker)
 {
     while (has_block_to_start(worker)) {
-        start_block(worker);
+        run_next_block(worker);
         if (worker->waiting)
             wait_for_blocks(worker);
     }
@@ -338,7 +337,7 @@ static void run_guarded(struct worker *worker)
         (grid->cluster_size > 1 ? run_clusters : run_blocks)(worker);
     } else if (!atomic_exchange(&grid->failed, true)) {
         locate_fault(worker->running, worker->in_compiled_code);
-        NOTIFY(worker->running, faulted, worker->running);
+        NOTIFY_CHECKER(worker->running, faulted, worker->running);
         describe_fault(grid->kernel, worker->running, grid->fault);
     }
 }

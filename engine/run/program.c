@@ -36,7 +36,7 @@ static void read_index(struct program *program, struct ptx_failure *failure, voi
 }
 
 struct program *program_create(const struct ptx_text *units, size_t unit_count,
-                               const struct program_host *host, struct diag *diag)
+                               const struct program_callbacks *host, struct diag *diag)
 {
     struct program *program = xcalloc(1, sizeof *program);
     program->module.host = *host;
@@ -149,7 +149,7 @@ static void complete_info(struct kernel *kernel)
     info->empty = entry->fn->blocks.items[0].insns.items[0].op == OP_EXIT;
 }
 
-static enum lookup load_kernel(struct program *program, struct ptx_symbol *symbol,
+static enum lookup lower_and_translate(struct program *program, struct ptx_symbol *symbol,
                                struct diag *diag)
 {
     HOLD(&symbol->load_lock);
@@ -189,7 +189,7 @@ static enum lookup load(struct program *program, const char *name, enum ptx_symb
     }
     unsigned host_mode = fpmode_enter();
     enum lookup result =
-        (kind == SYMBOL_KERNEL ? load_kernel : load_variable)(program, symbol, diag);
+        (kind == SYMBOL_KERNEL ? lower_and_translate : load_variable)(program, symbol, diag);
     fpmode_leave(host_mode);
     return result;
 }

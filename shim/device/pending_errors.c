@@ -87,7 +87,7 @@ void pending_fault_discarded(int ordinal)
     forget_fault(ordinal);
 }
 
-void pending_launch_refused(const char *description)
+void pending_launch_rejected(const char *description)
 {
     HOLD(&pending.lock);
     if (!own) {

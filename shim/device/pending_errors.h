@@ -26,7 +26,7 @@ static inline void end_ignoring_results(UNUSED const unsigned *depth)
 
 /* These three concern the calling thread, whose last error is the only way for the program to learn
  * of a refused launch. */
-void pending_launch_refused(const char *description);
+void pending_launch_rejected(const char *description);
 void pending_last_error_read(void);
 void pending_last_error_replaced(void);
 

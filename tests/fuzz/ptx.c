@@ -17,7 +17,7 @@ static void *place(UNUSED void *context, const struct variable *variable)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = text_of_input(data, size);
-    struct program_host host = {.checks = size % 2 ? ALL_CHECKS : 0, .place = place};
+    struct program_callbacks host = {.checks = size % 2 ? ALL_CHECKS : 0, .place = place};
     struct diag diag;
     struct program *program =
         program_create(&(struct ptx_text){.name = "fuzz.ptx", .text = text}, 1, &host, &diag);

@@ -94,7 +94,7 @@ START_TEST(only_the_programs_own_memory_goes_in_a_reset)
 {
     char *own = allocate(64, OWNER_PROGRAM), *pooled = allocate(64, OWNER_POOL);
     char *variable = allocate(64, OWNER_DEVICE);
-    memory_reset(&device);
+    memory_free_all_of_device(&device);
     ck_assert_int_eq(place_of(own, 1), PLACE_INVALID);
     ck_assert_int_eq(free_device(pooled), STATUS_OK);
     ck_assert_int_eq(free_device(variable), STATUS_INVALID_VALUE);

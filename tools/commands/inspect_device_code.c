@@ -130,7 +130,7 @@ static void load_program(struct kernel_inventory *inventory, const struct fatbin
             fail(inventory, "a sound", "fatbin", diag.text);
     }
 
-    struct program_host host = {
+    struct program_callbacks host = {
         .context = inventory, .place = place_variable, .find_function = externals_find};
     struct program *program =
         units.count ? program_create(units.items, units.count, &host, &diag) : NULL;

@@ -18,10 +18,10 @@ static struct numbering *numbering_of(struct ptx_linker *linker, const struct pt
 {
     struct numbering probe = {.key = {symbol, is_address}};
     struct numbering *found =
-        names_get(&linker->numbers, (struct slice){(char *)&probe.key, sizeof probe.key});
+        names_get(&linker->symbol_locations, (struct slice){(char *)&probe.key, sizeof probe.key});
     if (!found) {
         found = arena_copy(&linker->arena, &probe, sizeof probe);
-        names_set(&linker->numbers, (struct slice){(char *)&found->key, sizeof found->key}, found);
+        names_set(&linker->symbol_locations, (struct slice){(char *)&found->key, sizeof found->key}, found);
     }
     return found;
 }
@@ -199,7 +199,7 @@ void ptx_linker_free(struct ptx_linker *linker)
 {
     if (linker->current)
         ptx_function_free(linker->current);
-    names_free(&linker->numbers);
+    names_free(&linker->symbol_locations);
     names_free(&linker->counted_shared);
     VEC_FREE(&linker->functions);
     VEC_FREE(&linker->addressed);

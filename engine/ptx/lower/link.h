@@ -26,13 +26,14 @@ struct ptx_linker {
 
     struct kernel_facts found;
     struct arena arena;
-    struct names numbers; /* from a symbol's identity to its function, offset or index */
+    struct names symbol_locations; /* from a symbol to its function, offset or index */
     ptx_symbols functions;
     ptx_symbols addressed; /* the symbols whose addresses the kernel uses */
     uint32_t dynamic_shared_alignment;
-    struct names counted_shared;
+    struct names counted_shared; /* the variables that static_shared_bytes includes */
     uint64_t static_shared_bytes; /* without padding, which ptxas may do better than we do */
-    bool calls_indirectly, links_address_taken;
+    bool calls_indirectly;
+    bool links_address_taken; /* the possible targets of indirect calls are being added */
     struct ptx_function *current; /* the function that is being lowered */
 };
 

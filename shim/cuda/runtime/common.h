@@ -13,7 +13,7 @@ static inline cudaError_t result_of(enum status status)
 }
 
 /* Finds the device's handle for a kernel. The program names a kernel by the address of its host
- * stub, or by the handle itself, which is what a cudaKernel_t or a cudaFunction_t holds. */
+ * stub, as <<<>>> does, or by the handle itself, which cudaGetKernel and its like give out. */
 cudaError_t registry_function(const void *stub, const void **handle);
 
 /* Finds a __device__ or __constant__ variable on the current device. The program names the variable

@@ -18,7 +18,7 @@ cudaError_t runtime_record_result(cudaError_t error)
 
 void runtime_record_rejected_launch(cudaError_t error, const char *description)
 {
-    pending_launch_refused(description);
+    pending_launch_rejected(description);
     last_error = error;
 }
 

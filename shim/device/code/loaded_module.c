@@ -25,7 +25,7 @@ struct loaded_module {
     _Atomic size_t references;
     struct device *device;
     struct ptx_units units;
-    struct program_host host;
+    struct program_callbacks host;
     struct program *program;
     struct loaded_module *managed_owner; /* holds the managed variables, or NULL */
     VEC(void *) variables;               /* their allocations */
@@ -113,7 +113,7 @@ static const struct texture *find_texture(void *context, uint64_t handle, bool i
 
 static enum status create_program(struct loaded_module *module, struct diag *diag)
 {
-    module->host = (struct program_host){
+    module->host = (struct program_callbacks){
         .context = module,
         .checks = checks_on & ~(unsigned)CHECK_LEAK,
         .place = place_variable,
@@ -197,7 +197,7 @@ void loaded_module_release(struct loaded_module *module)
     VEC_FREE(&module->kernels);
     VEC_FREE(&module->children);
     VEC_EACH (variable, &module->variables)
-        memory_release(*variable);
+        memory_free_internal(*variable);
     if (module->managed_owner)
         loaded_module_release(module->managed_owner);
     VEC_FREE(&module->variables);
@@ -234,7 +234,7 @@ static struct loaded_kernel *describe_kernel(struct loaded_module *module, struc
     *kernel = (struct loaded_kernel){
         .module = module,
         .device = module->device,
-        .code = code,
+        .engine_kernel = code,
         .info = info,
         .statistics = statistics_of_kernel(info->name),
         .max_dynamic_shared_bytes =

@@ -13,7 +13,7 @@ struct loaded_module;
 struct loaded_kernel {
     struct loaded_module *module;
     const struct device *device;
-    struct kernel *code;
+    struct kernel *engine_kernel;
     const struct kernel_info *info;
     struct kernel_statistics *statistics;
     struct kernel_usage counted; /* what has been added to `statistics`, under their lock */

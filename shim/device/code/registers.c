@@ -1,5 +1,6 @@
 /* Takes a kernel's register count from its binary, from ptxas or from the engine's estimate,
- * whichever is needed and can be had. */
+ * whichever is needed and can be had. From the count follow how many warps fit a multiprocessor and
+ * how many threads a block may have. */
 #include "shim/device/code/registers.h"
 
 #include "base/threads/lock.h"

@@ -1,5 +1,6 @@
 /* The actions of nodes: making one from a command, copying it, and putting it in a new or existing
- * node. Also the node builder, which turns an ordinary stream call into an action. */
+ * node. Kernels and copies go through the node builder, which turns an ordinary stream call into an
+ * action. Empty, fill, host, event and child-graph nodes are built here directly. */
 #include "base/run/verdict.h"
 #include "shim/device/code/loaded_module.h"
 #include "shim/device/graph/internal.h"
@@ -49,8 +50,8 @@ struct node_action action_copy(const struct node_action *original)
 {
     struct node_action action = *original;
     own_command(&action);
-    if (action.remembered)
-        action.remembered = command_copy_bytes(action.remembered, action.remembered_size);
+    if (action.given_parameters)
+        action.given_parameters = command_copy_bytes(action.given_parameters, action.given_parameters_size);
     if (action.allocation)
         graph_allocation_retain(action.allocation);
     action.body_handles = NULL;
@@ -70,7 +71,7 @@ void action_free(struct node_action *action)
         graph_free(*body);
     VEC_FREE(&action->bodies);
     free(action->arguments);
-    free(action->remembered);
+    free(action->given_parameters);
     free(action->body_handles);
     *action = (struct node_action){0};
 }
@@ -156,8 +157,8 @@ void node_builder_close(const struct node_builder *builder)
 
 void node_builder_remember(struct node_builder *builder, const void *parameters, size_t size)
 {
-    builder->action->remembered = command_copy_bytes(parameters, size);
-    builder->action->remembered_size = size;
+    builder->action->given_parameters = command_copy_bytes(parameters, size);
+    builder->action->given_parameters_size = size;
 }
 
 enum status put_built_node(struct node_destination to, struct node_builder *builder)

@@ -142,7 +142,7 @@ static enum status reshape(struct node_action *action, bool cooperative, struct 
         .multiprocessors = command->launch.multiprocessors,
     };
     struct launch launch;
-    TRY(launch_describe(action->device, command->kernel, &request, &launch));
+    TRY(launch_check_and_build(action->device, command->kernel, &request, &launch));
     command->launch.cluster = launch.cluster;
     command->cooperative = cooperative;
     return STATUS_OK;

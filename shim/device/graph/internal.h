@@ -24,8 +24,8 @@ struct node_action {
     void *context;          /* the context's handle, if there is a command */
     struct command command; /* its `ops` is NULL for the kinds that are no stream commands */
     void **arguments;       /* of a kernel: a pointer to each, in the command's parameters */
-    void *remembered;
-    size_t remembered_size;
+    void *given_parameters; /* a copy of the face's own struct, for the program to read back */
+    size_t given_parameters_size;
     struct graph_allocation *allocation; /* what the node allocates or frees */
     VEC(struct graph *) bodies;          /* of a child or conditional node */
     graph_handle *body_handles;        /* the handles of a conditional's bodies, for the program */

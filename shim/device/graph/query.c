@@ -247,8 +247,8 @@ enum status node_get_conditional(node_handle handle, struct conditional_paramete
 bool node_recall(node_handle handle, void *parameters, size_t size)
 {
     struct graph_node *node;
-    if (node_enter(handle, &node) != STATUS_OK || node->action.remembered_size != size)
+    if (node_enter(handle, &node) != STATUS_OK || node->action.given_parameters_size != size)
         return false;
-    memcpy(parameters, node->action.remembered, size);
+    memcpy(parameters, node->action.given_parameters, size);
     return true;
 }

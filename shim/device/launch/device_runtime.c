@@ -64,7 +64,7 @@ static enum status launch_child(const struct external_call *call, struct child_w
 {
     struct launch_command *command = &child->command.launch;
     enum status status = command->kernel && command->kernel->info->param_bytes <= child->param_bytes
-        ? launch_describe(device_of(call), command->kernel, &child->request, &command->launch)
+        ? launch_check_and_build(device_of(call), command->kernel, &child->request, &command->launch)
         : STATUS_INVALID_VALUE;
     if (status != STATUS_OK) {
         free(child);

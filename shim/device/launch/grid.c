@@ -114,7 +114,7 @@ static struct grid_workspace *add_workspace(struct launch *launch)
 static struct child_work *run_grid(struct device *device, const struct launch_command *command,
                                    const struct watch *watch, struct child_work *rest)
 {
-    BLOCK_REMAPPING;
+    PREVENT_PAGE_MOVES;
     struct loaded_kernel *kernel = command->kernel;
     struct launch launch = command->launch;
     struct running_grid grid = {
@@ -136,16 +136,16 @@ static struct child_work *run_grid(struct device *device, const struct launch_co
         kernel->statistics->running++;
     uint64_t start = clock_nanoseconds();
     bool completed = UNLIKELY(launch_observer)
-                         ? launch_observer->run_grid(kernel->code, launch, workspace,
+                         ? launch_observer->run_grid(kernel->engine_kernel, launch, workspace,
                                                      workspace ? sizeof *workspace : 0, &fault)
-                         : kernel_launch(kernel->code, &launch, &fault);
+                         : kernel_launch(kernel->engine_kernel, &launch, &fault);
     uint64_t nanoseconds = clock_nanoseconds() - start;
     device->busy_nanoseconds += nanoseconds;
     kernel->statistics->nanoseconds += nanoseconds;
     kernel->statistics->launches++;
     if (is_reported) {
         kernel->statistics->running--;
-        statistics_count_usage(kernel->statistics, kernel->code, &kernel->counted);
+        statistics_count_usage(kernel->statistics, kernel->engine_kernel, &kernel->counted);
     }
     slot_give(ZONE_PARAMS, (uintptr_t)workspace);
     if (!completed)

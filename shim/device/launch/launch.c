@@ -61,7 +61,7 @@ static enum status pack_arguments(const struct kernel_info *info,
     return STATUS_OK;
 }
 
-enum status launch_describe(struct device *device, const struct loaded_kernel *kernel,
+enum status launch_check_and_build(struct device *device, const struct loaded_kernel *kernel,
                             const struct launch_request *request, struct launch *launch)
 {
     const struct kernel_info *info = kernel->info;
@@ -135,7 +135,7 @@ static enum status submit_kernel(struct stream *stream, struct loaded_kernel *ke
     struct launch launch;
     struct launch_request confined = *request;
     confined.multiprocessors = stream_context(stream)->partition.multiprocessors;
-    TRY(launch_describe(stream->device, kernel, &confined, &launch));
+    TRY(launch_check_and_build(stream->device, kernel, &confined, &launch));
     _Alignas(64) char params[kernel->info->param_bytes + 1]; /* an array cannot be empty */
     TRY(pack_arguments(kernel->info, request, params));
     launch.params = params;

@@ -30,7 +30,7 @@ static void end_context(const struct context *context, bool is_last)
     } else {
         streams_end_with(context->handle);
         events_end_with(context->handle);
-        memory_end_with(context->handle);
+        memory_free_all_of_context(context->handle);
     }
 }
 

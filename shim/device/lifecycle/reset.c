@@ -38,7 +38,7 @@ void device_reset(struct device *device)
     arrays_reset(device);
     heap_reset(device);
     ipc_reset(device);
-    memory_reset(device);
+    memory_free_all_of_device(device);
     restore_settings(device);
     modules_reset(device);
 }

@@ -28,12 +28,12 @@ static struct shared_mappings {
     struct ranges mappings;
 } shared = {.remapping = RWLOCK_READERS_FIRST(LOCK_REMAPPING), .lock = MUTEX(LOCK_LEAF)};
 
-bool memfd_block_remapping(void)
+bool memfd_prevent_page_moves(void)
 {
     return rwlock_read(&shared.remapping);
 }
 
-void memfd_allow_remapping(const bool *is_blocked)
+void memfd_allow_page_moves(const bool *is_blocked)
 {
     if (*is_blocked)
         rwlock_unlock(&shared.remapping);

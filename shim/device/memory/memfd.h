@@ -25,11 +25,11 @@ int memfd_share(uintptr_t start, size_t size);
 /* Closes the memfd of the mapping that began at `start`, if it had one. */
 void memfd_unshare(uintptr_t start);
 
-bool memfd_block_remapping(void);
-void memfd_allow_remapping(const bool *is_blocked);
+bool memfd_prevent_page_moves(void);
+void memfd_allow_page_moves(const bool *is_blocked);
 
 /* Until the end of the scope, keeps memfd_share() from moving pages, so that no write to them is
  * lost. */
-#define BLOCK_REMAPPING                                                          \
-    UNUSED __attribute__((cleanup(memfd_allow_remapping))) const bool blocked_ = \
-        memfd_block_remapping()
+#define PREVENT_PAGE_MOVES                                                          \
+    UNUSED __attribute__((cleanup(memfd_allow_page_moves))) const bool blocked_ = \
+        memfd_prevent_page_moves()

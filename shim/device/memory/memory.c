@@ -1,5 +1,5 @@
-/* Keeps all allocations in one set of address ranges, and an account for each kind of memory on
- * each device. */
+/* Allocates, frees and looks up memory. All allocations are kept in one set of address ranges, and
+ * an account for each kind of memory on each device enforces the device's size. */
 #include "shim/device/memory/memory.h"
 
 #include <stdlib.h>
@@ -303,7 +303,7 @@ enum status memory_free(void *start, unsigned kinds)
     return STATUS_OK;
 }
 
-void memory_release(void *start)
+void memory_free_internal(void *start)
 {
     HOLD(&table.lock);
     destroy_entry(entry_of(ranges_find(&table.entries, (uintptr_t)start)));
@@ -324,12 +324,12 @@ static void free_all_of(const void *owner)
     }
 }
 
-void memory_reset(const struct device *device)
+void memory_free_all_of_device(const struct device *device)
 {
     free_all_of(device);
 }
 
-void memory_end_with(const void *context)
+void memory_free_all_of_context(const void *context)
 {
     free_all_of(context);
 }

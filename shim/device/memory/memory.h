@@ -73,9 +73,10 @@ void memory_add_existing(const struct allocation *allocation);
 /* Frees or unregisters what begins at `start`, if it is the program's and one of `kinds`. */
 enum status memory_free(void *start, unsigned kinds);
 /* Frees OWNER_DEVICE memory, or removes an OWNER_MAPPING from the table. */
-void memory_release(void *start);
-void memory_reset(const struct device *device);
-void memory_end_with(const void *context);
+void memory_free_internal(void *start);
+/* These free the program's allocations when their device is reset or their context is destroyed. */
+void memory_free_all_of_device(const struct device *device);
+void memory_free_all_of_context(const void *context);
 
 enum place {
     PLACE_ALLOCATED, /* all in one allocation */

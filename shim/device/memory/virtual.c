@@ -328,7 +328,7 @@ static enum status protect(struct mapping *mapping, enum protection widest)
     if (mprotect(backing_of(mapping->range.start), allocation.size, protection_for(widest)))
         return STATUS_OUT_OF_MEMORY;
     if (mapping->widest != PROTECTION_NONE)
-        memory_release(allocation.start);
+        memory_free_internal(allocation.start);
     if (widest != PROTECTION_NONE)
         memory_add_existing(&allocation);
     mapping->widest = widest;

@@ -98,7 +98,7 @@ static void free_array(void *object)
     if (!array)
         return;
     if (array->mapped || !(array->shape.flags & ARRAY_DEFERRED))
-        memory_release(array->texels.start);
+        memory_free_internal(array->texels.start);
     if (array->span)
         storage_give_addresses((uintptr_t)array->texels.start, array->span);
     free(array);
@@ -177,7 +177,7 @@ enum status array_unmap(const void *handle)
     struct array *array = handle_lookup(HANDLE_ARRAY, handle);
     REQUIRE_VALID(array && array->span);
     if (array->mapped)
-        memory_release(array->texels.start);
+        memory_free_internal(array->texels.start);
     array->mapped = false;
     bool dropped = storage_drop_pages((uintptr_t)array->texels.start, array->span);
     return dropped ? STATUS_OK : STATUS_OUT_OF_MEMORY;

@@ -110,6 +110,6 @@ void heap_reset(const struct device *device)
     discard_all(&heap->allocations);
     discard_all(&heap->free_list);
     if (heap->memory.start)
-        memory_release(heap->memory.start);
+        memory_free_internal(heap->memory.start);
     heap->memory.start = NULL;
 }

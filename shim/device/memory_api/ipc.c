@@ -162,7 +162,7 @@ enum status ipc_open_memory(struct device *device, const void *bytes, unsigned f
 
 static void remove_import(struct import *import)
 {
-    memory_release(address_of(import));
+    memory_free_internal(address_of(import));
     storage_give_addresses(import->file_start, import->file_size);
     VEC_REMOVE(&table.imports, import);
     free(import);

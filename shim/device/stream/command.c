@@ -8,6 +8,7 @@
 const struct command_observer *command_observer;
 const struct order_observer *order_observer;
 
+/* Each kind of command brings its own operations. A launch's are `launch_ops` in launch/grid.c. */
 void command_run(struct device *device, const struct command *command)
 {
     bool is_dropped = device->fault && !command->runs_after_fault;

@@ -36,7 +36,7 @@ static _Thread_local struct {
 static void run_routine(struct device *device, const struct command *command)
 {
     const struct routine *routine = &command->routine;
-    BLOCK_REMAPPING;
+    PREVENT_PAGE_MOVES;
     const unsigned host_mode = fpmode_enter();
     statistics_work_begins();
     running.routine = routine;

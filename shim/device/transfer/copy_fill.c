@@ -105,7 +105,7 @@ static struct pitched bytes_of(struct pitched at)
 
 static void copy_run(const struct copy_command *copy)
 {
-    BLOCK_REMAPPING;
+    PREVENT_PAGE_MOVES;
     struct box box = join_rows(copy->box, copy->to.row_pitch, copy->from.row_pitch);
     struct pitched to = bytes_of(copy->to), from = bytes_of(copy->from);
     for (size_t z = 0; z < box.depth; z++)
@@ -129,7 +129,7 @@ static void fill_row(void *row, size_t bytes, const struct fill_command *fill)
 static void run_fill(UNUSED struct device *device, const struct command *command)
 {
     const struct fill_command *fill = &command->fill;
-    BLOCK_REMAPPING;
+    PREVENT_PAGE_MOVES;
     struct box box = join_rows(fill->box, fill->to.row_pitch, fill->to.row_pitch);
     for (size_t z = 0; z < box.depth; z++)
         for (size_t y = 0; y < box.height; y++)

@@ -104,7 +104,7 @@ static void wait_for_value(struct device *device, const struct mem_op *wait)
 
 static void write_value(const struct mem_op *write)
 {
-    BLOCK_REMAPPING;
+    PREVENT_PAGE_MOVES;
     NOTIFY(command_observer, writes, write->address, width_of(write));
     void *bytes = backing_of((uintptr_t)write->address);
     if (width_of(write) == sizeof(uint32_t))

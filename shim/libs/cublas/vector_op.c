@@ -69,7 +69,8 @@ static void run_vector_op(const void *arguments)
     size_t chunks = op->n / pass.chunk_length + (op->n % pass.chunk_length != 0);
     if (op->combine)
         pass.partials = routine_scratch(chunks, sizeof *pass.partials);
-    parallel_for(chunks, CHUNK_BYTES / 16. * op->vector_count, run_chunk, &pass);
+    const double bytes_per_nanosecond = 16;
+    parallel_for(chunks, CHUNK_BYTES * op->vector_count / bytes_per_nanosecond, run_chunk, &pass);
     if (!op->combine)
         return;
 

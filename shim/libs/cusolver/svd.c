@@ -42,6 +42,7 @@ static int decompose(const struct solver_problem *problem, bool wants_vectors,
     result->u = room_for(problem, &problem->u, m, u_columns);
     result->vh =
         adjoint ? room_for(problem, &problem->v, vh_rows, n) : scratch_matrix(problem, vh_rows, n);
+    /* LAPACK's manual gives this length for the real workspace of the complex gesdd. */
     size_t reals = least * (wants_vectors ? 5 * (size_t)least + 2 * (size_t)MAX(m, n) + 7 : 7);
     return LAPACK(problem, "gesdd",
                   full            ? "A"

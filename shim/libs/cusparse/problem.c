@@ -136,7 +136,7 @@ void take_info(struct sparse_problem *problem, const void *handle)
     libcall_require(&problem->call, problem->info);
 }
 
-struct sparse_phases *take_phases(struct sparse_problem *problem, const void *handle)
+struct sparse_phases *find_phases(struct sparse_problem *problem, const void *handle)
 {
     struct sparse_phases *phases = typed_handle_find(&phases_type, handle);
     libcall_require(&problem->call, phases);

@@ -60,7 +60,7 @@ struct dense_matrix take_columns(struct sparse_problem *problem, int64_t rows, i
  * problem is submitted. */
 void take_scalar(struct sparse_problem *problem, const void *given);
 void take_info(struct sparse_problem *problem, const void *handle);
-struct sparse_phases *take_phases(struct sparse_problem *problem, const void *handle);
+struct sparse_phases *find_phases(struct sparse_problem *problem, const void *handle);
 /* Takes the place for the result, which is in host or device memory as the pointer mode says. */
 void take_result(struct sparse_problem *problem, void *result, size_t size);
 /* Takes a place in host memory for the result, whatever the pointer mode. */

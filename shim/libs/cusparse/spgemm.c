@@ -200,7 +200,7 @@ static struct sparse_problem product(void (*run)(const struct sparse_problem *),
     problem.a = take_sparse(&problem, DESCRIPTOR_SPMAT, a, op_a);
     problem.b = take_sparse(&problem, DESCRIPTOR_SPMAT, b, op_b);
     problem.c = take_sparse(&problem, DESCRIPTOR_SPMAT, c, NO_TRANSPOSE);
-    take_phases(&problem, descriptor);
+    find_phases(&problem, descriptor);
     libcall_require_supported(&problem.call, op_a == NO_TRANSPOSE && op_b == NO_TRANSPOSE);
     libcall_require(&problem.call, problem.a.columns == problem.b.rows &&
                                        problem.c.rows == problem.a.rows &&
@@ -236,7 +236,7 @@ cusparseStatus_t sparse_cusparseSpGEMM_workEstimation(
     if (!buffer || problem.call.status)
         return query_buffer_size(problem, bytes);
     TRY(take_sized_buffer(&problem, buffer, bytes));
-    struct sparse_phases *phases = take_phases(&problem, descriptor);
+    struct sparse_phases *phases = find_phases(&problem, descriptor);
     take_host_result(&problem, &phases->products, sizeof phases->products);
     return problem_submit(problem);
 }
@@ -276,7 +276,7 @@ cusparseStatus_t sparse_cusparseSpGEMM_compute(
     struct sparse_matrix *result = find_descriptor(DESCRIPTOR_SPMAT, c);
     take_host_result(&problem, &result->count, sizeof result->count);
     TRY(problem_submit(problem));
-    struct sparse_phases *phases = take_phases(&problem, descriptor);
+    struct sparse_phases *phases = find_phases(&problem, descriptor);
     phases->analysed = true;
     phases->buffer = problem.call.workspace;
     return CUSPARSE_STATUS_SUCCESS;
@@ -293,7 +293,7 @@ cusparseStatus_t sparse_cusparseSpGEMM_copy(cusparseHandle_t handle, cusparseOpe
     struct sparse_problem problem =
         product(compute_product, handle, op_a, op_b, alpha, a, b, beta, c, compute, descriptor);
     TRY(problem.call.status);
-    const struct sparse_phases *phases = take_phases(&problem, descriptor);
+    const struct sparse_phases *phases = find_phases(&problem, descriptor);
     libcall_require(&problem.call, phases->analysed);
     problem.call.workspace = phases->buffer;
     return problem_submit(problem);

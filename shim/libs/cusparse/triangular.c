@@ -51,7 +51,7 @@ static cusparseStatus_t prepare(enum sparse_step step, cusparseHandle_t handle,
     struct sparse_problem problem = problem_begin(handle, NULL, NULL);
     problem.a = take_sparse(&problem, DESCRIPTOR_SPMAT, a, op_a);
     libcall_require(&problem.call, rows_of(&problem.a) == columns_of(&problem.a));
-    struct sparse_phases *phases = take_phases(&problem, descriptor);
+    struct sparse_phases *phases = find_phases(&problem, descriptor);
     if (step == STEP_SIZE)
         return query_buffer_size(problem, buffer_or_size);
     TRY(problem.call.status);
@@ -62,7 +62,7 @@ static cusparseStatus_t prepare(enum sparse_step step, cusparseHandle_t handle,
 
 static cusparseStatus_t submit_analysed(struct sparse_problem problem, const void *descriptor)
 {
-    const struct sparse_phases *phases = take_phases(&problem, descriptor);
+    const struct sparse_phases *phases = find_phases(&problem, descriptor);
     libcall_require(&problem.call, phases && phases->analysed);
     if (phases)
         problem.call.workspace = phases->buffer;

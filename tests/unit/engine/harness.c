@@ -1,4 +1,4 @@
-/* The test harness's side of struct program_host: variables and a heap from malloc(), and output
+/* The test harness's side of struct program_callbacks: variables and a heap from malloc(), and output
  * collected in strings. */
 #include "tests/unit/engine/harness.h"
 
@@ -57,7 +57,7 @@ static const struct external_function *find_function(void *context, const char *
 bool harness_link(struct harness *harness, const struct ptx_text *units, size_t unit_count)
 {
     pthread_mutex_init(&harness->output_lock, NULL);
-    harness->host = (struct program_host){
+    harness->host = (struct program_callbacks){
         .context = harness,
         .place = place,
         .find_function = find_function,

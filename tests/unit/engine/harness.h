@@ -23,7 +23,7 @@ struct harness {
     struct extent cluster;                    /* likewise */
     const struct external_function *external; /* the one that the device supplies, if any */
 
-    struct program_host host;
+    struct program_callbacks host;
     struct ptx_text only_unit;
     VEC(void *) variables;
     pthread_mutex_t output_lock;

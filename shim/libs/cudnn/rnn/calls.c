@@ -74,7 +74,7 @@ static cudnnStatus_t prepare(struct rnn_call **made, cudnnRNNDescriptor_t descri
     call->weights = (void *)weights.data;
     call->training = reserve;
     call->reserve = reserve ? (void *)reserve->data : NULL;
-    call->reserve_stated = reserve ? reserve->size : 0;
+    call->reserve_bytes_given = reserve ? reserve->size : 0;
     call->workspace_needed = workspace_needed(net, x);
     call->batch = x->batch;
     memcpy(call->lengths, x->lengths, lengths_size);

@@ -58,7 +58,7 @@ struct rnn_call {
     struct rnn_data x, y;
     void *first_hidden, *last_hidden, *first_cell, *last_cell;
     void *weights, *reserve;
-    size_t reserve_stated, workspace_needed;
+    size_t reserve_bytes_given, workspace_needed;
     bool adds_gradients;
     int64_t batch;
     int32_t lengths[];

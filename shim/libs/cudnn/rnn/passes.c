@@ -72,7 +72,7 @@ static struct pass start_pass(const struct rnn_call *call, enum access to_reserv
     int64_t tokens = p.packing.tokens;
     p.weights = tensor_on_device(weight_space_shape(net), call->weights);
     workspace_use("a recurrent network",
-                  (struct workspace){call->reserve, .stated = call->reserve_stated});
+                  (struct workspace){call->reserve, .stated = call->reserve_bytes_given});
     p.reserve = call->training
                     ? bytes_access(call->reserve, reserve_size(net, tokens), to_reserve)
                     : routine_scratch(MAX(tape_size(net, tokens, 0), tape_size(net, tokens, 1)), 1);
