@@ -72,7 +72,8 @@ struct thread_block {
 };
 
 /* Returns a block that is ready for a launch, or NULL if the host has no memory for it. */
-struct thread_block *block_acquire(const struct interp_code *code, const struct program_callbacks *host,
+struct thread_block *block_acquire(const struct interp_code *code,
+                                   const struct program_callbacks *host,
                                    const struct launch *launch, uint32_t param_bytes);
 void block_release(struct thread_block *block);
 

@@ -109,7 +109,8 @@ static void set_specials(struct thread_block *block, const struct launch *launch
         special[SPECIAL_ENVREG_0 + i] = launch->environment[i];
 }
 
-struct thread_block *block_acquire(const struct interp_code *code, const struct program_callbacks *host,
+struct thread_block *block_acquire(const struct interp_code *code,
+                                   const struct program_callbacks *host,
                                    const struct launch *launch, uint32_t param_bytes)
 {
     mutex_lock(&lock);

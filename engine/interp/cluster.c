@@ -22,9 +22,9 @@ static bool add_block(struct cluster *cluster, struct thread_block *block,
     return shared_move(block, cluster->slot + rank * SHARED_WINDOW_BYTES);
 }
 
-struct cluster *cluster_acquire(const struct interp_code *code, const struct program_callbacks *host,
-                                const struct launch *launch, uint32_t param_bytes,
-                                struct fault_guard *guard)
+struct cluster *cluster_acquire(const struct interp_code *code,
+                                const struct program_callbacks *host, const struct launch *launch,
+                                uint32_t param_bytes, struct fault_guard *guard)
 {
     uint64_t slot = slot_take(ZONE_CLUSTER);
     if (!slot)

@@ -5,9 +5,9 @@
 #include "engine/interp/block.h"
 
 /* The counterparts of block_acquire() and block_release(). */
-struct cluster *cluster_acquire(const struct interp_code *code, const struct program_callbacks *host,
-                                const struct launch *launch, uint32_t param_bytes,
-                                struct fault_guard *guard);
+struct cluster *cluster_acquire(const struct interp_code *code,
+                                const struct program_callbacks *host, const struct launch *launch,
+                                uint32_t param_bytes, struct fault_guard *guard);
 void cluster_release(struct cluster *cluster);
 
 /* `index` is the cluster's position in the grid, and `number` is the same as a linear index. */

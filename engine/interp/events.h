@@ -25,7 +25,7 @@ struct subscriber {
     void (*lanes_ended)(struct warp *warp, const struct step *last, uint32_t lanes);
 };
 
-#define NOTIFY_CHECKER(block, event, ...)                    \
+#define NOTIFY_CHECKER(block, event, ...)            \
     do {                                             \
         if (UNLIKELY((block)->subscriber))           \
             (block)->subscriber->event(__VA_ARGS__); \

@@ -150,7 +150,7 @@ static void complete_info(struct kernel *kernel)
 }
 
 static enum lookup lower_and_translate(struct program *program, struct ptx_symbol *symbol,
-                               struct diag *diag)
+                                       struct diag *diag)
 {
     HOLD(&symbol->load_lock);
     if (symbol->loaded)

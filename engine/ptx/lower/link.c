@@ -21,7 +21,8 @@ static struct numbering *numbering_of(struct ptx_linker *linker, const struct pt
         names_get(&linker->symbol_locations, (struct slice){(char *)&probe.key, sizeof probe.key});
     if (!found) {
         found = arena_copy(&linker->arena, &probe, sizeof probe);
-        names_set(&linker->symbol_locations, (struct slice){(char *)&found->key, sizeof found->key}, found);
+        names_set(&linker->symbol_locations, (struct slice){(char *)&found->key, sizeof found->key},
+                  found);
     }
     return found;
 }

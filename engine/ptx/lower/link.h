@@ -30,10 +30,10 @@ struct ptx_linker {
     ptx_symbols functions;
     ptx_symbols addressed; /* the symbols whose addresses the kernel uses */
     uint32_t dynamic_shared_alignment;
-    struct names counted_shared; /* the variables that static_shared_bytes includes */
+    struct names counted_shared;  /* the variables that static_shared_bytes includes */
     uint64_t static_shared_bytes; /* without padding, which ptxas may do better than we do */
     bool calls_indirectly;
-    bool links_address_taken; /* the possible targets of indirect calls are being added */
+    bool links_address_taken;     /* the possible targets of indirect calls are being added */
     struct ptx_function *current; /* the function that is being lowered */
 };
 

@@ -51,7 +51,8 @@ struct node_action action_copy(const struct node_action *original)
     struct node_action action = *original;
     own_command(&action);
     if (action.given_parameters)
-        action.given_parameters = command_copy_bytes(action.given_parameters, action.given_parameters_size);
+        action.given_parameters =
+            command_copy_bytes(action.given_parameters, action.given_parameters_size);
     if (action.allocation)
         graph_allocation_retain(action.allocation);
     action.body_handles = NULL;

@@ -62,7 +62,7 @@ static enum status pack_arguments(const struct kernel_info *info,
 }
 
 enum status launch_check_and_build(struct device *device, const struct loaded_kernel *kernel,
-                            const struct launch_request *request, struct launch *launch)
+                                   const struct launch_request *request, struct launch *launch)
 {
     const struct kernel_info *info = kernel->info;
     if (!device_allows(request))

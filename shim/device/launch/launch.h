@@ -11,4 +11,4 @@ enum status launch_submit(struct stream *stream, const struct launch_request *re
 /* Checks a request against the limits of the device and of the kernel. Fills in all of `launch`
  * except the kernel's parameters. */
 enum status launch_check_and_build(struct device *device, const struct loaded_kernel *kernel,
-                            const struct launch_request *request, struct launch *launch);
+                                   const struct launch_request *request, struct launch *launch);

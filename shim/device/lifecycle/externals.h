@@ -4,5 +4,6 @@
 
 #include "engine/engine.h"
 
-/* Finds such a function by name, or returns NULL. It serves as a program_callbacks's `find_function`. */
+/* Finds such a function by name, or returns NULL. It serves as a program_callbacks's
+ * `find_function`. */
 const struct external_function *externals_find(void *context, const char *name);

@@ -30,6 +30,6 @@ void memfd_allow_page_moves(const bool *is_blocked);
 
 /* Until the end of the scope, keeps memfd_share() from moving pages, so that no write to them is
  * lost. */
-#define PREVENT_PAGE_MOVES                                                          \
+#define PREVENT_PAGE_MOVES                                                        \
     UNUSED __attribute__((cleanup(memfd_allow_page_moves))) const bool blocked_ = \
         memfd_prevent_page_moves()

@@ -210,8 +210,9 @@ cublasStatus_t blas_gemm_grouped_ex(const struct blas_variant *variant, cublasHa
 {
     const size_t width = variant->index_bytes;
     struct libcall call = begin_call(variant, handle);
-    libcall_require(&call, groups == 0 || (groups > 0 && transa && transb && m && n && k && lda &&
-                                           ldb && ldc && batch && alpha && beta));
+    TRY(call.status);
+    REQUIRE(groups == 0 || (groups > 0 && transa && transb && m && n && k && lda && ldb && ldc &&
+                            batch && alpha && beta));
     libcall_require_supported(&call, !call.scalars_on_device);
     /* No group runs unless all are valid. */
     for (int submitting = false; submitting <= true; submitting++)

@@ -91,7 +91,7 @@ cublasStatus_t vector_op_submit(struct libcall *call, cublasHandle_t handle, str
         return call->status;
     if (op->combine) {
         libcall_require(call, op->result);
-        take_workspace(call, handle, 0);
+        take_workspace(call, handle, 0); /* a reduction uses the least that any call does */
         op->result_on_host = !call->scalars_on_device;
     }
     if (op->result_on_host)

@@ -92,8 +92,8 @@ cublasStatus_t lt_cublasLtMatmulAlgoGetIds(cublasLtHandle_t handle, cublasComput
                                            int *found)
 {
     struct libcall call = begin_call("cublasLtMatmulAlgoGetIds", handle);
-    libcall_require(&call, wanted > 0 && ids && found);
     TRY(call.status);
+    REQUIRE(wanted > 0 && ids && found);
     *found = matmul_has_types(compute, (int)scale, (int)a, (int)b, (int)c, (int)d);
     if (*found)
         ids[0] = ONLY_ID;
@@ -106,8 +106,9 @@ cublasStatus_t lt_cublasLtMatmulAlgoInit(cublasLtHandle_t handle, cublasComputeT
                                          cublasLtMatmulAlgo_t *algorithm)
 {
     struct libcall call = begin_call("cublasLtMatmulAlgoInit", handle);
+    TRY(call.status);
     /* Programs ask for algorithms by the ids that they know from a GPU. Ours serves for any id. */
-    libcall_require(&call, algorithm && id >= 0);
+    REQUIRE(algorithm && id >= 0);
     libcall_require_supported(
         &call, matmul_has_types(compute, (int)scale, (int)a, (int)b, (int)c, (int)d));
     TRY(call.status);

@@ -35,16 +35,16 @@ static void expand_to_dense(const struct sparse_problem *problem)
 {
     const enum element type = problem->a.values.type;
     const size_t size = element_size(type);
-    const struct csr_matrix rows = csr_open(&problem->a, 0, type, ACCESS_READ);
+    const struct csr_matrix csr = csr_open(&problem->a, 0, type, ACCESS_READ);
     const struct matrix to =
-        matrix_access(problem->x.matrix, rows.count, rows.columns, 1, ACCESS_WRITE);
-    const int lines = to.transposed ? rows.count : rows.columns,
-              length = to.transposed ? rows.columns : rows.count;
+        matrix_access(problem->x.matrix, csr.rows, csr.columns, 1, ACCESS_WRITE);
+    const int lines = to.transposed ? csr.rows : csr.columns,
+              length = to.transposed ? csr.columns : csr.rows;
     for (int line = 0; line < lines && length; line++)
         memset(element_at(type, to.start, line * to.leading), 0, length * size);
-    for (int row = 0; row < rows.count; row++)
-        for (int i = rows.offsets[row]; i < rows.offsets[row + 1]; i++)
-            memcpy(submatrix(to, row, rows.indices[i]).start, (char *)rows.values + i * size, size);
+    for (int row = 0; row < csr.rows; row++)
+        for (int i = csr.offsets[row]; i < csr.offsets[row + 1]; i++)
+            memcpy(submatrix(to, row, csr.indices[i]).start, (char *)csr.values + i * size, size);
 }
 
 cusparseStatus_t sparse_cusparseSparseToDense_bufferSize(cusparseHandle_t handle,
@@ -90,7 +90,7 @@ static struct csr_matrix count_nonzeros(const struct dense_panel *panel, int cou
         if (__builtin_add_overflow(offsets[row], find_nonzeros(panel, row, columns),
                                    &offsets[row + 1]))
             refuse_large_result();
-    return (struct csr_matrix){.count = count, .columns = panel->width, .offsets = offsets};
+    return (struct csr_matrix){.rows = count, .columns = panel->width, .offsets = offsets};
 }
 
 static struct dense_panel open_dense(const struct sparse_problem *problem)
@@ -101,31 +101,31 @@ static struct dense_panel open_dense(const struct sparse_problem *problem)
 static void measure_dense(const struct sparse_problem *problem)
 {
     const struct dense_panel panel = open_dense(problem);
-    const struct csr_matrix rows = count_nonzeros(&panel, problem->x.rows);
+    const struct csr_matrix csr = count_nonzeros(&panel, problem->x.rows);
     if (problem->a.format != CUSPARSE_FORMAT_COO && problem->a.major.start)
-        csr_store_offsets(&problem->a, &rows);
-    *(int64_t *)problem->result = entries_of(&rows);
+        csr_store_offsets(&problem->a, &csr);
+    *(int64_t *)problem->result = entries_of(&csr);
 }
 
 static void pack_dense(const struct sparse_problem *problem)
 {
     const struct dense_panel panel = open_dense(problem);
-    struct csr_matrix rows = count_nonzeros(&panel, problem->x.rows);
-    if (entries_of(&rows) > problem->a.count)
+    struct csr_matrix csr = count_nonzeros(&panel, problem->x.rows);
+    if (entries_of(&csr) > problem->a.count)
         routine_fault(STATUS_ILLEGAL_ADDRESS, "has %d entries to store, and room for %lld",
-                      entries_of(&rows), (long long)problem->a.count);
+                      entries_of(&csr), (long long)problem->a.count);
     const size_t size = element_size(panel.type);
-    int *indices = scratch_integers(entries_of(&rows));
-    char *values = routine_scratch(entries_of(&rows), size);
-    for (int row = 0; row < rows.count; row++) {
-        int *columns = indices + rows.offsets[row], count = find_nonzeros(&panel, row, columns);
-        gather(values + rows.offsets[row] * size,
+    int *indices = scratch_integers(entries_of(&csr));
+    char *values = routine_scratch(entries_of(&csr), size);
+    for (int row = 0; row < csr.rows; row++) {
+        int *columns = indices + csr.offsets[row], count = find_nonzeros(&panel, row, columns);
+        gather(values + csr.offsets[row] * size,
                element_at(panel.type, panel.start, row * panel.step), columns, count, size);
     }
-    rows.indices = indices;
-    rows.values = values;
-    rows.type = panel.type;
-    csr_store(&problem->a, &rows);
+    csr.indices = indices;
+    csr.values = values;
+    csr.type = panel.type;
+    csr_store(&problem->a, &csr);
 }
 
 cusparseStatus_t sparse_cusparseDenseToSparse_bufferSize(cusparseHandle_t handle,
@@ -161,19 +161,19 @@ cusparseStatus_t sparse_cusparseDenseToSparse_convert(cusparseHandle_t handle,
         conversion(handle, "cusparseDenseToSparse_convert", pack_dense, to, from), buffer);
 }
 
-static void report_lengths(const struct sparse_problem *problem, const struct csr_matrix *rows)
+static void report_lengths(const struct sparse_problem *problem, const struct csr_matrix *csr)
 {
-    int *lengths = routine_writes(problem->list, rows->count * sizeof *lengths);
-    for (int row = 0; row < rows->count; row++)
-        lengths[row] = rows->offsets[row + 1] - rows->offsets[row];
-    store_result(problem, ELEMENT_I32, entries_of(rows));
+    int *lengths = routine_writes(problem->list, csr->rows * sizeof *lengths);
+    for (int row = 0; row < csr->rows; row++)
+        lengths[row] = csr->offsets[row + 1] - csr->offsets[row];
+    store_result(problem, ELEMENT_I32, entries_of(csr));
 }
 
 static void measure_lines(const struct sparse_problem *problem)
 {
     const struct dense_panel panel = open_dense(problem);
-    const struct csr_matrix rows = count_nonzeros(&panel, problem->x.rows);
-    report_lengths(problem, &rows);
+    const struct csr_matrix csr = count_nonzeros(&panel, problem->x.rows);
+    report_lengths(problem, &csr);
 }
 
 cusparseStatus_t sparse_nnz(const struct sparse_variant *variant, cusparseHandle_t handle,
@@ -193,43 +193,42 @@ cusparseStatus_t sparse_nnz(const struct sparse_variant *variant, cusparseHandle
 }
 
 /* Drops the entries whose magnitude is within the tolerance. The matrix may have no indices. */
-static struct csr_matrix drop_small(const struct sparse_problem *problem, struct csr_matrix rows)
+static struct csr_matrix drop_small(const struct sparse_problem *problem, struct csr_matrix csr)
 {
-    const size_t size = element_size(rows.type);
-    int *offsets = scratch_zeros((size_t)rows.count + 1),
-        *kept = scratch_integers(entries_of(&rows));
+    const size_t size = element_size(csr.type);
+    int *offsets = scratch_zeros((size_t)csr.rows + 1), *kept = scratch_integers(entries_of(&csr));
     int count = 0;
-    for (int row = 0; row < rows.count; offsets[++row] = count)
-        for (int i = rows.offsets[row]; i < rows.offsets[row + 1]; i++)
-            if (!(cabs(element_get(rows.type, (char *)rows.values + i * size)) <=
+    for (int row = 0; row < csr.rows; offsets[++row] = count)
+        for (int i = csr.offsets[row]; i < csr.offsets[row + 1]; i++)
+            if (!(cabs(element_get(csr.type, (char *)csr.values + i * size)) <=
                   creal(problem->alpha)))
                 kept[count++] = i;
 
     struct csr_matrix result = {
-        rows.count, rows.columns, offsets, kept, NULL, routine_scratch(count, size), rows.type};
-    gather(result.values, rows.values, kept, count, size);
-    if (rows.indices)
-        gather(kept, rows.indices, kept, count, sizeof *kept);
+        csr.rows, csr.columns, offsets, kept, NULL, routine_scratch(count, size), csr.type};
+    gather(result.values, csr.values, kept, count, size);
+    if (csr.indices)
+        gather(kept, csr.indices, kept, count, sizeof *kept);
     return result;
 }
 
 /* nnz_compress is given neither the column indices nor their number. */
 static void measure_large(const struct sparse_problem *problem)
 {
-    struct csr_matrix rows = {.count = problem->a.rows, .type = problem->compute};
-    rows.offsets = offsets_read(problem->a.major, rows.count, problem->a.descr.base,
-                                rows.count ? INT_MAX - 1 : 0);
-    rows.values =
-        (void *)routine_reads(problem->a.values.start, entries_of(&rows) * element_size(rows.type));
-    rows = drop_small(problem, rows);
-    report_lengths(problem, &rows);
+    struct csr_matrix csr = {.rows = problem->a.rows, .type = problem->compute};
+    csr.offsets =
+        offsets_read(problem->a.major, csr.rows, problem->a.descr.base, csr.rows ? INT_MAX - 1 : 0);
+    csr.values =
+        (void *)routine_reads(problem->a.values.start, entries_of(&csr) * element_size(csr.type));
+    csr = drop_small(problem, csr);
+    report_lengths(problem, &csr);
 }
 
 static void keep_large(const struct sparse_problem *problem)
 {
-    const struct csr_matrix rows =
+    const struct csr_matrix csr =
         drop_small(problem, csr_open(&problem->a, 0, problem->compute, ACCESS_READ));
-    csr_store(&problem->c, &rows);
+    csr_store(&problem->c, &csr);
 }
 
 static void take_tolerance(struct sparse_problem *problem, const void *given)
@@ -293,10 +292,10 @@ COMPRESSING(Z, cuDoubleComplex)
 
 static void transpose(const struct sparse_problem *problem)
 {
-    const struct csr_matrix rows = problem->c.values.start
-                                       ? csr_open(&problem->a, 0, problem->compute, ACCESS_READ)
-                                       : csr_pattern(&problem->a, 0);
-    csr_store(&problem->c, &rows);
+    const struct csr_matrix csr = problem->c.values.start
+                                      ? csr_open(&problem->a, 0, problem->compute, ACCESS_READ)
+                                      : csr_pattern(&problem->a, 0);
+    csr_store(&problem->c, &csr);
 }
 
 cusparseStatus_t sparse_csr2csc(const struct sparse_variant *variant, cusparseHandle_t handle,

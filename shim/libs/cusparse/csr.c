@@ -49,21 +49,21 @@ static bool ascends(const int *keys, int count)
 }
 
 /* A stable sort by row, so columns that ascended still do. */
-static void compress(struct csr_matrix *rows, struct entries entries)
+static void compress(struct csr_matrix *csr, struct entries entries)
 {
-    rows->offsets = offsets_count(entries.rows, entries.count, rows->count);
-    rows->indices = entries.columns;
+    csr->offsets = offsets_count(entries.rows, entries.count, csr->rows);
+    csr->indices = entries.columns;
     if (ascends(entries.rows, entries.count))
         return;
-    int *next = memcpy(scratch_integers(rows->count), rows->offsets, rows->count * sizeof *next);
+    int *next = memcpy(scratch_integers(csr->rows), csr->offsets, csr->rows * sizeof *next);
     int *sources = scratch_integers(entries.count), *indices = scratch_integers(entries.count);
     for (int i = 0; i < entries.count; i++) {
         int place = next[entries.rows[i]]++;
         sources[place] = i;
         indices[place] = entries.columns[i];
     }
-    rows->sources = sources;
-    rows->indices = indices;
+    csr->sources = sources;
+    csr->indices = indices;
 }
 
 struct csr_matrix csr_pattern(const struct sparse_matrix *batch, int member)
@@ -76,24 +76,24 @@ struct csr_matrix csr_pattern(const struct sparse_matrix *batch, int member)
     const bool is_transposed = is_stored_by_columns(&matrix),
                blocked = matrix.block_rows * matrix.block_columns > 1;
 
-    struct csr_matrix rows = {.count = rows_of(&matrix), .columns = columns_of(&matrix)};
+    struct csr_matrix csr = {.rows = rows_of(&matrix), .columns = columns_of(&matrix)};
     struct entries entries = {.count = matrix.count};
     if (matrix.format == CUSPARSE_FORMAT_COO) {
         entries.rows = indices_read(matrix.major, entries.count, base, majors);
     } else {
-        rows.offsets = offsets_read(matrix.major, majors, base, entries.count);
-        entries.count = rows.offsets[majors];
-        entries.rows = is_transposed || blocked ? offsets_expand(rows.offsets, majors) : NULL;
+        csr.offsets = offsets_read(matrix.major, majors, base, entries.count);
+        entries.count = csr.offsets[majors];
+        entries.rows = is_transposed || blocked ? offsets_expand(csr.offsets, majors) : NULL;
     }
-    rows.indices = entries.columns = indices_read(matrix.minor, entries.count, base, minors);
+    csr.indices = entries.columns = indices_read(matrix.minor, entries.count, base, minors);
 
     if (blocked)
         entries = split_blocks(&matrix, entries);
     if (is_transposed)
         entries = (struct entries){entries.count, entries.columns, entries.rows};
-    if (is_transposed || blocked || !rows.offsets)
-        compress(&rows, entries);
-    return rows;
+    if (is_transposed || blocked || !csr.offsets)
+        compress(&csr, entries);
+    return csr;
 }
 
 static void *converted(void *values, enum element from, enum element to, int count)
@@ -108,65 +108,65 @@ static void *converted(void *values, enum element from, enum element to, int cou
 struct csr_matrix csr_open(const struct sparse_matrix *batch, int member, enum element type,
                            enum access access)
 {
-    struct csr_matrix rows = csr_pattern(batch, member);
+    struct csr_matrix csr = csr_pattern(batch, member);
     const struct sparse_values stored = member_of(*batch, member).values;
-    const size_t count = entries_of(&rows), size = element_size(stored.type);
+    const size_t count = entries_of(&csr), size = element_size(stored.type);
     void *const given = bytes_access(stored.start, count * size, access);
 
     void *values = given;
-    if (rows.sources)
-        gather(values = routine_scratch(count, size), given, rows.sources, count, size);
+    if (csr.sources)
+        gather(values = routine_scratch(count, size), given, csr.sources, count, size);
     values = converted(values, stored.type, type, count);
     if (batch->conjugated) {
         if (values == given && count)
             values = memcpy(routine_scratch(count, size), given, count * size);
         elements_conjugate(values, type, count);
     }
-    rows.values = values;
-    rows.type = type;
-    return rows;
+    csr.values = values;
+    csr.type = type;
+    return csr;
 }
 
-static void store_values(struct sparse_values to, const struct csr_matrix *rows, const int *places)
+static void store_values(struct sparse_values to, const struct csr_matrix *csr, const int *places)
 {
-    const size_t count = entries_of(rows), size = element_size(to.type);
+    const size_t count = entries_of(csr), size = element_size(to.type);
     void *start = routine_writes(to.start, count * size);
     if (places)
-        scatter(start, converted(rows->values, rows->type, to.type, count), places, count, size);
-    else if (rows->values != start)
-        elements_convert(start, to.type, rows->values, rows->type, count);
+        scatter(start, converted(csr->values, csr->type, to.type, count), places, count, size);
+    else if (csr->values != start)
+        elements_convert(start, to.type, csr->values, csr->type, count);
 }
 
-void csr_close(const struct sparse_matrix *batch, int member, const struct csr_matrix *rows)
+void csr_close(const struct sparse_matrix *batch, int member, const struct csr_matrix *csr)
 {
-    store_values(member_of(*batch, member).values, rows, rows->sources);
+    store_values(member_of(*batch, member).values, csr, csr->sources);
 }
 
-void csr_store_offsets(const struct sparse_matrix *matrix, const struct csr_matrix *rows)
+void csr_store_offsets(const struct sparse_matrix *matrix, const struct csr_matrix *csr)
 {
-    indices_write(matrix->major, rows->offsets, rows->count + 1, matrix->descr.base);
+    indices_write(matrix->major, csr->offsets, csr->rows + 1, matrix->descr.base);
 }
 
-void csr_store(const struct sparse_matrix *matrix, const struct csr_matrix *rows)
+void csr_store(const struct sparse_matrix *matrix, const struct csr_matrix *csr)
 {
-    const int count = entries_of(rows), base = matrix->descr.base;
+    const int count = entries_of(csr), base = matrix->descr.base;
     if (matrix->format == CUSPARSE_FORMAT_COO)
-        indices_write(matrix->major, offsets_expand(rows->offsets, rows->count), count, base);
+        indices_write(matrix->major, offsets_expand(csr->offsets, csr->rows), count, base);
     else
-        csr_store_offsets(matrix, rows);
-    indices_write(matrix->minor, rows->indices, count, base);
-    if (rows->values)
-        store_values(matrix->values, rows, NULL);
+        csr_store_offsets(matrix, csr);
+    indices_write(matrix->minor, csr->indices, count, base);
+    if (csr->values)
+        store_values(matrix->values, csr, NULL);
 }
 
-int csr_first_zero_pivot(const struct csr_matrix *rows, bool by_value)
+int csr_first_zero_pivot(const struct csr_matrix *csr, bool by_value)
 {
-    for (int row = 0; row < rows->count; row++) {
+    for (int row = 0; row < csr->rows; row++) {
         number pivot = 0;
-        for (int i = rows->offsets[row]; i < rows->offsets[row + 1]; i++)
-            if (rows->indices[i] == row)
+        for (int i = csr->offsets[row]; i < csr->offsets[row + 1]; i++)
+            if (csr->indices[i] == row)
                 pivot +=
-                    by_value ? element_get(rows->type, element_at(rows->type, rows->values, i)) : 1;
+                    by_value ? element_get(csr->type, element_at(csr->type, csr->values, i)) : 1;
         if (pivot == 0)
             return row;
     }

@@ -7,16 +7,16 @@
 #include "shim/libs/cusparse/problem.h"
 
 struct csr_matrix {
-    int count, columns;
+    int rows, columns;
     const int *offsets, *indices;
     const int *sources; /* where each entry is among the program's values; NULL if in order */
     void *values;
     enum element type;
 };
 
-static inline int entries_of(const struct csr_matrix *rows)
+static inline int entries_of(const struct csr_matrix *csr)
 {
-    return rows->offsets[rows->count];
+    return csr->offsets[csr->rows];
 }
 
 /* Whether the matrix is stored by columns, so that making CSR of it takes a sort. */
@@ -33,17 +33,17 @@ struct csr_matrix csr_pattern(const struct sparse_matrix *matrix, int member);
  */
 struct csr_matrix csr_open(const struct sparse_matrix *matrix, int member, enum element type,
                            enum access access);
-void csr_close(const struct sparse_matrix *matrix, int member, const struct csr_matrix *rows);
+void csr_close(const struct sparse_matrix *matrix, int member, const struct csr_matrix *csr);
 
 /* These store a new matrix in the program's CSR or COO arrays, or its transpose in CSC arrays. The
  * first stores only the offsets. The second also stores the indices, and the values if there are
  * any. */
-void csr_store_offsets(const struct sparse_matrix *matrix, const struct csr_matrix *rows);
-void csr_store(const struct sparse_matrix *matrix, const struct csr_matrix *rows);
+void csr_store_offsets(const struct sparse_matrix *matrix, const struct csr_matrix *csr);
+void csr_store(const struct sparse_matrix *matrix, const struct csr_matrix *csr);
 
 /* The first row that has no diagonal entry, or if `by_value` is set, whose diagonal is 0. -1 if
  * there is none. */
-int csr_first_zero_pivot(const struct csr_matrix *rows, bool by_value);
+int csr_first_zero_pivot(const struct csr_matrix *csr, bool by_value);
 
 /* A dense matrix whose rows are contiguous. A routine that changes it must then close it. */
 struct dense_panel {

@@ -8,7 +8,7 @@
 #include "shim/libs/cusparse/zero_pivot.h"
 
 struct factoring {
-    struct csr_matrix rows;
+    struct csr_matrix csr;
     number *values;
     int *place;     /* for each column, 1 + the index of its entry in the current row, or 0 */
     int *diagonals; /* for each finished row, where the part left of its diagonal ends */
@@ -21,11 +21,11 @@ typedef number (*row_step)(const struct factoring *f, int row, number diagonal);
 
 static number eliminate(const struct factoring *f, int row, number diagonal)
 {
-    const int *indices = f->rows.indices;
-    for (int i = f->rows.offsets[row]; i < f->diagonals[row]; i++) {
+    const int *indices = f->csr.indices;
+    for (int i = f->csr.offsets[row]; i < f->diagonals[row]; i++) {
         const int earlier = indices[i];
         const number factor = f->values[i] /= f->pivots[earlier];
-        for (int j = f->diagonals[earlier]; j < f->rows.offsets[earlier + 1]; j++)
+        for (int j = f->diagonals[earlier]; j < f->csr.offsets[earlier + 1]; j++)
             if (indices[j] == row)
                 diagonal -= factor * f->values[j];
             else if (indices[j] > earlier && f->place[indices[j]])
@@ -36,10 +36,10 @@ static number eliminate(const struct factoring *f, int row, number diagonal)
 
 static number take_root(const struct factoring *f, int row, number diagonal)
 {
-    const int *indices = f->rows.indices;
-    for (int i = f->rows.offsets[row]; i < f->diagonals[row]; i++) {
+    const int *indices = f->csr.indices;
+    for (int i = f->csr.offsets[row]; i < f->diagonals[row]; i++) {
         const int earlier = indices[i];
-        for (int j = f->rows.offsets[earlier]; j < f->diagonals[earlier]; j++)
+        for (int j = f->csr.offsets[earlier]; j < f->diagonals[earlier]; j++)
             if (f->place[indices[j]])
                 f->values[i] -= f->values[f->place[indices[j]] - 1] * conj(f->values[j]);
         f->values[i] /= f->pivots[earlier];
@@ -50,14 +50,14 @@ static number take_root(const struct factoring *f, int row, number diagonal)
 
 static void factor(const struct sparse_problem *problem, row_step step)
 {
-    struct factoring f = {.rows = csr_open(&problem->a, 0, ELEMENT_Z, ACCESS_UPDATE)};
-    const int *offsets = f.rows.offsets, *indices = f.rows.indices;
-    f.values = f.rows.values;
-    f.place = scratch_zeros(f.rows.count);
-    f.diagonals = scratch_integers(f.rows.count);
-    f.pivots = routine_scratch(f.rows.count, sizeof(number));
+    struct factoring f = {.csr = csr_open(&problem->a, 0, ELEMENT_Z, ACCESS_UPDATE)};
+    const int *offsets = f.csr.offsets, *indices = f.csr.indices;
+    f.values = f.csr.values;
+    f.place = scratch_zeros(f.csr.rows);
+    f.diagonals = scratch_integers(f.csr.rows);
+    f.pivots = routine_scratch(f.csr.rows, sizeof(number));
 
-    for (int row = 0; row < f.rows.count; row++) {
+    for (int row = 0; row < f.csr.rows; row++) {
         f.diagonals[row] = offsets[row];
         while (f.diagonals[row] < offsets[row + 1] && indices[f.diagonals[row]] < row)
             f.diagonals[row]++;
@@ -73,8 +73,8 @@ static void factor(const struct sparse_problem *problem, row_step step)
         for (int i = offsets[row]; i < offsets[row + 1]; i++)
             f.place[indices[i]] = 0;
     }
-    zero_pivot_record(problem, csr_first_zero_pivot(&f.rows, true));
-    csr_close(&problem->a, 0, &f.rows);
+    zero_pivot_record(problem, csr_first_zero_pivot(&f.csr, true));
+    csr_close(&problem->a, 0, &f.csr);
 }
 
 static void factor_lu(const struct sparse_problem *problem)

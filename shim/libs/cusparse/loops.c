@@ -49,7 +49,7 @@ static void spread(struct sparse_loop loop)
 {
     const struct sparse_loop_operands *o = loop.operands;
     const size_t parts = (loop.count + loop.at_once - 1) / loop.at_once;
-    const double nanoseconds = ((double)entries_of(&o->a) + o->a.count) * (1 + o->x.width / 8.0);
+    const double nanoseconds = ((double)entries_of(&o->a) + o->a.rows) * (1 + o->x.width / 8.0);
     if (parts)
         parallel_for(parts, nanoseconds / parts, run_part, &loop);
 }
@@ -58,7 +58,7 @@ void loops_multiply(const struct sparse_loop_operands *o)
 {
     spread((struct sparse_loop){o->y.width == 1 ? TYPED(multiply_vector, o->a.type)
                                                 : TYPED(multiply_panel, o->a.type),
-                                o, o->a.count, ROWS_AT_ONCE});
+                                o, o->a.rows, ROWS_AT_ONCE});
 }
 
 void loops_multiply_transposed(const struct sparse_loop_operands *o)
@@ -68,7 +68,7 @@ void loops_multiply_transposed(const struct sparse_loop_operands *o)
 
 void loops_sample(const struct sparse_loop_operands *o)
 {
-    spread((struct sparse_loop){TYPED(sample, o->a.type), o, o->a.count, ROWS_AT_ONCE});
+    spread((struct sparse_loop){TYPED(sample, o->a.type), o, o->a.rows, ROWS_AT_ONCE});
 }
 
 /* Each row depends on others, so only the right-hand sides can be shared among threads. */

@@ -62,7 +62,7 @@ static void NAME(multiply_transposed)(const struct sparse_loop_operands *o, int 
         T *y = (T *)o->y.start + j;
         for (int column = 0; column < o->a.columns; column++)
             y[column * o->y.step] = beta == 0 ? 0 : beta * y[column * o->y.step];
-        for (int row = 0; row < o->a.count; row++) {
+        for (int row = 0; row < o->a.rows; row++) {
             const T scale = alpha * x[row * o->x.step];
             for (int i = offsets[row]; i < offsets[row + 1]; i++)
                 y[indices[i] * o->y.step] += scale * a[i];
@@ -115,8 +115,8 @@ INLINED void NAME(solve_row)(const struct sparse_loop_operands *o, int row, int 
 
 static void NAME(solve)(const struct sparse_loop_operands *o, int left, int end)
 {
-    for (int done = 0; done < o->a.count; done++) {
-        const int row = o->lower ? done : o->a.count - 1 - done;
+    for (int done = 0; done < o->a.rows; done++) {
+        const int row = o->lower ? done : o->a.rows - 1 - done;
         if (end - left == 1)
             NAME(solve_row)(o, row, left, 1);
         else

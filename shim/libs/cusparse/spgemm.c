@@ -73,17 +73,17 @@ static void sort_columns(int *columns, int count)
 static struct csr_matrix count_merged(const struct sparse_problem *problem, row_merge merge)
 {
     struct merger m = {.a = csr_pattern(&problem->a, 0), .b = csr_pattern(&problem->b, 0)};
-    int *offsets = scratch_zeros((size_t)m.a.count + 1);
+    int *offsets = scratch_zeros((size_t)m.a.rows + 1);
     m.last_row = scratch_zeros(m.b.columns);
     m.columns = scratch_integers(m.b.columns);
-    for (; m.row < m.a.count; m.row++) {
+    for (; m.row < m.a.rows; m.row++) {
         m.found = 0;
         merge(&m);
         if (m.found >= INT_MAX - offsets[m.row])
             refuse_large_result();
         offsets[m.row + 1] = offsets[m.row] + m.found;
     }
-    return (struct csr_matrix){.count = m.a.count, .columns = m.b.columns, .offsets = offsets};
+    return (struct csr_matrix){.rows = m.a.rows, .columns = m.b.columns, .offsets = offsets};
 }
 
 static struct csr_matrix compute_merged(const struct sparse_problem *problem, row_merge merge)
@@ -99,7 +99,7 @@ static struct csr_matrix compute_merged(const struct sparse_problem *problem, ro
         .last_row = scratch_zeros(result.columns),
         .sums = routine_scratch(result.columns, sizeof(number)),
     };
-    for (; m.row < result.count; m.row++) {
+    for (; m.row < result.rows; m.row++) {
         m.found = 0;
         m.columns = indices + result.offsets[m.row];
         merge(&m);

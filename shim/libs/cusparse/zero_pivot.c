@@ -8,9 +8,9 @@ void zero_pivot_record(const struct sparse_problem *problem, int row)
 
 void zero_pivot_analyse(const struct sparse_problem *problem)
 {
-    const struct csr_matrix rows = csr_pattern(&problem->a, 0);
+    const struct csr_matrix csr = csr_pattern(&problem->a, 0);
     const bool unit = problem->a.descr.diagonal == CUSPARSE_DIAG_TYPE_UNIT;
-    zero_pivot_record(problem, unit ? -1 : csr_first_zero_pivot(&rows, false));
+    zero_pivot_record(problem, unit ? -1 : csr_first_zero_pivot(&csr, false));
 }
 
 static void store_pivot(const struct sparse_problem *problem)

@@ -1,5 +1,5 @@
-/* The test harness's side of struct program_callbacks: variables and a heap from malloc(), and output
- * collected in strings. */
+/* The test harness's side of struct program_callbacks: variables and a heap from malloc(), and
+ * output collected in strings. */
 #include "tests/unit/engine/harness.h"
 
 #include <string.h>
