@@ -1,6 +1,6 @@
-/* accel-preflight PROGRAM: the wrapper script runs this first, for what a shell cannot do. It
+/* accel-preflight PROGRAM: the accel-run script runs this first, for what a shell cannot do. It
  * checks the options and the program, creates the run's record, and prints shell commands for the
- * wrapper to evaluate. */
+ * script to evaluate. */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <libgen.h>
@@ -132,7 +132,7 @@ static bool is_shell_name(const char *name)
  * functions. This prints a command that runs the program through env(1) to put them back. */
 static void print_lost_variables(void)
 {
-    SCOPED_TEXT path = text_format("/proc/%d/environ", getppid()); /* the wrapper's initial one */
+    SCOPED_TEXT path = text_format("/proc/%d/environ", getppid()); /* the accel-run script's initial one */
     FILE *file = fopen(path, "r");
     char *entry = NULL;
     bool has_lost = false;

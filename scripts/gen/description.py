@@ -25,7 +25,7 @@ class Description:
     # The functions.
     export_prefix: str  # what the library's exports start with
     function_prefix: str  # what our C functions that serve them start with
-    variant_type: str = ""  # the struct that implemented.list fills in; see entry_points.py
+    overload_type: str = ""  # the struct that implemented.list fills in; see entry_points.py
     # The exports whose answer depends on which copy of the library was called. Their C functions
     # take `unsigned own_version` first; see `takes_version` in shim/face/face.h.
     takes_version: tuple[str, ...] = ()

@@ -12,10 +12,10 @@ implemented.list names the exports that we implement; all others refuse. Its lin
     cublas{S,D}axpy_v2{,_64} -> blas_axpy type=ELEMENT_{S,D}
 
 A FIELD=CONSTANT, as on the last line, tells one C function which of its entry points was called.
-The function's first argument is then a pointer to a constant *variant*: the struct that face.conf
-names as `variant_type`, with these fields set, its `name` set to the entry point's, and the rest
+The function's first argument is then a pointer to a constant *overload*: the struct that face.conf
+names as `overload_type`, with these fields set, its `name` set to the entry point's, and the rest
 zero. Braces in a constant go in step with the first braces in the name, so cublasDaxpy_v2_64 gets
-{.name = "cublasDaxpy_v2_64", .type = ELEMENT_D}. The word `variant` alone passes only the name.
+{.name = "cublasDaxpy_v2_64", .type = ELEMENT_D}. The word `overload` alone passes only the name.
 """
 
 import itertools
@@ -73,7 +73,7 @@ class Implementation:
     """What implemented.list says about one export."""
 
     function: str
-    variant: tuple[tuple[str, str], ...] | None  # fields and constants; None if it takes no variant
+    overload: tuple[tuple[str, str], ...] | None  # fields and constants; None if there is none
 
 
 def read_lines(path: Path, major: int) -> Iterator[list[str]]:
@@ -109,7 +109,7 @@ def expand_line(words: list[str], function_prefix: str) -> Iterator[tuple[str, I
     starts = expand_braces(up_to_first_braces + brace)
     columns = {}  # for each field, its constant for each of `starts`
     for setting in settings:
-        if setting == "variant":
+        if setting == "overload":
             continue
         field, _, text = setting.partition("=")
         constants = expand_braces(text)
@@ -118,10 +118,10 @@ def expand_line(words: list[str], function_prefix: str) -> Iterator[tuple[str, I
         columns[field] = constants * (len(starts) // len(constants))
 
     for i, start in enumerate(starts):
-        variant = tuple((field, column[i]) for field, column in columns.items())
+        overload = tuple((field, column[i]) for field, column in columns.items())
         for name in expand_braces(start + rest):
             served_by = function or function_prefix + name
-            yield name, Implementation(served_by, variant if settings else None)
+            yield name, Implementation(served_by, overload if settings else None)
 
 
 def read_implemented(folder: Path, major: int, function_prefix: str) -> dict[str, Implementation]:

@@ -179,19 +179,19 @@ def default_to_per_thread_stream(api: Description, prototype: Prototype) -> list
     return lines
 
 
-def define_variant(api: Description, call: Call) -> list[str]:
-    if not call.implementation or call.implementation.variant is None:
+def define_overload(api: Description, call: Call) -> list[str]:
+    if not call.implementation or call.implementation.overload is None:
         return []
-    fields = [("name", f'"{call.export.name}"'), *call.implementation.variant]
+    fields = [("name", f'"{call.export.name}"'), *call.implementation.overload]
     initializer = ", ".join(f".{field} = {constant}" for field, constant in fields)
-    return [f"static const {api.variant_type} variant = {{{initializer}}};"]
+    return [f"static const {api.overload_type} overload = {{{initializer}}};"]
 
 
 def do_the_work(api: Description, call: Call) -> list[str]:
     """Statements that call the implementation, or refuse, and leave the answer in `result`."""
     export, prototype, implementation = call.export, call.prototype, call.implementation
     if implementation:
-        arguments = [] if implementation.variant is None else ["&variant"]
+        arguments = [] if implementation.overload is None else ["&overload"]
         arguments += [parameter.name for parameter in prototype.parameters]
         work = f"{implementation.function}({', '.join(arguments)})"
     else:
@@ -228,7 +228,7 @@ def enter_as_guest(function: str, prototype: Prototype) -> list[str]:
 
 def wrapper(name: str, suffix: str, call: Call, tracer: Tracer) -> str:
     api, export, prototype = tracer.api, call.export, call.prototype
-    lines = define_variant(api, call)
+    lines = define_overload(api, call)
     if "trivial" not in export.flags:
         lines += enter_as_guest(name, prototype)
     lines.append("KEEP_ERRNO;")
@@ -287,12 +287,12 @@ def declare_functions(api: Description, calls: list[Call], header: Header) -> st
     for call in calls:
         own, prototype = api.function_prefix + call.export.name, call.prototype
         if call.implementation and call.implementation.function == own:
-            if call.implementation.variant is not None:
-                variant = Parameter(f"const {api.variant_type} *", "variant")
-                prototype = replace(prototype, parameters=(variant, *prototype.parameters))
+            if call.implementation.overload is not None:
+                overload = Parameter(f"const {api.overload_type} *", "overload")
+                prototype = replace(prototype, parameters=(overload, *prototype.parameters))
             if own not in header.prototypes:
                 lines.append(prototype.declare(own) + ";\n")
-    return (f"{api.variant_type};\n" if api.variant_type else "") + "".join(lines)
+    return (f"{api.overload_type};\n" if api.overload_type else "") + "".join(lines)
 
 
 def define_codes(api: Description) -> str:

@@ -1,7 +1,8 @@
 """The table of accel-run's options and their ACCEL_* variables.
 
 To add an option: add a row here and a member to `struct options` in base/run/options.h, then run
-scripts/gen/options.py, which updates the wrapper, the C parser, the completion and the manuals.
+scripts/gen/options.py, which updates the accel-run script, the C parser, the completion and the
+manuals.
 """
 
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ class Kind(Enum):
     COUNT = "count"  # unsigned, from 1 to `maximum`
     SECONDS = "seconds"  # uint64_t, in nanoseconds
     TEXT = "text"  # const char *
-    PATH = "path"  # const char *, which the wrapper makes absolute
+    PATH = "path"  # const char *, which the accel-run script makes absolute
     CUSTOM = "custom"  # anything: base/run/options.c has a function parse_MEMBER
     COMMAND = "command"  # none: accel-run does this instead of running a program
 

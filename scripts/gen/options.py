@@ -2,8 +2,8 @@
 """Rewrites everything that is generated from option_table.py and quirk_table.py.
 
 That is two C tables, and the sections between "BEGIN generated" and "END generated" in the
-wrapper, the completion, the manual page and docs/usage.md. They are committed, so that the wrapper
-runs from a checkout.
+accel-run script, the completion, the manual page and docs/usage.md. They are committed, so that the
+script runs from a checkout.
 """
 
 import argparse
@@ -46,7 +46,7 @@ def flags(options: Iterable[Option], suffix: str = "") -> str:
     return " | ".join(f"--{option.name}{suffix}" for option in options)
 
 
-# The wrapper.
+# The accel-run script.
 
 
 def help_text() -> Lines:

@@ -1,4 +1,4 @@
-/* accel-tool, to which the wrapper script hands --inspect, --learn, --doctor and --version. */
+/* accel-tool, to which the accel-run script hands --inspect, --learn, --doctor and --version. */
 #include <stdio.h>
 
 #include "base/log.h"

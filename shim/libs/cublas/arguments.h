@@ -9,9 +9,9 @@
 void take_handle(struct libcall *call, cublasHandle_t handle);
 
 /* Begins a call whose first check is that of the handle, as it is in most. */
-static inline struct libcall begin_call(const struct blas_variant *variant, cublasHandle_t handle)
+static inline struct libcall begin_call(const struct blas_overload *overload, cublasHandle_t handle)
 {
-    struct libcall call = libcall_begin(&face_codes, variant->name);
+    struct libcall call = libcall_begin(&face_codes, overload->name);
     take_handle(&call, handle);
     return call;
 }

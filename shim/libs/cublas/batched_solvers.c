@@ -154,13 +154,13 @@ static void getrf_member(const struct solver_batch *batch, size_t index, struct 
         batch->infos[index] = info;
 }
 
-cublasStatus_t blas_getrf(const struct blas_variant *variant, cublasHandle_t handle, int n,
+cublasStatus_t blas_getrf(const struct blas_overload *overload, cublasHandle_t handle, int n,
                           const void *a, int lda, int *pivots, int *infos, int count)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     libcall_require(&call, n >= 0 && lda >= n && count >= 0);
     return submit_batch(&call, (struct solver_batch){getrf_member, count, .m = n, .n = n,
-                                                     .a = pointer_batch(a, variant->type, lda),
+                                                     .a = pointer_batch(a, overload->type, lda),
                                                      .a_access = ACCESS_UPDATE, .pivots = pivots,
                                                      .infos = infos});
 }
@@ -171,11 +171,11 @@ static void getrs_member(const struct solver_batch *batch, size_t index, struct 
     solve(batch, a, pivots_of(batch, index), b);
 }
 
-cublasStatus_t blas_getrs(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_getrs(const struct blas_overload *overload, cublasHandle_t handle,
                           cublasOperation_t trans, int n, int nrhs, const void *a, int lda,
                           const int *pivots, const void *b, int ldb, int *info, int count)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     take_host_info(&call, info);
     require_argument(&call, info, 1, is_operation(trans));
     require_argument(&call, info, 2, n >= 0);
@@ -185,8 +185,8 @@ cublasStatus_t blas_getrs(const struct blas_variant *variant, cublasHandle_t han
     require_argument(&call, info, 10, count >= 0);
     return submit_batch(
         &call, (struct solver_batch){getrs_member, nrhs ? count : 0, operation_letter(trans), n, n,
-                                     n, nrhs, pointer_batch(a, variant->type, lda),
-                                     pointer_batch(b, variant->type, ldb), ACCESS_READ,
+                                     n, nrhs, pointer_batch(a, overload->type, lda),
+                                     pointer_batch(b, overload->type, ldb), ACCESS_READ,
                                      ACCESS_UPDATE, .pivots = (int *)pivots});
 }
 
@@ -206,13 +206,13 @@ static void getri_member(const struct solver_batch *batch, size_t index, struct 
     batch->infos[index] = invert(batch, a, pivots_of(batch, index), c);
 }
 
-cublasStatus_t blas_getri(const struct blas_variant *variant, cublasHandle_t handle, int n,
+cublasStatus_t blas_getri(const struct blas_overload *overload, cublasHandle_t handle, int n,
                           const void *a, int lda, const int *pivots, const void *c, int ldc,
                           int *infos, int count)
 {
-    struct libcall call = begin_call(variant, handle);
-    return submit_inversion(&call, getri_member, n, pointer_batch(a, variant->type, lda), pivots,
-                            pointer_batch(c, variant->type, ldc), infos, count);
+    struct libcall call = begin_call(overload, handle);
+    return submit_inversion(&call, getri_member, n, pointer_batch(a, overload->type, lda), pivots,
+                            pointer_batch(c, overload->type, ldc), infos, count);
 }
 
 static void matinv_member(const struct solver_batch *batch, size_t index, struct matrix a,
@@ -226,14 +226,14 @@ static void matinv_member(const struct solver_batch *batch, size_t index, struct
     batch->infos[index] = invert(batch, factors, pivots, c);
 }
 
-cublasStatus_t blas_matinv(const struct blas_variant *variant, cublasHandle_t handle, int n,
+cublasStatus_t blas_matinv(const struct blas_overload *overload, cublasHandle_t handle, int n,
                            const void *a, int lda, const void *c, int ldc, int *infos, int count)
 {
-    struct libcall call = libcall_begin(&face_codes, variant->name);
+    struct libcall call = libcall_begin(&face_codes, overload->name);
     libcall_require(&call, n <= MAX_INVERTED_ORDER);
     take_handle(&call, handle);
-    return submit_inversion(&call, matinv_member, n, pointer_batch(a, variant->type, lda), NULL,
-                            pointer_batch(c, variant->type, ldc), infos, count);
+    return submit_inversion(&call, matinv_member, n, pointer_batch(a, overload->type, lda), NULL,
+                            pointer_batch(c, overload->type, ldc), infos, count);
 }
 
 /* The size of a workspace that lets LAPACK use its blocked algorithm. */
@@ -251,18 +251,18 @@ static void geqrf_member(const struct solver_batch *batch, UNUSED size_t index, 
     free(work);
 }
 
-cublasStatus_t blas_geqrf(const struct blas_variant *variant, cublasHandle_t handle, int m, int n,
+cublasStatus_t blas_geqrf(const struct blas_overload *overload, cublasHandle_t handle, int m, int n,
                           const void *a, int lda, const void *tau, int *info, int count)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     take_host_info(&call, info);
     require_argument(&call, info, 1, m >= 0);
     require_argument(&call, info, 2, n >= 0);
     require_argument(&call, info, 4, lda >= MAX(m, 1));
     require_argument(&call, info, 7, count >= 0);
     return submit_batch(&call, (struct solver_batch){geqrf_member, count, 'N', m, n, MIN(m, n), 1,
-                                                     pointer_batch(a, variant->type, lda),
-                                                     pointer_batch(tau, variant->type, m),
+                                                     pointer_batch(a, overload->type, lda),
+                                                     pointer_batch(tau, overload->type, m),
                                                      ACCESS_UPDATE, .b_access = ACCESS_WRITE});
 }
 
@@ -278,11 +278,11 @@ static void gels_member(const struct solver_batch *batch, size_t index, struct m
         batch->infos[index] = first_zero(a, batch->n);
 }
 
-cublasStatus_t blas_gels(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gels(const struct blas_overload *overload, cublasHandle_t handle,
                          cublasOperation_t trans, int m, int n, int nrhs, const void *a, int lda,
                          const void *c, int ldc, int *info, int *infos, int count)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     take_host_info(&call, info);
     require_argument(&call, info, 1, is_operation(trans));
     require_argument(&call, info, 2, m >= 0);
@@ -293,7 +293,7 @@ cublasStatus_t blas_gels(const struct blas_variant *variant, cublasHandle_t hand
     require_argument(&call, info, 11, count >= 0);
     libcall_require_supported(&call, trans == CUBLAS_OP_N && m >= n);
     return submit_batch(&call, (struct solver_batch){gels_member, count, 'N', m, n, m, nrhs,
-                                                     pointer_batch(a, variant->type, lda),
-                                                     pointer_batch(c, variant->type, ldc),
+                                                     pointer_batch(a, overload->type, lda),
+                                                     pointer_batch(c, overload->type, ldc),
                                                      ACCESS_UPDATE, ACCESS_UPDATE, .infos = infos});
 }

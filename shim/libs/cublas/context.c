@@ -70,23 +70,23 @@ static bool is_valid_setting(enum blas_setting setting, unsigned value)
     }
 }
 
-cublasStatus_t blas_set_setting(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_set_setting(const struct blas_overload *overload, cublasHandle_t handle,
                                 unsigned value)
 {
     struct blas_context *context;
     TRY(find_context(handle, &context));
-    REQUIRE(is_valid_setting(variant->setting, value));
-    context->settings[variant->setting] = value;
+    REQUIRE(is_valid_setting(overload->setting, value));
+    context->settings[overload->setting] = value;
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t blas_get_setting(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_get_setting(const struct blas_overload *overload, cublasHandle_t handle,
                                 void *value)
 {
     struct blas_context *context;
     TRY(find_context(handle, &context));
     REQUIRE(value);
-    *(unsigned *)value = context->settings[variant->setting];
+    *(unsigned *)value = context->settings[overload->setting];
     return CUBLAS_STATUS_SUCCESS;
 }
 

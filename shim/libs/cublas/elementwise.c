@@ -53,17 +53,17 @@ static void take_term(struct libcall *call, struct matrix_sum *sum, int which, c
     sum->scalars[which] = libcall_scalar(call, term.type, factor);
 }
 
-cublasStatus_t blas_geam(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_geam(const struct blas_overload *overload, cublasHandle_t handle,
                          cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n,
                          const void *alpha, const void *a, int64_t lda, const void *beta,
                          const void *b, int64_t ldb, void *c, int64_t ldc)
 {
-    struct libcall call = begin_call(variant, handle);
-    struct matrix_sum sum = {.m = m, .n = n, .c = single_matrix(c, variant->type, ldc)};
+    struct libcall call = begin_call(overload, handle);
+    struct matrix_sum sum = {.m = m, .n = n, .c = single_matrix(c, overload->type, ldc)};
     check_matrix(&call, sum.c, m, n);
     bool b_first = b == c; /* a term that is C must be read before C is overwritten */
-    take_term(&call, &sum, b_first, alpha, single_matrix(a, variant->type, lda), transa);
-    take_term(&call, &sum, !b_first, beta, single_matrix(b, variant->type, ldb), transb);
+    take_term(&call, &sum, b_first, alpha, single_matrix(a, overload->type, lda), transa);
+    take_term(&call, &sum, !b_first, beta, single_matrix(b, overload->type, ldb), transb);
     return m && n ? libcall_submit(&call, run_sum, &sum, sizeof sum) : call.status;
 }
 
@@ -105,17 +105,17 @@ static void run_scaling(const void *arguments)
     parallel_for(job.n, (double)job.m, scalers[type], &job);
 }
 
-cublasStatus_t blas_dgmm(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_dgmm(const struct blas_overload *overload, cublasHandle_t handle,
                          cublasSideMode_t side, int64_t m, int64_t n, const void *a, int64_t lda,
                          const void *x, int64_t incx, void *c, int64_t ldc)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     struct scaling job = {side == CUBLAS_SIDE_LEFT,
                           m,
                           n,
                           incx,
-                          single_matrix(a, variant->type, lda),
-                          single_matrix(c, variant->type, ldc),
+                          single_matrix(a, overload->type, lda),
+                          single_matrix(c, overload->type, ldc),
                           x};
     libcall_require(&call, side_letter(side));
     check_matrix(&call, job.a, m, n);

@@ -6,11 +6,11 @@
 
 #include "shim/libs/backend/openblas.h"
 
-struct fortran_call fortran_begin(const struct blas_variant *variant, cublasHandle_t handle,
+struct fortran_call fortran_begin(const struct blas_overload *overload, cublasHandle_t handle,
                                   const char *routine)
 {
     return (struct fortran_call){
-        .call = begin_call(variant, handle), .type = variant->type, .routine = routine};
+        .call = begin_call(overload, handle), .type = overload->type, .routine = routine};
 }
 
 void pass_letter(struct fortran_call *fortran, char letter)

@@ -30,8 +30,8 @@ struct fortran_call {
     } arguments[MAX_FORTRAN_ARGUMENTS];
 };
 
-/* `routine` is named as for BLAS(), and is called for the variant's element type. */
-struct fortran_call fortran_begin(const struct blas_variant *variant, cublasHandle_t handle,
+/* `routine` is named as for BLAS(), and is called for the overload's element type. */
+struct fortran_call fortran_begin(const struct blas_overload *overload, cublasHandle_t handle,
                                   const char *routine);
 cublasStatus_t fortran_submit(struct fortran_call *fortran);
 

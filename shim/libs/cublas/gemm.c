@@ -86,11 +86,11 @@ static void describe_gemm(struct libcall *call, const struct operands *given,
     libcall_require_supported(call, gemm->compute != ELEMENT_I32 || offsets % INT8_ALIGNMENT == 0);
 }
 
-static cublasStatus_t multiply(const struct blas_variant *variant, cublasHandle_t handle,
+static cublasStatus_t multiply(const struct blas_overload *overload, cublasHandle_t handle,
                                struct operands given, cublasComputeType_t compute,
                                cublasGemmAlgo_t algorithm)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     struct product product = {0};
     libcall_require(&call, (algorithm >= CUBLAS_GEMM_DEFAULT && algorithm <= CUBLAS_GEMM_ALGO23) ||
                                (algorithm >= CUBLAS_GEMM_DEFAULT_TENSOR_OP &&
@@ -100,35 +100,35 @@ static cublasStatus_t multiply(const struct blas_variant *variant, cublasHandle_
     return submit_product(&call, handle, &product, given.alpha, given.beta);
 }
 
-cublasStatus_t blas_gemm_ex(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemm_ex(const struct blas_overload *overload, cublasHandle_t handle,
                             cublasOperation_t transa, cublasOperation_t transb, int64_t m,
                             int64_t n, int64_t k, const void *alpha, const void *a, int a_type,
                             int64_t lda, const void *b, int b_type, int64_t ldb, const void *beta,
                             void *c, int c_type, int64_t ldc, int compute,
                             cublasGemmAlgo_t algorithm)
 {
-    return multiply(variant, handle,
+    return multiply(overload, handle,
                     (struct operands){transa, transb, m, n, k, alpha, single_matrix(a, a_type, lda),
                                       single_matrix(b, b_type, ldb), beta,
                                       single_matrix(c, c_type, ldc), 1},
                     compute, algorithm);
 }
 
-cublasStatus_t blas_gemm_batched_ex(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemm_batched_ex(const struct blas_overload *overload, cublasHandle_t handle,
                                     cublasOperation_t transa, cublasOperation_t transb, int64_t m,
                                     int64_t n, int64_t k, const void *alpha, const void *a,
                                     int a_type, int64_t lda, const void *b, int b_type, int64_t ldb,
                                     const void *beta, const void *c, int c_type, int64_t ldc,
                                     int64_t batch, int compute, cublasGemmAlgo_t algorithm)
 {
-    return multiply(variant, handle,
+    return multiply(overload, handle,
                     (struct operands){transa, transb, m, n, k, alpha, pointer_batch(a, a_type, lda),
                                       pointer_batch(b, b_type, ldb), beta,
                                       pointer_batch(c, c_type, ldc), batch},
                     compute, algorithm);
 }
 
-cublasStatus_t blas_gemm_strided_ex(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemm_strided_ex(const struct blas_overload *overload, cublasHandle_t handle,
                                     cublasOperation_t transa, cublasOperation_t transb, int64_t m,
                                     int64_t n, int64_t k, const void *alpha, const void *a,
                                     int a_type, int64_t lda, int64_t a_stride, const void *b,
@@ -136,7 +136,7 @@ cublasStatus_t blas_gemm_strided_ex(const struct blas_variant *variant, cublasHa
                                     void *c, int c_type, int64_t ldc, int64_t c_stride,
                                     int64_t batch, int compute, cublasGemmAlgo_t algorithm)
 {
-    return multiply(variant, handle,
+    return multiply(overload, handle,
                     (struct operands){transa, transb, m, n, k, alpha,
                                       strided_batch(a, a_type, lda, a_stride),
                                       strided_batch(b, b_type, ldb, b_stride), beta,
@@ -147,48 +147,48 @@ cublasStatus_t blas_gemm_strided_ex(const struct blas_variant *variant, cublasHa
 /* The forms with a type in their name compute in that type. They pass it as the compute type, as
  * programs did before CUDA 11. */
 
-cublasStatus_t blas_gemm(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemm(const struct blas_overload *overload, cublasHandle_t handle,
                          cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n,
                          int64_t k, const void *alpha, const void *a, int64_t lda, const void *b,
                          int64_t ldb, const void *beta, void *c, int64_t ldc)
 {
-    const enum element type = variant->type;
-    return blas_gemm_ex(variant, handle, transa, transb, m, n, k, alpha, a, type, lda, b, type, ldb,
+    const enum element type = overload->type;
+    return blas_gemm_ex(overload, handle, transa, transb, m, n, k, alpha, a, type, lda, b, type, ldb,
                         beta, c, type, ldc, type, CUBLAS_GEMM_DEFAULT);
 }
 
-cublasStatus_t blas_gemm_mixed(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemm_mixed(const struct blas_overload *overload, cublasHandle_t handle,
                                cublasOperation_t transa, cublasOperation_t transb, int64_t m,
                                int64_t n, int64_t k, const void *alpha, const void *a, int a_type,
                                int64_t lda, const void *b, int b_type, int64_t ldb,
                                const void *beta, void *c, int c_type, int64_t ldc)
 {
-    if (element_is_complex(c_type) != element_is_complex(variant->type))
+    if (element_is_complex(c_type) != element_is_complex(overload->type))
         return NVIDIA_REFUSES_TOO(CUBLAS_STATUS_NOT_SUPPORTED);
-    return blas_gemm_ex(variant, handle, transa, transb, m, n, k, alpha, a, a_type, lda, b, b_type,
-                        ldb, beta, c, c_type, ldc, variant->type, CUBLAS_GEMM_DEFAULT);
+    return blas_gemm_ex(overload, handle, transa, transb, m, n, k, alpha, a, a_type, lda, b, b_type,
+                        ldb, beta, c, c_type, ldc, overload->type, CUBLAS_GEMM_DEFAULT);
 }
 
-cublasStatus_t blas_gemm_batched(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemm_batched(const struct blas_overload *overload, cublasHandle_t handle,
                                  cublasOperation_t transa, cublasOperation_t transb, int64_t m,
                                  int64_t n, int64_t k, const void *alpha, const void *a,
                                  int64_t lda, const void *b, int64_t ldb, const void *beta,
                                  const void *c, int64_t ldc, int64_t batch)
 {
-    const enum element type = variant->type;
-    return blas_gemm_batched_ex(variant, handle, transa, transb, m, n, k, alpha, a, type, lda, b,
+    const enum element type = overload->type;
+    return blas_gemm_batched_ex(overload, handle, transa, transb, m, n, k, alpha, a, type, lda, b,
                                 type, ldb, beta, c, type, ldc, batch, type, CUBLAS_GEMM_DEFAULT);
 }
 
-cublasStatus_t blas_gemm_strided(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemm_strided(const struct blas_overload *overload, cublasHandle_t handle,
                                  cublasOperation_t transa, cublasOperation_t transb, int64_t m,
                                  int64_t n, int64_t k, const void *alpha, const void *a,
                                  int64_t lda, int64_t a_stride, const void *b, int64_t ldb,
                                  int64_t b_stride, const void *beta, void *c, int64_t ldc,
                                  int64_t c_stride, int64_t batch)
 {
-    const enum element type = variant->type;
-    return blas_gemm_strided_ex(variant, handle, transa, transb, m, n, k, alpha, a, type, lda,
+    const enum element type = overload->type;
+    return blas_gemm_strided_ex(overload, handle, transa, transb, m, n, k, alpha, a, type, lda,
                                 a_stride, b, type, ldb, b_stride, beta, c, type, ldc, c_stride,
                                 batch, type, CUBLAS_GEMM_DEFAULT);
 }
@@ -198,9 +198,9 @@ static int64_t size_at(const void *sizes, size_t width, int64_t index)
     return width == sizeof(int) ? ((const int *)sizes)[index] : ((const int64_t *)sizes)[index];
 }
 
-/* The arrays of sizes are in host memory. Their integers have 32 or 64 bits, as the variant says.
+/* The arrays of sizes are in host memory. Their integers have 32 or 64 bits, as the overload says.
  */
-cublasStatus_t blas_gemm_grouped_ex(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemm_grouped_ex(const struct blas_overload *overload, cublasHandle_t handle,
                                     const cublasOperation_t *transa,
                                     const cublasOperation_t *transb, const void *m, const void *n,
                                     const void *k, const void *alpha, const void *a, int a_type,
@@ -208,8 +208,8 @@ cublasStatus_t blas_gemm_grouped_ex(const struct blas_variant *variant, cublasHa
                                     const void *beta, const void *c, int c_type, const void *ldc,
                                     int64_t groups, const void *batch, int compute)
 {
-    const size_t width = variant->index_bytes;
-    struct libcall call = begin_call(variant, handle);
+    const size_t width = overload->index_bytes;
+    struct libcall call = begin_call(overload, handle);
     TRY(call.status);
     REQUIRE(groups == 0 || (groups > 0 && transa && transb && m && n && k && lda && ldb && ldc &&
                             batch && alpha && beta));
@@ -239,15 +239,15 @@ cublasStatus_t blas_gemm_grouped_ex(const struct blas_variant *variant, cublasHa
     return call.status;
 }
 
-cublasStatus_t blas_gemm_grouped(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemm_grouped(const struct blas_overload *overload, cublasHandle_t handle,
                                  const cublasOperation_t *transa, const cublasOperation_t *transb,
                                  const void *m, const void *n, const void *k, const void *alpha,
                                  const void *a, const void *lda, const void *b, const void *ldb,
                                  const void *beta, const void *c, const void *ldc, int64_t groups,
                                  const void *batch)
 {
-    const enum element type = variant->type;
-    return blas_gemm_grouped_ex(variant, handle, transa, transb, m, n, k, alpha, a, type, lda, b,
+    const enum element type = overload->type;
+    return blas_gemm_grouped_ex(overload, handle, transa, transb, m, n, k, alpha, a, type, lda, b,
                                 type, ldb, beta, c, type, ldc, groups, batch, type);
 }
 
@@ -259,12 +259,12 @@ static struct matrix as_column(struct matrix vector, int64_t length)
     return vector;
 }
 
-static cublasStatus_t multiply_vector(const struct blas_variant *variant, cublasHandle_t handle,
+static cublasStatus_t multiply_vector(const struct blas_overload *overload, cublasHandle_t handle,
                                       cublasOperation_t trans, int64_t m, int64_t n,
                                       const void *alpha, struct matrix a, struct matrix x,
                                       const void *beta, struct matrix y, int64_t batch)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     libcall_require(&call, is_operation(trans) && x.leading && y.leading && batch >= 0);
     check_matrix(&call, a, m, n);
     check_fits_int(&call, x.leading);
@@ -286,35 +286,35 @@ static cublasStatus_t multiply_vector(const struct blas_variant *variant, cublas
     return submit_product(&call, handle, &product, alpha, beta);
 }
 
-cublasStatus_t blas_gemv(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemv(const struct blas_overload *overload, cublasHandle_t handle,
                          cublasOperation_t trans, int64_t m, int64_t n, const void *alpha,
                          const void *a, int64_t lda, const void *x, int64_t incx, const void *beta,
                          void *y, int64_t incy)
 {
     return multiply_vector(
-        variant, handle, trans, m, n, alpha, single_matrix(a, variant->type, lda),
-        single_matrix(x, variant->type, incx), beta, single_matrix(y, variant->type, incy), 1);
+        overload, handle, trans, m, n, alpha, single_matrix(a, overload->type, lda),
+        single_matrix(x, overload->type, incx), beta, single_matrix(y, overload->type, incy), 1);
 }
 
-cublasStatus_t blas_gemv_batched(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemv_batched(const struct blas_overload *overload, cublasHandle_t handle,
                                  cublasOperation_t trans, int64_t m, int64_t n, const void *alpha,
                                  const void *a, int64_t lda, const void *x, int64_t incx,
                                  const void *beta, const void *y, int64_t incy, int64_t batch)
 {
-    return multiply_vector(variant, handle, trans, m, n, alpha,
-                           pointer_batch(a, variant->type, lda),
-                           pointer_batch(x, variant->type, incx), beta,
-                           pointer_batch(y, variant->output_type, incy), batch);
+    return multiply_vector(overload, handle, trans, m, n, alpha,
+                           pointer_batch(a, overload->type, lda),
+                           pointer_batch(x, overload->type, incx), beta,
+                           pointer_batch(y, overload->output_type, incy), batch);
 }
 
-cublasStatus_t blas_gemv_strided(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_gemv_strided(const struct blas_overload *overload, cublasHandle_t handle,
                                  cublasOperation_t trans, int64_t m, int64_t n, const void *alpha,
                                  const void *a, int64_t lda, int64_t a_stride, const void *x,
                                  int64_t incx, int64_t x_stride, const void *beta, void *y,
                                  int64_t incy, int64_t y_stride, int64_t batch)
 {
-    return multiply_vector(variant, handle, trans, m, n, alpha,
-                           strided_batch(a, variant->type, lda, a_stride),
-                           strided_batch(x, variant->type, incx, x_stride), beta,
-                           strided_batch(y, variant->output_type, incy, y_stride), batch);
+    return multiply_vector(overload, handle, trans, m, n, alpha,
+                           strided_batch(a, overload->type, lda, a_stride),
+                           strided_batch(x, overload->type, incx, x_stride), beta,
+                           strided_batch(y, overload->output_type, incy, y_stride), batch);
 }

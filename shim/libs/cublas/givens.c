@@ -83,11 +83,11 @@ static void construct_rotation(number *values, bool is_complex)
     values[3] = sine;
 }
 
-cublasStatus_t blas_rotg_ex(const struct blas_variant *variant, cublasHandle_t handle, void *a,
+cublasStatus_t blas_rotg_ex(const struct blas_overload *overload, cublasHandle_t handle, void *a,
                             void *b, int type, void *cosine, void *sine, int sine_type,
                             UNUSED int compute)
 {
-    struct libcall call = libcall_begin(&face_codes, variant->name);
+    struct libcall call = libcall_begin(&face_codes, overload->name);
     libcall_require_supported(&call, element_size(sine_type) &&
                                          element_is_complex(sine_type) == element_is_complex(type));
     take_handle(&call, handle);
@@ -99,11 +99,11 @@ cublasStatus_t blas_rotg_ex(const struct blas_variant *variant, cublasHandle_t h
     return submit_construction(&call, &job);
 }
 
-cublasStatus_t blas_rotg(const struct blas_variant *variant, cublasHandle_t handle, void *a,
+cublasStatus_t blas_rotg(const struct blas_overload *overload, cublasHandle_t handle, void *a,
                          void *b, void *cosine, void *sine)
 {
-    return blas_rotg_ex(variant, handle, a, b, variant->type, cosine, sine, variant->type,
-                        variant->type);
+    return blas_rotg_ex(overload, handle, a, b, overload->type, cosine, sine, overload->type,
+                        overload->type);
 }
 
 static void construct_modified(number *values, UNUSED bool is_complex)
@@ -114,12 +114,12 @@ static void construct_modified(number *values, UNUSED bool is_complex)
     elements_convert(values, ELEMENT_Z, reals, ELEMENT_D, MAX_OPERANDS);
 }
 
-cublasStatus_t blas_rotmg_ex(const struct blas_variant *variant, cublasHandle_t handle, void *d1,
+cublasStatus_t blas_rotmg_ex(const struct blas_overload *overload, cublasHandle_t handle, void *d1,
                              int d1_type, void *d2, int d2_type, void *x1, int x1_type,
                              const void *y1, int y1_type, void *parameters, int parameter_type,
                              UNUSED int compute)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     struct construction job = {construct_modified, MAX_OPERANDS,
                                .operands = {{d1, d1_type, ACCESS_UPDATE},
                                             {d2, d2_type, ACCESS_UPDATE},
@@ -131,10 +131,10 @@ cublasStatus_t blas_rotmg_ex(const struct blas_variant *variant, cublasHandle_t 
     return submit_construction(&call, &job);
 }
 
-cublasStatus_t blas_rotmg(const struct blas_variant *variant, cublasHandle_t handle, void *d1,
+cublasStatus_t blas_rotmg(const struct blas_overload *overload, cublasHandle_t handle, void *d1,
                           void *d2, void *x1, const void *y1, void *parameters)
 {
-    const enum element type = variant->type;
-    return blas_rotmg_ex(variant, handle, d1, type, d2, type, x1, type, y1, type, parameters, type,
+    const enum element type = overload->type;
+    return blas_rotmg_ex(overload, handle, d1, type, d2, type, x1, type, y1, type, parameters, type,
                          type);
 }

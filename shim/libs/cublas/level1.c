@@ -16,10 +16,10 @@ static bool is_vector_type(enum element type)
 
 /* Begins a call by checking the vectors' type. `others_agree` says whether the other operands have
  * the types that follow from it. */
-static struct libcall begin_with_types(const struct blas_variant *variant, enum element type,
+static struct libcall begin_with_types(const struct blas_overload *overload, enum element type,
                                        bool others_agree)
 {
-    struct libcall call = libcall_begin(&face_codes, variant->name);
+    struct libcall call = libcall_begin(&face_codes, overload->name);
     libcall_require_supported(&call, is_vector_type(type) && others_agree);
     return call;
 }
@@ -78,24 +78,24 @@ static struct partial_result swap(const struct vector_chunk *chunk)
     return nothing;
 }
 
-cublasStatus_t blas_copy_or_swap_ex(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_copy_or_swap_ex(const struct blas_overload *overload, cublasHandle_t handle,
                                     int64_t n, const void *x, int x_type, int64_t incx, void *y,
                                     int y_type, int64_t incy)
 {
-    struct libcall call = libcall_begin(&face_codes, variant->name);
+    struct libcall call = libcall_begin(&face_codes, overload->name);
     libcall_require_supported(&call, element_size(x_type) && y_type == x_type);
     struct vector_op op =
-        over_pair(n, x_type, x, incx, variant->swaps ? ACCESS_UPDATE : ACCESS_READ, y, incy,
-                  variant->swaps ? ACCESS_UPDATE : ACCESS_WRITE);
+        over_pair(n, x_type, x, incx, overload->swaps ? ACCESS_UPDATE : ACCESS_READ, y, incy,
+                  overload->swaps ? ACCESS_UPDATE : ACCESS_WRITE);
     op.as_stored = true;
-    op.work = variant->swaps ? swap : copy;
+    op.work = overload->swaps ? swap : copy;
     return submit_op(&call, handle, op, 0, NULL);
 }
 
-cublasStatus_t blas_copy_or_swap(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_copy_or_swap(const struct blas_overload *overload, cublasHandle_t handle,
                                  int64_t n, const void *x, int64_t incx, void *y, int64_t incy)
 {
-    return blas_copy_or_swap_ex(variant, handle, n, x, variant->type, incx, y, variant->type, incy);
+    return blas_copy_or_swap_ex(overload, handle, n, x, overload->type, incx, y, overload->type, incy);
 }
 
 static struct partial_result scale(const struct vector_chunk *whole)
@@ -115,12 +115,12 @@ static struct partial_result scale(const struct vector_chunk *whole)
     return nothing;
 }
 
-cublasStatus_t blas_scal_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_scal_ex(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                             const void *alpha, int alpha_type, void *x, int x_type, int64_t incx,
                             int compute)
 {
     struct libcall call = begin_with_types(
-        variant, x_type,
+        overload, x_type,
         compute == (int)element_blas_type(x_type) &&
             (alpha_type == compute || alpha_type == (int)element_real_type(compute)));
     struct vector_op op = over_one(n, x_type, x, incx, ACCESS_UPDATE);
@@ -129,11 +129,11 @@ cublasStatus_t blas_scal_ex(const struct blas_variant *variant, cublasHandle_t h
     return submit_op(&call, handle, op, alpha_type, alpha);
 }
 
-cublasStatus_t blas_scal(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_scal(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                          const void *alpha, void *x, int64_t incx)
 {
-    return blas_scal_ex(variant, handle, n, alpha, variant->scalar_type, x, variant->type, incx,
-                        variant->type);
+    return blas_scal_ex(overload, handle, n, alpha, overload->scalar_type, x, overload->type, incx,
+                        overload->type);
 }
 
 static struct partial_result add_multiple(const struct vector_chunk *chunk)
@@ -143,12 +143,12 @@ static struct partial_result add_multiple(const struct vector_chunk *chunk)
     return nothing;
 }
 
-cublasStatus_t blas_axpy_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_axpy_ex(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                             const void *alpha, int alpha_type, const void *x, int x_type,
                             int64_t incx, void *y, int y_type, int64_t incy, int compute)
 {
     struct libcall call = begin_with_types(
-        variant, x_type,
+        overload, x_type,
         y_type == x_type && compute == (int)element_blas_type(x_type) && alpha_type == compute);
     struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_READ, y, incy, ACCESS_UPDATE);
     op.scalar_count = 1;
@@ -156,11 +156,11 @@ cublasStatus_t blas_axpy_ex(const struct blas_variant *variant, cublasHandle_t h
     return submit_op(&call, handle, op, alpha_type, alpha);
 }
 
-cublasStatus_t blas_axpy(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_axpy(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                          const void *alpha, const void *x, int64_t incx, void *y, int64_t incy)
 {
-    const enum element type = variant->type;
-    return blas_axpy_ex(variant, handle, n, alpha, type, x, type, incx, y, type, incy, type);
+    const enum element type = overload->type;
+    return blas_axpy_ex(overload, handle, n, alpha, type, x, type, incx, y, type, incy, type);
 }
 
 /* The type of a Fortran function of one or two vectors. */
@@ -205,27 +205,27 @@ static void add_partial(struct partial_result *total, struct partial_result next
     total->value += next.value;
 }
 
-cublasStatus_t blas_dot_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_dot_ex(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                            const void *x, int x_type, int64_t incx, const void *y, int y_type,
                            int64_t incy, void *result, int result_type, int compute)
 {
     struct libcall call =
-        begin_with_types(variant, x_type,
+        begin_with_types(overload, x_type,
                          y_type == x_type && compute == (int)element_blas_type(x_type) &&
                              (result_type == x_type || result_type == compute));
     struct vector_op op = over_pair(n, x_type, x, incx, ACCESS_READ, y, incy, ACCESS_READ);
-    op.work = variant->conjugates ? dot_conjugated : dot;
+    op.work = overload->conjugates ? dot_conjugated : dot;
     op.combine = add_partial;
     op.result = result;
     op.result_type = result_type;
     return submit_op(&call, handle, op, 0, NULL);
 }
 
-cublasStatus_t blas_dot(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_dot(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                         const void *x, int64_t incx, const void *y, int64_t incy, void *result)
 {
-    const enum element type = variant->type;
-    return blas_dot_ex(variant, handle, n, x, type, incx, y, type, incy, result, type, type);
+    const enum element type = overload->type;
+    return blas_dot_ex(overload, handle, n, x, type, incx, y, type, incy, result, type, type);
 }
 
 static struct partial_result sum_magnitudes(const struct vector_chunk *whole)
@@ -249,29 +249,29 @@ static void add_length(struct partial_result *total, struct partial_result next)
     total->value = isunordered(a, b) ? NAN : hypot(a, b);
 }
 
-cublasStatus_t blas_norm_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_norm_ex(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                             const void *x, int x_type, int64_t incx, void *result, int result_type,
                             int compute)
 {
-    struct libcall call = begin_with_types(variant, x_type,
+    struct libcall call = begin_with_types(overload, x_type,
                                            is_vector_type(compute) &&
                                                element_real_type(compute) ==
                                                    element_real_type(element_blas_type(x_type)) &&
                                                (result_type == (int)element_real_type(x_type) ||
                                                 result_type == (int)element_real_type(compute)));
     struct vector_op op = over_one(n, x_type, x, incx, ACCESS_READ);
-    op.work = variant->euclidean ? find_length : sum_magnitudes;
-    op.combine = variant->euclidean ? add_length : add_partial;
+    op.work = overload->euclidean ? find_length : sum_magnitudes;
+    op.combine = overload->euclidean ? add_length : add_partial;
     op.result = result;
     op.result_type = result_type;
     return submit_op(&call, handle, op, 0, NULL);
 }
 
-cublasStatus_t blas_norm(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_norm(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                          const void *x, int64_t incx, void *result)
 {
-    return blas_norm_ex(variant, handle, n, x, variant->type, incx, result,
-                        element_real_type(variant->type), variant->type);
+    return blas_norm_ex(overload, handle, n, x, overload->type, incx, result,
+                        element_real_type(overload->type), overload->type);
 }
 
 /* A NaN loses to any number, so that it cannot hide the rest of its chunk. */
@@ -314,22 +314,22 @@ static void keep_extreme(struct partial_result *total, struct partial_result nex
         *total = next;
 }
 
-cublasStatus_t blas_iamax_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_iamax_ex(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                              const void *x, int x_type, int64_t incx, void *result)
 {
-    struct libcall call = begin_with_types(variant, x_type, true);
+    struct libcall call = begin_with_types(overload, x_type, true);
     struct vector_op op = over_one(n, x_type, x, incx, ACCESS_READ);
-    op.work = variant->finds_maximum ? find_greatest : find_least;
+    op.work = overload->finds_maximum ? find_greatest : find_least;
     op.combine = keep_extreme;
     op.result = result;
-    op.index_size = variant->index_bytes;
+    op.index_size = overload->index_bytes;
     return submit_op(&call, handle, op, 0, NULL);
 }
 
-cublasStatus_t blas_iamax(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_iamax(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                           const void *x, int64_t incx, void *result)
 {
-    return blas_iamax_ex(variant, handle, n, x, variant->type, incx, result);
+    return blas_iamax_ex(overload, handle, n, x, overload->type, incx, result);
 }
 
 static struct partial_result rotate(const struct vector_chunk *whole)
@@ -341,11 +341,11 @@ static struct partial_result rotate(const struct vector_chunk *whole)
     return nothing;
 }
 
-cublasStatus_t blas_rot_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_rot_ex(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                            void *x, int x_type, int64_t incx, void *y, int y_type, int64_t incy,
                            const void *cosine, const void *sine, int sine_type, int compute)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     libcall_require_supported(
         &call, is_vector_type(x_type) && y_type == x_type &&
                    compute == (int)element_blas_type(x_type) &&
@@ -358,12 +358,12 @@ cublasStatus_t blas_rot_ex(const struct blas_variant *variant, cublasHandle_t ha
     return vector_op_submit(&call, handle, &op);
 }
 
-cublasStatus_t blas_rot(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_rot(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                         void *x, int64_t incx, void *y, int64_t incy, const void *cosine,
                         const void *sine)
 {
-    return blas_rot_ex(variant, handle, n, x, variant->type, incx, y, variant->type, incy, cosine,
-                       sine, variant->scalar_type, variant->type);
+    return blas_rot_ex(overload, handle, n, x, overload->type, incx, y, overload->type, incy, cosine,
+                       sine, overload->scalar_type, overload->type);
 }
 
 static struct partial_result rotate_modified(const struct vector_chunk *chunk)
@@ -374,11 +374,11 @@ static struct partial_result rotate_modified(const struct vector_chunk *chunk)
     return nothing;
 }
 
-cublasStatus_t blas_rotm_ex(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_rotm_ex(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                             void *x, int x_type, int64_t incx, void *y, int y_type, int64_t incy,
                             const void *parameters, int parameter_type, int compute)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     libcall_require_supported(&call, is_vector_type(x_type) && !element_is_complex(x_type) &&
                                          y_type == x_type &&
                                          compute == (int)element_blas_type(x_type) &&
@@ -392,9 +392,9 @@ cublasStatus_t blas_rotm_ex(const struct blas_variant *variant, cublasHandle_t h
     return vector_op_submit(&call, handle, &op);
 }
 
-cublasStatus_t blas_rotm(const struct blas_variant *variant, cublasHandle_t handle, int64_t n,
+cublasStatus_t blas_rotm(const struct blas_overload *overload, cublasHandle_t handle, int64_t n,
                          void *x, int64_t incx, void *y, int64_t incy, const void *parameters)
 {
-    const enum element type = variant->type;
-    return blas_rotm_ex(variant, handle, n, x, type, incx, y, type, incy, parameters, type, type);
+    const enum element type = overload->type;
+    return blas_rotm_ex(overload, handle, n, x, type, incx, y, type, incy, parameters, type, type);
 }

@@ -1,26 +1,26 @@
-/* BLAS level 3 on symmetric and Hermitian matrices: symm, syrk, syr2k and their variants. */
+/* BLAS level 3 on symmetric and Hermitian matrices: symm, syrk, syr2k and their relatives. */
 #include <complex.h>
 
 #include "shim/libs/backend/gemm.h"
 #include "shim/libs/cublas/fortran_call.h"
 
-cublasStatus_t blas_symm(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_symm(const struct blas_overload *overload, cublasHandle_t handle,
                          cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n,
                          const void *alpha, const void *a, int64_t lda, const void *b, int64_t ldb,
                          const void *beta, void *c, int64_t ldc)
 {
     int64_t order = side == CUBLAS_SIDE_LEFT ? m : n;
     struct fortran_call fortran =
-        fortran_begin(variant, handle, variant->hermitian ? "hemm" : "symm");
+        fortran_begin(overload, handle, overload->hermitian ? "hemm" : "symm");
     fortran.operations = 2. * m * n * order;
     pass_letter(&fortran, side_letter(side));
     pass_letter(&fortran, fill_letter(uplo));
     pass_dimension(&fortran, m);
     pass_dimension(&fortran, n);
-    pass_alpha(&fortran, variant->type, alpha);
+    pass_alpha(&fortran, overload->type, alpha);
     pass_matrix(&fortran, a, order, order, lda, ACCESS_READ);
     pass_matrix(&fortran, b, m, n, ldb, ACCESS_READ);
-    pass_beta(&fortran, variant->type, beta);
+    pass_beta(&fortran, overload->type, beta);
     pass_matrix(&fortran, c, m, n, ldc, ACCESS_UPDATE);
     return fortran_submit(&fortran);
 }
@@ -34,11 +34,11 @@ static char update_letter(cublasOperation_t trans, bool hermitian)
     return trans == CUBLAS_OP_T && hermitian ? 0 : operation_letter(trans);
 }
 
-static struct fortran_call begin_update(const struct blas_variant *variant, cublasHandle_t handle,
+static struct fortran_call begin_update(const struct blas_overload *overload, cublasHandle_t handle,
                                         const char *routine, cublasFillMode_t uplo, char trans,
                                         int64_t n, int64_t k)
 {
-    struct fortran_call fortran = fortran_begin(variant, handle, routine);
+    struct fortran_call fortran = fortran_begin(overload, handle, routine);
     fortran.operations = (double)n * n * k;
     pass_letter(&fortran, fill_letter(uplo));
     pass_letter(&fortran, trans);
@@ -47,35 +47,35 @@ static struct fortran_call begin_update(const struct blas_variant *variant, cubl
     return fortran;
 }
 
-cublasStatus_t blas_syrk(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_syrk(const struct blas_overload *overload, cublasHandle_t handle,
                          cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k,
                          const void *alpha, const void *a, int64_t lda, const void *beta, void *c,
                          int64_t ldc)
 {
     struct fortran_call fortran =
-        begin_update(variant, handle, variant->hermitian ? "herk" : "syrk", uplo,
-                     update_letter(trans, variant->hermitian), n, k);
+        begin_update(overload, handle, overload->hermitian ? "herk" : "syrk", uplo,
+                     update_letter(trans, overload->hermitian), n, k);
     bool plain = trans == CUBLAS_OP_N;
-    pass_alpha(&fortran, factor_type(variant->type, variant->hermitian), alpha);
+    pass_alpha(&fortran, factor_type(overload->type, overload->hermitian), alpha);
     pass_matrix(&fortran, a, plain ? n : k, plain ? k : n, lda, ACCESS_READ);
-    pass_beta(&fortran, factor_type(variant->type, variant->hermitian), beta);
+    pass_beta(&fortran, factor_type(overload->type, overload->hermitian), beta);
     pass_matrix(&fortran, c, n, n, ldc, ACCESS_UPDATE);
     return fortran_submit(&fortran);
 }
 
-cublasStatus_t blas_syr2k(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_syr2k(const struct blas_overload *overload, cublasHandle_t handle,
                           cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k,
                           const void *alpha, const void *a, int64_t lda, const void *b, int64_t ldb,
                           const void *beta, void *c, int64_t ldc)
 {
     struct fortran_call fortran =
-        begin_update(variant, handle, variant->hermitian ? "her2k" : "syr2k", uplo,
-                     update_letter(trans, variant->hermitian), n, k);
+        begin_update(overload, handle, overload->hermitian ? "her2k" : "syr2k", uplo,
+                     update_letter(trans, overload->hermitian), n, k);
     bool plain = trans == CUBLAS_OP_N;
-    pass_alpha(&fortran, variant->type, alpha);
+    pass_alpha(&fortran, overload->type, alpha);
     pass_matrix(&fortran, a, plain ? n : k, plain ? k : n, lda, ACCESS_READ);
     pass_matrix(&fortran, b, plain ? n : k, plain ? k : n, ldb, ACCESS_READ);
-    pass_beta(&fortran, factor_type(variant->type, variant->hermitian), beta);
+    pass_beta(&fortran, factor_type(overload->type, overload->hermitian), beta);
     pass_matrix(&fortran, c, n, n, ldc, ACCESS_UPDATE);
     return fortran_submit(&fortran);
 }
@@ -168,29 +168,29 @@ static cublasStatus_t update_triangle(struct libcall *call, bool hermitian, cubl
     return libcall_submit(call, run_triangle, &triangle, sizeof triangle);
 }
 
-cublasStatus_t blas_syrkx(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_syrkx(const struct blas_overload *overload, cublasHandle_t handle,
                           cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k,
                           const void *alpha, const void *a, int64_t lda, const void *b, int64_t ldb,
                           const void *beta, void *c, int64_t ldc)
 {
-    const enum element type = variant->type;
-    struct libcall call = begin_call(variant, handle);
-    return update_triangle(&call, variant->hermitian, uplo, trans, n, k, type, alpha,
+    const enum element type = overload->type;
+    struct libcall call = begin_call(overload, handle);
+    return update_triangle(&call, overload->hermitian, uplo, trans, n, k, type, alpha,
                            single_matrix(a, type, lda), single_matrix(b, type, ldb), beta,
                            single_matrix(c, type, ldc));
 }
 
-cublasStatus_t blas_syrk_ex(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_syrk_ex(const struct blas_overload *overload, cublasHandle_t handle,
                             cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k,
                             const void *alpha, const void *a, int a_type, int64_t lda,
                             const void *beta, void *c, int c_type, int64_t ldc)
 {
-    struct libcall call = libcall_begin(&face_codes, variant->name);
+    struct libcall call = libcall_begin(&face_codes, overload->name);
     libcall_require_supported(&call, (a_type == CUDA_C_32F || a_type == CUDA_C_8I) &&
                                          c_type == CUDA_C_32F);
     take_handle(&call, handle);
-    return update_triangle(&call, variant->hermitian, uplo, trans, n, k,
-                           factor_type(ELEMENT_C, variant->hermitian), alpha,
+    return update_triangle(&call, overload->hermitian, uplo, trans, n, k,
+                           factor_type(ELEMENT_C, overload->hermitian), alpha,
                            single_matrix(a, a_type, lda), single_matrix(a, a_type, lda), beta,
                            single_matrix(c, c_type, ldc));
 }

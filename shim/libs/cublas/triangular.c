@@ -54,12 +54,12 @@ static void run_triangular(const void *arguments)
     parallel_for(job.batch, 4 * openblas_nanoseconds(operations(&job)), run_member, &job);
 }
 
-static cublasStatus_t apply(const struct blas_variant *variant, bool solves, cublasHandle_t handle,
+static cublasStatus_t apply(const struct blas_overload *overload, bool solves, cublasHandle_t handle,
                             cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
                             cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
                             struct matrix a, struct matrix b, struct matrix c, int64_t batch)
 {
-    struct libcall call = begin_call(variant, handle);
+    struct libcall call = begin_call(overload, handle);
     struct triangular job = {solves,
                              side_letter(side),
                              fill_letter(uplo),
@@ -81,34 +81,34 @@ static cublasStatus_t apply(const struct blas_variant *variant, bool solves, cub
     return libcall_submit(&call, run_triangular, &job, sizeof job);
 }
 
-cublasStatus_t blas_trmm(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_trmm(const struct blas_overload *overload, cublasHandle_t handle,
                          cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
                          cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
                          const void *a, int64_t lda, const void *b, int64_t ldb, void *c,
                          int64_t ldc)
 {
-    return apply(variant, false, handle, side, uplo, trans, diag, m, n, alpha,
-                 single_matrix(a, variant->type, lda), single_matrix(b, variant->type, ldb),
-                 single_matrix(c, variant->type, ldc), 1);
+    return apply(overload, false, handle, side, uplo, trans, diag, m, n, alpha,
+                 single_matrix(a, overload->type, lda), single_matrix(b, overload->type, ldb),
+                 single_matrix(c, overload->type, ldc), 1);
 }
 
-cublasStatus_t blas_trsm(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_trsm(const struct blas_overload *overload, cublasHandle_t handle,
                          cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
                          cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
                          const void *a, int64_t lda, void *b, int64_t ldb)
 {
-    return apply(variant, true, handle, side, uplo, trans, diag, m, n, alpha,
-                 single_matrix(a, variant->type, lda), single_matrix(b, variant->type, ldb),
-                 single_matrix(b, variant->type, ldb), 1);
+    return apply(overload, true, handle, side, uplo, trans, diag, m, n, alpha,
+                 single_matrix(a, overload->type, lda), single_matrix(b, overload->type, ldb),
+                 single_matrix(b, overload->type, ldb), 1);
 }
 
-cublasStatus_t blas_trsm_batched(const struct blas_variant *variant, cublasHandle_t handle,
+cublasStatus_t blas_trsm_batched(const struct blas_overload *overload, cublasHandle_t handle,
                                  cublasSideMode_t side, cublasFillMode_t uplo,
                                  cublasOperation_t trans, cublasDiagType_t diag, int64_t m,
                                  int64_t n, const void *alpha, const void *a, int64_t lda,
                                  const void *b, int64_t ldb, int64_t batch)
 {
-    return apply(variant, true, handle, side, uplo, trans, diag, m, n, alpha,
-                 pointer_batch(a, variant->type, lda), pointer_batch(b, variant->type, ldb),
-                 pointer_batch(b, variant->type, ldb), batch);
+    return apply(overload, true, handle, side, uplo, trans, diag, m, n, alpha,
+                 pointer_batch(a, overload->type, lda), pointer_batch(b, overload->type, ldb),
+                 pointer_batch(b, overload->type, ldb), batch);
 }

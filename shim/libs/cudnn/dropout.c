@@ -152,19 +152,19 @@ static void run_masking(const void *arguments)
     dropout_apply(&work->dropout, *key, &work->to, &work->from);
 }
 
-cudnnStatus_t dnn_dropout(const struct dnn_variant *variant, cudnnHandle_t handle,
+cudnnStatus_t dnn_dropout(const struct dnn_overload *overload, cudnnHandle_t handle,
                           cudnnDropoutDescriptor_t descriptor, cudnnTensorDescriptor_t from_desc,
                           const void *from, cudnnTensorDescriptor_t to_desc, void *to,
                           void *reserve, size_t reserve_size)
 {
-    struct dropout_masking work = {.reserve = reserve, .forward = variant->forward};
+    struct dropout_masking work = {.reserve = reserve, .forward = overload->forward};
     TRY(dropout_read(descriptor, &work.dropout));
     TRY(tensor_bind(&work.from, from_desc, from));
     TRY(tensor_bind_like(&work.to, &work.from, to_desc, to));
     size_t needed = reserve_needed(&work.from);
     REQUIRE(reserve && reserve_size >= needed);
-    struct libcall call = begin_call(variant->name, handle);
-    use_workspace(&call, workspace_at(reserve, reserve_size, variant->forward ? needed : 0));
+    struct libcall call = begin_call(overload->name, handle);
+    use_workspace(&call, workspace_at(reserve, reserve_size, overload->forward ? needed : 0));
     return libcall_submit(&call, run_masking, &work, sizeof work);
 }
 

@@ -12,12 +12,12 @@
 void dnn_keep_reason(int status, const char *reason);
 
 /* Which entry point a shared function is serving, as implemented.list says. */
-struct dnn_variant {
+struct dnn_overload {
     const char *name;
     bool forward; /* the forward pass, not the backward one */
 };
 
-cudnnStatus_t dnn_dropout(const struct dnn_variant *variant, cudnnHandle_t handle,
+cudnnStatus_t dnn_dropout(const struct dnn_overload *overload, cudnnHandle_t handle,
                           cudnnDropoutDescriptor_t descriptor, cudnnTensorDescriptor_t from_desc,
                           const void *from, cudnnTensorDescriptor_t to_desc, void *to,
                           void *reserve, size_t reserve_size);

@@ -20,11 +20,11 @@ static void run(const void *arguments)
     transform_run(transform, in, out, execution->inverse);
 }
 
-cufftResult fft_execute(const struct fft_variant *variant, cufftHandle handle, void *in, void *out,
+cufftResult fft_execute(const struct fft_overload *overload, cufftHandle handle, void *in, void *out,
                         int direction)
 {
     struct fft_plan plan;
-    TRY(plan_get_to_execute(handle, variant->type, direction, &plan));
+    TRY(plan_get_to_execute(handle, overload->type, direction, &plan));
     REQUIRE_OR(CUFFT_INVALID_PLAN, !plan.gpu_count);
 
     /* Even real numbers must be aligned as complex ones are. */
@@ -34,14 +34,14 @@ cufftResult fft_execute(const struct fft_variant *variant, cufftHandle handle, v
     struct fft_execution execution = {in == out ? transform_in_place(&plan.transform)
                                                 : plan.transform,
                                       in, out, direction == CUFFT_INVERSE};
-    struct libcall call = libcall_begin(&face_codes, variant->name);
+    struct libcall call = libcall_begin(&face_codes, overload->name);
     call.stream = plan.stream;
     call.workspace = plan_work_area(&plan, 0);
     return libcall_submit(&call, run, &execution, sizeof execution);
 }
 
-cufftResult fft_execute_real(const struct fft_variant *variant, cufftHandle handle, void *in,
+cufftResult fft_execute_real(const struct fft_overload *overload, cufftHandle handle, void *in,
                              void *out)
 {
-    return fft_execute(variant, handle, in, out, CUFFT_FORWARD);
+    return fft_execute(overload, handle, in, out, CUFFT_FORWARD);
 }

@@ -215,11 +215,11 @@ static void run_transform(const void *arguments)
     scatter(&execution->out, out);
 }
 
-cufftResult fft_execute_multi_gpu(const struct fft_variant *variant, cufftHandle handle,
+cufftResult fft_execute_multi_gpu(const struct fft_overload *overload, cufftHandle handle,
                                   cudaLibXtDesc *in, cudaLibXtDesc *out, int direction)
 {
     struct fft_plan plan;
-    TRY(plan_get_to_execute(handle, variant->type, direction, &plan));
+    TRY(plan_get_to_execute(handle, overload->type, direction, &plan));
     REQUIRE_OR(CUFFT_INVALID_PLAN, plan.gpu_count);
     REQUIRE(in && out);
 
@@ -248,8 +248,8 @@ cufftResult fft_execute_multi_gpu(const struct fft_variant *variant, cufftHandle
     return CUFFT_SUCCESS;
 }
 
-cufftResult fft_execute_multi_gpu_real(const struct fft_variant *variant, cufftHandle handle,
+cufftResult fft_execute_multi_gpu_real(const struct fft_overload *overload, cufftHandle handle,
                                        cudaLibXtDesc *in, cudaLibXtDesc *out)
 {
-    return fft_execute_multi_gpu(variant, handle, in, out, CUFFT_FORWARD);
+    return fft_execute_multi_gpu(overload, handle, in, out, CUFFT_FORWARD);
 }

@@ -23,28 +23,28 @@ static struct solver_problem potrf(enum element type, cublasFillMode_t uplo, int
 }
 
 /* This query serves potri and lauum too. */
-cusolverStatus_t solver_potrf_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_potrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    cublasFillMode_t uplo, int n, void *a, int lda, int *lwork)
 {
-    return query_elements(handle, potrf(variant->type, uplo, n, a, lda), lwork);
+    return query_elements(handle, potrf(overload->type, uplo, n, a, lda), lwork);
 }
 
-cusolverStatus_t solver_potrf(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_potrf(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *work, int lwork,
                               int *info)
 {
-    struct solver_problem problem = potrf(variant->type, uplo, n, a, lda);
+    struct solver_problem problem = potrf(overload->type, uplo, n, a, lda);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
                           PARAMETERS(ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_WORK, ARG_WORK_SIZE),
                           info);
 }
 
-cusolverStatus_t solver_potrf_batched(const struct solver_variant *variant,
+cusolverStatus_t solver_potrf_batched(const struct solver_overload *overload,
                                       cusolverDnHandle_t handle, cublasFillMode_t uplo, int n,
                                       void *a, int lda, int *info, int batch)
 {
-    struct solver_problem problem = potrf(variant->type, uplo, n, a, lda);
+    struct solver_problem problem = potrf(overload->type, uplo, n, a, lda);
     problem.a.is_pointer_array = true;
     take_batch(&problem, batch);
     return problem_submit(handle, &problem,
@@ -92,22 +92,22 @@ static struct solver_problem potrs(enum element type, cublasFillMode_t uplo, int
     return problem;
 }
 
-cusolverStatus_t solver_potrs(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_potrs(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, int nrhs, const void *a, int lda,
                               void *b, int ldb, int *info)
 {
-    struct solver_problem problem = potrs(variant->type, uplo, n, nrhs, a, lda, b, ldb);
+    struct solver_problem problem = potrs(overload->type, uplo, n, nrhs, a, lda, b, ldb);
     return problem_submit(handle, &problem,
                           PARAMETERS(ARG_UPLO, ARG_N, ARG_NRHS, ARG_A, ARG_LDA, ARG_B, ARG_LDB),
                           info);
 }
 
-cusolverStatus_t solver_potrs_batched(const struct solver_variant *variant,
+cusolverStatus_t solver_potrs_batched(const struct solver_overload *overload,
                                       cusolverDnHandle_t handle, cublasFillMode_t uplo, int n,
                                       int nrhs, void *a, int lda, void *b, int ldb, int *info,
                                       int batch)
 {
-    struct solver_problem problem = potrs(variant->type, uplo, n, nrhs, a, lda, b, ldb);
+    struct solver_problem problem = potrs(overload->type, uplo, n, nrhs, a, lda, b, ldb);
     require_argument(&problem, ARG_NRHS, nrhs <= 1);
     problem.a.is_pointer_array = problem.b.is_pointer_array = problem.one_info = true;
     take_batch(&problem, batch);
@@ -146,23 +146,23 @@ static int invert_triangle(const struct solver_problem *problem)
                   WITH_LD(problem->a));
 }
 
-cusolverStatus_t solver_potri(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_potri(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *work, int lwork,
                               int *info)
 {
     struct solver_problem problem =
-        problem_on_triangle("cuSOLVER's potri", variant->type, invert, uplo, n, a, lda);
+        problem_on_triangle("cuSOLVER's potri", overload->type, invert, uplo, n, a, lda);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
                           PARAMETERS(ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_WORK, ARG_WORK_SIZE),
                           info);
 }
 
-cusolverStatus_t solver_lauum(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_lauum(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *work, int lwork,
                               int *info)
 {
-    struct solver_problem problem = problem_on_triangle("cuSOLVER's lauum", variant->type,
+    struct solver_problem problem = problem_on_triangle("cuSOLVER's lauum", overload->type,
                                                         multiply_by_adjoint, uplo, n, a, lda);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,

@@ -109,23 +109,23 @@ static bool is_valid_setting(enum solver_setting setting, unsigned value)
     }
 }
 
-cusolverStatus_t solver_set_setting(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_set_setting(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                     unsigned value)
 {
     struct solver_context *context;
     TRY(find_context(handle, &context));
-    REQUIRE(is_valid_setting(variant->setting, value));
-    context->settings[variant->setting] = value;
+    REQUIRE(is_valid_setting(overload->setting, value));
+    context->settings[overload->setting] = value;
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t solver_get_setting(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_get_setting(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                     void *value)
 {
     struct solver_context *context;
     TRY(find_context(handle, &context));
     REQUIRE(value);
-    *(unsigned *)value = context->settings[variant->setting];
+    *(unsigned *)value = context->settings[overload->setting];
     return CUSOLVER_STATUS_SUCCESS;
 }
 

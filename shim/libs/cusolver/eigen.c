@@ -114,18 +114,18 @@ static void require_types(struct solver_problem *problem, cudaDataType w_type, c
 }
 
 /* This query and sygvd's also serve the Jacobi forms, whose further arguments they ignore. */
-cusolverStatus_t solver_syevd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_syevd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    cusolverEigMode_t jobz, cublasFillMode_t uplo, int n,
                                    const void *a, int lda, const void *w, int *lwork, ...)
 {
-    return query_elements(handle, syevd(variant->type, jobz, uplo, n, a, lda, w), lwork);
+    return query_elements(handle, syevd(overload->type, jobz, uplo, n, a, lda, w), lwork);
 }
 
-cusolverStatus_t solver_syevd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_syevd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cusolverEigMode_t jobz, cublasFillMode_t uplo, int n, void *a,
                               int lda, void *w, void *work, int lwork, int *info)
 {
-    struct solver_problem problem = syevd(variant->type, jobz, uplo, n, a, lda, w);
+    struct solver_problem problem = syevd(overload->type, jobz, uplo, n, a, lda, w);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(
         handle, &problem,
@@ -133,12 +133,12 @@ cusolverStatus_t solver_syevd(const struct solver_variant *variant, cusolverDnHa
         info);
 }
 
-cusolverStatus_t solver_syevj(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_syevj(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cusolverEigMode_t jobz, cublasFillMode_t uplo, int n, void *a,
                               int lda, void *w, void *work, int lwork, int *info,
                               syevjInfo_t params)
 {
-    struct solver_problem problem = syevd(variant->type, jobz, uplo, n, a, lda, w);
+    struct solver_problem problem = syevd(overload->type, jobz, uplo, n, a, lda, w);
     take_jacobi(&problem, params, false);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
@@ -147,13 +147,13 @@ cusolverStatus_t solver_syevj(const struct solver_variant *variant, cusolverDnHa
                           info);
 }
 
-cusolverStatus_t solver_syevj_batched(const struct solver_variant *variant,
+cusolverStatus_t solver_syevj_batched(const struct solver_overload *overload,
                                       cusolverDnHandle_t handle, cusolverEigMode_t jobz,
                                       cublasFillMode_t uplo, int n, void *a, int lda, void *w,
                                       void *work, int lwork, int *info, syevjInfo_t params,
                                       int batch)
 {
-    struct solver_problem problem = syevd(variant->type, jobz, uplo, n, a, lda, w);
+    struct solver_problem problem = syevd(overload->type, jobz, uplo, n, a, lda, w);
     take_batch(&problem, batch);
     take_jacobi(&problem, params, true);
     take_workspace_elements(&problem, work, lwork);
@@ -218,21 +218,21 @@ cusolverStatus_t solver_cusolverDnXsyevd(cusolverDnHandle_t handle, cusolverDnPa
                                          info, 1);
 }
 
-cusolverStatus_t solver_sygvd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sygvd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    cusolverEigType_t itype, cusolverEigMode_t jobz,
                                    cublasFillMode_t uplo, int n, const void *a, int lda,
                                    const void *b, int ldb, const void *w, int *lwork, ...)
 {
-    return query_elements(handle, sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w),
+    return query_elements(handle, sygvd(overload->type, itype, jobz, uplo, n, a, lda, b, ldb, w),
                           lwork);
 }
 
-cusolverStatus_t solver_sygvd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sygvd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cusolverEigType_t itype, cusolverEigMode_t jobz,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *b, int ldb,
                               void *w, void *work, int lwork, int *info)
 {
-    struct solver_problem problem = sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w);
+    struct solver_problem problem = sygvd(overload->type, itype, jobz, uplo, n, a, lda, b, ldb, w);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
                           PARAMETERS(ARG_ITYPE, ARG_JOBZ, ARG_UPLO, ARG_N, ARG_A, ARG_LDA, ARG_B,
@@ -240,12 +240,12 @@ cusolverStatus_t solver_sygvd(const struct solver_variant *variant, cusolverDnHa
                           info);
 }
 
-cusolverStatus_t solver_sygvj(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sygvj(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cusolverEigType_t itype, cusolverEigMode_t jobz,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *b, int ldb,
                               void *w, void *work, int lwork, int *info, syevjInfo_t params)
 {
-    struct solver_problem problem = sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w);
+    struct solver_problem problem = sygvd(overload->type, itype, jobz, uplo, n, a, lda, b, ldb, w);
     take_jacobi(&problem, params, false);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
@@ -290,22 +290,22 @@ static cusolverStatus_t submit_counting(cusolverDnHandle_t handle, struct solver
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t solver_syevdx_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_syevdx_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                     cusolverEigMode_t jobz, cusolverEigRange_t range,
                                     cublasFillMode_t uplo, int n, const void *a, int lda,
                                     double low, double high, int first, int last, int *found,
                                     const void *w, int *lwork)
 {
-    return query_elements(handle, syevd(variant->type, jobz, uplo, n, a, lda, w), lwork);
+    return query_elements(handle, syevd(overload->type, jobz, uplo, n, a, lda, w), lwork);
 }
 
-cusolverStatus_t solver_syevdx(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_syevdx(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                cusolverEigMode_t jobz, cusolverEigRange_t range,
                                cublasFillMode_t uplo, int n, void *a, int lda, double low,
                                double high, int first, int last, int *found, void *w, void *work,
                                int lwork, int *info)
 {
-    struct solver_problem problem = syevd(variant->type, jobz, uplo, n, a, lda, w);
+    struct solver_problem problem = syevd(overload->type, jobz, uplo, n, a, lda, w);
     take_range(&problem, range, low, high, first, last);
     take_workspace_elements(&problem, work, lwork);
     return submit_counting(handle, &problem,
@@ -315,24 +315,24 @@ cusolverStatus_t solver_syevdx(const struct solver_variant *variant, cusolverDnH
                            found, info);
 }
 
-cusolverStatus_t solver_sygvdx_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sygvdx_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                     cusolverEigType_t itype, cusolverEigMode_t jobz,
                                     cusolverEigRange_t range, cublasFillMode_t uplo, int n,
                                     const void *a, int lda, const void *b, int ldb, double low,
                                     double high, int first, int last, int *found, const void *w,
                                     int *lwork)
 {
-    return query_elements(handle, sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w),
+    return query_elements(handle, sygvd(overload->type, itype, jobz, uplo, n, a, lda, b, ldb, w),
                           lwork);
 }
 
-cusolverStatus_t solver_sygvdx(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sygvdx(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                cusolverEigType_t itype, cusolverEigMode_t jobz,
                                cusolverEigRange_t range, cublasFillMode_t uplo, int n, void *a,
                                int lda, void *b, int ldb, double low, double high, int first,
                                int last, int *found, void *w, void *work, int lwork, int *info)
 {
-    struct solver_problem problem = sygvd(variant->type, itype, jobz, uplo, n, a, lda, b, ldb, w);
+    struct solver_problem problem = sygvd(overload->type, itype, jobz, uplo, n, a, lda, b, ldb, w);
     take_range(&problem, range, low, high, first, last);
     take_workspace_elements(&problem, work, lwork);
     return submit_counting(handle, &problem,

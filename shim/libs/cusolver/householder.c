@@ -18,17 +18,17 @@ static struct solver_problem geqrf(enum element type, int64_t m, int64_t n, cons
     return problem;
 }
 
-cusolverStatus_t solver_geqrf_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_geqrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    int m, int n, void *a, int lda, int *lwork)
 {
-    return query_elements(handle, geqrf(variant->type, m, n, a, lda, NULL), lwork);
+    return query_elements(handle, geqrf(overload->type, m, n, a, lda, NULL), lwork);
 }
 
-cusolverStatus_t solver_geqrf(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_geqrf(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int m, int n, void *a, int lda, void *tau, void *work, int lwork,
                               int *info)
 {
-    struct solver_problem problem = geqrf(variant->type, m, n, a, lda, tau);
+    struct solver_problem problem = geqrf(overload->type, m, n, a, lda, tau);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(
         handle, &problem,
@@ -81,18 +81,18 @@ static struct solver_problem orgqr(enum element type, int m, int n, int k, const
     return problem;
 }
 
-cusolverStatus_t solver_orgqr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_orgqr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    int m, int n, int k, const void *a, int lda, const void *tau,
                                    int *lwork)
 {
-    return query_elements(handle, orgqr(variant->type, m, n, k, a, lda, tau), lwork);
+    return query_elements(handle, orgqr(overload->type, m, n, k, a, lda, tau), lwork);
 }
 
-cusolverStatus_t solver_orgqr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_orgqr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int m, int n, int k, void *a, int lda, const void *tau, void *work,
                               int lwork, int *info)
 {
-    struct solver_problem problem = orgqr(variant->type, m, n, k, a, lda, tau);
+    struct solver_problem problem = orgqr(overload->type, m, n, k, a, lda, tau);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(
         handle, &problem,
@@ -132,21 +132,21 @@ static struct solver_problem ormqr(enum element type, cublasSideMode_t side,
     return problem;
 }
 
-cusolverStatus_t solver_ormqr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_ormqr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    cublasSideMode_t side, cublasOperation_t trans, int m, int n,
                                    int k, const void *a, int lda, const void *tau, const void *c,
                                    int ldc, int *lwork)
 {
-    return query_elements(handle, ormqr(variant->type, side, trans, m, n, k, a, lda, tau, c, ldc),
+    return query_elements(handle, ormqr(overload->type, side, trans, m, n, k, a, lda, tau, c, ldc),
                           lwork);
 }
 
-cusolverStatus_t solver_ormqr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_ormqr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasSideMode_t side, cublasOperation_t trans, int m, int n, int k,
                               const void *a, int lda, const void *tau, void *c, int ldc, void *work,
                               int lwork, int *info)
 {
-    struct solver_problem problem = ormqr(variant->type, side, trans, m, n, k, a, lda, tau, c, ldc);
+    struct solver_problem problem = ormqr(overload->type, side, trans, m, n, k, a, lda, tau, c, ldc);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
                           PARAMETERS(ARG_SIDE, ARG_TRANS, ARG_M, ARG_N, ARG_K, ARG_A, ARG_LDA,
@@ -222,18 +222,18 @@ static struct solver_problem sytrd(enum element type, cublasFillMode_t uplo, int
     return problem;
 }
 
-cusolverStatus_t solver_sytrd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sytrd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    cublasFillMode_t uplo, int n, const void *a, int lda,
                                    const void *d, const void *e, const void *tau, int *lwork)
 {
-    return query_elements(handle, sytrd(variant->type, uplo, n, a, lda, d, e, tau), lwork);
+    return query_elements(handle, sytrd(overload->type, uplo, n, a, lda, d, e, tau), lwork);
 }
 
-cusolverStatus_t solver_sytrd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sytrd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *d, void *e,
                               void *tau, void *work, int lwork, int *info)
 {
-    struct solver_problem problem = sytrd(variant->type, uplo, n, a, lda, d, e, tau);
+    struct solver_problem problem = sytrd(overload->type, uplo, n, a, lda, d, e, tau);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(
         handle, &problem,
@@ -256,18 +256,18 @@ static struct solver_problem orgtr(enum element type, cublasFillMode_t uplo, int
     return problem;
 }
 
-cusolverStatus_t solver_orgtr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_orgtr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    cublasFillMode_t uplo, int n, const void *a, int lda,
                                    const void *tau, int *lwork)
 {
-    return query_elements(handle, orgtr(variant->type, uplo, n, a, lda, tau), lwork);
+    return query_elements(handle, orgtr(overload->type, uplo, n, a, lda, tau), lwork);
 }
 
-cusolverStatus_t solver_orgtr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_orgtr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, const void *tau,
                               void *work, int lwork, int *info)
 {
-    struct solver_problem problem = orgtr(variant->type, uplo, n, a, lda, tau);
+    struct solver_problem problem = orgtr(overload->type, uplo, n, a, lda, tau);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(
         handle, &problem,
@@ -295,22 +295,22 @@ static struct solver_problem ormtr(enum element type, cublasSideMode_t side, cub
     return problem;
 }
 
-cusolverStatus_t solver_ormtr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_ormtr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    cublasSideMode_t side, cublasFillMode_t uplo,
                                    cublasOperation_t trans, int m, int n, const void *a, int lda,
                                    const void *tau, const void *c, int ldc, int *lwork)
 {
     return query_elements(
-        handle, ormtr(variant->type, side, uplo, trans, m, n, a, lda, tau, c, ldc), lwork);
+        handle, ormtr(overload->type, side, uplo, trans, m, n, a, lda, tau, c, ldc), lwork);
 }
 
-cusolverStatus_t solver_ormtr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_ormtr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
                               int m, int n, void *a, int lda, void *tau, void *c, int ldc,
                               void *work, int lwork, int *info)
 {
     struct solver_problem problem =
-        ormtr(variant->type, side, uplo, trans, m, n, a, lda, tau, c, ldc);
+        ormtr(overload->type, side, uplo, trans, m, n, a, lda, tau, c, ldc);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
                           PARAMETERS(ARG_SIDE, ARG_UPLO, ARG_TRANS, ARG_M, ARG_N, ARG_A, ARG_LDA,
@@ -333,17 +333,17 @@ static struct solver_problem gebrd(enum element type, int m, int n, void *a, int
     return problem;
 }
 
-cusolverStatus_t solver_gebrd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gebrd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    int m, int n, int *lwork)
 {
-    return query_elements(handle, gebrd(variant->type, m, n, NULL, MAX(m, 1)), lwork);
+    return query_elements(handle, gebrd(overload->type, m, n, NULL, MAX(m, 1)), lwork);
 }
 
-cusolverStatus_t solver_gebrd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gebrd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int m, int n, void *a, int lda, void *d, void *e, void *tauq,
                               void *taup, void *work, int lwork, int *info)
 {
-    struct solver_problem problem = gebrd(variant->type, m, n, a, lda);
+    struct solver_problem problem = gebrd(overload->type, m, n, a, lda);
     require_argument(&problem, ARG_N, n <= m);
     problem.values = take_real_vector(&problem, ARG_D, ACCESS_WRITE, d, n);
     problem.off_diagonal =
@@ -379,18 +379,18 @@ static struct solver_problem orgbr(enum element type, cublasSideMode_t side, int
     return problem;
 }
 
-cusolverStatus_t solver_orgbr_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_orgbr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    cublasSideMode_t side, int m, int n, int k, const void *a,
                                    int lda, const void *tau, int *lwork)
 {
-    return query_elements(handle, orgbr(variant->type, side, m, n, k, a, lda, tau), lwork);
+    return query_elements(handle, orgbr(overload->type, side, m, n, k, a, lda, tau), lwork);
 }
 
-cusolverStatus_t solver_orgbr(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_orgbr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasSideMode_t side, int m, int n, int k, void *a, int lda,
                               const void *tau, void *work, int lwork, int *info)
 {
-    struct solver_problem problem = orgbr(variant->type, side, m, n, k, a, lda, tau);
+    struct solver_problem problem = orgbr(overload->type, side, m, n, k, a, lda, tau);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(
         handle, &problem,

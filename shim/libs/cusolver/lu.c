@@ -50,16 +50,16 @@ static struct solver_problem getrf(enum element type, int64_t m, int64_t n, cons
     return problem;
 }
 
-cusolverStatus_t solver_getrf_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_getrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    int m, int n, void *a, int lda, int *lwork)
 {
-    return query_elements(handle, getrf(variant->type, m, n, a, lda), lwork);
+    return query_elements(handle, getrf(overload->type, m, n, a, lda), lwork);
 }
 
-cusolverStatus_t solver_getrf(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_getrf(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int m, int n, void *a, int lda, void *work, int *pivots, int *info)
 {
-    struct solver_problem problem = getrf(variant->type, m, n, a, lda);
+    struct solver_problem problem = getrf(overload->type, m, n, a, lda);
     problem.pivots =
         take_array(ARG_PIVOTS, ACCESS_WRITE, pivots, pivots ? MIN(m, n) : 0, sizeof *pivots);
     take_unsized_workspace(&problem, work);
@@ -109,11 +109,11 @@ static struct solver_problem getrs(enum element type, cublasOperation_t trans, i
     return problem;
 }
 
-cusolverStatus_t solver_getrs(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_getrs(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasOperation_t trans, int n, int nrhs, const void *a, int lda,
                               const int *pivots, void *b, int ldb, int *info)
 {
-    struct solver_problem problem = getrs(variant->type, trans, n, nrhs, a, lda, b, ldb);
+    struct solver_problem problem = getrs(overload->type, trans, n, nrhs, a, lda, b, ldb);
     problem.pivots = take_array(ARG_PIVOTS, ACCESS_READ, pivots, pivots ? n : 0, sizeof *pivots);
     return problem_submit(
         handle, &problem,
@@ -151,11 +151,11 @@ static int swap_rows(const struct solver_problem *problem)
     return 0;
 }
 
-cusolverStatus_t solver_laswp(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_laswp(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int n, void *a, int lda, int first, int last, const int *pivots,
                               int step)
 {
-    struct solver_problem problem = problem_begin("cuSOLVER's laswp", variant->type, swap_rows);
+    struct solver_problem problem = problem_begin("cuSOLVER's laswp", overload->type, swap_rows);
     problem.a = take_matrix(&problem, ARG_A, ARG_LDA, ACCESS_UPDATE, a, lda,
                             take_size(&problem, ARG_N, n), lda);
     require_argument(&problem, ARG_FIRST, first >= 1);
@@ -201,17 +201,17 @@ static struct solver_problem sytrf(enum element type, cublasFillMode_t uplo, int
     return problem_on_triangle("cuSOLVER's sytrf", type, factor_ldl, uplo, n, a, lda);
 }
 
-cusolverStatus_t solver_sytrf_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sytrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    int n, void *a, int lda, int *lwork)
 {
-    return query_elements(handle, sytrf(variant->type, CUBLAS_FILL_MODE_LOWER, n, a, lda), lwork);
+    return query_elements(handle, sytrf(overload->type, CUBLAS_FILL_MODE_LOWER, n, a, lda), lwork);
 }
 
-cusolverStatus_t solver_sytrf(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sytrf(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, int *pivots,
                               void *work, int lwork, int *info)
 {
-    struct solver_problem problem = sytrf(variant->type, uplo, n, a, lda);
+    struct solver_problem problem = sytrf(overload->type, uplo, n, a, lda);
     problem.pivots = take_array(ARG_PIVOTS, ACCESS_WRITE, pivots, pivots ? n : 0, sizeof *pivots);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(
@@ -280,18 +280,18 @@ static struct solver_problem sytri(enum element type, cublasFillMode_t uplo, int
     return problem;
 }
 
-cusolverStatus_t solver_sytri_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sytri_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    cublasFillMode_t uplo, int n, void *a, int lda,
                                    const int *pivots, int *lwork)
 {
-    return query_elements(handle, sytri(variant->type, uplo, n, a, lda, pivots), lwork);
+    return query_elements(handle, sytri(overload->type, uplo, n, a, lda, pivots), lwork);
 }
 
-cusolverStatus_t solver_sytri(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_sytri(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, const int *pivots,
                               void *work, int lwork, int *info)
 {
-    struct solver_problem problem = sytri(variant->type, uplo, n, a, lda, pivots);
+    struct solver_problem problem = sytri(overload->type, uplo, n, a, lda, pivots);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(
         handle, &problem,

@@ -64,18 +64,18 @@ static struct solver_problem gesv(enum element type, int n, int nrhs, void *a, i
     return problem;
 }
 
-cusolverStatus_t solver_gesv_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gesv_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                   int n, int nrhs, void *a, int lda, int *pivots, void *b, int ldb,
                                   void *x, int ldx, void *work, size_t *bytes)
 {
-    return query_bytes(handle, gesv(variant->type, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
+    return query_bytes(handle, gesv(overload->type, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
 }
 
-cusolverStatus_t solver_gesv(const struct solver_variant *variant, cusolverDnHandle_t handle, int n,
+cusolverStatus_t solver_gesv(const struct solver_overload *overload, cusolverDnHandle_t handle, int n,
                              int nrhs, void *a, int lda, int *pivots, void *b, int ldb, void *x,
                              int ldx, void *work, size_t bytes, int *iterations, int *info)
 {
-    struct solver_problem problem = gesv(variant->type, n, nrhs, a, lda, b, ldb, x, ldx);
+    struct solver_problem problem = gesv(overload->type, n, nrhs, a, lda, b, ldb, x, ldx);
     problem.pivots = take_array(ARG_PIVOTS, ACCESS_WRITE, pivots, pivots ? n : 0, sizeof *pivots);
     take_workspace_bytes(&problem, work, bytes);
     return submit_counting(handle, &problem,
@@ -94,18 +94,18 @@ static struct solver_problem gels(enum element type, int m, int n, int nrhs, voi
     return problem;
 }
 
-cusolverStatus_t solver_gels_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gels_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                   int m, int n, int nrhs, void *a, int lda, void *b, int ldb,
                                   void *x, int ldx, void *work, size_t *bytes)
 {
-    return query_bytes(handle, gels(variant->type, m, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
+    return query_bytes(handle, gels(overload->type, m, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
 }
 
-cusolverStatus_t solver_gels(const struct solver_variant *variant, cusolverDnHandle_t handle, int m,
+cusolverStatus_t solver_gels(const struct solver_overload *overload, cusolverDnHandle_t handle, int m,
                              int n, int nrhs, void *a, int lda, void *b, int ldb, void *x, int ldx,
                              void *work, size_t bytes, int *iterations, int *info)
 {
-    struct solver_problem problem = gels(variant->type, m, n, nrhs, a, lda, b, ldb, x, ldx);
+    struct solver_problem problem = gels(overload->type, m, n, nrhs, a, lda, b, ldb, x, ldx);
     take_workspace_bytes(&problem, work, bytes);
     return submit_counting(handle, &problem,
                            PARAMETERS(ARG_M, ARG_N, ARG_NRHS, ARG_A, ARG_LDA, ARG_B, ARG_LDB, ARG_X,

@@ -71,16 +71,16 @@ static int solve(const struct solver_problem *problem)
     return 0;
 }
 
-cusolverStatus_t solver_sparse_system(const struct solver_variant *variant,
+cusolverStatus_t solver_sparse_system(const struct solver_overload *overload,
                                       cusolverSpHandle_t handle, int n, int count,
                                       cusparseMatDescr_t traits, const void *values,
                                       const int *offsets, const int *indices, const void *b,
                                       double tolerance, int reorder, void *x, int *singularity)
 {
-    struct solver_problem problem = problem_begin("cuSOLVER's sparse solver", variant->type, solve);
+    struct solver_problem problem = problem_begin("cuSOLVER's sparse solver", overload->type, solve);
     require_argument(&problem, ARG_N, n >= 1 && n < INT_MAX && count >= 1);
     require_argument(&problem, ARG_OTHER, traits && singularity);
-    problem.uplo = variant->uses_cholesky ? 'L' : 'A';
+    problem.uplo = overload->uses_cholesky ? 'L' : 'A';
     problem.low = tolerance;
     problem.a = take_vector(&problem, ARG_OTHER, ACCESS_READ, values, count);
     problem.offsets =

@@ -172,21 +172,21 @@ static struct solver_problem gesvd(enum element type, int jobu, int jobvt, int64
     return problem;
 }
 
-cusolverStatus_t solver_gesvd_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gesvd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                    int m, int n, int *lwork)
 {
     return query_elements(
-        handle, gesvd(variant->type, 'N', 'N', m, n, NULL, MAX(m, 1), NULL, NULL, 1, NULL, 1),
+        handle, gesvd(overload->type, 'N', 'N', m, n, NULL, MAX(m, 1), NULL, NULL, 1, NULL, 1),
         lwork);
 }
 
-cusolverStatus_t solver_gesvd(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gesvd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               signed char jobu, signed char jobvt, int m, int n, void *a, int lda,
                               void *s, void *u, int ldu, void *vt, int ldvt, void *work, int lwork,
                               void *rwork, int *info)
 {
     struct solver_problem problem =
-        gesvd(variant->type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt);
+        gesvd(overload->type, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt);
     require_argument(&problem, ARG_N, n <= m);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
@@ -241,22 +241,22 @@ static struct solver_problem gesvdj(enum element type, cusolverEigMode_t jobz, b
     return problem;
 }
 
-cusolverStatus_t solver_gesvdj_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gesvdj_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                     cusolverEigMode_t jobz, int economy, int m, int n,
                                     const void *a, int lda, const void *s, const void *u, int ldu,
                                     const void *v, int ldv, int *lwork, gesvdjInfo_t params)
 {
     return query_elements(
-        handle, gesvdj(variant->type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv), lwork);
+        handle, gesvdj(overload->type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv), lwork);
 }
 
-cusolverStatus_t solver_gesvdj(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gesvdj(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                cusolverEigMode_t jobz, int economy, int m, int n, void *a, int lda,
                                void *s, void *u, int ldu, void *v, int ldv, void *work, int lwork,
                                int *info, gesvdjInfo_t params)
 {
     struct solver_problem problem =
-        gesvdj(variant->type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv);
+        gesvdj(overload->type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv);
     take_jacobi(&problem, params, false);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
@@ -266,24 +266,24 @@ cusolverStatus_t solver_gesvdj(const struct solver_variant *variant, cusolverDnH
                           info);
 }
 
-cusolverStatus_t solver_gesvdj_batched_size(const struct solver_variant *variant,
+cusolverStatus_t solver_gesvdj_batched_size(const struct solver_overload *overload,
                                             cusolverDnHandle_t handle, cusolverEigMode_t jobz,
                                             int m, int n, const void *a, int lda, const void *s,
                                             const void *u, int ldu, const void *v, int ldv,
                                             int *lwork, gesvdjInfo_t params, int batch)
 {
     return query_elements(
-        handle, gesvdj(variant->type, jobz, false, m, n, a, lda, s, u, ldu, v, ldv), lwork);
+        handle, gesvdj(overload->type, jobz, false, m, n, a, lda, s, u, ldu, v, ldv), lwork);
 }
 
-cusolverStatus_t solver_gesvdj_batched(const struct solver_variant *variant,
+cusolverStatus_t solver_gesvdj_batched(const struct solver_overload *overload,
                                        cusolverDnHandle_t handle, cusolverEigMode_t jobz, int m,
                                        int n, void *a, int lda, void *s, void *u, int ldu, void *v,
                                        int ldv, void *work, int lwork, int *info,
                                        gesvdjInfo_t params, int batch)
 {
     struct solver_problem problem =
-        gesvdj(variant->type, jobz, false, m, n, a, lda, s, u, ldu, v, ldv);
+        gesvdj(overload->type, jobz, false, m, n, a, lda, s, u, ldu, v, ldv);
     require_argument(&problem, ARG_M, m <= JACOBI_BATCH_LIMIT);
     require_argument(&problem, ARG_N, n <= JACOBI_BATCH_LIMIT);
     take_batch(&problem, batch);
@@ -408,24 +408,24 @@ static struct solver_problem gesvda(enum element type, cusolverEigMode_t jobz, i
     return problem;
 }
 
-cusolverStatus_t solver_gesvda_size(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gesvda_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                     cusolverEigMode_t jobz, int rank, int m, int n, const void *a,
                                     int lda, long long a_stride, const void *s, long long s_stride,
                                     const void *u, int ldu, long long u_stride, const void *v,
                                     int ldv, long long v_stride, int *lwork, int batch)
 {
     return query_elements(
-        handle, gesvda(variant->type, jobz, rank, m, n, a, lda, s, u, ldu, v, ldv, batch), lwork);
+        handle, gesvda(overload->type, jobz, rank, m, n, a, lda, s, u, ldu, v, ldv, batch), lwork);
 }
 
-cusolverStatus_t solver_gesvda(const struct solver_variant *variant, cusolverDnHandle_t handle,
+cusolverStatus_t solver_gesvda(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                cusolverEigMode_t jobz, int rank, int m, int n, const void *a,
                                int lda, long long a_stride, void *s, long long s_stride, void *u,
                                int ldu, long long u_stride, void *v, int ldv, long long v_stride,
                                void *work, int lwork, int *info, double *residuals, int batch)
 {
     struct solver_problem problem =
-        gesvda(variant->type, jobz, rank, m, n, a, lda, s, u, ldu, v, ldv, batch);
+        gesvda(overload->type, jobz, rank, m, n, a, lda, s, u, ldu, v, ldv, batch);
     take_stride(&problem, ARG_A_STRIDE, &problem.a, a_stride);
     take_stride(&problem, ARG_S_STRIDE, &problem.values, s_stride);
     take_stride(&problem, ARG_U_STRIDE, &problem.u, u_stride);

@@ -66,38 +66,38 @@ static cusparseStatus_t finish(struct sparse_problem problem, enum sparse_step s
     return problem_finish(problem, step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_gtsv(const struct sparse_variant *variant, cusparseHandle_t handle, int m,
+cusparseStatus_t sparse_gtsv(const struct sparse_overload *overload, cusparseHandle_t handle, int m,
                              int n, const void *below, const void *middle, const void *above,
                              const void *b, int ldb, void *buffer_or_size)
 {
-    struct sparse_problem problem = banded(variant->type, handle, DIAGONALS(below, middle, above));
+    struct sparse_problem problem = banded(overload->type, handle, DIAGONALS(below, middle, above));
     problem.x = take_columns(&problem, m, 1, NULL, m, NO_TRANSPOSE);
     problem.y = take_columns(&problem, m, n, b, ldb, NO_TRANSPOSE);
-    return finish(problem, variant->step, buffer_or_size);
+    return finish(problem, overload->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_gtsv_strided(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_gtsv_strided(const struct sparse_overload *overload, cusparseHandle_t handle,
                                      int m, const void *below, const void *middle,
                                      const void *above, const void *x, int batch, int stride,
                                      void *buffer_or_size)
 {
-    struct sparse_problem problem = banded(variant->type, handle, DIAGONALS(below, middle, above));
+    struct sparse_problem problem = banded(overload->type, handle, DIAGONALS(below, middle, above));
     problem.x = problem.y = take_columns(&problem, m, batch, x, stride, NO_TRANSPOSE);
-    return finish(problem, variant->step, buffer_or_size);
+    return finish(problem, overload->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_gtsv_interleaved(const struct sparse_variant *variant,
+cusparseStatus_t sparse_gtsv_interleaved(const struct sparse_overload *overload,
                                          cusparseHandle_t handle, int algorithm, int m,
                                          const void *below, const void *middle, const void *above,
                                          const void *x, int batch, void *buffer_or_size)
 {
-    struct sparse_problem problem = banded(variant->type, handle, DIAGONALS(below, middle, above));
+    struct sparse_problem problem = banded(overload->type, handle, DIAGONALS(below, middle, above));
     problem.x = problem.y =
         take_columns(&problem, m, batch, x, batch, CUSPARSE_OPERATION_TRANSPOSE);
-    return finish(problem, variant->step, buffer_or_size);
+    return finish(problem, overload->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_gpsv_interleaved(const struct sparse_variant *variant,
+cusparseStatus_t sparse_gpsv_interleaved(const struct sparse_overload *overload,
                                          cusparseHandle_t handle, int algorithm, int m,
                                          const void *far_below, const void *below,
                                          const void *middle, const void *above,
@@ -105,8 +105,8 @@ cusparseStatus_t sparse_gpsv_interleaved(const struct sparse_variant *variant,
                                          void *buffer_or_size)
 {
     struct sparse_problem problem =
-        banded(variant->type, handle, DIAGONALS(far_below, below, middle, above, far_above));
+        banded(overload->type, handle, DIAGONALS(far_below, below, middle, above, far_above));
     problem.x = problem.y =
         take_columns(&problem, m, batch, x, batch, CUSPARSE_OPERATION_TRANSPOSE);
-    return finish(problem, variant->step, buffer_or_size);
+    return finish(problem, overload->step, buffer_or_size);
 }

@@ -176,12 +176,12 @@ static void measure_lines(const struct sparse_problem *problem)
     report_lengths(problem, &csr);
 }
 
-cusparseStatus_t sparse_nnz(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_nnz(const struct sparse_overload *overload, cusparseHandle_t handle,
                             cusparseDirection_t direction, int m, int n, cusparseMatDescr_t descr,
                             const void *a, int lda, int *lengths, int *total)
 {
     struct sparse_problem problem = problem_begin(handle, "cuSPARSE's nnz", measure_lines);
-    problem.compute = variant->type;
+    problem.compute = overload->type;
     take_csr(&problem, m, n, 0, descr, NULL, NULL, NULL);
     libcall_require(&problem.call, direction <= CUSPARSE_DIRECTION_COLUMN);
     problem.x = take_columns(&problem, m, n, a, lda, NO_TRANSPOSE);
@@ -298,7 +298,7 @@ static void transpose(const struct sparse_problem *problem)
     csr_store(&problem->c, &csr);
 }
 
-cusparseStatus_t sparse_csr2csc(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_csr2csc(const struct sparse_overload *overload, cusparseHandle_t handle,
                                 int m, int n, int count, const void *values, const int *offsets,
                                 const int *indices, void *c_values, int *c_offsets, int *c_indices,
                                 cudaDataType type, cusparseAction_t action,
@@ -314,9 +314,9 @@ cusparseStatus_t sparse_csr2csc(const struct sparse_variant *variant, cusparseHa
     problem.a.transposed = true;
     problem.c =
         take_arrays(&problem, n, m, count, base, numeric ? c_values : NULL, c_offsets, c_indices);
-    if (variant->step == STEP_RUN)
+    if (overload->step == STEP_RUN)
         libcall_require(&problem.call, c_values || !count || !numeric);
-    return problem_finish(problem, variant->step, buffer_or_size);
+    return problem_finish(problem, overload->step, buffer_or_size);
 }
 
 /* In the next two routines, `major` holds the row offsets and `minor` the row of each entry. */

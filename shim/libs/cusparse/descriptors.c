@@ -21,9 +21,9 @@ void *find_descriptor(enum sparse_descriptor kind, const void *handle)
     return typed_handle_find(&descriptor_types[kind], handle);
 }
 
-cusparseStatus_t sparse_destroy(const struct sparse_variant *variant, const void *handle)
+cusparseStatus_t sparse_destroy(const struct sparse_overload *overload, const void *handle)
 {
-    return destroy_object(&descriptor_types[variant->descriptor], handle);
+    return destroy_object(&descriptor_types[overload->descriptor], handle);
 }
 
 static bool is_value_type(cudaDataType type)
@@ -93,13 +93,13 @@ static cusparseStatus_t create_sparse(cusparseFormat_t format, void *handle, int
                                handle);
 }
 
-cusparseStatus_t sparse_create(const struct sparse_variant *variant, void *handle, int64_t rows,
+cusparseStatus_t sparse_create(const struct sparse_overload *overload, void *handle, int64_t rows,
                                int64_t columns, int64_t count, const void *major, const void *minor,
                                const void *values, cusparseIndexType_t major_type,
                                cusparseIndexType_t minor_type, cusparseIndexBase_t base,
                                cudaDataType type)
 {
-    return create_sparse(variant->format, handle, rows, columns, count, major, minor, values,
+    return create_sparse(overload->format, handle, rows, columns, count, major, minor, values,
                          major_type, minor_type, base, type);
 }
 
@@ -166,13 +166,13 @@ static cusparseStatus_t get_sparse(cusparseFormat_t format, const void *handle, 
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-cusparseStatus_t sparse_get(const struct sparse_variant *variant, const void *handle, int64_t *rows,
+cusparseStatus_t sparse_get(const struct sparse_overload *overload, const void *handle, int64_t *rows,
                             int64_t *columns, int64_t *count, void *major, void *minor,
                             void *values, cusparseIndexType_t *major_type,
                             cusparseIndexType_t *minor_type, cusparseIndexBase_t *base,
                             cudaDataType *type)
 {
-    return get_sparse(variant->format, handle, rows, columns, count, major, minor, values,
+    return get_sparse(overload->format, handle, rows, columns, count, major, minor, values,
                       major_type, minor_type, base, type);
 }
 
@@ -193,10 +193,10 @@ cusparseStatus_t sparse_get_vector(const void *handle, int64_t *size, int64_t *c
                       values, index_type, index_type, base, type);
 }
 
-cusparseStatus_t sparse_set_pointers(const struct sparse_variant *variant, void *handle,
+cusparseStatus_t sparse_set_pointers(const struct sparse_overload *overload, void *handle,
                                      void *major, void *minor, void *values)
 {
-    struct sparse_matrix *matrix = find_as(variant->format, handle);
+    struct sparse_matrix *matrix = find_as(overload->format, handle);
     REQUIRE(matrix);
     struct sparse_matrix moved = *matrix;
     moved.major.start = major;
@@ -207,10 +207,10 @@ cusparseStatus_t sparse_set_pointers(const struct sparse_variant *variant, void 
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-cusparseStatus_t sparse_get_base(const struct sparse_variant *variant, const void *handle,
+cusparseStatus_t sparse_get_base(const struct sparse_overload *overload, const void *handle,
                                  cusparseIndexBase_t *base)
 {
-    const struct sparse_matrix *matrix = find_descriptor(variant->descriptor, handle);
+    const struct sparse_matrix *matrix = find_descriptor(overload->descriptor, handle);
     REQUIRE(matrix && base);
     *base = matrix->descr.base;
     return CUSPARSE_STATUS_SUCCESS;
@@ -411,19 +411,19 @@ static void **find_values(enum sparse_descriptor kind, const void *handle, enum 
     return is_dense ? &dense->matrix.start : &sparse->values.start;
 }
 
-cusparseStatus_t sparse_get_values(const struct sparse_variant *variant, const void *handle,
+cusparseStatus_t sparse_get_values(const struct sparse_overload *overload, const void *handle,
                                    void *values)
 {
-    void **kept = find_values(variant->descriptor, handle, &(enum element){0});
+    void **kept = find_values(overload->descriptor, handle, &(enum element){0});
     REQUIRE(kept);
     REQUIRE(STORE((void **)values, *kept));
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-cusparseStatus_t sparse_set_values(const struct sparse_variant *variant, void *handle, void *values)
+cusparseStatus_t sparse_set_values(const struct sparse_overload *overload, void *handle, void *values)
 {
     enum element type;
-    void **kept = find_values(variant->descriptor, handle, &type);
+    void **kept = find_values(overload->descriptor, handle, &type);
     REQUIRE(kept && holds_values(values, type));
     *kept = values;
     return CUSPARSE_STATUS_SUCCESS;

@@ -107,63 +107,63 @@ incomplete(void (*run)(const struct sparse_problem *), enum element type, cuspar
     return problem;
 }
 
-cusparseStatus_t sparse_incomplete_size(const struct sparse_variant *variant,
+cusparseStatus_t sparse_incomplete_size(const struct sparse_overload *overload,
                                         cusparseHandle_t handle, int order, int count,
                                         cusparseMatDescr_t descr, const void *values,
                                         const int *offsets, const int *indices, void *info,
                                         int *bytes)
 {
-    return query_buffer_size_int(incomplete(NULL, variant->type, handle, CUSPARSE_DIRECTION_ROW,
+    return query_buffer_size_int(incomplete(NULL, overload->type, handle, CUSPARSE_DIRECTION_ROW,
                                             order, count, descr, values, offsets, indices, 1, info),
                                  bytes);
 }
 
-cusparseStatus_t sparse_incomplete_blocks_size(const struct sparse_variant *variant,
+cusparseStatus_t sparse_incomplete_blocks_size(const struct sparse_overload *overload,
                                                cusparseHandle_t handle,
                                                cusparseDirection_t direction, int order, int count,
                                                cusparseMatDescr_t descr, const void *values,
                                                const int *offsets, const int *indices, int block,
                                                void *info, int *bytes)
 {
-    return query_buffer_size_int(incomplete(NULL, variant->type, handle, direction, order, count,
+    return query_buffer_size_int(incomplete(NULL, overload->type, handle, direction, order, count,
                                             descr, values, offsets, indices, block, info),
                                  bytes);
 }
 
 typedef void problem_routine(const struct sparse_problem *problem);
 
-static problem_routine *routine_of(const struct sparse_variant *variant)
+static problem_routine *routine_of(const struct sparse_overload *overload)
 {
-    if (variant->step == STEP_ANALYSIS)
+    if (overload->step == STEP_ANALYSIS)
         return zero_pivot_analyse;
-    return variant->cholesky ? factor_cholesky : factor_lu;
+    return overload->cholesky ? factor_cholesky : factor_lu;
 }
 
-cusparseStatus_t sparse_incomplete(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_incomplete(const struct sparse_overload *overload, cusparseHandle_t handle,
                                    int order, int count, cusparseMatDescr_t descr,
                                    const void *values, const int *offsets, const int *indices,
                                    void *info, cusparseSolvePolicy_t policy, void *buffer)
 {
-    return problem_submit_with_buffer(incomplete(routine_of(variant), variant->type, handle,
+    return problem_submit_with_buffer(incomplete(routine_of(overload), overload->type, handle,
                                                  CUSPARSE_DIRECTION_ROW, order, count, descr,
                                                  values, offsets, indices, 1, info),
                                       buffer);
 }
 
-cusparseStatus_t sparse_incomplete_blocks(const struct sparse_variant *variant,
+cusparseStatus_t sparse_incomplete_blocks(const struct sparse_overload *overload,
                                           cusparseHandle_t handle, cusparseDirection_t direction,
                                           int order, int count, cusparseMatDescr_t descr,
                                           const void *values, const int *offsets,
                                           const int *indices, int block, void *info,
                                           cusparseSolvePolicy_t policy, void *buffer)
 {
-    return problem_submit_with_buffer(incomplete(routine_of(variant), variant->type, handle,
+    return problem_submit_with_buffer(incomplete(routine_of(overload), overload->type, handle,
                                                  direction, order, count, descr, values, offsets,
                                                  indices, block, info),
                                       buffer);
 }
 
-cusparseStatus_t sparse_numeric_boost(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_numeric_boost(const struct sparse_overload *overload, cusparseHandle_t handle,
                                       void *info, int enabled, const double *tolerance,
                                       const void *value)
 {
@@ -171,7 +171,7 @@ cusparseStatus_t sparse_numeric_boost(const struct sparse_variant *variant, cusp
     struct scalar boost = {0}, below = NO_BOOST;
     take_info(&problem, info);
     if (enabled) {
-        boost = libcall_scalar(&problem.call, variant->type, value);
+        boost = libcall_scalar(&problem.call, overload->type, value);
         below = libcall_scalar(&problem.call, ELEMENT_D, tolerance);
     }
     TRY(problem.call.status);

@@ -56,7 +56,7 @@ static struct sparse_problem product(cusparseHandle_t handle, enum sparse_descri
     return problem;
 }
 
-cusparseStatus_t sparse_spmv(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_spmv(const struct sparse_overload *overload, cusparseHandle_t handle,
                              cusparseOperation_t op_a, const void *alpha,
                              cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x,
                              const void *beta, cusparseDnVecDescr_t y, cudaDataType compute,
@@ -64,10 +64,10 @@ cusparseStatus_t sparse_spmv(const struct sparse_variant *variant, cusparseHandl
 {
     struct sparse_problem problem =
         product(handle, DESCRIPTOR_DNVEC, op_a, NO_TRANSPOSE, alpha, a, x, beta, y, compute);
-    return problem_finish(problem, variant->step, buffer_or_size);
+    return problem_finish(problem, overload->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_spmm(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_spmm(const struct sparse_overload *overload, cusparseHandle_t handle,
                              cusparseOperation_t op_a, cusparseOperation_t op_b, const void *alpha,
                              cusparseConstSpMatDescr_t a, cusparseConstDnMatDescr_t b,
                              const void *beta, cusparseDnMatDescr_t c, cudaDataType compute,
@@ -75,10 +75,10 @@ cusparseStatus_t sparse_spmm(const struct sparse_variant *variant, cusparseHandl
 {
     struct sparse_problem problem =
         product(handle, DESCRIPTOR_DNMAT, op_a, op_b, alpha, a, b, beta, c, compute);
-    return problem_finish(problem, variant->step, buffer_or_size);
+    return problem_finish(problem, overload->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_bsrmm(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_bsrmm(const struct sparse_overload *overload, cusparseHandle_t handle,
                               cusparseDirection_t direction, cusparseOperation_t op_a,
                               cusparseOperation_t op_b, int rows, int n, int columns, int count,
                               const void *alpha, cusparseMatDescr_t descr, const void *values,
@@ -87,7 +87,7 @@ cusparseStatus_t sparse_bsrmm(const struct sparse_variant *variant, cusparseHand
 {
     struct sparse_problem problem =
         problem_begin(handle, "cuSPARSE's product with blocks", multiply);
-    problem.compute = variant->type;
+    problem.compute = overload->type;
     problem.a = take_csr(&problem, rows, columns, count, descr, values, offsets, indices);
     take_blocks(&problem, &problem.a, direction, block, op_a);
     libcall_require_supported(&problem.call, op_a == NO_TRANSPOSE);
@@ -98,13 +98,13 @@ cusparseStatus_t sparse_bsrmm(const struct sparse_variant *variant, cusparseHand
     return problem_submit(problem);
 }
 
-cusparseStatus_t sparse_bsrmv(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_bsrmv(const struct sparse_overload *overload, cusparseHandle_t handle,
                               cusparseDirection_t direction, cusparseOperation_t op_a, int rows,
                               int columns, int count, const void *alpha, cusparseMatDescr_t descr,
                               const void *values, const int *offsets, const int *indices, int block,
                               const void *x, const void *beta, void *y)
 {
-    return sparse_bsrmm(variant, handle, direction, op_a, NO_TRANSPOSE, rows, 1, columns, count,
+    return sparse_bsrmm(overload, handle, direction, op_a, NO_TRANSPOSE, rows, 1, columns, count,
                         alpha, descr, values, offsets, indices, block, x, INT32_MAX, beta, y,
                         INT32_MAX);
 }
@@ -124,7 +124,7 @@ static void sample(const struct sparse_problem *problem)
     }
 }
 
-cusparseStatus_t sparse_sddmm(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_sddmm(const struct sparse_overload *overload, cusparseHandle_t handle,
                               cusparseOperation_t op_a, cusparseOperation_t op_b, const void *alpha,
                               cusparseConstDnMatDescr_t a, cusparseConstDnMatDescr_t b,
                               const void *beta, cusparseSpMatDescr_t c, cudaDataType compute,
@@ -143,5 +143,5 @@ cusparseStatus_t sparse_sddmm(const struct sparse_variant *variant, cusparseHand
                compute);
     take_scalar(&problem, alpha);
     take_scalar(&problem, beta);
-    return problem_finish(problem, variant->step, buffer_or_size);
+    return problem_finish(problem, overload->step, buffer_or_size);
 }

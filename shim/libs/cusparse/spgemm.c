@@ -138,7 +138,7 @@ cusparseStatus_t sparse_cusparseXcsrgeam2Nnz(
     return problem_submit_with_buffer(problem, buffer);
 }
 
-cusparseStatus_t sparse_csrgeam(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_csrgeam(const struct sparse_overload *overload, cusparseHandle_t handle,
                                 int m, int n, const void *alpha, cusparseMatDescr_t a, int a_count,
                                 const void *a_values, const int *a_offsets, const int *a_indices,
                                 const void *beta, cusparseMatDescr_t b, int b_count,
@@ -147,13 +147,13 @@ cusparseStatus_t sparse_csrgeam(const struct sparse_variant *variant, cusparseHa
                                 const int *c_indices, void *buffer_or_size)
 {
     struct sparse_problem problem = problem_begin(handle, "cuSPARSE's csrgeam2", compute_sum);
-    problem.compute = variant->type;
+    problem.compute = overload->type;
     problem.a = take_csr(&problem, m, n, a_count, a, a_values, a_offsets, a_indices);
     problem.b = take_csr(&problem, m, n, b_count, b, b_values, b_offsets, b_indices);
     problem.c = take_csr(&problem, m, n, 0, c, c_values, c_offsets, c_indices);
     take_scalar(&problem, alpha);
     take_scalar(&problem, beta);
-    return problem_finish(problem, variant->step, buffer_or_size);
+    return problem_finish(problem, overload->step, buffer_or_size);
 }
 
 static void count_multiplications(const struct sparse_problem *problem)

@@ -69,14 +69,14 @@ static cusparseStatus_t submit_analysed(struct sparse_problem problem, const voi
     return problem_submit(problem);
 }
 
-cusparseStatus_t sparse_spsv_prepare(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_spsv_prepare(const struct sparse_overload *overload, cusparseHandle_t handle,
                                      cusparseOperation_t op_a, const void *alpha,
                                      cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x,
                                      cusparseDnVecDescr_t y, cudaDataType compute,
                                      cusparseSpSVAlg_t algorithm, cusparseSpSVDescr_t descriptor,
                                      void *buffer_or_size)
 {
-    return prepare(variant->step, handle, op_a, a, descriptor, buffer_or_size);
+    return prepare(overload->step, handle, op_a, a, descriptor, buffer_or_size);
 }
 
 cusparseStatus_t sparse_cusparseSpSV_solve(cusparseHandle_t handle, cusparseOperation_t op_a,
@@ -90,14 +90,14 @@ cusparseStatus_t sparse_cusparseSpSV_solve(cusparseHandle_t handle, cusparseOper
         descriptor);
 }
 
-cusparseStatus_t sparse_spsm_prepare(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_spsm_prepare(const struct sparse_overload *overload, cusparseHandle_t handle,
                                      cusparseOperation_t op_a, cusparseOperation_t op_b,
                                      const void *alpha, cusparseConstSpMatDescr_t a,
                                      cusparseConstDnMatDescr_t b, cusparseDnMatDescr_t c,
                                      cudaDataType compute, cusparseSpSMAlg_t algorithm,
                                      cusparseSpSMDescr_t descriptor, void *buffer_or_size)
 {
-    return prepare(variant->step, handle, op_a, a, descriptor, buffer_or_size);
+    return prepare(overload->step, handle, op_a, a, descriptor, buffer_or_size);
 }
 
 cusparseStatus_t sparse_cusparseSpSM_solve(cusparseHandle_t handle, cusparseOperation_t op_a,
@@ -138,54 +138,54 @@ static cusparseStatus_t submit_columns(struct sparse_problem problem, const void
     return problem_submit_with_buffer(problem, buffer);
 }
 
-cusparseStatus_t sparse_bsrsv_size(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_bsrsv_size(const struct sparse_overload *overload, cusparseHandle_t handle,
                                    cusparseDirection_t direction, cusparseOperation_t op_a,
                                    int order, int count, cusparseMatDescr_t descr,
                                    const void *values, const int *offsets, const int *indices,
                                    int block, void *info, int *bytes)
 {
-    return query_buffer_size_int(block_system(NULL, variant->type, handle, direction, op_a, order,
+    return query_buffer_size_int(block_system(NULL, overload->type, handle, direction, op_a, order,
                                               count, descr, values, offsets, indices, block, info),
                                  bytes);
 }
 
-cusparseStatus_t sparse_bsrsv_analysis(const struct sparse_variant *variant,
+cusparseStatus_t sparse_bsrsv_analysis(const struct sparse_overload *overload,
                                        cusparseHandle_t handle, cusparseDirection_t direction,
                                        cusparseOperation_t op_a, int order, int count,
                                        cusparseMatDescr_t descr, const void *values,
                                        const int *offsets, const int *indices, int block,
                                        void *info, cusparseSolvePolicy_t policy, void *buffer)
 {
-    return problem_submit_with_buffer(block_system(zero_pivot_analyse, variant->type, handle,
+    return problem_submit_with_buffer(block_system(zero_pivot_analyse, overload->type, handle,
                                                    direction, op_a, order, count, descr, values,
                                                    offsets, indices, block, info),
                                       buffer);
 }
 
-cusparseStatus_t sparse_bsrsv(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_bsrsv(const struct sparse_overload *overload, cusparseHandle_t handle,
                               cusparseDirection_t direction, cusparseOperation_t op_a, int order,
                               int count, const void *alpha, cusparseMatDescr_t descr,
                               const void *values, const int *offsets, const int *indices, int block,
                               void *info, const void *b, void *x, cusparseSolvePolicy_t policy,
                               void *buffer)
 {
-    return submit_columns(block_system(solve, variant->type, handle, direction, op_a, order, count,
+    return submit_columns(block_system(solve, overload->type, handle, direction, op_a, order, count,
                                        descr, values, offsets, indices, block, info),
                           alpha, NO_TRANSPOSE, 1, b, INT32_MAX, x, INT32_MAX, buffer);
 }
 
-cusparseStatus_t sparse_bsrsm_size(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_bsrsm_size(const struct sparse_overload *overload, cusparseHandle_t handle,
                                    cusparseDirection_t direction, cusparseOperation_t op_a,
                                    cusparseOperation_t op_x, int order, int n, int count,
                                    cusparseMatDescr_t descr, const void *values, const int *offsets,
                                    const int *indices, int block, void *info, int *bytes)
 {
-    return query_buffer_size_int(block_system(NULL, variant->type, handle, direction, op_a, order,
+    return query_buffer_size_int(block_system(NULL, overload->type, handle, direction, op_a, order,
                                               count, descr, values, offsets, indices, block, info),
                                  bytes);
 }
 
-cusparseStatus_t sparse_bsrsm_analysis(const struct sparse_variant *variant,
+cusparseStatus_t sparse_bsrsm_analysis(const struct sparse_overload *overload,
                                        cusparseHandle_t handle, cusparseDirection_t direction,
                                        cusparseOperation_t op_a, cusparseOperation_t op_x,
                                        int order, int n, int count, cusparseMatDescr_t descr,
@@ -193,13 +193,13 @@ cusparseStatus_t sparse_bsrsm_analysis(const struct sparse_variant *variant,
                                        int block, void *info, cusparseSolvePolicy_t policy,
                                        void *buffer)
 {
-    return problem_submit_with_buffer(block_system(zero_pivot_analyse, variant->type, handle,
+    return problem_submit_with_buffer(block_system(zero_pivot_analyse, overload->type, handle,
                                                    direction, op_a, order, count, descr, values,
                                                    offsets, indices, block, info),
                                       buffer);
 }
 
-cusparseStatus_t sparse_bsrsm(const struct sparse_variant *variant, cusparseHandle_t handle,
+cusparseStatus_t sparse_bsrsm(const struct sparse_overload *overload, cusparseHandle_t handle,
                               cusparseDirection_t direction, cusparseOperation_t op_a,
                               cusparseOperation_t op_x, int order, int n, int count,
                               const void *alpha, cusparseMatDescr_t descr, const void *values,
@@ -207,7 +207,7 @@ cusparseStatus_t sparse_bsrsm(const struct sparse_variant *variant, cusparseHand
                               const void *b, int ldb, void *x, int ldx,
                               cusparseSolvePolicy_t policy, void *buffer)
 {
-    return submit_columns(block_system(solve, variant->type, handle, direction, op_a, order, count,
+    return submit_columns(block_system(solve, overload->type, handle, direction, op_a, order, count,
                                        descr, values, offsets, indices, block, info),
                           alpha, op_x, n, b, ldb, x, ldx, buffer);
 }

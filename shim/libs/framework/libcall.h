@@ -7,7 +7,7 @@
  *     implemented.list   the exports that we implement, and the C function that serves each
  *     toolkit.h          includes NVIDIA's header
  *     entry.h            includes toolkit.h and the generated "shim/FOLDER_13_prototypes.h", and
- *                        declares the variant struct and the functions that serve several exports
+ *                        declares the overload struct and the functions that serve several exports
  *     meson.build        sets `face = {'sources': files(...)}`
  *
  * A function that only reads or changes host state checks its arguments with REQUIRE. One that
