@@ -91,7 +91,7 @@ enum lookup {
 /* Indexes the units and links their names. Bodies and initialisers are read when first needed.
  * NULL on failure. */
 struct program *program_create(const struct ptx_text *units, size_t unit_count,
-                               const struct program_callbacks *host, struct diag *diag);
+                               const struct program_callbacks *callbacks, struct diag *diag);
 void program_destroy(struct program *program);
 
 /* Names are looked up among the .visible symbols first, then among each unit's own. */

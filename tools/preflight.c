@@ -132,7 +132,8 @@ static bool is_shell_name(const char *name)
  * functions. This prints a command that runs the program through env(1) to put them back. */
 static void print_lost_variables(void)
 {
-    SCOPED_TEXT path = text_format("/proc/%d/environ", getppid()); /* the accel-run script's initial one */
+    SCOPED_TEXT path =
+        text_format("/proc/%d/environ", getppid()); /* the accel-run script's initial one */
     FILE *file = fopen(path, "r");
     char *entry = NULL;
     bool has_lost = false;

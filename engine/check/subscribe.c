@@ -178,12 +178,12 @@ void check_subscribe(struct interp_code *code, const struct ptx_module *module,
             },
         .module = module,
         .param_bytes = param_bytes,
-        .checks = module->host.checks & ~(unsigned)CHECK_STREAM,
+        .checks = module->callbacks.checks & ~(unsigned)CHECK_STREAM,
         .checked_steps = ARENA_NEW(&code->arena, struct checked_step, code->steps.count),
         .fast_paths = fast_paths[usable_simd()],
     };
     merge_locals(kernel_checks, code->procedures->fn, &code->arena);
-    if (module->host.checks & CHECK_STREAM)
+    if (module->callbacks.checks & CHECK_STREAM)
         tracking_prepare(kernel_checks, code);
 
     race_find_loads_before_atomics(code, kernel_checks->checked_steps);

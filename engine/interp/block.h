@@ -34,7 +34,7 @@ struct thread_block {
     struct address_map address_map;
 
     const struct interp_code *code;
-    const struct program_callbacks *host;
+    const struct program_callbacks *callbacks;
     void *launch_context;
     const struct subscriber *subscriber; /* copied from `code` */
     void *subscription;                  /* the subscriber's own state */
@@ -73,7 +73,7 @@ struct thread_block {
 
 /* Returns a block that is ready for a launch, or NULL if the host has no memory for it. */
 struct thread_block *block_acquire(const struct interp_code *code,
-                                   const struct program_callbacks *host,
+                                   const struct program_callbacks *callbacks,
                                    const struct launch *launch, uint32_t param_bytes);
 void block_release(struct thread_block *block);
 

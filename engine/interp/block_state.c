@@ -110,7 +110,7 @@ static void set_specials(struct thread_block *block, const struct launch *launch
 }
 
 struct thread_block *block_acquire(const struct interp_code *code,
-                                   const struct program_callbacks *host,
+                                   const struct program_callbacks *callbacks,
                                    const struct launch *launch, uint32_t param_bytes)
 {
     mutex_lock(&lock);
@@ -124,7 +124,7 @@ struct thread_block *block_acquire(const struct interp_code *code,
         return NULL;
 
     block->code = code;
-    block->host = host;
+    block->callbacks = callbacks;
     block->launch_context = launch->context;
     static const _Atomic unsigned never;
     block->expired = launch->expired ? launch->expired : &never;

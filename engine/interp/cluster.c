@@ -23,8 +23,9 @@ static bool add_block(struct cluster *cluster, struct thread_block *block,
 }
 
 struct cluster *cluster_acquire(const struct interp_code *code,
-                                const struct program_callbacks *host, const struct launch *launch,
-                                uint32_t param_bytes, struct fault_guard *guard)
+                                const struct program_callbacks *callbacks,
+                                const struct launch *launch, uint32_t param_bytes,
+                                struct fault_guard *guard)
 {
     uint64_t slot = slot_take(ZONE_CLUSTER);
     if (!slot)
@@ -32,7 +33,7 @@ struct cluster *cluster_acquire(const struct interp_code *code,
     struct cluster *cluster = xcalloc(1, sizeof *cluster);
     *cluster = (struct cluster){launch->cluster, .slot = slot};
     while (cluster->size < extent_volume(cluster->shape)) {
-        struct thread_block *block = block_acquire(code, host, launch, param_bytes);
+        struct thread_block *block = block_acquire(code, callbacks, launch, param_bytes);
         if (!block || !add_block(cluster, block, guard)) {
             cluster_release(cluster);
             return NULL;

@@ -6,8 +6,9 @@
 
 /* The counterparts of block_acquire() and block_release(). */
 struct cluster *cluster_acquire(const struct interp_code *code,
-                                const struct program_callbacks *host, const struct launch *launch,
-                                uint32_t param_bytes, struct fault_guard *guard);
+                                const struct program_callbacks *callbacks,
+                                const struct launch *launch, uint32_t param_bytes,
+                                struct fault_guard *guard);
 void cluster_release(struct cluster *cluster);
 
 /* `index` is the cluster's position in the grid, and `number` is the same as a linear index. */

@@ -97,13 +97,13 @@ static const struct step *replay_malloc(struct warp *warp, const struct step *st
 /* Only what the replay itself allocated is freed. */
 static const struct step *replay_free(struct warp *warp, const struct step *step)
 {
-    const struct program_callbacks *host = warp->block->host;
+    const struct program_callbacks *callbacks = warp->block->callbacks;
     struct replay *replay = warp->block->replay;
     void *const *pointers = operand_row(warp, step, 0);
     EACH_BIT (lane, warp->active) {
         for (size_t i = replay->allocations.count; i-- > 0;) {
             if (replay->allocations.items[i] == pointers[lane]) {
-                host->heap_free(host->context, pointers[lane]);
+                callbacks->heap_free(callbacks->context, pointers[lane]);
                 replay->allocations.items[i] = VEC_LAST(&replay->allocations);
                 replay->allocations.count--;
                 break;
@@ -147,7 +147,7 @@ bool block_replay(struct thread_block *block)
     block->replay = NULL;
 
     VEC_EACH (allocation, &replay.allocations)
-        block->host->heap_free(block->host->context, *allocation);
+        block->callbacks->heap_free(block->callbacks->context, *allocation);
     VEC_FREE(&replay.allocations);
     names_free(&replay.lines);
     arena_free(&replay.arena);

@@ -23,7 +23,7 @@ const struct step *run_printf(struct warp *warp, const struct step *step)
                                                   format, long_source(warp, step, 1, lane))
                            : -1;
         if (out.length && !block->replay)
-            block->host->print(block->host->context, block->text.bytes, out.length);
+            block->callbacks->print(block->callbacks->context, block->text.bytes, out.length);
         lane_set(operand_row(warp, step, 0), false, lane, (uint32_t)count);
     }
     return step + 1;
@@ -46,26 +46,28 @@ const struct step *run_assert(struct warp *warp, const struct step *step)
             ids[SPECIAL_TID_Y][lane], ids[SPECIAL_TID_Z][lane],
             translate_or_null(&lane_context, long_source(warp, step, 0, lane)));
         if (!block->replay)
-            block->host->print_assertion(block->host->context, block->text.bytes, out.length);
+            block->callbacks->print_assertion(block->callbacks->context, block->text.bytes,
+                                              out.length);
     }
     warp_fault(warp, step, __builtin_ctz(warp->active), FAULT_ASSERT, 0);
 }
 
 const struct step *run_malloc(struct warp *warp, const struct step *step)
 {
-    const struct program_callbacks *host = warp->block->host;
+    const struct program_callbacks *callbacks = warp->block->callbacks;
     EACH_BIT (lane, warp->active)
-        lane_set(operand_row(warp, step, 0), true, lane,
-                 (uintptr_t)host->heap_alloc(host->context, long_source(warp, step, 0, lane)));
+        lane_set(
+            operand_row(warp, step, 0), true, lane,
+            (uintptr_t)callbacks->heap_alloc(callbacks->context, long_source(warp, step, 0, lane)));
     return step + 1;
 }
 
 const struct step *run_free(struct warp *warp, const struct step *step)
 {
-    const struct program_callbacks *host = warp->block->host;
+    const struct program_callbacks *callbacks = warp->block->callbacks;
     EACH_BIT (lane, warp->active)
         if (long_source(warp, step, 0, lane))
-            host->heap_free(host->context, (void *)long_source(warp, step, 0, lane));
+            callbacks->heap_free(callbacks->context, (void *)long_source(warp, step, 0, lane));
     return step + 1;
 }
 
@@ -99,7 +101,7 @@ const struct step *run_external(struct warp *warp, const struct step *step)
         struct lane_call call = {
             .call =
                 {
-                    .context = warp->block->host->context,
+                    .context = warp->block->callbacks->context,
                     .launch = warp->block->launch_context,
                     .thread = thread_in_grid(warp, lane),
                     .arguments = words + insn->dst_count,

@@ -9,10 +9,11 @@
 const struct texture *lane_texture(struct warp *warp, const struct step *step, unsigned lane,
                                    bool is_surface)
 {
-    const struct program_callbacks *host = warp->block->host;
+    const struct program_callbacks *callbacks = warp->block->callbacks;
     uint64_t handle = lane_get(source_row(warp, step, 0), true, lane);
     const struct texture *texture =
-        host->find_texture ? host->find_texture(host->context, handle, is_surface) : NULL;
+        callbacks->find_texture ? callbacks->find_texture(callbacks->context, handle, is_surface)
+                                : NULL;
     if (!texture)
         warp_fault(warp, step, lane, FAULT_INVALID_TEXTURE, handle);
     begin_lane_access(warp, step, lane, texture->levels->texels, 1);

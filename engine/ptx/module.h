@@ -71,7 +71,7 @@ struct ptx_module {
     struct names visible;
     ptx_symbols kernels, functions, constants; /* those that are defined */
     atomic_bool address_taken_known;
-    struct program_callbacks host;
+    struct program_callbacks callbacks;
 
     struct mutex symbols_lock; /* guards these two, to which functions' bodies add symbols */
     struct arena arena;

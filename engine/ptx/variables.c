@@ -9,12 +9,12 @@
 static void *allocate(struct ptx_module *module, struct ptx_symbol *symbol)
 {
     struct variable *variable = &symbol->variable;
-    if (!variable->address && module->host.borrow) {
-        variable->address = module->host.borrow(module->host.context, variable);
+    if (!variable->address && module->callbacks.borrow) {
+        variable->address = module->callbacks.borrow(module->callbacks.context, variable);
         symbol->initialised = variable->address;
     }
     if (!variable->address)
-        variable->address = module->host.place(module->host.context, variable);
+        variable->address = module->callbacks.place(module->callbacks.context, variable);
     return variable->address;
 }
 

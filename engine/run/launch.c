@@ -169,7 +169,7 @@ static bool acquire_state(struct worker *worker)
 {
     struct grid *grid = worker->grid;
     struct kernel *kernel = grid->kernel;
-    worker->current = block_acquire(kernel->code, &kernel->program->module.host, grid->launch,
+    worker->current = block_acquire(kernel->code, &kernel->program->module.callbacks, grid->launch,
                                     kernel->info.param_bytes);
     if (worker->current) {
         worker->current->guard = &worker->guard;
@@ -311,8 +311,8 @@ static bool acquire_cluster(struct worker *worker)
 {
     struct grid *grid = worker->grid;
     struct kernel *kernel = grid->kernel;
-    worker->cluster = cluster_acquire(kernel->code, &kernel->program->module.host, grid->launch,
-                                      kernel->info.param_bytes, &worker->guard);
+    worker->cluster = cluster_acquire(kernel->code, &kernel->program->module.callbacks,
+                                      grid->launch, kernel->info.param_bytes, &worker->guard);
     if (!worker->cluster)
         fail_for_memory(grid);
     return worker->cluster;

@@ -36,10 +36,10 @@ static void read_index(struct program *program, struct ptx_failure *failure, voi
 }
 
 struct program *program_create(const struct ptx_text *units, size_t unit_count,
-                               const struct program_callbacks *host, struct diag *diag)
+                               const struct program_callbacks *callbacks, struct diag *diag)
 {
     struct program *program = xcalloc(1, sizeof *program);
-    program->module.host = *host;
+    program->module.callbacks = *callbacks;
     unsigned host_mode = fpmode_enter();
     enum lookup result = attempt(program, diag, read_index, &(struct unit_list){units, unit_count});
     fpmode_leave(host_mode);
@@ -120,7 +120,7 @@ static enum lookup link_kernel(struct kernel *kernel, struct ptx_symbol *symbol,
                                struct kernel_facts assumed, struct diag *diag)
 {
     struct ptx_module *module = &kernel->program->module;
-    kernel->ir = (struct ir_kernel){.is_checked = module->host.checks};
+    kernel->ir = (struct ir_kernel){.is_checked = module->callbacks.checks};
     struct kernel_load load = {
         {.module = module, .kernel = &kernel->ir, .info = &kernel->info, .assumed = assumed},
         symbol};
@@ -172,7 +172,7 @@ static enum lookup lower_and_translate(struct program *program, struct ptx_symbo
     }
     kernel->code = code_translate(&kernel->ir);
     complete_info(kernel);
-    if (program->module.host.checks)
+    if (program->module.callbacks.checks)
         check_subscribe(kernel->code, &program->module, kernel->info.param_bytes);
     symbol->loaded = kernel;
     return LOOKUP_FOUND;

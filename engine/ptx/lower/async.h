@@ -12,7 +12,7 @@ void note_async(struct statement *s, enum ir_async event, ir_value address, ir_v
 
 static inline bool checks_races(const struct statement *s)
 {
-    return s->f->linker->module->host.checks & CHECK_RACE;
+    return s->f->linker->module->callbacks.checks & CHECK_RACE;
 }
 
 /* Tells the mbarrier at a generic address that `bytes` have arrived. */

@@ -176,9 +176,10 @@ static void call_directly(struct statement *s, const struct ptx_operand *callee,
     struct ptx_symbol *symbol = callee->symbol;
     if (lower_grid_call(s->b, symbol->name, &call))
         return;
-    const struct program_callbacks *host = &s->f->linker->module->host;
+    const struct program_callbacks *callbacks = &s->f->linker->module->callbacks;
     const struct external_function *external =
-        host->find_function ? host->find_function(host->context, symbol->name) : NULL;
+        callbacks->find_function ? callbacks->find_function(callbacks->context, symbol->name)
+                                 : NULL;
     if (external) {
         call_external(s, callee, external, call);
     } else if (symbol->defined) {

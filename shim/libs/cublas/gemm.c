@@ -153,8 +153,8 @@ cublasStatus_t blas_gemm(const struct blas_overload *overload, cublasHandle_t ha
                          int64_t ldb, const void *beta, void *c, int64_t ldc)
 {
     const enum element type = overload->type;
-    return blas_gemm_ex(overload, handle, transa, transb, m, n, k, alpha, a, type, lda, b, type, ldb,
-                        beta, c, type, ldc, type, CUBLAS_GEMM_DEFAULT);
+    return blas_gemm_ex(overload, handle, transa, transb, m, n, k, alpha, a, type, lda, b, type,
+                        ldb, beta, c, type, ldc, type, CUBLAS_GEMM_DEFAULT);
 }
 
 cublasStatus_t blas_gemm_mixed(const struct blas_overload *overload, cublasHandle_t handle,

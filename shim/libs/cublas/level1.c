@@ -95,7 +95,8 @@ cublasStatus_t blas_copy_or_swap_ex(const struct blas_overload *overload, cublas
 cublasStatus_t blas_copy_or_swap(const struct blas_overload *overload, cublasHandle_t handle,
                                  int64_t n, const void *x, int64_t incx, void *y, int64_t incy)
 {
-    return blas_copy_or_swap_ex(overload, handle, n, x, overload->type, incx, y, overload->type, incy);
+    return blas_copy_or_swap_ex(overload, handle, n, x, overload->type, incx, y, overload->type,
+                                incy);
 }
 
 static struct partial_result scale(const struct vector_chunk *whole)
@@ -362,8 +363,8 @@ cublasStatus_t blas_rot(const struct blas_overload *overload, cublasHandle_t han
                         void *x, int64_t incx, void *y, int64_t incy, const void *cosine,
                         const void *sine)
 {
-    return blas_rot_ex(overload, handle, n, x, overload->type, incx, y, overload->type, incy, cosine,
-                       sine, overload->scalar_type, overload->type);
+    return blas_rot_ex(overload, handle, n, x, overload->type, incx, y, overload->type, incy,
+                       cosine, sine, overload->scalar_type, overload->type);
 }
 
 static struct partial_result rotate_modified(const struct vector_chunk *chunk)

@@ -90,8 +90,8 @@ cublasStatus_t blas_trmv(const struct blas_overload *overload, cublasHandle_t ha
                          cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag,
                          int64_t n, const void *a, int64_t lda, void *x, int64_t incx)
 {
-    struct fortran_call fortran =
-        begin_triangular(overload, handle, overload->solves ? "trsv" : "trmv", uplo, trans, diag, n);
+    struct fortran_call fortran = begin_triangular(
+        overload, handle, overload->solves ? "trsv" : "trmv", uplo, trans, diag, n);
     pass_matrix(&fortran, a, n, n, lda, ACCESS_READ);
     pass_vector(&fortran, x, n, incx, ACCESS_UPDATE);
     return fortran_submit(&fortran);
@@ -101,8 +101,8 @@ cublasStatus_t blas_tbmv(const struct blas_overload *overload, cublasHandle_t ha
                          cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag,
                          int64_t n, int64_t k, const void *a, int64_t lda, void *x, int64_t incx)
 {
-    struct fortran_call fortran =
-        begin_triangular(overload, handle, overload->solves ? "tbsv" : "tbmv", uplo, trans, diag, n);
+    struct fortran_call fortran = begin_triangular(
+        overload, handle, overload->solves ? "tbsv" : "tbmv", uplo, trans, diag, n);
     pass_count(&fortran, k);
     pass_matrix(&fortran, a, k + 1, n, lda, ACCESS_READ);
     pass_vector(&fortran, x, n, incx, ACCESS_UPDATE);
@@ -113,8 +113,8 @@ cublasStatus_t blas_tpmv(const struct blas_overload *overload, cublasHandle_t ha
                          cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag,
                          int64_t n, const void *a, void *x, int64_t incx)
 {
-    struct fortran_call fortran =
-        begin_triangular(overload, handle, overload->solves ? "tpsv" : "tpmv", uplo, trans, diag, n);
+    struct fortran_call fortran = begin_triangular(
+        overload, handle, overload->solves ? "tpsv" : "tpmv", uplo, trans, diag, n);
     pass_packed(&fortran, a, n, ACCESS_READ);
     pass_vector(&fortran, x, n, incx, ACCESS_UPDATE);
     return fortran_submit(&fortran);

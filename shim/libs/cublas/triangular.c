@@ -54,10 +54,11 @@ static void run_triangular(const void *arguments)
     parallel_for(job.batch, 4 * openblas_nanoseconds(operations(&job)), run_member, &job);
 }
 
-static cublasStatus_t apply(const struct blas_overload *overload, bool solves, cublasHandle_t handle,
-                            cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
-                            cublasDiagType_t diag, int64_t m, int64_t n, const void *alpha,
-                            struct matrix a, struct matrix b, struct matrix c, int64_t batch)
+static cublasStatus_t apply(const struct blas_overload *overload, bool solves,
+                            cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,
+                            cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n,
+                            const void *alpha, struct matrix a, struct matrix b, struct matrix c,
+                            int64_t batch)
 {
     struct libcall call = begin_call(overload, handle);
     struct triangular job = {solves,

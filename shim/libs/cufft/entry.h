@@ -14,8 +14,8 @@ struct fft_overload {
 
 /* These functions serve every type of transform. A real transform takes no direction. */
 #define ANY_TYPE ((cufftType)0)
-cufftResult fft_execute(const struct fft_overload *overload, cufftHandle handle, void *in, void *out,
-                        int direction);
+cufftResult fft_execute(const struct fft_overload *overload, cufftHandle handle, void *in,
+                        void *out, int direction);
 cufftResult fft_execute_real(const struct fft_overload *overload, cufftHandle handle, void *in,
                              void *out);
 cufftResult fft_execute_multi_gpu(const struct fft_overload *overload, cufftHandle handle,

@@ -20,8 +20,8 @@ static void run(const void *arguments)
     transform_run(transform, in, out, execution->inverse);
 }
 
-cufftResult fft_execute(const struct fft_overload *overload, cufftHandle handle, void *in, void *out,
-                        int direction)
+cufftResult fft_execute(const struct fft_overload *overload, cufftHandle handle, void *in,
+                        void *out, int direction)
 {
     struct fft_plan plan;
     TRY(plan_get_to_execute(handle, overload->type, direction, &plan));

@@ -23,8 +23,9 @@ static struct solver_problem potrf(enum element type, cublasFillMode_t uplo, int
 }
 
 /* This query serves potri and lauum too. */
-cusolverStatus_t solver_potrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasFillMode_t uplo, int n, void *a, int lda, int *lwork)
+cusolverStatus_t solver_potrf_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, void *a,
+                                   int lda, int *lwork)
 {
     return query_elements(handle, potrf(overload->type, uplo, n, a, lda), lwork);
 }

@@ -109,8 +109,8 @@ static bool is_valid_setting(enum solver_setting setting, unsigned value)
     }
 }
 
-cusolverStatus_t solver_set_setting(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    unsigned value)
+cusolverStatus_t solver_set_setting(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, unsigned value)
 {
     struct solver_context *context;
     TRY(find_context(handle, &context));
@@ -119,8 +119,8 @@ cusolverStatus_t solver_set_setting(const struct solver_overload *overload, cuso
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t solver_get_setting(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    void *value)
+cusolverStatus_t solver_get_setting(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, void *value)
 {
     struct solver_context *context;
     TRY(find_context(handle, &context));

@@ -114,9 +114,10 @@ static void require_types(struct solver_problem *problem, cudaDataType w_type, c
 }
 
 /* This query and sygvd's also serve the Jacobi forms, whose further arguments they ignore. */
-cusolverStatus_t solver_syevd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cusolverEigMode_t jobz, cublasFillMode_t uplo, int n,
-                                   const void *a, int lda, const void *w, int *lwork, ...)
+cusolverStatus_t solver_syevd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cusolverEigMode_t jobz,
+                                   cublasFillMode_t uplo, int n, const void *a, int lda,
+                                   const void *w, int *lwork, ...)
 {
     return query_elements(handle, syevd(overload->type, jobz, uplo, n, a, lda, w), lwork);
 }
@@ -218,10 +219,11 @@ cusolverStatus_t solver_cusolverDnXsyevd(cusolverDnHandle_t handle, cusolverDnPa
                                          info, 1);
 }
 
-cusolverStatus_t solver_sygvd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cusolverEigType_t itype, cusolverEigMode_t jobz,
-                                   cublasFillMode_t uplo, int n, const void *a, int lda,
-                                   const void *b, int ldb, const void *w, int *lwork, ...)
+cusolverStatus_t solver_sygvd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cusolverEigType_t itype,
+                                   cusolverEigMode_t jobz, cublasFillMode_t uplo, int n,
+                                   const void *a, int lda, const void *b, int ldb, const void *w,
+                                   int *lwork, ...)
 {
     return query_elements(handle, sygvd(overload->type, itype, jobz, uplo, n, a, lda, b, ldb, w),
                           lwork);
@@ -290,11 +292,11 @@ static cusolverStatus_t submit_counting(cusolverDnHandle_t handle, struct solver
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t solver_syevdx_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    cusolverEigMode_t jobz, cusolverEigRange_t range,
-                                    cublasFillMode_t uplo, int n, const void *a, int lda,
-                                    double low, double high, int first, int last, int *found,
-                                    const void *w, int *lwork)
+cusolverStatus_t solver_syevdx_size(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, cusolverEigMode_t jobz,
+                                    cusolverEigRange_t range, cublasFillMode_t uplo, int n,
+                                    const void *a, int lda, double low, double high, int first,
+                                    int last, int *found, const void *w, int *lwork)
 {
     return query_elements(handle, syevd(overload->type, jobz, uplo, n, a, lda, w), lwork);
 }
@@ -315,12 +317,12 @@ cusolverStatus_t solver_syevdx(const struct solver_overload *overload, cusolverD
                            found, info);
 }
 
-cusolverStatus_t solver_sygvdx_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    cusolverEigType_t itype, cusolverEigMode_t jobz,
-                                    cusolverEigRange_t range, cublasFillMode_t uplo, int n,
-                                    const void *a, int lda, const void *b, int ldb, double low,
-                                    double high, int first, int last, int *found, const void *w,
-                                    int *lwork)
+cusolverStatus_t solver_sygvdx_size(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, cusolverEigType_t itype,
+                                    cusolverEigMode_t jobz, cusolverEigRange_t range,
+                                    cublasFillMode_t uplo, int n, const void *a, int lda,
+                                    const void *b, int ldb, double low, double high, int first,
+                                    int last, int *found, const void *w, int *lwork)
 {
     return query_elements(handle, sygvd(overload->type, itype, jobz, uplo, n, a, lda, b, ldb, w),
                           lwork);

@@ -20,8 +20,9 @@ struct solver_overload {
 };
 
 /* cholesky.c */
-cusolverStatus_t solver_potrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasFillMode_t uplo, int n, void *a, int lda, int *lwork);
+cusolverStatus_t solver_potrf_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, void *a,
+                                   int lda, int *lwork);
 cusolverStatus_t solver_potrf(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *work, int lwork,
                               int *info);
@@ -43,10 +44,10 @@ cusolverStatus_t solver_lauum(const struct solver_overload *overload, cusolverDn
                               int *info);
 
 /* context.c */
-cusolverStatus_t solver_set_setting(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    unsigned value);
-cusolverStatus_t solver_get_setting(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    void *value);
+cusolverStatus_t solver_set_setting(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, unsigned value);
+cusolverStatus_t solver_get_setting(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, void *value);
 cusolverStatus_t solver_create_jacobi(void *handle);
 cusolverStatus_t solver_destroy_jacobi(void *handle);
 cusolverStatus_t solver_tune_jacobi(void *handle, double value);
@@ -54,9 +55,10 @@ cusolverStatus_t solver_jacobi_residual(cusolverDnHandle_t handle, void *info, d
 cusolverStatus_t solver_jacobi_sweeps(cusolverDnHandle_t handle, void *info, int *sweeps);
 
 /* eigen.c */
-cusolverStatus_t solver_syevd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cusolverEigMode_t jobz, cublasFillMode_t uplo, int n,
-                                   const void *a, int lda, const void *w, int *lwork, ...);
+cusolverStatus_t solver_syevd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cusolverEigMode_t jobz,
+                                   cublasFillMode_t uplo, int n, const void *a, int lda,
+                                   const void *w, int *lwork, ...);
 cusolverStatus_t solver_syevd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cusolverEigMode_t jobz, cublasFillMode_t uplo, int n, void *a,
                               int lda, void *w, void *work, int lwork, int *info);
@@ -69,10 +71,11 @@ cusolverStatus_t solver_syevj_batched(const struct solver_overload *overload,
                                       cublasFillMode_t uplo, int n, void *a, int lda, void *w,
                                       void *work, int lwork, int *info, syevjInfo_t params,
                                       int batch);
-cusolverStatus_t solver_sygvd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cusolverEigType_t problem, cusolverEigMode_t jobz,
-                                   cublasFillMode_t uplo, int n, const void *a, int lda,
-                                   const void *b, int ldb, const void *w, int *lwork, ...);
+cusolverStatus_t solver_sygvd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cusolverEigType_t problem,
+                                   cusolverEigMode_t jobz, cublasFillMode_t uplo, int n,
+                                   const void *a, int lda, const void *b, int ldb, const void *w,
+                                   int *lwork, ...);
 cusolverStatus_t solver_sygvd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cusolverEigType_t problem, cusolverEigMode_t jobz,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *b, int ldb,
@@ -81,22 +84,22 @@ cusolverStatus_t solver_sygvj(const struct solver_overload *overload, cusolverDn
                               cusolverEigType_t problem, cusolverEigMode_t jobz,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *b, int ldb,
                               void *w, void *work, int lwork, int *info, syevjInfo_t params);
-cusolverStatus_t solver_syevdx_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    cusolverEigMode_t jobz, cusolverEigRange_t range,
-                                    cublasFillMode_t uplo, int n, const void *a, int lda,
-                                    double low, double high, int first, int last, int *found,
-                                    const void *w, int *lwork);
+cusolverStatus_t solver_syevdx_size(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, cusolverEigMode_t jobz,
+                                    cusolverEigRange_t range, cublasFillMode_t uplo, int n,
+                                    const void *a, int lda, double low, double high, int first,
+                                    int last, int *found, const void *w, int *lwork);
 cusolverStatus_t solver_syevdx(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                cusolverEigMode_t jobz, cusolverEigRange_t range,
                                cublasFillMode_t uplo, int n, void *a, int lda, double low,
                                double high, int first, int last, int *found, void *w, void *work,
                                int lwork, int *info);
-cusolverStatus_t solver_sygvdx_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    cusolverEigType_t problem, cusolverEigMode_t jobz,
-                                    cusolverEigRange_t range, cublasFillMode_t uplo, int n,
-                                    const void *a, int lda, const void *b, int ldb, double low,
-                                    double high, int first, int last, int *found, const void *w,
-                                    int *lwork);
+cusolverStatus_t solver_sygvdx_size(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, cusolverEigType_t problem,
+                                    cusolverEigMode_t jobz, cusolverEigRange_t range,
+                                    cublasFillMode_t uplo, int n, const void *a, int lda,
+                                    const void *b, int ldb, double low, double high, int first,
+                                    int last, int *found, const void *w, int *lwork);
 cusolverStatus_t solver_sygvdx(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                cusolverEigType_t problem, cusolverEigMode_t jobz,
                                cusolverEigRange_t range, cublasFillMode_t uplo, int n, void *a,
@@ -104,60 +107,64 @@ cusolverStatus_t solver_sygvdx(const struct solver_overload *overload, cusolverD
                                int last, int *found, void *w, void *work, int lwork, int *info);
 
 /* householder.c */
-cusolverStatus_t solver_geqrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, void *a, int lda, int *lwork);
+cusolverStatus_t solver_geqrf_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, void *a, int lda,
+                                   int *lwork);
 cusolverStatus_t solver_geqrf(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int m, int n, void *a, int lda, void *tau, void *work, int lwork,
                               int *info);
-cusolverStatus_t solver_orgqr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, int k, const void *a, int lda, const void *tau,
-                                   int *lwork);
+cusolverStatus_t solver_orgqr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, int k, const void *a,
+                                   int lda, const void *tau, int *lwork);
 cusolverStatus_t solver_orgqr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int m, int n, int k, void *a, int lda, const void *tau, void *work,
                               int lwork, int *info);
-cusolverStatus_t solver_ormqr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasSideMode_t side, cublasOperation_t trans, int m, int n,
-                                   int k, const void *a, int lda, const void *tau, const void *c,
-                                   int ldc, int *lwork);
+cusolverStatus_t solver_ormqr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasSideMode_t side,
+                                   cublasOperation_t trans, int m, int n, int k, const void *a,
+                                   int lda, const void *tau, const void *c, int ldc, int *lwork);
 cusolverStatus_t solver_ormqr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasSideMode_t side, cublasOperation_t trans, int m, int n, int k,
                               const void *a, int lda, const void *tau, void *c, int ldc, void *work,
                               int lwork, int *info);
-cusolverStatus_t solver_sytrd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasFillMode_t uplo, int n, const void *a, int lda,
-                                   const void *d, const void *e, const void *tau, int *lwork);
+cusolverStatus_t solver_sytrd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasFillMode_t uplo, int n,
+                                   const void *a, int lda, const void *d, const void *e,
+                                   const void *tau, int *lwork);
 cusolverStatus_t solver_sytrd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, void *d, void *e,
                               void *tau, void *work, int lwork, int *info);
-cusolverStatus_t solver_orgtr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasFillMode_t uplo, int n, const void *a, int lda,
-                                   const void *tau, int *lwork);
+cusolverStatus_t solver_orgtr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasFillMode_t uplo, int n,
+                                   const void *a, int lda, const void *tau, int *lwork);
 cusolverStatus_t solver_orgtr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, const void *tau,
                               void *work, int lwork, int *info);
-cusolverStatus_t solver_ormtr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasSideMode_t side, cublasFillMode_t uplo,
-                                   cublasOperation_t trans, int m, int n, const void *a, int lda,
-                                   const void *tau, const void *c, int ldc, int *lwork);
+cusolverStatus_t solver_ormtr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasSideMode_t side,
+                                   cublasFillMode_t uplo, cublasOperation_t trans, int m, int n,
+                                   const void *a, int lda, const void *tau, const void *c, int ldc,
+                                   int *lwork);
 cusolverStatus_t solver_ormtr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
                               int m, int n, void *a, int lda, void *tau, void *c, int ldc,
                               void *work, int lwork, int *info);
-cusolverStatus_t solver_gebrd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, int *lwork);
+cusolverStatus_t solver_gebrd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, int *lwork);
 cusolverStatus_t solver_gebrd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int m, int n, void *a, int lda, void *d, void *e, void *tauq,
                               void *taup, void *work, int lwork, int *info);
-cusolverStatus_t solver_orgbr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasSideMode_t side, int m, int n, int k, const void *a,
-                                   int lda, const void *tau, int *lwork);
+cusolverStatus_t solver_orgbr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasSideMode_t side, int m, int n,
+                                   int k, const void *a, int lda, const void *tau, int *lwork);
 cusolverStatus_t solver_orgbr(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasSideMode_t side, int m, int n, int k, void *a, int lda,
                               const void *tau, void *work, int lwork, int *info);
 
 /* lu.c */
-cusolverStatus_t solver_getrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, void *a, int lda, int *lwork);
+cusolverStatus_t solver_getrf_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, void *a, int lda,
+                                   int *lwork);
 cusolverStatus_t solver_getrf(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int m, int n, void *a, int lda, void *work, int *pivots, int *info);
 cusolverStatus_t solver_getrs(const struct solver_overload *overload, cusolverDnHandle_t handle,
@@ -166,14 +173,14 @@ cusolverStatus_t solver_getrs(const struct solver_overload *overload, cusolverDn
 cusolverStatus_t solver_laswp(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               int n, void *a, int lda, int first, int last, const int *pivots,
                               int step);
-cusolverStatus_t solver_sytrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int n, void *a, int lda, int *lwork);
+cusolverStatus_t solver_sytrf_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int n, void *a, int lda, int *lwork);
 cusolverStatus_t solver_sytrf(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, int *pivots,
                               void *work, int lwork, int *info);
-cusolverStatus_t solver_sytri_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasFillMode_t uplo, int n, void *a, int lda,
-                                   const int *pivots, int *lwork);
+cusolverStatus_t solver_sytri_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, void *a,
+                                   int lda, const int *pivots, int *lwork);
 cusolverStatus_t solver_sytri(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               cublasFillMode_t uplo, int n, void *a, int lda, const int *pivots,
                               void *work, int lwork, int *info);
@@ -182,15 +189,16 @@ cusolverStatus_t solver_sytri(const struct solver_overload *overload, cusolverDn
 cusolverStatus_t solver_gesv_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                   int n, int nrhs, void *a, int lda, int *pivots, void *b, int ldb,
                                   void *x, int ldx, void *work, size_t *bytes);
-cusolverStatus_t solver_gesv(const struct solver_overload *overload, cusolverDnHandle_t handle, int n,
-                             int nrhs, void *a, int lda, int *pivots, void *b, int ldb, void *x,
-                             int ldx, void *work, size_t bytes, int *iterations, int *info);
+cusolverStatus_t solver_gesv(const struct solver_overload *overload, cusolverDnHandle_t handle,
+                             int n, int nrhs, void *a, int lda, int *pivots, void *b, int ldb,
+                             void *x, int ldx, void *work, size_t bytes, int *iterations,
+                             int *info);
 cusolverStatus_t solver_gels_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                   int m, int n, int nrhs, void *a, int lda, void *b, int ldb,
                                   void *x, int ldx, void *work, size_t *bytes);
-cusolverStatus_t solver_gels(const struct solver_overload *overload, cusolverDnHandle_t handle, int m,
-                             int n, int nrhs, void *a, int lda, void *b, int ldb, void *x, int ldx,
-                             void *work, size_t bytes, int *iterations, int *info);
+cusolverStatus_t solver_gels(const struct solver_overload *overload, cusolverDnHandle_t handle,
+                             int m, int n, int nrhs, void *a, int lda, void *b, int ldb, void *x,
+                             int ldx, void *work, size_t bytes, int *iterations, int *info);
 
 /* sparse.c */
 cusolverStatus_t solver_sparse_system(const struct solver_overload *overload,
@@ -200,16 +208,17 @@ cusolverStatus_t solver_sparse_system(const struct solver_overload *overload,
                                       double tolerance, int reorder, void *x, int *singularity);
 
 /* svd.c */
-cusolverStatus_t solver_gesvd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, int *lwork);
+cusolverStatus_t solver_gesvd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, int *lwork);
 cusolverStatus_t solver_gesvd(const struct solver_overload *overload, cusolverDnHandle_t handle,
                               signed char jobu, signed char jobvt, int m, int n, void *a, int lda,
                               void *s, void *u, int ldu, void *vt, int ldvt, void *work, int lwork,
                               void *rwork, int *info);
-cusolverStatus_t solver_gesvdj_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    cusolverEigMode_t jobz, int economy, int m, int n,
-                                    const void *a, int lda, const void *s, const void *u, int ldu,
-                                    const void *v, int ldv, int *lwork, gesvdjInfo_t params);
+cusolverStatus_t solver_gesvdj_size(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, cusolverEigMode_t jobz, int economy,
+                                    int m, int n, const void *a, int lda, const void *s,
+                                    const void *u, int ldu, const void *v, int ldv, int *lwork,
+                                    gesvdjInfo_t params);
 cusolverStatus_t solver_gesvdj(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                cusolverEigMode_t jobz, int economy, int m, int n, void *a, int lda,
                                void *s, void *u, int ldu, void *v, int ldv, void *work, int lwork,
@@ -224,11 +233,12 @@ cusolverStatus_t solver_gesvdj_batched(const struct solver_overload *overload,
                                        int n, void *a, int lda, void *s, void *u, int ldu, void *v,
                                        int ldv, void *work, int lwork, int *info,
                                        gesvdjInfo_t params, int batch);
-cusolverStatus_t solver_gesvda_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    cusolverEigMode_t jobz, int rank, int m, int n, const void *a,
-                                    int lda, long long a_stride, const void *s, long long s_stride,
-                                    const void *u, int ldu, long long u_stride, const void *v,
-                                    int ldv, long long v_stride, int *lwork, int batch);
+cusolverStatus_t solver_gesvda_size(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, cusolverEigMode_t jobz, int rank,
+                                    int m, int n, const void *a, int lda, long long a_stride,
+                                    const void *s, long long s_stride, const void *u, int ldu,
+                                    long long u_stride, const void *v, int ldv, long long v_stride,
+                                    int *lwork, int batch);
 cusolverStatus_t solver_gesvda(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                cusolverEigMode_t jobz, int rank, int m, int n, const void *a,
                                int lda, long long a_stride, void *s, long long s_stride, void *u,

@@ -18,8 +18,9 @@ static struct solver_problem geqrf(enum element type, int64_t m, int64_t n, cons
     return problem;
 }
 
-cusolverStatus_t solver_geqrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, void *a, int lda, int *lwork)
+cusolverStatus_t solver_geqrf_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, void *a, int lda,
+                                   int *lwork)
 {
     return query_elements(handle, geqrf(overload->type, m, n, a, lda, NULL), lwork);
 }
@@ -81,9 +82,9 @@ static struct solver_problem orgqr(enum element type, int m, int n, int k, const
     return problem;
 }
 
-cusolverStatus_t solver_orgqr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, int k, const void *a, int lda, const void *tau,
-                                   int *lwork)
+cusolverStatus_t solver_orgqr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, int k, const void *a,
+                                   int lda, const void *tau, int *lwork)
 {
     return query_elements(handle, orgqr(overload->type, m, n, k, a, lda, tau), lwork);
 }
@@ -132,10 +133,10 @@ static struct solver_problem ormqr(enum element type, cublasSideMode_t side,
     return problem;
 }
 
-cusolverStatus_t solver_ormqr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasSideMode_t side, cublasOperation_t trans, int m, int n,
-                                   int k, const void *a, int lda, const void *tau, const void *c,
-                                   int ldc, int *lwork)
+cusolverStatus_t solver_ormqr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasSideMode_t side,
+                                   cublasOperation_t trans, int m, int n, int k, const void *a,
+                                   int lda, const void *tau, const void *c, int ldc, int *lwork)
 {
     return query_elements(handle, ormqr(overload->type, side, trans, m, n, k, a, lda, tau, c, ldc),
                           lwork);
@@ -146,7 +147,8 @@ cusolverStatus_t solver_ormqr(const struct solver_overload *overload, cusolverDn
                               const void *a, int lda, const void *tau, void *c, int ldc, void *work,
                               int lwork, int *info)
 {
-    struct solver_problem problem = ormqr(overload->type, side, trans, m, n, k, a, lda, tau, c, ldc);
+    struct solver_problem problem =
+        ormqr(overload->type, side, trans, m, n, k, a, lda, tau, c, ldc);
     take_workspace_elements(&problem, work, lwork);
     return problem_submit(handle, &problem,
                           PARAMETERS(ARG_SIDE, ARG_TRANS, ARG_M, ARG_N, ARG_K, ARG_A, ARG_LDA,
@@ -222,9 +224,10 @@ static struct solver_problem sytrd(enum element type, cublasFillMode_t uplo, int
     return problem;
 }
 
-cusolverStatus_t solver_sytrd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasFillMode_t uplo, int n, const void *a, int lda,
-                                   const void *d, const void *e, const void *tau, int *lwork)
+cusolverStatus_t solver_sytrd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasFillMode_t uplo, int n,
+                                   const void *a, int lda, const void *d, const void *e,
+                                   const void *tau, int *lwork)
 {
     return query_elements(handle, sytrd(overload->type, uplo, n, a, lda, d, e, tau), lwork);
 }
@@ -256,9 +259,9 @@ static struct solver_problem orgtr(enum element type, cublasFillMode_t uplo, int
     return problem;
 }
 
-cusolverStatus_t solver_orgtr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasFillMode_t uplo, int n, const void *a, int lda,
-                                   const void *tau, int *lwork)
+cusolverStatus_t solver_orgtr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasFillMode_t uplo, int n,
+                                   const void *a, int lda, const void *tau, int *lwork)
 {
     return query_elements(handle, orgtr(overload->type, uplo, n, a, lda, tau), lwork);
 }
@@ -295,10 +298,11 @@ static struct solver_problem ormtr(enum element type, cublasSideMode_t side, cub
     return problem;
 }
 
-cusolverStatus_t solver_ormtr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasSideMode_t side, cublasFillMode_t uplo,
-                                   cublasOperation_t trans, int m, int n, const void *a, int lda,
-                                   const void *tau, const void *c, int ldc, int *lwork)
+cusolverStatus_t solver_ormtr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasSideMode_t side,
+                                   cublasFillMode_t uplo, cublasOperation_t trans, int m, int n,
+                                   const void *a, int lda, const void *tau, const void *c, int ldc,
+                                   int *lwork)
 {
     return query_elements(
         handle, ormtr(overload->type, side, uplo, trans, m, n, a, lda, tau, c, ldc), lwork);
@@ -333,8 +337,8 @@ static struct solver_problem gebrd(enum element type, int m, int n, void *a, int
     return problem;
 }
 
-cusolverStatus_t solver_gebrd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, int *lwork)
+cusolverStatus_t solver_gebrd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, int *lwork)
 {
     return query_elements(handle, gebrd(overload->type, m, n, NULL, MAX(m, 1)), lwork);
 }
@@ -379,9 +383,9 @@ static struct solver_problem orgbr(enum element type, cublasSideMode_t side, int
     return problem;
 }
 
-cusolverStatus_t solver_orgbr_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasSideMode_t side, int m, int n, int k, const void *a,
-                                   int lda, const void *tau, int *lwork)
+cusolverStatus_t solver_orgbr_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasSideMode_t side, int m, int n,
+                                   int k, const void *a, int lda, const void *tau, int *lwork)
 {
     return query_elements(handle, orgbr(overload->type, side, m, n, k, a, lda, tau), lwork);
 }

@@ -50,8 +50,9 @@ static struct solver_problem getrf(enum element type, int64_t m, int64_t n, cons
     return problem;
 }
 
-cusolverStatus_t solver_getrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, void *a, int lda, int *lwork)
+cusolverStatus_t solver_getrf_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, void *a, int lda,
+                                   int *lwork)
 {
     return query_elements(handle, getrf(overload->type, m, n, a, lda), lwork);
 }
@@ -201,8 +202,8 @@ static struct solver_problem sytrf(enum element type, cublasFillMode_t uplo, int
     return problem_on_triangle("cuSOLVER's sytrf", type, factor_ldl, uplo, n, a, lda);
 }
 
-cusolverStatus_t solver_sytrf_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int n, void *a, int lda, int *lwork)
+cusolverStatus_t solver_sytrf_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int n, void *a, int lda, int *lwork)
 {
     return query_elements(handle, sytrf(overload->type, CUBLAS_FILL_MODE_LOWER, n, a, lda), lwork);
 }
@@ -280,9 +281,9 @@ static struct solver_problem sytri(enum element type, cublasFillMode_t uplo, int
     return problem;
 }
 
-cusolverStatus_t solver_sytri_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   cublasFillMode_t uplo, int n, void *a, int lda,
-                                   const int *pivots, int *lwork)
+cusolverStatus_t solver_sytri_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, void *a,
+                                   int lda, const int *pivots, int *lwork)
 {
     return query_elements(handle, sytri(overload->type, uplo, n, a, lda, pivots), lwork);
 }

@@ -71,9 +71,9 @@ cusolverStatus_t solver_gesv_size(const struct solver_overload *overload, cusolv
     return query_bytes(handle, gesv(overload->type, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
 }
 
-cusolverStatus_t solver_gesv(const struct solver_overload *overload, cusolverDnHandle_t handle, int n,
-                             int nrhs, void *a, int lda, int *pivots, void *b, int ldb, void *x,
-                             int ldx, void *work, size_t bytes, int *iterations, int *info)
+cusolverStatus_t solver_gesv(const struct solver_overload *overload, cusolverDnHandle_t handle,
+                             int n, int nrhs, void *a, int lda, int *pivots, void *b, int ldb,
+                             void *x, int ldx, void *work, size_t bytes, int *iterations, int *info)
 {
     struct solver_problem problem = gesv(overload->type, n, nrhs, a, lda, b, ldb, x, ldx);
     problem.pivots = take_array(ARG_PIVOTS, ACCESS_WRITE, pivots, pivots ? n : 0, sizeof *pivots);
@@ -101,9 +101,9 @@ cusolverStatus_t solver_gels_size(const struct solver_overload *overload, cusolv
     return query_bytes(handle, gels(overload->type, m, n, nrhs, a, lda, b, ldb, x, ldx), bytes);
 }
 
-cusolverStatus_t solver_gels(const struct solver_overload *overload, cusolverDnHandle_t handle, int m,
-                             int n, int nrhs, void *a, int lda, void *b, int ldb, void *x, int ldx,
-                             void *work, size_t bytes, int *iterations, int *info)
+cusolverStatus_t solver_gels(const struct solver_overload *overload, cusolverDnHandle_t handle,
+                             int m, int n, int nrhs, void *a, int lda, void *b, int ldb, void *x,
+                             int ldx, void *work, size_t bytes, int *iterations, int *info)
 {
     struct solver_problem problem = gels(overload->type, m, n, nrhs, a, lda, b, ldb, x, ldx);
     take_workspace_bytes(&problem, work, bytes);

@@ -77,7 +77,8 @@ cusolverStatus_t solver_sparse_system(const struct solver_overload *overload,
                                       const int *offsets, const int *indices, const void *b,
                                       double tolerance, int reorder, void *x, int *singularity)
 {
-    struct solver_problem problem = problem_begin("cuSOLVER's sparse solver", overload->type, solve);
+    struct solver_problem problem =
+        problem_begin("cuSOLVER's sparse solver", overload->type, solve);
     require_argument(&problem, ARG_N, n >= 1 && n < INT_MAX && count >= 1);
     require_argument(&problem, ARG_OTHER, traits && singularity);
     problem.uplo = overload->uses_cholesky ? 'L' : 'A';

@@ -172,8 +172,8 @@ static struct solver_problem gesvd(enum element type, int jobu, int jobvt, int64
     return problem;
 }
 
-cusolverStatus_t solver_gesvd_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                   int m, int n, int *lwork)
+cusolverStatus_t solver_gesvd_size(const struct solver_overload *overload,
+                                   cusolverDnHandle_t handle, int m, int n, int *lwork)
 {
     return query_elements(
         handle, gesvd(overload->type, 'N', 'N', m, n, NULL, MAX(m, 1), NULL, NULL, 1, NULL, 1),
@@ -241,10 +241,11 @@ static struct solver_problem gesvdj(enum element type, cusolverEigMode_t jobz, b
     return problem;
 }
 
-cusolverStatus_t solver_gesvdj_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    cusolverEigMode_t jobz, int economy, int m, int n,
-                                    const void *a, int lda, const void *s, const void *u, int ldu,
-                                    const void *v, int ldv, int *lwork, gesvdjInfo_t params)
+cusolverStatus_t solver_gesvdj_size(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, cusolverEigMode_t jobz, int economy,
+                                    int m, int n, const void *a, int lda, const void *s,
+                                    const void *u, int ldu, const void *v, int ldv, int *lwork,
+                                    gesvdjInfo_t params)
 {
     return query_elements(
         handle, gesvdj(overload->type, jobz, economy, m, n, a, lda, s, u, ldu, v, ldv), lwork);
@@ -408,11 +409,12 @@ static struct solver_problem gesvda(enum element type, cusolverEigMode_t jobz, i
     return problem;
 }
 
-cusolverStatus_t solver_gesvda_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
-                                    cusolverEigMode_t jobz, int rank, int m, int n, const void *a,
-                                    int lda, long long a_stride, const void *s, long long s_stride,
-                                    const void *u, int ldu, long long u_stride, const void *v,
-                                    int ldv, long long v_stride, int *lwork, int batch)
+cusolverStatus_t solver_gesvda_size(const struct solver_overload *overload,
+                                    cusolverDnHandle_t handle, cusolverEigMode_t jobz, int rank,
+                                    int m, int n, const void *a, int lda, long long a_stride,
+                                    const void *s, long long s_stride, const void *u, int ldu,
+                                    long long u_stride, const void *v, int ldv, long long v_stride,
+                                    int *lwork, int batch)
 {
     return query_elements(
         handle, gesvda(overload->type, jobz, rank, m, n, a, lda, s, u, ldu, v, ldv, batch), lwork);

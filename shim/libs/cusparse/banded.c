@@ -76,10 +76,10 @@ cusparseStatus_t sparse_gtsv(const struct sparse_overload *overload, cusparseHan
     return finish(problem, overload->step, buffer_or_size);
 }
 
-cusparseStatus_t sparse_gtsv_strided(const struct sparse_overload *overload, cusparseHandle_t handle,
-                                     int m, const void *below, const void *middle,
-                                     const void *above, const void *x, int batch, int stride,
-                                     void *buffer_or_size)
+cusparseStatus_t sparse_gtsv_strided(const struct sparse_overload *overload,
+                                     cusparseHandle_t handle, int m, const void *below,
+                                     const void *middle, const void *above, const void *x,
+                                     int batch, int stride, void *buffer_or_size)
 {
     struct sparse_problem problem = banded(overload->type, handle, DIAGONALS(below, middle, above));
     problem.x = problem.y = take_columns(&problem, m, batch, x, stride, NO_TRANSPOSE);

@@ -166,9 +166,9 @@ static cusparseStatus_t get_sparse(cusparseFormat_t format, const void *handle, 
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-cusparseStatus_t sparse_get(const struct sparse_overload *overload, const void *handle, int64_t *rows,
-                            int64_t *columns, int64_t *count, void *major, void *minor,
-                            void *values, cusparseIndexType_t *major_type,
+cusparseStatus_t sparse_get(const struct sparse_overload *overload, const void *handle,
+                            int64_t *rows, int64_t *columns, int64_t *count, void *major,
+                            void *minor, void *values, cusparseIndexType_t *major_type,
                             cusparseIndexType_t *minor_type, cusparseIndexBase_t *base,
                             cudaDataType *type)
 {
@@ -420,7 +420,8 @@ cusparseStatus_t sparse_get_values(const struct sparse_overload *overload, const
     return CUSPARSE_STATUS_SUCCESS;
 }
 
-cusparseStatus_t sparse_set_values(const struct sparse_overload *overload, void *handle, void *values)
+cusparseStatus_t sparse_set_values(const struct sparse_overload *overload, void *handle,
+                                   void *values)
 {
     enum element type;
     void **kept = find_values(overload->descriptor, handle, &type);

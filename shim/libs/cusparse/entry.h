@@ -32,10 +32,10 @@ struct sparse_overload {
 cusparseStatus_t sparse_gtsv(const struct sparse_overload *overload, cusparseHandle_t handle, int m,
                              int n, const void *below, const void *middle, const void *above,
                              const void *b, int ldb, void *buffer_or_size);
-cusparseStatus_t sparse_gtsv_strided(const struct sparse_overload *overload, cusparseHandle_t handle,
-                                     int m, const void *below, const void *middle,
-                                     const void *above, const void *x, int batch, int stride,
-                                     void *buffer_or_size);
+cusparseStatus_t sparse_gtsv_strided(const struct sparse_overload *overload,
+                                     cusparseHandle_t handle, int m, const void *below,
+                                     const void *middle, const void *above, const void *x,
+                                     int batch, int stride, void *buffer_or_size);
 cusparseStatus_t sparse_gtsv_interleaved(const struct sparse_overload *overload,
                                          cusparseHandle_t handle, int algorithm, int m,
                                          const void *below, const void *middle, const void *above,
@@ -85,9 +85,9 @@ cusparseStatus_t sparse_create_vector(void *handle, int64_t size, int64_t count,
                                       const void *indices, const void *values,
                                       cusparseIndexType_t index_type, cusparseIndexBase_t base,
                                       cudaDataType type);
-cusparseStatus_t sparse_get(const struct sparse_overload *overload, const void *handle, int64_t *rows,
-                            int64_t *columns, int64_t *count, void *major, void *minor,
-                            void *values, cusparseIndexType_t *major_type,
+cusparseStatus_t sparse_get(const struct sparse_overload *overload, const void *handle,
+                            int64_t *rows, int64_t *columns, int64_t *count, void *major,
+                            void *minor, void *values, cusparseIndexType_t *major_type,
                             cusparseIndexType_t *minor_type, cusparseIndexBase_t *base,
                             cudaDataType *type);
 cusparseStatus_t sparse_get_coo(const void *handle, int64_t *rows, int64_t *columns, int64_t *count,
@@ -137,9 +137,9 @@ cusparseStatus_t sparse_incomplete_blocks(const struct sparse_overload *overload
                                           const void *values, const int *offsets,
                                           const int *indices, int block, void *info,
                                           cusparseSolvePolicy_t policy, void *buffer);
-cusparseStatus_t sparse_numeric_boost(const struct sparse_overload *overload, cusparseHandle_t handle,
-                                      void *info, int enabled, const double *tolerance,
-                                      const void *value);
+cusparseStatus_t sparse_numeric_boost(const struct sparse_overload *overload,
+                                      cusparseHandle_t handle, void *info, int enabled,
+                                      const double *tolerance, const void *value);
 
 /* spgemm.c */
 cusparseStatus_t sparse_csrgeam(const struct sparse_overload *overload, cusparseHandle_t handle,
@@ -186,18 +186,19 @@ cusparseStatus_t sparse_sort_size(cusparseHandle_t handle, int m, int n, int cou
                                   const int *major, const int *minor, size_t *bytes);
 
 /* triangular.c */
-cusparseStatus_t sparse_spsv_prepare(const struct sparse_overload *overload, cusparseHandle_t handle,
-                                     cusparseOperation_t op_a, const void *alpha,
-                                     cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x,
-                                     cusparseDnVecDescr_t y, cudaDataType compute,
-                                     cusparseSpSVAlg_t algorithm, cusparseSpSVDescr_t descriptor,
-                                     void *buffer_or_size);
-cusparseStatus_t sparse_spsm_prepare(const struct sparse_overload *overload, cusparseHandle_t handle,
-                                     cusparseOperation_t op_a, cusparseOperation_t op_b,
+cusparseStatus_t sparse_spsv_prepare(const struct sparse_overload *overload,
+                                     cusparseHandle_t handle, cusparseOperation_t op_a,
                                      const void *alpha, cusparseConstSpMatDescr_t a,
-                                     cusparseConstDnMatDescr_t b, cusparseDnMatDescr_t c,
-                                     cudaDataType compute, cusparseSpSMAlg_t algorithm,
-                                     cusparseSpSMDescr_t descriptor, void *buffer_or_size);
+                                     cusparseConstDnVecDescr_t x, cusparseDnVecDescr_t y,
+                                     cudaDataType compute, cusparseSpSVAlg_t algorithm,
+                                     cusparseSpSVDescr_t descriptor, void *buffer_or_size);
+cusparseStatus_t sparse_spsm_prepare(const struct sparse_overload *overload,
+                                     cusparseHandle_t handle, cusparseOperation_t op_a,
+                                     cusparseOperation_t op_b, const void *alpha,
+                                     cusparseConstSpMatDescr_t a, cusparseConstDnMatDescr_t b,
+                                     cusparseDnMatDescr_t c, cudaDataType compute,
+                                     cusparseSpSMAlg_t algorithm, cusparseSpSMDescr_t descriptor,
+                                     void *buffer_or_size);
 cusparseStatus_t sparse_bsrsv_size(const struct sparse_overload *overload, cusparseHandle_t handle,
                                    cusparseDirection_t direction, cusparseOperation_t op_a,
                                    int order, int count, cusparseMatDescr_t descr,

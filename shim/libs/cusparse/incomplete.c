@@ -163,9 +163,9 @@ cusparseStatus_t sparse_incomplete_blocks(const struct sparse_overload *overload
                                       buffer);
 }
 
-cusparseStatus_t sparse_numeric_boost(const struct sparse_overload *overload, cusparseHandle_t handle,
-                                      void *info, int enabled, const double *tolerance,
-                                      const void *value)
+cusparseStatus_t sparse_numeric_boost(const struct sparse_overload *overload,
+                                      cusparseHandle_t handle, void *info, int enabled,
+                                      const double *tolerance, const void *value)
 {
     struct sparse_problem problem = problem_begin(handle, NULL, NULL);
     struct scalar boost = {0}, below = NO_BOOST;

@@ -69,12 +69,12 @@ static cusparseStatus_t submit_analysed(struct sparse_problem problem, const voi
     return problem_submit(problem);
 }
 
-cusparseStatus_t sparse_spsv_prepare(const struct sparse_overload *overload, cusparseHandle_t handle,
-                                     cusparseOperation_t op_a, const void *alpha,
-                                     cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x,
-                                     cusparseDnVecDescr_t y, cudaDataType compute,
-                                     cusparseSpSVAlg_t algorithm, cusparseSpSVDescr_t descriptor,
-                                     void *buffer_or_size)
+cusparseStatus_t sparse_spsv_prepare(const struct sparse_overload *overload,
+                                     cusparseHandle_t handle, cusparseOperation_t op_a,
+                                     const void *alpha, cusparseConstSpMatDescr_t a,
+                                     cusparseConstDnVecDescr_t x, cusparseDnVecDescr_t y,
+                                     cudaDataType compute, cusparseSpSVAlg_t algorithm,
+                                     cusparseSpSVDescr_t descriptor, void *buffer_or_size)
 {
     return prepare(overload->step, handle, op_a, a, descriptor, buffer_or_size);
 }
@@ -90,12 +90,13 @@ cusparseStatus_t sparse_cusparseSpSV_solve(cusparseHandle_t handle, cusparseOper
         descriptor);
 }
 
-cusparseStatus_t sparse_spsm_prepare(const struct sparse_overload *overload, cusparseHandle_t handle,
-                                     cusparseOperation_t op_a, cusparseOperation_t op_b,
-                                     const void *alpha, cusparseConstSpMatDescr_t a,
-                                     cusparseConstDnMatDescr_t b, cusparseDnMatDescr_t c,
-                                     cudaDataType compute, cusparseSpSMAlg_t algorithm,
-                                     cusparseSpSMDescr_t descriptor, void *buffer_or_size)
+cusparseStatus_t sparse_spsm_prepare(const struct sparse_overload *overload,
+                                     cusparseHandle_t handle, cusparseOperation_t op_a,
+                                     cusparseOperation_t op_b, const void *alpha,
+                                     cusparseConstSpMatDescr_t a, cusparseConstDnMatDescr_t b,
+                                     cusparseDnMatDescr_t c, cudaDataType compute,
+                                     cusparseSpSMAlg_t algorithm, cusparseSpSMDescr_t descriptor,
+                                     void *buffer_or_size)
 {
     return prepare(overload->step, handle, op_a, a, descriptor, buffer_or_size);
 }
