@@ -76,14 +76,14 @@ static _Thread_local struct {
 
 static void open_memory(void)
 {
-    opened.blocks_remapping = memfd_block_remapping();
+    opened.blocks_remapping = memfd_prevent_page_moves();
     opened.host_fpmode = fpmode_enter();
 }
 
 static void close_memory(void)
 {
     fpmode_leave(opened.host_fpmode);
-    memfd_allow_remapping(&opened.blocks_remapping);
+    memfd_allow_page_moves(&opened.blocks_remapping);
 }
 
 /* Streams. */
