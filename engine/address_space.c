@@ -89,15 +89,15 @@ static bool map_fresh(uint64_t start, size_t size, int protection)
            MAP_FAILED;
 }
 
-bool pages_open(uint64_t start, size_t size)
+bool pages_map(uint64_t start, size_t size)
 {
     if (map_fresh(start, size, PROT_READ | PROT_WRITE))
         return true;
-    pages_close(start, size); /* the failure may have left a hole that others could map into */
+    pages_unmap(start, size); /* the failure may have left a hole that others could map into */
     return false;
 }
 
-bool pages_close(uint64_t start, size_t size)
+bool pages_unmap(uint64_t start, size_t size)
 {
     return holds_addresses ? map_fresh(start, size, PROT_NONE) : munmap((void *)start, size) == 0;
 }
@@ -117,7 +117,7 @@ static uint64_t make_slot(enum zone zone)
 {
     uint64_t index = slots[zone].made + 1, address = slot_address(zone, index);
     if (index >= zone_interval(zone).size / zones[zone].slot_bytes ||
-        (zone == ZONE_PARAMS && !pages_open(address, PARAMS_SLOT_BYTES)))
+        (zone == ZONE_PARAMS && !pages_map(address, PARAMS_SLOT_BYTES)))
         return 0;
     slots[zone].made++;
     return address;
@@ -135,7 +135,7 @@ uint64_t slot_take(enum zone zone)
 void slot_give(enum zone zone, uint64_t address)
 {
     uint64_t bytes = zones[zone].slot_bytes;
-    if (!address || (zone != ZONE_PARAMS && !pages_close(address - bytes / 2, bytes)))
+    if (!address || (zone != ZONE_PARAMS && !pages_unmap(address - bytes / 2, bytes)))
         return;
     mutex_lock(&lock);
     VEC_PUSH(&slots[zone].spare, address);

@@ -1,5 +1,6 @@
 /* The one virtual memory reservation that holds everything a kernel may touch, other than the
- * program's own pages. Its layout keeps host code out of device memory.
+ * program's own pages. Its layout keeps host code out of device memory. This module also maps pages
+ * in it, and hands out slots for parameters, shared memory and local memory.
  *
  * The reservation has two halves, whose addresses differ in one bit. Pages are mapped in the upper
  * half. A pointer to device memory points into the lower half, which is inaccessible, so host code
@@ -60,8 +61,8 @@ static inline uint64_t closed_to_host(uint64_t address)
 struct interval zone_interval(enum zone zone);
 
 /* Map zeroed pages at some of the reserved addresses, and unmap them again. */
-bool pages_open(uint64_t start, size_t size);
-bool pages_close(uint64_t start, size_t size);
+bool pages_map(uint64_t start, size_t size);
+bool pages_unmap(uint64_t start, size_t size);
 
 /* All zones but the global one are handed out in slots, whose size depends on the zone. A slot for
  * parameters is mapped, and not cleared. Any other slot starts unmapped, and is unmapped again when

@@ -21,7 +21,8 @@ struct quirk_variable {
 struct quirk {
     const char *name;
     struct quirk_variable variables[MAX_QUIRK_VARIABLES];
-    /* How to recognise the builds that need the variables, and what to tell the user then. */
+    /* How to recognise the builds that need the variables, and what to tell the user then. Such a
+     * build registers a kernel with that prefix, and its .rodata has one string and lacks the other. */
     const char *kernel_prefix, *has_string, *lacks_string, *notice;
     /* What to tell the user about a library that has no PTX. */
     const char *application, *advice_file_prefix, *advice;

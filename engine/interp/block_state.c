@@ -80,7 +80,7 @@ static bool make_stacks(struct thread_block *block, const struct launch *launch)
     block->local_bytes = 0;
     block->local_slot = block->local_slot ?: slot_take(ZONE_LOCAL);
     if (!block->local_slot || bytes > LOCAL_WINDOW_BYTES / 2 ||
-        !pages_open(block->local_slot, bytes))
+        !pages_map(block->local_slot, bytes))
         return false;
     block->special[SPECIAL_LOCAL_WINDOW] = block->local_slot;
     block->local_bytes = bytes;

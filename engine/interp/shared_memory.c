@@ -58,7 +58,7 @@ static bool place_window(struct thread_block *block, uint64_t slot, uint64_t byt
     if (!block->code->ir->uses_reserved_shared)
         return true;
     block->reserved_pages = reserved_pages(window);
-    return pages_open(block->reserved_pages.start, block->reserved_pages.size);
+    return pages_map(block->reserved_pages.start, block->reserved_pages.size);
 }
 
 bool shared_acquire(struct thread_block *block)
@@ -66,7 +66,7 @@ bool shared_acquire(struct thread_block *block)
     uint64_t bytes = window_bytes(block), *slot = &block->shared_slots[size_for(bytes)];
     if (UNLIKELY(!*slot)) {
         uint64_t taken = slot_take(ZONE_SHARED);
-        if (!taken || !pages_open(taken, open_bytes(size_for(bytes)))) {
+        if (!taken || !pages_map(taken, open_bytes(size_for(bytes)))) {
             slot_give(ZONE_SHARED, taken);
             return false;
         }
@@ -79,13 +79,13 @@ bool shared_move(struct thread_block *block, uint64_t place)
 {
     uint64_t bytes = window_bytes(block);
     shared_release(block);
-    return pages_open(place, open_bytes(size_for(bytes))) && place_window(block, place, bytes);
+    return pages_map(place, open_bytes(size_for(bytes))) && place_window(block, place, bytes);
 }
 
 void shared_release(struct thread_block *block)
 {
     if (block->reserved_pages.size)
-        pages_close(block->reserved_pages.start, block->reserved_pages.size);
+        pages_unmap(block->reserved_pages.start, block->reserved_pages.size);
     block->reserved_pages.size = 0;
 }
 

@@ -42,13 +42,14 @@ static row_ref constant_row(struct translator *t, const struct ir_value_info *va
     return entry->row;
 }
 
+/* The special registers are numbered by how often they change: by warp, by block, then by launch. */
 static bool reads_warp_bank(const struct ir_insn *insn)
 {
     return insn->op == OP_SPECIAL && insn->imm <= SPECIAL_WARP;
 }
 
 static enum update_level level_of(const struct translator *t, const struct ir_insn *insn,
-                                  bool always_runs)
+                                  bool is_in_entry_block)
 {
     if (insn->op == OP_SPECIAL)
         return reads_warp_bank(insn)                                       ? EACH_WARP
@@ -60,7 +61,7 @@ static enum update_level level_of(const struct translator *t, const struct ir_in
     for (unsigned i = 0; i < insn->src_count; i++)
         level = MAX(level, (enum update_level)t->levels[insn->src[i]]);
     /* A value that the block might never need is not worth computing in advance for each block. */
-    return level == EACH_THREAD_BLOCK && !always_runs ? EACH_WARP : level;
+    return level == EACH_THREAD_BLOCK && !is_in_entry_block ? EACH_WARP : level;
 }
 
 /* Gives rows to the values that no warp needs to compute. */
@@ -75,12 +76,12 @@ static void place_invariants(struct translator *t)
     }
     struct ir_usage *usage = ir_count_usage(fn);
     VEC_EACH (block, &fn->blocks) {
-        bool always_runs = block == fn->blocks.items && t->procedure == t->code->procedures;
+        bool is_in_entry_block = block == fn->blocks.items && t->procedure == t->code->procedures;
         VEC_EACH (insn, &block->insns) {
             if (insn->dst_count != 1 || usage[insn->dst[0]].def_count != 1)
                 continue;
             ir_value value = insn->dst[0];
-            t->levels[value] = level_of(t, insn, always_runs);
+            t->levels[value] = level_of(t, insn, is_in_entry_block);
             if (reads_warp_bank(insn))
                 rows[value] = (row_ref)insn->imm * ROW_BYTES_32 + BANK_WARP;
             else if (t->levels[value] != EACH_WARP)

@@ -41,7 +41,7 @@ void ir_remove_dead_code(struct ir_function *fn)
     VEC_EACH (block, &fn->blocks) {
         size_t kept = 0;
         VEC_EACH (insn, &block->insns) {
-            /* An atomic whose result nobody reads is cheaper, and is known not to be a poll. */
+            /* An atomic whose result nobody reads is cheaper, and no loop can be waiting on it. */
             if (insn->op == OP_ATOMIC && insn->dst_count == 1 && !needed[insn->dst[0]])
                 insn->dst_count = 0;
             if (is_needed(insn, needed))

@@ -165,7 +165,7 @@ static void fail_for_memory(struct grid *grid)
             .kind = FAULT_NO_MEMORY, .description = "the host has no memory for a block's threads"};
 }
 
-static bool acquire_state(struct worker *worker)
+static bool acquire_block(struct worker *worker)
 {
     struct grid *grid = worker->grid;
     struct kernel *kernel = grid->kernel;
@@ -209,7 +209,7 @@ static bool run_compiled(struct worker *worker, const struct native_code *native
 /* Runs the worker's next block. A block that has to wait for others is set aside. */
 static void run_next_block(struct worker *worker)
 {
-    if (!worker->current && !acquire_state(worker))
+    if (!worker->current && !acquire_block(worker))
         return;
     struct thread_block *block = worker->running = worker->current;
     uint32_t multiprocessors = (uint32_t)block->special[SPECIAL_NSMID];
@@ -228,7 +228,7 @@ static void run_next_block(struct worker *worker)
         set_aside(worker);
 }
 
-static void release_state(struct worker *worker, struct thread_block *block)
+static void release_block(struct worker *worker, struct thread_block *block)
 {
     block_release(block);
     worker->grid->resident--;
@@ -237,7 +237,7 @@ static void release_state(struct worker *worker, struct thread_block *block)
 static void retire(struct worker *worker, struct thread_block *block)
 {
     if (worker->current)
-        release_state(worker, worker->current);
+        release_block(worker, worker->current);
     worker->current = block;
 }
 
@@ -258,7 +258,7 @@ static unsigned resume_waiting(struct worker *worker)
     return remaining;
 }
 
-static struct thread_block *take_turns(void *argument)
+static struct thread_block *resume_for_detector(void *argument)
 {
     struct worker *worker = argument;
     resume_waiting(worker);
@@ -270,7 +270,7 @@ static void idle(struct worker *worker)
     struct grid *grid = worker->grid;
     sched_yield();
     if (deadlock_is_certain(&grid->detector, &worker->sample, grid->launch, worker->waiting,
-                            take_turns, worker)) {
+                            resume_for_detector, worker)) {
         worker->running = worker->waiting;
         block_fault_waiting(worker->running, FAULT_ENDLESS_WAIT);
     }
@@ -342,7 +342,7 @@ static void run_guarded(struct worker *worker)
     }
 }
 
-static void work(struct grid *grid, bool is_caller)
+static void run_worker(struct grid *grid, bool is_caller)
 {
     struct worker worker;
     memset(&worker, 0, offsetof(struct worker, guard));
@@ -369,14 +369,14 @@ static void work(struct grid *grid, bool is_caller)
         set_aside(&worker);
     for (struct thread_block *block = worker.waiting, *next; block; block = next) {
         next = block->next;
-        release_state(&worker, block);
+        release_block(&worker, block);
     }
     count_blocks(&worker);
 }
 
 static void join_grid(struct thread_pool_job *job)
 {
-    work(CONTAINER_OF(job, struct grid, job), false);
+    run_worker(CONTAINER_OF(job, struct grid, job), false);
 }
 
 /* Estimates a warp's time. Code with a loop may take any time, whatever it took before. */
@@ -407,7 +407,7 @@ bool kernel_launch(struct kernel *kernel, const struct launch *launch, struct fa
         .detector.lock = MUTEX(LOCK_DEADLOCK_DETECTOR),
     };
     offer_if_worthwhile(&grid, expected_warp_nanoseconds(kernel));
-    work(&grid, true);
+    run_worker(&grid, true);
     if (grid.offered)
         thread_pool_withdraw(&grid.job);
     return !grid.failed;

@@ -168,9 +168,7 @@ struct variant *tiering_variant_for(struct kernel *kernel, const struct thread_b
     if (kernel->ir.uses_cluster_barrier)
         return NULL;
     struct variant *variant = find_variant(
-        kernel, (struct specialisation){block->shape, (uint32_t)block->special[SPECIAL_STACK_SIZE],
-                                        true, options()->kernel_timeout != 0,
-                                        block->address_map.may_access != NULL});
+        kernel, (struct specialisation){.shape = block->shape, .stack_bytes = (uint32_t)block->special[SPECIAL_STACK_SIZE], .speculates = true, .is_timed = options()->kernel_timeout != 0, .checks_addresses = block->address_map.may_access != NULL,});
     if (variant && variant->successor)
         variant = variant->successor;
     if (variant && options()->engine == ENGINE_JIT && variant->state != VARIANT_FINAL)

@@ -233,7 +233,7 @@ def wrapper(name: str, suffix: str, call: Call, tracer: Tracer) -> str:
         lines += enter_as_guest(name, prototype)
     lines.append("KEEP_ERRNO;")
     if "cleanup" in export.flags:
-        lines.append("RESULT_IS_IGNORED;")
+        lines.append("PROGRAM_IGNORES_RESULT;")
     if suffix == "_ptsz":
         lines += default_to_per_thread_stream(api, prototype)
         if export.name in api.per_thread_lookups:

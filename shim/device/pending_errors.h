@@ -20,7 +20,7 @@ static inline void end_ignoring_results(UNUSED const unsigned *depth)
     results_are_ignored--;
 }
 
-#define RESULT_IS_IGNORED                                                           \
+#define PROGRAM_IGNORES_RESULT                                                           \
     UNUSED __attribute__((cleanup(end_ignoring_results))) const unsigned ignored_ = \
         ++results_are_ignored
 

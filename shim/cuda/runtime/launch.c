@@ -1,7 +1,7 @@
 /* Runtime calls that launch kernels. nvcc turns kernel<<<...>>>(...) into a call of
  * __cudaPushCallConfiguration and a call of the kernel's host stub. The stub calls
  * __cudaPopCallConfiguration and then cudaLaunchKernel (__cudaLaunchKernel since CUDA 13). Each
- * call arrives through its generated wrapper (see entry.h), and all lead to
+ * call arrives through its generated wrapper (see entry.h), and all launches lead to
  * rt_cudaLaunchKernelExC. */
 #include <stdlib.h>
 
@@ -124,7 +124,7 @@ static void record_rejected_launch(const cudaLaunchConfig_t *config, const void 
 static cudaError_t launch_for_stub(const cudaLaunchConfig_t *config, const void *stub,
                                    void **arguments)
 {
-    RESULT_IS_IGNORED;
+    PROGRAM_IGNORES_RESULT;
     cudaError_t error = rt_cudaLaunchKernelExC(config, stub, arguments);
     if (UNLIKELY(error != cudaSuccess) && !is_reported_elsewhere(error))
         record_rejected_launch(config, stub, error);

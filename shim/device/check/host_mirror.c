@@ -67,7 +67,7 @@ void host_mirrors_end(void)
         struct mirror *mirror = CONTAINER_OF(table.mirrors.root, struct mirror, page);
         if (mirror->is_written)
             memcpy(backing_of(mirror->page.start), (void *)mirror->page.start, HOST_PAGE_BYTES);
-        pages_close(mirror->page.start, HOST_PAGE_BYTES);
+        pages_unmap(mirror->page.start, HOST_PAGE_BYTES);
         ranges_remove(&table.mirrors, &mirror->page);
         free(mirror);
     }

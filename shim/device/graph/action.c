@@ -244,6 +244,6 @@ enum status put_child(struct node_destination to, graph_handle child, bool move)
     if (move)
         return move_child(to, graph);
     struct node_action action = {.kind = NODE_CHILD};
-    (*VEC_PUSH(&action.bodies, graph_copy(graph)))->cloned_into_parent = true;
+    (*VEC_PUSH(&action.bodies, graph_copy(graph)))->is_child_graph_copy = true;
     return put_action(to, &action);
 }

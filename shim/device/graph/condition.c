@@ -74,7 +74,7 @@ enum status put_conditional(struct node_destination to, struct conditional_param
     TRY(graph_enter(to.graph, &graph));
     REQUIRE_VALID(kind < COUNT_OF(most_bodies) && body_count && body_count <= most_bodies[kind]);
     REQUIRE_VALID(tested && !tested->in_use && is_in_scope(tested, graph));
-    if (graph->cloned_into_parent)
+    if (graph->is_child_graph_copy)
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
 
     graph_handle *handles = xcalloc(body_count, sizeof(graph_handle));

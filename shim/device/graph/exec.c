@@ -53,7 +53,7 @@ static enum status check_for_device_launch(const struct graph *graph, struct ins
 
 static enum status check(struct graph *graph, struct instantiation *how)
 {
-    REQUIRE_VALID(how->flags < 2 * EXEC_NODE_PRIORITIES);
+    REQUIRE_VALID(how->flags <= EXEC_ALL_FLAGS);
     if (graph->captures_into)
         return STATUS_ILLEGAL_STATE;
     struct graph_node *culprit = graph_sort(graph);
@@ -262,7 +262,7 @@ static enum status run_graph(struct graph_run *run, const struct graph *graph)
 
 /* Whether the last launch left this node's memory allocated. With EXEC_FREE_ON_LAUNCH, the memory
  * is freed instead. */
-static bool stays_allocated(struct graph_node *node, void *exec)
+static bool free_or_find_leftover(struct graph_node *node, void *exec)
 {
     if (node->action.kind != NODE_ALLOCATE ||
         !graph_allocation_is_allocated(node->action.allocation))
@@ -281,7 +281,7 @@ enum status exec_launch(exec_handle handle, struct stream *stream)
     if (exec->stateful) {
         fence_wait(exec->last_launch);
         catch_up(&run); /* queued work may free what the last launch allocated */
-        REQUIRE_VALID(!graph_search(exec->graph, stays_allocated, exec));
+        REQUIRE_VALID(!graph_search(exec->graph, free_or_find_leftover, exec));
     }
     stream_hold_until(stream, exec->last_launch);
     if (checks_streams()) {

@@ -120,7 +120,7 @@ void graph_free(struct graph *graph)
 struct graph *graph_copy(struct graph *original)
 {
     struct graph *graph = graph_new();
-    graph->cloned_into_parent = original->cloned_into_parent;
+    graph->is_child_graph_copy = original->is_child_graph_copy;
     conditions_copy(graph, original);
     user_objects_copy(graph, original);
     EACH_NODE (node, original) {
@@ -207,7 +207,7 @@ enum status graph_clone(graph_handle *clone, graph_handle original)
     if (graph_find_kind(graph, STATEFUL_NODES))
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     graph = graph_copy(graph);
-    graph->cloned_into_parent = false;
+    graph->is_child_graph_copy = false;
     *clone = handle_of_graph(graph);
     return STATUS_OK;
 }

@@ -188,6 +188,7 @@ enum instantiation_flags {
     EXEC_UPLOAD = 2,
     EXEC_DEVICE_LAUNCH = 4,
     EXEC_NODE_PRIORITIES = 8,
+    EXEC_ALL_FLAGS = 15,
 };
 
 /* Both structs are laid out as in CUDA. */

@@ -65,7 +65,7 @@ struct graph_node {
 
     /* Working space for whichever algorithm is running. */
     size_t scratch;
-    struct graph_node *partner;
+    struct graph_node *partner; /* the matching node in the graph being copied or updated */
 };
 
 struct user_reference {
@@ -85,7 +85,7 @@ struct graph {
     exec_handle instance;   /* the latest executable graph, which may be gone */
     unsigned captures;      /* how many captures are adding to it */
     unsigned captures_into; /* how many of those the program began into this graph */
-    bool cloned_into_parent;
+    bool is_child_graph_copy; /* it was copied into a child-graph node, not moved there */
     bool may_have_memory_nodes; /* here or in a nested graph */
 
     /* Indexes, which stay empty until they are first needed. */

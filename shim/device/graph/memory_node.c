@@ -23,7 +23,7 @@ enum status action_of_free(struct node_action *action, void *start)
 
 enum status memory_node_admit(const struct node_action *action, struct graph *graph)
 {
-    if (graph->cloned_into_parent)
+    if (graph->is_child_graph_copy)
         return NVIDIA_REFUSES_TOO(STATUS_NOT_SUPPORTED);
     if (action->kind == NODE_FREE)
         return graph_allocation_add_freer(action->allocation, handle_of_graph(graph));

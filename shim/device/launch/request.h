@@ -12,5 +12,6 @@ struct launch_request {
     size_t packed_bytes;
     size_t dynamic_shared_bytes;
     bool cooperative;
-    unsigned multiprocessors; /* how many it may use, or 0 for all; launch_submit() fills this in */
+    /* How many it may use, or 0 for all. launch_submit() uses its stream's number instead. */
+    unsigned multiprocessors;
 };

@@ -57,7 +57,7 @@ uintptr_t storage_take_addresses(size_t size)
 
 bool storage_drop_pages(uintptr_t start, size_t size)
 {
-    return pages_close((uintptr_t)backing_of(start), align_up(size, GRANULE));
+    return pages_unmap((uintptr_t)backing_of(start), align_up(size, GRANULE));
 }
 
 void storage_give_addresses(uintptr_t start, size_t size)
@@ -75,7 +75,7 @@ void storage_give_addresses(uintptr_t start, size_t size)
 static uintptr_t map_granules(size_t size)
 {
     uintptr_t start = storage_take_addresses(size);
-    if (start && !pages_open(start, align_up(size, GRANULE))) {
+    if (start && !pages_map(start, align_up(size, GRANULE))) {
         storage_give_addresses(start, size);
         return 0;
     }
@@ -104,7 +104,7 @@ static uintptr_t take_large(size_t size)
     uintptr_t start = map_granules(size), end = start + align_up(size, GRANULE);
     if (!start)
         return 0;
-    if (!pages_open(end, HOST_PAGE_BYTES)) {
+    if (!pages_map(end, HOST_PAGE_BYTES)) {
         storage_give_addresses(start, size);
         return 0;
     }
@@ -206,7 +206,7 @@ void storage_give(struct storage_pool *pool, uintptr_t start, size_t size)
     start = (uintptr_t)backing_of(start);
     if (size > LARGEST_SMALL_SIZE) {
         start -= start % GRANULE;
-        if (!pages_close(start + align_up(size, GRANULE), HOST_PAGE_BYTES))
+        if (!pages_unmap(start + align_up(size, GRANULE), HOST_PAGE_BYTES))
             return;
     }
     struct freed_extent extent = {pool, start, size};

@@ -307,7 +307,7 @@ static bool protect_for_host(const struct mapping *mapping, enum protection acce
     void *start = (void *)mapping->range.start;
     size_t size = mapping->range.size;
     if (access == PROTECTION_NONE)
-        return pages_close(mapping->range.start, size);
+        return pages_unmap(mapping->range.start, size);
     return mremap(mapping->physical->pages, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) ==
                start &&
            mprotect(start, size, protection_for(access)) == 0;

@@ -1,5 +1,5 @@
-/* Validates advice, rounds its range out to pages, and applies it to the hints that memory/hints.c
- * stores. */
+/* Advice, prefetches, stream attachment and range queries for managed memory. A range is validated
+ * and rounded out to pages, and its hints are stored by memory/hints.c. */
 #include "shim/device/memory_api/advice.h"
 
 #include "arch/host.h"

@@ -1,4 +1,5 @@
-/* Calls the functions in the table of a command, and tells --check as the command runs. */
+/* Runs, retains and releases a command through its `command_ops`, and tells --check as it runs.
+ * After a device's fault, commands are dropped. */
 #include "shim/device/stream/command.h"
 
 #include "base/alloc.h"

@@ -1,5 +1,6 @@
-/* The formulas by which cuRAND turns random words into numbers: scaling for uniform numbers, and
- * the Box-Muller transform or the inverse distribution function for normal ones. */
+/* The formulas by which cuRAND turns random words into numbers: raw bits, uniform, normal,
+ * log-normal and Poisson. Normal numbers come from the Box-Muller transform or from the inverse
+ * distribution function. */
 #include "shim/libs/curand/distribution.h"
 
 #include <math.h>
@@ -61,17 +62,17 @@ static inline double uniform_double(enum word_kind kind, const void *words, size
 
 /* Polynomials of degree 7, the constant term first. */
 struct ratio {
-    double above[8], below[8];
+    double numerator[8], denominator[8];
 };
 
 static inline double evaluate(const struct ratio *ratio, double x)
 {
-    double above = 0, below = 0;
+    double numerator = 0, denominator = 0;
     for (int i = 7; i >= 0; i--) {
-        above = above * x + ratio->above[i];
-        below = below * x + ratio->below[i];
+        numerator = numerator * x + ratio->numerator[i];
+        denominator = denominator * x + ratio->denominator[i];
     }
-    return above / below;
+    return numerator / denominator;
 }
 
 /* The x that a standard normal number exceeds with probability p, for p up to a half. This is
@@ -127,7 +128,7 @@ static double normal_by_inversion(enum word_kind kind, const void *words, size_t
     static void normal_##real##s(const struct rng_distribution *distribution, enum word_kind kind, \
                                  const void *words, real *results, size_t count)                   \
     {                                                                                              \
-        if (kind >= WORDS_SINGLE)                                                                  \
+        if (kind != WORDS_PAIRED && kind != WORDS_MODULAR)                                                                  \
             for (size_t i = 0; i < count; i++)                                                     \
                 results[i] = (real)normal_by_inversion(kind, words, i, sizeof(real) == 8);         \
         else                                                                                       \
@@ -149,7 +150,7 @@ DEFINE_NORMALS(double, log, sqrt, sincos, exp)
 static void rounded_normals(const struct rng_distribution *distribution, enum word_kind kind,
                             const uint32_t *words, uint32_t *results, size_t count)
 {
-    if (kind >= WORDS_SINGLE) {
+    if (kind != WORDS_PAIRED && kind != WORDS_MODULAR) {
         for (size_t i = 0; i < count; i++)
             results[i] = round_normal(distribution, normal_by_inversion(kind, words, i, false));
         return;

@@ -1,5 +1,6 @@
-/* cuSolverSP's direct solvers. They treat the CSR matrix as a banded one for LAPACK, so they are
- * quick where the entries lie near the diagonal, and at worst as costly as dense solvers. */
+/* cuSolverSP's handle and its direct solvers, csrlsvchol and csrlsvqr, of which the second uses LU.
+ * They treat the CSR matrix as a banded one for LAPACK, with no reordering, so they are quick where
+ * the entries lie near the diagonal, and at worst as costly as dense solvers. */
 #include <complex.h>
 #include <limits.h>
 
@@ -51,7 +52,9 @@ static void store(const struct solver_problem *problem, struct band *band, int64
 
 static int solve(const struct solver_problem *problem)
 {
+    /* Only Cholesky's factorisation reads one triangle, and a pivot's tolerance is its low bound. */
     const bool cholesky = problem->uplo == 'L';
+    const double tolerance = problem->low;
     const int n = problem->b.rows;
     struct band band = {0};
     measure(problem, &band);
@@ -64,8 +67,7 @@ static int solve(const struct solver_problem *problem)
                                      WITH_LD(band.storage),
                                      problem_scratch(problem, n, sizeof(int)), WITH_LD(problem->x));
     for (int i = (singular ?: n) - 1; i >= 0; i--)
-        if (cabs(element_get(problem->type, entry_at(&band.storage, diagonal_row, i))) <=
-            problem->low)
+        if (cabs(element_get(problem->type, entry_at(&band.storage, diagonal_row, i))) <= tolerance)
             singular = i + 1;
     *(int *)problem->host_result = singular - 1;
     return 0;
