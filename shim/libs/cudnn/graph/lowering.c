@@ -72,9 +72,9 @@ static value apply_three(struct opgraph_builder *builder, cudnnPointwiseMode_t m
     return emit(builder, &step);
 }
 
-#define UNARY(mode, a) apply_three(builder, CUDNN_POINTWISE_##mode, a, NOTHING, NOTHING)
-#define BINARY(mode, a, b) apply_three(builder, CUDNN_POINTWISE_##mode, a, b, NOTHING)
-#define SELECT(condition, a, b) apply_three(builder, CUDNN_POINTWISE_BINARY_SELECT, a, b, condition)
+#define UNARY(builder, mode, a) apply_three(builder, CUDNN_POINTWISE_##mode, a, NOTHING, NOTHING)
+#define BINARY(builder, mode, a, b) apply_three(builder, CUDNN_POINTWISE_##mode, a, b, NOTHING)
+#define SELECT(builder, condition, a, b) apply_three(builder, CUDNN_POINTWISE_BINARY_SELECT, a, b, condition)
 
 /* Returns `a` itself if `b` was not given. */
 static value apply_if_given(struct opgraph_builder *builder, cudnnPointwiseMode_t mode, value a,
@@ -83,7 +83,7 @@ static value apply_if_given(struct opgraph_builder *builder, cudnnPointwiseMode_
     return is_given(b) ? apply_three(builder, mode, a, b, NOTHING) : a;
 }
 
-#define IF_GIVEN(mode, a, b) apply_if_given(builder, CUDNN_POINTWISE_##mode, a, b)
+#define IF_GIVEN(builder, mode, a, b) apply_if_given(builder, CUDNN_POINTWISE_##mode, a, b)
 
 /* Subtracts a statistic of each row from the row's scores, or divides by it. */
 static value normalize_rows(struct opgraph_builder *builder, cudnnPointwiseMode_t mode,
@@ -168,7 +168,7 @@ static value read_lengths(struct opgraph_builder *builder, const struct opgraph_
     return totals;
 }
 
-#define READ_LENGTHS(d, OPERATION, SIDE) \
+#define READ_LENGTHS(builder, d, OPERATION, SIDE) \
     read_lengths(builder, d, ATTR(OPERATION##_SEQ_LEN_##SIDE), ATTR(OPERATION##_CU_SEQ_LEN_##SIDE))
 
 /* Softmax */
@@ -179,19 +179,19 @@ static value softmax(struct opgraph_builder *builder, const struct opgraph_descr
                      value stats)
 {
     value sink = read_tensor(builder, d, ATTR(SOFTMAX_SINK_DESC));
-    value largest = IF_GIVEN(MAX, reduce_rows(builder, CUDNN_REDUCE_TENSOR_MAX, x), sink);
-    value powers = UNARY(EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, x, largest));
+    value largest = IF_GIVEN(builder, MAX, reduce_rows(builder, CUDNN_REDUCE_TENSOR_MAX, x), sink);
+    value powers = UNARY(builder, EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, x, largest));
     value sum = reduce_rows(builder, CUDNN_REDUCE_TENSOR_ADD, powers);
     if (is_given(sink))
-        sum = BINARY(ADD, sum,
-                     UNARY(EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, sink, largest)));
+        sum = BINARY(builder, ADD, sum,
+                     UNARY(builder, EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, sink, largest)));
     copy(builder, read_tensor(builder, d, ATTR(SOFTMAX_MAX_DESC)), largest);
     copy(builder, read_tensor(builder, d, ATTR(SOFTMAX_SUM_EXP_DESC)), sum);
 
-    value log_sum = BINARY(ADD, largest, UNARY(LOG, sum));
+    value log_sum = BINARY(builder, ADD, largest, UNARY(builder, LOG, sum));
     copy(builder, stats, log_sum);
     if (d && integer_or(d, ATTR(SOFTMAX_STATS_LOG2), false))
-        log_sum = BINARY(MUL, log_sum, constant(builder, M_LOG2E));
+        log_sum = BINARY(builder, MUL, log_sum, constant(builder, M_LOG2E));
     copy(builder, read_tensor(builder, d, ATTR(SOFTMAX_STATS_DESC)), log_sum);
     return normalize_rows(builder, CUDNN_POINTWISE_DIV, powers, sum);
 }
@@ -231,7 +231,7 @@ static cudnnStatus_t lower_maximum_with_sink(struct opgraph_builder *builder,
     value largest = reduce_rows(builder, CUDNN_REDUCE_TENSOR_MAX,
                                 read_tensor(builder, d, ATTR(POINTWISE_XDESC)));
     copy(builder, read_tensor(builder, d, ATTR(POINTWISE_YDESC)),
-         BINARY(MAX, largest, read_tensor(builder, d, ATTR(POINTWISE_BDESC))));
+         BINARY(builder, MAX, largest, read_tensor(builder, d, ATTR(POINTWISE_BDESC))));
     return builder->status;
 }
 
@@ -251,15 +251,15 @@ static cudnnStatus_t lower_band_mask(struct opgraph_builder *builder,
 
     /* The column of each row's diagonal. Sequence lengths align it with the bottom right corner. */
     value diagonal = indices_along(builder, x, ROW_AXIS);
-    diagonal = IF_GIVEN(ADD, diagonal, READ_LENGTHS(d, DIAGONAL_BAND_MASK, KVDESC));
-    diagonal = IF_GIVEN(SUB, diagonal, READ_LENGTHS(d, DIAGONAL_BAND_MASK, QDESC));
+    diagonal = IF_GIVEN(builder, ADD, diagonal, READ_LENGTHS(builder, d, DIAGONAL_BAND_MASK, KVDESC));
+    diagonal = IF_GIVEN(builder, SUB, diagonal, READ_LENGTHS(builder, d, DIAGONAL_BAND_MASK, QDESC));
     value column = indices_along(builder, x, COLUMN_AXIS);
     value kept =
         is_given(left)
-            ? apply_three(builder, comparison, BINARY(ADD, column, left), diagonal, NOTHING)
-            : apply_three(builder, comparison, IF_GIVEN(ADD, diagonal, right), column, NOTHING);
+            ? apply_three(builder, comparison, BINARY(builder, ADD, column, left), diagonal, NOTHING)
+            : apply_three(builder, comparison, IF_GIVEN(builder, ADD, diagonal, right), column, NOTHING);
     copy(builder, read_tensor(builder, d, ATTR(DIAGONAL_BAND_MASK_YDESC)),
-         SELECT(kept, x, is_given(fill) ? fill : constant(builder, -INFINITY)));
+         SELECT(builder, kept, x, is_given(fill) ? fill : constant(builder, -INFINITY)));
     return builder->status;
 }
 
@@ -273,7 +273,7 @@ struct attention {
     int64_t input_id, output_id;               /* of the subgraph */
 };
 
-#define READ_ATTENTION(d, PASS)                                              \
+#define READ_ATTENTION(builder, d, PASS)                                              \
     (struct attention)                                                       \
     {                                                                        \
         .q = read_tensor(builder, d, ATTR(PASS##_QDESC)),                    \
@@ -282,8 +282,8 @@ struct attention {
         .o = read_tensor(builder, d, ATTR(PASS##_ODESC)),                    \
         .stats = read_tensor(builder, d, ATTR(PASS##_STATSDESC)),            \
         .scale = read_tensor(builder, d, ATTR(PASS##_SCALEDESC)),            \
-        .query_lengths = READ_LENGTHS(d, PASS, QDESC),                       \
-        .key_lengths = READ_LENGTHS(d, PASS, KVDESC),                        \
+        .query_lengths = READ_LENGTHS(builder, d, PASS, QDESC),                       \
+        .key_lengths = READ_LENGTHS(builder, d, PASS, KVDESC),                        \
         .seed = read_tensor(builder, d, ATTR(PASS##_DROPOUT_SEED_DESC)),     \
         .offset = read_tensor(builder, d, ATTR(PASS##_DROPOUT_OFFSET_DESC)), \
         .dropout = real_or(d, ATTR(PASS##_DROPOUT_PROBABILITY), 0),          \
@@ -330,7 +330,7 @@ static value attention_scores(struct opgraph_builder *builder, const struct atte
 {
     value scores = multiply(builder, a->q, transpose(builder, a->k), a->query_lengths,
                             a->key_lengths, NOTHING);
-    scores = IF_GIVEN(MUL, scores, a->scale);
+    scores = IF_GIVEN(builder, MUL, scores, a->scale);
     if (!a->subgraph)
         return scores;
     append_graph(builder, a->subgraph);
@@ -350,18 +350,18 @@ static value dropout_factors(struct opgraph_builder *builder, const struct atten
                                          .operands = {mask, a->seed, a->offset},
                                          .keep_probability = 1 - a->dropout});
     copy(builder, dump, mask);
-    return BINARY(MUL, mask, constant(builder, 1 / (1 - a->dropout)));
+    return BINARY(builder, MUL, mask, constant(builder, 1 / (1 - a->dropout)));
 }
 
 static cudnnStatus_t lower_attention_forward(struct opgraph_builder *builder,
                                              const struct opgraph_descriptor *d)
 {
-    struct attention a = READ_ATTENTION(d, SDPA_FWD);
+    struct attention a = READ_ATTENTION(builder, d, SDPA_FWD);
     TRY(check_attention(&a));
     value weights = softmax(builder, child_of(d, ATTR(SDPA_FWD_SOFTMAX_DESC)),
                             attention_scores(builder, &a), a.stats);
     value dump = read_tensor(builder, d, ATTR(SDPA_FWD_DROPOUT_RNG_DUMP_DESC));
-    weights = IF_GIVEN(MUL, weights, dropout_factors(builder, &a, weights, dump));
+    weights = IF_GIVEN(builder, MUL, weights, dropout_factors(builder, &a, weights, dump));
     copy(builder, a.o, multiply(builder, weights, a.v, a.query_lengths, NOTHING, a.key_lengths));
     return builder->status;
 }
@@ -414,10 +414,10 @@ static cudnnStatus_t differentiate_subgraph(struct opgraph_builder *builder,
             if (is_given(dbias) && other.kind == IN_MEMORY && biases++ == 0)
                 reduce_into(builder, CUDNN_REDUCE_TENSOR_ADD, dbias, *gradient);
         } else if (is_linear && is_pointwise(&step, CUDNN_POINTWISE_MUL)) {
-            *gradient = BINARY(MUL, *gradient, other);
+            *gradient = BINARY(builder, MUL, *gradient, other);
         } else if (is_linear && is_pointwise(&step, CUDNN_POINTWISE_BINARY_SELECT)) {
             value zero = constant(builder, 0);
-            *gradient = SELECT(condition, is_first ? *gradient : zero, is_first ? zero : *gradient);
+            *gradient = SELECT(builder, condition, is_first ? *gradient : zero, is_first ? zero : *gradient);
         } else if (!is_linear || !is_pointwise(&step, CUDNN_POINTWISE_IDENTITY)) {
             return REFUSAL("cuDNN's backward attention with a subgraph that is not a chain of "
                            "sums, products and masks");
@@ -440,7 +440,7 @@ static void store_key_gradient(struct opgraph_builder *builder, const struct att
 static cudnnStatus_t lower_attention_backward(struct opgraph_builder *builder,
                                               const struct opgraph_descriptor *d)
 {
-    struct attention a = READ_ATTENTION(d, SDPA_BWD);
+    struct attention a = READ_ATTENTION(builder, d, SDPA_BWD);
     value d_o = read_tensor(builder, d, ATTR(SDPA_BWD_DODDESC));
     value dq = read_tensor(builder, d, ATTR(SDPA_BWD_DQDESC));
     value dk = read_tensor(builder, d, ATTR(SDPA_BWD_DKDESC));
@@ -456,17 +456,17 @@ static cudnnStatus_t lower_attention_backward(struct opgraph_builder *builder,
 
     /* The statistics include any sink, so the sink itself is not needed. */
     value scores = attention_scores(builder, &a);
-    value weights = UNARY(EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, scores, a.stats));
+    value weights = UNARY(builder, EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, scores, a.stats));
     value factors = dropout_factors(builder, &a, weights, NOTHING);
-    store_key_gradient(builder, &a, dv, IF_GIVEN(MUL, weights, factors), d_o);
+    store_key_gradient(builder, &a, dv, IF_GIVEN(builder, MUL, weights, factors), d_o);
 
     value dweights =
         multiply(builder, d_o, transpose(builder, a.v), a.query_lengths, a.key_lengths, NOTHING);
-    value row_sums = reduce_rows(builder, CUDNN_REDUCE_TENSOR_ADD, BINARY(MUL, d_o, a.o));
-    value dscores = BINARY(MUL, weights, BINARY(SUB, IF_GIVEN(MUL, dweights, factors), row_sums));
+    value row_sums = reduce_rows(builder, CUDNN_REDUCE_TENSOR_ADD, BINARY(builder, MUL, d_o, a.o));
+    value dscores = BINARY(builder, MUL, weights, BINARY(builder, SUB, IF_GIVEN(builder, MUL, dweights, factors), row_sums));
     if (a.subgraph)
         TRY(differentiate_subgraph(builder, &a, &dscores, dbias));
-    dscores = IF_GIVEN(MUL, dscores, a.scale);
+    dscores = IF_GIVEN(builder, MUL, dscores, a.scale);
     store_key_gradient(builder, &a, dk, dscores, a.q);
     copy(builder, dq, multiply(builder, dscores, a.k, a.query_lengths, NOTHING, a.key_lengths));
     return builder->status;
