@@ -8,6 +8,7 @@
 #include "base/run/quirks.h"
 #include "base/text.h"
 #include "interpose/dynamic_loader.h"
+#include "interpose/process/environment.h"
 
 static bool has_native_architecture(int argc, char **argv)
 {
@@ -60,18 +61,22 @@ static bool is_affected_build(const struct quirk *quirk, const char *path)
 static void apply_if_affected(enum quirk_id id, const char *kernel_name)
 {
     const struct quirk *quirk = &quirks[id];
-    const struct quirk_variable *variable = quirk_next_variable_to_set(id, NULL);
+    const struct quirk_variable *missing = NULL;
+    EACH_QUIRK_VARIABLE (variable, id)
+        if (!missing && !quirk_variable_is_users(variable->name))
+            missing = variable;
     struct loaded_object object;
-    if (!variable || !loader_object_at(kernel_name, &object))
+    if (!missing || !quirk_is_enabled(id) || !loader_object_at(kernel_name, &object))
         return;
     SCOPED_TEXT path = loader_path_of(&object);
     if (!is_affected_build(quirk, path))
         return;
     if (quirk->notice)
         log_message("%s %s (%s=%s; --no-quirks %s prevents this)", basename(path), quirk->notice,
-                    variable->name, variable->value, quirk->name);
-    for (; variable; variable = quirk_next_variable_to_set(id, variable))
-        setenv(variable->name, variable->value, true);
+                    missing->name, missing->value, quirk->name);
+    EACH_QUIRK_VARIABLE (variable, id)
+        if (!quirk_variable_is_users(variable->name))
+            environment_set_for_this_program(variable->name, variable->value);
 }
 
 void quirks_at_kernel_registration(const char *kernel_name, unsigned *examined)

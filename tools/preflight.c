@@ -153,17 +153,26 @@ static void print_lost_variables(void)
 }
 
 /* Prints the commands that set the variables of the quirks which apply to the whole run. The shell
- * expands $accel_cache and $accel_lib in their values. */
+ * expands $accel_cache and $accel_lib in their values. What an enclosing accel-run set is replaced. */
 static void print_quirk_variables(void)
 {
     bool has_cache = false;
+    puts("unset ACCEL_ADDED");
     for (enum quirk_id id = 0; id < QUIRK_COUNT; id++) {
         if (quirks[id].kernel_prefix)
             continue;
-        for (const struct quirk_variable *v = NULL; (v = quirk_next_variable_to_set(id, v));) {
-            if (!has_cache && (has_cache = strstr(v->value, "$accel_cache")))
-                puts("find_cache");
-            printf("add_variable %s \"%s\"\n", v->name, v->value);
+        EACH_QUIRK_VARIABLE (v, id) {
+            bool is_users = quirk_variable_is_users(v->name);
+            if (!quirk_is_enabled(id)) {
+                if (!is_users)
+                    printf("unset %s " QUIRK_COPY_PREFIX "%s\n", v->name, v->name);
+            } else if (is_users) {
+                printf("keep_variable %s\n", v->name);
+            } else {
+                if (!has_cache && (has_cache = strstr(v->value, "$accel_cache")))
+                    puts("find_cache");
+                printf("add_variable %s \"%s\"\n", v->name, v->value);
+            }
         }
     }
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/run/options.h"
+#include "base/text.h"
 
 _Static_assert(QUIRK_COUNT <= CHAR_BIT * sizeof(unsigned), "a set of quirks is an unsigned");
 
@@ -20,19 +21,11 @@ bool quirk_is_enabled(enum quirk_id id)
     return !(options()->disabled_quirks & 1u << id);
 }
 
-const struct quirk_variable *quirk_next_variable_to_set(enum quirk_id id,
-                                                        const struct quirk_variable *previous)
+bool quirk_variable_is_users(const char *name)
 {
-    if (!quirk_is_enabled(id))
-        return NULL;
-    const struct quirk_variable *first = quirks[id].variables, *end = first + MAX_QUIRK_VARIABLES;
-    for (const struct quirk_variable *v = previous ? previous + 1 : first; v < end && v->name;
-         v++) {
-        const char *users_value = getenv(v->name);
-        if (!users_value || !*users_value)
-            return v;
-    }
-    return NULL;
+    SCOPED_TEXT copy_name = text_format(QUIRK_COPY_PREFIX "%s", name);
+    const char *value = getenv(name), *ours = getenv(copy_name);
+    return value && *value && !(ours && strcmp(value, ours) == 0);
 }
 
 const struct quirk *quirk_with_advice_for(const char *file_name)

@@ -33,10 +33,15 @@ extern const struct quirk quirks[QUIRK_COUNT];
 /* False if --no-quirks names the quirk. */
 bool quirk_is_enabled(enum quirk_id id);
 
-/* Steps through a quirk's variables, starting from NULL and ending with NULL. It skips those that
- * the user has given a value, and all of them if the quirk is disabled. */
-const struct quirk_variable *quirk_next_variable_to_set(enum quirk_id id,
-                                                        const struct quirk_variable *previous);
+#define EACH_QUIRK_VARIABLE(variable, id) \
+    for (const struct quirk_variable *variable = quirks[id].variables; variable < quirks[id].variables + MAX_QUIRK_VARIABLES && variable->name; variable++)
+
+/* The accel-run script copies each value that it gives a variable into one with this prefix, so
+ * that a later change by the user can be told from our own setting. */
+#define QUIRK_COPY_PREFIX "ACCEL_QUIRK_"
+
+/* Whether the variable has a value that no accel-run gave it. */
+bool quirk_variable_is_users(const char *name);
 
 /* The enabled quirk that has advice for a library of this file name which lacks PTX, or NULL. */
 const struct quirk *quirk_with_advice_for(const char *file_name);

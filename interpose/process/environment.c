@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/run/options.h"
+#include "base/run/quirks.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -16,6 +17,13 @@
 static VEC(char *) kept;
 
 static const char *libraries;
+
+/* The strings that environment_set_for_this_program() has put in the environment. They are
+ * recognised by their addresses, so that a child still gets an equal value from the program. */
+static struct private_variable {
+    char *text;
+    struct private_variable *next;
+} *_Atomic private_variables;
 
 /* The variables that are lists, to each of which accel-run adds one item. */
 static struct list_variable {
@@ -87,6 +95,22 @@ void environment_save(void)
         strchr(libraries, ' ') ? PRELOAD : text_format("%s/" PRELOAD, libraries);
     lists[LIST_LIBRARIES].ours = libraries;
     lists[LIST_COMMANDS].ours = text_format("%s/bin", libraries);
+}
+
+void environment_set_for_this_program(const char *name, const char *value)
+{
+    struct private_variable *variable = xcalloc(1, sizeof *variable);
+    *variable = (struct private_variable){text_format("%s=%s", name, value), private_variables};
+    private_variables = variable;
+    putenv(variable->text);
+}
+
+static bool is_private(const char *variable)
+{
+    for (const struct private_variable *p = private_variables; p; p = p->next)
+        if (p->text == variable)
+            return true;
+    return false;
 }
 
 const char *environment_libraries(void)
@@ -199,10 +223,13 @@ static void restore_ours(struct draft *draft)
 static void remove_ours(struct draft *draft)
 {
     for (char **variable = kept.items; *variable; variable++) {
-        const char *value = value_in(draft->variables, *variable);
-        if (!starts_with(*variable, "ACCEL_") && value &&
-            strcmp(value, *variable + name_length(*variable) + 1) == 0)
-            remove_variable(draft, *variable);
+        if (!starts_with(*variable, QUIRK_COPY_PREFIX))
+            continue;
+        const char *ours = *variable + strlen(QUIRK_COPY_PREFIX);
+        const char *value = value_in(draft->variables, ours);
+        if (value && strcmp(value, ours + name_length(ours) + 1) == 0)
+            remove_variable(draft, ours);
+        remove_variable(draft, *variable);
     }
     remove_variable(draft, "ACCEL_RUN");
     remove_variable(draft, "ACCEL_ADDED");
@@ -216,7 +243,7 @@ int environment_for_program(char *const *variables, struct environment_request w
                             environment_user *use, void *context)
 {
     bool needs_repair = libraries && (wanted.is_disabled || !is_in_run(variables));
-    if (!needs_repair && !wanted.verdict && !value_in(variables, VERDICT))
+    if (!needs_repair && !wanted.verdict && !value_in(variables, VERDICT) && !private_variables)
         return use(variables, context);
 
     size_t count = 0, text_size = 1;
@@ -226,11 +253,12 @@ int environment_for_program(char *const *variables, struct environment_request w
         text_size += strlen(lists[i].name) + strlen(value_in(variables, lists[i].name) ?: "") +
                      strlen(lists[i].ours) + sizeof "=:";
     char *copy[count + kept.count + COUNT_OF(lists) + 2], text[text_size], verdict[64];
+    struct draft draft = {copy, 0, text};
     for (size_t i = 0; i < count; i++)
-        copy[i] = variables[i];
-    copy[count] = NULL;
+        if (!is_private(variables[i]))
+            copy[draft.count++] = variables[i];
+    copy[draft.count] = NULL;
 
-    struct draft draft = {copy, count, text};
     if (needs_repair)
         (wanted.is_disabled ? remove_ours : restore_ours)(&draft);
     remove_variable(&draft, VERDICT);

@@ -5,8 +5,12 @@
 
 #include "base/macros.h"
 
-/* Must be called first. The other functions here need no lock, and do not use the heap. */
+/* Must be called first. */
 void environment_save(void);
+
+/* Sets a variable that the programs which this one starts do not inherit. The caller holds the
+ * dynamic loader's lock. The functions after this one need no lock, and do not use the heap. */
+void environment_set_for_this_program(const char *name, const char *value);
 
 /* The directory of our libraries, or NULL outside accel-run. */
 const char *environment_libraries(void);

@@ -40,6 +40,33 @@ test_users_own_values_win() {
     done
 }
 
+test_a_child_decides_afresh_about_fusion() {
+    local start='import ctypes, subprocess, sys; ctypes.CDLL("./libaffected.so"); subprocess.run(sys.argv[1:])'
+    expect_setting unset 1 python3 -c "$start" python3 -c "$load" ./libfixed.so
+    expect_setting 1 2 python3 -c "$start" ./affected
+    expect_setting '' 1 python3 -c "$start" env ACCEL_DISABLE=1 printenv GGML_CUDA_DISABLE_FUSION
+    expect_setting unset 1 python3 -c "$start" "$BUILD_DIR/accel-run" --no-quirks ggml-fusion ./affected
+    GGML_CUDA_DISABLE_FUSION=1 expect_setting 1 0 python3 -c "$start" ./early
+}
+
+test_a_nested_run_replaces_our_values_but_not_the_users() {
+    local inner=$BUILD_DIR/accel-run
+    expect_status 0 accel-run env XDG_CACHE_HOME=/inner "$inner" printenv CUPY_CACHE_DIR
+    expect_equal "$(<stdout)" /inner/accel-run/cupy
+    expect_status 0 accel-run env CUPY_CACHE_DIR=mine "$inner" printenv CUPY_CACHE_DIR
+    expect_equal "$(<stdout)" mine
+    expect_status 0 accel-run "$inner" --no-quirks all env
+    expect_no_match stdout 'TRITON|CUPY'
+}
+
+test_a_users_value_reaches_cleared_and_disabled_children() {
+    local child
+    for child in -i ACCEL_DISABLE=1; do
+        TRITON_PTXAS_PATH=mine expect_status 0 accel-run env "$child" printenv TRITON_PTXAS_PATH
+        expect_equal "$(<stdout)" mine
+    done
+}
+
 test_quirks_can_be_switched_off() {
     expect_setting unset 0 --no-quirks ggml-fusion ./affected
     expect_status 0 accel-run --no-quirks triton-ptxas --no-quirks cupy-cache,numba-cache env
