@@ -142,6 +142,7 @@ static void finish(enum termination termination, bool is_interrupted)
 static void undo_finish(void)
 {
     verdict_set_work_dropped(false);
+    pending_errors_reopen();
     queues_resume();
     process_report_reopen();
 }

@@ -153,7 +153,8 @@ static void print_lost_variables(void)
 }
 
 /* Prints the commands that set the variables of the quirks which apply to the whole run. The shell
- * expands $accel_cache and $accel_lib in their values. What an enclosing accel-run set is replaced. */
+ * expands $accel_cache and $accel_lib in their values. What an enclosing accel-run set is replaced.
+ */
 static void print_quirk_variables(void)
 {
     bool has_cache = false;

@@ -22,7 +22,8 @@ struct quirk {
     const char *name;
     struct quirk_variable variables[MAX_QUIRK_VARIABLES];
     /* How to recognise the builds that need the variables, and what to tell the user then. Such a
-     * build registers a kernel with that prefix, and its .rodata has one string and lacks the other. */
+     * build registers a kernel with that prefix, and its .rodata has one string and lacks the
+     * other. */
     const char *kernel_prefix, *has_string, *lacks_string, *notice;
     /* What to tell the user about a library that has no PTX. */
     const char *application, *advice_file_prefix, *advice;
@@ -33,8 +34,9 @@ extern const struct quirk quirks[QUIRK_COUNT];
 /* False if --no-quirks names the quirk. */
 bool quirk_is_enabled(enum quirk_id id);
 
-#define EACH_QUIRK_VARIABLE(variable, id) \
-    for (const struct quirk_variable *variable = quirks[id].variables; variable < quirks[id].variables + MAX_QUIRK_VARIABLES && variable->name; variable++)
+#define EACH_QUIRK_VARIABLE(variable, id)                              \
+    for (const struct quirk_variable *variable = quirks[id].variables; \
+         variable < quirks[id].variables + MAX_QUIRK_VARIABLES && variable->name; variable++)
 
 /* The accel-run script copies each value that it gives a variable into one with this prefix, so
  * that a later change by the user can be told from our own setting. */

@@ -42,7 +42,8 @@ static row_ref constant_row(struct translator *t, const struct ir_value_info *va
     return entry->row;
 }
 
-/* The special registers are numbered by how often they change: by warp, by block, then by launch. */
+/* The special registers are numbered by how often they change: by warp, by block, then by launch.
+ */
 static bool reads_warp_bank(const struct ir_insn *insn)
 {
     return insn->op == OP_SPECIAL && insn->imm <= SPECIAL_WARP;

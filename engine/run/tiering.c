@@ -167,8 +167,14 @@ struct variant *tiering_variant_for(struct kernel *kernel, const struct thread_b
     /* The cluster barrier asks which threads have exited, and only the interpreter records that. */
     if (kernel->ir.uses_cluster_barrier)
         return NULL;
-    struct variant *variant = find_variant(
-        kernel, (struct specialisation){.shape = block->shape, .stack_bytes = (uint32_t)block->special[SPECIAL_STACK_SIZE], .speculates = true, .is_timed = options()->kernel_timeout != 0, .checks_addresses = block->address_map.may_access != NULL,});
+    struct variant *variant =
+        find_variant(kernel, (struct specialisation){
+                                 .shape = block->shape,
+                                 .stack_bytes = (uint32_t)block->special[SPECIAL_STACK_SIZE],
+                                 .speculates = true,
+                                 .is_timed = options()->kernel_timeout != 0,
+                                 .checks_addresses = block->address_map.may_access != NULL,
+                             });
     if (variant && variant->successor)
         variant = variant->successor;
     if (variant && options()->engine == ENGINE_JIT && variant->state != VARIANT_FINAL)

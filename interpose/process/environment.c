@@ -23,7 +23,7 @@ static const char *libraries;
 static struct private_variable {
     char *text;
     struct private_variable *next;
-} *_Atomic private_variables;
+} * _Atomic private_variables;
 
 /* The variables that are lists, to each of which accel-run adds one item. */
 static struct list_variable {

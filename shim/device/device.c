@@ -1,5 +1,6 @@
 /* The table of devices, which is filled on the first use of CUDA, and each thread's current device.
- * Also raises a kernel's fault and returns it to later calls, and marks the devices lost after fork. */
+ * Also raises a kernel's fault and returns it to later calls, and marks the devices lost after
+ * fork. */
 #include "shim/device/device.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Tracks the errors that mean lost work and that the program has not read yet: a device's fault,
- * and a refused <<<>>> launch, which has no result to look at. While any is pending, the run
+ * and a rejected <<<>>> launch, which has no result to look at. While any is pending, the run
  * fails. */
 #pragma once
 
@@ -20,15 +20,18 @@ static inline void end_ignoring_results(UNUSED const unsigned *depth)
     results_are_ignored--;
 }
 
-#define PROGRAM_IGNORES_RESULT                                                           \
+#define PROGRAM_IGNORES_RESULT                                                      \
     UNUSED __attribute__((cleanup(end_ignoring_results))) const unsigned ignored_ = \
         ++results_are_ignored
 
 /* These three concern the calling thread, whose last error is the only way for the program to learn
- * of a refused launch. */
+ * of a rejected launch. */
 void pending_launch_rejected(const char *description);
 void pending_last_error_read(void);
 void pending_last_error_replaced(void);
 
-/* Logs the errors that are still pending. Async-signal-safe. */
+/* Logs the errors that are still pending, and from then on each rejection as it happens.
+ * Async-signal-safe. */
 void pending_errors_report(void);
+/* Undoes the second part of that, for a process that goes on after all, as after a failed exec. */
+void pending_errors_reopen(void);

@@ -37,6 +37,7 @@ unit_tests = {
   'map': [base_dep],
   'matrices': [harness_dep],
   'options': [base_dep],
+  'pending_errors': [device_dep],
   'private_library': [backend_dep, declare_dependency(link_args: '-Wl,--export-dynamic')],
   'ranges': [device_dep],
   'rewrite': [rewrite_dep],

@@ -93,7 +93,8 @@ CUresult drv_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule m
     struct library *library;
     TRY(driver_device(&device));
     TRY(library_find_module(module, &library));
-    return result_of(library_variable(library, device, name, /* managed */ false, (void **)address, size));
+    return result_of(
+        library_variable(library, device, name, /* managed */ false, (void **)address, size));
 }
 
 CUresult drv_cuFuncGetModule(CUmodule *module, CUfunction function)
@@ -189,7 +190,8 @@ CUresult drv_cuLibraryGetManaged(CUdeviceptr *address, size_t *size, CUlibrary h
     struct library *library;
     TRY(device_current(&device));
     TRY(library_find(handle, &library));
-    return result_of(library_variable(library, device, name, /* managed */ true, (void **)address, size));
+    return result_of(
+        library_variable(library, device, name, /* managed */ true, (void **)address, size));
 }
 
 /* The device does not have unified function pointers, so no library has such a function. */

@@ -31,8 +31,8 @@ struct managed {
 };
 
 struct module {
-    struct library *library; /* or NULL */
-    const void *wrapper; /* nvcc's struct that points at the fatbin */
+    struct library *library;              /* or NULL */
+    const void *wrapper;                  /* nvcc's struct that points at the fatbin */
     const struct register_counts *counts; /* NULL if the wrapper has them */
 
     /* Guarded by the registry's lock. */

@@ -82,10 +82,10 @@ struct graph {
     VEC(struct graph_node *) order;     /* the order of running, as of the last graph_sort() */
     VEC(struct graph_condition *) conditions;
     VEC(struct user_reference) user_objects;
-    exec_handle instance;   /* the latest executable graph, which may be gone */
-    unsigned captures;      /* how many captures are adding to it */
-    unsigned captures_into; /* how many of those the program began into this graph */
-    bool is_child_graph_copy; /* it was copied into a child-graph node, not moved there */
+    exec_handle instance;       /* the latest executable graph, which may be gone */
+    unsigned captures;          /* how many captures are adding to it */
+    unsigned captures_into;     /* how many of those the program began into this graph */
+    bool is_child_graph_copy;   /* it was copied into a child-graph node, not moved there */
     bool may_have_memory_nodes; /* here or in a nested graph */
 
     /* Indexes, which stay empty until they are first needed. */

@@ -128,7 +128,7 @@ static double normal_by_inversion(enum word_kind kind, const void *words, size_t
     static void normal_##real##s(const struct rng_distribution *distribution, enum word_kind kind, \
                                  const void *words, real *results, size_t count)                   \
     {                                                                                              \
-        if (kind != WORDS_PAIRED && kind != WORDS_MODULAR)                                                                  \
+        if (kind != WORDS_PAIRED && kind != WORDS_MODULAR)                                         \
             for (size_t i = 0; i < count; i++)                                                     \
                 results[i] = (real)normal_by_inversion(kind, words, i, sizeof(real) == 8);         \
         else                                                                                       \

@@ -52,7 +52,8 @@ static void store(const struct solver_problem *problem, struct band *band, int64
 
 static int solve(const struct solver_problem *problem)
 {
-    /* Only Cholesky's factorisation reads one triangle, and a pivot's tolerance is its low bound. */
+    /* Only Cholesky's factorisation reads one triangle, and a pivot's tolerance is its low bound.
+     */
     const bool cholesky = problem->uplo == 'L';
     const double tolerance = problem->low;
     const int n = problem->b.rows;

@@ -74,7 +74,8 @@ static value apply_three(struct opgraph_builder *builder, cudnnPointwiseMode_t m
 
 #define UNARY(builder, mode, a) apply_three(builder, CUDNN_POINTWISE_##mode, a, NOTHING, NOTHING)
 #define BINARY(builder, mode, a, b) apply_three(builder, CUDNN_POINTWISE_##mode, a, b, NOTHING)
-#define SELECT(builder, condition, a, b) apply_three(builder, CUDNN_POINTWISE_BINARY_SELECT, a, b, condition)
+#define SELECT(builder, condition, a, b) \
+    apply_three(builder, CUDNN_POINTWISE_BINARY_SELECT, a, b, condition)
 
 /* Returns `a` itself if `b` was not given. */
 static value apply_if_given(struct opgraph_builder *builder, cudnnPointwiseMode_t mode, value a,
@@ -183,8 +184,9 @@ static value softmax(struct opgraph_builder *builder, const struct opgraph_descr
     value powers = UNARY(builder, EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, x, largest));
     value sum = reduce_rows(builder, CUDNN_REDUCE_TENSOR_ADD, powers);
     if (is_given(sink))
-        sum = BINARY(builder, ADD, sum,
-                     UNARY(builder, EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, sink, largest)));
+        sum = BINARY(
+            builder, ADD, sum,
+            UNARY(builder, EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, sink, largest)));
     copy(builder, read_tensor(builder, d, ATTR(SOFTMAX_MAX_DESC)), largest);
     copy(builder, read_tensor(builder, d, ATTR(SOFTMAX_SUM_EXP_DESC)), sum);
 
@@ -251,13 +253,16 @@ static cudnnStatus_t lower_band_mask(struct opgraph_builder *builder,
 
     /* The column of each row's diagonal. Sequence lengths align it with the bottom right corner. */
     value diagonal = indices_along(builder, x, ROW_AXIS);
-    diagonal = IF_GIVEN(builder, ADD, diagonal, READ_LENGTHS(builder, d, DIAGONAL_BAND_MASK, KVDESC));
-    diagonal = IF_GIVEN(builder, SUB, diagonal, READ_LENGTHS(builder, d, DIAGONAL_BAND_MASK, QDESC));
+    diagonal =
+        IF_GIVEN(builder, ADD, diagonal, READ_LENGTHS(builder, d, DIAGONAL_BAND_MASK, KVDESC));
+    diagonal =
+        IF_GIVEN(builder, SUB, diagonal, READ_LENGTHS(builder, d, DIAGONAL_BAND_MASK, QDESC));
     value column = indices_along(builder, x, COLUMN_AXIS);
-    value kept =
-        is_given(left)
-            ? apply_three(builder, comparison, BINARY(builder, ADD, column, left), diagonal, NOTHING)
-            : apply_three(builder, comparison, IF_GIVEN(builder, ADD, diagonal, right), column, NOTHING);
+    value kept = is_given(left)
+                     ? apply_three(builder, comparison, BINARY(builder, ADD, column, left),
+                                   diagonal, NOTHING)
+                     : apply_three(builder, comparison, IF_GIVEN(builder, ADD, diagonal, right),
+                                   column, NOTHING);
     copy(builder, read_tensor(builder, d, ATTR(DIAGONAL_BAND_MASK_YDESC)),
          SELECT(builder, kept, x, is_given(fill) ? fill : constant(builder, -INFINITY)));
     return builder->status;
@@ -273,7 +278,7 @@ struct attention {
     int64_t input_id, output_id;               /* of the subgraph */
 };
 
-#define READ_ATTENTION(builder, d, PASS)                                              \
+#define READ_ATTENTION(builder, d, PASS)                                     \
     (struct attention)                                                       \
     {                                                                        \
         .q = read_tensor(builder, d, ATTR(PASS##_QDESC)),                    \
@@ -282,8 +287,8 @@ struct attention {
         .o = read_tensor(builder, d, ATTR(PASS##_ODESC)),                    \
         .stats = read_tensor(builder, d, ATTR(PASS##_STATSDESC)),            \
         .scale = read_tensor(builder, d, ATTR(PASS##_SCALEDESC)),            \
-        .query_lengths = READ_LENGTHS(builder, d, PASS, QDESC),                       \
-        .key_lengths = READ_LENGTHS(builder, d, PASS, KVDESC),                        \
+        .query_lengths = READ_LENGTHS(builder, d, PASS, QDESC),              \
+        .key_lengths = READ_LENGTHS(builder, d, PASS, KVDESC),               \
         .seed = read_tensor(builder, d, ATTR(PASS##_DROPOUT_SEED_DESC)),     \
         .offset = read_tensor(builder, d, ATTR(PASS##_DROPOUT_OFFSET_DESC)), \
         .dropout = real_or(d, ATTR(PASS##_DROPOUT_PROBABILITY), 0),          \
@@ -417,7 +422,8 @@ static cudnnStatus_t differentiate_subgraph(struct opgraph_builder *builder,
             *gradient = BINARY(builder, MUL, *gradient, other);
         } else if (is_linear && is_pointwise(&step, CUDNN_POINTWISE_BINARY_SELECT)) {
             value zero = constant(builder, 0);
-            *gradient = SELECT(builder, condition, is_first ? *gradient : zero, is_first ? zero : *gradient);
+            *gradient = SELECT(builder, condition, is_first ? *gradient : zero,
+                               is_first ? zero : *gradient);
         } else if (!is_linear || !is_pointwise(&step, CUDNN_POINTWISE_IDENTITY)) {
             return REFUSAL("cuDNN's backward attention with a subgraph that is not a chain of "
                            "sums, products and masks");
@@ -456,14 +462,17 @@ static cudnnStatus_t lower_attention_backward(struct opgraph_builder *builder,
 
     /* The statistics include any sink, so the sink itself is not needed. */
     value scores = attention_scores(builder, &a);
-    value weights = UNARY(builder, EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, scores, a.stats));
+    value weights =
+        UNARY(builder, EXP, normalize_rows(builder, CUDNN_POINTWISE_SUB, scores, a.stats));
     value factors = dropout_factors(builder, &a, weights, NOTHING);
     store_key_gradient(builder, &a, dv, IF_GIVEN(builder, MUL, weights, factors), d_o);
 
     value dweights =
         multiply(builder, d_o, transpose(builder, a.v), a.query_lengths, a.key_lengths, NOTHING);
     value row_sums = reduce_rows(builder, CUDNN_REDUCE_TENSOR_ADD, BINARY(builder, MUL, d_o, a.o));
-    value dscores = BINARY(builder, MUL, weights, BINARY(builder, SUB, IF_GIVEN(builder, MUL, dweights, factors), row_sums));
+    value dscores =
+        BINARY(builder, MUL, weights,
+               BINARY(builder, SUB, IF_GIVEN(builder, MUL, dweights, factors), row_sums));
     if (a.subgraph)
         TRY(differentiate_subgraph(builder, &a, &dscores, dbias));
     dscores = IF_GIVEN(builder, MUL, dscores, a.scale);
