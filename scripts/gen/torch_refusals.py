@@ -94,20 +94,22 @@ Variants = Callable[[Any, Any, Any], Iterator[tuple[str, Any]]]
 
 def in_unsupported_type(dtype: Any, supported: set[str]) -> Variants:
     def variants(function: Any, args: Any, kwargs: Any) -> Iterator[tuple[str, Any]]:
-        tensors = tensors_in(args)
-        deciding = tensors if torch.Tag.pointwise in function.tags else tensors[:1]
+        first, *others = (tensor.dtype for tensor in tensors_in((args, kwargs)))
         if (
             base_name(function) not in supported
-            and {tensor.dtype for tensor in deciding} == {dtype}
+            and first == dtype
+            and (torch.Tag.pointwise not in function.tags or set(others) <= {dtype, torch.bool})
             and kwargs.get("dtype") in (None, dtype)
         ):
-            yield TYPE_NAMES[dtype], args
+            names = [parameter.name for parameter in function._schema.arguments]
+            reduction = dict(zip(names, args, strict=False)).get("reduce")
+            yield TYPE_NAMES[dtype] + (f":{reduction}" if isinstance(reduction, str) else ""), args
 
     return variants
 
 
 def mixed_with_float(function: Any, args: Any, kwargs: Any) -> Iterator[tuple[str, Any]]:
-    first, *others = tensors_in(args)
+    first, *others = tensors_in((args, kwargs))
     others = [tensor for tensor in others if tensor.is_floating_point()]
     if {tensor.dtype for tensor in others} == {first.dtype} and all(t.dim() for t in others):
 
@@ -133,6 +135,34 @@ def error_of(kernel: Callable[..., Any], args: Any, kwargs: Any) -> Exception | 
     return None
 
 
+def is_failed_launch(error: Exception | None) -> bool:
+    return "no kernel image" in str(error)
+
+
+def is_telling(tensors: list[Any]) -> bool:
+    """Kernels return early for the smallest tensors, and the table is of the dense kernels."""
+    return all(tensor.numel() > 1 for tensor in tensors[:1]) and all(
+        tensor.is_cuda and tensor.layout == torch.strided and tensor.numel() for tensor in tensors
+    )
+
+
+class NestedCalls(TorchDispatchMode):  # type: ignore[misc]
+    """A CUDA kernel may leave its work to another operator, as addbmm does to addmm. This raises
+    what that operator's CUDA kernel says of a type."""
+
+    def __init__(self, type_name: str) -> None:
+        super().__init__()
+        self.type_name = type_name
+
+    def __torch_dispatch__(self, function: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
+        kwargs, tensors = kwargs or {}, tensors_in(args)
+        if function.name() in KERNELS and not function.is_view and tensors and is_telling(tensors):
+            error = error_of(KERNELS[function.name()].call_boxed, (CUDA, *args), kwargs)
+            if error and f"not implemented for '{self.type_name}'" in str(error):
+                raise error
+        return function(*args, **kwargs)
+
+
 class Recorder(TorchDispatchMode):  # type: ignore[misc]
     """Tries the doubtful forms of each ATen call on the bridge and on PyTorch's CUDA kernel."""
 
@@ -144,41 +174,42 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         kept = self.outcomes[base_name(function), condition]
         if len(kept) == CALLS_KEPT or not all(outcome.on_cuda for outcome in kept):
             return
-        is_of_type = condition in TYPE_NAMES.values()
+        type_name = condition.partition(":")[0]
+        is_of_type = type_name in TYPE_NAMES.values()
         on_bridge = error_of(function, args, kwargs)
         if on_bridge and not is_of_type:
             return  # a call with a scalar or a float forced into it may be wrong on any device
-        on_cuda = error_of(KERNELS[function.name()].call_boxed, (CUDA, *args), kwargs)
-        if "no kernel image" in str(on_cuda):
+
+        def cuda_kernel(*args: Any, **kwargs: Any) -> None:
+            with NestedCalls(type_name) if is_of_type else contextlib.nullcontext():
+                KERNELS[function.name()].call_boxed(CUDA, *args, **kwargs)
+
+        on_cuda = error_of(cuda_kernel, args, kwargs)
+        if is_failed_launch(on_cuda):
             on_cuda = None
-        if on_cuda and is_of_type and condition not in str(on_cuda):
-            return  # it was refused for something else
+        elif is_of_type and type_name not in str(on_cuda):
+            return  # it had nothing to launch, or was refused for something else
         names = (type(error).__name__ if error else None for error in (on_cuda, on_bridge))
         kept.append(Outcome(*names))
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
-        kwargs, tensors = kwargs or {}, tensors_in(args)
-        # Kernels return early for the smallest tensors, and the table is of the dense kernels.
-        if (
-            function.name() not in KERNELS
-            or function.is_view
-            or not tensors
-            or tensors[0].numel() == 1
-            or not all(t.is_cuda and t.layout == torch.strided and t.numel() for t in tensors)
-        ):
-            return function(*args, **kwargs)
-        if not function.has_kernel_for_dispatch_key(torch._C.DispatchKey.CUDA):
-            with self:  # a composite operator, whose own calls are the ones to try
-                return KERNELS[function.name()].call_boxed(CUDA, *args, **kwargs)
-        for condition, doubtful_args in self.variants(function, args, kwargs):
-            self.record(function, condition, doubtful_args, kwargs)
+        kwargs = kwargs or {}
+        tensors = tensors_in((args, kwargs))
+        is_on_cuda = tensors or str(kwargs.get("device")).startswith("cuda")
+        if function.name() in KERNELS and not function.is_view and is_on_cuda and is_telling(tensors):
+            if not function.has_kernel_for_dispatch_key(torch._C.DispatchKey.CUDA):
+                with self:  # a composite operator, whose own calls are the ones to try
+                    return KERNELS[function.name()].call_boxed(CUDA, *args, **kwargs)
+            for condition, doubtful in self.variants(function, args, kwargs) if tensors else []:
+                self.record(function, condition, doubtful, kwargs)
         return function(*args, **kwargs)
 
 
 def run_samples(op: Any, dtype: Any, recorder: Recorder, backward: bool = False) -> None:
     with contextlib.suppress(Exception):  # some entries cannot make samples in a type they lack
         samples = op.sample_inputs("cuda", dtype, requires_grad=backward)
-        for sample in itertools.islice(samples, SAMPLES):
+        telling = (sample for sample in samples if is_telling(tensors_in(sample.input)))
+        for sample in itertools.islice(telling, SAMPLES):
             with contextlib.suppress(Exception), recorder:
                 results = tensors_in(op(sample.input, *sample.args, **sample.kwargs))
                 if backward:

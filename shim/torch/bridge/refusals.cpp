@@ -9,6 +9,8 @@ namespace bridge
 namespace
 {
 
+constexpr std::string_view ON_CPU = "cpu:";
+
 std::optional<c10::Device> first_cuda_device(const Values &arguments)
 {
     std::optional<c10::Device> device;
@@ -82,11 +84,12 @@ bool mixes_types(const Operator &op, const Values &arguments, std::string_view f
 std::string complaint(const Operator &op, const Values &arguments, std::string_view type,
                       std::string_view condition)
 {
-    constexpr std::string_view on_cpu = "cpu:";
-    if (condition == type)
+    const IValue &reduction = Arguments{op.schema(), arguments}["reduce"];
+    if (condition == type ||
+        (reduction.isString() && condition == c10::str(type, ":", reduction.toStringRef())))
         return c10::str('"', op.base_name, "_cuda\" not implemented for '", type, "'");
-    if (condition.starts_with(on_cpu)) {
-        std::string_view name = condition.substr(on_cpu.size());
+    if (condition.starts_with(ON_CPU)) {
+        std::string_view name = condition.substr(ON_CPU.size());
         const IValue &value = Arguments{op.schema(), arguments}[name];
         if (value.isTensor() && value.toTensor().defined() && value.toTensor().is_cpu() &&
             !value.toTensor().unsafeGetTensorImpl()->is_wrapped_number())
@@ -139,6 +142,8 @@ void check_refusals(const Operator &op, const Values &arguments)
         return;
     std::string_view type = c10::toString(computing_type(op, arguments));
     for (const Refusal &refusal : *op.refusals) {
+        if (!refusal.condition.starts_with(type) && !refusal.condition.starts_with(ON_CPU))
+            continue;
         std::string message = complaint(op, arguments, type, refusal.condition);
         if (message.empty())
             continue;

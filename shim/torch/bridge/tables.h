@@ -21,6 +21,7 @@ bool has_device_check(const std::string &name);
 struct Refusal {
     /* One of:
      *   Long          the call computes in this type, as c10::toString() spells it
+     *   Bool:prod     the same, with this string as its argument `reduce`
      *   Half+Float    its first tensor has the first type, and another input has the second
      *   cpu:tensor2   this argument is a CPU tensor of no dimensions */
     std::string condition;

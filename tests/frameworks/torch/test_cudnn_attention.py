@@ -91,7 +91,7 @@ def test_masks(shape: tuple[int, ...]) -> None:
 
 
 def test_dropout_has_one_mask_for_both_passes() -> None:
-    probability = 0.3
+    probability = 0.25  # PyTorch 2.16 gives cuDNN only multiples of 1/16
     tensors = operands(40, DEPTH)
     inputs = [tensor.cuda().requires_grad_() for tensor in tensors]
     # With these values, the output is the matrix of weights after dropout.
