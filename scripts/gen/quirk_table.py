@@ -103,6 +103,15 @@ QUIRKS = [
         variables={"USE_PYTORCH_KERNEL_CACHE": "0"},
     ),
     Quirk(
+        name="torch-backward-thread",
+        application="PyTorch",
+        versions="all, when [CPU kernels](pytorch.md) run",
+        reason="A second thread has a second OpenMP team, and the two make small models up to "
+        "three times as slow.",
+        effect="Runs the backward pass on the calling thread, as "
+        "`torch.autograd.set_multithreading_enabled(False)` does",
+    ),
+    Quirk(
         name="torch-ptx-advice",
         application="PyTorch",
         versions="PyPI's wheels",

@@ -223,7 +223,8 @@ def try_samples() -> Outcomes:
     entries = [op for op in op_db if not op.name.startswith("jiterator")]
     for dtype in TYPE_NAMES:
         having = [op for op in entries if dtype in op.supported_dtypes("cuda")]
-        names = {op.name.replace(".", "_") for op in having}
+        lacking = {op.name for op in entries if dtype not in op.supported_dtypes("cuda")}
+        names = {op.name.replace(".", "_") for op in having if op.name not in lacking}
         recorder = Recorder(outcomes, in_unsupported_type(dtype, names))
         is_differentiable = dtype.is_floating_point or dtype.is_complex
         for op in entries:

@@ -10,6 +10,7 @@
 #include "arch/fpmode.h"
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/run/quirks.h"
 #include "engine/address_space.h"
 #include "shim/device/check/suballocations.h"
 #include "shim/device/checks.h"
@@ -231,6 +232,7 @@ const struct torch_core *torch_services(void)
         .block_allocated = block_allocated,
         .block_freed = block_freed,
     };
+    services.backward_on_calling_thread = quirk_is_enabled(QUIRK_TORCH_BACKWARD_THREAD);
     services.is_checking = checks_on;
     return &services;
 }

@@ -3,6 +3,7 @@
 #include "cpu_kernel.h"
 
 #include <c10/core/impl/LocalDispatchKeySet.h>
+#include <torch/version.h>
 
 namespace bridge
 {
@@ -154,7 +155,9 @@ bool is_better_in_float(std::string_view base_name)
         "convolution_backward",
         /* The CPU rejects half precision with an error that does not say "not implemented". */
         "_fft_c2c", "_fft_c2r", "_fft_r2c"};
-    return std::ranges::count(names, base_name);
+    constexpr bool has_half_sampled_product = TORCH_VERSION_MINOR >= 16; /* on CUDA */
+    return std::ranges::count(names, base_name) ||
+           (has_half_sampled_product && base_name == "sparse_sampled_addmm");
 }
 
 Values run_cpu_kernel(const Operator &op, Values arguments, std::optional<at::Generator> generator)

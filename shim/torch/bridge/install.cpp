@@ -1,6 +1,9 @@
 /* The bridge's entry point. It decides, for each CUDA kernel in PyTorch's dispatcher, what runs in
  * its place. The dispatcher uses the newest registration, and goes back to PyTorch's own when that
  * is removed. */
+#include <c10/core/AutogradState.h>
+#include <c10/core/InferenceMode.h>
+
 #include <map>
 
 #include "allocator.h"
@@ -71,10 +74,9 @@ constexpr std::string_view LAUNCH_NOTHING[] = {
     "_local_scalar_dense", "_to_copy", "copy", "copy_sparse_to_sparse",
     /* They call the part of cuDNN that accel-run provides. */
     "cudnn_convolution", "cudnn_convolution_transpose", "cudnn_convolution_relu",
-    "cudnn_convolution_add_relu", "cudnn_batch_norm", "cudnn_batch_norm_backward", "_cudnn_rnn",
-    "_cudnn_rnn_backward", "_cudnn_rnn_flatten_weight", "_cudnn_init_dropout_state",
-    "_cudnn_ctc_loss", "cudnn_affine_grid_generator", "cudnn_affine_grid_generator_backward",
-    "cudnn_grid_sampler", "cudnn_grid_sampler_backward"};
+    "cudnn_convolution_add_relu", "_cudnn_rnn", "_cudnn_rnn_backward", "_cudnn_rnn_flatten_weight",
+    "_cudnn_init_dropout_state", "_cudnn_ctc_loss", "cudnn_affine_grid_generator",
+    "cudnn_affine_grid_generator_backward", "cudnn_grid_sampler", "cudnn_grid_sampler_backward"};
 
 bool is_view(const c10::OperatorHandle &handle)
 {
@@ -126,6 +128,18 @@ Route choose_route(const c10::OperatorHandle &handle, Backend backend, const Own
 
 /* Registering. */
 
+/* PyTorch runs a CUDA backward pass on a thread of its own, which would have a second OpenMP team.
+ * Once there are more OpenMP threads than cores, they all sleep between operators. The setting is
+ * each thread's own, and leaving inference mode would undo it. */
+void keep_backward_on_this_thread()
+{
+    thread_local bool is_done;
+    if (is_done || !core->backward_on_calling_thread || c10::InferenceMode::is_enabled())
+        return;
+    c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+    is_done = true;
+}
+
 class BoxedKernel final : public c10::OperatorKernel
 {
   public:
@@ -137,6 +151,7 @@ class BoxedKernel final : public c10::OperatorKernel
     {
         /* It is never freed, since a graph may hold a call for longer than this kernel lives. */
         std::call_once(described, [&] { op = new Operator(handle, own_kernel); });
+        keep_backward_on_this_thread();
         size_t count = op->parameters.size();
         if (stack->size() == count) {
             *stack = route(*op, std::move(*stack));

@@ -107,6 +107,17 @@ def test_a_kernel_that_the_program_registers_runs(run):
     """)
 
 
+def test_the_backward_pass_has_its_own_thread_without_the_quirk(run):
+    program = """
+        import threading
+        x = torch.ones(3, device="cuda", requires_grad=True)
+        x.register_hook(lambda _: print(threading.current_thread() is threading.main_thread()))
+        x.sin().sum().backward()
+    """
+    assert run(program).stdout == "True\n"
+    assert run(program, "--no-quirks=torch-backward-thread").stdout == "False\n"
+
+
 def test_a_cpp_program(run, tmp_path):
     (tmp_path / "main.cpp").write_text("""
         #include <ATen/core/Tensor.h>

@@ -170,9 +170,11 @@ def judge_types(op):
     return ", ".join(wrong) or "match"
 
 
-def entries(mode):
-    if mode == "types":  # each type of these would be compiled by NVRTC, with no ATen kernel
-        return [op for op in op_db if not op.name.startswith("jiterator")]
+def entries(mode, is_sampled):
+    if mode == "types":
+        # NVRTC would compile the first for each type. The samples of the others ignore the type.
+        skipped = "jiterator", "torch._scaled_mm", "broadcast_shapes"
+        return [op for op in op_db if not op.name.startswith(skipped)]
     usable = {
         "float": lambda op: op.supports_dtype(torch.float, "cuda"),
         "half": lambda op: op.supports_dtype(torch.half, "cuda"),
@@ -180,7 +182,7 @@ def entries(mode):
         and torch.float in op.supported_backward_dtypes("cuda"),
     }[mode]
     chosen = [op for op in op_db if usable(op)]
-    if mode != "float":
+    if is_sampled:
         chosen = [op for op in chosen if op.name not in KNOWN_TO_DIFFER]
         random.Random(0).shuffle(chosen)
     return chosen
@@ -190,7 +192,7 @@ def main():
     mode, names = sys.argv[1], [word for word in sys.argv[2:] if word != "--all"]
     is_sampled = mode in ("half", "backward") and "--all" not in sys.argv
     warnings.simplefilter("ignore")
-    ops = [op for op in entries(mode) if not names or op.full_name in names]
+    ops = [op for op in entries(mode, is_sampled) if not names or op.full_name in names]
     counted = 0
     for op in ops:
         if is_sampled and counted == SEEDED_ENTRIES:

@@ -63,6 +63,9 @@ struct torch_core {
     /* Gives a task to its stream. False if the stream has refused it. */
     bool (*submit)(struct torch_task *task);
 
+    /* Whether the quirk torch-backward-thread is on. */
+    bool backward_on_calling_thread;
+
     /* Whether --check is on. The functions below tell it what PyTorch's caching allocator does with
      * a segment, which is one allocation from cudaMalloc. */
     bool is_checking;

@@ -1,6 +1,8 @@
-/* The steps of nn.SyncBatchNorm, between which the ranks exchange statistics, and the gradients of
- * nn.RMSNorm. */
+/* The steps of nn.SyncBatchNorm, between which the ranks exchange statistics; cuDNN's batch
+ * normalization; and the gradients of nn.RMSNorm. */
 #include <ATen/ops/empty_like.h>
+#include <ATen/ops/native_batch_norm.h>
+#include <ATen/ops/native_batch_norm_backward.h>
 #include <ATen/ops/var_mean.h>
 
 #include "kernels.h"
@@ -109,6 +111,27 @@ Values batch_norm_backward_elemt(const Arguments &arguments)
     return {at::empty_like(input).copy_(gradient.mul_(channel_gain(arguments)))};
 }
 
+/* accel-run's cuDNN has these two, but its threads would compete with PyTorch's, which spin between
+ * operators. The last result is cuDNN's reserve space. */
+Values cudnn_batch_norm(const Arguments &arguments)
+{
+    auto optional = [&](const char *name) { return if_defined(arguments.tensor(name)); };
+    auto [output, mean, inverse_deviation] = at::native_batch_norm(
+        arguments.tensor("input"), optional("weight"), optional("bias"), optional("running_mean"),
+        optional("running_var"), arguments.flag("training"),
+        arguments["exponential_average_factor"].toDouble(), arguments["epsilon"].toDouble());
+    return {output, mean, inverse_deviation, output.new_empty({0}, c10::kByte)};
+}
+
+Values cudnn_batch_norm_backward(const Arguments &arguments)
+{
+    auto [of_input, of_weight, of_bias] = at::native_batch_norm_backward(
+        arguments.tensor("grad_output"), arguments.tensor("input"), arguments.tensor("weight"),
+        std::nullopt, std::nullopt, arguments.tensor("save_mean"), arguments.tensor("save_var"),
+        /*train=*/true, arguments["epsilon"].toDouble(), {true, true, true});
+    return {of_input, of_weight, of_bias};
+}
+
 Values rms_norm_backward(const Arguments &arguments)
 {
     Tensor input = arguments.tensor("input"), weight = arguments.tensor("weight");
@@ -140,6 +163,8 @@ OwnKernels normalization_kernels()
         {"batch_norm_elemt", batch_norm_elemt, {"", "out"}},
         {"batch_norm_backward_reduce", batch_norm_backward_reduce},
         {"batch_norm_backward_elemt", batch_norm_backward_elemt},
+        {"cudnn_batch_norm", cudnn_batch_norm, {"", "out"}},
+        {"cudnn_batch_norm_backward", cudnn_batch_norm_backward},
         {"_fused_rms_norm_backward", rms_norm_backward},
     };
 }
