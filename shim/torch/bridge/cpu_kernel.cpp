@@ -30,11 +30,14 @@ c10::DispatchKeySet cpu_keys(const Values &arguments)
     return keys;
 }
 
-/* An out= argument may have no elements yet, or the result's shape already. */
+/* An out= argument that has to be resized takes the result's strides too. */
 void store(const Tensor &out, const Tensor &result)
 {
-    if (out.sizes() != result.sizes())
+    if (out.sizes() != result.sizes()) {
         out.resize_(result.sizes());
+        if (result.is_non_overlapping_and_dense())
+            out.as_strided_(result.sizes(), result.strides());
+    }
     out.copy_(result);
 }
 

@@ -168,6 +168,22 @@ def test_nested_tensors_in_a_transformer():
     assert_close(actual.cpu(), expected)
 
 
+@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
+def test_compiled_code_finds_the_layouts_that_it_expects(mode):
+    def function(weights):
+        indices = torch.tensor([3, 1, 1, 0, 2], device=weights.device)
+        offsets = torch.tensor([0, 2, 2, 5], device=weights.device)
+        bags = F.embedding_bag(indices, weights, offsets, mode=mode, include_last_offset=True)
+        _, values, right = torch.linalg.svd(weights, full_matrices=False)
+        return bags.square().sum() + (right.abs().sum(1) * values).sum()
+
+    weights = torch.randn(4, 3, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    on_device = weights.detach().cuda().requires_grad_()
+    torch.compile(function, fullgraph=True)(on_device).backward()
+    function(weights).backward()
+    assert_close(on_device.grad.cpu(), weights.grad, rtol=1e-4, atol=1e-4)
+
+
 def test_a_captured_training_step_replays_as_eager_steps_run():
     def train(is_captured):
         torch.manual_seed(0)

@@ -65,6 +65,7 @@ OwnKernels element_type_kernels();
 OwnKernels layer_kernels();
 OwnKernels normalization_kernels();
 OwnKernels product_kernels();
+OwnKernels result_layout_kernels();
 OwnKernels rnn_kernels();
 
 /* The tensor in the type that CUDA's kernels accumulate in. An undefined one stays so. */
