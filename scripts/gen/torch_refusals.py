@@ -196,7 +196,12 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         kwargs = kwargs or {}
         tensors = tensors_in((args, kwargs))
         is_on_cuda = tensors or str(kwargs.get("device")).startswith("cuda")
-        if function.name() in KERNELS and not function.is_view and is_on_cuda and is_telling(tensors):
+        if (
+            function.name() in KERNELS
+            and not function.is_view
+            and is_on_cuda
+            and is_telling(tensors)
+        ):
             if not function.has_kernel_for_dispatch_key(torch._C.DispatchKey.CUDA):
                 with self:  # a composite operator, whose own calls are the ones to try
                     return KERNELS[function.name()].call_boxed(CUDA, *args, **kwargs)
