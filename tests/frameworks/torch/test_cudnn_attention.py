@@ -112,6 +112,7 @@ def test_dropout_has_one_mask_for_both_passes() -> None:
     assert_same_results(attend(inputs[2]), inputs, expected, exact_inputs)
 
 
+@pytest.mark.xfail(torch.__version__ < "2.10", reason="it prefers flash attention", strict=True)
 def test_hopper_chooses_cudnn() -> None:
     environment = {**os.environ, "ACCEL_ARCH": "sm_90"}
     subprocess.run([sys.executable, __file__], env=environment, check=True)
