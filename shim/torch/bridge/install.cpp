@@ -3,6 +3,7 @@
  * is removed. */
 #include <c10/core/AutogradState.h>
 #include <c10/core/InferenceMode.h>
+#include <torch/version.h>
 
 #include <map>
 
@@ -59,6 +60,15 @@ constexpr Backend BACKENDS[] = {
 
 /* The namespaces whose CUDA kernels are in libtorch_cuda.so and are not communication. */
 constexpr std::string_view NAMESPACES[] = {"aten", "fsdp", "quantized", "quantization"};
+
+/* The torchvision that goes with PyTorch 2.9 has no PTX either. That of 2.16 runs its own kernels.
+ */
+bool lacks_ptx(std::string_view name_space)
+{
+    constexpr bool torchvision_lacks_ptx = TORCH_VERSION_MINOR <= 9;
+    return std::ranges::count(NAMESPACES, name_space) ||
+           (torchvision_lacks_ptx && name_space == "torchvision");
+}
 
 /* These CUDA kernels launch nothing themselves, so they stay. */
 constexpr std::string_view LAUNCH_NOTHING[] = {
@@ -226,7 +236,7 @@ const char *install(const torch_core *given_core, torch_folders folders)
         std::call_once(tables_read, read_tables, folders);
         c10::Dispatcher &dispatcher = c10::Dispatcher::singleton();
         for (const c10::OperatorName &name : dispatcher.getAllOpNames())
-            if (std::ranges::count(NAMESPACES, name.getNamespace().value_or("")))
+            if (lacks_ptx(name.getNamespace().value_or("")))
                 if (std::optional<c10::OperatorHandle> handle = dispatcher.findSchema(name))
                     replace_kernels(*handle);
         return nullptr;

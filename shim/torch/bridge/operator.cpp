@@ -64,6 +64,7 @@ Operator::Operator(const c10::OperatorHandle &handle, const OwnKernel *own_kerne
     always_widens = is_better_in_float(base_name);
     results_depend_on_data = handle.hasTag(at::Tag::dynamic_output_shape) ||
                              handle.hasTag(at::Tag::data_dependent_output) ||
+                             name == "torchvision::nms" ||
                              (!own_kernel && !returns_only_tensors(schema()));
 }
 

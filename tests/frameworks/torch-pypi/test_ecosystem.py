@@ -61,7 +61,7 @@ def test_trainer_with_mixed_precision_follows_the_cpu(precision, tmp_path):
     assert ours[-1] < 0.9 * ours[0]
 
 
-def test_torchvision_operators_run_their_own_kernels():
+def test_torchvision_operators():
     torch.manual_seed(0)
     boxes, scores, image = torch.rand(40, 4).cumsum(1), torch.rand(40), torch.randn(1, 2, 8, 8)
 
