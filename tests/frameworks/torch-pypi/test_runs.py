@@ -176,7 +176,7 @@ def test_the_host_cannot_read_a_result(run):
 
 def test_check_sees_inside_the_caching_allocator(run, tmp_path):
     (tmp_path / "bugs.py").write_text("""if True:
-        import torch, triton, triton.language as tl
+        import gc, torch, triton, triton.language as tl
 
         @triton.jit
         def store(to, offset):
@@ -187,6 +187,7 @@ def test_check_sees_inside_the_caching_allocator(run, tmp_path):
         store[(1,)](made, 128)
         distance = (freed.data_ptr() - made.data_ptr()) // 4
         del freed
+        gc.collect()  # compiling a kernel leaves a copy of the globals in a cycle
 
         @triton.jit
         def store_again(to, offset):
