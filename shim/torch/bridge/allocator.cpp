@@ -17,7 +17,7 @@ namespace
 constexpr size_t SMALLEST_ON_DEVICE = 256;
 
 c10::Allocator *host_allocator;
-thread_local bool allocates_on_device;
+thread_local bool allocates_on_device, stays_on_host;
 
 c10::Allocator *cuda_allocator()
 {
@@ -50,7 +50,8 @@ void free_host_or_device(void *memory)
 struct SwitchingAllocator final : c10::Allocator {
     c10::DataPtr allocate(size_t size) override
     {
-        if (!allocates_on_device || size < SMALLEST_ON_DEVICE || at::in_parallel_region())
+        if (!allocates_on_device || stays_on_host || size < SMALLEST_ON_DEVICE ||
+            at::in_parallel_region())
             return host_allocator->allocate(size);
         auto closed = close_memory_for_scope();
         void *memory = core->host_address(tensor_allocator()->raw_allocate(size));
@@ -116,6 +117,15 @@ AllocateOnDevice::~AllocateOnDevice()
 {
     allocates_on_device = false;
     core->close_memory();
+}
+
+AllocateOnHost::AllocateOnHost() : was_on_host(std::exchange(stays_on_host, true))
+{
+}
+
+AllocateOnHost::~AllocateOnHost()
+{
+    stays_on_host = was_on_host;
 }
 
 bool is_on_device(const c10::DataPtr &memory)

@@ -20,7 +20,18 @@ class AllocateOnDevice
     ~AllocateOnDevice();
 };
 
-/* Whether a CPU allocation was made that way. */
+/* While one exists, the thread's CPU allocations are host memory again. */
+class AllocateOnHost
+{
+  public:
+    AllocateOnHost();
+    ~AllocateOnHost();
+
+  private:
+    bool was_on_host;
+};
+
+/* Whether a CPU allocation is device memory. */
 bool is_on_device(const c10::DataPtr &memory);
 
 /* Turns such an allocation into the one that the CUDA allocator gave. */

@@ -41,7 +41,7 @@ compile() {
         -isystem "$torch_lib/../include" \
         -isystem "$torch_lib/../include/torch/csrc/api/include" \
         -idirafter "$torch_lib/../../triton/backends/nvidia/include" \
-        -c "$work/$name.cpp" -o "$work/$name.o" >>"$log" 2>&1
+        -c "$work/$name.cpp" -o "$work/$name.o" >>"$log" 2>&1 9>&- # or a cache's daemon keeps the lock
 }
 
 # Every call goes through the first unit. The second only calls PyTorch's operators.
@@ -50,7 +50,7 @@ compile 2-kernels -O0 "$sources"/kernels/*.cpp || :
 wait
 # shellcheck disable=SC2086
 $compiler -shared -Wl,--no-undefined -Wl,--allow-shlib-undefined "$work/1-calls.o" "$work/2-kernels.o" \
-    -L"$torch_lib" -lc10 -lc10_cuda -ltorch_cpu -ltorch_cuda -o "$work/bridge.so" >>"$log" 2>&1 ||
+    -L"$torch_lib" -lc10 -lc10_cuda -ltorch_cpu -ltorch_cuda -o "$work/bridge.so" >>"$log" 2>&1 9>&- ||
     fail "$compiler could not compile it, which takes C++20; see $log"
 mv "$work/bridge.so" "$library"
 rm -f "$log"

@@ -62,6 +62,13 @@ bool waits_for_device(const Call &call)
     std::string_view name = call.op.base_name;
     if (name == "_index_put_impl") /* one value from the host makes it a masked_fill_ */
         return has_mask(call.arguments[1]) && !call.arguments[2].toTensor().is_cpu();
+    /* cuSOLVER's status is read on the host. */
+    if (name == "_linalg_svd" || name == "_linalg_eigh" || name == "linalg_eig")
+        return true;
+    if (name == "histc") { /* equal bounds stand for those of the data */
+        Arguments arguments{call.op.schema(), call.arguments};
+        return arguments["min"].toScalar().toDouble() == arguments["max"].toScalar().toDouble();
+    }
     if (!call.op.results_depend_on_data)
         return false;
     if (name == "index")

@@ -1,9 +1,11 @@
 /* Calls the kernel that stands in for a CUDA one, and widens the half-precision types to float
- * where the CPU lacks them. */
+ * where the CPU lacks them, or would compute in them while CUDA computes in float. */
 #include "cpu_kernel.h"
 
 #include <c10/core/impl/LocalDispatchKeySet.h>
 #include <torch/version.h>
+
+#include "allocator.h"
 
 namespace bridge
 {
@@ -75,15 +77,25 @@ ScalarType widened(ScalarType type)
 
 struct NarrowTypes {
     std::optional<ScalarType> first; /* among the tensors, the first type that widened() changes */
-    bool is_only_type = true;        /* whether all the tensors have its precision */
+    bool is_only_type = true; /* whether all the floating-point operands have its precision */
 };
 
-NarrowTypes find_narrow_types(const Values &arguments)
+/* A normalisation saves its statistics in float, whatever the type of its operands. */
+bool is_saved_statistic(const Operator &op, size_t index)
+{
+    const std::string &name = op.schema().arguments()[index].name();
+    return name == "mean" || name == "rstd";
+}
+
+NarrowTypes find_narrow_types(const Operator &op, const Values &arguments)
 {
     NarrowTypes found;
-    for (const IValue &argument : arguments)
-        visit_tensors(argument, [&](const Tensor &tensor) {
+    for (size_t i = 0; i < arguments.size(); i++)
+        visit_tensors(arguments[i], [&](const Tensor &tensor) {
             ScalarType type = tensor.scalar_type();
+            if (c10::isIntegralType(type, /*includeBool=*/true) ||
+                (type == c10::kFloat && found.first && is_saved_statistic(op, i)))
+                return;
             if (widened(type) == type)
                 found.is_only_type = false;
             else if (!found.first)
@@ -116,10 +128,31 @@ bool has_wide_input(const Operator &op, const Values &arguments)
     return op.is_pointwise && found;
 }
 
+/* CUDA keeps the scalars of arithmetic in float. The CPU rounds a factor `alpha`, and a scalar that
+ * comes first, to the tensor's type, in which they may overflow. */
+bool has_scalar_to_keep_wide(const Operator &op, const Values &arguments)
+{
+    std::string_view name = op.base_name;
+    if (name != "add" && name != "sub" && name != "mul" && name != "div")
+        return false;
+    if (!arguments[0].isTensor() || !arguments[1].isTensor())
+        return false;
+    const Tensor &left = arguments[0].toTensor(), &right = arguments[1].toTensor();
+    if (!c10::isReducedFloatingType(right.scalar_type()) || !right.dim())
+        return false;
+    if (!left.dim())
+        return !op.parameters[0].is_written && left.is_floating_point();
+    const IValue &alpha = Arguments{op.schema(), arguments}["alpha"];
+    return left.scalar_type() == right.scalar_type() && alpha.isScalar() &&
+           !alpha.toScalar().equal(1);
+}
+
 Values run_widened(const Operator &op, const Values &arguments, ScalarType narrow_type)
 {
     std::vector<std::pair<Tensor, Tensor>> written; /* each tensor with its wide copy */
     Values wide_arguments;
+    /* A GPU needs no wide copies, so they must not count against its memory. */
+    std::optional<AllocateOnHost> on_host(std::in_place);
     for (size_t i = 0; i < arguments.size(); i++) {
         if (op.schema().arguments()[i].name() == "dtype" && !arguments[i].isNone()) {
             wide_arguments.emplace_back(widened(arguments[i].toScalarType()));
@@ -134,6 +167,7 @@ Values run_widened(const Operator &op, const Values &arguments, ScalarType narro
     }
 
     Values results = run_pytorch_kernel(op, std::move(wide_arguments));
+    on_host.reset();
     for (const auto &[tensor, wide] : written)
         if (!tensor.is_same(wide))
             store(tensor, wide);
@@ -157,9 +191,14 @@ bool is_better_in_float(std::string_view base_name)
         "mm", "addmm", "_addmm_activation", "bmm", "baddbmm", "addbmm", "addmv", "_convolution",
         "convolution_backward",
         /* The CPU rejects half precision with an error that does not say "not implemented". */
-        "_fft_c2c", "_fft_c2r", "_fft_r2c"};
+        "_fft_c2c", "_fft_c2r", "_fft_r2c",
+        /* The CPU adds up in half precision, so that a long sum stops growing or overflows. */
+        "embedding_dense_backward", "_embedding_bag_backward", "_embedding_bag_dense_backward",
+        "native_layer_norm_backward", "native_group_norm_backward", "binary_cross_entropy"};
+    bool sums =
+        base_name.find("_loss") != base_name.npos || base_name.find("avg_pool") != base_name.npos;
     constexpr bool has_half_sampled_product = TORCH_VERSION_MINOR >= 16; /* on CUDA */
-    return std::ranges::count(names, base_name) ||
+    return sums || std::ranges::count(names, base_name) ||
            (has_half_sampled_product && base_name == "sparse_sampled_addmm");
 }
 
@@ -172,10 +211,10 @@ Values run_cpu_kernel(const Operator &op, Values arguments, std::optional<at::Ge
     if (op.generator_index)
         arguments[*op.generator_index] = std::move(generator);
 
-    NarrowTypes narrow = find_narrow_types(arguments);
+    NarrowTypes narrow = find_narrow_types(op, arguments);
     if (!narrow.first)
         return run_pytorch_kernel(op, std::move(arguments));
-    if (op.always_widens && narrow.is_only_type)
+    if ((op.always_widens && narrow.is_only_type) || has_scalar_to_keep_wide(op, arguments))
         return run_widened(op, arguments, *narrow.first);
     try {
         return run_pytorch_kernel(op, arguments);

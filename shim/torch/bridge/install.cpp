@@ -185,8 +185,8 @@ const OwnKernel *find_own_kernel(const c10::OperatorName &name)
     static const auto &by_name = *[] {
         auto kernels = new std::map<std::string, OwnKernel>;
         for (auto list :
-             {attention_kernels, element_type_kernels, layer_kernels, normalization_kernels,
-              product_kernels, result_layout_kernels, rnn_kernels})
+             {attention_kernels, element_type_kernels, layer_kernels, linear_algebra_kernels,
+              normalization_kernels, product_kernels, result_layout_kernels, rnn_kernels})
             for (const OwnKernel &kernel : list())
                 kernels->emplace(std::string("aten::") + kernel.name, kernel);
         return kernels;

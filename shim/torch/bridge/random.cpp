@@ -10,10 +10,11 @@
 namespace bridge
 {
 
+constexpr uint64_t OFFSET_STEP = 4; /* the least that PyTorch allows */
+
 std::optional<RandomState> take_random_state(const Operator &op, const Values &arguments,
                                              c10::Device device)
 {
-    constexpr uint64_t least_offset_step = 4; /* that PyTorch allows */
     const char *rate = op.own_kernel ? op.own_kernel->random_unless_zero : nullptr;
     if (!op.generator_index && !(rate && Arguments{op.schema(), arguments}[rate].toDouble() != 0))
         return std::nullopt;
@@ -24,7 +25,7 @@ std::optional<RandomState> take_random_state(const Operator &op, const Values &a
     auto generator = at::get_generator_or_default<at::CUDAGeneratorImpl>(
         given, at::cuda::detail::getDefaultCUDAGenerator(device.index()));
     std::lock_guard lock(generator->mutex_);
-    return generator->philox_cuda_state(least_offset_step);
+    return generator->philox_cuda_state(OFFSET_STEP);
 }
 
 c10::SmallVector<torch_range, 2> ranges_of(const RandomState &state)
@@ -41,8 +42,11 @@ at::Generator make_cpu_generator(const RandomState &state)
                                : field.val;
     };
     uint64_t offset = read(state.offset_) + state.offset_intragraph_;
-    return at::detail::createCPUGenerator(
-        c10::twang_mix64(c10::twang_mix64(read(state.seed_)) + offset));
+    /* The CPU's generator keeps only 32 bits of its seed. Multiplying by an odd number permutes
+     * those, so no two of a seed's first 2^32 draws get the same numbers. */
+    uint64_t hash = c10::twang_mix64(read(state.seed_));
+    uint32_t odd_factor = (hash >> 32) | 1;
+    return at::detail::createCPUGenerator(uint32_t(hash + offset / OFFSET_STEP * odd_factor));
 }
 
 } // namespace bridge

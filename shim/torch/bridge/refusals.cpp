@@ -2,6 +2,7 @@
 #include "refusals.h"
 
 #include <ATen/core/op_registration/adaption.h>
+#include <strings.h>
 
 namespace bridge
 {
@@ -103,6 +104,22 @@ std::string complaint(const Operator &op, const Values &arguments, std::string_v
     return {};
 }
 
+/* The limits of CUDA's kernels that depend on values, and so are in no table. */
+void check_limits(const Operator &op, const Arguments &arguments)
+{
+    if (op.base_name == "linalg_lstsq") {
+        const IValue &driver = arguments["driver"];
+        TORCH_CHECK(driver.isNone() || !strcasecmp(driver.toStringRef().c_str(), "gels"),
+                    "torch.linalg.lstsq: on CUDA the driver can only be gels");
+    } else if (op.base_name == "_int_mm") {
+        Tensor a = arguments.tensor("self"), b = arguments.tensor("mat2");
+        auto is_aligned = [](int64_t size) { return size > 0 && size % 8 == 0; };
+        TORCH_CHECK(a.size(0) > 16 && is_aligned(a.size(1)) && is_aligned(b.size(1)),
+                    "_int_mm: on CUDA there must be more than 16 rows, and the other sizes must be "
+                    "multiples of 8");
+    }
+}
+
 } // namespace
 
 c10::Device common_device(const Operator &op, const Values &arguments)
@@ -138,6 +155,7 @@ bool lists_share_a_device(const Values &arguments)
 
 void check_refusals(const Operator &op, const Values &arguments)
 {
+    check_limits(op, {op.schema(), arguments});
     if (!op.refusals)
         return;
     std::string_view type = c10::toString(computing_type(op, arguments));

@@ -63,6 +63,7 @@ using OwnKernels = std::vector<OwnKernel>;
 OwnKernels attention_kernels();
 OwnKernels element_type_kernels();
 OwnKernels layer_kernels();
+OwnKernels linear_algebra_kernels();
 OwnKernels normalization_kernels();
 OwnKernels product_kernels();
 OwnKernels result_layout_kernels();

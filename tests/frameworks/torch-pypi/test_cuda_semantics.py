@@ -1,0 +1,94 @@
+"""Where PyTorch's CPU kernels differ from its CUDA kernels, CUDA tensors get CUDA's behaviour."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+narrow_types = pytest.mark.parametrize("dtype", [torch.half, torch.bfloat16])
+
+
+def ones(*shape, dtype=torch.float):
+    return torch.ones(shape, device="cuda", dtype=dtype)
+
+
+def first_gradient(function, x):
+    y = function(x.requires_grad_())
+    y.backward(torch.ones_like(y))
+    assert x.grad.dtype == x.dtype
+    return x.grad.flatten()[0].item()
+
+
+@narrow_types
+def test_long_sums_are_made_in_float(dtype):
+    count = 8192
+    zeros, weight = ones(count, dtype=torch.long) * 0, ones(4, 8, dtype=dtype)
+    x, scale = torch.randn(count, 8, device="cuda", dtype=dtype), ones(8, dtype=dtype)
+    for function, operand in [
+        (lambda w: F.embedding(zeros, w), weight),
+        (lambda w: F.embedding_bag(zeros[None], w, mode="sum"), weight),
+        (lambda bias: F.layer_norm(x, (8,), scale, bias), scale),
+        (lambda bias: F.group_norm(x[..., None], 2, scale, bias), scale),
+    ]:
+        assert first_gradient(function, operand.clone()) == count
+    assert F.nll_loss(-10 * ones(count, 2, dtype=dtype), zeros).item() == 10
+    assert F.adaptive_avg_pool3d(ones(1, 1, 32, 32, 32, dtype=dtype), 2).eq(1).all()
+
+
+def test_scalars_are_not_rounded_to_half():
+    x = ones(3, dtype=torch.half) / 1024
+    for result in torch.tensor(131072.0) * x, torch.add(0 * x, x, alpha=131072):
+        assert_close(result, 128 * ones(3, dtype=torch.half))
+
+
+def test_a_half_product_takes_no_memory_but_its_result():
+    x, weight = ones(1, 2048, dtype=torch.bfloat16), ones(2048, 2048, dtype=torch.bfloat16)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    assert F.linear(x, weight)[0, 0].item() == 2048
+    assert torch.cuda.max_memory_allocated() - before < 1 << 16
+
+
+def test_draws_do_not_repeat():
+    torch.manual_seed(0)
+    rows = torch.empty(200_000, 8, device="cuda")
+    for row in rows:
+        row.uniform_()
+    assert len(set(map(tuple, rows.tolist()))) == len(rows)
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (2, 5, 3), (3, 5)])
+def test_lu_without_pivoting(shape):
+    a = torch.rand(shape, device="cuda") + 5 * torch.eye(*shape[-2:], device="cuda")
+    permutation, lower, upper = torch.linalg.lu(a, pivot=False)
+    assert permutation.numel() == 0
+    assert_close(lower @ upper, a)
+    assert_close(torch.lu_unpack(*torch.linalg.lu_factor(a, pivot=False))[1:], (lower, upper))
+    assert torch.linalg.lu_factor_ex(ones(*shape), pivot=False).info.eq(2).all()
+
+
+def test_least_squares_has_one_driver():
+    a, b = torch.randn(5, 3, device="cuda"), ones(5, 1)
+    result = torch.linalg.lstsq(a, b)
+    assert_close(result.solution.cpu(), torch.linalg.lstsq(a.cpu(), b.cpu()).solution)
+    assert result.rank.numel() == 0
+    with pytest.raises(RuntimeError, match="gels"):
+        torch.linalg.lstsq(a, b, driver="gelsd")
+
+
+def test_integer_products_need_aligned_shapes():
+    assert torch._int_mm(ones(17, 8, dtype=torch.int8), ones(8, 8, dtype=torch.int8)).eq(8).all()
+    with pytest.raises(RuntimeError, match="16 rows"):
+        torch._int_mm(ones(2, 3, dtype=torch.int8), ones(3, 2, dtype=torch.int8))
+
+
+@pytest.mark.parametrize("function", [torch.linalg.svd, torch.linalg.eigh, torch.histc])
+def test_what_waits_for_the_device_cannot_be_captured(function):
+    x = torch.eye(4, device="cuda")
+    with torch.cuda.stream(torch.cuda.Stream()), pytest.raises(RuntimeError, match="captur"):
+        graph = torch.cuda.CUDAGraph()
+        graph.capture_begin()
+        try:
+            function(x)
+        finally:
+            graph.capture_end()
