@@ -2,7 +2,7 @@
  * the exit status into 99. */
 #include "shim/device/pending_errors.h"
 
-#include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "suite.h"
@@ -10,11 +10,12 @@
 static const char *messages_of_rejection(void)
 {
     static char text[256];
-    FILE *messages = tmpfile();
-    dup2(fileno(messages), STDERR_FILENO);
+    int messages = memfd_create("messages", 0);
+    ck_assert_int_ge(messages, 0);
+    dup2(messages, STDERR_FILENO);
     pending_launch_rejected("a late launch");
-    text[pread(fileno(messages), text, sizeof text - 1, 0)] = '\0';
-    fclose(messages);
+    text[pread(messages, text, sizeof text - 1, 0)] = '\0';
+    close(messages);
     pending_last_error_read();
     return text;
 }
