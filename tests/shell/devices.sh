@@ -52,7 +52,7 @@ test_nvidia_smi_shows_every_gpu() {
     CUDA_VISIBLE_DEVICES='' expect_status 0 accel-run --devices 2 sh -c 'nvidia-smi -L'
     expect_match stdout '^GPU 1: .*emulated.* \(UUID: GPU-[0-9a-f-]{36}\)$'
     expect_status 0 accel-run --memory 2G nvidia-smi
-    expect_match stdout 'Driver Version: [0-9.]+ +CUDA Version: 13\.0'
+    expect_match stdout 'Driver Version: [0-9.]+ +CUDA Version: 13\.5'
     expect_match stdout ' 0MiB / +2048MiB'
 }
 

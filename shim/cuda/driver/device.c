@@ -2,6 +2,7 @@
  * CUdevice is the device's ordinal. */
 #include <stdio.h>
 
+#include "base/driver_version.h"
 #include "shim/cuda/driver/common.h"
 #include "shim/device/attribute_numbers.h"
 #include "shim/device/memory/memory.h"
@@ -28,7 +29,7 @@ CUresult driver_check_initialized(void)
 CUresult drv_cuDriverGetVersion(int *version)
 {
     REQUIRE(version);
-    *version = CUDA_VERSION;
+    *version = DRIVER_CUDA_VERSION;
     return CUDA_SUCCESS;
 }
 

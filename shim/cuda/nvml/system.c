@@ -2,12 +2,8 @@
  * GPUs. */
 #include <stdatomic.h>
 
+#include "base/driver_version.h"
 #include "shim/cuda/nvml/common.h"
-
-/* Scripts compare the driver's version with the oldest that their CUDA release accepts, so this
- * version is from the driver branch that goes with CUDA_VERSION. */
-#define DRIVER_VERSION "580.99.00"
-enum { CUDA_VERSION = 13000 };
 
 static _Atomic unsigned init_count;
 
@@ -65,7 +61,7 @@ nvmlReturn_t ml_nvmlSystemGetNVMLVersion(char *text, unsigned capacity)
 nvmlReturn_t ml_nvmlSystemGetCudaDriverVersion_v2(int *version)
 {
     REQUIRE(version);
-    *version = CUDA_VERSION;
+    *version = DRIVER_CUDA_VERSION;
     return NVML_SUCCESS;
 }
 

@@ -1,4 +1,5 @@
 /* Runtime calls that report versions, and that choose, configure, synchronise and reset devices. */
+#include "base/driver_version.h"
 #include "shim/cuda/runtime/common.h"
 #include "shim/device/context.h"
 #include "shim/device/enter.h"
@@ -11,13 +12,10 @@
 #include "shim/device/stream/submit.h"
 #include "shim/torch/torch.h"
 
-/* The driver's version is that of our driver face, or the runtime's if that is newer. */
-enum { CUDA_13_0 = 13000, DRIVER_VERSION = MAX(CUDA_13_0, CUDART_VERSION) };
-
 cudaError_t rt_cudaDriverGetVersion(int *version)
 {
     REQUIRE(version);
-    *version = DRIVER_VERSION;
+    *version = DRIVER_CUDA_VERSION;
     return cudaSuccess;
 }
 
