@@ -161,6 +161,14 @@ executable(
 )
 
 executable(
+  'accel-keep-ptx',
+  keep_ptx_sources,
+  dependencies: fatbin_dep,
+  install: true,
+  install_dir: private_dir,
+)
+
+executable(
   'accel-tool',
   command_sources,
   dependencies: [core_dep, detect_dep],

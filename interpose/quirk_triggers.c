@@ -3,41 +3,34 @@
  * any of its functions can read them. */
 #include "interpose/quirk_triggers.h"
 
+#include <limits.h>
+
 #include "base/file.h"
 #include "base/log.h"
+#include "base/run/compiler_steps.h"
 #include "base/run/quirks.h"
 #include "base/text.h"
 #include "interpose/dynamic_loader.h"
 #include "interpose/process/environment.h"
 
-static bool has_native_architecture(int argc, char **argv)
-{
-    for (int i = 1; i < argc; i++) {
-        const char *value = strchr(argv[i], '=');
-        const char *option = value ? argv[i] : argv[i - 1];
-        if (strcmp(value ? value + 1 : argv[i], "native") == 0 &&
-            (starts_with(option, "-arch") || starts_with(option, "--gpu-architecture")))
-            return true;
-    }
-    return false;
-}
-
-static bool has_device_debug(int argc, char **argv)
-{
-    for (int i = 1; i < argc; i++)
-        if (strcmp(argv[i], "-G") == 0 || strcmp(argv[i], "--device-debug") == 0)
-            return true;
-    return false;
-}
-
+/* The step is recognised once it has started, so it does not matter how it was found or started. */
 void quirks_at_program_start(int argc, char **argv)
 {
-    /* -G keeps the PTX already. */
-    if (strcmp(program_invocation_short_name, "nvcc") == 0 && quirk_is_enabled(QUIRK_NVCC_NATIVE) &&
-        has_native_architecture(argc, argv) && !has_device_debug(argc, argv)) {
-        SCOPED_TEXT flags = text_format("%s -lineinfo", getenv("NVCC_APPEND_FLAGS") ?: "");
-        setenv("NVCC_APPEND_FLAGS", flags, true);
-    }
+    char program[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", program, sizeof program - 1);
+    program[MAX(length, 0)] = '\0';
+    if (compiler_step_of(program) == COMPILER_STEP_COUNT || !environment_libraries() ||
+        !quirk_is_enabled(QUIRK_NVCC_NATIVE) ||
+        strtol(getenv(COMPILER_STEP_PARENT) ?: "-1", NULL, 10) == getppid())
+        return;
+    SCOPED_TEXT keeper = text_format("%s/accel-keep-ptx", environment_libraries());
+    char **command = xcalloc((size_t)argc + 3, sizeof *command);
+    command[0] = keeper;
+    command[1] = program;
+    memcpy(command + 2, argv, (size_t)argc * sizeof *argv);
+    execv(keeper, command);
+    log_message("cannot start %s, so %s will not keep the PTX: %m", keeper, program);
+    free(command);
 }
 
 /* Only .rodata is searched, because the segment that holds it also holds the fatbins, which can be

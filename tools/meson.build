@@ -11,3 +11,4 @@ command_sources = files(
   'commands/needed_libraries.c',
 )
 nvidia_smi_sources = files('nvidia_smi/main.c', 'nvidia_smi/query_fields.c')
+keep_ptx_sources = files('keep_ptx/cubin_steps.c', 'keep_ptx/fatbin_steps.c', 'keep_ptx/main.c')

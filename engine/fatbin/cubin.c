@@ -5,12 +5,13 @@
 #include <ar.h>
 #include <ctype.h>
 
+#include "base/text.h"
 #include "engine/fatbin/elf_file.h"
 #include "engine/fatbin/fatbin.h"
 #include "engine/fatbin/format.h"
 
 /* The type of the sections that we add. They have no name, which leaves the cubin's string table as
- * it is. */
+ * it is. Their sh_addr is the offset of the cubin's first section table. */
 #define SECTION_PTX (SHT_LOUSER | 'P' << 16 | 'T' << 8 | 'X')
 
 /* An archive holds objects, which hold fatbins, which hold cubins. */
@@ -153,7 +154,7 @@ struct slice cubin_with_ptx(struct slice cubin, const ptx_list *list)
         open_elf((struct slice){(const char *)&empty, sizeof empty}, &file);
 
     /* The copy has the old bytes, then the units, and then a longer section table. */
-    size_t offset = file.bytes.length, table = offset;
+    size_t offset = file.bytes.length, table = offset, old_table = file.header.e_shoff;
     VEC_EACH (unit, list)
         table += strlen(*unit);
     file.header.e_shoff = table = align_up(table, _Alignof(Elf64_Shdr));
@@ -164,11 +165,61 @@ struct slice cubin_with_ptx(struct slice cubin, const ptx_list *list)
     memcpy(copy, &file.header, sizeof file.header);
     Elf64_Shdr *next = mempcpy(copy + table, file.section_table.start, file.section_table.length);
     VEC_EACH (unit, list) {
-        *next = (Elf64_Shdr){.sh_type = SECTION_PTX, .sh_offset = offset, .sh_size = strlen(*unit)};
+        *next = (Elf64_Shdr){.sh_type = SECTION_PTX,
+                             .sh_addr = old_table,
+                             .sh_offset = offset,
+                             .sh_size = strlen(*unit)};
         memcpy(copy + offset, *unit, next->sh_size);
         offset += next++->sh_size;
     }
     return (struct slice){copy, size};
+}
+
+struct slice cubin_without_ptx(struct slice cubin)
+{
+    struct elf_file file;
+    if (!open_elf(cubin, &file))
+        return (struct slice){0};
+    for (Elf64_Half i = 0; i < file.header.e_shnum; i++) {
+        Elf64_Shdr first = section_at(&file, i);
+        if (first.sh_type != SECTION_PTX)
+            continue;
+        if (first.sh_offset < sizeof file.header || first.sh_offset > cubin.length)
+            break;
+        file.header.e_shoff = first.sh_addr;
+        file.header.e_shnum = i;
+        char *copy = memcpy(xcalloc(first.sh_offset, 1), cubin.start, first.sh_offset);
+        return (struct slice){memcpy(copy, &file.header, sizeof file.header), first.sh_offset};
+    }
+    return (struct slice){0};
+}
+
+/* What a unit says of itself. */
+
+struct slice ptx_target(const char *ptx)
+{
+    for (const char *at = ptx; (at = strstr(at, ".target"));) {
+        at += strlen(".target");
+        at += strspn(at, " \t");
+        if (starts_with(at, "sm_"))
+            return (struct slice){at + 3, strspn(at + 3, "0123456789af")};
+    }
+    return slice_of("");
+}
+
+#define UNFUSED_MARK "\n// accel-run: --fmad=false\n"
+
+char *ptx_marked_unfused(char *ptx)
+{
+    SCOPED_TEXT plain = ptx;
+    return text_format("%s" UNFUSED_MARK, plain);
+}
+
+bool ptx_is_marked_unfused(const char *ptx)
+{
+    size_t length = strlen(ptx);
+    return length >= strlen(UNFUSED_MARK) &&
+           strcmp(ptx + length - strlen(UNFUSED_MARK), UNFUSED_MARK) == 0;
 }
 
 /* Fatbins, archives and plain text. */

@@ -29,3 +29,15 @@ bool ptx_extract(struct slice code, unsigned capability, ptx_list *list, struct 
 /* A copy of a cubin, still good for a GPU, with the units added. For the caller to free. If
  * `cubin` is not an ELF file, the result has only the units. */
 struct slice cubin_with_ptx(struct slice cubin, const ptx_list *list);
+
+/* A copy of the cubin as it was before cubin_with_ptx(), for the caller to free. Empty if nothing
+ * was added to it. */
+struct slice cubin_without_ptx(struct slice cubin);
+
+/* The "90a" of a unit's `.target sm_90a`. Empty if it has none. */
+struct slice ptx_target(const char *ptx);
+
+/* A cubin has no place for the options of its PTX, so a last comment stands for --fmad=false. This
+ * frees `ptx`, and returns the marked text for the caller to free. */
+char *ptx_marked_unfused(char *ptx);
+bool ptx_is_marked_unfused(const char *ptx);

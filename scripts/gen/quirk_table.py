@@ -65,6 +65,13 @@ QUIRKS = [
         variables={"NUMBA_CACHE_DIR": "$accel_cache/numba"},
     ),
     Quirk(
+        name="pycuda-cache",
+        application="PyCUDA",
+        versions="all",
+        reason="As for `cupy-cache`.",
+        variables={"PYCUDA_CACHE_DIR": "$accel_cache/pycuda"},
+    ),
+    Quirk(
         name="triton-cache",
         application="Triton",
         versions="all",
@@ -143,10 +150,11 @@ QUIRKS = [
     ),
     Quirk(
         name="nvcc-native",
-        application="nvcc",
+        application="nvcc, and whatever runs `ptxas`",
         versions="all",
-        reason="`-arch=native` builds only machine code, and line information includes the PTX.",
-        effect="Adds `-lineinfo` to `NVCC_APPEND_FLAGS` for `nvcc -arch=native` without `-G`",
+        reason="`-arch=native`, `code=sm_80` and `ptxas` itself give only machine code.",
+        effect="[Keeps the PTX](compatibility.md#compilers) in what `ptxas`, `nvlink` and "
+        "`fatbinary` write",
     ),
     Quirk(
         name="thrust-merge",

@@ -77,15 +77,6 @@ test_quirks_can_be_switched_off() {
     expect_match stderr "^accel-run: --no-quirks 'fusion'.*some of .*ggml-fusion"
 }
 
-test_nvcc_keeps_ptx_for_the_native_architecture() {
-    local compile=("$NVCC" -arch=native --dryrun -c "$FIXTURES/squares.cu")
-    NVCC_APPEND_FLAGS=-DMINE expect_status 0 accel-run "${compile[@]}"
-    expect_match stderr 'generate-line-info'
-    expect_match stderr 'MINE'
-    expect_status 0 accel-run --no-quirks nvcc-native "${compile[@]}"
-    expect_no_match stderr 'generate-line-info'
-}
-
 test_thrusts_unwritten_index_is_excused() {
     "$NVCC" "$FIXTURES/unwritten_index.cu" -o unwritten_index
     expect_status 0 accel-run --check=init ./unwritten_index

@@ -124,7 +124,8 @@ static bool read_carried(const struct origin *origin, unsigned capability, struc
     VEC_EACH (text, &carried) {
         char name[32];
         snprintf(name, sizeof name, "unit%zu.ptx", units->texts.count + 1);
-        VEC_PUSH(&units->texts, (struct ptx_text){.name = keep(units, name), .text = *text});
+        VEC_PUSH(&units->texts,
+                 (struct ptx_text){keep(units, name), *text, ptx_is_marked_unfused(*text)});
     }
     VEC_FREE(&carried);
     return sound;
