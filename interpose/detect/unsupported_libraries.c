@@ -6,7 +6,6 @@
 
 static const struct unsupported_library shared_libraries[] = {
     {"libcudss.", "cudss", "accel-run has no cuDSS", .result = 4},
-    {"libcufile.", "cuFile", "accel-run has no cuFile", .result = 5007},
     {"libcusparseLt.", "cusparseLt", "accel-run has no cuSPARSELt", .result = 10},
     {"libcutensor", "cutensor", "accel-run has no cuTENSOR", .result = 15},
     {"libnvshmem_host.", "nvshmem", "accel-run has no NVSHMEM", .result = 3},
@@ -42,7 +41,7 @@ static bool is_harmless(const char *name)
     return false;
 }
 
-/* A few functions return a pointer or a count, not an error code. */
+/* A few functions return a pointer, not an error code. */
 static long result_of(const struct unsupported_library *library, const char *name)
 {
     static const char *const pointers[] = {"nvshmem_malloc", "nvshmem_calloc", "nvshmem_align",
@@ -50,8 +49,7 @@ static long result_of(const struct unsupported_library *library, const char *nam
     for (size_t i = 0; i < COUNT_OF(pointers); i++)
         if (strcmp(name, pointers[i]) == 0)
             return 0;
-    bool counts = strcmp(name, "cuFileRead") == 0 || strcmp(name, "cuFileWrite") == 0;
-    return counts ? -library->result : library->result;
+    return library->result;
 }
 
 static int by_address(const void *a, const void *b)

@@ -23,7 +23,7 @@ class Description:
     also_serves: str = ""  # "12:11": the build with CUDA 12's headers also has CUDA 11's table
 
     # The functions.
-    export_prefix: str  # what the library's exports start with
+    export_prefix: tuple[str, ...]  # what the library's exports start with, up to a capital
     function_prefix: str  # what our C functions that serve them start with
     overload_type: str = ""  # the struct that implemented.list fills in; see entry_points.py
     # The exports whose answer depends on which copy of the library was called. Their C functions
@@ -33,6 +33,9 @@ class Description:
 
     # The error codes.
     result_type: str
+    # "TYPE.MEMBER", for a library whose exports return the code in a struct. The C functions return
+    # the code alone, and the struct's other members are zero.
+    result_struct: str = ""
     invalid_value: str  # what REQUIRE returns
     not_supported: str  # what an export that is not implemented returns
     out_of_memory: str

@@ -1,13 +1,15 @@
 """Reads a face's two lists of entry points, and the C prototypes that the generators work from.
 
 exports.list names every function that NVIDIA's library exports. After a name come the major
-versions of CUDA that have it (none means all of them) and any of the flags in `EXPORT_FLAGS`.
+versions of CUDA that have it (none means all of them) and any of the flags in `EXPORT_FLAGS`. Braces
+in a name stand for each choice, as in the shell. If the face is several files of NVIDIA's, a line
+such as `[libnppig]` says which of them has the names that follow.
 
 implemented.list names the exports that we implement; all others refuse. Its lines look like these:
 
     cublasLtMatmul                          The C function is the face's prefix and this name.
     cudaGraphGetId 13                       The line is only for that major version of CUDA.
-    cublasLt{Create,Destroy}                Braces stand for each choice, as in the shell.
+    cublasLt{Create,Destroy}                Braces work here too.
     cuCtxDestroy -> drv_cuCtxDestroy_v2     The C function after the arrow serves the name.
     cublas{S,D}axpy_v2{,_64} -> blas_axpy type=ELEMENT_{S,D}
 
@@ -45,6 +47,8 @@ EXPORT_FLAGS = {
     # It comes with every launch, never waits and needs little stack, so its wrapper neither
     # switches stacks nor postpones thread cancellation.
     "trivial",
+    # It reports through errno, which its wrapper therefore does not restore.
+    "sets_errno",
     # Its standing in CUDA 13, for the counts in docs/compatibility.md.
     "deprecated",
     "undocumented",
@@ -57,6 +61,7 @@ class Export:
 
     name: str
     flags: frozenset[str]
+    file: str = ""  # the soname up to its first dot; empty if every soname has the export
 
     @property
     def suffixes(self) -> list[str]:
@@ -87,10 +92,14 @@ def read_lines(path: Path, major: int) -> Iterator[list[str]]:
 
 def read_exports(folder: Path, major: int) -> Iterator[Export]:
     path = folder / "exports.list"
-    for name, *flags in read_lines(path, major):
+    file = ""
+    for pattern, *flags in read_lines(path, major):
         if unknown := set(flags) - EXPORT_FLAGS:
-            sys.exit(f"{path}: {name} has the unknown flag {min(unknown)}")
-        yield Export(name, frozenset(flags))
+            sys.exit(f"{path}: {pattern} has the unknown flag {min(unknown)}")
+        if pattern.startswith("["):
+            file = pattern.strip("[]")
+        else:
+            yield from (Export(name, frozenset(flags), file) for name in expand_braces(pattern))
 
 
 def expand_braces(text: str) -> list[str]:

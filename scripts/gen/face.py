@@ -83,6 +83,7 @@ class Call:
     export: Export
     prototype: Prototype
     implementation: Implementation | None
+    returns_struct: bool  # the export returns `result_struct`, where `prototype` has the code
 
 
 class Tracer:
@@ -231,7 +232,8 @@ def wrapper(name: str, suffix: str, call: Call, tracer: Tracer) -> str:
     lines = define_overload(api, call)
     if "trivial" not in export.flags:
         lines += enter_as_guest(name, prototype)
-    lines.append("KEEP_ERRNO;")
+    if "sets_errno" not in export.flags:
+        lines.append("KEEP_ERRNO;")
     if "cleanup" in export.flags:
         lines.append("PROGRAM_IGNORES_RESULT;")
     if suffix == "_ptsz":
@@ -250,7 +252,11 @@ def wrapper(name: str, suffix: str, call: Call, tracer: Tracer) -> str:
         if api.log_failure:
             lines.append(f'if (UNLIKELY(result)) {api.log_failure}("{export.name}", result);')
     lines += ["if (UNLIKELY(call_tracing))", f"    {tracer.call(export.name + suffix, prototype)}"]
-    if prototype.result != "void":
+    if call.returns_struct:
+        struct, _, member = api.result_struct.partition(".")
+        lines.append(f"return ({struct}){{.{member} = result}};")
+        prototype = replace(prototype, result=struct)
+    elif prototype.result != "void":
         lines.append("return result;")
     body = "".join(f"    {line}\n" for line in lines)
     return f"static {prototype.declare(name)}\n{{\n{body}}}\n"
@@ -272,12 +278,15 @@ def read_calls(folder: Path, major: int, served: int, header: Header) -> list[Ca
         prototype = next(filter(None, map(header.prototypes.get, sources)), undeclared)
         if implementation and not prototype.declared:
             sys.exit(f"release {major}'s headers lack {export.name}: declare {own} in toolkit.h")
+        returns_struct = prototype.result == api.result_struct.partition(".")[0]
+        if returns_struct:
+            prototype = replace(prototype, result=api.result_type)
         if not implementation and api.takes_device_pointers and prototype.result == api.result_type:
             prototype = undeclared  # there are hundreds, and their traces are slow to compile
         if implementation and export.name in api.takes_version:
             rest = (parameter for parameter in prototype.parameters if parameter != OWN_VERSION)
             prototype = replace(prototype, parameters=(OWN_VERSION, *rest))
-        calls.append(Call(export, prototype, implementation))
+        calls.append(Call(export, prototype, implementation, returns_struct))
     return calls
 
 

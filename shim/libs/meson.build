@@ -5,6 +5,7 @@ library_faces = [
   'cublaslt',
   'cudnn',
   'cufft',
+  'cufile',
   'cupti',
   'curand',
   'cusolver',
