@@ -1,9 +1,9 @@
 """Reads a face's two lists of entry points, and the C prototypes that the generators work from.
 
 exports.list names every function that NVIDIA's library exports. After a name come the major
-versions of CUDA that have it (none means all of them) and any of the flags in `EXPORT_FLAGS`. Braces
-in a name stand for each choice, as in the shell. If the face is several files of NVIDIA's, a line
-such as `[libnppig]` says which of them has the names that follow.
+versions of CUDA that have it (none means all of them) and any of the flags in `EXPORT_FLAGS`.
+Braces in a name stand for each choice, as in the shell. If the face is several files of NVIDIA's, a
+line such as `[libnppig]` says which of them has the names that follow.
 
 implemented.list names the exports that we implement; all others refuse. Its lines look like these:
 

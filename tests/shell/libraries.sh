@@ -77,20 +77,22 @@ assert driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None) == 0
 assert driver.cuCtxSynchronize() == 0' "$SOURCE_DIR/.deps/nvrtc/lib/libnvrtc.so.13"
 }
 
+# exports FILE PREFIXES
 exports() {
-    nm -D --defined-only "$1" | grep -oE ' [TW] (cu|nccl)[a-z]*[A-Z].*' | cut -c 4- | sort
+    nm -D --defined-only "$1" | grep -oE " [TW] (${2// /|})[A-Z].*" | cut -c 4- | sort
 }
 
 # Every face in shim/libs, under each of its sonames that CUDA 13's libraries have.
 test_every_export_is_there_with_its_version() {
-    local description sonames soname compared
+    local description prefixes sonames soname compared
     for description in "$SOURCE_DIR"/shim/libs/*/face.conf; do
         read -ra sonames < <(sed -n 's/^sonames *= *//p' "$description")
+        prefixes=$(sed -n 's/^export_prefix *= *//p' "$description")
         compared=none
         for soname in "${sonames[@]}"; do
             [[ -f $(nvidias_file "$soname") ]] || continue
-            exports "$(nvidias_file "$soname")" | grep "^${soname:3:4}" >theirs
-            expect_equal "$(exports "$BUILD_DIR/interpose/$soname" | comm -13 - theirs)" ''
+            exports "$(nvidias_file "$soname")" "$prefixes" >theirs
+            expect_equal "$(exports "$BUILD_DIR/interpose/$soname" "$prefixes" | comm -13 - theirs)" ''
             compared=some
         done
         expect_equal "$description: $compared" "$description: some"

@@ -1,4 +1,5 @@
-/* cuFile's batches. Each request is served as it is submitted, and its event waits to be fetched. */
+/* cuFile's batches. Each request is served as it is submitted, and its event waits to be fetched.
+ */
 #include <stdlib.h>
 
 #include "base/threads/lock.h"
@@ -52,8 +53,9 @@ static void serve(struct batch *batch, const CUfileIOParams_t *request)
     ssize_t result = transfer_now("cuFileBatchIOSubmit", &transfer);
     result = result == -1 ? -errno : result;
     HOLD(&events_lock);
-    VEC_PUSH(&batch->events, (CUfileIOEvents_t){
-                                 request->cookie, result < 0 ? CUFILE_FAILED : CUFILE_COMPLETE, result});
+    VEC_PUSH(
+        &batch->events,
+        (CUfileIOEvents_t){request->cookie, result < 0 ? CUFILE_FAILED : CUFILE_COMPLETE, result});
 }
 
 static size_t room_in(const struct batch *batch)

@@ -167,8 +167,8 @@ ssize_t file_cuFileWritev(CUfileHandle_t file, const struct iovec *vectors, size
 
 /* Calls that are ordered in a stream. */
 
-/* The size and the offsets are read when the transfer's turn comes, unless the stream was registered
- * as having them fixed. */
+/* The size and the offsets are read when the transfer's turn comes, unless the stream was
+ * registered as having them fixed. */
 struct queued_transfer {
     struct transfer transfer;
     size_t *size;

@@ -70,7 +70,7 @@ static void expect_read(const void *buffer, int to, int size, int from)
 {
     static unsigned char bytes[SIZE];
     copy_bytes(bytes, buffer, SIZE);
-    EXPECT_EACH (i, SIZE, bytes[i], i >= to && i < to + size ? byte_at(i - to + from) : UNTOUCHED)
+    EXPECT_EACH(i, SIZE, bytes[i], i >= to && i < to + size ? byte_at(i - to + from) : UNTOUCHED)
 }
 
 TEST(session)
@@ -90,7 +90,8 @@ TEST(session)
     OK(cuFileDriverClose());
     EXPECT_EQ(cuFileUseCount(), 1);
     FAILS(cuFileSetParameterBool(CUFILE_PARAM_PROFILE_NVTX, true), CU_FILE_DRIVER_ALREADY_OPEN);
-    EXPECT_EQ(ASK(size_t, cuFileGetParameterSizeT(CUFILE_PARAM_PROPERTIES_IO_BATCHSIZE, &out).err), 64);
+    EXPECT_EQ(ASK(size_t, cuFileGetParameterSizeT(CUFILE_PARAM_PROPERTIES_IO_BATCHSIZE, &out).err),
+              64);
     EXPECT(ASK(bool, cuFileGetParameterBool(CUFILE_PARAM_PROPERTIES_ALLOW_COMPAT_MODE, &out).err));
 
     OK(cuFileDriverSetPollMode(true, 8));
@@ -124,7 +125,7 @@ TEST(reads_and_writes_in_every_memory)
 
             EXPECT_EQ(cuFileWrite(file, buffer, 50, SIZE - 1, 11), 50);
             EXPECT_EQ(file.at(SIZE - 2), byte_at(SIZE - 2));
-            EXPECT_EACH (i, 51, file.at(SIZE - 1 + i), i < 50 ? byte_at(4 + i) : -1)
+            EXPECT_EACH(i, 51, file.at(SIZE - 1 + i), i < 50 ? byte_at(4 + i) : -1)
             EXPECT_EQ(cuFileRead(file, buffer, 100, SIZE, 0), 49);
         }
     CUDA_OK(cudaFreeHost(pinned));
@@ -144,7 +145,7 @@ TEST(vectors)
     EXPECT_EQ(read(file, vectors, 2, 7, 0), 30);
     expect_read(buffer, 5, 30, 7);
     EXPECT_EQ(write(file, vectors, 2, SIZE, 0), 30);
-    EXPECT_EACH (i, 30, file.at(SIZE + i), byte_at(7 + i))
+    EXPECT_EACH(i, 30, file.at(SIZE + i), byte_at(7 + i))
 }
 
 TEST(mistakes)
@@ -189,14 +190,15 @@ TEST(in_a_stream)
     off_t from = 0, to = 20, end = SIZE;
     ssize_t read = 0, written = 0;
     CUDA_OK(cudaMemsetAsync(buffer, UNTOUCHED, SIZE, stream));
-    CUDA_OK(cudaLaunchHostFunc(stream, [](void *from) { *(off_t *)from = 9; }, &from));
+    CUDA_OK(cudaLaunchHostFunc(
+        stream, [](void *from) { *(off_t *)from = 9; }, &from));
     OK(cuFileReadAsync(file, buffer, &size, &from, &to, &read, stream));
     OK(cuFileWriteAsync(file, buffer, &size, &end, &to, &written, stream));
     CUDA_OK(cudaStreamSynchronize(stream));
     EXPECT_EQ(read, 300);
     EXPECT_EQ(written, 300);
     expect_read(buffer, 20, 300, 9);
-    EXPECT_EACH (i, 300, file.at(SIZE + i), byte_at(9 + i))
+    EXPECT_EACH(i, 300, file.at(SIZE + i), byte_at(9 + i))
     FAILS(cuFileReadAsync(file, buffer, nullptr, &from, &to, &read, stream), CU_FILE_INVALID_VALUE);
     OK(cuFileStreamDeregister(stream));
     CUDA_OK(cudaStreamDestroy(stream));
@@ -210,7 +212,8 @@ TEST(batches)
     const auto batch = ASK(CUfileBatchHandle_t, cuFileBatchIOSetUp(&out, 3).err);
     CUfileIOParams_t requests[4];
     for (long i = 0; i < 4; i++)
-        requests[i] = {CUFILE_BATCH, {{buffer, 100 * i, 1 + 100 * i, 100}}, file, CUFILE_READ, (void *)i};
+        requests[i] = {
+            CUFILE_BATCH, {{buffer, 100 * i, 1 + 100 * i, 100}}, file, CUFILE_READ, (void *)i};
     OK(cuFileBatchIOSubmit(batch, 3, requests, 0));
     CUfileIOEvents_t events[3];
     unsigned count = 3, cookies = 0;
