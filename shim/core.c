@@ -159,5 +159,6 @@ const struct core accel_core = {
     .drain = queues_finish,
     .finish = finish,
     .undo_finish = undo_finish,
+    .explain_failure = call_report_refused_queries,
     .verdict = verdict_of_process,
 };

@@ -43,6 +43,8 @@ struct core {
     void (*finish)(enum termination termination, bool is_interrupted);
     /* Undoes `finish`, after an exec that failed. */
     void (*undo_finish)(void);
+    /* Called if the program's own status is not 0. It names what may have caused that. */
+    void (*explain_failure)(void);
     /* The core has its own copy of base/, and so of verdict_of_process(). */
     unsigned (*verdict)(void);
 };

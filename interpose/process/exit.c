@@ -122,8 +122,11 @@ static void finalize_core(void *context)
 {
     const struct finalization *finalization = context;
     const struct core *core = core_library_if_loaded();
-    if (core)
-        core->finish(finalization->termination, finalization->is_interrupted);
+    if (!core)
+        return;
+    core->finish(finalization->termination, finalization->is_interrupted);
+    if (finalization->termination == TERMINATION_EXIT && (finalization->status & 0xff))
+        core->explain_failure();
 }
 
 /* Takes a `struct finalization`, and changes its status to the one to exit with. */

@@ -99,10 +99,11 @@ void call_report_unused_failures(void)
  * may end the process and print it. */
 static struct refused_call {
     const char *name;
+    enum refusal refusal;
     struct refused_call *_Atomic next;
 } * _Atomic first_refused;
 
-static bool is_first_refusal(const char *name)
+static bool is_first_refusal(const char *name, enum refusal refusal)
 {
     static struct mutex lock = MUTEX(LOCK_LEAF);
     HOLD(&lock);
@@ -112,6 +113,7 @@ static bool is_first_refusal(const char *name)
             return false;
     struct refused_call *refused = xcalloc(1, sizeof *refused);
     refused->name = xstrdup(name);
+    refused->refusal = refusal;
     *link = refused;
     return true;
 }
@@ -126,13 +128,20 @@ const char *call_refused(size_t index)
 
 void call_refuse(const char *name, enum refusal refusal)
 {
-    bool is_first = is_first_refusal(name);
-    if (refusal == REFUSED_WORK)
-        work_not_done(0, "%s is not supported yet", name);
-    else if (is_first)
-        log_message("%s is not supported yet", name);
-    if (refusal == REFUSED_WORK && is_first)
+    bool is_first = is_first_refusal(name, refusal);
+    if (refusal == REFUSED_QUERY)
+        return;
+    work_not_done(0, "%s is not supported yet", name);
+    if (is_first)
         backtrace_log();
+}
+
+void call_report_refused_queries(void)
+{
+    for (const struct refused_call *refused = first_refused; refused; refused = refused->next)
+        if (refused->refusal == REFUSED_QUERY)
+            log_message("%s is not supported yet, which may be why %s failed", refused->name,
+                        program_invocation_short_name);
 }
 
 /* Each acquiring call holds this lock for reading, so the writer knows that none is running. */

@@ -22,9 +22,11 @@ void call_report_unused_failures(void);
 /* A refused query only returns an error. Refused work also fails the run. */
 enum refusal { REFUSED_QUERY, REFUSED_WORK };
 
-/* Tells the user that a call is not supported, once for each name. Refused work fails the run, so
- * its message comes with a backtrace. */
+/* Records that a call is not supported. Refused work is named at once, with a backtrace. */
 void call_refuse(const char *name, enum refusal refusal);
+
+/* Names the refused queries, for a process that is failing. Async-signal-safe. */
+void call_report_refused_queries(void);
 
 /* The name of the index-th call that has been refused, or NULL past the last. */
 const char *call_refused(size_t index);

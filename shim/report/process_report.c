@@ -181,7 +181,7 @@ static void print_running(const struct process_report *report)
         if (report->kernels[i].running)
             log_message("SIGTERM ends %s (process %d) while it is running kernel %s",
                         program_invocation_short_name, getpid(),
-                        name_of(report, &report->kernels[i]));
+                        demangle_briefly_into(report->name, MAX_NAME, report->kernels[i].name));
 }
 
 static void write_kernel(FILE *file, const struct kernel_statistics *kernel, const char *name)

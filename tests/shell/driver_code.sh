@@ -4,11 +4,11 @@
 source "$SOURCE_DIR/tests/shell/harness.bash"
 source "$SOURCE_DIR/tests/shell/driver.bash"
 
-test_empty_kernel_is_warned_of() {
+test_kernel_that_is_empty_on_a_gpu_too() {
     write_ptx
     sed /^st/d k.ptx >empty.ptx
     expect_status 0 run_file empty.ptx
-    expect_match stderr '^accel-run: warning: kernel k is empty in its PTX for compute_80'
+    expect_equal "$(<stderr)" ''
 }
 
 # build_for_80 FILE FLAG...: a kernel that does something only on that GPU.
@@ -49,7 +49,7 @@ test_code_that_only_we_cannot_load_fails_the_run() {
     expect_status 0 run_file bad.ptx
     expect_equal "$(<stdout)" 218
     expect_status 0 run_file missing.ptx
-    expect_equal "$(<stdout)" 301
+    expect_equal "$(<stdout)$(<stderr)" 301
 }
 
 # Prints the result of a launch of 1,024 threads, with no ptxas on PATH to count its registers.

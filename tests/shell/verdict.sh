@@ -21,7 +21,9 @@ test_refused_work() {
 test_refused_query() {
     expect_status 0 accel-run ./acts query
     expect_equal "$(<stdout)" 801
-    expect_match stderr '^accel-run: cudaGLGetDevices is not supported'
+    expect_equal "$(<stderr)" ''
+    expect_status 3 accel-run ./acts query exit_3
+    expect_match stderr '^accel-run: cudaGLGetDevices is not supported yet, which may be why acts failed'
 }
 
 test_library_that_needs_a_gpu() {

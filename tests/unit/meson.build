@@ -23,6 +23,7 @@ unit_tests = {
   'asynchrony': [harness_dep],
   'backend': [backend_dep],
   'cpus': [base_dep],
+  'demangle': [base_dep],
   'device_memory': [device_dep],
   'device_modules': [device_dep],
   'differential': [generator_dep],

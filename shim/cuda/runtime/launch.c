@@ -110,10 +110,10 @@ static void record_rejected_launch(const cudaLaunchConfig_t *config, const void 
         !devices_lost_in_fork() && registry_function(stub, &function) == cudaSuccess
             ? function_name(function)
             : NULL;
-    SCOPED_TEXT name = demangle(symbol ?: "a kernel");
+    SCOPED_TEXT name = demangle_briefly(symbol ?: "a kernel");
     dim3 grid = config->gridDim, block = config->blockDim;
     SCOPED_TEXT description =
-        text_format("the launch <<<(%u,%u,%u), (%u,%u,%u), %zu>>> of %.700s was rejected with %s",
+        text_format("the launch <<<(%u,%u,%u), (%u,%u,%u), %zu>>> of %s was rejected with %s",
                     grid.x, grid.y, grid.z, block.x, block.y, block.z, config->dynamicSmemBytes,
                     name, rt_cudaGetErrorName(error));
     runtime_record_rejected_launch(error, description);

@@ -119,7 +119,7 @@ static void print_backtrace(FILE *out, const char *heading, const struct backtra
 static void print_kernel(FILE *out, const char *introduction, const char *symbol,
                          const struct finding_party *party)
 {
-    SCOPED_TEXT kernel = demangle(symbol);
+    SCOPED_TEXT kernel = demangle_briefly(symbol);
     fprintf(out, "  %s kernel %s", introduction, kernel);
     print_lines(out, party);
 }
@@ -138,7 +138,7 @@ static void print_both_commands(FILE *out, const struct finding *finding)
 static void print_threads(FILE *out, const struct finding *finding)
 {
     if (finding->symbol) {
-        SCOPED_TEXT kernel = demangle(finding->symbol);
+        SCOPED_TEXT kernel = demangle_briefly(finding->symbol);
         fprintf(out, "  in kernel %s\n", kernel);
         print_party(out, "by", &finding->party);
     }
@@ -166,10 +166,10 @@ char *finding_title(const struct finding *finding)
     char *text;
     FILE *out = text_open(&text);
     struct line_of_code line = line_of(finding);
-    SCOPED_TEXT kernel = finding->symbol ? demangle(finding->symbol) : NULL;
+    SCOPED_TEXT kernel = finding->symbol ? demangle_briefly(finding->symbol) : NULL;
     fputs(kinds[finding->kind].name, out);
     if (kernel)
-        fprintf(out, " in %.200s", kernel);
+        fprintf(out, " in %s", kernel);
     if (line.file)
         fprintf(out, " at %s:%u", line.file, line.line);
     fclose(out);

@@ -53,7 +53,8 @@ static enum status map_code(const char *path, struct mapped_file *file, struct d
         return STATUS_OK;
     diag_fail(diag, "%s: %m", path);
     diag->invalid = true;
-    return refuse(access(path, R_OK) ? STATUS_FILE_NOT_FOUND : STATUS_INVALID_IMAGE, diag);
+    /* Programs look a kernel up in their disk cache by trying to load its file. */
+    return access(path, R_OK) ? STATUS_FILE_NOT_FOUND : refuse(STATUS_INVALID_IMAGE, diag);
 }
 
 enum status code_read_file(const char *path, ptx_list *units, struct diag *diag)

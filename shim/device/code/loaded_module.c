@@ -288,7 +288,7 @@ enum status loaded_module_kernel_at(struct loaded_module *module, uint64_t addre
     struct diag diag;
     enum status status = loaded_module_kernel(module, name, &fresh, &diag);
     if (status != STATUS_OK) {
-        SCOPED_TEXT readable = demangle(name);
+        SCOPED_TEXT readable = demangle_briefly(name);
         return work_not_done(status, "cannot load kernel %s: %s", readable, diag.text);
     }
     /* How much shared memory the host has opted in to is not known here, so allow the most. */

@@ -151,7 +151,7 @@ static enum status finish(const struct attempt *attempt, const char *what, enum 
 {
     if (LIKELY(status == STATUS_OK) || !attempt->diag.text[0])
         return status;
-    SCOPED_TEXT name = demangle(attempt->name);
+    SCOPED_TEXT name = demangle_briefly(attempt->name);
     return work_not_done(status, "cannot load %s %s: %s", what, name, attempt->diag.text);
 }
 

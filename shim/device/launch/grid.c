@@ -52,7 +52,7 @@ static void report_fault(struct device *device, const struct kernel_info *info,
                          const struct fault *fault)
 {
     device_raise_fault(device, status_of_fault(fault->kind));
-    char *name = demangle(info->name);
+    char *name = demangle_briefly(info->name);
     if (fault->kind == FAULT_NO_MEMORY) /* our failure, not the program's */
         work_not_done(0, "kernel %s: %s", name, fault->description);
     else
@@ -79,7 +79,7 @@ static bool has_no_outside_writer(void *context, uint64_t nanoseconds)
 {
     struct running_grid *grid = CONTAINER_OF(context, struct running_grid, parent);
     if (!grid->is_queued && !grid->advised && nanoseconds >= ADVICE_DELAY) {
-        SCOPED_TEXT name = demangle(grid->info->name);
+        SCOPED_TEXT name = demangle_briefly(grid->info->name);
         log_message("kernel %s is only waiting for memory to change; %s", name, ADVICE);
         grid->advised = true;
     }
@@ -186,9 +186,9 @@ static void release_launch(const struct command *command)
 
 static void log_dropped(const struct command *command)
 {
-    char name[1024];
+    char name[4096];
     log_message("  kernel %s",
-                demangle_into(name, sizeof name, command->launch.kernel->statistics->name));
+                demangle_briefly_into(name, sizeof name, command->launch.kernel->statistics->name));
 }
 
 const struct command_ops launch_ops = {

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/demangle.h"
-#include "base/log.h"
 #include "base/run/verdict.h"
 #include "base/text.h"
 #include "engine/extent.h"
@@ -107,26 +106,23 @@ enum status launch_check_and_build(struct device *device, const struct loaded_ke
 }
 
 /* Libraries compile a kernel to an empty body for the GPUs that they would never give it to. If a
- * real GPU of this capability would have run other code than that PTX, the work is lost. */
+ * real GPU of this capability would have run other code than that PTX, the work is lost.
+ * Otherwise the kernel is empty on a GPU too, as Thrust's are for trivial constructors. */
 static void check_if_empty(struct loaded_kernel *kernel)
 {
     const struct kernel_info *info = kernel->info;
     if (!info->empty || kernel->found_empty || atomic_exchange(&kernel->found_empty, true))
         return;
-    SCOPED_TEXT name = demangle(info->name);
     unsigned capability = compute_capability(),
              built_for = loaded_module_register_counts(kernel->module)->arch;
-    if (info->target > capability || (built_for && built_for != info->target))
-        work_not_done(
-            0,
-            "kernel %s is empty in its PTX, which is for compute_%u and not for this sm_%u device; "
-            "use --arch sm_%u, or add -gencode arch=compute_%u,code=compute_%u to its build",
-            name, info->target, capability, info->target, capability, capability);
-    else if (info->param_count) /* an empty kernel with no parameters is plainly meant to be so */
-        log_message(
-            "warning: kernel %s is empty in its PTX for compute_%u, so launching it on this "
-            "sm_%u device does nothing, as on a GPU",
-            name, info->target, capability);
+    if (info->target <= capability && (!built_for || built_for == info->target))
+        return;
+    SCOPED_TEXT name = demangle_briefly(info->name);
+    work_not_done(
+        0,
+        "kernel %s is empty in its PTX, which is for compute_%u and not for this sm_%u device; "
+        "use --arch sm_%u, or add -gencode arch=compute_%u,code=compute_%u to its build",
+        name, info->target, capability, info->target, capability, capability);
 }
 
 static enum status submit_kernel(struct stream *stream, struct loaded_kernel *kernel,

@@ -2,7 +2,6 @@
  * rejects. */
 // build: -L$BUILD_DIR/interpose -lcuda -Wno-deprecated-declarations
 // run: --devices 2 --arch sm_90
-// stderr: ^accel-run: cannot load device code: /nonexistent
 #include <cudaProfiler.h>
 #include <unistd.h>
 
