@@ -15,6 +15,7 @@ base_lib = static_library(
   'map.c',
   'mmap_stream.c',
   'names.c',
+  'run/gpu_identity.c',
   'run/options.c',
   'run/quirks.c',
   'run/run_record.c',

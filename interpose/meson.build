@@ -32,7 +32,9 @@ rewrite_dep = declare_dependency(link_with: rewrite_lib, dependencies: base_dep)
 libaccel = shared_library(
   'accel',
   'dlopen_hook.c',
+  'driver_files.c',
   'dynamic_loader.c',
+  'file_hooks.c',
   'go_exit.c',
   'nvrtc_hooks.c',
   'patch_table.c',

@@ -2,11 +2,19 @@
  * They are the C library's own, or another preloaded library's. */
 #pragma once
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
+
+/* Programs that were built with _FORTIFY_SOURCE call these in place of open() and openat(). */
+int __open_2(const char *path, int flags);
+int __openat_2(int directory, const char *path, int flags);
 
 #define LIBC_NEXT_FUNCTIONS(X) \
     X(_exit)                   \
@@ -20,7 +28,28 @@
     X(posix_spawn)             \
     X(posix_spawnp)            \
     X(system)                  \
-    X(popen)
+    X(popen)                   \
+    X(open)                    \
+    X(openat)                  \
+    X(__open_2)                \
+    X(__openat_2)              \
+    X(fopen)                   \
+    X(stat)                    \
+    X(lstat)                   \
+    X(fstatat)                 \
+    X(statx)                   \
+    X(access)                  \
+    X(euidaccess)              \
+    X(faccessat)               \
+    X(getxattr)                \
+    X(lgetxattr)               \
+    X(listxattr)               \
+    X(llistxattr)              \
+    X(opendir)                 \
+    X(readdir)                 \
+    X(rewinddir)               \
+    X(closedir)                \
+    X(scandir)
 
 #define LIBC_NEXT_MEMBER(name) __typeof__(name) *name;
 

@@ -61,7 +61,7 @@ def main() -> None:
 
 `scripts/gen/compatibility.py` writes this section. It counts CUDA {MAJOR}'s documented functions,
 each once however many versions it has, but not those for OpenGL, EGL and VDPAU or `cu*Graphics*`,
-all of which refuse. The runtime's include those added since 13.0; the driver's do not.
+all of which refuse. Those added up to 13.5 are included.
 
 | Library | Current functions | Implemented | Share | Deprecated ones implemented |
 |---|---|---|---|---|

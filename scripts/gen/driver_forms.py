@@ -1,18 +1,57 @@
 #!/usr/bin/env python3
 """Writes cuGetProcAddress's table: each form of each driver function, and its first release.
 
-cudaTypedefs.h has a type PFN_cuFoo_vRELEASE for each form. In order of release, those are the
-symbols cuFoo, cuFoo_v2 and so on."""
+cudaTypedefs.h and its like have a type PFN_cuFoo_vRELEASE for each form. In order of release, those
+are the symbols cuFoo, cuFoo_v2 and so on."""
 
 import argparse
 import re
+import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-from entry_points import Header, read_exports
+from entry_points import read_exports
 
-# NVIDIA ships the types of these two in a separate package, so cudaTypedefs.h lacks them.
-PROFILER_RELEASES = {("cuProfilerStart", ""): {4000}, ("cuProfilerStop", ""): {4000}}
+# The functions that gained a form after CUDA 13.0, whose headers may be the ones at hand. The test
+# `releases` compares these with each release's headers.
+LATER_FORMS = {
+    13010: """
+        cuDevSmResourceSplit cuGraphExecGetId cuGraphGetId cuGraphNodeGetContainingGraph
+        cuGraphNodeGetLocalId cuGraphNodeGetToolsId cuMulticastBindAddr cuMulticastBindMem
+        cuStreamBeginCaptureToCig cuStreamEndCaptureToCig cuStreamGetDevResource""",
+    13020: """
+        cuCoredumpDeregisterCompleteCallback cuCoredumpDeregisterStartCallback
+        cuCoredumpRegisterCompleteCallback cuCoredumpRegisterStartCallback cuFuncGetParamCount
+        cuGraphNodeGetParams cuKernelGetParamCount cuLaunchHostFunc
+        cuMemcpy3DWithAttributesAsync cuMemcpyWithAttributesAsync""",
+    13030: """
+        cuLogicalEndpointAddDevice cuLogicalEndpointBindAddr cuLogicalEndpointBindMem
+        cuLogicalEndpointCreate cuLogicalEndpointDestroy cuLogicalEndpointExport
+        cuLogicalEndpointGetLimits cuLogicalEndpointIdRelease cuLogicalEndpointIdReserve
+        cuLogicalEndpointImport cuLogicalEndpointQuery cuLogicalEndpointUnbind
+        cuStreamBeginRecaptureToGraph""",
+    13040: """
+        cuCheckpointOperationComplete cuDeviceGetCliqueCount cuDeviceGetCliqueInfo
+        cuDeviceGetFabricClusterUuid cuGraphAddNode cuGraphNodeSetParams cuMemGetLocationInfo""",
+    13050: """
+        cuFabricCpyBatchAsync cuTensorMapSetAllocationClass""",
+}
+
+
+def first_releases(folder: Path, major: int, include: Path) -> dict[tuple[str, str], set[int]]:
+    """For each function and per-thread suffix, the releases that brought its forms."""
+    releases = defaultdict(set)
+    # The headers for OpenGL and the like need other packages to compile, so all are read as text.
+    for header in include.glob("cuda*Typedefs.h"):
+        text = header.read_text(encoding="utf-8")
+        for name, release, suffix in re.findall(r"\*\s*PFN_(\w+?)_v(\d{4,})(_pt..|)\)", text):
+            releases[name, suffix].add(int(release))
+    suffixes = {export.name: export.suffixes for export in read_exports(folder, major)}
+    for release, names in LATER_FORMS.items():
+        for name in names.split():
+            for suffix in suffixes[name]:
+                releases[name, suffix].add(release)
+    return releases
 
 
 def main() -> None:
@@ -29,10 +68,10 @@ def main() -> None:
             name = re.sub(r"_v\d+$", "", export.name)
             symbols[name, suffix].append(export.name + suffix)
 
-    releases = defaultdict(set, PROFILER_RELEASES)
-    for typedef in Header(args.compiler, args.folder / "toolkit.h").typedefs:
-        if match := re.fullmatch(r"PFN_(\w+?)_v(\d{4,})(_pt..|)", typedef):
-            releases[match[1], match[3]].add(int(match[2]))
+    command = [*args.compiler, "-E", "-x", "c", str(args.folder / "toolkit.h")]
+    text = subprocess.check_output(command, text=True)
+    (path, *_) = re.findall(r'^# 1 "(.*/cudaTypedefs.h)"', text, re.MULTILINE)
+    releases = first_releases(args.folder, args.major, Path(path).parent)
 
     forms = [
         (name, release, bool(suffix), symbol)

@@ -3,9 +3,8 @@
  * results, everywhere. */
 #pragma once
 
+#include "base/run/gpu_identity.h"
 #include "shim/device/device.h"
-
-#define DEVICE_NAME "accel-run emulated GPU"
 
 enum {
     /* Few, because programs scale their grids by this number, but enough to keep a large host

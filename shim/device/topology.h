@@ -1,23 +1,9 @@
-/* The GPUs of the emulated machine, with their UUIDs and PCI addresses, numbered by index as
- * nvidia-smi numbers them. A process's devices are the GPUs that CUDA_VISIBLE_DEVICES shows it.
- * Nothing here counts as using CUDA. */
+/* Finds the emulated machine's GPUs. A process's devices are the GPUs that CUDA_VISIBLE_DEVICES
+ * shows it. Nothing here counts as using CUDA. */
 #pragma once
 
+#include "base/run/gpu_identity.h"
 #include "shim/device/device.h"
-
-#define GPU_UUID_PREFIX "GPU-"
-
-enum {
-    GPU_UUID_BYTES = 16,
-    GPU_UUID_DASHES = 4,
-    GPU_UUID_TEXT_BYTES = sizeof GPU_UUID_PREFIX + 2 * GPU_UUID_BYTES + GPU_UUID_DASHES,
-};
-
-int topology_gpu_count(void);
-
-void gpu_uuid(int index, char uuid[GPU_UUID_BYTES]);
-void gpu_uuid_text(int index, char text[GPU_UUID_TEXT_BYTES]);
-int gpu_pci_bus(int index);
 
 /* The only GPU whose UUID begins with these characters, or -1. */
 int gpu_by_uuid_text(const char *text, size_t length);

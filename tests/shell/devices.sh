@@ -72,6 +72,23 @@ test_nvidia_smi_answers_queries() {
     expect_status 6 accel-run nvidia-smi -i 1
 }
 
+test_the_drivers_files() {
+    expect_output '' --devices 3 python3 "$FIXTURES/driver_files.py"
+    [[ ! -f /dev/nvidia2 ]] || fail "a real file was made in /dev"
+}
+
+test_the_drivers_files_in_the_shell() {
+    local gpus=/proc/driver/nvidia/gpus
+    expect_output '/dev/nvidia0 /dev/nvidia1' --devices 2 sh -c 'test -c /dev/nvidiactl && echo /dev/nvidia[0-9]*'
+    expect_output /dev/nvidiactl find /dev -maxdepth 1 -name '*diactl' -perm 666
+    expect_output "$gpus/0000:01:00.0/information"$'\n'"$gpus/0000:02:00.0/information" \
+        --devices 2 find $gpus -type f
+    expect_status 0 accel-run bash -c 'cd /dev && ls -l nvidia0'
+    expect_match stdout '^crw-rw-rw-.* 195, 0 '
+    expect_equal "$(<stderr)" ''
+    expect_output "$(ls /dev)" --unpatched ls /dev
+}
+
 test_nvcc_builds_for_the_emulated_gpu() {
     expect_status 0 accel-run --arch 86 "$NVCC" -arch=native --dryrun -c "$FIXTURES/squares.cu"
     expect_match stderr 'sm_86'

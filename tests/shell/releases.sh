@@ -47,6 +47,24 @@ test_older_forms_of_the_drivers_functions() {
     passes
 }
 
+test_the_newest_forms_of_the_drivers_functions() {
+    compile "$others/13.5.76" -c "$sources/newest_driver.c" -o app.o
+    passes
+}
+
+test_every_function_of_the_driver_has_an_entry_point() {
+    grep -ohP '\*\s*PFN_\K\w+(?=_v\d{4,})' "$others"/13.5.76/include/cuda*Typedefs.h |
+        grep -v ^cuWGL | sort -u >names # WGL is only in Windows
+    expect_match names '^cuGraphicsGLRegisterBuffer$'
+    expect_status 0 accel-run python3 -c '
+import ctypes
+driver, function = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+for name in open("names", "rb").read().split():
+    if driver.cuGetProcAddress(name, ctypes.byref(function), 13050, ctypes.c_uint64(0)):
+        print(name)'
+    expect_equal "$(<stdout)" ""
+}
+
 # differs_as_listed LABEL ARG...
 differs_as_listed() {
     expect_status 0 python3 "$sources/compare_interfaces.py" "${@:2}"

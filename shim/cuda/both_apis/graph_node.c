@@ -239,6 +239,72 @@ api_result ENTRY(cudaGraphExecNodeSetParams,
     return put_any(to_exec_node(exec, node), parameters);
 }
 
+#if IS_CUDA_13
+
+api_result ENTRY(cudaGraphNodeGetParams, cuGraphNodeGetParams)(node_handle node,
+                                                               api_node_parameters *any)
+{
+    enum node_kind kind;
+    const struct command *command;
+    REQUIRE(any);
+    TRY(node_get_kind(node, &kind));
+    memset(any, 0, sizeof *any);
+    any->type = (__typeof__(any->type))kind;
+    switch (kind) {
+    case NODE_HOST:
+        TRY(node_get_command(node, NODE_HOST, &command));
+        any->host.fn = command->host.function;
+        any->host.userData = command->host.data;
+        return result_of(STATUS_OK);
+    case NODE_CHILD: return result_of(node_get_child(node, &any->graph.graph));
+    case NODE_EMPTY: return result_of(STATUS_OK);
+    case NODE_WAIT_EVENT: return result_of(node_get_event(node, kind, &any->eventWait.event));
+    case NODE_RECORD_EVENT: return result_of(node_get_event(node, kind, &any->eventRecord.event));
+    case NODE_ALLOCATE: return result_of(node_get_allocation(node, (void *)&any->alloc));
+    case NODE_FREE: return result_of(node_get_freed(node, &any->free.dptr));
+    case NODE_CONDITIONAL: return result_of(node_get_conditional(node, (void *)&any->conditional));
+    default: return RUNTIME_OR_DRIVER(runtime_get_node, driver_get_node)(node, any);
+    }
+}
+
+/* The numbers by which tools identify graphs and nodes. */
+
+api_result ENTRY(cudaGraphNodeGetContainingGraph,
+                 cuGraphNodeGetContainingGraph)(node_handle node, graph_handle *graph)
+{
+    return result_of(node_get_graph(node, graph));
+}
+
+api_result ENTRY(cudaGraphGetId, cuGraphGetId)(graph_handle graph, unsigned *id)
+{
+    return result_of(graph_get_id(graph, id));
+}
+
+api_result ENTRY(cudaGraphExecGetId, cuGraphExecGetId)(exec_handle exec, unsigned *id)
+{
+    return result_of(exec_get_id(exec, id));
+}
+
+api_result ENTRY(cudaGraphNodeGetLocalId, cuGraphNodeGetLocalId)(node_handle node, unsigned *id)
+{
+    return result_of(node_get_id(node, id));
+}
+
+api_result ENTRY(cudaGraphNodeGetToolsId, cuGraphNodeGetToolsId)(node_handle node,
+                                                                 unsigned long long *id)
+{
+    graph_handle graph;
+    unsigned graph_id, node_id;
+    REQUIRE(id);
+    TRY(node_get_graph(node, &graph));
+    TRY(graph_get_id(graph, &graph_id));
+    TRY(node_get_id(node, &node_id));
+    *id = (uint64_t)graph_id << 32 | node_id;
+    return result_of(STATUS_OK);
+}
+
+#endif
+
 #ifdef HAS_CUDA_12_SIGNATURES
 
 api_result ENTRY(cudaGraphAddNode, cuGraphAddNode)(node_handle *node, graph_handle graph,

@@ -141,15 +141,16 @@ api_result ENTRY(cudaLaunchHostFunc, cuLaunchHostFunc)(api_stream stream,
     return submit_host_call((struct host_command){function, .stream = stream, .data = data});
 }
 
-#if !defined FOR_DRIVER && IS_CUDA_13
+#if IS_CUDA_13
 /* Whether the thread that calls a host function sleeps or spins until the function's turn comes. */
 enum { HOST_TASK_BLOCKING, HOST_TASK_SPINNING };
 
-cudaError_t rt_cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t function, void *data,
-                                     unsigned mode)
+api_result ENTRY(cudaLaunchHostFunc_v2, cuLaunchHostFunc_v2)(api_stream stream,
+                                                             void (*function)(void *data),
+                                                             void *data, unsigned mode)
 {
     REQUIRE(mode == HOST_TASK_BLOCKING || mode == HOST_TASK_SPINNING);
-    return rt_cudaLaunchHostFunc(stream, function, data);
+    return ENTRY(cudaLaunchHostFunc, cuLaunchHostFunc)(stream, function, data);
 }
 #endif
 

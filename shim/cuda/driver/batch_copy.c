@@ -1,5 +1,5 @@
-/* Driver calls that submit many copies at once (cuMemcpyBatchAsync). The versions before _v2 also
- * return the index of the copy that was invalid. */
+/* Driver calls that submit many copies at once (cuMemcpyBatchAsync), or one copy with attributes.
+ * The versions before _v2 also return the index of the copy that was invalid. */
 #include "shim/device/transfer/batch.h"
 
 #include "shim/cuda/driver/common.h"
@@ -40,4 +40,21 @@ CUresult drv_cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP *boxes
                                      unsigned long long flags, CUstream stream)
 {
     return drv_cuMemcpy3DBatchAsync(count, boxes, NULL, flags, stream);
+}
+
+CUresult drv_cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
+                                         CUmemcpyAttributes *attributes, CUstream handle)
+{
+    struct stream *stream;
+    TRY(driver_stream(handle, &stream));
+    return result_of(batch_copy_one((void *)to, (void *)from, size, (void *)attributes, stream));
+}
+
+CUresult drv_cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *box, unsigned long long flags,
+                                           CUstream handle)
+{
+    struct stream *stream;
+    REQUIRE(box && flags == 0);
+    TRY(driver_stream(handle, &stream));
+    return result_of(batch_copy_box((void *)box, stream));
 }

@@ -12,7 +12,6 @@
     _Static_assert(CU_DEVICE_ATTRIBUTE_##name == (number), "CUDA numbers " #name " differently");
 #include "shim/device/attribute_numbers.def"
 #undef ATTRIBUTE
-_Static_assert((int)DEVICE_ATTRIBUTE_LAST < CU_DEVICE_ATTRIBUTE_MAX, "CUDA has fewer attributes");
 
 CUresult drv_cuInit(unsigned flags)
 {

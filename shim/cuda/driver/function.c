@@ -61,6 +61,24 @@ CUresult drv_cuKernelGetParamInfo(CUkernel function, size_t index, size_t *offse
     return result_of(kernel_parameter(kernel, index, offset, size));
 }
 
+CUresult drv_cuFuncGetParamCount(CUfunction function, size_t *count)
+{
+    SCOPED_KERNEL kernel = NULL;
+    REQUIRE(count);
+    TRY(acquire(function, &kernel));
+    *count = kernel->info->param_count;
+    return CUDA_SUCCESS;
+}
+
+CUresult drv_cuKernelGetParamCount(CUkernel function, size_t *count)
+{
+    SCOPED_KERNEL kernel = NULL;
+    REQUIRE(count);
+    TRY(acquire_on(function, 0, &kernel));
+    *count = kernel->info->param_count;
+    return CUDA_SUCCESS;
+}
+
 CUresult drv_cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel function,
                                   CUdevice ordinal)
 {

@@ -253,6 +253,28 @@ CUresult driver_put_node(struct node_destination to, CUgraphNodeParams *any)
     }
 }
 
+CUresult driver_get_node(CUgraphNode node, CUgraphNodeParams *any)
+{
+    CUDA_KERNEL_NODE_PARAMS_v2 kernel;
+    CUDA_BATCH_MEM_OP_NODE_PARAMS batch;
+    switch (any->type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+        TRY(drv_cuGraphKernelNodeGetParams_v2(node, &kernel));
+        memcpy(&any->kernel, &kernel, sizeof kernel);
+        return CUDA_SUCCESS;
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+        any->memcpy.copyCtx = node_context(node);
+        return drv_cuGraphMemcpyNodeGetParams(node, &any->memcpy.copyParams);
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+        any->memset.ctx = node_context(node);
+        return result_of(node_get_fill(node, (struct fill_parameters *)&any->memset));
+    default:
+        TRY(drv_cuGraphBatchMemOpNodeGetParams(node, &batch));
+        memcpy(&any->memOp, &batch, sizeof batch);
+        return CUDA_SUCCESS;
+    }
+}
+
 CUresult drv_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgraph graph,
                                             CUcontext context, unsigned initial, unsigned flags)
 {

@@ -22,6 +22,25 @@ CUresult drv_cuCtxGetDevResource(CUcontext handle, CUdevResource *share, CUdevRe
                                              (struct dev_resource *)share));
 }
 
+CUresult drv_cuStreamGetDevResource(CUstream handle, CUdevResource *share, CUdevResourceType type)
+{
+    struct stream *stream;
+    TRY(driver_stream(handle, &stream));
+    if (type != CU_DEV_RESOURCE_TYPE_SM)
+        return CUDA_ERROR_INVALID_RESOURCE_TYPE;
+    return result_of(dev_resource_of_context(stream_context(stream), DEV_RESOURCE_MULTIPROCESSORS,
+                                             (struct dev_resource *)share));
+}
+
+CUresult drv_cuDevSmResourceSplit(CUdevResource *parts, unsigned count, const CUdevResource *whole,
+                                  CUdevResource *rest, unsigned flags, void *requests)
+{
+    REQUIRE(flags == 0);
+    return result_of(dev_resource_split((struct dev_resource *)parts, count,
+                                        (const struct dev_resource *)whole,
+                                        (struct dev_resource *)rest, requests));
+}
+
 CUresult drv_cuDevSmResourceSplitByCount(CUdevResource *parts, unsigned *count,
                                          const CUdevResource *whole, CUdevResource *rest,
                                          unsigned flags, unsigned least)

@@ -10,3 +10,26 @@
 
 CUresult cuProfilerStart(void);
 CUresult cuProfilerStop(void);
+
+#if CUDA_VERSION >= 13000
+/* These calls came after CUDA 13.0, whose headers lack them. */
+CUresult drv_cuDevSmResourceSplit(CUdevResource *parts, unsigned count, const CUdevResource *whole,
+                                  CUdevResource *rest, unsigned flags, void *requests);
+CUresult drv_cuStreamGetDevResource(CUstream handle, CUdevResource *share, CUdevResourceType type);
+CUresult drv_cuFuncGetParamCount(CUfunction function, size_t *count);
+CUresult drv_cuKernelGetParamCount(CUkernel function, size_t *count);
+CUresult drv_cuLaunchHostFunc_v2(CUstream stream, CUhostFn function, void *data, unsigned mode);
+CUresult drv_cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
+                                         CUmemcpyAttributes *attributes, CUstream handle);
+CUresult drv_cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *box, unsigned long long flags,
+                                           CUstream handle);
+CUresult drv_cuGraphGetId(CUgraph graph, unsigned *id);
+CUresult drv_cuGraphExecGetId(CUgraphExec exec, unsigned *id);
+CUresult drv_cuGraphNodeGetContainingGraph(CUgraphNode node, CUgraph *graph);
+CUresult drv_cuGraphNodeGetLocalId(CUgraphNode node, unsigned *id);
+CUresult drv_cuGraphNodeGetToolsId(CUgraphNode node, unsigned long long *id);
+CUresult drv_cuGraphNodeGetParams(CUgraphNode node, CUgraphNodeParams *any);
+CUresult cuGraphAddNode_v3(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                           const CUgraphEdgeData *data, size_t count, CUgraphNodeParams *any);
+CUresult cuGraphNodeSetParams_v2(CUgraphNode node, CUgraphNodeParams *any);
+#endif

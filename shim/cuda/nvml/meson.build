@@ -1,5 +1,6 @@
 # The face of NVML (libnvidia-ml), the management library behind nvidia-smi.
 nvml_sources = files(
+  'affinity.c',
   'properties.c',
   'system.c',
   'usage.c',

@@ -3,6 +3,7 @@
 #include "shim/device/properties.h"
 
 #include <stdio.h>
+#include <time.h>
 
 #include "base/run/verdict.h"
 #include "shim/cuda/nvml/common.h"
@@ -61,12 +62,50 @@ nvmlReturn_t ml_nvmlDeviceGetPciInfo_v3(nvmlDevice_t handle, nvmlPciInfo_t *pci)
     return NVML_SUCCESS;
 }
 
+nvmlReturn_t ml_nvmlDeviceGetPciInfoExt(nvmlDevice_t handle, nvmlPciInfoExt_t *extended)
+{
+    enum { DISPLAY_CLASS = 3, SUBCLASS_3D = 2 };
+    nvmlPciInfo_t pci;
+    REQUIRE(extended);
+    TRY(ml_nvmlDeviceGetPciInfo_v3(handle, &pci));
+    if (extended->version != nvmlPciInfoExt_v1)
+        return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    *extended = (nvmlPciInfoExt_t){nvmlPciInfoExt_v1, .bus = pci.bus, .baseClass = DISPLAY_CLASS,
+                                   .subClass = SUBCLASS_3D};
+    memcpy(extended->busId, pci.busId, sizeof pci.busId);
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t ml_nvmlDeviceGetBusType(nvmlDevice_t handle, nvmlBusType_t *type)
+{
+    RETURN_PROPERTY(handle, type, NVML_BUS_TYPE_PCIE);
+}
+
+nvmlReturn_t ml_nvmlDeviceGetBoardId(nvmlDevice_t handle, unsigned *id)
+{
+    RETURN_PROPERTY(handle, id, (unsigned)gpu_pci_bus(gpu_of(handle)) << 8);
+}
+
+nvmlReturn_t ml_nvmlDeviceGetVirtualizationMode(nvmlDevice_t handle,
+                                                nvmlGpuVirtualizationMode_t *mode)
+{
+    RETURN_PROPERTY(handle, mode, NVML_GPU_VIRTUALIZATION_MODE_NONE);
+}
+
 nvmlReturn_t ml_nvmlDeviceGetCudaComputeCapability(nvmlDevice_t handle, int *major, int *minor)
 {
     REQUIRE(is_gpu(handle) && major && minor);
     *major = (int)compute_capability() / 10;
     *minor = (int)compute_capability() % 10;
     return NVML_SUCCESS;
+}
+
+/* The lanes for single precision, as the CUDA Programming Guide counts them. */
+nvmlReturn_t ml_nvmlDeviceGetNumGpuCores(nvmlDevice_t handle, unsigned *count)
+{
+    unsigned capability = compute_capability();
+    bool is_narrow = capability == 60 || (capability >= 70 && capability <= 80);
+    RETURN_PROPERTY(handle, count, MULTIPROCESSORS * (is_narrow ? 64 : 128));
 }
 
 static nvmlDeviceArchitecture_t architecture(void)
@@ -101,14 +140,14 @@ nvmlReturn_t ml_nvmlDeviceGetComputeMode(nvmlDevice_t handle, nvmlComputeMode_t 
     RETURN_PROPERTY(handle, mode, NVML_COMPUTEMODE_DEFAULT);
 }
 
-/* Persistence mode is off. The queries about a display share this function, since there is none. */
+/* Persistence mode is off. The queries about a display and about accounting share this function. */
 nvmlReturn_t ml_nvmlDeviceGetPersistenceMode(nvmlDevice_t handle, nvmlEnableState_t *state)
 {
     RETURN_PROPERTY(handle, state, NVML_FEATURE_DISABLED);
 }
 
-/* A GPU is not a MIG instance. The query for multi-GPU boards shares this function, and its
- * answer. */
+/* A GPU is not a MIG instance. The queries for multi-GPU boards and for the greatest number of
+ * instances share this function, and its answer. */
 nvmlReturn_t ml_nvmlDeviceIsMigDeviceHandle(nvmlDevice_t handle, unsigned *is_mig)
 {
     RETURN_PROPERTY(handle, is_mig, false);
@@ -129,6 +168,42 @@ nvmlReturn_t ml_nvmlDeviceGetClockInfo(nvmlDevice_t handle, nvmlClockType_t cloc
 {
     REQUIRE(clock < NVML_CLOCK_COUNT);
     RETURN_PROPERTY(handle, megahertz, CLOCK_KILOHERTZ / KILOHERTZ_PER_MEGAHERTZ);
+}
+
+nvmlReturn_t ml_nvmlDeviceGetClock(nvmlDevice_t handle, nvmlClockType_t clock, nvmlClockId_t id,
+                                   unsigned *megahertz)
+{
+    REQUIRE(id < NVML_CLOCK_ID_COUNT);
+    return ml_nvmlDeviceGetClockInfo(handle, clock, megahertz);
+}
+
+/* Nothing ever slows the clocks, so this also gives the reasons that are supported. */
+nvmlReturn_t ml_nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t handle,
+                                                       unsigned long long *reasons)
+{
+    RETURN_PROPERTY(handle, reasons, nvmlClocksEventReasonNone);
+}
+
+/* Each field has a result of its own. All but the counts of links come from sensors and counters
+ * that an emulated GPU lacks. */
+nvmlReturn_t ml_nvmlDeviceGetFieldValues(nvmlDevice_t handle, int count, nvmlFieldValue_t *fields)
+{
+    struct timespec now;
+    REQUIRE(is_gpu(handle) && count >= 0 && fields);
+    clock_gettime(CLOCK_REALTIME, &now);
+    for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
+        bool counts_links = field->fieldId == NVML_FI_DEV_NVLINK_LINK_COUNT ||
+                            field->fieldId == NVML_FI_DEV_NVSWITCH_CONNECTED_LINK_COUNT ||
+                            field->fieldId == NVML_FI_DEV_C2C_LINK_COUNT;
+        *field = (nvmlFieldValue_t){
+            .fieldId = field->fieldId,
+            .scopeId = field->scopeId,
+            .timestamp = now.tv_sec * 1000000 + now.tv_nsec / 1000,
+            .valueType = NVML_VALUE_TYPE_UNSIGNED_INT,
+            .nvmlReturn = counts_links ? NVML_SUCCESS : ONLY_A_QUERY(NVML_ERROR_NOT_SUPPORTED),
+        };
+    }
+    return NVML_SUCCESS;
 }
 
 nvmlReturn_t ml_nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t handle, nvmlDevice_t peer,

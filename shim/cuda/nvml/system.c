@@ -72,6 +72,22 @@ nvmlReturn_t ml_nvmlDeviceGetCount_v2(unsigned *count)
     return NVML_SUCCESS;
 }
 
+nvmlReturn_t ml_nvmlGetExcludedDeviceCount(unsigned *count)
+{
+    REQUIRE(count);
+    *count = 0;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t ml_nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)
+{
+    REQUIRE(state);
+    *state = (nvmlConfComputeSystemState_t){NVML_CC_SYSTEM_ENVIRONMENT_UNAVAILABLE,
+                                            NVML_CC_SYSTEM_FEATURE_DISABLED,
+                                            NVML_CC_SYSTEM_DEVTOOLS_MODE_OFF};
+    return NVML_SUCCESS;
+}
+
 nvmlReturn_t ml_nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *handle)
 {
     REQUIRE(handle && index < (unsigned)topology_gpu_count());
@@ -88,6 +104,23 @@ nvmlReturn_t ml_nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *handle
         return NVML_ERROR_NOT_FOUND;
     *handle = handle_of(gpu);
     return NVML_SUCCESS;
+}
+
+nvmlReturn_t ml_nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t *uuid, nvmlDevice_t *handle)
+{
+    REQUIRE(uuid && handle);
+    if (uuid->version != nvmlUUID_v1)
+        return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    if (uuid->type == NVML_UUID_TYPE_ASCII)
+        return ml_nvmlDeviceGetHandleByUUID(uuid->value.str, handle);
+    REQUIRE(uuid->type == NVML_UUID_TYPE_BINARY);
+    for (int gpu = 0; gpu < topology_gpu_count(); gpu++) {
+        char bytes[GPU_UUID_BYTES];
+        gpu_uuid(gpu, bytes);
+        if (memcmp(bytes, uuid->value.bytes, sizeof bytes) == 0)
+            return ml_nvmlDeviceGetHandleByIndex_v2((unsigned)gpu, handle);
+    }
+    return NVML_ERROR_NOT_FOUND;
 }
 
 nvmlReturn_t ml_nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, nvmlDevice_t *handle)

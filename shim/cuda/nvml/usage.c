@@ -1,6 +1,7 @@
 /* NVML queries for a GPU's memory use, utilisation and processes. Each process emulates its own
  * GPUs, so the answers describe only the calling process. */
 #include <stdatomic.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -91,6 +92,26 @@ nvmlReturn_t ml_nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t handle, un
                                                          nvmlProcessInfo_t *list UNUSED)
 {
     REQUIRE(is_gpu(handle) && count);
-    *count = 0; /* an emulated GPU runs no graphics */
+    *count = 0; /* an emulated GPU runs no graphics, and no MPS, whose queries come here too */
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t ml_nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t handle, unsigned *count,
+                                                      nvmlProcessInfo_v1_t *list UNUSED)
+{
+    return ml_nvmlDeviceGetGraphicsRunningProcesses_v3(handle, count, NULL);
+}
+
+/* Gives the first word of the process's command line, cut to fit. */
+nvmlReturn_t ml_nvmlSystemGetProcessName(unsigned process, char *name, unsigned capacity)
+{
+    char path[sizeof "/proc/4294967295/cmdline"];
+    REQUIRE(name && capacity > 0);
+    snprintf(path, sizeof path, "/proc/%u/cmdline", process);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return errno == ENOENT ? NVML_ERROR_NOT_FOUND : NVML_ERROR_NO_PERMISSION;
+    name[fread(name, 1, capacity - 1, file)] = '\0';
+    fclose(file);
     return NVML_SUCCESS;
 }

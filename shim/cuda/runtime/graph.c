@@ -310,24 +310,10 @@ cudaError_t rt_cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *h
     return rt_cudaGraphConditionalHandleCreate(handle, graph, initial, flags);
 }
 
-static cudaError_t get_host_function(cudaGraphNode_t node, struct cudaHostNodeParamsV2 *host)
+cudaError_t runtime_get_node(cudaGraphNode_t node, struct cudaGraphNodeParams *any)
 {
-    const struct command *command;
-    TRY(node_get_command(node, NODE_HOST, &command));
-    host->fn = command->host.function;
-    host->userData = command->host.data;
-    return cudaSuccess;
-}
-
-cudaError_t rt_cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *any)
-{
-    enum node_kind kind;
-    REQUIRE(any);
-    TRY(node_get_kind(node, &kind));
-    memset(any, 0, sizeof *any);
-    any->type = (enum cudaGraphNodeType)kind;
     union with_context *own = (void *)&any->kernel;
-    switch (kind) {
+    switch ((enum node_kind)any->type) {
     case NODE_KERNEL:
         own->kernel.context = node_context(node);
         return rt_cudaGraphKernelNodeGetParams(node, &own->kernel.parameters);
@@ -337,48 +323,8 @@ cudaError_t rt_cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNode
     case NODE_FILL:
         own->fill.context = node_context(node);
         return result_of(node_get_fill(node, (struct fill_parameters *)&own->fill.parameters));
-    case NODE_HOST: return get_host_function(node, &any->host);
-    case NODE_CHILD: return result_of(node_get_child(node, &any->graph.graph));
-    case NODE_EMPTY: return cudaSuccess;
-    case NODE_WAIT_EVENT: return result_of(node_get_event(node, kind, &any->eventWait.event));
-    case NODE_RECORD_EVENT: return result_of(node_get_event(node, kind, &any->eventRecord.event));
-    case NODE_ALLOCATE: return result_of(node_get_allocation(node, (void *)&any->alloc));
-    case NODE_FREE: return result_of(node_get_freed(node, &any->free.dptr));
-    case NODE_CONDITIONAL: return result_of(node_get_conditional(node, (void *)&any->conditional));
     default: return ONLY_A_QUERY(cudaErrorNotSupported); /* a kind that only the driver has */
     }
-}
-
-cudaError_t rt_cudaGraphNodeGetContainingGraph(cudaGraphNode_t node, cudaGraph_t *graph)
-{
-    return result_of(node_get_graph(node, graph));
-}
-
-cudaError_t rt_cudaGraphGetId(cudaGraph_t graph, unsigned *id)
-{
-    return result_of(graph_get_id(graph, id));
-}
-
-cudaError_t rt_cudaGraphExecGetId(cudaGraphExec_t exec, unsigned *id)
-{
-    return result_of(exec_get_id(exec, id));
-}
-
-cudaError_t rt_cudaGraphNodeGetLocalId(cudaGraphNode_t node, unsigned *id)
-{
-    return result_of(node_get_id(node, id));
-}
-
-cudaError_t rt_cudaGraphNodeGetToolsId(cudaGraphNode_t node, unsigned long long *id)
-{
-    cudaGraph_t graph;
-    unsigned graph_id, node_id;
-    REQUIRE(id);
-    TRY(node_get_graph(node, &graph));
-    TRY(graph_get_id(graph, &graph_id));
-    TRY(node_get_id(node, &node_id));
-    *id = (uint64_t)graph_id << 32 | node_id;
-    return cudaSuccess;
 }
 
 #endif
