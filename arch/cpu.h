@@ -2,17 +2,12 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdio.h>
 
 #include "arch/simd.h"
 
 /* The widest SIMD set that the processor has. Most callers want usable_simd(), which also obeys
  * ACCEL_SIMD. */
 static inline enum simd arch_widest_simd(void);
-
-/* Prints the processor's model and features, as part of the key of cached machine code. The text
- * is the same on every core. */
-static inline void arch_print_cpu_identity(FILE *out);
 
 /* The environment entry that makes OpenBLAS use its kernels for a SIMD set, or NULL to let OpenBLAS
  * choose. */

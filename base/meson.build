@@ -7,6 +7,7 @@ base_lib = static_library(
   'base',
   'alloc.c',
   'arena.c',
+  'build_id.c',
   'demangle.c',
   'diag.c',
   'file.c',

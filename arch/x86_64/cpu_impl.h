@@ -1,8 +1,6 @@
 /* Reads an x86 processor's features from CPUID, for arch/cpu.h. */
 #pragma once
 
-#include <cpuid.h>
-
 static inline enum simd arch_widest_simd(void)
 {
     __builtin_cpu_init();
@@ -12,18 +10,6 @@ static inline enum simd arch_widest_simd(void)
                       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     return has_avx512 ? SIMD_AVX512 : has_avx2 ? SIMD_AVX2 : SIMD_PORTABLE;
-}
-
-static inline void arch_print_cpu_identity(FILE *out)
-{
-    static const unsigned leaves[] = {1, 7, 0x80000001};
-    for (size_t i = 0; i < sizeof leaves / sizeof *leaves; i++) {
-        unsigned model = 0, more_features = 0, features[2] = {0};
-        __get_cpuid_count(leaves[i], 0, &model, &more_features, &features[0], &features[1]);
-        /* Leaf 1 has the number of the current core in EBX, which must be left out. */
-        fprintf(out, " %x %x %x %x", model, leaves[i] == 1 ? 0 : more_features, features[0],
-                features[1]);
-    }
 }
 
 /* Unless told the type of core, OpenBLAS takes a processor newer than itself for a Pentium 4. */

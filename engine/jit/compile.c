@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "arch/cpu.h"
+#include "base/build_id.h"
 #include "base/demangle.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -56,24 +56,18 @@ bool native_is_possible(struct diag *diag)
     return true;
 }
 
-/* Computes the cache key. libaccel-jit.so is identified by its size and time, so that a miss need
+/* Computes the cache key. libaccel-jit.so is identified by reading its build ID, so that a miss need
  * not load it. */
 static struct cache_key key_of(const struct ir_kernel *kernel,
                                const struct specialisation *specialisation)
 {
-    struct stat module = {0};
-    stat(jit_library_path(), &module);
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
-    fprintf(out, ACCEL_VERSION " %jd %jd.%ld %u ", (intmax_t)module.st_size,
-            (intmax_t)module.st_mtim.tv_sec, module.st_mtim.tv_nsec, kernel->dynamic_shared_offset);
-    fprintf(out, "simd %d", usable_simd());
-    arch_print_cpu_identity(out);
+    char *text;
+    FILE *out = text_open(&text);
+    build_id_write(jit_library_path(), out);
+    fprintf(out, " simd %d, %u ", usable_simd(), kernel->dynamic_shared_offset);
     fwrite(specialisation, sizeof *specialisation, 1, out);
     ir_print(out, kernel);
+    size_t size = (size_t)ftell(out);
     fclose(out);
     struct cache_key key = cache_key_of(text, size);
     free(text);

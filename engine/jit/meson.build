@@ -54,6 +54,8 @@ if llvm_config.found()
     link_args: [
       '-Wl,--version-script=' + meson.current_source_dir() / 'llvm/exports.map',
       '-Wl,--wrap=__cxa_atexit,--wrap=' + delete_node,
+      # The build ID names cached code, so it must cover the planner, which only the core calls.
+      '-Wl,--build-id,--undefined=plan_create',
       '-Wl,--gc-sections,--no-undefined,--strip-all',
       cc.get_supported_link_arguments('-fuse-ld=gold'),
     ],

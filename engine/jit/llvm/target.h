@@ -25,7 +25,8 @@ struct jit_target target_capabilities(enum simd simd);
 /* Registers the target with LLVM. Called once, before target_create_machine(). */
 void target_initialise(void);
 
-/* A machine for the host's processor that uses no wider set than `simd`, or NULL. */
+/* A machine whose code runs on every processor that has the SIMD set, so that hosts can share a
+ * cache. NULL if LLVM has none. */
 LLVMTargetMachineRef target_create_machine(enum simd simd, LLVMCodeGenOptLevel level);
 
 /* Rewrites optimised LLVM IR that LLVM's code generator would compile wrongly. */

@@ -1,10 +1,7 @@
 /* Sets up LLVM's code generator for x86-64, and says what AVX2 and AVX-512 can do. */
 #include "engine/jit/llvm/target.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 struct jit_target target_capabilities(enum simd simd)
 {
@@ -32,15 +29,7 @@ void target_initialise(void)
 
 LLVMTargetMachineRef target_create_machine(enum simd simd, LLVMCodeGenOptLevel level)
 {
-    static const char triple[] = "x86_64-unknown-linux-gnu";
-    LLVMTargetMachineRef machine = NULL;
-    char *cpu = LLVMGetHostCPUName(), *own = LLVMGetHostCPUFeatures(), *features;
-    if (asprintf(&features, "%s%s", own, simd == SIMD_AVX512 ? "" : ",-avx512f") >= 0) {
-        machine = LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), triple, cpu, features,
-                                          level, LLVMRelocPIC, LLVMCodeModelSmall);
-        free(features);
-    }
-    LLVMDisposeMessage(cpu);
-    LLVMDisposeMessage(own);
-    return machine;
+    return LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), "x86_64-unknown-linux-gnu",
+                                   simd == SIMD_AVX512 ? "x86-64-v4" : "x86-64-v3", "", level,
+                                   LLVMRelocPIC, LLVMCodeModelSmall);
 }
