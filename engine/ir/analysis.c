@@ -111,27 +111,30 @@ static uint32_t common_dominator(const uint32_t *dominators, uint32_t a, uint32_
     return a;
 }
 
-/* Cooper, Harvey and Kennedy's iteration. */
+/* Cooper, Harvey and Kennedy's iteration. A block's predecessors are met from the last to the first,
+ * so that a long run of early returns walks up the tree once, and not once for each return. */
 uint32_t *ir_dominators(const struct ir_function *fn)
 {
     const uint32_t unknown = UINT32_MAX;
+    struct ir_lists preds = ir_predecessors(fn);
     uint32_t *dominators = xcalloc(fn->blocks.count, sizeof *dominators);
     for (uint32_t block = 1; block < fn->blocks.count; block++)
         dominators[block] = unknown;
 
     for (bool changed = true; changed;) {
         changed = false;
-        for (uint32_t from = 0; from < fn->blocks.count; from++) {
-            const struct ir_block *block = &fn->blocks.items[from];
-            for (unsigned i = 0; i < ir_succ_count(block) && dominators[from] != unknown; i++) {
-                uint32_t *known = &dominators[block->succ[i]];
-                uint32_t both =
-                    *known == unknown ? from : common_dominator(dominators, *known, from);
-                changed |= both != *known;
-                *known = both;
+        for (uint32_t block = 1; block < fn->blocks.count; block++) {
+            uint32_t common = unknown;
+            for (uint32_t i = preds.starts[block + 1]; i-- > preds.starts[block];) {
+                uint32_t pred = preds.items[i];
+                if (dominators[pred] != unknown)
+                    common = common == unknown ? pred : common_dominator(dominators, common, pred);
             }
+            changed |= common != dominators[block];
+            dominators[block] = common;
         }
     }
+    ir_lists_free(&preds);
     return dominators;
 }
 
