@@ -56,8 +56,8 @@ bool native_is_possible(struct diag *diag)
     return true;
 }
 
-/* Computes the cache key. libaccel-jit.so is identified by reading its build ID, so that a miss need
- * not load it. */
+/* Computes the cache key. libaccel-jit.so is identified by reading its build ID, so that a miss
+ * need not load it. */
 static struct cache_key key_of(const struct ir_kernel *kernel,
                                const struct specialisation *specialisation)
 {

@@ -41,6 +41,7 @@ if llvm_config.found()
     'llvm/registers.c',
     'llvm/safepoints.c',
     'llvm/scalarised.c',
+    'llvm/straight_line.c',
     'llvm/warp_loop.c',
     target_sources,
     c_args: '-DDELETE_NODE="@0@"'.format(delete_node),

@@ -12,7 +12,25 @@ struct jit_access {
     unsigned size, count; /* of the elements */
     LLVMTypeRef element;
     unsigned piece_lanes; /* how many lanes are moved together */
+    LLVMValueRef *loaded; /* a strategy leaves each element here, at its width in memory */
 };
+
+/* The alternative code paths of one access, and what each of them loaded. */
+struct access_paths {
+    LLVMBasicBlockRef ends[3], done;
+    LLVMValueRef loaded[4][3];
+    unsigned count;
+};
+
+/* Begins a path that is taken if the condition holds. Returns the block for the other case. */
+LLVMBasicBlockRef access_begin_path(struct emitter *e, LLVMValueRef condition);
+
+/* Ends a path, and goes on to emit `next`. */
+void access_end_path(const struct jit_access *a, struct access_paths *paths,
+                     LLVMBasicBlockRef next);
+
+/* Ends the last path, and merges what all of them loaded. */
+void access_join_paths(const struct jit_access *a, struct access_paths *paths);
 
 /* Translates a global address, or a vector of them, into host addresses. Offsets into a shared or
  * local window are returned as they are. */
@@ -28,12 +46,22 @@ LLVMValueRef access_address(const struct jit_access *a, unsigned lane);
  * recorded without a branch, and reported when the block ends. */
 void access_note_misaligned(struct emitter *e, LLVMValueRef bits);
 
+/* Checks the alignment of one lane's address, or of its offset into a window. */
+void access_note_address(const struct jit_access *a, LLVMValueRef address);
+
 /* Checks the alignment of the `piece_lanes` lanes that begin at `first_lane`. */
 void access_note_alignment(const struct jit_access *a, unsigned first_lane);
 
 /* Returns element `index` of the value to store, at its width in memory. */
 LLVMValueRef access_stored_element(const struct jit_access *a, unsigned index);
-void access_write_element(const struct jit_access *a, unsigned index, LLVMValueRef value);
+
+/* Returns every lane's address as an offset from `base`, which is set to a window or to null. */
+LLVMValueRef access_offsets(const struct jit_access *a, LLVMValueRef *base);
+
+/* These emit nothing. The second says whether a full warp's addresses would be tested for runs of
+ * consecutive lanes. */
+bool can_coalesce(struct jit_access *a);
+bool may_come_in_runs(const struct jit_access *a);
 
 /* The strategies. Each returns false if the addresses do not suit it. */
 bool emit_coalesced(struct jit_access *a);
@@ -41,8 +69,9 @@ bool emit_scalarised(struct jit_access *a);
 bool emit_gather_scatter(const struct jit_access *a);
 bool add_in_shared_memory(const struct jit_access *a);
 
-/* Scalarised accesses: a load from a vector of global addresses, and an atomic add at a vector of
- * offsets into a window. */
+/* Scalarised accesses: any load or store, a load from a vector of global addresses, and an atomic
+ * add at a vector of offsets into a window. */
+void move_lane_by_lane(const struct jit_access *a);
 LLVMValueRef load_lane_by_lane(const struct jit_access *a, LLVMValueRef addresses);
 void add_lane_by_lane(const struct jit_access *a, LLVMValueRef window, LLVMValueRef offsets);
 

@@ -79,14 +79,39 @@ LLVMValueRef join_lanes(struct emitter *e, LLVMValueRef *pieces, unsigned count)
     return pieces[0];
 }
 
+/* Without mask registers, LLVM would unpack a mask one bit at a time. So each element tests its own
+ * bit, at the width at which it will be used. */
+static LLVMValueRef test_bits(struct emitter *e, LLVMValueRef mask, const unsigned *lanes,
+                              unsigned count, LLVMTypeRef type)
+{
+    LLVMValueRef bits[MAX_PICKS];
+    for (unsigned i = 0; i < count; i++)
+        bits[i] = LLVMConstInt(type, lanes[i] < WARP_SIZE ? 1U << lanes[i] : 0, false);
+    LLVMValueRef copies = splat(e, LLVMBuildZExt(e->b, mask, type, ""), count);
+    return is_nonzero(e, LLVMBuildAnd(e->b, copies, LLVMConstVector(bits, count), ""));
+}
+
+LLVMValueRef spread_mask(struct emitter *e, LLVMValueRef mask, const unsigned *lanes,
+                         unsigned count, LLVMTypeRef element)
+{
+    if (LLVMIsAConstantInt(mask)) {
+        LLVMValueRef bits[MAX_PICKS];
+        for (unsigned i = 0; i < count; i++)
+            bits[i] = LLVMConstInt(e->i1, LLVMConstIntGetZExtValue(mask) >> lanes[i] & 1, false);
+        return LLVMConstVector(bits, count);
+    }
+    if (!e->target->has_mask_registers)
+        return test_bits(e, mask, lanes, count, element == e->i64 ? e->i64 : e->i32);
+    return shuffle(e, LLVMBuildBitCast(e->b, mask, lanes_of(e->i1, WARP_SIZE), ""), NULL, lanes,
+                   count);
+}
+
 LLVMValueRef mask_to_lanes(struct emitter *e, LLVMValueRef mask)
 {
-    if (!LLVMIsAConstantInt(mask))
-        return LLVMBuildBitCast(e->b, mask, lanes_of(e->i1, WARP_SIZE), "");
-    LLVMValueRef lanes[WARP_SIZE];
+    unsigned lanes[WARP_SIZE];
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        lanes[lane] = LLVMConstInt(e->i1, LLVMConstIntGetZExtValue(mask) >> lane & 1, false);
-    return LLVMConstVector(lanes, WARP_SIZE);
+        lanes[lane] = lane;
+    return spread_mask(e, mask, lanes, WARP_SIZE, e->i32);
 }
 
 LLVMValueRef lanes_to_mask(struct emitter *e, LLVMValueRef lanes)
@@ -176,6 +201,11 @@ LLVMValueRef call_intrinsic(struct emitter *e, const char *name, LLVMTypeRef *ty
         count++;
     LLVMValueRef function = LLVMGetIntrinsicDeclaration(e->module, id, types, type_count);
     return LLVMBuildCall2(e->b, LLVMGlobalGetValueType(function), function, arguments, count, "");
+}
+
+LLVMValueRef warp_is_full(struct emitter *e)
+{
+    return LLVMBuildICmp(e->b, LLVMIntEQ, e->mask, word(e, ALL_LANES), "");
 }
 
 LLVMValueRef any_active(struct emitter *e, unsigned first_lane, unsigned count)

@@ -104,7 +104,7 @@ static LLVMValueRef segment_mask(const struct jit_access *a, const struct piece 
     for (unsigned place = 0; place < piece->length; place++)
         picks[place] = piece->lane_at[place] == NO_LANE ? WARP_SIZE
                                                         : piece->first_lane + piece->lane_at[place];
-    return shuffle(a->e, mask_to_lanes(a->e, a->e->mask), NULL, picks, piece->length);
+    return spread_mask(a->e, a->e->mask, picks, piece->length, a->element);
 }
 
 static void load_piece(const struct jit_access *a, const struct piece *piece, LLVMValueRef start,
@@ -202,17 +202,29 @@ static void move_pieces(const struct jit_access *a, const struct piece *pieces)
             loaded[k][i] = elements[k];
     }
     for (unsigned k = 0; k < insn->dst_count; k++)
-        access_write_element(a, k, join_lanes(e, loaded[k], piece_count));
+        a->loaded[k] = join_lanes(e, loaded[k], piece_count);
+}
+
+static bool find_pieces(struct jit_access *a, struct piece *pieces)
+{
+    if (!cut_into_pieces(a, pieces))
+        return false;
+    bool is_dense =
+        all_active(a->e) && pieces[0].length == a->piece_lanes * a->count && !pieces[0].overlaps;
+    return a->e->target->has_narrow_masked_accesses || a->size >= 4 || !pieces[0].length ||
+           is_dense;
+}
+
+bool can_coalesce(struct jit_access *a)
+{
+    struct piece pieces[MAX_PIECES];
+    return find_pieces(a, pieces);
 }
 
 bool emit_coalesced(struct jit_access *a)
 {
     struct piece pieces[MAX_PIECES];
-    if (!cut_into_pieces(a, pieces))
-        return false;
-    bool is_dense =
-        all_active(a->e) && pieces[0].length == a->piece_lanes * a->count && !pieces[0].overlaps;
-    if (!a->e->target->has_narrow_masked_accesses && a->size < 4 && pieces[0].length && !is_dense)
+    if (!find_pieces(a, pieces))
         return false;
     move_pieces(a, pieces);
     return true;

@@ -52,8 +52,7 @@ static LLVMValueRef permute(struct emitter *e, LLVMValueRef offered, ir_value fr
             picks[lane] = (uint64_t)form->offsets[lane] % WARP_SIZE;
         return shuffle(e, offered, NULL, picks, WARP_SIZE);
     }
-    return e->target->has_lane_permute ? target_permute_lanes(e, offered, read_vector(e, from))
-                                       : NULL;
+    return target_permute_lanes(e, offered, read_vector(e, from));
 }
 
 static LLVMValueRef ballot(struct emitter *e, const struct ir_insn *insn)

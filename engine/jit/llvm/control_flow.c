@@ -237,24 +237,6 @@ static void emit_branch(struct emitter *e, const struct ir_insn *branch)
     send_and_jump(e, next[first], lanes);
 }
 
-static void emit_insn(struct emitter *e, const struct ir_insn *insn)
-{
-    if (insn->op == OP_BRANCH) {
-        emit_branch(e, insn);
-    } else if (ir_has(insn, OP_TERMINATOR)) {
-        send_and_jump(e, insn->op == OP_JUMP ? plan_successor(e->plan, e->block, 0) : NO_BLOCK,
-                      e->mask);
-    } else if (ir_has(insn, OP_PURE | OP_STABLE) &&
-               e->plan->values[insn->dst[0]].storage == STORAGE_REMATERIALISED) {
-        return;
-    } else if (ir_has(insn, OP_STABLE)) {
-        struct affine_form form = plan_derive(e->plan, insn).form;
-        write_register(e, insn->dst[0], &form, stable_instruction(e, insn, &form));
-    } else if (!emit_pure(e, insn) && !emit_access(e, insn) && !emit_collective(e, insn)) {
-        call_handler(e, insn);
-    }
-}
-
 /* Makes the lanes that wait at the current basic block active, or skips it if there are none. */
 static void take_lanes(struct emitter *e)
 {
@@ -273,23 +255,15 @@ static void take_lanes(struct emitter *e)
 
 static void emit_block(struct emitter *e)
 {
-    const struct jit_plan *plan = e->plan;
-    const struct ir_block *block = &e->fn->blocks.items[e->block];
-    uint32_t safepoint = plan->blocks[e->block].first_safepoint;
+    const struct ir_insn *last = ir_terminator(&e->fn->blocks.items[e->block]);
     enter_node(e, &e->nodes[e->block]);
     take_lanes(e);
-    for (uint32_t i = 0; i < block->insns.count; i++) {
-        const struct ir_insn *insn = &block->insns.items[i];
-        e->insn_index = plan->blocks[e->block].first_insn + i;
-        for (; safepoint < plan->safepoints.count &&
-               plan->safepoints.items[safepoint].block == e->block &&
-               plan->safepoints.items[safepoint].insn == i;
-             safepoint++)
-            emit_safepoint(e, safepoint, insn);
-        /* Barriers and calls need no code besides their safepoints. */
-        if (!ir_has(insn, OP_BARRIER_KIND) && insn->op != OP_CALL && insn->op != OP_CALL_INDIRECT)
-            emit_insn(e, insn);
-    }
+    emit_straight_line(e);
+    if (last->op == OP_BRANCH)
+        emit_branch(e, last);
+    else
+        send_and_jump(e, last->op == OP_JUMP ? plan_successor(e->plan, e->block, 0) : NO_BLOCK,
+                      e->mask);
 }
 
 void emit_blocks(struct emitter *e)

@@ -73,6 +73,10 @@ LLVMValueRef shuffle(struct emitter *e, LLVMValueRef a, LLVMValueRef b, const un
 LLVMValueRef slice_lanes(struct emitter *e, LLVMValueRef vector, unsigned first, unsigned count);
 LLVMValueRef join_lanes(struct emitter *e, LLVMValueRef *pieces, unsigned count);
 LLVMValueRef mask_to_lanes(struct emitter *e, LLVMValueRef mask);
+/* Element i says whether the mask has lane `lanes[i]`, and is false for WARP_SIZE. The result will
+ * choose among elements of type `element`. */
+LLVMValueRef spread_mask(struct emitter *e, LLVMValueRef mask, const unsigned *lanes,
+                         unsigned count, LLVMTypeRef element);
 LLVMValueRef lanes_to_mask(struct emitter *e, LLVMValueRef lanes);
 LLVMValueRef is_nonzero(struct emitter *e, LLVMValueRef value);
 LLVMValueRef byte_offset(struct emitter *e, LLVMValueRef pointer, int64_t offset);
@@ -100,6 +104,7 @@ static inline bool all_active(const struct emitter *e)
     return LLVMIsAConstantInt(e->mask) && LLVMConstIntGetZExtValue(e->mask) == ALL_LANES;
 }
 
+LLVMValueRef warp_is_full(struct emitter *e);
 LLVMValueRef any_active(struct emitter *e, unsigned first_lane, unsigned count);
 LLVMValueRef workspace_row(struct emitter *e, unsigned index);
 
@@ -125,6 +130,7 @@ void set_variable(struct emitter *e, uint32_t variable, struct emitted_value val
 /* Returns zeros for a variable that has no current value. */
 struct emitted_value get_variable(struct emitter *e, uint32_t variable);
 
+struct emitted_value read_register(struct emitter *e, ir_value reg); /* reloads it if need be */
 LLVMValueRef read_vector(struct emitter *e, ir_value reg);
 LLVMValueRef read_lane(struct emitter *e, ir_value reg, unsigned lane); /* not if varying */
 
@@ -153,6 +159,9 @@ bool emit_pure(struct emitter *e, const struct ir_insn *insn);
 bool emit_access(struct emitter *e, const struct ir_insn *insn);
 bool emit_collective(struct emitter *e, const struct ir_insn *insn);
 
+/* Whether the instruction is an access that is much cheaper if all lanes are known to be active. */
+bool access_prefers_full_warp(struct emitter *e, const struct ir_insn *insn);
+
 /* The union of the active lanes' member masks, for a collective. */
 LLVMValueRef wanted_members(struct emitter *e, const struct ir_insn *insn);
 
@@ -161,6 +170,9 @@ struct uniformity_tests emit_range_tests(struct emitter *e, const struct ir_insn
 
 /* safepoints.c */
 void emit_safepoint(struct emitter *e, uint32_t safepoint, const struct ir_insn *insn);
+
+/* straight_line.c: emits the current basic block, all but its terminator. */
+void emit_straight_line(struct emitter *e);
 
 /* control_flow.c: emits all the basic blocks, starting where the builder is. */
 void emit_blocks(struct emitter *e);

@@ -2,24 +2,6 @@
  * tests at run time whether the addresses are consecutive or close together. */
 #include "engine/jit/llvm/access.h"
 
-/* Returns every lane's address as an offset from `base`, which is set to a window or to null. */
-static LLVMValueRef all_offsets(const struct jit_access *a, LLVMValueRef *base)
-{
-    struct emitter *e = a->e;
-    LLVMValueRef addresses = read_vector(e, a->insn->src[0]);
-    enum ir_space space = a->insn->access.space;
-    addresses = LLVMBuildAdd(e->b, addresses,
-                             constant_of(LLVMTypeOf(addresses), (uint64_t)a->insn->imm), "");
-    *base = LLVMConstNull(e->pointer);
-    if (space == SPACE_GLOBAL)
-        return addresses;
-    *base = LLVMBuildIntToPtr(
-        e->b, load_special(e, space == SPACE_SHARED ? SPECIAL_SHARED_WINDOW : SPECIAL_LOCAL_WINDOW),
-        e->pointer, "");
-    uint32_t wrap = (space == SPACE_SHARED ? SHARED_WINDOW_BYTES : LOCAL_WINDOW_BYTES) - 1;
-    return LLVMBuildAnd(e->b, addresses, constant_of(LLVMTypeOf(addresses), wrap), "");
-}
-
 static LLVMValueRef active_and_nonzero(struct emitter *e, LLVMValueRef vector)
 {
     return LLVMBuildAnd(e->b, lanes_to_mask(e, is_nonzero(e, vector)), e->mask, "");
@@ -36,7 +18,7 @@ bool add_in_shared_memory(const struct jit_access *a)
 {
     if (a->insn->access.atomic != ATOMIC_ADD || a->insn->access.space != SPACE_SHARED)
         return false;
-    LLVMValueRef window, offsets = all_offsets(a, &window);
+    LLVMValueRef window, offsets = access_offsets(a, &window);
     note_misaligned_offsets(a, offsets);
     add_lane_by_lane(a, window, offsets);
     return true;
@@ -57,30 +39,11 @@ static LLVMValueRef move_masked(const struct jit_access *a, LLVMValueRef pointer
                                     : VALUES(pointer, word(e, 1), lanes, LLVMConstNull(type)));
 }
 
-/* The alternative code paths of one access, and what each of them loaded. */
-struct alternatives {
-    LLVMBasicBlockRef ends[3], done;
-    LLVMValueRef loaded[3];
-    unsigned count;
-};
-
-/* Begins a path that is taken unless an active lane has bits set in `objections`. Returns the block
- * for the other case. */
-static LLVMBasicBlockRef begin_alternative(struct emitter *e, LLVMValueRef objections)
+/* Begins a path that is taken unless an active lane has bits set in `objections`. */
+static LLVMBasicBlockRef begin_unless(struct emitter *e, LLVMValueRef objections)
 {
-    LLVMBasicBlockRef way = new_block(e), otherwise = new_block(e);
-    LLVMBuildCondBr(e->b, is_nonzero(e, active_and_nonzero(e, objections)), otherwise, way);
-    LLVMPositionBuilderAtEnd(e->b, way);
-    return otherwise;
-}
-
-static void end_alternative(struct emitter *e, struct alternatives *alternatives,
-                            LLVMValueRef loaded, LLVMBasicBlockRef next)
-{
-    alternatives->ends[alternatives->count] = LLVMGetInsertBlock(e->b);
-    alternatives->loaded[alternatives->count++] = loaded;
-    LLVMBuildBr(e->b, alternatives->done);
-    LLVMPositionBuilderAtEnd(e->b, next);
+    return access_begin_path(
+        e, LLVMBuildNot(e->b, is_nonzero(e, active_and_nonzero(e, objections)), ""));
 }
 
 static LLVMValueRef with_constant(struct emitter *e, LLVMOpcode opcode, LLVMValueRef value,
@@ -89,22 +52,60 @@ static LLVMValueRef with_constant(struct emitter *e, LLVMOpcode opcode, LLVMValu
     return LLVMBuildBinOp(e->b, opcode, value, constant_of(LLVMTypeOf(value), constant), "");
 }
 
-static void try_consecutive(const struct jit_access *a, struct alternatives *alternatives,
+/* For each lane, where its run of lanes begins in memory if the run's elements are consecutive. */
+static LLVMValueRef starts_of_runs(const struct jit_access *a, LLVMValueRef offsets, unsigned run)
+{
+    LLVMValueRef steps[WARP_SIZE];
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        steps[lane] = LLVMConstInt(LLVMGetElementType(LLVMTypeOf(offsets)),
+                                   (uint64_t)(lane % run) * a->size, false);
+    return LLVMBuildSub(a->e->b, offsets, LLVMConstVector(steps, WARP_SIZE), "");
+}
+
+static void try_consecutive(const struct jit_access *a, struct access_paths *paths,
                             LLVMValueRef base, LLVMValueRef offsets, LLVMValueRef stored)
 {
     struct emitter *e = a->e;
-    LLVMValueRef steps[WARP_SIZE];
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        steps[lane] =
-            LLVMConstInt(LLVMGetElementType(LLVMTypeOf(offsets)), (uint64_t)lane * a->size, false);
-    LLVMValueRef starts = LLVMBuildSub(e->b, offsets, LLVMConstVector(steps, WARP_SIZE), "");
+    LLVMValueRef starts = starts_of_runs(a, offsets, WARP_SIZE);
     /* Any lane will do to guess the start. The first is the cheapest, and is seldom inactive. */
     LLVMValueRef start = LLVMBuildExtractElement(e->b, starts, word(e, 0), "");
     LLVMBasicBlockRef otherwise =
-        begin_alternative(e, LLVMBuildXor(e->b, starts, splat(e, start, WARP_SIZE), ""));
-    end_alternative(e, alternatives,
-                    move_masked(a, at_offset(e, base, access_translate(a, start)), stored),
-                    otherwise);
+        begin_unless(e, LLVMBuildXor(e->b, starts, splat(e, start, WARP_SIZE), ""));
+    a->loaded[0] = move_masked(a, at_offset(e, base, access_translate(a, start)), stored);
+    access_end_path(a, paths, otherwise);
+}
+
+/* For a full warp and no gathers. If each run of eight lanes is consecutive, as in a block of any
+ * usual width, moves the runs as plain vectors. Otherwise moves one lane at a time. */
+static void move_runs_or_lanes(const struct jit_access *a)
+{
+    enum { RUN = 8, RUNS = WARP_SIZE / RUN };
+    struct emitter *e = a->e;
+    struct access_paths paths = {.done = new_block(e)};
+    LLVMValueRef base, offsets = access_offsets(a, &base), pieces[RUNS];
+    unsigned first_lanes[WARP_SIZE];
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        first_lanes[lane] = lane - lane % RUN;
+    LLVMValueRef differences = LLVMBuildXor(e->b, starts_of_runs(a, offsets, RUN),
+                                            shuffle(e, offsets, NULL, first_lanes, WARP_SIZE), "");
+    differences = call_intrinsic(e, "llvm.vector.reduce.or", TYPES(LLVMTypeOf(differences)),
+                                 VALUES(differences));
+    LLVMValueRef in_runs = LLVMBuildNot(e->b, is_nonzero(e, differences), "");
+    LLVMBasicBlockRef otherwise = access_begin_path(e, in_runs);
+    for (unsigned i = 0; i < RUNS; i++) {
+        LLVMValueRef start = LLVMBuildExtractElement(e->b, offsets, word(e, i * RUN), "");
+        access_note_address(a, start);
+        start = at_offset(e, base, access_translate(a, start));
+        if (a->stores)
+            store_at(e, slice_lanes(e, access_stored_element(a, 0), i * RUN, RUN), start, 0);
+        else
+            pieces[i] = load_at(e, lanes_of(a->element, RUN), start, 0);
+    }
+    if (!a->stores)
+        a->loaded[0] = join_lanes(e, pieces, RUNS);
+    access_end_path(a, &paths, otherwise);
+    move_lane_by_lane(a);
+    access_join_paths(a, &paths);
 }
 
 /* Extracts each lane's element from the aligned word that holds it. */
@@ -122,8 +123,8 @@ static LLVMValueRef from_words(const struct jit_access *a, LLVMValueRef words, L
 /* Lanes that read the fields of neighbouring structures stay within a few 128-byte slabs of memory,
  * and permuting those is several times as fast as a gather. A slab is aligned, so it lies in one
  * page, and it is read only if a lane needs it. */
-static void try_nearby(const struct jit_access *a, struct alternatives *alternatives,
-                       LLVMValueRef base, LLVMValueRef offsets)
+static void try_nearby(const struct jit_access *a, struct access_paths *paths, LLVMValueRef base,
+                       LLVMValueRef offsets)
 {
     enum { SLAB = WARP_SIZE * 4, SLABS = 4 };
     struct emitter *e = a->e;
@@ -132,7 +133,7 @@ static void try_nearby(const struct jit_access *a, struct alternatives *alternat
         with_constant(e, LLVMAnd, LLVMBuildExtractElement(e->b, offsets, word(e, 0), ""), -SLAB);
     LLVMValueRef distances = LLVMBuildSub(e->b, offsets, splat(e, start, WARP_SIZE), "");
     LLVMBasicBlockRef otherwise =
-        begin_alternative(e, with_constant(e, LLVMAnd, distances, -SLAB * SLABS));
+        begin_unless(e, with_constant(e, LLVMAnd, distances, -SLAB * SLABS));
 
     distances = LLVMBuildTrunc(e->b, distances, type, "");
     LLVMValueRef indices = with_constant(e, LLVMLShr, distances, 2), words = LLVMConstNull(type);
@@ -147,7 +148,8 @@ static void try_nearby(const struct jit_access *a, struct alternatives *alternat
         words = LLVMBuildSelect(
             e->b, in_slab, target_permute_lanes(e, load_at(e, type, from, 0), indices), words, "");
     }
-    end_alternative(e, alternatives, from_words(a, words, distances), otherwise);
+    a->loaded[0] = from_words(a, words, distances);
+    access_end_path(a, paths, otherwise);
 }
 
 /* The general gather or scatter. The processor gathers nothing smaller than 32 bits. */
@@ -166,20 +168,15 @@ static LLVMValueRef move_anywhere(const struct jit_access *a, LLVMValueRef base,
 
 /* Addresses that were computed, not read from memory, often turn out to be in order, so the fast
  * paths are tried first. */
-static LLVMValueRef move_computed(const struct jit_access *a, LLVMValueRef base,
-                                  LLVMValueRef offsets, LLVMValueRef stored)
+static void move_computed(const struct jit_access *a, LLVMValueRef base, LLVMValueRef offsets,
+                          LLVMValueRef stored)
 {
-    struct emitter *e = a->e;
-    struct alternatives alternatives = {.done = new_block(e)};
-    try_consecutive(a, &alternatives, base, offsets, stored);
+    struct access_paths paths = {.done = new_block(a->e)};
+    try_consecutive(a, &paths, base, offsets, stored);
     if (!a->stores && a->size <= 4 && a->insn->access.space == SPACE_GLOBAL)
-        try_nearby(a, &alternatives, base, offsets);
-    end_alternative(e, &alternatives, move_anywhere(a, base, offsets, stored), alternatives.done);
-    if (a->stores)
-        return NULL;
-    LLVMValueRef value = LLVMBuildPhi(e->b, LLVMTypeOf(alternatives.loaded[0]), "");
-    LLVMAddIncoming(value, alternatives.loaded, alternatives.ends, alternatives.count);
-    return value;
+        try_nearby(a, &paths, base, offsets);
+    a->loaded[0] = move_anywhere(a, base, offsets, stored);
+    access_join_paths(a, &paths);
 }
 
 /* When each lane walks a short row of its own, as in a sparse matrix, the warp covers a range of
@@ -204,26 +201,44 @@ static void prefetch_next_rows(const struct jit_access *a, LLVMValueRef addresse
     prefetch_bytes(e, LLVMBuildIntToPtr(e->b, start, e->pointer, ""), LINES_IN_SLICE * CACHE_LINE);
 }
 
+static bool has_computed_addresses(const struct jit_access *a)
+{
+    return a->form->varying && !a->e->plan->values[a->insn->src[0]].comes_from_memory;
+}
+
+static bool has_instruction(const struct jit_access *a)
+{
+    return a->e->target->has_gather_scatter &&
+           (a->size >= 4 || (has_computed_addresses(a) && !a->stores));
+}
+
+bool may_come_in_runs(const struct jit_access *a)
+{
+    return a->count == 1 && has_computed_addresses(a) && !has_instruction(a);
+}
+
 bool emit_gather_scatter(const struct jit_access *a)
 {
     struct emitter *e = a->e;
-    bool from_memory = e->plan->values[a->insn->src[0]].comes_from_memory;
-    bool is_computed = a->form->varying && !from_memory,
-         is_indirect = from_memory && a->insn->access.space == SPACE_GLOBAL;
-    bool has_instruction =
-             e->target->has_gather_scatter && (a->size >= 4 || (is_computed && !a->stores)),
+    bool is_indirect = e->plan->values[a->insn->src[0]].comes_from_memory &&
+                       a->insn->access.space == SPACE_GLOBAL,
          by_hand = is_indirect && !a->stores;
-    if (a->count > 1 || !(has_instruction || by_hand))
+    if (a->count > 1)
         return false;
-    LLVMValueRef base, offsets = all_offsets(a, &base),
+    if (!has_instruction(a) && !by_hand) {
+        (all_active(e) && may_come_in_runs(a) ? move_runs_or_lanes : move_lane_by_lane)(a);
+        return true;
+    }
+    LLVMValueRef base, offsets = access_offsets(a, &base),
                        stored = a->stores ? access_stored_element(a, 0) : NULL;
     note_misaligned_offsets(a, offsets);
     if (is_indirect)
         prefetch_next_rows(a, offsets);
-    LLVMValueRef value = by_hand       ? load_lane_by_lane(a, access_translate(a, offsets))
-                         : is_computed ? move_computed(a, base, offsets, stored)
-                                       : move_anywhere(a, base, offsets, stored);
-    if (!a->stores)
-        access_write_element(a, 0, value);
+    if (by_hand)
+        a->loaded[0] = load_lane_by_lane(a, access_translate(a, offsets));
+    else if (has_computed_addresses(a))
+        move_computed(a, base, offsets, stored);
+    else
+        a->loaded[0] = move_anywhere(a, base, offsets, stored);
     return true;
 }

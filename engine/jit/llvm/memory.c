@@ -33,10 +33,34 @@ LLVMValueRef access_address(const struct jit_access *a, unsigned lane)
         offset);
 }
 
+LLVMValueRef access_offsets(const struct jit_access *a, LLVMValueRef *base)
+{
+    struct emitter *e = a->e;
+    LLVMValueRef addresses = read_vector(e, a->insn->src[0]);
+    enum ir_space space = a->insn->access.space;
+    addresses = LLVMBuildAdd(e->b, addresses,
+                             constant_of(LLVMTypeOf(addresses), (uint64_t)a->insn->imm), "");
+    *base = LLVMConstNull(e->pointer);
+    if (space == SPACE_GLOBAL)
+        return addresses;
+    *base = LLVMBuildIntToPtr(
+        e->b, load_special(e, space == SPACE_SHARED ? SPECIAL_SHARED_WINDOW : SPECIAL_LOCAL_WINDOW),
+        e->pointer, "");
+    uint32_t wrap = (space == SPACE_SHARED ? SHARED_WINDOW_BYTES : LOCAL_WINDOW_BYTES) - 1;
+    return LLVMBuildAnd(e->b, addresses, constant_of(LLVMTypeOf(addresses), wrap), "");
+}
+
 void access_note_misaligned(struct emitter *e, LLVMValueRef bits)
 {
     store_at(e, LLVMBuildOr(e->b, load_at(e, e->i32, e->misaligned_bits, 0), bits, ""),
              e->misaligned_bits, 0);
+}
+
+void access_note_address(const struct jit_access *a, LLVMValueRef address)
+{
+    struct emitter *e = a->e;
+    address = LLVMBuildIntCast2(e->b, address, e->i32, false, "");
+    access_note_misaligned(e, LLVMBuildAnd(e->b, address, word(e, a->size * a->count - 1), ""));
 }
 
 void access_note_alignment(const struct jit_access *a, unsigned first_lane)
@@ -63,12 +87,30 @@ LLVMValueRef access_stored_element(const struct jit_access *a, unsigned index)
                           lanes_of(a->element, WARP_SIZE), "");
 }
 
-void access_write_element(const struct jit_access *a, unsigned index, LLVMValueRef value)
+LLVMBasicBlockRef access_begin_path(struct emitter *e, LLVMValueRef condition)
 {
-    struct emitter *e = a->e;
-    LLVMTypeRef type = lanes_of(a->size == 8 ? e->i64 : e->i32, lane_count(value));
-    write_plain(e, a->insn->dst[index],
-                LLVMBuildIntCast2(e->b, value, type, a->insn->access.is_signed, ""));
+    LLVMBasicBlockRef path = new_block(e), otherwise = new_block(e);
+    LLVMBuildCondBr(e->b, condition, path, otherwise);
+    LLVMPositionBuilderAtEnd(e->b, path);
+    return otherwise;
+}
+
+void access_end_path(const struct jit_access *a, struct access_paths *paths, LLVMBasicBlockRef next)
+{
+    for (unsigned i = 0; i < a->insn->dst_count; i++)
+        paths->loaded[i][paths->count] = a->loaded[i];
+    paths->ends[paths->count++] = LLVMGetInsertBlock(a->e->b);
+    LLVMBuildBr(a->e->b, paths->done);
+    LLVMPositionBuilderAtEnd(a->e->b, next);
+}
+
+void access_join_paths(const struct jit_access *a, struct access_paths *paths)
+{
+    access_end_path(a, paths, paths->done);
+    for (unsigned i = 0; i < a->insn->dst_count; i++) {
+        a->loaded[i] = LLVMBuildPhi(a->e->b, LLVMTypeOf(paths->loaded[i][0]), "");
+        LLVMAddIncoming(a->loaded[i], paths->loaded[i], paths->ends, paths->count);
+    }
 }
 
 static bool is_evenly_spaced(const struct jit_access *a)
@@ -111,11 +153,9 @@ static void keep_in_order(const struct jit_access *a)
                        ARCH_HAS_TOTAL_STORE_ORDER, "");
 }
 
-bool emit_access(struct emitter *e, const struct ir_insn *insn)
+static struct jit_access describe(struct emitter *e, const struct ir_insn *insn)
 {
-    if (insn->op != OP_LOAD && insn->op != OP_STORE && insn->op != OP_ATOMIC)
-        return false;
-    struct jit_access a = {
+    return (struct jit_access){
         .e = e,
         .insn = insn,
         .form = plan_form(e->plan, insn->src[0]),
@@ -124,14 +164,55 @@ bool emit_access(struct emitter *e, const struct ir_insn *insn)
         .count = ir_element_count(insn),
         .element = LLVMIntTypeInContext(e->context, 8U * insn->access.size),
     };
-    if (insn->op == OP_ATOMIC)
-        return add_to_one_address(&a) || add_in_shared_memory(&a);
-    if (insn->access.is_volatile && a.count > 1)
+}
+
+/* Without mask registers a mask has to be unpacked, and a masked store is slow microcode on many
+ * processors. With them, only lanes that share addresses need a full warp. */
+bool access_prefers_full_warp(struct emitter *e, const struct ir_insn *insn)
+{
+    if (insn->op != OP_LOAD && insn->op != OP_STORE)
         return false;
-    access_check_allowed(&a);
-    keep_in_order(&a);
-    bool done = (is_evenly_spaced(&a) && (emit_coalesced(&a) || emit_scalarised(&a))) ||
-                emit_gather_scatter(&a);
-    keep_in_order(&a);
+    struct jit_access a = describe(e, insn);
+    if (a.form->varying)
+        return may_come_in_runs(&a);
+    if (affine_is_uniform(a.form) || !is_evenly_spaced(&a) ||
+        (e->target->has_mask_registers && can_coalesce(&a)))
+        return false;
+    LLVMValueRef mask = e->mask;
+    e->mask = word(e, ALL_LANES);
+    bool coalesces = can_coalesce(&a);
+    e->mask = mask;
+    return coalesces;
+}
+
+static bool move(struct jit_access *a)
+{
+    if (a->insn->access.is_volatile && a->count > 1)
+        return false;
+    access_check_allowed(a);
+    keep_in_order(a);
+    bool done = (is_evenly_spaced(a) && (emit_coalesced(a) || emit_scalarised(a))) ||
+                emit_gather_scatter(a);
+    keep_in_order(a);
     return done;
+}
+
+bool emit_access(struct emitter *e, const struct ir_insn *insn)
+{
+    if (insn->op != OP_LOAD && insn->op != OP_STORE && insn->op != OP_ATOMIC)
+        return false;
+    LLVMValueRef loaded[4] = {0};
+    struct jit_access a = describe(e, insn);
+    a.loaded = loaded;
+    /* A register that one path reloaded would not be there on the other paths. */
+    for (unsigned i = 0; i < insn->src_count; i++)
+        read_register(e, insn->src[i]);
+    if (!(insn->op == OP_ATOMIC ? add_to_one_address(&a) || add_in_shared_memory(&a) : move(&a)))
+        return false;
+    for (unsigned i = 0; i < insn->dst_count; i++) {
+        LLVMTypeRef type = lanes_of(a.size == 8 ? e->i64 : e->i32, lane_count(loaded[i]));
+        write_plain(e, insn->dst[i],
+                    LLVMBuildIntCast2(e->b, loaded[i], type, insn->access.is_signed, ""));
+    }
+    return true;
 }

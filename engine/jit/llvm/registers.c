@@ -124,7 +124,7 @@ void reload_register(struct emitter *e, ir_value reg)
     e->variables[reg].is_in_slot = true;
 }
 
-static struct emitted_value read_register(struct emitter *e, ir_value reg)
+struct emitted_value read_register(struct emitter *e, ir_value reg)
 {
     const struct value_plan *plan = &e->plan->values[reg];
     if (!has_variable(e, reg) && plan->storage == STORAGE_SPILLED)

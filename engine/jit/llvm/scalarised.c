@@ -39,7 +39,7 @@ static struct lane_loop loop_over_pattern(const struct jit_access *a)
 static struct lane_loop loop_over_offsets(const struct jit_access *a, LLVMValueRef base,
                                           LLVMValueRef offsets)
 {
-    LLVMValueRef row = workspace_row(a->e, 1);
+    LLVMValueRef row = workspace_row(a->e, a->count); /* the rows before it hold the elements */
     store_at(a->e, offsets, row, 0);
     return (struct lane_loop){.a = a,
                               .start = base,
@@ -118,8 +118,7 @@ static void for_active_lanes(const struct lane_loop *loop, bool often_full)
     LLVMBasicBlockRef done = new_block(e);
     if (often_full && !all_active(e)) {
         LLVMBasicBlockRef full = new_block(e), partial = new_block(e);
-        LLVMBuildCondBr(e->b, LLVMBuildICmp(e->b, LLVMIntEQ, e->mask, word(e, ALL_LANES), ""), full,
-                        partial);
+        LLVMBuildCondBr(e->b, warp_is_full(e), full, partial);
         LLVMPositionBuilderAtEnd(e->b, full);
         visit_all_lanes(loop, done);
         LLVMPositionBuilderAtEnd(e->b, partial);
@@ -127,8 +126,7 @@ static void for_active_lanes(const struct lane_loop *loop, bool often_full)
     (all_active(e) ? visit_all_lanes : visit_some_lanes)(loop, done);
     LLVMPositionBuilderAtEnd(e->b, done);
     for (unsigned i = 0; i < a->insn->dst_count; i++)
-        access_write_element(a, i,
-                             load_at(e, lanes_of(a->element, WARP_SIZE), workspace_row(e, i), 0));
+        a->loaded[i] = load_at(e, lanes_of(a->element, WARP_SIZE), workspace_row(e, i), 0);
 }
 
 /* Loads for every lane, straight into registers. */
@@ -159,6 +157,14 @@ static void copy_lane(const struct lane_loop *loop, LLVMValueRef address, LLVMVa
     }
 }
 
+static void copy_active_lanes(const struct lane_loop *loop)
+{
+    const struct jit_access *a = loop->a;
+    for (unsigned i = 0; i < a->count && a->stores; i++)
+        store_at(a->e, access_stored_element(a, i), workspace_row(a->e, i), 0);
+    for_active_lanes(loop, false);
+}
+
 bool emit_scalarised(struct jit_access *a)
 {
     enum { NEAR = 1 << 20 };
@@ -170,14 +176,28 @@ bool emit_scalarised(struct jit_access *a)
     access_note_alignment(a, 0);
     struct lane_loop loop = loop_over_pattern(a);
     if (!a->stores && a->count == 1 && all_active(e)) {
-        access_write_element(a, 0, gather(&loop));
+        a->loaded[0] = gather(&loop);
         return true;
     }
-    for (unsigned i = 0; i < a->count && a->stores; i++)
-        store_at(e, access_stored_element(a, i), workspace_row(e, i), 0);
     loop.act = copy_lane;
-    for_active_lanes(&loop, false);
+    copy_active_lanes(&loop);
     return true;
+}
+
+static void check_and_copy_lane(const struct lane_loop *loop, LLVMValueRef address,
+                                LLVMValueRef lane)
+{
+    struct emitter *e = loop->a->e;
+    access_note_address(loop->a, LLVMBuildPtrToInt(e->b, address, e->i64, ""));
+    copy_lane(loop, address, lane);
+}
+
+void move_lane_by_lane(const struct jit_access *a)
+{
+    LLVMValueRef base, offsets = access_offsets(a, &base);
+    struct lane_loop loop = loop_over_offsets(a, base, access_translate(a, offsets));
+    loop.act = check_and_copy_lane;
+    copy_active_lanes(&loop);
 }
 
 /* Loads from 64-bit addresses without a gather: it would take four gather instructions, which on

@@ -14,8 +14,7 @@ struct jit_target {
     unsigned vector_bits;
     bool has_mask_registers;         /* that hold a bit for each lane */
     bool has_narrow_masked_accesses; /* to elements of 8 and 16 bits */
-    bool has_gather_scatter;         /* worth using; needs has_lane_permute too */
-    bool has_lane_permute;           /* across a whole warp, by indices in a vector */
+    bool has_gather_scatter;         /* worth using */
     bool has_64_bit_conversions;     /* between 64-bit integers and floating point */
     bool has_static_rounding;        /* an instruction can name its own rounding mode */
 };
@@ -34,8 +33,7 @@ void target_avoid_miscompilations(const struct jit_target *target, LLVMModuleRef
 
 /* Emitters. Their vectors have a lane for each thread of a warp, unless they say otherwise. */
 
-/* Lane i of the result is lane `indices[i]`, modulo the warp size, of `words`. Needs
- * has_lane_permute. */
+/* Lane i of the result is lane `indices[i]`, modulo the warp size, of `words`. */
 LLVMValueRef target_permute_lanes(struct emitter *e, LLVMValueRef words, LLVMValueRef indices);
 
 /* Multiplies signed 16-bit elements, and adds each pair of neighbouring products into 32 bits. The

@@ -6,9 +6,35 @@
 /* The rounding operands of AVX-512's intrinsics. */
 enum { EVEX_ROUND_CURRENT = 4, EVEX_ROUND_DOWN = 9, EVEX_ROUND_UP = 10, EVEX_ROUND_ZERO = 11 };
 
+static LLVMValueRef has_bit(struct emitter *e, LLVMValueRef words, uint32_t bit)
+{
+    return is_nonzero(e, LLVMBuildAnd(e->b, words, constant_of(LLVMTypeOf(words), bit), ""));
+}
+
+/* AVX2 permutes only within a register, so each of the four is permuted, and the upper bits of the
+ * indices choose among the results. */
+static LLVMValueRef permute_with_avx2(struct emitter *e, LLVMValueRef words, LLVMValueRef indices)
+{
+    enum { LANES = 8, PIECES = WARP_SIZE / LANES };
+    LLVMValueRef pieces[PIECES];
+    for (unsigned i = 0; i < PIECES; i++) {
+        LLVMValueRef picks = slice_lanes(e, indices, i * LANES, LANES), from[PIECES];
+        for (unsigned k = 0; k < PIECES; k++)
+            from[k] = call_intrinsic(e, "llvm.x86.avx2.permd", NULL,
+                                     VALUES(slice_lanes(e, words, k * LANES, LANES), picks));
+        LLVMValueRef is_odd = has_bit(e, picks, LANES);
+        pieces[i] = LLVMBuildSelect(e->b, has_bit(e, picks, 2 * LANES),
+                                    LLVMBuildSelect(e->b, is_odd, from[3], from[2], ""),
+                                    LLVMBuildSelect(e->b, is_odd, from[1], from[0], ""), "");
+    }
+    return join_lanes(e, pieces, PIECES);
+}
+
 LLVMValueRef target_permute_lanes(struct emitter *e, LLVMValueRef words, LLVMValueRef indices)
 {
     enum { HALF = WARP_SIZE / 2 };
+    if (e->target->vector_bits < 512)
+        return permute_with_avx2(e, words, indices);
     LLVMValueRef low = slice_lanes(e, words, 0, HALF), high = slice_lanes(e, words, HALF, HALF);
     LLVMValueRef halves[2];
     for (unsigned i = 0; i < 2; i++)

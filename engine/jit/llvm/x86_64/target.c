@@ -11,7 +11,6 @@ struct jit_target target_capabilities(enum simd simd)
         .has_mask_registers = true,
         .has_narrow_masked_accesses = true,
         .has_gather_scatter = true,
-        .has_lane_permute = true,
         .has_64_bit_conversions = true,
         .has_static_rounding = true,
     };
