@@ -2,11 +2,10 @@
 openmp_dep = dependency('openmp', required: false, disabler: true)
 opencl_dep = dependency('OpenCL', required: false, disabler: true)
 
+bench_sources = files('kernels.c', 'main.c', 'workloads.c')
 bench_lib = static_library(
   'bench',
-  'kernels.c',
-  'main.c',
-  'workloads.c',
+  bench_sources,
   c_args: '-march=native',
   override_options: 'optimization=3',
   dependencies: openmp_dep,
@@ -18,6 +17,17 @@ bench_dep = declare_dependency(
 )
 
 executable('openmp', 'backend_openmp.c', dependencies: bench_dep, build_by_default: false)
+if cpu_family == 'x86_64'
+  executable(
+    'openmp-avx2',
+    'backend_openmp.c',
+    bench_sources,
+    c_args: '-march=x86-64-v3',
+    override_options: 'optimization=3',
+    dependencies: [openmp_dep, cc.find_library('m')],
+    build_by_default: false,
+  )
+endif
 executable(
   'opencl',
   'backend_opencl.c',
