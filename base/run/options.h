@@ -43,6 +43,9 @@ struct run_identity {
     const char *spare_record;
 };
 
+/* The passes over the IR that a kernel can run without. */
+enum optional_pass { PASS_INLINE = 1, PASS_SIMPLIFY = 2, PASS_DEAD_CODE = 4 };
+
 struct options {
     unsigned threads; /* 0: as many as the affinity mask and the cgroup quota allow */
     enum engine_choice engine;
@@ -66,7 +69,8 @@ struct options {
     /* For work on accel-run itself. */
     bool limits_simd;
     enum simd simd;
-    bool dump_ir, perf_map;
+    bool dump_ir, validate_ir, perf_map;
+    unsigned skip_passes; /* of enum optional_pass */
     const char *compiler; /* the path of the JIT's shared object, or NULL */
 
     /* From ACCEL_RUN, which accel-run sets. Runs can be nested, and the innermost comes first. */

@@ -111,8 +111,9 @@ static uint32_t common_dominator(const uint32_t *dominators, uint32_t a, uint32_
     return a;
 }
 
-/* Cooper, Harvey and Kennedy's iteration. A block's predecessors are met from the last to the first,
- * so that a long run of early returns walks up the tree once, and not once for each return. */
+/* Cooper, Harvey and Kennedy's iteration. A block's predecessors are met from the last to the
+ * first, so that a long run of early returns walks up the tree once, and not once for each return.
+ */
 uint32_t *ir_dominators(const struct ir_function *fn)
 {
     const uint32_t unknown = UINT32_MAX;

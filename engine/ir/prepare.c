@@ -1,5 +1,6 @@
 /* The pass pipeline: inlines, optimises and validates a lowered kernel's functions, and works out
  * how much stack they need. */
+#include "base/run/options.h"
 #include "engine/ir/passes.h"
 
 /* Sizes in instructions. They are generous, because compiled code deoptimises at a call. */
@@ -65,26 +66,57 @@ static bool worth_inlining(void *context, uint32_t index)
     return true;
 }
 
-static void optimise(struct ir_function *fn)
-{
+struct pass {
+    const char *name;
+    void (*run)(struct ir_function *fn);
+    enum optional_pass skipped_by; /* 0 for a pass that the executors depend on */
+};
+
+/* These run after a function's callees have been inlined. */
+static const struct pass optimising[] = {
+    {"tidy_blocks", ir_tidy_blocks, 0},
+    {"order_blocks", ir_order_blocks, 0},
+    {"split_registers", ir_split_registers, 0},
+    {"fuse_products", ir_fuse_products, 0},
+    {"simplify", ir_simplify, PASS_SIMPLIFY},
+    {"remove_dead_code", ir_remove_dead_code, PASS_DEAD_CODE},
     /* The second round sees the branches that the first one folded. */
-    for (int round = 0; round < 2; round++) {
-        ir_tidy_blocks(fn);
-        ir_order_blocks(fn);
-        ir_split_registers(fn);
-        if (round == 0)
-            ir_fuse_products(fn);
-        ir_simplify(fn);
-        ir_remove_dead_code(fn);
-    }
+    {"tidy_blocks", ir_tidy_blocks, 0},
+    {"order_blocks", ir_order_blocks, 0},
+    {"split_registers", ir_split_registers, 0},
+    {"simplify", ir_simplify, PASS_SIMPLIFY},
+    {"remove_dead_code", ir_remove_dead_code, PASS_DEAD_CODE},
+    {0},
+};
+
+/* These run last, on the functions that are still called. */
+static const struct pass finishing[] = {
+    {"tidy_blocks", ir_tidy_blocks, 0},
+    {"order_blocks", ir_order_blocks, 0},
+    {"canonicalise_nans", ir_canonicalise_nans, 0},
+    {"split_registers", ir_split_registers, 0},
+    {0},
+};
+
+static bool is_valid_after(const char *pass, const struct ir_kernel *kernel,
+                           const struct ir_function *fn, struct diag *diag)
+{
+    struct diag fault;
+    return !options()->validate_ir || ir_validate(kernel, fn, &fault) ||
+           diag_fail(diag, "after the pass %s: %s", pass, fault.text);
 }
 
-static void finish(struct ir_function *fn)
+static bool run_each(const struct pass *passes, const struct ir_kernel *kernel,
+                     struct ir_function *fn, struct diag *diag)
 {
-    ir_tidy_blocks(fn);
-    ir_order_blocks(fn);
-    ir_canonicalise_nans(fn);
-    ir_split_registers(fn);
+    for (const struct pass *pass = passes; pass->run; pass++) {
+        if (options()->skip_passes & pass->skipped_by)
+            continue;
+        pass->run(fn);
+        if (!is_valid_after(pass->name, kernel, fn, diag))
+            return false;
+    }
+    return true;
 }
 
 static void measure(struct preparation *p, const struct ir_function *fn, struct callee *callee)
@@ -130,17 +162,20 @@ static bool run_passes(struct preparation *p, struct diag *diag)
     }
     VEC_EACH (index, &p->bottom_up) {
         struct ir_function *fn = kernel->functions.items[*index];
-        ir_inline_calls(kernel, fn, worth_inlining, p);
-        optimise(fn);
+        if (!(options()->skip_passes & PASS_INLINE))
+            ir_inline_calls(kernel, fn, worth_inlining, p);
+        if (!is_valid_after("inline_calls", kernel, fn, diag) ||
+            !run_each(optimising, kernel, fn, diag))
+            return false;
         measure(p, fn, &p->callees[*index]);
     }
     find_needed(p);
     for (uint32_t index = 0; index < kernel->functions.count; index++) {
         struct ir_function *fn = kernel->functions.items[index];
-        if (p->callees[index].needed)
-            finish(fn);
-        else
+        if (!p->callees[index].needed)
             ir_function_clear(fn);
+        else if (!run_each(finishing, kernel, fn, diag))
+            return false;
         if (!ir_validate(kernel, fn, diag))
             return false;
     }

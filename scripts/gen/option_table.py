@@ -283,6 +283,13 @@ GROUPS = [RUNNING, TESTING, COMMANDS]
 VARIABLES_ONLY = [
     Option(name="simd", kind=Kind.CUSTOM),  # arch/simd.h has the choices
     Option(name="dump-ir", kind=Kind.SWITCH),
+    Option(name="validate-ir", kind=Kind.SWITCH),
+    Option(
+        name="skip-passes",
+        kind=Kind.SET,
+        choices=("inline", "simplify", "dead-code"),
+        constants="PASS_",
+    ),
     Option(name="perf-map", kind=Kind.SWITCH),
     Option(name="compiler", kind=Kind.TEXT),
     Option(name="run", kind=Kind.CUSTOM, member="runs"),

@@ -21,6 +21,8 @@ static const struct {
 } rivals[] = {
     {"portable", {.engine = "interp", .threads = "1", .simd = "portable"}},
     {"threads", {.engine = "interp", .threads = "4"}},
+    /* Inlining stays on, since it decides which products are fused. */
+    {"unoptimised", {.engine = "interp", .threads = "1", .skip_passes = "simplify,dead-code"}},
     {"jit", {.engine = "jit"}},
     {"jit-avx2", {.engine = "jit", .simd = "avx2"}},
 };

@@ -115,6 +115,8 @@ static _Noreturn void run_child(const struct configuration *configuration,
     set_option("ACCEL_ENGINE", configuration->engine);
     set_option("ACCEL_THREADS", configuration->threads);
     set_option("ACCEL_SIMD", configuration->simd);
+    set_option("ACCEL_SKIP_PASSES", configuration->skip_passes);
+    set_option("ACCEL_VALIDATE_IR", "1");
     signal(SIGALRM, SIG_DFL);
 
     struct arguments arguments = make_arguments();

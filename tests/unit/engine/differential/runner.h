@@ -4,7 +4,7 @@
 #include "tests/unit/engine/differential/generator.h"
 
 struct configuration {
-    const char *engine, *threads, *simd; /* ACCEL_* values; NULL for the default */
+    const char *engine, *threads, *simd, *skip_passes; /* ACCEL_* values; NULL for the default */
 };
 
 /* What came of compiling a kernel. */
