@@ -1,8 +1,9 @@
-/* Writes whole buffers to descriptors, and maps whole files into memory. */
+/* Writes whole buffers to descriptors, makes directories, and maps whole files into memory. */
 #include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -15,6 +16,17 @@ bool write_all(int fd, const void *data, size_t size)
         next += written;
     }
     return true;
+}
+
+void make_directories(const char *path, mode_t mode)
+{
+    char copy[strlen(path) + 1];
+    strcpy(copy, path);
+    for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(copy, mode);
+    }
+    mkdir(copy, mode);
 }
 
 bool file_map(const char *path, struct mapped_file *file)

@@ -1,6 +1,7 @@
 /* Helpers for files: descriptors that close themselves, complete writes, and read-only mappings. */
 #pragma once
 
+#include <sys/types.h>
 #include <unistd.h>
 
 #include "base/macros.h"
@@ -15,6 +16,9 @@ static inline void close_scoped_fd(const int *fd)
 #define SCOPED_FD __attribute__((cleanup(close_scoped_fd))) const int
 
 bool write_all(int fd, const void *data, size_t size);
+
+/* Creates the directory and those above it, as far as it can. */
+void make_directories(const char *path, mode_t mode);
 
 struct mapped_file {
     const unsigned char *data;

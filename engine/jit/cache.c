@@ -32,16 +32,6 @@ struct cache_key cache_key_of(const void *description, size_t size)
     return (struct cache_key){hash.low64, hash.high64};
 }
 
-static void make_directories(const char *path)
-{
-    SCOPED_TEXT copy = xstrdup(path);
-    for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = 0;
-        mkdir(copy, S_IRWXU);
-    }
-    mkdir(copy, S_IRWXU);
-}
-
 /* Refuses a directory that another user can write to, because cached code gets executed. */
 static int open_directory(const struct jit_cache *cache)
 {
@@ -57,7 +47,7 @@ static int open_directory(const struct jit_cache *cache)
 
 bool cache_claim_directory(const char *path)
 {
-    make_directories(path);
+    make_directories(path, S_IRWXU);
     SCOPED_FD directory = open_directory(&(struct jit_cache){.directory = path});
     return directory >= 0;
 }
@@ -144,7 +134,7 @@ void cache_write(const struct jit_cache *cache, struct cache_key key,
                  const struct object_code *object)
 {
     if (cache->directory)
-        make_directories(cache->directory);
+        make_directories(cache->directory, S_IRWXU);
     SCOPED_FD directory = open_directory(cache);
     if (directory < 0)
         return;

@@ -23,20 +23,12 @@ static bool learn_from(const char *path, struct runtime_layout *layout, struct a
     return learned;
 }
 
-static void make_directories(char *path)
-{
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-}
-
 /* Writes under a temporary name and renames, so that no run reads half a file. */
 static bool save(const struct runtime_layout *layout, const char *path)
 {
     SCOPED_TEXT draft = text_format("%s.%d", path, getpid());
-    make_directories(draft);
+    SCOPED_TEXT directory = strndup(path, (size_t)(basename(path) - path));
+    make_directories(directory, 0777);
     FILE *file = fopen(draft, "w");
     if (file)
         layout_write(layout, file);
