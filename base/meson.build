@@ -11,6 +11,7 @@ base_lib = static_library(
   'demangle.c',
   'diag.c',
   'file.c',
+  'hidden_child.c',
   'json.c',
   'log.c',
   'map.c',

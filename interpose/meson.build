@@ -77,10 +77,9 @@ shared_module(
 )
 
 if llvm_dep.found()
-  compiler_module = shared_module(
-    'accel-jit',
+  executable(
+    'accel-compiler',
     dependencies: compiler_dep,
-    link_depends: compiler_map,
     install: true,
     install_dir: private_dir,
   )

@@ -1,5 +1,5 @@
-/* The disk cache's files. An entry is named by its key, and holds a checksum and then an object
- * file. It is written under another name and renamed, so parallel jobs see all of it or none. */
+/* The disk cache's files. An entry is named by its key, and holds a checksum and then the
+ * code. It is written under another name and renamed, so parallel jobs see all of it or none. */
 #include "engine/jit/cache.h"
 
 #include <dirent.h>

@@ -1,5 +1,5 @@
-/* The interface of libaccel-jit.so, the separately loaded library that holds LLVM, and the calling
- * convention of the code that it generates. */
+/* The interface of accel-compiler, the program that holds LLVM, and the calling convention of the
+ * code that it generates. */
 #pragma once
 
 #include "base/run/options.h"
@@ -32,25 +32,19 @@ enum jit_outcome {
 typedef enum jit_outcome compiled_block(struct jit_state *jit_state,
                                         const struct thread_block *block, char *spill_areas);
 
+/* Linked code and its constants, which run from the start of any page. */
 struct object_code {
     void *bytes; /* from malloc */
     size_t size;
 };
 
-struct loaded_code {
-    compiled_block *run;
-    void *handle;
-};
+#define COMPILER_NAME "accel-compiler"
 
-/* What libaccel-jit.so exports. `start` must be called first, from any thread, and is the only
- * function that takes the dynamic loader's lock. The rest are for one thread at a time. */
-struct jit_compiler {
-    bool (*start)(struct diag *diag);
-    bool (*compile)(const struct jit_plan *plan, enum simd simd, bool dump,
-                    struct object_code *object, struct diag *diag);
-    bool (*load)(const struct object_code *object, struct loaded_code *loaded, struct diag *diag);
-    void (*unload)(const struct loaded_code *loaded);
+/* The compiler reads this and then the kernel's IR. It writes the code to its standard output, or
+ * else fails, and says why in the last line of its standard error. */
+struct compile_request {
+    struct specialisation specialisation;
+    enum simd simd;
+    bool dumps;       /* LLVM's IR, to standard error */
+    uint32_t seconds; /* of processor time, after which the compiler ends by SIGPROF */
 };
-
-#define JIT_LIBRARY "libaccel-jit.so"
-#define JIT_SYMBOL "accel_compiler"

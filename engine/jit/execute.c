@@ -45,7 +45,7 @@ enum jit_outcome native_run(const struct native_code *native, struct thread_bloc
     warp->file = &jit_state->unused_file;
     warp->parked_count = 0;
     jit_state->barrier_held = false;
-    return native->code.run(jit_state, block, jit_state->spill_areas);
+    return native->run(jit_state, block, jit_state->spill_areas);
 }
 
 struct deopt_state {

@@ -6,15 +6,15 @@
 
 struct native_code {
     struct jit_plan *plan;
-    struct loaded_code code;
+    compiled_block *run;
+    size_t code_bytes;
     struct arena arena;
-    struct step *steps;       /* for the handlers that the code calls */
-    struct native_code *next; /* in the list of discarded code */
+    struct step *steps; /* for the handlers that the code calls */
 };
 
 /* Takes the code from the disk cache, or else, if `may_compile`, compiles it. On NULL, `declined`
  * has the reason, or is empty if the code merely was not in the cache. Only one thread may call
- * this at a time, and it needs a large stack. */
+ * this at a time. */
 struct native_code *native_get(const struct ir_kernel *kernel, struct specialisation specialisation,
                                bool may_compile, struct diag *declined);
 
@@ -23,10 +23,9 @@ struct native_code *native_get(const struct ir_kernel *kernel, struct specialisa
 uint64_t native_expected_cost(const struct ir_kernel *kernel, struct specialisation specialisation,
                               struct diag *declined);
 
-/* Queues the code to be unloaded. Any thread may call this, and it never waits for the JIT. */
-void native_discard(struct native_code *native);
+void native_free(struct native_code *native);
 
-/* Loads libaccel-jit.so. Returns false, with the reason, if no compiled code can run here. */
+/* Returns false, with the reason, if no compiled code can run here. */
 bool native_is_possible(struct diag *diag);
 
 void native_make_steps(struct native_code *native);

@@ -209,10 +209,8 @@ enum lookup program_kernel(struct program *program, const char *name, struct ker
 {
     struct ptx_symbol *symbol;
     enum lookup result = load(program, name, SYMBOL_KERNEL, &symbol, diag);
-    if (result != LOOKUP_FOUND)
-        return result;
-    *kernel = symbol->loaded;
-    tiering_load_compiler(*kernel);
+    if (result == LOOKUP_FOUND)
+        *kernel = symbol->loaded;
     return result;
 }
 

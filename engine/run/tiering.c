@@ -6,7 +6,6 @@
 #include <fenv.h>
 #include <string.h>
 
-#include "arch/fpmode.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/threads/lock.h"
@@ -129,23 +128,6 @@ static struct variant *find_variant(struct kernel *kernel, struct specialisation
     return variant;
 }
 
-static bool compiler_is_usable(struct diag *diag)
-{
-    unsigned host_mode = fpmode_enter();
-    bool is_possible = native_is_possible(diag);
-    fpmode_leave(host_mode);
-    return is_possible;
-}
-
-void tiering_load_compiler(const struct kernel *kernel)
-{
-    static atomic_bool has_tried;
-    if (options()->engine != ENGINE_JIT || kernel->code->subscriber || has_tried)
-        return;
-    compiler_is_usable(&(struct diag){0}); /* tiering_prepare() reports a failure */
-    has_tried = true;
-}
-
 bool tiering_prepare(struct kernel *kernel)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
@@ -154,7 +136,7 @@ bool tiering_prepare(struct kernel *kernel)
     if (options()->engine != ENGINE_JIT)
         return options()->engine != ENGINE_INTERP;
     struct diag diag;
-    if (compiler_is_usable(&diag))
+    if (native_is_possible(&diag))
         return true;
     if (!atomic_flag_test_and_set(&warned))
         log_message("kernels are interpreted in spite of --engine jit: %s", diag.text);
@@ -252,7 +234,7 @@ void tiering_free_variants(struct kernel *kernel)
     for (struct variant *variant = kernel->variants, *next; variant; variant = next) {
         next = variant->next;
         if (variant->owned)
-            native_discard(variant->owned);
+            native_free(variant->owned);
         free(variant);
     }
 }

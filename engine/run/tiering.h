@@ -29,13 +29,7 @@ struct variant {
     struct variant *next, *next_queued;
 };
 
-/* Under --engine jit, loads the JIT when the first kernel is looked up. That takes the dynamic
- * loader's lock, which a launch must not wait for while it holds its stream's locks. */
-void tiering_load_compiler(const struct kernel *kernel);
-
-/* Returns false if the kernel is not to be compiled. The launching thread must call this: inside a
- * library's constructor that thread holds the dynamic loader's lock, so it could not wait for
- * another thread to load the JIT. */
+/* Returns false if the kernel is not to be compiled. */
 bool tiering_prepare(struct kernel *kernel);
 
 /* Returns NULL if the launch must be interpreted however long it takes. Under --engine jit, this

@@ -30,7 +30,7 @@ WORKS = {
         package="libiberty-dev",
     ),
     "xxhash": Work("xxHash, by Yann Collet, under a BSD licence", header="xxhash.h"),
-    "llvm": Work("LLVM, under Apache 2.0 with LLVM's exceptions", package="llvm-19-dev"),
+    "llvm": Work("LLVM, under Apache 2.0 with LLVM's exceptions", package="llvm-*-dev"),
     "pocketfft": Work(
         "pocketfft, by Martin Reinecke and Peter Bell, under a BSD licence",
         header="pocketfft_hdronly.h",
@@ -67,7 +67,7 @@ def notice_in_header(name: str, compiler: list[str]) -> str:
 
 def notice_of_package(name: str) -> str:
     """Includes the licences that it only refers to, since a tarball's host may lack them."""
-    text = read(DEBIAN_DOCS / name / "copyright")
+    text = "".join(map(read, sorted(DEBIAN_DOCS.glob(f"{name}/copyright"))[-1:]))
     referred = sorted(set(re.findall(r"/usr/share/common-licenses/[\w.-]*\w", text)))
     return text + "".join(f"\n{path}:\n\n{read(Path(path)) or missing(path)}" for path in referred)
 

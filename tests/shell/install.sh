@@ -36,7 +36,7 @@ test_debian_package() {
     for holder in 'Yann Collet' Max-Planck-Society 'Frances Y. Kuo' 'Free Software Foundation'; do
         expect_match $notices "Copyright .*$holder"
     done
-    [[ ! -f root/usr/lib/accel-run/libaccel-jit.so ]] || expect_match $notices 'Grant of Patent License'
+    [[ ! -f root/usr/lib/accel-run/accel-compiler ]] || expect_match $notices 'Grant of Patent License'
     expect_no_match $notices 'NVIDIA'
 }
 

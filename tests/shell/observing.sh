@@ -49,22 +49,22 @@ test_the_cache_serves_a_fresh_copy_of_the_same_build() {
     export XDG_CACHE_HOME=$PWD/kept
     expect_status 0 accel-run --engine jit ./acts check
     entries=$(ls -i kept/accel-run/kernels)
-    cp "$BUILD_DIR/interpose/libaccel-jit.so" copy.so
-    ACCEL_COMPILER=$PWD/copy.so expect_status 0 accel-run --stats --engine jit ./acts check
+    cp "$BUILD_DIR/interpose/accel-compiler" copy
+    ACCEL_COMPILER=$PWD/copy expect_status 0 accel-run --stats --engine jit ./acts check
     expect_match stderr ' 0 +4  void square<int>'
     expect_equal "$(ls -i kept/accel-run/kernels)" "$entries"
 
     # The linker puts the build ID just after the note's header.
     python3 -c 'import pathlib
-path, header = pathlib.Path("copy.so"), b"\3\0\0\0GNU\0"
+path, header = pathlib.Path("copy"), b"\3\0\0\0GNU\0"
 before, _, after = path.read_bytes().partition(header)
 path.write_bytes(before + header + bytes([after[0] ^ 1]) + after[1:])'
-    ACCEL_COMPILER=$PWD/copy.so expect_status 0 accel-run --engine jit ./acts check
+    ACCEL_COMPILER=$PWD/copy expect_status 0 accel-run --engine jit ./acts check
     [[ $(ls -i kept/accel-run/kernels) != "$entries" ]] || fail "another build used the same entry"
 }
 
 test_stats_say_why_a_kernel_was_not_compiled() {
-    ACCEL_COMPILER=$PWD/missing.so expect_status 0 accel-run --stats --engine jit ./acts check
+    ACCEL_COMPILER=$PWD/missing expect_status 0 accel-run --stats --engine jit ./acts check
     expect_match stderr ' 4 +0  void square<int>'
     expect_match stderr '^accel-run: {3,}.*the compiler is not installed'
 }

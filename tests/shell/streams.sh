@@ -119,7 +119,7 @@ test_an_interrupt_ends_a_program_whose_handler_cannot() {
     expect_match stderr 'interrupted, and still waiting for the device'
 }
 
-# The kernels are interpreted, since loading the compiler would take memory of its own.
+# The kernels are interpreted, since compiling would take memory of its own.
 test_stress() {
     run 0 many_live_allocations --engine interp
     for mode in sync async late; do

@@ -55,8 +55,8 @@ static bool agree(const char *label, const struct report *expected, const struct
         fprintf(stderr, "%s: %s\n", label, actual->remark);
     else if (actual->hash != expected->hash)
         fprintf(stderr, "%s: the output differs\n", label);
-    else if (strncmp(actual->remark, "LLVM: ", strlen("LLVM: ")) == 0)
-        fprintf(stderr, "%s gave bad code to %s\n", label, actual->remark);
+    else if (strstr(actual->remark, "the compiler failed"))
+        fprintf(stderr, "%s: %s\n", label, actual->remark);
     else
         return true;
     return false;

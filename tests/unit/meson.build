@@ -53,7 +53,7 @@ unit_executables = []
 unit_env = test_env + {
   'CK_TAP_LOG_FILE_NAME': '-',
   'CK_VERBOSITY': 'silent',
-  'ACCEL_COMPILER': meson.project_build_root() / 'interpose/libaccel-jit.so',
+  'ACCEL_COMPILER': meson.project_build_root() / 'interpose/accel-compiler',
 }
 
 # The tests that are run again with other settings.

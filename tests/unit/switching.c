@@ -1,6 +1,9 @@
 /* Tests tiering and deoptimisation: going from the interpreter to compiled code, and back. Check
  * runs each test in a process of its own, so each can choose its engine. */
+#include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "tests/unit/engine/harness.h"
 #include "tests/unit/scratch.h"
@@ -118,11 +121,52 @@ END_TEST
 START_TEST(a_missing_compiler_only_costs_time)
 {
     uint32_t results[THREADS];
-    setenv("ACCEL_COMPILER", "/dev/null/compiler.so", true);
+    setenv("ACCEL_COMPILER", "/dev/null/compiler", true);
     load("jit", "", "mov.u32 %r0, %i;" STORE_R0);
     struct kernel_usage usage = run(1, results);
     ck_assert_uint_eq(results[THREADS - 1], THREADS - 1);
     ck_assert_ptr_nonnull(strstr(usage.declined ?: "", "not installed"));
+}
+END_TEST
+
+static volatile sig_atomic_t child_signals;
+
+static void count_child_signal(UNUSED int number)
+{
+    child_signals++;
+}
+
+START_TEST(the_host_hears_nothing_of_the_compilers_process)
+{
+    uint32_t results[THREADS];
+    signal(SIGCHLD, _i ? SIG_IGN : count_child_signal);
+    load("jit", "", "mov.u32 %r0, %i;" STORE_R0);
+    ck_assert_uint_eq(run(1, results).compiled_blocks, 1);
+    ck_assert_int_eq(child_signals, 0);
+    ck_assert_int_eq(waitpid(-1, NULL, WNOHANG | __WALL), -1);
+    ck_assert_int_eq(errno, ECHILD);
+}
+END_TEST
+
+START_TEST(a_compiler_that_fails_only_costs_time)
+{
+    static const char *const cases[][2] = {
+        {"kill -SEGV $$", "failed with status 139"},
+        {"echo first >&2; echo last >&2; exit 1", "failed with status 1: last"},
+        {"exit 0", "failed with status 0"},
+    };
+    uint32_t results[THREADS];
+    char path[] = "./compiler.XXXXXX";
+    int script = mkstemp(path);
+    dprintf(script, "#!/bin/sh\nexec env --default-signal sh -c '%s'\n", cases[_i][0]);
+    fchmod(script, S_IRWXU);
+    close(script);
+    setenv("ACCEL_COMPILER", path, true);
+    load("jit", "", "mov.u32 %r0, %i;" STORE_R0);
+    struct kernel_usage usage = run(1, results);
+    unlink(path);
+    ck_assert_uint_eq(results[THREADS - 1], THREADS - 1);
+    ck_assert_msg(strstr(usage.declined ?: "", cases[_i][1]), "%s", usage.declined);
 }
 END_TEST
 
@@ -151,6 +195,8 @@ Suite *test_suite(void)
     tcase_add_test(all, indices_that_wrap_get_cautious_code);
     tcase_add_test(all, a_block_is_handed_over_between_barriers);
     tcase_add_test(all, a_missing_compiler_only_costs_time);
+    tcase_add_loop_test(all, the_host_hears_nothing_of_the_compilers_process, 0, 2);
+    tcase_add_loop_test(all, a_compiler_that_fails_only_costs_time, 0, 3);
     tcase_add_test(all, a_fault_that_does_not_repeat_is_still_reported);
     suite_add_tcase(suite, all);
     return suite;

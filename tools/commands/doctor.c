@@ -1,8 +1,10 @@
 /* accel-run --doctor: checks the installation. It registers and launches a small kernel as a
  * program from nvcc would, which tests the whole path without needing a compiler. */
 #include <dlfcn.h>
+#include <fcntl.h>
 
 #include "base/file.h"
+#include "base/hidden_child.h"
 #include "base/run/run_record.h"
 #include "base/text.h"
 #include "engine/fatbin/fatbin.h"
@@ -134,9 +136,13 @@ static void check_record(void)
 
 static void check_compiler(void)
 {
-    SCOPED_TEXT path = path_beside_us("libaccel-jit.so");
-    bool built = access(path, F_OK) == 0, loads = built && dlopen(path, RTLD_LAZY);
-    prefer("the compiler for hot kernels", loads, built ? dlerror() : "built without LLVM");
+    SCOPED_TEXT path = path_beside_us("accel-compiler");
+    SCOPED_FD nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    bool built = access(path, F_OK) == 0;
+    prefer("the compiler for hot kernels",
+           built && hidden_child_run(path, (int[]){nothing, nothing, nothing}) == EXIT_SUCCESS,
+           built ? "it does not start: install libstdc++6, zlib1g and libzstd1"
+                 : "built without LLVM");
 }
 
 int tool_doctor(void)

@@ -1,5 +1,6 @@
 /* Short helpers over LLVM's C API, for types, constants, vector shuffles, loads, stores and
  * intrinsics. */
+#include <llvm/Config/llvm-config.h>
 #include <string.h>
 
 #include "engine/jit/llvm/emitter.h"
@@ -201,6 +202,21 @@ LLVMValueRef call_intrinsic(struct emitter *e, const char *name, LLVMTypeRef *ty
         count++;
     LLVMValueRef function = LLVMGetIntrinsicDeclaration(e->module, id, types, type_count);
     return LLVMBuildCall2(e->b, LLVMGlobalGetValueType(function), function, arguments, count, "");
+}
+
+LLVMValueRef masked_access(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
+                           LLVMValueRef lanes, LLVMValueRef stored)
+{
+    static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
+                                            {"llvm.masked.store", "llvm.masked.scatter"}};
+    LLVMValueRef arguments[5] = {stored}, *next = &arguments[stored != NULL];
+    *next++ = pointer;
+    if (LLVM_VERSION_MAJOR < 22) /* later, the alignment is an attribute */
+        *next++ = word(e, 1);
+    *next++ = lanes;
+    *next = stored ? NULL : LLVMConstNull(type);
+    return call_intrinsic(e, names[stored != NULL][lane_count(pointer) > 1],
+                          TYPES(type, LLVMTypeOf(pointer)), arguments);
 }
 
 LLVMValueRef warp_is_full(struct emitter *e)

@@ -123,9 +123,7 @@ static void load_piece(const struct jit_access *a, const struct piece *piece, LL
         return;
     }
     LLVMTypeRef type = LLVMVectorType(a->element, piece->length);
-    LLVMValueRef segment =
-        call_intrinsic(e, "llvm.masked.load", TYPES(type, e->pointer),
-                       VALUES(start, word(e, 1), segment_mask(a, piece), LLVMConstNull(type)));
+    LLVMValueRef segment = masked_access(e, type, start, segment_mask(a, piece), NULL);
     for (unsigned i = 0; i < a->count; i++) {
         unsigned picks[WARP_SIZE];
         for (unsigned lane = 0; lane < a->piece_lanes; lane++)
@@ -165,8 +163,7 @@ static void store_piece(const struct jit_access *a, const struct piece *piece, L
     }
     LLVMValueRef segment =
         shuffle(e, join_lanes(e, elements, a->count), NULL, picks, piece->length);
-    call_intrinsic(e, "llvm.masked.store", TYPES(LLVMTypeOf(segment), e->pointer),
-                   VALUES(segment, start, word(e, 1), segment_mask(a, piece)));
+    masked_access(e, LLVMTypeOf(segment), start, segment_mask(a, piece), segment);
 }
 
 static void move_pieces(const struct jit_access *a, const struct piece *pieces)

@@ -99,6 +99,11 @@ LLVMValueRef call_intrinsic(struct emitter *e, const char *name, LLVMTypeRef *ty
 #define TYPES(...) ((LLVMTypeRef[]){__VA_ARGS__, NULL})
 #define VALUES(...) ((LLVMValueRef[]){__VA_ARGS__, NULL})
 
+/* Stores a vector, or loads one if `stored` is NULL. `pointer` is a scalar for consecutive
+ * elements, or else a vector. */
+LLVMValueRef masked_access(struct emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
+                           LLVMValueRef lanes, LLVMValueRef stored);
+
 static inline bool all_active(const struct emitter *e)
 {
     return LLVMIsAConstantInt(e->mask) && LLVMConstIntGetZExtValue(e->mask) == ALL_LANES;

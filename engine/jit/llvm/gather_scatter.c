@@ -24,19 +24,11 @@ bool add_in_shared_memory(const struct jit_access *a)
     return true;
 }
 
-/* `pointer` is a scalar for consecutive elements, or else a vector. Returns what is loaded. */
 static LLVMValueRef move_masked(const struct jit_access *a, LLVMValueRef pointer,
                                 LLVMValueRef stored)
 {
-    static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
-                                            {"llvm.masked.store", "llvm.masked.scatter"}};
-    struct emitter *e = a->e;
-    LLVMTypeRef type = lanes_of(a->element, WARP_SIZE);
-    LLVMValueRef lanes = mask_to_lanes(e, e->mask);
-    return call_intrinsic(e, names[a->stores][lane_count(pointer) > 1],
-                          TYPES(type, LLVMTypeOf(pointer)),
-                          a->stores ? VALUES(stored, pointer, word(e, 1), lanes)
-                                    : VALUES(pointer, word(e, 1), lanes, LLVMConstNull(type)));
+    return masked_access(a->e, lanes_of(a->element, WARP_SIZE), pointer,
+                         mask_to_lanes(a->e, a->e->mask), stored);
 }
 
 /* Begins a path that is taken unless an active lane has bits set in `objections`. */

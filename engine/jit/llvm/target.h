@@ -21,15 +21,16 @@ struct jit_target {
 
 struct jit_target target_capabilities(enum simd simd);
 
-/* Registers the target with LLVM. Called once, before target_create_machine(). */
-void target_initialise(void);
-
 /* A machine whose code runs on every processor that has the SIMD set, so that hosts can share a
  * cache. NULL if LLVM has none. */
 LLVMTargetMachineRef target_create_machine(enum simd simd, LLVMCodeGenOptLevel level);
 
 /* Rewrites optimised LLVM IR that LLVM's code generator would compile wrongly. */
 void target_avoid_miscompilations(const struct jit_target *target, LLVMModuleRef module);
+
+/* Applies an ELF relocation at `place`. `distance` leads from there to the symbol plus the addend.
+ * Returns false for a type that would tie the code to an address. */
+bool target_relocate(uint32_t type, void *place, int64_t distance);
 
 /* Emitters. Their vectors have a lane for each thread of a warp, unless they say otherwise. */
 

@@ -1,7 +1,9 @@
 /* Sets up LLVM's code generator for x86-64, and says what AVX2 and AVX-512 can do. */
 #include "engine/jit/llvm/target.h"
 
+#include <elf.h>
 #include <llvm-c/Target.h>
+#include <string.h>
 
 struct jit_target target_capabilities(enum simd simd)
 {
@@ -17,18 +19,22 @@ struct jit_target target_capabilities(enum simd simd)
     return simd == SIMD_AVX512 ? avx512 : avx2;
 }
 
-void target_initialise(void)
+LLVMTargetMachineRef target_create_machine(enum simd simd, LLVMCodeGenOptLevel level)
 {
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
     LLVMInitializeX86AsmParser();
-}
-
-LLVMTargetMachineRef target_create_machine(enum simd simd, LLVMCodeGenOptLevel level)
-{
     return LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), "x86_64-unknown-linux-gnu",
                                    simd == SIMD_AVX512 ? "x86-64-v4" : "x86-64-v3", "", level,
                                    LLVMRelocPIC, LLVMCodeModelSmall);
+}
+
+bool target_relocate(uint32_t type, void *place, int64_t distance)
+{
+    if (type != R_X86_64_PC32 && type != R_X86_64_PLT32)
+        return false;
+    memcpy(place, &(int32_t){(int32_t)distance}, sizeof(int32_t));
+    return true;
 }

@@ -74,8 +74,8 @@ static enum fate fate_of(const struct kernel *kernel)
     for (const struct variant *variant = kernel->variants; variant; variant = variant->next)
         if (variant->deoptimised_blocks)
             return FATE_DEOPTIMISED;
-    return usage.declined && strstr(usage.declined, "went round in circles") ? FATE_ABANDONED
-                                                                             : FATE_INTERPRETED;
+    return usage.declined && strstr(usage.declined, "did not finish") ? FATE_ABANDONED
+                                                                      : FATE_INTERPRETED;
 }
 
 static struct report run_kernel(struct generated kernel, struct arguments arguments)
