@@ -9,6 +9,15 @@ test_kernel_that_is_empty_on_a_gpu_too() {
     sed /^st/d k.ptx >empty.ptx
     expect_status 0 run_file empty.ptx
     expect_equal "$(<stderr)" ''
+
+    # Programs probe a GPU with such a kernel, whatever their PTX is for.
+    local ptx
+    echo 'extern "C" __global__ void k(int *p) {}' >probe.cu
+    for ptx in 75 120; do
+        "$NVCC" -fatbin probe.cu -o k.fatbin -gencode arch=compute_80,code=sm_80 \
+            -gencode "arch=compute_$ptx,code=compute_$ptx"
+        ACCEL_ARCH=80 expect_status 0 run_file k.fatbin
+    done
 }
 
 # build_for_80 FILE FLAG...: a kernel that does something only on that GPU.
@@ -26,7 +35,7 @@ test_kernel_that_is_empty_in_another_gpus_ptx_fails_the_run() {
         expect_match stderr "kernel k is empty in its PTX, which is for compute_$ptx and not for this sm_80"
     done
     printf '%s\n' '__device__ int x; extern "C" __global__ void k() {' '#if __CUDA_ARCH__ == 800' \
-        'x = 7;' '#endif' '}' >bare.cu
+        'x = 0;' '#endif' '}' >bare.cu
     "$NVCC" -fatbin bare.cu -gencode arch=compute_80,code=sm_80 -gencode arch=compute_75,code=compute_75 -o k.fatbin
     expect_status 99 run_file k.fatbin
 

@@ -105,6 +105,13 @@ enum status launch_check_and_build(struct device *device, const struct loaded_ke
     return STATUS_OK;
 }
 
+/* ptxas records four registers for an empty kernel. From sm_80 on, any store takes more. */
+static bool is_recorded_as_empty(const struct register_counts *counts, const char *kernel)
+{
+    enum { EMPTY_KERNEL_REGISTERS = 4 };
+    return counts->arch >= 80 && register_count_of(counts, kernel) == EMPTY_KERNEL_REGISTERS;
+}
+
 /* Libraries compile a kernel to an empty body for the GPUs that they would never give it to. If a
  * real GPU of this capability would have run other code than that PTX, the work is lost.
  * Otherwise the kernel is empty on a GPU too, as Thrust's are for trivial constructors. */
@@ -113,9 +120,10 @@ static void check_if_empty(struct loaded_kernel *kernel)
     const struct kernel_info *info = kernel->info;
     if (!info->empty || kernel->found_empty || atomic_exchange(&kernel->found_empty, true))
         return;
-    unsigned capability = compute_capability(),
-             built_for = loaded_module_register_counts(kernel->module)->arch;
-    if (info->target <= capability && (!built_for || built_for == info->target))
+    const struct register_counts *counts = loaded_module_register_counts(kernel->module);
+    unsigned capability = compute_capability();
+    if ((info->target <= capability && (!counts->arch || counts->arch == info->target)) ||
+        is_recorded_as_empty(counts, info->name))
         return;
     SCOPED_TEXT name = demangle_briefly(info->name);
     work_not_done(
