@@ -19,6 +19,14 @@ enum {
     ATTRIBUTE_LINK_SCHEDULING = 16,
 };
 
+/* A library's routine stands for the kernel that it is on a GPU, so its node has attributes too. */
+static enum status enter_kernel(node_handle handle, struct graph_node **node)
+{
+    TRY(node_enter(handle, node));
+    REQUIRE_VALID((*node)->action.kind == NODE_KERNEL || (*node)->action.kind == NODE_ROUTINE);
+    return STATUS_OK;
+}
+
 static enum status enter(node_handle handle, int attribute, const void *value,
                          struct graph_node **node)
 {
@@ -31,7 +39,7 @@ static enum status enter(node_handle handle, int attribute, const void *value,
         [ATTRIBUTE_LINK_SCHEDULING] = true,
     };
     REQUIRE_VALID(value && (size_t)attribute < COUNT_OF(known) && known[attribute]);
-    return node_enter_kind(handle, NODE_KERNEL, node);
+    return enter_kernel(handle, node);
 }
 
 static struct node_attribute *find(const struct graph_node *node, int id)
@@ -112,16 +120,31 @@ void node_inherit_hints(node_handle handle, const struct stream_hints *hints)
         keep(node, ATTRIBUTE_LINK_SCHEDULING, &hints->link_scheduling, sizeof(int));
 }
 
+/* The two attributes that change how a kernel runs. */
+struct shape {
+    bool cooperative;
+    struct extent cluster;
+};
+
+static struct shape shape_of(const struct node_action *action)
+{
+    const struct launch_command *command = &action->command.launch;
+    return action->kind == NODE_ROUTINE
+               ? (struct shape){0}
+               : (struct shape){command->cooperative, command->launch.cluster};
+}
+
 enum status node_get_attribute(node_handle handle, int attribute, void *value)
 {
     struct graph_node *node;
     TRY(enter(handle, attribute, value, &node));
     const struct node_attribute *kept = find(node, attribute);
     memset(value, 0, ATTRIBUTE_BYTES);
+    struct shape shape = shape_of(&node->action);
     if (attribute == ATTRIBUTE_COOPERATIVE)
-        memcpy(value, &(int){node->action.command.launch.cooperative}, sizeof(int));
+        memcpy(value, &(int){shape.cooperative}, sizeof(int));
     else if (attribute == ATTRIBUTE_CLUSTER)
-        memcpy(value, &node->action.command.launch.launch.cluster, sizeof(struct extent));
+        memcpy(value, &shape.cluster, sizeof shape.cluster);
     else if (kept)
         memcpy(value, kept->value, ATTRIBUTE_BYTES);
     else if (attribute == ATTRIBUTE_DOMAIN_MAP)
@@ -129,9 +152,11 @@ enum status node_get_attribute(node_handle handle, int attribute, void *value)
     return STATUS_OK;
 }
 
-/* Sets the two attributes that change how a kernel runs, and checks the launch again with them. */
+/* Checks the launch again with the new shape. A routine has no grid to check it against. */
 static enum status reshape(struct node_action *action, bool cooperative, struct extent cluster)
 {
+    if (action->kind == NODE_ROUTINE)
+        return cooperative || cluster.x ? STATUS_INVALID_VALUE : STATUS_OK;
     struct launch_command *command = &action->command.launch;
     struct launch_request request = {
         .grid = command->launch.grid,
@@ -150,21 +175,20 @@ static enum status reshape(struct node_action *action, bool cooperative, struct 
 
 enum status kernel_inherit_shape(struct node_action *to, const struct node_action *from)
 {
-    const struct launch_command *command = &from->command.launch;
-    bool compiled_in = command->kernel->info->required_cluster.x;
-    return reshape(to, command->cooperative,
-                   compiled_in ? (struct extent){0} : command->launch.cluster);
+    struct shape shape = shape_of(from);
+    bool compiled_in = shape.cluster.x && from->command.launch.kernel->info->required_cluster.x;
+    return reshape(to, shape.cooperative, compiled_in ? (struct extent){0} : shape.cluster);
 }
 
 enum status node_set_attribute(node_handle handle, int attribute, const void *value)
 {
     struct graph_node *node;
     TRY(enter(handle, attribute, value, &node));
-    const struct launch_command *command = &node->action.command.launch;
+    struct shape shape = shape_of(&node->action);
     if (attribute == ATTRIBUTE_COOPERATIVE)
-        return reshape(&node->action, as_int(value), command->launch.cluster);
+        return reshape(&node->action, as_int(value), shape.cluster);
     if (attribute == ATTRIBUTE_CLUSTER)
-        return reshape(&node->action, command->cooperative, *(const struct extent *)value);
+        return reshape(&node->action, shape.cooperative, *(const struct extent *)value);
     if (attribute == ATTRIBUTE_DEVICE_UPDATABLE)
         return set_device_updatable(node, (void *)value);
     keep(node, attribute, value, ATTRIBUTE_BYTES);
@@ -181,8 +205,8 @@ void attributes_copy(struct graph_node *to, const struct graph_node *from)
 enum status node_copy_attributes(node_handle to, node_handle from)
 {
     struct graph_node *target, *source;
-    TRY(node_enter_kind(to, NODE_KERNEL, &target));
-    TRY(node_enter_kind(from, NODE_KERNEL, &source));
+    TRY(enter_kernel(to, &target));
+    TRY(enter_kernel(from, &source));
     REQUIRE_VALID(target->action.device == source->action.device);
     REQUIRE_VALID(!node_is_device_updatable(target) && !node_is_device_updatable(source));
     TRY(kernel_inherit_shape(&target->action, &source->action));

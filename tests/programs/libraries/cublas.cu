@@ -135,6 +135,41 @@ TEST(a_graph_keeps_host_scalars_and_reads_those_on_the_device)
     }
 }
 
+TEST(a_captured_call_has_the_attributes_of_a_kernel_node)
+{
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphNode_t nodes[2];
+    size_t count = 2;
+    float *x, two = 2;
+    CUDA_OK(cudaMalloc(&x, sizeof *x));
+    CUDA_OK(cudaStreamCreate(&stream));
+    cublasHandle_t own;
+    BLAS_OK(cublasCreate(&own));
+    BLAS_OK(cublasSetStream(own, stream));
+    CUDA_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (size_t i = 0; i < count; i++)
+        BLAS_OK(cublasSscal(own, 1, &two, x, 1));
+    CUDA_OK(cudaStreamEndCapture(stream, &graph));
+    CUDA_OK(cudaGraphGetNodes(graph, nodes, &count));
+
+    cudaLaunchAttributeValue value;
+    memset(&value, 1, sizeof value);
+    CUDA_OK(cudaGraphKernelNodeGetAttribute(nodes[0], cudaLaunchAttributeClusterDimension, &value));
+    EXPECT(!value.clusterDim.x && !value.clusterDim.y && !value.clusterDim.z);
+    value.priority = -1;
+    CUDA_OK(cudaGraphKernelNodeSetAttribute(nodes[0], cudaLaunchAttributePriority, &value));
+    CUDA_OK(cudaGraphKernelNodeCopyAttributes(nodes[1], nodes[0]));
+    CUDA_OK(cudaGraphKernelNodeGetAttribute(nodes[1], cudaLaunchAttributeCooperative, &value));
+    EXPECT_EQ(value.cooperative, 0);
+    CUDA_OK(cudaGraphKernelNodeGetAttribute(nodes[1], cudaLaunchAttributePriority, &value));
+    EXPECT_EQ(value.priority, -1);
+    BLAS_OK(cublasDestroy(own));
+    CUDA_OK(cudaGraphDestroy(graph));
+    CUDA_OK(cudaStreamDestroy(stream));
+    CUDA_OK(cudaFree(x));
+}
+
 TEST(destroying_a_handle_waits_for_the_device)
 {
     cublasHandle_t own;
