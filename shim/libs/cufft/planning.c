@@ -64,12 +64,19 @@ static struct plan_description many(LAYOUT_PARAMETERS(int), cufftType type, int 
                    widened(wide[2], onembed, rank), ostride, odist, type, batch);
 }
 
-/* Applies the data types of a cufftXt call. */
+static bool is_complex(cudaDataType type)
+{
+    return type == CUDA_C_32F || type == CUDA_C_64F || type == CUDA_C_16F || type == CUDA_C_16BF;
+}
+
+/* Applies the data types of a cufftXt call. nvmath-python gives the input's type as the type of the
+ * execution, also when it is real. */
 static struct plan_description retyped(struct plan_description description, cudaDataType in,
                                        cudaDataType out, cudaDataType execution)
 {
-    bool known = execution == CUDA_C_32F || execution == CUDA_C_64F || execution == CUDA_C_16F ||
-                 execution == CUDA_C_16BF;
+    if (execution == in && !is_complex(in))
+        execution = out;
+    bool known = is_complex(execution);
     cudaDataType real =
         known ? (cudaDataType)element_real_type((enum element)execution) : execution;
     if (!known || !((in == execution && (out == execution || out == real)) ||

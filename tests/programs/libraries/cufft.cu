@@ -137,12 +137,12 @@ static void check(Shape shape, Kind kind, bool in_place, Layout from = PACKED, L
     cufftHandle plan;
     size_t work;
     FFT_OK(cufftCreate(&plan));
-    FFT_OK(cufftXtMakePlanMany(plan, shape.rank, shape.n, basic ? NULL : in.embed + 3 - shape.rank,
-                               in.stride, in.distance,
-                               in.complex ? Traits<Real>::complex : Traits<Real>::real,
-                               basic ? NULL : out.embed + 3 - shape.rank, out.stride, out.distance,
-                               out.complex ? Traits<Real>::complex : Traits<Real>::real,
-                               shape.batch, &work, Traits<Real>::complex));
+    FFT_OK(cufftXtMakePlanMany(
+        plan, shape.rank, shape.n, basic ? NULL : in.embed + 3 - shape.rank, in.stride, in.distance,
+        in.complex ? Traits<Real>::complex : Traits<Real>::real,
+        basic ? NULL : out.embed + 3 - shape.rank, out.stride, out.distance,
+        out.complex ? Traits<Real>::complex : Traits<Real>::real, shape.batch, &work,
+        basic && !in.complex ? Traits<Real>::real : Traits<Real>::complex));
     const DeviceBuffer device_first(size * sizeof(Real)), device_second(device_first.size);
     copy_bytes(device_first, first, device_first.size);
     copy_bytes(device_second, second, device_first.size);
@@ -304,6 +304,9 @@ TEST(bad_arguments)
               CUFFT_INVALID_SIZE);
     EXPECT_EQ(cufftXtMakePlanMany(plan, 1, &twelve, 0, 1, 1, CUDA_R_32F, 0, 1, 1, CUDA_C_64F, 1,
                                   &size, CUDA_C_64F),
+              CUFFT_INVALID_TYPE);
+    EXPECT_EQ(cufftXtMakePlanMany(plan, 1, &twelve, 0, 1, 1, CUDA_R_32F, 0, 1, 1, CUDA_C_64F, 1,
+                                  &size, CUDA_R_32F),
               CUFFT_INVALID_TYPE);
     FFT_OK(cufftMakePlan1d(plan, 8, CUFFT_R2C, 1, &size));
     EXPECT_EQ(cufftMakePlan1d(plan, 8, CUFFT_R2C, 1, &size), CUFFT_INVALID_PLAN);
