@@ -7,6 +7,7 @@
 static const struct unsupported_library shared_libraries[] = {
     {"libcudss.", "cudss", "accel-run has no cuDSS", .result = 4},
     {"libcusparseLt.", "cusparseLt", "accel-run has no cuSPARSELt", .result = 10},
+    {"libcustatevec.", "custatevec", "accel-run has no cuStateVec", .result = 7},
     {"libcutensor", "cutensor", "accel-run has no cuTENSOR", .result = 15},
     {"libnvshmem_host.", "nvshmem", "accel-run has no NVSHMEM", .result = 3},
 };

@@ -36,6 +36,7 @@ int main(int argc, char **argv) { printf(\"%ld\", argc > 1 ? $2() : $version());
 test_shared_libraries_refuse_by_name() {
     expect_refusal libcudss.so.0 cudssCreate 4
     expect_refusal libcusparseLt.so.0 cusparseLtInit 10
+    expect_refusal libcustatevec.so.1 custatevecCreate 7
     expect_refusal libcutensorMg.so.2 cutensorMgCreate 15
     expect_refusal libnvshmem_host.so.3 nvshmem_malloc 0
 }
