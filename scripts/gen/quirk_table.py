@@ -96,6 +96,14 @@ QUIRKS = [
         variables={"TRITON_LIBCUDA_PATH": "$accel_lib"},
     ),
     Quirk(
+        name="cutlass-line-info",
+        application="CUTLASS's Python language",
+        versions="all",
+        reason="Its compiler is static and stripped, and keeps the PTX in a cubin only along with "
+        "line information.",
+        variables={"CUTE_DSL_LINEINFO": "1"},
+    ),
+    Quirk(
         name="torch-inductor-cache",
         application="PyTorch",
         versions="2.0 and later",
