@@ -17,12 +17,14 @@ static bool is_stream(const char *path)
 /* A pipe can be read only once, and the step has to read it too. */
 static const char *copy_of_stream(const char *path)
 {
-    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    FILE *stream = strcmp(path, "-") == 0 ? fdopen(STDIN_FILENO, "r") : fopen(path, "re");
     char *text = NULL;
     if (!stream)
         fail_on(path);
     ssize_t length = getdelim(&text, &(size_t){0}, '\0', stream);
-    return file_in_memory((struct slice){text, (size_t)MAX(length, 0)});
+    const char *copy = file_in_memory((struct slice){text, (size_t)MAX(length, 0)});
+    fclose(stream);
+    return copy;
 }
 
 /* The step, with the words of each options file after its own arguments. Only for reading. */

@@ -57,7 +57,8 @@ int run_fatbinary(struct step *step)
             const char *path = text_format("%s" LTO_PTX_SUFFIX, file);
             struct slice ptx = file_contents(path);
             if (ptx.length) {
-                add_ptx_image(step, strndup(ptx.start, ptx.length));
+                SCOPED_TEXT text = text_format("%.*s", SLICE_ARG(ptx));
+                add_ptx_image(step, text);
                 unlink(path);
             }
         } else if ((file = image_file(argument, "elf"))) {
