@@ -137,13 +137,15 @@ if 'libnvidia-ml.so.1' in stand_in_files
   subdir('bin')
 endif
 
-configure_file(
-  input: source_root / 'scripts/ptxas-for-triton',
-  output: 'ptxas-for-triton',
-  copy: true,
-  install_dir: private_dir,
-  install_mode: 'rwxr-xr-x',
-)
+foreach script : ['list-package-files', 'ptxas-for-triton']
+  configure_file(
+    input: source_root / 'scripts' / script,
+    output: script,
+    copy: true,
+    install_dir: private_dir,
+    install_mode: 'rwxr-xr-x',
+  )
+endforeach
 
 executable(
   'accel-preflight',

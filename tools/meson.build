@@ -3,9 +3,11 @@
 preflight_sources = files('new_run.c', 'preflight.c')
 supervisor_sources = files('supervisor.c')
 command_sources = files(
+  'commands/child_output.c',
   'commands/doctor.c',
   'commands/inspect.c',
   'commands/inspect_device_code.c',
+  'commands/inspect_target.c',
   'commands/learn.c',
   'commands/main.c',
   'commands/needed_libraries.c',

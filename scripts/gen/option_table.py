@@ -29,7 +29,7 @@ class Kind(Enum):
 class Option:
     name: str  # "kernel-timeout" gives --kernel-timeout, ACCEL_KERNEL_TIMEOUT and kernel_timeout
     kind: Kind
-    value: str = ""  # the value's name in --help; completion offers files for FILE and ARCHIVE
+    value: str = ""  # the value's name in --help; completion offers files for FILE and for commands
     help: str = ""  # one phrase, for --help
     description: str = ""  # Markdown, for docs/usage.md and the manual page; `help` if empty
     default: str = ""
@@ -256,10 +256,16 @@ COMMANDS = [
     Option(
         name="inspect",
         kind=Kind.COMMAND,
-        value="FILE",
-        help="say whether a program or library will run, without running it",
-        description="Say whether a program or library will run, without running it. The status is "
-        "0 if nothing is lacking, and 1 if something is.",
+        value="NAME",
+        help="say whether a program, library, folder or Python package will run",
+        description="Say whether a program, a library, a folder of them or a Python package will "
+        "run, without running it. The status is 0 if nothing is lacking, and 1 if something is.",
+    ),
+    Option(
+        name="inspect-full",
+        kind=Kind.COMMAND,
+        value="NAME",
+        help="the same, but load every kernel, however many there are",
     ),
     Option(
         name="doctor",

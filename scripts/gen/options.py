@@ -115,7 +115,9 @@ def completion_offers() -> Lines:
     for option in OPTIONS:
         if words := ("all",) * (option.kind == Kind.SET) + option.choices + option.suggestions:
             yield f"    --{option.name},*) offer=(-W '{' '.join(words)}') ;;"
-    files = flags((row for row in ROWS if row.value in ("FILE", "ARCHIVE")), ",*")
+    files = flags(
+        (row for row in ROWS if row.value == "FILE" or (row.value and row in COMMANDS)), ",*"
+    )
     yield f"    {files}) offer=(-f) ;;"
     yield f"    ,-*) offer=(-W '{' '.join(f'--{row.name}' for row in ROWS)} --help') ;;"
 

@@ -138,6 +138,27 @@ QUIRKS = [
             "CONDA_OVERRIDE_CUDA=12.9 conda install -c conda-forge pytorch-gpu",
         ),
     ),
+    Quirk(
+        name="onnxruntime-ptx-advice",
+        application="ONNX Runtime",
+        versions="PyPI's wheels without PTX, such as 1.32",
+        reason="As for `torch-ptx-advice`.",
+        advice=MissingPtxAdvice(
+            file_prefix="libonnxruntime_providers_cuda",
+            text="but an older one has it: pip install onnxruntime-gpu==1.23.2",
+        ),
+    ),
+    Quirk(
+        name="faiss-ptx-advice",
+        application="faiss",
+        versions="PyPI's `faiss-gpu-cu12`",
+        reason="As for `torch-ptx-advice`.",
+        advice=MissingPtxAdvice(
+            file_prefix="_swigfaiss",
+            text="but these have it: PyPI's faiss-gpu 1.15.1, and conda-forge's faiss 1.10: "
+            "CONDA_OVERRIDE_CUDA=12.9 conda install -c conda-forge 'faiss=1.10.0=*cuda*'",
+        ),
+    ),
     # The racy fusions came with llama.cpp's pull requests 16130 (top-k for mixtures of experts,
     # 25 September 2025) and 16715 (a product with its gate), and were fixed by 19916 and 21566
     # (8 April 2026). The fixes left no mark in a stripped binary, so a fixed build is recognised

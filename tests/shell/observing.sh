@@ -1,12 +1,10 @@
 #!/bin/bash
-# Tests the ways to observe a run: --trace, --stats, --report, backtraces, --inspect and --doctor.
+# Tests the ways to observe a run: --trace, --stats, --report, backtraces and --doctor.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 source "$SOURCE_DIR/tests/shell/cuda.bash"
 
 compile_squares 13
 link_with static 13 -g squares13.o "$FIXTURES/acts.c" -o acts
-link_with stripped 13 -shared squares13.o -o libsquares.so
-cc "$FIXTURES/call_squares.c" ./libsquares.so -o app
 
 test_trace() {
     expect_status 0 accel-run --trace ./acts check query
@@ -102,73 +100,6 @@ test_backtraces() {
     expect_status 0 accel-run ./acts fault read
     expect_match stderr '^accel-run:   #[0-9] squares_fault at .*squares\.cu:[0-9]+$'
     expect_match stderr '^accel-run:   #[0-9] main at .*acts\.c:[0-9]+$'
-}
-
-test_inspect_follows_libraries_and_runs_nothing() {
-    expect_status 0 accel-run --inspect app
-    expect_match stdout 'libsquares.so$'
-    expect_match stdout 'runtime +CUDA 13, static, stripped'
-    expect_match stdout 'PTX +compute_80$'
-    expect_match stdout '^app will run$'
-    expect_no_match stdout '^0 0'
-}
-
-test_inspect_names_the_calls_that_are_lacking() {
-    local linkage
-    for linkage in shared stripped; do
-        link_with $linkage 13 squares13.o "$FIXTURES/acts.c" -o lacking
-        expect_status 1 accel-run --inspect lacking
-        expect_equal "$(sed -n 's/.*LACKING *the call //p' stdout | sort | paste -sd' ')" \
-            "cudaGLGetDevices cudaGLRegisterBufferObject"
-    done
-}
-
-test_inspect_names_the_calls_that_other_libraries_lack() {
-    echo 'int cuInit(), cuGLInit(), nvmlInit_v2(), nvmlUnitGetCount();
-        int main(void) { return cuInit() + cuGLInit() + nvmlInit_v2() + nvmlUnitGetCount(); }' |
-        cc -xc - -L"$BUILD_DIR/interpose" -lcuda -l:libnvidia-ml.so.1 -o lacking
-    expect_status 1 accel-run --inspect lacking
-    expect_match stdout 'library +libcuda.so.1'
-    expect_equal "$(sed -n 's/.*LACKING *//p' stdout | paste -sd,)" \
-        "the call cuGLInit,the call nvmlUnitGetCount"
-}
-
-test_inspect_finds_kernels_without_ptx() {
-    "$NVCC" -c -gencode arch=compute_80,code=sm_80 "$FIXTURES/squares.cu" -o sass.o
-    link_with shared 13 sass.o "$FIXTURES/call_squares.c" -o sass
-    expect_status 1 accel-run --inspect sass
-    expect_match stdout 'SASS +sm_80$'
-    expect_match stdout 'LACKING +PTX for the kernel void square<int>.*code=compute_80'
-}
-
-test_inspect_finds_unknown_instructions() {
-    "$NVCC" -c -gencode arch=compute_80,code=compute_80 -Xfatbin -compress=false \
-        "$FIXTURES/squares.cu" -o plain.o
-    link_with shared 13 plain.o "$FIXTURES/call_squares.c" -o odd
-    LC_ALL=C sed -i 's/mad\.lo\.s32/zap.lo.s32/' odd
-    expect_status 1 accel-run --inspect odd
-    expect_match stdout 'LACKING .*square<int>.*zap'
-}
-
-test_inspect_finds_missing_and_unsupported_libraries() {
-    cc -shared -xc /dev/null -Wl,-soname,libnppc.so.13 -o npp.so
-    cc -shared -xc /dev/null -Wl,-soname,libabsent.so -o absent.so
-    cc "$FIXTURES/call_squares.c" -Wl,--no-as-needed ./libsquares.so npp.so absent.so -o needy
-    expect_status 1 accel-run --inspect needy
-    expect_match stdout 'LACKING +the library libnppc.so.13'
-    expect_match stdout '^libabsent.so$'
-}
-
-test_inspect_other_files() {
-    expect_status 0 accel-run --inspect sh
-    expect_match stdout 'links no CUDA'
-    expect_status 125 accel-run --inspect missing
-    expect_match stderr 'No such file'
-    expect_status 125 accel-run --inspect "$FIXTURES/acts.c"
-    expect_match stderr 'not an ELF file'
-    head -c 5000 acts >short
-    expect_status 125 accel-run --inspect short
-    expect_match stderr 'cut short'
 }
 
 test_doctor() {

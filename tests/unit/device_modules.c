@@ -113,9 +113,9 @@ START_TEST(missing_ptx_gets_advice)
 {
     add_entry(&built, FATBIN_CUBIN, 86, 0, "machine code");
     add_entry(&built, FATBIN_CUBIN, 89, 0, "machine code");
-    expect_refusal(
-        STATUS_NO_IMAGE_FOR_DEVICE,
-        "only sm_86, sm_89; rebuild it with nvcc -gencode arch=compute_86,code=compute_86");
+    expect_refusal(STATUS_NO_IMAGE_FOR_DEVICE,
+                   "only sm_86, sm_89; rebuild it under accel-run, as in `accel-run make -B`, "
+                   "or with nvcc -gencode arch=compute_86,code=compute_86");
 }
 END_TEST
 

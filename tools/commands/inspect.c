@@ -7,15 +7,11 @@
 #include <sys/stat.h>
 
 #include "arch/machine_code.h"
-#include "base/file.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "interpose/detect/cuda_scan.h"
 #include "interpose/detect/runtime_version.h"
-#include "interpose/detect/search_paths.h"
 #include "shim/core.h"
 #include "tools/commands/commands.h"
-#include "tools/commands/needed_libraries.h"
 
 void inspect_fact(struct inspection *inspection, const char *topic, const char *format, ...)
 {
@@ -59,13 +55,13 @@ static int by_address(const void *address, const void *entry)
 
 /* Looks for calls, jumps and address loads at every byte of the host's code. A match may not be
  * a real instruction, but would then hardly ever point exactly at an entry point. */
-static void mark_calls(const struct elf *elf, const Elf64_Phdr *segment,
+static void mark_calls(const struct elf *elf, const Elf64_Shdr *section,
                        const entry_points *entries, bool *called)
 {
-    const unsigned char *code = elf_at(elf, segment->p_vaddr, segment->p_filesz);
+    const unsigned char *code = elf_section_data(elf, section);
     uint64_t first = entries->items[0].address, last = VEC_LAST(entries).address;
-    for (size_t size = 1; code && size <= segment->p_filesz; size++) {
-        uint64_t end = segment->p_vaddr + size;
+    for (size_t size = 1; code && size <= section->sh_size; size++) {
+        uint64_t end = section->sh_addr + size;
         int64_t distance;
         if (!arch_decode_reference(code, size, &distance) || (end >= first && end <= last))
             continue;
@@ -84,9 +80,10 @@ static void inspect_static_runtime(struct inspection *inspection, const struct e
                  copy->release ? copy->release : "");
     const struct face *face = require_face(inspection, copy->major);
     bool *called = xcalloc(copy->entries.count, sizeof *called);
-    for (size_t i = 0; i < elf->segment_count; i++)
-        if (elf->segments[i].p_type == PT_LOAD && (elf->segments[i].p_flags & PF_X))
-            mark_calls(elf, &elf->segments[i], &copy->entries, called);
+    const Elf64_Shdr *section; /* an executable segment may hold the fatbins too */
+    for (size_t i = 0; (section = elf_section(elf, i)); i++)
+        if (section->sh_flags & SHF_EXECINSTR)
+            mark_calls(elf, section, &copy->entries, called);
     for (size_t i = 0; face && i < copy->entries.count; i++)
         if (called[i])
             check_call(inspection, face, copy->entries.items[i].name);
@@ -142,94 +139,87 @@ static void inspect_imports(struct inspection *inspection, const struct elf *elf
     VEC_FREE(&check.seen);
 }
 
-static void inspect_object(struct inspection *inspection, const struct elf *elf, const char *path)
+static void inspect_runtimes(struct inspection *inspection, const struct inspected_object *object)
 {
-    struct cuda_scan scan = cuda_scan_object(elf, path, accel_core.runtime_face);
+    struct cuda_scan scan = cuda_scan_object(&object->elf, object->path, accel_core.runtime_face);
     VEC_EACH (copy, &scan.copies) {
         if (copy->method == FOUND_BY_EXPORT)
             inspect_fact(inspection, "runtime", "this is CUDA %u's shared runtime", copy->major);
         else
-            inspect_static_runtime(inspection, elf, copy);
+            inspect_static_runtime(inspection, &object->elf, copy);
     }
-    if (scan.may_have_unknown_runtime && cuda_scan_confirms_runtime(elf))
+    if (scan.may_have_unknown_runtime && cuda_scan_confirms_runtime(&object->elf))
         INSPECT_OBSTACLE(inspection,
                          "the layout of its stripped static runtime; " UNKNOWN_RUNTIME_ADVICE);
     if (scan.static_library)
         INSPECT_OBSTACLE(inspection, "a shared library: %s", scan.static_library->reason);
     cuda_scan_free(&scan);
-
-    inspect_imports(inspection, elf);
-    inspect_device_code(inspection, elf);
 }
 
-static bool open_object(const char *path, struct mapped_file *file, struct elf *elf,
-                        struct diag *diag)
+/* A package may load its own libraries by their paths, before those that need them. */
+static void inspect_missing(struct inspection *inspection, const struct inspect_target *target,
+                            const struct inspected_object *object)
 {
-    return file_map(path, file) ? elf_open(elf, file->data, file->size, diag)
-                                : diag_fail(diag, "%m");
-}
-
-static void inspect_library(const char *soname, const char *path, void *context)
-{
-    struct inspection *inspection = context;
-    if (library_needs_gpu(soname) || accel_core.library_face(soname) ||
-        (path && runtime_major_of_soname(soname)))
-        return; /* already reported under the object that needs it */
-    struct mapped_file file = {0};
-    struct elf elf;
-    struct diag diag;
-    inspection->unannounced = path ? path : soname;
-    if (!path)
-        INSPECT_OBSTACLE(inspection, "this library, which the loader does not find");
-    else if (!open_object(path, &file, &elf, &diag))
-        INSPECT_OBSTACLE(inspection, "a readable library: %s", diag.text);
-    else
-        inspect_object(inspection, &elf, path);
-    file_unmap(&file);
-}
-
-static void inspect_program(struct inspection *inspection, const struct elf *elf, const char *path)
-{
-    inspection->unannounced = path;
-    inspect_object(inspection, elf, path);
-    bool dynamic = elf_dynamic_string(elf, DT_NEEDED, 0);
-    if (dynamic && !needed_libraries_each(path, inspect_library, inspection)) {
-        inspection->unannounced = path;
+    size_t before = inspection->obstacles;
+    VEC_EACH (soname, &object->missing)
+        if (target->is_one_file || !inspect_target_has_library(target, *soname))
+            INSPECT_OBSTACLE(inspection, "the library %s, which the loader does not find", *soname);
+    if (object->is_unlisted)
         INSPECT_OBSTACLE(inspection, "its libraries, which the loader could not list");
-    }
+    inspection->cannot_start |= target->is_one_file && inspection->obstacles > before;
+}
 
+static void inspect_way_in(struct inspection *inspection, const struct inspected_object *program)
+{
     struct stat status;
-    inspection->unannounced = path;
-    if (inspection->facts && !dynamic)
+    size_t before = inspection->obstacles;
+    inspection->unannounced = program->path;
+    bool is_library = ((const Elf64_Ehdr *)program->elf.file)->e_entry == 0;
+    if (!is_library && !elf_dynamic_string(&program->elf, DT_NEEDED, 0))
         INSPECT_OBSTACLE(inspection,
                          "a way in: it is statically linked, so nothing can be preloaded");
-    if (inspection->facts && stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
+    if (stat(program->path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
         INSPECT_OBSTACLE(inspection,
                          "a way in: it is setuid or setgid, so nothing can be preloaded");
+    inspection->cannot_start |= inspection->obstacles > before;
 }
 
-int tool_inspect(const char *name)
+static const char *verdict(const struct inspection *inspection)
 {
-    SCOPED_TEXT command =
-        !strchr(name, '/') && access(name, F_OK) != 0 ? path_of_command(name) : NULL;
-    const char *path = command ? command : name;
-    struct mapped_file file = {0};
-    struct elf elf;
+    if (inspection->cannot_start)
+        return "will not run";
+    if (inspection->lacking_kernels > inspection->sound_kernels && !inspection->has_cpu_kernels)
+        return "will not run, unless it launches none of the kernels that are lacking";
+    if (inspection->obstacles)
+        return "will run only if it never comes to what is lacking";
+    return inspection->facts ? "will run"
+                             : "links no CUDA; inspect any library that it loads with dlopen";
+}
+
+int tool_inspect(const char *name, bool is_full)
+{
+    struct inspect_target target;
     struct diag diag;
-    if (!open_object(path, &file, &elf, &diag) ||
-        (!elf.segment_count && !diag_fail(&diag, "an object file, which must be linked first"))) {
-        log_message("cannot inspect %s: %s", path, diag.text);
+    if (!inspect_target_open(&target, name, &diag)) {
+        log_message("cannot inspect %s: %s", name, diag.text);
         return TOOL_FAILED;
     }
 
-    struct inspection inspection = {0};
-    inspect_program(&inspection, &elf, path);
-    file_unmap(&file);
-    if (inspection.obstacles)
-        printf("%s will not run, unless it never comes to what is lacking\n", path);
-    else if (inspection.facts)
-        printf("%s will run\n", path);
-    else
-        printf("%s links no CUDA; inspect any library that it loads with dlopen\n", path);
+    struct inspection inspection = {.is_full = is_full};
+    inspect_survey_code(&inspection, &target);
+    VEC_EACH (object, &target.objects) {
+        inspection.unannounced = object->path;
+        inspect_runtimes(&inspection, object);
+        inspect_imports(&inspection, &object->elf);
+        inspect_device_code(&inspection, object);
+        /* Among many files, one that has nothing to do with CUDA is not our concern. */
+        if (target.is_one_file || !inspection.unannounced)
+            inspect_missing(&inspection, &target, object);
+    }
+    if (target.is_one_file && inspection.facts)
+        inspect_way_in(&inspection, &target.objects.items[0]);
+    if (inspection.has_sampled)
+        puts("Only a sample of the kernels was loaded; --inspect-full loads them all.");
+    printf("%s %s\n", target.name, verdict(&inspection));
     return inspection.obstacles ? TOOL_NO : TOOL_YES;
 }

@@ -1,5 +1,5 @@
-/* The part of accel-run --inspect that lists an object's fatbins and loads each kernel with the
- * engine, to find the kernels that have no PTX or use something unsupported. */
+/* The part of accel-run --inspect that lists an object's fatbins and loads their kernels with the
+ * engine, to find those that have no PTX or use something unsupported. */
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -9,20 +9,37 @@
 #include "base/text.h"
 #include "base/vec.h"
 #include "engine/engine.h"
+#include "engine/fatbin/cubin.h"
 #include "engine/fatbin/fatbin.h"
+#include "shim/device/code/ptx_units.h"
 #include "shim/device/lifecycle/externals.h"
+#include "shim/torch/bridge_library.h"
 #include "tools/commands/inspect.h"
 
 enum { MAX_SHOWN = 10, DEFAULT_CAPABILITY = 80 };
 
+#define WHOLE_SECTION ".nv_fatbin"
+#define RELOCATABLE_SECTION "__nv_relfatbin"
+
+/* How much code --inspect decompresses, and how much of that it parses. Each takes a second or two.
+ */
+enum { DECOMPRESSED_BYTES = 256 << 20, PARSED_BYTES = 32 << 20 };
+
 typedef VEC(struct fatbin) fatbin_list;
-typedef VEC(struct ptx_text) unit_list;
+
+/* Takes one item in every `stride`, starting with the first. */
+struct sample {
+    size_t stride, seen;
+};
 
 struct kernel_inventory {
     struct inspection *inspection;
+    const char *path;
     struct arena memory;
-    struct names kernels; /* those in the PTX */
+    struct names kernels; /* those that have been met, with PTX or without */
+    struct sample fatbins_with_ptx, fatbins_without, parsed;
     size_t failures;
+    bool has_advised, has_sampled;
     VEC(struct variable_mapping {
         void *start;
         size_t size;
@@ -30,7 +47,15 @@ struct kernel_inventory {
     variables;
 };
 
-/* The fatbins in a section follow each other, with zero padding between them. */
+static bool takes(struct kernel_inventory *inventory, struct sample *sample)
+{
+    bool is_taken = sample->seen++ % sample->stride == 0;
+    inventory->has_sampled |= !is_taken;
+    return is_taken;
+}
+
+/* The fatbins in a section follow each other, with zero padding between them. Damage ends the list,
+ * and is reported if there is an `inspection`. */
 static fatbin_list fatbins_in(struct inspection *inspection, const struct elf *elf,
                               const char *name)
 {
@@ -46,8 +71,9 @@ static fatbin_list fatbins_in(struct inspection *inspection, const struct elf *e
             VEC_PUSH(&fatbins, fatbin);
             offset += fatbin.size;
         } else {
-            INSPECT_OBSTACLE(inspection, "a sound fatbin at offset %#zx: %s",
-                             section->sh_offset + offset, diag.text);
+            if (inspection)
+                INSPECT_OBSTACLE(inspection, "a sound fatbin at offset %#zx: %s",
+                                 section->sh_offset + offset, diag.text);
             break;
         }
     }
@@ -82,9 +108,10 @@ static void show_architectures(struct inspection *inspection, const fatbin_list 
 static void fail(struct kernel_inventory *inventory, const char *what, const char *symbol,
                  const char *why)
 {
-    SCOPED_TEXT name = demangle(symbol);
-    if (inventory->failures++ < MAX_SHOWN)
-        INSPECT_OBSTACLE(inventory->inspection, "%s %.200s: %s", what, name, why);
+    if (inventory->failures++ >= MAX_SHOWN)
+        return;
+    SCOPED_TEXT name = demangle_briefly(symbol);
+    INSPECT_OBSTACLE(inventory->inspection, "%s %s%s%s", what, name, *why ? ": " : "", why);
 }
 
 /* Uses mmap(), because a variable may be large and is seldom written. */
@@ -99,16 +126,31 @@ static void *place_variable(void *context, const struct variable *variable)
     return VEC_PUSH(&inventory->variables, (struct variable_mapping){start, size})->start;
 }
 
+/* False if the kernel has been met before. */
+static bool meet_kernel(struct kernel_inventory *inventory, const char *name)
+{
+    if (names_get(&inventory->kernels, slice_of(name)))
+        return false;
+    char *kept = arena_string(&inventory->memory, name, strlen(name));
+    names_set(&inventory->kernels, slice_of(kept), kept);
+    return true;
+}
+
 static void load_kernels(struct kernel_inventory *inventory, struct program *program)
 {
+    struct inspection *inspection = inventory->inspection;
     for (size_t i = 0; i < program_kernel_count(program); i++) {
         const char *name = program_kernel_name(program, i);
+        size_t weight = meet_kernel(inventory, name) * inventory->fatbins_with_ptx.stride;
         struct kernel *kernel;
         struct diag diag = {.text = "its variables do not fit in memory"};
-        if (program_kernel(program, name, &kernel, &diag) != LOOKUP_FOUND)
+        if (!takes(inventory, &inventory->parsed) ||
+            program_kernel(program, name, &kernel, &diag) == LOOKUP_FOUND) {
+            inspection->sound_kernels += weight;
+        } else {
+            inspection->lacking_kernels += weight;
             fail(inventory, "what is needed by the kernel", name, diag.text);
-        char *kept = arena_string(&inventory->memory, name, strlen(name));
-        names_set(&inventory->kernels, slice_of(kept), kept);
+        }
     }
 }
 
@@ -116,19 +158,15 @@ static void load_kernels(struct kernel_inventory *inventory, struct program *pro
 static void load_program(struct kernel_inventory *inventory, const struct fatbin *fatbins,
                          size_t count)
 {
-    unsigned capability = options()->arch ? options()->arch : DEFAULT_CAPABILITY;
-    unit_list units = {0};
+    ptx_list texts = {0};
     struct diag diag;
-    for (size_t i = 0; i < count; i++) {
-        struct fatbin_entry entry;
-        if (!fatbin_choose_ptx(&fatbins[i], capability, &entry))
-            continue;
-        char *text = fatbin_read_ptx(&entry, &diag);
-        if (text)
-            VEC_PUSH(&units, (struct ptx_text){.name = "PTX", .text = text});
-        else
+    for (size_t i = 0; i < count; i++)
+        if (!ptx_extract((struct slice){fatbins[i].data, fatbins[i].size},
+                         inventory->inspection->capability, &texts, &diag))
             fail(inventory, "a sound", "fatbin", diag.text);
-    }
+    VEC(struct ptx_text) units = {0};
+    VEC_EACH (text, &texts)
+        VEC_PUSH(&units, (struct ptx_text){.name = "PTX", .text = *text});
 
     struct program_callbacks host = {
         .context = inventory, .place = place_variable, .find_function = externals_find};
@@ -143,9 +181,17 @@ static void load_program(struct kernel_inventory *inventory, const struct fatbin
     VEC_EACH (variable, &inventory->variables)
         munmap(variable->start, variable->size);
     VEC_FREE(&inventory->variables);
-    VEC_EACH (unit, &units)
-        free((char *)unit->text);
     VEC_FREE(&units);
+    ptx_list_free(&texts);
+}
+
+/* Its `kind` is 0 if the fatbin has no cubin. */
+static struct fatbin_entry first_cubin(const struct fatbin *fatbin)
+{
+    for (struct fatbin_entry entry = {0}; fatbin_next(fatbin, &entry);)
+        if (entry.kind == FATBIN_CUBIN)
+            return entry;
+    return (struct fatbin_entry){0};
 }
 
 /* A fatbin with no PTX is not an error in itself: nvcc adds one to every executable, and with -rdc
@@ -155,47 +201,128 @@ static void find_kernels_without_ptx(struct kernel_inventory *inventory,
                                      const struct fatbin *fatbin)
 {
     static const char marker[] = ".nv.constant0.";
-    struct fatbin_entry entry = {0};
-    while (fatbin_next(fatbin, &entry) && entry.kind != FATBIN_CUBIN)
-        ;
-    if (fatbin_lowest_ptx(fatbin) || entry.kind != FATBIN_CUBIN)
-        return;
-    SCOPED_TEXT cubin = fatbin_read_ptx(&entry, &(struct diag){0});
+    struct fatbin_entry entry = first_cubin(fatbin);
+    SCOPED_TEXT cubin = entry.kind ? fatbin_read_ptx(&entry, &(struct diag){0}) : NULL;
     if (!cubin)
         return;
-    SCOPED_TEXT advice = text_format(
-        "rebuild it with nvcc -gencode arch=compute_%u,code=compute_%u", entry.arch, entry.arch);
+    SCOPED_TEXT advice = ptx_units_advice(fatbin, inventory->path);
     const char *end = cubin + entry.uncompressed_size;
     for (const char *name = cubin;
          (name = memmem(name, (size_t)(end - name), marker, strlen(marker)));) {
         name += strlen(marker);
-        if (!names_get(&inventory->kernels, slice_of(name))) {
-            char *kept = arena_string(&inventory->memory, name, strlen(name));
-            names_set(&inventory->kernels, slice_of(kept), kept);
-            fail(inventory, "PTX for the kernel", name, advice);
+        if (meet_kernel(inventory, name)) {
+            inventory->inspection->lacking_kernels += inventory->fatbins_without.stride;
+            fail(inventory, "PTX for the kernel", name, inventory->has_advised ? "" : advice);
+            inventory->has_advised = true;
         }
     }
 }
 
-void inspect_device_code(struct inspection *inspection, const struct elf *elf)
+/* The bytes that are decompressed to examine the fatbin. */
+static size_t code_size(const struct fatbin *fatbin, unsigned capability)
 {
-    fatbin_list whole = fatbins_in(inspection, elf, ".nv_fatbin");
-    fatbin_list relocatable = fatbins_in(inspection, elf, "__nv_relfatbin");
+    struct fatbin_entry entry;
+    return fatbin_choose_ptx(fatbin, capability, &entry)
+               ? entry.uncompressed_size
+               : 2 * first_cubin(fatbin).uncompressed_size;
+}
+
+/* As in a run, units that were linked together need the lowest of their capabilities. */
+void inspect_survey_code(struct inspection *inspection, const struct inspect_target *target)
+{
+    unsigned needed = DEFAULT_CAPABILITY;
+    VEC_EACH (object, &target->objects) {
+        fatbin_list whole = fatbins_in(NULL, &object->elf, WHOLE_SECTION);
+        fatbin_list relocatable = fatbins_in(NULL, &object->elf, RELOCATABLE_SECTION);
+        unsigned linked = 0;
+        VEC_EACH (fatbin, &relocatable) {
+            unsigned lowest = fatbin_lowest_ptx(fatbin);
+            linked = lowest && (!linked || lowest < linked) ? lowest : linked;
+            inspection->code_size += code_size(fatbin, needed);
+        }
+        needed = MAX(needed, linked);
+        VEC_EACH (fatbin, &whole) {
+            needed = MAX(needed, fatbin_lowest_ptx(fatbin));
+            inspection->code_size += code_size(fatbin, needed);
+        }
+        VEC_FREE(&whole);
+        VEC_FREE(&relocatable);
+    }
+    inspection->capability = options()->arch ?: needed;
+}
+
+/* Whether shim/torch/torch.c would run CPU kernels in place of the object's. */
+static bool is_replaced_by_cpu_kernels(const char *path, const fatbin_list *fatbins)
+{
+    size_t with_ptx = 0;
+    VEC_EACH (fatbin, fatbins)
+        with_ptx += fatbin_lowest_ptx(fatbin) != 0;
+    bool is_pytorchs = strcmp(basename(path), TORCH_CUDA_LIBRARY) == 0 ||
+                       strcmp(basename(path), "libtorch_cuda_linalg.so") == 0;
+    if (is_pytorchs && options()->torch_kernels == TORCH_KERNELS_CPU)
+        return true;
+    return (is_pytorchs || strstr(path, "/torchvision/")) &&
+           options()->torch_kernels != TORCH_KERNELS_CUDA && 2 * with_ptx < fatbins->count;
+}
+
+/* The strides come from the size of all the objects, so that they share the time. Fatbins without
+ * PTX are sampled apart, or a few among many with PTX would be missed. */
+static void plan_samples(struct kernel_inventory *inventory, const fatbin_list *relocatable)
+{
+    const struct inspection *inspection = inventory->inspection;
+    size_t size = inspection->is_full ? 0 : inspection->code_size, linked = 0;
+    size_t stride = 1 + size / DECOMPRESSED_BYTES;
+    VEC_EACH (fatbin, relocatable)
+        linked += inspection->is_full ? 0 : code_size(fatbin, inspection->capability);
+    inventory->fatbins_with_ptx.stride = inventory->fatbins_without.stride = stride;
+    inventory->parsed.stride = 1 + MAX(size / stride, linked) / PARSED_BYTES;
+}
+
+static void check_kernels(struct kernel_inventory *inventory, const fatbin_list *whole,
+                          const fatbin_list *relocatable)
+{
+    struct inspection *inspection = inventory->inspection;
+    fatbin_list without_ptx = {0};
+    plan_samples(inventory, relocatable);
+    VEC_EACH (fatbin, whole) {
+        bool has_ptx = fatbin_lowest_ptx(fatbin);
+        if (!has_ptx && !first_cubin(fatbin).kind)
+            continue;
+        if (!takes(inventory, has_ptx ? &inventory->fatbins_with_ptx : &inventory->fatbins_without))
+            continue;
+        load_program(inventory, fatbin, 1); /* a cubin may carry PTX */
+        if (!has_ptx)
+            VEC_PUSH(&without_ptx, *fatbin);
+    }
+    load_program(inventory, relocatable->items, relocatable->count);
+    VEC_EACH (fatbin, &without_ptx)
+        find_kernels_without_ptx(inventory, fatbin);
+    VEC_FREE(&without_ptx);
+
+    if (inventory->failures > MAX_SHOWN)
+        INSPECT_OBSTACLE(inspection, "the like for %zu more", inventory->failures - MAX_SHOWN);
+    bool has_met_all = inventory->fatbins_with_ptx.stride == 1 || !inventory->has_sampled;
+    inspect_fact(inspection, "kernels", "%s%zu", has_met_all ? "" : "at least ",
+                 inventory->kernels.count);
+    inspection->has_sampled |= inventory->has_sampled;
+}
+
+void inspect_device_code(struct inspection *inspection, const struct inspected_object *object)
+{
+    fatbin_list whole = fatbins_in(inspection, &object->elf, WHOLE_SECTION);
+    fatbin_list relocatable = fatbins_in(inspection, &object->elf, RELOCATABLE_SECTION);
     if (!whole.count && !relocatable.count)
         return;
     show_architectures(inspection, &whole, &relocatable, FATBIN_PTX);
     show_architectures(inspection, &whole, &relocatable, FATBIN_CUBIN);
 
-    struct kernel_inventory inventory = {.inspection = inspection};
-    VEC_EACH (fatbin, &whole)
-        load_program(&inventory, fatbin, 1);
-    load_program(&inventory, relocatable.items, relocatable.count);
-    VEC_EACH (fatbin, &whole)
-        find_kernels_without_ptx(&inventory, fatbin);
-    if (inventory.failures > MAX_SHOWN)
-        INSPECT_OBSTACLE(inspection, "the like for %zu more", inventory.failures - MAX_SHOWN);
-    inspect_fact(inspection, "kernels", "%zu", inventory.kernels.count);
-
+    struct kernel_inventory inventory = {.inspection = inspection, .path = object->path};
+    if (is_replaced_by_cpu_kernels(object->path, &whole)) {
+        inspect_fact(inspection, "kernels", "PyTorch's CPU kernels run in their place");
+        inspection->has_cpu_kernels = true;
+    } else {
+        check_kernels(&inventory, &whole, &relocatable);
+    }
     names_free(&inventory.kernels);
     arena_free(&inventory.memory);
     VEC_FREE(&whole);

@@ -9,7 +9,9 @@ int main(int argc, char **argv)
     const char *command = argc > 1 ? argv[1] : "", *file = argc > 2 ? argv[2] : "";
     setvbuf(stdout, NULL, _IOLBF, 0); /* keeps the output in order with stderr */
     if (strcmp(command, "inspect") == 0)
-        return tool_inspect(file);
+        return tool_inspect(file, false);
+    if (strcmp(command, "inspect-full") == 0)
+        return tool_inspect(file, true);
     if (strcmp(command, "learn") == 0)
         return tool_learn(file);
     if (strcmp(command, "doctor") == 0)

@@ -42,8 +42,8 @@ enum status code_read(struct slice code, ptx_list *units, struct diag *diag)
         return refuse(STATUS_INVALID_IMAGE, diag);
     if (units->count > before)
         return STATUS_OK;
-    diag_fail(diag, "it has only machine code; build it with nvcc -ptx, or add -lineinfo, which "
-                    "keeps the PTX in a cubin");
+    diag_fail(diag, "it has only machine code; compile it again under accel-run or with -lineinfo, "
+                    "either of which keeps the PTX in a cubin, or load the PTX itself");
     return refuse(STATUS_NO_IMAGE_FOR_DEVICE, diag);
 }
 

@@ -9,13 +9,13 @@
 
 #include "base/log.h"
 #include "base/run/quirks.h"
+#include "base/text.h"
 #include "engine/fatbin/cubin.h"
-#include "engine/fatbin/fatbin.h"
 
 /* The loaded ELF object that some bytes are in. */
 struct origin {
     uintptr_t address;
-    const char *file;
+    const char *path, *file;
     size_t file_offset;
     size_t available; /* to the end of the segment, which a damaged size must not take us past */
 };
@@ -28,8 +28,8 @@ static int search_object(struct dl_phdr_info *object, size_t size UNUSED, void *
         size_t offset = origin->address - (object->dlpi_addr + segment->p_vaddr);
         if (segment->p_type != PT_LOAD || offset >= segment->p_memsz)
             continue;
-        origin->file =
-            *object->dlpi_name ? basename(object->dlpi_name) : program_invocation_short_name;
+        origin->path = *object->dlpi_name ? object->dlpi_name : program_invocation_name;
+        origin->file = basename(origin->path);
         origin->file_offset = segment->p_offset + offset;
         origin->available = segment->p_memsz - offset;
         return true;
@@ -41,6 +41,7 @@ static struct origin origin_of(const void *data)
 {
     struct origin origin = {
         .address = (uintptr_t)data,
+        .path = "memory",
         .file = "memory",
         .available = UINTPTR_MAX - (uintptr_t)data,
     };
@@ -77,23 +78,26 @@ static const char *keep(struct ptx_units *units, const char *text)
     return arena_string(&units->names, text, strlen(text));
 }
 
-static void advise_adding_ptx(const struct fatbin *fatbin, const struct origin *origin,
-                              struct ptx_units *units)
+char *ptx_units_advice(const struct fatbin *fatbin, const char *path)
 {
     struct fatbin_entry first = {0};
     unsigned arch = fatbin_next(fatbin, &first) ? first.arch : 80;
-    char held[256], advice[768];
+    char held[256];
     fatbin_describe(fatbin, held, sizeof held);
-    const struct quirk *quirk = quirk_with_advice_for(origin->file);
+    const char *file = basename(path);
+    const struct quirk *quirk = quirk_with_advice_for(file);
     if (quirk)
-        snprintf(advice, sizeof advice, "this build of %s has no PTX, only %s, %s",
-                 quirk->application, held, quirk->advice);
-    else
-        snprintf(advice, sizeof advice,
-                 "%s has code with no PTX, only %s; rebuild it with nvcc -gencode arch=compute_%u,"
-                 "code=compute_%u (in CMake, add %u-virtual to CUDA_ARCHITECTURES)",
-                 origin->file, held, arch, arch, arch);
-    units->skipped = keep(units, advice);
+        return text_format("this build of %s has no PTX, only %s, %s", quirk->application, held,
+                           quirk->advice);
+    if (strstr(path, "/site-packages/") || strstr(path, "/dist-packages/"))
+        return text_format("%s has code with no PTX, only %s; try conda-forge's build of its "
+                           "package or an older release, or build it from source under accel-run, "
+                           "as in `accel-run pip install .`",
+                           file, held);
+    return text_format("%s has code with no PTX, only %s; rebuild it under accel-run, as in "
+                       "`accel-run make -B`, or with nvcc -gencode arch=compute_%u,code=compute_%u "
+                       "(in CMake, add %u-virtual to CUDA_ARCHITECTURES)",
+                       file, held, arch, arch, arch);
 }
 
 static void warn_once_of_newer_ptx(const struct origin *origin, unsigned arch, unsigned capability)
@@ -155,8 +159,10 @@ static bool read_unit(const struct origin *origin, unsigned capability, bool is_
     if (!fatbin_choose_ptx(&fatbin, capability, &entry)) {
         size_t before = units->texts.count;
         read_carried(origin, capability, units, damage);
-        if (units->texts.count == before && !units->skipped)
-            advise_adding_ptx(&fatbin, origin, units);
+        if (units->texts.count == before && !units->skipped) {
+            SCOPED_TEXT advice = ptx_units_advice(&fatbin, origin->path);
+            units->skipped = keep(units, advice);
+        }
         return true;
     }
     char *text = fatbin_read_ptx(&entry, damage);

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 #include "engine/engine.h"
+#include "engine/fatbin/fatbin.h"
 #include "shim/device/status.h"
 
 /* The PTX of one module, with a text for each compilation unit. A zeroed struct is empty. */
@@ -18,6 +19,9 @@ struct ptx_units {
 
 /* The name, without its folder, of the program or library that holds a fatbin. */
 const char *ptx_units_file_name(const void *wrapper);
+
+/* Tells the user how to get PTX for a fatbin of that file which has none. The caller frees it. */
+char *ptx_units_advice(const struct fatbin *fatbin, const char *path);
 
 /* The lowest compute capability that can run all of the PTX, or 0 if there is none. Reads only
  * the headers. */
