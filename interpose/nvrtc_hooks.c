@@ -17,8 +17,7 @@ struct rebinding {
 
 typedef VEC(struct rebinding) rebindings;
 
-/* nvJitLink also exports each function as __NAME_MAJOR_MINOR. */
-static bool is_form_of(const char *symbol, const char *name)
+bool rtc_symbol_is(const char *symbol, const char *name)
 {
     return starts_with(symbol, "__")
                ? starts_with(symbol + 2, name) && symbol[2 + strlen(name)] == '_'
@@ -73,7 +72,7 @@ static void wrap(const struct elf *elf, const struct rtc_hook *hooks)
     for (const Elf64_Sym *s = symbols.items; ready && s < symbols.items + symbols.count; s++) {
         const char *name = elf_symbol_name(&symbols, s);
         for (enum rtc_call call = 0; call < RTC_CALL_COUNT; call++) {
-            if (s->st_shndx == SHN_UNDEF || !is_form_of(name, hooks[call].name))
+            if (s->st_shndx == SHN_UNDEF || !rtc_symbol_is(name, hooks[call].name))
                 continue;
             uintptr_t original = elf->bias + s->st_value, thunk = (uintptr_t)thunks.next;
             if (!compiler->original[call] || !starts_with(name, "__"))

@@ -10,6 +10,8 @@
 #include "interpose/go_exit.h"
 #include "interpose/nvrtc_hooks.h"
 #include "interpose/process/core_library.h"
+#include "interpose/quirk_triggers.h"
+#include "interpose/static_compilers.h"
 
 static VEC(struct patch_target *) targets;
 
@@ -156,7 +158,9 @@ static void examine(const struct loaded_object *object, enum concurrent_calls ca
         add(watch, calls);
     cuda_scan_free(&scan);
     rtc_library_wrap(object);
+    static_compilers_wrap(object, calls);
     go_exit_divert(object);
+    quirks_at_load(object->name);
 }
 
 /* Even while unpatched we must log what a new object registers, or the emulation would lack those
@@ -206,6 +210,19 @@ void patch_table_update(enum concurrent_calls calls)
     VEC_FREE(&objects);
     before = now;
     busy--;
+}
+
+bool patch_table_is_in_runtime(const struct loaded_object *object, const void *code)
+{
+    VEC_EACH (each, &targets) {
+        const struct patch_target *target = *each;
+        if (target->object.elf.segments == object->elf.segments &&
+            target->registration.functions[SIDE_REAL][CALL_FAT_BINARY] &&
+            code >= (void *)target->sites[0].address &&
+            code <= (void *)target->sites[target->count - 1].address)
+            return true;
+    }
+    return false;
 }
 
 size_t patch_table_list(struct accel_symbol *symbols, size_t capacity)

@@ -16,4 +16,7 @@ bool patch_table_apply(enum patch_level level);
 void patch_table_lift_hooks(void);
 void patch_table_restore_hooks(void);
 
+/* Whether the code lies among the original entry points of a runtime in the object. */
+bool patch_table_is_in_runtime(const struct loaded_object *object, const void *code);
+
 size_t patch_table_list(struct accel_symbol *symbols, size_t capacity);

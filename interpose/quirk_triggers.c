@@ -4,6 +4,7 @@
 #include "interpose/quirk_triggers.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -31,6 +32,14 @@ void quirks_at_program_start(int argc, char **argv)
     execv(keeper, command);
     log_message("cannot start %s, so %s will not keep the PTX: %m", keeper, program);
     free(command);
+}
+
+/* PyCUDA does not create a cache folder that it is given. */
+void quirks_at_load(const char *path)
+{
+    const char *name = quirks[QUIRK_PYCUDA_CACHE].variables[0].name;
+    if (strstr(path, "/pycuda/_driver") && getenv(name) && !quirk_variable_is_users(name))
+        make_directories(getenv(name), S_IRWXU);
 }
 
 /* Only .rodata is searched, because the segment that holds it also holds the fatbins, which can be

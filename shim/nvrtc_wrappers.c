@@ -1,5 +1,5 @@
-/* Collects the PTX of each NVRTC compilation and nvJitLink link, and appends it to the cubin that
- * the program fetches. */
+/* Collects the PTX of each job of NVRTC, nvJitLink and nvPTXCompiler, and appends it to the cubin
+ * that the program fetches. */
 #include "shim/nvrtc_wrappers.h"
 
 #include "base/file.h"
@@ -10,7 +10,7 @@
 /* From an input with several PTX entries this takes the lowest, which suits any device. */
 enum { ANY_CAPABILITY = 0 };
 
-/* Both libraries return a result through two calls: `size_call`, and the next in `enum rtc_call`.
+/* The libraries return a result through two calls: `size_call`, and the next in `enum rtc_call`.
  * The caller frees the result, which ends in an extra NUL. */
 static int fetch(const struct rtc_library *compiler, enum rtc_call size_call, void *handle,
                  struct slice *result)
@@ -32,8 +32,11 @@ static int deliver(const struct rtc_library *compiler, enum rtc_call size_call, 
         return compiler->original[size_call + !size](handle, size ? size : bytes);
     struct slice plain, whole = {0};
     int error = fetch(compiler, size_call, handle, &plain);
+    /* A static NVRTC gets its cubin from nvPTXCompiler, whose wrapper has added the PTX. */
+    struct slice bare = cubin_without_ptx(plain);
     if (!error && plain.length)
-        whole = cubin_with_ptx(plain, units);
+        whole = cubin_with_ptx(bare.length ? bare : plain, units);
+    free((void *)bare.start);
     if (!error && size)
         *size = whole.length;
     else if (whole.length)
@@ -102,6 +105,27 @@ static struct link *find_link(const void *handle)
     return NULL;
 }
 
+static void remember(struct link link)
+{
+    struct link *kept = xcalloc(1, sizeof *kept);
+    *kept = link;
+    HOLD(&lock);
+    VEC_PUSH(&links, kept);
+}
+
+static void forget(const struct rtc_library *compiler, void **handle)
+{
+    struct link *link = handle ? find_link(*handle) : NULL;
+    if (!link)
+        return;
+    if (link->ptx_link)
+        compiler->original[LINKER_DESTROY](&link->ptx_link);
+    ptx_list_free(&link->units);
+    HOLD(&lock);
+    VEC_REMOVE(&links, link);
+    free(link);
+}
+
 static void *create_ptx_link(const struct rtc_library *compiler, uint32_t count,
                              const char **options)
 {
@@ -122,26 +146,14 @@ static int create_link(const struct rtc_library *compiler, void **handle, uint32
                        const char **options)
 {
     int error = compiler->original[LINKER_CREATE](handle, count, options);
-    if (error)
-        return error;
-    struct link *link = xcalloc(1, sizeof *link);
-    *link = (struct link){.handle = *handle, .ptx_link = create_ptx_link(compiler, count, options)};
-    HOLD(&lock);
-    VEC_PUSH(&links, link);
-    return 0;
+    if (!error)
+        remember((struct link){*handle, .ptx_link = create_ptx_link(compiler, count, options)});
+    return error;
 }
 
 static int destroy_link(const struct rtc_library *compiler, void **handle)
 {
-    struct link *link = handle ? find_link(*handle) : NULL;
-    if (link) {
-        if (link->ptx_link)
-            compiler->original[LINKER_DESTROY](&link->ptx_link);
-        ptx_list_free(&link->units);
-        HOLD(&lock);
-        VEC_REMOVE(&links, link);
-        free(link);
-    }
+    forget(compiler, handle);
     return compiler->original[LINKER_DESTROY](handle);
 }
 
@@ -191,22 +203,63 @@ static int complete_link(const struct rtc_library *compiler, void *handle)
     return 0;
 }
 
-static int deliver_linked(const struct rtc_library *compiler, void *handle, size_t *size,
-                          void *bytes)
+static int deliver_linked(const struct rtc_library *compiler, enum rtc_call size_call, void *handle,
+                          size_t *size, void *bytes)
 {
     const struct link *link = find_link(handle);
-    return deliver(compiler, LINKER_GET_CUBIN_SIZE, handle, link ? &link->units : &(ptx_list){0},
-                   size, bytes);
+    return deliver(compiler, size_call, handle, link ? &link->units : &(ptx_list){0}, size, bytes);
 }
 
 static int get_linked_size(const struct rtc_library *compiler, void *handle, size_t *size)
 {
-    return deliver_linked(compiler, handle, size, NULL);
+    return deliver_linked(compiler, LINKER_GET_CUBIN_SIZE, handle, size, NULL);
 }
 
 static int get_linked(const struct rtc_library *compiler, void *handle, void *cubin)
 {
-    return deliver_linked(compiler, handle, NULL, cubin);
+    return deliver_linked(compiler, LINKER_GET_CUBIN_SIZE, handle, NULL, cubin);
+}
+
+/* A job of nvPTXCompiler is kept as a link with one input. */
+
+static int create_assembler(const struct rtc_library *compiler, void **handle, size_t size,
+                            const char *ptx)
+{
+    int error = compiler->original[ASSEMBLER_CREATE](handle, size, ptx);
+    if (error)
+        return error;
+    struct link link = {.handle = *handle};
+    ptx_extract((struct slice){ptx, size}, ANY_CAPABILITY, &link.units, &(struct diag){0});
+    remember(link);
+    return 0;
+}
+
+static int destroy_assembler(const struct rtc_library *compiler, void **handle)
+{
+    forget(compiler, handle);
+    return compiler->original[ASSEMBLER_DESTROY](handle);
+}
+
+static int assemble(const struct rtc_library *compiler, void *handle, int count,
+                    const char *const *options)
+{
+    int error = compiler->original[ASSEMBLER_COMPILE](handle, count, options);
+    struct link *link = error ? NULL : find_link(handle);
+    for (int i = 0; link && link->units.count && i < count; i++)
+        if (strstr(options[i], "-fmad") &&
+            (strstr(options[i], "false") || (i + 1 < count && !strcmp(options[i + 1], "false"))))
+            link->units.items[0] = ptx_marked_unfused(link->units.items[0]);
+    return error;
+}
+
+static int get_assembled_size(const struct rtc_library *compiler, void *handle, size_t *size)
+{
+    return deliver_linked(compiler, ASSEMBLER_GET_CUBIN_SIZE, handle, size, NULL);
+}
+
+static int get_assembled(const struct rtc_library *compiler, void *handle, void *cubin)
+{
+    return deliver_linked(compiler, ASSEMBLER_GET_CUBIN_SIZE, handle, NULL, cubin);
 }
 
 const struct rtc_hook rtc_hooks[RTC_CALL_COUNT] = {
@@ -223,4 +276,9 @@ const struct rtc_hook rtc_hooks[RTC_CALL_COUNT] = {
     [LINKER_GET_CUBIN] = {"nvJitLinkGetLinkedCubin", get_linked},
     [LINKER_GET_PTX_SIZE] = {"nvJitLinkGetLinkedPtxSize", NULL},
     [LINKER_GET_PTX] = {"nvJitLinkGetLinkedPtx", NULL},
+    [ASSEMBLER_CREATE] = {"nvPTXCompilerCreate", create_assembler},
+    [ASSEMBLER_DESTROY] = {"nvPTXCompilerDestroy", destroy_assembler},
+    [ASSEMBLER_COMPILE] = {"nvPTXCompilerCompile", assemble},
+    [ASSEMBLER_GET_CUBIN_SIZE] = {"nvPTXCompilerGetCompiledProgramSize", get_assembled_size},
+    [ASSEMBLER_GET_CUBIN] = {"nvPTXCompilerGetCompiledProgram", get_assembled},
 };

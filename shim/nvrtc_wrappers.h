@@ -1,6 +1,7 @@
-/* Wrappers around NVRTC and nvJitLink, NVIDIA's run-time compilation (RTC) libraries, which are
- * used and not replaced. The wrappers add the PTX to each cubin as an extra section, so that it
- * survives any cache on the way to the driver. The cubin stays valid for a GPU. */
+/* Wrappers around NVRTC, nvJitLink and nvPTXCompiler, NVIDIA's run-time compilation (RTC)
+ * libraries, which are used and not replaced. The wrappers add the PTX to each cubin as an extra
+ * section, so that it survives any cache on the way to the driver. The cubin stays valid for a GPU.
+ */
 #pragma once
 
 #include "base/macros.h"
@@ -19,10 +20,15 @@ enum rtc_call {
     LINKER_GET_CUBIN,
     LINKER_GET_PTX_SIZE,
     LINKER_GET_PTX,
+    ASSEMBLER_CREATE,
+    ASSEMBLER_DESTROY,
+    ASSEMBLER_COMPILE,
+    ASSEMBLER_GET_CUBIN_SIZE,
+    ASSEMBLER_GET_CUBIN,
     RTC_CALL_COUNT,
 };
 
-/* The original functions of one loaded copy of either library. Each returns 0 for success. */
+/* The original functions of one loaded copy of these libraries. Each returns 0 for success. */
 struct rtc_library {
     int (*original[RTC_CALL_COUNT])();
 };

@@ -68,6 +68,7 @@ accel_empty_cache
 accel_is_patched
 accel_memory_stats
 accel_patch_cuda
+accel_private_caller_needs_export_table
 accel_private_exclusively
 accel_private_initial_value
 accel_reset_accumulated_memory_stats

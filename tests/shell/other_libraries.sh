@@ -70,4 +70,19 @@ test_a_programs_own_function_of_such_a_name_runs() {
     expect_equal "$(<stdout)" 0
 }
 
+test_export_tables_are_work_only_for_nvidias_code() {
+    echo 'int cuGetExportTable(const void **, const char *);
+        int ask(void) { const void *table = ""; return cuGetExportTable(&table, "0123456789abcdef") + !!table; }' >ask.c
+    echo 'int ask(void), cudaFree(void *); int main(void) { return cudaFree(0) || ask() != 801; }' >main.c
+    local driver=("-L$BUILD_DIR/interpose" -lcuda)
+    "$NVCC" main.c ask.c "${driver[@]}" -o asks_itself
+    expect_status 0 accel-run ./asks_itself
+    expect_equal "$(<stderr)" ''
+
+    cc -shared -fPIC ask.c "${driver[@]}" -Wl,-soname,libnvcuvid.so.1 -o libnvcuvid.so.1
+    "$NVCC" main.c -L. -l:libnvcuvid.so.1 "${driver[@]}" -o has_library
+    LD_LIBRARY_PATH=. expect_status 99 accel-run ./has_library
+    expect_match stderr '^accel-run: cuGetExportTable is not supported'
+}
+
 run_tests

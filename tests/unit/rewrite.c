@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "arch/host.h"
+#include "arch/trampoline.h"
 
 /* Returns 1, and spends nearly all its time within the bytes that a jump covers. */
 int slow_to_start(void);
@@ -81,6 +82,36 @@ START_TEST(threads_within_the_jump_are_let_out_first)
 }
 END_TEST
 
+/* Each returns 7 for 0 and 9 for anything else, and begins in another way. */
+int with_frame(long), with_short_jump(long), with_long_jump(long), with_global(long);
+int with_tail_call(long), with_stack_operand(long);
+__asm__(".text; zero: .long 0\n"
+        "with_frame: endbr64; push %r15; pop %r15; jmp with_short_jump\n"
+        "with_short_jump: test %rdi, %rdi; jnz 1f; mov $7, %eax; ret; 1: mov $9, %eax; ret\n"
+        "with_long_jump: test %edi, %edi; {disp32} jnz 1b; mov $7, %eax; ret\n"
+        "with_global: cmpl $0, zero(%rip); jz with_short_jump; ud2\n"
+        "with_tail_call: xor %eax, %eax; {disp32} jmp with_short_jump\n"
+        "with_stack_operand: mov %rdi, -8(%rsp); mov -8(%rsp), %rdi; jmp with_short_jump");
+
+START_TEST(a_trampoline_does_what_the_function_did)
+{
+    int (*const functions[])(long) = {with_frame,  with_short_jump, with_long_jump,
+                                      with_global, with_tail_call,  with_stack_operand};
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        struct thunks thunks;
+        unsigned char *entry = (unsigned char *)functions[i];
+        ck_assert(thunks_create(&thunks, 1, entry, entry, &diag));
+        ck_assert(arch_write_trampoline(thunks.start, entry));
+        ck_assert(thunks_seal(&thunks, &diag));
+        ck_assert_int_eq(((int (*)(long))thunks.start)(0), 7);
+        ck_assert_int_eq(((int (*)(long))thunks.start)(1), 9);
+        thunks_destroy(&thunks);
+    }
+    unsigned char code[ARCH_THUNK_BYTES];
+    ck_assert(!arch_write_trampoline(code, (unsigned char *)slow_to_start));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("rewrite");
@@ -89,6 +120,7 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(cases, prepare_site, NULL);
     tcase_add_test(cases, the_bytes_come_back);
     tcase_add_test(cases, threads_within_the_jump_are_let_out_first);
+    tcase_add_test(cases, a_trampoline_does_what_the_function_did);
     suite_add_tcase(suite, cases);
     return suite;
 }
