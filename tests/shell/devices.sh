@@ -62,6 +62,8 @@ test_nvidia_smi_answers_queries() {
     expect_output $'2, 8192\n0, 8192' --devices 3 \
         nvidia-smi -i 2,00000000:01:00.0 --query-gpu index,memory.free --format csv,noheader,nounits
 
+    expect_output '4, 16' nvidia-smi --query-gpu=pcie.link.gen.max,pcie.link.width.current --format=csv,noheader
+
     local every
     every=$(accel-run nvidia-smi --help-query-gpu | cut -d '"' -f 2 | paste -sd ,)
     expect_status 0 accel-run nvidia-smi --query-gpu="$every" --format=csv

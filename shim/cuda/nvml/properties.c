@@ -81,6 +81,29 @@ nvmlReturn_t ml_nvmlDeviceGetBusType(nvmlDevice_t handle, nvmlBusType_t *type)
     RETURN_PROPERTY(handle, type, NVML_BUS_TYPE_PCIE);
 }
 
+/* XLA logs an error unless the link has a generation and a width. Like the clocks, they are
+ * constants that say nothing about speed. */
+
+nvmlReturn_t ml_nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t handle, unsigned *generation)
+{
+    RETURN_PROPERTY(handle, generation, 4);
+}
+
+nvmlReturn_t ml_nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t handle, unsigned *lanes)
+{
+    RETURN_PROPERTY(handle, lanes, 16);
+}
+
+nvmlReturn_t ml_nvmlDeviceGetPcieSpeed(nvmlDevice_t handle, unsigned *megabits)
+{
+    RETURN_PROPERTY(handle, megabits, 16000);
+}
+
+nvmlReturn_t ml_nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t handle, unsigned *speed)
+{
+    RETURN_PROPERTY(handle, speed, NVML_PCIE_LINK_MAX_SPEED_16000MBPS);
+}
+
 nvmlReturn_t ml_nvmlDeviceGetBoardId(nvmlDevice_t handle, unsigned *id)
 {
     RETURN_PROPERTY(handle, id, (unsigned)gpu_pci_bus(gpu_of(handle)) << 8);
