@@ -47,6 +47,8 @@ void quirks_at_load(const char *path)
  */
 static bool is_affected_build(const struct quirk *quirk, const char *path)
 {
+    if (!quirk->has_string)
+        return true;
     struct mapped_file file = {0};
     struct elf elf;
     bool is_readable = file_map(path, &file) &&
@@ -59,6 +61,24 @@ static bool is_affected_build(const struct quirk *quirk, const char *path)
     return is_affected;
 }
 
+/* The user's own value for the flag wins. A variable that does not start with a flag is left alone,
+ * since XLA then takes it for the name of a file. */
+static bool lacks_flag(const struct quirk *quirk)
+{
+    if (!quirk->flag)
+        return false;
+    const char *flags = getenv(quirk->flag_variable) ?: "";
+    flags += strspn(flags, " \t\r\n");
+    return (!*flags || starts_with(flags, "--")) &&
+           !memmem(flags, strlen(flags), quirk->flag, strcspn(quirk->flag, "="));
+}
+
+static void add_flag(const struct quirk *quirk)
+{
+    SCOPED_TEXT flags = text_format("%s %s", quirk->flag, getenv(quirk->flag_variable) ?: "");
+    environment_set_for_this_program(quirk->flag_variable, flags);
+}
+
 /* Once the variables are set there are none left to set, so the notice is printed only once. */
 static void apply_if_affected(enum quirk_id id, const char *kernel_name)
 {
@@ -68,12 +88,15 @@ static void apply_if_affected(enum quirk_id id, const char *kernel_name)
         if (!missing && !quirk_variable_is_users(variable->name))
             missing = variable;
     struct loaded_object object;
-    if (!missing || !quirk_is_enabled(id) || !loader_object_at(kernel_name, &object))
+    if (!(missing || lacks_flag(quirk)) || !quirk_is_enabled(id) ||
+        !loader_object_at(kernel_name, &object))
         return;
     SCOPED_TEXT path = loader_path_of(&object);
     if (!is_affected_build(quirk, path))
         return;
-    if (quirk->notice)
+    if (lacks_flag(quirk))
+        add_flag(quirk);
+    if (quirk->notice && missing)
         log_message("%s %s (%s=%s; --no-quirks %s prevents this)", basename(path), quirk->notice,
                     missing->name, missing->value, quirk->name);
     EACH_QUIRK_VARIABLE (variable, id)

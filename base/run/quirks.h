@@ -23,8 +23,10 @@ struct quirk {
     struct quirk_variable variables[MAX_QUIRK_VARIABLES];
     /* How to recognise the builds that need the variables, and what to tell the user then. Such a
      * build registers a kernel with that prefix, and its .rodata has one string and lacks the
-     * other. */
+     * other, if those are given. */
     const char *kernel_prefix, *has_string, *lacks_string, *notice;
+    /* For such a build, a "--flag=value" to add to a variable that lists flags. */
+    const char *flag_variable, *flag;
     /* What to tell the user about a library that has no PTX. */
     const char *application, *advice_file_prefix, *advice;
 };

@@ -22,6 +22,7 @@ static const char *libraries;
  * recognised by their addresses, so that a child still gets an equal value from the program. */
 static struct private_variable {
     char *text;
+    char *inherited; /* what other programs get in its place, or NULL */
     struct private_variable *next;
 } * _Atomic private_variables;
 
@@ -100,17 +101,21 @@ void environment_save(void)
 void environment_set_for_this_program(const char *name, const char *value)
 {
     struct private_variable *variable = xcalloc(1, sizeof *variable);
-    *variable = (struct private_variable){text_format("%s=%s", name, value), private_variables};
+    const char *former = getenv(name);
+    *variable = (struct private_variable){text_format("%s=%s", name, value),
+                                          former ? text_format("%s=%s", name, former) : NULL,
+                                          private_variables};
     private_variables = variable;
     putenv(variable->text);
 }
 
-static bool is_private(const char *variable)
+/* Returns NULL if another program is not to have the variable. */
+static char *as_inherited(char *variable)
 {
     for (const struct private_variable *p = private_variables; p; p = p->next)
         if (p->text == variable)
-            return true;
-    return false;
+            return p->inherited;
+    return variable;
 }
 
 const char *environment_libraries(void)
@@ -255,8 +260,8 @@ int environment_for_program(char *const *variables, struct environment_request w
     char *copy[count + kept.count + COUNT_OF(lists) + 2], text[text_size], verdict[64];
     struct draft draft = {copy, 0, text};
     for (size_t i = 0; i < count; i++)
-        if (!is_private(variables[i]))
-            copy[draft.count++] = variables[i];
+        if ((copy[draft.count] = as_inherited(variables[i])))
+            draft.count++;
     copy[draft.count] = NULL;
 
     if (needs_repair)

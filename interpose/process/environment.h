@@ -8,7 +8,7 @@
 /* Must be called first. */
 void environment_save(void);
 
-/* Sets a variable that the programs which this one starts do not inherit. The caller holds the
+/* Sets a variable, but the programs which this one starts get what it was. The caller holds the
  * dynamic loader's lock. The functions after this one need no lock, and do not use the heap. */
 void environment_set_for_this_program(const char *name, const char *value);
 

@@ -138,6 +138,7 @@ def effect(quirk: Quirk) -> str:
     settings = settings.replace("$accel_cache", "CACHE").replace("$accel_lib", "LIB")
     parts = [
         settings and f"Sets {settings}" + (", and says so" if quirk.notice else ""),
+        f"Adds `{quirk.flag[1]}` to `{quirk.flag[0]}`" if quirk.flag else "",
         "Says which build to install when there is no PTX" if quirk.advice else "",
         quirk.effect,
     ]
@@ -247,9 +248,13 @@ def c_quirk_table() -> Lines:
     for quirk in QUIRKS:
         strings = {"name": quirk.name}
         if quirk.only_for:
-            if not quirk.variables or "$" in "".join(quirk.variables.values()):
-                sys.exit(f"{quirk.name}: only_for needs variables with plain values")
-            strings |= vars(quirk.only_for)
+            if not (quirk.variables or quirk.flag) or "$" in "".join(quirk.variables.values()):
+                sys.exit(f"{quirk.name}: only_for needs a flag, or variables with plain values")
+            strings |= {name: text for name, text in vars(quirk.only_for).items() if text}
+        if quirk.flag:
+            if not quirk.only_for:
+                sys.exit(f"{quirk.name}: a flag needs only_for")
+            strings["flag_variable"], strings["flag"] = quirk.flag
         if quirk.notice:
             if not quirk.only_for:
                 sys.exit(f"{quirk.name}: a notice needs only_for, or every run would print it")

@@ -12,8 +12,9 @@ class Build:
     """Recognises the affected builds of a library or program, even if static or stripped."""
 
     kernel_prefix: str  # it registers a kernel whose mangled name starts with this,
-    has_string: str  # its .rodata section has this string,
-    lacks_string: str  # and lacks this one, which came with the fix or soon after
+    # If only some such builds are affected:
+    has_string: str = ""  # its .rodata section has this string,
+    lacks_string: str = ""  # and lacks this one, which came with the fix or soon after
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,9 @@ class Quirk:
     # With this, the variables are set only in a process that loads such a build, while the build's
     # constructors run, and their values must be plain text. Otherwise the whole run gets them.
     only_for: Build | None = None
+    # A variable that lists flags, and a "--flag=value" to add to the user's unless they have that
+    # flag. It needs `only_for`.
+    flag: tuple[str, str] | None = None
     # Printed once when `only_for` matches. A quirk that changes which kernels run must have one.
     notice: str = ""
 
@@ -158,6 +162,23 @@ QUIRKS = [
             text="but these have it: PyPI's faiss-gpu 1.15.1, and conda-forge's faiss 1.10: "
             "CONDA_OVERRIDE_CUDA=12.9 conda install -c conda-forge 'faiss=1.10.0=*cuda*'",
         ),
+    ),
+    Quirk(
+        name="xla-autotune",
+        application="JAX and TensorFlow",
+        versions="all",
+        reason="XLA would time dozens of kernels for each product, and the times say nothing about "
+        "a GPU.",
+        only_for=Build(kernel_prefix="_ZN15stream_executor"),
+        flag=("XLA_FLAGS", "--xla_gpu_autotune_level=0"),
+    ),
+    Quirk(
+        name="tensorflow-autotune",
+        application="TensorFlow",
+        versions="all",
+        reason="As for `xla-autotune`, for the convolutions that TensorFlow runs without XLA.",
+        only_for=Build(kernel_prefix="_ZN10tensorflow"),
+        variables={"TF_CUDNN_USE_AUTOTUNE": "0", "TF_DISABLE_RZ_CHECK": "1"},
     ),
     # The racy fusions came with llama.cpp's pull requests 16130 (top-k for mixtures of experts,
     # 25 September 2025) and 16715 (a product with its gate), and were fixed by 19916 and 21566

@@ -49,6 +49,18 @@ test_a_child_decides_afresh_about_fusion() {
     GGML_CUDA_DISABLE_FUSION=1 expect_setting 1 0 python3 -c "$start" ./early
 }
 
+test_tuning_by_timing_is_switched_off_unless_the_user_asks_for_it() {
+    local off=--xla_gpu_autotune_level=0
+    "$NVCC" "$FIXTURES/xla_build.cu" -o xla
+    expect_setting "[$off ] []" 0 env -u XLA_FLAGS ./xla XLA_FLAGS
+    XLA_FLAGS=--mine expect_setting "[$off --mine] [--mine]" 0 ./xla XLA_FLAGS
+    XLA_FLAGS=${off%0}4 expect_setting "[${off%0}4] [${off%0}4]" 0 ./xla XLA_FLAGS
+    XLA_FLAGS=flags.txt expect_setting '[flags.txt] [flags.txt]' 0 ./xla XLA_FLAGS
+    XLA_FLAGS=--mine expect_setting '[--mine] [--mine]' 0 --no-quirks xla-autotune ./xla XLA_FLAGS
+    expect_setting '[0] []' 0 ./xla TF_CUDNN_USE_AUTOTUNE
+    TF_CUDNN_USE_AUTOTUNE=1 expect_setting '[1] [1]' 0 ./xla TF_CUDNN_USE_AUTOTUNE
+}
+
 test_a_nested_run_replaces_our_values_but_not_the_users() {
     local inner=$BUILD_DIR/accel-run
     expect_status 0 accel-run env XDG_CACHE_HOME=/inner "$inner" printenv CUPY_CACHE_DIR
