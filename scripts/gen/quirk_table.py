@@ -158,8 +158,8 @@ QUIRKS = [
         versions="PyPI's `faiss-gpu-cu12`",
         reason="As for `torch-ptx-advice`.",
         advice=MissingPtxAdvice(
-            file_prefix="_swigfaiss",
-            text="but these have it: PyPI's faiss-gpu 1.15.1, and conda-forge's faiss 1.10: "
+            file_prefix="libfaiss",
+            text="but two others have it; uninstall it, then pip install faiss-gpu==1.15.1, or "
             "CONDA_OVERRIDE_CUDA=12.9 conda install -c conda-forge 'faiss=1.10.0=*cuda*'",
         ),
     ),
