@@ -73,6 +73,15 @@ def test_torchvision_operators():
     assert_close(*map(results, DEVICES), check_device=False)
 
 
+def test_torchvision_decodes_and_encodes_jpeg():
+    y, x = torch.meshgrid(torch.arange(50), torch.arange(70), indexing="ij")
+    image = torch.stack([3 * x, 4 * y, x + y]).byte()
+    file = torchvision.io.encode_jpeg(image.cuda(), quality=95).cpu()
+    for device in DEVICES:
+        decoded = torchvision.io.decode_jpeg(file, device=device)
+        assert_close(decoded.int(), image.int(), check_device=False, rtol=0, atol=6)
+
+
 def test_a_torchvision_model_with_depthwise_convolutions():
     torch.manual_seed(0)
     model = torchvision.models.mobilenet_v3_small(num_classes=5, dropout=0)
