@@ -16,6 +16,7 @@ struct solver_overload {
     const char *name;
     enum element type;  /* of the matrices */
     bool uses_cholesky; /* csrlsvchol, not csrlsvqr */
+    bool on_host;       /* the operands are in host memory */
     enum solver_setting setting;
 };
 
@@ -186,6 +187,9 @@ cusolverStatus_t solver_sytri(const struct solver_overload *overload, cusolverDn
                               void *work, int lwork, int *info);
 
 /* refinement.c */
+cusolverStatus_t solver_tune_refinement(cusolverDnIRSParams_t params, double value);
+cusolverStatus_t solver_refinement_fallback(cusolverDnIRSParams_t params);
+cusolverStatus_t solver_refinement_iterations(cusolverDnIRSInfos_t infos, int *iterations);
 cusolverStatus_t solver_gesv_size(const struct solver_overload *overload, cusolverDnHandle_t handle,
                                   int n, int nrhs, void *a, int lda, int *pivots, void *b, int ldb,
                                   void *x, int ldx, void *work, size_t *bytes);
@@ -206,6 +210,21 @@ cusolverStatus_t solver_sparse_system(const struct solver_overload *overload,
                                       cusparseMatDescr_t traits, const void *values,
                                       const int *offsets, const int *indices, const void *b,
                                       double tolerance, int reorder, void *x, int *singularity);
+cusolverStatus_t solver_sparse_batch_size(const struct solver_overload *overload,
+                                          cusolverSpHandle_t handle, int m, int n, int count,
+                                          cusparseMatDescr_t traits, const void *values,
+                                          const int *offsets, const int *indices, int batch,
+                                          csrqrInfo_t info, size_t *internal_bytes, size_t *bytes);
+cusolverStatus_t solver_sparse_batch(const struct solver_overload *overload,
+                                     cusolverSpHandle_t handle, int m, int n, int count,
+                                     cusparseMatDescr_t traits, const void *values,
+                                     const int *offsets, const int *indices, const void *b, void *x,
+                                     int batch, csrqrInfo_t info, void *work);
+
+/* ordering.c */
+cusolverStatus_t solver_ordering(cusolverSpHandle_t handle, int n, int count,
+                                 cusparseMatDescr_t traits, const int *offsets, const int *indices,
+                                 int *permutation);
 
 /* svd.c */
 cusolverStatus_t solver_gesvd_size(const struct solver_overload *overload,

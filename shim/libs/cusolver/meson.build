@@ -8,6 +8,7 @@ face = {
     'householder.c',
     'lapack.c',
     'lu.c',
+    'ordering.c',
     'problem.c',
     'refinement.c',
     'sparse.c',

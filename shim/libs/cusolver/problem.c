@@ -288,6 +288,17 @@ static void run(const void *arguments)
         routine_fault(batch.fault, "%s", batch.why);
 }
 
+static cusolverStatus_t solve_on_host(const struct solver_problem *problem)
+{
+    if (!openblas_load())
+        return face_codes.backend_missing;
+    struct problem_batch batch = {.problem = *problem};
+    parallel_for(problem->batch, lapack_nanoseconds(problem), solve_member, &batch);
+    return batch.fault == STATUS_OK                ? CUSOLVER_STATUS_SUCCESS
+           : batch.fault == STATUS_ILLEGAL_ADDRESS ? CUSOLVER_STATUS_INVALID_VALUE
+                                                   : CUSOLVER_STATUS_ALLOC_FAILED;
+}
+
 struct info_store {
     int *info, value;
 };
@@ -328,6 +339,8 @@ cusolverStatus_t problem_submit(cusolverDnHandle_t handle, struct solver_problem
         libcall_refuse(&call, "cuSOLVER with a dimension of 2^31 or more");
     if (!problem->batch)
         return call.status;
+    if (problem->on_host)
+        return call.status ?: (int)solve_on_host(problem);
 
     problem->info = info;
     call.workspace = problem->workspace;

@@ -43,11 +43,13 @@ struct solver_problem {
     int *info;
     bool one_info;     /* the whole batch has one `info`, and not each member */
     void *host_result; /* a result in host memory, for which the call waits */
+    bool on_host;      /* the operands are in host memory, and the call solves the problem itself */
 
     /* Options, in LAPACK's letters. */
     char uplo, trans, side, diag, job, range;
     int reflectors, itype, first, last, step;
     double low, high;
+    number shift;
 
     /* Set while the routine runs: the index of the member being solved, and what is kept for it. */
     int member;
