@@ -3,14 +3,21 @@
  * routines. */
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "shim/device/enter.h"
 #include "shim/libs/cusparse/objects.h"
+
+static void release_phases(void *phases)
+{
+    info_release(((struct sparse_phases *)phases)->updates);
+    free(phases);
+}
 
 const struct handle_type context_type = {"cusparseHandle_t", sizeof(struct sparse_context), free};
 const struct handle_type mat_descr_type = {"cusparseMatDescr_t", sizeof(struct sparse_mat_descr),
                                            free};
 const struct handle_type phases_type = {"cusparseSpGEMMDescr_t", sizeof(struct sparse_phases),
-                                        free};
+                                        release_phases};
 const struct handle_type info_type = {"csrilu02Info_t", sizeof(struct sparse_info), info_release};
 
 cusparseStatus_t destroy_object(const struct handle_type *type, const void *handle)
@@ -167,11 +174,22 @@ cusparseStatus_t sparse_create_info(void *handle)
     return typed_handle_create(&face_codes, &info_type, &info, handle);
 }
 
+struct sparse_info *info_create(void)
+{
+    struct sparse_info *info = xcalloc(1, sizeof *info);
+    info->references = 1;
+    return info;
+}
+
 void info_release(void *object)
 {
     struct sparse_info *info = object;
-    if (info && --info->references == 0)
-        free(info);
+    if (!info || --info->references)
+        return;
+    free(info->values);
+    free(info->diagonal);
+    free(info->order);
+    free(info);
 }
 
 cusparseStatus_t sparse_destroy_info(void *handle)

@@ -19,8 +19,7 @@ static struct sparse_problem conversion(cusparseHandle_t handle, const char *nam
     libcall_require(&problem.call, problem.x.rows == rows_of(&problem.a) &&
                                        problem.x.columns == columns_of(&problem.a));
     libcall_require_supported(&problem.call, problem.a.values.type == problem.x.matrix.type);
-    if (problem.a.format == CUSPARSE_FORMAT_BSR)
-        libcall_refuse(&problem.call, "cuSPARSE's conversion between BSR and a dense matrix");
+    libcall_require_supported(&problem.call, problem.a.format != CUSPARSE_FORMAT_SLICED_ELLPACK);
     if (problem.a.batch > 1 || problem.x.batch > 1)
         libcall_refuse(&problem.call, "cuSPARSE's conversion of a batch");
     problem.buffer_elements = 1 + problem.x.rows + problem.x.columns;
@@ -28,6 +27,16 @@ static struct sparse_problem conversion(cusparseHandle_t handle, const char *nam
         problem.a.transposed = true;
         problem.x = dense_transposed(problem.x);
     }
+    return problem;
+}
+
+static struct sparse_problem packing(cusparseHandle_t handle, const char *name,
+                                     void (*run)(const struct sparse_problem *), const void *sparse,
+                                     const void *dense)
+{
+    struct sparse_problem problem = conversion(handle, name, run, sparse, dense);
+    if (problem.a.format == CUSPARSE_FORMAT_BSR)
+        libcall_refuse(&problem.call, "cuSPARSE's conversion of a dense matrix to BSR");
     return problem;
 }
 
@@ -107,6 +116,21 @@ static void measure_dense(const struct sparse_problem *problem)
     *(int64_t *)problem->result = entries_of(&csr);
 }
 
+/* In blocked ELL the program has chosen the blocks, and only their values are stored. */
+static void sample_dense(const struct sparse_problem *problem)
+{
+    const struct dense_panel panel = open_dense(problem);
+    struct csr_matrix csr = csr_pattern(&problem->a, 0);
+    csr.type = panel.type;
+    csr.values = routine_scratch(entries_of(&csr), element_size(panel.type));
+    for (int row = 0; row < csr.rows; row++)
+        gather(element_at(csr.type, csr.values, csr.offsets[row]),
+               element_at(panel.type, panel.start, row * panel.step),
+               csr.indices + csr.offsets[row], csr.offsets[row + 1] - csr.offsets[row],
+               element_size(panel.type));
+    csr_close(&problem->a, 0, &csr);
+}
+
 static void pack_dense(const struct sparse_problem *problem)
 {
     const struct dense_panel panel = open_dense(problem);
@@ -134,7 +158,7 @@ cusparseStatus_t sparse_cusparseDenseToSparse_bufferSize(cusparseHandle_t handle
                                                          cusparseDenseToSparseAlg_t algorithm,
                                                          size_t *bytes)
 {
-    return query_buffer_size(conversion(handle, NULL, NULL, to, from), bytes);
+    return query_buffer_size(packing(handle, NULL, NULL, to, from), bytes);
 }
 
 cusparseStatus_t sparse_cusparseDenseToSparse_analysis(cusparseHandle_t handle,
@@ -144,8 +168,9 @@ cusparseStatus_t sparse_cusparseDenseToSparse_analysis(cusparseHandle_t handle,
                                                        void *buffer)
 {
     struct sparse_problem problem =
-        conversion(handle, "cusparseDenseToSparse_analysis", measure_dense, to, from);
-    TRY(problem.call.status);
+        packing(handle, "cusparseDenseToSparse_analysis", measure_dense, to, from);
+    if (problem.call.status || is_ell(&problem.a))
+        return problem.call.status;
     struct sparse_matrix *matrix = find_descriptor(DESCRIPTOR_SPMAT, to);
     take_host_result(&problem, &matrix->count, sizeof matrix->count);
     return problem_submit_with_buffer(problem, buffer);
@@ -157,8 +182,11 @@ cusparseStatus_t sparse_cusparseDenseToSparse_convert(cusparseHandle_t handle,
                                                       cusparseDenseToSparseAlg_t algorithm,
                                                       void *buffer)
 {
-    return problem_submit_with_buffer(
-        conversion(handle, "cusparseDenseToSparse_convert", pack_dense, to, from), buffer);
+    struct sparse_problem problem =
+        packing(handle, "cusparseDenseToSparse_convert", pack_dense, to, from);
+    if (is_ell(&problem.a))
+        problem.run = sample_dense;
+    return problem_submit_with_buffer(problem, buffer);
 }
 
 static void report_lengths(const struct sparse_problem *problem, const struct csr_matrix *csr)

@@ -9,6 +9,7 @@
 struct entries {
     int count;
     const int *rows, *columns;
+    const int *sources; /* where each is among the values, if they have gaps */
 };
 
 static struct sparse_matrix member_of(struct sparse_matrix matrix, int member)
@@ -37,7 +38,48 @@ static struct entries split_blocks(const struct sparse_matrix *matrix, struct en
                 rows[entry] = blocks.rows[block] * high + i;
                 columns[entry] = blocks.columns[block] * wide + j;
             }
-    return (struct entries){blocks.count * area, rows, columns};
+    return (struct entries){blocks.count * area, rows, columns, NULL};
+}
+
+/* The values are a matrix stored by rows, and each of its blocks has one index. */
+static struct entries blocked_ell_entries(const struct sparse_matrix *matrix)
+{
+    const int block = matrix->ell_size, stored = matrix->ell_values, width = stored / matrix->rows;
+    const int *indices = padded_indices_read(matrix->minor, stored / block / block,
+                                             matrix->descr.base, matrix->columns / block);
+    int *rows = scratch_integers(stored), *columns = scratch_integers(stored),
+        *sources = scratch_integers(stored), count = 0;
+    for (int i = 0; i < stored; i++) {
+        const int row = i / width, place = i % width;
+        const int index = indices[row / block * (width / block) + place / block];
+        rows[count] = row;
+        columns[count] = index * block + place % block;
+        sources[count] = i;
+        count += index >= 0;
+    }
+    return (struct entries){count, rows, columns, sources};
+}
+
+/* Each slice is stored by columns, and the last has the full height too. */
+static struct entries sliced_ell_entries(const struct sparse_matrix *matrix)
+{
+    const int64_t height = matrix->ell_size;
+    const int slices = matrix->rows / height + (matrix->rows % height > 0),
+              base = matrix->descr.base;
+    const int *offsets = offsets_read(matrix->major, slices, base, matrix->ell_values);
+    const int stored = offsets[slices];
+    const int *indices = padded_indices_read(matrix->minor, stored, base, matrix->columns);
+    int *rows = scratch_integers(stored), *columns = scratch_integers(stored),
+        *sources = scratch_integers(stored), count = 0;
+    for (int slice = 0; slice < slices; slice++)
+        for (int i = offsets[slice]; i < offsets[slice + 1]; i++) {
+            const int64_t row = slice * height + (i - offsets[slice]) % height;
+            rows[count] = row;
+            columns[count] = indices[i];
+            sources[count] = i;
+            count += indices[i] >= 0 && row < matrix->rows;
+        }
+    return (struct entries){count, rows, columns, sources};
 }
 
 static bool ascends(const int *keys, int count)
@@ -53,13 +95,14 @@ static void compress(struct csr_matrix *csr, struct entries entries)
 {
     csr->offsets = offsets_count(entries.rows, entries.count, csr->rows);
     csr->indices = entries.columns;
+    csr->sources = entries.sources;
     if (ascends(entries.rows, entries.count))
         return;
     int *next = memcpy(scratch_integers(csr->rows), csr->offsets, csr->rows * sizeof *next);
     int *sources = scratch_integers(entries.count), *indices = scratch_integers(entries.count);
     for (int i = 0; i < entries.count; i++) {
         int place = next[entries.rows[i]]++;
-        sources[place] = i;
+        sources[place] = entries.sources ? entries.sources[i] : i;
         indices[place] = entries.columns[i];
     }
     csr->sources = sources;
@@ -78,19 +121,24 @@ struct csr_matrix csr_pattern(const struct sparse_matrix *batch, int member)
 
     struct csr_matrix csr = {.rows = rows_of(&matrix), .columns = columns_of(&matrix)};
     struct entries entries = {.count = matrix.count};
-    if (matrix.format == CUSPARSE_FORMAT_COO) {
+    if (matrix.format == CUSPARSE_FORMAT_BLOCKED_ELL) {
+        entries = blocked_ell_entries(&matrix);
+    } else if (matrix.format == CUSPARSE_FORMAT_SLICED_ELLPACK) {
+        entries = sliced_ell_entries(&matrix);
+    } else if (matrix.format == CUSPARSE_FORMAT_COO) {
         entries.rows = indices_read(matrix.major, entries.count, base, majors);
     } else {
         csr.offsets = offsets_read(matrix.major, majors, base, entries.count);
         entries.count = csr.offsets[majors];
         entries.rows = is_transposed || blocked ? offsets_expand(csr.offsets, majors) : NULL;
     }
-    csr.indices = entries.columns = indices_read(matrix.minor, entries.count, base, minors);
+    if (!is_ell(&matrix))
+        csr.indices = entries.columns = indices_read(matrix.minor, entries.count, base, minors);
 
     if (blocked)
         entries = split_blocks(&matrix, entries);
     if (is_transposed)
-        entries = (struct entries){entries.count, entries.columns, entries.rows};
+        entries = (struct entries){entries.count, entries.columns, entries.rows, entries.sources};
     if (is_transposed || blocked || !csr.offsets)
         compress(&csr, entries);
     return csr;
@@ -105,13 +153,20 @@ static void *converted(void *values, enum element from, enum element to, int cou
     return copy;
 }
 
+size_t csr_stored_values(const struct sparse_matrix *matrix, const struct csr_matrix *csr)
+{
+    return is_ell(matrix) ? matrix->ell_values : entries_of(csr);
+}
+
 struct csr_matrix csr_open(const struct sparse_matrix *batch, int member, enum element type,
                            enum access access)
 {
     struct csr_matrix csr = csr_pattern(batch, member);
     const struct sparse_values stored = member_of(*batch, member).values;
     const size_t count = entries_of(&csr), size = element_size(stored.type);
-    void *const given = bytes_access(stored.start, count * size, access);
+    void *const given =
+        (void *)stored.copy
+            ?: bytes_access(stored.start, csr_stored_values(batch, &csr) * size, access);
 
     void *values = given;
     if (csr.sources)
@@ -127,10 +182,11 @@ struct csr_matrix csr_open(const struct sparse_matrix *batch, int member, enum e
     return csr;
 }
 
-static void store_values(struct sparse_values to, const struct csr_matrix *csr, const int *places)
+static void store_values(struct sparse_values to, size_t stored, const struct csr_matrix *csr,
+                         const int *places)
 {
     const size_t count = entries_of(csr), size = element_size(to.type);
-    void *start = routine_writes(to.start, count * size);
+    void *start = routine_writes(to.start, stored * size);
     if (places)
         scatter(start, converted(csr->values, csr->type, to.type, count), places, count, size);
     else if (csr->values != start)
@@ -139,7 +195,8 @@ static void store_values(struct sparse_values to, const struct csr_matrix *csr, 
 
 void csr_close(const struct sparse_matrix *batch, int member, const struct csr_matrix *csr)
 {
-    store_values(member_of(*batch, member).values, csr, csr->sources);
+    store_values(member_of(*batch, member).values, csr_stored_values(batch, csr), csr,
+                 csr->sources);
 }
 
 void csr_store_offsets(const struct sparse_matrix *matrix, const struct csr_matrix *csr)
@@ -156,7 +213,7 @@ void csr_store(const struct sparse_matrix *matrix, const struct csr_matrix *csr)
         csr_store_offsets(matrix, csr);
     indices_write(matrix->minor, csr->indices, count, base);
     if (csr->values)
-        store_values(matrix->values, csr, NULL);
+        store_values(matrix->values, count, csr, NULL);
 }
 
 int csr_first_zero_pivot(const struct csr_matrix *csr, bool by_value)

@@ -29,7 +29,11 @@ static inline bool is_stored_by_columns(const struct sparse_matrix *matrix)
  * serves as every member. */
 struct csr_matrix csr_pattern(const struct sparse_matrix *matrix, int member);
 
-/* The same with values of the given type. A routine that changes them must then close the matrix.
+/* The length of the program's array of values. */
+size_t csr_stored_values(const struct sparse_matrix *matrix, const struct csr_matrix *csr);
+
+/* The pattern with values of the given type. A routine that changes them must then close the
+ * matrix.
  */
 struct csr_matrix csr_open(const struct sparse_matrix *matrix, int member, enum element type,
                            enum access access);

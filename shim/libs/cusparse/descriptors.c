@@ -84,7 +84,7 @@ static cusparseStatus_t create_sparse(cusparseFormat_t format, void *handle, int
     matrix.format = format;
     matrix.major.type = major_type;
     matrix.minor.type = minor_type;
-    REQUIRE(count <= (__int128)rows * columns);
+    REQUIRE(is_ell(&matrix) || count <= (__int128)rows * columns);
     REQUIRE(major_type != CUSPARSE_INDEX_32I || MAX(rows, columns) <= INT32_MAX - (int64_t)base);
     TRY(check_alignment(&matrix));
     if (major_type != minor_type)
@@ -126,6 +126,39 @@ cusparseStatus_t sparse_create_bsr(void *handle, int64_t rows, int64_t columns, 
     matrix->block_rows = block_rows;
     matrix->block_columns = block_columns;
     matrix->blocks_by_column = order == CUSPARSE_ORDER_COL;
+    return CUSPARSE_STATUS_SUCCESS;
+}
+
+cusparseStatus_t sparse_create_blocked_ell(void *handle, int64_t rows, int64_t columns,
+                                           int64_t block, int64_t width, const void *indices,
+                                           const void *values, cusparseIndexType_t index_type,
+                                           cusparseIndexBase_t base, cudaDataType type)
+{
+    int64_t stored;
+    REQUIRE(rows > 0 && block >= 1 && width >= 0 && width <= columns);
+    REQUIRE(rows % block == 0 && columns % block == 0 && width % block == 0);
+    REQUIRE(!__builtin_mul_overflow(rows, width, &stored));
+    TRY(create_sparse(CUSPARSE_FORMAT_BLOCKED_ELL, handle, rows, columns, stored, NULL, indices,
+                      values, index_type, index_type, base, type));
+    struct sparse_matrix *matrix = find_descriptor(DESCRIPTOR_SPMAT, *(void **)handle);
+    matrix->ell_size = block;
+    matrix->ell_values = stored;
+    return CUSPARSE_STATUS_SUCCESS;
+}
+
+cusparseStatus_t sparse_create_sliced_ell(void *handle, int64_t rows, int64_t columns,
+                                          int64_t count, int64_t stored, int64_t slice,
+                                          const void *offsets, const void *indices,
+                                          const void *values, cusparseIndexType_t offset_type,
+                                          cusparseIndexType_t index_type, cusparseIndexBase_t base,
+                                          cudaDataType type)
+{
+    REQUIRE(stored >= count && slice >= 1);
+    TRY(create_sparse(CUSPARSE_FORMAT_SLICED_ELLPACK, handle, rows, columns, count, offsets,
+                      indices, values, offset_type, index_type, base, type));
+    struct sparse_matrix *matrix = find_descriptor(DESCRIPTOR_SPMAT, *(void **)handle);
+    matrix->ell_size = slice;
+    matrix->ell_values = stored;
     return CUSPARSE_STATUS_SUCCESS;
 }
 
@@ -183,6 +216,19 @@ cusparseStatus_t sparse_get_coo(const void *handle, int64_t *rows, int64_t *colu
 {
     return get_sparse(CUSPARSE_FORMAT_COO, handle, rows, columns, count, major, minor, values,
                       index_type, index_type, base, type);
+}
+
+cusparseStatus_t sparse_get_blocked_ell(const void *handle, int64_t *rows, int64_t *columns,
+                                        int64_t *block, int64_t *width, void *indices, void *values,
+                                        cusparseIndexType_t *index_type, cusparseIndexBase_t *base,
+                                        cudaDataType *type)
+{
+    TRY(get_sparse(CUSPARSE_FORMAT_BLOCKED_ELL, handle, rows, columns, &(int64_t){0}, &(void *){0},
+                   indices, values, index_type, index_type, base, type));
+    const struct sparse_matrix *matrix = find_descriptor(DESCRIPTOR_SPMAT, handle);
+    REQUIRE(STORE(block, matrix->ell_size));
+    REQUIRE(STORE(width, matrix->ell_values / matrix->rows));
+    return CUSPARSE_STATUS_SUCCESS;
 }
 
 cusparseStatus_t sparse_get_vector(const void *handle, int64_t *size, int64_t *count, void *indices,

@@ -47,6 +47,50 @@ cusparseStatus_t sparse_gpsv_interleaved(const struct sparse_overload *overload,
                                          const void *far_above, const void *x, int batch,
                                          void *buffer_or_size);
 
+/* blocks.c */
+cusparseStatus_t sparse_csr2bsr(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                cusparseDirection_t direction, int m, int n, cusparseMatDescr_t a,
+                                const void *values, const int *offsets, const int *indices,
+                                int block, cusparseMatDescr_t c, void *c_values, int *c_offsets,
+                                int *c_indices);
+cusparseStatus_t sparse_bsr2csr(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                cusparseDirection_t direction, int m, int n, cusparseMatDescr_t a,
+                                const void *values, const int *offsets, const int *indices,
+                                int block, cusparseMatDescr_t c, void *c_values, int *c_offsets,
+                                int *c_indices);
+cusparseStatus_t sparse_gebsr2csr(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                  cusparseDirection_t direction, int m, int n, cusparseMatDescr_t a,
+                                  const void *values, const int *offsets, const int *indices,
+                                  int high, int wide, cusparseMatDescr_t c, void *c_values,
+                                  int *c_offsets, int *c_indices);
+cusparseStatus_t sparse_csr2gebsr(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                  cusparseDirection_t direction, int m, int n, cusparseMatDescr_t a,
+                                  const void *values, const int *offsets, const int *indices,
+                                  cusparseMatDescr_t c, void *c_values, int *c_offsets,
+                                  int *c_indices, int high, int wide, void *buffer);
+cusparseStatus_t sparse_gebsr2gebsr(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                    cusparseDirection_t direction, int m, int n, int count,
+                                    cusparseMatDescr_t a, const void *values, const int *offsets,
+                                    const int *indices, int high, int wide, cusparseMatDescr_t c,
+                                    void *c_values, int *c_offsets, int *c_indices, int c_high,
+                                    int c_wide, void *buffer);
+cusparseStatus_t sparse_gebsr2gebsc(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                    int m, int n, int count, const void *values, const int *offsets,
+                                    const int *indices, int high, int wide, void *c_values,
+                                    int *c_indices, int *c_offsets, cusparseAction_t action,
+                                    cusparseIndexBase_t base, void *buffer);
+cusparseStatus_t sparse_csr2gebsr_size(cusparseHandle_t handle, cusparseDirection_t direction,
+                                       int m, int n, cusparseMatDescr_t a, const void *values,
+                                       const int *offsets, const int *indices, int high, int wide,
+                                       int *bytes);
+cusparseStatus_t sparse_gebsr2gebsr_size(cusparseHandle_t handle, cusparseDirection_t direction,
+                                         int m, int n, int count, cusparseMatDescr_t a,
+                                         const void *values, const int *offsets, const int *indices,
+                                         int high, int wide, int c_high, int c_wide, int *bytes);
+cusparseStatus_t sparse_gebsr2gebsc_size(cusparseHandle_t handle, int m, int n, int count,
+                                         const void *values, const int *offsets, const int *indices,
+                                         int high, int wide, int *bytes);
+
 /* context.c */
 cusparseStatus_t sparse_destroy(const struct sparse_overload *overload, const void *handle);
 cusparseStatus_t sparse_create_phases(void *handle);
@@ -66,6 +110,20 @@ cusparseStatus_t sparse_nnz(const struct sparse_overload *overload, cusparseHand
                             const void *a, int lda, int *lengths, int *total);
 
 /* descriptors.c */
+cusparseStatus_t sparse_create_blocked_ell(void *handle, int64_t rows, int64_t columns,
+                                           int64_t block, int64_t width, const void *indices,
+                                           const void *values, cusparseIndexType_t index_type,
+                                           cusparseIndexBase_t base, cudaDataType type);
+cusparseStatus_t sparse_create_sliced_ell(void *handle, int64_t rows, int64_t columns,
+                                          int64_t count, int64_t stored, int64_t slice,
+                                          const void *offsets, const void *indices,
+                                          const void *values, cusparseIndexType_t offset_type,
+                                          cusparseIndexType_t index_type, cusparseIndexBase_t base,
+                                          cudaDataType type);
+cusparseStatus_t sparse_get_blocked_ell(const void *handle, int64_t *rows, int64_t *columns,
+                                        int64_t *block, int64_t *width, void *indices, void *values,
+                                        cusparseIndexType_t *index_type, cusparseIndexBase_t *base,
+                                        cudaDataType *type);
 cusparseStatus_t sparse_create(const struct sparse_overload *overload, void *handle, int64_t rows,
                                int64_t columns, int64_t count, const void *major, const void *minor,
                                const void *values, cusparseIndexType_t major_type,
@@ -154,6 +212,13 @@ cusparseStatus_t sparse_csrgeam(const struct sparse_overload *overload, cusparse
 cusparseStatus_t sparse_zero_pivot(cusparseHandle_t handle, void *info, int *position);
 
 /* product.c */
+cusparseStatus_t sparse_gemvi_size(cusparseHandle_t handle, cusparseOperation_t operation, int m,
+                                   int n, int count, int *bytes);
+cusparseStatus_t sparse_gemvi(const struct sparse_overload *overload, cusparseHandle_t handle,
+                              cusparseOperation_t operation, int m, int n, const void *alpha,
+                              const void *a, int lda, int count, const void *values,
+                              const int *indices, const void *beta, void *y,
+                              cusparseIndexBase_t base, void *buffer);
 cusparseStatus_t sparse_spmv(const struct sparse_overload *overload, cusparseHandle_t handle,
                              cusparseOperation_t op_a, const void *alpha,
                              cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x,
@@ -182,10 +247,21 @@ cusparseStatus_t sparse_bsrmv(const struct sparse_overload *overload, cusparseHa
                               const void *x, const void *beta, void *y);
 
 /* sort.c */
+cusparseStatus_t sparse_csru2csr_size(cusparseHandle_t handle, int m, int n, int count,
+                                      void *values, const int *offsets, int *indices, void *info,
+                                      size_t *bytes);
+cusparseStatus_t sparse_csru2csr(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                 int m, int n, int count, cusparseMatDescr_t descr, void *values,
+                                 const int *offsets, int *indices, void *info, void *buffer);
+cusparseStatus_t sparse_csr2csru(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                 int m, int n, int count, cusparseMatDescr_t descr, void *values,
+                                 const int *offsets, int *indices, void *info, void *buffer);
 cusparseStatus_t sparse_sort_size(cusparseHandle_t handle, int m, int n, int count,
                                   const int *major, const int *minor, size_t *bytes);
 
 /* triangular.c */
+cusparseStatus_t sparse_update_matrix(cusparseHandle_t handle, void *descriptor, void *values,
+                                      unsigned part);
 cusparseStatus_t sparse_spsv_prepare(const struct sparse_overload *overload,
                                      cusparseHandle_t handle, cusparseOperation_t op_a,
                                      const void *alpha, cusparseConstSpMatDescr_t a,

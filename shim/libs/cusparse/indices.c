@@ -39,8 +39,8 @@ static void read_chunk(const void *context, size_t chunk)
     unsigned outside = 0;
     if (r.wide)
         for (size_t i = first; i < end; i++) {
-            outside |= wide[i] - r.base >= r.limit;
-            r.to[i] = (int)(wide[i] - r.base);
+            outside |= wide[i] - (int)r.base >= r.limit;
+            r.to[i] = (int)(wide[i] - (int)r.base);
         }
     else
         for (size_t i = first; i < end; i++)
@@ -81,6 +81,15 @@ static const int *read_checked(const char *noun, struct sparse_indices indices, 
 const int *indices_read(struct sparse_indices indices, int count, int base, int limit)
 {
     return read_checked("index", indices, count, base, limit);
+}
+
+const int *padded_indices_read(struct sparse_indices indices, int count, int base, int limit)
+{
+    const int *plus_one = read_checked("index", indices, count, -1, limit + base + 1);
+    int *result = scratch_integers(count);
+    for (int i = 0; i < count; i++)
+        result[i] = MAX(plus_one[i] - 1 - base, -1);
+    return result;
 }
 
 void indices_write(struct sparse_indices to, const int *indices, int count, int base)

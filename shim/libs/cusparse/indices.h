@@ -6,6 +6,8 @@
 
 /* Faults unless each index, less the base, is below `limit`. */
 const int *indices_read(struct sparse_indices indices, int count, int base, int limit);
+/* The same for the ELL formats, in which -1 marks padding whatever the base. It stays -1. */
+const int *padded_indices_read(struct sparse_indices indices, int count, int base, int limit);
 void indices_write(struct sparse_indices to, const int *indices, int count, int base);
 
 /* Reads the `count + 1` offsets of compressed rows. Faults unless they ascend from the base to at

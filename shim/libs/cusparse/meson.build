@@ -4,6 +4,7 @@ face = {
   'c_args': ['-Wno-unused-parameter', '-ftree-vectorize', '-ffp-contract=off'],
   'sources': files(
     'banded.c',
+    'blocks.c',
     'context.c',
     'convert.c',
     'csr.c',

@@ -25,6 +25,7 @@ struct sparse_values {
     void *start;
     enum element type;
     int64_t stride;
+    const void *copy; /* in host memory; if set, it is read in place of the array */
 };
 
 struct sparse_indices {
@@ -41,6 +42,10 @@ struct sparse_matrix {
     bool blocks_by_column;
     struct sparse_mat_descr descr;
 
+    /* In the ELL formats: the side of a block or the height of a slice, and the number of values,
+     * padding included. */
+    int64_t ell_size, ell_values;
+
     struct sparse_indices major; /* the offsets, or in COO each entry's row */
     struct sparse_indices minor;
     struct sparse_values values;
@@ -48,6 +53,12 @@ struct sparse_matrix {
 
     bool transposed, conjugated; /* set only in a call's own copy */
 };
+
+static inline bool is_ell(const struct sparse_matrix *matrix)
+{
+    return matrix->format == CUSPARSE_FORMAT_BLOCKED_ELL ||
+           matrix->format == CUSPARSE_FORMAT_SLICED_ELLPACK;
+}
 
 /* A CSR matrix with 32-bit indices. Matrices of the other formats start from this one. */
 static inline struct sparse_matrix sparse_csr(int64_t rows, int64_t columns, int64_t count,
@@ -89,6 +100,11 @@ struct sparse_info {
     _Atomic int references;
     _Atomic int zero_pivot;           /* as the program is told it: -1 if there is none */
     struct scalar boost, boost_below; /* `boost` replaces a pivot no larger than `boost_below` */
+
+    /* What routines keep for later ones, from malloc(): the values and the diagonal that
+     * updateMatrix was given, and the order of the entries before csru2csr. */
+    void *values, *diagonal;
+    int *order, order_count;
 };
 
 /* The `boost_below` that turns boosting off, since no magnitude is negative. */
@@ -99,6 +115,10 @@ struct sparse_phases {
     bool analysed;
     int64_t products;
     struct workspace buffer; /* the program's, which must last until the final phase */
+
+    /* Of a triangular solve: the matrix that was analysed, and where its updates are kept. */
+    struct sparse_matrix matrix;
+    struct sparse_info *updates;
 };
 
 /* The types of the handles of `struct sparse_context`, `sparse_mat_descr`, `sparse_phases` and
@@ -110,6 +130,9 @@ void *find_descriptor(enum sparse_descriptor kind, const void *handle);
 
 /* Destroys anything but the library's own handle. NULL is accepted. */
 cusparseStatus_t destroy_object(const struct handle_type *type, const void *handle);
+
+/* Returns an object with one reference. */
+struct sparse_info *info_create(void);
 
 /* Drops a reference to a `struct sparse_info`, which may be NULL. */
 void info_release(void *object);

@@ -3,6 +3,7 @@
 #include "shim/libs/cusparse/problem.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
 struct sparse_problem problem_begin(cusparseHandle_t handle, const char *name,
                                     void (*run)(const struct sparse_problem *))
@@ -40,7 +41,8 @@ static struct sparse_matrix view_sparse(struct sparse_problem *problem, struct s
                         element_is_complex(matrix.values.type);
     const __int128 high = matrix.block_rows, wide = matrix.block_columns;
     bool usable = fits(problem, matrix.rows * high) && fits(problem, matrix.columns * wide) &&
-                  fits(problem, high * wide) && fits(problem, matrix.count * high * wide);
+                  fits(problem, high * wide) && fits(problem, matrix.count * high * wide) &&
+                  fits(problem, matrix.ell_values);
     return usable && !problem->call.status ? matrix : (struct sparse_matrix){0};
 }
 
@@ -102,13 +104,22 @@ struct sparse_matrix take_csr(struct sparse_problem *problem, int rows, int colu
     return matrix;
 }
 
+void take_general_blocks(struct sparse_problem *problem, struct sparse_matrix *matrix,
+                         cusparseDirection_t direction, int high, int wide)
+{
+    libcall_require(&problem->call,
+                    direction <= CUSPARSE_DIRECTION_COLUMN && high >= 1 && wide >= 1);
+    matrix->format = CUSPARSE_FORMAT_BSR;
+    matrix->block_rows = high;
+    matrix->block_columns = wide;
+    matrix->blocks_by_column = direction == CUSPARSE_DIRECTION_COLUMN;
+    *matrix = view_sparse(problem, *matrix, NO_TRANSPOSE);
+}
+
 void take_blocks(struct sparse_problem *problem, struct sparse_matrix *matrix,
                  cusparseDirection_t direction, int size, cusparseOperation_t operation)
 {
-    libcall_require(&problem->call, direction <= CUSPARSE_DIRECTION_COLUMN && size >= 1);
-    matrix->format = CUSPARSE_FORMAT_BSR;
-    matrix->block_rows = matrix->block_columns = size;
-    matrix->blocks_by_column = direction == CUSPARSE_DIRECTION_COLUMN;
+    take_general_blocks(problem, matrix, direction, size, size);
     *matrix = view_sparse(problem, *matrix, operation);
 }
 
@@ -272,4 +283,13 @@ void store_result(const struct sparse_problem *problem, enum element type, numbe
                     problem->result_on_device ? routine_writes(problem->result, element_size(type))
                                               : problem->result,
                     value);
+}
+
+void *keep_copy(void *old, const void *bytes, size_t size)
+{
+    void *copy = realloc(old, size + 1);
+    if (!copy)
+        routine_fault(work_not_done(STATUS_LAUNCH_FAILED, "the host lacks the memory for cuSPARSE"),
+                      "was not done");
+    return size ? memcpy(copy, bytes, size) : copy;
 }

@@ -50,6 +50,8 @@ struct sparse_matrix take_csr(struct sparse_problem *problem, int rows, int colu
 struct sparse_matrix take_arrays(struct sparse_problem *problem, int rows, int columns, int count,
                                  cusparseIndexBase_t base, const void *values, const int *offsets,
                                  const int *indices);
+void take_general_blocks(struct sparse_problem *problem, struct sparse_matrix *matrix,
+                         cusparseDirection_t direction, int high, int wide);
 void take_blocks(struct sparse_problem *problem, struct sparse_matrix *matrix,
                  cusparseDirection_t direction, int size, cusparseOperation_t operation);
 /* `rows` and `columns` are the shape after the operation. */
@@ -101,3 +103,6 @@ static inline int64_t columns_of(const struct sparse_matrix *matrix)
     return matrix->transposed ? matrix->rows * matrix->block_rows
                               : matrix->columns * matrix->block_columns;
 }
+
+/* For `run`: replaces an array that a `struct sparse_info` keeps with a copy of these bytes. */
+void *keep_copy(void *old, const void *bytes, size_t size);

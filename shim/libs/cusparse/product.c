@@ -1,4 +1,5 @@
 /* cuSPARSE's products of one sparse and two dense operands: SpMV, SpMM, SDDMM, bsrmv and bsrmm. */
+#include "shim/libs/cusparse/indices.h"
 #include "shim/libs/cusparse/loops.h"
 
 /* For a result with up to so many columns, one pass for each over a matrix that is stored
@@ -144,4 +145,47 @@ cusparseStatus_t sparse_sddmm(const struct sparse_overload *overload, cusparseHa
     take_scalar(&problem, alpha);
     take_scalar(&problem, beta);
     return problem_finish(problem, overload->step, buffer_or_size);
+}
+
+/* y = alpha op(A) x + beta y for a sparse x, as a sum of columns. */
+static void multiply_sparse_vector(const struct sparse_problem *problem)
+{
+    const struct sparse_matrix *x = &problem->a;
+    const enum element type = problem->compute;
+    const int *indices = indices_read(x->minor, x->count, x->descr.base, x->columns);
+    const void *values = routine_reads(x->values.start, x->count * element_size(type));
+    const int64_t rows = problem->y.rows;
+    const struct matrix a = matrix_access(problem->x.matrix, rows, x->columns, 1, ACCESS_READ),
+                        y = matrix_access(problem->y.matrix, rows, 1, 1, output_access(problem));
+    matrix_add(y, problem->beta, y, 0, rows, 1);
+    for (int i = 0; i < x->count; i++)
+        matrix_add(y, 1, submatrix(a, 0, indices[i]),
+                   problem->alpha * element_get(type, element_at(type, values, i)), rows, 1);
+}
+
+cusparseStatus_t sparse_gemvi_size(cusparseHandle_t handle, cusparseOperation_t operation, int m,
+                                   int n, int count, int *bytes)
+{
+    struct sparse_problem problem = problem_begin(handle, NULL, NULL);
+    libcall_require(&problem.call, operation <= CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE);
+    problem.a = take_arrays(&problem, m, n, count, 0, NULL, NULL, NULL);
+    return query_buffer_size_int(problem, bytes);
+}
+
+cusparseStatus_t sparse_gemvi(const struct sparse_overload *overload, cusparseHandle_t handle,
+                              cusparseOperation_t operation, int m, int n, const void *alpha,
+                              const void *a, int lda, int count, const void *values,
+                              const int *indices, const void *beta, void *y,
+                              cusparseIndexBase_t base, void *buffer)
+{
+    struct sparse_problem problem =
+        problem_begin(handle, "cuSPARSE's gemvi", multiply_sparse_vector);
+    const int rows = operation == NO_TRANSPOSE ? m : n, columns = operation == NO_TRANSPOSE ? n : m;
+    problem.compute = overload->type;
+    problem.a = take_arrays(&problem, 1, columns, count, base, values, NULL, indices);
+    problem.x = take_columns(&problem, rows, columns, a, lda, operation);
+    problem.y = take_columns(&problem, rows, 1, y, rows, NO_TRANSPOSE);
+    take_scalar(&problem, alpha);
+    take_scalar(&problem, beta);
+    return problem_submit_with_buffer(problem, buffer);
 }

@@ -36,13 +36,21 @@ static void sort_by(struct ordering *o, const int *keys)
     }
 }
 
+/* `move` is gather() to apply the order, or scatter() to undo it. */
+static void move_elements(typeof(gather) move, const int *order, int count, void *array,
+                          size_t size)
+{
+    if (!array || !count)
+        return;
+    array = routine_updates(array, count * size);
+    void *moved = routine_scratch(count, size);
+    move(moved, array, order, count, size);
+    memcpy(array, moved, count * size);
+}
+
 static void rearrange(const struct ordering *o, int *array)
 {
-    if (!array || !o->count)
-        return;
-    array = routine_updates(array, o->count * sizeof *array);
-    gather(o->spare, array, o->order, o->count, sizeof *array);
-    memcpy(array, o->spare, o->count * sizeof *array);
+    move_elements(gather, o->order, o->count, array, sizeof *array);
 }
 
 static void sort(const struct sparse_problem *problem)
@@ -61,6 +69,21 @@ static void sort(const struct sparse_problem *problem)
     rearrange(&ordering, compressed ? NULL : a->major.start);
     rearrange(&ordering, a->minor.start);
     rearrange(&ordering, problem->list);
+    if (problem->info) {
+        move_elements(gather, ordering.order, count, a->values.start, element_size(a->values.type));
+        problem->info->order = keep_copy(problem->info->order, ordering.order, bytes);
+        problem->info->order_count = count;
+    }
+}
+
+static void unsort(const struct sparse_problem *problem)
+{
+    const struct sparse_matrix *a = &problem->a;
+    const struct sparse_info *info = problem->info;
+    if (!info->order || info->order_count != a->count)
+        routine_fault(STATUS_ILLEGAL_ADDRESS, "csru2csr has not sorted such a matrix");
+    move_elements(scatter, info->order, a->count, a->minor.start, sizeof(int));
+    move_elements(scatter, info->order, a->count, a->values.start, element_size(a->values.type));
 }
 
 cusparseStatus_t sparse_sort_size(cusparseHandle_t handle, int m, int n, int count,
@@ -122,4 +145,39 @@ cusparseStatus_t sparse_cusparseCreateIdentityPermutation(cusparseHandle_t handl
     problem.a = take_arrays(&problem, 0, 0, count, 0, NULL, NULL, NULL);
     problem.list = permutation;
     return problem_submit(problem);
+}
+
+cusparseStatus_t sparse_csru2csr_size(cusparseHandle_t handle, int m, int n, int count,
+                                      void *values, const int *offsets, int *indices, void *info,
+                                      size_t *bytes)
+{
+    return sparse_sort_size(handle, m, n, count, offsets, indices, bytes);
+}
+
+static cusparseStatus_t sort_values(void (*run)(const struct sparse_problem *),
+                                    const struct sparse_overload *overload, cusparseHandle_t handle,
+                                    int m, int n, int count, cusparseMatDescr_t descr, void *values,
+                                    const int *offsets, int *indices, void *info, void *buffer)
+{
+    struct sparse_problem problem = problem_begin(handle, overload->name, run);
+    problem.compute = overload->type;
+    problem.a = take_csr(&problem, m, n, count, descr, values, offsets, indices);
+    take_info(&problem, info);
+    return problem_submit_with_buffer(problem, buffer);
+}
+
+cusparseStatus_t sparse_csru2csr(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                 int m, int n, int count, cusparseMatDescr_t descr, void *values,
+                                 const int *offsets, int *indices, void *info, void *buffer)
+{
+    return sort_values(sort, overload, handle, m, n, count, descr, values, offsets, indices, info,
+                       buffer);
+}
+
+cusparseStatus_t sparse_csr2csru(const struct sparse_overload *overload, cusparseHandle_t handle,
+                                 int m, int n, int count, cusparseMatDescr_t descr, void *values,
+                                 const int *offsets, int *indices, void *info, void *buffer)
+{
+    return sort_values(unsort, overload, handle, m, n, count, descr, values, offsets, indices, info,
+                       buffer);
 }

@@ -86,14 +86,17 @@ static struct csr_matrix count_merged(const struct sparse_problem *problem, row_
     return (struct csr_matrix){.rows = m.a.rows, .columns = m.b.columns, .offsets = offsets};
 }
 
-static struct csr_matrix compute_merged(const struct sparse_problem *problem, row_merge merge)
+static struct csr_matrix compute_merged(const struct sparse_problem *problem, row_merge merge,
+                                        bool with_values)
 {
     struct csr_matrix result = count_merged(problem, merge);
     int *indices = scratch_integers(entries_of(&result));
     number *values = routine_scratch(entries_of(&result), sizeof *values);
     struct merger m = {
-        .a = csr_open(&problem->a, 0, ELEMENT_Z, ACCESS_READ),
-        .b = csr_open(&problem->b, 0, ELEMENT_Z, ACCESS_READ),
+        .a = with_values ? csr_open(&problem->a, 0, ELEMENT_Z, ACCESS_READ)
+                         : csr_pattern(&problem->a, 0),
+        .b = with_values ? csr_open(&problem->b, 0, ELEMENT_Z, ACCESS_READ)
+                         : csr_pattern(&problem->b, 0),
         .alpha = problem->alpha,
         .beta = problem->beta,
         .last_row = scratch_zeros(result.columns),
@@ -104,10 +107,11 @@ static struct csr_matrix compute_merged(const struct sparse_problem *problem, ro
         m.columns = indices + result.offsets[m.row];
         merge(&m);
         sort_columns(m.columns, m.found);
-        gather(values + result.offsets[m.row], m.sums, m.columns, m.found, sizeof *values);
+        if (with_values)
+            gather(values + result.offsets[m.row], m.sums, m.columns, m.found, sizeof *values);
     }
     result.indices = indices;
-    result.values = values;
+    result.values = with_values ? values : NULL;
     result.type = ELEMENT_Z;
     return result;
 }
@@ -121,7 +125,7 @@ static void count_sum(const struct sparse_problem *problem)
 
 static void compute_sum(const struct sparse_problem *problem)
 {
-    const struct csr_matrix result = compute_merged(problem, merge_sum);
+    const struct csr_matrix result = compute_merged(problem, merge_sum, true);
     csr_store(&problem->c, &result);
 }
 
@@ -171,15 +175,27 @@ static void count_product(const struct sparse_problem *problem)
     *(int64_t *)problem->result = entries_of(&result);
 }
 
+static struct csr_matrix product_for_c(const struct sparse_problem *problem, bool with_values)
+{
+    const struct csr_matrix result = compute_merged(problem, merge_product, with_values);
+    if (entries_of(&result) != problem->c.count)
+        routine_fault(STATUS_ILLEGAL_ADDRESS, "the product has %d entries, and C has %lld",
+                      entries_of(&result), (long long)problem->c.count);
+    return result;
+}
+
+static void store_pattern(const struct sparse_problem *problem)
+{
+    const struct csr_matrix result = product_for_c(problem, false);
+    csr_store(&problem->c, &result);
+}
+
 /* C must already have the product's pattern if beta is to keep its values. */
 static void compute_product(const struct sparse_problem *problem)
 {
-    const struct csr_matrix result = compute_merged(problem, merge_product);
+    const struct csr_matrix result = product_for_c(problem, true);
     const struct sparse_values old = problem->c.values;
     const int count = entries_of(&result);
-    if (count != problem->c.count)
-        routine_fault(STATUS_ILLEGAL_ADDRESS, "the product has %d entries, and C has %lld", count,
-                      (long long)problem->c.count);
     if (problem->beta != 0) {
         const void *start = routine_reads(old.start, count * element_size(old.type));
         for (int i = 0; i < count; i++)
@@ -262,6 +278,21 @@ cusparseStatus_t sparse_cusparseSpGEMM_estimateMemory(
         buffer ? compute_bytes : bytes);
 }
 
+/* Gives C's descriptor the number of the product's entries. */
+static cusparseStatus_t size_result(struct sparse_problem problem, cusparseSpMatDescr_t c,
+                                    cusparseSpGEMMDescr_t descriptor, const void *buffer,
+                                    const size_t *bytes)
+{
+    TRY(take_sized_buffer(&problem, buffer, bytes));
+    struct sparse_matrix *result = find_descriptor(DESCRIPTOR_SPMAT, c);
+    take_host_result(&problem, &result->count, sizeof result->count);
+    TRY(problem_submit(problem));
+    struct sparse_phases *phases = find_phases(&problem, descriptor);
+    phases->analysed = true;
+    phases->buffer = problem.call.workspace;
+    return CUSPARSE_STATUS_SUCCESS;
+}
+
 cusparseStatus_t sparse_cusparseSpGEMM_compute(
     cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b, const void *alpha,
     cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, const void *beta,
@@ -272,14 +303,7 @@ cusparseStatus_t sparse_cusparseSpGEMM_compute(
         product(count_product, handle, op_a, op_b, alpha, a, b, beta, c, compute, descriptor);
     if (!buffer || problem.call.status)
         return query_buffer_size(problem, bytes);
-    TRY(take_sized_buffer(&problem, buffer, bytes));
-    struct sparse_matrix *result = find_descriptor(DESCRIPTOR_SPMAT, c);
-    take_host_result(&problem, &result->count, sizeof result->count);
-    TRY(problem_submit(problem));
-    struct sparse_phases *phases = find_phases(&problem, descriptor);
-    phases->analysed = true;
-    phases->buffer = problem.call.workspace;
-    return CUSPARSE_STATUS_SUCCESS;
+    return size_result(problem, c, descriptor, buffer, bytes);
 }
 
 cusparseStatus_t sparse_cusparseSpGEMM_copy(cusparseHandle_t handle, cusparseOperation_t op_a,
@@ -297,4 +321,70 @@ cusparseStatus_t sparse_cusparseSpGEMM_copy(cusparseHandle_t handle, cusparseOpe
     libcall_require(&problem.call, phases->analysed);
     problem.call.workspace = phases->buffer;
     return problem_submit(problem);
+}
+
+/* SpGEMMreuse, whose first three phases need only the patterns. */
+
+static struct sparse_problem pattern_product(void (*run)(const struct sparse_problem *),
+                                             cusparseHandle_t handle, cusparseOperation_t op_a,
+                                             cusparseOperation_t op_b, cusparseConstSpMatDescr_t a,
+                                             cusparseConstSpMatDescr_t b, cusparseSpMatDescr_t c,
+                                             cusparseSpGEMMDescr_t descriptor)
+{
+    const struct sparse_matrix *result = find_descriptor(DESCRIPTOR_SPMAT, c);
+    struct sparse_problem problem = product(run, handle, op_a, op_b, NULL, a, b, NULL, c,
+                                            result ? (int)result->values.type : 0, descriptor);
+    problem.given_count = 0;
+    return problem;
+}
+
+cusparseStatus_t sparse_cusparseSpGEMMreuse_workEstimation(
+    cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b,
+    cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, cusparseSpMatDescr_t c,
+    cusparseSpGEMMAlg_t algorithm, cusparseSpGEMMDescr_t descriptor, size_t *bytes, void *buffer)
+{
+    struct sparse_problem problem = pattern_product(NULL, handle, op_a, op_b, a, b, c, descriptor);
+    return !buffer || problem.call.status ? query_buffer_size(problem, bytes)
+                                          : take_sized_buffer(&problem, buffer, bytes);
+}
+
+/* Of the three buffers, the last must be kept for as long as the product is computed. */
+cusparseStatus_t sparse_cusparseSpGEMMreuse_nnz(
+    cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b,
+    cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, cusparseSpMatDescr_t c,
+    cusparseSpGEMMAlg_t algorithm, cusparseSpGEMMDescr_t descriptor, size_t *first_bytes,
+    void *first, size_t *second_bytes, void *second, size_t *bytes, void *buffer)
+{
+    struct sparse_problem problem =
+        pattern_product(count_product, handle, op_a, op_b, a, b, c, descriptor);
+    if (!first || !second || !buffer || problem.call.status)
+        return query_buffer_size(problem, first_bytes) ?: query_buffer_size(problem, second_bytes) ?: query_buffer_size(problem, bytes);
+    TRY(take_sized_buffer(&problem, first, first_bytes));
+    TRY(take_sized_buffer(&problem, second, second_bytes));
+    return size_result(problem, c, descriptor, buffer, bytes);
+}
+
+cusparseStatus_t sparse_cusparseSpGEMMreuse_copy(
+    cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b,
+    cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, cusparseSpMatDescr_t c,
+    cusparseSpGEMMAlg_t algorithm, cusparseSpGEMMDescr_t descriptor, size_t *bytes, void *buffer)
+{
+    struct sparse_problem problem =
+        pattern_product(store_pattern, handle, op_a, op_b, a, b, c, descriptor);
+    if (!buffer || problem.call.status)
+        return query_buffer_size(problem, bytes);
+    REQUIRE(find_phases(&problem, descriptor)->analysed);
+    TRY(take_sized_buffer(&problem, buffer, bytes));
+    return problem_submit(problem);
+}
+
+cusparseStatus_t
+sparse_cusparseSpGEMMreuse_compute(cusparseHandle_t handle, cusparseOperation_t op_a,
+                                   cusparseOperation_t op_b, const void *alpha,
+                                   cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b,
+                                   const void *beta, cusparseSpMatDescr_t c, cudaDataType compute,
+                                   cusparseSpGEMMAlg_t algorithm, cusparseSpGEMMDescr_t descriptor)
+{
+    return sparse_cusparseSpGEMM_copy(handle, op_a, op_b, alpha, a, b, beta, c, compute, algorithm,
+                                      descriptor);
 }

@@ -1,12 +1,36 @@
 /* cuSPARSE's triangular solvers: SpSV, SpSM, bsrsv2 and bsrsm2. Their analysis keeps nothing about
- * the matrix, because the solve reads the matrix itself. */
+ * the matrix, because the solve reads the matrix itself, or the values that updateMatrix kept. */
+#include <complex.h>
+#include <stdlib.h>
+
 #include "shim/libs/cusparse/loops.h"
 #include "shim/libs/cusparse/zero_pivot.h"
+
+static struct csr_matrix open_updated(const struct sparse_problem *problem)
+{
+    const struct sparse_info *updates = problem->info;
+    struct sparse_matrix a = problem->a;
+    a.values.copy = updates ? updates->values : NULL;
+    struct csr_matrix csr = csr_open(&a, 0, problem->compute, ACCESS_READ);
+    if (!updates || !updates->diagonal || !entries_of(&csr))
+        return csr;
+    const size_t size = element_size(csr.type);
+    csr.values =
+        memcpy(routine_scratch(entries_of(&csr), size), csr.values, entries_of(&csr) * size);
+    for (int row = 0; row < csr.rows; row++) {
+        const number value = element_get(csr.type, element_at(csr.type, updates->diagonal, row));
+        for (int i = csr.offsets[row]; i < csr.offsets[row + 1]; i++)
+            if (csr.indices[i] == row)
+                element_put(csr.type, element_at(csr.type, csr.values, i),
+                            a.conjugated ? conj(value) : value);
+    }
+    return csr;
+}
 
 static void solve(const struct sparse_problem *problem)
 {
     const struct sparse_loop_operands o = {
-        .a = csr_open(&problem->a, 0, problem->compute, ACCESS_READ),
+        .a = open_updated(problem),
         .x = panel_open(&problem->x, 0, problem->compute, ACCESS_READ),
         .y = panel_open(&problem->y, 0, problem->compute, ACCESS_WRITE),
         .alpha = problem->alpha,
@@ -57,16 +81,61 @@ static cusparseStatus_t prepare(enum sparse_step step, cusparseHandle_t handle,
     TRY(problem.call.status);
     phases->analysed = true;
     phases->buffer = problem_buffer(&problem, buffer_or_size);
+    phases->matrix = problem.a;
+    info_release(phases->updates);
+    phases->updates = info_create();
     return CUSPARSE_STATUS_SUCCESS;
+}
+
+static size_t stored_values(const struct sparse_matrix *a)
+{
+    return is_ell(a) ? a->ell_values : a->count * a->block_rows * a->block_columns;
 }
 
 static cusparseStatus_t submit_analysed(struct sparse_problem problem, const void *descriptor)
 {
     const struct sparse_phases *phases = find_phases(&problem, descriptor);
-    libcall_require(&problem.call, phases && phases->analysed);
-    if (phases)
-        problem.call.workspace = phases->buffer;
+    libcall_require(&problem.call, phases && phases->updates);
+    TRY(problem.call.status);
+    const struct sparse_matrix *a = &problem.a, *analysed = &phases->matrix;
+    libcall_require(&problem.call, stored_values(a) == stored_values(analysed) &&
+                                       rows_of(a) == rows_of(analysed) &&
+                                       a->values.type == analysed->values.type);
+    problem.call.workspace = phases->buffer;
+    problem.info = phases->updates;
     return problem_submit(problem);
+}
+
+static void keep_values(const struct sparse_problem *problem)
+{
+    const size_t bytes = stored_values(&problem->a) * element_size(problem->a.values.type);
+    struct sparse_info *updates = problem->info;
+    updates->values =
+        keep_copy(updates->values, routine_reads(problem->a.values.start, bytes), bytes);
+    free(updates->diagonal);
+    updates->diagonal = NULL;
+}
+
+static void keep_diagonal(const struct sparse_problem *problem)
+{
+    const size_t bytes = rows_of(&problem->a) * element_size(problem->a.values.type);
+    problem->info->diagonal =
+        keep_copy(problem->info->diagonal, routine_reads(problem->a.values.start, bytes), bytes);
+}
+
+/* SpSV and SpSM number the parts alike. */
+cusparseStatus_t sparse_update_matrix(cusparseHandle_t handle, void *descriptor, void *values,
+                                      unsigned part)
+{
+    struct sparse_problem problem =
+        problem_begin(handle, "cuSPARSE's updateMatrix",
+                      part == CUSPARSE_SPSV_UPDATE_GENERAL ? keep_values : keep_diagonal);
+    const struct sparse_phases *phases = find_phases(&problem, descriptor);
+    libcall_require(&problem.call, values && part <= CUSPARSE_SPSV_UPDATE_DIAGONAL);
+    TRY(problem.call.status);
+    problem.a = phases->matrix;
+    problem.a.values.start = values;
+    return submit_analysed(problem, descriptor);
 }
 
 cusparseStatus_t sparse_spsv_prepare(const struct sparse_overload *overload,

@@ -18,9 +18,9 @@
 // stderr: cusparseSpMV uses a workspace of
 // stderr: cusparseSpSV_solve uses a workspace of
 // stderr: cuSPARSE's sort uses a workspace of
-// run: -- blocks_to_dense
+// run: -- dense_to_blocks
 // status: 99
-// stderr: cuSPARSE's conversion between BSR and a dense matrix is not supported
+// stderr: cuSPARSE's conversion of a dense matrix to BSR is not supported
 #include "parts/cusparse/products.cuh"
 #include "parts/cusparse/solvers.cuh"
 #include "parts/cusparse/storage_formats.cuh"
@@ -209,11 +209,11 @@ SCENARIO(a_factor_in_device_memory)
                  {}, buffer);
 }
 
-SCENARIO(blocks_to_dense)
+SCENARIO(dense_to_blocks)
 {
-    const Sparse from(identity(4), {BSR, 0, false, 2});
-    const Dense to(Matrix(4, 4));
-    EXPECT_EQ(cusparseSparseToDense(handle, from.descriptor, to.descriptor, {}, buffer),
+    const Dense from(identity(4));
+    const Sparse to(Matrix(4, 4), {BSR, 0, false, 2});
+    EXPECT_EQ(cusparseDenseToSparse_analysis(handle, from.descriptor, to.descriptor, {}, buffer),
               CUSPARSE_STATUS_NOT_SUPPORTED);
 }
 

@@ -236,3 +236,45 @@ TEST(sums_and_products_of_sparse)
             EXPECT_CLOSE(sum(), alpha.value * b + beta.value * c);
         }
 }
+
+TEST(dense_matrix_times_sparse_vector)
+{
+    EACH_TYPE ()
+        for (auto op : OPERATIONS) {
+            const Matrix a = random_matrix(6, 9), applied = operated(op, a),
+                         x = random_sparse(1, applied.columns), y = random_matrix(applied.rows, 1);
+            const Sparse s(x);
+            const Stored dense(a), result(y);
+            const Scalar alpha, beta;
+            QUERY(TYPED(gemvi_bufferSize, op, 6, 9, s.count, &few_bytes));
+            OK(TYPED(gemvi, op, 6, 9, alpha, dense, dense.ld, s.count, s.values, s.minor, beta,
+                     result, cusparseIndexBase_t(s.base), buffer));
+            EXPECT_CLOSE(result(), alpha.value * (applied * transpose(x)) + beta.value * y);
+        }
+}
+
+TEST(a_reused_product_of_sparse_matrices)
+{
+    EACH_TYPE () {
+        const Matrix a = random_sparse(6, 5), b = random_sparse(5, 7);
+        const Sparse left(a), right(b), product(Matrix(6, 7)), doubled(2 * a);
+        const Scalar alpha, zero(0);
+        const auto phases = ASK(cusparseSpGEMMDescr_t, cusparseSpGEMM_createDescr(&out));
+#define REUSE                                                                    \
+    handle, AS_IS, AS_IS, left.descriptor, right.descriptor, product.descriptor, \
+        CUSPARSE_SPGEMM_DEFAULT, phases, &bytes, given
+        for (void *given : {(void *)nullptr, buffer.address})
+            QUERY(cusparseSpGEMMreuse_workEstimation(REUSE));
+        for (void *given : {(void *)nullptr, buffer.address})
+            QUERY(cusparseSpGEMMreuse_nnz(REUSE, &bytes, given, &bytes, given));
+        for (void *given : {(void *)nullptr, buffer.address})
+            QUERY(cusparseSpGEMMreuse_copy(REUSE));
+        EXPECT_CLOSE(product(), Matrix(6, 7));
+        for (int factor : {1, 2}) {
+            OK(cusparseSpGEMMreuse_compute(SPGEMM(zero)));
+            EXPECT_CLOSE(product(), factor * alpha.value * (a * b));
+            OK(cusparseSpMatSetValues(left.descriptor, doubled.values));
+        }
+        OK(cusparseSpGEMM_destroyDescr(phases));
+    }
+}

@@ -155,3 +155,33 @@ TEST(zero_pivots_and_boosting)
             EXPECT_EQ(ones()(1, 1).re, boosted ? 0.5 : 0);
         }
 }
+
+/* The new values are freed before the solve, so they must have been copied. */
+TEST(updating_an_analysed_matrix)
+{
+    EACH_TYPE ()
+        for (auto op : OPERATIONS) {
+            const Matrix a = triangle(dominant(6), true), b = random_matrix(6, 1),
+                         pivots = TABULATE(6, 1, 5 + random_number());
+            const Sparse s(a);
+            const Vector x(b), y(b);
+            const Scalar one(1);
+            const auto phases = ASK(cusparseSpSVDescr_t, cusparseSpSV_createDescr(&out));
+#define UPDATED handle, op, one, s.descriptor, x.descriptor, y.descriptor, type, {}, phases
+            INVALID(
+                cusparseSpSV_updateMatrix(handle, phases, s.values, CUSPARSE_SPSV_UPDATE_GENERAL));
+            OK(cusparseSpSV_analysis(UPDATED, buffer));
+            OK(cusparseSpSV_updateMatrix(handle, phases, Sparse(2 * a).values,
+                                         CUSPARSE_SPSV_UPDATE_GENERAL));
+            OK(cusparseSpSV_solve(UPDATED));
+            EXPECT_CLOSE(operated(op, 2 * a) * y(), b);
+            OK(cusparseSpSV_updateMatrix(handle, phases, Stored(pivots),
+                                         CUSPARSE_SPSV_UPDATE_DIAGONAL));
+            OK(cusparseSpSV_solve(UPDATED));
+            EXPECT_CLOSE(operated(op, TABULATE(6, 6, i == j ? pivots(i) : 2 * a(i, j))) * y(), b);
+            OK(cusparseSpSV_analysis(UPDATED, buffer));
+            OK(cusparseSpSV_solve(UPDATED));
+            EXPECT_CLOSE(operated(op, a) * y(), b);
+            OK(cusparseSpSV_destroyDescr(phases));
+        }
+}

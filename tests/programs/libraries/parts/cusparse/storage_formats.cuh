@@ -135,3 +135,160 @@ TEST(sparse_vectors)
         OK(cusparseDestroySpVec(vector));
     }
 }
+
+/* 7 x 8 does not divide into blocks of 3, so the conversions pad it. */
+TEST(to_blocks_and_back)
+{
+    EACH_TYPE () {
+        const Matrix a = random_sparse(7, 8), padded = TABULATE(9, 9, i < 7 && j < 8 ? a(i, j) : 0);
+        const Sparse csr(a), bsr(Matrix(9, 9), {BSR, flip(), false, 3}), back(Matrix(9, 9));
+        int count;
+        OK(cusparseXcsr2bsrNnz(handle, bsr.direction(), 7, 8, csr.traits, csr.major, csr.minor, 3,
+                               bsr.traits, bsr.major, &count));
+        const Sparse expected(padded, bsr);
+        EXPECT_EQ(count, expected.count);
+        OK(TYPED(csr2bsr, bsr.direction(), 7, 8, csr.traits, ARRAYS(csr), 3, bsr.traits,
+                 ARRAYS(bsr)));
+        EXPECT_CLOSE(bsr(), padded);
+        OK(TYPED(bsr2csr, bsr.direction(), 3, 3, bsr.traits, ARRAYS(bsr), 3, back.traits,
+                 ARRAYS(back)));
+        EXPECT_CLOSE(back(), padded);
+        EXPECT_EQ(back.major(9) - back.base, 9 * count);
+
+        const Dense dense(poison(9, 9));
+        OK(cusparseSparseToDense(handle, expected.descriptor, dense.descriptor, {}, buffer));
+        EXPECT_CLOSE(dense(), padded);
+    }
+}
+
+TEST(blocks_that_are_not_square)
+{
+    EACH_TYPE () {
+        const Matrix a = random_sparse(6, 12);
+        const Sparse csr(a), wide(Matrix(6, 12)), back(Matrix(6, 12)),
+            square(Matrix(6, 12), {BSR, flip(), false, 3}),
+            columns(Matrix(12, 6), {CSR, wide.base});
+        const auto direction = square.direction();
+        int count, squares;
+        QUERY(TYPED(csr2gebsr_bufferSize, direction, 6, 12, csr.traits, ARRAYS(csr), 2, 4,
+                    &few_bytes));
+        OK(cusparseXcsr2gebsrNnz(handle, direction, 6, 12, csr.traits, csr.major, csr.minor,
+                                 wide.traits, wide.major, 2, 4, &count, buffer));
+        OK(TYPED(csr2gebsr, direction, 6, 12, csr.traits, ARRAYS(csr), wide.traits, ARRAYS(wide), 2,
+                 4, buffer));
+        OK(TYPED(gebsr2csr, direction, 3, 3, wide.traits, ARRAYS(wide), 2, 4, back.traits,
+                 ARRAYS(back)));
+        EXPECT_CLOSE(back(), a);
+
+        QUERY(TYPED(gebsr2gebsr_bufferSize, direction, 3, 3, count, wide.traits, ARRAYS(wide), 2, 4,
+                    3, 3, &few_bytes));
+        OK(cusparseXgebsr2gebsrNnz(handle, direction, 3, 3, count, wide.traits, wide.major,
+                                   wide.minor, 2, 4, square.traits, square.major, 3, 3, &squares,
+                                   buffer));
+        OK(TYPED(gebsr2gebsr, direction, 3, 3, count, wide.traits, ARRAYS(wide), 2, 4,
+                 square.traits, ARRAYS(square), 3, 3, buffer));
+        EXPECT_CLOSE(square(), a);
+        EXPECT_EQ(square.major(2) - square.base, squares);
+
+        QUERY(TYPED(gebsr2gebsc_bufferSize, 3, 3, count, ARRAYS(wide), 2, 4, &few_bytes));
+        OK(TYPED(gebsr2gebsc, 3, 3, count, ARRAYS(wide), 2, 4, columns.values, columns.minor,
+                 columns.major, CUSPARSE_ACTION_NUMERIC, cusparseIndexBase_t(wide.base), buffer));
+        Matrix found(6, 12), values = columns.values();
+        for (int line = 0, i = 0; line < 3; line++)
+            for (; i < columns.major(line + 1) - wide.base; i++)
+                for (int k = 0; k < 8; k++)
+                    found(2 * (columns.minor(i) - wide.base) + (direction ? k % 2 : k / 4),
+                          4 * line + (direction ? k / 2 : k % 4)) = values(8 * i + k);
+        EXPECT_CLOSE(found, a);
+    }
+}
+
+TEST(sorting_values_and_back)
+{
+    const auto info = ASK(csru2csrInfo_t, cusparseCreateCsru2csrInfo(&out));
+    EACH_TYPE () {
+        const Matrix a = random_sparse(5, 7), mirrored = TABULATE(5, 7, a(i, 6 - j));
+        const Sparse s(mirrored, {CSR, 0}), before(mirrored, {CSR, 0});
+        for (int i = 0; i < s.count; i++)
+            s.minor.set(i, 6 - s.minor(i));
+        QUERY(TYPED(csru2csr_bufferSizeExt, 5, 7, s.count, ARRAYS(s), info, &bytes));
+        OK(TYPED(csru2csr, 5, 7, s.count, s.traits, ARRAYS(s), info, buffer));
+        EXPECT_CLOSE(s(), a);
+        OK(TYPED(csr2csru, 5, 7, s.count, s.traits, ARRAYS(s), info, buffer));
+        EXPECT_EACH(i, s.count, s.minor(i), 6 - before.minor(i));
+        EXPECT_CLOSE(s.values(), before.values());
+    }
+    OK(cusparseDestroyCsru2csrInfo(info));
+}
+
+TEST(blocked_ell)
+{
+    const int chosen[3][2] = {{0, 2}, {3, -1}, {1, 3}};
+    EACH_TYPE () {
+        const int base = flip();
+        const Matrix full = random_matrix(6, 8), x = random_matrix(8, 3),
+                     a = TABULATE(
+                         6, 8,
+                         j / 2 == chosen[i / 2][0] || j / 2 == chosen[i / 2][1] ? full(i, j) : 0);
+        const Integers indices(6);
+        for (int i = 0; i < 6; i++)
+            indices.set(i, chosen[i / 2][i % 2] < 0 ? -1 : chosen[i / 2][i % 2] + base);
+        const Stored values(Matrix(4, 6), 0);
+        const auto ell =
+            ASK(cusparseSpMatDescr_t,
+                cusparseCreateBlockedEll(&out, 6, 8, 2, 4, indices, values, CUSPARSE_INDEX_32I,
+                                         cusparseIndexBase_t(base), type));
+        const Dense from(full), right(x), product(poison(6, 3));
+        OK(cusparseDenseToSparse_analysis(handle, from.descriptor, ell, {}, buffer));
+        OK(cusparseDenseToSparse_convert(handle, from.descriptor, ell, {}, buffer));
+        EXPECT_CLOSE(
+            transpose(values()),
+            TABULATE(6, 4, chosen[i / 2][j / 2] < 0 ? 0 : a(i, 2 * chosen[i / 2][j / 2] + j % 2)));
+        OK(cusparseSpMM(handle, AS_IS, AS_IS, Scalar(1), ell, right.descriptor, Scalar(0),
+                        product.descriptor, type, {}, buffer));
+        EXPECT_CLOSE(product(), a * x);
+
+        int64_t rows, columns, block, width;
+        void *arrays[2];
+        cusparseIndexType_t index_type;
+        cusparseIndexBase_t from_base;
+        cudaDataType element;
+        OK(cusparseBlockedEllGet(ell, &rows, &columns, &block, &width, arrays, arrays + 1,
+                                 &index_type, &from_base, &element));
+        EXPECT(rows == 6 && columns == 8 && block == 2 && width == 4 &&
+               arrays[0] == indices.address);
+        OK(cusparseDestroySpMat(ell));
+    }
+}
+
+/* Two slices of 3 rows hold the 5 rows, and each is padded to the full width. */
+TEST(sliced_ell)
+{
+    EACH_TYPE ()
+        for (auto op : OPERATIONS) {
+            const int base = flip(), wide = flip();
+            const Matrix a = random_sparse(5, 5), x = random_matrix(5, 1);
+            const Integers offsets(3, wide), indices(30, wide);
+            Matrix packed = poison(30, 1);
+            for (int row = 0; row < 6; row++) {
+                offsets.set(row / 2, row / 2 * 15 + base);
+                int place = row / 3 * 15 + row % 3;
+                for (int j = 0; j < 5; j++)
+                    indices.set(place + 3 * j, -1);
+                for (int j = 0; j < 5 && row < 5; j++)
+                    if (magnitude(a(row, j)))
+                        indices.set(place, j + base), packed(place) = a(row, j), place += 3;
+            }
+            const Stored values(packed);
+            const auto index = wide ? CUSPARSE_INDEX_64I : CUSPARSE_INDEX_32I;
+            const auto ell =
+                ASK(cusparseSpMatDescr_t,
+                    cusparseCreateSlicedEll(&out, 5, 5, Sparse(a).count, 30, 3, offsets, indices,
+                                            values, index, index, cusparseIndexBase_t(base), type));
+            const Vector right(x), product(poison(5, 1));
+            OK(cusparseSpMV(handle, op, Scalar(1), ell, right.descriptor, Scalar(0),
+                            product.descriptor, type, {}, buffer));
+            EXPECT_CLOSE(product(), operated(op, a) * x);
+            OK(cusparseDestroySpMat(ell));
+        }
+}
