@@ -55,7 +55,7 @@ static void check_driver_request(void *context)
     const char *soname = elf_dynamic_string(&object.elf, DT_SONAME, 0);
     bool needs_gpu = soname && (library_needs_gpu(soname) || library_prefix(soname));
     bool known = object.elf.segments == last_reported;
-    const struct unsupported_library *linked =
+    const struct static_library *linked =
         needs_gpu || known ? NULL : cuda_scan_static_library(&object.elf, path);
     request->denied = needs_gpu || known || linked || cuda_scan_confirms_runtime(&object.elf);
     bool may_open_driver_at_load = needs_gpu || (linked && linked->opens_driver_at_load);

@@ -14,6 +14,7 @@ detect_lib = static_library(
   'detect/runtime_layout.c',
   'detect/runtime_version.c',
   'detect/search_paths.c',
+  'detect/static_libraries.c',
   'detect/unsupported_libraries.c',
   dependencies: base_dep,
 )

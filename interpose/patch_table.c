@@ -115,18 +115,33 @@ static void add_or_explain(struct patch_target *target, const struct loaded_obje
 
 /* A library that has a face is patched as a shared runtime is, whether the object is our stand-in,
  * the toolkit's stub or NVIDIA's own. */
-static void add_library(const struct loaded_object *object, const struct cuda_scan *scan,
+static void add_library(const struct loaded_object *object, const char *soname,
+                        enum detection_method method, const entry_points *entries,
                         enum concurrent_calls calls)
 {
     const struct core *core = core_library_load();
-    if (!core)
+    const struct face *face = core ? core->library_face(soname) : NULL;
+    if (!face)
         return;
-    const struct face *face = core->library_face(scan->library);
-    struct runtime_copy copy = {FOUND_BY_EXPORT, face->major, NULL, scan->exports};
+    struct runtime_copy copy = {method, face->major, NULL,
+                                method == FOUND_BY_EXPORT ? *entries
+                                                          : entry_points_of_face(entries, face)};
     struct diag diag;
-    unsigned version = (unsigned)strtoul(strrchr(scan->library, '.') + 1, NULL, 10);
-    add_or_explain(patch_target_for_runtime(object, &copy, version, face, &diag), object, &diag,
-                   calls);
+    unsigned version = (unsigned)strtoul(strrchr(soname, '.') + 1, NULL, 10);
+    if (copy.entries.count)
+        add_or_explain(patch_target_for_runtime(object, &copy, version, face, &diag), object, &diag,
+                       calls);
+}
+
+/* The major version of the runtime that an object holds or needs, which its static libraries
+ * share. */
+static unsigned runtime_major_of(const struct elf *elf, const struct cuda_scan *scan)
+{
+    unsigned major = scan->copies.count ? scan->copies.items[0].major : 0;
+    const char *needed;
+    for (size_t i = 0; !major && (needed = elf_dynamic_string(elf, DT_NEEDED, i)); i++)
+        major = runtime_major_of_soname(needed);
+    return major ?: NEWEST_MAJOR;
 }
 
 static bool has_target(const struct loaded_object *object)
@@ -146,7 +161,10 @@ static void examine(const struct loaded_object *object, enum concurrent_calls ca
         add_runtime(object, path, copy, calls);
     }
     if (scan.exports.count)
-        add_library(object, &scan, calls);
+        add_library(object, scan.library, FOUND_BY_EXPORT, &scan.exports, calls);
+    VEC_EACH (copy, &scan.static_copies)
+        add_library(object, copy->sonames[runtime_major_of(&object->elf, &scan) >= 13],
+                    FOUND_BY_SYMTAB, &copy->entries, calls);
     struct diag diag;
     if (scan.refused.count)
         add_or_explain(patch_target_for_unsupported(object, &scan.refused, &diag), object, &diag,

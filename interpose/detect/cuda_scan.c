@@ -150,6 +150,16 @@ static bool try_archive(const char *path, void *context)
 
 /* Static runtimes, by name. */
 
+entry_points entry_points_of_face(const entry_points *entries, const struct face *face)
+{
+    size_t first = 0, end = entries->count;
+    while (first < end && !face_find(face, entries->items[first].name))
+        first++;
+    while (first < end && !face_find(face, entries->items[end - 1].name))
+        end--;
+    return (entry_points){.items = entries->items + first, .count = end - first};
+}
+
 /* `run` is a sequence of cudaX functions, which may have some of the program's own at either
  * end. */
 static void add_named_copy(struct cuda_scan *scan, const entry_points *run,
@@ -159,15 +169,9 @@ static void add_named_copy(struct cuda_scan *scan, const entry_points *run,
         return;
     unsigned major = runtime_major_version(run);
     const struct face *face = face_of(major);
-    size_t first = 0, end = run->count;
-    while (face && first < end && !face_find(face, run->items[first].name))
-        first++;
-    while (face && first < end && !face_find(face, run->items[end - 1].name))
-        end--;
-
-    entry_points entries = {0};
-    for (size_t i = first; i < end; i++)
-        VEC_PUSH(&entries, run->items[i]);
+    entry_points own = face ? entry_points_of_face(run, face) : *run, entries = {0};
+    VEC_EACH (entry, &own)
+        VEC_PUSH(&entries, *entry);
     if (entries.count)
         VEC_PUSH(&scan->copies, (struct runtime_copy){FOUND_BY_SYMTAB, major, NULL, entries});
 }
@@ -229,7 +233,8 @@ static void find_static_library(struct search *search)
     struct cuda_scan *scan = search->scan;
     if (may_hold_static_library(search->elf) && file_of(search))
         scan->static_library =
-            unsupported_in_static_libraries(&scan->refused, file_of(search), &scan->strings);
+            static_libraries_find(file_of(search), &scan->static_copies,
+                                  &scan->static_library_is_stripped, &scan->strings);
 }
 
 /* Every static runtime imports these three functions, whatever the linker discards, and little else
@@ -272,12 +277,15 @@ void cuda_scan_free(struct cuda_scan *scan)
     VEC_EACH (copy, &scan->copies)
         VEC_FREE(&copy->entries);
     VEC_FREE(&scan->copies);
+    VEC_EACH (copy, &scan->static_copies)
+        VEC_FREE(&copy->entries);
+    VEC_FREE(&scan->static_copies);
     VEC_FREE(&scan->exports);
     VEC_FREE(&scan->refused);
     arena_free(&scan->strings);
 }
 
-const struct unsupported_library *cuda_scan_static_library(const struct elf *elf, const char *path)
+const struct static_library *cuda_scan_static_library(const struct elf *elf, const char *path)
 {
     struct cuda_scan scan = {0};
     struct search search = {elf, &scan, .path = path};

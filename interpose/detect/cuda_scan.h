@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interpose/detect/entry_points.h"
+#include "interpose/detect/static_libraries.h"
 #include "interpose/detect/unsupported_libraries.h"
 #include "shim/face/face.h"
 
@@ -24,9 +25,12 @@ struct cuda_scan {
     bool may_have_unknown_runtime;
     /* See library_needs_gpu(). Also true of NVIDIA's own copy of a library that has a face. */
     bool needs_gpu;
-    /* The functions of an unsupported library, and that library if it is linked statically. */
+    /* The functions of an unsupported library. */
     unsupported_functions refused;
-    const struct unsupported_library *static_library;
+    /* What static_libraries_find() says of the object. */
+    const struct static_library *static_library;
+    bool static_library_is_stripped;
+    static_copies static_copies;
     struct arena strings;
 };
 
@@ -37,7 +41,11 @@ struct cuda_scan cuda_scan_object(const struct elf *elf, const char *path,
 void cuda_scan_free(struct cuda_scan *scan);
 
 /* Computes only the `static_library` member of a scan. */
-const struct unsupported_library *cuda_scan_static_library(const struct elf *elf, const char *path);
+const struct static_library *cuda_scan_static_library(const struct elf *elf, const char *path);
+
+/* The functions from the first that the face knows to the last. Those outside are the program's
+ * own, with similar names. The result is a view of `entries`. */
+entry_points entry_points_of_face(const entry_points *entries, const struct face *face);
 
 /* Decides whether an object with `may_have_unknown_runtime` really holds a runtime. This is slow,
  * since it may read all the object's constants. */

@@ -4,19 +4,19 @@
 
 #include "arch/machine_code.h"
 
+struct unsupported_library {
+    const char *mark;   /* the start of its soname */
+    const char *prefix; /* of its functions */
+    const char *reason;
+    long result; /* its own code for "not supported" */
+};
+
 static const struct unsupported_library shared_libraries[] = {
     {"libcudss.", "cudss", "accel-run has no cuDSS", .result = 4},
     {"libcusparseLt.", "cusparseLt", "accel-run has no cuSPARSELt", .result = 10},
     {"libcustatevec.", "custatevec", "accel-run has no cuStateVec", .result = 7},
     {"libcutensor", "cutensor", "accel-run has no cuTENSOR", .result = 15},
     {"libnvshmem_host.", "nvshmem", "accel-run has no NVSHMEM", .result = 3},
-};
-
-static const struct unsupported_library static_libraries[] = {
-    {"CUBLASLT_NVTX_LEVEL", "cublas", "cuBLAS is linked statically; link it with -lcublas",
-     .result = 15, .opens_driver_at_load = true},
-    {"CUFFT_USE_64_BIT_KERNELS", "cufft", "cuFFT is linked statically; link it with -lcufft",
-     .result = 16},
 };
 
 /* The prefix must be followed by a capital, because a program may have helpers of its own such as
@@ -29,12 +29,12 @@ static bool is_function_of(const struct unsupported_library *library, const char
     return (next >= 'A' && next <= 'Z') || starts_with(name, "nvshmem");
 }
 
-/* Functions that need no GPU, and those that the libraries call as they are loaded and unloaded. */
+/* Functions that need no GPU. */
 static bool is_harmless(const char *name)
 {
     static const char *const parts[] = {
-        "Version",   "GetProperty",   "GetError", "GetStatusName", "GetStatusString", "Logger",
-        "LtCtxInit", "LtShutdownCtx", "_version", "_info_get",     "_init_status",    "_debug_",
+        "Version", "GetProperty", "GetError",  "GetStatusName", "GetStatusString",
+        "Logger",  "_version",    "_info_get", "_init_status",  "_debug_",
     };
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (strstr(name, parts[i]))
@@ -94,26 +94,4 @@ bool unsupported_in_shared_library(unsupported_functions *found, const struct el
         }
     }
     return false;
-}
-
-const struct unsupported_library *unsupported_in_static_libraries(unsupported_functions *found,
-                                                                  const struct elf *file,
-                                                                  struct arena *names)
-{
-    const struct unsupported_library *first = NULL;
-    for (size_t i = 0; i < COUNT_OF(static_libraries); i++) {
-        const struct unsupported_library *library = &static_libraries[i];
-        if (!elf_section_has_string(file, ".rodata", library->mark) &&
-            !elf_section_has_string(file, ".lrodata", library->mark))
-            continue;
-        first = first ? first : library;
-        add_functions(found, library, elf_symtab(file), names);
-    }
-    return first;
-}
-
-bool may_hold_static_library(const struct elf *elf)
-{
-    return elf_import_slot(elf, "nftw") && elf_import_slot(elf, "sem_timedwait") &&
-           elf_import_slot(elf, "dlopen");
 }

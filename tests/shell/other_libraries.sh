@@ -1,6 +1,7 @@
 #!/bin/bash
 # Tests NVIDIA's libraries that accel-run does not emulate: profiling calls do no harm, and other
-# calls are refused by name. Small mocks stand in for the refused libraries, which are large.
+# calls are refused by name. Also tests static libraries. Small mocks stand in for all these,
+# which are large.
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 test_profiling_does_no_harm() {
@@ -41,33 +42,38 @@ test_shared_libraries_refuse_by_name() {
     expect_refusal libnvshmem_host.so.3 nvshmem_malloc 0
 }
 
-# expect_static_refusal LIBRARY FUNCTION RESULT FLAG...
-expect_static_refusal() {
-    cc -D_GNU_SOURCE "-DFUNCTION=$2" "${@:4}" "$FIXTURES/static_library.c" -o named
+# expect_static_takeover LIBRARY FUNCTION FLAG...: the mock's function fails, and accel-run's works.
+expect_static_takeover() {
+    cc -D_GNU_SOURCE "-DFUNCTION=$2" "${@:3}" "$FIXTURES/static_library.c" -o named
+    cc -D_GNU_SOURCE "-DFUNCTION=$2" "${@:3}" "$FIXTURES/static_library.c" -s -rdynamic -o exported
     strip named -o stripped
-    for program in ./named ./stripped; do
-        expect_status 0 accel-run $program
-        expect_equal "$(cat stdout stderr)" -1
-        expect_status 1 accel-run --inspect $program
-        expect_match stdout "LACKING .*$1 is linked statically"
+    for program in ./named ./exported; do
+        expect_status 0 accel-run $program work
+        expect_equal "$(cat stdout stderr)" '0 with a handle, helper 7'
+        accel-run --inspect $program >stdout || true
+        expect_equal "$(grep -c 'linked statically' stdout)" 0
     done
-    expect_status 99 accel-run ./named work
-    expect_equal "$(<stdout)" "$3"
-    expect_match stderr "^accel-run: $2 is not supported: $1 is linked statically"
+
+    expect_status 0 accel-run ./stripped
+    expect_equal "$(cat stdout stderr)" '-1 without a handle, helper 7'
+    expect_status 1 accel-run --inspect ./stripped
+    expect_match stdout "LACKING .*$1 is linked statically and stripped"
     expect_status 99 accel-run ./stripped work
-    expect_equal "$(<stdout)" 1
+    expect_match stdout '^1 without'
     expect_match stderr "stripped is kept from the driver: $1 is linked statically"
 }
 
-test_static_libraries_refuse() {
-    expect_static_refusal cuBLAS cublasCreate_v2 15 '-DMARK="CUBLASLT_NVTX_LEVEL"' -DLOOKS_EARLY
-    expect_static_refusal cuFFT cufftPlan1d 16 '-DMARK="CUFFT_USE_64_BIT_KERNELS"'
+test_static_libraries_are_taken_over_by_name() {
+    local cublas=('-DMARK="CUBLASLT_NVTX_LEVEL"' -DLOOKS_EARLY)
+    expect_static_takeover cuBLAS cublasCreate_v2 -DHELPER=cublasCheck "${cublas[@]}"
+    expect_static_takeover cuBLAS cublasLtCreate -DHELPER=helper "${cublas[@]}"
+    expect_static_takeover cuFFT cufftCreate -DHELPER=cufftCheck '-DMARK="CUFFT_USE_64_BIT_KERNELS"'
 }
 
 test_a_programs_own_function_of_such_a_name_runs() {
-    cc -D_GNU_SOURCE -DFUNCTION=cublasCreate_v2 "$FIXTURES/static_library.c" -o wrapper
+    cc -D_GNU_SOURCE -DFUNCTION=cublasCreate_v2 -DHELPER=helper "$FIXTURES/static_library.c" -o wrapper
     expect_status 0 accel-run ./wrapper work
-    expect_equal "$(<stdout)" 0
+    expect_match stdout '^0 without a handle'
 }
 
 test_export_tables_are_work_only_for_nvidias_code() {

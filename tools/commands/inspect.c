@@ -151,8 +151,8 @@ static void inspect_runtimes(struct inspection *inspection, const struct inspect
     if (scan.may_have_unknown_runtime && cuda_scan_confirms_runtime(&object->elf))
         INSPECT_OBSTACLE(inspection,
                          "the layout of its stripped static runtime; " UNKNOWN_RUNTIME_ADVICE);
-    if (scan.static_library)
-        INSPECT_OBSTACLE(inspection, "a shared library: %s", scan.static_library->reason);
+    if (scan.static_library_is_stripped)
+        INSPECT_OBSTACLE(inspection, "the names of functions: %s", scan.static_library->reason);
     cuda_scan_free(&scan);
 }
 
