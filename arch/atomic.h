@@ -6,6 +6,9 @@
 /* Copies `count` aligned units of 16 bytes, so that another thread sees all of a unit or none. */
 static inline void arch_copy_16_byte_units(void *to, const void *from, size_t count);
 
+/* Asks for a cache line, for this core alone. No address faults. */
+static inline void arch_prefetch_for_writing(const void *address);
+
 /* A port also defines:
  *
  *   ARCH_HAS_TOTAL_STORE_ORDER  1 if the processor reorders neither two stores nor two loads. A

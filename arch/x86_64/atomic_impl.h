@@ -13,3 +13,9 @@ static inline void arch_copy_16_byte_units(void *to, const void *from, size_t co
     for (size_t i = 0; i < count; i++)
         ((volatile __m128i *)to)[i] = ((const volatile __m128i *)from)[i];
 }
+
+/* The few processors without this instruction take it for a no-op. */
+static inline void arch_prefetch_for_writing(const void *address)
+{
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+}

@@ -92,7 +92,7 @@ static handler *scalar_handler(const struct ir_insn *insn)
         [OP_RETURN] = run_return,
         [OP_EXIT] = run_exit,
     };
-    if (is_32_bit_atomic_add(insn))
+    if (is_common_atomic_add(insn))
         return NULL;
     _Static_assert(ARCH_HAS_TOTAL_STORE_ORDER, "a volatile scalar gets a handler with no fences");
     if (insn->access.is_volatile && ir_element_count(insn) > 1)
@@ -102,9 +102,10 @@ static handler *scalar_handler(const struct ir_insn *insn)
 
 void choose_handler(struct step *step)
 {
-#define SOURCES_OF(enumerator, set) \
-    [enumerator] = {set##_arithmetic, set##_memory, set##_lanes, set##_matrix, set##_sample},
-    static handler_source *const sources[][5] = {EACH_SIMD_SET(SOURCES_OF)};
+#define SOURCES_OF(enumerator, set)                                   \
+    [enumerator] = {set##_arithmetic, set##_memory, set##_atomic_add, \
+                    set##_lanes,      set##_matrix, set##_sample},
+    static handler_source *const sources[][6] = {EACH_SIMD_SET(SOURCES_OF)};
 #undef SOURCES_OF
     const struct ir_insn *insn = step->insn;
     if (ir_has(insn, OP_MEMORY) && insn->access.space == SPACE_GLOBAL)

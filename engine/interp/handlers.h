@@ -14,8 +14,9 @@ void check_timeout_at(struct step *step);
 /* Returns a handler for the instruction, or NULL if the instruction belongs to another family. */
 typedef handler *handler_source(const struct ir_insn *insn);
 
-#define DECLARE_SOURCES(enumerator, set) \
-    handler_source set##_arithmetic, set##_memory, set##_lanes, set##_matrix, set##_sample;
+#define DECLARE_SOURCES(enumerator, set)                                                        \
+    handler_source set##_arithmetic, set##_memory, set##_atomic_add, set##_lanes, set##_matrix, \
+        set##_sample;
 EACH_SIMD_SET(DECLARE_SOURCES)
 #undef DECLARE_SOURCES
 
@@ -87,11 +88,12 @@ static inline void begin_warp_access(struct warp *warp, const struct step *step,
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* A 32-bit add is the commonest atomic by far, and has handlers of its own. */
-static inline bool is_32_bit_atomic_add(const struct ir_insn *insn)
+/* These have handlers of their own, in simd/atomic_add.c. */
+static inline bool is_common_atomic_add(const struct ir_insn *insn)
 {
-    return insn->op == OP_ATOMIC && insn->access.atomic == ATOMIC_ADD && insn->access.size == 4 &&
-           insn->access.space != SPACE_LOCAL;
+    const struct ir_access *access = &insn->access;
+    return insn->op == OP_ATOMIC && access->size >= 4 && access->space != SPACE_LOCAL &&
+           (access->atomic == ATOMIC_ADD || access->atomic == ATOMIC_ADD_FLOAT);
 }
 
 /* Sign-extends or zero-extends the element in the low bytes of `bits`. */

@@ -23,6 +23,10 @@ void ir_fuse_products(struct ir_function *fn);
  * registers. */
 void ir_simplify(struct ir_function *fn);
 
+/* Turns the flush of a single that cannot be subnormal into a copy. Needs ordered blocks and split
+ * registers. */
+void ir_remove_flushes(struct ir_function *fn);
+
 void ir_remove_dead_code(struct ir_function *fn);
 
 /* Makes singles' NaNs canonical wherever their bits could be seen. */

@@ -84,6 +84,7 @@ static const struct pass optimising[] = {
     {"tidy_blocks", ir_tidy_blocks, 0},
     {"order_blocks", ir_order_blocks, 0},
     {"split_registers", ir_split_registers, 0},
+    {"remove_flushes", ir_remove_flushes, PASS_SIMPLIFY},
     {"simplify", ir_simplify, PASS_SIMPLIFY},
     {"remove_dead_code", ir_remove_dead_code, PASS_DEAD_CODE},
     {0},

@@ -1,4 +1,4 @@
-/* The handlers for loads, stores and 32-bit atomic adds. Each half of the warp is examined by
+/* The handlers for loads and stores. Each half of the warp is examined by
  * itself, since blocks 16 threads wide are common: a half's addresses are often consecutive, or all
  * the same. Inactive lanes touch nothing. */
 #include <string.h>
@@ -176,6 +176,34 @@ INLINED bool move_lanes(struct access_kind kind, struct half_warp h, uint32_t la
     return true;
 }
 
+/* For vectors at addresses that follow no pattern. Each lane's vector is moved whole, to or from a
+ * buffer in which they are consecutive. A load sets the inactive lanes too. */
+INLINED bool move_vectors(struct access_kind kind, struct half_warp low, struct half_warp high,
+                          uint32_t lanes)
+{
+    const size_t bytes = (size_t)kind.size * kind.count;
+    static const _Alignas(32) char nothing[32];
+    _Alignas(64) char buffer[WARP_SIZE * sizeof nothing], *places[WARP_SIZE];
+    uintptr_t all_bits = 0;
+    EACH_LANE (i) {
+        places[i] = lanes & lane_bits[i] ? address_at(kind, &low, i) : (char *)nothing;
+        all_bits |= (uintptr_t)places[i];
+    }
+    if (all_bits % bytes)
+        return false;
+    if (!kind.stores)
+        _Pragma("GCC unroll 8") for (size_t i = 0; i < WARP_SIZE; i++)
+            memcpy(buffer + i * bytes, places[i], bytes);
+    EACH_IN_HALF (i)
+        move_lane(kind, &low, i, buffer + i * bytes);
+    EACH_IN_HALF (i)
+        move_lane(kind, &high, i, buffer + (HALF + i) * bytes);
+    if (kind.stores)
+        EACH_BIT (i, lanes)
+            memcpy(places[i], buffer + i * bytes, bytes);
+    return true;
+}
+
 INLINED const struct step *move(struct warp *warp, const struct step *step, struct access_kind kind)
 {
     uint32_t lanes = warp->active;
@@ -185,6 +213,10 @@ INLINED const struct step *move(struct warp *warp, const struct step *step, stru
         lanes &= ~(uint32_t)HALF_LANES;
     if (lanes == (uint32_t)HALF_LANES << HALF && move_regular(kind, high))
         return step + 1;
+    bool moves_whole = kind.count > 1 && kind.size >= 4 && lanes == warp->active &&
+                       __builtin_popcount(lanes) >= HALF && (kind.stores || !warp->parked_count);
+    if (moves_whole)
+        return move_vectors(kind, low, high, lanes) ? step + 1 : run_misaligned(warp, step);
     return move_lanes(kind, low, lanes) ? step + 1 : run_misaligned(warp, step);
 }
 
@@ -218,55 +250,6 @@ INLINED const struct step *move(struct warp *warp, const struct step *step, stru
     }
 ALL_KINDS(DEFINE)
 
-static const struct step *run_shared_add(struct warp *warp, const struct step *step)
-{
-    unsigned results = step->insn->dst_count;
-    const uint32_t *addresses = operand_row(warp, step, results),
-                   *amounts = operand_row(warp, step, results + 1);
-    char *window = (char *)warp->block->special[SPECIAL_SHARED_WINDOW];
-    _Alignas(64) uint32_t offsets[WARP_SIZE];
-    uint32_t all_bits = 0;
-    EACH_LANE (i)
-        all_bits |= offsets[i] = (addresses[i] + (uint32_t)step->imm) % SHARED_WINDOW_BYTES;
-    begin_warp_access(warp, step, false);
-    if (all_bits % sizeof(uint32_t))
-        check_alignment(warp, step);
-
-    if (!results && warp->active == ALL_LANES) {
-#pragma GCC unroll 8
-        for (size_t i = 0; i < WARP_SIZE; i++)
-            *(uint32_t *)(window + offsets[i]) += amounts[i];
-        return step + 1;
-    }
-    uint32_t *old = results ? operand_row(warp, step, 0) : offsets;
-    EACH_BIT (i, warp->active) {
-        uint32_t *counter = (uint32_t *)(window + offsets[i]);
-        old[i] = *counter;
-        *counter = old[i] + amounts[i];
-    }
-    return step + 1;
-}
-
-static const struct step *run_global_add(struct warp *warp, const struct step *step)
-{
-    const uint64_t *addresses = operand_row(warp, step, step->insn->dst_count);
-    const uint32_t *amounts = operand_row(warp, step, step->insn->dst_count + 1);
-    bool may_combine = addresses[0] == addresses[1];
-    if (step->insn->dst_count || may_combine)
-        return run_atomic(warp, step);
-    begin_warp_access(warp, step, true);
-    EACH_BIT (i, warp->active) {
-        uint64_t address = addresses[i] + (uint64_t)step->imm;
-        if (UNLIKELY(address % sizeof(uint32_t)))
-            return run_misaligned(warp, step);
-        __atomic_fetch_add(
-            (uint32_t *)address_translate(
-                address_translation_for(&warp->block->address_map, step->accepted), address),
-            amounts[i], __ATOMIC_SEQ_CST);
-    }
-    return step + 1;
-}
-
 handler *IN_THIS_SET(memory)(const struct ir_insn *insn)
 {
     static handler *const handlers[2][2][2][4][3] = {
@@ -274,8 +257,6 @@ handler *IN_THIS_SET(memory)(const struct ir_insn *insn)
     [stores][in_window][is_signed][__builtin_ctz(size)][(count) / 2] = \
         name##_x##count##_##in_window,
         ALL_KINDS(LIST)};
-    if (is_32_bit_atomic_add(insn))
-        return insn->access.space == SPACE_SHARED ? run_shared_add : run_global_add;
     if (insn->op != OP_LOAD && insn->op != OP_STORE)
         return NULL;
     const struct ir_access *access = &insn->access;

@@ -492,7 +492,49 @@ static const struct step *run_texture(struct warp *warp, const struct step *step
     return step + 1;
 }
 
+/* One channel of tex1Dfetch(), whose texels are whole words. */
+INLINED void fetch_words(struct warp *warp, const struct step *step, const struct texture *texture,
+                         unsigned channel)
+{
+    const uint32_t *texels = (const uint32_t *)texture->levels->texels + channel;
+    const uint32_t *x = source_row(warp, step, FETCH_X);
+    uint32_t size = texture->levels->size[0], lanes = warp->active;
+    uint32_t border = texture->sampler.border[channel], channels = texture->format.channels;
+    row inside, indices, words;
+    EACH_LANE (i) {
+        inside.bits[i] = all_if(x[i] < size) & all_if(lanes & lane_bits[i]);
+        indices.bits[i] = (x[i] & inside.bits[i]) * channels;
+    }
+    EACH_LANE (i)
+        words.bits[i] = texels[indices.bits[i]];
+    WRITE_ROW(warp, listed_row(warp, step, channel), uint32_t,
+              (words.bits[i] & inside.bits[i]) | (border & ~inside.bits[i]));
+}
+
+/* tex1Dfetch() is nearly always a plain load with a bound, which needs none of the stages. */
+static const struct step *run_linear_fetch(struct warp *warp, const struct step *step)
+{
+    unsigned first = __builtin_ctz(warp->active);
+    const uint64_t *handles = source_row(warp, step, FETCH_HANDLE);
+    uint64_t differences = 0;
+    EACH_LANE (i)
+        differences |= handles[i] ^ handles[first];
+    const struct texture *texture = lane_texture(warp, step, first, false);
+    struct texel_format format = texture->format;
+    if (differences || format.bits != 32 || format.normalized || texture->layers > 1)
+        return run_texture(warp, step);
+    uint32_t one = reads_as_float(format) ? AS(U32, 1.0F) : 1;
+    for (unsigned channel = 0; channel < format.channels; channel++)
+        fetch_words(warp, step, texture, channel);
+    for (unsigned channel = format.channels; channel < MAX_CHANNELS; channel++)
+        WRITE_ROW(warp, listed_row(warp, step, channel), uint32_t, channel == 3 ? one : 0);
+    return step + 1;
+}
+
 handler *IN_THIS_SET(sample)(const struct ir_insn *insn)
 {
-    return insn->op == OP_TEXTURE ? run_texture : NULL;
+    union texture_fetch fetch = {insn->imm};
+    bool is_linear = fetch.dimensions == 1 && fetch.integer_coordinates && !fetch.picks_level &&
+                     !fetch.has_offsets;
+    return insn->op != OP_TEXTURE ? NULL : is_linear ? run_linear_fetch : run_texture;
 }

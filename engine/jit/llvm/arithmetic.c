@@ -296,6 +296,11 @@ static LLVMValueRef flush(const struct operation *o)
     LLVMValueRef bits = as_bits(o, o->x, o->bits);
     LLVMValueRef exponent =
         LLVMBuildAnd(o->b, bits, like(bits, o->bits == 64 ? 0x7ffULL << 52 : 0xffU << 23), "");
+    LLVMValueRef cleared = o->lanes > 1 && o->bits == 32
+                               ? target_shift_right(o->e, like(bits, INT32_MAX), exponent)
+                               : NULL;
+    if (cleared)
+        return LLVMBuildAnd(o->b, bits, LLVMBuildNot(o->b, cleared, ""), "");
     return choose(o, equals(o, exponent, 0),
                   LLVMBuildAnd(o->b, bits, like(bits, 1ULL << (o->bits - 1)), ""), bits);
 }

@@ -43,6 +43,9 @@ LLVMValueRef target_multiply_add_pairs(struct emitter *e, LLVMValueRef x, LLVMVa
 
 /* The rest return NULL, having emitted nothing, if the target has no instruction for the job. */
 
+/* Shifts words right, giving zero for a count of 32 or more, if that is cheaper than a select. */
+LLVMValueRef target_shift_right(struct emitter *e, LLVMValueRef words, LLVMValueRef counts);
+
 /* Multiplies singles by 2 to the power of `exponents`, which are whole numbers held in singles. */
 LLVMValueRef target_scale(struct emitter *e, LLVMValueRef values, LLVMValueRef exponents);
 

@@ -50,6 +50,19 @@ LLVMValueRef target_multiply_add_pairs(struct emitter *e, LLVMValueRef x, LLVMVa
     return call_intrinsic(e, name, NULL, VALUES(x, y));
 }
 
+LLVMValueRef target_shift_right(struct emitter *e, LLVMValueRef words, LLVMValueRef counts)
+{
+    enum { LANES = 8, PIECES = WARP_SIZE / LANES };
+    if (e->target->has_mask_registers)
+        return NULL;
+    LLVMValueRef pieces[PIECES];
+    for (unsigned i = 0; i < PIECES; i++)
+        pieces[i] = call_intrinsic(e, "llvm.x86.avx2.psrlv.d.256", NULL,
+                                   VALUES(slice_lanes(e, words, i * LANES, LANES),
+                                          slice_lanes(e, counts, i * LANES, LANES)));
+    return join_lanes(e, pieces, PIECES);
+}
+
 /* Applies an AVX-512 intrinsic to each 512 bits of the vector arguments, which hold doubles if
  * `wide` and otherwise singles. Scalar arguments are passed to each call unchanged. */
 static LLVMValueRef in_pieces(struct emitter *e, const char *stem, bool wide,

@@ -211,6 +211,7 @@ static const struct {
     {write_long, 3, 0, 0},
     {write_predicate, 2, 0, 0},
     {write_float, 8, FEATURE_FLOAT, 0},
+    {write_tiny_floats, 3, FEATURE_FLOAT, 0},
     {write_input_load, 3, FEATURE_GLOBAL, 0},
     {write_wrapping_load, 1, FEATURE_GLOBAL, 0},
     {write_private_access, 5, FEATURE_GLOBAL, 0},

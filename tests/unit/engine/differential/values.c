@@ -96,6 +96,24 @@ void write_float(struct writer *writer, UNUSED struct scope scope)
     EMIT_ONE(writer, patterns);
 }
 
+/* A chain of arithmetic that flushes, on values so small that some results are subnormal. */
+void write_tiny_floats(struct writer *writer, UNUSED struct scope scope)
+{
+#define TINY "<0f00800001|0f80FFFFFF|0f0C000001|0f8B800000|0f18000001|0f3E800000|0f1F800000>"
+    static const char *const links[] = {
+        "<add|sub|mul|add.rm|mul.rp|min|div.rn>.ftz.f32 %t0, %t0, " TINY ";",
+        "fma.rn.ftz.f32 %t0, %t0, <0fBF800000|0f3F7FFFFF|%t0|$f>, " TINY ";",
+        "<add|sub|mul|max>.ftz.f32 %t0, %t0, $f;",
+        "<neg|abs|sqrt.rn|rsqrt.approx>.ftz.f32 %t0, %t0;",
+        "selp.b32 %t0, %t0, <$f|0f00000001>, $p;",
+    };
+    emit(writer, "and.b32 %%t0, $x, 0x80000003; mov.b32 %%t1, " TINY "; xor.b32 %%t0, %%t0, %%t1;");
+#undef TINY
+    for (int left = random_between(&writer->random, 1, 4); left > 0; left--)
+        EMIT_ONE(writer, links);
+    emit(writer, "mov.b32 $F, %%t0; mov.b32 $R, %%t0; ^");
+}
+
 void write_predicate(struct writer *writer, UNUSED struct scope scope)
 {
     static const char *const patterns[] = {

@@ -74,6 +74,7 @@ void write_statements(struct writer *writer, struct scope scope);
 
 /* values.c */
 statement write_integer, write_uniform, write_affine, write_long, write_float, write_predicate;
+statement write_tiny_floats;
 void write_condition(struct writer *writer, unsigned name);
 
 /* memory.c */
