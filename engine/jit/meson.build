@@ -40,6 +40,7 @@ if llvm_config.found()
     'llvm/gather_scatter.c',
     'llvm/link.c',
     'llvm/memory.c',
+    'llvm/patterns.c',
     'llvm/range_tests.c',
     'llvm/registers.c',
     'llvm/safepoints.c',

@@ -129,8 +129,35 @@ static bool find_blends(struct jit_plan *plan)
     return changed;
 }
 
-/* Notes which values come from memory or from the grid's size. That only guides heuristics, so one
- * pass is enough. */
+static bool steps_by_a_constant(const struct affine_form *form)
+{
+    bool steps = !form->varying && form->groups <= 1 && form->offsets[1] != form->offsets[0];
+    for (unsigned lane = 2; lane < WARP_SIZE && steps; lane++)
+        steps = (uint64_t)form->offsets[lane] - (uint64_t)form->offsets[lane - 1] ==
+                (uint64_t)form->offsets[1] - (uint64_t)form->offsets[0];
+    return steps;
+}
+
+/* Whether the instruction is linear in the lane's index, as in `threadIdx.x * width + column`. */
+static bool makes_uniform_stride(const struct jit_plan *plan, const struct ir_insn *insn)
+{
+    enum ir_op op = insn->op;
+    bool multiplies = op == OP_MUL || op == OP_MAD || op == OP_MAD_WIDE_S || op == OP_MAD_WIDE_U;
+    if (!multiplies && op != OP_MOV && op != OP_ADD && op != OP_SUB && op != OP_SHL &&
+        op != OP_SEXT && op != OP_ZEXT)
+        return false;
+    for (unsigned i = 0; i < insn->src_count; i++) {
+        const struct value_plan *source = &plan->values[insn->src[i]];
+        if (!source->has_uniform_stride && !affine_is_uniform(&source->form) &&
+            !steps_by_a_constant(&source->form))
+            return false;
+    }
+    return !multiplies || affine_is_uniform(plan_form(plan, insn->src[0])) ||
+           affine_is_uniform(plan_form(plan, insn->src[1]));
+}
+
+/* Notes which values come from memory or from the grid's size, or have a stride. That only guides
+ * heuristics, so one pass is enough. */
 static void find_origins(struct jit_plan *plan)
 {
     EACH_INSN (insn, plan->fn) {
@@ -143,6 +170,7 @@ static void find_origins(struct jit_plan *plan)
         for (unsigned i = 0; i < insn->dst_count; i++) {
             struct value_plan *value = &plan->values[insn->dst[i]];
             value->comes_from_memory |= loaded && value->form.varying;
+            value->has_uniform_stride = value->form.varying && makes_uniform_stride(plan, insn);
             value->scales_with_grid |= scales && affine_is_uniform(&value->form);
         }
     }

@@ -73,6 +73,8 @@ struct value_plan {
     bool blended;  /* written under a mask, since waiting lanes need its old value */
     bool scales_with_grid;  /* computed from the grid's size */
     bool comes_from_memory; /* computed from a varying load */
+    bool
+        has_uniform_stride; /* probably steps from lane to lane by an amount that is not constant */
 };
 
 struct basic_block_plan {

@@ -64,7 +64,7 @@ static bool agree(const char *label, const struct report *expected, const struct
 
 /* Of the first QUICK_COUNT seeds, those of which compiled code finishes no block, because they
  * recurse, wrap an index or do something else that it leaves to the interpreter. */
-static const uint64_t handed_over[] = {8, 12, 15, 16, 17, 19, 22, 25, 32, 34, 36, 40, 41, 48};
+static const uint64_t handed_over[] = {1, 8, 15, 16, 17, 22, 32, 40, 41, 44, 45, 46};
 
 static bool has_its_known_fate(uint64_t seed, enum fate fate)
 {

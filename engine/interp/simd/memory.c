@@ -176,10 +176,72 @@ INLINED bool move_lanes(struct access_kind kind, struct half_warp h, uint32_t la
     return true;
 }
 
-/* For vectors at addresses that follow no pattern. Each lane's vector is moved whole, to or from a
+enum { RUN = 8, RUN_BYTES = RUN * sizeof(uint32_t), SMALLEST_PAGE = 4096 };
+typedef uint32_t run_of_words __attribute__((vector_size(RUN_BYTES)));
+typedef int32_t run_of_ints __attribute__((vector_size(RUN_BYTES)));
+typedef uint64_t half_run_of_longs __attribute__((vector_size(RUN_BYTES)));
+
+/* Loads for a run of lanes whose addresses are close together, as when they are consecutive or all
+ * the same, by reading RUN_BYTES and permuting them. The bytes that no lane wants are in the same
+ * page as some that one does, so reading them cannot fault. False if the addresses are not so. */
+INLINED bool load_nearby(struct access_kind kind, const struct half_warp *h, size_t first,
+                         uint32_t lanes)
+{
+    size_t leader = first + __builtin_ctz(lanes);
+    const char *at = address_at(kind, h, leader);
+    size_t lead = (leader - first) * kind.size;
+    lead += ((uintptr_t)at - lead) % sizeof(uint32_t);
+    run_of_words distances, far = {0};
+    if (kind.in_window) {
+        const uint32_t *addresses = h->addresses;
+        distances =
+            *(const run_of_words *)(addresses + first) - (addresses[leader] - (uint32_t)lead);
+    } else {
+        const uint64_t *addresses = h->addresses;
+        const half_run_of_longs *longs = (const half_run_of_longs *)(addresses + first);
+        run_of_words low = (run_of_words)(longs[0] - (addresses[leader] - lead)),
+                     high = (run_of_words)(longs[1] - (addresses[leader] - lead));
+        distances = __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14);
+        far = __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15);
+    }
+    run_of_words active =
+        (run_of_words)((lanes & (run_of_words){1, 2, 4, 8, 16, 32, 64, 128}) != 0);
+    half_run_of_longs objections =
+        (half_run_of_longs)(((distances & ~(RUN_BYTES - kind.size)) | far) & active);
+    at -= lead;
+    if (objections[0] | objections[1] | objections[2] | objections[3] ||
+        (uintptr_t)at % SMALLEST_PAGE > SMALLEST_PAGE - RUN_BYTES)
+        return false;
+
+    run_of_words words, *row = (run_of_words *)((uint32_t *)h->rows[0] + first);
+    memcpy(&words, at, sizeof words);
+    words = __builtin_shuffle(words, distances / 4);
+    if (kind.size < 4) {
+        unsigned spare = 32 - 8 * kind.size;
+        words <<= spare - (distances & (4 - kind.size)) * 8;
+        words = kind.is_signed ? (run_of_words)((run_of_ints)words >> spare) : words >> spare;
+    }
+    *row = (words & active) | (*row & ~active);
+    return true;
+}
+
+/* Returns the lanes that are left when a run's addresses are too far apart. */
+INLINED uint32_t load_runs(struct access_kind kind, const struct half_warp *h, uint32_t lanes)
+{
+    while (lanes) {
+        unsigned first = __builtin_ctz(lanes) & -RUN;
+        uint32_t in_run = lanes >> first & ((1 << RUN) - 1);
+        if (!load_nearby(kind, h, first, in_run))
+            break;
+        lanes ^= in_run << first;
+    }
+    return lanes;
+}
+
+/* For addresses that follow no pattern. Each lane's elements are moved whole, to or from a
  * buffer in which they are consecutive. A load sets the inactive lanes too. */
-INLINED bool move_vectors(struct access_kind kind, struct half_warp low, struct half_warp high,
-                          uint32_t lanes)
+INLINED bool move_through_buffer(struct access_kind kind, struct half_warp low,
+                                 struct half_warp high, uint32_t lanes)
 {
     const size_t bytes = (size_t)kind.size * kind.count;
     static const _Alignas(32) char nothing[32];
@@ -213,10 +275,12 @@ INLINED const struct step *move(struct warp *warp, const struct step *step, stru
         lanes &= ~(uint32_t)HALF_LANES;
     if (lanes == (uint32_t)HALF_LANES << HALF && move_regular(kind, high))
         return step + 1;
-    bool moves_whole = kind.count > 1 && kind.size >= 4 && lanes == warp->active &&
+    if (!kind.stores && kind.count == 1 && kind.size <= 4)
+        lanes = load_runs(kind, &low, lanes);
+    bool moves_whole = (kind.count == 1 ? !kind.stores : kind.size >= 4) && lanes == warp->active &&
                        __builtin_popcount(lanes) >= HALF && (kind.stores || !warp->parked_count);
     if (moves_whole)
-        return move_vectors(kind, low, high, lanes) ? step + 1 : run_misaligned(warp, step);
+        return move_through_buffer(kind, low, high, lanes) ? step + 1 : run_misaligned(warp, step);
     return move_lanes(kind, low, lanes) ? step + 1 : run_misaligned(warp, step);
 }
 

@@ -46,9 +46,6 @@ LLVMValueRef access_address(const struct jit_access *a, unsigned lane);
  * recorded without a branch, and reported when the block ends. */
 void access_note_misaligned(struct emitter *e, LLVMValueRef bits);
 
-/* Checks the alignment of one lane's address, or of its offset into a window. */
-void access_note_address(const struct jit_access *a, LLVMValueRef address);
-
 /* Checks the alignment of the `piece_lanes` lanes that begin at `first_lane`. */
 void access_note_alignment(const struct jit_access *a, unsigned first_lane);
 
@@ -58,20 +55,21 @@ LLVMValueRef access_stored_element(const struct jit_access *a, unsigned index);
 /* Returns every lane's address as an offset from `base`, which is set to a window or to null. */
 LLVMValueRef access_offsets(const struct jit_access *a, LLVMValueRef *base);
 
-/* These emit nothing. The second says whether a full warp's addresses would be tested for runs of
- * consecutive lanes. */
+/* These emit nothing. */
 bool can_coalesce(struct jit_access *a);
-bool may_come_in_runs(const struct jit_access *a);
+bool scatter_prefers_full_warp(const struct jit_access *a);
+bool pattern_needs_full_warp(const struct jit_access *a);
 
 /* The strategies. Each returns false if the addresses do not suit it. */
 bool emit_coalesced(struct jit_access *a);
 bool emit_scalarised(struct jit_access *a);
 bool emit_gather_scatter(const struct jit_access *a);
+bool emit_if_patterned(const struct jit_access *a);
 bool add_in_shared_memory(const struct jit_access *a);
 
-/* Scalarised accesses: any load or store, a load from a vector of global addresses, and an atomic
- * add at a vector of offsets into a window. */
-void move_lane_by_lane(const struct jit_access *a);
+/* Scalarised accesses: a full warp's at addresses `stride` bytes apart, a load from a vector of
+ * global addresses, and an atomic add at a vector of offsets into a window. */
+void move_with_stride(const struct jit_access *a, LLVMValueRef start, LLVMValueRef stride);
 LLVMValueRef load_lane_by_lane(const struct jit_access *a, LLVMValueRef addresses);
 void add_lane_by_lane(const struct jit_access *a, LLVMValueRef window, LLVMValueRef offsets);
 

@@ -141,6 +141,8 @@ static LLVMValueRef shift(const struct operation *o, LLVMOpcode opcode)
 {
     LLVMValueRef count = resized(o, o->y, o->bits, false), top = like(count, o->bits - 1);
     LLVMValueRef in_range = LLVMBuildICmp(o->b, LLVMIntULE, count, top, "");
+    if (in_range == like(in_range, 1))
+        return LLVMBuildBinOp(o->b, opcode, o->x, count, "");
     if (opcode == LLVMAShr)
         return LLVMBuildAShr(o->b, o->x, choose(o, in_range, count, top), "");
     return choose(o, in_range, LLVMBuildBinOp(o->b, opcode, o->x, count, ""), like(count, 0));
@@ -174,10 +176,60 @@ static LLVMValueRef safe_quotient(const struct operation *o, LLVMValueRef diviso
     return LLVMBuildCast(o->b, back, ratio, integers(o, 32), "");
 }
 
+/* Granlund and Montgomery's unsigned division of words by multiplication. The scalar work on the
+ * divisor, which is not zero, usually leaves the loop. */
+static LLVMValueRef quotient_by_multiplying(const struct operation *o, LLVMValueRef x,
+                                            LLVMValueRef divisor)
+{
+    struct emitter *e = o->e;
+    LLVMBuilderRef b = o->b;
+    LLVMValueRef wide = LLVMBuildZExt(b, divisor, e->i64, ""), one = like(wide, 1);
+    LLVMValueRef zeros =
+        INTRINSIC(o, "ctlz", LLVMBuildSub(b, wide, one, ""), constant_of(e->i1, 0));
+    LLVMValueRef bits = LLVMBuildSub(b, like(wide, 64), zeros, "");
+    LLVMValueRef excess = LLVMBuildSub(b, LLVMBuildShl(b, one, bits, ""), wide, "");
+    LLVMValueRef factor = LLVMBuildUDiv(b, LLVMBuildShl(b, excess, like(wide, 32), ""), wide, "");
+    factor = LLVMBuildTrunc(b, LLVMBuildAdd(b, factor, one, ""), e->i32, "");
+    bits = LLVMBuildTrunc(b, bits, e->i32, "");
+    LLVMValueRef first_shift = INTRINSIC(o, "umin", bits, word(e, 1)),
+                 last_shift = LLVMBuildSub(b, bits, first_shift, "");
+
+    struct operation product = *o;
+    product.x = x;
+    product.y = splat(e, factor, o->lanes);
+    LLVMValueRef high = high_product(&product, false);
+    LLVMValueRef rest =
+        LLVMBuildLShr(b, LLVMBuildSub(b, x, high, ""), splat(e, first_shift, o->lanes), "");
+    return LLVMBuildLShr(b, LLVMBuildAdd(b, high, rest, ""), splat(e, last_shift, o->lanes), "");
+}
+
+/* Divides by a divisor that is the same in all lanes, as when an index is taken apart. */
+static LLVMValueRef divide_by_uniform(const struct operation *o, bool is_signed, bool remainder)
+{
+    struct emitter *e = o->e;
+    LLVMValueRef divisor = read_lane(e, o->insn->src[1], 0), no = constant_of(e->i1, 0);
+    LLVMValueRef magnitude = is_signed ? INTRINSIC(o, "abs", divisor, no) : divisor;
+    LLVMValueRef value =
+        quotient_by_multiplying(o, is_signed ? INTRINSIC(o, "abs", o->x, no) : o->x,
+                                INTRINSIC(o, "umax", magnitude, word(e, 1)));
+    if (is_signed) {
+        LLVMValueRef signs =
+            LLVMBuildAShr(o->b, LLVMBuildXor(o->b, o->x, o->y, ""), like(value, 31), "");
+        value = LLVMBuildSub(o->b, LLVMBuildXor(o->b, value, signs, ""), signs, "");
+    }
+    if (remainder)
+        value = LLVMBuildSub(o->b, o->x, LLVMBuildMul(o->b, value, o->y, ""), "");
+    LLVMValueRef by_zero = LLVMBuildSExt(o->b, equals(o, divisor, 0), e->i32, "");
+    return LLVMBuildOr(o->b, value, splat(e, by_zero, o->lanes), "");
+}
+
 static LLVMValueRef divide(const struct operation *o, bool is_signed, bool remainder)
 {
     if (o->bits == 64 && o->lanes > 1)
         return NULL;
+    if (o->lanes > 1 && !LLVMIsConstant(o->y) &&
+        affine_is_uniform(plan_form(o->e->plan, o->insn->src[1])))
+        return divide_by_uniform(o, is_signed, remainder);
     LLVMValueRef by_zero = equals(o, o->y, 0),
                  negates = is_signed ? equals(o, o->y, UINT64_MAX) : like(by_zero, 0);
     LLVMValueRef divisor = choose(o, LLVMBuildOr(o->b, by_zero, negates, ""), like(o->y, 1), o->y);

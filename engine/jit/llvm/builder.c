@@ -38,6 +38,14 @@ LLVMValueRef constant_of(LLVMTypeRef type, uint64_t bits)
     return LLVMConstVector(lanes, LLVMGetVectorSize(type));
 }
 
+LLVMValueRef ramp(LLVMValueRef model, unsigned period, uint64_t step)
+{
+    LLVMValueRef lanes[WARP_SIZE];
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        lanes[lane] = LLVMConstInt(LLVMGetElementType(LLVMTypeOf(model)), lane % period * step, 0);
+    return LLVMConstVector(lanes, WARP_SIZE);
+}
+
 LLVMValueRef shuffle(struct emitter *e, LLVMValueRef a, LLVMValueRef b, const unsigned *picks,
                      unsigned count)
 {

@@ -67,6 +67,9 @@ unsigned lane_count(LLVMValueRef value);
 LLVMTypeRef class_type(const struct emitter *e, enum ir_class class);
 LLVMValueRef word(const struct emitter *e, uint32_t bits);
 LLVMValueRef constant_of(LLVMTypeRef type, uint64_t bits); /* in every lane */
+/* A constant of the type of `model`, whose lane i holds `step` times the remainder of i / period.
+ */
+LLVMValueRef ramp(LLVMValueRef model, unsigned period, uint64_t step);
 LLVMValueRef splat(struct emitter *e, LLVMValueRef scalar, unsigned lanes);
 LLVMValueRef shuffle(struct emitter *e, LLVMValueRef a, LLVMValueRef b, const unsigned *picks,
                      unsigned count);
@@ -155,7 +158,9 @@ LLVMValueRef load_special(struct emitter *e, enum ir_special special);
 /* Calls `function`, a handler, with the current instruction's step and the active lanes. */
 void call_on_step(struct emitter *e, LLVMValueRef function);
 
-/* Emits a call to the interpreter's handler for the instruction. */
+/* These emit a call to the interpreter's handler for the instruction. The first leaves the results
+ * in the workspace's rows, and the second writes them to their registers. */
+void pass_to_handler(struct emitter *e, const struct ir_insn *insn);
 void call_handler(struct emitter *e, const struct ir_insn *insn);
 
 /* Each of these returns false, having emitted nothing of use, for an instruction that it leaves to

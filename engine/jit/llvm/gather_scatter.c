@@ -44,60 +44,17 @@ static LLVMValueRef with_constant(struct emitter *e, LLVMOpcode opcode, LLVMValu
     return LLVMBuildBinOp(e->b, opcode, value, constant_of(LLVMTypeOf(value), constant), "");
 }
 
-/* For each lane, where its run of lanes begins in memory if the run's elements are consecutive. */
-static LLVMValueRef starts_of_runs(const struct jit_access *a, LLVMValueRef offsets, unsigned run)
-{
-    LLVMValueRef steps[WARP_SIZE];
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        steps[lane] = LLVMConstInt(LLVMGetElementType(LLVMTypeOf(offsets)),
-                                   (uint64_t)(lane % run) * a->size, false);
-    return LLVMBuildSub(a->e->b, offsets, LLVMConstVector(steps, WARP_SIZE), "");
-}
-
 static void try_consecutive(const struct jit_access *a, struct access_paths *paths,
                             LLVMValueRef base, LLVMValueRef offsets, LLVMValueRef stored)
 {
     struct emitter *e = a->e;
-    LLVMValueRef starts = starts_of_runs(a, offsets, WARP_SIZE);
+    LLVMValueRef starts = LLVMBuildSub(e->b, offsets, ramp(offsets, WARP_SIZE, a->size), "");
     /* Any lane will do to guess the start. The first is the cheapest, and is seldom inactive. */
     LLVMValueRef start = LLVMBuildExtractElement(e->b, starts, word(e, 0), "");
     LLVMBasicBlockRef otherwise =
         begin_unless(e, LLVMBuildXor(e->b, starts, splat(e, start, WARP_SIZE), ""));
     a->loaded[0] = move_masked(a, at_offset(e, base, access_translate(a, start)), stored);
     access_end_path(a, paths, otherwise);
-}
-
-/* For a full warp and no gathers. If each run of eight lanes is consecutive, as in a block of any
- * usual width, moves the runs as plain vectors. Otherwise moves one lane at a time. */
-static void move_runs_or_lanes(const struct jit_access *a)
-{
-    enum { RUN = 8, RUNS = WARP_SIZE / RUN };
-    struct emitter *e = a->e;
-    struct access_paths paths = {.done = new_block(e)};
-    LLVMValueRef base, offsets = access_offsets(a, &base), pieces[RUNS];
-    unsigned first_lanes[WARP_SIZE];
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        first_lanes[lane] = lane - lane % RUN;
-    LLVMValueRef differences = LLVMBuildXor(e->b, starts_of_runs(a, offsets, RUN),
-                                            shuffle(e, offsets, NULL, first_lanes, WARP_SIZE), "");
-    differences = call_intrinsic(e, "llvm.vector.reduce.or", TYPES(LLVMTypeOf(differences)),
-                                 VALUES(differences));
-    LLVMValueRef in_runs = LLVMBuildNot(e->b, is_nonzero(e, differences), "");
-    LLVMBasicBlockRef otherwise = access_begin_path(e, in_runs);
-    for (unsigned i = 0; i < RUNS; i++) {
-        LLVMValueRef start = LLVMBuildExtractElement(e->b, offsets, word(e, i * RUN), "");
-        access_note_address(a, start);
-        start = at_offset(e, base, access_translate(a, start));
-        if (a->stores)
-            store_at(e, slice_lanes(e, access_stored_element(a, 0), i * RUN, RUN), start, 0);
-        else
-            pieces[i] = load_at(e, lanes_of(a->element, RUN), start, 0);
-    }
-    if (!a->stores)
-        a->loaded[0] = join_lanes(e, pieces, RUNS);
-    access_end_path(a, &paths, otherwise);
-    move_lane_by_lane(a);
-    access_join_paths(a, &paths);
 }
 
 /* Extracts each lane's element from the aligned word that holds it. */
@@ -204,9 +161,11 @@ static bool has_instruction(const struct jit_access *a)
            (a->size >= 4 || (has_computed_addresses(a) && !a->stores));
 }
 
-bool may_come_in_runs(const struct jit_access *a)
+/* A masked store is slow microcode on many processors that lack mask registers. */
+bool scatter_prefers_full_warp(const struct jit_access *a)
 {
-    return a->count == 1 && has_computed_addresses(a) && !has_instruction(a);
+    return a->count == 1 && has_computed_addresses(a) && !has_instruction(a) &&
+           (a->stores || pattern_needs_full_warp(a));
 }
 
 bool emit_gather_scatter(const struct jit_access *a)
@@ -217,10 +176,8 @@ bool emit_gather_scatter(const struct jit_access *a)
          by_hand = is_indirect && !a->stores;
     if (a->count > 1)
         return false;
-    if (!has_instruction(a) && !by_hand) {
-        (all_active(e) && may_come_in_runs(a) ? move_runs_or_lanes : move_lane_by_lane)(a);
-        return true;
-    }
+    if (!has_instruction(a) && !by_hand)
+        return has_computed_addresses(a) && emit_if_patterned(a);
     LLVMValueRef base, offsets = access_offsets(a, &base),
                        stored = a->stores ? access_stored_element(a, 0) : NULL;
     note_misaligned_offsets(a, offsets);

@@ -56,13 +56,6 @@ void access_note_misaligned(struct emitter *e, LLVMValueRef bits)
              e->misaligned_bits, 0);
 }
 
-void access_note_address(const struct jit_access *a, LLVMValueRef address)
-{
-    struct emitter *e = a->e;
-    address = LLVMBuildIntCast2(e->b, address, e->i32, false, "");
-    access_note_misaligned(e, LLVMBuildAnd(e->b, address, word(e, a->size * a->count - 1), ""));
-}
-
 void access_note_alignment(const struct jit_access *a, unsigned first_lane)
 {
     struct emitter *e = a->e;
@@ -174,7 +167,7 @@ bool access_prefers_full_warp(struct emitter *e, const struct ir_insn *insn)
         return false;
     struct jit_access a = describe(e, insn);
     if (a.form->varying)
-        return may_come_in_runs(&a);
+        return scatter_prefers_full_warp(&a);
     if (affine_is_uniform(a.form) || !is_evenly_spaced(&a) ||
         (e->target->has_mask_registers && can_coalesce(&a)))
         return false;

@@ -238,7 +238,7 @@ void call_on_step(struct emitter *e, LLVMValueRef function)
     LLVMBuildCall2(e->b, type, function, VALUES(e->jit_state, current_step(e)), 2, "");
 }
 
-void call_handler(struct emitter *e, const struct ir_insn *insn)
+void pass_to_handler(struct emitter *e, const struct ir_insn *insn)
 {
     for (unsigned i = 0; i < insn->src_count; i++) {
         LLVMValueRef row = read_vector(e, insn->src[i]);
@@ -249,5 +249,10 @@ void call_handler(struct emitter *e, const struct ir_insn *insn)
     if (ir_has(insn, OP_COLLECTIVE))
         store_at(e, e->mask, e->jit_state, offsetof(struct jit_state, warp.live));
     call_on_step(e, load_at(e, e->pointer, current_step(e), offsetof(struct step, run)));
+}
+
+void call_handler(struct emitter *e, const struct ir_insn *insn)
+{
+    pass_to_handler(e, insn);
     take_handler_results(e, insn);
 }

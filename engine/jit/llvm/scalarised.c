@@ -8,7 +8,7 @@ struct lane_loop {
     /* Each lane's distance from `start` is in an array, or else is a multiple of `step`. */
     LLVMValueRef offsets;
     LLVMTypeRef offset_type;
-    int64_t step;
+    LLVMValueRef step;
     void (*act)(const struct lane_loop *loop, LLVMValueRef address, LLVMValueRef lane);
     LLVMValueRef amount; /* to add, if it is the same for all lanes */
 };
@@ -17,13 +17,14 @@ static struct lane_loop loop_over_pattern(const struct jit_access *a)
 {
     struct emitter *e = a->e;
     const int64_t *pattern = a->form->offsets;
+    int64_t step = pattern[1] - pattern[0];
     struct lane_loop loop = {
-        .a = a, .start = access_address(a, 0), .step = pattern[1] - pattern[0]};
+        .a = a, .start = access_address(a, 0), .step = constant_of(e->i64, (uint64_t)step)};
     LLVMValueRef offsets[WARP_SIZE];
     bool is_even = true;
     for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
         offsets[lane] = constant_of(e->i64, (uint64_t)(pattern[lane] - pattern[0]));
-        is_even &= pattern[lane] - pattern[0] == lane * loop.step;
+        is_even &= pattern[lane] - pattern[0] == lane * step;
     }
     if (is_even)
         return loop;
@@ -51,8 +52,7 @@ static LLVMValueRef address_in_loop(const struct lane_loop *loop, LLVMValueRef l
 {
     struct emitter *e = loop->a->e;
     if (!loop->offsets)
-        return at_offset(e, loop->start,
-                         LLVMBuildMul(e->b, lane, constant_of(e->i64, (uint64_t)loop->step), ""));
+        return at_offset(e, loop->start, LLVMBuildMul(e->b, lane, loop->step, ""));
     LLVMTypeRef type = loop->offset_type;
     LLVMValueRef offset = load_at(e, type, element_at(e, type, loop->offsets, lane), 0);
     LLVMSetVolatile(offset, true); /* or LLVM would pick it out of the vector, which is slower */
@@ -184,20 +184,18 @@ bool emit_scalarised(struct jit_access *a)
     return true;
 }
 
-static void check_and_copy_lane(const struct lane_loop *loop, LLVMValueRef address,
-                                LLVMValueRef lane)
+void move_with_stride(const struct jit_access *a, LLVMValueRef start, LLVMValueRef stride)
 {
-    struct emitter *e = loop->a->e;
-    access_note_address(loop->a, LLVMBuildPtrToInt(e->b, address, e->i64, ""));
-    copy_lane(loop, address, lane);
-}
-
-void move_lane_by_lane(const struct jit_access *a)
-{
-    LLVMValueRef base, offsets = access_offsets(a, &base);
-    struct lane_loop loop = loop_over_offsets(a, base, access_translate(a, offsets));
-    loop.act = check_and_copy_lane;
-    copy_active_lanes(&loop);
+    struct emitter *e = a->e;
+    struct lane_loop loop = {.a = a, .start = start, .step = stride};
+    if (!a->stores) {
+        a->loaded[0] = gather(&loop);
+        return;
+    }
+    LLVMValueRef stored = access_stored_element(a, 0);
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        store_at(e, LLVMBuildExtractElement(e->b, stored, word(e, lane), ""),
+                 address_in_loop(&loop, constant_of(e->i64, lane)), 0);
 }
 
 /* Loads from 64-bit addresses without a gather: it would take four gather instructions, which on
