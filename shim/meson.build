@@ -63,6 +63,7 @@ keyval = import('keyval')
 objcopy = find_program('objcopy')
 face_objects = []
 library_rows = []
+partly_listed = [] # the sonames of the faces that list only what they implement
 stand_ins = [] # for interpose/meson.build
 foreach folder, face : faces
   name = fs.name(folder)
@@ -113,6 +114,7 @@ foreach folder, face : faces
         endif
       else
         library_rows += 'X(@0@, "@1@", "@2@")'.format(table, soname, description['export_prefix'])
+        partly_listed += description.get('lists_only_implemented', 'false') == 'true' ? [soname] : []
       endif
       stand_ins += {
         'folder': meson.current_source_dir() / folder,
@@ -124,7 +126,10 @@ foreach folder, face : faces
     endforeach
   endforeach
 endforeach
-configure_file(output: 'libraries.h', configuration: {'LIBRARIES(X)': ' '.join(library_rows)})
+configure_file(output: 'libraries.h', configuration: {
+  'LIBRARIES(X)': ' '.join(library_rows),
+  'PARTLY_LISTED_SONAMES': '"@0@"'.format(' '.join(partly_listed)),
+})
 
 # What the runtime and the driver have in common is built once, with the newest headers.
 newest = cuda_headers.keys()[-1]

@@ -318,10 +318,10 @@ const char *library_prefix(const char *wanted)
 bool library_needs_gpu(const char *soname)
 {
     static const char *const prefixes[] = {
-        "libcuda.",      "libcublas",   "libcudnn",   "libcudss",    "libcufft",
-        "libcufile",     "libcupti",    "libcurand",  "libcusolver", "libcusparse",
-        "libcustatevec", "libcutensor", "libnccl",    "libnpp",      "libnvblas",
-        "libnvcuvid",    "libnvinfer",  "libnvidia-", "libnvjpeg",   "libnvshmem",
+        "libcuda.",   "libcublas",  "libcudnn",     "libcudss",    "libcufft",      "libcufile",
+        "libcupti",   "libcurand",  "libcusolver",  "libcusparse", "libcustatevec", "libcutensor",
+        "libnccl",    "libnpp",     "libnvblas",    "libnvcuvid",  "libnvinfer",    "libnvidia-",
+        "libnvjpeg.", "libnvjpeg-", "libnvjpeg2k.", "libnvshmem",
     };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (starts_with(soname, prefixes[i]))

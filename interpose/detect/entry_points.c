@@ -1,18 +1,22 @@
 /* Picks a CUDA library's API functions out of an ELF symbol table by the form of their names. */
 #include "interpose/detect/entry_points.h"
 
-static bool has_prefix(const char *name, const char *prefix)
+bool has_api_prefix(const char *name, const char *prefixes)
 {
     if (starts_with(name, "__"))
         name += 2;
-    size_t length = strlen(prefix);
-    return starts_with(name, prefix) && name[length] >= 'A' && name[length] <= 'Z' &&
-           !strchr(name, '.');
+    for (const char *prefix = prefixes; *prefix;) {
+        size_t length = strcspn(prefix, " ");
+        if (strncmp(name, prefix, length) == 0 && name[length] >= 'A' && name[length] <= 'Z')
+            return !strchr(name, '.');
+        prefix += length + (prefix[length] == ' ');
+    }
+    return false;
 }
 
 bool is_runtime_name(const char *name)
 {
-    return has_prefix(name, "cuda");
+    return has_api_prefix(name, "cuda");
 }
 
 static int by_address(const void *a, const void *b)
@@ -30,7 +34,7 @@ entry_points entry_points_with_prefix(const struct elf_symbols *symbols, const c
         if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF)
             continue;
         const char *name = elf_symbol_name(symbols, symbol);
-        if (has_prefix(name, prefix))
+        if (has_api_prefix(name, prefix))
             VEC_PUSH(&entries, (struct entry_point){arena_string(names, name, strlen(name)),
                                                     symbol->st_value});
     }

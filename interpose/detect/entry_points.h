@@ -15,8 +15,10 @@ typedef VEC(struct entry_point) entry_points;
 
 /* The functions named cudaX or __cudaX, by rising address. The names are copied. */
 entry_points entry_points_among(const struct elf_symbols *symbols, struct arena *names);
-/* The same for another library, whose function names are `prefix` and then a capital letter. */
+/* The same for another library, whose function names are `prefix` and then a capital letter.
+ * Several prefixes are separated by spaces. */
 entry_points entry_points_with_prefix(const struct elf_symbols *symbols, const char *prefix,
                                       struct arena *names);
 
+bool has_api_prefix(const char *name, const char *prefixes);
 bool is_runtime_name(const char *name);

@@ -30,6 +30,13 @@ class Description:
     # take `unsigned own_version` first; see `takes_version` in shim/face/face.h.
     takes_version: tuple[str, ...] = ()
     takes_device_pointers: bool = False  # if so, --trace shows only the handles and sizes returned
+    # For a library with thousands of exports: those that are not implemented get no wrapper, and
+    # are refused as the functions of an unknown release are.
+    lists_only_implemented: bool = False
+    # An export that also exists with this suffix calls that form, with the C expression as a last
+    # argument. --trace and --fail know it by that form's name.
+    context_suffix: str = ""
+    default_context: str = ""
 
     # The error codes.
     result_type: str

@@ -167,10 +167,12 @@ def tidy_type(text: str) -> str:
 
 
 def parse_parameter(text: str, position: int) -> Parameter:
-    match = re.fullmatch(r"(.*[\s*])(\w+)\s*(\[\w*\])?", text.strip(), re.DOTALL)
+    match = re.fullmatch(r"(.*[\s*])(\w+)\s*(\[\w*\])?(\[\w*\])?", text.strip(), re.DOTALL)
     if not match:
         return Parameter(tidy_type(text), f"argument{position}")
     name = "result_out" if match[2] == "result" else match[2]  # wrappers use that name
+    if match[4]:  # a pointer to an array cannot be spelt as a type followed by a name
+        return Parameter("const void *" if "const" in match[1].split() else "void *", name)
     return Parameter(tidy_type(match[1] + ("*" if match[3] else "")), name)
 
 

@@ -84,6 +84,7 @@ class Call:
     prototype: Prototype
     implementation: Implementation | None
     returns_struct: bool  # the export returns `result_struct`, where `prototype` has the code
+    lacks_context: bool  # see `context_suffix`
 
 
 class Tracer:
@@ -262,6 +263,13 @@ def wrapper(name: str, suffix: str, call: Call, tracer: Tracer) -> str:
     return f"static {prototype.declare(name)}\n{{\n{body}}}\n"
 
 
+def context_adder(name: str, api: Description, prototype: Prototype) -> str:
+    """A function that calls the wrapper of the form with a context, which must come before it."""
+    arguments = [*(parameter.name for parameter in prototype.parameters), api.default_context]
+    work = f"{name}{api.context_suffix}({', '.join(arguments)})"
+    return f"static {prototype.declare(name)}\n{{\n    return {work};\n}}\n"
+
+
 def read_calls(folder: Path, major: int, served: int, header: Header) -> list[Call]:
     """The calls of the major version `served`, in the build for `major`."""
     api = read_description(folder)
@@ -271,13 +279,20 @@ def read_calls(folder: Path, major: int, served: int, header: Header) -> list[Ca
     calls = []
     for export in read_exports(folder, served):
         implementation, own = implemented.get(export.name), api.function_prefix + export.name
+        if api.lists_only_implemented and not implementation:
+            continue
         sources = [own, export.name]  # the names whose prototype may be used, the best first
+        lacks_context = bool(api.context_suffix) and export.name + api.context_suffix in implemented
+        if lacks_context:
+            sources = [export.name + api.context_suffix]
         if implementation and served != major:  # the headers of `served` are not at hand
             function = implementation.function
             sources = [function, *sources, function.removeprefix(api.function_prefix)]
         prototype = next(filter(None, map(header.prototypes.get, sources)), undeclared)
         if implementation and not prototype.declared:
             sys.exit(f"release {major}'s headers lack {export.name}: declare {own} in toolkit.h")
+        if lacks_context:
+            prototype = replace(prototype, parameters=prototype.parameters[:-1])
         returns_struct = prototype.result == api.result_struct.partition(".")[0]
         if returns_struct:
             prototype = replace(prototype, result=api.result_type)
@@ -286,7 +301,7 @@ def read_calls(folder: Path, major: int, served: int, header: Header) -> list[Ca
         if implementation and export.name in api.takes_version:
             rest = (parameter for parameter in prototype.parameters if parameter != OWN_VERSION)
             prototype = replace(prototype, parameters=(OWN_VERSION, *rest))
-        calls.append(Call(export, prototype, implementation, returns_struct))
+        calls.append(Call(export, prototype, implementation, returns_struct, lacks_context))
     return calls
 
 
@@ -329,7 +344,8 @@ def generate(folder: Path, major: int, header: Header) -> tuple[str, str]:
     earlier = api.earlier_major(major)
     for served in filter(None, [major, earlier]):
         rows = {}
-        for call in read_calls(folder, major, served, header):
+        served_calls = read_calls(folder, major, served, header)
+        for call in sorted(served_calls, key=lambda call: call.lacks_context):
             takes_version = OWN_VERSION in call.prototype.parameters
             facts = f"{bool(call.implementation)}, {takes_version}".lower()
             for suffix in call.export.suffixes:
@@ -338,7 +354,11 @@ def generate(folder: Path, major: int, header: Header) -> tuple[str, str]:
                 if key not in names:
                     name = f"entry_{symbol}" if served == major else f"entry_{served}_{symbol}"
                     names[key] = name
-                    wrappers.append(wrapper(name, suffix, call, tracer))
+                    wrappers.append(
+                        context_adder(name, api, call.prototype)
+                        if call.lacks_context
+                        else wrapper(name, suffix, call, tracer)
+                    )
                 rows[symbol] = f'    {{"{symbol}", {names[key]}, {facts}}},\n'
         tables.append(
             TABLE.format(

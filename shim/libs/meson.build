@@ -11,6 +11,7 @@ library_faces = [
   'cusolver',
   'cusparse',
   'nccl',
+  'npp',
   'nvjpeg',
 ]
 

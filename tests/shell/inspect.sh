@@ -39,6 +39,14 @@ test_names_the_calls_that_other_libraries_lack() {
         "the call cuGLInit,the call nvmlUnitGetCount"
 }
 
+test_names_the_calls_that_a_partly_listed_library_lacks() {
+    echo 'int nppiAdd_32f_C1R_Ctx(), nppiSqrt_32f_C1R_Ctx();
+        int main(void) { return nppiAdd_32f_C1R_Ctx() + nppiSqrt_32f_C1R_Ctx(); }' |
+        cc -xc - -L"$BUILD_DIR/interpose" -l:libnppial.so.13 -o lacking
+    expect_status 1 accel-run --inspect lacking
+    expect_equal "$(sed -n 's/.*LACKING *//p' stdout)" "the call nppiSqrt_32f_C1R_Ctx"
+}
+
 test_finds_kernels_without_ptx() {
     link_with shared 13 sass.o "$FIXTURES/call_squares.c" -o sass
     expect_status 1 accel-run --inspect sass
@@ -57,11 +65,11 @@ test_finds_unknown_instructions() {
 }
 
 test_finds_missing_and_unsupported_libraries() {
-    cc -shared -xc /dev/null -Wl,-soname,libnppc.so.13 -o npp.so
+    cc -shared -xc /dev/null -Wl,-soname,libnvinfer.so.10 -o infer.so
     cc -shared -xc /dev/null -Wl,-soname,libabsent.so -o absent.so
-    cc "$FIXTURES/call_squares.c" -Wl,--no-as-needed ./libsquares.so npp.so absent.so -o needy
+    cc "$FIXTURES/call_squares.c" -Wl,--no-as-needed ./libsquares.so infer.so absent.so -o needy
     expect_status 1 accel-run --inspect needy
-    expect_match stdout 'LACKING +the library libnppc.so.13'
+    expect_match stdout 'LACKING +the library libnvinfer.so.10'
     expect_match stdout 'LACKING +the library libabsent.so, which the loader does not find'
     expect_match stdout '^needy will not run$'
 }

@@ -29,10 +29,10 @@ test_refused_query() {
 test_library_that_needs_a_gpu() {
     echo '#include <dlfcn.h>
 __attribute__((constructor)) int create(void) { return !dlopen("libcuda.so.1", RTLD_NOW); }' |
-        cc -xc - -shared -fPIC -Wl,-soname,libnppc.so.13 -o npp.so
-    expect_status 0 accel-run python3 -c 'import ctypes; ctypes.CDLL("./npp.so")'
-    expect_status 99 accel-run python3 -c 'import ctypes; ctypes.CDLL("./npp.so").create()'
-    expect_match stderr '^accel-run: libnppc.so.13 is not supported'
+        cc -xc - -shared -fPIC -Wl,-soname,libnvinfer.so.10 -o infer.so
+    expect_status 0 accel-run python3 -c 'import ctypes; ctypes.CDLL("./infer.so")'
+    expect_status 99 accel-run python3 -c 'import ctypes; ctypes.CDLL("./infer.so").create()'
+    expect_match stderr '^accel-run: libnvinfer.so.10 is not supported'
 }
 
 test_every_way_of_exiting() {

@@ -11,6 +11,7 @@
 #include "interpose/detect/cuda_scan.h"
 #include "interpose/detect/runtime_version.h"
 #include "shim/core.h"
+#include "shim/libraries.h"
 #include "tools/commands/commands.h"
 
 void inspect_fact(struct inspection *inspection, const char *topic, const char *format, ...)
@@ -95,13 +96,16 @@ static void inspect_static_runtime(struct inspection *inspection, const struct e
 struct import_check {
     struct inspection *inspection;
     const struct face *face;
+    const char *prefixes; /* of the library's names, if the face does not list them all */
     VEC(const char *) seen;
 };
 
 static bool check_import(const struct elf_import *import, void *context)
 {
     struct import_check *check = context;
-    if (!face_find(check->face, import->name)) /* other libraries export names of the same form */
+    /* A prefix alone does not tell in general, since other libraries export similar names. */
+    if (!face_find(check->face, import->name) &&
+        !(check->prefixes && has_api_prefix(import->name, check->prefixes)))
         return false;
     VEC_EACH (name, &check->seen)
         if (strcmp(*name, import->name) == 0)
@@ -133,6 +137,7 @@ static void inspect_imports(struct inspection *inspection, const struct elf *elf
     const char *soname;
     for (size_t i = 0; (soname = elf_dynamic_string(elf, DT_NEEDED, i)); i++) {
         check.face = inspect_needed(inspection, soname);
+        check.prefixes = strstr(PARTLY_LISTED_SONAMES, soname) ? library_prefix(soname) : NULL;
         if (check.face)
             elf_find_import(elf, check_import, &check);
     }

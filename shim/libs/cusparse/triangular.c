@@ -95,8 +95,8 @@ static size_t stored_values(const struct sparse_matrix *a)
 static cusparseStatus_t submit_analysed(struct sparse_problem problem, const void *descriptor)
 {
     const struct sparse_phases *phases = find_phases(&problem, descriptor);
-    libcall_require(&problem.call, phases && phases->updates);
     TRY(problem.call.status);
+    REQUIRE(phases && phases->updates);
     const struct sparse_matrix *a = &problem.a, *analysed = &phases->matrix;
     libcall_require(&problem.call, stored_values(a) == stored_values(analysed) &&
                                        rows_of(a) == rows_of(analysed) &&
