@@ -45,7 +45,7 @@ compile() {
 }
 
 # Every call goes through the first unit. The second only calls PyTorch's operators.
-compile 1-calls -O2 "$sources"/*.cpp &
+compile 1-calls -O2 "$sources"/*.cpp "$sources"/common/*.cpp &
 compile 2-kernels -O0 "$sources"/kernels/*.cpp || :
 wait
 # shellcheck disable=SC2086

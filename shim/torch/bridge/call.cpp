@@ -59,21 +59,27 @@ bool waits_for_device(const Call &call)
     if (has_host_data || has_other_layout)
         return true;
 
-    std::string_view name = call.op.base_name;
-    if (name == "_index_put_impl") /* one value from the host makes it a masked_fill_ */
-        return has_mask(call.arguments[1]) && !call.arguments[2].toTensor().is_cpu();
-    /* cuSOLVER's status is read on the host. */
-    if (name == "_linalg_svd" || name == "_linalg_eigh" || name == "linalg_eig")
-        return true;
-    if (name == "histc") { /* equal bounds stand for those of the data */
-        Arguments arguments{call.op.schema(), call.arguments};
+    Arguments arguments{call.op.schema(), call.arguments};
+    switch (call.op.waits) {
+    case Waits::for_a_mask: return has_mask(arguments["indices"]);
+    case Waits::for_a_mask_of_values:
+        return has_mask(arguments["indices"]) && !arguments.tensor("values").is_cpu();
+    case Waits::for_equal_bounds:
         return arguments["min"].toScalar().toDouble() == arguments["max"].toScalar().toDouble();
+    case Waits::without_output_size: return arguments["output_size"].isNone();
+    default: return call.op.waits == Waits::always;
     }
-    if (!call.op.results_depend_on_data)
-        return false;
-    if (name == "index")
-        return has_mask(call.arguments[1]);
-    return Arguments{call.op.schema(), call.arguments}["output_size"].isNone();
+}
+
+/* CUDA's kernels load a scalar that is on the device in the type of the result, so that it may
+ * overflow. The CPU's would treat it like one from the host. */
+void narrow_device_scalars(const Operator &op, Values &arguments)
+{
+    std::optional<ScalarType> type = narrow_arithmetic_type(op, arguments);
+    for (size_t i = 0; type && i < 2; i++)
+        if (const Tensor &operand = arguments[i].toTensor();
+            operand.is_cuda() && !operand.dim() && !op.parameters[i].is_written)
+            arguments[i] = operand.to(*type);
 }
 
 /* Threads that share a stream rely on it to keep their operators apart. The stream's own lock
@@ -179,6 +185,7 @@ Values call_operator(const Operator &op, Values arguments)
 {
     c10::DeviceGuard guard(common_device(op, arguments));
     check_refusals(op, arguments);
+    narrow_device_scalars(op, arguments);
     Call call = {op, std::move(arguments), guard.current_device()};
     TORCH_CHECK(aoti_torch_get_current_cuda_stream(call.device.index(), &call.stream) == 0);
     call.random_state = take_random_state(op, call.arguments, call.device);

@@ -2,6 +2,7 @@
  * where the CPU lacks them, or would compute in them while CUDA computes in float. */
 #include "cpu_kernel.h"
 
+#include <ATen/native/TypeProperties.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 #include <torch/version.h>
 
@@ -128,23 +129,28 @@ bool has_wide_input(const Operator &op, const Values &arguments)
     return op.is_pointwise && found;
 }
 
-/* CUDA keeps the scalars of arithmetic in float. The CPU rounds a factor `alpha`, and a scalar that
- * comes first, to the tensor's type, in which they may overflow. */
+/* CUDA keeps the host's scalars of arithmetic in float. The CPU does so only for the second operand
+ * of a product, and rounds the others to the tensor's type, in which they may overflow. */
 bool has_scalar_to_keep_wide(const Operator &op, const Values &arguments)
 {
-    std::string_view name = op.base_name;
-    if (name != "add" && name != "sub" && name != "mul" && name != "div")
+    std::optional<ScalarType> type = narrow_arithmetic_type(op, arguments);
+    if (!type)
         return false;
-    if (!arguments[0].isTensor() || !arguments[1].isTensor())
-        return false;
-    const Tensor &left = arguments[0].toTensor(), &right = arguments[1].toTensor();
-    if (!c10::isReducedFloatingType(right.scalar_type()) || !right.dim())
-        return false;
-    if (!left.dim())
-        return !op.parameters[0].is_written && left.is_floating_point();
-    const IValue &alpha = Arguments{op.schema(), arguments}["alpha"];
-    return left.scalar_type() == right.scalar_type() && alpha.isScalar() &&
-           !alpha.toScalar().equal(1);
+    auto would_be_rounded = [&](const Tensor &operand) {
+        return !operand.dim() && operand.scalar_type() != *type &&
+               operand.to(*type).item().toDouble() != operand.item().toDouble();
+    };
+    if (would_be_rounded(arguments[0].toTensor()))
+        return !op.parameters[0].is_written;
+    return op.arithmetic == Arithmetic::sum &&
+           (would_be_rounded(arguments[1].toTensor()) || !arguments[2].toScalar().equal(1));
+}
+
+/* index_put_ adds only if it is asked to, and otherwise touches too little to be worth copying. */
+bool only_stores(const Operator &op, const Values &arguments)
+{
+    const IValue &accumulates = Arguments{op.schema(), arguments}["accumulate"];
+    return accumulates.isBool() && !accumulates.toBool();
 }
 
 Values run_widened(const Operator &op, const Values &arguments, ScalarType narrow_type)
@@ -154,7 +160,7 @@ Values run_widened(const Operator &op, const Values &arguments, ScalarType narro
     /* A GPU needs no wide copies, so they must not count against its memory. */
     std::optional<AllocateOnHost> on_host(std::in_place);
     for (size_t i = 0; i < arguments.size(); i++) {
-        if (op.schema().arguments()[i].name() == "dtype" && !arguments[i].isNone()) {
+        if (i == op.dtype_index && !arguments[i].isNone()) {
             wide_arguments.emplace_back(widened(arguments[i].toScalarType()));
             continue;
         }
@@ -171,7 +177,9 @@ Values run_widened(const Operator &op, const Values &arguments, ScalarType narro
     for (const auto &[tensor, wide] : written)
         if (!tensor.is_same(wide))
             store(tensor, wide);
-    bool stays_wide = has_wide_input(op, arguments);
+    if (op.dtype_index && !arguments[*op.dtype_index].isNone())
+        narrow_type = arguments[*op.dtype_index].toScalarType();
+    bool stays_wide = widened(narrow_type) == narrow_type || has_wide_input(op, arguments);
     for (IValue &result : results)
         result = map_tensors(result, [&](const Tensor &wide_result) {
             for (const auto &[tensor, wide] : written)
@@ -184,6 +192,18 @@ Values run_widened(const Operator &op, const Values &arguments, ScalarType narro
 
 } // namespace
 
+std::optional<ScalarType> narrow_arithmetic_type(const Operator &op, const Values &arguments)
+{
+    if (op.arithmetic == Arithmetic::none)
+        return std::nullopt;
+    const Tensor &left = arguments[0].toTensor(), &right = arguments[1].toTensor();
+    if (!c10::isReducedFloatingType(left.scalar_type()) &&
+        !c10::isReducedFloatingType(right.scalar_type()))
+        return std::nullopt;
+    ScalarType type = at::native::result_type(at::TensorList{left, right});
+    return c10::isReducedFloatingType(type) ? std::optional(type) : std::nullopt;
+}
+
 bool is_better_in_float(std::string_view base_name)
 {
     static constexpr std::string_view names[] = {
@@ -194,7 +214,10 @@ bool is_better_in_float(std::string_view base_name)
         "_fft_c2c", "_fft_c2r", "_fft_r2c",
         /* The CPU adds up in half precision, so that a long sum stops growing or overflows. */
         "embedding_dense_backward", "_embedding_bag_backward", "_embedding_bag_dense_backward",
-        "native_layer_norm_backward", "native_group_norm_backward", "binary_cross_entropy"};
+        "native_layer_norm_backward", "native_group_norm_backward", "binary_cross_entropy",
+        "_index_put_impl", "col2im", "prod",
+        /* The CPU rounds a factor to half precision, such as an optimizer's step size. */
+        "addcdiv"};
     bool sums =
         base_name.find("_loss") != base_name.npos || base_name.find("avg_pool") != base_name.npos;
     constexpr bool has_half_sampled_product = TORCH_VERSION_MINOR >= 16; /* on CUDA */
@@ -214,7 +237,8 @@ Values run_cpu_kernel(const Operator &op, Values arguments, std::optional<at::Ge
     NarrowTypes narrow = find_narrow_types(op, arguments);
     if (!narrow.first)
         return run_pytorch_kernel(op, std::move(arguments));
-    if ((op.always_widens && narrow.is_only_type) || has_scalar_to_keep_wide(op, arguments))
+    if ((op.always_widens && narrow.is_only_type && !only_stores(op, arguments)) ||
+        has_scalar_to_keep_wide(op, arguments))
         return run_widened(op, arguments, *narrow.first);
     try {
         return run_pytorch_kernel(op, arguments);

@@ -41,6 +41,38 @@ static bool returns_only_tensors(const c10::FunctionSchema &schema)
     });
 }
 
+static Waits when_it_waits(const Operator &op)
+{
+    static constexpr std::pair<std::string_view, Waits> exceptions[] = {
+        {"index", Waits::for_a_mask},
+        {"_index_put_impl", Waits::for_a_mask_of_values},
+        {"histc", Waits::for_equal_bounds},
+        {"nms", Waits::always},
+        /* cuSOLVER's status is read on the host. */
+        {"_linalg_svd", Waits::always},
+        {"_linalg_eigh", Waits::always},
+        {"linalg_eig", Waits::always},
+    };
+    for (auto [name, waits] : exceptions)
+        if (name == op.base_name)
+            return waits;
+    bool depends_on_data = op.handle.hasTag(at::Tag::dynamic_output_shape) ||
+                           op.handle.hasTag(at::Tag::data_dependent_output) ||
+                           (!op.own_kernel && !returns_only_tensors(op.schema()));
+    return depends_on_data ? Waits::without_output_size : Waits::never;
+}
+
+static Arithmetic arithmetic_of(const Operator &op)
+{
+    std::string_view name = op.base_name;
+    if (op.parameters.size() < 2 ||
+        op.schema().arguments()[1].type()->kind() != c10::TypeKind::TensorType)
+        return Arithmetic::none;
+    if (name == "add" || name == "sub" || name == "rsub")
+        return Arithmetic::sum;
+    return name == "mul" || name == "div" ? Arithmetic::product : Arithmetic::none;
+}
+
 Operator::Operator(const c10::OperatorHandle &handle, const OwnKernel *own_kernel)
     : handle(handle), name(c10::toString(handle.operator_name())),
       base_name(base_name_of(schema().name())), record(core->add_operator(name.c_str())),
@@ -49,6 +81,8 @@ Operator::Operator(const c10::OperatorHandle &handle, const OwnKernel *own_kerne
     for (const c10::Argument &argument : schema().arguments()) {
         if (argument.name() == "generator")
             generator_index = parameters.size();
+        if (argument.name() == "dtype")
+            dtype_index = parameters.size();
         if (argument.name() == "beta" && schema().arguments()[0].name() == "self")
             beta_index = parameters.size();
         parameters.push_back({
@@ -58,14 +92,15 @@ Operator::Operator(const c10::OperatorHandle &handle, const OwnKernel *own_kerne
         });
     }
     needs_one_device = has_device_check(name);
-    refusals = refusals_of(base_name);
+    refusals = refusals_of(Table::dense, base_name);
+    sparse_refusals = refusals_of(Table::sparse, base_name);
+    alerts = refusals_of(Table::determinism, base_name);
     is_pointwise = handle.hasTag(at::Tag::pointwise);
+    check_limits = limits_of(base_name, is_pointwise);
     is_foreach = base_name.starts_with("_foreach_");
     always_widens = is_better_in_float(base_name);
-    results_depend_on_data = handle.hasTag(at::Tag::dynamic_output_shape) ||
-                             handle.hasTag(at::Tag::data_dependent_output) ||
-                             name == "torchvision::nms" ||
-                             (!own_kernel && !returns_only_tensors(schema()));
+    arithmetic = arithmetic_of(*this);
+    waits = when_it_waits(*this);
 }
 
 } // namespace bridge

@@ -1,8 +1,8 @@
 /* Applies the tables of tables.h to a call, and throws the exception that CUDA's kernel would. */
 #include "refusals.h"
 
+#include <ATen/Context.h>
 #include <ATen/core/op_registration/adaption.h>
-#include <strings.h>
 
 namespace bridge
 {
@@ -49,8 +49,8 @@ ScalarType promote(ScalarType type, ScalarType other, bool is_scalar)
  * computes in the promoted type of its operands, and any other in the type of its first tensor. */
 ScalarType computing_type(const Operator &op, const Values &arguments)
 {
-    if (const IValue &named = Arguments{op.schema(), arguments}["dtype"]; !named.isNone())
-        return named.toScalarType();
+    if (op.dtype_index && !arguments[*op.dtype_index].isNone())
+        return arguments[*op.dtype_index].toScalarType();
     ScalarType type = ScalarType::Undefined;
     for (size_t i = 0; i < arguments.size(); i++) {
         const c10::Argument &parameter = op.schema().arguments()[i];
@@ -104,19 +104,94 @@ std::string complaint(const Operator &op, const Values &arguments, std::string_v
     return {};
 }
 
-/* The limits of CUDA's kernels that depend on values, and so are in no table. */
-void check_limits(const Operator &op, const Arguments &arguments)
+[[noreturn]] void raise(const Refusal &refusal, const std::string &message)
 {
-    if (op.base_name == "linalg_lstsq") {
-        const IValue &driver = arguments["driver"];
-        TORCH_CHECK(driver.isNone() || !strcasecmp(driver.toStringRef().c_str(), "gels"),
-                    "torch.linalg.lstsq: on CUDA the driver can only be gels");
-    } else if (op.base_name == "_int_mm") {
-        Tensor a = arguments.tensor("self"), b = arguments.tensor("mat2");
-        auto is_aligned = [](int64_t size) { return size > 0 && size % 8 == 0; };
-        TORCH_CHECK(a.size(0) > 16 && is_aligned(a.size(1)) && is_aligned(b.size(1)),
-                    "_int_mm: on CUDA there must be more than 16 rows, and the other sizes must be "
-                    "multiples of 8");
+    TORCH_CHECK_NOT_IMPLEMENTED(refusal.answer != "NotImplementedError", message);
+    TORCH_CHECK_TYPE(refusal.answer != "TypeError", message);
+    TORCH_CHECK_VALUE(refusal.answer != "ValueError", message);
+    TORCH_CHECK(false, message);
+}
+
+void check_dense(const Operator &op, const Values &arguments)
+{
+    std::string_view type = c10::toString(computing_type(op, arguments));
+    for (const Refusal &refusal : op.refusals) {
+        if (!refusal.condition.starts_with(type) && !refusal.condition.starts_with(ON_CPU))
+            continue;
+        if (std::string message = complaint(op, arguments, type, refusal.condition);
+            !message.empty())
+            raise(refusal, message);
+    }
+}
+
+/* Sparse tensors. */
+
+bool has_sparse_input(const Values &arguments)
+{
+    return std::ranges::any_of(arguments, [](const IValue &argument) {
+        return argument.isTensor() && argument.toTensor().defined() &&
+               argument.toTensor().layout() != c10::kStrided;
+    });
+}
+
+void check_sparse(const Operator &op, const Values &arguments)
+{
+    std::string layouts;
+    for (size_t i = 0; i < arguments.size() && !op.parameters[i].is_out; i++)
+        visit_tensors(arguments[i], [&](const Tensor &tensor) {
+            layouts += c10::str(layouts.empty() ? "" : ",", tensor.layout());
+        });
+    const char *type = c10::toString(computing_type(op, arguments));
+    for (const Refusal &refusal : op.sparse_refusals) {
+        if (!refusal.condition.starts_with(layouts + ":"))
+            continue;
+        std::string types = c10::str(",", refusal.condition.substr(layouts.size() + 1), ",");
+        if (types == ",*," || types.find(c10::str(",", type, ",")) != types.npos)
+            raise(refusal, c10::str('"', op.base_name, "_cuda\" not implemented for '", type,
+                                    "' with the layouts ", layouts));
+    }
+}
+
+/* torch.use_deterministic_algorithms. */
+
+/* What decides whether an operator's CUDA kernel is deterministic: the kind of its first tensor,
+ * the arguments that choose an algorithm, and the presence of those that add work. The generator of
+ * the table describes a call in the same way. */
+std::string variant_of(const Arguments &arguments)
+{
+    const IValue &first = arguments.values[0];
+    bool is_integral = first.isTensor() && c10::isIntegralType(first.toTensor().scalar_type(),
+                                                               /*includeBool=*/true);
+    std::string variant = is_integral ? "integral" : "floating";
+    for (const char *name : {"accumulate", "mode", "reduce", "reduction"})
+        if (const IValue &value = arguments[name]; value.isString())
+            variant += c10::str(",", name, "=", value.toStringRef());
+        else if (!value.isNone())
+            variant += c10::str(",", name, "=", value);
+    for (const char *name : {"dim", "weights"})
+        if (const IValue &value = arguments[name];
+            value.isTensor() ? value.toTensor().defined() : !value.isNone())
+            variant += c10::str(",", name);
+    return variant;
+}
+
+/* Only older releases ask for CUBLAS_WORKSPACE_CONFIG. */
+void alert_unless_cublas_is_configured(auto &context)
+{
+    if constexpr (requires { context.alertCuBLASConfigNotDeterministic(); })
+        context.alertCuBLASConfigNotDeterministic();
+}
+
+void check_determinism(const Operator &op, const Values &arguments)
+{
+    std::string variant = variant_of({op.schema(), arguments});
+    for (const Refusal &alert : op.alerts) {
+        if (alert.condition != "*" && alert.condition != variant)
+            continue;
+        if (alert.answer == "cuBLAS")
+            alert_unless_cublas_is_configured(at::globalContext());
+        else
+            at::globalContext().alertNotDeterministic(alert.answer);
     }
 }
 
@@ -155,21 +230,16 @@ bool lists_share_a_device(const Values &arguments)
 
 void check_refusals(const Operator &op, const Values &arguments)
 {
-    check_limits(op, {op.schema(), arguments});
-    if (!op.refusals)
-        return;
-    std::string_view type = c10::toString(computing_type(op, arguments));
-    for (const Refusal &refusal : *op.refusals) {
-        if (!refusal.condition.starts_with(type) && !refusal.condition.starts_with(ON_CPU))
-            continue;
-        std::string message = complaint(op, arguments, type, refusal.condition);
-        if (message.empty())
-            continue;
-        TORCH_CHECK_NOT_IMPLEMENTED(refusal.exception != "NotImplementedError", message);
-        TORCH_CHECK_TYPE(refusal.exception != "TypeError", message);
-        TORCH_CHECK_VALUE(refusal.exception != "ValueError", message);
-        TORCH_CHECK(false, message);
-    }
+    bool is_sparse =
+        !(op.sparse_refusals.empty() && op.alerts.empty()) && has_sparse_input(arguments);
+    if (is_sparse)
+        check_sparse(op, arguments);
+    if (!op.refusals.empty())
+        check_dense(op, arguments);
+    if (op.check_limits)
+        op.check_limits({op.schema(), arguments});
+    if (!op.alerts.empty() && !is_sparse && at::globalContext().deterministicAlgorithms())
+        check_determinism(op, arguments);
 }
 
 } // namespace bridge

@@ -13,7 +13,8 @@ c10::Device common_device(const Operator &op, const Values &arguments);
 /* Whether all the tensors in the arguments' lists are on one device. */
 bool lists_share_a_device(const Values &arguments);
 
-/* Throws if the table of refusals has a row for the call. */
+/* Throws if a table of refusals has a row for the call, or it is beyond a limit of CUDA's kernel.
+ */
 void check_refusals(const Operator &op, const Values &arguments);
 
 } // namespace bridge

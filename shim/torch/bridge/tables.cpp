@@ -5,9 +5,10 @@
 #include <torch/version.h>
 
 #include <fstream>
+#include <map>
 #include <sstream>
-#include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 namespace bridge
 {
@@ -17,7 +18,7 @@ namespace
 
 /* Never destroyed, since other threads may still run operators while the process exits. */
 auto &device_checked = *new std::unordered_set<std::string>;
-auto &refusals = *new std::unordered_map<std::string, std::vector<Refusal>>;
+auto &refusals = *new std::map<std::pair<Table, std::string>, std::vector<Refusal>>;
 
 /* An entry of the file begins with "- func: NAME(". Its operator has the check unless the entry
  * says otherwise. LibTorch's archives lack the file, and then no operator has the check. */
@@ -37,12 +38,12 @@ void read_device_checks(const std::string &package)
 }
 
 /* The table of this release of PyTorch, or else that of the nearest release. */
-std::ifstream open_refusals(const std::string &sources)
+std::ifstream open_refusals(const std::string &sources, const char *name)
 {
     constexpr int farthest = 100;
     for (int distance = 0; distance < farthest; distance++) {
         for (int minor : {TORCH_VERSION_MINOR + distance, TORCH_VERSION_MINOR - distance}) {
-            std::ifstream file(sources + "/refusals/2." + std::to_string(minor) + ".txt");
+            std::ifstream file(c10::str(sources, "/refusals/2.", minor, "/", name, ".txt"));
             if (file)
                 return file;
         }
@@ -50,16 +51,17 @@ std::ifstream open_refusals(const std::string &sources)
     TORCH_CHECK(false, sources, "/refusals has no table");
 }
 
-/* A row is: OPERATOR CONDITION EXCEPTION */
-void read_refusals(const std::string &sources)
+/* A row is: OPERATOR CONDITION ANSWER. Only the answer may have spaces. */
+void read_refusals(const std::string &sources, Table table, const char *name)
 {
-    std::ifstream file = open_refusals(sources);
+    std::ifstream file = open_refusals(sources, name);
     for (std::string line; std::getline(file, line);) {
         std::istringstream row(line);
         std::string op;
         Refusal refused;
-        if (!line.starts_with('#') && row >> op >> refused.condition >> refused.exception)
-            refusals[op].push_back(refused);
+        if (!line.starts_with('#') &&
+            std::getline(row >> op >> refused.condition >> std::ws, refused.answer))
+            refusals[{table, op}].push_back(refused);
     }
 }
 
@@ -67,7 +69,9 @@ void read_refusals(const std::string &sources)
 
 void read_tables(torch_folders folders)
 {
-    read_refusals(folders.sources);
+    read_refusals(folders.sources, Table::dense, "dense");
+    read_refusals(folders.sources, Table::sparse, "sparse");
+    read_refusals(folders.sources, Table::determinism, "determinism");
     read_device_checks(folders.package);
 }
 
@@ -76,10 +80,10 @@ bool has_device_check(const std::string &name)
     return device_checked.contains(name);
 }
 
-const std::vector<Refusal> *refusals_of(const std::string &base_name)
+std::span<const Refusal> refusals_of(Table table, const std::string &base_name)
 {
-    auto found = refusals.find(base_name);
-    return found == refusals.end() ? nullptr : &found->second;
+    auto found = refusals.find({table, base_name});
+    return found == refusals.end() ? std::span<const Refusal>() : found->second;
 }
 
 } // namespace bridge

@@ -1,5 +1,9 @@
 """Where PyTorch's CPU kernels differ from its CUDA kernels, CUDA tensors get CUDA's behaviour."""
 
+import re
+import sys
+from pathlib import Path
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -26,6 +30,7 @@ def test_long_sums_are_made_in_float(dtype):
     x, scale = torch.randn(count, 8, device="cuda", dtype=dtype), ones(8, dtype=dtype)
     for function, operand in [
         (lambda w: F.embedding(zeros, w), weight),
+        (lambda w: w[zeros], weight),
         (lambda w: F.embedding_bag(zeros[None], w, mode="sum"), weight),
         (lambda bias: F.layer_norm(x, (8,), scale, bias), scale),
         (lambda bias: F.group_norm(x[..., None], 2, scale, bias), scale),
@@ -33,12 +38,32 @@ def test_long_sums_are_made_in_float(dtype):
         assert first_gradient(function, operand.clone()) == count
     assert F.nll_loss(-10 * ones(count, 2, dtype=dtype), zeros).item() == 10
     assert F.adaptive_avg_pool3d(ones(1, 1, 32, 32, 32, dtype=dtype), 2).eq(1).all()
+    assert F.fold(ones(1, 576, 576, dtype=dtype), 47, 24).max().item() == 576
+    factors = ones(512, 2, dtype=dtype) * (1 + 2**-7)
+    assert factors.prod(0)[0].item() == pytest.approx((1 + 2**-7) ** 512, rel=2**-8)
+    assert factors.prod(0, dtype=torch.float).dtype == torch.float
 
 
-def test_scalars_are_not_rounded_to_half():
+def test_scalars_from_the_host_are_not_rounded_to_half():
     x = ones(3, dtype=torch.half) / 1024
-    for result in torch.tensor(131072.0) * x, torch.add(0 * x, x, alpha=131072):
-        assert_close(result, 128 * ones(3, dtype=torch.half))
+    large = 60_000 * ones(3, dtype=torch.half)
+    for result, expected in [
+        (torch.tensor(131072.0) * x, 128),
+        (x * 131072, 128),
+        (torch.add(0 * x, x, alpha=131072), 128),
+        (torch.addcdiv(0 * x, x, 1024 * x, value=131072), 128),
+        (large - 70_000, -10_000),
+        (70_000 - large, 10_000),
+        ((-large).add_(70_000.0), 10_000),
+    ]:
+        assert_close(result, expected * ones(3, dtype=torch.half))
+
+
+def test_scalars_on_the_device_are_rounded_to_half():
+    x, scale = ones(3, dtype=torch.half) / 1024, 131072 * ones()
+    for result in scale * x, x * scale, x.clone().mul_(scale):
+        assert result.dtype == torch.half and result.isinf().all()
+    assert (scale * x[0]).item() == 128  # two scalars promote to float
 
 
 def test_a_half_product_takes_no_memory_but_its_result():
@@ -65,6 +90,61 @@ def test_lu_without_pivoting(shape):
     assert_close(lower @ upper, a)
     assert_close(torch.lu_unpack(*torch.linalg.lu_factor(a, pivot=False))[1:], (lower, upper))
     assert torch.linalg.lu_factor_ex(ones(*shape), pivot=False).info.eq(2).all()
+
+
+def verdicts(stderr):
+    """What limits.py printed. A traced launch with a grid that no GPU takes is a refusal too."""
+    found, grid_is_too_large = {}, False
+    for line in stderr.splitlines():
+        if grid := re.search(r"grid(?:Dim)?=\(\d+,(\d+),(\d+)\)", line):
+            grid_is_too_large |= max(map(int, grid.groups())) > 65535
+        elif line.startswith("verdict "):
+            _, verdict, call = line.split(" ", 2)
+            found[call] = "AcceleratorError" if grid_is_too_large else verdict
+            grid_is_too_large = False
+    return found
+
+
+def test_the_limits_are_those_of_pytorchs_own_cuda_kernels(run):
+    """Their host code checks a call before it fails to launch."""
+    script = [sys.executable, str(Path(__file__).with_name("limits.py"))]
+    expected = verdicts(run(script, "--torch-kernels=cuda", "--trace", status=99).stderr)
+    assert verdicts(run(script).stderr) == expected
+    assert set(expected.values()) == {"accepted", "RuntimeError", "AcceleratorError"}
+
+
+def test_a_nondeterministic_operator_may_only_warn():
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        with pytest.warns(UserWarning, match="deterministic implementation"):
+            assert torch.histc(ones(4), 2, 0, 1).tolist() == [0, 4]
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_sparse_operators_have_cudas_types():
+    def square(layout, dtype):
+        dense = torch.eye(4, device="cuda", dtype=dtype)
+        return dense.to_sparse(layout=layout) @ dense
+
+    assert square(torch.sparse_csr, torch.half).trace().item() == 4
+    for dtype in torch.half, torch.long:
+        with pytest.raises(NotImplementedError, match="not implemented for"):
+            square(torch.sparse_coo, dtype)
+    assert (torch.eye(4, device="cuda").to_sparse_csc() * 2).sum().item() == 8
+
+
+@pytest.mark.parametrize("dtype", [torch.half, torch.float, torch.double])
+def test_dropout_keeps_its_share_independently(dtype):
+    x = ones(300, 400, dtype=dtype).t().requires_grad_()
+    y = F.dropout(x, 0.75)
+    assert y.unique().tolist() == [0, 4]
+    assert_close(torch.autograd.grad(y.sum(), x)[0], y)
+    kept = (y != 0).float()
+    assert kept.mean().item() == pytest.approx(1 / 4, abs=0.01)
+    for pairs in kept[1:] * kept[:-1], kept[:, 1:] * kept[:, :-1], kept * F.dropout(x, 0.75) / 4:
+        assert pairs.mean().item() == pytest.approx(1 / 16, abs=0.01)
 
 
 def test_least_squares_has_one_driver():

@@ -25,28 +25,14 @@ ONE_DEVICE_ONLY = {
     "half": {*CPU_ONLY, EFFICIENT, FLASH},
 }
 
-# These run in a type that OpInfo does not list for CUDA. PyTorch's own CUDA kernels do not refuse
-# the calls either, as far as scripts/gen/torch_refusals.py can tell.
-COMPLEX = "accepts complex64, accepts complex128"
+# These entries list only some types of an operator, and its main entry lists the others.
 UNLISTED_TYPES = {
-    "logspace.tensor_overload": "accepts bool",
-    "masked.norm": COMPLEX,
-    "nn.functional.bilinear": COMPLEX,
-    "nn.functional.embedding": COMPLEX,
-    "nn.functional.silu": COMPLEX,
     "nn.functional.silu.complex": (
         "accepts float32, accepts float64, accepts float16, accepts bfloat16"
     ),
-    "nn.functional.soft_margin_loss": COMPLEX,
-    "normal.number_mean": COMPLEX,
-    "scatter_reduce.sum": COMPLEX,
-    "select_scatter": COMPLEX,
-    "slice_scatter": COMPLEX,
-    "stft": "accepts float16",
-} | {
-    "2.9": {"nan_to_num": COMPLEX, "polar": "accepts float16"},
-    "2.16": {"bmm.triton_optimized": COMPLEX, "linalg.polar": "accepts float16, accepts bfloat16"},
-}[RELEASE]
+}
+if RELEASE == "2.16":
+    UNLISTED_TYPES["bmm.triton_optimized"] = "accepts complex64, accepts complex128"
 
 
 def mismatches(mode, **variables):

@@ -24,7 +24,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 SAMPLES = 3
-TYPE_SAMPLES = 20
 SEEDED_ENTRIES = 100
 ALL_TYPES = all_types_and_complex_and(torch.bool, torch.half, torch.bfloat16, torch.complex32)
 # The tolerances of test_compare_cpu in PyTorch's own suite, and what that suite commonly allows for
@@ -142,11 +141,11 @@ def has_elements(sample):
     return all(tensor.numel() for tensor in operands if torch.is_tensor(tensor))
 
 
-def samples_that_run(op, dtype):
+def samples_that_run(op, dtype, requires_grad=False):
     """Whether each sample runs. Kernels check no types for empty tensors, so those are left out."""
     try:
-        samples = filter(has_elements, op.sample_inputs("cuda", dtype))
-        for sample in itertools.islice(samples, TYPE_SAMPLES):
+        samples = op.sample_inputs("cuda", dtype, requires_grad=requires_grad)
+        for sample in filter(has_elements, samples):
             try:
                 op(sample.input, *sample.args, **sample.kwargs)
                 yield True
@@ -158,7 +157,8 @@ def samples_that_run(op, dtype):
 
 def judge_types(op):
     """As in PyTorch's own test_dtypes: some sample must run in each listed type, and some must fail
-    in each of the others. Complex half is not listed for most entries that have it."""
+    in each of the others. That test asks for gradients, so the table leaves out a type that only
+    autograd refuses. Complex half is not listed for most entries that have it."""
     wrong = []
     for dtype in ALL_TYPES:
         name = str(dtype).removeprefix("torch.")
@@ -166,7 +166,9 @@ def judge_types(op):
             if not any(samples_that_run(op, dtype)):
                 wrong.append(f"lacks {name}")
         elif dtype != torch.complex32 and all(samples_that_run(op, dtype)):
-            wrong.append(f"accepts {name}")
+            may_have_gradients = dtype.is_floating_point or dtype.is_complex
+            if all(samples_that_run(op, dtype, op.supports_autograd and may_have_gradients)):
+                wrong.append(f"accepts {name}")
     return ", ".join(wrong) or "match"
 
 

@@ -142,16 +142,8 @@ class FusedCall
     /* A result like `model`, but for its number of features. */
     Tensor new_result(const Tensor &model, int64_t features) const
     {
-        std::vector<int64_t> sizes = model.sizes().vec();
-        sizes.back() = features;
-        bool follows_model = family != Family::efficient;
-        if (follows_model && features == model.size(-1))
-            return at::empty_like(model).zero_();
-        if (order == Order::positions_first || model.dim() == 3 ||
-            (follows_model && model.stride(1) >= model.stride(2)))
-            return model.new_zeros(sizes);
-        std::swap(sizes[1], sizes[2]);
-        return model.new_zeros(sizes).transpose(1, 2);
+        Tensor result = new_empty_result(model, features);
+        return is_packed() ? result.zero_() : result; /* the sequences may leave gaps */
     }
 
     double dropout() const
@@ -177,6 +169,20 @@ class FusedCall
     }
 
   private:
+    Tensor new_empty_result(const Tensor &model, int64_t features) const
+    {
+        std::vector<int64_t> sizes = model.sizes().vec();
+        sizes.back() = features;
+        bool follows_model = family != Family::efficient;
+        if (follows_model && features == model.size(-1))
+            return at::empty_like(model);
+        if (order == Order::positions_first || model.dim() == 3 ||
+            (follows_model && model.stride(1) >= model.stride(2)))
+            return model.new_empty(sizes);
+        std::swap(sizes[1], sizes[2]);
+        return model.new_empty(sizes).transpose(1, 2);
+    }
+
     int64_t key_count(int64_t part) const
     {
         return key_counts.defined() ? element(key_counts, part)

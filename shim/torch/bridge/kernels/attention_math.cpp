@@ -6,13 +6,17 @@
 #include <ATen/ops/_scaled_dot_product_flash_attention_for_cpu_backward.h>
 #include <ATen/ops/arange.h>
 
+#include <cfloat>
+
+#include "../common/dropout.h"
+
 namespace bridge
 {
 
 /* A query that sees no key has an infinite logsumexp, and weights of zero. */
 static Tensor softmax_weights(Tensor scores, const Tensor &logsumexp)
 {
-    Tensor shift = logsumexp.masked_fill(logsumexp.isinf(), INFINITY);
+    Tensor shift = logsumexp.nan_to_num(NAN, INFINITY, INFINITY);
     return scores.sub_(shift.unsqueeze(-1)).exp_();
 }
 
@@ -68,10 +72,16 @@ Tensor Attention::scores() const
     return scores;
 }
 
-Tensor Attention::dropout_factors(const Tensor &weights) const
+Tensor Attention::dropout_mask(const Tensor &weights) const
 {
-    double kept = 1 - dropout;
-    return weights.new_empty(weights.sizes()).bernoulli_(kept, generator).mul_(kept ? 1 / kept : 0);
+    Tensor mask = weights.new_empty(weights.sizes(), c10::kBool);
+    draw_mask(mask, 1 - dropout, *generator);
+    return mask;
+}
+
+Tensor Attention::drop(const Tensor &weights, const Tensor &mask) const
+{
+    return scale_masked(weights, mask, dropout < 1 ? 1 / (1 - dropout) : 0);
 }
 
 Attention::Output Attention::forward() const
@@ -82,11 +92,15 @@ Attention::Output Attention::forward() const
             if_defined(bias), scale);
         return {values, logsumexp};
     }
-    Tensor all_scores = scores(), logsumexp = all_scores.logsumexp(-1);
-    Tensor weights = softmax_weights(all_scores, logsumexp);
+    /* The sum is 0 for a query that sees no key, and otherwise at least 1. */
+    Tensor weights = scores();
+    Tensor largest = key.size(2) ? weights.amax(-1, /*keepdim=*/true).clamp_min_(-FLT_MAX)
+                                 : weights.new_zeros({});
+    Tensor sum = weights.sub_(largest).exp_().sum(-1, /*keepdim=*/true);
     if (dropout)
-        weights.mul_(dropout_factors(weights));
-    return {weights.matmul(with_query_heads(value)), logsumexp};
+        weights = drop(weights, dropout_mask(weights));
+    return {weights.matmul(with_query_heads(value)).div_(sum.clamp_min(1)),
+            sum.log().add_(largest).squeeze(-1)};
 }
 
 /* It uses the output that it is given and does not compute it again, because ring attention passes
@@ -106,9 +120,9 @@ Attention::Gradients Attention::backward(const Output &output, const Output &gra
     Tensor weights = softmax_weights(scores(), output.logsumexp), kept_weights = weights;
     Tensor of_weights = gradient.values.matmul(values.mT());
     if (dropout) {
-        Tensor factors = dropout_factors(weights);
-        of_weights.mul_(factors);
-        kept_weights = factors.mul_(weights);
+        Tensor mask = dropout_mask(weights);
+        of_weights = drop(of_weights, mask);
+        kept_weights = drop(weights, mask);
     }
     Tensor row_term = gradient.values.mul(output.values).sum(-1);
     if (gradient.logsumexp.defined())

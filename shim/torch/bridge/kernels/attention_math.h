@@ -42,7 +42,8 @@ struct Attention {
     double scale_or_default() const;
     Tensor with_query_heads(const Tensor &keys_or_values) const;
     Tensor scores() const;
-    Tensor dropout_factors(const Tensor &weights) const;
+    Tensor dropout_mask(const Tensor &weights) const;
+    Tensor drop(const Tensor &weights, const Tensor &mask) const;
 };
 
 } // namespace bridge

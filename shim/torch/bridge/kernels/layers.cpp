@@ -2,6 +2,7 @@
 #include <ATen/ops/convolution.h>
 #include <ATen/ops/empty_like.h>
 
+#include "../common/dropout.h"
 #include "kernels.h"
 
 namespace bridge
@@ -15,11 +16,13 @@ Values drop(const Tensor &input, double kept, ScalarType mask_type, const Argume
     TORCH_CHECK_NOT_IMPLEMENTED(input.is_floating_point(),
                                 "\"fused_dropout\" not implemented for '", input.scalar_type(),
                                 "'");
-    Tensor wide = in_math_type(input);
-    Tensor factors = at::empty_like(wide);
-    kept < 1 ? factors.bernoulli_(kept, arguments.generator) : factors.fill_(1);
-    Tensor mask = factors.to(mask_type);
-    return {factors.mul_(kept ? 1 / kept : 0).mul_(wide).to(input.scalar_type()), mask};
+    Tensor mask = at::empty_like(input, mask_type);
+    if (kept < 1)
+        draw_mask(mask, kept, *arguments.generator);
+    else
+        mask.fill_(1);
+    return {scale_masked(in_math_type(input), mask, kept ? 1 / kept : 0).to(input.scalar_type()),
+            mask};
 }
 
 /* The CPU's kernel takes no generator, and so would draw from the CPU's default one. */
@@ -38,8 +41,10 @@ Values fused_dropout(const Arguments &arguments)
 
 Values masked_scale(const Arguments &arguments)
 {
-    Tensor input = arguments.tensor("self");
-    return {input.mul(arguments.tensor("mask")).mul_(arguments["scale"].toDouble())};
+    Tensor input = arguments.values[0].toTensor();
+    return {
+        scale_masked(in_math_type(input), arguments.tensor("mask"), arguments["scale"].toDouble())
+            .to(input.scalar_type())};
 }
 
 Values depthwise_convolution(const Arguments &arguments)
@@ -61,6 +66,7 @@ OwnKernels layer_kernels()
     return {
         {"native_dropout", native_dropout, {""}, "p"},
         {"_fused_dropout", fused_dropout},
+        {"native_dropout_backward", masked_scale},
         {"_masked_scale", masked_scale},
         {"_conv_depthwise2d", depthwise_convolution, {"", "out"}},
         {"conv_depthwise3d", depthwise_convolution},
