@@ -180,6 +180,7 @@ enum fault_kind {
     FAULT_ILLEGAL_INSTRUCTION, /* an operand out of range, such as barrier 16 */
     FAULT_INVALID_TEXTURE,     /* or surface: the address is the handle */
     FAULT_OUTSIDE_SURFACE,
+    FAULT_TENSOR_MEMORY_LEAK,
     FAULT_DEADLOCK,     /* every thread of a block waits for another */
     FAULT_ENDLESS_WAIT, /* every thread of the grid waits for memory that nothing can change */
     FAULT_TIMEOUT,

@@ -3,12 +3,14 @@
  * checks. */
 #include "engine/check/checker.h"
 #include "engine/check/tracking.h"
+#include "engine/interp/tensor_copy.h"
 #include "engine/ir/matrix.h"
 
 unsigned access_size(const struct ir_insn *insn)
 {
     return ir_has(insn, OP_MEMORY)   ? insn->access.size * ir_element_count(insn)
            : insn->op == OP_MBARRIER ? sizeof(uint64_t)
+           : insn->op == OP_TENSOR_COPY ? TENSOR_PIECE_BYTES
            : insn->op == OP_COPY     ? (unsigned)insn->imm
                                      : TILE_LINE_BYTES;
 }
@@ -56,7 +58,7 @@ static void visit(struct warp_access *access, struct region *region, uint32_t la
         init_store(access, region, lanes);
 }
 
-static void check_access(struct warp_access *access, uint32_t lanes)
+void check_access(struct warp_access *access, uint32_t lanes)
 {
     struct warp *warp = access->warp;
     struct checked_step *checked = checked_step_at(warp, access->step);
@@ -81,7 +83,7 @@ static void check_access(struct warp_access *access, uint32_t lanes)
     }
 }
 
-static void begin_access(struct warp_access *access, struct warp *warp, const struct step *step)
+void begin_access(struct warp_access *access, struct warp *warp, const struct step *step)
 {
     access->checker = checker_of(warp);
     access->warp = warp;
@@ -255,8 +257,10 @@ const struct step *hook_mbarrier(struct warp *warp, const struct step *step)
     check_access(&access, warp->active);
     if (access.checker->origin_count)
         taint_propagate(warp, step);
-    if (access.checker->checks & CHECK_RACE)
-        race_release(warp, false, true);
+    uint64_t last = 0;
+    EACH_BIT (lane, access.checker->checks & CHECK_RACE ? warp->active : 0)
+        if (access.addresses[lane] != last)
+            copies_release_to_mbarrier(warp, last = access.addresses[lane]);
     return checked_step_at(warp, step)->run(warp, step);
 }
 

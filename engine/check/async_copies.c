@@ -33,6 +33,7 @@ struct mbarrier_copies {
     uint32_t thread;
     uint64_t issued;          /* this many of the thread's cp.async copies */
     struct pending_copy bulk; /* or else this bulk copy, if it has a region */
+    uint64_t tmem_work;       /* or else the warp's part of this much work on tensor memory */
 };
 
 /* Global memory that a bulk copy writes. */
@@ -42,7 +43,14 @@ struct global_target {
     uint32_t group;
 };
 
+/* What has been released to an mbarrier. */
+struct mbarrier_clock {
+    uint64_t barrier;
+    struct warp_vector_clock released;
+};
+
 struct async_copies {
+    VEC(struct mbarrier_clock) clocks;
     VEC(struct mbarrier_copies) on_mbarriers;
     VEC(struct global_target) targets;
     struct thread_copies {
@@ -191,6 +199,34 @@ void copies_check_global(const struct warp_access *access, uint32_t lanes)
 
 /* mbarriers. */
 
+static struct async_copies *copies_of(struct checker *checker)
+{
+    if (!checker->copies)
+        checker->copies = xcalloc(1, sizeof *checker->copies +
+                                         thread_count(checker) * sizeof(struct thread_copies));
+    return checker->copies;
+}
+
+/* In a cluster, order may pass through another block's barriers, so all share one clock. */
+static struct warp_vector_clock *clock_of(struct checker *checker, uint64_t barrier)
+{
+    struct async_copies *copies = copies_of(checker);
+    if (checker->block->cluster)
+        return &checker->order->in_memory;
+    VEC_EACH (clock, &copies->clocks)
+        if (clock->barrier == barrier)
+            return &clock->released;
+    return &VEC_PUSH(&copies->clocks, (struct mbarrier_clock){.barrier = barrier})->released;
+}
+
+void copies_release_to_mbarrier(struct warp *warp, uint64_t barrier)
+{
+    if (warp->block->cluster)
+        race_release(warp, false, true);
+    else
+        clocks_release(checker_of(warp), warp->index, clock_of(checker_of(warp), barrier));
+}
+
 static bool parity_of(uint64_t barrier)
 {
     return ((const union mbarrier *)backing_of(barrier))->phase;
@@ -216,7 +252,9 @@ static void track_on_mbarrier(struct checker *checker, struct mbarrier_copies tr
 static void complete_tracked(struct checker *checker, const struct mbarrier_copies *tracked)
 {
     struct copy_queue *queue = &checker->copies->threads[tracked->thread].small;
-    if (tracked->bulk.region)
+    if (tracked->tmem_work)
+        tmem_complete(checker, tracked->thread / WARP_SIZE, ASYNC_TMEM_COMMIT, tracked->tmem_work);
+    else if (tracked->bulk.region)
         complete_copy(checker, &tracked->bulk);
     else if (tracked->issued > queue->completed)
         complete_oldest(checker, queue, tracked->issued - queue->completed);
@@ -239,7 +277,8 @@ static void pass_mbarrier(struct checker *checker, struct warp *warp, uint64_t b
     }
     copies->on_mbarriers.count = kept;
     EACH_BIT (index, issuers)
-        clocks_release(checker, index, &checker->order->in_memory);
+        clocks_release(checker, index, clock_of(checker, barrier));
+    clocks_acquire(checker, warp->index, clock_of(checker, barrier));
     race_acquire(warp, false);
 }
 
@@ -252,10 +291,7 @@ static void follow_lane(struct warp *warp, const struct step *step, unsigned lan
     uint64_t other = lane_get(operand_row(warp, step, 2), true, lane);
     uint32_t thread = thread_of(warp, lane);
     struct thread_copies *own = &checker->copies->threads[thread];
-    union shadow_cell cell = {.time = IN_FLIGHT,
-                              .step = (uint16_t)step_number(checker, step),
-                              .thread = thread,
-                              .bytes = WHOLE_WORD};
+    union shadow_cell cell = cell_of(checker, step, thread, IN_FLIGHT);
     switch (event) {
     case ASYNC_COPY:
         enqueue(&own->small, mark_target_in_flight(checker, thread, address, amount));
@@ -280,10 +316,11 @@ static void follow_lane(struct warp *warp, const struct step *step, unsigned lan
         break;
     case ASYNC_BULK_STORE:
     case ASYNC_BULK_REDUCE:
-    case ASYNC_BULK_MASKED:
+    case ASYNC_BULK_SCATTER:
+        proxy_check_fenced(checker, (struct access_origin){step, thread, other}, amount);
         enqueue(&own->bulk, mark_source_in_flight(checker, cell, other, amount));
         cell.mode = ACCESS_WRITES | (event == ASYNC_BULK_REDUCE ? ACCESS_IS_ATOMIC : 0);
-        if (event != ASYNC_BULK_MASKED)
+        if (event != ASYNC_BULK_SCATTER)
             remember_global_target(checker->copies, (struct global_target){address, amount, cell,
                                                                            own->bulk.committed});
         break;
@@ -291,15 +328,23 @@ static void follow_lane(struct warp *warp, const struct step *step, unsigned lan
     case ASYNC_BULK_WAIT: wait_for_global(checker, thread, amount); __attribute__((fallthrough));
     case ASYNC_BULK_WAIT_READ: wait_for_groups(checker, &own->bulk, amount); break;
     case ASYNC_TEST: pass_mbarrier(checker, warp, address); break;
+    case ASYNC_PROXY_FENCE: proxy_fence(checker); break;
+    case ASYNC_TMEM_COMMIT:
+        if (is_own_barrier(checker, address))
+            track_on_mbarrier(checker,
+                              (struct mbarrier_copies){.barrier = address,
+                                                       .thread = thread,
+                                                       .tmem_work = tmem_work_issued(checker)});
+        break;
+    case ASYNC_TMEM_WAIT_STORES: tmem_complete(checker, warp->index, event, UINT64_MAX); break;
+    case ASYNC_WGMMA_COMMIT:
+    case ASYNC_WGMMA_WAIT: wgmma_follow_event(warp, event, amount); break;
     }
 }
 
 const struct step *hook_async(struct warp *warp, const struct step *step)
 {
-    struct checker *checker = checker_of(warp);
-    if (!checker->copies)
-        checker->copies = xcalloc(1, sizeof *checker->copies +
-                                         thread_count(checker) * sizeof(struct thread_copies));
+    copies_of(checker_of(warp));
     /* Lanes mostly wait at the same mbarrier, and then only the first needs handling. */
     const uint64_t *addresses = operand_row(warp, step, 0);
     const uint32_t *passed = operand_row(warp, step, 1);
@@ -311,6 +356,8 @@ const struct step *hook_async(struct warp *warp, const struct step *step)
             last_passed = addresses[lane];
         }
         follow_lane(warp, step, lane);
+        if (step->insn->imm >= ASYNC_TMEM_WAIT_STORES)
+            break;
     }
     return step + 1;
 }
@@ -322,7 +369,7 @@ void copies_complete_all(struct checker *checker)
         return;
     VEC_EACH (tracked, &copies->on_mbarriers)
         complete_tracked(checker, tracked);
-    copies->on_mbarriers.count = copies->targets.count = 0;
+    copies->on_mbarriers.count = copies->targets.count = copies->clocks.count = 0;
     for (struct thread_copies *own = copies->threads; own < copies->threads + thread_count(checker);
          own++) {
         complete_oldest(checker, &own->small, own->small.pending.count);
@@ -341,5 +388,6 @@ void copies_free(struct checker *checker)
     }
     VEC_FREE(&copies->on_mbarriers);
     VEC_FREE(&copies->targets);
+    VEC_FREE(&copies->clocks);
     free(copies);
 }

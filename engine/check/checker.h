@@ -103,7 +103,7 @@ struct kernel_checks {
     struct checked_step *checked_steps; /* the initial value of each checker's */
     struct ir_span *locals;             /* the entry function's variables, with overlaps merged */
     size_t local_count;
-    bool makes_calls;
+    bool makes_calls, reads_through_proxy;
     const struct fast_paths *fast_paths;
     const struct tracked_kernel *tracked; /* NULL unless streams are checked */
 };
@@ -111,11 +111,13 @@ struct kernel_checks {
 /* What a checker keeps for each step of the code. */
 struct checked_step {
     handler *run;                  /* the handler that the hook replaced */
+    handler *hook;                 /* what hook_beside_wgmma() replaced in turn */
     struct region *region;         /* the region that the step last accessed */
     atomic_uint_fast64_t *repeats; /* the counter of the step's last finding */
     row_ref addresses;
     uint8_t size;
     bool precedes_atomic; /* a load that only prepares for an atomic */
+    bool is_part_of_wgmma; /* it was lowered from one, perhaps to convert its halves */
     uint8_t kind;         /* of the step's last finding */
 };
 
@@ -170,12 +172,14 @@ struct checker {
     struct access_origin *origins; /* numbered from 1 */
     unsigned origin_count;
     struct taint *taints; /* by warp and row */
-    size_t rows_per_warp;
 
     struct block_order *order; /* NULL unless races are looked for */
     struct grid_order grid;
     struct block_shadow block_shadow;
     struct async_copies *copies; /* NULL until the first asynchronous copy */
+    struct warpgroups *warpgroups; /* NULL until the block's first wgmma */
+    struct tmem_shadow *tmem; /* NULL until the block uses tensor memory */
+    struct async_proxy *proxy; /* NULL unless something reads through it, and races are looked for */
     struct tracked_blocks *tracked;
 
     struct barrier_arrival first_arrivals[BARRIER_COUNT];
@@ -224,6 +228,22 @@ static inline uint32_t warp_count(const struct thread_block *block)
     return (block->thread_count + WARP_SIZE - 1) / WARP_SIZE;
 }
 
+static inline union shadow_cell cell_of(const struct checker *checker, const struct step *step,
+                                        uint32_t thread, uint32_t time)
+{
+    return (union shadow_cell){.time = time,
+                               .step = (uint16_t)step_number(checker, step),
+                               .thread = thread,
+                               .bytes = WHOLE_WORD};
+}
+
+/* Returns NULL if the code has more steps than a cell can number. */
+static inline const struct step *step_of_cell(const struct checker *checker, union shadow_cell cell)
+{
+    const step_list *steps = &checker->block->code->steps;
+    return steps->count <= UINT16_MAX ? &steps->items[cell.step] : NULL;
+}
+
 /* region.c */
 void regions_create(struct checker *checker);
 void regions_start_block(struct checker *checker);
@@ -240,6 +260,42 @@ void region_extend_written(struct region *region);
 /* access.c */
 handler hook_access, hook_copy, hook_tiles, hook_mbarrier, hook_external, hook_free;
 unsigned access_size(const struct ir_insn *insn);
+/* For the hooks in other files, which fill in the addresses between these two calls. */
+void begin_access(struct warp_access *access, struct warp *warp, const struct step *step);
+void check_access(struct warp_access *access, uint32_t lanes);
+
+/* tensor_copies.c */
+handler hook_tensor_copy;
+
+/* wgmma.c */
+handler hook_wgmma;
+handler hook_beside_wgmma; /* for every other step of a kernel that has one */
+void wgmma_follow_event(struct warp *warp, enum ir_async event, uint32_t spared);
+void warpgroups_free(struct checker *checker);
+
+/* tensor_memory.c */
+handler hook_tmem_transfer, hook_tmem_work;
+uint64_t tmem_work_issued(const struct checker *checker);
+/* Completes a warp's stores, or its products and copies, among the first `issued` of the block. */
+void tmem_complete(struct checker *checker, unsigned warp, enum ir_async event, uint64_t issued);
+void tmem_shadow_free(struct checker *checker);
+
+/* async_proxy.c */
+struct shared_matrix;
+void proxy_start_block(struct checker *checker);
+void proxy_free(struct checker *checker);
+void proxy_fence(struct checker *checker);
+void proxy_note_write(const struct warp_access *access, uint32_t lanes);
+void proxy_check_fenced(struct checker *checker, struct access_origin read, uint32_t size);
+/* Checks a read of a whole matrix. Padding need not have been written, so the result is a taint only
+ * if nothing has. */
+struct taint proxy_check_matrix(struct warp *warp, const struct step *step,
+                                const struct shared_matrix *matrix);
+/* Between these two calls, the tensor cores may read the matrix at any time. */
+void proxy_begin_reading(struct checker *checker, const struct step *step, uint32_t thread,
+                         const struct shared_matrix *matrix);
+void proxy_end_reading(struct warp *warp, const struct step *step,
+                       const struct shared_matrix *matrix);
 
 /* uninitialised.c. Both functions take lanes whose addresses lie in the region. */
 void init_load(struct warp_access *access, struct region *region, uint32_t lanes);
@@ -247,6 +303,9 @@ void init_store(struct warp_access *access, struct region *region, uint32_t lane
 handler hook_printf;
 
 /* taint.c. Operands are numbered from the first result. */
+size_t tracked_row_count(const struct checker *checker); /* of each warp */
+/* An operand's number among the tracked rows of all the warps, or -1. */
+ptrdiff_t tracked_row(const struct warp *warp, const struct step *step, unsigned operand);
 uint8_t taint_add_origin(struct checker *checker, struct access_origin origin);
 struct taint taint_get(const struct warp *warp, const struct step *step, unsigned operand);
 void taint_set(struct warp *warp, const struct step *step, unsigned operand, uint32_t lanes,
@@ -306,6 +365,8 @@ void block_shadow_free(struct checker *checker);
 
 /* async_copies.c */
 handler hook_async;
+/* Orders what the warp has done before the waits at an mbarrier. */
+void copies_release_to_mbarrier(struct warp *warp, uint64_t barrier);
 void copies_check_global(const struct warp_access *access, uint32_t lanes);
 void copies_complete_all(struct checker *checker);
 void copies_free(struct checker *checker);

@@ -88,22 +88,16 @@ static bool changes_nothing(const struct warp_access *access, unsigned lane, int
     return insn->op == OP_STORE;
 }
 
-/* Returns NULL if the code has more steps than a cell can number. */
-static const struct step *step_of(const struct checker *checker, union shadow_cell cell)
-{
-    const step_list *steps = &checker->block->code->steps;
-    return steps->count <= UINT16_MAX ? &steps->items[cell.step] : NULL;
-}
-
 static void report_race(const struct warp_access *access, unsigned lane, enum finding_kind kind,
                         union shadow_cell earlier, uint64_t block, const char *remark)
 {
     struct checker *checker = access->checker;
     if (report_is_repeat(checker, access->step, kind))
         return;
-    const struct step *step = step_of(checker, earlier);
+    const struct step *step = step_of_cell(checker, earlier);
     bool is_copy = earlier.time == IN_FLIGHT || (step && step->insn->op == OP_ASYNC);
-    unsigned mode = step && step->insn->op != OP_COPY ? mode_of(step->insn) : earlier.mode;
+    bool reads_and_writes = step && (step->insn->op == OP_COPY || step->insn->op == OP_TENSOR_COPY);
+    unsigned mode = step && !reads_and_writes ? mode_of(step->insn) : earlier.mode;
     struct other_thread other = {is_copy ? "asynchronous copy" : name_of_mode(mode), step, block,
                                  earlier.thread};
     struct access_origin origin = {access->step, thread_of(access->warp, lane),
@@ -315,6 +309,8 @@ void race_in_shared(const struct warp_access *access, struct region *region, uin
     const struct block_order *order = access->checker->order;
     struct read_log *log = region->reads;
     if (access->mode & ACCESS_WRITES) {
+        if (access->checker->proxy)
+            proxy_note_write(access, lanes);
         enter_deferred_shared_loads(access->checker, region);
         log->last_write = order->now;
     } else if (log->count == log->capacity && log->capacity < MAX_DEFERRED_LOADS) {
@@ -370,7 +366,7 @@ static union shadow_cell compare_in_global(const struct warp_access *access, uns
         return earlier;
     bool races = precedence == CONCURRENT ||
                  (precedence == PRECEDES_UNFENCED && earlier.mode == ACCESS_WRITES);
-    const struct step *step = races ? step_of(access->checker, earlier) : NULL;
+    const struct step *step = races ? step_of_cell(access->checker, earlier) : NULL;
     bool follows_load = step && step->insn->op == OP_LOAD;
     if (races && !follows_load && access->step->insn->op == OP_STORE &&
         (epoch_is_storing(earlier.time) || changes_nothing(access, lane, -1))) {

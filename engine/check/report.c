@@ -99,6 +99,19 @@ void report_plain(struct checker *checker, enum finding_kind kind, const struct 
     send(checker, &finding, step, thread, other);
 }
 
+static void report_endless_waits(struct checker *checker)
+{
+    EACH_BIT (index, checker->block->live) {
+        char text[MBARRIER_TEXT_BYTES];
+        const struct warp *warp = &checker->block->warps[index];
+        const struct step *step = describe_mbarrier_wait(warp, text);
+        if (step && !report_is_repeat(checker, step, FINDING_DEADLOCK))
+            report_plain(checker, FINDING_DEADLOCK, step,
+                         thread_of(warp, __builtin_ctz(warp->live)), NULL,
+                         "nothing can wake a thread that is %s", text);
+    }
+}
+
 /* A program may read a fault's error code and carry on, so faults that a check covers are reported
  * as findings too. */
 void report_fault(struct thread_block *block)
@@ -119,4 +132,9 @@ void report_fault(struct thread_block *block)
     if (fault->kind == FAULT_DEADLOCK && checker->checks & CHECK_SYNC)
         report_plain(checker, FINDING_DEADLOCK, step, fault->thread, NULL,
                      "every thread waits for others that will never come");
+    if (fault->broken_rule && checker->checks & CHECK_MEMORY)
+        report_plain(checker, FINDING_INVALID_USE, step, fault->thread, NULL, "%s",
+                     fault->broken_rule);
+    if (fault->kind == FAULT_ENDLESS_WAIT && checker->checks & CHECK_SYNC)
+        report_endless_waits(checker);
 }

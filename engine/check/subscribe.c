@@ -53,6 +53,12 @@ static handler *hook_for(const struct kernel_checks *kernel_checks, const struct
     }
     switch (insn->op) {
     case OP_COPY: return hook_copy;
+    case OP_TENSOR_COPY: return hook_tensor_copy;
+    case OP_WGMMA: return hook_wgmma;
+    case OP_TMEM_LOAD:
+    case OP_TMEM_STORE: return hook_tmem_transfer;
+    case OP_TMEM_COPY:
+    case OP_TMEM_MMA: return hook_tmem_work;
     case OP_ASYNC: return hook_async;
     case OP_MBARRIER: return hook_mbarrier;
     case OP_LOAD_TILES:
@@ -91,6 +97,9 @@ static void destroy_checker(struct thread_block *block)
     struct checker *checker = block->subscription;
     tracking_finish(checker);
     copies_free(checker);
+    warpgroups_free(checker);
+    tmem_shadow_free(checker);
+    proxy_free(checker);
     block_shadow_free(checker);
     regions_destroy(checker);
     free(checker->origins);
@@ -114,6 +123,9 @@ static void start_block(struct thread_block *block)
         return;
     regions_start_block(checker);
     taint_start_block(checker);
+    warpgroups_free(checker);
+    tmem_shadow_free(checker);
+    proxy_start_block(checker);
     copies_complete_all(checker);
     race_pass_barrier(checker);
     memset(checker->first_arrivals, 0, sizeof checker->first_arrivals);
@@ -154,6 +166,28 @@ static bool tracks_taint(const struct interp_code *code, unsigned checks)
         if (checks & CHECK_INIT || (checks & CHECK_SYNC && step->insn->op == OP_SHUFFLE))
             return true;
     return false;
+}
+
+static bool reads_through_proxy(const struct ir_insn *insn)
+{
+    return insn->op == OP_WGMMA || insn->op == OP_TMEM_COPY || insn->op == OP_TMEM_MMA ||
+           (insn->op == OP_ASYNC && insn->imm >= ASYNC_BULK_STORE &&
+            insn->imm <= ASYNC_BULK_SCATTER);
+}
+
+static void watch_accumulators(struct kernel_checks *kernel_checks, struct interp_code *code)
+{
+    bool *is_wgmma = xcalloc(code->ir->positions.count, sizeof *is_wgmma);
+    VEC_EACH (step, &code->steps)
+        is_wgmma[step->insn->position] |= step->insn->op == OP_WGMMA;
+    VEC_EACH (step, &code->steps) {
+        struct checked_step *checked = &kernel_checks->checked_steps[step - code->steps.items];
+        checked->is_part_of_wgmma = is_wgmma[step->insn->position];
+        checked->hook = step->run;
+        if (step->insn->op != OP_WGMMA)
+            step->run = hook_beside_wgmma;
+    }
+    free(is_wgmma);
 }
 
 void check_subscribe(struct interp_code *code, const struct ptx_module *module,
@@ -198,7 +232,10 @@ void check_subscribe(struct interp_code *code, const struct ptx_module *module,
         }
         kernel_checks->makes_calls |=
             step->insn->op == OP_CALL || step->insn->op == OP_CALL_INDIRECT;
+        kernel_checks->reads_through_proxy |= reads_through_proxy(step->insn);
         step->run = hook_for(kernel_checks, step, checked, follows) ?: step->run;
     }
+    if (code->ir->uses_wgmma && kernel_checks->checks & CHECK_RACE)
+        watch_accumulators(kernel_checks, code);
     code->subscriber = &kernel_checks->subscriber;
 }

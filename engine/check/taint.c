@@ -10,15 +10,19 @@ static const struct procedure *entry_of(const struct checker *checker)
     return checker->block->code->procedures;
 }
 
+size_t tracked_row_count(const struct checker *checker)
+{
+    const uint32_t *bytes = entry_of(checker)->bytes;
+    return bytes[BANK_32] / ROW_BYTES_32 + bytes[BANK_64] / ROW_BYTES_64;
+}
+
 /* Returns an origin's number, or 0 if the table is full. A step has one origin in each block, which
  * names the first thread that needed it. */
 uint8_t taint_add_origin(struct checker *checker, struct access_origin origin)
 {
     if (!checker->origins) {
-        const uint32_t *bytes = entry_of(checker)->bytes;
-        checker->rows_per_warp = bytes[BANK_32] / ROW_BYTES_32 + bytes[BANK_64] / ROW_BYTES_64;
         checker->taints =
-            xcalloc(checker->rows_per_warp * warp_count(checker->block), sizeof *checker->taints);
+            xcalloc(tracked_row_count(checker) * warp_count(checker->block), sizeof *checker->taints);
         checker->origins = xcalloc(MAX_ORIGINS + 1, sizeof *checker->origins);
     }
     for (unsigned number = checker->origin_count; number; number--)
@@ -34,7 +38,7 @@ void taint_start_block(struct checker *checker)
 {
     if (checker->origin_count)
         memset(checker->taints, 0,
-               checker->rows_per_warp * warp_count(checker->block) * sizeof *checker->taints);
+               tracked_row_count(checker) * warp_count(checker->block) * sizeof *checker->taints);
     checker->origin_count = 0;
 }
 
@@ -45,20 +49,26 @@ static row_ref operand_ref(const struct step *step, unsigned operand)
     return (is_listed ? step->list->operands : step->operands)[operand];
 }
 
-/* Returns NULL for a row that is not tracked. */
-static struct taint *taint_of(const struct warp *warp, const struct step *step, unsigned operand)
+ptrdiff_t tracked_row(const struct warp *warp, const struct step *step, unsigned operand)
 {
     const struct checker *checker = checker_of(warp);
     const struct procedure *entry = entry_of(checker);
     if (step_number(checker, step) >= entry->block_steps[entry->fn->blocks.count])
-        return NULL;
-    struct taint *rows = checker->taints + warp->index * checker->rows_per_warp;
+        return -1;
+    ptrdiff_t first = (ptrdiff_t)(warp->index * tracked_row_count(checker));
     row_ref row = operand_ref(step, operand);
     switch (row % BANK_COUNT) {
-    case BANK_32: return rows + row / ROW_BYTES_32;
-    case BANK_64: return rows + entry->bytes[BANK_32] / ROW_BYTES_32 + row / ROW_BYTES_64;
-    default: return NULL;
+    case BANK_32: return first + row / ROW_BYTES_32;
+    case BANK_64: return first + entry->bytes[BANK_32] / ROW_BYTES_32 + row / ROW_BYTES_64;
+    default: return -1;
     }
+}
+
+/* Returns NULL for a row that is not tracked. */
+static struct taint *taint_of(const struct warp *warp, const struct step *step, unsigned operand)
+{
+    ptrdiff_t row = tracked_row(warp, step, operand);
+    return row < 0 ? NULL : checker_of(warp)->taints + row;
 }
 
 struct taint taint_get(const struct warp *warp, const struct step *step, unsigned operand)
@@ -84,7 +94,12 @@ void taint_use(struct checker *checker, struct taint taint)
         return;
     struct access_origin origin = checker->origins[taint.origin];
     const struct ir_insn *insn = origin.step->insn;
-    if (insn->op != OP_SHUFFLE) {
+    if (!origin.address && (insn->op == OP_TMEM_LOAD || insn->op == OP_TMEM_MMA)) {
+        if (!report_is_repeat(checker, origin.step, FINDING_NEVER_WRITTEN))
+            report_plain(checker, FINDING_NEVER_WRITTEN, origin.step, origin.thread, NULL,
+                         "%s tensor memory, where nothing has been written",
+                         insn->op == OP_TMEM_LOAD ? "load of" : "a product is added to");
+    } else if (insn->op != OP_SHUFFLE) {
         if (!report_is_repeat(checker, origin.step, FINDING_NEVER_WRITTEN))
             report_access(checker, FINDING_NEVER_WRITTEN, origin, access_size(insn), mode_of(insn),
                           ", where nothing has been written", NULL);

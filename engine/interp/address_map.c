@@ -38,11 +38,11 @@ enum fault_kind address_fault_kind(const struct ir_insn *insn, uint64_t address)
 }
 
 static bool find_allowed(const struct thread_block *block, const struct ir_insn *insn,
-                         uint64_t address, struct interval *found)
+                         uint64_t address, bool writes, struct interval *found)
 {
     const struct address_map *map = &block->address_map;
     enum accepted_spaces kind = spaces_accepted_by(insn);
-    const struct interval *known = map->allowed[kind][access_writes(insn)];
+    const struct interval *known = map->allowed[kind][writes];
     for (unsigned i = 0; i < ALLOWED_RANGES; i++) {
         *found = known[i];
         if (interval_has(*found, address))
@@ -52,23 +52,22 @@ static bool find_allowed(const struct thread_block *block, const struct ir_insn 
      * them. */
     uint64_t own = zone_interval(ZONE_PARAMS).start;
     if (address < own || !address_space_covers(address))
-        return map->may_access(block->launch_context, address, access_writes(insn), found);
+        return map->may_access(block->launch_context, address, writes, found);
     *found = (struct interval){own, map->start + map->spans[kind] - own};
     return interval_has(*found, address);
 }
 
-static struct interval *last_allowed(struct warp *warp, const struct step *step)
+static struct interval *last_allowed(struct warp *warp, const struct step *step, bool writes)
 {
-    return &warp->block->address_map.allowed[spaces_accepted_by(step->insn)][access_writes(
-        step->insn)][(size_t)(step - warp->steps) % ALLOWED_RANGES];
+    return &warp->block->address_map.allowed[spaces_accepted_by(step->insn)][writes][(size_t)(step - warp->steps) % ALLOWED_RANGES];
 }
 
-void address_check(struct warp *warp, const struct step *step, unsigned lane, uint64_t address)
+void address_check(struct warp *warp, const struct step *step, unsigned lane, uint64_t address, bool writes)
 {
-    struct interval *last = last_allowed(warp, step), found;
+    struct interval *last = last_allowed(warp, step, writes), found;
     if (interval_has(*last, address))
         return;
-    if (!find_allowed(warp->block, step->insn, address, &found))
+    if (!find_allowed(warp->block, step->insn, address, writes, &found))
         warp_fault(warp, step, lane, address_fault_kind(step->insn, address), address);
     *last = found;
 }
@@ -76,9 +75,10 @@ void address_check(struct warp *warp, const struct step *step, unsigned lane, ui
 const struct step *address_check_step(struct warp *warp, const struct step *step)
 {
     const uint64_t *addresses = operand_row(warp, step, step->insn->dst_count);
-    const struct interval *last = last_allowed(warp, step);
+    bool writes = access_writes(step->insn);
+    const struct interval *last = last_allowed(warp, step, writes);
     EACH_BIT (lane, warp->active)
         if (UNLIKELY(!interval_has(*last, addresses[lane] + (uint64_t)step->imm)))
-            address_check(warp, step, lane, addresses[lane] + (uint64_t)step->imm);
+            address_check(warp, step, lane, addresses[lane] + (uint64_t)step->imm, writes);
     return step + 1;
 }

@@ -1,5 +1,8 @@
 /* The handlers for asynchronous copies, which finish at once, and for the mbarriers that track
  * them. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "engine/interp/handlers.h"
 #include "engine/ir/mbarrier.h"
 
@@ -47,5 +50,29 @@ const struct step *run_mbarrier(struct warp *warp, const struct step *step)
         }
         *barrier = state;
     }
+    warp->block->has_signalled = true;
     return step + 1;
+}
+
+const struct step *describe_mbarrier_wait(const struct warp *warp,
+                                          char text[static MBARRIER_TEXT_BYTES])
+{
+    uint64_t offset = (uintptr_t)warp->last_polled - warp->block->special[SPECIAL_SHARED_WINDOW];
+    bool spins = warp->block->started & warp->block->runnable & 1U << warp->index;
+    if (!spins || !warp->accessing || !warp->accessing->insn->access.tests_mbarrier ||
+        offset >= SHARED_WINDOW_BYTES)
+        return NULL;
+    union mbarrier state = *(const union mbarrier *)warp->last_polled;
+    int bytes = (int32_t)((uint32_t)state.bytes << (32 - MBARRIER_BYTES_BITS)) >>
+                (32 - MBARRIER_BYTES_BITS);
+    int length = snprintf(
+        text, MBARRIER_TEXT_BYTES,
+        "waiting at the mbarrier at shared address 0x%" PRIx64
+        ", whose phase of parity %u has had %d of %u arrivals",
+        offset, (unsigned)state.phase, (int)state.expected - (int)state.pending,
+        (unsigned)state.expected);
+    if (bytes)
+        snprintf(text + length, MBARRIER_TEXT_BYTES - (size_t)length,
+                 " and %d bytes %s than it expects", abs(bytes), bytes > 0 ? "fewer" : "more");
+    return warp->accessing;
 }

@@ -100,6 +100,15 @@ static bool replace_sized(void *address, unsigned size, uint64_t expected, uint6
     }
 }
 
+void atomic_update(struct ir_access access, void *element, uint64_t operand)
+{
+    uint64_t old;
+    do
+        old = load_sized(element, access.size);
+    while (!replace_sized(element, access.size, old,
+                          combine(access, access.keeps_subnormals, old, operand, 0)));
+}
+
 /* Starting at the first of `lanes`, the consecutive lanes that have the same address. */
 static uint32_t run_of_lanes(const void *addresses, bool wide, uint32_t lanes)
 {

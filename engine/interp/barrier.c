@@ -6,7 +6,7 @@ static struct block_barrier *count_arrival(struct warp *warp, const struct step 
                                            unsigned lane, uint32_t number, uint32_t threads)
 {
     struct thread_block *block = warp->block;
-    if (number >= BARRIER_COUNT)
+    if (number >= NAMED_BARRIERS && step->insn->imm != BARRIER_OF_WARPGROUP)
         warp_fault(warp, step, lane, FAULT_ILLEGAL_INSTRUCTION, 0);
     block->barriers_in_use |= 1U << number;
     block->counts_threads |= threads != 0;

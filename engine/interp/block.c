@@ -6,6 +6,7 @@
 #include "arch/signal_context.h"
 #include "engine/interp/handlers.h"
 #include "engine/interp/replay.h"
+#include "engine/interp/tensor_memory.h"
 
 enum { BLOCK_POLL_BUDGET = 64 * FULL_POLL_BUDGET };
 
@@ -13,8 +14,16 @@ void warp_fault(struct warp *warp, const struct step *step, unsigned lane, enum 
                 uint64_t address)
 {
     struct thread_block *block = warp->block;
-    block->fault = (struct thread_fault){kind, step->insn, warp->index * WARP_SIZE + lane, address};
+    block->fault = (struct thread_fault){kind, step->insn, warp->index * WARP_SIZE + lane, .address = address};
     siglongjmp(block->guard->escape, 1);
+}
+
+void warp_fault_for(struct warp *warp, const struct step *step, unsigned lane, enum fault_kind kind,
+                    const char *broken_rule)
+{
+    warp->block->fault = (struct thread_fault){kind, step->insn, warp->index * WARP_SIZE + lane,
+                                               .broken_rule = broken_rule};
+    siglongjmp(warp->block->guard->escape, 1);
 }
 
 static uint64_t address_of(const struct warp *warp, const struct step *step, unsigned lane)
@@ -66,9 +75,11 @@ void block_explain_signal(struct thread_block *block)
         address = address_of(warp, step, faulting_lane);
     }
     bool is_in_window = ir_has(insn, OP_MEMORY) && insn->access.space != SPACE_GLOBAL;
+    /* Only the shared side of a tensor copy can fault at an address that was not forbidden. */
+    is_in_window |= insn->op == OP_TENSOR_COPY && address == block->guard->address;
     block->fault = (struct thread_fault){is_in_window ? FAULT_ILLEGAL_ADDRESS
                                                       : address_fault_kind(insn, address),
-                                         insn, warp->index * WARP_SIZE + faulting_lane, address};
+                                         insn, warp->index * WARP_SIZE + faulting_lane, .address = address};
 }
 
 struct warp *block_start_warp(struct thread_block *block, unsigned index)
@@ -78,7 +89,7 @@ struct warp *block_start_warp(struct thread_block *block, unsigned index)
     block->started |= 1U << index;
     warp->live = threads >= WARP_SIZE ? ALL_LANES : (1U << threads) - 1;
     warp->parked_count = 0;
-    warp->resume = NULL;
+    warp->resume = warp->accessing = NULL;
     /* Without barriers, each warp in turn gets the same register file, which is still in the
      * cache. */
     warp->file = block->spare_files[--block->spare_file_count];
@@ -142,6 +153,8 @@ void block_start(struct thread_block *block)
     block->counts_threads = block->hashes_inputs = false;
     if (block->code->ir->uses_cluster_barrier)
         memset(block->cluster_arrivals, 0, sizeof block->cluster_arrivals);
+    if (block->code->ir->uses_tensor_memory)
+        tensor_memory_start(block);
     NOTIFY_CHECKER(block, started, block);
 }
 
@@ -230,6 +243,8 @@ bool block_run(struct thread_block *block)
     }
     if (block->live)
         block_fault_waiting(block, FAULT_DEADLOCK);
+    if (block->code->ir->uses_tensor_memory)
+        tensor_memory_finish(block);
     return true;
 }
 
@@ -239,5 +254,7 @@ void block_fault_waiting(struct thread_block *block, enum fault_kind kind)
     if (warp->resume)
         warp_park_active(warp, (uint32_t)(warp->resume - 1 - warp->steps), PATH_AT_BARRIER);
     warp->resume = NULL;
-    warp_fault(warp, warp->steps + warp->parked->step, __builtin_ctz(warp->parked->lanes), kind, 0);
+    const struct step *step = describe_mbarrier_wait(warp, (char[MBARRIER_TEXT_BYTES]){0});
+    warp_fault(warp, step ?: warp->steps + warp->parked->step, __builtin_ctz(warp->parked->lanes),
+               kind, 0);
 }

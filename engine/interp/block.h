@@ -7,8 +7,10 @@
 #include "engine/interp/address_map.h"
 #include "engine/interp/events.h"
 #include "engine/interp/warp.h"
+#include "engine/ir/wgmma.h"
 
-enum { MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16, SHARED_SIZES = 7 };
+enum { MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, SHARED_SIZES = 7 };
+enum { BARRIER_COUNT = NAMED_BARRIERS + MAX_WARPS / WARPGROUP_WARPS };
 
 struct block_barrier {
     uint32_t arrived; /* how many warps */
@@ -23,6 +25,7 @@ struct thread_fault {
     const struct ir_insn *insn;
     uint32_t thread;
     uint64_t address;
+    const char *broken_rule; /* may be NULL */
 };
 
 struct thread_block {
@@ -52,7 +55,8 @@ struct thread_block {
     struct block_barrier barriers[BARRIER_COUNT];
     uint32_t barriers_in_use;
     bool counts_threads; /* a barrier has a thread count, so may fill while other warps run */
-    const struct cluster *cluster;           /* NULL for a block outside any cluster */
+    bool has_signalled; /* at an mbarrier or the cluster's barrier, so a wait may be over */
+    struct cluster *cluster;           /* NULL for a block outside any cluster */
     uint32_t cluster_arrivals[MAX_WARPS][2]; /* for each lane, a count in two bits */
     struct warp warps[MAX_WARPS];
 
@@ -60,6 +64,7 @@ struct thread_block {
     struct register_file files[MAX_WARPS];
     struct register_file *spare_files[MAX_WARPS];
     unsigned spare_file_count;
+    struct tensor_memory *tensor_memory; /* NULL until a kernel uses it */
     struct byte_buffer invariants, params, text;
     struct byte_buffer jit_state; /* holds compiled code's struct jit_state */
     uint64_t invariants_code;     /* the id of the code whose constants are in `invariants` */
@@ -108,6 +113,10 @@ void block_explain_signal(struct thread_block *block);
 
 _Noreturn void warp_fault(struct warp *warp, const struct step *step, unsigned lane,
                           enum fault_kind kind, uint64_t address);
+
+/* Like warp_fault(), with a sentence for the report that says what is wrong. */
+_Noreturn void warp_fault_for(struct warp *warp, const struct step *step, unsigned lane,
+                              enum fault_kind kind, const char *broken_rule);
 
 /* Sets up a warp with all its lanes live, and no path yet. */
 struct warp *block_start_warp(struct thread_block *block, unsigned index);

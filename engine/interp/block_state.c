@@ -21,6 +21,7 @@ static void destroy(struct thread_block *block)
         free(block->files[i].banks[BANK_64].bytes);
     }
     free(block->invariants.bytes);
+    free(block->tensor_memory);
     free(block->text.bytes);
     free(block->jit_state.bytes);
     free(block);

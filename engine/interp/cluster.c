@@ -22,7 +22,7 @@ static bool add_block(struct cluster *cluster, struct thread_block *block,
     return shared_move(block, cluster->slot + rank * SHARED_WINDOW_BYTES);
 }
 
-struct cluster *cluster_acquire(const struct interp_code *code,
+struct thread_block *cluster_acquire(const struct interp_code *code,
                                 const struct program_callbacks *callbacks,
                                 const struct launch *launch, uint32_t param_bytes,
                                 struct fault_guard *guard)
@@ -39,7 +39,7 @@ struct cluster *cluster_acquire(const struct interp_code *code,
             return NULL;
         }
     }
-    return cluster;
+    return cluster->blocks[0];
 }
 
 void cluster_release(struct cluster *cluster)
@@ -69,10 +69,37 @@ void cluster_start(struct cluster *cluster, struct extent index, uint64_t number
 
 bool cluster_run(struct cluster *cluster, struct thread_block **running)
 {
-    bool finished = true;
-    for (unsigned rank = 0; rank < cluster->size; rank++)
-        finished &= block_run(*running = cluster->blocks[rank]);
+    bool finished = true, has_signalled = false;
+    for (unsigned rank = 0; rank < cluster->size; rank++) {
+        struct thread_block *block = *running = cluster->blocks[rank];
+        block->has_signalled = false;
+        finished &= block_run(block);
+        has_signalled |= block->has_signalled;
+    }
+    cluster->blocks[0]->has_signalled = has_signalled;
     return finished;
+}
+
+bool cluster_pair_of(const struct thread_block *block, struct thread_block *pair[static 2])
+{
+    const struct cluster *cluster = block->cluster;
+    if (!cluster || cluster->size % 2)
+        return false;
+    unsigned rank = 0;
+    while (cluster->blocks[rank] != block)
+        rank++;
+    pair[0] = cluster->blocks[rank & ~1U];
+    pair[1] = cluster->blocks[rank | 1];
+    return true;
+}
+
+struct thread_block *next_listed_block(const struct thread_block *block)
+{
+    const struct cluster *cluster = block->cluster;
+    for (unsigned rank = 1; cluster && rank < cluster->size; rank++)
+        if (cluster->blocks[rank - 1] == block)
+            return cluster->blocks[rank];
+    return (cluster ? cluster->blocks[0] : block)->next;
 }
 
 const struct thread_block *cluster_block_at(const struct thread_block *block, uint64_t address)
@@ -91,6 +118,7 @@ const struct step *run_cluster_arrive(struct warp *warp, const struct step *step
     uint32_t *count = warp->block->cluster_arrivals[warp->index];
     count[1] ^= count[0] & warp->active;
     count[0] ^= warp->active;
+    warp->block->has_signalled = true;
     return step + 1;
 }
 

@@ -35,6 +35,7 @@ void note_polled_value(struct warp *warp, const struct step *step)
     uint64_t found = lane_get(operand_row(warp, step, 0), insn->access.size == 8, lane);
     const char *address = lane_address(warp->block, insn->access.space,
                                        operand_row(warp, step, insn->dst_count), lane, step->imm);
+    warp->last_polled = address;
     warp_note_poll(warp, (found << 20) ^ (uintptr_t)address ^ ((uint64_t)warp->active << 32));
 }
 
@@ -66,6 +67,8 @@ static handler *scalar_handler(const struct ir_insn *insn)
         [OP_FENCE] = run_fence,
         [OP_BLOCK_FENCE] = run_fence,
         [OP_COPY] = run_copy,
+        [OP_TENSOR_COPY] = run_tensor_copy,
+        [OP_TMEM_MANAGE] = run_tmem_manage,
         [OP_MBARRIER] = run_mbarrier,
         [OP_TEXTURE_LEVEL] = run_texture_level,
         [OP_TEXTURE_QUERY] = run_texture_query,
@@ -104,8 +107,8 @@ void choose_handler(struct step *step)
 {
 #define SOURCES_OF(enumerator, set)                                   \
     [enumerator] = {set##_arithmetic, set##_memory, set##_atomic_add, \
-                    set##_lanes,      set##_matrix, set##_sample},
-    static handler_source *const sources[][6] = {EACH_SIMD_SET(SOURCES_OF)};
+                    set##_lanes,      set##_matrix, set##_sample, set##_wgmma, set##_tcgen05},
+    static handler_source *const sources[][8] = {EACH_SIMD_SET(SOURCES_OF)};
 #undef SOURCES_OF
     const struct ir_insn *insn = step->insn;
     if (ir_has(insn, OP_MEMORY) && insn->access.space == SPACE_GLOBAL)

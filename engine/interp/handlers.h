@@ -16,18 +16,27 @@ typedef handler *handler_source(const struct ir_insn *insn);
 
 #define DECLARE_SOURCES(enumerator, set)                                                        \
     handler_source set##_arithmetic, set##_memory, set##_atomic_add, set##_lanes, set##_matrix, \
-        set##_sample;
+        set##_sample, set##_wgmma, set##_tcgen05;
 EACH_SIMD_SET(DECLARE_SOURCES)
 #undef DECLARE_SOURCES
 
 handler run_jump, run_exit, run_call, run_return, run_barrier, run_collective;
 handler run_atomic, run_whole_access;
-handler run_copy, run_mbarrier, run_cluster_arrive, run_cluster_test;
+handler run_copy, run_tensor_copy, run_tmem_manage, run_mbarrier, run_cluster_arrive, run_cluster_test;
 handler run_texture_level, run_texture_query, run_surface, run_store_texel;
 handler run_printf, run_assert, run_malloc, run_free, run_clock, run_sleep, run_external;
 
 /* The value of an OP_PARAM, OP_SYMBOL or OP_SPECIAL that is the same in all lanes. */
 uint64_t stable_value(const struct thread_block *block, const struct ir_insn *insn);
+
+/* If the warp is waiting at an mbarrier, returns the step that tests it, and describes what the
+ * barrier lacks. Otherwise returns NULL. */
+enum { MBARRIER_TEXT_BYTES = 160 };
+const struct step *describe_mbarrier_wait(const struct warp *warp,
+                                          char text[static MBARRIER_TEXT_BYTES]);
+
+/* Applies an atomic operation to one element of global memory, at its host address. */
+void atomic_update(struct ir_access access, void *element, uint64_t operand);
 
 /* Called after a volatile load or an atomic, so that a loop that keeps reading the same value soon
  * yields. */
@@ -57,7 +66,7 @@ static inline void *translate_lane_pointer(struct warp *warp, const struct step 
     const struct address_map *map = &warp->block->address_map;
     uint64_t address = (uintptr_t)begin_lane_access(warp, step, lane, pointer, alignment);
     if (UNLIKELY(map->may_access))
-        address_check(warp, step, lane, address);
+        address_check(warp, step, lane, address, false);
     if (step->insn->op == OP_MBARRIER &&
         interval_has(zone_interval(ZONE_GLOBAL), (uintptr_t)backing_of(address)))
         warp_fault(warp, step, lane, FAULT_WRONG_SPACE, address);

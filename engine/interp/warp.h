@@ -61,6 +61,7 @@ struct warp {
     uint32_t index;
     struct call_frame frame;
     uint64_t last_poll;
+    const void *last_polled; /* its generic address */
     struct register_file *file;
     struct warp_path parked[WARP_SIZE];
 };

@@ -34,6 +34,7 @@ enum ir_op_flags {
     OP_INDIRECT = 1 << 11, /* touches memory in its own way, and sets the warp's `accessing_lane` */
 };
 
+/* The operations that only the interpreter runs, from OP_WGMMA to OP_TMEM_MMA, may have more. */
 enum { MAX_LISTED_OPERANDS = 40 };
 
 /* Operands have a letter each: p predicate, w word, l long, s single and d double float, i and f
@@ -106,8 +107,10 @@ enum ir_special {
     SPECIAL_COUNT
 };
 
-/* Whether all of a block's threads must come to the same instruction. */
-enum ir_barrier { BARRIER_ALIGNED, BARRIER_UNALIGNED };
+/* Aligned means that all of a block's threads must come to the same instruction. The barriers of
+ * warpgroups are our own, and are numbered after those that PTX can name. */
+enum ir_barrier { BARRIER_ALIGNED, BARRIER_UNALIGNED, BARRIER_OF_WARPGROUP };
+enum { NAMED_BARRIERS = 16 };
 
 /* The events of OP_ASYNC, with the sources that each uses. A copy's event comes just after the
  * copy. */
@@ -120,10 +123,16 @@ enum ir_async {
     ASYNC_BULK_LOAD,  /* target, size, mbarrier */
     ASYNC_BULK_STORE, /* this and the next two: target, size, source */
     ASYNC_BULK_REDUCE,
-    ASYNC_BULK_MASKED,
+    ASYNC_BULK_SCATTER, /* it writes no one range, so the target is not used */
     ASYNC_BULK_COMMIT,
     ASYNC_BULK_WAIT, /* this and the next: like ASYNC_WAIT */
     ASYNC_BULK_WAIT_READ,
+    ASYNC_PROXY_FENCE,
+    ASYNC_TMEM_COMMIT, /* mbarrier */
+    /* The rest are events of the whole warp. */
+    ASYNC_TMEM_WAIT_STORES,
+    ASYNC_WGMMA_COMMIT,
+    ASYNC_WGMMA_WAIT, /* like ASYNC_WAIT */
 };
 
 /* The immediate of OP_PRODUCT and OP_SUM, which are fused only if they have the same `format`. */
@@ -170,6 +179,8 @@ struct ir_access {
     bool is_signed : 1;
     bool is_volatile : 1; /* other threads may watch: the whole vector moves at once */
     bool is_bfloat : 1;
+    bool keeps_subnormals : 1; /* even in global memory */
+    bool tests_mbarrier : 1;
     bool must_be_global : 1; /* the PTX says .global, so a generic address will not do */
     bool releases : 1;       /* as if a fence came first, which only the checks need to know */
 };
@@ -233,7 +244,7 @@ struct ir_kernel {
     uint32_t stack_bytes;      /* of the deepest chain of direct calls without recursion */
     bool stack_unbounded;
     bool uses_alloca; /* each thread has an area for alloca, whose first word starts as zero */
-    bool uses_cluster_barrier, uses_dynamic_shared;
+    bool uses_cluster_barrier, uses_dynamic_shared, uses_wgmma, uses_tensor_memory;
     bool uses_reserved_shared; /* the block's bytes after MAX_SHARED_BYTES, which start as zeros */
 
     bool is_checked; /* under --check: its variables are listed, with gaps between them */

@@ -22,6 +22,9 @@ enum multiplicand {
     MULTIPLY_TF32,
     MULTIPLY_E4M3,
     MULTIPLY_E5M2,
+    MULTIPLY_E2M3, /* this and the next are in the low bits of a byte */
+    MULTIPLY_E3M2,
+    MULTIPLY_E2M1,
     MULTIPLY_F64,
     /* The rest accumulate as signed words. */
     MULTIPLY_S8,

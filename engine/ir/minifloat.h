@@ -1,11 +1,11 @@
-/* Conversions to and from the small floating-point formats that the host lacks: f16, bf16, tf32 and
- * FP8. They handle every rounding mode, and are not fast. */
+/* Conversions to and from the small floating-point formats that the host lacks: f16, bf16, tf32,
+ * and those of 8, 6 and 4 bits. They handle every rounding mode, and are not fast. */
 #pragma once
 
 #include "arch/rounding.h"
 #include "base/macros.h"
 
-enum minifloat { MINI_F16, MINI_BF16, MINI_TF32, MINI_E4M3, MINI_E5M2 };
+enum minifloat { MINI_F16, MINI_BF16, MINI_TF32, MINI_E4M3, MINI_E5M2, MINI_E2M3, MINI_E3M2, MINI_E2M1 };
 
 enum { REQUEST_ROUNDING_SHIFT = 8, REQUEST_FINITE_SHIFT = 16 };
 

@@ -49,7 +49,8 @@ static const char *check_insn(const struct ir_kernel *kernel, const struct ir_fu
         if (!ir_may_write(insn, insn->dst[i]))
             return "a result is also a source";
     }
-    if (ir_has(insn, OP_LISTED) && insn->dst_count + insn->src_count > MAX_LISTED_OPERANDS)
+    if (ir_has(insn, OP_LISTED) && (insn->op < OP_WGMMA || insn->op > OP_TMEM_MMA) &&
+        insn->dst_count + insn->src_count > MAX_LISTED_OPERANDS)
         return "too many operands";
     if (insn->rounding && !ir_has(insn, OP_ROUNDS))
         return "the opcode does not round";

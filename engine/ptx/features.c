@@ -45,6 +45,7 @@ static const struct feature_rule rules[] = {
     {"add sub mul set setp ex2 tanh", BF16,                     {78, 90}},
     {"fma neg abs",             BF16,                           {70, 80}},
     {"fma",                     "relu",                         {70, 80}},
+    {"fma",                     "oob",                          {81, 90}},
     {"neg",                     F16,                            {60, 53}},
     {"abs",                     F16,                            {65, 53}},
     {"set",                     ">u16|>s16|>u32|>s32 " F16,     {65, 53}},
@@ -114,6 +115,8 @@ static const struct feature_rule rules[] = {
     {"st red",                  "async",                        {81, 90}},
     {"st red",                  "async mmio|release|global|gpu|sys", {87, 100}},
     {"st",                      "bulk",                         {86, 100}},
+    {"tensormap",               "",                             {83, 90}},
+    {"cp",                      "tile::gather4",                {86, 100}},
     {"mbarrier",                "parity",                       {71, 0}},
     {"mbarrier",                "try_wait",                     {78, 90}},
     {"mbarrier",                "arrive|arrive_drop #3 !noComplete", {78, 90}},
@@ -153,6 +156,9 @@ static const struct feature_rule rules[] = {
     {"mma",                     FP8 " m16n8k16|f16",            {87, 89}},
     {"mma",                     "sp",                           {71, 80}},
     {"mma",                     "sp::ordered_metadata",         {85, 80}},
+    {"wgmma",                   "sp",                           {82, 90}},
+    {"wgmma",                   "s8 u8",                        {84, 90}},
+    {"tcgen05",                 "block16|block32",              {88, 100}},
     {"ldmatrix",                "",                             {65, 75}},
     {"movmatrix",               "",                             {78, 75}},
     {"stmatrix",                "",                             {78, 90}},
@@ -168,6 +174,34 @@ static const struct feature_rule rules[] = {
     {"sured",                   "min|max " INT64,               {81, 50}},
 };
 
+/* Forms that only certain "a" and "f" targets have. An "f" here stands for the "f" and "a" targets
+ * of that architecture, and of the later ones in its family. */
+#define WITH_TCGEN05 "sm_100f sm_110f"
+#define BLACKWELL WITH_TCGEN05 " sm_120f"
+#define FROM_HOPPER "sm_90a " BLACKWELL
+static const struct {
+    struct feature_rule rule;
+    const char *targets;
+} specific_rules[] = {
+    {{"wgmma",      "",        {80, 90}}, "sm_90a"},
+    {{"setmaxnreg", "",        {80, 90}}, FROM_HOPPER},
+    {{"tensormap",  "replace", {83, 90}}, FROM_HOPPER},
+    {{"tensormap",  "swizzle_atomicity", {86, 100}}, BLACKWELL},
+    {{"cp",         "tile::gather4 shared::cluster|prefetch", {86, 100}}, WITH_TCGEN05},
+    {{"cp",         "tile::scatter4|cta_group::1|cta_group::2", {86, 100}}, WITH_TCGEN05},
+    {{"clusterlaunchcontrol", "multicast::cluster::all", {86, 100}}, BLACKWELL},
+    {{"cvt",        "e2m1x2|e2m3x2|e3m2x2|ue8m0x2", {86, 100}}, BLACKWELL},
+    {{"redux",      "f32", {86, 100}}, "sm_100f"},
+    {{"ldmatrix stmatrix", "m16n16|m8n16|m16n8", {86, 100}}, BLACKWELL},
+    {{"mma",        "block_scale|e2m1|e2m3|e3m2", {87, 120}}, "sm_120f"},
+    {{"mma",        "kind::f8f6f4", {86, 100}}, BLACKWELL},
+    {{"mma",        "sp::ordered_metadata kind::mxf4|kind::mxf4nvf4", {87, 120}}, "sm_120a sm_121a"},
+    {{"tcgen05",    "", {86, 100}}, WITH_TCGEN05},
+    {{"tcgen05",    "red", {88, 100}}, "sm_101a sm_101f sm_103f sm_110f"},
+    {{"tcgen05",    "kind::i8", {86, 100}}, "sm_100a sm_101a sm_110a"},
+    {{"tcgen05",    "sp kind::mxf4|kind::mxf4nvf4", {86, 100}}, "sm_100a sm_101a sm_103a sm_110a"},
+};
+
 /* Forms that have been withdrawn. Here the level is the first to lack the form. */
 static const struct {
     struct feature_rule rule;
@@ -179,6 +213,7 @@ static const struct {
     {{"rsqrt sin cos lg2 ex2 tanh", "!approx", {14, 0}}, "needs .approx"},
     {{"shfl vote", "!sync", {64, 70}}, "needs .sync"},
     {{"wmma", "!aligned", {63, 0}}, "needs .aligned"},
+    {{"wgmma setmaxnreg tensormap", "!aligned|replace", {80, 0}}, "needs .aligned"},
 };
 
 static const struct {
@@ -211,13 +246,12 @@ void ptx_require_level(const struct ptx_unit *unit, const struct lexer *lex, str
                     unit->version % 10);
 }
 
-void ptx_require_target(const struct ptx_unit *unit, const struct lexer *lex, struct slice name,
-                        uint32_t number)
+void ptx_require_target(const struct ptx_unit *unit, const struct lexer *lex, struct slice name)
 {
-    char suffix = name.start[name.length - 1];
+    char suffix = unit->target_suffix;
     uint8_t for_suffix = suffix == 'a' ? 80 : suffix == 'f' ? 88 : 0;
     for (size_t i = 0; i < COUNT_OF(targets); i++)
-        if (targets[i].target == number)
+        if (targets[i].target == unit->target)
             ptx_require_level(unit, lex, name,
                               (struct ptx_level){MAX(targets[i].version, for_suffix), 0});
 }
@@ -242,6 +276,7 @@ struct ptx_rules {
     const struct feature_rule *rule;
     const struct rule_atom *atoms, *end;
     const char *remedy; /* NULL unless the form is withdrawn */
+    const char *targets; /* NULL unless only these have the form */
     const struct ptx_rules *next;
 };
 
@@ -271,13 +306,14 @@ static struct ptx_rules split_form(const struct feature_rule *rule, struct arena
 }
 
 static void add_rule(const struct ptx_rules **list, struct slice mnemonic,
-                     const struct feature_rule *rule, const char *remedy, struct arena *arena)
+                     const struct feature_rule *rule, const char *remedy, const char *only_targets, struct arena *arena)
 {
     for (const char *names = rule->mnemonics; *names;) {
         if (!slice_equal(next_atom(&names), mnemonic))
             continue;
         struct ptx_rules first = split_form(rule, arena);
         first.remedy = remedy;
+        first.targets = only_targets;
         first.next = *list;
         *list = arena_copy(arena, &first, sizeof first);
     }
@@ -287,10 +323,12 @@ const struct ptx_rules *ptx_rules_for(struct slice mnemonic, struct arena *arena
 {
     const struct ptx_rules *list = NULL;
     for (size_t i = 0; i < COUNT_OF(withdrawals); i++)
-        add_rule(&list, mnemonic, &withdrawals[i].rule, withdrawals[i].remedy, arena);
+        add_rule(&list, mnemonic, &withdrawals[i].rule, withdrawals[i].remedy, NULL, arena);
     /* A mnemonic's later rules mostly ask for more, so they go to the front of the list. */
     for (size_t i = 0; i < COUNT_OF(rules); i++)
-        add_rule(&list, mnemonic, &rules[i], NULL, arena);
+        add_rule(&list, mnemonic, &rules[i], NULL, NULL, arena);
+    for (size_t i = 0; i < COUNT_OF(specific_rules); i++)
+        add_rule(&list, mnemonic, &specific_rules[i].rule, NULL, specific_rules[i].targets, arena);
     return list;
 }
 
@@ -326,11 +364,31 @@ static bool has_form(const struct ptx_instruction_form *insn, const struct ptx_r
     return true;
 }
 
+static bool has_target_among(const struct ptx_unit *unit, const char *names)
+{
+    /* Which forms a later architecture keeps is not known. */
+    if (unit->target_suffix && unit->target > targets[COUNT_OF(targets) - 1].target)
+        return true;
+    while (unit->target_suffix && *names) {
+        char *suffix;
+        uint64_t number = strtoul(next_atom(&names).start + strlen("sm_"), &suffix, 10);
+        if (*suffix == 'a' ? unit->target == number && unit->target_suffix == 'a'
+                           : unit->target >= number && unit->target / 10 == number / 10)
+            return true;
+    }
+    return false;
+}
+
 void ptx_require_instruction(const struct ptx_unit *unit, const struct lexer *lex,
                              const struct ptx_instruction_form *insn, const struct ptx_rules *list)
 {
     for (; list; list = list->next) {
         const struct feature_rule *rule = list->rule;
+        if (list->targets && !has_target_among(unit, list->targets) && has_form(insn, list))
+            lex_invalid(lex, insn->spelling.start, "%.*s needs .target %s%s, and this is for sm_%u%.1s",
+                        SLICE_ARG(insn->spelling), list->targets,
+                        strchr(list->targets, ' ') ? " or their like" : "", unit->target,
+                        &unit->target_suffix);
         if (ptx_unit_has(unit, rule->level) != (list->remedy != NULL) || !has_form(insn, list))
             continue;
         if (list->remedy)

@@ -17,8 +17,7 @@ static inline bool ptx_unit_has(const struct ptx_unit *unit, struct ptx_level le
 /* Each ptx_require function fails, as ptxas does, if the unit is too old for the feature. */
 void ptx_require_level(const struct ptx_unit *unit, const struct lexer *lex, struct slice feature,
                        struct ptx_level level);
-void ptx_require_target(const struct ptx_unit *unit, const struct lexer *lex, struct slice name,
-                        uint32_t number);
+void ptx_require_target(const struct ptx_unit *unit, const struct lexer *lex, struct slice name);
 /* `name` omits the dot. Directives that every version has, and unknown ones, pass. */
 void ptx_require_directive(const struct ptx_unit *unit, const struct lexer *lex, struct slice name);
 

@@ -10,6 +10,9 @@ static enum minifloat format_of(enum ptx_type type)
     case TYPE_BF16: return MINI_BF16;
     case TYPE_TF32: return MINI_TF32;
     case TYPE_E4M3: return MINI_E4M3;
+    case TYPE_E2M3: return MINI_E2M3;
+    case TYPE_E3M2: return MINI_E3M2;
+    case TYPE_E2M1: return MINI_E2M1;
     default: return MINI_E5M2;
     }
 }
@@ -30,6 +33,30 @@ ir_value float_flush(struct ir_builder *b, ir_value bits, enum ptx_type type)
     return ir_select(b, is_small, ir_emit_with(b, OP_AND, bits, SIGN), bits);
 }
 
+/* A ue8m0 is a single's exponent, except that 0 stands for 2^-127 and all ones for NaN. */
+enum { FRACTION_BITS = 23, LEAST_POWER = 1 << 22, E8M0_NAN = 0xff };
+
+static ir_value single_from_e8m0(struct ir_builder *b, ir_value bits)
+{
+    ir_value exponent = ir_emit_with(b, OP_AND, bits, 0xff);
+    ir_value power = ir_emit_with(b, OP_SHL, exponent, FRACTION_BITS);
+    return ir_select(b, ir_emit_with(b, OP_EQ, exponent, E8M0_NAN), ir_word(b, INT32_MAX),
+                     ir_emit_with(b, OP_MAX_U, power, LEAST_POWER));
+}
+
+static ir_value e8m0_from_single(struct ir_builder *b, ir_value value, enum rounding rounding,
+                                 bool stay_finite)
+{
+    ir_value magnitude = ir_emit_with(b, OP_AND, value, INT32_MAX);
+    ir_value raised =
+        ir_emit_with(b, OP_ADD, magnitude, rounding == ROUND_UP ? (1U << FRACTION_BITS) - 1 : 0);
+    ir_value exponent = ir_emit_with(b, OP_MIN_U, ir_emit_with(b, OP_SHR_U, raised, FRACTION_BITS),
+                                     E8M0_NAN - stay_finite);
+    exponent =
+        ir_select(b, ir_emit_with(b, OP_LT_U, magnitude, LEAST_POWER + 1), ir_word(b, 0), exponent);
+    return ir_select(b, EMIT(b, OP_FORD, value, value), exponent, ir_word(b, E8M0_NAN));
+}
+
 ir_value float_widen(struct ir_builder *b, ir_value bits, enum ptx_type type, bool flush)
 {
     if (flush)
@@ -40,6 +67,8 @@ ir_value float_widen(struct ir_builder *b, ir_value bits, enum ptx_type type, bo
         return EMIT(b, OP_F32_FROM_F16, bits);
     if (type == TYPE_BF16)
         return ir_emit_with(b, OP_SHL, bits, 16);
+    if (type == TYPE_UE8M0)
+        return single_from_e8m0(b, bits);
     return ir_emit_with(b, OP_WIDEN, bits,
                         minifloat_request(format_of(type), ROUND_NEAREST, false));
 }
@@ -73,6 +102,8 @@ ir_value float_narrow(struct ir_builder *b, ir_value value, enum ptx_type type,
         return is_double ? ir_rounded(b, rounding, EMIT(b, OP_F32_FROM_F64, value)) : value;
     if (type_bits(type) == 16 && !is_double && rounding == ROUND_NEAREST && !stay_finite)
         return EMIT(b, type == TYPE_F16 ? OP_F16_FROM_F32 : OP_BF16_FROM_F32, value);
+    if (type == TYPE_UE8M0 && !is_double)
+        return e8m0_from_single(b, value, rounding, stay_finite);
     if (type == TYPE_TF32 && !is_double && rounding != ROUND_UP && rounding != ROUND_DOWN)
         return tf32_from_single(b, value, rounding, stay_finite);
 

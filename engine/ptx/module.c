@@ -226,8 +226,9 @@ static void index_target(struct indexer *x)
             (strncmp(name.start, "sm_", 3) != 0 && strncmp(name.start, "compute_", 8) != 0))
             continue;
         x->unit->target = (uint32_t)strtoul(underscore + 1, NULL, 10);
-        x->unit->is_arch_specific = name.start[name.length - 1] == 'a';
-        ptx_require_target(x->unit, &x->lex, name, x->unit->target);
+        char last = name.start[name.length - 1];
+        x->unit->target_suffix = last == 'a' || last == 'f' ? last : '\0';
+        ptx_require_target(x->unit, &x->lex, name);
     } while (lex_accept(&x->lex, ','));
     if (!x->unit->target)
         lex_invalid(&x->lex, at, "the target names no architecture");

@@ -26,6 +26,11 @@
     TYPE(S32, "s32", 32, KIND_SIGNED, S32)       \
     TYPE(S64, "s64", 64, KIND_SIGNED, S64)       \
     TYPE(S16X2, "s16x2", 32, KIND_SIGNED, S16)   \
+    TYPE(E2M1, "e2m1", 4, KIND_FLOAT, E2M1) \
+    TYPE(E2M3, "e2m3", 8, KIND_FLOAT, E2M3) \
+    TYPE(E3M2, "e3m2", 8, KIND_FLOAT, E3M2) \
+    TYPE(UE8M0, "ue8m0", 8, KIND_FLOAT, UE8M0) \
+    TYPE(UE4M3, "ue4m3", 8, KIND_FLOAT, UE4M3) \
     TYPE(E4M3, "e4m3", 8, KIND_FLOAT, E4M3)      \
     TYPE(E5M2, "e5m2", 8, KIND_FLOAT, E5M2)      \
     TYPE(F16, "f16", 16, KIND_FLOAT, F16)        \
@@ -33,6 +38,10 @@
     TYPE(TF32, "tf32", 32, KIND_FLOAT, TF32)     \
     TYPE(F32, "f32", 32, KIND_FLOAT, F32)        \
     TYPE(F64, "f64", 64, KIND_FLOAT, F64)        \
+    TYPE(E2M1X2, "e2m1x2", 8, KIND_FLOAT, E2M1) \
+    TYPE(E2M3X2, "e2m3x2", 16, KIND_FLOAT, E2M3) \
+    TYPE(E3M2X2, "e3m2x2", 16, KIND_FLOAT, E3M2) \
+    TYPE(UE8M0X2, "ue8m0x2", 16, KIND_FLOAT, UE8M0) \
     TYPE(E4M3X2, "e4m3x2", 16, KIND_FLOAT, E4M3) \
     TYPE(E5M2X2, "e5m2x2", 16, KIND_FLOAT, E5M2) \
     TYPE(F16X2, "f16x2", 32, KIND_FLOAT, F16)    \

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/threads/lock.h"
+#include "engine/interp/cluster.h"
 
 /* The turns in one sample. A loop with barriers in it takes several turns to come round, and is
  * recognised if its number of turns divides this. */
@@ -42,12 +43,12 @@ static struct spin_sample take_sample(struct thread_block *waiting, turn_taker *
 {
     struct spin_sample sample = {0};
     for (unsigned turn = 0; turn < TURNS; turn++) {
-        for (struct thread_block *block = waiting; block; block = block->next) {
+        for (struct thread_block *block = waiting; block; block = next_listed_block(block)) {
             block->hashes_inputs = true;
             block->inputs = 0;
         }
         waiting = take_turns(worker);
-        for (struct thread_block *block = waiting; block; block = block->next) {
+        for (struct thread_block *block = waiting; block; block = next_listed_block(block)) {
             block->hashes_inputs = false;
             sample.inputs += block->inputs;
             sample.state += hash_state(block);

@@ -2,6 +2,7 @@
  * user. */
 #include <inttypes.h>
 
+#include "engine/interp/handlers.h"
 #include "engine/interp/replay.h"
 #include "engine/run/kernel.h"
 
@@ -43,6 +44,8 @@ static void describe_access(FILE *out, const struct thread_block *block)
     else
         fputs(insn->op == OP_PRINTF    ? "printf reads"
               : insn->op == OP_TEXTURE ? "texture fetch from"
+              : insn->op == OP_TENSOR_COPY ? "tensor copy at"
+              : insn->op >= OP_WGMMA && insn->op <= OP_TMEM_MMA ? "the tensor cores read"
               : insn->op == OP_ASSERT  ? "assert reads"
                                        : "access to",
               out);
@@ -72,7 +75,9 @@ static void describe_cause(FILE *out, const struct thread_block *block)
         [FAULT_TIMEOUT] = "still running at the end of --kernel-timeout",
     };
     enum fault_kind kind = block->fault.kind;
-    if (!block->fault.insn && kind == FAULT_ILLEGAL_ADDRESS)
+    if (block->fault.insn && block->fault.broken_rule)
+        fputs(block->fault.broken_rule, out);
+    else if (!block->fault.insn && kind == FAULT_ILLEGAL_ADDRESS)
         fprintf(out, "access to illegal address 0x%" PRIx64, block->fault.address);
     else if (!block->fault.insn)
         fputs("access to a misaligned address", out);
@@ -102,23 +107,27 @@ static void describe_position(FILE *out, const struct ptx_module *module,
 /* A group of threads that are at the same instruction. */
 struct thread_group {
     const struct step *step;
-    const char *doing;
+    char doing[MBARRIER_TEXT_BYTES];
     unsigned count;
 };
 
 typedef VEC(struct thread_group) thread_group_list;
 
-static void add_to_group(thread_group_list *groups, const struct step *step, enum path_state state,
-                         uint32_t lanes)
+static void add_to_group(thread_group_list *groups, const struct warp *warp,
+                         const struct step *step, enum path_state state, uint32_t lanes)
 {
-    const char *doing = state == PATH_AT_BARRIER      ? "at a barrier"
-                        : state == PATH_AT_COLLECTIVE ? "waiting for other lanes"
-                                                      : "running";
+    struct thread_group group = {.step = step};
+    snprintf(group.doing, sizeof group.doing, "%s",
+             state == PATH_AT_BARRIER      ? "at a barrier"
+             : state == PATH_AT_COLLECTIVE ? "waiting for other lanes"
+                                           : "running");
+    if (state < PATH_AT_COLLECTIVE)
+        group.step = describe_mbarrier_wait(warp, group.doing) ?: step;
     struct thread_group *found = NULL;
     VEC_EACH (thread_group, groups)
-        if (thread_group->step == step && strcmp(thread_group->doing, doing) == 0)
+        if (thread_group->step == group.step && strcmp(thread_group->doing, group.doing) == 0)
             found = thread_group;
-    found = found ? found : VEC_PUSH(groups, (struct thread_group){step, doing, 0});
+    found = found ? found : VEC_PUSH(groups, group);
     found->count += (unsigned)__builtin_popcount(lanes);
 }
 
@@ -147,10 +156,10 @@ static void describe_threads(FILE *out, const struct kernel *kernel,
         const struct warp *warp = &block->warps[index];
         exited -= (unsigned)__builtin_popcount(warp->live);
         if (warp->resume)
-            add_to_group(&groups, warp->resume - 1, PATH_AT_BARRIER, warp->active);
+            add_to_group(&groups, warp, warp->resume - 1, PATH_AT_BARRIER, warp->active);
         for (const struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count;
              path++)
-            add_to_group(&groups, warp->steps + path->step, path->state, path->lanes);
+            add_to_group(&groups, warp, warp->steps + path->step, path->state, path->lanes);
     }
     fputs("; that block's threads:", out);
     VEC_EACH (thread_group, &groups) {
@@ -172,7 +181,10 @@ static void explain(const struct kernel *kernel, const struct thread_block *bloc
     if (fault->kind == FAULT_WRONG_SPACE)
         snprintf(fault->explanation, sizeof fault->explanation,
                  "that address is in the wrong state space: %s",
-                 insn->access.must_be_global ? "the instruction works only on global memory"
+                 insn->op == OP_TENSOR_COPY
+                     ? "a tensor must be in global memory, and its map there, in constant memory or "
+                       "in a __grid_constant__ parameter"
+                 : insn->access.must_be_global ? "the instruction works only on global memory"
                  : insn->op == OP_MBARRIER   ? "an mbarrier must be in shared memory"
                  : insn->op == OP_ATOMIC
                      ? "an atomic cannot work on a thread's local memory"

@@ -47,7 +47,6 @@ struct worker {
     bool in_compiled_code;
     struct thread_block *current, *waiting; /* `waiting` is a list */
     struct thread_block *running;
-    struct cluster *cluster;
     struct spin_sample sample;
     struct fault_guard guard; /* last, because it is large and needs no clearing */
 };
@@ -169,12 +168,16 @@ static bool acquire_block(struct worker *worker)
 {
     struct grid *grid = worker->grid;
     struct kernel *kernel = grid->kernel;
-    worker->current = block_acquire(kernel->code, &kernel->program->module.callbacks, grid->launch,
-                                    kernel->info.param_bytes);
+    const struct program_callbacks *callbacks = &kernel->program->module.callbacks;
+    uint32_t param_bytes = kernel->info.param_bytes;
+    worker->current =
+        grid->cluster_size > 1
+            ? cluster_acquire(kernel->code, callbacks, grid->launch, param_bytes, &worker->guard)
+            : block_acquire(kernel->code, callbacks, grid->launch, param_bytes);
     if (worker->current) {
         worker->current->guard = &worker->guard;
-        grid->resident++;
-        if (grid->may_compile && !worker->variant)
+        grid->resident += grid->cluster_size;
+        if (grid->may_compile && !worker->variant && grid->cluster_size == 1)
             worker->variant = tiering_variant_for(kernel, worker->current);
     } else {
         fail_for_memory(grid);
@@ -206,6 +209,23 @@ static bool run_compiled(struct worker *worker, const struct native_code *native
     return outcome == OUTCOME_FINISHED;
 }
 
+/* Returns false if the block has to wait for others. The warps of a pipeline spin most of the time,
+ * so a block goes on while they signal each other. That has a limit, since they may do so in a loop
+ * that only waits. */
+static bool interpret(struct worker *worker, struct thread_block *block)
+{
+    enum { MAX_ROUNDS = 4096 };
+    for (unsigned round = 0; round < MAX_ROUNDS; round++) {
+        worker->running = block;
+        block->has_signalled = false;
+        if (block->cluster ? cluster_run(block->cluster, &worker->running) : block_run(block))
+            return true;
+        if (!block->has_signalled || worker->grid->failed)
+            break;
+    }
+    return false;
+}
+
 /* Runs the worker's next block. A block that has to wait for others is set aside. */
 static void run_next_block(struct worker *worker)
 {
@@ -213,25 +233,31 @@ static void run_next_block(struct worker *worker)
         return;
     struct thread_block *block = worker->running = worker->current;
     uint32_t multiprocessors = (uint32_t)block->special[SPECIAL_NSMID];
-    block_assign(block, worker->position, (uint32_t)worker->next % multiprocessors);
+    if (block->cluster)
+        cluster_start(block->cluster, worker->position, worker->next);
+    else
+        block_assign(block, worker->position, (uint32_t)worker->next % multiprocessors);
     extent_advance(&worker->position, worker->grid->size);
     worker->next++;
     const struct native_code *native = worker->variant ? worker->variant->native : NULL;
-    if (!native) {
-        block_start(block);
-    } else if (run_compiled(worker, native, block)) {
+    if (native && run_compiled(worker, native, block)) {
         worker->compiled++;
         return;
     }
-    worker->interpreted++;
-    if (!block_run(block))
+    if (!native && !block->cluster)
+        block_start(block);
+    worker->interpreted += worker->grid->cluster_size;
+    if (!interpret(worker, block))
         set_aside(worker);
 }
 
 static void release_block(struct worker *worker, struct thread_block *block)
 {
-    block_release(block);
-    worker->grid->resident--;
+    if (block->cluster)
+        cluster_release(block->cluster);
+    else
+        block_release(block);
+    worker->grid->resident -= worker->grid->cluster_size;
 }
 
 static void retire(struct worker *worker, struct thread_block *block)
@@ -246,8 +272,8 @@ static unsigned resume_waiting(struct worker *worker)
 {
     unsigned remaining = 0;
     for (struct thread_block **link = &worker->waiting; *link;) {
-        struct thread_block *block = worker->running = *link;
-        if (!block_run(block)) {
+        struct thread_block *block = *link;
+        if (!interpret(worker, block)) {
             link = &block->next;
             remaining++;
         } else {
@@ -272,6 +298,8 @@ static void idle(struct worker *worker)
     if (deadlock_is_certain(&grid->detector, &worker->sample, grid->launch, worker->waiting,
                             resume_for_detector, worker)) {
         worker->running = worker->waiting;
+        while (!worker->running->live)
+            worker->running = next_listed_block(worker->running);
         block_fault_waiting(worker->running, FAULT_ENDLESS_WAIT);
     }
 }
@@ -288,7 +316,7 @@ static void wait_for_blocks(struct worker *worker)
             sched_yield();
             continue;
         }
-        unsigned places = MAX(grid->launch->resident_blocks, 1U) + 2 * thread_pool_size();
+        unsigned places = MAX(grid->launch->resident_blocks, 1U) + 2 * thread_pool_size() * grid->cluster_size;
         unsigned admitted = 0;
         for (; admitted < count && grid->resident < places && has_block_to_start(worker);
              admitted++)
@@ -307,34 +335,11 @@ static void run_blocks(struct worker *worker)
     }
 }
 
-static bool acquire_cluster(struct worker *worker)
-{
-    struct grid *grid = worker->grid;
-    struct kernel *kernel = grid->kernel;
-    worker->cluster = cluster_acquire(kernel->code, &kernel->program->module.callbacks,
-                                      grid->launch, kernel->info.param_bytes, &worker->guard);
-    if (!worker->cluster)
-        fail_for_memory(grid);
-    return worker->cluster;
-}
-
-static void run_clusters(struct worker *worker)
-{
-    struct grid *grid = worker->grid;
-    while (has_block_to_start(worker) && (worker->cluster || acquire_cluster(worker))) {
-        cluster_start(worker->cluster, worker->position, worker->next++);
-        extent_advance(&worker->position, grid->size);
-        worker->interpreted += grid->cluster_size;
-        while (!cluster_run(worker->cluster, &worker->running) && !grid->failed)
-            continue;
-    }
-}
-
 static void run_guarded(struct worker *worker)
 {
     struct grid *grid = worker->grid;
     if (!sigsetjmp(worker->guard.escape, false)) {
-        (grid->cluster_size > 1 ? run_clusters : run_blocks)(worker);
+        run_blocks(worker);
     } else if (!atomic_exchange(&grid->failed, true)) {
         locate_fault(worker->running, worker->in_compiled_code);
         NOTIFY_CHECKER(worker->running, faulted, worker->running);
@@ -363,8 +368,6 @@ static void run_worker(struct grid *grid, bool is_caller)
     if (can_stray)
         fault_guard_leave(&worker.guard);
     fpmode_leave(host_mode);
-    if (worker.cluster)
-        cluster_release(worker.cluster);
     if (worker.current)
         set_aside(&worker);
     for (struct thread_block *block = worker.waiting, *next; block; block = next) {
@@ -400,7 +403,7 @@ bool kernel_launch(struct kernel *kernel, const struct launch *launch, struct fa
         .launch = launch,
         .size = size,
         .block_count = extent_volume(size),
-        .cluster_size = (unsigned)extent_volume(cluster),
+        .cluster_size = MAX((unsigned)extent_volume(cluster), 1U),
         .warps_per_block = (unsigned)(extent_volume(launch->block) + WARP_SIZE - 1) / WARP_SIZE,
         .may_compile = tiering_prepare(kernel),
         .fault = fault,

@@ -146,8 +146,9 @@ bool tiering_prepare(struct kernel *kernel)
 
 struct variant *tiering_variant_for(struct kernel *kernel, const struct thread_block *block)
 {
-    /* The cluster barrier asks which threads have exited, and only the interpreter records that. */
-    if (kernel->ir.uses_cluster_barrier)
+    /* The cluster barrier asks which threads have exited, and only the interpreter records that.
+     * The tensor cores' instructions have too many operands for compiled code. */
+    if (kernel->ir.uses_cluster_barrier || kernel->ir.uses_wgmma || kernel->ir.uses_tensor_memory)
         return NULL;
     struct variant *variant =
         find_variant(kernel, (struct specialisation){

@@ -3,98 +3,17 @@
  * rising k, by a fused multiply-add, so every host gives the same bits. */
 #include "engine/ir/matrix.h"
 
-#include "engine/interp/simd/rows.h"
-#include "engine/ir/semantics.h"
+#include "engine/interp/simd/tiles.h"
 
-enum { MOST_PER_REGISTER = 32, MOST_PER_MASK = 4 };
-
-typedef float float_row[WARP_SIZE] __attribute__((aligned(64)));
-
-#define UNROLLED(i, count) _Pragma("GCC unroll 8") for (size_t i = 0; (i) < (count); (i)++)
+enum { MOST_PER_REGISTER = 32, MOST_PER_MASK = 8 };
 
 /* Where an MMA's operands start. */
 enum { FIRST_C = ACCUMULATORS + 1, FIRST_A = FIRST_C + ACCUMULATORS };
-
-/* Without FMA this goes through a double. No product has more than 24 bits, so rounding the sum to
- * a double first gives the same result. */
-INLINED simd_floats add_product(simd_floats sum, simd_floats a, simd_floats b)
-{
-#ifdef SIMD_HAS_FMA
-    return simd_fma(a, b, sum);
-#else
-    for (unsigned i = 0; i < SIMD_WORDS; i++)
-        sum[i] = (float)((double)a[i] * b[i] + sum[i]);
-    return sum;
-#endif
-}
-
-INLINED void widen_halves(float *values, const U32 *words, unsigned shift)
-{
-#ifdef SIMD_HAS_HALVES
-    for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS)
-        *(simd_floats *)(values + i) =
-            simd_widen_low_halves(*(const simd_words *)(words + i) >> shift);
-#else
-    EACH_LANE (i)
-        values[i] = f32_from_f16(words[i] >> shift);
-#endif
-}
-
-INLINED F32 f32_from_e4m3(U32 bits)
-{
-    U32 half = (bits & 0x7f) == 0x7f ? 0x7fff : (bits & 0x7f) << 7 | (bits & 0x80) << 8;
-    return f32_from_f16(half) * 256;
-}
-
-/* Converts element `e` of each lane's register to a single. That includes integers: no sum of their
- * products reaches 2^24, so it is exact. */
-INLINED void decode(float *values, const U32 *words, enum multiplicand type, unsigned e)
-{
-#define AS_SINGLES(value)    \
-    EACH_LANE (i)            \
-        values[i] = (value); \
-    break
-    switch (type) {
-    case MULTIPLY_F16: widen_halves(values, words, 16 * e); break;
-    case MULTIPLY_BF16: AS_SINGLES(AS(F32, words[i] >> 16 * e << 16));
-    case MULTIPLY_TF32: AS_SINGLES(AS(F32, words[i] >> 13 << 13));
-    case MULTIPLY_E4M3: AS_SINGLES(f32_from_e4m3(words[i] >> 8 * e));
-    case MULTIPLY_E5M2: AS_SINGLES(f32_from_f16(words[i] >> 8 * e << 8));
-    case MULTIPLY_S8: AS_SINGLES((F32)(S32)byte_of(words[i], e, true));
-    case MULTIPLY_U8: AS_SINGLES((F32)(S32)byte_of(words[i], e, false));
-    case MULTIPLY_S4: AS_SINGLES((F32)((S32)(words[i] << (28 - 4 * e)) >> 28));
-    case MULTIPLY_U4: AS_SINGLES((F32)(S32)(words[i] >> 4 * e & 15));
-    case MULTIPLY_AND: AS_SINGLES((F32)(S32)(words[i] >> e & 1));
-    case MULTIPLY_XOR: AS_SINGLES(words[i] >> e & 1 ? -1.0F : 1.0F);
-    case MULTIPLY_F64: __builtin_unreachable();
-    }
-#undef AS_SINGLES
-}
-
-/* Lane i of the result is lane `from[i]` of the source. */
-INLINED void permute_words(U32 *restrict result, const U32 *restrict source, const U32 *from)
-{
-#ifdef SIMD_HAS_PERMUTE_32
-    for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS)
-        simd_permute_32(result + i, source, from + i);
-#else
-#pragma GCC unroll 32
-    for (unsigned i = 0; i < WARP_SIZE; i++)
-        result[i] = source[from[i]];
-#endif
-}
 
 /* An order for B in which the four columns that a quad of lanes needs at one k are side by side. */
 static const _Alignas(64) U32 column_order[WARP_SIZE] = {
 #define COLUMNS_AT(k) (k), (k) + 8, (k) + 16, (k) + 24, (k) + 4, (k) + 12, (k) + 20, (k) + 28
     COLUMNS_AT(0), COLUMNS_AT(1), COLUMNS_AT(2), COLUMNS_AT(3)};
-
-/* The bits of `updated` where `mask` has ones, and of `old` elsewhere. */
-INLINED simd_floats select_floats(simd_floats mask, simd_floats updated, simd_floats old)
-{
-    simd_words ones = (simd_words)mask;
-    return (simd_floats)(((simd_words)updated & ones) | ((simd_words)old & ~ones));
-}
 
 /* `masks` is NULL for a dense A, and otherwise has the masks of `upper` and `lower`. */
 INLINED void multiply_chunk(float_row sums[ACCUMULATORS], const U32 *upper, const U32 *lower,
@@ -183,13 +102,6 @@ static const struct step *run_float_mma(struct warp *warp, const struct step *st
         WRITE_ROW(warp, listed_row(warp, step, r), U32,
                   sums[r][i] != sums[r][i] ? CANONICAL_NAN_32 : AS(U32, sums[r][i]));
     return step + 1;
-}
-
-INLINED U32 add_words(U32 a, U32 b, bool saturates)
-{
-    U32 sum = a + b;
-    bool overflows = (S32)((a ^ sum) & (b ^ sum)) < 0;
-    return saturates & overflows ? (a >> 31) + INT32_MAX : sum;
 }
 
 static const struct step *run_integer_mma(struct warp *warp, const struct step *step)

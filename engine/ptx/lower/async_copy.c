@@ -129,17 +129,23 @@ static void copy_masked(struct ir_builder *b, struct copy_operands copy, ir_valu
     end_loop(b, loop, 1);
 }
 
-static void copy_to_blocks(struct statement *s, struct copy_operands copy, ir_value barrier,
-                           ir_value mask)
+static void copy_to_block(struct statement *s, const void *operands, ir_value to, ir_value barrier)
+{
+    struct copy_operands copy = *(const struct copy_operands *)operands;
+    copy.to = to;
+    emit_copy(s->b, copy, copy.size, BULK_UNIT);
+    note_async(s, ASYNC_BULK_LOAD, copy.to, copy.size, barrier);
+    complete_bytes(s->b, barrier, copy.size);
+}
+
+void multicast(struct statement *s, copy_emitter *emit, const void *copy, ir_value to,
+               ir_value barrier, ir_value mask)
 {
     struct ir_builder *b = s->b;
     struct copy_loop ranks = begin_loop(b, cluster_size(b));
     uint32_t after = begin_if_bit(b, mask, ranks.offset);
-    copy.to = generic_in_block(b, copy.to, ranks.offset);
-    emit_copy(b, copy, copy.size, BULK_UNIT);
-    barrier = generic_in_block(b, barrier, ranks.offset);
-    note_async(s, ASYNC_BULK_LOAD, copy.to, copy.size, barrier);
-    complete_bytes(b, barrier, copy.size);
+    to = generic_in_block(b, to, ranks.offset);
+    emit(s, copy, to, generic_in_block(b, barrier, ranks.offset));
     end_if(b, after);
     end_loop(b, ranks, 1);
 }
@@ -162,7 +168,7 @@ static void copy_bulk(struct statement *s)
                                  generic_operand(s, &s->operands[1], from), source(s, 2, TYPE_U32)};
     ir_value barrier = signals ? generic_operand(s, &s->operands[3], to) : 0;
     if (multicasts)
-        copy_to_blocks(s, copy, barrier, source(s, 4, TYPE_B16));
+        multicast(s, copy_to_block, &copy, copy.to, barrier, source(s, 4, TYPE_B16));
     else if (masked)
         copy_masked(s->b, copy, source(s, s->operand_count - 1, TYPE_B16));
     else if (reduces)
@@ -171,7 +177,7 @@ static void copy_bulk(struct statement *s)
         emit_copy(s->b, copy, copy.size, BULK_UNIT);
     if (!signals) {
         note_async(s,
-                   masked    ? ASYNC_BULK_MASKED
+                   masked    ? ASYNC_BULK_SCATTER
                    : reduces ? ASYNC_BULK_REDUCE
                              : ASYNC_BULK_STORE,
                    copy.to, copy.size, copy.from);
@@ -211,10 +217,10 @@ static void commit_or_wait(struct statement *s, bool bulk)
 static void lower_cp(struct statement *s)
 {
     require_one_of(s, "async");
-    if (take(s, "tensor"))
-        reject(s, NULL, "copies through a tensor map are not supported");
     bool bulk = take(s, "bulk");
-    if (take_one_of(s, "commit_group wait_group wait_all") >= 0) {
+    if (take(s, "tensor")) {
+        lower_tensor_copy(s);
+    } else if (take_one_of(s, "commit_group wait_group wait_all") >= 0) {
         commit_or_wait(s, bulk);
     } else if (take(s, "prefetch")) {
         ignore(s, "L2 global L2::cache_hint");
@@ -240,17 +246,25 @@ static void lower_st_bulk(struct statement *s)
 
 /* An attempt to take over a cluster that has not started may fail, and here it always does: the
  * response is zeros. */
-static void try_to_cancel(struct statement *s)
+static void respond(struct statement *s, UNUSED const void *copy, ir_value to, ir_value barrier)
 {
     enum { RESPONSE_BYTES = 16 };
-    struct ir_builder *b = s->b;
+    ir_value size = ir_word(s->b, RESPONSE_BYTES);
+    emit_copy(s->b, (struct copy_operands){to, to, size}, ir_word(s->b, 0), RESPONSE_BYTES);
+    complete_bytes(s->b, barrier, size);
+}
+
+static void try_to_cancel(struct statement *s)
+{
     require_one_of(s, "async");
     require_one_of(s, COMPLETES_BYTES);
-    refuse_arch_specific(s, "multicast::cluster::all");
     enum ptx_space space = take_space(s);
-    ir_value to = generic_operand(s, &s->operands[0], space), size = ir_word(b, RESPONSE_BYTES);
-    emit_copy(b, (struct copy_operands){to, to, size}, ir_word(b, 0), RESPONSE_BYTES);
-    complete_bytes(b, generic_operand(s, &s->operands[1], space), size);
+    ir_value to = generic_operand(s, &s->operands[0], space);
+    ir_value barrier = generic_operand(s, &s->operands[1], space);
+    if (take(s, "multicast::cluster::all"))
+        multicast(s, respond, NULL, to, barrier, ir_word(s->b, UINT32_MAX));
+    else
+        respond(s, NULL, to, barrier);
 }
 
 static void lower_launch_control(struct statement *s)

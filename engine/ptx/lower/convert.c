@@ -4,7 +4,7 @@
 #include "engine/ptx/lower/statement.h"
 
 #define T_WHOLE (T_INTEGER | T(U8) | T(S8))
-#define T_FP8X2 (T(E4M3X2) | T(E5M2X2))
+#define T_SMALL_PAIR (T(E4M3X2) | T(E5M2X2) | T(E2M3X2) | T(E3M2X2) | T(E2M1X2) | T(UE8M0X2))
 
 static uint64_t largest(enum ptx_type type)
 {
@@ -114,7 +114,7 @@ static ir_value float_from_float(struct statement *s, enum ptx_type to, enum ptx
 {
     unsigned count = type_element_count(to);
     bool from_pair = count > type_element_count(from);
-    if (count < type_element_count(from))
+    if (count < type_element_count(from) || (to == TYPE_UE8M0X2 && from == TYPE_F64))
         require_type(s, 1, 0);
     require_operands(s, from_pair ? 3 : 2);
 
@@ -155,7 +155,8 @@ static void lower_cvt(struct statement *s)
         lower_pack(s);
         return;
     }
-    enum ptx_type from = require_type(s, 1, T_WHOLE | T_FLOAT | T_HALF | T_FP8X2), to = s->type;
+    refuse_modifiers(s, "rs");
+    enum ptx_type from = require_type(s, 1, T_WHOLE | T_FLOAT | T_HALF | T_SMALL_PAIR), to = s->type;
     require_type(s, 2, T(NONE));
     if (type_is_float(to) && type_is_float(from)) {
         result(s, float_from_float(s, to, from), to);
@@ -172,7 +173,7 @@ static void lower_cvt(struct statement *s)
 }
 
 #define T_CONVERTIBLE \
-    (T_WHOLE | T_FLOAT | T_HALF | T_FP8X2 | T(TF32) | T(U2) | T(S2) | T(U4) | T(S4))
+    (T_WHOLE | T_FLOAT | T_HALF | T_SMALL_PAIR | T(TF32) | T(U2) | T(S2) | T(U4) | T(S4))
 
 const struct mnemonic convert_mnemonics[] = {
     {"cvt", lower_cvt, T_CONVERTIBLE, .operands = 2, .optional_operands = 2, .extra_types = 2,

@@ -5,6 +5,7 @@
 #include "engine/ir/semantics.h"
 #include "engine/ptx/float_ops.h"
 #include "engine/ptx/lower/statement.h"
+#include "engine/tensor_map.h"
 
 typedef ir_value computation(struct statement *s, const ir_value *x);
 
@@ -66,11 +67,20 @@ static bool saturates(struct statement *s)
     return s->type != TYPE_F64 && take(s, "sat");
 }
 
+/* Whether an operand's current element is the NaN with which a tensor copy fills. */
+static ir_value is_out_of_bounds(struct statement *s, unsigned index)
+{
+    ir_value bits = unpack_element(s->b, source(s, index, s->type), s->type, s->element);
+    return ir_emit_with(s->b, OP_EQ, ir_emit_with(s->b, OP_AND, bits, 0xffff), OUT_OF_BOUNDS_NAN);
+}
+
 static ir_value arithmetic(struct statement *s, const ir_value *x)
 {
     struct ir_builder *b = s->b;
     enum ir_op op = s->mnemonic->op == OP_FMA && is_half(s) ? OP_FMA_ODD : s->mnemonic->op;
     ir_value value = ir_rounded(b, take_rounding(s), EMIT(b, op, x[0], x[1], x[2]));
+    for (unsigned i = 1; i <= 2 && op == OP_FMA_ODD && take(s, "oob"); i++)
+        value = ir_select(b, is_out_of_bounds(s, i), ir_float_like(b, value, 0), value);
     if (saturates(s))
         return EMIT(b, OP_FSAT, value);
     return op == OP_FMA_ODD && take(s, "relu") ? float_relu(b, value) : value;

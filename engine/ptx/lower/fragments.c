@@ -2,6 +2,7 @@
  * OP_MMA. */
 #include "engine/ptx/lower/fragments.h"
 
+#include "engine/ir/wgmma.h"
 #include "engine/ptx/float_ops.h"
 
 struct mma_shape take_shape(struct statement *s)
@@ -22,7 +23,7 @@ static enum multiplicand multiplicand_of(struct statement *s, enum ptx_type type
         [TYPE_F16] = MULTIPLY_F16,   [TYPE_BF16] = MULTIPLY_BF16, [TYPE_TF32] = MULTIPLY_TF32,
         [TYPE_E4M3] = MULTIPLY_E4M3, [TYPE_E5M2] = MULTIPLY_E5M2, [TYPE_F64] = MULTIPLY_F64,
         [TYPE_S8] = MULTIPLY_S8,     [TYPE_U8] = MULTIPLY_U8,     [TYPE_S4] = MULTIPLY_S4,
-        [TYPE_U4] = MULTIPLY_U4,
+        [TYPE_U4] = MULTIPLY_U4, [TYPE_E2M3] = MULTIPLY_E2M3, [TYPE_E3M2] = MULTIPLY_E3M2, [TYPE_E2M1] = MULTIPLY_E2M1,
     };
     if (type != TYPE_B1)
         return by_type[type];
@@ -35,7 +36,7 @@ static bool types_go_together(const struct mma_product *p)
     static const struct {
         uint64_t multiplicands, accumulators;
     } families[] = {
-        {T(F16), T(F16) | T(F32)}, {T_FP8, T(F16) | T(F32)}, {T(BF16), T(F32)}, {T(TF32), T(F32)},
+        {T(F16), T(F16) | T(F32)}, {T_F8F6F4, T(F16) | T(F32)}, {T(BF16), T(F32)}, {T(TF32), T(F32)},
         {T(F64), T(F64)},          {T_INT8, T(S32)},         {T_INT4, T(S32)},  {T(B1), T(S32)},
     };
     uint64_t multiplicands = 1ULL << p->a | 1ULL << p->b;
@@ -46,21 +47,39 @@ static bool types_go_together(const struct mma_product *p)
     return false;
 }
 
-struct mma_product take_product(struct statement *s, const enum ptx_type types[static 4])
+struct mma_product take_types(struct statement *s, const enum ptx_type types[static 4])
 {
-    struct mma_product p = {take_shape(s), .d = types[0], .a = types[1], .b = types[2],
-                            .c = types[3]};
+    struct mma_product p = {.d = types[0], .a = types[1], .b = types[2], .c = types[3]};
     if (!types_go_together(&p))
         reject(s, NULL, "these types are not supported");
     p.immediate.a = multiplicand_of(s, p.a);
     p.immediate.b = multiplicand_of(s, p.b);
     p.immediate.per_register = per_register(p.a);
-    p.immediate.chunks = p.shape.k / (4 * per_register(p.a));
-    p.immediate.repeats_rows = p.shape.m == 8;
     p.immediate.saturates = p.d == TYPE_S32 && take(s, "satfinite");
     int rounding = p.d == TYPE_F64 ? take_one_of(s, "rn rz rm rp") : -1;
     p.rounding = MAX(rounding, ROUND_NEAREST);
     return p;
+}
+
+struct mma_product take_product(struct statement *s, const enum ptx_type types[static 4])
+{
+    struct mma_shape shape = take_shape(s);
+    struct mma_product p = take_types(s, types);
+    p.shape = shape;
+    p.immediate.chunks = shape.k / (4 * per_register(p.a));
+    p.immediate.repeats_rows = shape.m == 8;
+    return p;
+}
+
+unsigned take_scale_count(struct statement *s)
+{
+    enum { F8F6F4, F4, NVF4 };
+    int kind = require_one_of(s, "kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4");
+    require_one_of(s, "block_scale");
+    if (kind == NVF4)
+        return require_one_of(s, "scale_vec::2X block32 scale_vec::4X block16") < 2 ? 2 : 4;
+    ignore(s, kind == F4 ? "scale_vec::2X block32" : "scale_vec::1X block32");
+    return kind == F4 ? 2 : 1;
 }
 
 ir_value converge_warp(struct statement *s)
@@ -84,7 +103,7 @@ void read_accumulators(struct statement *s, unsigned index, enum ptx_type type, 
 void write_accumulators(struct statement *s, enum ptx_type type, unsigned count,
                         const ir_value *elements)
 {
-    ir_value registers[MAX_FRAGMENT], pair[2];
+    ir_value registers[MAX_WGMMA_TILES * ACCUMULATORS / 2], pair[2];
     for (unsigned i = 0; type == TYPE_F16 && i < count; i++) {
         pair[i % 2] = float_narrow(s->b, elements[i], TYPE_F16, ROUND_NEAREST, false);
         if (i % 2)

@@ -7,6 +7,7 @@
 enum { MAX_FRAGMENT = 8 };
 
 #define T_FP8 (T(E4M3) | T(E5M2))
+#define T_F8F6F4 (T_FP8 | T(E2M3) | T(E3M2) | T(E2M1))
 #define T_INT8 (T(S8) | T(U8))
 #define T_INT4 (T(S4) | T(U4))
 #define T_ACCUMULATOR (T(F16) | T(F32) | T(F64) | T(S32))
@@ -26,8 +27,28 @@ struct mma_product {
 /* Takes a modifier such as m16n8k8. The caller checks whether the instruction has that shape. */
 struct mma_shape take_shape(struct statement *s);
 
-/* Takes the shape and modifiers, and checks that the types of D, A, B and C go together. */
+/* Checks that the types of D, A, B and C go together, and takes the modifiers that go with them.
+ * take_product() takes the shape too. */
+struct mma_product take_types(struct statement *s, const enum ptx_type types[static 4]);
 struct mma_product take_product(struct statement *s, const enum ptx_type types[static 4]);
+
+/* Takes the modifiers of block scaling. Returns how many scales each row of A has. */
+unsigned take_scale_count(struct statement *s);
+
+static inline ir_value lane_bits(struct ir_builder *b, uint32_t mask)
+{
+    return ir_emit_with(b, OP_AND, ir_special(b, SPECIAL_LANE), mask);
+}
+
+static inline ir_value first_lane_of_quad(struct ir_builder *b)
+{
+    return lane_bits(b, WARP_SIZE - 4);
+}
+
+static inline ir_value field_of(struct ir_builder *b, ir_value word, ir_value start, unsigned bits)
+{
+    return ir_emit_with(b, OP_AND, EMIT(b, OP_SHR_U, word, start), (1U << bits) - 1);
+}
 
 static inline enum ptx_type register_type(enum ptx_type element)
 {

@@ -64,7 +64,7 @@ static void count_shared(struct ptx_linker *linker, struct ptx_symbol *variable,
 {
     enum { MAX_STATIC_SHARED_BYTES = 48 << 10 };
     const struct ptx_unit *unit = linker->functions.items[0]->unit;
-    if (linker->links_address_taken || unit->is_arch_specific || !ptx_version_is_known(unit))
+    if (linker->links_address_taken || unit->target_suffix == 'a' || !ptx_version_is_known(unit))
         return;
     /* ptxas may count two functions' variables of the same name as one. */
     if (names_get(&linker->counted_shared, slice_of(variable->name)))

@@ -256,13 +256,15 @@ static void lower_fence(struct statement *s)
 {
     bool crosses_blocks = take_one_of(s, "gl gpu sys cluster") >= 0;
     bool is_for_block = take(s, "cta");
-    if (!crosses_blocks && !is_for_block && !take(s, "proxy")) /* there are no other proxies */
+    if (!crosses_blocks && !is_for_block && !take(s, "proxy")) /* all proxies see the same here */
         reject(s, NULL, "needs a scope");
     ignore(s, "sc acq_rel acquire release proxy alias async global shared::cta shared::cluster "
               "mbarrier_init async::generic tensormap::generic sync_restrict::shared::cta "
               "sync_restrict::shared::cluster");
     if (!take(s, "tensormap::generic"))
         require_operands(s, 0);
+    if (take_one_of(s, "async async::generic") >= 0)
+        note_async(s, ASYNC_PROXY_FENCE, 0, 0, 0);
     if (crosses_blocks || is_for_block)
         EMIT(s->b, crosses_blocks ? OP_FENCE : OP_BLOCK_FENCE, 0);
 }

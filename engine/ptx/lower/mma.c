@@ -1,23 +1,6 @@
-/* Lowers mma, including its sparse forms, and ldmatrix, stmatrix and movmatrix, which move its
- * operands. */
+/* Lowers mma, including its sparse and block-scaled forms. */
 #include "engine/ptx/float_ops.h"
-#include "engine/ptx/lower/address.h"
 #include "engine/ptx/lower/fragments.h"
-
-static ir_value lane_bits(struct ir_builder *b, uint32_t mask)
-{
-    return ir_emit_with(b, OP_AND, ir_special(b, SPECIAL_LANE), mask);
-}
-
-static ir_value first_lane_of_quad(struct ir_builder *b)
-{
-    return lane_bits(b, WARP_SIZE - 4);
-}
-
-static ir_value field_of(struct ir_builder *b, ir_value word, ir_value start, unsigned bits)
-{
-    return ir_emit_with(b, OP_AND, EMIT(b, OP_SHR_U, word, start), (1U << bits) - 1);
-}
 
 /* A register of a sparse A. Whatever the type, each group of four units keeps two, and four bits of
  * metadata say which. A unit has 16 bits (half a tf32), or 8 for the types that are smaller. */
@@ -154,19 +137,98 @@ static bool has_shape(const struct mma_product *product, bool sparse)
     return chunks && chunks <= most;
 }
 
+/* One of the scales of A or B, as a double. `index` is that of the operand that holds them, and the
+ * next operand selects a byte and `threads` threads of each quad. `lane` is the first of the quad
+ * that has the line, plus the place among those threads. */
+static ir_value fetch_scale(struct statement *s, unsigned index, unsigned threads, ir_value lane,
+                            unsigned block)
+{
+    struct ir_builder *b = s->b;
+    ir_value selectors[2];
+    read_vector(s, &s->operands[index + 1], TYPE_U16, 2, selectors);
+    ir_value first = ir_emit_with(b, OP_AND, ir_emit_with(b, OP_MUL, selectors[1], threads), 3);
+    ir_value word = EMIT(b, OP_SHUFFLE, ir_word(b, UINT32_MAX), source(s, index, TYPE_B32),
+                         EMIT(b, OP_ADD, lane, first));
+    ir_value byte = ir_emit_with(b, OP_AND, ir_emit_with(b, OP_ADD, selectors[0], block), 3);
+    bool is_e4m3 = require_type(s, 4, T(UE8M0) | T(UE4M3)) == TYPE_UE4M3;
+    ir_value bits = field_of(b, word, ir_emit_with(b, OP_MUL, byte, 8), is_e4m3 ? 7 : 8);
+    return EMIT(b, OP_F64_FROM_F32, float_widen(b, bits, is_e4m3 ? TYPE_E4M3 : TYPE_UE8M0, false));
+}
+
+/* Each block of k is summed by itself, then scaled and added in double precision, where no scale
+ * can overflow. */
+static void multiply_scaled(struct statement *s, const struct mma_product *whole, const ir_value *a,
+                            const ir_value *columns, ir_value *sums)
+{
+    struct ir_builder *b = s->b;
+    const unsigned count = take_scale_count(s), chunks = whole->immediate.chunks;
+    const unsigned scales_of_a = s->operand_count - 4, scales_of_b = s->operand_count - 2;
+    struct mma_product product = *whole;
+    const unsigned own = product.immediate.chunks = (uint8_t)MAX(chunks / count, 1U);
+    for (unsigned block = 0; block < count; block++) {
+        size_t chunk = block * chunks / count;
+        ir_value rows[4 * MAX_CHUNKS], parts[ACCUMULATORS], zero = ir_word(b, 0);
+        for (unsigned i = 0; i < 2 * own; i++) {
+            rows[i] = a[2 * chunk + i];
+            rows[2 * own + i] = product.immediate.has_masks ? a[2 * (chunks + chunk) + i] : 0;
+            /* A block of half a chunk is in two lanes of each quad. Its elements are all finite. */
+            if (count > chunks)
+                rows[i] = ir_select(b, ir_emit_with(b, OP_EQ, lane_bits(b, 2), block % 2 * 2ULL),
+                                    rows[i], zero);
+        }
+        for (unsigned r = 0; r < ACCUMULATORS; r++)
+            parts[r] = zero;
+        multiply_tiles(b, &product, ir_word(b, UINT32_MAX), rows, columns + chunk, parts);
+        ir_value of_rows[2], of_columns[2], quads = ir_emit_with(b, OP_MUL, lane_bits(b, 3), 8);
+        for (unsigned i = 0; i < 2; i++) {
+            of_rows[i] = fetch_scale(s, scales_of_a, 2,
+                                     ir_emit_with(b, OP_ADD, first_lane_of_quad(b), i), block);
+            of_columns[i] =
+                fetch_scale(s, scales_of_b, 1, ir_emit_with(b, OP_ADD, quads, 4ULL * i), block);
+        }
+        for (unsigned r = 0; r < ACCUMULATORS; r++) {
+            ir_value scale = EMIT(b, OP_FMUL, of_rows[r / 2], of_columns[r % 2]);
+            ir_value part = EMIT(b, OP_F64_FROM_F32, parts[r]);
+            ir_value sum = EMIT(b, OP_FMA, part, scale, EMIT(b, OP_F64_FROM_F32, sums[r]));
+            sums[r] = ir_select(b, EMIT(b, OP_FORD, sum, sum), EMIT(b, OP_F32_FROM_F64, sum),
+                                ir_word(b, INT32_MAX));
+        }
+    }
+}
+
+/* In the kinds that give each element a byte, an e2m1 is in bits 2 to 5. That makes it an e2m3. */
+static struct mma_product take_kind_and_product(struct statement *s)
+{
+    enum ptx_type types[] = {s->types[0], s->types[1], s->types[2], s->types[3]};
+    int kind = take_one_of(s, "kind::f8f6f4 kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4");
+    bool has_bytes = kind == 0 || kind == 1;
+    for (unsigned i = 1; i <= 2; i++) {
+        require_type(s, i, has_bytes ? T_F8F6F4 : kind > 1 ? T(E2M1) : ~T_F8F6F4 | T_FP8);
+        types[i] = has_bytes && types[i] == TYPE_E2M1 ? TYPE_E2M3 : types[i];
+    }
+    if (kind > 0) {
+        require_one_of(s, "block_scale");
+        require_type(s, 0, T(F32));
+        require_type(s, 3, T(F32));
+    } else {
+        require_type(s, 4, T(NONE));
+    }
+    return take_product(s, types);
+}
+
 static void lower_mma(struct statement *s)
 {
-    refuse_arch_specific(s, "block_scale kind::f8f6f4");
-    struct mma_product product = take_product(s, s->types);
+    struct mma_product product = take_kind_and_product(s);
+    bool scales = take(s, "block_scale");
     bool sparse = take_one_of(s, "sp sp::ordered_metadata") >= 0;
     bool a_along_k = !require_next_of(s, "row col"), b_along_k = require_next_of(s, "row col");
-    require_operands(s, sparse ? 6 : 4);
+    require_operands(s, 4 + 2 * sparse + 4 * scales);
     ir_value members = converge_warp(s);
     if (product.a == TYPE_F16 && product.shape.m == 8 && product.shape.k == 4 && !sparse) {
         multiply_in_quad_pairs(s, &product, a_along_k, b_along_k);
         return;
     }
-    if (!has_shape(&product, sparse) || !a_along_k || !b_along_k)
+    if (!has_shape(&product, sparse) || (scales && product.immediate.chunks != 2 << sparse) || !a_along_k || !b_along_k)
         reject(s, NULL, "these types have no such shape and layout");
 
     unsigned chunks = product.immediate.chunks, heights = product.shape.m / TILE_LINES;
@@ -179,79 +241,14 @@ static void lower_mma(struct statement *s)
         read_vector(s, &s->operands[1], register_type(product.a), heights * chunks, a);
     read_vector(s, &s->operands[2], register_type(product.b), chunks, columns);
     read_accumulators(s, 3, product.c, 2 * heights, sums);
-    multiply_tiles(s->b, &product, members, a, columns, sums);
+    if (scales)
+        multiply_scaled(s, &product, a, columns, sums);
+    else
+        multiply_tiles(s->b, &product, members, a, columns, sums);
     write_accumulators(s, product.d, 2 * heights, sums);
 }
 
-/* Returns an OP_LOAD_TILES or OP_STORE_TILES whose tiles the caller must still set. */
-static struct ir_insn make_tile_access(struct statement *s, enum ir_op op, unsigned *count)
-{
-    bool loads = op == OP_LOAD_TILES;
-    refuse_arch_specific(s, "m16n16 m8n16 m16n8");
-    require_type(s, 0, T(B16));
-    require_one_of(s, "m8n8");
-    *count = 1U << require_one_of(s, "x1 x2 x4");
-    bool is_shared = take_one_of(s, "shared shared::cta") >= 0;
-    struct ptx_address place =
-        operand_address(s, &s->operands[loads], is_shared ? IN_SHARED : IN_NONE);
-    ignore(s, "row");
-    if (place.space != SPACE_SHARED) {
-        ir_value window = ir_special(s->b, SPECIAL_SHARED_WINDOW);
-        place.base =
-            EMIT(s->b, OP_SUB, resize(s->b, place.base, false, false), EMIT(s->b, OP_LOW, window));
-    }
-    struct ir_insn insn = ir_make(s->b->fn, op, loads ? *count : 0, loads ? 2 : 2 + *count);
-    insn.src[0] = converge_warp(s);
-    insn.src[1] = place.base;
-    insn.imm = place.offset;
-    return insn;
-}
-
-static void transpose_if_asked(struct statement *s, ir_value members, unsigned count,
-                               ir_value *tiles)
-{
-    for (unsigned i = 0; i < count && take(s, "trans"); i++)
-        tiles[i] = EMIT(s->b, OP_TRANSPOSE, members, tiles[i]);
-}
-
-static void lower_ldmatrix(struct statement *s)
-{
-    unsigned count;
-    struct ir_insn insn = make_tile_access(s, OP_LOAD_TILES, &count);
-    ir_value tiles[4];
-    for (unsigned i = 0; i < count; i++)
-        tiles[i] = insn.dst[i] = ir_register(s->b->fn, CLASS_32);
-    ir_append(s->b, insn);
-    transpose_if_asked(s, insn.src[0], count, tiles);
-    write_vector(s, &s->operands[0], TYPE_B32, count, tiles);
-}
-
-static void lower_stmatrix(struct statement *s)
-{
-    unsigned count;
-    struct ir_insn insn = make_tile_access(s, OP_STORE_TILES, &count);
-    read_vector(s, &s->operands[1], TYPE_B32, count, insn.src + 2);
-    transpose_if_asked(s, insn.src[0], count, insn.src + 2);
-    ir_append(s->b, insn);
-}
-
-static void lower_movmatrix(struct statement *s)
-{
-    require_one_of(s, "m8n8");
-    require_one_of(s, "trans");
-    ignore(s, "row");
-    ir_value members = converge_warp(s);
-    result(s, EMIT(s->b, OP_TRANSPOSE, members, source(s, 1, TYPE_B32)), TYPE_B32);
-}
-
-#define T_TILE (T(B16) | T(B8) | T(NONE))
-
-/* clang-format off */
 const struct mnemonic mma_mnemonics[] = {
-    {"mma",       lower_mma,       T_ACCUMULATOR, .operands = 4, .optional_operands = 4, .extra_types = 3},
-    {"ldmatrix",  lower_ldmatrix,  T_TILE,        .operands = 2},
-    {"stmatrix",  lower_stmatrix,  T_TILE,        .operands = 2},
-    {"movmatrix", lower_movmatrix, T(B16),        .operands = 2},
+    {"mma", lower_mma, T_ACCUMULATOR, .operands = 4, .optional_operands = 6, .extra_types = 4},
     {0},
 };
-/* clang-format on */

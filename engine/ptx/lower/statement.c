@@ -99,12 +99,13 @@ int require_next_of(struct statement *s, const char *choices)
     reject(s, NULL, "needs another of these modifiers: %s", choices);
 }
 
-#define ONLY_SPECIFIC "only the \"a\" and \"f\" targets have this, and they are not supported"
-
-void refuse_arch_specific(struct statement *s, const char *choices)
+void refuse_modifiers(struct statement *s, const char *choices)
 {
-    if (take_one_of(s, choices) >= 0)
-        reject(s, NULL, ONLY_SPECIFIC);
+    while (*choices) {
+        struct slice choice = next_choice(&choices);
+        if (take_slice(s, choice))
+            reject(s, NULL, "'.%.*s' is not supported", SLICE_ARG(choice));
+    }
 }
 
 static bool all_taken(const struct statement *s)
@@ -156,7 +157,7 @@ static void index_mnemonics(void)
         convert_mnemonics, move_mnemonics, memory_mnemonics,   control_mnemonics,
         stack_mnemonics,   sync_mnemonics, video_mnemonics,    mma_mnemonics,
         wmma_mnemonics,    copy_mnemonics, mbarrier_mnemonics, cluster_mnemonics,
-        texture_mnemonics,
+        texture_mnemonics, warpgroup_mnemonics, tensor_map_mnemonics, tcgen05_mnemonics, tile_mnemonics,
     };
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         for (const struct mnemonic *mnemonic = families[i]; mnemonic->name; mnemonic++) {
@@ -173,8 +174,6 @@ static const struct row *find_row(const struct statement *s, struct slice name)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, index_mnemonics);
     const struct row *row = names_get(&rows_by_name, name);
-    if (!row && index_among(name, "wgmma tcgen05 setmaxnreg tensormap") >= 0)
-        reject(s, NULL, ONLY_SPECIFIC);
     /* NVIDIA's own libraries use instructions that start with '_', and the manual has none. */
     if (!row && (name.start[0] == '_' || slice_is(name, "istypep")))
         reject(s, NULL, "unsupported instruction");

@@ -5,7 +5,7 @@
 
 #include "engine/ptx/lower/function.h"
 
-enum { MAX_MODIFIERS = 16, MAX_TYPES = 4, MAX_OPERANDS = 8, MAX_VECTOR = 8 };
+enum { MAX_MODIFIERS = 16, MAX_TYPES = 5, MAX_OPERANDS = 10, MAX_VECTOR = 8 };
 
 struct statement;
 
@@ -26,7 +26,7 @@ extern const struct mnemonic integer_mnemonics[], bit_mnemonics[], float_mnemoni
     compare_mnemonics[], convert_mnemonics[], move_mnemonics[], memory_mnemonics[],
     control_mnemonics[], stack_mnemonics[], sync_mnemonics[], video_mnemonics[], mma_mnemonics[],
     wmma_mnemonics[], copy_mnemonics[], mbarrier_mnemonics[], cluster_mnemonics[],
-    texture_mnemonics[];
+    texture_mnemonics[], warpgroup_mnemonics[], tensor_map_mnemonics[], tcgen05_mnemonics[], tile_mnemonics[];
 
 struct statement {
     struct ptx_function *f;
@@ -66,8 +66,8 @@ int require_one_of(struct statement *s, const char *choices);
  * and not yet taken, and returns its index. */
 int require_next_of(struct statement *s, const char *choices);
 
-/* Fails on any of these modifiers, which only the "a" and "f" targets have. */
-void refuse_arch_specific(struct statement *s, const char *choices);
+/* Fails on any of these modifiers, which are valid but not supported. */
+void refuse_modifiers(struct statement *s, const char *choices);
 
 /* Takes all of the space-separated `choices`, which make no difference to us. */
 void ignore(struct statement *s, const char *choices);
@@ -100,6 +100,11 @@ ir_value resize(struct ir_builder *b, ir_value value, bool to_wide, bool is_sign
 /* Elements of a packed type, such as f16x2. Other types are their own only element. */
 ir_value unpack_element(struct ir_builder *b, ir_value packed, enum ptx_type type, unsigned index);
 ir_value pack_elements(struct ir_builder *b, const ir_value *elements, enum ptx_type type);
+
+/* For the least or the greatest of many singles. A key is a signed word that is in the order of the
+ * numbers, and that takes .abs and .NaN into account. */
+ir_value key_of_float(struct statement *s, ir_value value, bool is_for_max);
+ir_value float_of_key(struct ir_builder *b, ir_value key);
 
 /* How many elements an operand has: more than 1 in braces, or for a vector or 128-bit register. */
 unsigned operand_length(const struct ptx_operand *operand);

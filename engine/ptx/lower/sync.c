@@ -115,6 +115,37 @@ static void lower_match(struct statement *s)
     result(s, alike, TYPE_B32);
 }
 
+/* Flips the magnitudes of negative numbers, which is its own inverse. */
+static ir_value in_signed_order(struct ir_builder *b, ir_value bits)
+{
+    ir_value flips = ir_emit_with(b, OP_SHR_U, ir_emit_with(b, OP_SHR_S, bits, 31), 1);
+    return EMIT(b, OP_XOR, bits, flips);
+}
+
+ir_value key_of_float(struct statement *s, ir_value value, bool is_for_max)
+{
+    struct ir_builder *b = s->b;
+    ir_value key = take(s, "abs") ? ir_emit_with(b, OP_AND, value, INT32_MAX)
+                                  : in_signed_order(b, value);
+    return ir_select(b, EMIT(b, OP_FORD, value, value), key,
+                     ir_word(b, take(s, "NaN") == is_for_max ? INT32_MAX : (uint32_t)INT32_MIN));
+}
+
+ir_value float_of_key(struct ir_builder *b, ir_value key)
+{
+    return ir_select(b, ir_emit_with(b, OP_EQ, key, (uint32_t)INT32_MIN), ir_word(b, INT32_MAX),
+                     in_signed_order(b, key));
+}
+
+static void lower_float_redux(struct statement *s)
+{
+    bool is_max = require_one_of(s, "min max");
+    ir_value mask = members(s, 2);
+    ir_value key = EMIT(s->b, OP_REDUX, mask, key_of_float(s, source(s, 1, TYPE_F32), is_max));
+    ir_last(s->b)->imm = is_max ? OP_MAX_S : OP_MIN_S;
+    result(s, float_of_key(s->b, key), TYPE_F32);
+}
+
 static void lower_redux(struct statement *s)
 {
     static const enum ir_op ops[][2] = {{OP_ADD, OP_ADD},     {OP_MIN_U, OP_MIN_S},
@@ -151,6 +182,7 @@ const struct mnemonic sync_mnemonics[] = {
     {"vote",       lower_vote,       T(PRED) | T(B32),  .operands = 2, .optional_operands = 1},
     {"match",      lower_match,      T(B32) | T(B64),   .operands = 3},
     {"redux",      lower_redux,      T_INT32 | T(B32),  .operands = 3},
+    {"redux",      lower_float_redux, T(F32),           .operands = 3},
     {"activemask", lower_activemask, T(B32),            .operands = 1},
     {"elect",      lower_elect,      T(NONE),           .operands = 2},
     {0},

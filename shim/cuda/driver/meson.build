@@ -19,6 +19,7 @@ driver_sources = both_apis_sources + files(
   'peer.c',
   'pointer.c',
   'proc_address.c',
+  'tensor_map.c',
   'texture.c',
   'virtual_memory.c',
 )

@@ -31,6 +31,10 @@ static const struct {
     [FINDING_LEAK] = {"leak", CHECK_LEAK},
     [FINDING_STREAM_RACE] = {"stream-race", CHECK_STREAM},
     [FINDING_HOST_RACE] = {"host-race", CHECK_STREAM},
+    [FINDING_INVALID_USE] = {"invalid-use", CHECK_MEMORY},
+    [FINDING_TENSOR_RACE] = {"tensor-memory-race", CHECK_RACE},
+    [FINDING_MISSING_WAIT] = {"missing-wait", CHECK_RACE},
+    [FINDING_MISSING_FENCE] = {"missing-fence", CHECK_RACE},
 };
 
 unsigned finding_check(const struct finding *finding)

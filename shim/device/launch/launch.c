@@ -84,12 +84,6 @@ enum status launch_check_and_build(struct device *device, const struct loaded_ke
         return STATUS_COOPERATIVE_LAUNCH_TOO_LARGE;
     struct extent cluster;
     TRY(cluster_choose(kernel, request, &cluster));
-    /* The engine finishes one cluster before it starts another on the same thread, so several
-     * clusters could not meet at a grid barrier. */
-    if (request->cooperative && extent_volume(cluster) > 1 &&
-        extent_volume(cluster) < extent_volume(request->grid))
-        return work_not_done(STATUS_NOT_SUPPORTED,
-                             "a cooperative launch of several clusters is not supported");
 
     static _Atomic uint64_t last_grid_id;
     *launch = (struct launch){
