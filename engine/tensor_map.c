@@ -27,7 +27,8 @@ static const char *layout_problem(const struct tensor_map *map)
 {
     unsigned alignment = map->interleave == INTERLEAVE_32 || tensor_is_padded(map) ? 32 : 16;
     if (map->address % alignment || map->address >> ADDRESS_BITS)
-        return "the tensor's address must be a multiple of 16, or of 32 for that interleave or type";
+        return "the tensor's address must be a multiple of 16, or of 32 for that interleave or "
+               "type";
     for (unsigned axis = 0; axis <= map->last_axis; axis++) {
         if (axis && (map->strides[axis - 1] % alignment || map->strides[axis - 1] >> STRIDE_BITS))
             return "the tensor's strides must be below 2^40, and as aligned as its address must be";
@@ -64,7 +65,8 @@ const char *tensor_map_problem(const struct tensor_map *map)
 {
     static const uint8_t zeros[sizeof map->unused];
     if (map->element >= TENSOR_ELEMENT_COUNT || map->interleave >= INTERLEAVE_COUNT ||
-        map->swizzle >= SWIZZLE_COUNT || map->swizzle_unit >= SWIZZLE_UNIT_COUNT || map->fills_with_nan > 1 || map->is_im2col > 1 ||
+        map->swizzle >= SWIZZLE_COUNT || map->swizzle_unit >= SWIZZLE_UNIT_COUNT ||
+        map->fills_with_nan > 1 || map->is_im2col > 1 ||
         memcmp(map->unused, zeros, sizeof zeros) != 0 || (!map->address && !map->box[0]))
         return "the bytes at that address are not a tensor map";
     if (map->last_axis >= MAX_TENSOR_RANK)

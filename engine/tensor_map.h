@@ -1,6 +1,6 @@
 /* Our layout of a tensor map, the 128 opaque bytes that describe a tensor in global memory and the
- * box that one copy moves. The driver's encoders fill it in, and kernels may then replace its fields
- * one at a time, even starting from zeros. */
+ * box that one copy moves. The driver's encoders fill it in, and kernels may then replace its
+ * fields one at a time, even starting from zeros. */
 #pragma once
 
 #include "base/macros.h"

@@ -8,11 +8,11 @@
 
 unsigned access_size(const struct ir_insn *insn)
 {
-    return ir_has(insn, OP_MEMORY)   ? insn->access.size * ir_element_count(insn)
-           : insn->op == OP_MBARRIER ? sizeof(uint64_t)
+    return ir_has(insn, OP_MEMORY)      ? insn->access.size * ir_element_count(insn)
+           : insn->op == OP_MBARRIER    ? sizeof(uint64_t)
            : insn->op == OP_TENSOR_COPY ? TENSOR_PIECE_BYTES
-           : insn->op == OP_COPY     ? (unsigned)insn->imm
-                                     : TILE_LINE_BYTES;
+           : insn->op == OP_COPY        ? (unsigned)insn->imm
+                                        : TILE_LINE_BYTES;
 }
 
 /* Reports a bad access. An access near an allocation then goes ahead, as it would on a GPU. An

@@ -116,9 +116,9 @@ struct checked_step {
     atomic_uint_fast64_t *repeats; /* the counter of the step's last finding */
     row_ref addresses;
     uint8_t size;
-    bool precedes_atomic; /* a load that only prepares for an atomic */
+    bool precedes_atomic;  /* a load that only prepares for an atomic */
     bool is_part_of_wgmma; /* it was lowered from one, perhaps to convert its halves */
-    uint8_t kind;         /* of the step's last finding */
+    uint8_t kind;          /* of the step's last finding */
 };
 
 /* A thread's access at a step. As a taint's origin, it is where an undefined value entered a
@@ -176,10 +176,11 @@ struct checker {
     struct block_order *order; /* NULL unless races are looked for */
     struct grid_order grid;
     struct block_shadow block_shadow;
-    struct async_copies *copies; /* NULL until the first asynchronous copy */
+    struct async_copies *copies;   /* NULL until the first asynchronous copy */
     struct warpgroups *warpgroups; /* NULL until the block's first wgmma */
-    struct tmem_shadow *tmem; /* NULL until the block uses tensor memory */
-    struct async_proxy *proxy; /* NULL unless something reads through it, and races are looked for */
+    struct tmem_shadow *tmem;      /* NULL until the block uses tensor memory */
+    struct async_proxy
+        *proxy; /* NULL unless something reads through it, and races are looked for */
     struct tracked_blocks *tracked;
 
     struct barrier_arrival first_arrivals[BARRIER_COUNT];
@@ -287,8 +288,8 @@ void proxy_free(struct checker *checker);
 void proxy_fence(struct checker *checker);
 void proxy_note_write(const struct warp_access *access, uint32_t lanes);
 void proxy_check_fenced(struct checker *checker, struct access_origin read, uint32_t size);
-/* Checks a read of a whole matrix. Padding need not have been written, so the result is a taint only
- * if nothing has. */
+/* Checks a read of a whole matrix. Padding need not have been written, so the result is a taint
+ * only if nothing has. */
 struct taint proxy_check_matrix(struct warp *warp, const struct step *step,
                                 const struct shared_matrix *matrix);
 /* Between these two calls, the tensor cores may read the matrix at any time. */

@@ -21,8 +21,8 @@ size_t tracked_row_count(const struct checker *checker)
 uint8_t taint_add_origin(struct checker *checker, struct access_origin origin)
 {
     if (!checker->origins) {
-        checker->taints =
-            xcalloc(tracked_row_count(checker) * warp_count(checker->block), sizeof *checker->taints);
+        checker->taints = xcalloc(tracked_row_count(checker) * warp_count(checker->block),
+                                  sizeof *checker->taints);
         checker->origins = xcalloc(MAX_ORIGINS + 1, sizeof *checker->origins);
     }
     for (unsigned number = checker->origin_count; number; number--)

@@ -38,7 +38,8 @@ const struct step *hook_tensor_copy(struct warp *warp, const struct step *step)
 {
     struct checked_copy checked = {0};
     begin_access(&checked.access, warp, step);
-    for (unsigned i = TENSOR_COPY_MAP; checker_of(warp)->origin_count && i < TENSOR_COPY_OPERANDS; i++)
+    for (unsigned i = TENSOR_COPY_MAP; checker_of(warp)->origin_count && i < TENSOR_COPY_OPERANDS;
+         i++)
         taint_use(checker_of(warp), taint_get(warp, step, i));
     EACH_BIT (lane, warp->active) {
         uint64_t map = lane_get(listed_row(warp, step, TENSOR_COPY_MAP), true, lane);

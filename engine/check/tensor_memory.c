@@ -1,8 +1,8 @@
 /* The checker's hooks for tcgen05. They find races in tensor memory, and reads of what nothing has
  * written there. The unit is 16 lanes of one column, which is the least that an instruction moves.
  *
- * A product or a copy is in flight until a wait at the mbarrier of a later commit, and a store until
- * its warp waits for it. Of a pair's work, only the issuing block's part is checked. */
+ * A product or a copy is in flight until a wait at the mbarrier of a later commit, and a store
+ * until its warp waits for it. Of a pair's work, only the issuing block's part is checked. */
 #include "engine/interp/tensor_memory.h"
 
 #include "engine/check/checker.h"
@@ -49,15 +49,15 @@ static struct tmem_shadow *shadow_of(struct checker *checker)
     return checker->tmem;
 }
 
-#define EACH_UNIT(each, shadow, area)                                         \
-    EACH_BIT (band, (area)->bands)                                            \
+#define EACH_UNIT(each, shadow, area)                                           \
+    EACH_BIT (band, (area)->bands)                                              \
         for (struct unit *each = (shadow)->units[band] + (area)->columns.first, \
-                         *end = (each) + (area)->columns.count;               \
+                         *end = (each) + (area)->columns.count;                 \
              (each) < end; (each)++)
 
 static uint32_t bands_of(unsigned quarter, uint32_t lanes)
 {
-    return (!!(lanes & 0xffff) | (lanes > 0xffff) << 1U) << 2 * quarter;
+    return ((lanes & 0xffff ? 1U : 0) | (lanes >> BAND_LANES ? 2U : 0)) << 2 * quarter;
 }
 
 static bool is_by_cores(enum use use)
@@ -105,13 +105,14 @@ static void begin_work(struct checker *checker, struct pending_work work)
     bool is_load = work.step->insn->op == OP_TMEM_LOAD;
     work.number = ++shadow->issued;
     for (const struct area *area = work.areas; area < work.areas + SPAN_COUNT; area++) {
-        EACH_UNIT (unit, shadow, area) {
+        EACH_UNIT(unit, shadow, area)
+        {
             for (enum use use = 0; use < USES; use++)
                 if (races(checker, unit->last[use], use, work.thread, area->use))
                     report_race(checker, &work, area->use, (size_t)(unit - shadow->units[band]),
                                 unit->last[use], use);
-            unit->last[area->use] = cell_of(checker, work.step, work.thread,
-                                            is_load ? checker->order->now : IN_FLIGHT);
+            unit->last[area->use] =
+                cell_of(checker, work.step, work.thread, is_load ? checker->order->now : IN_FLIGHT);
             unit->numbers[area->use] = work.number;
         }
     }
@@ -124,9 +125,9 @@ static void begin_work(struct checker *checker, struct pending_work work)
 static void end_work(struct checker *checker, const struct pending_work *work)
 {
     for (const struct area *area = work->areas; area < work->areas + SPAN_COUNT; area++)
-        EACH_UNIT (unit, checker->tmem, area)
-            if (unit->numbers[area->use] == work->number)
-                unit->last[area->use].time = checker->order->now;
+        EACH_UNIT(unit, checker->tmem, area)
+    if (unit->numbers[area->use] == work->number)
+        unit->last[area->use].time = checker->order->now;
     for (unsigned i = 0; i < work->matrix_count; i++)
         proxy_end_reading(&checker->block->warps[work->thread / WARP_SIZE], work->step,
                           &work->matrices[i]);
@@ -156,7 +157,8 @@ void tmem_complete(struct checker *checker, unsigned warp, enum ir_async event, 
 static void mark_written(struct checker *checker, const struct area *area, uint8_t origin)
 {
     struct tmem_shadow *shadow = shadow_of(checker);
-    EACH_UNIT (unit, shadow, area) {
+    EACH_UNIT(unit, shadow, area)
+    {
         unit->is_written = true;
         unit->origin = origin;
     }
@@ -177,9 +179,9 @@ static void taint_load(struct warp *warp, const struct pending_work *work)
     struct checker *checker = checker_of(warp);
     struct tmem_shadow *shadow = shadow_of(checker);
     struct taint taint = {ALL_LANES, 0};
-    EACH_UNIT (unit, shadow, work->areas)
-        if (taint.lanes && !(taint.origin = read_unit(checker, work, unit)))
-            taint.lanes = 0;
+    EACH_UNIT(unit, shadow, work->areas)
+    if (taint.lanes && !(taint.origin = read_unit(checker, work, unit)))
+        taint.lanes = 0;
     for (unsigned i = 0; checker->origin_count && i < work->step->insn->dst_count; i++)
         taint_set(warp, work->step, i, warp->active, taint);
 }
@@ -223,7 +225,8 @@ static void check_work(struct warp *warp, const struct tmem_group *group,
         struct taint taint = proxy_check_matrix(warp, work->step, &work->matrices[i]);
         origin = taint.lanes ? taint.origin : origin;
     }
-    EACH_UNIT (unit, shadow, work->areas) {
+    EACH_UNIT(unit, shadow, work->areas)
+    {
         unit->origin = origin || !accumulates ? origin : read_unit(checker, work, unit);
         unit->is_written = true;
     }

@@ -84,8 +84,9 @@ const struct step *hook_wgmma(struct warp *warp, const struct step *step)
     bool accumulates = *(const uint32_t *)wgmma_source(warp, step, WGMMA_ACCUMULATES);
     for (unsigned i = 0; checker->origin_count && i < count; i++)
         taint_set(warp, step, i, warp->active,
-                  operands.lanes || !accumulates ? operands
-                                                 : taint_get(warp, step, count + WGMMA_FIRST_C + i));
+                  operands.lanes || !accumulates
+                      ? operands
+                      : taint_get(warp, step, count + WGMMA_FIRST_C + i));
     if (checker->order) {
         struct warp_groups *own = &warpgroups_of(warp)->warps[warp->index];
         own->issued = own->committed + 1;

@@ -59,10 +59,12 @@ static bool find_allowed(const struct thread_block *block, const struct ir_insn 
 
 static struct interval *last_allowed(struct warp *warp, const struct step *step, bool writes)
 {
-    return &warp->block->address_map.allowed[spaces_accepted_by(step->insn)][writes][(size_t)(step - warp->steps) % ALLOWED_RANGES];
+    return &warp->block->address_map.allowed[spaces_accepted_by(step->insn)][writes]
+                                            [(size_t)(step - warp->steps) % ALLOWED_RANGES];
 }
 
-void address_check(struct warp *warp, const struct step *step, unsigned lane, uint64_t address, bool writes)
+void address_check(struct warp *warp, const struct step *step, unsigned lane, uint64_t address,
+                   bool writes)
 {
     struct interval *last = last_allowed(warp, step, writes), found;
     if (interval_has(*last, address))

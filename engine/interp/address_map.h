@@ -65,5 +65,6 @@ enum fault_kind address_fault_kind(const struct ir_insn *insn, uint64_t address)
 
 /* These two are only for a launch that has a `may_access`. They fault unless it allows the access:
  * to one address, or to the addresses of all the active lanes of a load, a store or an atomic. */
-void address_check(struct warp *warp, const struct step *step, unsigned lane, uint64_t address, bool writes);
+void address_check(struct warp *warp, const struct step *step, unsigned lane, uint64_t address,
+                   bool writes);
 handler address_check_step;

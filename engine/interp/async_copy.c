@@ -65,12 +65,11 @@ const struct step *describe_mbarrier_wait(const struct warp *warp,
     union mbarrier state = *(const union mbarrier *)warp->last_polled;
     int bytes = (int32_t)((uint32_t)state.bytes << (32 - MBARRIER_BYTES_BITS)) >>
                 (32 - MBARRIER_BYTES_BITS);
-    int length = snprintf(
-        text, MBARRIER_TEXT_BYTES,
-        "waiting at the mbarrier at shared address 0x%" PRIx64
-        ", whose phase of parity %u has had %d of %u arrivals",
-        offset, (unsigned)state.phase, (int)state.expected - (int)state.pending,
-        (unsigned)state.expected);
+    int length = snprintf(text, MBARRIER_TEXT_BYTES,
+                          "waiting at the mbarrier at shared address 0x%" PRIx64
+                          ", whose phase of parity %u has had %d of %u arrivals",
+                          offset, (unsigned)state.phase, (int)state.expected - (int)state.pending,
+                          (unsigned)state.expected);
     if (bytes)
         snprintf(text + length, MBARRIER_TEXT_BYTES - (size_t)length,
                  " and %d bytes %s than it expects", abs(bytes), bytes > 0 ? "fewer" : "more");

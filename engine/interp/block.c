@@ -14,7 +14,8 @@ void warp_fault(struct warp *warp, const struct step *step, unsigned lane, enum 
                 uint64_t address)
 {
     struct thread_block *block = warp->block;
-    block->fault = (struct thread_fault){kind, step->insn, warp->index * WARP_SIZE + lane, .address = address};
+    block->fault =
+        (struct thread_fault){kind, step->insn, warp->index * WARP_SIZE + lane, .address = address};
     siglongjmp(block->guard->escape, 1);
 }
 
@@ -77,9 +78,9 @@ void block_explain_signal(struct thread_block *block)
     bool is_in_window = ir_has(insn, OP_MEMORY) && insn->access.space != SPACE_GLOBAL;
     /* Only the shared side of a tensor copy can fault at an address that was not forbidden. */
     is_in_window |= insn->op == OP_TENSOR_COPY && address == block->guard->address;
-    block->fault = (struct thread_fault){is_in_window ? FAULT_ILLEGAL_ADDRESS
-                                                      : address_fault_kind(insn, address),
-                                         insn, warp->index * WARP_SIZE + faulting_lane, .address = address};
+    block->fault = (struct thread_fault){
+        is_in_window ? FAULT_ILLEGAL_ADDRESS : address_fault_kind(insn, address), insn,
+        warp->index * WARP_SIZE + faulting_lane, .address = address};
 }
 
 struct warp *block_start_warp(struct thread_block *block, unsigned index)

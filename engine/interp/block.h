@@ -54,9 +54,9 @@ struct thread_block {
     int32_t polling;     /* the most poll budget that a warp has used since the last barrier */
     struct block_barrier barriers[BARRIER_COUNT];
     uint32_t barriers_in_use;
-    bool counts_threads; /* a barrier has a thread count, so may fill while other warps run */
-    bool has_signalled; /* at an mbarrier or the cluster's barrier, so a wait may be over */
-    struct cluster *cluster;           /* NULL for a block outside any cluster */
+    bool counts_threads;     /* a barrier has a thread count, so may fill while other warps run */
+    bool has_signalled;      /* at an mbarrier or the cluster's barrier, so a wait may be over */
+    struct cluster *cluster; /* NULL for a block outside any cluster */
     uint32_t cluster_arrivals[MAX_WARPS][2]; /* for each lane, a count in two bits */
     struct warp warps[MAX_WARPS];
 

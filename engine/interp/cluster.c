@@ -23,9 +23,9 @@ static bool add_block(struct cluster *cluster, struct thread_block *block,
 }
 
 struct thread_block *cluster_acquire(const struct interp_code *code,
-                                const struct program_callbacks *callbacks,
-                                const struct launch *launch, uint32_t param_bytes,
-                                struct fault_guard *guard)
+                                     const struct program_callbacks *callbacks,
+                                     const struct launch *launch, uint32_t param_bytes,
+                                     struct fault_guard *guard)
 {
     uint64_t slot = slot_take(ZONE_CLUSTER);
     if (!slot)

@@ -4,12 +4,12 @@
 
 #include "engine/interp/block.h"
 
-/* The counterparts of block_acquire() and block_release(). To the code that runs a grid, a cluster's
- * first block stands for the cluster. */
+/* The counterparts of block_acquire() and block_release(). To the code that runs a grid, a
+ * cluster's first block stands for the cluster. */
 struct thread_block *cluster_acquire(const struct interp_code *code,
-                                const struct program_callbacks *callbacks,
-                                const struct launch *launch, uint32_t param_bytes,
-                                struct fault_guard *guard);
+                                     const struct program_callbacks *callbacks,
+                                     const struct launch *launch, uint32_t param_bytes,
+                                     struct fault_guard *guard);
 void cluster_release(struct cluster *cluster);
 
 /* `index` is the cluster's position in the grid, and `number` is the same as a linear index. */

@@ -105,9 +105,9 @@ static handler *scalar_handler(const struct ir_insn *insn)
 
 void choose_handler(struct step *step)
 {
-#define SOURCES_OF(enumerator, set)                                   \
-    [enumerator] = {set##_arithmetic, set##_memory, set##_atomic_add, \
-                    set##_lanes,      set##_matrix, set##_sample, set##_wgmma, set##_tcgen05},
+#define SOURCES_OF(enumerator, set)                                                \
+    [enumerator] = {set##_arithmetic, set##_memory, set##_atomic_add, set##_lanes, \
+                    set##_matrix,     set##_sample, set##_wgmma,      set##_tcgen05},
     static handler_source *const sources[][8] = {EACH_SIMD_SET(SOURCES_OF)};
 #undef SOURCES_OF
     const struct ir_insn *insn = step->insn;

@@ -22,7 +22,8 @@ EACH_SIMD_SET(DECLARE_SOURCES)
 
 handler run_jump, run_exit, run_call, run_return, run_barrier, run_collective;
 handler run_atomic, run_whole_access;
-handler run_copy, run_tensor_copy, run_tmem_manage, run_mbarrier, run_cluster_arrive, run_cluster_test;
+handler run_copy, run_tensor_copy, run_tmem_manage, run_mbarrier, run_cluster_arrive,
+    run_cluster_test;
 handler run_texture_level, run_texture_query, run_surface, run_store_texel;
 handler run_printf, run_assert, run_malloc, run_free, run_clock, run_sleep, run_external;
 

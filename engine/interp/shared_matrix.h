@@ -12,7 +12,7 @@ enum { PIECE_BYTES = 16 };
 struct shared_matrix {
     char *window;
     uint32_t start, leading_offset, stride_offset, base_offset;
-    uint32_t width;     /* of the swizzle, or 16 for none */
+    uint32_t width;      /* of the swizzle, or 16 for none */
     bool keeps_32_bytes; /* the swizzle moves pairs of pieces, and repeats after 4 rows, not 8 */
     bool is_transposed;
     uint8_t element_bits; /* with any padding */

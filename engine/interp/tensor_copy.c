@@ -95,7 +95,8 @@ static inline __attribute__((always_inline)) void walk_row(const struct tensor_c
     const int64_t bits = innermost_bits(map);
     const uint64_t kept = map->swizzle_unit == UNIT_64 ? 64 : map->swizzle_unit ? 32 : 16;
     const uint64_t swizzled_bits = swizzle_width(map->swizzle) - TENSOR_PIECE_BYTES;
-    uint64_t global = map->address, length = ((uint64_t)map->last_indices[0] + 1) * (uint64_t)bits / 8;
+    uint64_t global = map->address,
+             length = ((uint64_t)map->last_indices[0] + 1) * (uint64_t)bits / 8;
     for (unsigned axis = 1; axis <= map->last_axis; axis++) {
         global += (uint64_t)position[axis] * map->strides[axis - 1];
         if ((uint64_t)position[axis] > map->last_indices[axis])
@@ -145,7 +146,8 @@ static bool find_reduction(const struct tensor_copy *copy, struct ir_access *acc
         enum ir_atomic plain, if_signed, if_float;
         unsigned elements;
     } rows[] = {
-        [REDUCE_ADD] = {ATOMIC_ADD, ATOMIC_ADD, ATOMIC_ADD_FLOAT, WORDS | E(U64) | (E(B4) - E(F16))},
+        [REDUCE_ADD] = {ATOMIC_ADD, ATOMIC_ADD, ATOMIC_ADD_FLOAT,
+                        WORDS | E(U64) | (E(B4) - E(F16))},
         [REDUCE_MIN] = {ATOMIC_MIN_U, ATOMIC_MIN_S, ATOMIC_MIN_FLOAT, WORDS | LONGS | HALVES},
         [REDUCE_MAX] = {ATOMIC_MAX_U, ATOMIC_MAX_S, ATOMIC_MAX_FLOAT, WORDS | LONGS | HALVES},
         [REDUCE_INC] = {ATOMIC_INC, .elements = E(U32)},
@@ -241,8 +243,9 @@ void tensor_copy_begin(struct tensor_copy *copy, struct warp *warp, const struct
 static void round_to_tf32(uint32_t *words, unsigned count)
 {
     for (unsigned i = 0; i < count; i++)
-        words[i] = words[i] << 1 > 0xffU << 24 ? 0x7fffe000
-                                               : (words[i] + 0xfff + (words[i] >> 13 & 1)) >> 13 << 13;
+        words[i] = words[i] << 1 > 0xffU << 24
+                       ? 0x7fffe000
+                       : (words[i] + 0xfff + (words[i] >> 13 & 1)) >> 13 << 13;
 }
 
 static inline void load_piece(void *context, struct tensor_piece piece)

@@ -102,8 +102,9 @@ static unsigned allocate(const struct lane_context *at, unsigned units)
     unsigned first = 0;
     while (first < TMEM_UNITS && memcmp(own->holders + first, no_holders, units) != 0)
         first += units;
-    require(at, first < TMEM_UNITS,
-            "tcgen05.alloc would wait for columns that its own block holds, which is not supported");
+    require(
+        at, first < TMEM_UNITS,
+        "tcgen05.alloc would wait for columns that its own block holds, which is not supported");
     for (unsigned i = 0; i < group.count; i++) {
         struct tmem_allocations *each = &group.blocks[i]->tensor_memory->allocations;
         require(at, each->from_peer_count < TMEM_UNITS,
@@ -245,8 +246,7 @@ static enum multiplicand read_type(const struct lane_context *at, unsigned code,
         [TMEM_MXF4] = {[1] = {MULTIPLY_E2M1, 4, 0}},
     };
     enum tmem_kind kind = form_of(at).mma.kind;
-    __auto_type format =
-        &formats[kind == TMEM_MXF8F6F4 ? TMEM_F8F6F4 : MIN(kind, TMEM_MXF4)][code];
+    __auto_type format = &formats[kind == TMEM_MXF8F6F4 ? TMEM_F8F6F4 : MIN(kind, TMEM_MXF4)][code];
     require(at, format->element_bits, "the instruction descriptor has a type of another kind");
     require(at, format->element_bits > 4 || !matrix->is_transposed,
             "this kind of product cannot transpose");
@@ -307,9 +307,9 @@ static void read_shape(const struct lane_context *at, struct tmem_product *p,
             "D must start at lane 0 of tensor memory, or with M of 64 at lane 16");
     p->spans[SPAN_D] = (struct column_span){column_of(d), n * p->row_quarters / TMEM_QUARTERS};
     for (unsigned i = 0; i < 2 * TMEM_QUARTERS; i++)
-        p->lanes[i / TMEM_QUARTERS][i % TMEM_QUARTERS] =
-            ALL_LANES >> (WARP_SIZE - p->quarter_rows) << p->first_lane &
-            ~word_source(at, TMEM_DISABLED_LANES + i);
+        p->lanes[i / TMEM_QUARTERS][i % TMEM_QUARTERS] = ALL_LANES >> (WARP_SIZE - p->quarter_rows)
+                                                                          << p->first_lane &
+                                                         ~word_source(at, TMEM_DISABLED_LANES + i);
 }
 
 static struct column_span span_beside_d(const struct lane_context *at, const struct tmem_product *p,

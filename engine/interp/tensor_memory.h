@@ -71,8 +71,8 @@ struct tmem_product {
     struct shared_matrix a, b; /* the issuing block's part */
     enum multiplicand a_type, b_type;
     unsigned quarter_rows, first_lane;
-    unsigned row_quarters; /* how many quarters have different rows */
-    uint32_t lanes[2][TMEM_QUARTERS]; /* those of each block that are updated */
+    unsigned row_quarters;                /* how many quarters have different rows */
+    uint32_t lanes[2][TMEM_QUARTERS];     /* those of each block that are updated */
     struct column_span spans[SPAN_COUNT]; /* empty if unused */
     unsigned a_scale_byte, b_scale_byte;
     bool has_e4m3_scales;

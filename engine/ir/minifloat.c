@@ -9,9 +9,10 @@ static const struct minifloat_layout {
     bool has_infinity; /* without it, only the pattern of all ones is NaN */
     bool lacks_nan;    /* every pattern is a number, and a NaN becomes the largest */
 } formats[] = {
-    [MINI_F16] = {5, 10, true, false},  [MINI_BF16] = {8, 7, true, false}, [MINI_TF32] = {8, 10, true, false},
-    [MINI_E4M3] = {4, 3, false, false}, [MINI_E5M2] = {5, 2, true, false},
-    [MINI_E2M3] = {2, 3, false, true}, [MINI_E3M2] = {3, 2, false, true}, [MINI_E2M1] = {2, 1, false, true},
+    [MINI_F16] = {5, 10, true, false},  [MINI_BF16] = {8, 7, true, false},
+    [MINI_TF32] = {8, 10, true, false}, [MINI_E4M3] = {4, 3, false, false},
+    [MINI_E5M2] = {5, 2, true, false},  [MINI_E2M3] = {2, 3, false, true},
+    [MINI_E3M2] = {3, 2, false, true},  [MINI_E2M1] = {2, 1, false, true},
 };
 
 static const struct minifloat_layout *format_of(uint32_t request)
@@ -26,7 +27,8 @@ static uint32_t sign_bit(const struct minifloat_layout *format)
 
 static uint32_t largest_finite(const struct minifloat_layout *format)
 {
-    return sign_bit(format) - (format->has_infinity ? 1U << format->fraction_bits : !format->lacks_nan) - 1;
+    return sign_bit(format) -
+           (format->has_infinity ? 1U << format->fraction_bits : !format->lacks_nan) - 1;
 }
 
 static int lowest_exponent(const struct minifloat_layout *format)
@@ -52,7 +54,8 @@ uint32_t minifloat_narrow(double value, uint32_t request)
 
     uint32_t sign = signbit(value) ? sign_bit(format) : 0;
     uint32_t largest = largest_finite(format);
-    uint32_t overflow = request >> REQUEST_FINITE_SHIFT || format->lacks_nan ? largest : largest + 1;
+    uint32_t overflow =
+        request >> REQUEST_FINITE_SHIFT || format->lacks_nan ? largest : largest + 1;
     if (isinf(value))
         return sign | overflow;
     if (value == 0)

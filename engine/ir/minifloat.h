@@ -5,7 +5,16 @@
 #include "arch/rounding.h"
 #include "base/macros.h"
 
-enum minifloat { MINI_F16, MINI_BF16, MINI_TF32, MINI_E4M3, MINI_E5M2, MINI_E2M3, MINI_E3M2, MINI_E2M1 };
+enum minifloat {
+    MINI_F16,
+    MINI_BF16,
+    MINI_TF32,
+    MINI_E4M3,
+    MINI_E5M2,
+    MINI_E2M3,
+    MINI_E3M2,
+    MINI_E2M1
+};
 
 enum { REQUEST_ROUNDING_SHIFT = 8, REQUEST_FINITE_SHIFT = 16 };
 

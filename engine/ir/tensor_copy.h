@@ -28,7 +28,7 @@ union tensor_copy_immediate {
     struct {
         uint8_t rank;
         bool is_im2col;
-        bool lists_rows; /* gather4 or scatter4: the coordinates are a column and four rows */
+        bool lists_rows;      /* gather4 or scatter4: the coordinates are a column and four rows */
         bool stores, reduces; /* a reduction is a store too */
         uint8_t reduction;
     };

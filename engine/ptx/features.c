@@ -275,7 +275,7 @@ struct rule_atom {
 struct ptx_rules {
     const struct feature_rule *rule;
     const struct rule_atom *atoms, *end;
-    const char *remedy; /* NULL unless the form is withdrawn */
+    const char *remedy;  /* NULL unless the form is withdrawn */
     const char *targets; /* NULL unless only these have the form */
     const struct ptx_rules *next;
 };
@@ -306,7 +306,8 @@ static struct ptx_rules split_form(const struct feature_rule *rule, struct arena
 }
 
 static void add_rule(const struct ptx_rules **list, struct slice mnemonic,
-                     const struct feature_rule *rule, const char *remedy, const char *only_targets, struct arena *arena)
+                     const struct feature_rule *rule, const char *remedy, const char *only_targets,
+                     struct arena *arena)
 {
     for (const char *names = rule->mnemonics; *names;) {
         if (!slice_equal(next_atom(&names), mnemonic))
@@ -385,7 +386,8 @@ void ptx_require_instruction(const struct ptx_unit *unit, const struct lexer *le
     for (; list; list = list->next) {
         const struct feature_rule *rule = list->rule;
         if (list->targets && !has_target_among(unit, list->targets) && has_form(insn, list))
-            lex_invalid(lex, insn->spelling.start, "%.*s needs .target %s%s, and this is for sm_%u%.1s",
+            lex_invalid(lex, insn->spelling.start,
+                        "%.*s needs .target %s%s, and this is for sm_%u%.1s",
                         SLICE_ARG(insn->spelling), list->targets,
                         strchr(list->targets, ' ') ? " or their like" : "", unit->target,
                         &unit->target_suffix);

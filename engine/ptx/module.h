@@ -25,7 +25,7 @@ struct ptx_unit {
     uint32_t version; /* 78 for 7.8 */
     uint32_t target;
     char target_suffix; /* 'a' for sm_90a, 'f' for sm_100f, or else 0 */
-    bool is_debug;         /* .target says "debug", as it does after nvcc -G */
+    bool is_debug;      /* .target says "debug", as it does after nvcc -G */
     uint64_t constant_bytes;
     struct names symbols;
     VEC(struct ptx_source_file) files;

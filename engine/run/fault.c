@@ -42,12 +42,12 @@ static void describe_access(FILE *out, const struct thread_block *block)
                 : insn->op == OP_STORE ? "store to"
                                        : "atomic on");
     else
-        fputs(insn->op == OP_PRINTF    ? "printf reads"
-              : insn->op == OP_TEXTURE ? "texture fetch from"
-              : insn->op == OP_TENSOR_COPY ? "tensor copy at"
+        fputs(insn->op == OP_PRINTF                             ? "printf reads"
+              : insn->op == OP_TEXTURE                          ? "texture fetch from"
+              : insn->op == OP_TENSOR_COPY                      ? "tensor copy at"
               : insn->op >= OP_WGMMA && insn->op <= OP_TMEM_MMA ? "the tensor cores read"
-              : insn->op == OP_ASSERT  ? "assert reads"
-                                       : "access to",
+              : insn->op == OP_ASSERT                           ? "assert reads"
+                                                                : "access to",
               out);
 
     uint64_t shared = where->address - block->special[SPECIAL_SHARED_WINDOW];
@@ -179,16 +179,16 @@ static void explain(const struct kernel *kernel, const struct thread_block *bloc
     const struct ir_insn *insn = block->fault.insn;
     uint64_t shared = fault->address - block->special[SPECIAL_SHARED_WINDOW];
     if (fault->kind == FAULT_WRONG_SPACE)
-        snprintf(fault->explanation, sizeof fault->explanation,
-                 "that address is in the wrong state space: %s",
-                 insn->op == OP_TENSOR_COPY
-                     ? "a tensor must be in global memory, and its map there, in constant memory or "
-                       "in a __grid_constant__ parameter"
-                 : insn->access.must_be_global ? "the instruction works only on global memory"
-                 : insn->op == OP_MBARRIER   ? "an mbarrier must be in shared memory"
-                 : insn->op == OP_ATOMIC
-                     ? "an atomic cannot work on a thread's local memory"
-                     : "an asynchronous copy cannot use a thread's local memory");
+        snprintf(
+            fault->explanation, sizeof fault->explanation,
+            "that address is in the wrong state space: %s",
+            insn->op == OP_TENSOR_COPY
+                ? "a tensor must be in global memory, and its map there, in constant memory or "
+                  "in a __grid_constant__ parameter"
+            : insn->access.must_be_global ? "the instruction works only on global memory"
+            : insn->op == OP_MBARRIER     ? "an mbarrier must be in shared memory"
+            : insn->op == OP_ATOMIC       ? "an atomic cannot work on a thread's local memory"
+                                    : "an asynchronous copy cannot use a thread's local memory");
     else if (fault->kind == FAULT_ILLEGAL_ADDRESS && shared < SHARED_WINDOW_BYTES)
         snprintf(fault->explanation, sizeof fault->explanation,
                  "that is beyond the block's shared memory: the kernel declares %" PRIu32

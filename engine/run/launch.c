@@ -316,7 +316,8 @@ static void wait_for_blocks(struct worker *worker)
             sched_yield();
             continue;
         }
-        unsigned places = MAX(grid->launch->resident_blocks, 1U) + 2 * thread_pool_size() * grid->cluster_size;
+        unsigned places =
+            MAX(grid->launch->resident_blocks, 1U) + 2 * thread_pool_size() * grid->cluster_size;
         unsigned admitted = 0;
         for (; admitted < count && grid->resident < places && has_block_to_start(worker);
              admitted++)

@@ -5,7 +5,7 @@ source "$SOURCE_DIR/tests/shell/harness.bash"
 "$NVCC" -g -lineinfo -gencode arch=compute_90,code=compute_90 "$FIXTURES/planted/main.cu" -o planted
 
 test_each_planted_bug_is_found_at_its_line_and_not_once_corrected() {
-    python3 "$FIXTURES/planted/judge.py" ./planted --threads 3
+    python3 "$FIXTURES/planted/judge.py" '*.cuh' ./planted --threads 3
 }
 
 test_a_finding_says_what_where_and_whose() {

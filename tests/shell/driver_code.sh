@@ -49,9 +49,9 @@ test_kernel_that_is_empty_in_another_gpus_ptx_fails_the_run() {
 
 test_code_that_only_we_cannot_load_fails_the_run() {
     write_ptx
-    sed 's/sm_80/sm_90a/; s/^ret;/wgmma.fence.sync.aligned;/' k.ptx >hopper.ptx
-    ACCEL_ARCH=90 expect_status 99 run_file hopper.ptx
-    expect_match stderr 'cannot load device code: .*wgmma'
+    sed 's/^ret;/.reg .b64 q; mov.u64 q, %current_graph_exec;/' k.ptx >lacking.ptx
+    expect_status 99 run_file lacking.ptx
+    expect_match stderr 'cannot load device code: .*current_graph_exec'
 
     # A GPU refuses a whole module for one bad kernel, and a program may expect that.
     { cat k.ptx && echo '.entry bad() { .reg .b32 a; .reg .b64 q; add.u32 a, a, q; }'; } >bad.ptx

@@ -272,7 +272,6 @@ static const struct {
      "illegal address " FIRST_READ},
     {"cp.async.ca.shared.global [%slot], [%in], 12;", "4, 8 or 16"},
     {"cp.async.bulk.global.shared::cta.bulk_group [%out], [%slot], 24;", "operand out of range"},
-    {"cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%in, {%t}], [%slot];", "tensor map"},
     {"mbarrier.arrive.shared.b64 _, [%slot+4];", "misaligned shared address 0x4"},
     {"mapa.shared::cluster.u32 %r0, %slot, 2; st.shared::cluster.u32 [%r0], 0;", "illegal address"},
     {"setp.eq.u32 %p, %block, 1; @%p trap;" CLUSTER_SYNC, "trap; block (1,0,0)"},

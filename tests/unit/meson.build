@@ -32,6 +32,7 @@ unit_tests = {
   'instructions': [oracle_dep],
   'ir_validate': [ir_dep],
   'kernel_cache': [engine_dep],
+  'large_products': [harness_dep],
   'limits': [harness_dep, fatbin_dep],
   'linking': [harness_dep],
   'lock_order': [base_dep],
@@ -45,6 +46,7 @@ unit_tests = {
   'switching': [harness_dep],
   'syntax': [generator_dep],
   'thread_pool': [base_dep],
+  'tile_moves': [harness_dep],
   'validity': [harness_dep],
 }
 

@@ -131,18 +131,39 @@ static const char *const features[] = {
     "tld4.r.cube.v4.f32.f32 " R4 ", [l, {f,f,f,f}];", "txq.array_size.b32 r, [l];",
     "txq.level.width.b32 r, [l], r;", "suq.memory_layout.b32 r, [l];",
     "sured.b.min.1d.u64.trap [l, {r}], l;",
+
+    "fma.rn.oob.f16 h, h, h, h;", "setmaxnreg.inc.sync.aligned.u32 64;", "wgmma.fence.sync.aligned;",
+    "tensormap.replace.tile.rank.b1024.b32 [l], r;",
+    "tensormap.replace.tile.swizzle_atomicity.b1024.b32 [l], 1;",
+    "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [l, {r}], [r];",
+    "cp.async.bulk.tensor.2d.global.shared::cta.tile::scatter4.bulk_group [l, {r,r,r,r,r}], [r];",
+    "cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4" COUNTED " [r], [l, {r,r,r,r,r}], [r];",
+    "cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4" COUNTED " [r], [l, {r,r,r,r,r}], [r];",
+    "cp.async.bulk.tensor.1d.shared::cluster.global" COUNTED ".cta_group::2 [r], [l, {r}], [r];",
+    "clusterlaunchcontrol.try_cancel.async" COUNTED ".multicast::cluster::all.b128 [l], [l];",
+    "cvt.rn.satfinite.e2m3x2.f32 h, f, f;", "cvt.rn.bf16x2.ue8m0x2 r, h;", "redux.sync.min.f32 f, f, r;",
+    "ldmatrix.sync.aligned.m16n16.x1.trans.b8 " R2 ", [l];",
+    "stmatrix.sync.aligned.m16n8.x1.trans.b8 [l], {r};",
+    "mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.e2m1.e3m2.f32 " R4 "," R4 "," R2 "," R4 ";",
+    "mma.sync.aligned.m16n8k64.row.col.kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0 " R4 "," R4 "," R2 "," R4 ", r, {0,0}, r, {0,0};",
+    "tcgen05.fence::before_thread_sync;", "tcgen05.ld.red.sync.aligned.32x32b.x2.min.u32 " R2 ", r, [r];",
+    "tcgen05.mma.cta_group::1.kind::i8 [r], l, l, r, p;",
+    "tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32 [r], l, l, r, [r], [r], p;",
+    "tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale [r], l, l, [r], r, [r], [r], p;",
 };
 /* clang-format on */
 
 /* Each version with the newest target that it knows, and each target with the newest version. */
 static const struct level levels[] = {
-    {31, "35"}, {32, "35"},  {40, "50"},  {41, "52"},  {42, "53"}, {43, "53"},  {50, "62"},
-    {60, "70"}, {61, "72"},  {62, "72"},  {63, "75"},  {64, "75"}, {65, "75"},  {70, "80"},
-    {71, "86"}, {72, "86"},  {73, "86"},  {74, "87"},  {75, "87"}, {76, "87"},  {77, "87"},
-    {78, "90"}, {80, "90"},  {81, "89"},  {81, "90"},  {82, "90"}, {83, "90"},  {84, "90"},
-    {85, "90"}, {86, "100"}, {87, "120"}, {88, "120"}, {90, "30"}, {90, "32"},  {90, "35"},
-    {90, "50"}, {90, "52"},  {90, "53"},  {90, "60"},  {90, "61"}, {90, "70"},  {90, "72"},
-    {90, "75"}, {90, "80"},  {90, "86"},  {90, "89"},  {90, "90"}, {90, "100"},
+    {31, "35"},   {32, "35"},   {40, "50"},   {41, "52"},  {42, "53"},   {43, "53"},   {50, "62"},
+    {60, "70"},   {61, "72"},   {62, "72"},   {63, "75"},  {64, "75"},   {65, "75"},   {70, "80"},
+    {71, "86"},   {72, "86"},   {73, "86"},   {74, "87"},  {75, "87"},   {76, "87"},   {77, "87"},
+    {78, "90"},   {80, "90"},   {81, "89"},   {81, "90"},  {82, "90"},   {83, "90"},   {84, "90"},
+    {85, "90"},   {86, "100"},  {87, "120"},  {88, "120"}, {90, "30"},   {90, "32"},   {90, "35"},
+    {90, "50"},   {90, "52"},   {90, "53"},   {90, "60"},  {90, "61"},   {90, "70"},   {90, "72"},
+    {90, "75"},   {90, "80"},   {90, "86"},   {90, "89"},  {90, "90"},   {90, "100"},  {80, "90a"},
+    {83, "90a"},  {86, "100a"}, {87, "120a"}, {90, "90a"}, {90, "100f"}, {90, "100a"}, {90, "103a"},
+    {90, "110a"}, {90, "120f"}, {90, "121a"},
 };
 
 START_TEST(versions_and_targets_have_the_features_that_ptxas_gives_them)
@@ -304,7 +325,7 @@ START_TEST(a_mistake_is_invalid_and_its_twin_loads)
 END_TEST
 
 static const char *const lacking[] = {
-    AT(8.0, 90a) ENTRY("wgmma.fence.sync.aligned;"),
+    AT(8.6, 100a) ENTRY("tcgen05.shift.cta_group::1.down [r];"),
     KERNEL("mov.u64 l, %current_graph_exec;"),
     MODULE(".global .texref t;", "istypep.texref p, l;"),
 };

@@ -1,5 +1,5 @@
-/* The handlers that load, store, copy to and multiply in tensor memory. Each finishes at once. As in
- * mma, products are added in rising k by fused multiply-adds. */
+/* The handlers that load, store, copy to and multiply in tensor memory. Each finishes at once. As
+ * in mma, products are added in rising k by fused multiply-adds. */
 #include "engine/interp/simd/panels.h"
 #include "engine/interp/tensor_memory.h"
 
@@ -237,10 +237,10 @@ static void gather_metadata(uint64_t metadata[WARP_SIZE], const struct quarter *
     const word_row *columns = q->cells + q->product->spans[SPAN_METADATA].first;
     for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
         unsigned shift = lane & 8 ? 16 : 0;
-        metadata[lane] = q->product->a.element_bits <= 8
-                             ? columns[0][lane] | (uint64_t)columns[1][lane] << 32
-                             : (columns[0][lane & ~8U] >> shift & 0xffff) |
-                                   columns[0][lane | 8] >> shift << 16;
+        metadata[lane] =
+            q->product->a.element_bits <= 8
+                ? columns[0][lane] | (uint64_t)columns[1][lane] << 32
+                : (columns[0][lane & ~8U] >> shift & 0xffff) | columns[0][lane | 8] >> shift << 16;
     }
 }
 

@@ -40,7 +40,8 @@ INLINED F32 f32_from_e4m3(U32 bits)
     return f32_from_f16(half) * 256;
 }
 
-/* The low six bits are a sign, an exponent of 2 or 3 bits and a fraction, with no infinity or NaN. */
+/* The low six bits are a sign, an exponent of 2 or 3 bits and a fraction, with no infinity or NaN.
+ */
 INLINED F32 f32_from_six_bits(U32 bits, unsigned exponent_bits)
 {
     return f32_from_f16((bits & 0x1f) << (5 + exponent_bits) | (bits & 0x20) << 10) *

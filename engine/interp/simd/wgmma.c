@@ -165,8 +165,8 @@ static void count_common_bits(const struct warp *warp, const struct step *step)
         if (r == 0)
             gather_words(b, wgmma_matrix(warp, step, WGMMA_B_DESCRIPTOR),
                          index / ACCUMULATORS * TILE_LINES, TILE_LINES, 0);
-        U32 *sums = memcpy(listed_row(warp, step, index), accumulator(warp, step, index),
-                           sizeof(word_row));
+        U32 *sums =
+            memcpy(listed_row(warp, step, index), accumulator(warp, step, index), sizeof(word_row));
         for (unsigned lane = 0; lane < WARP_SIZE; lane++)
             for (unsigned word = 0; word < LINE_WORDS; word++)
                 sums[lane] += (U32)__builtin_popcount(a[word][r / 2 * TILE_LINES + lane / QUAD] &

@@ -156,7 +156,8 @@ static void lower_cvt(struct statement *s)
         return;
     }
     refuse_modifiers(s, "rs");
-    enum ptx_type from = require_type(s, 1, T_WHOLE | T_FLOAT | T_HALF | T_SMALL_PAIR), to = s->type;
+    enum ptx_type from = require_type(s, 1, T_WHOLE | T_FLOAT | T_HALF | T_SMALL_PAIR),
+                  to = s->type;
     require_type(s, 2, T(NONE));
     if (type_is_float(to) && type_is_float(from)) {
         result(s, float_from_float(s, to, from), to);

@@ -23,7 +23,8 @@ static enum multiplicand multiplicand_of(struct statement *s, enum ptx_type type
         [TYPE_F16] = MULTIPLY_F16,   [TYPE_BF16] = MULTIPLY_BF16, [TYPE_TF32] = MULTIPLY_TF32,
         [TYPE_E4M3] = MULTIPLY_E4M3, [TYPE_E5M2] = MULTIPLY_E5M2, [TYPE_F64] = MULTIPLY_F64,
         [TYPE_S8] = MULTIPLY_S8,     [TYPE_U8] = MULTIPLY_U8,     [TYPE_S4] = MULTIPLY_S4,
-        [TYPE_U4] = MULTIPLY_U4, [TYPE_E2M3] = MULTIPLY_E2M3, [TYPE_E3M2] = MULTIPLY_E3M2, [TYPE_E2M1] = MULTIPLY_E2M1,
+        [TYPE_U4] = MULTIPLY_U4,     [TYPE_E2M3] = MULTIPLY_E2M3, [TYPE_E3M2] = MULTIPLY_E3M2,
+        [TYPE_E2M1] = MULTIPLY_E2M1,
     };
     if (type != TYPE_B1)
         return by_type[type];
@@ -36,8 +37,10 @@ static bool types_go_together(const struct mma_product *p)
     static const struct {
         uint64_t multiplicands, accumulators;
     } families[] = {
-        {T(F16), T(F16) | T(F32)}, {T_F8F6F4, T(F16) | T(F32)}, {T(BF16), T(F32)}, {T(TF32), T(F32)},
-        {T(F64), T(F64)},          {T_INT8, T(S32)},         {T_INT4, T(S32)},  {T(B1), T(S32)},
+        {T(F16), T(F16) | T(F32)}, {T_F8F6F4, T(F16) | T(F32)},
+        {T(BF16), T(F32)},         {T(TF32), T(F32)},
+        {T(F64), T(F64)},          {T_INT8, T(S32)},
+        {T_INT4, T(S32)},          {T(B1), T(S32)},
     };
     uint64_t multiplicands = 1ULL << p->a | 1ULL << p->b;
     uint64_t accumulators = 1ULL << p->c | 1ULL << p->d;

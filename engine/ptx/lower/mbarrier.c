@@ -53,8 +53,9 @@ static void test_phase(struct statement *s, enum ptx_space space)
     struct ir_builder *b = s->b;
     ir_value awaited = take(s, "parity") ? ir_emit_with(b, OP_AND, source(s, 2, TYPE_U32), 1)
                                          : phase_of(b, source(s, 2, TYPE_B64));
-    struct ir_insn load = make_access(b, OP_LOAD, operand_address(s, &s->operands[1], space),
-                                      (struct ir_access){.size = 8, .is_volatile = true, .tests_mbarrier = true}, 1, 0);
+    struct ir_insn load = make_access(
+        b, OP_LOAD, operand_address(s, &s->operands[1], space),
+        (struct ir_access){.size = 8, .is_volatile = true, .tests_mbarrier = true}, 1, 0);
     ir_value passed = EMIT(b, OP_NE, phase_of(b, ir_append(b, load)->dst[0]), awaited);
     if (checks_races(s))
         note_async(s, ASYNC_TEST, generic_operand(s, &s->operands[1], space),

@@ -228,7 +228,8 @@ static void lower_mma(struct statement *s)
         multiply_in_quad_pairs(s, &product, a_along_k, b_along_k);
         return;
     }
-    if (!has_shape(&product, sparse) || (scales && product.immediate.chunks != 2 << sparse) || !a_along_k || !b_along_k)
+    if (!has_shape(&product, sparse) || (scales && product.immediate.chunks != 2 << sparse) ||
+        !a_along_k || !b_along_k)
         reject(s, NULL, "these types have no such shape and layout");
 
     unsigned chunks = product.immediate.chunks, heights = product.shape.m / TILE_LINES;

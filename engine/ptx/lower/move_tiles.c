@@ -1,5 +1,5 @@
-/* Lowers ldmatrix, stmatrix and movmatrix, which move the operands of mma. The forms for elements of
- * 8 bits and fewer move ordinary tiles, and rearrange them with shuffles. */
+/* Lowers ldmatrix, stmatrix and movmatrix, which move the operands of mma. The forms for elements
+ * of 8 bits and fewer move ordinary tiles, and rearrange them with shuffles. */
 #include "engine/ptx/lower/address.h"
 #include "engine/ptx/lower/fragments.h"
 
@@ -90,7 +90,8 @@ static void lower_ldmatrix(struct statement *s)
 {
     enum { HALVES, WIDE, SQUARE };
     int shape = require_one_of(s, "m8n8 m8n16 m16n16");
-    unsigned count = 1U << require_one_of(s, shape == SQUARE ? "x1 x2" : "x1 x2 x4") << (shape == SQUARE);
+    unsigned count = 1U << require_one_of(s, shape == SQUARE ? "x1 x2" : "x1 x2 x4")
+                        << (shape == SQUARE);
     bool unpacks = shape != HALVES && take(s, "b8x16");
     require_type(s, 0, shape == HALVES ? T(B16) : unpacks ? T(NONE) : shape == SQUARE ? T(B8) : 0);
     struct ir_insn insn = make_tile_access(s, OP_LOAD_TILES, count);

@@ -153,11 +153,12 @@ static void index_mnemonics(void)
 {
     static struct arena arena;
     static const struct mnemonic *const families[] = {
-        integer_mnemonics, bit_mnemonics,  float_mnemonics,    compare_mnemonics,
-        convert_mnemonics, move_mnemonics, memory_mnemonics,   control_mnemonics,
-        stack_mnemonics,   sync_mnemonics, video_mnemonics,    mma_mnemonics,
-        wmma_mnemonics,    copy_mnemonics, mbarrier_mnemonics, cluster_mnemonics,
-        texture_mnemonics, warpgroup_mnemonics, tensor_map_mnemonics, tcgen05_mnemonics, tile_mnemonics,
+        integer_mnemonics, bit_mnemonics,       float_mnemonics,      compare_mnemonics,
+        convert_mnemonics, move_mnemonics,      memory_mnemonics,     control_mnemonics,
+        stack_mnemonics,   sync_mnemonics,      video_mnemonics,      mma_mnemonics,
+        wmma_mnemonics,    copy_mnemonics,      mbarrier_mnemonics,   cluster_mnemonics,
+        texture_mnemonics, warpgroup_mnemonics, tensor_map_mnemonics, tcgen05_mnemonics,
+        tile_mnemonics,
     };
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         for (const struct mnemonic *mnemonic = families[i]; mnemonic->name; mnemonic++) {

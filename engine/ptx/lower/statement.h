@@ -26,7 +26,8 @@ extern const struct mnemonic integer_mnemonics[], bit_mnemonics[], float_mnemoni
     compare_mnemonics[], convert_mnemonics[], move_mnemonics[], memory_mnemonics[],
     control_mnemonics[], stack_mnemonics[], sync_mnemonics[], video_mnemonics[], mma_mnemonics[],
     wmma_mnemonics[], copy_mnemonics[], mbarrier_mnemonics[], cluster_mnemonics[],
-    texture_mnemonics[], warpgroup_mnemonics[], tensor_map_mnemonics[], tcgen05_mnemonics[], tile_mnemonics[];
+    texture_mnemonics[], warpgroup_mnemonics[], tensor_map_mnemonics[], tcgen05_mnemonics[],
+    tile_mnemonics[];
 
 struct statement {
     struct ptx_function *f;

@@ -125,8 +125,8 @@ static ir_value in_signed_order(struct ir_builder *b, ir_value bits)
 ir_value key_of_float(struct statement *s, ir_value value, bool is_for_max)
 {
     struct ir_builder *b = s->b;
-    ir_value key = take(s, "abs") ? ir_emit_with(b, OP_AND, value, INT32_MAX)
-                                  : in_signed_order(b, value);
+    ir_value key =
+        take(s, "abs") ? ir_emit_with(b, OP_AND, value, INT32_MAX) : in_signed_order(b, value);
     return ir_select(b, EMIT(b, OP_FORD, value, value), key,
                      ir_word(b, take(s, "NaN") == is_for_max ? INT32_MAX : (uint32_t)INT32_MIN));
 }

@@ -123,7 +123,8 @@ static void copy(struct statement *s)
     int shape = require_one_of(s, "128x256b 128x128b 64x128b 32x128b");
     form.copy.columns = shape == WIDE ? 8 : 4;
     if (shape == HALF)
-        form.copy.spread = (uint8_t)(SPREAD_0101 + require_one_of(s, "warpx2::02_13 warpx2::01_23"));
+        form.copy.spread =
+            (uint8_t)(SPREAD_0101 + require_one_of(s, "warpx2::02_13 warpx2::01_23"));
     else if (shape == QUARTER)
         form.copy.spread = (uint8_t)(SPREAD_0000 + require_one_of(s, "warpx4"));
     if (take(s, "b8x16") && take(s, "b6x16_p32"))
@@ -135,7 +136,7 @@ static void copy(struct statement *s)
 /* A collector only lets the hardware keep an operand that cannot have changed. */
 static void ignore_collectors(struct statement *s)
 {
-#define USES_OF(buffer)                                                              \
+#define USES_OF(buffer)                                                         \
     "collector::" buffer "::fill collector::" buffer "::use collector::" buffer \
     "::lastuse collector::" buffer "::discard"
     ignore(s, take(s, "ws") ? USES_OF("b0") " " USES_OF("b1") " " USES_OF("b2") " " USES_OF("b3")
@@ -168,8 +169,8 @@ static void multiply(struct statement *s)
     bool disables = !form.mma.scale_count && !form.mma.is_weight_stationary &&
                     s->operands[after_metadata + 1].kind == OPERAND_VECTOR;
     unsigned needed = after_metadata + 2 + disables + (form.mma.scale_count ? 2 : 0);
-    bool has_last = s->operand_count > needed &&
-                    (form.mma.is_weight_stationary || form.mma.kind <= TMEM_TF32);
+    bool has_last =
+        s->operand_count > needed && (form.mma.is_weight_stationary || form.mma.kind <= TMEM_TF32);
     require_operands(s, needed + has_last);
 
     ir_value sources[TMEM_MMA_SOURCES];

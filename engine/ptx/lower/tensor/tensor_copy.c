@@ -23,7 +23,8 @@ static void read_tensor(struct statement *s, unsigned index, struct tensor_opera
     struct ptx_operand map = *operand;
     map.count = 1;
     copy->values[TENSOR_COPY_MAP] = generic_operand(s, &map, IN_NONE);
-    read_vector(s, &operand->items[1], TYPE_S32, copy->form.lists_rows ? MAX_TENSOR_RANK : copy->form.rank,
+    read_vector(s, &operand->items[1], TYPE_S32,
+                copy->form.lists_rows ? MAX_TENSOR_RANK : copy->form.rank,
                 copy->values + TENSOR_COPY_COORDINATES);
 }
 
@@ -117,7 +118,8 @@ void lower_tensor_copy(struct statement *s)
 
     struct tensor_operands copy = {.form.imm = 0};
     copy.form.rank = (uint8_t)(1 + require_one_of(s, "1d 2d 3d 4d 5d"));
-    int mode = take_one_of(s, stores ? "im2col_no_offs tile::scatter4 tile" : "im2col tile::gather4 tile");
+    int mode =
+        take_one_of(s, stores ? "im2col_no_offs tile::scatter4 tile" : "im2col tile::gather4 tile");
     copy.form.is_im2col = mode == IM2COL;
     copy.form.lists_rows = mode == FOUR_ROWS;
     if (copy.form.lists_rows && copy.form.rank != 2)

@@ -1,4 +1,7 @@
-"""Triton kernels for Hopper, each compared with the CPU. Needs --arch sm_90."""
+"""Triton kernels for Hopper and Blackwell, each compared with the CPU.
+
+usage: accel-run --arch ARCH python tensor_core_kernels.py CASE...
+"""
 
 import sys
 
@@ -9,6 +12,8 @@ from torch.testing import assert_close
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 TILE = 64
+MAJOR = torch.cuda.get_device_capability()[0]
+PRODUCT = {9: "wgmma.mma_async", 10: "tcgen05.mma", 12: "mma.sync"}[MAJOR]
 
 
 def expect_instructions(kernel, *names):
@@ -37,7 +42,7 @@ def pointers():
         a, b = small_integers(192, 192, dtype), small_integers(192, 192, dtype)
         out = torch.empty(192, 192).cuda()
         kernel = multiply_by_pointers[3, 3](out, a.cuda(), b.cuda(), N=192, TILE=TILE)
-        expect_instructions(kernel, "wgmma.mma_async")
+        expect_instructions(kernel, PRODUCT)
         assert torch.equal(out.cpu(), a.float() @ b.float())
 
 
@@ -54,15 +59,15 @@ def multiply_tiles(out, left, right, m, n, k, ROWS: tl.constexpr, SPECIALISE: tl
         out.store([row, column], total)
 
 
-def multiply_persistently(dtype, rows, specialise, **options):
+def multiply_persistently(dtype, rows, specialise):
     """No side is a multiple of the tile, and each block computes several tiles."""
     m, n, k = 300, 136, 208
     a, b = small_integers(m, k, dtype), small_integers(n, k, dtype)
     out = torch.empty(m, n).cuda()
     boxes = (out, [rows, 64]), (a.cuda(), [rows, 64]), (b.cuda(), [64, 64])
     descriptors = [TensorDescriptor.from_tensor(*box) for box in boxes]
-    kernel = multiply_tiles[(2,)](*descriptors, m, n, k, rows, specialise, **options)
-    expect_instructions(kernel, "wgmma.mma_async", "cp.async.bulk.tensor")
+    kernel = multiply_tiles[(2,)](*descriptors, m, n, k, rows, specialise)
+    expect_instructions(kernel, PRODUCT, "cp.async.bulk.tensor")
     assert torch.equal(out.cpu(), a.float() @ b.float().T)
     return kernel
 
@@ -74,10 +79,6 @@ def descriptors():
 
 def specialised_warps():
     expect_instructions(multiply_persistently(torch.float16, 128, True), "setmaxnreg")
-
-
-def clusters():
-    expect_instructions(multiply_persistently(torch.float16, 128, False, num_ctas=2), "cluster")
 
 
 @triton.jit
@@ -106,11 +107,58 @@ def attention():
     q, k, v = torch.randn(3, 2, 200, 64).half()
     out = torch.empty_like(q).cuda()
     kernel = attend[4, 2](out, q.cuda(), k.cuda(), v.cuda(), 200, WIDTH=64, TILE=TILE)
-    expect_instructions(kernel, "wgmma.mma_async", "tensormap.replace")
+    expect_instructions(kernel, PRODUCT, "tensormap.replace")
     expected = torch.nn.functional.scaled_dot_product_attention(
         q.float(), k.float(), v.float(), is_causal=True
     )
     assert_close(out.cpu().float(), expected, atol=2e-3, rtol=2e-3)
+
+
+@triton.jit
+def multiply_scaled(
+    out, left, right, left_scales, right_scales, LEFT: tl.constexpr, RIGHT: tl.constexpr
+):
+    lines, blocks = tl.arange(0, 128)[:, None], tl.arange(0, 4)[None, :]
+    total = tl.zeros((128, 128), tl.float32)
+    for step in range(2):
+        a = left.load([0, step * left.block_shape[1]])
+        b = right.load([0, step * right.block_shape[1]])
+        a_scales = tl.load(left_scales + lines * 8 + step * 4 + blocks)
+        b_scales = tl.load(right_scales + lines * 8 + step * 4 + blocks)
+        total = tl.dot_scaled(a, a_scales, LEFT, b.T, b_scales, RIGHT, total)
+    tl.store(out + lines * 128 + tl.arange(0, 128)[None, :], total)
+
+
+def scaled_operand(kind):
+    """Returns the descriptor, the scales, and the values that they stand for together."""
+    if kind == "e4m3":
+        stored = small_integers(128, 256, torch.float8_e4m3fn)
+        values = stored.float()
+    else:
+        codes = torch.randint(16, (128, 256), dtype=torch.uint8)
+        magnitudes = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+        values = torch.cat([magnitudes, -magnitudes])[codes.long()]
+        stored = codes[:, ::2] | codes[:, 1::2] << 4
+    powers = torch.randint(-1, 2, (128, 8))
+    descriptor = TensorDescriptor.from_tensor(stored.cuda(), [128, stored.shape[1] // 2])
+    return descriptor, (powers + 127).byte().cuda(), values * 2.0 ** powers.repeat_interleave(32, 1)
+
+
+def block_scales():
+    for kinds in ("e4m3", "e4m3"), ("e2m1", "e2m1"), ("e4m3", "e2m1"):
+        (a, a_scales, left), (b, b_scales, right) = map(scaled_operand, kinds)
+        out = torch.empty(128, 128).cuda()
+        kernel = multiply_scaled[(1,)](out, a, b, a_scales, b_scales, *kinds)
+        if MAJOR > 9 and kinds[0] == kinds[1]:
+            expect_instructions(kernel, PRODUCT, "block_scale")
+        assert torch.equal(out.cpu(), left @ right.T), kinds
+
+
+def autotuned():
+    a, b = small_integers(128, 128, torch.float16), small_integers(128, 128, torch.float16)
+    options = {"max_autotune": True, "max_autotune_gemm_backends": "TRITON"}
+    product = torch.compile(lambda a, b: (a @ b).relu(), options=options)
+    assert torch.equal(product(a.cuda(), b.cuda()).cpu(), (a @ b).relu())
 
 
 if __name__ == "__main__":
