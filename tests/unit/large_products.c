@@ -54,7 +54,7 @@ static void start(int index, const char *target, int word_count)
     setenv("ACCEL_SIMD", (const char *[]){"portable", "avx2", "avx512"}[index % 3], true);
     generator.state = test_seed() * CASES + index;
     memset(&p, 0, sizeof p);
-    for (size_t i = 0; i < sizeof blocks / sizeof(uint64_t); i++)
+    for (size_t i = 0; i < sizeof blocks / (sizeof(uint64_t)); i++)
         ((uint64_t *)blocks)[i] = random_bits(&generator);
     text_add(&ptx,
              ".version 8.8\n.target sm_%s\n.address_size 64\n"
