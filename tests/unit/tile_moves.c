@@ -481,6 +481,19 @@ START_TEST(stmatrix_of_bytes)
 }
 END_TEST
 
+START_TEST(the_address_of_a_parameter_fits_in_a_word)
+{
+    start(0);
+    text_add(&body, "mov.b32 i, data; ld.param.u32 r0, [i+4]; cvt.u64.u32 x, i; cvta.param.u64 x, x;"
+                    "ld.u32 r1, [x];");
+    for (int thread = 0; thread < THREADS; thread++) {
+        expected.words[thread][0] = (uintptr_t)&data >> 32;
+        expected.words[thread][1] = (uint32_t)(uintptr_t)&data;
+    }
+    run_and_compare();
+}
+END_TEST
+
 #define STORE_BOX(rank, coordinates)                                                         \
     "cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [map, {" coordinates "}], " \
                                                                                       "[image];"
@@ -542,6 +555,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, copies_to_tensor_memory, 0, COUNT_OF(copies));
     tcase_add_loop_test(tests, ldmatrix_of_bytes, 0, COUNT_OF(byte_loads));
     tcase_add_test(tests, stmatrix_of_bytes);
+    tcase_add_test(tests, the_address_of_a_parameter_fits_in_a_word);
     tcase_add_loop_test(tests, failures_are_explained, 0, COUNT_OF(failures));
 
     Suite *suite = suite_create("tile_moves");

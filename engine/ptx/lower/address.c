@@ -33,6 +33,13 @@ ir_value generic_address(struct statement *s, ir_value address, enum ptx_space s
     return EMIT(b, OP_ADD, origin, EMIT(b, OP_ZEXT, resize(b, address, false, false)));
 }
 
+ir_value whole_param_address(struct ir_builder *b, ir_value address)
+{
+    ir_value params = ir_special(b, SPECIAL_PARAMS);
+    ir_value offset = EMIT(b, OP_SUB, resize(b, address, false, false), EMIT(b, OP_LOW, params));
+    return EMIT(b, OP_ADD, params, EMIT(b, OP_ZEXT, offset));
+}
+
 static enum ptx_type address_type(const struct ptx_operand *operand)
 {
     switch (operand_bits(operand)) {
@@ -71,6 +78,8 @@ struct ptx_address operand_address(struct statement *s, const struct ptx_operand
             base = generic_address(s, base, space);
         if (space == IN_PARAM && !ptx_in_kernel(s->f))
             space = IN_LOCAL;
+        else if (space == IN_PARAM && type == TYPE_U32)
+            base = whole_param_address(s->b, base);
     }
     enum ir_space in = space == IN_SHARED  ? SPACE_SHARED
                        : space == IN_LOCAL ? SPACE_LOCAL

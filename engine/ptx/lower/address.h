@@ -37,3 +37,7 @@ struct ir_access take_atomic(struct statement *s);
  * store. */
 struct ir_insn make_access(struct ir_builder *b, enum ir_op op, struct ptx_address place,
                            struct ir_access access, unsigned dst_count, unsigned value_count);
+
+/* A kernel's parameters have generic addresses, but compilers may keep only the low 32 bits of one.
+ * This restores the rest. */
+ir_value whole_param_address(struct ir_builder *b, ir_value address);

@@ -97,7 +97,9 @@ static void lower_cvta(struct statement *s)
     struct ir_builder *b = s->b;
     enum ptx_space space = require_space(s);
     ir_value address = source(s, 1, s->type);
-    if (!take(s, "to"))
+    if (!take(s, "to") && space == IN_PARAM && ptx_in_kernel(s->f))
+        address = whole_param_address(b, address);
+    else if (!take(s, "to"))
         address = generic_address(s, address, space);
     else if (space == IN_SHARED || space == IN_CLUSTER || space == IN_LOCAL)
         address = EMIT(b, OP_SUB, resize(b, address, true, false), space_origin(s, space));

@@ -25,7 +25,9 @@ static CUresult check_destination(const CUtensorMap *out)
     TRY(driver_check_context());
     if (compute_capability() < 90)
         return NVIDIA_REFUSES_TOO(CUDA_ERROR_NOT_SUPPORTED);
-    REQUIRE(out && address_of(out) % TENSOR_MAP_ALIGNMENT == 0);
+    /* The documented alignment is not demanded, since GCC misaligns a map that a function returns
+     * by value, as many do. */
+    REQUIRE(out);
     return CUDA_SUCCESS;
 }
 
