@@ -484,8 +484,9 @@ END_TEST
 START_TEST(the_address_of_a_parameter_fits_in_a_word)
 {
     start(0);
-    text_add(&body, "mov.b32 i, data; ld.param.u32 r0, [i+4]; cvt.u64.u32 x, i; cvta.param.u64 x, x;"
-                    "ld.u32 r1, [x];");
+    text_add(&body,
+             "mov.b32 i, data; ld.param.u32 r0, [i+4]; cvt.u64.u32 x, i; cvta.param.u64 x, x;"
+             "ld.u32 r1, [x];");
     for (int thread = 0; thread < THREADS; thread++) {
         expected.words[thread][0] = (uintptr_t)&data >> 32;
         expected.words[thread][1] = (uint32_t)(uintptr_t)&data;
@@ -496,7 +497,7 @@ END_TEST
 
 #define STORE_BOX(rank, coordinates)                                                         \
     "cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [map, {" coordinates "}], " \
-                                                                                      "[image];"
+    "[image];"
 #define PRODUCT(descriptor, instruction)                                                  \
     ALLOCATE "@first tcgen05.mma.cta_group::1.kind::f16 [i], " descriptor ", " descriptor \
              ", " instruction ", 0;"

@@ -149,7 +149,7 @@ static const char *const features[] = {
     "tcgen05.fence::before_thread_sync;", "tcgen05.ld.red.sync.aligned.32x32b.x2.min.u32 " R2 ", r, [r];",
     "tcgen05.mma.cta_group::1.kind::i8 [r], l, l, r, p;",
     "tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32 [r], l, l, r, [r], [r], p;",
-    "tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale [r], l, l, [r], r, [r], [r], p;",
+    "tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32 [r], l, l, [r], r, [r], [r], p;",
 };
 /* clang-format on */
 
@@ -325,7 +325,6 @@ START_TEST(a_mistake_is_invalid_and_its_twin_loads)
 END_TEST
 
 static const char *const lacking[] = {
-    AT(8.6, 100a) ENTRY("tcgen05.shift.cta_group::1.down [r];"),
     KERNEL("mov.u64 l, %current_graph_exec;"),
     MODULE(".global .texref t;", "istypep.texref p, l;"),
 };

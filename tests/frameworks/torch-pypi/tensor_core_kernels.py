@@ -78,7 +78,8 @@ def descriptors():
 
 
 def specialised_warps():
-    expect_instructions(multiply_persistently(torch.float16, 128, True), "setmaxnreg")
+    rows = TILE if MAJOR == 9 else 2 * TILE  # for Hopper, Triton fails to split a larger box
+    expect_instructions(multiply_persistently(torch.float16, rows, True), "setmaxnreg")
 
 
 @triton.jit
