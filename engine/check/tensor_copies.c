@@ -41,7 +41,7 @@ const struct step *hook_tensor_copy(struct warp *warp, const struct step *step)
     for (unsigned i = TENSOR_COPY_MAP; checker_of(warp)->origin_count && i < TENSOR_COPY_OPERANDS;
          i++)
         taint_use(checker_of(warp), taint_get(warp, step, i));
-    EACH_BIT (lane, warp->active) {
+    EACH_BIT (lane, tensor_copy_lanes(warp, step)) {
         uint64_t map = lane_get(listed_row(warp, step, TENSOR_COPY_MAP), true, lane);
         for (unsigned done = 0; done < TENSOR_MAP_BYTES; done += TENSOR_PIECE_BYTES)
             check_bytes(&checked.access, lane, map + done, TENSOR_PIECE_BYTES, 0);

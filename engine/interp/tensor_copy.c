@@ -217,6 +217,28 @@ static uint32_t word_operand(const struct tensor_copy *copy, unsigned index)
     return (uint32_t)lane_get(listed_row(copy->warp, copy->step, index), false, copy->lane);
 }
 
+static bool have_same_operands(const struct warp *warp, const struct step *step, unsigned lane,
+                               unsigned other)
+{
+    for (unsigned i = TENSOR_COPY_MAP; i < TENSOR_COPY_OFFSETS; i++) {
+        const void *row = listed_row(warp, step, i);
+        bool wide = i < TENSOR_COPY_COORDINATES;
+        if (lane_get(row, wide, lane) != lane_get(row, wide, other))
+            return false;
+    }
+    return true;
+}
+
+uint32_t tensor_copy_lanes(const struct warp *warp, const struct step *step)
+{
+    union tensor_copy_immediate form = {.imm = step->insn->imm};
+    uint32_t lanes = warp->active;
+    EACH_BIT (lane, form.stores && !form.reduces ? warp->active & warp->active << 1 : 0)
+        if (have_same_operands(warp, step, lane, lane - 1))
+            lanes &= ~(1U << lane);
+    return lanes;
+}
+
 void tensor_copy_begin(struct tensor_copy *copy, struct warp *warp, const struct step *step,
                        unsigned lane)
 {
@@ -294,7 +316,10 @@ static void reduce_piece(void *context, struct tensor_piece piece)
 
 const struct step *run_tensor_copy(struct warp *warp, const struct step *step)
 {
-    EACH_BIT (lane, warp->active) {
+    uint32_t lanes = tensor_copy_lanes(warp, step);
+    EACH_BIT (lane, warp->active & ~lanes)
+        lane_set(listed_row(warp, step, TENSOR_COPY_EXTENT), false, lane, 0);
+    EACH_BIT (lane, lanes) {
         struct tensor_copy copy;
         tensor_copy_begin(&copy, warp, step, lane);
         if (copy.form.reduces)

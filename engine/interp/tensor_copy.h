@@ -25,6 +25,10 @@ struct tensor_piece {
     unsigned inside;         /* how many bytes, from the first on, lie in the tensor */
 };
 
+/* The active lanes, without those that only repeat the store of the lane before. CUTLASS has a
+ * whole warp issue each store. */
+uint32_t tensor_copy_lanes(const struct warp *warp, const struct step *step);
+
 /* Reads a lane's operands and its map. Faults if they are invalid. */
 void tensor_copy_begin(struct tensor_copy *copy, struct warp *warp, const struct step *step,
                        unsigned lane);
