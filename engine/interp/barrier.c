@@ -16,6 +16,17 @@ static struct block_barrier *count_arrival(struct warp *warp, const struct step 
     return &block->barriers[number];
 }
 
+void barrier_arrive_whole(struct warp *warp, const struct step *step, uint32_t number,
+                          uint32_t threads, uint32_t votes)
+{
+    struct block_barrier *barrier =
+        count_arrival(warp, step, __builtin_ctz(warp->active), number, threads);
+    barrier->votes += votes;
+    if (step->insn->op != OP_BARRIER_ARRIVE)
+        barrier->waiting |= 1U << warp->index;
+    warp->resume = step + 1;
+}
+
 const struct step *run_barrier(struct warp *warp, const struct step *step)
 {
     if (warp->parked_count || step->insn->op != OP_BARRIER) {
@@ -24,8 +35,7 @@ const struct step *run_barrier(struct warp *warp, const struct step *step)
     }
     unsigned lane = __builtin_ctz(warp->active);
     const uint32_t *number = operand_row(warp, step, 0), *threads = operand_row(warp, step, 1);
-    count_arrival(warp, step, lane, number[lane], threads[lane])->waiting |= 1U << warp->index;
-    warp->resume = step + 1;
+    barrier_arrive_whole(warp, step, number[lane], threads[lane], 0);
     return NULL;
 }
 
@@ -61,6 +71,7 @@ static void pass_all(struct warp *warp, uint32_t votes)
 {
     for (struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count; path++)
         pass(warp, path, votes);
+    warp->votes = votes;
     warp->block->runnable |= 1U << warp->index;
 }
 

@@ -148,6 +148,11 @@ void block_start(struct thread_block *block)
     block->live = block->runnable =
         UINT32_MAX >> (MAX_WARPS - (block->thread_count + WARP_SIZE - 1) / WARP_SIZE);
     block->started = 0;
+    block->try_compiled_turn = NULL;
+    if (block->spare_file_count != MAX_WARPS) /* the state is new, or a block was abandoned */
+        for (block->spare_file_count = 0; block->spare_file_count < MAX_WARPS;
+             block->spare_file_count++)
+            block->spare_files[block->spare_file_count] = &block->files[block->spare_file_count];
     EACH_BIT (number, block->barriers_in_use)
         block->barriers[number] = (struct block_barrier){0};
     block->barriers_in_use = 0;
@@ -180,17 +185,9 @@ static const struct step *run_hashing_inputs(struct warp *warp, const struct ste
     return next;
 }
 
-/* Runs a warp until it waits, yields or exits. Returns false if the warp only spun. */
-static bool take_turn(struct thread_block *block, unsigned index)
+static enum turn_end interpret_turn(struct warp *warp)
 {
-    struct warp *warp = block->running = &block->warps[index];
-    if (!(block->started >> index & 1)) {
-        block_start_warp(block, index);
-        warp->active = warp->live;
-        warp->reconverge_at = NO_STEP;
-        warp->resume = warp->steps;
-        warp_enter_frame(warp, &(struct call_frame){0});
-    }
+    struct thread_block *block = warp->block;
     const struct step *step = warp->resume ? warp->resume : warp_switch(warp);
     warp->resume = NULL;
     warp->poll_budget = FULL_POLL_BUDGET;
@@ -208,11 +205,30 @@ static bool take_turn(struct thread_block *block, unsigned index)
             yielded = true;
         }
     }
-    block->polling = MAX(block->polling, FULL_POLL_BUDGET - (yielded ? 0 : warp->poll_budget));
-    if (yielded)
+    return yielded ? TURN_SPUN : TURN_STOPPED;
+}
+
+/* Runs a warp until it waits, yields or exits. Returns false if the warp only spun. */
+static bool take_turn(struct thread_block *block, unsigned index)
+{
+    struct warp *warp = block->running = &block->warps[index];
+    if (!(block->started >> index & 1)) {
+        block_start_warp(block, index);
+        warp->active = warp->live;
+        warp->reconverge_at = NO_STEP;
+        warp->resume = warp->steps;
+        warp_enter_frame(warp, &(struct call_frame){0});
+    }
+    enum turn_end end = block->try_compiled_turn ? block->try_compiled_turn(warp) : TURN_NOT_TAKEN;
+    if (end == TURN_NOT_TAKEN)
+        end = interpret_turn(warp);
+    block->polling =
+        MAX(block->polling, FULL_POLL_BUDGET - (end == TURN_SPUN ? 0 : warp->poll_budget));
+    if (end == TURN_SPUN)
         return false;
 
-    block->runnable &= ~(1U << index);
+    if (end == TURN_STOPPED)
+        block->runnable &= ~(1U << index);
     if (warp->parked_count) {
         barrier_arrive(warp);
     } else if (!warp->live) {

@@ -28,6 +28,14 @@ struct thread_fault {
     const char *broken_rule; /* may be NULL */
 };
 
+/* How a warp's turn ended. */
+enum turn_end {
+    TURN_NOT_TAKEN, /* by compiled code, so the interpreter must take it or finish it */
+    TURN_SPUN,      /* in a polling loop */
+    TURN_PAUSED,    /* the warp can go on, once the barriers have been looked at */
+    TURN_STOPPED,   /* the warp waits, or has exited */
+};
+
 struct thread_block {
     /* Compiled code reads these first members too. */
     uint64_t special[SPECIAL_COUNT];
@@ -44,6 +52,8 @@ struct thread_block {
     struct fault_guard *guard;           /* a fault fills in `fault`, and jumps to its escape */
     struct thread_fault fault;
     struct replay *replay; /* set while the block is being replayed */
+    enum turn_end (*try_compiled_turn)(struct warp *warp); /* NULL to interpret every turn */
+    bool in_compiled_code;
     bool interpreted_this_launch;
     bool hashes_inputs; /* for deadlock detection: all that its threads read goes into `inputs` */
     uint64_t inputs;
@@ -127,6 +137,10 @@ void barriers_release(struct thread_block *block);
 /* Called when none of the warp's lanes can run. The warp arrives if its lanes all wait at the same
  * barrier. */
 void barrier_arrive(struct warp *warp);
+
+/* Makes a converged warp arrive at the barrier of `step`, after which it will resume. */
+void barrier_arrive_whole(struct warp *warp, const struct step *step, uint32_t number,
+                          uint32_t threads, uint32_t votes);
 
 /* The generic address for one lane of a memory instruction. */
 static inline char *lane_address(const struct thread_block *block, enum ir_space space,

@@ -130,11 +130,7 @@ struct thread_block *block_acquire(const struct interp_code *code,
     static const _Atomic unsigned never;
     block->expired = launch->expired ? launch->expired : &never;
     block->symbols = code->ir->symbols.items;
-    block->interpreted_this_launch = false;
-    if (block->spare_file_count != MAX_WARPS) /* the state is new, or a block was abandoned */
-        for (block->spare_file_count = 0; block->spare_file_count < MAX_WARPS;
-             block->spare_file_count++)
-            block->spare_files[block->spare_file_count] = &block->files[block->spare_file_count];
+    block->interpreted_this_launch = block->in_compiled_code = false;
     address_map_prepare(&block->address_map, launch);
     if (param_bytes)
         memcpy(block->params.bytes, launch->params, param_bytes);

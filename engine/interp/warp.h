@@ -59,6 +59,7 @@ struct warp {
     uint32_t live;
     const struct step *resume; /* where a converged warp resumes, without being parked */
     uint32_t index;
+    uint32_t votes; /* counted at the barrier that it last passed */
     struct call_frame frame;
     uint64_t last_poll;
     const void *last_polled; /* its generic address */

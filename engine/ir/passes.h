@@ -32,6 +32,9 @@ void ir_remove_dead_code(struct ir_function *fn);
 /* Makes singles' NaNs canonical wherever their bits could be seen. */
 void ir_canonicalise_nans(struct ir_function *fn);
 
+/* Calls the likely targets of each indirect call directly. */
+void ir_devirtualise(struct ir_kernel *kernel, struct ir_function *fn);
+
 /* Replaces the direct calls that `wanted` picks by copies of their functions. */
 void ir_inline_calls(struct ir_kernel *kernel, struct ir_function *fn,
                      bool (*wanted)(void *context, uint32_t callee), void *context);

@@ -3,7 +3,7 @@
 #include "base/run/options.h"
 #include "engine/ir/passes.h"
 
-/* Sizes in instructions. They are generous, because compiled code deoptimises at a call. */
+/* Sizes in instructions. They are generous, because a function that is called is interpreted. */
 enum { ALWAYS_INLINED = 24, INLINING_BUDGET = 60000 };
 
 struct callee {
@@ -159,8 +159,11 @@ static bool run_passes(struct preparation *p, struct diag *diag)
     for (uint32_t index = 0; index < kernel->functions.count; index++) {
         if (!ir_validate(kernel, kernel->functions.items[index], diag))
             return false;
-        sort_functions(p, index);
+        if (!(options()->skip_passes & PASS_INLINE))
+            ir_devirtualise(kernel, kernel->functions.items[index]);
     }
+    for (uint32_t index = 0; index < kernel->functions.count; index++)
+        sort_functions(p, index);
     VEC_EACH (index, &p->bottom_up) {
         struct ir_function *fn = kernel->functions.items[*index];
         if (!(options()->skip_passes & PASS_INLINE))

@@ -124,13 +124,33 @@ static bool build(struct native_code *native, struct cache_key key, struct objec
     return true;
 }
 
+/* The mark is an entry of its own, beside the one that the code will have. */
+static struct cache_key key_of_mark(struct cache_key key)
+{
+    return (struct cache_key){key.low, ~key.high};
+}
+
+void native_mark_hot(const struct ir_kernel *kernel, struct specialisation specialisation)
+{
+    cache_write(cache_of_user(), key_of_mark(key_of(kernel, &specialisation)),
+                &(struct object_code){"", 1});
+}
+
+static bool is_marked_hot(struct cache_key key)
+{
+    struct object_code mark = {0};
+    bool is_marked = cache_read(cache_of_user(), key_of_mark(key), &mark);
+    free(mark.bytes);
+    return is_marked;
+}
+
 struct native_code *native_get(const struct ir_kernel *kernel, struct specialisation specialisation,
                                bool may_compile, struct diag *declined)
 {
     struct cache_key key = key_of(kernel, &specialisation);
     struct object_code object = {0};
     declined->text[0] = 0;
-    if (!cache_read(cache_of_user(), key, &object) && !may_compile)
+    if (!cache_read(cache_of_user(), key, &object) && !may_compile && !is_marked_hot(key))
         return NULL;
 
     struct native_code *native = xcalloc(1, sizeof *native);

@@ -12,11 +12,14 @@ struct native_code {
     struct step *steps; /* for the handlers that the code calls */
 };
 
-/* Takes the code from the disk cache, or else, if `may_compile`, compiles it. On NULL, `declined`
- * has the reason, or is empty if the code merely was not in the cache. Only one thread may call
- * this at a time. */
+/* Takes the code from the disk cache, or else, if `may_compile` or it is marked hot, compiles it.
+ * On NULL, `declined` has the reason, or is empty if the code merely was not in the cache. Only one
+ * thread may call this at a time. */
 struct native_code *native_get(const struct ir_kernel *kernel, struct specialisation specialisation,
                                bool may_compile, struct diag *declined);
+
+/* Notes in the cache that later processes should compile the kernel without waiting. */
+void native_mark_hot(const struct ir_kernel *kernel, struct specialisation specialisation);
 
 /* Estimates how many nanoseconds compiling would take. Sets `declined` if the kernel cannot be
  * compiled. */
@@ -30,13 +33,23 @@ bool native_is_possible(struct diag *diag);
 
 void native_make_steps(struct native_code *native);
 
-/* Runs a block, after block_assign(). After OUTCOME_DEOPTIMISED, native_deoptimise() must follow.
- */
-enum jit_outcome native_run(const struct native_code *native, struct thread_block *block);
+/* Sets a block up for the code, after block_assign(). */
+struct jit_state *native_prepare(const struct native_code *native, struct thread_block *block);
 
-/* Rebuilds the interpreter's state from the spill areas, so that block_run() can finish the block.
- * Returns the reason for deoptimising. */
-enum safepoint_kind native_deoptimise(const struct native_code *native, struct thread_block *block);
+/* Calls the code that the block was set up for, which runs the whole block unless it is scheduled.
+ * Returns false if it has deoptimised. */
+bool native_call(struct thread_block *block);
+
+/* After code for a whole block has deoptimised, rebuilds the interpreter's state from the spill
+ * areas, so that block_run() can finish the block. Returns the reason for deoptimising. */
+enum safepoint_kind native_deoptimise(struct thread_block *block);
+
+/* Makes block_run() use scheduled code wherever it can. The block may have run for a while. */
+void native_attach(const struct native_code *native, struct thread_block *block);
+
+/* Whether a block that block_run() has finished ran scheduled code from its start, and never
+ * deoptimised. The reason is SAFEPOINT_KIND_COUNT unless it did. */
+bool native_ran_whole(const struct thread_block *block, enum safepoint_kind *deopt_reason);
 
 /* Returns the index of the warp that compiled code was running. */
 unsigned native_running_warp(const struct thread_block *block);

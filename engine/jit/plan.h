@@ -5,8 +5,11 @@
  * next warp. When a warp diverges, each basic block has a mask of the pending lanes, which wait
  * there, and the earliest basic block runs first, as in the interpreter.
  *
- * Compiled code has no slow paths. At something rare, such as a call, it spills in the same way and
- * deoptimises: the interpreter runs the rest of that thread block. */
+ * Compiled code has no slow paths. At something rare, it spills in the same way and deoptimises:
+ * the interpreter runs the rest of that thread block.
+ *
+ * A kernel whose warps wait for one another in other ways than at a plain barrier gets scheduled
+ * code instead, which runs one turn of one warp. See turns.c. */
 #pragma once
 
 #include "engine/ir/analysis.h"
@@ -18,21 +21,22 @@ struct specialisation {
     uint32_t stack_bytes;
     uint32_t speculates;       /* assumes that 32-bit indices do not wrap around within a warp */
     uint32_t is_timed;         /* --kernel-timeout is set */
+    uint32_t is_scheduled;     /* the code runs one turn of a warp, and not a whole block */
     uint32_t checks_addresses; /* the launch has a `may_access` */
 };
 
 enum safepoint_kind {
-    /* Compiled code yields to the next warp at the first two kinds, and resumes later. Yielding in
-     * a grid-stride loop makes a block's warps go through memory side by side. */
+    /* Compiled code yields to the next warp at the first three kinds, and resumes later. Yielding
+     * in a grid-stride loop makes a block's warps go through memory side by side. */
     SAFEPOINT_GRID_STRIDE,
+    SAFEPOINT_POLLING, /* only in scheduled code */
     SAFEPOINT_BARRIER,
     /* At the other kinds, compiled code deoptimises. */
     SAFEPOINT_DIVERGED, /* lanes that a barrier or a collective needs are elsewhere */
     SAFEPOINT_WRAPPED,  /* a 32-bit index wraps around within the warp */
     SAFEPOINT_SPINNING, /* a polling loop has gone on too long */
     SAFEPOINT_TIMEOUT,
-    SAFEPOINT_CALL,
-    SAFEPOINT_NAMED_BARRIER,
+    SAFEPOINT_CALL, /* of a function that may wait for other threads */
     SAFEPOINT_KIND_COUNT
 };
 
@@ -100,14 +104,21 @@ struct jit_plan {
     VEC(struct safepoint) safepoints; /* in the order of the code */
     struct ir_lists safepoint_live;
     uint32_t insn_count, warp_count, spill_area_bytes;
-    bool yields;  /* some safepoints yield to the next warp */
-    bool strides; /* some of those are in grid-stride loops */
+    bool yields;          /* some safepoints yield to the next warp */
+    bool calls_run_alone; /* no function that is called waits for another thread, or exits */
+    bool strides;         /* some of those are in grid-stride loops */
 };
 
 /* Returns NULL, with the reason, for a kernel that is better left to the interpreter. */
 struct jit_plan *plan_create(const struct ir_kernel *kernel, struct specialisation specialisation,
                              struct diag *declined);
 void plan_free(struct jit_plan *plan);
+
+/* Whether only scheduled code can run the kernel in blocks of this shape. */
+bool plan_needs_scheduler(const struct ir_kernel *kernel, struct extent shape);
+
+/* Whether compiled code leaves the instruction to a safepoint, with nothing more to emit. */
+bool plan_only_stops_at(const struct jit_plan *plan, const struct ir_insn *insn);
 
 static inline const struct affine_form *plan_form(const struct jit_plan *plan, ir_value value)
 {

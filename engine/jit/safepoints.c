@@ -3,11 +3,43 @@
 #include "engine/extent.h"
 #include "engine/jit/plan.h"
 
-static bool is_plain_barrier(const struct jit_plan *plan, const struct ir_insn *insn)
+static bool is_plain_barrier(const struct ir_function *fn, const struct ir_insn *insn,
+                             struct extent shape)
 {
-    return insn->op != OP_BARRIER_ARRIVE && ir_equals(plan->fn, insn->src[0], 0) &&
-           (ir_equals(plan->fn, insn->src[1], 0) ||
-            ir_equals(plan->fn, insn->src[1], (uint64_t)plan->warp_count * WARP_SIZE));
+    return insn->op != OP_BARRIER_ARRIVE && ir_equals(fn, insn->src[0], 0) &&
+           (ir_equals(fn, insn->src[1], 0) ||
+            ir_equals(fn, insn->src[1], align_up(extent_volume(shape), WARP_SIZE)));
+}
+
+bool plan_needs_scheduler(const struct ir_kernel *kernel, struct extent shape)
+{
+    const struct ir_function *fn = kernel->functions.items[0];
+    bool needs = kernel->uses_cluster_barrier;
+    EACH_INSN (insn, fn)
+        needs |= insn->op == OP_MBARRIER ||
+                 (ir_has(insn, OP_BARRIER_KIND) && !is_plain_barrier(fn, insn, shape));
+    return needs;
+}
+
+static bool calls_run_alone(const struct ir_kernel *kernel)
+{
+    bool alone = true;
+    for (size_t index = 1; index < kernel->functions.count; index++)
+        EACH_INSN (insn, kernel->functions.items[index])
+            alone &= !ir_has(insn, OP_BARRIER_KIND | OP_COLLECTIVE) && !ir_polls(insn) &&
+                     insn->op != OP_EXIT;
+    return alone;
+}
+
+static bool deoptimises_at_call(const struct jit_plan *plan, const struct ir_insn *insn)
+{
+    return (insn->op == OP_CALL || insn->op == OP_CALL_INDIRECT) &&
+           (!plan->calls_run_alone || insn->dst_count + insn->src_count > MAX_LISTED_OPERANDS);
+}
+
+bool plan_only_stops_at(const struct jit_plan *plan, const struct ir_insn *insn)
+{
+    return ir_has(insn, OP_BARRIER_KIND) || deoptimises_at_call(plan, insn);
 }
 
 static bool same_operand(const struct jit_plan *plan, ir_value a, ir_value b)
@@ -42,6 +74,7 @@ static bool ever_polls(const struct ir_function *fn)
 static void inspect_loop(struct jit_plan *plan, uint32_t head)
 {
     struct basic_block_plan *loop = &plan->blocks[head];
+    bool is_scheduled = plan->specialisation.is_scheduled;
     bool polls = false, has_barrier = false, strides = false, accesses_global = false;
     for (uint32_t block = head; block <= loop->loop_end; block++) {
         loop->loop_is_open |= block > head && plan->blocks[block].first_entry < head;
@@ -53,13 +86,13 @@ static void inspect_loop(struct jit_plan *plan, uint32_t head)
         }
     }
     /* Yielding resets the count of spins, so it would hide a spin loop around this loop. */
-    strides &= accesses_global && !has_barrier && plan->warp_count > 1;
+    strides &= accesses_global && !has_barrier && plan->warp_count > 1 && !is_scheduled;
     if (strides && !ever_polls(plan->fn)) {
         add_safepoint(plan, SAFEPOINT_GRID_STRIDE, head, 0);
         plan->yields = plan->strides = true;
     }
     if (polls)
-        add_safepoint(plan, SAFEPOINT_SPINNING, head, 0);
+        add_safepoint(plan, is_scheduled ? SAFEPOINT_POLLING : SAFEPOINT_SPINNING, head, 0);
     if (plan->specialisation.is_timed)
         add_safepoint(plan, SAFEPOINT_TIMEOUT, head, 0);
 }
@@ -75,10 +108,8 @@ static void find_safepoints_in(struct jit_plan *plan, uint32_t index)
 
     for (size_t i = 0; i < block->insns.count; i++) {
         const struct ir_insn *insn = &block->insns.items[i];
-        if (insn->op == OP_CALL || insn->op == OP_CALL_INDIRECT) {
+        if (deoptimises_at_call(plan, insn)) {
             add_safepoint(plan, SAFEPOINT_CALL, index, i);
-        } else if (ir_has(insn, OP_BARRIER_KIND) && !is_plain_barrier(plan, insn)) {
-            add_safepoint(plan, SAFEPOINT_NAMED_BARRIER, index, i);
         } else if (ir_has(insn, OP_BARRIER_KIND)) {
             if (may_be_split)
                 add_safepoint(plan, SAFEPOINT_DIVERGED, index, i);
@@ -233,6 +264,8 @@ void plan_find_safepoints(struct jit_plan *plan)
             value->storage = STORAGE_REMATERIALISED;
     }
     free(usage);
+    plan->yields = plan->specialisation.is_scheduled;
+    plan->calls_run_alone = calls_run_alone(plan->kernel);
     for (uint32_t block = 0; block < fn->blocks.count; block++)
         find_safepoints_in(plan, block);
     open_loops(plan);

@@ -102,6 +102,8 @@ bool deadlock_is_certain(struct deadlock_detector *detector, struct spin_sample 
         return false;
 
     uint64_t round = detector->round;
+    /* Compiled code keeps its registers elsewhere, so a first sample only lets the rows settle. */
+    take_sample(waiting, take_turns, worker);
     struct spin_sample taken = take_sample(waiting, take_turns, worker);
     bool is_unchanged = taken.inputs && taken.inputs == sample->inputs, is_final = false;
     uint64_t end = clock_nanoseconds();

@@ -14,10 +14,10 @@ static bool replay(struct thread_block *block)
            (block->guard->tripped || block->fault.kind == FAULT_MISALIGNED_ADDRESS);
 }
 
-void locate_fault(struct thread_block *block, bool in_compiled_code)
+void locate_fault(struct thread_block *block)
 {
     const struct fault_guard *guard = block->guard;
-    if (in_compiled_code && (guard->tripped || !block->fault.insn)) {
+    if (block->in_compiled_code && (guard->tripped || !block->fault.insn)) {
         struct thread_fault approximate = {
             .kind = guard->tripped ? FAULT_ILLEGAL_ADDRESS : FAULT_MISALIGNED_ADDRESS,
             .thread = native_running_warp(block) * WARP_SIZE,

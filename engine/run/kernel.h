@@ -26,7 +26,7 @@ struct kernel {
 void kernel_release(struct kernel *kernel);
 
 /* Completes `block->fault` after a jump to the block's fault guard. */
-void locate_fault(struct thread_block *block, bool in_compiled_code);
+void locate_fault(struct thread_block *block);
 
 /* Formats `block->fault` for the user. */
 void describe_fault(const struct kernel *kernel, const struct thread_block *block,

@@ -44,7 +44,6 @@ struct worker {
     uint64_t chunk_size, chunk_start_time;
     uint64_t interpreted, compiled; /* counts of this chunk's blocks */
     struct variant *variant;
-    bool in_compiled_code;
     struct thread_block *current, *waiting; /* `waiting` is a list */
     struct thread_block *running;
     struct spin_sample sample;
@@ -113,8 +112,6 @@ static void time_chunk(struct worker *worker, uint64_t blocks_left)
     else if (worker->compiled)
         tiering_note_compiled(worker->variant, elapsed, worker->compiled);
     count_blocks(worker);
-    if (worker->variant && worker->variant->successor)
-        worker->variant = worker->variant->successor;
 }
 
 static bool claim_chunk(struct worker *worker)
@@ -177,7 +174,7 @@ static bool acquire_block(struct worker *worker)
     if (worker->current) {
         worker->current->guard = &worker->guard;
         grid->resident += grid->cluster_size;
-        if (grid->may_compile && !worker->variant && grid->cluster_size == 1)
+        if (grid->may_compile && !worker->variant)
             worker->variant = tiering_variant_for(kernel, worker->current);
     } else {
         fail_for_memory(grid);
@@ -192,34 +189,63 @@ static void set_aside(struct worker *worker)
     worker->current = NULL;
 }
 
+static const struct native_code *current_code(struct worker *worker)
+{
+    if (worker->variant && worker->variant->successor)
+        worker->variant = worker->variant->successor;
+    return worker->variant ? worker->variant->native : NULL;
+}
+
 /* Returns false if the code has deoptimised, so that the interpreter must finish the block. */
 static bool run_compiled(struct worker *worker, const struct native_code *native,
                          struct thread_block *block)
 {
-    worker->in_compiled_code = true;
-    enum jit_outcome outcome = native_run(native, block);
-    if (outcome == OUTCOME_MISALIGNED) {
-        block->fault.kind = FAULT_MISALIGNED_ADDRESS;
-        block->fault.insn = NULL;
-        siglongjmp(worker->guard.escape, 1);
+    native_prepare(native, block);
+    if (native_call(block))
+        return true;
+    tiering_note_deopt(worker->variant, native_deoptimise(block));
+    return false;
+}
+
+static void count_finished(struct worker *worker, struct thread_block *first)
+{
+    struct thread_block *block = first;
+    for (unsigned rank = 0; rank < worker->grid->cluster_size; rank++) {
+        enum safepoint_kind deopt_reason;
+        ++*(native_ran_whole(block, &deopt_reason) ? &worker->compiled : &worker->interpreted);
+        if (deopt_reason != SAFEPOINT_KIND_COUNT)
+            tiering_note_deopt(worker->variant, deopt_reason);
+        block = next_listed_block(block);
     }
-    worker->in_compiled_code = false;
-    if (outcome == OUTCOME_DEOPTIMISED)
-        tiering_note_deopt(worker->variant, native_deoptimise(native, block));
-    return outcome == OUTCOME_FINISHED;
+}
+
+/* Lets a block, or each block of a cluster, use scheduled code if there is any by now. */
+static void offer_code(struct worker *worker, struct thread_block *first)
+{
+    const struct native_code *native = current_code(worker);
+    if (!native || !native->plan->specialisation.is_scheduled)
+        return;
+    struct thread_block *block = first;
+    for (unsigned rank = 0; rank < worker->grid->cluster_size; rank++) {
+        native_attach(native, block);
+        block = next_listed_block(block);
+    }
 }
 
 /* Returns false if the block has to wait for others. The warps of a pipeline spin most of the time,
  * so a block goes on while they signal each other. That has a limit, since they may do so in a loop
  * that only waits. */
-static bool interpret(struct worker *worker, struct thread_block *block)
+static bool take_turns(struct worker *worker, struct thread_block *block)
 {
     enum { MAX_ROUNDS = 4096 };
+    offer_code(worker, block);
     for (unsigned round = 0; round < MAX_ROUNDS; round++) {
         worker->running = block;
         block->has_signalled = false;
-        if (block->cluster ? cluster_run(block->cluster, &worker->running) : block_run(block))
+        if (block->cluster ? cluster_run(block->cluster, &worker->running) : block_run(block)) {
+            count_finished(worker, block);
             return true;
+        }
         if (!block->has_signalled || worker->grid->failed)
             break;
     }
@@ -239,15 +265,15 @@ static void run_next_block(struct worker *worker)
         block_assign(block, worker->position, (uint32_t)worker->next % multiprocessors);
     extent_advance(&worker->position, worker->grid->size);
     worker->next++;
-    const struct native_code *native = worker->variant ? worker->variant->native : NULL;
-    if (native && run_compiled(worker, native, block)) {
+    const struct native_code *native = current_code(worker);
+    bool runs_whole_block = native && !native->plan->specialisation.is_scheduled;
+    if (runs_whole_block && run_compiled(worker, native, block)) {
         worker->compiled++;
         return;
     }
-    if (!native && !block->cluster)
+    if (!runs_whole_block && !block->cluster)
         block_start(block);
-    worker->interpreted += worker->grid->cluster_size;
-    if (!interpret(worker, block))
+    if (!take_turns(worker, block))
         set_aside(worker);
 }
 
@@ -273,7 +299,7 @@ static unsigned resume_waiting(struct worker *worker)
     unsigned remaining = 0;
     for (struct thread_block **link = &worker->waiting; *link;) {
         struct thread_block *block = *link;
-        if (!interpret(worker, block)) {
+        if (!take_turns(worker, block)) {
             link = &block->next;
             remaining++;
         } else {
@@ -304,6 +330,17 @@ static void idle(struct worker *worker)
     }
 }
 
+/* Blocks that wait for one another may last the whole launch, so their time counts towards
+ * compiling as it passes, and not at the end of their chunk. */
+static void time_waiting(struct worker *worker)
+{
+    uint64_t now = clock_nanoseconds(), elapsed = now - worker->chunk_start_time;
+    if (!worker->variant || worker->variant->state > VARIANT_WARM || elapsed < CHUNK_NANOSECONDS)
+        return;
+    worker->chunk_start_time = now;
+    tiering_note_unfinished(worker->variant, without_preemption(elapsed));
+}
+
 /* Runs until the worker's waiting blocks finish. Usually another worker is about to end their wait.
  * If the wait lasts, they may need a block that a GPU would already be running, so more blocks are
  * started: twice as many each time. */
@@ -312,6 +349,7 @@ static void wait_for_blocks(struct worker *worker)
     struct grid *grid = worker->grid;
     uint64_t since = clock_nanoseconds();
     for (unsigned count; !grid->failed && (count = resume_waiting(worker));) {
+        time_waiting(worker);
         if (count == 1 && clock_nanoseconds() - since < LONG_WAIT_NANOSECONDS) {
             sched_yield();
             continue;
@@ -342,7 +380,7 @@ static void run_guarded(struct worker *worker)
     if (!sigsetjmp(worker->guard.escape, false)) {
         run_blocks(worker);
     } else if (!atomic_exchange(&grid->failed, true)) {
-        locate_fault(worker->running, worker->in_compiled_code);
+        locate_fault(worker->running);
         NOTIFY_CHECKER(worker->running, faulted, worker->running);
         describe_fault(grid->kernel, worker->running, grid->fault);
     }

@@ -1,6 +1,7 @@
 /* The tiering policy and the background thread that compiles. A variant is compiled once it has
  * taken twice the expected cost of compiling, provided that all compiling so far stays within a
- * budget: a share of the process's CPU time, plus the time that compiled code has saved. */
+ * budget: a share of the process's CPU time, plus the time that compiled code has saved. One that
+ * comes near that is marked in the cache, and the next process compiles it at once. */
 #include "engine/run/tiering.h"
 
 #include <fenv.h>
@@ -17,6 +18,7 @@ enum {
     DECISION_NANOSECONDS = 2000000, /* of interpreting, between decisions on compiling */
     MIN_COST_MULTIPLE = 2,          /* a kernel must first take this many times the cost */
     BUDGET_DIVISOR = 8,             /* compiling may waste 1/8 of the process's CPU time */
+    HOT_DIVISOR = 4, /* a kernel that takes 1/4 of the cost is compiled by the next process */
 };
 
 /* Limits on the forecast of what a launch still has to do. */
@@ -36,7 +38,7 @@ static _Atomic int64_t net_savings;
 
 static void decline(struct kernel *kernel, const char *reason)
 {
-    char *copy = xstrdup(reason);
+    char *copy = kernel->declined ? NULL : xstrdup(reason);
     if (!atomic_compare_exchange_strong(&kernel->declined, &(char *){NULL}, copy))
         free(copy);
 }
@@ -61,10 +63,13 @@ static void *compile_while_needed(UNUSED void *argument)
     fesetenv(FE_DFL_ENV);
     for (struct variant *variant; (variant = take_queued());) {
         struct kernel *kernel = variant->kernel;
-        struct diag declined;
-        variant->owned =
-            native_get(&kernel->ir, variant->specialisation, variant->may_compile, &declined);
-        if (!variant->owned && !variant->may_compile && !declined.text[0])
+        struct diag declined = {0};
+        if (variant->job == JOB_MARK_HOT)
+            native_mark_hot(&kernel->ir, variant->specialisation);
+        else
+            variant->owned = native_get(&kernel->ir, variant->specialisation,
+                                        variant->job == JOB_COMPILE, &declined);
+        if (!variant->owned && variant->job == JOB_LOOK_UP && !declined.text[0])
             variant->cost = native_expected_cost(&kernel->ir, variant->specialisation, &declined);
         variant->native = variant->owned;
         if (!variant->owned && declined.text[0])
@@ -80,18 +85,19 @@ static void *compile_while_needed(UNUSED void *argument)
 }
 
 /* Queues a variant for the background thread. False if it is queued or finished already. */
-static bool enqueue(struct variant *variant, bool may_compile)
+static bool enqueue(struct variant *variant, enum variant_job job)
 {
     mutex_lock(&lock);
     has_thread = has_thread || start_quiet_thread(compile_while_needed, NULL, "accel-compiler");
-    bool is_new = variant->state == VARIANT_COLD || (variant->state == VARIANT_WARM && may_compile);
+    bool is_new =
+        variant->state == VARIANT_COLD || (variant->state == VARIANT_WARM && job > variant->job);
     if (is_new && !has_thread) {
         variant->state = VARIANT_FINAL;
         decline(variant->kernel, "no thread could be started for the compiler");
     } else if (is_new) {
         variant->kernel->references++;
         variant->state = VARIANT_QUEUED;
-        variant->may_compile = may_compile;
+        variant->job = job;
         variant->next_queued = queue;
         queue = variant;
     }
@@ -100,13 +106,16 @@ static bool enqueue(struct variant *variant, bool may_compile)
     return is_new;
 }
 
+/* A lesser job may be queued already, and must end before this one can be. */
 static void compile_now(struct variant *variant)
 {
-    enqueue(variant, true);
-    mutex_lock(&lock);
-    while (variant->state != VARIANT_FINAL)
-        condition_wait(&changed, &lock);
-    mutex_unlock(&lock);
+    while (variant->state != VARIANT_FINAL) {
+        enqueue(variant, JOB_COMPILE);
+        mutex_lock(&lock);
+        while (variant->state == VARIANT_QUEUED)
+            condition_wait(&changed, &lock);
+        mutex_unlock(&lock);
+    }
 }
 
 /* The list only grows, so it is read without a lock. Two threads may add the same variant. */
@@ -121,6 +130,12 @@ static struct variant *find_variant(struct kernel *kernel, struct specialisation
     struct variant *variant = xcalloc(1, sizeof *variant);
     variant->kernel = kernel;
     variant->specialisation = specialisation;
+    if (!specialisation.is_scheduled && plan_needs_scheduler(&kernel->ir, specialisation.shape)) {
+        specialisation.is_scheduled = true;
+        variant->successor = find_variant(kernel, specialisation);
+        variant->state = VARIANT_FINAL; /* it only leads to the scheduled one */
+    }
+    variant->first_launched = clock_nanoseconds();
     mutex_lock(&lock);
     variant->next = kernel->variants;
     kernel->variants = variant;
@@ -146,21 +161,22 @@ bool tiering_prepare(struct kernel *kernel)
 
 struct variant *tiering_variant_for(struct kernel *kernel, const struct thread_block *block)
 {
-    /* The cluster barrier asks which threads have exited, and only the interpreter records that.
-     * The tensor cores' instructions have too many operands for compiled code. */
-    if (kernel->ir.uses_cluster_barrier || kernel->ir.uses_wgmma || kernel->ir.uses_tensor_memory)
+    if (kernel->ir.uses_wgmma || kernel->ir.uses_tensor_memory) {
+        decline(kernel, "wgmma and tcgen05 have too many operands for compiled code");
         return NULL;
+    }
     struct variant *variant =
         find_variant(kernel, (struct specialisation){
                                  .shape = block->shape,
                                  .stack_bytes = (uint32_t)block->special[SPECIAL_STACK_SIZE],
                                  .speculates = true,
+                                 .is_scheduled = block->cluster != NULL,
                                  .is_timed = options()->kernel_timeout != 0,
                                  .checks_addresses = block->address_map.may_access != NULL,
                              });
-    if (variant && variant->successor)
+    while (variant && variant->successor)
         variant = variant->successor;
-    if (variant && options()->engine == ENGINE_JIT && variant->state != VARIANT_FINAL)
+    if (variant && options()->engine == ENGINE_JIT)
         compile_now(variant);
     return variant;
 }
@@ -173,29 +189,49 @@ static bool can_afford(uint64_t cost, uint64_t expected)
     return (int64_t)budget + net_savings >= (int64_t)cost;
 }
 
-void tiering_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
-                              uint64_t blocks_left)
+/* The next process must last long enough for the compiler to finish, or every run would begin the
+ * work and lose it. */
+static bool deserves_mark(const struct variant *variant, uint64_t spent)
+{
+    return spent >= variant->cost / HOT_DIVISOR &&
+           clock_nanoseconds() - variant->first_launched >= variant->cost;
+}
+
+static void add_interpreted_time(struct variant *variant, uint64_t nanoseconds, uint64_t forecast)
 {
     enum variant_state state = variant->state;
     if (state > VARIANT_WARM)
         return;
-    /* Blocks that fault pages in or fill the caches say little about the rest, so the fastest
-     * blocks so far predict the rest. Two workers may race here, and either's figure will do. */
-    uint64_t per_block = MIN(nanoseconds / blocks + 1, variant->fastest_block ?: UINT64_MAX);
-    atomic_store_explicit(&variant->fastest_block, per_block, memory_order_relaxed);
     uint64_t before = atomic_fetch_add(&variant->interpreted_nanoseconds, nanoseconds),
              spent = before + nanoseconds;
     if (spent / DECISION_NANOSECONDS == before / DECISION_NANOSECONDS)
         return;
+    uint64_t expected = MIN(forecast, MAX_FORECAST_MULTIPLE * spent);
     if (state == VARIANT_COLD) {
-        enqueue(variant, false);
-        return;
+        enqueue(variant, JOB_LOOK_UP);
+    } else if (spent + expected >= MIN_COST_MULTIPLE * variant->cost &&
+               can_afford(variant->cost, expected)) {
+        if (enqueue(variant, JOB_COMPILE))
+            net_savings -= (int64_t)variant->cost;
+    } else if (variant->job < JOB_MARK_HOT && deserves_mark(variant, spent)) {
+        enqueue(variant, JOB_MARK_HOT);
     }
-    uint64_t expected = MIN(MIN(blocks_left, (uint64_t)MAX_FORECAST_BLOCKS) * per_block,
-                            MAX_FORECAST_MULTIPLE * spent);
-    if (spent + expected >= MIN_COST_MULTIPLE * variant->cost &&
-        can_afford(variant->cost, expected) && enqueue(variant, true))
-        net_savings -= (int64_t)variant->cost;
+}
+
+void tiering_note_interpreted(struct variant *variant, uint64_t nanoseconds, uint64_t blocks,
+                              uint64_t blocks_left)
+{
+    /* Blocks that fault pages in or fill the caches say little about the rest, so the fastest
+     * blocks so far predict the rest. Two workers may race here, and either's figure will do. */
+    uint64_t per_block = MIN(nanoseconds / blocks + 1, variant->fastest_block ?: UINT64_MAX);
+    atomic_store_explicit(&variant->fastest_block, per_block, memory_order_relaxed);
+    add_interpreted_time(variant, nanoseconds,
+                         MIN(blocks_left, (uint64_t)MAX_FORECAST_BLOCKS) * per_block);
+}
+
+void tiering_note_unfinished(struct variant *variant, uint64_t nanoseconds)
+{
+    add_interpreted_time(variant, nanoseconds, 0);
 }
 
 void tiering_note_compiled(struct variant *variant, uint64_t nanoseconds, uint64_t blocks)
@@ -212,8 +248,7 @@ void tiering_note_deopt(struct variant *variant, enum safepoint_kind why)
         [SAFEPOINT_WRAPPED] = "its indices wrap around",
         [SAFEPOINT_SPINNING] = "its threads spin, waiting for one another",
         [SAFEPOINT_TIMEOUT] = "it keeps running out of time",
-        [SAFEPOINT_CALL] = "it makes recursive or indirect calls, or too many to inline",
-        [SAFEPOINT_NAMED_BARRIER] = "it uses named barriers",
+        [SAFEPOINT_CALL] = "it calls functions that cannot be inlined and may wait for threads",
     };
     uint64_t deopts = ++variant->deoptimised_blocks,
              tolerated = why == SAFEPOINT_SPINNING ? TOLERATED_SPIN_DEOPTS : TOLERATED_DEOPTS;
@@ -221,11 +256,11 @@ void tiering_note_deopt(struct variant *variant, enum safepoint_kind why)
     if (deopts < tolerated + variant->finished_blocks / share ||
         !atomic_exchange(&variant->native, NULL))
         return;
-    if (why == SAFEPOINT_WRAPPED) {
-        struct specialisation cautious = variant->specialisation;
-        cautious.speculates = false;
-        variant->successor = find_variant(variant->kernel, cautious);
-    }
+    struct specialisation next = variant->specialisation;
+    next.speculates &= why != SAFEPOINT_WRAPPED;
+    next.is_scheduled |= why == SAFEPOINT_SPINNING;
+    if (memcmp(&next, &variant->specialisation, sizeof next) != 0)
+        variant->successor = find_variant(variant->kernel, next);
     if (!variant->successor)
         decline(variant->kernel, reasons[why]);
 }

@@ -63,8 +63,8 @@ static bool agree(const char *label, const struct report *expected, const struct
 }
 
 /* Of the first QUICK_COUNT seeds, those of which compiled code finishes no block, because they
- * recurse, wrap an index or do something else that it leaves to the interpreter. */
-static const uint64_t handed_over[] = {1, 8, 15, 16, 17, 22, 32, 40, 41, 44, 45, 46};
+ * wrap an index or do something else that it leaves to the interpreter. */
+static const uint64_t handed_over[] = {6, 17, 22, 24, 32, 40, 46, 47, 49};
 
 static bool has_its_known_fate(uint64_t seed, enum fate fate)
 {
@@ -120,7 +120,7 @@ static const struct {
 } regressions[] = {
     {"narrow_masked_load", FATE_COMPILED, FATE_COMPILED}, /* LLVM widens it wrongly */
     {"masked_copysign", FATE_COMPILED, FATE_COMPILED},    /* LLVM gets vpternlog wrong */
-    {"shared_atomic_after_barrier", FATE_DEOPTIMISED, FATE_DEOPTIMISED},
+    {"shared_atomic_after_barrier", FATE_COMPILED, FATE_COMPILED},
     {"two_rounds_at_one_vote", FATE_DEOPTIMISED, FATE_DEOPTIMISED},
     {"endless_code_generation_1", FATE_COMPILED, FATE_ABANDONED},
     {"endless_code_generation_2", FATE_COMPILED, FATE_ABANDONED},

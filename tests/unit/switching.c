@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "engine/run/kernel.h"
 #include "tests/unit/engine/harness.h"
 #include "tests/unit/scratch.h"
 
@@ -98,14 +99,14 @@ START_TEST(indices_that_wrap_get_cautious_code)
 END_TEST
 
 /* The middle warp deoptimises between barriers, with the first warp already at the next barrier and
- * the last still at the one before. */
+ * the last still at the one before. The fence makes the function one that may wait. */
 START_TEST(a_block_is_handed_over_between_barriers)
 {
     enum { BLOCKS = 40 };
     static uint32_t results[BLOCKS * THREADS];
     load("jit",
          ".func (.reg .b32 %sum) triangle(.reg .b32 %n) { .reg .pred %done; .reg .b32 %m;"
-         "mov.u32 %sum, 0; setp.eq.u32 %done, %n, 0; @%done ret;"
+         "membar.cta; mov.u32 %sum, 0; setp.eq.u32 %done, %n, 0; @%done ret;"
          "sub.u32 %m, %n, 1; call (%sum), triangle, (%m); add.u32 %sum, %sum, %n; }",
          "mul.lo.u32 %r0, %t, 1000; setp.lt.u32 %p1, %t, 50; bar.red.popc.u32 %r3, 0, %p1;"
          "setp.eq.u32 %p0, %t, 40; mov.u32 %r2, 0; @%p0 call (%r2), triangle, (10);"
@@ -114,7 +115,125 @@ START_TEST(a_block_is_handed_over_between_barriers)
     struct kernel_usage usage = run(BLOCKS, results);
     for (uint32_t i = 0; i < COUNT_OF(results); i++)
         ck_assert_uint_eq(results[i], i % THREADS * 1000 + 51 + (i % THREADS == 40 ? 55 : 0));
-    ck_assert_ptr_nonnull(strstr(usage.declined ?: "", "recursive"));
+    ck_assert_ptr_nonnull(strstr(usage.declined ?: "", "cannot be inlined"));
+}
+END_TEST
+
+static uint32_t triangle_of_thread(uint32_t thread)
+{
+    return thread % 7 * (thread % 7 + 1) / 2;
+}
+
+static uint32_t in_next_warp(uint32_t thread)
+{
+    return (thread + 32) % THREADS;
+}
+
+#define NEXT_WARPS_SLOT                                                                \
+    ".shared .align 4 .b32 slots[96]; mov.u32 %r1, slots; mad.lo.u32 %r2, %t, 4, %r1;" \
+    "add.u32 %r3, %t, 32; rem.u32 %r3, %r3, 96; mad.lo.u32 %r3, %r3, 4, %r1;"
+
+static const struct {
+    const char *functions, *body;
+    uint32_t (*expected)(uint32_t thread);
+    unsigned cluster;
+} staying[] = {
+    {".func (.reg .b32 %sum) triangle(.reg .b32 %n) { .reg .pred %done; .reg .b32 %m;"
+     "mov.u32 %sum, 0; setp.eq.u32 %done, %n, 0; @%done ret;"
+     "sub.u32 %m, %n, 1; call (%sum), triangle, (%m); add.u32 %sum, %sum, %n; }",
+     "rem.u32 %r2, %t, 7; bar.sync 0; call (%r0), triangle, (%r2); bar.sync 0;" STORE_R0,
+     triangle_of_thread, 0},
+    {"",
+     NEXT_WARPS_SLOT "st.shared.u32 [%r2], %t; bar.sync 5, 96; ld.shared.u32 %r0, [%r3];" STORE_R0,
+     in_next_warp, 0},
+    {"",
+     NEXT_WARPS_SLOT "st.shared.u32 [%r2], %t; barrier.cluster.arrive; barrier.cluster.wait;"
+                     "mov.u32 %r4, %cluster_ctarank; xor.b32 %r4, %r4, 1;"
+                     "mapa.shared::cluster.u32 %r3, %r3, %r4; ld.shared::cluster.u32 %r0, [%r3];"
+                     "barrier.cluster.arrive; barrier.cluster.wait;" STORE_R0,
+     in_next_warp, 2},
+    {"",
+     NEXT_WARPS_SLOT
+     ".shared .align 8 .b64 gate; setp.eq.u32 %p0, %t, 0;"
+     "@%p0 mbarrier.init.shared.b64 [gate], 96; bar.sync 0; st.shared.u32 [%r2], %t;"
+     "mbarrier.arrive.shared.b64 %d1, [gate];"
+     "wait: mbarrier.try_wait.shared.b64 %p1, [gate], %d1; @!%p1 bra wait;"
+     "ld.shared.u32 %r0, [%r3];" STORE_R0,
+     in_next_warp, 0},
+};
+
+START_TEST(calls_and_waits_stay_compiled)
+{
+    enum { BLOCKS = 40 };
+    static uint32_t results[BLOCKS * THREADS];
+    load("jit", staying[_i].functions, staying[_i].body);
+    if (staying[_i].cluster)
+        h.cluster = EXTENT(staying[_i].cluster);
+    struct kernel_usage usage = run(BLOCKS, results);
+    for (uint32_t i = 0; i < COUNT_OF(results); i++)
+        ck_assert_uint_eq(results[i], staying[_i].expected(i % THREADS));
+    ck_assert_uint_eq(usage.compiled_blocks, BLOCKS);
+}
+END_TEST
+
+/* Each warp waits for the next, which code for a whole block cannot do. */
+START_TEST(a_kernel_that_keeps_spinning_gets_scheduled_code)
+{
+    enum { BLOCKS = 8 };
+    static uint32_t results[BLOCKS * THREADS];
+    load("jit", "",
+         NEXT_WARPS_SLOT "st.shared.u32 [%r2], -1; bar.sync 0; st.volatile.shared.u32 [%r2], %t;"
+                         "wait: ld.volatile.shared.u32 %r0, [%r3]; setp.eq.u32 %p0, %r0, -1;"
+                         "@%p0 bra wait;" STORE_R0);
+    struct kernel_usage first = run(BLOCKS, results), second = run(BLOCKS, results);
+    ck_assert_uint_gt(first.interpreted_blocks, 0);
+    ck_assert_uint_eq(second.compiled_blocks - first.compiled_blocks, BLOCKS);
+    for (uint32_t i = 0; i < COUNT_OF(results); i++)
+        ck_assert_uint_eq(results[i], in_next_warp(i % THREADS));
+}
+END_TEST
+
+/* Lane 0 waits for lane 1, which comes later in the code. So each round leaves compiled code, and
+ * must bring its counter and its sum back after the barrier. */
+START_TEST(a_warp_leaves_scheduled_code_and_returns)
+{
+    uint32_t results[THREADS];
+    load("jit", "",
+         ".shared .align 4 .b32 flag; st.shared.u32 [flag], 0; mov.u32 %r0, %t; mov.u32 %r2, 1;"
+         "round: barrier.sync 1; setp.ne.u32 %p0, %t, 0; @%p0 bra others;"
+         "wait: ld.volatile.shared.u32 %r3, [flag]; setp.ne.u32 %p1, %r3, %r2; @%p1 bra wait;"
+         "others: setp.eq.u32 %p0, %t, 1; @%p0 st.volatile.shared.u32 [flag], %r2;"
+         "barrier.sync 1; mad.lo.u32 %r0, %r0, 3, %r2; add.u32 %r2, %r2, 1;"
+         "setp.le.u32 %p0, %r2, 3; @%p0 bra round;" STORE_R0);
+    ck_assert_uint_eq(run(1, results).compiled_blocks, 1);
+    for (uint32_t i = 0; i < THREADS; i++)
+        ck_assert_uint_eq(results[i], ((i * 3 + 1) * 3 + 2) * 3 + 3);
+}
+END_TEST
+
+START_TEST(a_fault_in_scheduled_code_names_its_thread)
+{
+    uint32_t results[THREADS];
+    load("jit", "",
+         "bar.sync 1; setp.eq.u32 %p0, %t, 70; selp.b64 %d0, 64, %data, %p0;"
+         "st.global.u32 [%d0], 0;");
+    ck_assert(!harness_run(&h, "k", EXTENT(1), EXTENT(THREADS), results));
+    ck_assert_int_eq(h.fault.kind, FAULT_ILLEGAL_ADDRESS);
+    ck_assert_uint_eq(h.fault.thread.x, 70);
+}
+END_TEST
+
+START_TEST(a_kernel_marked_hot_is_compiled_at_its_first_look_up)
+{
+    struct specialisation wanted = {.shape = EXTENT(THREADS)};
+    struct diag declined;
+    load("auto", "", "mov.u32 %r0, %i;" STORE_R0);
+    ck_assert_int_eq(harness_find(&h, "k"), LOOKUP_FOUND);
+    ck_assert_ptr_null(native_get(&h.kernel->ir, wanted, false, &declined));
+    native_mark_hot(&h.kernel->ir, wanted);
+    struct native_code *native = native_get(&h.kernel->ir, wanted, false, &declined);
+    ck_assert_msg(native, "%s", declined.text);
+    native_free(native);
 }
 END_TEST
 
@@ -194,6 +313,11 @@ Suite *test_suite(void)
     tcase_add_loop_test(all, interp_never_compiles_and_jit_at_once, 0, 2);
     tcase_add_test(all, indices_that_wrap_get_cautious_code);
     tcase_add_test(all, a_block_is_handed_over_between_barriers);
+    tcase_add_loop_test(all, calls_and_waits_stay_compiled, 0, COUNT_OF(staying));
+    tcase_add_test(all, a_kernel_that_keeps_spinning_gets_scheduled_code);
+    tcase_add_test(all, a_warp_leaves_scheduled_code_and_returns);
+    tcase_add_test(all, a_fault_in_scheduled_code_names_its_thread);
+    tcase_add_test(all, a_kernel_marked_hot_is_compiled_at_its_first_look_up);
     tcase_add_test(all, a_missing_compiler_only_costs_time);
     tcase_add_loop_test(all, the_host_hears_nothing_of_the_compilers_process, 0, 2);
     tcase_add_loop_test(all, a_compiler_that_fails_only_costs_time, 0, 3);

@@ -266,6 +266,20 @@ static void emit_block(struct emitter *e)
                       e->mask);
 }
 
+/* A warp that yielded at the head of a polling loop comes back as if by another of its back edges.
+ */
+static void resume_polling_loops(struct emitter *e)
+{
+    VEC_EACH (safepoint, &e->plan->safepoints) {
+        e->block = safepoint->block;
+        if (safepoint->kind != SAFEPOINT_POLLING || !e->nodes[e->block].edges)
+            continue;
+        resume_with_waiting_lanes(e, (uint32_t)(safepoint - e->plan->safepoints.items));
+        send_lanes(e, e->block, e->mask);
+        LLVMBuildBr(e->b, edge_to(e, e->block));
+    }
+}
+
 void emit_blocks(struct emitter *e)
 {
     e->nodes = ARENA_NEW(&e->arena, struct node, e->fn->blocks.count);
@@ -273,4 +287,5 @@ void emit_blocks(struct emitter *e)
     for (e->block = 0; e->block < e->fn->blocks.count; e->block++)
         if (e->nodes[e->block].edges)
             emit_block(e);
+    resume_polling_loops(e);
 }

@@ -181,6 +181,9 @@ struct uniformity_tests emit_range_tests(struct emitter *e, const struct ir_insn
 /* safepoints.c */
 void emit_safepoint(struct emitter *e, uint32_t safepoint, const struct ir_insn *insn);
 
+/* Begins the code at which a warp resumes from a safepoint of the current basic block. */
+void resume_with_waiting_lanes(struct emitter *e, uint32_t safepoint);
+
 /* straight_line.c: emits the current basic block, all but its terminator. */
 void emit_straight_line(struct emitter *e);
 

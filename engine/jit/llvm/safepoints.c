@@ -29,15 +29,16 @@ static void spill_waiting_lanes(struct emitter *e)
     }
 }
 
-static void deopt_if(struct emitter *e, uint32_t safepoint, LLVMValueRef condition)
+static void leave_if(struct emitter *e, uint32_t safepoint, LLVMValueRef condition)
 {
-    LLVMBasicBlockRef deopt = new_block(e);
-    branch_rarely(e, condition, deopt);
+    LLVMBasicBlockRef leave = new_block(e);
+    branch_rarely(e, condition, leave);
     LLVMBasicBlockRef onward = LLVMGetInsertBlock(e->b);
-    LLVMPositionBuilderAtEnd(e->b, deopt);
+    LLVMPositionBuilderAtEnd(e->b, leave);
     spill_warp(e, safepoint);
     spill_waiting_lanes(e);
-    LLVMBuildBr(e->b, e->deopt);
+    LLVMBuildBr(e->b,
+                safepoint_yields(&e->plan->safepoints.items[safepoint]) ? e->next_warp : e->deopt);
     LLVMPositionBuilderAtEnd(e->b, onward);
 }
 
@@ -48,14 +49,9 @@ static void reload_live(struct emitter *e, const struct ir_lists *lists, uint32_
             reload_register(e, *reg);
 }
 
-/* Spills the warp, sets `flag` and yields. Leaves the builder where the warp resumes, with all its
- * live lanes active. */
-static void yield_warp(struct emitter *e, uint32_t safepoint, LLVMValueRef flag)
+/* Leaves the builder where the warp resumes, with all its live lanes active. */
+static void resume_warp(struct emitter *e, uint32_t safepoint)
 {
-    spill_warp(e, safepoint);
-    store_at(e, word(e, 1), flag, 0);
-    LLVMBuildBr(e->b, e->next_warp);
-
     LLVMBasicBlockRef resume = new_block(e);
     LLVMAddCase(e->dispatch, word(e, safepoint), resume);
     LLVMPositionBuilderAtEnd(e->b, resume);
@@ -68,10 +64,9 @@ static void yield_warp(struct emitter *e, uint32_t safepoint, LLVMValueRef flag)
     reload_live(e, &e->plan->safepoint_live, safepoint);
 }
 
-static void yield_in_grid_stride(struct emitter *e, uint32_t safepoint)
+void resume_with_waiting_lanes(struct emitter *e, uint32_t safepoint)
 {
-    spill_waiting_lanes(e);
-    yield_warp(e, safepoint, e->any_striding);
+    resume_warp(e, safepoint);
     EACH_MEMBER (pending, &e->plan->frontiers, e->block) {
         LLVMValueRef lanes = load_at(e, e->i32, e->spill_area, e->plan->blocks[*pending].slot);
         set_variable(e, pending_variable(e, *pending), (struct emitted_value){{lanes}});
@@ -81,11 +76,33 @@ static void yield_in_grid_stride(struct emitter *e, uint32_t safepoint)
         e->mask = load_at(e, e->i32, e->spill_area, offsetof(struct spill_header, active));
 }
 
+/* Spills the warp, sets `flag` and yields. */
+static void yield_warp(struct emitter *e, uint32_t safepoint, LLVMValueRef flag)
+{
+    spill_warp(e, safepoint);
+    store_at(e, word(e, 1), flag, 0);
+    LLVMBuildBr(e->b, e->next_warp);
+}
+
+static void yield_in_grid_stride(struct emitter *e, uint32_t safepoint)
+{
+    spill_waiting_lanes(e);
+    yield_warp(e, safepoint, e->any_striding);
+    resume_with_waiting_lanes(e, safepoint);
+}
+
 static LLVMValueRef add_to(struct emitter *e, LLVMValueRef counter, LLVMValueRef amount)
 {
     LLVMValueRef sum = LLVMBuildAdd(e->b, load_at(e, e->i32, counter, 0), amount, "");
     store_at(e, sum, counter, 0);
     return sum;
+}
+
+static void tell_scheduler(struct emitter *e, ir_value operand, int64_t offset)
+{
+    LLVMValueRef lane = first_lane_of(e, e->mask);
+    store_at(e, LLVMBuildExtractElement(e->b, read_vector(e, operand), lane, ""), e->jit_state,
+             offset);
 }
 
 static void wait_at_barrier(struct emitter *e, uint32_t safepoint, const struct ir_insn *insn)
@@ -95,7 +112,12 @@ static void wait_at_barrier(struct emitter *e, uint32_t safepoint, const struct 
             LLVMBuildAnd(e->b, lanes_to_mask(e, read_vector(e, insn->src[2])), e->mask, "");
         add_to(e, e->votes, call_intrinsic(e, "llvm.ctpop", TYPES(e->i32), VALUES(votes)));
     }
+    if (e->plan->specialisation.is_scheduled) {
+        tell_scheduler(e, insn->src[0], offsetof(struct jit_state, barrier));
+        tell_scheduler(e, insn->src[1], offsetof(struct jit_state, barrier_threads));
+    }
     yield_warp(e, safepoint, e->any_waiting);
+    resume_warp(e, safepoint);
     if (e->plan->strides) {
         LLVMBasicBlockRef open = new_block(e);
         LLVMValueRef barrier_held =
@@ -142,7 +164,7 @@ static LLVMValueRef has_spun_too_long(struct emitter *e)
     enum { BLOCK_SPIN_LIMIT = 1 << 22 };
     LLVMValueRef in_turn =
         LLVMBuildNot(e->b, is_nonzero(e, add_to(e, e->spins_left, word(e, UINT32_MAX))), "");
-    if (!e->plan->yields)
+    if (!e->plan->yields || e->plan->specialisation.is_scheduled)
         return in_turn;
     LLVMValueRef in_block = LLVMBuildICmp(e->b, LLVMIntEQ, add_to(e, e->block_spins, word(e, 1)),
                                           word(e, BLOCK_SPIN_LIMIT), "");
@@ -163,10 +185,11 @@ void emit_safepoint(struct emitter *e, uint32_t safepoint, const struct ir_insn 
     switch (e->plan->safepoints.items[safepoint].kind) {
     case SAFEPOINT_GRID_STRIDE: yield_in_grid_stride(e, safepoint); break;
     case SAFEPOINT_BARRIER: wait_at_barrier(e, safepoint, insn); break;
-    case SAFEPOINT_DIVERGED: deopt_if(e, safepoint, members_are_elsewhere(e, insn)); break;
-    case SAFEPOINT_WRAPPED: deopt_if(e, safepoint, wraps_around(e, insn)); break;
-    case SAFEPOINT_SPINNING: deopt_if(e, safepoint, has_spun_too_long(e)); break;
-    case SAFEPOINT_TIMEOUT: deopt_if(e, safepoint, has_run_out_of_time(e)); break;
-    default: deopt_if(e, safepoint, constant_of(e->i1, 1));
+    case SAFEPOINT_DIVERGED: leave_if(e, safepoint, members_are_elsewhere(e, insn)); break;
+    case SAFEPOINT_WRAPPED: leave_if(e, safepoint, wraps_around(e, insn)); break;
+    case SAFEPOINT_POLLING:
+    case SAFEPOINT_SPINNING: leave_if(e, safepoint, has_spun_too_long(e)); break;
+    case SAFEPOINT_TIMEOUT: leave_if(e, safepoint, has_run_out_of_time(e)); break;
+    default: leave_if(e, safepoint, constant_of(e->i1, 1));
     }
 }

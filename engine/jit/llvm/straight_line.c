@@ -23,11 +23,6 @@ static unsigned length_of(const struct ir_insn *insn)
     return ir_has(insn, OP_MEMORY) ? ACCESS_LENGTH : 1;
 }
 
-static bool needs_only_safepoints(const struct ir_insn *insn)
-{
-    return ir_has(insn, OP_BARRIER_KIND) || insn->op == OP_CALL || insn->op == OP_CALL_INDIRECT;
-}
-
 static void emit_safepoints(struct emitter *e, struct cursor *at)
 {
     const struct jit_plan *plan = e->plan;
@@ -42,7 +37,7 @@ static void emit_safepoints(struct emitter *e, struct cursor *at)
 
 static void emit_insn(struct emitter *e, const struct ir_insn *insn)
 {
-    if (needs_only_safepoints(insn) ||
+    if (plan_only_stops_at(e->plan, insn) ||
         (ir_has(insn, OP_PURE | OP_STABLE) &&
          e->plan->values[insn->dst[0]].storage == STORAGE_REMATERIALISED))
         return;
@@ -70,8 +65,8 @@ static const struct ir_insn *find_stretch(struct emitter *e, const struct ir_ins
     const struct ir_insn *end = first + 1;
     unsigned length = 0;
     for (const struct ir_insn *insn = end;
-         !ir_has(insn, OP_TERMINATOR) && !needs_only_safepoints(insn) && insn - end < LONGEST_GAP &&
-         length < LONGEST_STRETCH;
+         !ir_has(insn, OP_TERMINATOR) && !plan_only_stops_at(e->plan, insn) &&
+         insn - end < LONGEST_GAP && length < LONGEST_STRETCH;
          length += length_of(insn++))
         if (access_prefers_full_warp(e, insn))
             end = insn + 1;

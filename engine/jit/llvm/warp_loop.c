@@ -1,5 +1,5 @@
 /* Emits the function around a kernel's code: a loop that runs each warp until it yields or
- * finishes, in rounds, until all the warps have finished. */
+ * finishes, in rounds, until all the warps have finished. Scheduled code has no such loop. */
 #include <string.h>
 
 #include "engine/extent.h"
@@ -116,6 +116,29 @@ static void emit_turns(struct emitter *e)
     LLVMPositionBuilderAtEnd(e->b, fresh);
 }
 
+/* For scheduled code. Leaves the builder where a warp's first turn starts. */
+static void emit_one_turn(struct emitter *e)
+{
+    LLVMBasicBlockRef fresh = new_block(e);
+    e->warp = load_at(e, e->i32, e->jit_state, offsetof(struct jit_state, warp.index));
+    e->spill_area = at_offset(e, LLVMGetParam(e->function, SPILL_AREAS_ARGUMENT),
+                              LLVMBuildMul(e->b, e->warp, word(e, e->plan->spill_area_bytes), ""));
+    store_at(e, word(e, SPINS_IN_TURN), e->spins_left, 0);
+    e->dispatch = LLVMBuildSwitch(e->b, load_at(e, e->i32, e->spill_area, 0), fresh, 4);
+
+    LLVMPositionBuilderAtEnd(e->b, e->finish_warp);
+    store_at(e, word(e, WARP_FINISHED), e->spill_area, 0);
+    LLVMBuildBr(e->b, e->next_warp);
+    LLVMPositionBuilderAtEnd(e->b, e->next_warp);
+    store_at(e, load_at(e, e->i32, e->votes, 0), e->jit_state, offsetof(struct jit_state, votes));
+    store_at(e, load_at(e, e->i32, e->spins_left, 0), e->jit_state,
+             offsetof(struct jit_state, spins_left));
+    leave_with(e, OUTCOME_FINISHED);
+    LLVMPositionBuilderAtEnd(e->b, e->deopt);
+    leave_with(e, OUTCOME_DEOPTIMISED);
+    LLVMPositionBuilderAtEnd(e->b, fresh);
+}
+
 static void start_warp(struct emitter *e)
 {
     uint64_t in_last = extent_volume(e->plan->specialisation.shape) % WARP_SIZE;
@@ -157,7 +180,7 @@ LLVMModuleRef emit_kernel(LLVMContextRef context, const struct jit_plan *plan,
     e.finish_warp = new_block(&e);
     e.deopt = new_block(&e);
 
-    emit_turns(&e);
+    (plan->specialisation.is_scheduled ? emit_one_turn : emit_turns)(&e);
     start_warp(&e);
     emit_blocks(&e);
     LLVMDisposeBuilder(e.b);

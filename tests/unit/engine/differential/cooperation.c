@@ -35,6 +35,56 @@ void write_block_exchange(struct writer *writer, UNUSED struct scope scope)
     write_barrier(writer);
 }
 
+/* The counts of these barriers include every thread, so no thread may have exited. */
+void write_named_exchange(struct writer *writer, UNUSED struct scope scope)
+{
+    enum { PAIR = 2 * WARP_SIZE, FIRST_FOR_PAIRS = 2, FOR_PRODUCERS = 14 };
+    unsigned threads = writer->block_threads, name = fresh_name(writer);
+    emit(writer, "st.shared.u32 [%%mailbox], $x;");
+    if (threads % PAIR || threads / PAIR > FOR_PRODUCERS - FIRST_FOR_PAIRS) {
+        emit(writer, "barrier.sync 1;");
+    } else if (random_one_in(&writer->random, 2)) {
+        emit(writer,
+             "div.u32 %%t2, %%thread, %1$d; add.u32 %%t2, %%t2, %2$d; "
+             "<bar.sync %%t2, %1$d|bar.red.popc.u32 $R, %%t2, %1$d, $p>; "
+             "xor.b32 %%t0, %%thread, <32|63>; mov.u32 %%t1, mailboxes; "
+             "mad.lo.u32 %%t0, %%t0, 4, %%t1; ld.shared.u32 $R, [%%t0]; bar.sync %%t2, %1$d; ^",
+             PAIR, FIRST_FOR_PAIRS);
+    } else {
+        emit(writer,
+             "setp.lt.u32 %%q%1$u, %%thread, %2$u; @%%q%1$u bar.arrive %3$d, %4$u; "
+             "@!%%q%1$u bar.sync %3$d, %4$u; @!%%q%1$u ld.shared.u32 $R, [%%mailbox+-%5$u]; "
+             "bar.sync 0; ^",
+             name, threads / 2, FOR_PRODUCERS, threads, 4 * (threads / 2));
+    }
+}
+
+/* Each thread spins until another has raised its flag to the number of this exchange. */
+void write_polled_exchange(struct writer *writer, UNUSED struct scope scope)
+{
+    unsigned threads = writer->block_threads, name = fresh_name(writer);
+    emit(
+        writer,
+        "st.shared.u32 [%%mailbox], $x; membar.cta; ld.volatile.shared.u32 %%t2, [%%mailbox+%1$u]; "
+        "add.u32 %%t2, %%t2, 1; st.volatile.shared.u32 [%%mailbox+%1$u], %%t2; "
+        "add.u32 %%t0, %%thread, <1|32|$n>; rem.u32 %%t0, %%t0, %2$u; mov.u32 %%t1, mailboxes; "
+        "mad.lo.u32 %%t0, %%t0, 4, %%t1;\nL%3$u: ld.volatile.shared.u32 %%t1, [%%t0+%1$u]; "
+        "setp.ne.u32 %%c, %%t1, %%t2; @%%c bra L%3$u; "
+        "membar.cta; ld.shared.u32 $R, [%%t0]; barrier.sync 0; ^",
+        4 * threads, threads, name);
+}
+
+void write_cluster_exchange(struct writer *writer, UNUSED struct scope scope)
+{
+    static const char barrier[] = "barrier.cluster.arrive; barrier.cluster.wait;";
+    emit(
+        writer,
+        "st.shared.u32 [%%mailbox], $x; %1$s mov.u32 %%t0, %%cluster_ctarank; "
+        "xor.b32 %%t0, %%t0, <1|$x>; and.b32 %%t0, %%t0, 1; "
+        "mapa.shared::cluster.u32 %%t0, %%mailbox, %%t0; ld.shared::cluster.u32 $R, [%%t0]; %1$s ^",
+        barrier);
+}
+
 /* Sets %c to whether lane %t0 is active, since reading from an inactive lane is undefined. */
 static void write_presence_test(struct writer *writer, struct scope scope)
 {

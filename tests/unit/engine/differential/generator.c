@@ -59,16 +59,17 @@ static unsigned random_features(struct random *random)
         enum feature feature;
         unsigned percent;
     } chances[] = {
-        {FEATURE_GLOBAL, 100},     {FEATURE_FLOAT, 50},  {FEATURE_DIVERGENCE, 80},
-        {FEATURE_IRREDUCIBLE, 25}, {FEATURE_EXITS, 35},  {FEATURE_BARRIERS, 50},
-        {FEATURE_WARP, 50},        {FEATURE_SHARED, 40}, {FEATURE_LOCAL, 40},
-        {FEATURE_ATOMICS, 30},     {FEATURE_CALLS, 25},  {FEATURE_INDIRECT_CALLS, 25},
+        {FEATURE_GLOBAL, 100},     {FEATURE_FLOAT, 50},    {FEATURE_DIVERGENCE, 80},
+        {FEATURE_IRREDUCIBLE, 25}, {FEATURE_EXITS, 35},    {FEATURE_BARRIERS, 50},
+        {FEATURE_WARP, 50},        {FEATURE_SHARED, 40},   {FEATURE_LOCAL, 40},
+        {FEATURE_ATOMICS, 30},     {FEATURE_CALLS, 25},    {FEATURE_INDIRECT_CALLS, 40},
+        {FEATURE_WAITS, 60},       {FEATURE_CLUSTERS, 50},
     };
     unsigned features = 0;
     for (size_t i = 0; i < COUNT_OF(chances); i++)
         if (random_below(random, 100) < chances[i].percent)
             features |= chances[i].feature;
-    return features;
+    return features & FEATURE_EXITS ? features & ~FEATURE_WAITS : features;
 }
 
 /* %thread counts within the block, and %index within the grid. Needs %salt and %near_wrap. */
@@ -82,10 +83,10 @@ static void write_first_values(struct writer *writer)
                  "mov.u32 %%t1, %%nctaid.x; mov.u32 %%t2, %%ctaid.x; "
                  "mad.lo.u32 %%t0, %%t0, %%t1, %%t2;");
     emit(writer,
-         "mad.lo.u32 %%index, %%t0, %u, %%thread; mad.lo.u32 %%block_salt, %%t0, 0x9e3779b1, "
-         "%%salt; "
+         "mad.lo.u32 %%index, %%t0, %u, %%thread; shr.u32 %%t0, %%t0, %d; "
+         "mad.lo.u32 %%block_salt, %%t0, 0x9e3779b1, %%salt; "
          "mad.lo.u32 %%t0, %%index, 0x85ebca6b, %%entropy; mul.hi.u32 %%hash, %%t0, %%t0;",
-         writer->block_threads);
+         writer->block_threads, uses(writer, FEATURE_CLUSTERS));
     for (unsigned i = 0; i < REGISTERS_PER_KIND; i++) {
         emit(writer, "mad.lo.u32 %%u%u, <%%salt|%%block_salt>, $n, $i;", i);
         emit(writer,
@@ -171,9 +172,11 @@ static void write_private_words(struct writer *writer)
 
 static void write_mailboxes(struct writer *writer)
 {
-    emit(writer, ".shared .align 4 .b32 mailboxes[%u];", writer->block_threads);
+    emit(writer, ".shared .align 4 .b32 mailboxes[%u];", 2 * writer->block_threads);
     emit(writer, "mov.u32 %%t0, mailboxes; mad.lo.u32 %%mailbox, %%thread, 4, %%t0; "
                  "st.shared.u32 [%%mailbox], $x;");
+    if (uses(writer, FEATURE_BARRIERS | FEATURE_WAITS)) /* the flags follow the mailboxes */
+        emit(writer, "st.shared.u32 [%%mailbox+%u], 0; bar.sync 0;", 4 * writer->block_threads);
 }
 
 /* Returns the number of a register that holds the mask of the warp's lanes. The last warp may lack
@@ -246,6 +249,8 @@ struct generated generate_kernel(uint64_t seed)
     writer.block_threads = volume(kernel.block);
     writer.grid_threads = volume(kernel.grid) * writer.block_threads;
     writer.features = random_features(random);
+    if (kernel.grid.x % 2)
+        writer.features &= ~FEATURE_CLUSTERS;
     writer.interleaved = random_one_in(random, 2);
 
     text_add(&kernel.ptx,

@@ -84,6 +84,8 @@ static struct report run_kernel(struct generated kernel, struct arguments argume
     struct report report = {0};
     arguments.salt = kernel.salt;
     arguments.near_wrap = kernel.near_wrap;
+    if (strstr(kernel.ptx.chars, "barrier.cluster"))
+        harness.cluster = EXTENT(2);
     memset(arguments.output, 0, sizeof *arguments.output);
 
     report.ran = harness_load(&harness, kernel.ptx.chars) &&

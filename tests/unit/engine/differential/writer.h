@@ -19,6 +19,8 @@ enum feature {
     FEATURE_CALLS = 1 << 9,
     FEATURE_INDIRECT_CALLS = 1 << 10, /* recursive ones too */
     FEATURE_GLOBAL = 1 << 11,
+    FEATURE_WAITS = 1 << 12,    /* for particular threads, so never with FEATURE_EXITS */
+    FEATURE_CLUSTERS = 1 << 13, /* of two blocks along x, which take the same branches */
 };
 
 enum { REGISTERS_PER_KIND = 4, MAX_FUNCTIONS = 3, MAX_DEPTH = 4 };
@@ -82,3 +84,4 @@ statement write_input_load, write_wrapping_load, write_private_access, write_ato
 
 /* cooperation.c */
 statement write_block_exchange, write_warp_exchange, write_shuffle, write_warp_reduction;
+statement write_named_exchange, write_polled_exchange, write_cluster_exchange;
