@@ -6,25 +6,45 @@
 #include "engine/interp/handlers.h"
 #include "engine/ir/mbarrier.h"
 
+enum { COMMONEST = 16 }; /* bytes in a lane's copy */
+
+/* Does the first lanes for as long as they copy a whole, aligned unit. Returns the others. */
+static uint32_t copy_whole_units(struct warp *warp, const struct step *step)
+{
+    const uint64_t *targets = operand_row(warp, step, 0), *sources = operand_row(warp, step, 1);
+    const uint32_t *sizes = operand_row(warp, step, 2), *source_sizes = operand_row(warp, step, 3);
+    const struct address_translation by =
+        address_translation_for(&warp->block->address_map, spaces_accepted_by(step->insn));
+    uint32_t lanes = warp->active;
+    warp->accessing = step;
+    for (; lanes; lanes &= lanes - 1) {
+        unsigned lane = __builtin_ctz(lanes);
+        if (sizes[lane] != COMMONEST || source_sizes[lane] < COMMONEST ||
+            (targets[lane] | sources[lane]) % COMMONEST)
+            break;
+        warp->accessing_lane = lane;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        memmove(address_translate(by, targets[lane]), address_translate(by, sources[lane]),
+                COMMONEST);
+    }
+    return lanes;
+}
+
 const struct step *run_copy(struct warp *warp, const struct step *step)
 {
-    enum { COMMONEST = 16 };
     char *const *targets = operand_row(warp, step, 0), *const *sources = operand_row(warp, step, 1);
     const uint32_t *sizes = operand_row(warp, step, 2), *source_sizes = operand_row(warp, step, 3);
     const unsigned alignment = (unsigned)step->insn->imm;
-    EACH_BIT (lane, warp->active) {
+    bool is_checked = warp->block->address_map.may_access;
+    EACH_BIT (lane, is_checked ? warp->active : copy_whole_units(warp, step)) {
         uint32_t size = sizes[lane], copied = MIN(source_sizes[lane], size);
         char *to = translate_lane_pointer(warp, step, lane, targets[lane], alignment);
         const char *from =
             copied ? translate_lane_pointer(warp, step, lane, sources[lane], alignment) : to;
-        if (size == COMMONEST && copied == COMMONEST) {
-            memmove(to, from, COMMONEST);
-        } else if (size % alignment) {
+        if (size & (alignment - 1))
             warp_fault(warp, step, lane, FAULT_ILLEGAL_INSTRUCTION, 0);
-        } else {
-            memmove(to, from, copied);
-            memset(to + copied, 0, size - copied);
-        }
+        memmove(to, from, copied);
+        memset(to + copied, 0, size - copied);
     }
     return step + 1;
 }

@@ -10,10 +10,25 @@ enum { MOST_PER_REGISTER = 32, MOST_PER_MASK = 8 };
 /* Where an MMA's operands start. */
 enum { FIRST_C = ACCUMULATORS + 1, FIRST_A = FIRST_C + ACCUMULATORS };
 
-/* An order for B in which the four columns that a quad of lanes needs at one k are side by side. */
-static const _Alignas(64) U32 column_order[WARP_SIZE] = {
-#define COLUMNS_AT(k) (k), (k) + 8, (k) + 16, (k) + 24, (k) + 4, (k) + 12, (k) + 20, (k) + 28
-    COLUMNS_AT(0), COLUMNS_AT(1), COLUMNS_AT(2), COLUMNS_AT(3)};
+/* Reorders B so that the four columns that a quad of lanes needs at one k are side by side: lanes
+ * k, k + 8, k + 16 and k + 24, and then the same from k + 4. */
+INLINED void order_columns(U32 *restrict ordered, const U32 *restrict b)
+{
+    typedef U32 octet __attribute__((vector_size(8 * sizeof(U32))));
+    const octet *in = (const octet *)b;
+    octet *out = (octet *)ordered, pairs[4];
+    UNROLLED (i, 2) {
+        pairs[i] = __builtin_shufflevector(in[2 * i], in[2 * i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+        pairs[2 + i] =
+            __builtin_shufflevector(in[2 * i], in[2 * i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+    UNROLLED (i, 2) {
+        out[2 * i] =
+            __builtin_shufflevector(pairs[2 * i], pairs[2 * i + 1], 0, 1, 8, 9, 4, 5, 12, 13);
+        out[2 * i + 1] =
+            __builtin_shufflevector(pairs[2 * i], pairs[2 * i + 1], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+}
 
 /* `masks` is NULL for a dense A, and otherwise has the masks of `upper` and `lower`. */
 INLINED void multiply_chunk(float_row sums[ACCUMULATORS], const U32 *upper, const U32 *lower,
@@ -23,7 +38,7 @@ INLINED void multiply_chunk(float_row sums[ACCUMULATORS], const U32 *upper, cons
     float_row rows[2][MOST_PER_REGISTER], columns[MOST_PER_REGISTER];
     float_row stored[2][MOST_PER_MASK];
     _Alignas(64) U32 gathered[WARP_SIZE];
-    permute_words(gathered, b, column_order);
+    order_columns(gathered, b);
     for (unsigned e = 0; e < per_register; e++) {
         decode(rows[0][e], upper, a_type, e);
         decode(rows[1][e], lower, a_type, e);
@@ -37,7 +52,7 @@ INLINED void multiply_chunk(float_row sums[ACCUMULATORS], const U32 *upper, cons
         simd_floats d[2 * ACCUMULATORS];
         UNROLLED (i, COUNT_OF(d))
             d[i] = ((simd_floats *)(sums[i / 2] + first))[i % 2];
-        for (size_t t = 0; t < 4; t++)
+        UNROLLED (t, 4)
             for (size_t e = 0; e < per_register; e++)
                 UNROLLED (i, COUNT_OF(d)) {
                     size_t lane = first + i % 2 * SIMD_WORDS;
