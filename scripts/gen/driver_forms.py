@@ -68,7 +68,7 @@ def main() -> None:
             name = re.sub(r"_v\d+$", "", export.name)
             symbols[name, suffix].append(export.name + suffix)
 
-    command = [*args.compiler, "-E", "-x", "c", str(args.folder / "toolkit.h")]
+    command = [*args.compiler, "-E", "-w", "-x", "c", str(args.folder / "toolkit.h")]
     text = subprocess.check_output(command, text=True)
     (path, *_) = re.findall(r'^# 1 "(.*/cudaTypedefs.h)"', text, re.MULTILINE)
     releases = first_releases(args.folder, args.major, Path(path).parent)

@@ -272,6 +272,7 @@ START_TEST(a_compiler_that_fails_only_costs_time)
     static const char *const cases[][2] = {
         {"kill -SEGV $$", "failed with status 139"},
         {"echo first >&2; echo last >&2; exit 1", "failed with status 1: last"},
+        {"kill -PROF $$", "did not finish"},
         {"exit 0", "failed with status 0"},
     };
     uint32_t results[THREADS];
@@ -320,7 +321,7 @@ Suite *test_suite(void)
     tcase_add_test(all, a_kernel_marked_hot_is_compiled_at_its_first_look_up);
     tcase_add_test(all, a_missing_compiler_only_costs_time);
     tcase_add_loop_test(all, the_host_hears_nothing_of_the_compilers_process, 0, 2);
-    tcase_add_loop_test(all, a_compiler_that_fails_only_costs_time, 0, 3);
+    tcase_add_loop_test(all, a_compiler_that_fails_only_costs_time, 0, 4);
     tcase_add_test(all, a_fault_that_does_not_repeat_is_still_reported);
     suite_add_tcase(suite, all);
     return suite;

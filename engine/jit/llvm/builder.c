@@ -109,7 +109,11 @@ LLVMValueRef spread_mask(struct emitter *e, LLVMValueRef mask, const unsigned *l
             bits[i] = LLVMConstInt(e->i1, LLVMConstIntGetZExtValue(mask) >> lanes[i] & 1, false);
         return LLVMConstVector(bits, count);
     }
-    if (!e->target->has_mask_registers)
+    /* LLVM 22 can lose the zeros that a shuffle puts into a mask register. */
+    bool has_gaps = false;
+    for (unsigned i = 0; i < count; i++)
+        has_gaps |= lanes[i] == WARP_SIZE;
+    if (has_gaps || !e->target->has_mask_registers)
         return test_bits(e, mask, lanes, count, element == e->i64 ? e->i64 : e->i32);
     return shuffle(e, LLVMBuildBitCast(e->b, mask, lanes_of(e->i1, WARP_SIZE), ""), NULL, lanes,
                    count);
