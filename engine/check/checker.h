@@ -202,6 +202,7 @@ struct warp_access {
     unsigned element_count;
     struct taint taints[MAX_ELEMENTS]; /* of what is loaded, or is to be stored */
     uint64_t addresses[WARP_SIZE];
+    const void *stored; /* only for a tensor copy: the bytes that a plain store writes, or NULL */
 };
 
 static inline struct checker *checker_of(const struct warp *warp)

@@ -75,6 +75,8 @@ static uint64_t stored_element(const struct warp_access *access, unsigned lane, 
 static bool changes_nothing(const struct warp_access *access, unsigned lane, int other_lane)
 {
     const struct ir_insn *insn = access->step->insn;
+    if (insn->op == OP_TENSOR_COPY && access->mode == ACCESS_WRITES && access->stored)
+        return memcmp(backing_of(access->addresses[lane]), access->stored, access->size) == 0;
     for (unsigned i = 0; insn->op == OP_STORE && i < access->element_count; i++) {
         uint64_t present = 0;
         if (other_lane >= 0)

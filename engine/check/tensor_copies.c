@@ -26,6 +26,7 @@ static void check_piece(void *context, struct tensor_piece piece)
     union tensor_copy_immediate form = checked->copy.form;
     unsigned lane = checked->copy.lane;
     access->taints[0] = (struct taint){0};
+    access->stored = form.stores ? (const void *)piece.shared : NULL;
     check_bytes(access, lane, form.stores ? piece.shared : piece.global, piece.inside, 0);
     if (form.stores)
         check_bytes(access, lane, piece.global, piece.inside,
