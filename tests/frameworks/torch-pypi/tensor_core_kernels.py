@@ -3,6 +3,7 @@
 usage: accel-run --arch ARCH python tensor_core_kernels.py CASE...
 """
 
+import importlib
 import sys
 
 import torch
@@ -156,8 +157,11 @@ def block_scales():
 
 
 def autotuned():
+    """Inductor keeps its templates for GPUs with more multiprocessors than ours."""
+    importlib.import_module("torch._inductor.utils").is_big_gpu = lambda *_: True
     a, b = small_integers(128, 128, torch.float16), small_integers(128, 128, torch.float16)
     options = {"max_autotune": True, "max_autotune_gemm_backends": "TRITON"}
+    options["test_configs.max_mm_configs"] = 2
     product = torch.compile(lambda a, b: (a @ b).relu(), options=options)
     assert torch.equal(product(a.cuda(), b.cuda()).cpu(), (a @ b).relu())
 

@@ -10,7 +10,7 @@ KERNELS = [sys.executable, str(Path(__file__).with_name("tensor_core_kernels.py"
 CASES = ["pointers", "descriptors", "specialised_warps", "attention", "block_scales"]
 
 pytestmark = pytest.mark.skipif(
-    torch.__version__ < "2.11", reason="older Triton cannot specialise these kernels' warps"
+    torch.__version__ < "2.11", reason="the kernels are written for a newer Triton"
 )
 
 
