@@ -120,13 +120,26 @@ static const char *name_of(const struct process_report *report,
 
 #define MILLISECONDS(nanoseconds) (nanoseconds) / 1000000, (nanoseconds) / 1000 % 1000
 
+/* NULL for a kernel that was compiled, that took little time, or that the options keep from it. */
+static const char *why_interpreted(const struct kernel_statistics *kernel)
+{
+    const uint64_t hot_nanoseconds = SECOND / 10;
+    if (kernel->declined || kernel->compiled_blocks || !kernel->interpreted_blocks ||
+        kernel->nanoseconds < hot_nanoseconds || options()->engine == ENGINE_INTERP)
+        return kernel->declined;
+    return options()->checks & ~(unsigned)CHECK_LEAK
+               ? "--check needs the interpreter"
+               : "the run was too short to repay it; --engine jit compiles every kernel";
+}
+
 static void print_kernel(const struct kernel_statistics *kernel, const char *name)
 {
     log_message("%10" PRIu64 " %8" PRIu64 ".%03" PRIu64 " %12" PRIu64 " %10" PRIu64 "  %s",
                 kernel->launches, MILLISECONDS(kernel->nanoseconds), kernel->interpreted_blocks,
                 kernel->compiled_blocks, name);
-    if (kernel->declined)
-        log_message("%51s not compiled: %s", "", kernel->declined);
+    const char *reason = why_interpreted(kernel);
+    if (reason)
+        log_message("%51s not compiled: %s", "", reason);
 }
 
 static void print_memory(int ordinal, enum memory_kind kind, const struct memory_usage *usage)
