@@ -11,6 +11,7 @@ enum { SIMD_WORDS = SIMD_BYTES / 4 };
 
 typedef uint32_t simd_words __attribute__((vector_size(SIMD_BYTES)));
 typedef uint64_t simd_longs __attribute__((vector_size(SIMD_BYTES)));
+typedef uint32_t simd_8_words __attribute__((vector_size(8 * sizeof(uint32_t))));
 typedef float simd_floats __attribute__((vector_size(SIMD_BYTES)));
 typedef double simd_4_doubles __attribute__((vector_size(4 * sizeof(double))));
 typedef long long simd_16_bytes __attribute__((vector_size(16), may_alias));
@@ -29,6 +30,10 @@ SIMD_INLINE simd_floats simd_spread_in_quads(const float *values, int index);
 
 /* Fills a vector with copies of four values. */
 SIMD_INLINE simd_floats simd_repeat_quad(const float *quad);
+
+/* to[i] = table[indices[i] % 8], for eight words. `to` is not the table. */
+SIMD_INLINE void simd_permute_8(simd_8_words *to, const simd_8_words *table,
+                                const simd_8_words *indices);
 
 /* Interleaves the 16-bit elements in the low or the high halves of two vectors, `a`'s first. */
 SIMD_INLINE simd_16_bytes simd_interleave_low(simd_16_bytes a, simd_16_bytes b);

@@ -47,6 +47,17 @@ SIMD_INLINE simd_floats simd_repeat_quad(const float *quad)
 #endif
 }
 
+SIMD_INLINE void simd_permute_8(simd_8_words *to, const simd_8_words *table,
+                                const simd_8_words *indices)
+{
+#if defined(__AVX2__)
+    *to = (simd_8_words)_mm256_permutevar8x32_epi32((__m256i)*table, (__m256i)*indices);
+#else
+    for (unsigned i = 0; i < 8; i++)
+        (*to)[i] = (*table)[(*indices)[i] % 8];
+#endif
+}
+
 SIMD_INLINE simd_16_bytes simd_interleave_low(simd_16_bytes a, simd_16_bytes b)
 {
     return _mm_unpacklo_epi16(a, b);

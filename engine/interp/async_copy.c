@@ -49,13 +49,17 @@ const struct step *run_copy(struct warp *warp, const struct step *step)
     return step + 1;
 }
 
-/* No lock is needed: one host thread runs all the blocks that can reach the barrier. */
+/* No lock is needed: one host thread runs all the blocks that can reach the barrier.
+ *
+ * A warp that completes a phase yields. Copies and products take no time here, so it could
+ * otherwise complete the next phase too before the warps that wait have seen this one. */
 const struct step *run_mbarrier(struct warp *warp, const struct step *step)
 {
     uint64_t *states = operand_row(warp, step, 0);
     void *const *addresses = operand_row(warp, step, 1);
     const uint32_t *arrivals = operand_row(warp, step, 2), *drops = operand_row(warp, step, 3),
                    *bytes = operand_row(warp, step, 4);
+    const struct step *next = step + 1;
     EACH_BIT (lane, warp->active) {
         union mbarrier *barrier =
             translate_lane_pointer(warp, step, lane, addresses[lane], sizeof *barrier);
@@ -65,13 +69,15 @@ const struct step *run_mbarrier(struct warp *warp, const struct step *step)
         state.expected -= drops[lane];
         state.pending -= arrivals[lane];
         if (!state.pending && !state.bytes) {
+            next = NULL;
             state.phase ^= 1;
             state.pending = state.expected;
         }
         *barrier = state;
     }
     warp->block->has_signalled = true;
-    return step + 1;
+    warp->yielded_at = next ? NULL : step + 1;
+    return next;
 }
 
 const struct step *describe_mbarrier_wait(const struct warp *warp,

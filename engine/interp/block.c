@@ -198,6 +198,9 @@ static enum turn_end interpret_turn(struct warp *warp)
     while (step)
         step = step->run(warp, step);
 
+    if (warp->yielded_at)
+        warp_park_active(warp, (uint32_t)(warp->yielded_at - warp->steps), PATH_YIELDED);
+    warp->yielded_at = NULL;
     bool yielded = false;
     for (struct warp_path *path = warp->parked; path < warp->parked + warp->parked_count; path++) {
         if (path->state == PATH_YIELDED) {

@@ -136,7 +136,12 @@ static void run_until_fault(struct thread_block *block)
     if (sigsetjmp(block->guard->escape, false))
         return;
     block_start(block);
-    block_run(block);
+    enum { MAX_ROUNDS = 1 << 16 }; /* the block's warps may signal one another for ever */
+    for (unsigned round = 0; round < MAX_ROUNDS; round++) {
+        block->has_signalled = false;
+        if (block_run(block) || !block->has_signalled)
+            break;
+    }
 }
 
 bool block_replay(struct thread_block *block)

@@ -57,7 +57,8 @@ struct warp {
     const struct step *accessing; /* the last step to touch memory */
     uint32_t accessing_lane;      /* the lane, for an OP_INDIRECT operation */
     uint32_t live;
-    const struct step *resume; /* where a converged warp resumes, without being parked */
+    const struct step *resume;     /* where a converged warp resumes, without being parked */
+    const struct step *yielded_at; /* set by a handler that ends the turn of the whole warp */
     uint32_t index;
     uint32_t votes; /* counted at the barrier that it last passed */
     struct call_frame frame;

@@ -26,10 +26,11 @@ struct specialisation {
 };
 
 enum safepoint_kind {
-    /* Compiled code yields to the next warp at the first three kinds, and resumes later. Yielding
+    /* Compiled code yields to the next warp at the first four kinds, and resumes later. Yielding
      * in a grid-stride loop makes a block's warps go through memory side by side. */
     SAFEPOINT_GRID_STRIDE,
-    SAFEPOINT_POLLING, /* only in scheduled code */
+    SAFEPOINT_POLLING, /* this and the next are only in scheduled code */
+    SAFEPOINT_SIGNAL,  /* lets other warps see an mbarrier's phase before it changes again */
     SAFEPOINT_BARRIER,
     /* At the other kinds, compiled code deoptimises. */
     SAFEPOINT_DIVERGED, /* lanes that a barrier or a collective needs are elsewhere */

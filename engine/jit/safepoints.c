@@ -27,7 +27,7 @@ static bool calls_run_alone(const struct ir_kernel *kernel)
     for (size_t index = 1; index < kernel->functions.count; index++)
         EACH_INSN (insn, kernel->functions.items[index])
             alone &= !ir_has(insn, OP_BARRIER_KIND | OP_COLLECTIVE) && !ir_polls(insn) &&
-                     insn->op != OP_EXIT;
+                     insn->op != OP_EXIT && insn->op != OP_MBARRIER;
     return alone;
 }
 
@@ -116,6 +116,8 @@ static void find_safepoints_in(struct jit_plan *plan, uint32_t index)
             add_safepoint(plan, SAFEPOINT_BARRIER, index, i);
             plan->yields = true;
             may_be_split = false;
+        } else if (insn->op == OP_MBARRIER) {
+            add_safepoint(plan, SAFEPOINT_SIGNAL, index, i);
         } else if (ir_has(insn, OP_COLLECTIVE)) {
             if (may_be_split &&
                 !(checked_members && same_operand(plan, insn->src[0], checked_members)))

@@ -91,7 +91,8 @@ static enum turn_end run_turn(struct warp *warp, struct jit_state *jit_state)
     if (kind == SAFEPOINT_BARRIER)
         return stop_at_barrier(warp, jit_state);
     restore_paths(warp);
-    if (kind == SAFEPOINT_POLLING)
+    block->has_signalled |= kind == SAFEPOINT_SIGNAL;
+    if (safepoint_yields(safepoint_of(warp)))
         return TURN_SPUN;
     jit_state->deopt_reason = kind;
     leave(warp, jit_state);
@@ -103,8 +104,9 @@ static enum turn_end try_compiled_turn(struct warp *warp)
     struct jit_state *jit_state = jit_state_of(warp->block);
     bool needs_interpreter = warp->block->hashes_inputs;
     if (jit_state->spilled_warps >> warp->index & 1) {
-        needs_interpreter |=
-            warp->parked_count > 1 && jit_state->spun_turns[warp->index] == PATIENT_TURNS;
+        needs_interpreter |= warp->parked_count > 1 &&
+                             safepoint_of(warp)->kind == SAFEPOINT_POLLING &&
+                             jit_state->spun_turns[warp->index] == PATIENT_TURNS;
         if (needs_interpreter)
             leave(warp, jit_state);
     } else {

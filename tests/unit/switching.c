@@ -211,6 +211,26 @@ START_TEST(a_warp_leaves_scheduled_code_and_returns)
 }
 END_TEST
 
+/* Thread 0 alone completes each phase, as a copy that it starts would, and everyone waits for it.
+ */
+START_TEST(no_warp_misses_a_phase_of_an_mbarrier)
+{
+#define PHASE(label, parity)                                                            \
+    "@%p0 mbarrier.arrive.shared.b64 %d1, [gate];" label ":"                            \
+    "mbarrier.try_wait.parity.shared.b64 %p1, [gate], " parity "; @!%p1 bra " label ";" \
+    "ld.shared.u32 %r2, [count]; add.u32 %r0, %r0, %r2; bar.warp.sync -1;"
+    uint32_t results[THREADS];
+    load(_i ? "jit" : "interp", "",
+         ".shared .align 8 .b64 gate; .shared .b32 count; setp.eq.u32 %p0, %t, 0; mov.u32 %r0, %t;"
+         "@%p0 mbarrier.init.shared.b64 [gate], 1; st.shared.u32 [count], 5; bar.sync 0;" PHASE(
+             "a", "0") PHASE("b", "1") PHASE("c", "0") PHASE("d", "1") STORE_R0);
+#undef PHASE
+    ck_assert_uint_eq(run(1, results).compiled_blocks, _i);
+    for (uint32_t i = 0; i < THREADS; i++)
+        ck_assert_uint_eq(results[i], i + 4 * 5);
+}
+END_TEST
+
 START_TEST(a_fault_in_scheduled_code_names_its_thread)
 {
     uint32_t results[THREADS];
@@ -317,6 +337,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(all, calls_and_waits_stay_compiled, 0, COUNT_OF(staying));
     tcase_add_test(all, a_kernel_that_keeps_spinning_gets_scheduled_code);
     tcase_add_test(all, a_warp_leaves_scheduled_code_and_returns);
+    tcase_add_loop_test(all, no_warp_misses_a_phase_of_an_mbarrier, 0, 2);
     tcase_add_test(all, a_fault_in_scheduled_code_names_its_thread);
     tcase_add_test(all, a_kernel_marked_hot_is_compiled_at_its_first_look_up);
     tcase_add_test(all, a_missing_compiler_only_costs_time);

@@ -14,9 +14,8 @@ enum { FIRST_C = ACCUMULATORS + 1, FIRST_A = FIRST_C + ACCUMULATORS };
  * k, k + 8, k + 16 and k + 24, and then the same from k + 4. */
 INLINED void order_columns(U32 *restrict ordered, const U32 *restrict b)
 {
-    typedef U32 octet __attribute__((vector_size(8 * sizeof(U32))));
-    const octet *in = (const octet *)b;
-    octet *out = (octet *)ordered, pairs[4];
+    const simd_8_words *in = (const simd_8_words *)b;
+    simd_8_words *out = (simd_8_words *)ordered, pairs[4];
     UNROLLED (i, 2) {
         pairs[i] = __builtin_shufflevector(in[2 * i], in[2 * i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
         pairs[2 + i] =

@@ -177,7 +177,6 @@ INLINED bool move_lanes(struct access_kind kind, struct half_warp h, uint32_t la
 }
 
 enum { RUN = 8, RUN_BYTES = RUN * sizeof(uint32_t), SMALLEST_PAGE = 4096 };
-typedef uint32_t run_of_words __attribute__((vector_size(RUN_BYTES)));
 typedef int32_t run_of_ints __attribute__((vector_size(RUN_BYTES)));
 typedef uint64_t half_run_of_longs __attribute__((vector_size(RUN_BYTES)));
 
@@ -191,21 +190,21 @@ INLINED bool load_nearby(struct access_kind kind, const struct half_warp *h, siz
     const char *at = address_at(kind, h, leader);
     size_t lead = (leader - first) * kind.size;
     lead += ((uintptr_t)at - lead) % sizeof(uint32_t);
-    run_of_words distances, far = {0};
+    simd_8_words distances, far = {0};
     if (kind.in_window) {
         const uint32_t *addresses = h->addresses;
         distances =
-            *(const run_of_words *)(addresses + first) - (addresses[leader] - (uint32_t)lead);
+            *(const simd_8_words *)(addresses + first) - (addresses[leader] - (uint32_t)lead);
     } else {
         const uint64_t *addresses = h->addresses;
         const half_run_of_longs *longs = (const half_run_of_longs *)(addresses + first);
-        run_of_words low = (run_of_words)(longs[0] - (addresses[leader] - lead)),
-                     high = (run_of_words)(longs[1] - (addresses[leader] - lead));
+        simd_8_words low = (simd_8_words)(longs[0] - (addresses[leader] - lead)),
+                     high = (simd_8_words)(longs[1] - (addresses[leader] - lead));
         distances = __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14);
         far = __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15);
     }
-    run_of_words active =
-        (run_of_words)((lanes & (run_of_words){1, 2, 4, 8, 16, 32, 64, 128}) != 0);
+    simd_8_words active =
+        (simd_8_words)((lanes & (simd_8_words){1, 2, 4, 8, 16, 32, 64, 128}) != 0);
     half_run_of_longs objections =
         (half_run_of_longs)(((distances & ~(RUN_BYTES - kind.size)) | far) & active);
     at -= lead;
@@ -213,13 +212,14 @@ INLINED bool load_nearby(struct access_kind kind, const struct half_warp *h, siz
         (uintptr_t)at % SMALLEST_PAGE > SMALLEST_PAGE - RUN_BYTES)
         return false;
 
-    run_of_words words, *row = (run_of_words *)((uint32_t *)h->rows[0] + first);
-    memcpy(&words, at, sizeof words);
-    words = __builtin_shuffle(words, distances / 4);
+    simd_8_words bytes, words, indices = distances / 4,
+                               *row = (simd_8_words *)((uint32_t *)h->rows[0] + first);
+    memcpy(&bytes, at, sizeof bytes);
+    simd_permute_8(&words, &bytes, &indices);
     if (kind.size < 4) {
         unsigned spare = 32 - 8 * kind.size;
         words <<= spare - (distances & (4 - kind.size)) * 8;
-        words = kind.is_signed ? (run_of_words)((run_of_ints)words >> spare) : words >> spare;
+        words = kind.is_signed ? (simd_8_words)((run_of_ints)words >> spare) : words >> spare;
     }
     *row = (words & active) | (*row & ~active);
     return true;

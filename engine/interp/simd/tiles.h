@@ -76,16 +76,16 @@ INLINED void decode(float *values, const U32 *words, enum multiplicand type, uns
 #undef AS_SINGLES
 }
 
-/* Lane i of the result is lane `from[i]` of the source. */
+/* Lane i of the result is lane `from[i]` of the source. Each run of eight draws on one such run. */
 INLINED void permute_words(U32 *restrict result, const U32 *restrict source, const U32 *from)
 {
 #ifdef SIMD_HAS_PERMUTE_32
     for (unsigned i = 0; i < WARP_SIZE; i += SIMD_WORDS)
         simd_permute_32(result + i, source, from + i);
 #else
-#pragma GCC unroll 32
-    for (unsigned i = 0; i < WARP_SIZE; i++)
-        result[i] = source[from[i]];
+    UNROLLED (i, WARP_SIZE / 8)
+        simd_permute_8((simd_8_words *)result + i, (const simd_8_words *)source + from[8 * i] / 8,
+                       (const simd_8_words *)from + i);
 #endif
 }
 

@@ -84,7 +84,7 @@ static void yield_warp(struct emitter *e, uint32_t safepoint, LLVMValueRef flag)
     LLVMBuildBr(e->b, e->next_warp);
 }
 
-static void yield_in_grid_stride(struct emitter *e, uint32_t safepoint)
+static void yield_with_waiting_lanes(struct emitter *e, uint32_t safepoint)
 {
     spill_waiting_lanes(e);
     yield_warp(e, safepoint, e->any_striding);
@@ -183,7 +183,8 @@ static LLVMValueRef has_run_out_of_time(struct emitter *e)
 void emit_safepoint(struct emitter *e, uint32_t safepoint, const struct ir_insn *insn)
 {
     switch (e->plan->safepoints.items[safepoint].kind) {
-    case SAFEPOINT_GRID_STRIDE: yield_in_grid_stride(e, safepoint); break;
+    case SAFEPOINT_SIGNAL:
+    case SAFEPOINT_GRID_STRIDE: yield_with_waiting_lanes(e, safepoint); break;
     case SAFEPOINT_BARRIER: wait_at_barrier(e, safepoint, insn); break;
     case SAFEPOINT_DIVERGED: leave_if(e, safepoint, members_are_elsewhere(e, insn)); break;
     case SAFEPOINT_WRAPPED: leave_if(e, safepoint, wraps_around(e, insn)); break;

@@ -66,7 +66,7 @@ static const struct ir_insn *find_stretch(struct emitter *e, const struct ir_ins
     unsigned length = 0;
     for (const struct ir_insn *insn = end;
          !ir_has(insn, OP_TERMINATOR) && !plan_only_stops_at(e->plan, insn) &&
-         insn - end < LONGEST_GAP && length < LONGEST_STRETCH;
+         insn->op != OP_MBARRIER && insn - end < LONGEST_GAP && length < LONGEST_STRETCH;
          length += length_of(insn++))
         if (access_prefers_full_warp(e, insn))
             end = insn + 1;

@@ -25,7 +25,6 @@ const struct launch_observer *launch_observer;
 
 static enum status status_of_fault(enum fault_kind kind)
 {
-    enum { TENSOR_MEMORY_LEAK_CODE = 721 }; /* cudaErrorTensorMemoryLeak */
     switch (kind) {
     case FAULT_INVALID_TEXTURE:
     case FAULT_OUTSIDE_SURFACE:
@@ -35,7 +34,7 @@ static enum status status_of_fault(enum fault_kind kind)
     case FAULT_ASSERT: return STATUS_ASSERT;
     case FAULT_STACK_OVERFLOW: return STATUS_STACK_ERROR;
     case FAULT_INVALID_CALL: return STATUS_INVALID_PC;
-    case FAULT_TENSOR_MEMORY_LEAK: return (enum status)TENSOR_MEMORY_LEAK_CODE;
+    case FAULT_TENSOR_MEMORY_LEAK: return STATUS_TENSOR_MEMORY_LEAK;
     case FAULT_ILLEGAL_INSTRUCTION: return STATUS_ILLEGAL_INSTRUCTION;
     case FAULT_TIMEOUT:
     case FAULT_ENDLESS_WAIT:
