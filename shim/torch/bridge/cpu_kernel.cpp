@@ -217,7 +217,7 @@ bool is_better_in_float(std::string_view base_name)
         "native_layer_norm_backward", "native_group_norm_backward", "binary_cross_entropy",
         "_index_put_impl", "col2im", "prod",
         /* The CPU rounds a factor to half precision, such as an optimizer's step size. */
-        "addcdiv"};
+        "addcdiv", "_foreach_add", "_foreach_sub", "_foreach_addcdiv"};
     bool sums =
         base_name.find("_loss") != base_name.npos || base_name.find("avg_pool") != base_name.npos;
     constexpr bool has_half_sampled_product = TORCH_VERSION_MINOR >= 16; /* on CUDA */

@@ -49,6 +49,11 @@ void check_dimensions(const Arguments &arguments)
         check_dimension_count(input.dim());
 }
 
+void check_top_k(const Arguments &arguments)
+{
+    check_dimension_count(arguments.tensor("self").dim() + 1);
+}
+
 /* An elementwise kernel first merges the dimensions that are adjacent in all its operands. */
 void check_merged_dimensions(const Arguments &arguments)
 {
@@ -213,7 +218,7 @@ CheckLimits limits_of(std::string_view base_name, bool is_pointwise)
         {"index_add", check_dimensions},
         {"index_select", check_dimensions},
         {"nonzero", check_dimensions},
-        {"topk", check_dimensions},
+        {"topk", check_top_k},
         {"copy", check_merged_dimensions},
         {"_scaled_dot_product_flash_attention", check_flash_attention},
         {"_flash_attention_forward", check_flash_attention},

@@ -55,6 +55,9 @@ def test_scalars_from_the_host_are_not_rounded_to_half():
         (large - 70_000, -10_000),
         (70_000 - large, 10_000),
         ((-large).add_(70_000.0), 10_000),
+        (torch._foreach_sub([large], 70_000)[0], -10_000),
+        (torch._foreach_add([0 * x], [x], alpha=131072)[0], 128),
+        (torch._foreach_addcdiv([0 * x], [x], [1024 * x], 131072)[0], 128),
     ]:
         assert_close(result, expected * ones(3, dtype=torch.half))
 
