@@ -22,7 +22,7 @@ class Program:
 
     def run(self, device: str, cache: Path) -> dict[str, float]:
         tools = ROOT / ".deps" / self.environment / "bin"
-        prefix = [ROOT / "build/accel-run", "--expect-kernels"] if device == "cuda" else []
+        prefix = [str(ROOT / "build/accel-run"), "--expect-kernels"] if device == "cuda" else []
         script = ROOT / "tests/bench/programs" / self.script
         variables = {"PATH": f"{tools}:{os.environ['PATH']}", "XDG_CACHE_HOME": str(cache)}
         with tempfile.TemporaryDirectory() as folder:

@@ -298,6 +298,7 @@ START_TEST(a_compiler_that_fails_only_costs_time)
     uint32_t results[THREADS];
     char path[] = "./compiler.XXXXXX";
     int script = mkstemp(path);
+    ck_assert_int_ge(script, 0);
     dprintf(script, "#!/bin/sh\nexec env --default-signal sh -c '%s'\n", cases[_i][0]);
     fchmod(script, S_IRWXU);
     close(script);

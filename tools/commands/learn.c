@@ -27,7 +27,7 @@ static bool learn_from(const char *path, struct runtime_layout *layout, struct a
 static bool save(const struct runtime_layout *layout, const char *path)
 {
     SCOPED_TEXT draft = text_format("%s.%d", path, getpid());
-    SCOPED_TEXT directory = strndup(path, (size_t)(basename(path) - path));
+    SCOPED_TEXT directory = text_format("%.*s", (int)(basename(path) - path), path);
     make_directories(directory, 0777);
     FILE *file = fopen(draft, "w");
     if (file)
