@@ -54,6 +54,7 @@ const char *error_string(const struct error_name *error)
     case cudaErrorInvalidPc: return "invalid program counter";
     case cudaErrorLaunchFailure: return "unspecified launch failure";
     case cudaErrorCooperativeLaunchTooLarge: return "too many blocks in cooperative launch";
+    case cudaErrorTensorMemoryLeak: return "tensor memory not completely freed";
     case cudaErrorNotPermitted: return "operation not permitted";
     case cudaErrorNotSupported: return "operation not supported";
     case cudaErrorOperatingSystem: return "OS call failed or operation not supported on this OS";

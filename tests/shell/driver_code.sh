@@ -120,7 +120,7 @@ test_cubins() {
     "$NVCC" -arch=sm_80 -cubin k.ptx -o bare.cubin
     expect_status 99 run_file bare.cubin
     expect_equal "$(<stdout)" 209
-    expect_match stderr 'add -lineinfo'
+    expect_match stderr 'under accel-run or with -lineinfo'
 
     accel-run "$NVCC" -arch=native -cubin k.ptx -o native.cubin
     expect_status 0 run_file native.cubin
