@@ -16,7 +16,8 @@ enum compiler_step {
 /* Holds the process id of accel-keep-ptx, which tells its child not to start another. */
 #define COMPILER_STEP_PARENT "ACCEL_KEEPING_PTX"
 
-/* COMPILER_STEP_COUNT for any other program. Packages add suffixes, as in ptxas-blackwell. */
+/* COMPILER_STEP_COUNT for any other program. Packages add suffixes, as in ptxas-blackwell, but a
+ * name such as nvlink-bandwidth is that of a program about the NVLink bus. */
 static inline enum compiler_step compiler_step_of(const char *path)
 {
     static const char *const names[COMPILER_STEP_COUNT] = {
@@ -26,7 +27,7 @@ static inline enum compiler_step compiler_step_of(const char *path)
         [COMPILER_STEP_FATBINARY] = "fatbinary",
     };
     const char *name = basename(path);
-    size_t length = strcspn(name, "-.");
+    size_t length = strcspn(name, starts_with(name, "nvlink") ? "." : "-.");
     enum compiler_step step = 0;
     while (step < COMPILER_STEP_COUNT &&
            (strlen(names[step]) != length || !starts_with(name, names[step])))

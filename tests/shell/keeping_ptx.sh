@@ -72,6 +72,13 @@ test_nvlink() {
     expect_runs linked.fatbin
 }
 
+test_a_program_that_is_named_after_the_bus_is_no_linker() {
+    cp /bin/sh nvlink-bandwidth
+    accel-run ./nvlink-bandwidth -c 'echo $$' >process &
+    wait $!
+    expect_equal "$(<process)" $!
+}
+
 # These are the flags of CMake's 90-real.
 test_nvcc_for_machine_code_only() {
     accel-run "$NVCC" '--generate-code=arch=compute_90,code=[sm_90]' app.cu -o real
