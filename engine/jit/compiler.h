@@ -39,7 +39,7 @@ struct jit_state {
     uint32_t barrier, barrier_threads, spins_left;
     /* The state of turns.c. */
     uint32_t spilled_warps;        /* whose registers are in their spill areas, and not in rows */
-    uint8_t spun_turns[MAX_WARPS]; /* that have ended where they began, in a row */
+    uint8_t spun_turns[MAX_WARPS]; /* ended by polling, while other lanes waited */
     enum safepoint_kind deopt_reason;
     bool was_attached_late;
 

@@ -3,6 +3,7 @@
 #include "engine/jit/compiler_process.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
 #include <string.h>
@@ -29,6 +30,20 @@ __attribute__((constructor)) static void find_own_compiler(void)
 const char *compiler_path(void)
 {
     return options()->compiler ?: own_compiler;
+}
+
+/* If the host has closed its standard streams, a new descriptor takes their place, and what the
+ * host still prints would end up in the code. */
+static int create_file(const char *name)
+{
+    SCOPED_FD lowest = memfd_create(name, MFD_CLOEXEC);
+    return lowest < 0 ? -1 : fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+/* Drops whatever the host wrote to the file before it was moved. */
+static bool make_empty(int file)
+{
+    return ftruncate(file, 0) == 0 && lseek(file, 0, SEEK_SET) == 0;
 }
 
 static bool write_request(int file, const struct compile_request *request,
@@ -67,10 +82,11 @@ static bool explain_failure(const struct compile_request *request, int status, c
 bool compiler_run(const struct compile_request *request, const struct ir_kernel *kernel,
                   struct object_code *object, struct diag *diag)
 {
-    SCOPED_FD input = memfd_create("kernel", MFD_CLOEXEC);
-    SCOPED_FD output = memfd_create("code", MFD_CLOEXEC);
-    SCOPED_FD errors = memfd_create("log", MFD_CLOEXEC);
-    if (input < 0 || output < 0 || errors < 0 || !write_request(input, request, kernel))
+    SCOPED_FD input = create_file("kernel");
+    SCOPED_FD output = create_file("code");
+    SCOPED_FD errors = create_file("log");
+    if (!make_empty(input) || !make_empty(output) || !make_empty(errors) ||
+        !write_request(input, request, kernel))
         return diag_fail(diag, "the compiler could not be started (%m)");
     int status = hidden_child_run(compiler_path(), (int[]){input, output, errors});
     SCOPED_TEXT log = contents_of(errors).bytes;

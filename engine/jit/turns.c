@@ -70,7 +70,6 @@ static enum turn_end stop_at_barrier(struct warp *warp, const struct jit_state *
 static enum turn_end run_turn(struct warp *warp, struct jit_state *jit_state)
 {
     struct thread_block *block = warp->block;
-    uint32_t start = spill_area_of(warp)->safepoint;
     warp->resume = NULL;
     warp->parked_count = 0;
     jit_state->warp.index = warp->index;
@@ -79,18 +78,19 @@ static enum turn_end run_turn(struct warp *warp, struct jit_state *jit_state)
     native_call(block);
     warp->poll_budget = (int32_t)jit_state->spins_left * (FULL_POLL_BUDGET / SPINS_IN_TURN);
 
-    uint32_t end = spill_area_of(warp)->safepoint;
-    uint8_t *spun_turns = &jit_state->spun_turns[warp->index];
-    *spun_turns = end == start ? MIN(*spun_turns + 1, PATIENT_TURNS) : 0;
-    if (end == WARP_FINISHED) {
+    if (spill_area_of(warp)->safepoint == WARP_FINISHED) {
         warp->live = 0;
         return TURN_STOPPED;
     }
     restore_live_lanes(warp);
     enum safepoint_kind kind = safepoint_of(warp)->kind;
-    if (kind == SAFEPOINT_BARRIER)
+    uint8_t *spun_turns = &jit_state->spun_turns[warp->index];
+    if (kind == SAFEPOINT_BARRIER) {
+        *spun_turns = 0;
         return stop_at_barrier(warp, jit_state);
+    }
     restore_paths(warp);
+    *spun_turns = warp->parked_count > 1 ? *spun_turns + (kind == SAFEPOINT_POLLING) : 0;
     block->has_signalled |= kind == SAFEPOINT_SIGNAL;
     if (safepoint_yields(safepoint_of(warp)))
         return TURN_SPUN;
@@ -104,13 +104,12 @@ static enum turn_end try_compiled_turn(struct warp *warp)
     struct jit_state *jit_state = jit_state_of(warp->block);
     bool needs_interpreter = warp->block->hashes_inputs;
     if (jit_state->spilled_warps >> warp->index & 1) {
-        needs_interpreter |= warp->parked_count > 1 &&
-                             safepoint_of(warp)->kind == SAFEPOINT_POLLING &&
-                             jit_state->spun_turns[warp->index] == PATIENT_TURNS;
+        needs_interpreter |= jit_state->spun_turns[warp->index] == PATIENT_TURNS;
         if (needs_interpreter)
             leave(warp, jit_state);
     } else {
         needs_interpreter = needs_interpreter || !enter(warp, jit_state->plan);
+        jit_state->spun_turns[warp->index] = 0;
     }
     return needs_interpreter ? TURN_NOT_TAKEN : run_turn(warp, jit_state);
 }

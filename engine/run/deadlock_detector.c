@@ -37,18 +37,19 @@ static uint64_t hash_state(const struct thread_block *block)
     return hash;
 }
 
-/* The turns' hashes are added, so that it does not matter where in its loop a block starts. */
-static struct spin_sample take_sample(struct thread_block *waiting, turn_taker *take_turns,
+/* The turns' hashes are added, so that it does not matter where in its loop a block starts.
+ * Blocks that finish leave `waiting`. */
+static struct spin_sample take_sample(struct thread_block **waiting, turn_taker *take_turns,
                                       void *worker)
 {
     struct spin_sample sample = {0};
     for (unsigned turn = 0; turn < TURNS; turn++) {
-        for (struct thread_block *block = waiting; block; block = next_listed_block(block)) {
+        for (struct thread_block *block = *waiting; block; block = next_listed_block(block)) {
             block->hashes_inputs = true;
             block->inputs = 0;
         }
-        waiting = take_turns(worker);
-        for (struct thread_block *block = waiting; block; block = next_listed_block(block)) {
+        *waiting = take_turns(worker);
+        for (struct thread_block *block = *waiting; block; block = next_listed_block(block)) {
             block->hashes_inputs = false;
             sample.inputs += block->inputs;
             sample.state += hash_state(block);
@@ -103,8 +104,8 @@ bool deadlock_is_certain(struct deadlock_detector *detector, struct spin_sample 
 
     uint64_t round = detector->round;
     /* Compiled code keeps its registers elsewhere, so a first sample only lets the rows settle. */
-    take_sample(waiting, take_turns, worker);
-    struct spin_sample taken = take_sample(waiting, take_turns, worker);
+    take_sample(&waiting, take_turns, worker);
+    struct spin_sample taken = take_sample(&waiting, take_turns, worker);
     bool is_unchanged = taken.inputs && taken.inputs == sample->inputs, is_final = false;
     uint64_t end = clock_nanoseconds();
     taken.next_time =

@@ -287,6 +287,31 @@ START_TEST(the_host_hears_nothing_of_the_compilers_process)
 }
 END_TEST
 
+static void *keep_printing(void *has_finished)
+{
+    while (!*(atomic_bool *)has_finished)
+        for (int fd = 0; fd <= STDERR_FILENO; fd++)
+            dprintf(fd, "text of the host's");
+    return NULL;
+}
+
+START_TEST(what_a_host_prints_to_closed_streams_stays_out_of_the_code)
+{
+    uint32_t results[THREADS];
+    atomic_bool has_finished = false;
+    pthread_t printer;
+    load("jit", "", "mov.u32 %r0, %i;" STORE_R0);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        close(fd);
+    pthread_create(&printer, NULL, keep_printing, &has_finished);
+    struct kernel_usage usage = run(1, results);
+    has_finished = true;
+    pthread_join(printer, NULL);
+    ck_assert_uint_eq(usage.compiled_blocks, 1);
+    ck_assert_uint_eq(results[THREADS - 1], THREADS - 1);
+}
+END_TEST
+
 START_TEST(a_compiler_that_fails_only_costs_time)
 {
     static const char *const cases[][2] = {
@@ -343,6 +368,7 @@ Suite *test_suite(void)
     tcase_add_test(all, a_kernel_marked_hot_is_compiled_at_its_first_look_up);
     tcase_add_test(all, a_missing_compiler_only_costs_time);
     tcase_add_loop_test(all, the_host_hears_nothing_of_the_compilers_process, 0, 2);
+    tcase_add_test(all, what_a_host_prints_to_closed_streams_stays_out_of_the_code);
     tcase_add_loop_test(all, a_compiler_that_fails_only_costs_time, 0, 4);
     tcase_add_test(all, a_fault_that_does_not_repeat_is_still_reported);
     suite_add_tcase(suite, all);
