@@ -1,4 +1,5 @@
-/* Reads each kernel's register count from the attributes in a cubin's .nv.info section. */
+/* Reads each kernel's register count, and whether it ends at once, from the attributes in a
+ * cubin's .nv.info sections. */
 #include "engine/fatbin/register_counts.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 enum {
     SECTION_INFO = SHT_LOPROC,
     FORMAT_SIZED = 4,
+    ATTRIBUTE_EXITS = 0x1c,
     ATTRIBUTE_REGISTERS = 0x2f,
     MAX_REGISTERS = 255
 };
@@ -40,6 +42,23 @@ static bool find_name(const struct elf_file *file, size_t table, uint32_t index,
     return true;
 }
 
+/* `exits` are the offsets at which the function that the section describes can end. */
+static void note_exits(const struct elf_file *file, size_t index, struct slice exits,
+                       struct register_counts *counts)
+{
+    static const char prefix[] = ".nv.info.";
+    static const uint32_t of_empty_kernel = 16;
+    struct slice names, name;
+    size_t start = section_at(file, index).sh_name + strlen(prefix);
+    if (exits.length != sizeof of_empty_kernel ||
+        memcmp(exits.start, &of_empty_kernel, exits.length) != 0 ||
+        !section_contents(file, file->header.e_shstrndx, &names) || start >= names.length)
+        return;
+    name.length = strnlen(names.start + start, names.length - start);
+    name.start = arena_string(&counts->names, names.start + start, name.length);
+    names_set(&counts->ending_at_once, name, counts);
+}
+
 static void read_attributes(const struct elf_file *file, size_t index,
                             struct register_counts *counts)
 {
@@ -53,6 +72,8 @@ static void read_attributes(const struct elf_file *file, size_t index,
         at += sizeof attribute;
         if (attribute.format != FORMAT_SIZED)
             continue;
+        if (attribute.kind == ATTRIBUTE_EXITS && cut(list, at, attribute.value, &bytes))
+            note_exits(file, index, bytes, counts);
         if (attribute.kind == ATTRIBUTE_REGISTERS && cut(list, at, sizeof count, &bytes)) {
             memcpy(&count, bytes.start, sizeof count);
             if (count.registers <= MAX_REGISTERS &&
@@ -70,13 +91,9 @@ static void read_cubin(struct slice cubin, struct register_counts *counts)
     struct elf_file file;
     if (!open_elf(cubin, &file) || file.header.e_machine != EM_CUDA)
         return;
-    for (size_t i = 0; i < file.header.e_shnum; i++) {
-        Elf64_Shdr section = section_at(&file, i);
-        /* The other sections of this type each describe one function, which they name in
-         * sh_info. */
-        if (section.sh_type == SECTION_INFO && !section.sh_info)
+    for (size_t i = 0; i < file.header.e_shnum; i++)
+        if (section_at(&file, i).sh_type == SECTION_INFO)
             read_attributes(&file, i, counts);
-    }
 }
 
 static void read_fatbin(const struct fatbin *fatbin, unsigned capability,
@@ -121,10 +138,20 @@ void register_counts_read(struct slice code, unsigned capability, struct registe
 void register_counts_free(struct register_counts *counts)
 {
     names_free(&counts->by_kernel);
+    names_free(&counts->ending_at_once);
     arena_free(&counts->names);
 }
 
 unsigned register_count_of(const struct register_counts *counts, const char *kernel)
 {
     return (unsigned)(uintptr_t)names_get(&counts->by_kernel, slice_of(kernel));
+}
+
+/* ptxas records four registers for an empty kernel. From sm_80 on, any store takes more. A kernel
+ * that only traps has four too, but no exit. */
+bool is_recorded_as_empty(const struct register_counts *counts, const char *kernel)
+{
+    enum { EMPTY_KERNEL_REGISTERS = 4 };
+    return counts->arch >= 80 && register_count_of(counts, kernel) == EMPTY_KERNEL_REGISTERS &&
+           names_get(&counts->ending_at_once, slice_of(kernel));
 }

@@ -7,7 +7,7 @@
 
 /* A zeroed structure is empty. */
 struct register_counts {
-    struct names by_kernel;
+    struct names by_kernel, ending_at_once;
     struct arena names;
     bool are_for_device; /* the cubin is the one that the device would run */
     unsigned arch;       /* of that cubin, if it was chosen from a fatbin; else 0 */
@@ -22,3 +22,6 @@ void register_counts_free(struct register_counts *counts);
 
 /* Returns 0 if the kernel's count is not recorded. */
 unsigned register_count_of(const struct register_counts *counts, const char *kernel);
+
+/* Whether the table has for the kernel what it has for one with an empty body. */
+bool is_recorded_as_empty(const struct register_counts *counts, const char *kernel);

@@ -34,10 +34,13 @@ test_kernel_that_is_empty_in_another_gpus_ptx_fails_the_run() {
         ACCEL_ARCH=80 expect_status 99 run_file k.fatbin
         expect_match stderr "kernel k is empty in its PTX, which is for compute_$ptx and not for this sm_80"
     done
-    printf '%s\n' '__device__ int x; extern "C" __global__ void k() {' '#if __CUDA_ARCH__ == 800' \
-        'x = 0;' '#endif' '}' >bare.cu
-    "$NVCC" -fatbin bare.cu -gencode arch=compute_80,code=sm_80 -gencode arch=compute_75,code=compute_75 -o k.fatbin
-    expect_status 99 run_file k.fatbin
+    local body
+    for body in 'x = 0;' '__trap();' 'if (threadIdx.x) __trap();'; do
+        printf '%s\n' '__device__ int x; extern "C" __global__ void k() {' '#if __CUDA_ARCH__ == 800' \
+            "$body" '#endif' '}' >bare.cu
+        "$NVCC" -fatbin bare.cu -gencode arch=compute_80,code=sm_80 -gencode arch=compute_75,code=compute_75 -o k.fatbin
+        expect_status 99 run_file k.fatbin
+    done
 
     # This kernel does nothing on a GPU either.
     build_for_80 k.fatbin -arch=sm_75

@@ -99,13 +99,6 @@ enum status launch_check_and_build(struct device *device, const struct loaded_ke
     return STATUS_OK;
 }
 
-/* ptxas records four registers for an empty kernel. From sm_80 on, any store takes more. */
-static bool is_recorded_as_empty(const struct register_counts *counts, const char *kernel)
-{
-    enum { EMPTY_KERNEL_REGISTERS = 4 };
-    return counts->arch >= 80 && register_count_of(counts, kernel) == EMPTY_KERNEL_REGISTERS;
-}
-
 /* Libraries compile a kernel to an empty body for the GPUs that they would never give it to. If a
  * real GPU of this capability would have run other code than that PTX, the work is lost.
  * Otherwise the kernel is empty on a GPU too, as Thrust's are for trivial constructors. */
