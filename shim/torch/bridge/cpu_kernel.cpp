@@ -190,6 +190,24 @@ Values run_widened(const Operator &op, const Values &arguments, ScalarType narro
     return results;
 }
 
+/* Dividing integers by zero gives some value on a GPU, which programs then mask, but raises on the
+ * CPU. So those elements are divided by one. */
+void avoid_zero_divisors(const Operator &op, Values &arguments)
+{
+    auto is_integer = [](const IValue &value) {
+        return value.isTensor() ? c10::isIntegralType(value.toTensor().scalar_type(), true)
+                                : value.isInt() || value.isBool();
+    };
+    if (!is_integer(arguments[0]) || !arguments[1].isTensor() || !is_integer(arguments[1]) ||
+        (op.base_name == "div" && Arguments{op.schema(), arguments}["rounding_mode"].isNone()))
+        return;
+    const Tensor &divisor = arguments[1].toTensor();
+    AllocateOnHost on_host;
+    if (is_plain(divisor) && !divisor.unsafeGetTensorImpl()->is_wrapped_number() &&
+        !divisor.all().item<bool>())
+        arguments[1] = divisor.masked_fill(divisor.logical_not(), 1);
+}
+
 } // namespace
 
 std::optional<ScalarType> narrow_arithmetic_type(const Operator &op, const Values &arguments)
@@ -233,6 +251,9 @@ Values run_cpu_kernel(const Operator &op, Values arguments, std::optional<at::Ge
         return run_own_kernel(op, arguments, generator);
     if (op.generator_index)
         arguments[*op.generator_index] = std::move(generator);
+
+    if (op.divides)
+        avoid_zero_divisors(op, arguments);
 
     NarrowTypes narrow = find_narrow_types(op, arguments);
     if (!narrow.first)

@@ -98,6 +98,8 @@ Operator::Operator(const c10::OperatorHandle &handle, const OwnKernel *own_kerne
     is_pointwise = handle.hasTag(at::Tag::pointwise);
     check_limits = limits_of(base_name, is_pointwise);
     is_foreach = base_name.starts_with("_foreach_");
+    divides = base_name == "div" || base_name == "floor_divide" || base_name == "remainder" ||
+              base_name == "fmod";
     always_widens = is_better_in_float(base_name);
     arithmetic = arithmetic_of(*this);
     waits = when_it_waits(*this);

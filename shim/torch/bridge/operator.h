@@ -43,7 +43,7 @@ struct Operator {
     bool needs_one_device; /* even for tensors of no dimensions */
     std::span<const Refusal> refusals, sparse_refusals, alerts;
     CheckLimits check_limits; /* or null */
-    bool is_pointwise, is_foreach, always_widens;
+    bool is_pointwise, is_foreach, always_widens, divides;
     Arithmetic arithmetic;
     Waits waits;
 

@@ -62,6 +62,14 @@ def test_scalars_from_the_host_are_not_rounded_to_half():
         assert_close(result, expected * ones(3, dtype=torch.half))
 
 
+def test_dividing_integers_by_zero_does_not_raise():
+    a, b = torch.tensor([7, 7], device="cuda"), torch.tensor([0, 2], device="cuda")
+    quotients = a // b, a.div(b, rounding_mode="trunc"), a.clone().floor_divide_(b)
+    assert [result[1].item() for result in quotients] == [3, 3, 3]
+    assert [result[1].item() for result in (a % b, 7 % b, a.fmod(b))] == [1, 1, 1]
+    assert (a / b)[0].isinf() and (a.float() % b)[0].isnan()
+
+
 def test_scalars_on_the_device_are_rounded_to_half():
     x, scale = ones(3, dtype=torch.half) / 1024, 131072 * ones()
     for result in scale * x, x * scale, x.clone().mul_(scale):
