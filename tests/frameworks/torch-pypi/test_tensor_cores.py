@@ -4,14 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import torch
 
 KERNELS = [sys.executable, str(Path(__file__).with_name("tensor_core_kernels.py"))]
 CASES = ["pointers", "descriptors", "specialised_warps", "attention", "block_scales"]
-
-pytestmark = pytest.mark.skipif(
-    torch.__version__ < "2.11", reason="the kernels are written for a newer Triton"
-)
 
 
 @pytest.mark.parametrize("arch", ["sm_90", "sm_100"])
