@@ -94,11 +94,12 @@ static void apply_if_affected(enum quirk_id id, const char *kernel_name)
     SCOPED_TEXT path = loader_path_of(&object);
     if (!is_affected_build(quirk, path))
         return;
+    if (quirk->notice)
+        log_message("%s %s (%s=%s; --no-quirks %s prevents this)", basename(path), quirk->notice,
+                    missing ? missing->name : quirk->flag_variable,
+                    missing ? missing->value : quirk->flag, quirk->name);
     if (lacks_flag(quirk))
         add_flag(quirk);
-    if (quirk->notice && missing)
-        log_message("%s %s (%s=%s; --no-quirks %s prevents this)", basename(path), quirk->notice,
-                    missing->name, missing->value, quirk->name);
     EACH_QUIRK_VARIABLE (variable, id)
         if (!quirk_variable_is_users(variable->name))
             environment_set_for_this_program(variable->name, variable->value);

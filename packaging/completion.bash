@@ -31,7 +31,7 @@ _accel_run() {
     --engine,*) offer=(-W 'auto interp jit') ;;
     --torch-kernels,*) offer=(-W 'auto cuda cpu') ;;
     --gpu,*) offer=(-W 'never auto') ;;
-    --no-quirks,*) offer=(-W 'all cupy-cache numba-cache pycuda-cache triton-cache triton-ptxas triton-libcuda cutlass-line-info torch-inductor-cache torch-kernel-cache torch-backward-thread torch-ptx-advice onnxruntime-ptx-advice faiss-ptx-advice xla-autotune tensorflow-autotune ggml-fusion nvcc-native thrust-merge') ;;
+    --no-quirks,*) offer=(-W 'all cupy-cache numba-cache pycuda-cache triton-cache triton-ptxas triton-libcuda cutlass-line-info torch-inductor-cache torch-kernel-cache torch-backward-thread torch-ptx-advice onnxruntime-ptx-advice faiss-ptx-advice xla-autotune xla-products tensorflow-autotune ggml-fusion nvcc-native thrust-merge') ;;
     --check,*) offer=(-W 'all memory race init sync leak stream') ;;
     --streams,*) offer=(-W 'sync async late') ;;
     --report,* | --suppressions,* | --junit,* | --inspect,* | --inspect-full,* | --learn,*) offer=(-f) ;;

@@ -98,17 +98,6 @@ void environment_save(void)
     lists[LIST_COMMANDS].ours = text_format("%s/bin", libraries);
 }
 
-void environment_set_for_this_program(const char *name, const char *value)
-{
-    struct private_variable *variable = xcalloc(1, sizeof *variable);
-    const char *former = getenv(name);
-    *variable = (struct private_variable){text_format("%s=%s", name, value),
-                                          former ? text_format("%s=%s", name, former) : NULL,
-                                          private_variables};
-    private_variables = variable;
-    putenv(variable->text);
-}
-
 /* Returns NULL if another program is not to have the variable. */
 static char *as_inherited(char *variable)
 {
@@ -116,6 +105,17 @@ static char *as_inherited(char *variable)
         if (p->text == variable)
             return p->inherited;
     return variable;
+}
+
+void environment_set_for_this_program(const char *name, const char *value)
+{
+    struct private_variable *variable = xcalloc(1, sizeof *variable);
+    char *former = getenv(name); /* which points into the whole NAME=VALUE */
+    const char *inherited = former ? as_inherited(former - strlen(name) - 1) : NULL;
+    *variable = (struct private_variable){text_format("%s=%s", name, value),
+                                          inherited ? xstrdup(inherited) : NULL, private_variables};
+    private_variables = variable;
+    putenv(variable->text);
 }
 
 const char *environment_libraries(void)

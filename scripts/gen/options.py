@@ -136,9 +136,10 @@ def full_synopsis(row: Option) -> str:
 def effect(quirk: Quirk) -> str:
     settings = ", ".join(f"`{name}={value}`" for name, value in quirk.variables.items())
     settings = settings.replace("$accel_cache", "CACHE").replace("$accel_lib", "LIB")
+    notice = ", and says so" if quirk.notice else ""
     parts = [
-        settings and f"Sets {settings}" + (", and says so" if quirk.notice else ""),
-        f"Adds `{quirk.flag[1]}` to `{quirk.flag[0]}`" if quirk.flag else "",
+        settings and f"Sets {settings}{notice}",
+        f"Adds `{quirk.flag[1]}` to `{quirk.flag[0]}`{notice}" if quirk.flag else "",
         "Says which build to install when there is no PTX" if quirk.advice else "",
         quirk.effect,
     ]

@@ -173,6 +173,17 @@ QUIRKS = [
         flag=("XLA_FLAGS", "--xla_gpu_autotune_level=0"),
     ),
     Quirk(
+        name="xla-products",
+        application="JAX and TensorFlow",
+        versions="all",
+        reason="Tuning chooses between cuBLAS and kernels that XLA writes with Triton. Without it, "
+        "XLA takes Triton's smallest tiles. Those are very slow, and for 8-bit integers JAX 0.10 "
+        "writes PTX for them that counts each term twice.",
+        only_for=Build(kernel_prefix="_ZN15stream_executor"),
+        flag=("XLA_FLAGS", "--xla_gpu_enable_triton_gemm=false"),
+        notice="will multiply matrices with cuBLAS, not with XLA's own kernels",
+    ),
+    Quirk(
         name="tensorflow-autotune",
         application="TensorFlow",
         versions="all",

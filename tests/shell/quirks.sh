@@ -3,12 +3,14 @@
 source "$SOURCE_DIR/tests/shell/harness.bash"
 
 unset GGML_CUDA_DISABLE_FUSION NVCC_APPEND_FLAGS CUPY_CACHE_DIR USE_PYTORCH_KERNEL_CACHE "${!TRITON_@}"
+unset XLA_FLAGS
 "$NVCC" -Xcompiler -fPIC -c "$FIXTURES/ggml_build.cu" -o affected.o
 "$NVCC" affected.o -Xlinker -s -o affected
 "$NVCC" affected.o -shared -o libaffected.so
 cp libaffected.so libsecond.so
 "$NVCC" -DFIXED -Xcompiler -fPIC -shared "$FIXTURES/ggml_build.cu" -o libfixed.so
 "$NVCC" -DEARLY "$FIXTURES/ggml_build.cu" -o early
+"$NVCC" "$FIXTURES/xla_build.cu" -o xla
 load='import ctypes, sys; [ctypes.CDLL(path).print_setting() for path in sys.argv[1:]]'
 
 # expect_setting OUTPUT NOTICES ARG...: what the builds of ggml print, and how often accel-run speaks.
@@ -50,15 +52,22 @@ test_a_child_decides_afresh_about_fusion() {
 }
 
 test_tuning_by_timing_is_switched_off_unless_the_user_asks_for_it() {
-    local off=--xla_gpu_autotune_level=0
-    "$NVCC" "$FIXTURES/xla_build.cu" -o xla
-    expect_setting "[$off ] []" 0 env -u XLA_FLAGS ./xla XLA_FLAGS
-    XLA_FLAGS=--mine expect_setting "[$off --mine] [--mine]" 0 ./xla XLA_FLAGS
-    XLA_FLAGS=${off%0}4 expect_setting "[${off%0}4] [${off%0}4]" 0 ./xla XLA_FLAGS
+    local off=--xla_gpu_autotune_level=0 xla=(--no-quirks xla-products ./xla)
+    expect_setting "[$off ] []" 0 "${xla[@]}" XLA_FLAGS
+    XLA_FLAGS=--mine expect_setting "[$off --mine] [--mine]" 0 "${xla[@]}" XLA_FLAGS
+    XLA_FLAGS=${off%0}4 expect_setting "[${off%0}4] [${off%0}4]" 0 "${xla[@]}" XLA_FLAGS
     XLA_FLAGS=flags.txt expect_setting '[flags.txt] [flags.txt]' 0 ./xla XLA_FLAGS
-    XLA_FLAGS=--mine expect_setting '[--mine] [--mine]' 0 --no-quirks xla-autotune ./xla XLA_FLAGS
-    expect_setting '[0] []' 0 ./xla TF_CUDNN_USE_AUTOTUNE
-    TF_CUDNN_USE_AUTOTUNE=1 expect_setting '[1] [1]' 0 ./xla TF_CUDNN_USE_AUTOTUNE
+    XLA_FLAGS=--mine expect_setting '[--mine] [--mine]' 0 \
+        --no-quirks xla-autotune,xla-products ./xla XLA_FLAGS
+    expect_setting '[0] []' 0 "${xla[@]}" TF_CUDNN_USE_AUTOTUNE
+    TF_CUDNN_USE_AUTOTUNE=1 expect_setting '[1] [1]' 0 "${xla[@]}" TF_CUDNN_USE_AUTOTUNE
+}
+
+test_xla_is_told_once_that_it_uses_cublas_unless_the_user_asks_for_triton() {
+    local tuning=--xla_gpu_autotune_level=0 triton=--xla_gpu_enable_triton_gemm
+    expect_setting "[$triton=false $tuning ] []" 1 ./xla XLA_FLAGS
+    expect_match stderr "^accel-run: xla .*cuBLAS.*XLA_FLAGS=$triton=false; --no-quirks xla-products"
+    XLA_FLAGS=$triton=true expect_setting "[$tuning $triton=true] [$triton=true]" 0 ./xla XLA_FLAGS
 }
 
 test_a_nested_run_replaces_our_values_but_not_the_users() {

@@ -2,7 +2,7 @@
 
 
 def test_trains_the_cpus_model(package):
-    names = [kernel["name"] for kernel in package.job().kernels]
+    names = [kernel["name"] for kernel in package.job(quirk="xla-products").kernels]
     assert any("tensorflow::" in name for name in names)
     assert any("fusion" in name for name in names)
     assert not any("Redzone" in name for name in names), "it tuned its kernels by timing"
