@@ -24,6 +24,7 @@ base_lib = static_library(
   'run/suppressions.c',
   'run/verdict.c',
   'text.c',
+  'threads/affinity.c',
   'threads/backtrace.c',
   'threads/cpus.c',
   'threads/deadline.c',

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/run/options.h"
 #include "base/run/run_record.h"
+#include "base/threads/affinity.h"
 #include "base/threads/loader_lock.h"
 #include "interpose/detect/search_paths.h"
 #include "interpose/patch_table.h"
@@ -99,6 +100,7 @@ static void update(UNUSED void *context)
     }
     started = true;
     start_diverted_profiler();
+    starting_affinity = affinity_of_thread();
     libc_next_look_up();
     environment_save();
     exit_install_handlers();

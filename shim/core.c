@@ -151,6 +151,7 @@ const struct core accel_core = {
     .runtime_face = runtime_face,
     .library_face = library_face,
     .rtc_hooks = rtc_hooks,
+    .starting_affinity = &starting_affinity,
     .suspend = suspend,
     .resume = resume,
     .device_count = count_devices,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/diag.h"
+#include "base/threads/affinity.h"
 #include "shim/face/face.h"
 #include "shim/nvrtc_wrappers.h"
 #include "shim/report/termination.h"
@@ -24,6 +25,8 @@ struct core {
     /* The face for one of the other libraries, or NULL. */
     const struct face *(*library_face)(const char *soname);
     const struct rtc_hook *rtc_hooks;
+    /* For libaccel to fill in, since the core may be loaded by a thread that is already pinned. */
+    struct affinity *starting_affinity;
 
     /* Prepares for unpatching. It fails while the program holds memory or streams. Once it has
      * succeeded, the program can acquire none until `resume` is called. */

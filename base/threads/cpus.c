@@ -1,13 +1,14 @@
-/* Chooses the SIMD set, and reads the affinity mask and the CPU quotas of cgroups (v1 and v2). */
+/* Chooses the SIMD set, and counts CPUs by the affinity mask and the quotas of cgroups (v1 and v2).
+ */
 #include "base/threads/cpus.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "arch/cpu.h"
+#include "base/threads/affinity.h"
 
 enum simd usable_simd(void)
 {
@@ -80,8 +81,7 @@ unsigned cgroup_cpu_quota(const char *membership, const char *mount)
 
 unsigned usable_cpus(void)
 {
-    cpu_set_t masks[8]; /* each mask holds 1,024 CPUs */
-    int allowed =
-        sched_getaffinity(0, sizeof masks, masks) == 0 ? CPU_COUNT_S(sizeof masks, masks) : 1;
-    return tighter((unsigned)allowed, cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+    struct affinity own = affinity_of_thread();
+    unsigned allowed = MAX(affinity_count(&starting_affinity), affinity_count(&own));
+    return tighter(allowed ?: 1, cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
 }

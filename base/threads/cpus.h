@@ -6,7 +6,7 @@
 /* The widest SIMD instruction set that the host has and ACCEL_SIMD allows. */
 enum simd usable_simd(void);
 
-/* How many threads can really run at once: the affinity mask, cut to the cgroups' quota. */
+/* How many threads can really run at once: the starting affinity, cut to the cgroups' quota. */
 unsigned usable_cpus(void);
 
 /* The tightest quota of the cgroups in `membership`, a file like /proc/self/cgroup, and their

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/run/options.h"
+#include "base/threads/affinity.h"
 #include "base/threads/cpus.h"
 #include "base/threads/lock.h"
 
@@ -97,7 +98,9 @@ bool start_quiet_thread(void *(*run)(void *), void *argument, const char *name)
 
     pthread_t thread;
     pthread_sigmask(SIG_SETMASK, &all, &callers);
+    struct affinity pinned = affinity_unpin();
     bool started = pthread_create(&thread, &attributes, run, argument) == 0;
+    affinity_restore(&pinned);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     pthread_attr_destroy(&attributes);
     if (started) {

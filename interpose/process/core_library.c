@@ -19,7 +19,10 @@ const struct core *core_library_load(void)
         tried = true;
         SCOPED_TEXT path = path_beside_us(CORE_LIBRARY);
         void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-        core = library ? dlsym(library, "accel_core") : NULL;
+        const struct core *loaded = library ? dlsym(library, "accel_core") : NULL;
+        if (loaded)
+            *loaded->starting_affinity = starting_affinity;
+        core = loaded;
         if (!core)
             log_message("the installation is incomplete: %s", dlerror());
         else if (options()->stats || options()->report || options()->junit)

@@ -86,8 +86,8 @@ RUNNING = [
         value="N",
         maximum=1024,
         help="threads that run kernels",
-        description="The number of threads that run kernels. A core is usable if the affinity mask "
-        "and the cgroup quota allow it.",
+        description="The number of threads that run kernels. A core is usable if the cgroup quota "
+        "and the affinity mask with which the process started allow it.",
         default="one for each usable core",
     ),
     Option(

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/threads/affinity.h"
 #include "tests/unit/scratch.h"
 
 static void write_file(const char *name, const char *text)
@@ -72,12 +73,16 @@ START_TEST(the_tightest_quota_counts)
 }
 END_TEST
 
-START_TEST(the_affinity_mask_counts)
+START_TEST(the_starting_affinity_counts)
 {
+    unsigned all = usable_cpus();
+    starting_affinity = affinity_of_thread();
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    ck_assert_uint_eq(usable_cpus(), all);
+    starting_affinity = affinity_of_thread();
     ck_assert_uint_eq(usable_cpus(), 1);
 }
 END_TEST
@@ -87,7 +92,7 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("cpus");
     tcase_add_checked_fixture(tests, make_root, remove_root);
     tcase_add_loop_test(tests, the_tightest_quota_counts, 0, COUNT_OF(layouts));
-    tcase_add_test(tests, the_affinity_mask_counts);
+    tcase_add_test(tests, the_starting_affinity_counts);
 
     Suite *suite = suite_create("cpus");
     suite_add_tcase(suite, tests);

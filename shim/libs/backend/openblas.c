@@ -16,6 +16,7 @@
 #include "arch/host.h"
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/threads/affinity.h"
 #include "base/threads/cpus.h"
 #include "base/threads/lock.h"
 #include "base/threads/thread_pool.h"
@@ -185,7 +186,9 @@ static void count_threaded_callers(int change)
     threaded_callers += change;
     pthread_sigmask(SIG_SETMASK, &all, &callers); /* OpenBLAS's new threads inherit this mask */
     thread_count = thread_count ?: count_startable_threads();
+    struct affinity pinned = change > 0 ? affinity_unpin() : (struct affinity){0};
     set_thread_count(threaded_callers ? thread_count : 1);
+    affinity_restore(&pinned);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     mutex_unlock(&lock);
 }
