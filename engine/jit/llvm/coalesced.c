@@ -148,12 +148,58 @@ static void store_to_one_address(const struct jit_access *a, LLVMValueRef addres
     }
 }
 
+/* Only one host thread uses a window, so it may write back the bytes that no lane stores. A segment
+ * that lies in one page with an active lane's address cannot fault by that. */
+static void store_by_blending(const struct jit_access *a, const struct piece *piece,
+                              LLVMValueRef start, LLVMValueRef segment)
+{
+    enum { SMALLEST_PAGE = 4096 };
+    struct emitter *e = a->e;
+    LLVMTypeRef type = LLVMTypeOf(segment);
+    LLVMValueRef in_page = LLVMBuildAnd(e->b, LLVMBuildPtrToInt(e->b, start, e->i32, ""),
+                                        word(e, SMALLEST_PAGE - 1), "");
+    LLVMValueRef may_fault = LLVMBuildICmp(e->b, LLVMIntUGT, in_page,
+                                           word(e, SMALLEST_PAGE - piece->length * a->size), "");
+    if (a->piece_lanes < WARP_SIZE) {
+        LLVMValueRef is_used = any_active(e, piece->first_lane, a->piece_lanes);
+        may_fault = LLVMBuildAnd(e->b, may_fault, is_used, "");
+        start = LLVMBuildSelect(e->b, is_used, start, workspace_row(e, 0), "");
+    }
+    LLVMBasicBlockRef masked = new_block(e), done = new_block(e);
+    branch_rarely(e, may_fault, masked);
+    LLVMValueRef old = load_at(e, type, start, 0);
+    LLVMSetVolatile(old, true); /* or LLVM could turn the blend back into a masked store */
+    store_at(e, LLVMBuildSelect(e->b, segment_mask(a, piece), segment, old, ""), start, 0);
+    LLVMBuildBr(e->b, done);
+    LLVMPositionBuilderAtEnd(e->b, masked);
+    masked_access(e, type, start, segment_mask(a, piece), segment);
+    LLVMBuildBr(e->b, done);
+    LLVMPositionBuilderAtEnd(e->b, done);
+}
+
+static void store_each_lane(const struct jit_access *a, const struct piece *piece,
+                            LLVMValueRef start, LLVMValueRef values)
+{
+    struct emitter *e = a->e;
+    for (unsigned lane = 0; lane < a->piece_lanes; lane++)
+        store_at(e, LLVMBuildExtractElement(e->b, values, word(e, piece->first_lane + lane), ""),
+                 start, (int64_t)operand_address(a, piece, lane, 0) * a->size);
+}
+
+/* Without mask registers, a masked store is slow microcode on many processors. */
 static void store_piece(const struct jit_access *a, const struct piece *piece, LLVMValueRef start)
 {
     struct emitter *e = a->e;
     LLVMValueRef elements[4];
     for (unsigned i = 0; i < a->count; i++)
         elements[i] = access_stored_element(a, i);
+    bool has_gaps = piece->length > a->piece_lanes * a->count,
+         avoids_mask = !e->target->has_mask_registers && (has_gaps || !all_active(e)),
+         is_in_window = a->insn->access.space != SPACE_GLOBAL;
+    if (avoids_mask && !is_in_window && all_active(e) && a->count == 1) {
+        store_each_lane(a, piece, start, elements[0]);
+        return;
+    }
     unsigned picks[MAX_SEGMENT];
     for (unsigned place = 0; place < piece->length; place++) {
         unsigned lane = piece->lane_at[place];
@@ -163,7 +209,10 @@ static void store_piece(const struct jit_access *a, const struct piece *piece, L
     }
     LLVMValueRef segment =
         shuffle(e, join_lanes(e, elements, a->count), NULL, picks, piece->length);
-    masked_access(e, LLVMTypeOf(segment), start, segment_mask(a, piece), segment);
+    if (avoids_mask && is_in_window)
+        store_by_blending(a, piece, start, segment);
+    else
+        masked_access(e, LLVMTypeOf(segment), start, segment_mask(a, piece), segment);
 }
 
 static void move_pieces(const struct jit_access *a, const struct piece *pieces)

@@ -208,6 +208,17 @@ static void leave_early(struct emitter *e, ir_value predicate, bool value, LLVMB
     LLVMPositionBuilderAtEnd(e->b, unsure);
 }
 
+/* In most rounds of a loop no lane leaves. Giving those rounds a back edge of their own makes an
+ * inner loop in which the mask is constant, so that no round waits for it to be unpacked again. */
+static void repeat_with_same_lanes(struct emitter *e, LLVMValueRef staying)
+{
+    LLVMBasicBlockRef some_leave = new_block(e);
+    LLVMValueRef leaving = LLVMBuildAnd(e->b, LLVMBuildNot(e->b, staying, ""), e->mask, "");
+    branch_rarely(e, is_nonzero(e, leaving), some_leave);
+    send_and_jump(e, e->block, e->mask);
+    LLVMPositionBuilderAtEnd(e->b, some_leave);
+}
+
 static void emit_branch(struct emitter *e, const struct ir_insn *branch)
 {
     uint32_t next[] = {plan_successor(e->plan, e->block, 0), plan_successor(e->plan, e->block, 1)};
@@ -223,6 +234,8 @@ static void emit_branch(struct emitter *e, const struct ir_insn *branch)
         leave_early(e, branch->src[0], first, none);
         LLVMValueRef truth = read_vector(e, branch->src[0]);
         truth = lanes_to_mask(e, first ? LLVMBuildNot(e->b, truth, "") : truth);
+        if (next[first] == e->block && !e->target->has_mask_registers)
+            repeat_with_same_lanes(e, truth);
         lanes = LLVMBuildAnd(e->b, truth, e->mask, "");
         condition = is_nonzero(e, lanes);
     } else {

@@ -337,6 +337,59 @@ TEST(indices_from_memory_are_followed_only_by_active_lanes)
     EXPECT_EACH(i, 100, found[i], indices[i] < 0 ? 0 : look_up(table, indices[i]));
 }
 
+/* Block by block, a warp's stores move from before the array to beyond it, and so across the ends
+ * of pages. Its rows are `pitch` apart. */
+constexpr int CELLS = 1100, SWEEP_BLOCKS = 110;
+
+HOST_DEVICE int cell_of(int block, int x, int y, int stride, int pitch)
+{
+    return block * 13 - 200 + y * pitch + x * stride;
+}
+
+template <int stride>
+__global__ void store_with_stride(int *direct, int *from_shared, unsigned lanes, int pitch)
+{
+    __shared__ int cells[CELLS];
+    int lane = threadIdx.y * blockDim.x + threadIdx.x;
+    int cell = cell_of(blockIdx.x, threadIdx.x, threadIdx.y, stride, pitch);
+    for (int i = lane; i < CELLS; i += 32)
+        cells[i] = -1;
+    __syncthreads();
+    if (lanes >> lane & 1 && cell >= 0 && cell < CELLS)
+        cells[cell] = direct[blockIdx.x * CELLS + cell] = lane;
+    __syncthreads();
+    for (int i = lane; i < CELLS; i += 32)
+        from_shared[blockIdx.x * CELLS + i] = cells[i];
+}
+
+template <int stride> void expect_only_own_cells_to_change(int width, unsigned lanes)
+{
+    const int count = SWEEP_BLOCKS * CELLS, pitch = 41;
+    Managed<int> direct(count), from_shared(count), expected(count);
+    for (int i = 0; i < count; i++)
+        direct[i] = expected[i] = -1;
+    for (int block = 0; block < SWEEP_BLOCKS; block++)
+        for (int lane = 0; lane < 32; lane++) {
+            int cell = cell_of(block, lane % width, lane / width, stride, pitch);
+            if (lanes >> lane & 1 && cell >= 0 && cell < CELLS)
+                expected[block * CELLS + cell] = lane;
+        }
+    store_with_stride<stride>
+        <<<SWEEP_BLOCKS, dim3(width, 32 / width)>>>(direct, from_shared, lanes, pitch);
+    FINISH();
+    EXPECT_EACH(i, count, direct[i], expected[i]);
+    EXPECT_EACH(i, count, from_shared[i], expected[i]);
+}
+
+TEST(stores_leave_gaps_and_inactive_lanes_alone)
+{
+    for (unsigned lanes : {ALL_LANES, 0x00ff5a01U, 0x80000000U})
+        for (int width : {32, 8}) {
+            expect_only_own_cells_to_change<1>(width, lanes);
+            expect_only_own_cells_to_change<3>(width, lanes);
+        }
+}
+
 __device__ uint32_t *heap_blocks[64];
 
 __device__ uint32_t allocate_block(uint32_t i)
