@@ -238,6 +238,20 @@ INLINED uint32_t load_runs(struct access_kind kind, const struct half_warp *h, u
     return lanes;
 }
 
+/* Translates a full warp's global addresses with one test, since none of their distances from the
+ * start is greater than the OR of them all. False if that test fails, or a lane is misaligned. */
+INLINED bool translate_all(struct access_kind kind, const struct half_warp *low, char **places)
+{
+    const uint64_t *addresses = low->addresses, base = (uintptr_t)low->base;
+    uint64_t all_bits = 0;
+    EACH_LANE (i) {
+        all_bits |= addresses[i] + (base - low->translation.start);
+        places[i] = (char *)((addresses[i] + base) | low->translation.inside);
+    }
+    return all_bits < low->translation.span &&
+           (all_bits | low->translation.start) % ((size_t)kind.size * kind.count) == 0;
+}
+
 /* For addresses that follow no pattern. Each lane's elements are moved whole, to or from a
  * buffer in which they are consecutive. A load sets the inactive lanes too. */
 INLINED bool move_through_buffer(struct access_kind kind, struct half_warp low,
@@ -246,13 +260,15 @@ INLINED bool move_through_buffer(struct access_kind kind, struct half_warp low,
     const size_t bytes = (size_t)kind.size * kind.count;
     static const _Alignas(32) char nothing[32];
     _Alignas(64) char buffer[WARP_SIZE * sizeof nothing], *places[WARP_SIZE];
-    uintptr_t all_bits = 0;
-    EACH_LANE (i) {
-        places[i] = lanes & lane_bits[i] ? address_at(kind, &low, i) : (char *)nothing;
-        all_bits |= (uintptr_t)places[i];
+    if (kind.in_window || lanes != ALL_LANES || !translate_all(kind, &low, places)) {
+        uintptr_t all_bits = 0;
+        EACH_LANE (i) {
+            places[i] = lanes & lane_bits[i] ? address_at(kind, &low, i) : (char *)nothing;
+            all_bits |= (uintptr_t)places[i];
+        }
+        if (all_bits % bytes)
+            return false;
     }
-    if (all_bits % bytes)
-        return false;
     if (!kind.stores)
         _Pragma("GCC unroll 8") for (size_t i = 0; i < WARP_SIZE; i++)
             memcpy(buffer + i * bytes, places[i], bytes);
