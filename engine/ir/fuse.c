@@ -34,12 +34,12 @@ static ir_value emit_sum(struct ir_builder *b, const struct ir_usage *usage,
         ir_value x = product->src[1 + 2 * fusible.element],
                  y = product->src[2 + 2 * fusible.element];
         ir_value other = terms[!term];
-        if (!fusible.is_half)
+        if (!fusible.half_fma)
             return EMIT(b, !fusible.subtracts ? OP_FMA : term ? OP_FNMA : OP_FMS, x, y, other);
         ir_value *subtracted = term ? &x : &other;
         if (fusible.subtracts)
             *subtracted = EMIT(b, OP_FNEG, *subtracted);
-        return EMIT(b, OP_FMA_ODD, x, y, other);
+        return EMIT(b, fusible.half_fma, x, y, other);
     }
     return EMIT(b, fusible.subtracts ? OP_FSUB : OP_FADD, terms[0], terms[1]);
 }

@@ -142,7 +142,7 @@ union ir_fusible {
         uint16_t format; /* PTX's type, and whether subnormals are flushed */
         uint8_t element;
         bool subtracts;
-        bool is_half; /* the sum will be rounded again, to 16 bits */
+        uint8_t half_fma; /* the operation to use if the sum will be rounded to 16 bits, or 0 */
     };
 };
 

@@ -174,6 +174,15 @@ static inline F32 fma_to_odd(F32 a, F32 b, F32 c)
     return AS(F32, truncated | ((outwards < 0) | (outwards > 0)));
 }
 
+/* A product of halves is exact in a single, and so is the error of adding a half to it. */
+static inline F32 fma_of_halves_to_odd(F32 a, F32 b, F32 c)
+{
+    F32 product = a * b, sum = product + c, c_part = sum - product;
+    F32 error = (product - (sum - c_part)) + (c - c_part); /* NaN for an infinite sum */
+    F32 outwards = AS(F32, AS(U32, error) ^ (AS(U32, sum) & 1U << 31));
+    return AS(F32, (AS(U32, sum) - (outwards < 0)) | ((outwards < 0) | (outwards > 0)));
+}
+
 static inline F32 f32_from_f16(U32 half)
 {
     U32 magnitude = (half & 0x7fff) << 13;

@@ -407,6 +407,23 @@ static LLVMValueRef narrow_to_16(const struct operation *o, bool is_bfloat)
     return resized(o, bits, 32, false);
 }
 
+/* What rounding left out of `sum`, which is x + y. */
+static LLVMValueRef error_of_sum(LLVMBuilderRef b, LLVMValueRef sum, LLVMValueRef x, LLVMValueRef y)
+{
+    LLVMValueRef y_part = LLVMBuildFSub(b, sum, x, "");
+    LLVMValueRef x_error = LLVMBuildFSub(b, x, LLVMBuildFSub(b, sum, y_part, ""), "");
+    return LLVMBuildFAdd(b, x_error, LLVMBuildFSub(b, y, y_part, ""), "");
+}
+
+/* `outwards` is positive if the exact value lies further from zero than the single. */
+static LLVMValueRef to_odd(const struct operation *o, LLVMValueRef single, LLVMValueRef outwards)
+{
+    LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(outwards));
+    LLVMValueRef overshot = resized(o, compare(o, LLVMRealOLT, outwards, zero), 32, false);
+    LLVMValueRef inexact = resized(o, compare(o, LLVMRealONE, outwards, zero), 32, false);
+    return LLVMBuildOr(o->b, LLVMBuildSub(o->b, as_bits(o, single, 32), overshot, ""), inexact, "");
+}
+
 /* The same computation as fma_to_odd() in ir/semantics.h. */
 static LLVMValueRef fma_rounded_to_odd(const struct operation *o)
 {
@@ -415,17 +432,24 @@ static LLVMValueRef fma_rounded_to_odd(const struct operation *o)
     LLVMValueRef x = LLVMBuildFPExt(b, o->x, doubles, ""), y = LLVMBuildFPExt(b, o->y, doubles, ""),
                  z = LLVMBuildFPExt(b, o->z, doubles, ""), zero = LLVMConstNull(doubles);
     LLVMValueRef product = LLVMBuildFMul(b, x, y, ""), sum = LLVMBuildFAdd(b, product, z, "");
-    LLVMValueRef z_part = LLVMBuildFSub(b, sum, product, "");
-    LLVMValueRef product_error = LLVMBuildFSub(b, product, LLVMBuildFSub(b, sum, z_part, ""), "");
-    LLVMValueRef sum_error = LLVMBuildFAdd(b, product_error, LLVMBuildFSub(b, z, z_part, ""), "");
     LLVMValueRef rounded = LLVMBuildFPTrunc(b, sum, floats(o, 32), "");
-    LLVMValueRef error = LLVMBuildFAdd(
-        b, LLVMBuildFSub(b, sum, LLVMBuildFPExt(b, rounded, doubles, ""), ""), sum_error, "");
-    LLVMValueRef outwards =
-        choose(o, compare(o, LLVMRealOLT, sum, zero), LLVMBuildFNeg(b, error, ""), error);
-    LLVMValueRef overshot = resized(o, compare(o, LLVMRealOLT, outwards, zero), 32, false);
-    LLVMValueRef inexact = resized(o, compare(o, LLVMRealONE, outwards, zero), 32, false);
-    return LLVMBuildOr(b, LLVMBuildSub(b, as_bits(o, rounded, 32), overshot, ""), inexact, "");
+    LLVMValueRef error =
+        LLVMBuildFAdd(b, LLVMBuildFSub(b, sum, LLVMBuildFPExt(b, rounded, doubles, ""), ""),
+                      error_of_sum(b, sum, product, z), "");
+    return to_odd(
+        o, rounded,
+        choose(o, compare(o, LLVMRealOLT, sum, zero), LLVMBuildFNeg(b, error, ""), error));
+}
+
+/* The same computation as fma_of_halves_to_odd() in ir/semantics.h. */
+static LLVMValueRef fma_of_halves(const struct operation *o)
+{
+    LLVMBuilderRef b = o->b;
+    LLVMValueRef product = LLVMBuildFMul(b, o->x, o->y, ""),
+                 sum = LLVMBuildFAdd(b, product, o->z, ""),
+                 error = as_bits(o, error_of_sum(b, sum, product, o->z), 32),
+                 sign = LLVMBuildAnd(b, as_bits(o, sum, 32), like(error, 1U << 31), "");
+    return to_odd(o, sum, as_float(o, LLVMBuildXor(b, error, sign, ""), 32));
 }
 
 static LLVMValueRef float_op(const struct operation *o)
@@ -438,6 +462,7 @@ static LLVMValueRef float_op(const struct operation *o)
     case OP_FMS: return INTRINSIC(o, "fma", o->x, o->y, LLVMBuildFNeg(b, o->z, ""));
     case OP_FNMA: return INTRINSIC(o, "fma", LLVMBuildFNeg(b, o->x, ""), o->y, o->z);
     case OP_FMA_ODD: return fma_rounded_to_odd(o);
+    case OP_FMA_ODD_F16: return fma_of_halves(o);
     case OP_FMIN:
     case OP_FMAX: return extreme(o, op == OP_FMAX);
     case OP_FCLAMP:

@@ -14,6 +14,11 @@ static bool is_half(const struct statement *s)
     return type_bits(type_element(s->type)) == 16;
 }
 
+static enum ir_op half_fma(const struct statement *s)
+{
+    return type_element(s->type) == TYPE_F16 ? OP_FMA_ODD_F16 : OP_FMA_ODD;
+}
+
 static bool flushes(struct statement *s)
 {
     return s->type != TYPE_F64 && take(s, "ftz");
@@ -77,13 +82,14 @@ static ir_value is_out_of_bounds(struct statement *s, unsigned index)
 static ir_value arithmetic(struct statement *s, const ir_value *x)
 {
     struct ir_builder *b = s->b;
-    enum ir_op op = s->mnemonic->op == OP_FMA && is_half(s) ? OP_FMA_ODD : s->mnemonic->op;
+    bool is_half_fma = s->mnemonic->op == OP_FMA && is_half(s);
+    enum ir_op op = is_half_fma ? half_fma(s) : s->mnemonic->op;
     ir_value value = ir_rounded(b, take_rounding(s), EMIT(b, op, x[0], x[1], x[2]));
-    for (unsigned i = 1; i <= 2 && op == OP_FMA_ODD && take(s, "oob"); i++)
+    for (unsigned i = 1; i <= 2 && is_half_fma && take(s, "oob"); i++)
         value = ir_select(b, is_out_of_bounds(s, i), ir_float_like(b, value, 0), value);
     if (saturates(s))
         return EMIT(b, OP_FSAT, value);
-    return op == OP_FMA_ODD && take(s, "relu") ? float_relu(b, value) : value;
+    return is_half_fma && take(s, "relu") ? float_relu(b, value) : value;
 }
 
 static ir_value reciprocal_of(struct ir_builder *b, ir_value x)
@@ -214,7 +220,7 @@ static union ir_fusible fusible(struct statement *s, unsigned element)
     fusible.format = (uint16_t)(2 * s->type + flushes(s));
     fusible.element = (uint8_t)element;
     fusible.subtracts = s->mnemonic->op == OP_FSUB;
-    fusible.is_half = is_half(s);
+    fusible.half_fma = is_half(s) ? half_fma(s) : 0;
     return fusible;
 }
 
