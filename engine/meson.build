@@ -38,6 +38,7 @@ ir_lib = static_library(
   'ir/evaluate.c',
   'ir/flushes.c',
   'ir/fuse.c',
+  'ir/inductions.c',
   'ir/inline.c',
   'ir/ir.c',
   'ir/minifloat.c',

@@ -29,6 +29,10 @@ void ir_remove_flushes(struct ir_function *fn);
 
 void ir_remove_dead_code(struct ir_function *fn);
 
+/* Gives each innermost loop its own copies of the induction variables that outlive it. Needs
+ * ordered blocks. */
+void ir_copy_inductions(struct ir_function *fn);
+
 /* Makes singles' NaNs canonical wherever their bits could be seen. */
 void ir_canonicalise_nans(struct ir_function *fn);
 

@@ -95,7 +95,9 @@ static const struct pass finishing[] = {
     {"tidy_blocks", ir_tidy_blocks, 0},
     {"order_blocks", ir_order_blocks, 0},
     {"canonicalise_nans", ir_canonicalise_nans, 0},
+    {"copy_inductions", ir_copy_inductions, PASS_SIMPLIFY},
     {"split_registers", ir_split_registers, 0},
+    {"remove_dead_code", ir_remove_dead_code, PASS_DEAD_CODE},
     {0},
 };
 

@@ -205,6 +205,14 @@ static struct affine_form bitwise(const struct ir_insn *insn, const struct affin
     return result;
 }
 
+/* Dividing a signed index by a power of two begins by taking its sign, and keeps its pattern only
+ * if that is zero. */
+static bool is_sign_of_index(const struct ir_insn *insn, const struct affine_form *sources)
+{
+    return !insn->wide && is_one_constant(&sources[1]) && sources[1].offsets[0] == 31 &&
+           offset_bits(&sources[0]) > 0;
+}
+
 /* Whether all lanes are on the same side of `bound`, as the lanes of %tid.x are of 64. */
 static bool falls_between_warps(const struct affine_form *lanes, const struct affine_form *bound,
                                 bool just_after)
@@ -256,8 +264,13 @@ static struct affine_form by_algebra(const struct ir_insn *insn, const struct af
         __attribute__((fallthrough));
     case OP_AND:
     case OP_OR:
+        return is_one_constant(&s[1]) ? bitwise(insn, &s[0], s[1].offsets[0]) : varying_form;
     case OP_SHR_U:
     case OP_SHR_S:
+        if (speculates && is_sign_of_index(insn, s)) {
+            *unproven = 1;
+            return affine_constant(0, false);
+        }
         return is_one_constant(&s[1]) ? bitwise(insn, &s[0], s[1].offsets[0]) : varying_form;
     case OP_LT_U:
     case OP_LT_S:

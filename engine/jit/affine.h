@@ -52,7 +52,8 @@ static inline unsigned affine_group_lanes(const struct affine_form *form)
 struct affine_result {
     struct affine_form form;
     /* A bit for each 32-bit source that the instruction widens to 64 bits. The form holds only if
-     * that source does not wrap around between lanes, which the code must check at run time. */
+     * that source does not wrap around between lanes, which the code must check at run time. For
+     * a shift, it holds only if the source is not negative. */
     unsigned unproven_sources;
 };
 

@@ -19,7 +19,7 @@
 struct specialisation {
     struct extent shape;
     uint32_t stack_bytes;
-    uint32_t speculates;       /* assumes that 32-bit indices do not wrap around within a warp */
+    uint32_t speculates;       /* assumes that indices neither wrap around nor have a sign */
     uint32_t is_timed;         /* --kernel-timeout is set */
     uint32_t is_scheduled;     /* the code runs one turn of a warp, and not a whole block */
     uint32_t checks_addresses; /* the launch has a `may_access` */
@@ -34,7 +34,7 @@ enum safepoint_kind {
     SAFEPOINT_BARRIER,
     /* At the other kinds, compiled code deoptimises. */
     SAFEPOINT_DIVERGED, /* lanes that a barrier or a collective needs are elsewhere */
-    SAFEPOINT_WRAPPED,  /* a 32-bit index wraps around within the warp */
+    SAFEPOINT_WRAPPED,  /* a 32-bit index wraps around within the warp, or is negative */
     SAFEPOINT_SPINNING, /* a polling loop has gone on too long */
     SAFEPOINT_TIMEOUT,
     SAFEPOINT_CALL, /* of a function that may wait for other threads */

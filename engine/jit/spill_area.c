@@ -115,12 +115,17 @@ static void spill_scalars(const struct warp *warp, const struct value_plan *valu
     }
 }
 
+/* Returns false if the register does not have its planned form. Even a constant form may rest on a
+ * speculation that the interpreter has not checked. */
 static bool spill_value(const struct warp *warp, ir_value reg)
 {
     const struct value_plan *value = &plan_of(warp)->values[reg];
     enum ir_class class = ir_class_of(plan_of(warp)->fn, reg);
     const void *row = row_in_frame(warp, &outermost, warp->block->code->procedures->rows[reg]);
-    if (class == CLASS_PRED) {
+    bool is_constant = !value->form.varying && !value->form.groups;
+    if (value->storage == STORAGE_REMATERIALISED && !is_constant)
+        return true;
+    if (class == CLASS_PRED && !is_constant) {
         uint32_t bits = 0;
         EACH_BIT (lane, warp->live)
             bits |= (uint32_t)lane_get(row, false, lane) & 1U << lane;
@@ -135,7 +140,7 @@ static bool spill_value(const struct warp *warp, ir_value reg)
     uint64_t differences = 0;
     EACH_BIT (lane, warp->live)
         differences |= spilled_lane(warp, reg, lane) ^ lane_get(row, class == CLASS_64, lane);
-    return !(differences & ir_all_ones(class));
+    return !(differences & (class == CLASS_PRED ? 1 : ir_all_ones(class)));
 }
 
 bool spill_converged_warp(struct warp *warp, uint32_t safepoint)
@@ -146,7 +151,7 @@ bool spill_converged_warp(struct warp *warp, uint32_t safepoint)
         return false;
     *spill_area_of(warp) = (struct spill_header){safepoint, warp->live, warp->live};
     EACH_MEMBER (reg, &plan->safepoint_live, safepoint)
-        if (plan->values[*reg].storage != STORAGE_REMATERIALISED && !spill_value(warp, *reg))
+        if (!spill_value(warp, *reg))
             return false;
     if (at->kind != SAFEPOINT_BARRIER)
         EACH_MEMBER (block, &plan->frontiers, at->block)

@@ -57,6 +57,7 @@ LLVMValueRef access_offsets(const struct jit_access *a, LLVMValueRef *base);
 
 /* These emit nothing. */
 bool can_coalesce(struct jit_access *a);
+bool can_scalarise(const struct jit_access *a);
 bool scatter_prefers_full_warp(const struct jit_access *a);
 bool pattern_needs_full_warp(const struct jit_access *a);
 

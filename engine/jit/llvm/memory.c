@@ -160,7 +160,8 @@ static struct jit_access describe(struct emitter *e, const struct ir_insn *insn)
 }
 
 /* Without mask registers a mask has to be unpacked, and a masked store is slow microcode on many
- * processors. With them, only lanes that share addresses need a full warp. */
+ * processors. With them, only lanes that share addresses need a full warp. A scalarised load
+ * needs no loop for one. */
 bool access_prefers_full_warp(struct emitter *e, const struct ir_insn *insn)
 {
     if (insn->op != OP_LOAD && insn->op != OP_STORE)
@@ -175,7 +176,7 @@ bool access_prefers_full_warp(struct emitter *e, const struct ir_insn *insn)
     e->mask = word(e, ALL_LANES);
     bool coalesces = can_coalesce(&a);
     e->mask = mask;
-    return coalesces;
+    return coalesces || (!a.stores && a.count == 1 && can_scalarise(&a));
 }
 
 static bool move(struct jit_access *a)

@@ -144,13 +144,14 @@ static LLVMValueRef wraps_around(struct emitter *e, const struct ir_insn *insn)
     unsigned unproven = plan_derive(e->plan, insn).unproven_sources;
     uint32_t lowest = insn->op == OP_SEXT || insn->op == OP_MAD_WIDE_S ? 1U << 31 : 0;
     LLVMValueRef wraps = constant_of(e->i1, 0);
+    uint32_t highest = insn->op == OP_SHR_U || insn->op == OP_SHR_S ? INT32_MAX : UINT32_MAX;
     EACH_BIT (source, unproven) {
         const struct affine_form *form = plan_form(e->plan, insn->src[source]);
         for (unsigned first = 0; first < WARP_SIZE; first += affine_group_lanes(form)) {
             struct offset_range span = affine_offset_range(form, first, affine_group_lanes(form));
             LLVMValueRef least = LLVMBuildAdd(e->b, read_lane(e, insn->src[source], first),
                                               word(e, (uint32_t)span.low - lowest), "");
-            LLVMValueRef limit = word(e, UINT32_MAX - (uint32_t)(span.high - span.low));
+            LLVMValueRef limit = word(e, highest - (uint32_t)(span.high - span.low));
             wraps = LLVMBuildOr(e->b, LLVMBuildICmp(e->b, LLVMIntUGT, least, limit, ""), wraps, "");
         }
     }

@@ -53,6 +53,10 @@ static LLVMValueRef address_in_loop(const struct lane_loop *loop, LLVMValueRef l
     struct emitter *e = loop->a->e;
     if (!loop->offsets)
         return at_offset(e, loop->start, LLVMBuildMul(e->b, lane, loop->step, ""));
+    if (LLVMIsAGlobalVariable(loop->offsets) && LLVMIsAConstantInt(lane))
+        return at_offset(e, loop->start,
+                         LLVMGetAggregateElement(LLVMGetInitializer(loop->offsets),
+                                                 (unsigned)LLVMConstIntGetZExtValue(lane)));
     LLVMTypeRef type = loop->offset_type;
     LLVMValueRef offset = load_at(e, type, element_at(e, type, loop->offsets, lane), 0);
     LLVMSetVolatile(offset, true); /* or LLVM would pick it out of the vector, which is slower */
@@ -165,12 +169,17 @@ static void copy_active_lanes(const struct lane_loop *loop)
     for_active_lanes(loop, false);
 }
 
-bool emit_scalarised(struct jit_access *a)
+bool can_scalarise(const struct jit_access *a)
 {
     enum { NEAR = 1 << 20 };
-    struct emitter *e = a->e;
     struct offset_range span = affine_offset_range(a->form, 0, WARP_SIZE);
-    if (a->form->groups > 1 || (uint64_t)span.high - (uint64_t)span.low > NEAR)
+    return a->form->groups <= 1 && (uint64_t)span.high - (uint64_t)span.low <= NEAR;
+}
+
+bool emit_scalarised(struct jit_access *a)
+{
+    struct emitter *e = a->e;
+    if (!can_scalarise(a))
         return false;
     a->piece_lanes = WARP_SIZE;
     access_note_alignment(a, 0);

@@ -316,6 +316,42 @@ TEST(each_thread_of_any_shape_runs_once)
     }
 }
 
+/* nvcc unrolls this loop, and the lanes leave the part that it peels off in different rounds. */
+HOST_DEVICE uint64_t count_through(int first, int end)
+{
+    uint64_t sum = 0;
+    int i = first / 4;
+    for (; i < end; i += 5)
+        sum = sum * 3 + scramble(i);
+    return sum + i;
+}
+
+SAME_AS_HOST(counters_outlive_their_loops)
+{
+    return count_through(i, 130) ^ count_through(i * 7 % 64, 9);
+}
+
+/* A named barrier gives the kernel scheduled code, which a warp enters again after it has left. */
+template <bool has_named_barrier> __global__ void divide_index(int *results, int first_block)
+{
+    int index = ((int)blockIdx.x + first_block) * 64 + threadIdx.x, sign = index >> 31;
+    if (has_named_barrier)
+        asm volatile("bar.sync 1, 64;" : : : "memory");
+    results[blockIdx.x * 64 + threadIdx.x] = index / 4 * 1000 + index % 8 * 10 + (sign & 3);
+}
+
+TEST(indices_of_either_sign_are_divided_towards_zero)
+{
+    Managed<int> results(40 * 64);
+    for (auto kernel : {divide_index<false>, divide_index<true>})
+        for (int first_block : {0, -1, -30, 0}) {
+            kernel<<<40, 64>>>(results, first_block);
+            FINISH();
+            auto expected = [&](int i) { return i / 4 * 1000 + i % 8 * 10 + (i < 0 ? 3 : 0); };
+            EXPECT_EACH(i, 40 * 64, results[i], expected(i + first_block * 64));
+        }
+}
+
 int main(int argc, char **argv)
 {
     return run_tests(argc, argv);
