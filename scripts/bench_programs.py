@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-WARMING_RUNS, TIMED_RUNS = 2, 2
+TIMED_RUNS = 2
 TOLERANCE = 0.02  # trajectories and trees part ways when sums are taken in another order
 
 
@@ -20,9 +20,10 @@ class Program:
     script: str
     arguments: tuple[str, ...] = ()
 
-    def run(self, device: str, cache: Path) -> dict[str, float]:
+    def run(self, device: str, cache: Path, *options: str) -> dict[str, float]:
         tools = ROOT / ".deps" / self.environment / "bin"
-        prefix = [str(ROOT / "build/accel-run"), "--expect-kernels"] if device == "cuda" else []
+        emulator = [str(ROOT / "build/accel-run"), "--expect-kernels", *options]
+        prefix = emulator if device == "cuda" else []
         script = ROOT / "tests/bench/programs" / self.script
         variables = {"PATH": f"{tools}:{os.environ['PATH']}", "XDG_CACHE_HOME": str(cache)}
         with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +54,8 @@ def measure(name: str) -> tuple[float, float, float]:
     subprocess.run([ROOT / "scripts/setup", program.environment], stdout=sys.stderr, check=True)
     with tempfile.TemporaryDirectory() as folder:
         cache = Path(folder)
-        warming = [program.run("cuda", cache) for _ in range(WARMING_RUNS)]
+        # By default a short job takes several runs to fill the cache, and compiles during each.
+        warming = [program.run("cuda", cache), program.run("cuda", cache, "--engine", "jit")]
         timed = [(program.run("cuda", cache), program.run("cpu", cache)) for _ in range(TIMED_RUNS)]
     ours, theirs = zip(*timed, strict=True)
     for run in [*warming, *ours]:

@@ -1,6 +1,7 @@
 /* Random race-free kernels give the same bits however they are run.
  *
- *     TEST_SEED=1 TEST_COUNT=10000 build/tests/unit/differential
+ *     TEST_SEED=1 TEST_COUNT=10000 ACCEL_COMPILER=$PWD/build/interpose/accel-compiler \
+ *         build/tests/unit/differential
  *     TEST_PRINT=1 TEST_SEED=42 build/tests/unit/differential > 42.ptx
  */
 #include <inttypes.h>
