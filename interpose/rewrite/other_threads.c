@@ -4,7 +4,9 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/membarrier.h>
 #include <sys/single_threaded.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "base/file.h"
@@ -56,6 +58,15 @@ static bool has_progressed(struct thread *thread)
     return time < 0 || thread->stretches >= STRETCHES || is_in_system_call(thread->id);
 }
 
+/* A thread's clock also runs while a hypervisor has stopped its processor, which can outlast all
+ * the stretches. The barrier returns only once each processor that runs our threads has answered.
+ */
+static void pause_for_others(void)
+{
+    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+    usleep(PAUSE_MICROSECONDS);
+}
+
 void threads_wait_for_progress(void)
 {
     DIR *tasks = opendir("/proc/self/task");
@@ -71,9 +82,10 @@ void threads_wait_for_progress(void)
     }
     closedir(tasks);
 
+    syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
     unsigned pauses = 0;
     VEC_EACH (thread, &threads)
         while (!has_progressed(thread) && pauses++ < MAX_PAUSES)
-            usleep(PAUSE_MICROSECONDS);
+            pause_for_others();
     VEC_FREE(&threads);
 }
