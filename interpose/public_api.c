@@ -14,12 +14,14 @@ static void patch(void *result)
     patch_table_update(CONCURRENT_CALLS_POSSIBLE);
     if (accel_is_patched())
         return;
-    const struct core *core = core_library_if_loaded();
-    if (core)
-        core->resume();
     registration_switch_side(SIDE_EMULATED);
     if (!patch_table_apply(PATCH_ALL))
         *(int *)result = EPERM;
+    /* This comes last. A thread may still be in a call that it began before the unpatching, and the
+     * free of what it allocated there must not reach the real runtime. */
+    const struct core *core = core_library_if_loaded();
+    if (core)
+        core->resume();
 }
 
 struct unpatching {
