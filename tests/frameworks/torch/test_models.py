@@ -22,7 +22,10 @@ def test_outputs_and_training_follow_the_cpu(kind):
     with sdpa_kernel(FUSED):
         (outputs, losses), (cpu_outputs, cpu_losses) = run("cuda"), run("cpu")
     assert_close(outputs, cpu_outputs, rtol=1e-3, atol=1e-3)
-    assert losses == pytest.approx(cpu_losses, rel=1e-2)
+    # Rounding errors grow with each step. By the tenth, the CPU's own loss for ResNet-18 is 1% from
+    # what it gets with doubles.
+    assert losses[:4] == pytest.approx(cpu_losses[:4], rel=1e-3)
+    assert losses == pytest.approx(cpu_losses, rel=3e-2)
     assert losses[-1] < losses[0]
 
 
