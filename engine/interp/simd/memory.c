@@ -3,6 +3,7 @@
  * the same. Inactive lanes touch nothing. */
 #include <string.h>
 
+#include "arch/host.h"
 #include "engine/interp/simd/rows.h"
 
 enum { QUAD = 4, HALF = WARP_SIZE / 2, HALF_LANES = (1 << HALF) - 1 };
@@ -176,7 +177,7 @@ INLINED bool move_lanes(struct access_kind kind, struct half_warp h, uint32_t la
     return true;
 }
 
-enum { RUN = 8, RUN_BYTES = RUN * sizeof(uint32_t), SMALLEST_PAGE = 4096 };
+enum { RUN = 8, RUN_BYTES = RUN * sizeof(uint32_t) };
 typedef int32_t run_of_ints __attribute__((vector_size(RUN_BYTES)));
 typedef uint64_t half_run_of_longs __attribute__((vector_size(RUN_BYTES)));
 
@@ -209,7 +210,7 @@ INLINED bool load_nearby(struct access_kind kind, const struct half_warp *h, siz
         (half_run_of_longs)(((distances & ~(RUN_BYTES - kind.size)) | far) & active);
     at -= lead;
     if (objections[0] | objections[1] | objections[2] | objections[3] ||
-        (uintptr_t)at % SMALLEST_PAGE > SMALLEST_PAGE - RUN_BYTES)
+        (uintptr_t)at % HOST_PAGE_BYTES > HOST_PAGE_BYTES - RUN_BYTES)
         return false;
 
     simd_8_words bytes, words, indices = distances / 4,

@@ -1,6 +1,7 @@
 /* Emits coalesced loads and stores, for affine addresses that lie close together. The warp is cut
  * into pieces of lanes. Each piece either has a single address, or covers a short segment of memory
  * that one masked vector access can move. */
+#include "arch/host.h"
 #include "engine/jit/llvm/access.h"
 
 enum {
@@ -153,13 +154,12 @@ static void store_to_one_address(const struct jit_access *a, LLVMValueRef addres
 static void store_by_blending(const struct jit_access *a, const struct piece *piece,
                               LLVMValueRef start, LLVMValueRef segment)
 {
-    enum { SMALLEST_PAGE = 4096 };
     struct emitter *e = a->e;
     LLVMTypeRef type = LLVMTypeOf(segment);
     LLVMValueRef in_page = LLVMBuildAnd(e->b, LLVMBuildPtrToInt(e->b, start, e->i32, ""),
-                                        word(e, SMALLEST_PAGE - 1), "");
+                                        word(e, HOST_PAGE_BYTES - 1), "");
     LLVMValueRef may_fault = LLVMBuildICmp(e->b, LLVMIntUGT, in_page,
-                                           word(e, SMALLEST_PAGE - piece->length * a->size), "");
+                                           word(e, HOST_PAGE_BYTES - piece->length * a->size), "");
     if (a->piece_lanes < WARP_SIZE) {
         LLVMValueRef is_used = any_active(e, piece->first_lane, a->piece_lanes);
         may_fault = LLVMBuildAnd(e->b, may_fault, is_used, "");
